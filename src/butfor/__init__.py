@@ -1,0 +1,1 @@
+"""Observability for LLM agents that shows cause, not only order."""

@@ -1,0 +1,23 @@
+"""The closed sets of words in the evidence contract."""
+
+from typing import Literal, get_args
+
+Kind = Literal[
+    "agent",
+    "reasoning",
+    "plan",
+    "workflow",
+    "task",
+    "tool",
+    "llm",
+    "retrieval",
+    "memory",
+    "guardrail",
+    "evaluation",
+    "action",
+    "embedding",
+    "other",
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+Effect = Literal["read", "write"]

@@ -1,0 +1,1 @@
+"""The Butfor server. It needs the `server` extra."""

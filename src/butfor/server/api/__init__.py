@@ -1,0 +1,1 @@
+"""The HTTP and gRPC surface: thin routers over the features below."""

@@ -1,0 +1,14 @@
+"""A price that a project sets for a model."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Price:
+    """USD per million tokens. A cache price that is None is the input price."""
+
+    model: str  # a name, or a prefix that ends in *
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None

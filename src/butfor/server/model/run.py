@@ -1,0 +1,80 @@
+"""Runs as lists show them. A run is one trace."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Generic, Literal, TypeVar
+
+from butfor.server.model.span import Status
+from butfor.server.model.task import Review
+from butfor.server.model.trace import Usage
+
+Item = TypeVar("Item")
+RunOrder = Literal["newest", "oldest", "slowest", "costliest"]
+
+
+@dataclass(slots=True)
+class Page(Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None = None
+
+
+@dataclass(slots=True)
+class Run:
+    trace_id: str
+    name: str
+    workflow: str
+    status: Status
+    started_at: datetime
+    duration_ms: float
+    spans: int
+    errors: int  # spans that failed, whether or not the run recovered
+    usage: Usage
+    models: list[str]
+    tools: list[str]
+    service: str | None
+    release: str | None
+    environment: str | None
+    task_id: str | None
+    session_id: str | None
+    user_id: str | None
+    tenant: str | None
+    keys: dict[str, str]
+    input_preview: str | None
+    output_preview: str | None
+    review: Review | None = None
+
+
+@dataclass(slots=True)
+class Bucket:
+    start: datetime
+    runs: int
+    failed: int
+
+
+@dataclass(slots=True)
+class Overview:
+    """Totals and a histogram of the runs that match a filter."""
+
+    runs: int
+    failed: int
+    usage: Usage
+    median_ms: float | None
+    p95_ms: float | None
+    bucket_seconds: int
+    buckets: list[Bucket]
+    lag_seconds: float  # above 0 while lists trail behind what is stored
+
+
+@dataclass(slots=True)
+class RunGroup:
+    """The runs of one session or of one user."""
+
+    id: str
+    runs: int
+    failed: int
+    first_at: datetime
+    last_at: datetime
+    usage: Usage
+    sessions: int
+    user_id: str | None
+    first_input: str | None

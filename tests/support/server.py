@@ -1,0 +1,72 @@
+"""A real `butfor serve` process on a free loopback port."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import httpx
+
+from support.spans import trace_request
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class RunningServer:
+    def __init__(self, folder, **settings):
+        self.data_dir = folder / "data"
+        self.log = folder / "server.log"
+        self.port, self.grpc_port = free_port(), free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        self.settings = {f"BUTFOR_{name.upper()}": str(value) for name, value in settings.items()}
+
+    def start(self, **popen):
+        ports = ["--port", str(self.port), "--grpc-port", str(self.grpc_port)]
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("BUTFOR_")}
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "butfor", "serve", "--data-dir", str(self.data_dir), *ports],
+                env=environment | self.settings,
+                stdout=log,
+                stderr=log,
+                **popen,
+            )
+        deadline = time.monotonic() + 90
+        while self.process.poll() is None and time.monotonic() < deadline:
+            try:
+                if self.http.get("/healthz").is_success:
+                    return self
+            except httpx.TransportError:
+                time.sleep(0.05)
+        self.kill()
+        raise RuntimeError(f"the server did not start:\n{self.log.read_text()}")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+        self.http.close()
+
+    def send(self, *spans):
+        """Export `support.spans.TestSpan`s as OTLP/JSON."""
+        assert self.http.post("/v1/traces", json=trace_request(spans)).raise_for_status().json() == {}
+
+    def get(self, path, **params):
+        return self.http.get(f"/api/v1{path}", params=params).raise_for_status().json()
+
+    def put(self, path, body):
+        return self.http.put(f"/api/v1{path}", json=body).raise_for_status()
+
+    def search(self, text):
+        return [run["trace_id"] for run in self.get("/search", q=text)["items"]]
