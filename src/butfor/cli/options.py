@@ -1,0 +1,56 @@
+"""What commands share: the server's address, and one way to fail."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+if TYPE_CHECKING:
+    from butfor.client import Client
+
+Url = Annotated[
+    str | None,
+    typer.Option(
+        "--url",
+        metavar="URL",
+        help="The server's address. Default: BUTFOR_URL, or else http://127.0.0.1:4318.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the server's reply as JSON.")]
+
+_SERVER_MODULES = ("chdb", "clickhouse_connect", "fastapi", "uvicorn")
+_INSTALL_SERVER = """\
+The server is not installed. Add the `server` extra, from where you got Butfor:
+
+  pip install ".[server]"                       in a clone
+  pip install "PATH/TO/WHEEL.whl[server]"       from a wheel
+  pip install "butfor[server] @ git+URL"        from a git URL"""
+
+
+def fail(message: str, *details: str) -> NoReturn:
+    """Print the message, and each line of the details as it is, to standard error. Exit with status 1."""
+    from butfor.cli.terminal import plain
+
+    typer.echo(typer.style("Error: ", fg="red", bold=True) + plain(message), err=True)
+    for line in details:
+        typer.echo(line, err=True)
+    raise typer.Exit(1)
+
+
+@contextmanager
+def connect(url: str | None) -> Iterator["Client"]:
+    """A client whose errors end the command with their message."""
+    from butfor.client import ButforError, Client
+
+    try:
+        with Client(url) as client:
+            yield client
+    except ButforError as error:
+        fail(str(error))
+
+
+def require_server() -> None:
+    if not all(find_spec(module) for module in _SERVER_MODULES):
+        fail(*_INSTALL_SERVER.splitlines())

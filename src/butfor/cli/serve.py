@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from butfor.cli.options import fail, require_server
+
+
+def serve(
+    data_dir: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where everything is stored. Default: your user data folder."),
+    ] = None,
+    host: Annotated[
+        str | None,
+        typer.Option("--host", metavar="HOST", help="The address to listen on. Default: 127.0.0.1."),
+    ] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65535, help="The port for OTLP/HTTP, the API and the pages. Default: 4318."),
+    ] = None,
+    grpc_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="The port for OTLP/gRPC; 0 is off. Default: 4317.")
+    ] = None,
+) -> None:
+    """Start the server."""
+    require_server()
+    from butfor.server import app
+
+    options: dict[str, Any] = {"data_dir": data_dir, "host": host, "port": port, "grpc_port": grpc_port}
+    try:
+        app.serve(**{name: value for name, value in options.items() if value is not None})
+    except app.CannotStart as error:
+        fail(str(error))

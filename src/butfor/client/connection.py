@@ -1,0 +1,81 @@
+"""HTTP to one server: its address, the key, retries and errors."""
+
+import time
+from importlib.metadata import version
+from typing import Any
+
+import httpx
+
+from butfor.client.errors import ButforError, refusal
+
+CONNECT_SECONDS = 5
+REPLY_SECONDS = 120
+RETRY_SECONDS = 60
+
+
+class Connection:
+    def __init__(self, url: str, key: str | None) -> None:
+        address = _address(url)
+        self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
+        headers = {"user-agent": f"butfor/{version('butfor')}"}
+        if key:
+            if not (key.isascii() and key.isprintable()):
+                raise ButforError("The key holds a character that no Butfor key has. Copy it again.")
+            headers["authorization"] = f"Bearer {key}"
+        self._http = httpx.Client(
+            base_url=address,
+            headers=headers,
+            timeout=httpx.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS),
+            # A proxy from the environment cannot reach this machine's loopback.
+            trust_env=address.host not in ("127.0.0.1", "::1", "localhost"),
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
+        """Send, and send again for as long as the server says when to, up to RETRY_SECONDS."""
+        deadline = time.monotonic() + RETRY_SECONDS
+        while not (response := self._send(method, path, arguments)).is_success:
+            wait = _retry_after(response)
+            if wait is None or time.monotonic() + wait > deadline:
+                raise refusal(response)
+            time.sleep(wait)
+        return response
+
+    def json(self, response: httpx.Response) -> Any:
+        try:
+            return response.json()
+        except ValueError:
+            message = f"The reply from {self.url} is not JSON. Is that the address of a Butfor server?"
+            raise ButforError(message, response.status_code) from None
+
+    def _send(self, method: str, path: str, arguments: dict[str, Any]) -> httpx.Response:
+        try:
+            return self._http.request(method, path, **arguments)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise ButforError(
+                f"Cannot reach {self.url} ({error}). Is the server running? Start it with `butfor serve`."
+            ) from error
+        except httpx.TimeoutException as error:
+            raise ButforError(f"{self.url} did not answer within {REPLY_SECONDS} seconds.") from error
+        except httpx.RequestError as error:
+            raise ButforError(f"The request to {self.url} broke off: {error!r}") from error
+        except (httpx.InvalidURL, UnicodeEncodeError) as error:
+            raise ButforError(f"That cannot be sent: {error}") from error
+
+
+def _address(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(url if "://" in url else f"http://{url}")
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if address.scheme not in ("http", "https") or not address.host or (address.port or 0) > 65535:
+        raise ButforError(f"{url!r} is not a server's address, such as http://127.0.0.1:4318.")
+    return address
+
+
+def _retry_after(response: httpx.Response) -> float | None:
+    seconds = response.headers.get("retry-after", "")
+    busy = response.status_code in (httpx.codes.SERVICE_UNAVAILABLE, httpx.codes.TOO_MANY_REQUESTS)
+    return max(int(seconds), 0.1) if busy and seconds.isdecimal() else None
