@@ -1,11 +1,36 @@
 """The client's public methods: one for each thing that a program may want of the server."""
 
 import os
-from typing import Literal, NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, Literal, NamedTuple, Self, cast
+from urllib.parse import quote
+
+import httpx
 
 from butfor.client.connection import Connection
+from butfor.client.errors import ButforError
+from butfor.client.explanations import Comparison, Explanation
+from butfor.client.replies import (
+    FilterField,
+    Overview,
+    Price,
+    Review,
+    Run,
+    RunGroup,
+    RunOrder,
+    ServerStatus,
+    Span,
+    Stats,
+    Tool,
+    Trace,
+    Turn,
+)
+from butfor.contract.kinds import Effect
 
 DEFAULT_URL = "http://127.0.0.1:4318"
+PAGE_SIZE = 100
 
 
 class Exported(NamedTuple):
@@ -16,12 +41,16 @@ class Exported(NamedTuple):
 
 
 class Client:
-    """`url` and `key` default to BUTFOR_URL and BUTFOR_KEY. Every method may raise `ButforError`."""
+    """`url` and `key` default to BUTFOR_URL and BUTFOR_KEY. Every method may raise `ButforError`.
+
+    Replies are typed dictionaries. A method that lists runs, sessions or users returns an iterator, which
+    fetches pages as it is read, up to `limit` items or to the end. A time without a zone is local time.
+    """
 
     def __init__(self, url: str | None = None, key: str | None = None) -> None:
         self._connection = Connection(
             (url or os.environ.get("BUTFOR_URL") or DEFAULT_URL).strip(),
-            (key or os.environ.get("BUTFOR_KEY", "")).strip(),
+            (os.environ.get("BUTFOR_KEY", "") if key is None else key).strip(),
         )
 
     @property
@@ -51,3 +80,176 @@ class Client:
         partial = self._connection.json(response).get("partialSuccess") or {}
         rejected = sum(int(count) for name, count in partial.items() if name.startswith("rejected"))
         return Exported(rejected, partial.get("errorMessage", ""))
+
+    def search(self, text: str, *, limit: int | None = None) -> Iterator[Run]:
+        """The runs that hold an id, an identifier in a tool call, or words. Newest first."""
+        return self._items("/search", limit, q=text)
+
+    def runs(
+        self,
+        filter: str | None = None,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        order: RunOrder = "newest",
+        limit: int | None = None,
+    ) -> Iterator[Run]:
+        """The runs that match a filter such as `status = error and cost > 0.01`. May raise `FilterError`."""
+        return self._items("/runs", limit, order=order, **_selection(filter, since, until))
+
+    def overview(
+        self, filter: str | None = None, *, since: datetime | None = None, until: datetime | None = None
+    ) -> Overview:
+        """Totals and a histogram of the runs that match."""
+        return cast(Overview, self._get("/runs/overview", **_selection(filter, since, until)))
+
+    def sessions(
+        self,
+        filter: str | None = None,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int | None = None,
+    ) -> Iterator[RunGroup]:
+        """The runs that match, totalled by session."""
+        return self._items("/sessions", limit, **_selection(filter, since, until))
+
+    def users(
+        self,
+        filter: str | None = None,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int | None = None,
+    ) -> Iterator[RunGroup]:
+        """The runs that match, totalled by user."""
+        return self._items("/users", limit, **_selection(filter, since, until))
+
+    def filter_fields(self) -> list[FilterField]:
+        """The fields that a filter can name."""
+        return cast(list[FilterField], self._get("/filter/fields"))
+
+    def filter_values(self, field: str, prefix: str = "") -> list[str]:
+        """Up to 20 values that a field has in stored runs."""
+        return cast(list[str], self._get("/filter/values", field=field, prefix=prefix))
+
+    def trace(self, trace_id: str) -> Trace:
+        """A run's tree of spans, depth first and without bodies."""
+        return cast(Trace, self._get(_path("traces", trace_id)))
+
+    def span(self, trace_id: str, span_id: str) -> Span:
+        """One span with its messages, arguments, result and attributes."""
+        return cast(Span, self._get(_path("traces", trace_id, "spans", span_id)))
+
+    def conversation(self, trace_id: str) -> list[Turn]:
+        """A run's messages in order, each once."""
+        return cast(list[Turn], self._get(_path("traces", trace_id, "conversation")))
+
+    def matches(self, trace_id: str, text: str) -> list[str]:
+        """The ids of a run's spans that hold the text."""
+        return cast(list[str], self._get(_path("traces", trace_id, "matches"), q=text))
+
+    def explanation(self, trace_id: str, *, baselines: Sequence[str] = ()) -> Explanation:
+        """Where a run first went wrong, against the runs named, or else against its workflow's good runs."""
+        return cast(Explanation, self._get(_path("traces", trace_id, "explanation"), baseline=baselines))
+
+    def comparison(self, trace_id: str, *, baselines: Sequence[str] = ()) -> Comparison:
+        """A run's steps, aligned with those of the nearest baseline."""
+        return cast(Comparison, self._get(_path("traces", trace_id, "comparison"), baseline=baselines))
+
+    def set_review(self, trace_id: str, outcome: Review) -> None:
+        """Record a person's judgement of a run. Explanations compare with the runs marked good."""
+        self._call("PUT", _path("traces", trace_id, "review"), json={"outcome": outcome})
+
+    def delete_review(self, trace_id: str) -> None:
+        """Take back the judgement of a run."""
+        self._call("DELETE", _path("traces", trace_id, "review"))
+
+    def tools(self) -> list[Tool]:
+        """Every tool seen or declared, with whether it counts as reading or writing, and on what basis."""
+        return cast(list[Tool], self._get("/tools"))
+
+    def set_tool_effect(self, name: str, effect: Effect) -> None:
+        """Declare whether a tool changes anything outside the agent."""
+        self._call("PUT", _path("tools", name), json={"effect": effect})
+
+    def delete_tool_effect(self, name: str) -> None:
+        """Let the server infer the tool's effect again."""
+        self._call("DELETE", _path("tools", name))
+
+    def prices(self) -> list[Price]:
+        """The prices that the project has set. They come before the bundled ones."""
+        return cast(list[Price], self._get("/prices"))
+
+    def set_price(
+        self,
+        model: str,
+        *,
+        input: float,
+        output: float,
+        cache_read: float | None = None,
+        cache_write: float | None = None,
+    ) -> None:
+        """USD per million tokens, for a name or a prefix that ends in `*`. Cache prices default to input."""
+        rates = {"input": input, "output": output, "cache_read": cache_read, "cache_write": cache_write}
+        self._call("PUT", _path("prices", model), json=rates)
+
+    def delete_price(self, model: str) -> None:
+        """Remove a price that the project has set."""
+        self._call("DELETE", _path("prices", model))
+
+    def media(self, media_id: str) -> bytes:
+        """The file that a `butfor-media:` reference stands for, given the reference or the id in it."""
+        return self._call("GET", _path("media", media_id.removeprefix("butfor-media:"))).content
+
+    def stats(self) -> Stats:
+        """How many spans and traces are stored."""
+        return cast(Stats, self._get("/stats"))
+
+    def status(self) -> ServerStatus:
+        """The server's health, its limits, who sends to it and what it has refused."""
+        return cast(ServerStatus, self._get("/status"))
+
+    def is_ready(self) -> bool:
+        """Whether the server answers and can store spans. Never raises, and does not wait for it."""
+        try:
+            self._connection.request("GET", "/healthz", retry_seconds=0)
+        except ButforError:
+            return False
+        return True
+
+    def page_url(self, trace_id: str, view: Literal["explanation", "comparison"] | None = None) -> str:
+        """The address of a run's page in the web app."""
+        return self.url + _path("runs", trace_id) + (f"/{view}" if view else "")
+
+    def _call(self, method: str, path: str, **arguments: Any) -> httpx.Response:
+        return self._connection.request(method, f"/api/v1{path}", **arguments)
+
+    def _get(self, path: str, **parameters: Any) -> Any:
+        given = {name: value for name, value in parameters.items() if value is not None}
+        return self._connection.json(self._call("GET", path, params=given))
+
+    def _items(self, path: str, limit: int | None, **parameters: Any) -> Iterator[Any]:
+        def every_item() -> Iterator[Any]:
+            size, cursor = min(limit or PAGE_SIZE, PAGE_SIZE), None
+            while True:
+                page = self._get(path, limit=size, cursor=cursor, **parameters)
+                yield from page["items"]
+                if not (cursor := page.get("next_cursor")):
+                    return
+
+        return islice(every_item(), limit)
+
+
+def _path(*segments: str) -> str:
+    if "" in segments:
+        raise ButforError("An id or a name cannot be empty.")
+    # A bare dot is escaped too, or a tool called ".." would name another route.
+    return "".join(
+        "/" + quote(segment, safe="", errors="replace").replace(".", "%2E") for segment in segments
+    )
+
+
+def _selection(filter: str | None, since: datetime | None, until: datetime | None) -> dict[str, str | None]:
+    times = {"since": since, "until": until}
+    return {"filter": filter} | {name: at.astimezone(UTC).isoformat() for name, at in times.items() if at}

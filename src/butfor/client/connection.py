@@ -33,9 +33,11 @@ class Connection:
     def close(self) -> None:
         self._http.close()
 
-    def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
-        """Send, and send again for as long as the server says when to, up to RETRY_SECONDS."""
-        deadline = time.monotonic() + RETRY_SECONDS
+    def request(
+        self, method: str, path: str, *, retry_seconds: float = RETRY_SECONDS, **arguments: Any
+    ) -> httpx.Response:
+        """Send, and send again for as long as the server says when to, up to `retry_seconds`."""
+        deadline = time.monotonic() + retry_seconds
         while not (response := self._send(method, path, arguments)).is_success:
             wait = _retry_after(response)
             if wait is None or time.monotonic() + wait > deadline:
@@ -61,7 +63,7 @@ class Connection:
             raise ButforError(f"{self.url} did not answer within {REPLY_SECONDS} seconds.") from error
         except httpx.RequestError as error:
             raise ButforError(f"The request to {self.url} broke off: {error!r}") from error
-        except (httpx.InvalidURL, UnicodeEncodeError) as error:
+        except (httpx.InvalidURL, ValueError) as error:
             raise ButforError(f"That cannot be sent: {error}") from error
 
 

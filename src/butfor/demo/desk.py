@@ -1,0 +1,74 @@
+"""Puts the shop, the agents and the tickets together, and sends what was recorded to a server."""
+
+import random
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+from opentelemetry.sdk.trace import ReadableSpan
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+from butfor.client import ButforError, Client
+from butfor.demo.agent import Agent, Session
+from butfor.demo.clock import Clock
+from butfor.demo.knowledge import DELIVERIES_V4
+from butfor.demo.model import ScriptedModel
+from butfor.demo.payments import Payments
+from butfor.demo.recording import Recorder
+from butfor.demo.scenarios import TICKETS, Ticket, tickets
+from butfor.demo.shop import Discrepancy, Shop
+from butfor.demo.tools import Tools
+
+SECONDS_PER_TICKET = 240
+
+
+@dataclass(frozen=True)
+class Shift:
+    spans: tuple[ReadableSpan, ...]
+    discrepancies: list[Discrepancy]
+
+    def send(self, client: Client) -> None:
+        reply = client.export(
+            "traces", encode_spans(self.spans).SerializeToString(), "application/x-protobuf"
+        )
+        if reply.rejected:
+            raise ButforError(f"The server rejected {reply.rejected} of the demo's spans: {reply.message}")
+
+
+def work_shift(database: Path) -> Shift:
+    """Answer every ticket, in a new shop at that path. The runs are dated over the last three hours."""
+    chance = random.Random(7)
+    shop = Shop(database)
+    finished = InMemorySpanExporter()
+    opened_ns = time.time_ns() - TICKETS * SECONDS_PER_TICKET * 10**9
+    with closing(Payments(shop)) as payments:
+        for position, ticket in enumerate(tickets(chance)):
+            clock = Clock(opened_ns)
+            clock.skip((position + chance.uniform(0, 0.7)) * SECONDS_PER_TICKET)
+            shop.insert("orders", ticket.order)
+            if ticket.provider_stalls:
+                payments.stall_next_reply()
+            recorder = Recorder(ticket.release.version, clock, SimpleSpanProcessor(finished))
+            session = Session(f"chat_{chance.getrandbits(32):08x}", ticket.order["customer_id"])
+            _serve(ticket, session, Tools(shop, payments), ScriptedModel(clock, chance), recorder)
+    return Shift(finished.get_finished_spans(), shop.audit())
+
+
+def _serve(ticket: Ticket, session: Session, tools: Tools, model: ScriptedModel, recorder: Recorder) -> None:
+    if ticket.delivery_question:
+        deliveries = Agent(
+            "delivery-agent", DELIVERIES_V4, "gpt-4o-mini", [tools.lookup_order], model, recorder
+        )
+        deliveries.answer(session, ticket.delivery_question)
+    refunds = Agent(
+        "refund-agent",
+        ticket.release.refund_prompt,
+        "gpt-4.1",
+        [tools.lookup_order, tools.list_orders, tools.issue_refund, tools.send_email],
+        model,
+        recorder,
+    )
+    refunds.answer(session, ticket.refund_request)
