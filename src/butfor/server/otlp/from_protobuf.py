@@ -16,7 +16,7 @@ from butfor.server.otlp.limits import MAX_DEPTH, MAX_RECORDS, TOO_DEEP, Budget, 
 from butfor.server.otlp.outcomes import BadRecordError, Malformed
 from butfor.server.otlp.rules import SPAN_ID_BYTES, TRACE_ID_BYTES, checked_time, hex_id
 
-# Every signal's request is a list of resources, each a header and a list of scopes, each a header and records.
+# Any signal's request lists resources, which list scopes, which list records. Field 1 of each is its header.
 _RESOURCES, _HEADER, _MEMBERS = 1, 1, 2
 _MAX_ENVELOPE_FIELDS = 4 * MAX_RECORDS
 _ABSENT = memoryview(b"")

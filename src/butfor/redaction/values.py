@@ -1,0 +1,159 @@
+"""Redaction of whole values: by the names in them, and inside the JSON that their strings hold."""
+
+import codecs
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from butfor.contract.jsontext import whole_characters
+from butfor.redaction import names
+from butfor.redaction.names import Secrecy
+from butfor.redaction.rule import REDACTED
+from butfor.redaction.text import find_secrets, might_hold_secret, replace_secrets
+
+_SCHEMA_KEYS = frozenset({"$ref", "anyOf", "oneOf", "allOf", "description", "title"})
+_SCHEMA_TYPES = ("string", "integer", "number", "object", "array", "boolean")
+_SHORTEST_CARD, _LONGEST_CARD = 10**12, 10**19
+
+
+class _Number(str):
+    """A number in JSON text, as it was written."""
+
+
+class _Object(tuple[tuple[str, Any], ...]):
+    """An object in JSON text. A key that comes twice would hide its first value from a dict."""
+
+
+_decoder = json.JSONDecoder(
+    object_pairs_hook=_Object, parse_int=_Number, parse_float=_Number, parse_constant=_Number, strict=False
+)
+
+
+def redact_text(text: str) -> str:
+    """The text without secrets and card numbers. JSON stays JSON."""
+    return _text(text, b"")
+
+
+def redact_value(value: Any, key: str = "") -> Any:
+    """A JSON value without secrets and card numbers. `key` is its name. The value given is not changed."""
+    name = _bytes(key)
+    return _value(value, name, names.secrecy(name))
+
+
+def redact_bytes(data: bytes) -> bytes:
+    """A file without secrets and card numbers. In one that is not text, asterisks keep the rest in place."""
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        masked = bytearray(data)
+        for start, end, _ in find_secrets(data):
+            masked[start:end] = b"*" * (end - start)
+        return bytes(masked)
+    redacted = redact_text(text)
+    return data if redacted == text else redacted.encode(encoding)
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _value(value: Any, name: bytes, secrecy: Secrecy) -> Any:
+    if isinstance(value, str):
+        if secrecy is not Secrecy.NONE and _is_secret(value, name, secrecy):
+            return REDACTED
+        return _text(value, name)
+    if isinstance(value, dict):
+        return dict(_members(value.items(), name, secrecy))
+    if isinstance(value, _Object):
+        return _Object(_members(value, name, secrecy))
+    if isinstance(value, list | tuple):
+        return _items(value, name, secrecy)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return value
+    if secrecy is Secrecy.CERTAIN:
+        return REDACTED
+    if _SHORTEST_CARD <= abs(value) < _LONGEST_CARD:
+        written = str(value)
+        return value if (redacted := _text(written, name)) == written else redacted
+    return value
+
+
+def _is_secret(value: str, name: bytes, secrecy: Secrecy) -> bool:
+    if secrecy is Secrecy.CERTAIN:
+        return not names.is_placeholder(_bytes(value))
+    return not isinstance(value, _Number) and names.is_credential(name, _bytes(value))
+
+
+def _members(members: Iterable[tuple[Any, Any]], name: bytes, secrecy: Secrecy) -> list[tuple[Any, Any]]:
+    by_key = dict(members)
+    if secrecy is not Secrecy.NONE and _describes_a_parameter(by_key):
+        secrecy = Secrecy.NONE
+    label = by_key.get("name") or by_key.get("key") or by_key.get("Name") or by_key.get("Key")
+    copies: dict[str, int] = {}
+    redacted = []
+    for key, value in members:
+        own_name = _bytes(label if key in ("value", "Value") and isinstance(label, str) else str(key))
+        own_secrecy = names.secrecy(own_name)
+        if own_secrecy.value < secrecy.value:
+            value = _value(value, name, secrecy)
+        else:
+            value = _value(value, own_name, own_secrecy)
+        if isinstance(key, str) and (shown := _text(key, b"")) != key:
+            copies[shown] = copies.get(shown, 0) + 1
+            key = shown if copies[shown] == 1 and shown not in by_key else f"{shown} ({copies[shown]})"
+        redacted.append((key, value))
+    return redacted
+
+
+def _describes_a_parameter(members: dict[Any, Any]) -> bool:
+    """A tool that takes a password has a schema under that name, and no password."""
+    is_schema = members.get("type") in _SCHEMA_TYPES or not _SCHEMA_KEYS.isdisjoint(members)
+    return is_schema and "value" not in members
+
+
+def _items(items: list[Any] | tuple[Any, ...], name: bytes, secrecy: Secrecy) -> list[Any]:
+    """The item before may be the name: in a header's pair, and in a command's arguments."""
+    redacted, previous = [], None
+    for item in items:
+        own_name, own_secrecy = name, secrecy
+        if secrecy is Secrecy.NONE and isinstance(previous, str) and isinstance(item, str):
+            is_flag = previous.startswith("--") and not item.startswith("-")
+            if (is_flag or len(items) == 2) and " " not in previous:
+                found = names.secrecy(_bytes(previous))
+                if found is not Secrecy.NONE:
+                    own_name, own_secrecy = _bytes(previous), found if is_flag else Secrecy.LIKELY
+        redacted.append(_value(item, own_name, own_secrecy))
+        previous = item
+    return redacted
+
+
+def _text(text: str, name: bytes) -> str:
+    encoded = _bytes(text)
+    if not might_hold_secret(encoded):
+        return text
+    if encoded.lstrip()[:1] in (b"{", b"[", b'"'):
+        try:
+            return _json_text(text, name)
+        except (ValueError, RecursionError):
+            pass
+    replaced = replace_secrets(encoded, name)
+    return text if replaced == encoded else replaced.decode("utf-8", "surrogatepass")
+
+
+def _json_text(text: str, name: bytes) -> str:
+    document = _decoder.decode(text)
+    space = " " if '": ' in text or '":' not in text else ""
+    redacted = _written(_value(document, name, Secrecy.NONE), space)
+    return text if redacted == _written(document, space) else whole_characters(redacted)
+
+
+def _written(value: Any, space: str) -> str:
+    if isinstance(value, _Number):
+        return value
+    if isinstance(value, _Object):
+        members = (f"{_written(key, space)}:{space}{_written(member, space)}" for key, member in value)
+        return "{" + f",{space}".join(members) + "}"
+    if isinstance(value, list):
+        return "[" + f",{space}".join(_written(item, space) for item in value) + "]"
+    return json.dumps(value, ensure_ascii=False)
