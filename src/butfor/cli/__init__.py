@@ -1,10 +1,18 @@
 """The `butfor` command. A command imports what is slow to load only when it runs."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
 
+from butfor.cli.demo import demo
+from butfor.cli.explain import explain
+from butfor.cli.finding import runs, search
+from butfor.cli.inspection import review, show, status
+from butfor.cli.prices import prices
 from butfor.cli.serve import serve
+from butfor.cli.tools import tools
 
 app = typer.Typer(
     name="butfor",
@@ -33,8 +41,19 @@ def butfor(
     """Observability for LLM agents that shows cause, not only order."""
 
 
+app.command()(demo)
 app.command()(serve)
+app.command()(explain)
+app.command()(search)
+app.command()(runs)
+app.command()(show)
+app.command()(review)
+app.command()(status)
+app.add_typer(prices, name="prices")
+app.add_typer(tools, name="tools")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="butfor")

@@ -54,3 +54,8 @@ def connect(url: str | None) -> Iterator["Client"]:
 def require_server() -> None:
     if not all(find_spec(module) for module in _SERVER_MODULES):
         fail(*_INSTALL_SERVER.splitlines())
+
+
+def group_url(context: typer.Context) -> str | None:
+    """A --url that stands before the subcommand, as in `butfor prices --url URL set ...`."""
+    return context.parent.params.get("url") if context.parent else None

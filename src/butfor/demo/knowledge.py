@@ -55,7 +55,7 @@ _ARTICLES = {
 def search_help_centre(question: str) -> list[dict[str, Any]]:
     """The three articles that share the most words with the question."""
     asked = _words(question)
-    found = [
+    found: list[dict[str, Any]] = [
         {"id": name, "score": round(len(asked & _words(text)) / len(asked), 3), "content": text}
         for name, text in _ARTICLES.items()
     ]

@@ -1,0 +1,69 @@
+import os
+import signal
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from butfor.cli.explain import explain_match, print_explanation
+from butfor.cli.options import fail, require_server
+
+
+def demo(
+    then_exit: Annotated[
+        bool, typer.Option("--exit", help="Exit after the explanation, instead of serving on.")
+    ] = False,
+    port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65535, metavar="PORT", help="Default: 4318, or else any free port."),
+    ] = None,
+    data_dir: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            file_okay=False,
+            help="Keep the runs in this new or empty folder. Default: a temporary one, removed at the end.",
+        ),
+    ] = None,
+) -> None:
+    """Run an example refund agent and explain one of its failures."""
+    require_server()
+    from butfor.client import ButforError
+
+    if data_dir and data_dir.exists() and any(data_dir.iterdir()):
+        fail(f"{data_dir} is not empty, and the demo's runs must not mix with other data.")
+    # Settings meant for the user's own agent, such as OTEL_SDK_DISABLED, would silence the demo's.
+    for name in [name for name in os.environ if name.startswith("OTEL_")]:
+        del os.environ[name]
+    for request_to_stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(request_to_stop, signal.default_int_handler)
+    try:
+        with tempfile.TemporaryDirectory(prefix="butfor-demo-") as scratch:
+            _run(Path(scratch), data_dir, port, then_exit)
+    except ButforError as error:
+        fail(str(error))
+
+
+def _run(scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool) -> None:
+    from butfor.cli.terminal import show
+    from butfor.cli.views.demo import books_view, next_steps_view, stopped_view
+    from butfor.demo.desk import work_shift
+    from butfor.demo.server import launch
+
+    with launch(data_dir or scratch / "data", port, scratch / "server.log") as server:
+        client = server.client
+        show("Starting a server, and running a refund agent with real tools and a scripted model...")
+        shift = work_shift(scratch / "shop.sqlite")
+        server.wait_until_ready()
+        shift.send(client)
+        order_id = shift.discrepancies[0].order_id
+        show(books_view(client.stats(), shift.discrepancies, order_id))
+        print_explanation(client, *explain_match(client, order_id, []))
+        if then_exit:
+            show(*stopped_view(data_dir, client.url))
+            return
+        with suppress(KeyboardInterrupt):
+            show(*next_steps_view(client.url, shift.discrepancies[1:], kept=data_dir is not None))
+            server.serve()

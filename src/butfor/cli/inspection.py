@@ -1,0 +1,77 @@
+"""The commands that look at one run, or at the server."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from butfor.cli.lookup import IdOrKey, announce_choice, candidates, only_run
+from butfor.cli.options import AsJson, Url, connect
+
+
+def show(
+    run: IdOrKey,
+    conversation: Annotated[
+        bool, typer.Option("--conversation", "-c", help="Print the run's messages instead of its tree.")
+    ] = False,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Print a run's tree or, given a span id, that span in full."""
+    from butfor.cli import terminal
+    from butfor.cli.views.layout import copyable
+    from butfor.cli.views.trace import conversation_view, span_view, trace_view
+
+    reply: object
+    with connect(url) as client:
+        runs = candidates(client, run)
+        announce_choice(run, runs, runs[0], "the newest")
+        trace = client.trace(runs[0]["trace_id"])
+        trace_id, span_id = trace["trace_id"], run.strip().lower()
+        if conversation:
+            reply = turns = client.conversation(trace_id)
+            view = conversation_view(turns) if turns else "This run recorded no messages."
+        elif any(span["span_id"] == span_id for span in trace["spans"]):
+            reply = span = client.span(trace_id, span_id)
+            view = span_view(span)
+        else:
+            reply, view = trace, trace_view(trace)
+    if as_json:
+        terminal.print_json(reply)
+    else:
+        terminal.show(view, "", copyable(client.page_url(trace_id)))
+
+
+def review(
+    run: IdOrKey,
+    outcome: Annotated[Literal["good", "bad", "clear"], typer.Argument(help="Your judgement, or `clear`.")],
+    url: Url = None,
+) -> None:
+    """Mark a run good or bad.
+
+    Explanations compare with the runs marked good, and give the best-supported cause for a run marked bad.
+    """
+    with connect(url) as client:
+        trace_id = only_run(client, run)
+        if outcome == "clear":
+            client.delete_review(trace_id)
+        else:
+            client.set_review(trace_id, outcome)
+    typer.echo(f"Run {trace_id} is {'no longer marked' if outcome == 'clear' else f'marked {outcome}'}.")
+
+
+def status(as_json: AsJson = False, url: Url = None) -> None:
+    """Print the server's health, its senders and what it has refused.
+
+    Exits with status 1 if the server cannot store spans.
+    """
+    from butfor.cli import terminal
+    from butfor.cli.views.status import status_view
+
+    with connect(url) as client:
+        server = client.status()
+    if as_json:
+        terminal.print_json(server)
+    else:
+        terminal.show(status_view(client.url, server))
+    if server["store_error"]:
+        raise typer.Exit(1)

@@ -1,0 +1,64 @@
+"""From whatever a person pastes to the runs that they may mean."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from butfor.cli.options import fail
+
+if TYPE_CHECKING:
+    from butfor.client import Client
+    from butfor.client.replies import Run
+
+IdOrKey = Annotated[
+    str,
+    typer.Argument(
+        metavar="ID-OR-KEY", help="A trace id, a run's page address, or anything that `butfor search` finds."
+    ),
+]
+
+MOST_SEARCHED = 100
+MOST_LISTED = 10
+
+
+def candidates(client: "Client", given: str) -> list["Run"]:
+    """Newest first, and never empty. Runs that have the id or key come instead of runs that mention it."""
+    wanted = given.strip()
+    if wanted.startswith(("http://", "https://")) and "/runs/" in wanted:
+        wanted = wanted.partition("/runs/")[2][:32]
+    if not wanted:
+        fail("Give a trace id, or something to search for.")
+    runs = list(client.search(wanted, limit=MOST_SEARCHED))
+    if not runs:
+        fail(f"No run at {client.url} matches {wanted!r}.", "`butfor runs` lists what is stored.")
+    wanted = wanted.casefold()
+    itself = [run for run in runs if run["trace_id"] == wanted]
+    keyed = [run for run in runs if wanted in map(str.casefold, run["keys"].values())]
+    return itself or keyed or runs
+
+
+def only_run(client: "Client", given: str) -> str:
+    """For a change or a baseline, where a guess would do harm."""
+    runs = candidates(client, given)
+    if len(runs) > 1:
+        _list(runs, f"{_how_many(runs)} runs match {given!r}:")
+        fail("Name one of them by its id.")
+    return runs[0]["trace_id"]
+
+
+def announce_choice(given: str, runs: list["Run"], chosen: "Run", why: str) -> None:
+    if len(runs) > 1:
+        others = [run for run in runs if run is not chosen]
+        _list(others, f"{_how_many(runs)} runs match {given!r}. Chose {chosen['trace_id']}, {why}. Others:")
+
+
+def _how_many(runs: list["Run"]) -> str:
+    return f"At least {len(runs)}" if len(runs) == MOST_SEARCHED else str(len(runs))
+
+
+def _list(runs: list["Run"], title: str) -> None:
+    from butfor.cli.terminal import show, width
+    from butfor.cli.views.layout import text
+    from butfor.cli.views.runs import run_table
+
+    show(text(title, "yellow"), run_table(runs[:MOST_LISTED], width(stderr=True)), "", stderr=True)

@@ -1,0 +1,51 @@
+from collections.abc import Sequence
+
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from butfor.cli.views.layout import Cell, clipped, joined, status, table, text
+from butfor.cli.views.units import age, count, dollars, duration, local_time
+from butfor.client.replies import Run, RunContext
+
+_ROOM_FOR_TOTALS, _ROOM_FOR_INPUT = 90, 116
+
+
+def run_table(runs: Sequence[Run], width: int) -> Table:
+    """The id is always whole, for pasting into the next command. A narrow terminal gets fewer columns."""
+    headings = ["Run", ">Started", "Status", "~Workflow", ">Cost", ">Time", ">Errors", "~Input"]
+    shown = 8 if width >= _ROOM_FOR_INPUT else 6 if width >= _ROOM_FOR_TOTALS else 5
+    return table(headings[:shown], (_row(run)[:shown] for run in runs))
+
+
+def run_heading(run: RunContext) -> Group:
+    usage = run["usage"]
+    tokens = usage["input_tokens"] + usage["output_tokens"]
+    facts = joined(
+        local_time(run["started_at"]),
+        duration(run["duration_ms"]),
+        count(tokens, "token") if tokens else None,
+        dollars(usage["cost"]),
+        run["release"] and f"release {run['release']}",
+    )
+    facts.stylize("dim")
+    keys = (f"{name} {value}" for name, value in run["keys"].items())
+    return Group(joined(text(run["workflow"], "bold"), *keys, text(run["trace_id"], "cyan")), facts)
+
+
+def outcome(run: RunContext) -> Text:
+    marked = run["review"] and text(run["review"], "green" if run["review"] == "good" else "bold red")
+    return joined(status(run["status"]), marked, separator=", ")
+
+
+def _row(run: Run) -> list[Cell]:
+    return [
+        text(run["trace_id"], "cyan"),
+        age(run["started_at"]),
+        outcome(run),
+        clipped(run["workflow"], limit=40),
+        dollars(run["usage"]["cost"]),
+        duration(run["duration_ms"]),
+        text(run["errors"] or "", "red"),
+        clipped(run["input_preview"] or "", "dim"),
+    ]

@@ -1,0 +1,53 @@
+from rich.console import Group
+from rich.filesize import decimal
+
+from butfor.cli.views.layout import Cell, bullet, clipped, joined, labelled, section, table, text
+from butfor.cli.views.units import age, count, duration
+from butfor.client.replies import Limit, ServerStatus
+
+
+def status_view(url: str, server: ServerStatus) -> Group:
+    disk, received, trouble = server["disk"], server["last_received_at"], server["store_error"]
+    facts: list[tuple[str, Cell]] = [
+        ("Store", text(trouble, "bold red") if trouble else text("healthy", "green")),
+        ("Holds", f"{count(server['traces'], 'run')}, {count(server['spans'], 'span')}"),
+        ("Last received", age(received) if received else "nothing since it started"),
+        ("Lists trail by", duration(server["lag_seconds"] * 1000) if server["lag_seconds"] else None),
+        ("Disk", f"{decimal(disk['used_bytes'])} used, {decimal(disk['free_bytes'])} free"),
+        ("OTLP/gRPC", f"port {server['grpc_port']}" if server["grpc_port"] else "off"),
+        ("Started", age(server["started_at"])),
+    ]
+    senders = [
+        (
+            clipped(one["service"]),
+            clipped(one["emitter"]),
+            one["dialect"],
+            f"{one['spans']:,}",
+            age(one["last_at"]),
+        )
+        for one in server["senders"]
+    ]
+    refusals = (
+        bullet(
+            joined(
+                text(one["reason"], "red"), count(one["count"], "time"), age(one["last_at"]), one["example"]
+            )
+        )
+        for one in server["refusals"]
+    )
+    sender_table = table(["~Service", "~Emitter", "Dialect", ">Spans", ">Last"], senders)
+    return Group(
+        joined(text(f"Butfor {server['version']}", "bold"), text(url, "cyan")),
+        "",
+        labelled(facts),
+        section("Senders", *([sender_table] if senders else [])),
+        section("Refused", *refusals),
+        section("Models without a price (see `butfor prices set`)", *map(bullet, server["unpriced_models"])),
+        section("Limits", labelled((limit["name"], _amount(limit)) for limit in server["limits"])),
+    )
+
+
+def _amount(limit: Limit) -> str:
+    if limit["unit"] == "bytes" and limit["value"] % 2**20 == 0:
+        return f"{limit['value'] / 2**20:,.0f} MiB"
+    return f"{limit['value']:,.15g} {limit['unit']}"
