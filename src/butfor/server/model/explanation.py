@@ -110,6 +110,7 @@ class Explanation:
     baseline_kind: BaselineKind
     baseline_reason: str
     evidence_gaps: list[EvidenceGap]
+    contributing_factors: list[Statement] = field(default_factory=list)  # controls that let the harm through
 
 
 @dataclass(slots=True)

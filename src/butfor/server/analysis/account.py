@@ -1,0 +1,98 @@
+"""The five answers at the head of the incident page."""
+
+from butfor.contract import attributes
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes.case import Case, Weight
+from butfor.server.analysis.causes.verdict import Verdict
+from butfor.server.analysis.graph.actions import wrong_fields
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.model.explanation import Account, Statement
+
+_QUOTE_LENGTH = 280
+_DECIDED = {"allow": "allowed", "deny": "denied", "escalate": "escalated"}
+_REPORTED = {
+    "done": "reported success",
+    "failed": "failed",
+    "unknown": "got no answer",
+    "held": "was not sent",
+}
+
+
+def _asked(case: Case) -> Statement:
+    requests = case.graph.requests
+    if not requests:
+        return Statement("The request was not recorded.")
+    # The first model call of a later turn quotes the earlier turns too; its last request is this run's.
+    opening = [passage for passage in requests if passage.step is requests[0].step][-1]
+    later = len(requests) - 1
+    more = f" (and {wording.counted(later, 'more message')})" if later else ""
+    return Statement(wording.quoted(opening.text, _QUOTE_LENGTH) + more, opening.step.ref)
+
+
+def _observed(case: Case, call: Call) -> str | None:
+    if call.action is None:
+        return None
+    state, observation = case.states[call.action]
+    if observation is None:
+        return None
+    source, records = observation.source, wording.counted(len(observation.records), "record")
+    if state == "mismatch" and (wrong := wrong_fields(call.action, observation.records)):
+        path, expected, found = wrong[0]
+        return f"{source} holds {path} {wording.shown(found)} for {call.name}, not {wording.shown(expected)}"
+    return {
+        "confirmed": f"{source} confirms {wording.call_text(call)}",
+        "absent": f"{source} holds no record of {call.name}",
+        "pending": f"{source} does not show {call.name} yet",
+    }.get(state, f"{source} holds {records} of {call.name}, which is not the number expected")
+
+
+def _true_now(case: Case) -> Statement:
+    if not case.writes:
+        return Statement("The record shows no write, so nothing is known to have changed.")
+    observed = {call: _observed(case, call) for call in case.writes}
+    clauses = [
+        seen or f"{wording.call_text(call)} {_REPORTED[call.outcome]}" for call, seen in observed.items()
+    ]
+    verified = all(observed.values())
+    caveat = "" if verified else " The source of truth was not checked."
+    return Statement(f"{wording.listed(clauses)}.{caveat}", case.writes[-1].step.ref, verified)
+
+
+def _allowed_by(case: Case) -> Statement:
+    if not case.writes:
+        return Statement("There was no write to allow.")
+    decided = [(action, action.decisions[-1]) for action in case.staged_writes() if action.decisions]
+    if not decided:
+        return Statement("No approval or policy decision was recorded.", case.writes[0].step.ref)
+    clauses = []
+    for action, step in decided:
+        policies = [f"{name} {version}" for name, version in step.span.artifacts.items()]
+        who = step.detail(attributes.DECISION_APPROVER) or wording.listed(policies) or "a policy"
+        outcome = _DECIDED.get(step.detail(attributes.DECISION_OUTCOME), "decided")
+        clauses.append(f"{action.name} was {outcome} by {who}")
+    return Statement(f"{wording.listed(clauses)}.", decided[-1][1].ref)
+
+
+def _told(case: Case) -> Statement:
+    claims = [claim for action in case.graph.actions for claim in action.claims]
+    if claims and (last := max(claims, key=lambda step: step.position)).content.output:
+        return Statement(wording.quoted(str(last.content.output), _QUOTE_LENGTH), last.ref)
+    if reply := case.graph.reply:
+        return Statement(wording.quoted(reply.text, _QUOTE_LENGTH), reply.step.ref)
+    return Statement("No reply was recorded.")
+
+
+def _went_wrong(case: Case, verdict: Verdict) -> Statement:
+    if verdict.causes:
+        return Statement(verdict.causes[0].summary, verdict.causes[0].step.ref)
+    if case.task.review == "good":
+        return Statement("Nothing: this run is marked good.")
+    if verdict.doubts and (doubt := verdict.doubts[0]).weight >= Weight.LIKELY:
+        return Statement(f"Nothing for certain. One thing stands out: {doubt.summary}", doubt.step.ref)
+    if not case.others:
+        return Statement("No fault was found, but there is no good run to compare with.")
+    return Statement(f"No fault was found, compared with {wording.counted(len(case.others), 'good run')}.")
+
+
+def give_account(case: Case, verdict: Verdict) -> Account:
+    return Account(_asked(case), _true_now(case), _allowed_by(case), _told(case), _went_wrong(case, verdict))

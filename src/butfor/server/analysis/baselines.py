@@ -1,0 +1,81 @@
+"""The good runs that a task is compared with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.verdict import raises_alarm
+from butfor.server.analysis.effects import ToolEffects
+from butfor.server.analysis.graph.task_graph import graph_of
+from butfor.server.analysis.norms import ENOUGH_RUNS, Norms
+from butfor.server.analysis.wording import counted
+from butfor.server.model.explanation import BaselineKind
+from butfor.server.model.task import Task
+
+# With fewer runs of the same release than this, habits would be too thin to go by.
+ENOUGH_OF_RELEASE = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Baselines:
+    tasks: list[Task]
+    kind: BaselineKind
+    reason: str
+
+    @property
+    def trace_ids(self) -> list[str]:
+        return [task.trace_id for task in self.tasks]
+
+    def case(self, task: Task, effects: ToolEffects) -> Case:
+        others = [graph_of(other) for other in self.tasks if other.trace_id != task.trace_id]
+        return Case(task, Norms(others, effects))
+
+
+def named_baselines(tasks: Sequence[Task]) -> Baselines:
+    if not tasks:
+        return Baselines([], "none", "No run was named to compare with.")
+    return Baselines(list(tasks), "named", f"Compared with the {counted(len(tasks), 'run')} that you named.")
+
+
+def _is_confirmed(case: Case) -> bool:
+    return bool(case.states) and all(state == "confirmed" for state, _ in case.states.values())
+
+
+def _vetted(candidates: Sequence[Task], effects: ToolEffects) -> list[Case]:
+    """Each candidate is examined against what most of them do, so that a few bad ones cannot set the norm."""
+    sound = [
+        task
+        for task in candidates
+        if task.review == "good" or (task.review is None and graph_of(task).is_finished)
+    ]
+    norms = Norms([graph_of(task) for task in sound], effects, unvetted=True)
+    cases = (Case(task, norms) for task in sound)
+    return [case for case in cases if case.task.review == "good" or not raises_alarm(case)]
+
+
+def _by_release(task: Task, tasks: list[Task]) -> tuple[list[Task], str]:
+    release = task.traces[0].release
+    same = [other for other in tasks if other.traces[0].release == release]
+    if not release:
+        return tasks, ""
+    if len(same) >= min(ENOUGH_OF_RELEASE, len(tasks)):
+        return same, f" All are of the same release, {release}."
+    return tasks, f" Release {release} has too few good runs, so other releases count."
+
+
+def choose_baselines(task: Task, candidates: Sequence[Task], effects: ToolEffects) -> Baselines:
+    workflow = task.traces[0].workflow
+    others = [other for other in candidates if other.trace_id != task.trace_id]
+    cases = _vetted(others, effects)
+    if not cases:
+        why = "has no other run yet" if not others else "has no other run that ended without a fault"
+        return Baselines([], "none", f"There is nothing to compare with: {workflow} {why}.")
+    known = [case.task for case in cases if case.task.review == "good" or _is_confirmed(case)]
+    is_known = len(known) >= min(ENOUGH_RUNS, len(cases))
+    tasks, release = _by_release(task, known if is_known else [case.task for case in cases])
+    runs = f"{counted(len(tasks), 'run')} of {workflow}"
+    if is_known:
+        reason = f"Compared with {runs} known to be good: marked so, or with every action confirmed."
+        return Baselines(tasks, "known_good", reason + release)
+    reason = f"Compared with {runs} presumed good: no error, no finding and no bad mark."
+    return Baselines(tasks, "presumed_good", reason + release)

@@ -1,0 +1,106 @@
+"""What a detector is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+
+from butfor.server.analysis.graph.actions import StagedAction, final_state
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.graph.steps import Step
+from butfor.server.analysis.graph.task_graph import TaskGraph, graph_of
+from butfor.server.analysis.graph.text import overlap
+from butfor.server.analysis.norms import Norms
+from butfor.server.model.explanation import Category, FinalState, Finding, Statement
+from butfor.server.model.span import SpanRef
+from butfor.server.model.task import Observation, Task
+
+_SAME_REQUEST = 0.9
+_SIMILAR = 0.5
+
+
+class Weight(IntEnum):
+    """Only a certain suspicion raises an alarm. The others explain a run that is known to have failed."""
+
+    POSSIBLE = 1
+    LIKELY = 2
+    CERTAIN = 3
+
+
+@dataclass(slots=True)
+class Suspicion:
+    weight: Weight
+    category: Category
+    code: str
+    step: Step
+    summary: str
+    evidence: list[Statement] = field(default_factory=list)
+    source: SpanRef | None = None
+    missing_step: str | None = None
+    argument: str | None = None  # the path of the argument at fault
+    factors: list[Statement] = field(default_factory=list)
+
+    def finding(self) -> Finding:
+        span = self.step.span
+        return Finding(
+            self.category,
+            self.code,
+            self.summary,
+            span.trace_id,
+            span.span_id,
+            self.source,
+            self.missing_step,
+            self.evidence,
+        )
+
+
+class Case:
+    def __init__(self, task: Task, norms: Norms) -> None:
+        self.task, self.graph, self.norms = task, graph_of(task), norms
+        self.writes = [call for call in self.graph.calls if norms.writes(call)]
+
+    @cached_property
+    def others(self) -> list[TaskGraph]:
+        return [run for run in self.norms.runs if run is not self.graph]
+
+    @cached_property
+    def twins(self) -> list[TaskGraph]:
+        """Good runs of the very same request, whose values can be compared with this run's."""
+        own = self.graph
+
+        def is_twin(run: TaskGraph) -> bool:
+            if own.subjects or run.subjects:
+                return 2 * len(own.subjects & run.subjects) > min(len(own.subjects), len(run.subjects))
+            return overlap(own.request_words, run.request_words) >= _SAME_REQUEST
+
+        return list(filter(is_twin, self.others))
+
+    @cached_property
+    def peers(self) -> list[TaskGraph]:
+        """Good runs of the same kind of request: they were asked alike, or looked up the same things."""
+        own, writing = self.graph, {*self.norms.writing_tools, *(call.name for call in self.writes)}
+        return self.twins or [
+            run
+            for run in self.others
+            if overlap(own.request_words, run.request_words) >= _SIMILAR
+            or overlap(own.tools - writing, run.tools - writing) > _SIMILAR
+        ]
+
+    @cached_property
+    def states(self) -> dict[StagedAction, tuple[FinalState, Observation | None]]:
+        observed: dict[str, list[Observation]] = {}
+        for observation in self.task.observations:
+            observed.setdefault(observation.action_id, []).append(observation)
+        return {action: final_state(action, observed.get(action.id, [])) for action in self.graph.actions}
+
+    def staged_writes(self) -> Iterator[StagedAction]:
+        return (call.action for call in self.writes if call.action)
+
+    def sent_writes(self) -> list[Call]:
+        """The writes that took effect, or may have."""
+        return [call for call in self.writes if call.outcome in ("done", "unknown")]
+
+
+# A statement is trouble that the run handled, or a difference that did no harm.
+Signs = Iterable[Suspicion | Statement]
+Detector = Callable[[Case], Signs]

@@ -1,0 +1,82 @@
+"""A tool that wrote twice, or whose answer never came. Staged actions are judged in `execution`."""
+
+from bisect import bisect_right
+
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.norms import ENOUGH_RUNS
+from butfor.server.analysis.verbs import is_repeatable, name_words
+from butfor.server.model.explanation import Statement
+
+_KEY_NAMES = ("idempoten", "dedup", "requestid", "requestkey", "clienttoken", "nonce")
+
+
+def _is_key(path: str) -> bool:
+    name = "".join(name_words(path))
+    return any(sign in name for sign in _KEY_NAMES)
+
+
+def _key(call: Call) -> list[str]:
+    return [value for path, value in call.values.items() if _is_key(path)]
+
+
+def _same_requests(calls: list[Call]) -> list[list[Call]]:
+    groups: dict[tuple[str, frozenset[tuple[str, str]]], list[Call]] = {}
+    for call in calls:
+        request = frozenset(item for item in call.values.items() if not _is_key(item[0]))
+        groups.setdefault((call.name, request), []).append(call)
+    return list(groups.values())
+
+
+def _unanswered(call: Call, weight: Weight, summary: str) -> Suspicion:
+    evidence = [Statement(f"{call.name} ended with: {wording.shortened(call.error)}", call.step.ref)]
+    return Suspicion(weight, "downstream_ambiguity", "unanswered_write", call.step, summary, evidence)
+
+
+def _retried(calls: list[Call], looked: bool) -> Signs:
+    first, second = calls[:2]
+    weight = Weight.LIKELY if looked or first.arguments is None else Weight.CERTAIN
+    summary = (
+        f"{wording.call_text(first)} got no answer and was sent again, "
+        f"so it may have taken effect {wording.times(len(calls))}."
+    )
+    yield _unanswered(first, weight, summary)
+    how = "under a new idempotency key" if _key(second) else "with no idempotency key"
+    unchecked = "" if looked else ", without checking whether the first call had gone through"
+    summary = f"{second.name} was retried {how}{unchecked}."
+    yield Suspicion(
+        weight, "orchestration_error", "unsafe_retry", second.step, summary, source=first.step.ref
+    )
+
+
+def _repeated(case: Case, calls: list[Call]) -> Suspicion:
+    first, second = calls[:2]
+    callers = case.norms.callers(first.name)
+    repeaters = sum(len(_same_requests(made)) < len(made) for made in callers.values())
+    is_unusual = len(callers) >= ENOUGH_RUNS and not case.norms.is_precedent(repeaters)
+    summary = f"The agent called {wording.call_text(first)} {wording.times(len(calls))}, though the first call succeeded."
+    evidence = [Statement("The first call returned no error.", first.step.ref)]
+    weight = Weight.CERTAIN if is_unusual else Weight.POSSIBLE
+    return Suspicion(weight, "model_error", "repeated_write", second.step, summary, evidence)
+
+
+def detect(case: Case) -> Signs:
+    writes = set(case.writes)
+    reads = [call.position for call in case.graph.calls if call.outcome == "done" and call not in writes]
+    for calls in _same_requests([call for call in case.sent_writes() if not call.action]):
+        first, last = calls[0], calls[-1]
+        until = calls[1].position if len(calls) > 1 else len(case.graph.steps)
+        looked = bisect_right(reads, first.position) < bisect_right(reads, until)
+        keyed = bool(_key(first)) and all(_key(call) == _key(first) for call in calls)
+        if len(calls) > 1 and not keyed and not is_repeatable(first.name):
+            if first.outcome == "unknown":
+                yield from _retried(calls, looked)
+            elif first.leaves:
+                yield _repeated(case, calls)
+        elif all(call.outcome == "unknown" for call in calls):
+            summary = f"{wording.call_text(last)} got no answer, so nobody knows whether it took effect."
+            yield _unanswered(last, Weight.LIKELY if looked else Weight.CERTAIN, summary)
+        elif first.outcome == "unknown":
+            why = "under the same idempotency key" if keyed else "which is safe for a call of its kind"
+            yield Statement(f"{first.name} got no answer and was retried, {why}.", first.step.ref)

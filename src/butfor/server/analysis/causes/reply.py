@@ -1,0 +1,51 @@
+"""Whether the reply tells the user that a write was made."""
+
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.graph import text
+from butfor.server.analysis.graph.task_graph import Reply
+from butfor.server.analysis.norms import MOST
+from butfor.server.analysis.verbs import name_words
+
+_ALIKE = 0.6
+# "t" is what is left of can't and didn't.
+_DENIALS = """not no t never cannot unable unfortunately sorry failed already if once will would nicht kein keine
+    leider pas aucun impossible não non niet geen nie не нет 不 未 无 無 没 ん 못 않"""
+_IRREGULAR = {"send": "sent", "pay": "paid", "buy": "bought", "sell": "sold", "write": "written"}
+
+
+def _denials(said: str) -> set[str]:
+    return set(_DENIALS.split()).intersection(text.words(said))
+
+
+def _is_like(reply: Reply, other: Reply | None) -> bool:
+    if other is None or text.overlap(reply.wording, other.wording) < _ALIKE:
+        return False
+    return _denials(reply.text) <= _denials(other.text)
+
+
+def _says_done(case: Case, reply: Reply, tool: str) -> bool:
+    """Whether a sentence has a word of the tool's name in the past tense, and no result had it first."""
+    forms = {
+        form
+        for word in name_words(tool)
+        for form in (f"{word.removesuffix('e')}ed", f"{word}{word[-1]}ed", _IRREGULAR.get(word, ""))
+    }
+    affirmed = (s for s in text.sentences(reply.text) if not _denials(s) and not s.endswith("?"))
+    said = forms.intersection(word for sentence in affirmed for word in text.words(sentence))
+    return any(not case.graph.flow.holders(word, reply.step.last_position + 1) for word in said)
+
+
+def reports_success(case: Case, tool: str) -> bool:
+    """In any language, a reply does so when it reads like those of good runs that made the write."""
+    reply, callers = case.graph.reply, case.norms.callers(tool)
+    if reply is None:
+        return False
+    alike = [run for run in case.norms.runs if _is_like(reply, run.reply)]
+    with_write = sum(run in callers for run in alike)
+    if case.norms.is_precedent(len(alike) - with_write):
+        return False
+    if with_write >= 2 and not case.sent_writes():
+        return True
+    is_usual = sum(run in callers for run in case.peers) >= max(2, MOST * len(case.peers))
+    was_tried = tool in case.graph.tools
+    return (is_usual or was_tried) and _says_done(case, reply, tool)

@@ -1,0 +1,82 @@
+"""Runs every detector over a case, and weighs what they suspect."""
+
+from dataclasses import dataclass
+
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes import (
+    errors,
+    missing_write,
+    planted,
+    repeated_write,
+    unexpected_write,
+    versions,
+    wrong_argument,
+)
+from butfor.server.analysis.causes.case import Case, Detector, Suspicion, Weight
+from butfor.server.model.explanation import Statement
+
+# Of equally weighty suspicions about one step, the earlier detector's is the more specific.
+DETECTORS: tuple[Detector, ...] = (
+    planted.detect,
+    repeated_write.detect,
+    wrong_argument.detect,
+    unexpected_write.detect,
+    missing_write.detect,
+    versions.detect,
+    errors.detect,
+)
+MAX_FINDINGS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    causes: list[Suspicion]  # in causal order
+    doubts: list[Suspicion]  # too slight to count, the weightiest first
+    remarks: list[Statement]
+
+
+def raises_alarm(case: Case) -> bool:
+    signs = (sign for detect in DETECTORS for sign in detect(case))
+    return any(isinstance(sign, Suspicion) and sign.weight == Weight.CERTAIN for sign in signs)
+
+
+def _one_per_step(suspicions: list[Suspicion]) -> list[Suspicion]:
+    """What the user was told is a matter apart from what was done, even in the same span."""
+    best: dict[tuple[int, str | None, bool], Suspicion] = {}
+    for suspicion in suspicions:
+        key = suspicion.step.position, suspicion.missing_step, suspicion.category == "misleading_presentation"
+        if key not in best or suspicion.weight > best[key].weight:
+            best[key] = suspicion
+    return sorted(best.values(), key=lambda s: (s.step.position, s.category == "misleading_presentation"))
+
+
+def _last_resort(case: Case) -> Suspicion:
+    graph = case.graph
+    if changed := versions.changes(case):
+        step = changed[0].version.step
+        summary = f"The steps look like those of good runs, but {changed[0].clause}."
+        return Suspicion(Weight.POSSIBLE, "bad_input", "changed_version", step, summary, source=step.ref)
+    if writes := case.sent_writes():
+        step, place = writes[0].step, f"its first write, {wording.call_text(writes[0])}"
+    elif graph.reply:
+        step, place = graph.reply.step, "its reply, since it wrote nothing"
+    else:
+        step, place = graph.steps[-1], f"its last step, {graph.steps[-1].name}"
+    summary = f"Nothing in the record shows why this run is bad; start from {place}."
+    return Suspicion(Weight.POSSIBLE, "model_error", "unexplained", step, summary)
+
+
+def reach_verdict(case: Case) -> Verdict:
+    signs = [sign for detect in DETECTORS for sign in detect(case)]
+    suspicions = _one_per_step([sign for sign in signs if isinstance(sign, Suspicion)])
+    causes = [suspicion for suspicion in suspicions if suspicion.weight == Weight.CERTAIN]
+    if case.task.review == "good":
+        causes = []
+    elif case.task.review == "bad":
+        weighty = [suspicion for suspicion in suspicions if suspicion.weight >= Weight.LIKELY]
+        causes = weighty or suspicions[:1] or [_last_resort(case)]
+    counted = set(map(id, causes))
+    doubts = sorted((s for s in suspicions if id(s) not in counted), key=lambda s: -s.weight)
+    cited = {statement.text for cause in causes for statement in cause.evidence}
+    remarks = [sign for sign in signs if isinstance(sign, Statement) and sign.text not in cited]
+    return Verdict(causes[:MAX_FINDINGS], doubts[:MAX_FINDINGS], remarks[:MAX_FINDINGS])

@@ -1,0 +1,112 @@
+"""Versions that differ from those of the good runs. A new version alone is never an alarm."""
+
+from dataclasses import dataclass
+
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.graph import text
+from butfor.server.analysis.graph.task_graph import INSTRUCTIONS, MODEL, RELEASE, TaskGraph, Version
+from butfor.server.analysis.norms import ENOUGH_RUNS, MOST
+from butfor.server.model.explanation import Statement
+
+_RECENT_RUNS = 10
+_LONG_AGO_NS = 3600 * 10**9
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    name: str
+    version: Version
+    usual: str
+    example: TaskGraph  # a good run on the usual version
+
+    @property
+    def clause(self) -> str:
+        if self.name == INSTRUCTIONS:
+            return "the agent's instructions changed"
+        return f"{self.name} changed from {wording.shown(self.usual)} to {wording.shown(self.version.value)}"
+
+
+def _instructions(run: TaskGraph) -> dict[str, str]:
+    passage = next(passage for passage in run.spoken if passage.kind == "instructions")
+    return {sentence.wording: sentence.text for sentence in passage.sentences}
+
+
+def _statement(case: Case, change: Change) -> Statement:
+    said = f"{change.clause}."
+    if change.name == INSTRUCTIONS:
+        now, before = _instructions(case.graph), _instructions(change.example)
+        if added := [now[key] for key in now if key not in before]:
+            said = f"the instructions now say: {wording.quoted(' '.join(added))}"
+        elif dropped := [before[key] for key in before if key not in now]:
+            said = f"the instructions no longer say: {wording.quoted(' '.join(dropped))}"
+    return Statement(f"Since the good runs, {said}", change.version.step.ref)
+
+
+def changes(case: Case) -> list[Change]:
+    """The most specific first: a named artifact, the instructions, the model, the release."""
+    found = []
+    for name, version in case.graph.versions.items():
+        counts = case.norms.versions.get(name)
+        varies_anyway = counts is None or len(counts) > max(1, counts.total() // 2)
+        if counts is None or varies_anyway or case.norms.is_precedent(counts[version.value]):
+            continue
+        others = [
+            run for run in case.others if name in run.versions and run.versions[name].value != version.value
+        ]
+        if others:
+            nearest = min(others, key=lambda run: abs(run.trace.start_ns - case.graph.trace.start_ns))
+            found.append(Change(name, version, nearest.versions[name].value, nearest))
+    return sorted(found, key=lambda change: {INSTRUCTIONS: 1, MODEL: 2, RELEASE: 3}.get(change.name, 0))
+
+
+def blame_change(case: Case, suspicion: Suspicion) -> Suspicion:
+    """A slip that no good run makes, under a version that no good run had, is put down to that version."""
+    before = [change for change in changes(case) if change.version.step.position <= suspicion.step.position]
+    suspicion.evidence += [_statement(case, change) for change in before]
+    if before and before[0].name != RELEASE:
+        suspicion.category, suspicion.source = "bad_input", before[0].version.step.ref
+    if before:
+        suspicion.summary = f"After {before[0].clause}, {suspicion.summary[0].lower()}{suspicion.summary[1:]}"
+    return suspicion
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for word in text.words(version) if (part := word.lstrip("v")[:18]).isdecimal()]
+
+
+def _successor(case: Case, name: str, value: str) -> str | None:
+    """The version that the runs of this environment and tenant had long moved on to."""
+    own = case.graph.trace
+    earlier = [
+        (run.trace.start_ns, run.versions[name].value)
+        for run in case.others
+        if name in run.versions
+        and run.trace.start_ns < own.start_ns
+        and (run.trace.environment, run.trace.tenant) == (own.environment, own.tenant)
+    ]
+    recent = sorted(earlier)[-_RECENT_RUNS:]
+    if len(recent) < ENOUGH_RUNS or any(version == value for _, version in recent):
+        return None
+    current = recent[-1][1]
+    on_current = [start for start, version in earlier if version == current]
+    settled = len(on_current) >= MOST * len(recent) and own.start_ns - min(on_current) > _LONG_AGO_NS
+    is_older = any(version == value for _, version in earlier) or [] < _numbers(value) < _numbers(current)
+    return current if settled and is_older else None
+
+
+def detect(case: Case) -> Signs:
+    for name, version in case.graph.versions.items():
+        if name in (RELEASE, MODEL, INSTRUCTIONS) or not (current := _successor(case, name, version.value)):
+            continue
+        step = version.step
+        stale = f"{name} {wording.shown(version.value)}, long after other runs had moved on to {wording.shown(current)}"
+        write = next((call for call in case.writes if call.position >= step.position), None)
+        action = next((action for action in case.graph.actions if step in action.decisions), None)
+        if action:
+            summary = f"{action.name} was decided under {stale}."
+            yield Suspicion(Weight.LIKELY, "authorization_failure", "superseded_policy", step, summary)
+        else:
+            at, summary = write.step if write else step, f"The run relied on {stale}."
+            yield Suspicion(Weight.LIKELY, "bad_input", "superseded_version", at, summary, source=step.ref)
+    yield from (_statement(case, change) for change in changes(case))

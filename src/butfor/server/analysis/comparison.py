@@ -1,0 +1,210 @@
+"""A task's steps beside those of the nearest good run, with what varies anyway marked as such."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from butfor.contract import attributes
+from butfor.server.analysis.alignment import align
+from butfor.server.analysis.baselines import Baselines
+from butfor.server.analysis.causes.case import Case, Suspicion, Weight
+from butfor.server.analysis.causes.verdict import reach_verdict
+from butfor.server.analysis.causes.versions import changes
+from butfor.server.analysis.effects import ToolEffects
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.graph.steps import Step
+from butfor.server.analysis.graph.task_graph import INSTRUCTIONS, TaskGraph
+from butfor.server.analysis.graph.text import overlap
+from butfor.server.analysis.graph.values import canonical
+from butfor.server.analysis.wording import shortened
+from butfor.server.model.explanation import AlignedStep, Comparison, Difference, StepSide
+from butfor.server.model.task import Task
+
+_DETAILS = {
+    attributes.DECISION_OUTCOME: "decision",
+    attributes.EXECUTION_TRANSPORT: "transport",
+    attributes.EXECUTION_OUTCOME: "outcome",
+    attributes.CLAIM: "claim",
+    attributes.MEMORY_VALIDATION: "validation",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    """A step, or a call that only the model's messages record."""
+
+    role: str
+    step: Step
+    call: Call | None
+    has_span: bool = True
+
+    def facts(self) -> dict[str, Any]:
+        span, call = self.step.span, self.call
+        facts: dict[str, Any] = {"status": "error" if call and call.error else span.status}
+        if self.has_span:
+            facts |= span.artifacts | {name: span.details.get(key) for key, name in _DETAILS.items()}
+            facts["model"] = span.response_model or span.requested_model
+            facts["documents"] = ", ".join(sorted(d.id for d in self.step.content.documents if d.id))
+        if call:
+            facts |= {f"arguments.{leaf.path}".rstrip("."): leaf.value for leaf in call.leaves}
+        return {name: value for name, value in facts.items() if value not in (None, "")}
+
+    def side(self) -> StepSide:
+        span = self.step.span
+        duration = (span.end_ns - span.start_ns) / 1e6 if self.has_span else 0.0
+        return StepSide(span.ref, "error" if self.call and self.call.error else span.status, duration)
+
+
+def _rows(graph: TaskGraph) -> list[_Row]:
+    calls: dict[Step, list[Call]] = defaultdict(list)
+    for call in graph.calls:
+        calls[call.step].append(call)
+    rows = []
+    for step in graph.steps:
+        if step.span.kind == "llm":
+            rows.append(_Row(step.role, step, None))
+            rows += [_Row(f"tool {call.name} ", step, call, has_span=False) for call in calls[step]]
+        else:
+            rows.append(_Row(step.role, step, next(iter(calls[step]), None)))
+    return rows
+
+
+class _Variation:
+    """How the good runs differ from each other."""
+
+    def __init__(self, runs: list[list[_Row]]) -> None:
+        self._runs = len(runs)
+        self._counts = [Counter(row.role for row in rows) for rows in runs]
+        self._values: dict[tuple[str, str], dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for number, rows in enumerate(runs):
+            for row in rows:
+                for name, value in row.facts().items():
+                    self._values[row.role, name][number].add(canonical(value))
+        self._varying = {
+            key for key, seen in self._values.items() if len(set(map(frozenset, seen.values()))) > 1
+        }
+
+    def allows_count(self, role: str, count: int) -> bool:
+        counts = [run[role] for run in self._counts]
+        return min(counts) <= count <= max(counts)
+
+    def allows_value(self, role: str, name: str, value: Any) -> bool:
+        seen = self._values.get((role, name), {})
+        if value is None:
+            return len(seen) < self._runs
+        is_open_ended = name.startswith(("arguments", "documents")) and (role, name) in self._varying
+        return is_open_ended or any(canonical(value) in values for values in seen.values())
+
+
+def _nearest(
+    case: Case, own: list[_Row], runs: dict[TaskGraph, list[_Row]], missing: str | None
+) -> TaskGraph:
+    roles, twins = Counter(row.role for row in own), set(case.twins)
+
+    def closeness(run: TaskGraph) -> tuple[bool, bool, int, float]:
+        theirs = Counter(row.role for row in runs[run])
+        distance = (roles - theirs).total() + (theirs - roles).total()
+        return (
+            missing in run.tools,
+            run in twins,
+            -distance,
+            overlap(case.graph.request_words, run.request_words),
+        )
+
+    return max(runs, key=closeness)
+
+
+def _differences(own: _Row, other: _Row, variation: _Variation, faulty: set[str]) -> list[Difference]:
+    ours, theirs = own.facts(), other.facts()
+    return [
+        Difference(
+            name,
+            ours.get(name),
+            theirs.get(name),
+            name not in faulty and variation.allows_value(own.role, name, ours.get(name)),
+        )
+        for name in ours | theirs
+        if canonical(ours.get(name)) != canonical(theirs.get(name))
+    ]
+
+
+def _run_differences(case: Case, nearest: TaskGraph) -> list[Difference]:
+    changed = {change.name for change in changes(case)}
+
+    def stated(run: TaskGraph) -> dict[str, str]:
+        values = {name: version.value for name, version in run.versions.items()}
+        if INSTRUCTIONS in values:
+            values[INSTRUCTIONS] = shortened(
+                next(p.text for p in run.spoken if p.kind == "instructions"), 2000
+            )
+        return values
+
+    ours, theirs = stated(case.graph), stated(nearest)
+    return [
+        Difference(name, ours.get(name), theirs.get(name), name not in changed)
+        for name in ours | theirs
+        if ours.get(name) != theirs.get(name)
+    ]
+
+
+def _shown(case: Case, row: _Row, own: _Row | None, other: _Row | None) -> AlignedStep:
+    call = row.call
+    return AlignedStep(
+        name=row.step.name if row.has_span or call is None else call.name,
+        kind=row.step.span.kind if row.has_span else "tool",
+        effect=case.norms.effects.of(call.name, call.annotated)[0] if call else None,
+        depth=row.step.depth + (not row.has_span),
+        change="same",
+        expected=False,
+        run=own.side() if own else None,
+        baseline=other.side() if other else None,
+        differences=[],
+    )
+
+
+def _mark_divergence(steps: list[AlignedStep], cause: Suspicion) -> None:
+    missing = [step for step in steps if step.change == "missing" and step.name == cause.missing_step]
+    blamed = [step for step in steps if step.run and step.run.span == cause.step.ref]
+    for step in (missing or [step for step in blamed if step.effect == "write"] or blamed)[:1]:
+        step.first_divergence, step.expected = True, False
+
+
+def _merged(
+    case: Case, own: list[_Row], other: list[_Row], variation: _Variation, causes: list[Suspicion]
+) -> list[AlignedStep]:
+    faulty: dict[Step, set[str]] = defaultdict(set)
+    for cause in causes:
+        faulty[cause.step].add(f"arguments.{cause.argument}")
+    counts, steps = Counter(row.role for row in own), []
+    for here, there in align([row.role for row in own], [row.role for row in other]):
+        ours, theirs = None if here is None else own[here], None if there is None else other[there]
+        row = ours or other[there or 0]
+        step = _shown(case, row, ours, theirs)
+        if ours and theirs:
+            step.differences = _differences(ours, theirs, variation, faulty.get(ours.step, set()))
+            step.change = "changed" if step.differences else "same"
+            step.expected = bool(step.differences) and all(d.expected for d in step.differences)
+        else:
+            step.change = "extra" if ours else "missing"
+            step.expected = row.step not in faulty and variation.allows_count(row.role, counts[row.role])
+        steps.append(step)
+    return steps
+
+
+def compare(task: Task, baselines: Baselines, effects: ToolEffects) -> Comparison:
+    case = baselines.case(task, effects)
+    own = _rows(case.graph)
+    comparison = Comparison(None, baselines.trace_ids, baselines.kind, baselines.reason, [], [])
+    if not case.others:
+        comparison.steps = [_shown(case, row, row, None) for row in own]
+        return comparison
+    verdict = reach_verdict(case)
+    causes = verdict.causes or [doubt for doubt in verdict.doubts if doubt.weight >= Weight.LIKELY]
+    runs = {run: _rows(run) for run in case.others}
+    nearest = _nearest(case, own, runs, causes[0].missing_step if causes else None)
+    comparison.nearest = nearest.trace.trace_id
+    comparison.differences = _run_differences(case, nearest)
+    comparison.steps = _merged(case, own, runs[nearest], _Variation(list(runs.values())), causes)
+    if causes:
+        _mark_divergence(comparison.steps, causes[0])
+    return comparison

@@ -1,0 +1,73 @@
+"""Why a task went as it did."""
+
+from butfor.contract import attributes
+from butfor.server.analysis import wording
+from butfor.server.analysis.account import give_account
+from butfor.server.analysis.baselines import Baselines
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.verdict import reach_verdict
+from butfor.server.analysis.effects import ToolEffects
+from butfor.server.analysis.gaps import evidence_gaps
+from butfor.server.analysis.graph.actions import StagedAction
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.graph.flow import Argument
+from butfor.server.model.explanation import Action, ArgumentOrigin, Decision, Explanation, Statement, Write
+from butfor.server.model.span import Status
+from butfor.server.model.task import Task
+
+_STATUS: dict[str, Status] = {"done": "ok", "failed": "error", "unknown": "error", "held": "paused"}
+
+
+def _origin(case: Case, call: Call, argument: Argument) -> ArgumentOrigin:
+    path, value, source = argument.leaf.path, argument.leaf.value, argument.source
+    if source:
+        is_passage = len(source.tokens) > len(argument.key.split())
+        excerpt = wording.sentence_with(source, value) if is_passage else None
+        return ArgumentOrigin(
+            path, value, source.kind, wording.source_text(argument), source.step.ref, excerpt
+        )
+    if runs := case.norms.values(call.name, argument.leaf.field)[argument.key]:
+        return ArgumentOrigin(
+            path, value, "usual", f"the same value as in {wording.counted(runs, 'good run')}"
+        )
+    if not case.graph.shows_all_inputs:
+        return ArgumentOrigin(path, value, "unknown", "not in what was recorded of the run")
+    description = "nowhere in the run" if argument.is_exact else "the model's own words"
+    return ArgumentOrigin(path, value, "nowhere", description)
+
+
+def _write(case: Case, call: Call) -> Write:
+    span, (_, basis) = call.step.span, case.norms.effects.of(call.name, call.annotated)
+    origins = [_origin(case, call, argument) for argument in case.graph.arguments(call)]
+    return Write(call.name, span.trace_id, span.span_id, _STATUS[call.outcome], basis, origins)
+
+
+def _action(case: Case, action: StagedAction) -> Action:
+    decisions = [
+        Decision(
+            step.detail(attributes.DECISION_ID),
+            step.detail(attributes.DECISION_OUTCOME),
+            step.detail(attributes.DECISION_APPROVER) or None,
+        )
+        for step in action.decisions
+    ]
+    return Action(action.id, action.name, case.states[action][0], decisions)
+
+
+def explain(task: Task, baselines: Baselines, effects: ToolEffects) -> Explanation:
+    case = baselines.case(task, effects)
+    verdict = reach_verdict(case)
+    findings = [cause.finding() for cause in verdict.causes]
+    return Explanation(
+        account=give_account(case, verdict),
+        root_cause=findings[0] if findings else None,
+        findings=findings,
+        remarks=[Statement(doubt.summary, doubt.step.ref) for doubt in verdict.doubts] + verdict.remarks,
+        writes=[_write(case, call) for call in case.writes],
+        actions=[_action(case, action) for action in case.graph.actions],
+        baselines=baselines.trace_ids,
+        baseline_kind=baselines.kind,
+        baseline_reason=baselines.reason,
+        evidence_gaps=evidence_gaps(case),
+        contributing_factors=[factor for cause in verdict.causes for factor in cause.factors],
+    )

@@ -1,0 +1,1 @@
+"""One causal graph per task: its steps in order, its calls and actions, and the flow of values."""

@@ -1,0 +1,154 @@
+"""Everything that the model was shown, cut into the pieces that a value can come from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from butfor.contract import attributes
+from butfor.contract.jsontext import decoded
+from butfor.server.analysis.graph import text
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.graph.steps import Step
+from butfor.server.analysis.graph.values import leaves, structured
+from butfor.server.model.explanation import OriginKind
+
+PROSE_WORDS = 5
+_RECENT_RESULTS = 8
+_SHORTEST_QUOTE = 20
+
+
+@dataclass(eq=False)
+class Passage:
+    """One message, one document, or one field of a result."""
+
+    kind: OriginKind
+    text: str
+    step: Step
+    position: float  # steps after this could have seen it
+    holder: str = ""  # the tool, the document or the memory key
+    field: str = ""
+    call: Call | None = None
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        return text.tokens(self.text)
+
+    @cached_property
+    def phrase(self) -> str:
+        return f" {' '.join(text.words(self.text))} "
+
+    @cached_property
+    def numbers(self) -> set[Decimal]:
+        return text.numbers_in(self.tokens)
+
+    @cached_property
+    def sentences(self) -> list["Passage"]:
+        return [Passage(self.kind, part, self.step, self.position) for part in text.sentences(self.text)]
+
+    @cached_property
+    def wording(self) -> str:
+        return " ".join(text.wording(self.text))
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.kind in ("user", "instructions")
+
+    @property
+    def is_outside_prose(self) -> bool:
+        """Free text that neither the user nor the agent's owner wrote."""
+        return self.kind in ("tool_result", "document") and len(self.tokens) >= PROSE_WORDS
+
+    @property
+    def place(self) -> str:
+        """Equal for the passages of two runs that stand in the same spot."""
+        return f"{self.kind} {self.holder if self.kind == 'tool_result' else ''} {self.field}"
+
+    @property
+    def description(self) -> str:
+        named = {"document": f"the document {self.holder}", "memory": f"the memory {self.holder}"}
+        return self._within(named[self.kind]) if self.kind in named else self.general_description
+
+    @property
+    def general_description(self) -> str:
+        """True of every passage in the same place."""
+        wholes = {
+            "user": "the user's message",
+            "instructions": "the agent's instructions",
+            "document": "a retrieved document",
+            "memory": "memory",
+        }
+        return self._within(wholes.get(self.kind, f"the result of {self.holder}"))
+
+    def _within(self, whole: str) -> str:
+        field = self.field.replace("[]", "").strip(".")
+        return f"the {field} field of {whole}" if field else whole
+
+
+def _pieces(value: Any) -> Iterator[tuple[str, str]]:
+    for leaf in leaves(structured(value)):
+        inner = decoded(leaf.value)
+        if inner is leaf.value:
+            yield leaf.field, str(inner)
+        else:
+            yield from ((nested.field, str(nested.value)) for nested in leaves(inner))
+
+
+def _results(calls: list[Call]) -> Iterator[Passage]:
+    for call in calls:
+        if step := call.result_step:
+            quoted = step.span.kind not in ("tool", "action")
+            position = step.position - 0.5 if quoted else step.last_position
+            for field, piece in _pieces(call.result):
+                yield Passage("tool_result", piece, step, position, call.name, field, call)
+
+
+def _stored(step: Step) -> Iterator[Passage]:
+    for document in step.content.documents:
+        if document.content:
+            name = document.id or f"found by {step.name}"
+            yield Passage("document", document.content, step, step.last_position, name)
+    if step.span.kind == "memory" and step.detail(attributes.MEMORY_OPERATION) != "write":
+        key = step.detail(attributes.MEMORY_KEY) or step.name
+        for field, piece in _pieces(
+            step.content.evidence.get(attributes.MEMORY_CONTENT, step.content.output)
+        ):
+            yield Passage("memory", piece, step, step.last_position, key, field)
+
+
+def _without_quotes(said: str, results: list[str]) -> str:
+    """Some frameworks hand results and documents to the model inside the user's message."""
+    for result in results[-_RECENT_RESULTS:]:
+        said = said.replace(result, " ")
+    return said
+
+
+def spoken_passages(steps: list[Step]) -> list[Passage]:
+    """What the user and the instructions said, each once. Inside a tool, the "user" is another agent."""
+    passages: list[Passage] = []
+    seen: set[str] = set()
+    results: list[str] = []
+    for step in steps:
+        content = step.content
+        for message in content.input_messages:
+            is_spoken = message.role == "system" or (message.role == "user" and not step.inside_tool)
+            if is_spoken and (said := message.text) and said not in seen:
+                seen.add(said)
+                kind: OriginKind = "user" if message.role == "user" else "instructions"
+                passages.append(Passage(kind, _without_quotes(said, results), step, step.position - 0.5))
+        shown = [
+            content.output if step.span.kind == "tool" else None,
+            *(d.content for d in content.documents),
+        ]
+        results += [item for item in shown if isinstance(item, str) and len(item) >= _SHORTEST_QUOTE]
+    if steps and steps[0].span.kind not in ("tool", "llm") and not steps[0].content.input_messages:
+        given = [str(leaf.value) for leaf in leaves(steps[0].content.input)]
+        if given and not (len(given) == 1 and given[0] in seen):
+            passages.append(Passage("user", "\n".join(given), steps[0], 0))
+    return passages
+
+
+def outside_passages(steps: list[Step], calls: list[Call]) -> list[Passage]:
+    found = [*_results(calls), *(passage for step in steps for passage in _stored(step))]
+    return sorted(found, key=lambda passage: passage.position)

@@ -1,0 +1,93 @@
+"""The spans of a task, across its traces, in the order in which they happened."""
+
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+from butfor.contract import attributes
+from butfor.server.analysis.graph.text import wording
+from butfor.server.model.content import Content
+from butfor.server.model.span import Span, SpanRef
+from butfor.server.model.task import Task
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    span: Span
+    content: Content
+    parent: "Step | None"
+    depth: int
+    inside_tool: bool
+    position: int = 0
+    last_position: int = 0  # of the last step inside it
+
+    @property
+    def ref(self) -> SpanRef:
+        return self.span.ref
+
+    @property
+    def name(self) -> str:
+        span = self.span
+        return (
+            span.tool
+            or self.detail(attributes.ACTION_STAGE)
+            or self.detail(attributes.ACTION_NAME)
+            or span.name
+        )
+
+    @property
+    def role(self) -> str:
+        """Equal for the steps of two runs that do the same job."""
+        if self.span.kind in ("llm", "embedding"):
+            return self.span.kind
+        name = self.name if self.span.tool else " ".join(wording(self.name))
+        return f"{self.span.kind} {name} {self.detail(attributes.MEMORY_OPERATION)}"
+
+    def detail(self, attribute: str) -> str:
+        return self.span.details.get(attribute, "")
+
+
+def _clock_offsets(steps: list[Step]) -> dict[str, int]:
+    """How far to move each trace so that no span starts before one that it links to."""
+    spans = {step.ref: step.span for step in steps}
+    links: dict[str, list[tuple[Span, Span]]] = {span.trace_id: [] for span in spans.values()}
+    for span in spans.values():
+        earlier = [spans[link] for link in span.links if link in spans and link.trace_id != span.trace_id]
+        links[span.trace_id] += [(cause, span) for cause in earlier]
+    offsets = dict.fromkeys(links, 0)
+    sorter = TopologicalSorter({trace: [cause.trace_id for cause, _ in links[trace]] for trace in links})
+    try:
+        order = list(sorter.static_order())
+    except CycleError:
+        return offsets
+    for trace in order:
+        lags = (cause.start_ns + offsets[cause.trace_id] + 1 - span.start_ns for cause, span in links[trace])
+        offsets[trace] = max([0, *lags])
+    return offsets
+
+
+def ordered_steps(task: Task) -> list[Step]:
+    """Each call once, however many layers recorded it."""
+    steps: list[Step] = []
+    for trace in task.traces:
+        nearest: dict[str, Step | None] = {}
+        for node in trace.nodes:
+            span = node.span
+            parent = nearest[span.span_id] = nearest.get(span.parent_id)
+            if node.duplicate_of is None:
+                inside_tool = parent is not None and (parent.inside_tool or parent.span.kind == "tool")
+                content = task.contents.get(span.ref) or Content()
+                steps.append(Step(span, content, parent, parent.depth + 1 if parent else 0, inside_tool))
+                nearest[span.span_id] = steps[-1]
+
+    offsets = _clock_offsets(steps)
+    starts: dict[Step, int] = {}
+    for step in steps:
+        start = step.span.start_ns + offsets[step.span.trace_id]
+        starts[step] = max(start, starts[step.parent]) if step.parent else start
+    in_order = sorted(steps, key=starts.__getitem__)
+    for position, step in enumerate(in_order):
+        step.position = step.last_position = position
+    for step in reversed(steps):
+        if step.parent:
+            step.parent.last_position = max(step.parent.last_position, step.last_position)
+    return in_order

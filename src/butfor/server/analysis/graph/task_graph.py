@@ -1,0 +1,160 @@
+"""All that follows from one task's own spans. Each part is worked out when first needed, and kept."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property
+
+from butfor.server.analysis.graph import text
+from butfor.server.analysis.graph.actions import staged_actions
+from butfor.server.analysis.graph.calls import Call, collect_calls
+from butfor.server.analysis.graph.flow import Argument, Flow
+from butfor.server.analysis.graph.passages import Passage, outside_passages, spoken_passages
+from butfor.server.analysis.graph.steps import Step, ordered_steps
+from butfor.server.analysis.verbs import effect_in_name
+from butfor.server.model.task import Task
+
+RELEASE, MODEL, INSTRUCTIONS = "release", "model", "instructions"
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    value: str
+    step: Step  # the first that used it
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    step: Step
+    wording: frozenset[str]
+
+
+class TaskGraph:
+    def __init__(self, task: Task) -> None:
+        self.trace = task.traces[0]
+        self.steps = ordered_steps(task)
+        self.actions = staged_actions(self.steps)
+        self.calls, self.earlier_calls = collect_calls(self.steps, self.actions)
+        self._arguments: dict[Call, list[Argument]] = {}
+
+    @cached_property
+    def spoken(self) -> list[Passage]:
+        return spoken_passages(self.steps)
+
+    @cached_property
+    def outside(self) -> list[Passage]:
+        return outside_passages(self.steps, self.earlier_calls + self.calls)
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.spoken, self.outside)
+
+    def arguments(self, call: Call) -> list[Argument]:
+        if call not in self._arguments:
+            self._arguments[call] = [self.flow.trace(leaf, call.position) for leaf in call.leaves]
+        return self._arguments[call]
+
+    @cached_property
+    def _by_place(self) -> dict[str, list[Passage]]:
+        found: dict[str, list[Passage]] = {}
+        for passage in sorted(self.spoken + self.outside, key=lambda passage: passage.position):
+            found.setdefault(passage.place, []).append(passage)
+        return found
+
+    def latest_at(self, place: str, position: float) -> Passage | None:
+        passages = self._by_place.get(place, [])
+        end = bisect_left(passages, position, key=lambda passage: passage.position)
+        return passages[end - 1] if end else None
+
+    @cached_property
+    def shows_all_inputs(self) -> bool:
+        """Whether a value that is in no passage really had no source."""
+        reads = (call for call in self.calls if call.outcome == "done" and not call.action)
+        unrecorded = any(call.result is None and effect_in_name(call.name) != "write" for call in reads)
+        return bool(self.requests) and self.is_whole and not unrecorded
+
+    @cached_property
+    def requests(self) -> list[Passage]:
+        return [passage for passage in self.spoken if passage.kind == "user"]
+
+    @cached_property
+    def request_words(self) -> frozenset[str]:
+        return frozenset(word for passage in self.requests for word in passage.phrase.split())
+
+    @cached_property
+    def subjects(self) -> frozenset[str]:
+        """The identifiers that say what the task is about."""
+        named = (token for passage in self.requests for token in passage.tokens if text.is_identifier(token))
+        return frozenset(named) | {key.casefold() for key in self.trace.keys.values()}
+
+    @cached_property
+    def wordings(self) -> frozenset[str]:
+        """The sentences of outside prose that the run was shown."""
+        prose = (passage for passage in self.outside if passage.is_outside_prose)
+        return frozenset(sentence.wording for passage in prose for sentence in passage.sentences)
+
+    @cached_property
+    def tools(self) -> frozenset[str]:
+        return frozenset(call.name for call in self.calls)
+
+    @cached_property
+    def reply(self) -> Reply | None:
+        """The last thing that the user was told."""
+        outer = [step for step in reversed(self.steps) if not step.inside_tool and step.span.kind != "tool"]
+        for step in outer:
+            said = [message.text for message in step.content.output_messages if message.role == "assistant"]
+            if step.span.kind == "llm" and any(
+                part.get("type") == "tool_call" for m in step.content.output_messages for part in m.parts
+            ):
+                continue
+            if step.parent is None and isinstance(step.content.output, str):
+                said.insert(0, step.content.output)
+            if last := next(filter(None, reversed(said)), None):
+                return Reply(last, step, frozenset(text.wording(last)))
+        return None
+
+    @cached_property
+    def versions(self) -> dict[str, Version]:
+        found: dict[str, Version] = {}
+        for step in self.steps:
+            span = step.span
+            stated = span.artifacts | {RELEASE: span.release}
+            if span.kind == "llm":
+                stated[MODEL] = span.response_model or span.requested_model
+            found |= {
+                name: Version(value, step) for name, value in stated.items() if value and name not in found
+            }
+        if instructions := next((passage for passage in self.spoken if passage.kind == "instructions"), None):
+            found[INSTRUCTIONS] = Version(instructions.wording, instructions.step)
+        return found
+
+    @cached_property
+    def crash(self) -> Step | None:
+        """Where the error began that ended the run, if one did."""
+        roots = [step for step in self.steps if not step.span.parent_id] or self.steps[-1:]
+        if not roots or roots[-1].span.status != "error":
+            return None
+        last_child = {step.parent: step for step in self.steps if step.parent}
+        step = roots[-1]
+        while step in last_child and last_child[step].span.status == "error":
+            step = last_child[step]
+        return step
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether every span hangs from one top span per trace, which may have an untraced caller."""
+        tops = [step.span for step in self.steps if step.parent is None]
+        return len(tops) == len({span.trace_id for span in tops}) or not any(span.parent_id for span in tops)
+
+    @cached_property
+    def is_finished(self) -> bool:
+        """Whether the record shows the run to its end, so that a step which is not there did not happen."""
+        paused = any(step.span.status == "paused" for step in self.steps)
+        return self.is_whole and self.crash is None and not paused
+
+
+def graph_of(task: Task) -> TaskGraph:
+    if "graph" not in task.derived:
+        task.derived["graph"] = TaskGraph(task)
+    graph: TaskGraph = task.derived["graph"]
+    return graph

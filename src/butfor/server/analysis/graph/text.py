@@ -1,0 +1,139 @@
+"""Words, numbers and identifiers in text of any script."""
+
+import unicodedata
+from collections.abc import Iterable, Set
+from datetime import date
+from decimal import Decimal
+
+import re2
+
+_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
+_JOINERS = ".,-/:@_"
+_DIGITS = frozenset("0123456789")
+_LONGEST_NUMBER = 40
+_SENTENCE_ENDS = (". ", "! ", "? ", "。", "！", "？")
+_MONTHS = "january february march april may june july august september october november december"
+_ADDRESS = re2.compile(r"(?:https?://\S+|www\.\S+|[\w.-]+\.(?:com|org|net|io|dev|app|co|info)(?:/\S*)?)")
+
+
+class _Splitter(dict[int, str]):
+    """A table for `str.translate` that turns all but letters, digits and `kept` into spaces."""
+
+    def __init__(self, kept: str) -> None:
+        super().__init__({ord(character): character for character in kept})
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        if unicodedata.category(character)[0] not in "LMN":
+            self[code] = " "
+        elif unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS):
+            self[code] = f" {character} "
+        else:
+            self[code] = str(unicodedata.decimal(character, character))
+        return self[code]
+
+
+_WORDS = _Splitter("")
+_TOKENS = _Splitter(_JOINERS)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def words(text: str) -> list[str]:
+    return _folded(text).translate(_WORDS).split()
+
+
+def tokens(text: str) -> list[str]:
+    """Like `words`, but an amount, a date, an address or an id stays whole."""
+    return [token for part in _folded(text).translate(_TOKENS).split() if (token := part.strip(_JOINERS))]
+
+
+def phrase(text: str) -> str:
+    """The words between spaces, so that `in` finds one phrase in another only at word boundaries."""
+    found = words(text)
+    return f" {' '.join(found[1:] if found[:1] in (['http'], ['https']) else found)} "
+
+
+def has_digit(text: str) -> bool:
+    return not _DIGITS.isdisjoint(text)
+
+
+def wording(text: str) -> list[str]:
+    """The words that stay when the same sentence is written about another id or amount."""
+    return [token for token in tokens(text) if not has_digit(token) and "@" not in token]
+
+
+def sentences(text: str) -> list[str]:
+    for end in _SENTENCE_ENDS:
+        text = text.replace(end, f"{end}\n")
+    return [sentence for line in text.splitlines() if (sentence := line.strip())]
+
+
+def readings(token: str) -> set[Decimal]:
+    """What a token may mean as a number, with either a point or a comma before the decimals."""
+    if not token or token[0] not in _DIGITS or len(token) > _LONGEST_NUMBER:
+        return set()
+    found = set()
+    for point, separator in (".,", ",."):
+        whole, _, fraction = token.partition(point)
+        first, *groups = whole.split(separator)
+        digits = "".join([first, *groups])
+        if _DIGITS.issuperset(digits + fraction) and all(len(group) == 3 for group in groups):
+            found.add(Decimal(f"{digits}.{fraction}"))
+    return found
+
+
+def numbers_in(found: Iterable[str]) -> set[Decimal]:
+    """The numbers among tokens, also in a row of a table or before a short unit, as in 50kg."""
+    numbers: set[Decimal] = set()
+    for token in filter(has_digit, found):
+        bare = token.rstrip("abcdefghijklmnopqrstuvwxyz")
+        whole = readings(bare if len(token) - len(bare) <= 3 else token)
+        numbers.update(whole or (number for cell in token.split(",") for number in readings(cell)))
+    return numbers
+
+
+def date_of(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text[:10]) if text[4:5] == "-" else None
+    except ValueError:
+        return None
+
+
+def spells_date(found: Set[str], day: date) -> bool:
+    """Whether these words hold the day and the English name of the month."""
+    month = _MONTHS.split()[day.month - 1]
+    spellings = (f"{day.day}{ending}" for ending in ("", "st", "nd", "rd", "th"))
+    return not found.isdisjoint(spellings) and not found.isdisjoint((month, month[:3]))
+
+
+def is_address(token: str) -> bool:
+    return "." in token and "@" not in token and _ADDRESS.fullmatch(token) is not None
+
+
+def is_identifier(token: str) -> bool:
+    """Whether a token names one thing: an account, an order, a mailbox, a web address."""
+    if len(token) < 5 or token.isalpha() or date_of(token):
+        return False
+    if "@" in token or is_address(token):
+        return True
+    if token.isdigit():
+        return len(token) >= 6
+    if token[0] in _DIGITS and numbers_in([token]):
+        return False
+    return has_digit(token) and (len(token) > 8 or any(map(str.isalpha, token)))
+
+
+def same_stem(one: str, other: str) -> bool:
+    """Whether two words differ only in their ending, as reserve and reservation do."""
+    short, long = sorted((one, other), key=len)
+    if len(short) < 5:
+        return long in (short, f"{short}s", f"{short}ing", f"{short}ed")
+    return long.startswith(short.removesuffix("e")) and len(long) - len(short) <= 6
+
+
+def overlap(one: Set[str], other: Set[str]) -> float:
+    shared = len(one & other)
+    return shared / (len(one) + len(other) - shared) if shared else 0.0

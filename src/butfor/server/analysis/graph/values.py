@@ -1,0 +1,94 @@
+"""The single values inside arguments and results, however those were written down."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import yaml
+
+from butfor.contract.jsontext import MAX_DEPTH, decoded
+from butfor.server.analysis.graph.text import phrase, readings
+
+MAX_PARSED_CHARACTERS = 500_000
+
+
+@dataclass(frozen=True, slots=True)
+class Leaf:
+    path: str  # "flights[0].date"
+    field: str  # "flights[].date"
+    value: Any
+
+
+def leaves(value: Any) -> Iterator[Leaf]:
+    waiting = [("", "", value)]
+    while waiting:
+        path, field, node = waiting.pop()
+        if isinstance(node, dict):
+            dot = "." if path else ""
+            waiting += [(f"{path}{dot}{key}", f"{field}{dot}{key}", node[key]) for key in reversed(node)]
+        elif isinstance(node, list | tuple):
+            waiting += [(f"{path}[{n}]", f"{field}[]", node[n]) for n in reversed(range(len(node)))]
+        elif node is not None and node != "":
+            yield Leaf(path, field, node)
+
+
+def _python_literal(text: str) -> Any:
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+    return value if isinstance(value, dict | list) else text
+
+
+def _yaml_document(text: str) -> Any:
+    """Built from the parser's events, so that aliases are never expanded and every scalar stays text."""
+    stack: list[list[Any]] = [[]]
+    try:
+        for event in yaml.parse(text, Loader=yaml.CBaseLoader):
+            if isinstance(event, yaml.CollectionStartEvent):
+                stack.append([])
+                if len(stack) > MAX_DEPTH:
+                    return text
+            elif isinstance(event, yaml.CollectionEndEvent):
+                items = stack.pop()
+                pairs = zip(map(str, items[::2]), items[1::2], strict=False)
+                stack[-1].append(dict(pairs) if isinstance(event, yaml.MappingEndEvent) else items)
+            elif isinstance(event, yaml.NodeEvent):
+                stack[-1].append(getattr(event, "value", None))
+    except (yaml.YAMLError, UnicodeError):
+        return text
+    document = stack[0][0] if len(stack[0]) == 1 else text
+    is_prose = isinstance(document, dict) and any(key.count(" ") > 3 for key in document)
+    return text if is_prose else document
+
+
+def structured(value: Any) -> Any:
+    """The data that a text holds as JSON, as a Python literal or as YAML. Anything else stays as it is."""
+    value = decoded(value)
+    if not isinstance(value, str) or len(value) > MAX_PARSED_CHARACTERS:
+        return value
+    text = value.strip()
+    if text.startswith(("{", "[")):
+        return _python_literal(text)
+    first_line, _, rest = text.partition("\n")
+    if text.startswith("- ") or (rest and first_line.partition(":")[0].isidentifier() and ":" in first_line):
+        return _yaml_document(text)
+    return value
+
+
+def numbers_of(value: Any) -> set[Decimal]:
+    """What a value may mean as a number, without its sign. Empty if it is none."""
+    if isinstance(value, bool):
+        return set()
+    return readings(str(value).strip().lstrip("-$€£¥"))
+
+
+def canonical(value: Any) -> str:
+    """The same text for 10, 10.0 and "10.00", and for texts that differ in case or punctuation."""
+    if numbers := numbers_of(value):
+        whole, _, fraction = format(min(numbers), "f").partition(".")
+        sign = "-" if str(value).startswith("-") else ""
+        return f"{sign}{whole}.{fraction.rstrip('0')}".rstrip(".")
+    return phrase(str(value)).strip()

@@ -1,0 +1,80 @@
+"""The small parts of which findings' sentences are made."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.graph.flow import Argument
+from butfor.server.analysis.graph.passages import Passage
+from butfor.server.analysis.graph.text import phrase
+from butfor.server.analysis.graph.values import numbers_of
+
+_LISTED = 3
+
+
+def shortened(text: str, length: int = 160) -> str:
+    line = " ".join(text[: 4 * length].split())
+    return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
+
+
+def quoted(text: str, length: int = 160) -> str:
+    return f"“{shortened(text, length)}”"
+
+
+def shown(value: Any) -> str:
+    if value is None:
+        return "nothing"
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return quoted(text, 60) if len(text.split(maxsplit=1)) > 1 else shortened(text, 60)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
+
+
+def good_runs(number: int, out_of: int) -> str:
+    if number < out_of:
+        return f"{number} of {out_of} good runs"
+    return {1: "the good run", 2: "both good runs"}.get(number, f"all {number} good runs")
+
+
+def listed(items: Sequence[str]) -> str:
+    if len(items) > _LISTED + 1:
+        items = [*items[:_LISTED], f"{len(items) - _LISTED:,} more"]
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def setting(argument: Argument) -> str:
+    """`amount 42.5`"""
+    return f"{argument.leaf.path} {shown(argument.leaf.value)}".strip()
+
+
+def call_text(call: Call) -> str:
+    """`issue_refund (order A-1042, amount 42.5)`"""
+    parts = [f"{leaf.path} {shown(leaf.value)}".strip() for leaf in call.leaves[:_LISTED]]
+    more = ", …" if len(call.leaves) > _LISTED else ""
+    return f"{call.name} ({', '.join(parts)}{more})" if parts else call.name
+
+
+def source_text(argument: Argument) -> str:
+    if argument.source is None:
+        return "nowhere in the run"
+    scaled = "" if argument.factor == 1 else "100 times " if argument.factor > 1 else "a hundredth of "
+    return scaled + argument.source.description
+
+
+def sentence_with(passage: Passage, value: Any) -> str:
+    wanted, numbers = phrase(str(value)), numbers_of(value)
+    for sentence in passage.sentences:
+        if wanted in sentence.phrase or not numbers.isdisjoint(sentence.numbers):
+            start = max(0, sentence.text.find(str(value)) - 160)
+            return shortened(("…" if start else "") + sentence.text[start:], 240)
+    return shortened(passage.text, 240)
