@@ -1,0 +1,85 @@
+"""A parsed filter over runs, and the fields that it can name."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+FieldType = Literal["text", "number", "duration", "time", "list"]
+Operator = Literal["=", "<", "<=", ">", ">=", "~"]
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str  # one that ends in "." is a prefix
+    type: FieldType
+    description: str
+
+
+FIELDS = (
+    Field("status", "text", "ok, error or paused"),
+    Field("workflow", "text", "The kind of work"),
+    Field("name", "text", "The name of the root span"),
+    Field("service", "text", "The service that sent the run"),
+    Field("release", "text", "The version of that service"),
+    Field("environment", "text", "Where it ran, such as production"),
+    Field("tool", "list", "A tool that the run called"),
+    Field("model", "list", "A model that the run called"),
+    Field("session", "text", "The session id"),
+    Field("user", "text", "The user id"),
+    Field("task", "text", "The task id"),
+    Field("tenant", "text", "The tenant"),
+    Field("trace", "text", "The trace id"),
+    Field("review", "text", "A person's judgement: good, bad or none"),
+    Field("started", "time", "A date or time in ISO 8601, or a time ago such as -2h"),
+    Field("duration", "duration", "Such as 800ms, 2s or 5m"),
+    Field("cost", "number", "In US dollars"),
+    Field("tokens", "number", "Input and output tokens together"),
+    Field("input_tokens", "number", "Input tokens, cached ones included"),
+    Field("output_tokens", "number", "Output tokens"),
+    Field("spans", "number", "The number of spans"),
+    Field("errors", "number", "Spans that failed, whether or not the run recovered"),
+    Field("text", "text", "Anything that search finds, with ~"),
+    Field("key.", "text", "A business key, such as key.order"),
+    Field("artifact.", "text", "The version of an artifact, such as artifact.prompt.main"),
+    Field("attr.", "text", "An attribute of any span or resource, such as attr.http.status_code"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """With `=`, any of the values may match. Durations are in milliseconds and times in nanoseconds."""
+
+    field: Field
+    member: str  # what follows a prefix: "order" in key.order
+    operator: Operator
+    values: tuple[str | float, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class AnyTrace:
+    trace_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    part: "Filter"
+
+
+@dataclass(frozen=True, slots=True)
+class AllOf:
+    parts: tuple["Filter", ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class AnyOf:
+    parts: tuple["Filter", ...]
+
+
+Filter = Condition | AnyTrace | Not | AllOf | AnyOf
+
+
+def field_named(name: str) -> Field:
+    return next(field for field in FIELDS if field.name == name)
+
+
+def where(name: str, operator: Operator, value: str | float) -> Condition:
+    return Condition(field_named(name), "", operator, (value,))

@@ -1,0 +1,49 @@
+"""Large bodies and media, each stored once for the person or trace that it belongs to."""
+
+import hashlib
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from butfor.server.model.scope import Scope
+from butfor.server.store.errors import StoreUnavailable
+from butfor.server.store.folder import DataFolder, sync_folder, write_durably
+
+
+@dataclass(frozen=True, slots=True)
+class Blob:
+    media_type: str
+    data: bytes
+
+
+class BlobStore:
+    def __init__(self, folder: DataFolder) -> None:
+        self._folder = folder
+
+    def _path(self, scope: Scope, blob_id: str) -> Path:
+        return self._folder.blobs / scope.project / blob_id[:2] / blob_id
+
+    def put(self, scope: Scope, owner: str, blob: Blob) -> str:
+        """Store durably. Equal blobs share an id only within one owner, so that one person can be erased."""
+        stored = "".join(blob.media_type.split()).encode() + b"\n" + blob.data
+        blob_id = hashlib.sha256(f"{owner}\n".encode() + stored).hexdigest()
+        path = self._path(scope, blob_id)
+        try:
+            if not path.parent.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                for folder in path.parents[1], self._folder.blobs, self._folder.path:
+                    sync_folder(folder)
+            if not path.exists():
+                write_durably(path, zlib.compress(stored, 1), self._folder.scratch)
+        except OSError as error:
+            raise StoreUnavailable(f"A large body could not be stored: {error.strerror}") from error
+        return blob_id
+
+    def get(self, scope: Scope, blob_id: str) -> Blob | None:
+        """`blob_id` must come from a stored row: it becomes part of a path."""
+        try:
+            stored = zlib.decompress(self._path(scope, blob_id).read_bytes())
+        except FileNotFoundError:
+            return None
+        media_type, _, data = stored.partition(b"\n")
+        return Blob(media_type.decode(), data)

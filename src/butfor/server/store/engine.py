@@ -1,0 +1,96 @@
+"""The embedded ClickHouse engine, behind a pool of clients."""
+
+import queue
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from butfor.server.store import schema
+from butfor.server.store.errors import StoreUnavailable, UnusableFolder
+from butfor.server.store.folder import DataFolder
+
+if TYPE_CHECKING:
+    from clickhouse_connect.driver import Client
+
+Parameters = Mapping[str, Any]
+
+_SESSION_SETTINGS = {
+    "async_insert": 0,
+    "max_insert_threads": 1,
+    "input_format_parallel_parsing": 0,
+    "input_format_json_read_objects_as_strings": 1,
+    "input_format_json_read_arrays_as_strings": 1,
+    "max_query_size": 64 * 2**20,
+    "compile_expressions": 0,
+    "max_execution_time": 60,
+}
+
+
+class Engine:
+    def __init__(self, folder: DataFolder) -> None:
+        self._folder = folder
+        self._idle: queue.LifoQueue[Client] = queue.LifoQueue()
+        # Every insert passes through a temporary file, which must not outlive a crash elsewhere on the disk.
+        tempfile.tempdir = str(folder.scratch)
+        try:
+            # On import the engine reads whatever config.xml lies in the working directory.
+            with chdir(folder.scratch):
+                client = self._connect(database=None)
+                schema.create(client)
+            client.database = schema.DATABASE
+            self.version = str(client.server_version)
+        except Exception as error:
+            raise UnusableFolder(f"The span store in {folder.engine} does not open: {error}") from error
+        self._idle.put(client)
+
+    def _connect(self, database: str | None) -> "Client":
+        from clickhouse_connect import get_client
+
+        return get_client(
+            interface="chdb",
+            path=str(self._folder.engine),
+            database=database,
+            settings=_SESSION_SETTINGS,
+            chdb_options={"config-file": str(Path(__file__).with_name("engine.xml"))},
+        )
+
+    @contextmanager
+    def _client(self) -> Iterator["Client"]:
+        from clickhouse_connect.driver.exceptions import ClickHouseError
+
+        try:
+            try:
+                client = self._idle.get_nowait()
+            except queue.Empty:
+                client = self._connect(schema.DATABASE)
+            try:
+                yield client
+            finally:
+                self._idle.put(client)
+        except ClickHouseError as error:
+            # The engine's own message may quote stored values, so it goes to the log alone.
+            raise StoreUnavailable(f"The span store failed: {getattr(error, 'name', None)}") from error
+        except OSError as error:
+            raise StoreUnavailable(f"The span store failed: {error.strerror}") from error
+
+    def rows(self, sql: str, parameters: Parameters) -> Sequence[Sequence[Any]]:
+        with self._client() as client:
+            return client.query(sql, dict(parameters)).result_rows
+
+    def insert(self, table: str, columns: Sequence[str], json_rows: bytes) -> None:
+        """Returns once the rows, one JSON array a line, are on disk and readable."""
+        with self._client() as client:
+            client.raw_insert(table, columns, json_rows, fmt="JSONCompactEachRow")
+
+    def detached_parts(self) -> list[str]:
+        """Parts that the engine could not read and has put aside. Their spans are in no reply."""
+        sql = "SELECT name FROM system.detached_parts WHERE database = {database:String} AND table = 'spans'"
+        harmless = ("ignored", "covered-by-broken")
+        names = [name for (name,) in self.rows(sql, {"database": schema.DATABASE})]
+        return [name for name in names if not name.startswith(harmless)]
+
+    def close(self) -> None:
+        while not self._idle.empty():
+            self._idle.get().close()

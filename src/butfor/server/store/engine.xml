@@ -1,0 +1,14 @@
+<clickhouse>
+    <logger><level>none</level></logger>
+    <send_crash_reports><enabled>false</enabled></send_crash_reports>
+
+    <!-- The defaults are gigabytes each. -->
+    <mark_cache_size>67108864</mark_cache_size>
+    <index_mark_cache_size>16777216</index_mark_cache_size>
+    <primary_index_cache_size>33554432</primary_index_cache_size>
+    <text_index_tokens_cache_size>33554432</text_index_tokens_cache_size>
+    <text_index_header_cache_size>67108864</text_index_header_cache_size>
+    <text_index_postings_cache_size>33554432</text_index_postings_cache_size>
+    <statistics_cache_size>16777216</statistics_cache_size>
+    <columns_cache_size>0</columns_cache_size>
+</clickhouse>

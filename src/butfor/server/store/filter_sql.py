@@ -1,0 +1,77 @@
+"""A filter as a condition on the table `runs`."""
+
+from butfor.server.model.filter import AllOf, AnyOf, AnyTrace, Condition, Field, Filter, Not
+from butfor.server.store.query import Query
+from butfor.server.store.search import matches
+
+_COLUMNS = {
+    "tool": "tools",
+    "model": "models",
+    "session": "session_id",
+    "user": "user_id",
+    "task": "task_id",
+    "trace": "trace_id",
+    "started": "start_ns",
+    "duration": "duration_ms",
+    "tokens": "(input_tokens + output_tokens)",
+    "key.": "keys",
+    "artifact.": "artifacts",
+}
+
+
+def column(query: Query, field: Field, member: str) -> str:
+    name = _COLUMNS.get(field.name, field.name)
+    return f"{name}[{query.text(member)}]" if member else name
+
+
+def condition(query: Query, chosen: Filter) -> str:
+    match chosen:
+        case AllOf(parts):
+            return " AND ".join(f"({condition(query, part)})" for part in parts) or "1"
+        case AnyOf(parts):
+            return " OR ".join(f"({condition(query, part)})" for part in parts) or "0"
+        case Not(part):
+            return f"NOT ({condition(query, part)})"
+        case AnyTrace(trace_ids):
+            return f"trace_id IN {query.texts(trace_ids)}"
+        case Condition(field=Field(name="text")):
+            return _has_span(query, matches(query, str(chosen.values[0])))
+        case Condition(field=Field(name="attr.")):
+            return _has_span(query, _attribute_condition(query, chosen))
+        case Condition(field=Field(type="list")):
+            return f"arrayExists(item -> {_compare(query, 'item', chosen)}, {column(query, chosen.field, '')})"
+        case Condition():
+            return _compare(query, column(query, chosen.field, chosen.member), chosen)
+
+
+def _has_span(query: Query, span_condition: str) -> str:
+    return f"trace_id IN (SELECT trace_id {query.spans(span_condition)})"
+
+
+def _compare(query: Query, left: str, chosen: Condition) -> str:
+    first = chosen.values[0]
+    if chosen.operator == "~":
+        return f"positionCaseInsensitiveUTF8({left}, {query.text(str(first))}) > 0"
+    if isinstance(first, str):
+        return f"{left} IN {query.texts(map(str, chosen.values))}"
+    if chosen.field.type == "text":
+        left = f"toFloat64OrNull({left})"
+    bound = [query.integer(v) if isinstance(v, int) else query.number(float(v)) for v in chosen.values]
+    # A run with no cost fails every comparison, and so passes its negation.
+    return " OR ".join(f"ifNull({left} {chosen.operator} {value}, 0)" for value in bound)
+
+
+def _attribute_condition(query: Query, chosen: Condition) -> str:
+    name = query.text(chosen.member)
+    places = [
+        f"JSONExtractRaw({values}, indexOf(JSONExtract(attribute_names, {group}, 'Array(String)'), {name}))"
+        for group, values in enumerate(("metadata", "measures", "content"), 1)
+    ]
+    places.append(f"JSONExtractRaw(origin, 'resource', {name})")
+    sent = f"arrayFilter(raw -> raw != '', [{', '.join(places)}])"
+    items = f"arrayFlatten(arrayMap(raw -> if(raw LIKE '[%', JSONExtractArrayRaw(raw), [raw]), {sent}))"
+    texts = f"""arrayMap(raw -> if(raw LIKE '"%', JSONExtractString(raw), raw), {items})"""
+    # The first test is cheap, and spares most rows the second.
+    quoted = f"toJSONString({name})" if "/" not in chosen.member else "''"
+    named = f"position(attribute_names, {quoted}) OR position(origin, {quoted})"
+    return f"({named}) AND arrayExists(item -> {_compare(query, 'item', chosen)}, {texts})"

@@ -1,0 +1,124 @@
+"""The data folder: its lock, its manifest, and where each store lives in it."""
+
+import json
+import os
+import shutil
+import tempfile
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from butfor.server.store.errors import UnusableFolder
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    format: int
+    engine: str
+
+
+@dataclass(frozen=True, slots=True)
+class DiskUse:
+    used_bytes: int
+    free_bytes: int
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_durably(path: Path, data: bytes, scratch: Path) -> None:
+    """After a crash the file is whole or absent. `scratch` is a folder on the same file system."""
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        draft = Path(folder, path.name)
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    sync_folder(path.parent)
+
+
+def _release(engine: str) -> list[int]:
+    return [int(number) for number in engine.split(".")[:2]]
+
+
+class DataFolder:
+    """Holds the folder for this process until `close`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().resolve()
+        self.engine = self.path / "clickhouse"
+        self.records = self.path / "records.sqlite"
+        self.blobs = self.path / "blobs"
+        self.scratch = self.path / "scratch"
+        self._manifest = self.path / "butfor.json"
+        self._lock = FileLock(self.path / "butfor.lock", blocking=False, thread_local=False)
+        try:
+            self._open()
+        except Timeout:
+            raise UnusableFolder(f"Another Butfor server is using {self.path}.") from None
+        except OSError as error:
+            raise UnusableFolder(f"Cannot use {self.path} as the data folder: {error.strerror}.") from None
+
+    def _open(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._refuse_a_folder_of_other_files()
+        self._lock.acquire()
+        ours = Manifest(FORMAT, version("chdb-core"))
+        found = self._read_manifest()
+        if found and found.format > ours.format:
+            raise UnusableFolder(f"{self.path} was written by a newer Butfor. Upgrade Butfor to open it.")
+        if found and _release(found.engine) > _release(ours.engine):
+            raise UnusableFolder(
+                f"{self.path} was written by chdb-core {found.engine}, and {ours.engine} would hide its "
+                f"data. Install chdb-core {found.engine} or later."
+            )
+        if found != ours:
+            write_durably(self._manifest, json.dumps(asdict(ours)).encode(), self.path)
+        # A killed insert leaves its rows here as plain text.
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.scratch.mkdir(exist_ok=True)
+
+    def _refuse_a_folder_of_other_files(self) -> None:
+        if self._manifest.exists():
+            return
+        for place in (self.engine, self.records, self.blobs, self.scratch):
+            if place.exists():
+                raise UnusableFolder(
+                    f"{self.path} holds {place.name} but no {self._manifest.name}, so it may not be "
+                    "Butfor's. Choose an empty folder."
+                )
+
+    def _read_manifest(self) -> Manifest | None:
+        if not self._manifest.exists():
+            return None
+        try:
+            fields = json.loads(self._manifest.read_bytes())
+            return Manifest(int(fields["format"]), str(fields["engine"]))
+        except (ValueError, TypeError, KeyError):
+            raise UnusableFolder(f"{self._manifest} is damaged. Restore it from a backup.") from None
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.path).free
+
+    def disk_use(self) -> DiskUse:
+        used = 0
+        for folder, _, names in os.walk(self.path):
+            for name in names:
+                try:
+                    used += Path(folder, name).stat().st_size
+                except FileNotFoundError:  # merged away since it was listed
+                    continue
+        return DiskUse(used, self.free_bytes())
+
+    def close(self) -> None:
+        self._lock.release()

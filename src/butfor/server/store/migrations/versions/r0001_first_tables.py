@@ -1,0 +1,55 @@
+"""Projects, reviews, prices, tool effects and the cursors of background jobs."""
+
+from alembic import op
+from sqlalchemy import BigInteger, Column, Double, ForeignKey, LargeBinary, String
+
+revision = "0001"
+down_revision = None
+
+
+def _project() -> Column[str]:
+    return Column("project", String, ForeignKey("projects.id"), primary_key=True)
+
+
+def upgrade() -> None:
+    op.create_table(
+        "projects",
+        Column("id", String, primary_key=True),
+        Column("name", String, nullable=False),
+        Column("created_ns", BigInteger, nullable=False),
+    )
+    op.create_table(
+        "installation_keys",
+        Column("purpose", String, primary_key=True),
+        Column("id", String, nullable=False),
+        Column("secret", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "reviews",
+        _project(),
+        Column("trace_id", String, primary_key=True),
+        Column("outcome", String, nullable=False),
+        Column("reviewed_ns", BigInteger, nullable=False),
+        Column("api_key_id", String, nullable=False),
+    )
+    op.create_table(
+        "prices",
+        _project(),
+        Column("model", String, primary_key=True),
+        Column("input", Double, nullable=False),
+        Column("output", Double, nullable=False),
+        Column("cache_read", Double),
+        Column("cache_write", Double),
+    )
+    op.create_table(
+        "tool_effects",
+        _project(),
+        Column("tool", String, primary_key=True),
+        Column("effect", String, nullable=False),
+    )
+    op.create_table(
+        "cursors",
+        _project(),
+        Column("name", String, primary_key=True),
+        Column("position", BigInteger, nullable=False),
+    )

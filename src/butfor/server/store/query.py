@@ -1,0 +1,45 @@
+"""SQL whose values are all bound parameters, and which cannot be written without a scope."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from butfor.server.model.scope import Scope
+from butfor.server.store.engine import Engine
+
+
+class Query:
+    def __init__(self, engine: Engine, scope: Scope) -> None:
+        self._engine = engine
+        self._values: dict[str, Any] = {}
+        self._in_scope = f"project = {self.text(scope.project)}"
+        if scope.tenant:
+            self._in_scope += f" AND tenant = {self.text(scope.tenant)}"
+
+    def _bind(self, value: Any, sql_type: str) -> str:
+        name = f"p{len(self._values)}"
+        self._values[name] = value
+        return f"{{{name}:{sql_type}}}"
+
+    def text(self, value: str) -> str:
+        return self._bind(value, "String")
+
+    def texts(self, values: Iterable[str]) -> str:
+        return self._bind(list(values), "Array(String)")
+
+    def integer(self, value: int) -> str:
+        return self._bind(max(-(2**63), min(value, 2**63 - 1)), "Int64")
+
+    def number(self, value: float) -> str:
+        return self._bind(value, "Float64")
+
+    def spans(self, *conditions: str) -> str:
+        return self._source("spans", conditions)
+
+    def runs(self, *conditions: str) -> str:
+        return self._source("runs FINAL", conditions)
+
+    def _source(self, table: str, conditions: Sequence[str]) -> str:
+        return f"FROM {table} WHERE " + " AND ".join(f"({part})" for part in (self._in_scope, *conditions))
+
+    def rows(self, sql: str) -> Sequence[Sequence[Any]]:
+        return self._engine.rows(sql, self._values)

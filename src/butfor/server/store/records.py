@@ -1,0 +1,113 @@
+"""The record store: what people set and what jobs remember, in SQLite."""
+
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Row, Table, create_engine, event, inspect, select, text
+from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.exc import DBAPIError
+
+from butfor.server.model.scope import Scope
+from butfor.server.store import tables
+from butfor.server.store.errors import StoreUnavailable, UnusableFolder
+
+REVISION = "0001"
+DEFAULT_PROJECT = "default"
+
+
+@dataclass(frozen=True, slots=True)
+class InstallationKey:
+    id: str
+    secret: bytes
+
+
+def _configure(connection: Any, _: object) -> None:
+    connection.isolation_level = None  # the driver's own transactions leave out DDL
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "butfor.server.store:migrations")
+    command.upgrade(config, "head")
+
+
+def _bring_up_to_date(connection: Connection) -> None:
+    """Alembic takes half a second to import, so it runs only when there is something to migrate."""
+    if not inspect(connection).has_table("alembic_version"):
+        tables.metadata.create_all(connection)
+        connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
+        connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": REVISION})
+    elif (found := connection.scalar(text("SELECT version_num FROM alembic_version"))) > REVISION:
+        raise UnusableFolder("The records were written by a newer Butfor. Upgrade Butfor to open them.")
+    elif found != REVISION:
+        migrate(connection)
+
+
+class Records:
+    def __init__(self, path: Path) -> None:
+        self._engine = create_engine(URL.create("sqlite", database=str(path)), max_overflow=-1)
+        event.listen(self._engine, "connect", _configure)
+        try:
+            with self.writing() as connection:
+                _bring_up_to_date(connection)
+                default = {"id": DEFAULT_PROJECT, "name": "Default", "created_ns": time.time_ns()}
+                connection.execute(insert(tables.projects).values(default).on_conflict_do_nothing())
+        except StoreUnavailable as error:
+            raise UnusableFolder(f"{path} does not open. {error}") from error
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except DBAPIError as error:
+            raise StoreUnavailable(f"The record store failed: {error.orig}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """One transaction."""
+        with self.reading() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    def rows(self, scope: Scope, table: Table, *conditions: Any) -> Sequence[Row[Any]]:
+        with self.reading() as connection:
+            chosen = select(table).where(table.c.project == scope.project, *conditions)
+            return connection.execute(chosen.order_by(*table.primary_key)).all()
+
+    def put(self, scope: Scope, table: Table, values: Mapping[str, Any]) -> None:
+        statement = insert(table).values({**values, "project": scope.project})
+        with self.writing() as connection:
+            connection.execute(statement.on_conflict_do_update(index_elements=table.primary_key, set_=values))
+
+    def delete(self, scope: Scope, table: Table, *conditions: Any) -> bool:
+        with self.writing() as connection:
+            statement = table.delete().where(table.c.project == scope.project, *conditions)
+            return bool(connection.execute(statement).rowcount)
+
+    def project_ids(self) -> Sequence[str]:
+        with self.reading() as connection:
+            return connection.scalars(select(tables.projects.c.id)).all()
+
+    def installation_key(self, purpose: str) -> InstallationKey:
+        """A secret made for this installation when it is first asked for."""
+        keys = tables.installation_keys
+        fresh = {"purpose": purpose, "id": secrets.token_hex(4), "secret": secrets.token_bytes(32)}
+        with self.writing() as connection:
+            connection.execute(insert(keys).values(fresh).on_conflict_do_nothing())
+            found = connection.execute(select(keys.c.id, keys.c.secret).where(keys.c.purpose == purpose))
+            return InstallationKey(*found.one())
+
+    def close(self) -> None:
+        self._engine.dispose()

@@ -1,0 +1,170 @@
+"""How a span or a log record becomes a row of the table `spans`, and comes back."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from butfor.contract import attributes as names
+from butfor.server.model.raw import Attributes, Event, Link, Origin, RawLog, RawSpan
+from butfor.server.model.scope import Scope
+from butfor.server.model.span import Span, SpanRef, Tokens
+from butfor.server.store.words import words_beyond_ascii
+
+COLUMNS = (
+    *("received_ns", "project", "subject_key_id", "api_key_id", "mapping_version"),
+    *("record", "trace_id", "span_id", "digest", "tenant", "subject", "data_class", "start_ns", "name"),
+    *("ids", "blobs", "mapped", "envelope", "origin"),
+    *("attribute_names", "metadata", "measures", "content", "events", "extra_words"),
+)
+RAW_COLUMNS = "envelope, origin, attribute_names, metadata, measures, content, events"
+
+MAX_ID_LENGTH = 512
+LINK_TAG, RESPONSE_TAG = "\x01link:", "\x01response:"  # no search text holds a control character
+
+_EVIDENCE_KINDS = frozenset({"action", "memory", "guardrail", "evaluation"})
+_ID_DETAILS = (
+    names.ACTION_ID,
+    names.DECISION_ID,
+    names.EXECUTION_CORRELATION_ID,
+    names.EXECUTION_IDEMPOTENCY_KEY,
+    names.EXECUTION_RECEIPT,
+    names.MEMORY_KEY,
+)
+# These stay out of the word index, or order 1042 would find every call that used 1042 tokens.
+_MEASURE_WORDS = ("token", "usage", "_count", ".count", "cost", "duration", "latency", ".port", "time")
+
+
+def id_token(value: str) -> str:
+    return value[:MAX_ID_LENGTH].lower()
+
+
+@dataclass(slots=True)
+class Outside:
+    """What one row keeps in the blob store."""
+
+    blobs: list[str] = field(default_factory=list)
+    words: str = ""
+
+
+class RowEncoder:
+    """Rows lack their opening bracket and time of arrival, which the writer puts in front."""
+
+    def __init__(self, mapping_version: int, is_content: Callable[[str], bool], subject_key_id: str) -> None:
+        self._mapping_version = mapping_version
+        self._is_content = is_content
+        self._subject_key_id = subject_key_id
+        self._cached_layout = lru_cache(4096)(self._layout)
+
+    def _layout(self, keys: tuple[str, ...]) -> tuple[orjson.Fragment, list[str], list[str], list[str]]:
+        metadata: list[str] = []
+        measures: list[str] = []
+        content: list[str] = []
+        for key in keys:
+            is_measure = any(word in key for word in _MEASURE_WORDS)
+            (content if self._is_content(key) else measures if is_measure else metadata).append(key)
+        return orjson.Fragment(orjson.dumps([metadata, measures, content])), metadata, measures, content
+
+    def _attribute_columns(self, attributes: Attributes) -> tuple[Any, ...]:
+        layout = self._cached_layout if len(attributes) <= 128 else self._layout
+        all_names, metadata, measures, content = layout(tuple(attributes))
+        value = attributes.__getitem__
+        return all_names, [*map(value, metadata)], [*map(value, measures)], [*map(value, content)]
+
+    def span(
+        self,
+        scope: Scope,
+        raw: RawSpan,
+        span: Span,
+        serialised: bytes,
+        origin: orjson.Fragment,
+        subject: str,
+        outside: Outside,
+    ) -> bytes:
+        """`serialised` is all of the span's text as JSON, with sorted keys."""
+        envelope = [raw.parent_id, raw.start_ns, raw.end_ns, raw.otel_kind, raw.status_code]
+        envelope += [raw.trace_state, raw.dropped, raw.links]
+        events = [raw.status_message, *([e.name, e.time_ns, e.attributes] for e in raw.events)]
+        is_evidence = span.kind in _EVIDENCE_KINDS or names.ACTION_ID in span.details
+        row = (
+            *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
+            *("span", raw.trace_id, raw.span_id, zlib.crc32(serialised), span.tenant, subject),
+            *("evidence" if is_evidence else "trace", raw.start_ns, raw.name),
+            *(_ids(span), outside.blobs, span, envelope, origin),
+            *self._attribute_columns(raw.attributes),
+            *(events, words_beyond_ascii(serialised) + outside.words),
+        )
+        return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)[1:]
+
+    def log(
+        self, scope: Scope, log: RawLog, serialised: bytes, origin: orjson.Fragment, outside: Outside
+    ) -> bytes:
+        event = log.event
+        row = (
+            *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
+            *("log", log.trace_id, log.span_id, zlib.crc32(serialised), scope.tenant, ""),
+            *("trace", event.time_ns, event.name),
+            *([], outside.blobs, "", [log.severity], origin),
+            *self._attribute_columns(event.attributes),
+            *([event.body], words_beyond_ascii(serialised) + outside.words),
+        )
+        return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)[1:]
+
+
+def _ids(span: Span) -> list[str]:
+    ids = [span.task_id, span.session_id, span.user_id, span.tenant, span.principal, span.tool_call_id]
+    if span.keys:
+        ids += span.keys.values()
+    if span.details:
+        ids += [span.details.get(name, "") for name in _ID_DETAILS]
+    if span.response_id:
+        ids.append(RESPONSE_TAG + span.response_id)
+    if span.links:
+        ids += {LINK_TAG + link.trace_id for link in span.links}
+    return [value[:MAX_ID_LENGTH].lower() for value in ids if value]
+
+
+def decode_span(mapped: str) -> Span:
+    span = Span(**orjson.loads(mapped))
+    if span.tokens:
+        span.tokens = Tokens(**span.tokens)  # type: ignore[arg-type]
+    if span.links:
+        span.links = [SpanRef(**link) for link in span.links]  # type: ignore[arg-type]
+    return span
+
+
+def _attributes(all_names: list[list[str]], *groups: list[Any]) -> Attributes:
+    attributes: Attributes = {}
+    for group_names, values in zip(all_names, groups, strict=True):
+        attributes.update(zip(group_names, values, strict=True))
+    return attributes
+
+
+def decode_raw_span(trace_id: str, span_id: str, name: str, raw_columns: Sequence[str]) -> RawSpan:
+    envelope, origin, all_names, metadata, measures, content, events = map(orjson.loads, raw_columns)
+    parent_id, start_ns, end_ns, otel_kind, status_code, trace_state, dropped, links = envelope
+    return RawSpan(
+        trace_id,
+        span_id,
+        parent_id,
+        name,
+        start_ns,
+        end_ns,
+        attributes=_attributes(all_names, metadata, measures, content),
+        origin=Origin(**origin),
+        otel_kind=otel_kind,
+        status_code=status_code,
+        status_message=events[0],
+        events=[Event(*event) for event in events[1:]],
+        links=[Link(**link) for link in links],
+        trace_state=trace_state,
+        dropped=dropped,
+    )
+
+
+def decode_log(name: str, time_ns: int, raw_columns: Sequence[str]) -> Event:
+    _, _, all_names, metadata, measures, content, (body,) = map(orjson.loads, raw_columns)
+    return Event(name, time_ns, _attributes(all_names, metadata, measures, content), body)

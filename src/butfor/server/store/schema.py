@@ -1,0 +1,96 @@
+"""The ClickHouse tables. `docs/storage.md` says what each column holds."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from clickhouse_connect.driver import Client
+
+DATABASE = "butfor"
+
+_DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
+_PROMPT_CLEANUP = """old_parts_lifetime = 0, cleanup_delay_period = 2, max_cleanup_delay_period = 10,
+    cleanup_delay_period_random_add = 0"""
+
+# A query uses an index only when it repeats the indexed expression.
+IDS = "arrayConcat([span_id], ids, blobs)"
+WORDS = r"""lower(replaceAll(replaceAll(replaceAll(
+    concat(name, ' ', metadata, content, events, ' ', extra_words), '\\n', ' '), '\\t', ' '), '\\r', ' '))"""
+
+_SPANS = f"""
+CREATE TABLE IF NOT EXISTS {DATABASE}.spans (
+    project LowCardinality(String),
+    received_ns Int64 CODEC(DoubleDelta, ZSTD(1)),
+    record LowCardinality(String),
+    trace_id String CODEC(ZSTD(1)),
+    span_id String CODEC(ZSTD(1)),
+    digest UInt32,
+    shard_key UInt64 DEFAULT cityHash64(trace_id),
+    tenant String CODEC(ZSTD(1)),
+    subject String CODEC(ZSTD(1)),
+    subject_key_id LowCardinality(String),
+    api_key_id LowCardinality(String),
+    data_class LowCardinality(String),
+    start_ns Int64 CODEC(Delta, ZSTD(1)),
+    name String CODEC(ZSTD(1)),
+    ids Array(String) CODEC(ZSTD(1)),
+    blobs Array(String) CODEC(ZSTD(1)),
+    mapping_version UInt16 CODEC(ZSTD(1)),
+    mapped String CODEC(ZSTD(1)),
+    envelope String CODEC(ZSTD(1)),
+    origin String CODEC(ZSTD(1)),
+    attribute_names String CODEC(ZSTD(1)),
+    metadata String CODEC(ZSTD(1)),
+    measures String CODEC(ZSTD(1)),
+    content String CODEC(ZSTD(1)),
+    events String CODEC(ZSTD(1)),
+    extra_words String CODEC(ZSTD(1)),
+    INDEX by_trace trace_id TYPE text(tokenizer = array),
+    INDEX by_id {IDS} TYPE text(tokenizer = array),
+    INDEX by_word {WORDS} TYPE text(tokenizer = splitByNonAlpha)
+) ENGINE = MergeTree
+PARTITION BY toYYYYMM(fromUnixTimestamp64Nano(received_ns, 'UTC'))
+ORDER BY (project, received_ns)
+SETTINGS index_granularity = 512, index_granularity_bytes = 2097152, min_bytes_for_wide_part = 268435456,
+    {_DURABLE}, {_PROMPT_CLEANUP}
+"""
+
+_RUNS = f"""
+CREATE TABLE IF NOT EXISTS {DATABASE}.runs (
+    project LowCardinality(String),
+    trace_id String,
+    derived_ns Int64,
+    start_ns Int64,
+    duration_ms Float64,
+    name String,
+    workflow String,
+    status LowCardinality(String),
+    spans UInt32,
+    errors UInt32,
+    input_tokens UInt64,
+    output_tokens UInt64,
+    cached_input_tokens UInt64,
+    cost Nullable(Float64),
+    models Array(String),
+    unpriced_models Array(String),
+    tools Array(String),
+    tool_effects Map(String, String),
+    service String,
+    release String,
+    environment String,
+    task_id String,
+    session_id String,
+    user_id String,
+    tenant String,
+    keys Map(String, String),
+    artifacts Map(String, String),
+    senders Map(String, UInt32),
+    preview_spans Array(String)
+) ENGINE = ReplacingMergeTree(derived_ns)
+ORDER BY (project, trace_id)
+SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_PROMPT_CLEANUP}
+"""
+
+
+def create(client: "Client") -> None:
+    for statement in (f"CREATE DATABASE IF NOT EXISTS {DATABASE} ENGINE = Atomic", _SPANS, _RUNS):
+        client.command(statement)

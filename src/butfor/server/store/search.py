@@ -1,0 +1,62 @@
+"""One search over ids, identifiers and words."""
+
+from dataclasses import dataclass
+
+from butfor.server.model.scope import Scope
+from butfor.server.store.engine import Engine
+from butfor.server.store.query import Query
+from butfor.server.store.rows import RESPONSE_TAG, id_token
+from butfor.server.store.schema import IDS, WORDS
+from butfor.server.store.words import search_terms
+
+MAX_SEARCH_CHARACTERS = 2000
+_MAX_PATTERNS = 16  # further terms still need their tokens, but these may stand in any order
+_MAX_TOKENS = 64  # the most that one call of hasAllTokens takes
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    trace_id: str
+    start_ns: int  # of the first span that matches
+
+
+def matches(query: Query, text: str) -> str:
+    """A condition on the table `spans`: the text is one of the span's ids, or all its terms are in the span."""
+    whole = id_token(text.strip().strip("\"'`"))
+    conditions = [
+        f"trace_id = {query.text(whole)}",
+        f"hasAnyTokens({IDS}, {query.texts([whole, RESPONSE_TAG + whole])})",
+    ]
+    if terms := search_terms(text):
+        tokens = list(dict.fromkeys(token for term in terms for token in term.tokens))
+        tests = [
+            f"hasAllTokens({WORDS}, {query.texts(tokens[start : start + _MAX_TOKENS])})"
+            for start in range(0, len(tokens), _MAX_TOKENS)
+        ]
+        patterns = [term.pattern for term in terms if term.pattern][:_MAX_PATTERNS]
+        tests += [f"match({WORDS}, {query.text(pattern)})" for pattern in patterns]
+        conditions.append(" AND ".join(tests))
+    return " OR ".join(f"({condition})" for condition in conditions)
+
+
+class SpanSearch:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def traces(self, scope: Scope, text: str, before: Hit | None, limit: int) -> list[Hit]:
+        """Newest first."""
+        query = Query(self._engine, scope)
+        source = query.spans(matches(query, text), "trace_id != ''")
+        later_page = ""
+        if before:
+            later_page = f"HAVING (first, trace_id) < ({query.integer(before.start_ns)}, {query.text(before.trace_id)})"
+        found = query.rows(
+            f"SELECT trace_id, min(start_ns) AS first {source} GROUP BY trace_id {later_page} "
+            f"ORDER BY first DESC, trace_id DESC LIMIT {limit:d}"
+        )
+        return [Hit(*row) for row in found]
+
+    def spans(self, scope: Scope, trace_id: str, text: str) -> list[str]:
+        query = Query(self._engine, scope)
+        source = query.spans(f"trace_id = {query.text(trace_id)}", matches(query, text), "span_id != ''")
+        return [span_id for (span_id,) in query.rows(f"SELECT span_id {source} GROUP BY span_id ORDER BY min(start_ns)")]

@@ -1,0 +1,145 @@
+"""Reading stored spans. Every copy that arrived is a row; readers see the first."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import partial
+
+from butfor.server.model.raw import Event, RawSpan
+from butfor.server.model.scope import Scope
+from butfor.server.model.span import Span, SpanRef
+from butfor.server.store import bodies, rows
+from butfor.server.store.blobs import Blob, BlobStore
+from butfor.server.store.engine import Engine
+from butfor.server.store.query import Query
+from butfor.server.store.schema import IDS
+
+_IS_SPAN = "record = 'span'"
+
+
+@dataclass(slots=True)
+class StoredTrace:
+    spans: list[Span] = field(default_factory=list)
+    resent_differently: set[str] = field(default_factory=set)
+    last_received_ns: int = 0  # changes whenever the trace gains a span or a log record
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    spans: int
+    traces: int
+
+
+@dataclass(frozen=True, slots=True)
+class Arrivals:
+    trace_ids: list[str]
+    through_ns: int
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    rows: int
+    oldest_ns: int
+
+
+class SpanStore:
+    def __init__(self, engine: Engine, blobs: BlobStore) -> None:
+        self._engine = engine
+        self._blobs = blobs
+
+    def traces(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, StoredTrace]:
+        """Those of the traces that have a span, without bodies."""
+        if not trace_ids:
+            return {}
+        query = Query(self._engine, scope)
+        source = query.spans(f"trace_id IN {query.texts(trace_ids)}")
+        traces: dict[str, StoredTrace] = {}
+        first_digests: dict[tuple[str, str], int] = {}
+        for trace_id, span_id, digest, received_ns, mapped in query.rows(
+            f"SELECT trace_id, span_id, digest, received_ns, mapped {source} ORDER BY received_ns"
+        ):
+            trace = traces.get(trace_id) or traces.setdefault(trace_id, StoredTrace())
+            trace.last_received_ns = received_ns
+            if not mapped:  # a log record
+                continue
+            if (first := first_digests.get((trace_id, span_id))) is None:
+                first_digests[trace_id, span_id] = digest
+                trace.spans.append(rows.decode_span(mapped))
+            elif first != digest:
+                trace.resent_differently.add(span_id)
+        return {trace_id: trace for trace_id, trace in traces.items() if trace.spans}
+
+    def raw_spans(
+        self, scope: Scope, trace_ids: Collection[str], span_ids: Collection[str] | None = None
+    ) -> dict[SpanRef, RawSpan]:
+        """Spans as they were sent, with their log records among their events."""
+        if not trace_ids:
+            return {}
+        query = Query(self._engine, scope)
+        conditions = [f"trace_id IN {query.texts(trace_ids)}"]
+        if span_ids is not None:
+            conditions.append(f"has({query.texts([*span_ids, ''])}, span_id)")
+        get_blob = partial(self._blobs.get, scope)
+        spans: dict[SpanRef, RawSpan] = {}
+        logs: dict[tuple[SpanRef, int, int], Event] = {}
+        for record, trace_id, span_id, digest, name, start_ns, blobs, *raw_columns in query.rows(
+            f"SELECT record, trace_id, span_id, digest, name, start_ns, blobs, {rows.RAW_COLUMNS} "
+            f"{query.spans(*conditions)} ORDER BY received_ns"
+        ):
+            ref = SpanRef(trace_id, span_id)
+            if record == "log":
+                event = logs.setdefault((ref, start_ns, digest), rows.decode_log(name, start_ns, raw_columns))
+                if blobs:
+                    bodies.bring_back({}, [event], blobs, get_blob)
+            elif ref not in spans:
+                raw = spans[ref] = rows.decode_raw_span(trace_id, span_id, name, raw_columns)
+                if blobs:
+                    bodies.bring_back(raw.attributes, raw.events, blobs, get_blob)
+        roots = {raw.trace_id: raw for raw in spans.values() if not raw.parent_id} if logs else {}
+        for (ref, _, _), event in sorted(logs.items(), key=lambda log: log[1].time_ns):
+            if owner := spans.get(ref) if ref.span_id else roots.get(ref.trace_id):
+                owner.events.append(event)
+        return spans
+
+    def spans_with_ids(
+        self, scope: Scope, ids: Collection[str], outside: Collection[str], limit: int
+    ) -> list[Span]:
+        """Spans that carry one of the ids, ignoring case, and belong to none of the traces `outside`."""
+        if not ids:
+            return []
+        query = Query(self._engine, scope)
+        source = query.spans(
+            f"hasAnyTokens({IDS}, {query.texts(map(rows.id_token, ids))})",
+            f"trace_id NOT IN {query.texts(outside)}",
+            _IS_SPAN,
+        )
+        spans: dict[SpanRef, Span] = {}
+        for (mapped,) in query.rows(f"SELECT mapped {source} ORDER BY received_ns LIMIT {limit:d}"):
+            span = rows.decode_span(mapped)
+            spans.setdefault(span.ref, span)
+        return list(spans.values())
+
+    def blob(self, scope: Scope, blob_id: str) -> Blob | None:
+        """A blob that some row in the scope refers to."""
+        query = Query(self._engine, scope)
+        source = query.spans(f"hasAnyTokens({IDS}, {query.texts([blob_id])})", f"has(blobs, {query.text(blob_id)})")
+        return self._blobs.get(scope, blob_id) if query.rows(f"SELECT 1 {source} LIMIT 1") else None
+
+    def counts(self, scope: Scope) -> Counts:
+        query = Query(self._engine, scope)
+        sql = f"SELECT uniqExact(trace_id, span_id), uniqExact(trace_id) {query.spans(_IS_SPAN)}"
+        return Counts(*query.rows(sql)[0])
+
+    def arrivals(self, scope: Scope, after_ns: int, through_ns: int, limit: int) -> Arrivals:
+        """The traces of the next `limit` rows in order of arrival, and how far those rows reach."""
+        query = Query(self._engine, scope)
+        source = query.spans(f"received_ns > {query.integer(after_ns)}", f"received_ns <= {query.integer(through_ns)}")
+        ((trace_ids, count, last),) = query.rows(
+            "SELECT groupUniqArrayIf(trace_id, trace_id != ''), count(), max(received_ns) "
+            f"FROM (SELECT trace_id, received_ns {source} ORDER BY received_ns LIMIT {limit:d})"
+        )
+        return Arrivals(trace_ids, last if count == limit else through_ns)
+
+    def backlog(self, scope: Scope, after_ns: int) -> Backlog:
+        query = Query(self._engine, scope)
+        source = query.spans(f"received_ns > {query.integer(after_ns)}")
+        return Backlog(*query.rows(f"SELECT count(), min(received_ns) {source}")[0])

@@ -1,0 +1,36 @@
+"""All the stores of one data folder, opened and closed together."""
+
+from pathlib import Path
+
+from butfor.server.store.blobs import BlobStore
+from butfor.server.store.cursors import Cursors
+from butfor.server.store.engine import Engine
+from butfor.server.store.folder import DataFolder
+from butfor.server.store.preferences import Preferences
+from butfor.server.store.records import Records
+from butfor.server.store.run_statistics import RunStatistics
+from butfor.server.store.runs import RunStore
+from butfor.server.store.search import SpanSearch
+from butfor.server.store.spans import SpanStore
+from butfor.server.store.writer import SpanWriter
+
+
+class Stores:
+    def __init__(self, data_dir: Path, min_free_bytes: int) -> None:
+        self.folder = DataFolder(data_dir)
+        self.records = Records(self.folder.records)
+        self.preferences = Preferences(self.records)
+        self.cursors = Cursors(self.records)
+        self.blobs = BlobStore(self.folder)
+        self.engine = Engine(self.folder)
+        self.writer = SpanWriter(self.engine, self.folder, min_free_bytes)
+        self.spans = SpanStore(self.engine, self.blobs)
+        self.search = SpanSearch(self.engine)
+        self.runs = RunStore(self.engine)
+        self.statistics = RunStatistics(self.engine)
+
+    def close(self) -> None:
+        self.writer.close()
+        self.engine.close()
+        self.records.close()
+        self.folder.close()

@@ -1,0 +1,70 @@
+"""The tables of the record store. A change here needs a revision in `migrations/versions`."""
+
+from sqlalchemy import BigInteger, Column, Double, ForeignKey, LargeBinary, MetaData, String, Table
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+
+def project_column() -> Column[str]:
+    return Column("project", String, ForeignKey("projects.id"), primary_key=True)
+
+
+projects = Table(
+    "projects",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("name", String, nullable=False),
+    Column("created_ns", BigInteger, nullable=False),
+)
+
+installation_keys = Table(
+    "installation_keys",
+    metadata,
+    Column("purpose", String, primary_key=True),
+    Column("id", String, nullable=False),
+    Column("secret", LargeBinary, nullable=False),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    project_column(),
+    Column("trace_id", String, primary_key=True),
+    Column("outcome", String, nullable=False),
+    Column("reviewed_ns", BigInteger, nullable=False),
+    Column("api_key_id", String, nullable=False),
+)
+
+prices = Table(
+    "prices",
+    metadata,
+    project_column(),
+    Column("model", String, primary_key=True),
+    Column("input", Double, nullable=False),
+    Column("output", Double, nullable=False),
+    Column("cache_read", Double),
+    Column("cache_write", Double),
+)
+
+tool_effects = Table(
+    "tool_effects",
+    metadata,
+    project_column(),
+    Column("tool", String, primary_key=True),
+    Column("effect", String, nullable=False),
+)
+
+cursors = Table(
+    "cursors",
+    metadata,
+    project_column(),
+    Column("name", String, primary_key=True),
+    Column("position", BigInteger, nullable=False),
+)

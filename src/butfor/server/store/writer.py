@@ -1,0 +1,105 @@
+"""Group commit: whatever arrives while one insert is on its way to disk goes into the next."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from butfor.server.model.scope import Scope
+from butfor.server.store.engine import Engine
+from butfor.server.store.errors import StoreUnavailable
+from butfor.server.store.folder import DataFolder
+from butfor.server.store.rows import COLUMNS
+
+logger = logging.getLogger(__name__)
+
+_MAX_GROUP_BYTES = 48 * 2**20
+
+
+@dataclass(slots=True)
+class _Batch:
+    project: str
+    rows: Sequence[bytes]
+    done: Future[None] = field(default_factory=Future)
+
+
+class SpanWriter:
+    """Rows get times of arrival that only ever rise, even when the clock does not."""
+
+    def __init__(self, engine: Engine, folder: DataFolder, min_free_bytes: int) -> None:
+        self._engine = engine
+        self._folder = folder
+        self._min_free_bytes = min_free_bytes
+        self._waiting: queue.SimpleQueue[_Batch | None] = queue.SimpleQueue()
+        self._committed: dict[str, int] = {
+            project: latest
+            for project, latest in engine.rows("SELECT project, max(received_ns) FROM spans GROUP BY project", {})
+        }
+        self._clock = max(self._committed.values(), default=0)
+        self.error: str | None = None  # of the latest commit
+        self.committed = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="butfor-writer", daemon=True)
+        self._thread.start()
+
+    def write(self, scope: Scope, rows: Sequence[bytes]) -> Future[None]:
+        """The future ends when the rows are durable and readable. Until their turn it can be cancelled."""
+        batch = _Batch(scope.project, rows)
+        self._waiting.put(batch)
+        return batch.done
+
+    def committed_through(self, scope: Scope) -> int:
+        """No row of the project will ever again get this time of arrival or an earlier one."""
+        return self._committed.get(scope.project, 0)
+
+    def require_room(self) -> None:
+        """The reserve lets merges, and so deletions, go on when the disk is otherwise full."""
+        if (free := self._folder.free_bytes()) < self._min_free_bytes:
+            raise StoreUnavailable(
+                f"The disk is full: {free >> 20} MiB are free, and Butfor keeps {self._min_free_bytes >> 20} free"
+            )
+
+    def _run(self) -> None:
+        while batch := self._waiting.get():
+            group, size = [batch], sum(map(len, batch.rows))
+            while size < _MAX_GROUP_BYTES and not self._waiting.empty():
+                if (batch := self._waiting.get()) is None:
+                    self._waiting.put(None)
+                    break
+                group.append(batch)
+                size += sum(map(len, batch.rows))
+            self._commit([batch for batch in group if batch.done.set_running_or_notify_cancel()])
+            group.clear()
+
+    def _commit(self, group: list[_Batch]) -> None:
+        if not group:
+            return
+        self._clock = max(self._clock, time.time_ns())
+        pieces: list[bytes] = []
+        latest = {}
+        for batch in group:
+            for row in batch.rows:
+                self._clock += 1
+                pieces += (b"[%d," % self._clock, row)
+            latest[batch.project] = self._clock
+        try:
+            self._engine.insert("spans", COLUMNS, b"".join(pieces))
+        except Exception as error:
+            if self.error != str(error):
+                logger.exception("Spans could not be stored")
+            self.error = str(error)
+            for batch in group:
+                batch.done.set_exception(StoreUnavailable(self.error))
+            return
+        self.error = None
+        self._committed.update(latest)
+        self.committed.set()
+        for batch in group:
+            batch.done.set_result(None)
+
+    def close(self) -> None:
+        """Commit what is waiting, then stop."""
+        self._waiting.put(None)
+        self._thread.join()
