@@ -57,3 +57,7 @@ MEMORY_CONTENT: Final = "butfor.memory.content"
 MEMORY_PROPOSED: Final = "butfor.memory.proposed"
 MEMORY_VALIDATION: Final = "butfor.memory.validation"
 MEMORY_RETENTION_CLASS: Final = "butfor.memory.retention_class"
+
+# On the two spans of a streamed model call that is recorded in halves; equal values pair them.
+STREAM_REQUEST: Final = "butfor.stream.request"
+STREAM_ANSWER: Final = "butfor.stream.answer"

@@ -55,6 +55,17 @@ class Content:
     # The contract's attributes that hold content, parsed, by name: "butfor.action.arguments".
     evidence: dict[str, Any] = field(default_factory=dict)
 
+    def complete_from(self, other: "Content") -> None:
+        """Take from another record of the same span whatever this one lacks."""
+        self.input = other.input if self.input is None else self.input
+        self.output = other.output if self.output is None else self.output
+        self.input_messages = self.input_messages or other.input_messages
+        self.output_messages = self.output_messages or other.output_messages
+        self.documents = self.documents or other.documents
+        self.tool_definitions = self.tool_definitions or other.tool_definitions
+        self.parameters = other.parameters | self.parameters
+        self.evidence = other.evidence | self.evidence
+
 
 @dataclass(slots=True)
 class Turn:

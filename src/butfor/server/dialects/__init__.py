@@ -1,0 +1,10 @@
+"""Read any emitter's spans in the terms of the contract. `docs/frameworks.md` says how to add one."""
+
+from typing import Final
+
+from butfor.server.dialects.mapping import is_content, map_span, read_content
+
+# Raised whenever the same raw span would map to a different Span.
+MAPPING_VERSION: Final = 1
+
+__all__ = ["MAPPING_VERSION", "is_content", "map_span", "read_content"]

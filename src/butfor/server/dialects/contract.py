@@ -1,0 +1,98 @@
+"""Butfor's own attributes, and the general OpenTelemetry ones. They are read on every span."""
+
+from typing import Any
+
+from butfor.contract import attributes as names
+from butfor.contract.jsontext import decoded
+from butfor.contract.kinds import KINDS
+from butfor.server.dialects.dialect import Dialect
+from butfor.server.dialects.shapes.calls import annotated_effect
+from butfor.server.dialects.shapes.payloads import read_payloads
+from butfor.server.dialects.values import MAX_TEXT, as_object, first, text
+from butfor.server.model.content import Content
+from butfor.server.model.raw import Attributes, RawSpan
+from butfor.server.model.span import Span
+
+PREFIX = "butfor."
+
+CONTEXT = {
+    "service": (names.SERVICE,),
+    "release": (names.RELEASE,),
+    "environment": (names.ENVIRONMENT, "deployment.environment"),
+    "workflow": (names.WORKFLOW,),
+    "task_id": (names.TASK_ID,),
+    "session_id": (names.SESSION_ID,),
+    "user_id": (names.USER_ID, "enduser.id"),
+    "tenant": (names.TENANT,),
+    "principal": (names.PRINCIPAL,),
+}
+
+EVIDENCE = (
+    names.ACTION_ARGUMENTS,
+    names.ACTION_EXPECTED,
+    names.ACTION_CONDITION,
+    names.DECISION_REASON,
+    names.DECISION_PREREQUISITES,
+    names.OBSERVATION_RECORDS,
+    names.MEMORY_CONTENT,
+    names.MEMORY_PROPOSED,
+)
+
+# The workflow stays among the details, where it shows that it outranks a framework's name for the run.
+_NOT_DETAILS = frozenset({*EVIDENCE, names.KIND, names.TASK_ID, names.TENANT, names.PRINCIPAL})
+_ANNOTATIONS = ("gen_ai.tool.annotations", "mcp.tool.annotations", "tool.annotations")
+
+
+def _take(span: Span, attributes: Attributes) -> None:
+    for key, sent in attributes.items():
+        if not key.startswith(PREFIX) or key in _NOT_DETAILS or len(key) > MAX_TEXT:
+            continue
+        if not (value := text(sent)):
+            continue
+        if key.startswith(names.KEY_PREFIX):
+            span.keys[key.removeprefix(names.KEY_PREFIX)] = value
+        elif key.startswith(names.ARTIFACT_PREFIX):
+            span.artifacts[key.removeprefix(names.ARTIFACT_PREFIX)] = value
+        else:
+            span.details[key] = value
+
+
+def describe(raw: RawSpan, span: Span) -> None:
+    attributes = raw.attributes
+    if PREFIX in "".join(raw.origin.resource):
+        _take(span, raw.origin.resource)
+    if PREFIX in "".join(attributes):
+        _take(span, attributes)
+        _describe_step(attributes, span)
+    if span.kind == "tool" and not span.effect and (annotations := first(attributes, *_ANNOTATIONS)):
+        span.effect = annotated_effect(as_object(annotations))
+
+
+def _describe_step(attributes: Attributes, span: Span) -> None:
+    stated: Any = text(attributes.get(names.KIND)).lower()
+    if stated in KINDS:
+        span.kind = stated
+    elif span.kind == "other" and names.MEMORY_OPERATION in attributes:
+        span.kind = "memory"
+    elif span.kind == "other" and (names.ACTION_STAGE in attributes or names.ACTION_NAME in attributes):
+        span.kind = "action"
+    effect: Any = span.details.get(names.ACTION_EFFECT)
+    if effect in ("read", "write"):
+        span.effect = effect
+
+
+def read(raw: RawSpan, span: Span) -> Content:
+    attributes = raw.attributes
+    content = read_payloads(span, attributes.get(names.INPUT), attributes.get(names.OUTPUT))
+    content.evidence = {name: decoded(attributes[name]) for name in EVIDENCE if name in attributes}
+    return content
+
+
+DIALECT = Dialect(
+    "butfor",
+    markers=(names.KIND,),
+    texts=CONTEXT,
+    content=(*EVIDENCE, names.INPUT, names.OUTPUT, "exception.message", "exception.stacktrace"),
+    describe=describe,
+    read=read,
+)

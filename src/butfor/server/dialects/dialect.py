@@ -1,0 +1,33 @@
+"""What a module must say to teach Butfor a dialect."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from butfor.server.model.content import Content
+from butfor.server.model.raw import RawSpan
+from butfor.server.model.span import Span
+
+Names = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Dialect:
+    """A span may speak several dialects. Where they disagree, the earlier in the registry wins."""
+
+    name: str
+    markers: Names = ()  # attributes, any of which shows that a span speaks the dialect
+    scopes: Names = ()  # beginnings of instrumentation scope names that show the same
+    span_names: Names = ()  # beginnings of span names, tried when nothing else matched
+
+    # The attributes that hold a fact, best first: by field of Span, by field of Tokens, by key of
+    # Span.details, and for the cost in USD.
+    texts: Mapping[str, Names] = field(default_factory=dict)
+    counts: Mapping[str, Names] = field(default_factory=dict)
+    details: Mapping[str, Names] = field(default_factory=dict)
+    costs: Names = ()
+
+    content: Names = ()  # attributes that hold content; one that ends in a dot or a star is a prefix
+
+    # Sets what the tables cannot, such as the kind. It runs for every span at ingest.
+    describe: Callable[[RawSpan, Span], None] | None = None
+    read: Callable[[RawSpan, Span], Content] | None = None

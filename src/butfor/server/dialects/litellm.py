@@ -1,0 +1,72 @@
+"""LiteLLM's callback and proxy, where they depart from the GenAI conventions."""
+
+from typing import Any
+
+from butfor.server.dialects.dialect import Dialect
+from butfor.server.dialects.shapes.calls import describe_response, prefixed
+from butfor.server.dialects.shapes.payloads import read_payloads
+from butfor.server.dialects.shapes.usage import read_usage
+from butfor.server.dialects.values import payload, text
+from butfor.server.model.content import Content
+from butfor.server.model.raw import RawSpan
+from butfor.server.model.span import Span
+
+_RAW_REQUEST = "raw_gen_ai_request"
+_PROVIDERS = (
+    "openai",
+    "azure",
+    "anthropic",
+    "bedrock",
+    "vertex_ai",
+    "gemini",
+    "groq",
+    "mistral",
+    "ollama",
+    "None",
+)
+_BODIES = ("messages", "choices", "content", "contents", "candidates", "input", "output", "system", "tools")
+
+
+def _exchange(raw: RawSpan) -> dict[str, Any]:
+    """The fields of the provider's request and response, sent as `llm.<provider>.<field>`."""
+    return {key.rpartition(".")[2]: value for key, value in raw.attributes.items() if key.startswith("llm.")}
+
+
+def describe(raw: RawSpan, span: Span) -> None:
+    if raw.name == _RAW_REQUEST:
+        # Inside an application's span, each call overwrites the last and only these children remain.
+        exchange = _exchange(raw)
+        if tokens := read_usage(payload(exchange.get("usage"))):
+            span.kind, span.tokens = "llm", tokens
+            describe_response(span, exchange)
+        return
+    if text(raw.attributes.get("llm.request.type")).endswith("embedding"):
+        span.kind = "embedding"
+    elif span.kind == "other" and span.requested_model and "litellm.call_id" in raw.attributes:
+        span.kind = "llm"
+    if span.tokens and not span.tokens.cache_read:
+        if tokens := read_usage(payload(raw.attributes.get("metadata.usage_object"))):
+            span.tokens.cache_read, span.tokens.cache_write = tokens.cache_read, tokens.cache_write
+
+
+def read(raw: RawSpan, span: Span) -> Content:
+    if raw.name != _RAW_REQUEST:
+        return Content()
+    bodies = {name: payload(value) for name, value in _exchange(raw).items() if name in _BODIES}
+    response = {
+        name: bodies.pop(name) for name in ("choices", "content", "candidates", "output") if name in bodies
+    }
+    return read_payloads(span, bodies or None, response or None)
+
+
+DIALECT = Dialect(
+    "litellm",
+    markers=("litellm.call_id", "litellm.call_type", "hidden_params"),
+    scopes=("litellm",),
+    span_names=(_RAW_REQUEST,),
+    texts={"user_id": ("llm.user", "metadata.user_api_key_end_user_id")},
+    costs=("litellm.cost.total", "gen_ai.cost.total_cost"),
+    content=prefixed(tuple(f"llm.{provider}." for provider in _PROVIDERS), _BODIES),
+    describe=describe,
+    read=read,
+)

@@ -1,0 +1,37 @@
+"""The OpenTelemetry conventions for the Model Context Protocol."""
+
+from butfor.server.dialects.dialect import Dialect
+from butfor.server.dialects.shapes.calls import annotated_effect
+from butfor.server.dialects.shapes.payloads import read_payloads
+from butfor.server.dialects.values import first, under
+from butfor.server.model.content import Content
+from butfor.server.model.raw import RawSpan
+from butfor.server.model.span import Span
+
+_METHOD = "mcp.method.name"
+_ARGUMENT = "mcp.request.argument."
+_RESULTS = ("mcp.tool.result.content", "mcp.response.value")
+
+
+def describe(raw: RawSpan, span: Span) -> None:
+    if raw.attributes.get(_METHOD) != "tools/call":
+        return
+    span.kind = "tool"
+    span.tool = span.tool or raw.name.rpartition("tools/call ")[2]
+    span.effect = annotated_effect(under(raw.attributes, "mcp.tool.annotations."))
+    if raw.attributes.get("error.type") == "tool_error":
+        span.status = "error"
+
+
+def read(raw: RawSpan, span: Span) -> Content:
+    return read_payloads(span, under(raw.attributes, _ARGUMENT) or None, first(raw.attributes, *_RESULTS))
+
+
+DIALECT = Dialect(
+    "mcp",
+    markers=(_METHOD,),
+    texts={"tool": ("mcp.tool.name",)},
+    content=(_ARGUMENT, *_RESULTS),
+    describe=describe,
+    read=read,
+)

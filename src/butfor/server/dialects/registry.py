@@ -1,0 +1,41 @@
+"""Every dialect, the most particular first."""
+
+from butfor.server.dialects import (
+    adk,
+    agentops,
+    contract,
+    genai,
+    haystack,
+    langfuse,
+    langsmith,
+    litellm,
+    logfire,
+    mcp,
+    mlflow,
+    openinference,
+    openlit,
+    pydantic_ai,
+    strands,
+    traceloop,
+    vercel,
+)
+
+DIALECTS = (
+    contract.DIALECT,
+    langfuse.DIALECT,
+    langsmith.DIALECT,
+    mlflow.DIALECT,
+    openinference.DIALECT,
+    vercel.DIALECT,
+    haystack.DIALECT,
+    agentops.DIALECT,
+    litellm.DIALECT,
+    adk.DIALECT,
+    strands.DIALECT,
+    pydantic_ai.DIALECT,
+    openlit.DIALECT,
+    mcp.DIALECT,
+    traceloop.DIALECT,
+    logfire.DIALECT,
+    genai.DIALECT,
+)
