@@ -111,6 +111,26 @@ class Turn(Message):
     span_id: str
 
 
+class Document(TypedDict):
+    id: str | None
+    score: float | None
+    content: str | None
+    metadata: Any
+
+
+class ToolDefinition(ToolName):
+    description: str
+    parameters: Any
+    annotations: dict[str, Any]
+
+
+class Event(TypedDict):
+    name: str
+    time: str
+    attributes: dict[str, Any]
+    body: Any
+
+
 class SpanBase(TypedDict):
     span_id: str
     parent_id: str | None
@@ -146,13 +166,13 @@ class Span(SpanBase):
     output: Any
     messages: list[Message]
     input_message_count: int
-    documents: list[dict[str, Any]]
-    tool_definitions: list[dict[str, Any]]
+    documents: list[Document]
+    tool_definitions: list[ToolDefinition]
     parameters: dict[str, Any]
     evidence: dict[str, Any]
     attributes: dict[str, Any]
     resource: dict[str, Any]
-    events: list[dict[str, Any]]
+    events: list[Event]
 
 
 class TraceWarning(TypedDict):

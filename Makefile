@@ -1,0 +1,63 @@
+# `make demo` and `make test` need only Python 3.11+, git and make. docs/development.md has the rest.
+
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$python && break; done)
+BIN := .venv/bin
+FRAMEWORKS := build/frameworks
+INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+GENERATED := web/src/api/schema.d.ts src/butfor/server/api/static
+
+.PHONY: demo install test lint format web check-web constraints clean
+
+# Without a terminal there is nobody to press Ctrl-C, so the demo exits by itself.
+demo: install
+	@exec $(BIN)/butfor demo $$(test -t 0 || echo --exit) $(ARGS)
+
+install: .venv/.installed
+
+test: install $(FRAMEWORKS)/.installed
+	$(BIN)/pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff check --fix --exit-zero
+	$(BIN)/ruff format
+
+web: install web/node_modules/.package-lock.json
+	cd web && npm run types && npm run build
+
+check-web: web
+	cd web && npm run lint && npm run typecheck && npm test
+	@changed=$$(git status --porcelain -- $(GENERATED)) && test -z "$$changed" || { \
+		echo "$$changed"; echo 'The committed web app is out of date. Run `make web` and commit.'; exit 1; }
+
+constraints:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		--no-emit-package butfor --output-file constraints.txt $(ARGS) \
+		pyproject.toml examples/frameworks/requirements.txt
+
+clean:
+	rm -rf .venv build dist web/node_modules
+
+.venv/.installed: pyproject.toml constraints.txt
+	@test -n "$(PYTHON)" || { echo 'Butfor needs Python 3.11 or newer. Name it: make PYTHON=/path/to/python'; exit 1; }
+	@echo 'Installing into .venv. The first time takes a minute or two.'
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/python $(INSTALL) --editable '.[server,test,lint]'
+	@touch $@
+
+# The agent frameworks live apart from Butfor, as they do in a user's application.
+$(FRAMEWORKS)/.installed: examples/frameworks/requirements.txt constraints.txt | install
+	@echo 'Installing the agent frameworks into $(FRAMEWORKS).'
+	@$(BIN)/python -m venv $(FRAMEWORKS)
+	@$(FRAMEWORKS)/bin/python $(INSTALL) --requirement $<
+	@touch $@
+
+web/node_modules/.package-lock.json: web/package.json web/package-lock.json
+	cd web && npm ci

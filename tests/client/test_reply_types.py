@@ -1,0 +1,56 @@
+"""The client cannot import the server's classes, so this holds its own types to the OpenAPI document."""
+
+from typing import get_args, get_type_hints, is_typeddict
+
+import pytest
+
+from butfor import Client
+
+ROUTES = {
+    "/stats": Client.stats,
+    "/status": Client.status,
+    "/search": Client.search,
+    "/runs": Client.runs,
+    "/runs/overview": Client.overview,
+    "/sessions": Client.sessions,
+    "/users": Client.users,
+    "/filter/fields": Client.filter_fields,
+    "/filter/values": Client.filter_values,
+    "/tools": Client.tools,
+    "/prices": Client.prices,
+    "/traces/{trace_id}": Client.trace,
+    "/traces/{trace_id}/spans/{span_id}": Client.span,
+    "/traces/{trace_id}/conversation": Client.conversation,
+    "/traces/{trace_id}/matches": Client.matches,
+    "/traces/{trace_id}/explanation": Client.explanation,
+    "/traces/{trace_id}/comparison": Client.comparison,
+}
+
+
+@pytest.fixture(scope="module")
+def document(server):
+    return server.get("/openapi.json")
+
+
+def declared_fields(hint):
+    if is_typeddict(hint):
+        return {name: declared_fields(field) for name, field in get_type_hints(hint).items()}
+    return next(filter(None, map(declared_fields, get_args(hint))), {})
+
+
+def served_fields(schema, components):
+    if "$ref" in schema:
+        return served_fields(components[schema["$ref"].rpartition("/")[2]], components)
+    if "next_cursor" in schema.get("properties", {}):
+        return served_fields(schema["properties"]["items"], components)
+    if "properties" in schema:
+        return {name: served_fields(field, components) for name, field in schema["properties"].items()}
+    inner = [schema["items"]] if "items" in schema else schema.get("anyOf", [])
+    return next(filter(None, (served_fields(one, components) for one in inner)), {})
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_reply_has_the_fields_that_its_type_declares(document, route):
+    reply = document["paths"][f"/api/v1{route}"]["get"]["responses"]["200"]["content"]["application/json"]
+    served = served_fields(reply["schema"], document["components"]["schemas"])
+    assert declared_fields(get_type_hints(ROUTES[route])["return"]) == served

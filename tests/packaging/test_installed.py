@@ -1,0 +1,114 @@
+"""Butfor as a user gets it: installed by pip, outside the checkout, with no Node."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+from support.server import free_port
+
+ROOT = Path(__file__).parents[2]
+SERVER_ONLY = {"chdb", "clickhouse_connect", "fastapi", "grpc", "numpy", "pydantic", "sqlalchemy", "uvicorn"}
+
+
+class Installation:
+    def __init__(self, folder):
+        self.folder, self.bin = folder, folder / "venv/bin"
+        subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
+        (self.bin / "git").symlink_to(shutil.which("git"))
+        self.environment = os.environ | {"PATH": str(self.bin), "PYTHONPATH": ""}
+        self.pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+        (self.wheel,) = folder.glob("*.whl")
+        self.install(self.wheel)
+        # Seen before any test adds the server.
+        self.base_modules = set(
+            self.python("import pkgutil; print(*(m.name for m in pkgutil.iter_modules()))")
+        )
+        self.base_replies = {command: self.run("butfor", command) for command in ("serve", "demo", "--help")}
+        self.base_import = self.run("python", "-c", IMPORT_ALL_BUT_THE_SERVER)
+
+    def start(self, program, *arguments):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        command = [self.bin / program, *arguments]
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, text=True, **pipes)
+
+    def run(self, program, *arguments):
+        with self.start(program, *arguments) as process:
+            output = process.stdout.read()
+        return process.returncode, output
+
+    def python(self, code):
+        status, output = self.run("python", "-c", code)
+        assert status == 0, output
+        return output.split()
+
+    def pip(self, *arguments):
+        status, output = self.run("python", "-m", "pip", "--quiet", *arguments)
+        assert status == 0, output
+
+    def install(self, requirement):
+        self.pip("install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement)
+
+
+IMPORT_ALL_BUT_THE_SERVER = """
+import importlib, pkgutil, butfor
+for module in pkgutil.walk_packages(butfor.__path__, "butfor."):
+    if not module.name.startswith(("butfor.server", "butfor.__main__")):
+        importlib.import_module(module.name)
+"""
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    installation = Installation(tmp_path_factory.mktemp("installed"))
+    yield installation
+    shutil.rmtree(installation.folder)
+
+
+def test_the_base_install_needs_and_brings_no_server_dependency(installed):
+    assert "butfor" in installed.base_modules
+    assert not installed.base_modules & SERVER_ONLY
+    assert installed.base_import == (0, "")
+    assert installed.base_replies["--help"][0] == 0
+
+
+@pytest.mark.parametrize("command", ["serve", "demo"])
+def test_without_the_server_extra_a_command_says_what_to_install(installed, command):
+    status, output = installed.base_replies[command]
+    assert status == 1
+    assert 'pip install ".[server]"' in output
+    assert "Traceback" not in output
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_works_with_its_pages(installed, source):
+    if source == "git" and not (ROOT / ".git").exists():
+        pytest.skip("this copy is not a git checkout")
+    origin = installed.wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
+    installed.pip("uninstall", "--yes", "butfor")
+    installed.install(f"butfor[server] @ {origin}")
+    assert Path(*installed.python("import butfor; print(butfor.__file__)")).is_relative_to(installed.folder)
+
+    with installed.start("butfor", "demo", "--port", str(free_port())) as demo:
+        try:
+            output = ""
+            while "Serving at" not in output and (line := demo.stdout.readline()):
+                output += line
+            assert "root cause" in output
+            assert_page_is_whole(re.search(r"http://\S+/explanation", output)[0])
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0
+
+
+def assert_page_is_whole(address):
+    page = httpx.get(address, trust_env=False).raise_for_status()
+    assets = re.findall(r'(?:src|href)="(/[^"]+\.(js|css))"', page.text)
+    assert {extension for _, extension in assets} == {"js", "css"}
+    for path, extension in assets:
+        asset = httpx.get(page.url.join(path), trust_env=False).raise_for_status()
+        assert {"js": "javascript", "css": "text/css"}[extension] in asset.headers["content-type"]
