@@ -5,7 +5,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
 FRAMEWORKS := build/frameworks
-INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := -m pip install -qq --disable-pip-version-check --constraint constraints.txt
 GENERATED := web/src/api/schema.d.ts src/butfor/server/api/static
 
 .PHONY: demo install test lint format web check-web constraints clean
