@@ -1,0 +1,50 @@
+import { parseExact } from "../lib/json";
+import { type Parameters, queryString } from "../lib/url";
+
+export const API = "/api/v1";
+
+interface Problem {
+  title?: string;
+  detail?: string;
+  position?: number;
+  length?: number;
+}
+
+export class ApiError extends Error {
+  /** 0 when the server did not answer. */
+  readonly status: number;
+  /** Where the mistake in a filter lies, in code points. */
+  readonly mistake?: { position: number; length: number };
+
+  constructor(status: number, problem: Problem) {
+    super(problem.detail ?? problem.title ?? `The server answered with status ${status}.`);
+    this.status = status;
+    if (problem.position != null) this.mistake = { position: problem.position, length: problem.length ?? 1 };
+  }
+
+  get isRefusal(): boolean {
+    return this.status >= 400 && this.status < 500;
+  }
+}
+
+async function request(path: string, options: RequestInit): Promise<string> {
+  const response = await fetch(API + path, options).catch((error: unknown) => {
+    if (options.signal?.aborted) throw error;
+    throw new ApiError(0, { detail: "The server does not answer. Is butfor serve still running?" });
+  });
+  if (!response.ok) throw new ApiError(response.status, await response.json().catch(() => ({})));
+  return response.text();
+}
+
+export async function get<Reply>(path: string, parameters: Parameters, signal: AbortSignal): Promise<Reply> {
+  return parseExact(await request(path + queryString(parameters), { signal })) as Reply;
+}
+
+export async function put(path: string, body: unknown): Promise<void> {
+  const headers = { "Content-Type": "application/json" };
+  await request(path, { method: "PUT", headers, body: JSON.stringify(body) });
+}
+
+export async function remove(path: string): Promise<void> {
+  await request(path, { method: "DELETE" });
+}

@@ -1,0 +1,91 @@
+import {
+  infiniteQueryOptions,
+  keepPreviousData,
+  queryOptions,
+  useMutation,
+  useQueryClient,
+} from "@tanstack/react-query";
+import { type TimeRange, timeBounds } from "../lib/timeRange";
+import type { Parameters } from "../lib/url";
+import { get } from "./client";
+import type * as Api from "./types";
+
+const LIST_REFRESH_MS = 10_000;
+
+export interface Selection extends TimeRange {
+  filter?: string;
+  order?: string;
+  q?: string;
+}
+
+function resource<Reply>(path: string, parameters: Parameters = {}) {
+  return queryOptions({
+    queryKey: [path, parameters],
+    queryFn: ({ signal }) => get<Reply>(path, parameters, signal),
+  });
+}
+
+function toParameters({ range, since, until, ...rest }: Selection): Parameters {
+  return { ...rest, ...timeBounds({ range, since, until }) };
+}
+
+function list<Item>(path: string, selection: Selection) {
+  return infiniteQueryOptions({
+    queryKey: [path, selection, "pages"],
+    queryFn: ({ signal, pageParam }) =>
+      get<Api.Page<Item>>(path, { ...toParameters(selection), cursor: pageParam, limit: 50 }, signal),
+    initialPageParam: "",
+    getNextPageParam: (page) => page.next_cursor,
+    select: (data) => data.pages.flatMap((page) => page.items),
+  });
+}
+
+/** A list that shows new arrivals until the reader pages on, and keeps its rows while the next ones load. */
+function liveList<Item>(path: string, selection: Selection) {
+  return infiniteQueryOptions({
+    ...list<Item>(path, selection),
+    placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) => (state.data?.pages.length === 1 ? LIST_REFRESH_MS : false),
+  });
+}
+
+export function tracePath(traceId: string): string {
+  return `/traces/${encodeURIComponent(traceId)}`;
+}
+
+export const queries = {
+  stats: () => resource<Api.Stats>("/stats"),
+  status: () => resource<Api.ServerStatus>("/status"),
+  tools: () => resource<Api.ToolEffect[]>("/tools"),
+  prices: () => resource<Api.Price[]>("/prices"),
+  filterFields: () => resource<Api.FilterField[]>("/filter/fields"),
+  filterValues: (field: string, prefix: string) => resource<string[]>("/filter/values", { field, prefix }),
+
+  search: (q: string) => list<Api.Run>("/search", { q }),
+  runs: (selection: Selection) => liveList<Api.Run>("/runs", selection),
+  sessions: (selection: Selection) => liveList<Api.RunGroup>("/sessions", selection),
+  users: (selection: Selection) => liveList<Api.RunGroup>("/users", selection),
+  overview: (selection: Selection) =>
+    queryOptions({
+      queryKey: ["/runs/overview", selection],
+      queryFn: ({ signal }) => get<Api.Overview>("/runs/overview", toParameters(selection), signal),
+      placeholderData: keepPreviousData,
+      refetchInterval: ({ state }) => (state.data ? LIST_REFRESH_MS : false),
+    }),
+
+  trace: (traceId: string) => resource<Api.TraceView>(tracePath(traceId)),
+  span: ({ trace_id, span_id }: Api.SpanRef) =>
+    resource<Api.SpanView>(`${tracePath(trace_id)}/spans/${encodeURIComponent(span_id)}`),
+  conversation: (traceId: string) => resource<Api.Turn[]>(`${tracePath(traceId)}/conversation`),
+  matches: (traceId: string, q: string) => resource<string[]>(`${tracePath(traceId)}/matches`, { q }),
+  explanation: (traceId: string, baseline?: string[]) =>
+    resource<Api.Explanation>(`${tracePath(traceId)}/explanation`, { baseline }),
+  comparison: (traceId: string, baseline?: string[]) =>
+    resource<Api.Comparison>(`${tracePath(traceId)}/comparison`, { baseline }),
+};
+
+/** A review, a tool's effect or a price can alter any reply, so every change refreshes them all. */
+export function useChange<Input>(send: (input: Input) => Promise<void>) {
+  const client = useQueryClient();
+  return useMutation({ mutationFn: send, onSuccess: () => client.invalidateQueries() });
+}

@@ -1,0 +1,41 @@
+import type { components, paths } from "./schema";
+
+/** The server sends every field, also those that the document calls optional because they have a default. */
+type Complete<Shape> = unknown extends Shape
+  ? Shape
+  : Shape extends object
+    ? { [Field in keyof Shape]-?: Complete<Shape[Field]> }
+    : Shape;
+
+type Schema<Name extends keyof components["schemas"]> = Complete<components["schemas"][Name]>;
+
+type Reply<Path extends string> = paths[`/api/v1${Path}` & keyof paths] extends {
+  get: { responses: { 200: { content: { "application/json": infer Body } } } };
+}
+  ? Complete<Body>
+  : never;
+
+export type Page<Item> = Omit<Reply<"/runs">, "items"> & { items: Item[] };
+
+export type Comparison = Schema<"Comparison">;
+export type Explanation = Schema<"Explanation">;
+export type Message = Schema<"Message">;
+export type Overview = Schema<"Overview">;
+export type Run = Schema<"Run">;
+export type RunGroup = Schema<"RunGroup">;
+export type SpanRef = Schema<"SpanRef">;
+export type SpanRow = Schema<"SpanRow">;
+export type SpanView = Schema<"SpanView">;
+export type Statement = Schema<"Statement">;
+export type TraceView = Schema<"TraceView">;
+export type Turn = Schema<"Turn">;
+
+export type FilterField = Reply<"/filter/fields">[number];
+export type Price = Reply<"/prices">[number];
+export type ServerStatus = Reply<"/status">;
+export type Stats = Reply<"/stats">;
+export type ToolEffect = Reply<"/tools">[number];
+
+export type Kind = SpanRow["kind"];
+export type Review = NonNullable<Run["review"]>;
+export type Status = Run["status"];

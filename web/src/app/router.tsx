@@ -1,0 +1,109 @@
+import { createRootRoute, createRoute, createRouter } from "@tanstack/react-router";
+import { ComparisonTab } from "../features/comparison/ComparisonTab";
+import { ConversationTab } from "../features/conversation/ConversationTab";
+import { ExplanationTab } from "../features/explanation/ExplanationTab";
+import { RunPage } from "../features/run/RunPage";
+import { HomePage } from "../features/runs/HomePage";
+import { SessionsPage } from "../features/sessions/SessionsPage";
+import { SettingsPage } from "../features/settings/SettingsPage";
+import { StatusPage } from "../features/status/StatusPage";
+import { TraceTab } from "../features/trace/TraceTab";
+import { UsersPage } from "../features/users/UsersPage";
+import { parseQuery, queryString, texts } from "../lib/url";
+import { ErrorState, NotFound } from "../ui/states";
+import { Shell } from "./Shell";
+
+const SELECTION = ["filter", "range", "since", "until"] as const;
+
+const root = createRootRoute({ component: Shell });
+
+const home = createRoute({
+  getParentRoute: () => root,
+  path: "/",
+  component: HomePage,
+  validateSearch: texts("q", "order", ...SELECTION),
+});
+
+const run = createRoute({
+  getParentRoute: () => root,
+  path: "/runs/$traceId",
+  component: RunPage,
+  remountDeps: ({ params }) => params.traceId,
+  validateSearch: (search: Record<string, unknown>): { baseline?: string[] } => ({
+    baseline: search.baseline ? [search.baseline].flat().map(String) : undefined,
+  }),
+});
+
+const trace = createRoute({
+  getParentRoute: () => run,
+  path: "/",
+  component: TraceTab,
+  validateSearch: texts("span", "view", "find", "duplicates"),
+});
+
+const explanation = createRoute({
+  getParentRoute: () => run,
+  path: "explanation",
+  component: ExplanationTab,
+  validateSearch: texts("evidence"),
+});
+
+const conversation = createRoute({
+  getParentRoute: () => run,
+  path: "conversation",
+  component: ConversationTab,
+  validateSearch: texts("span"),
+});
+
+const comparison = createRoute({
+  getParentRoute: () => run,
+  path: "comparison",
+  component: ComparisonTab,
+  validateSearch: texts("evidence", "expected"),
+});
+
+const sessions = createRoute({
+  getParentRoute: () => root,
+  path: "/sessions",
+  component: SessionsPage,
+  validateSearch: texts("id", ...SELECTION),
+});
+
+const users = createRoute({
+  getParentRoute: () => root,
+  path: "/users",
+  component: UsersPage,
+  validateSearch: texts(...SELECTION),
+});
+
+const settings = createRoute({
+  getParentRoute: () => root,
+  path: "/settings",
+  component: SettingsPage,
+  validateSearch: texts("model"),
+});
+
+const status = createRoute({ getParentRoute: () => root, path: "/status", component: StatusPage });
+
+const routeTree = root.addChildren([
+  home,
+  run.addChildren([trace, explanation, conversation, comparison]),
+  sessions,
+  users,
+  settings,
+  status,
+]);
+
+export const router = createRouter({
+  routeTree,
+  parseSearch: parseQuery,
+  stringifySearch: queryString,
+  defaultNotFoundComponent: NotFound,
+  defaultErrorComponent: ({ error, reset }) => <ErrorState error={error} retry={reset} />,
+});
+
+declare module "@tanstack/react-router" {
+  interface Register {
+    router: typeof router;
+  }
+}

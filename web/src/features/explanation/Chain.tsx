@@ -1,0 +1,79 @@
+import { Link } from "@tanstack/react-router";
+import type { Explanation, Statement } from "../../api/types";
+import { label } from "../../lib/format";
+import { Badge, TrustBadge } from "../../ui/marks";
+import { Gradually } from "../../ui/paging";
+import { useRun } from "../run/useRun";
+import { EvidenceLink } from "../span/evidence";
+
+export function Statements({ statements }: { statements: Statement[] }) {
+  return (
+    <div className="statements">
+      <Gradually items={statements}>
+        {({ text, evidence, verified }, index) => (
+          <p key={index} className="prose">
+            {evidence ? (
+              <EvidenceLink span={evidence} className="cited">
+                {text}
+              </EvidenceLink>
+            ) : (
+              text
+            )}{" "}
+            {verified && <TrustBadge verified />}
+          </p>
+        )}
+      </Gradually>
+    </div>
+  );
+}
+
+export function Chain({ explanation: { findings, root_cause, baselines } }: { explanation: Explanation }) {
+  const { traceId, baseline } = useRun();
+  const root = findings.findIndex(
+    ({ span_id, code }) => span_id === root_cause?.span_id && code === root_cause.code,
+  );
+  return (
+    <ol className="card card-row chain">
+      {findings.map((finding, index) => (
+        <li key={index} data-root={index === root}>
+          <span className="chain-step">{index + 1}</span>
+          <div className="stack">
+            <p className="prose">
+              <Badge tone={index === root ? "bad" : "neutral"}>
+                {index === root && "Root cause: "}
+                {label(finding.category)}
+              </Badge>{" "}
+              <strong>{finding.summary}</strong>
+            </p>
+            {finding.evidence.length > 0 && <Statements statements={finding.evidence} />}
+            <div className="row wrap small chain-links">
+              <EvidenceLink span={finding} className="link" data-stop>
+                Open the step
+              </EvidenceLink>
+              {finding.source && (
+                <EvidenceLink span={finding.source} className="link" data-stop>
+                  Open where it came from
+                </EvidenceLink>
+              )}
+              {index === root && baselines.length > 0 && (
+                <Link
+                  to="/runs/$traceId/comparison"
+                  params={{ traceId }}
+                  search={{ baseline }}
+                  className="link"
+                >
+                  Compare with a good run
+                </Link>
+              )}
+              {finding.missing_step && (
+                <span className="muted">
+                  Missing step: <code>{finding.missing_step}</code>
+                </span>
+              )}
+            </div>
+          </div>
+        </li>
+      ))}
+    </ol>
+  );
+}

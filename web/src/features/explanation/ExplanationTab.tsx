@@ -1,0 +1,86 @@
+import { useQuery } from "@tanstack/react-query";
+import { queries } from "../../api/queries";
+import type { Explanation } from "../../api/types";
+import { useRowKeys } from "../../lib/keys";
+import { Section } from "../../ui/layout";
+import { Gradually } from "../../ui/paging";
+import { Loaded } from "../../ui/states";
+import { AutomaticBaselines, Baselines } from "../run/Baselines";
+import { useRun } from "../run/useRun";
+import { WithEvidence } from "../span/evidence";
+import { Account } from "./Account";
+import { Actions } from "./Actions";
+import { Chain, Statements } from "./Chain";
+import { Timeline } from "./Timeline";
+import { WriteCard } from "./WriteCard";
+import "./explanation.css";
+
+function Incident({ explanation }: { explanation: Explanation }) {
+  const { findings, actions, writes, remarks, evidence_gaps } = explanation;
+  return (
+    <div className="sheet">
+      <Account explanation={explanation} />
+      {findings.length > 0 && (
+        <Section title="Causal chain" hint="From the root cause to the harm">
+          <Chain explanation={explanation} />
+        </Section>
+      )}
+      {actions.length > 0 && (
+        <Section title="Actions">
+          <Actions actions={actions} />
+        </Section>
+      )}
+      {writes.length > 0 && (
+        <Section title="Writes" hint="Calls that changed something, and where each argument came from">
+          <Gradually items={writes}>
+            {(write, index) => (
+              <WriteCard
+                key={index}
+                write={write}
+                blamed={findings.some(({ span_id }) => span_id === write.span_id)}
+              />
+            )}
+          </Gradually>
+        </Section>
+      )}
+      <Timeline findings={findings} />
+      {remarks.length > 0 && (
+        <Section title="Remarks" hint="Handled trouble and harmless differences">
+          <div className="card card-row">
+            <Statements statements={remarks} />
+          </div>
+        </Section>
+      )}
+      {evidence_gaps.length > 0 && (
+        <Section title="Evidence gaps" hint="What the record cannot show, and how to record it">
+          <ul className="card">
+            {evidence_gaps.map(({ message }) => (
+              <li key={message} className="card-row prose">
+                {message}
+              </li>
+            ))}
+          </ul>
+        </Section>
+      )}
+      <Section title="Compared with">
+        <Baselines chosen={explanation} />
+      </Section>
+    </div>
+  );
+}
+
+export function ExplanationTab() {
+  const { traceId, baseline } = useRun();
+  const explanation = useQuery(queries.explanation(traceId, baseline));
+  useRowKeys();
+  return (
+    <WithEvidence>
+      {explanation.error && (
+        <div className="toolbar">
+          <AutomaticBaselines />
+        </div>
+      )}
+      <Loaded query={explanation}>{(loaded) => <Incident explanation={loaded} />}</Loaded>
+    </WithEvidence>
+  );
+}

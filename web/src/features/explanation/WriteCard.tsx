@@ -1,0 +1,75 @@
+import { Link } from "@tanstack/react-router";
+import type { Explanation } from "../../api/types";
+import { asText } from "../../lib/json";
+import { Badge, KindIcon, StatusBadge, type Tone } from "../../ui/marks";
+import { Gradually } from "../../ui/paging";
+import { Marked } from "../../ui/Text";
+import { Scalar } from "../../ui/Value";
+import { BASES } from "../settings/ToolEffects";
+import { EvidenceLink } from "../span/evidence";
+
+type Write = Explanation["writes"][number];
+type Argument = Write["arguments"][number];
+
+const ORIGINS: Record<Argument["origin"], [string, Tone]> = {
+  user: ["User", "accent"],
+  instructions: ["Instructions", "neutral"],
+  tool_result: ["Tool result", "neutral"],
+  document: ["Document", "neutral"],
+  memory: ["Memory", "neutral"],
+  usual: ["Usual value", "neutral"],
+  nowhere: ["No source", "warn"],
+  unknown: ["Not recorded", "neutral"],
+};
+
+function ArgumentRow({
+  argument: { path, value, origin, description, source, excerpt },
+}: {
+  argument: Argument;
+}) {
+  const [name, tone] = ORIGINS[origin];
+  return (
+    <div className="card-row argument">
+      <code className="muted prose">{path}</code>
+      <span>
+        <Scalar value={value} />
+      </span>
+      <Badge tone={tone}>{name}</Badge>
+      <div className="prose">
+        {source ? (
+          <EvidenceLink span={source} className="cited">
+            {description}
+          </EvidenceLink>
+        ) : (
+          description
+        )}
+        {excerpt && (
+          <blockquote className="excerpt">
+            <Marked text={excerpt} sought={asText(value)} />
+          </blockquote>
+        )}
+      </div>
+    </div>
+  );
+}
+
+export function WriteCard({ write, blamed }: { write: Write; blamed: boolean }) {
+  return (
+    <div className="card">
+      <div className="card-row card-head row">
+        <KindIcon kind="tool" />
+        <EvidenceLink span={write} className="cited mono truncate" data-stop>
+          <strong>{write.name}</strong>
+        </EvidenceLink>
+        <StatusBadge status={write.status} />
+        {blamed && <Badge tone="bad">In the causal chain</Badge>}
+        <Link to="/settings" className="faint small push truncate cited" title="Change which tools write">
+          A write, {BASES[write.basis]}
+        </Link>
+      </div>
+      <Gradually items={write.arguments}>
+        {(argument, index) => <ArgumentRow key={index} argument={argument} />}
+      </Gradually>
+    </div>
+  );
+}

@@ -1,0 +1,41 @@
+import { useQuery } from "@tanstack/react-query";
+import { queries } from "../../api/queries";
+import { useDebounced } from "../../lib/hooks";
+import { quoted, type Slot } from "./completion";
+
+export interface Suggestion {
+  text: string;
+  hint?: string;
+}
+
+const EQUALITY = [
+  { text: "=", hint: "is" },
+  { text: "!=", hint: "is not" },
+];
+const FOR_TEXT = [...EQUALITY, { text: "~", hint: "contains" }, { text: "in (", hint: "is one of" }];
+const FOR_AMOUNTS = [
+  { text: ">", hint: "is above" },
+  { text: ">=", hint: "is at least" },
+  { text: "<", hint: "is below" },
+  { text: "<=", hint: "is at most" },
+  ...EQUALITY,
+];
+
+export function useSuggestions({ expects, field, prefix }: Slot, enabled: boolean): Suggestion[] {
+  const fields = useQuery({ ...queries.filterFields(), enabled }).data ?? [];
+  const type = fields.find(({ name }) => name === field.toLowerCase())?.type ?? "text";
+  const isText = type === "text" || type === "list";
+  const values = useQuery({
+    ...queries.filterValues(field, useDebounced(prefix, 120)),
+    enabled: enabled && expects === "value" && isText,
+  });
+
+  const candidates: Record<Slot["expects"], Suggestion[]> = {
+    field: fields.map(({ name, description }) => ({ text: name.replace(/<.*/, ""), hint: description })),
+    operator: isText ? FOR_TEXT : FOR_AMOUNTS,
+    value: (values.data ?? []).map((value) => ({ text: quoted(value) })),
+    connective: [{ text: "and" }, { text: "or" }],
+  };
+  const typed = prefix.toLowerCase();
+  return enabled ? candidates[expects].filter(({ text }) => text.toLowerCase().includes(typed)) : [];
+}

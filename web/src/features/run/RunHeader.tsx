@@ -1,0 +1,137 @@
+import { Link } from "@tanstack/react-router";
+import { ChevronRight, ThumbsDown, ThumbsUp } from "lucide-react";
+import { put, remove } from "../../api/client";
+import { tracePath, useChange } from "../../api/queries";
+import type { Review, TraceView } from "../../api/types";
+import { cost, count, duration, shortId, tokens } from "../../lib/format";
+import { useTitle } from "../../lib/hooks";
+import { CopyButton } from "../../ui/copy";
+import { Fact } from "../../ui/layout";
+import { StatusBadge, TrustBadge } from "../../ui/marks";
+import { Segmented } from "../../ui/Segmented";
+import { Time } from "../../ui/Time";
+import { equals } from "../filter/completion";
+import { lastList } from "../runs/lastList";
+
+function ReviewButtons({ trace }: { trace: TraceView }) {
+  const path = `${tracePath(trace.trace_id)}/review`;
+  const review = useChange((outcome: Review) =>
+    outcome === trace.review ? remove(path) : put(path, { outcome }),
+  );
+  return (
+    <div className="row push">
+      {review.error && (
+        <span className="bad small" role="alert">
+          {review.error.message}
+        </span>
+      )}
+      <span className="faint small nowrap">This run was</span>
+      <Segmented<Review>
+        label="Review"
+        value={trace.review}
+        onChoose={review.mutate}
+        options={[
+          {
+            value: "good",
+            tone: "good",
+            label: (
+              <>
+                <ThumbsUp /> Good
+              </>
+            ),
+          },
+          {
+            value: "bad",
+            tone: "bad",
+            label: (
+              <>
+                <ThumbsDown /> Bad
+              </>
+            ),
+          },
+        ]}
+      />
+    </div>
+  );
+}
+
+function RunsWith({ name, field, value }: { name: string; field: string; value: string | null }) {
+  return (
+    <Fact name={name}>
+      {value && (
+        <Link to="/" search={{ filter: equals(field, value) }} className="link truncate" title={value}>
+          {value}
+        </Link>
+      )}
+    </Fact>
+  );
+}
+
+function ClaimFact({ name, claim }: { name: string; claim: TraceView["tenant"] }) {
+  return (
+    <Fact name={name}>
+      {claim && (
+        <>
+          <span className="truncate">{claim.value}</span> <TrustBadge verified={claim.verified} />
+        </>
+      )}
+    </Fact>
+  );
+}
+
+export function RunHeader({ trace }: { trace: TraceView }) {
+  const { usage, session_id } = trace;
+  useTitle(`${trace.workflow} ${shortId(trace.trace_id)}`);
+  return (
+    <header className="run-header">
+      <div className="row">
+        <Link to="/" search={lastList.selection} className="crumb">
+          Runs
+        </Link>
+        <ChevronRight className="faint" />
+        <h1 className="truncate">{trace.workflow}</h1>
+        <StatusBadge status={trace.status} />
+        <code className="faint" title={trace.trace_id}>
+          {shortId(trace.trace_id)}
+        </code>
+        <CopyButton text={() => trace.trace_id} label="Copy the trace id" />
+        <ReviewButtons trace={trace} />
+      </div>
+      <dl className="facts">
+        <Fact name="Started">
+          <Time at={trace.started_at} />
+        </Fact>
+        <Fact name="Took">{duration(trace.duration_ms)}</Fact>
+        <Fact name="Spans">{count(trace.spans.length)}</Fact>
+        <Fact name="Tokens">{usage.input_tokens + usage.output_tokens > 0 && tokens(usage)}</Fact>
+        <Fact name="Cost">{usage.cost !== null && cost(usage.cost)}</Fact>
+        {Object.entries(trace.keys).map(([name, value]) => (
+          <Fact key={name} name={name}>
+            <Link to="/" search={{ q: value }} className="link truncate">
+              {value}
+            </Link>
+          </Fact>
+        ))}
+        <RunsWith name="User" field="user" value={trace.user_id} />
+        <Fact name="Session">
+          {session_id && (
+            <Link to="/sessions" search={{ id: session_id }} className="link truncate">
+              {session_id}
+            </Link>
+          )}
+        </Fact>
+        <Fact name="Task">
+          {trace.task_id && (
+            <Link to="/" search={{ q: trace.task_id }} className="link truncate">
+              {trace.task_id}
+            </Link>
+          )}
+        </Fact>
+        <RunsWith name="Release" field="release" value={trace.release} />
+        <Fact name="Environment">{trace.environment}</Fact>
+        <ClaimFact name="Tenant" claim={trace.tenant} />
+        <ClaimFact name="Principal" claim={trace.principal} />
+      </dl>
+    </header>
+  );
+}

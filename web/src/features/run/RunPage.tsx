@@ -1,0 +1,38 @@
+import { Link, Outlet, useNavigate } from "@tanstack/react-router";
+import { useKeys } from "../../lib/keys";
+import { Loaded } from "../../ui/states";
+import { RunHeader } from "./RunHeader";
+import { useRun } from "./useRun";
+import "./run.css";
+
+const TABS = [
+  { to: "/runs/$traceId/explanation", name: "Explanation" },
+  { to: "/runs/$traceId", name: "Trace" },
+  { to: "/runs/$traceId/conversation", name: "Conversation" },
+  { to: "/runs/$traceId/comparison", name: "Comparison" },
+] as const;
+
+export function RunPage() {
+  const { traceId, baseline, trace } = useRun();
+  const navigate = useNavigate();
+  const place = { params: { traceId }, search: { baseline } };
+  useKeys(Object.fromEntries(TABS.map(({ to }, index) => [index + 1, () => navigate({ to, ...place })])));
+
+  return (
+    <Loaded query={trace}>
+      {(view) => (
+        <>
+          <RunHeader trace={view} />
+          <nav className="tabs" aria-label="Views of the run">
+            {TABS.map(({ to, name }) => (
+              <Link key={to} to={to} {...place} activeOptions={{ exact: true, includeSearch: false }}>
+                {name}
+              </Link>
+            ))}
+          </nav>
+          <Outlet />
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,93 @@
+import { ArrowDown, ArrowUp } from "lucide-react";
+import type { Run } from "../../api/types";
+import { cost, duration, plural, tokens } from "../../lib/format";
+import { Badge, ReviewBadge, StatusIcon } from "../../ui/marks";
+import { type Column, Table } from "../../ui/Table";
+import { Marked } from "../../ui/Text";
+import { Time } from "../../ui/Time";
+import { runLink } from "../search/useSubmitSearch";
+
+interface Sorting {
+  order: string;
+  choose: (order: string) => void;
+}
+
+/** A column's name as a button that steps through its orders. */
+function sortable(name: string, orders: string[], sorting?: Sorting) {
+  if (!sorting) return { name };
+  const current = orders.indexOf(sorting.order);
+  const header = (
+    <button
+      type="button"
+      className="sort"
+      aria-pressed={current >= 0}
+      onClick={() => sorting.choose(orders[current + 1] ?? "newest")}
+    >
+      {name}
+      {current === 0 && <ArrowDown />}
+      {current === 1 && <ArrowUp />}
+    </button>
+  );
+  return { name, header };
+}
+
+function Name({ run }: { run: Run }) {
+  return (
+    <>
+      <StatusIcon status={run.status} />
+      <span className="truncate" title={run.name}>
+        {run.workflow}
+      </span>
+      {run.status !== "error" && run.errors > 0 && (
+        <Badge tone="warn" title={`${plural(run.errors, "span")} failed inside this run`}>
+          {run.errors}
+        </Badge>
+      )}
+      <ReviewBadge review={run.review} />
+    </>
+  );
+}
+
+export function RunTable({ runs, q = "", sorting }: { runs: Run[]; q?: string; sorting?: Sorting }) {
+  const preview = (text: string | null) => (
+    <span title={text ?? undefined}>
+      <Marked text={text ?? ""} sought={q} />
+    </span>
+  );
+  const columns: Column<Run>[] = [
+    { name: "Workflow", width: "17%", cell: (run) => <Name run={run} /> },
+    {
+      ...sortable("Started", ["newest", "oldest"], sorting),
+      width: 132,
+      cell: (run) => (
+        <span className="muted">
+          <Time at={run.started_at} />
+        </span>
+      ),
+    },
+    { name: "Input", cell: (run) => preview(run.input_preview) },
+    { name: "Output", cell: (run) => <span className="muted">{preview(run.output_preview)}</span> },
+    {
+      ...sortable("Duration", ["slowest"], sorting),
+      width: 92,
+      numeric: true,
+      cell: (run) => duration(run.duration_ms),
+    },
+    { name: "Tokens", width: 68, numeric: true, cell: (run) => tokens(run.usage) },
+    {
+      ...sortable("Cost", ["costliest"], sorting),
+      width: 104,
+      numeric: true,
+      cell: (run) => cost(run.usage.cost),
+    },
+  ];
+  return (
+    <Table
+      label="Runs"
+      columns={columns}
+      rows={runs}
+      rowKey={(run) => run.trace_id}
+      link={(run) => runLink(run.trace_id, q)}
+    />
+  );
+}

@@ -1,0 +1,41 @@
+import { useInfiniteQuery } from "@tanstack/react-query";
+import { Link } from "@tanstack/react-router";
+import { queries } from "../../api/queries";
+import { plural } from "../../lib/format";
+import { NextPage } from "../../ui/paging";
+import { Empty, Loaded } from "../../ui/states";
+import { RunTable } from "../runs/RunTable";
+
+export function SearchResults({ q }: { q: string }) {
+  const results = useInfiniteQuery(queries.search(q));
+  return (
+    <div className="scroll">
+      <Loaded query={results}>
+        {(runs) =>
+          runs.length ? (
+            <>
+              <p className="toolbar muted" role="status">
+                {results.hasNextPage && "More than "}
+                {plural(runs.length, "run")} with “{q}”, newest first
+              </p>
+              <RunTable runs={runs} q={q} />
+              <NextPage query={results} />
+            </>
+          ) : (
+            <Empty title={`No run has “${q}”`}>
+              <p>
+                Ids match whole, so check that all of it was pasted. Words are found only where the content
+                was recorded.
+              </p>
+              {/[=<>~]/.test(q) && (
+                <Link to="/" search={{ filter: q }} className="link">
+                  Use it as a filter
+                </Link>
+              )}
+            </Empty>
+          )
+        }
+      </Loaded>
+    </div>
+  );
+}

@@ -1,0 +1,28 @@
+import { useQueryClient } from "@tanstack/react-query";
+import { linkOptions, useRouter } from "@tanstack/react-router";
+import { queries } from "../../api/queries";
+import { looksLikeSpanId, searchText } from "./pasted";
+
+/** Where a run in a list leads: to its explanation, or to the span whose id was searched for. */
+export function runLink(traceId: string, q = "") {
+  return looksLikeSpanId(q)
+    ? linkOptions({ to: "/runs/$traceId", params: { traceId }, search: { span: q.toLowerCase() } })
+    : linkOptions({ to: "/runs/$traceId/explanation", params: { traceId } });
+}
+
+/** Shows the results, and goes straight on to the run when there is only one. */
+export function useSubmitSearch() {
+  const router = useRouter();
+  const client = useQueryClient();
+  return async (typed: string) => {
+    const q = searchText(typed);
+    await router.navigate({ to: "/", search: { q: q || undefined } });
+    if (!q) return;
+    const results = router.state.location.href;
+    await client.prefetchInfiniteQuery({ ...queries.search(q), staleTime: 0 });
+    const [only, ...others] = client.getQueryData(queries.search(q).queryKey)?.pages[0]?.items ?? [];
+    if (only && !others.length && router.state.location.href === results) {
+      await router.navigate(runLink(only.trace_id, q));
+    }
+  };
+}

@@ -1,0 +1,36 @@
+import { useInfiniteQuery } from "@tanstack/react-query";
+import { getRouteApi, linkOptions } from "@tanstack/react-router";
+import { queries, type Selection } from "../../api/queries";
+import type { RunGroup } from "../../api/types";
+import type { Column } from "../../ui/Table";
+import { GroupList } from "./GroupList";
+import { Session } from "./Session";
+
+const route = getRouteApi("/sessions");
+
+const COLUMNS: Column<RunGroup>[] = [
+  { name: "Session", width: "18%", cell: ({ id }) => <span className="truncate">{id}</span> },
+  { name: "User", width: "13%", cell: (session) => session.user_id },
+  { name: "First input", cell: (session) => <span className="muted">{session.first_input}</span> },
+];
+
+function SessionList({ selection }: { selection: Selection }) {
+  const navigate = route.useNavigate();
+  return (
+    <GroupList
+      title="Sessions"
+      attribute={["session.id", "chat-1042"]}
+      groups={useInfiniteQuery(queries.sessions(selection))}
+      columns={COLUMNS}
+      link={({ id }) => linkOptions({ to: "/sessions", search: { id } })}
+      selection={selection}
+      onChange={(change) => navigate({ search: { ...selection, ...change } })}
+    />
+  );
+}
+
+/** A session's id may hold any character, so it travels in the query and not in the path. */
+export function SessionsPage() {
+  const { id, ...selection } = route.useSearch();
+  return id ? <Session key={id} id={id} /> : <SessionList selection={selection} />;
+}

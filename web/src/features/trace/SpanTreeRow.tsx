@@ -1,0 +1,82 @@
+import { ChevronRight, Link2 } from "lucide-react";
+import { compact, cost, count, duration } from "../../lib/format";
+import { Badge, KindIcon, StatusIcon } from "../../ui/marks";
+import { Bar } from "./Bar";
+import { hasChildren, type TreeNode } from "./tree";
+
+export const ROW_HEIGHT = 28;
+const INDENT = 14;
+
+interface Props {
+  node: TreeNode;
+  top: number;
+  open: boolean;
+  selected: boolean;
+  /** Undefined while nothing is searched for. */
+  matches?: boolean;
+  waterfallMs?: number;
+  onSelect: (node: TreeNode) => void;
+  onToggle: (node: TreeNode) => void;
+}
+
+export function SpanTreeRow({ node, top, open, selected, matches, waterfallMs, onSelect, onToggle }: Props) {
+  const { span } = node;
+  const branches = hasChildren(node);
+  return (
+    <div
+      id={`span-${span.span_id}`}
+      className="span-row"
+      role="treeitem"
+      tabIndex={-1}
+      aria-level={node.depth + 1}
+      aria-selected={selected}
+      aria-expanded={branches ? open : undefined}
+      data-status={span.status}
+      data-error-below={node.errorBelow}
+      data-matches={matches}
+      style={{ height: ROW_HEIGHT, translate: `0 ${top}px` }}
+      onMouseDown={(event) => {
+        // The tree keeps the focus, because a row leaves the page when it scrolls out of view.
+        event.preventDefault();
+        event.currentTarget.closest<HTMLElement>("[role=tree]")?.focus();
+        if (!(event.target as Element).closest("button")) onSelect(node);
+      }}
+    >
+      <div className="span-name">
+        <span className="span-indent" style={{ width: node.depth * INDENT }} />
+        <button
+          type="button"
+          className="span-toggle"
+          tabIndex={-1}
+          disabled={!branches}
+          aria-label={open ? "Collapse" : "Expand"}
+          onClick={() => onToggle(node)}
+        >
+          {branches && <ChevronRight />}
+        </button>
+        <KindIcon kind={span.kind} />
+        <span className="truncate" title={span.error ?? span.name}>
+          {span.name}
+        </span>
+        {span.status !== "ok" && <StatusIcon status={span.status} />}
+        {span.links.length + span.linked_from.length > 0 && (
+          <Link2 className="link" role="img" aria-label="Has links" />
+        )}
+        {node.duplicates > 0 && (
+          <Badge title="Recorded by several layers and counted once">×{node.duplicates + 1}</Badge>
+        )}
+        {span.duplicate_of && <Badge>duplicate</Badge>}
+        {branches && !open && <span className="faint small number">+{count(node.end - node.index - 1)}</span>}
+      </div>
+      {waterfallMs === undefined ? (
+        <div className="span-figures number">
+          <span title="Tokens">{node.tokens > 0 && `${compact(node.tokens)} tok`}</span>
+          <span title="Cost">{node.cost !== null && cost(node.cost)}</span>
+          <span title="Duration">{duration(span.duration_ms)}</span>
+        </div>
+      ) : (
+        <Bar span={span} totalMs={waterfallMs} />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,59 @@
+import { Link } from "@tanstack/react-router";
+import type { ReactNode } from "react";
+import { ApiError } from "../api/client";
+import "./states.css";
+
+export function Loading() {
+  return (
+    <div className="loading" role="status" aria-label="Loading">
+      <span />
+      <span />
+      <span />
+      <span />
+    </div>
+  );
+}
+
+export function Empty({ title, children }: { title: string; children?: ReactNode }) {
+  return (
+    <div className="empty">
+      <h2>{title}</h2>
+      {children}
+    </div>
+  );
+}
+
+export function ErrorState({ error, retry }: { error: unknown; retry: () => void }) {
+  const missing = error instanceof ApiError && error.status === 404;
+  return (
+    <div role="alert">
+      <Empty title={missing ? "Not found" : "This could not be loaded"}>
+        <p>{error instanceof Error ? error.message : String(error)}</p>
+        <button type="button" className="button" onClick={() => retry()}>
+          Try again
+        </button>
+      </Empty>
+    </div>
+  );
+}
+
+export function NotFound() {
+  return (
+    <Empty title="There is no such page">
+      <Link to="/" className="link">
+        Go to the runs
+      </Link>
+    </Empty>
+  );
+}
+
+interface LoadedProps<Data> {
+  query: { data: Data | undefined; error: Error | null; refetch: () => unknown };
+  children: (data: Data) => ReactNode;
+}
+
+/** What was loaded stays on the page when a later refresh fails. */
+export function Loaded<Data>({ query, children }: LoadedProps<Data>) {
+  if (query.data !== undefined) return children(query.data);
+  return query.error ? <ErrorState error={query.error} retry={query.refetch} /> : <Loading />;
+}
