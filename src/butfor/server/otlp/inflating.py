@@ -26,6 +26,11 @@ class Inflater:
         self._held = b""
         self._stream: zlib._Decompress | None = None
 
+    @property
+    def size(self) -> int:
+        """Of the body so far, decompressed."""
+        return max(self._received, self._inflated)
+
     def feed(self, chunk: bytes) -> None:
         self._received += len(chunk)
         if self._received > self._limit:

@@ -39,7 +39,9 @@ def condition(query: Query, chosen: Filter) -> str:
         case Condition(field=Field(name="attr.")):
             return _has_span(query, _attribute_condition(query, chosen))
         case Condition(field=Field(type="list")):
-            return f"arrayExists(item -> {_compare(query, 'item', chosen)}, {column(query, chosen.field, '')})"
+            return (
+                f"arrayExists(item -> {_compare(query, 'item', chosen)}, {column(query, chosen.field, '')})"
+            )
         case Condition():
             return _compare(query, column(query, chosen.field, chosen.member), chosen)
 

@@ -25,7 +25,9 @@ class Preferences:
 
     def set_review(self, scope: Scope, trace_id: str, outcome: Review) -> None:
         review = {"trace_id": trace_id, "outcome": outcome}
-        self._records.put(scope, reviews, review | {"reviewed_ns": time.time_ns(), "api_key_id": scope.key_id})
+        self._records.put(
+            scope, reviews, review | {"reviewed_ns": time.time_ns(), "api_key_id": scope.key_id}
+        )
 
     def remove_review(self, scope: Scope, trace_id: str) -> None:
         self._records.delete(scope, reviews, reviews.c.trace_id == trace_id)

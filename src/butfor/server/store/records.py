@@ -45,7 +45,9 @@ def _bring_up_to_date(connection: Connection) -> None:
     """Alembic takes half a second to import, so it runs only when there is something to migrate."""
     if not inspect(connection).has_table("alembic_version"):
         tables.metadata.create_all(connection)
-        connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
+        connection.execute(
+            text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+        )
         connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": REVISION})
     elif (found := connection.scalar(text("SELECT version_num FROM alembic_version"))) > REVISION:
         raise UnusableFolder("The records were written by a newer Butfor. Upgrade Butfor to open them.")

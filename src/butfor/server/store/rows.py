@@ -85,15 +85,16 @@ class RowEncoder:
         outside: Outside,
     ) -> bytes:
         """`serialised` is all of the span's text as JSON, with sorted keys."""
-        envelope = [raw.parent_id, raw.start_ns, raw.end_ns, raw.otel_kind, raw.status_code]
-        envelope += [raw.trace_state, raw.dropped, raw.links]
+        place = (raw.parent_id, raw.start_ns, raw.end_ns, raw.otel_kind, raw.status_code)
+        envelope = orjson.dumps((*place, raw.trace_state, raw.dropped, raw.links))
+        digest = zlib.crc32(envelope, zlib.crc32(serialised))
         events = [raw.status_message, *([e.name, e.time_ns, e.attributes] for e in raw.events)]
         is_evidence = span.kind in _EVIDENCE_KINDS or names.ACTION_ID in span.details
         row = (
             *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
-            *("span", raw.trace_id, raw.span_id, zlib.crc32(serialised), span.tenant, subject),
+            *("span", raw.trace_id, raw.span_id, digest, span.tenant, subject),
             *("evidence" if is_evidence else "trace", raw.start_ns, raw.name),
-            *(_ids(span), outside.blobs, span, envelope, origin),
+            *(_ids(span), outside.blobs, span, orjson.Fragment(envelope), origin),
             *self._attribute_columns(raw.attributes),
             *(events, words_beyond_ascii(serialised) + outside.words),
         )

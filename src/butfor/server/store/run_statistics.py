@@ -18,6 +18,7 @@ from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import column, condition
 from butfor.server.store.query import Query
 from butfor.server.store.runs import Position
+from butfor.server.store.spans import Counts
 
 Grouping = Literal["session_id", "user_id"]
 
@@ -69,11 +70,18 @@ class RunStatistics:
         needed = (last - first) / SECOND / _MAX_BUCKETS
         seconds = next((s for s in _BUCKET_SECONDS if s >= needed), math.ceil(needed / _DAY) * _DAY)
         width = seconds * SECOND
-        counted = query.rows(f"SELECT intDiv(start_ns, {width:d}) AS n, count(), {_FAILED} {source} GROUP BY n")
+        counted = query.rows(
+            f"SELECT intDiv(start_ns, {width:d}) AS n, count(), {_FAILED} {source} GROUP BY n"
+        )
         counts = {number: (runs, failed) for number, runs, failed in counted}
         numbers = range(first // width, last // width + 1)
         buckets = [Bucket(moment(number * width), *counts.get(number, (0, 0))) for number in numbers]
         return Overview(runs, failed, Usage(*usage), median, p95, seconds, buckets, 0)
+
+    def counts(self, scope: Scope) -> Counts:
+        """Far cheaper than counting the spans themselves, and as far behind as the table is."""
+        query = Query(self._engine, scope)
+        return Counts(*query.rows(f"SELECT sum(spans), count() {query.runs()}")[0])
 
     def groups(
         self, scope: Scope, by: Grouping, chosen: Filter, after: Position | None, limit: int
@@ -81,7 +89,9 @@ class RunStatistics:
         """Sessions or users, the most recently active first."""
         query = Query(self._engine, scope)
         source = query.runs(condition(query, chosen), f"{by} != ''")
-        later_page = f"HAVING (last, id) < ({query.integer(after[0])}, {query.text(after[1])})" if after else ""
+        later_page = (
+            f"HAVING (last, id) < ({query.integer(after[0])}, {query.text(after[1])})" if after else ""
+        )
         found = query.rows(
             f"SELECT {by} AS id, count(), {_FAILED}, min(start_ns), max(start_ns) AS last, "
             "uniqExactIf(session_id, session_id != ''), argMaxIf(user_id, start_ns, user_id != ''), "
@@ -116,7 +126,11 @@ class RunStatistics:
             "SELECT arrayJoin(mapKeys(senders)) AS sender, sum(senders[sender]), max(start_ns) AS last "
             f"{query.runs()} GROUP BY sender ORDER BY last DESC, sender LIMIT {limit:d}"
         )
-        return [Sender(*orjson.loads(sender), spans=spans, last_at=moment(last)) for sender, spans, last in found]  # type: ignore[misc]
+        senders = []
+        for sender, spans, last in found:
+            service, emitter, dialect = orjson.loads(sender)
+            senders.append(Sender(service, emitter, dialect, spans, moment(last)))
+        return senders
 
     def unpriced_models(self, scope: Scope, limit: int) -> list[str]:
         query = Query(self._engine, scope)

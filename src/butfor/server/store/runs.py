@@ -83,13 +83,17 @@ class RunStore:
             f"ORDER BY position DESC, trace_id DESC LIMIT {limit:d}"
         )
         runs = self.get(scope, [trace_id for _, trace_id in positions])
-        return [((position, trace_id), runs[trace_id]) for position, trace_id in positions if trace_id in runs]
+        return [
+            ((position, trace_id), runs[trace_id]) for position, trace_id in positions if trace_id in runs
+        ]
 
     def get(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, RunRow]:
         if not trace_ids:
             return {}
         query = Query(self._engine, scope)
-        found = query.rows(f"SELECT {', '.join(_COLUMNS)} {query.runs(f'trace_id IN {query.texts(trace_ids)}')}")
+        found = query.rows(
+            f"SELECT {', '.join(_COLUMNS)} {query.runs(f'trace_id IN {query.texts(trace_ids)}')}"
+        )
         return {row[0]: RunRow(*row) for row in found}
 
     def nearest(

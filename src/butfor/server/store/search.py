@@ -59,4 +59,7 @@ class SpanSearch:
     def spans(self, scope: Scope, trace_id: str, text: str) -> list[str]:
         query = Query(self._engine, scope)
         source = query.spans(f"trace_id = {query.text(trace_id)}", matches(query, text), "span_id != ''")
-        return [span_id for (span_id,) in query.rows(f"SELECT span_id {source} GROUP BY span_id ORDER BY min(start_ns)")]
+        return [
+            span_id
+            for (span_id,) in query.rows(f"SELECT span_id {source} GROUP BY span_id ORDER BY min(start_ns)")
+        ]

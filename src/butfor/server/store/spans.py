@@ -121,7 +121,9 @@ class SpanStore:
     def blob(self, scope: Scope, blob_id: str) -> Blob | None:
         """A blob that some row in the scope refers to."""
         query = Query(self._engine, scope)
-        source = query.spans(f"hasAnyTokens({IDS}, {query.texts([blob_id])})", f"has(blobs, {query.text(blob_id)})")
+        source = query.spans(
+            f"hasAnyTokens({IDS}, {query.texts([blob_id])})", f"has(blobs, {query.text(blob_id)})"
+        )
         return self._blobs.get(scope, blob_id) if query.rows(f"SELECT 1 {source} LIMIT 1") else None
 
     def counts(self, scope: Scope) -> Counts:
@@ -132,7 +134,9 @@ class SpanStore:
     def arrivals(self, scope: Scope, after_ns: int, through_ns: int, limit: int) -> Arrivals:
         """The traces of the next `limit` rows in order of arrival, and how far those rows reach."""
         query = Query(self._engine, scope)
-        source = query.spans(f"received_ns > {query.integer(after_ns)}", f"received_ns <= {query.integer(through_ns)}")
+        source = query.spans(
+            f"received_ns > {query.integer(after_ns)}", f"received_ns <= {query.integer(through_ns)}"
+        )
         ((trace_ids, count, last),) = query.rows(
             "SELECT groupUniqArrayIf(trace_id, trace_id != ''), count(), max(received_ns) "
             f"FROM (SELECT trace_id, received_ns {source} ORDER BY received_ns LIMIT {limit:d})"

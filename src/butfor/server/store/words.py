@@ -90,7 +90,9 @@ def search_terms(text: str) -> list[Term]:
     for term in _TERM.findall(" ".join(text.split())):
         # The neighbours of a word beyond ASCII are not kept beside it, so such a phrase is just its words.
         for part in [term] if term.isascii() else term.split():
-            words = [word.strip(string.punctuation) for word in _fold(part).translate(_JSON_PUNCTUATION).split()]
+            words = [
+                word.strip(string.punctuation) for word in _fold(part).translate(_JSON_PUNCTUATION).split()
+            ]
             if any(words):
                 terms.append(_term([word for word in words if word]))
     return terms

@@ -36,7 +36,9 @@ class SpanWriter:
         self._waiting: queue.SimpleQueue[_Batch | None] = queue.SimpleQueue()
         self._committed: dict[str, int] = {
             project: latest
-            for project, latest in engine.rows("SELECT project, max(received_ns) FROM spans GROUP BY project", {})
+            for project, latest in engine.rows(
+                "SELECT project, max(received_ns) FROM spans GROUP BY project", {}
+            )
         }
         self._clock = max(self._committed.values(), default=0)
         self.error: str | None = None  # of the latest commit

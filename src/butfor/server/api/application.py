@@ -1,0 +1,35 @@
+"""All HTTP routes as one application. It serves once `state.services` is set."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from butfor.server.api import otlp_http, preferences, runs, status, traces
+from butfor.server.api.guard import Guard
+from butfor.server.api.pages import Pages
+from butfor.server.api.problems import Problem, answer_errors_as_problems
+
+API = "/api/v1"
+
+_PROBLEMS: dict[int | str, dict[str, Any]] = {"default": {"model": Problem, "description": "A problem"}}
+
+
+def create_application() -> FastAPI:
+    app = FastAPI(
+        title="Butfor",
+        version=version("butfor"),
+        openapi_url=f"{API}/openapi.json",
+        docs_url=None,  # those pages load their scripts from another host
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.router.routes.extend(otlp_http.routes)
+    app.include_router(status.health_router)
+    for feature in (runs, traces, preferences, status):
+        app.include_router(feature.router, prefix=API, responses=_PROBLEMS)
+    app.router.default = Pages()
+    app.add_middleware(Guard)
+    answer_errors_as_problems(app)
+    return app

@@ -1,0 +1,56 @@
+"""What holds for every request: it comes from this machine, and its reply is safe in a browser."""
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from butfor.server.access.loopback import foreign_header
+from butfor.server.api import otlp_http
+from butfor.server.api.problems import problem
+
+MAX_API_BODY_BYTES = 2**20
+
+_SAFETY_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data: blob:; media-src 'self' data: blob:; font-src 'self' data:; "
+        "style-src 'self' 'unsafe-inline'; object-src 'none'; base-uri 'none'; form-action 'self'; "
+        "frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def _limited(receive: Receive) -> Receive:
+    received = 0
+
+    async def receive_within_limit() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > MAX_API_BODY_BYTES:
+            raise HTTPException(413, f"The body is larger than {MAX_API_BODY_BYTES:,} bytes.")
+        return message
+
+    return receive_within_limit
+
+
+class Guard:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_safely(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                reply_headers = MutableHeaders(scope=message)
+                for name, value in _SAFETY_HEADERS.items():
+                    reply_headers.setdefault(name, value)
+            await send(message)
+
+        headers = Headers(scope=scope)
+        is_export = scope["path"] in otlp_http.SIGNALS_BY_PATH
+        app = self._app
+        if reason := foreign_header(headers.get("host", ""), headers.get("origin")):
+            app = otlp_http.refusal(403, reason, headers) if is_export else problem(403, reason)
+        await app(scope, receive if is_export else _limited(receive), send_safely)

@@ -1,0 +1,63 @@
+"""Errors of the API, as RFC 9457 problem documents."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from butfor.server.access.keys import UnauthenticatedError
+from butfor.server.api.replies import JsonReply
+from butfor.server.investigation.errors import BadQuestionError, FilterError, NotFoundError
+from butfor.server.store.errors import StoreUnavailable
+
+logger = logging.getLogger(__name__)
+
+RETRY_SOON = {"Retry-After": "1"}
+ASK_FOR_KEY = {"WWW-Authenticate": 'Basic realm="Butfor: the key is the password", charset="UTF-8"'}
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    title: str
+    status: int
+    detail: str
+    position: int | None = None  # of the mistake in a filter, in characters from 0
+    length: int | None = None
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **place: int) -> Response:
+    document = asdict(Problem(HTTPStatus(status).phrase, status, detail, **place))
+    members = {name: value for name, value in document.items() if value is not None}
+    return JsonReply(members, status, headers, "application/problem+json")
+
+
+async def _answer(_: Request, error: Exception) -> Response:
+    match error:
+        case FilterError():
+            return problem(400, str(error), position=error.position, length=error.length)
+        case BadQuestionError():
+            return problem(400, str(error))
+        case RequestValidationError():
+            faults = [f"{'.'.join(map(str, f['loc'][1:] or f['loc']))}: {f['msg']}." for f in error.errors()]
+            return problem(400, " ".join(faults[:5]))
+        case UnauthenticatedError():
+            return problem(401, str(error), ASK_FOR_KEY)
+        case NotFoundError():
+            return problem(404, str(error))
+        case HTTPException():
+            return problem(error.status_code, error.detail, error.headers)
+        case StoreUnavailable():
+            logger.warning("%s", error.__cause__ or error)
+            return problem(503, f"{error}.", RETRY_SOON)
+        case _:
+            return problem(500, "Butfor met an error of its own. The server's log has the details.")
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    known = (BadQuestionError, RequestValidationError, UnauthenticatedError, NotFoundError, HTTPException)
+    for error_type in (*known, StoreUnavailable, Exception):
+        app.add_exception_handler(error_type, _answer)

@@ -1,0 +1,83 @@
+"""Routes that find and list runs."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from butfor.server.api.replies import JsonReply
+from butfor.server.api.services import Scoped, Served
+from butfor.server.investigation.run_lists import Selection
+from butfor.server.model.filter import FIELDS, Field
+from butfor.server.model.run import Overview, Page, Run, RunGroup, RunOrder
+from butfor.server.store.search import MAX_SEARCH_CHARACTERS
+
+router = APIRouter()
+
+MAX_PAGE_ITEMS = 500
+
+SearchText = Annotated[str, Query(max_length=MAX_SEARCH_CHARACTERS)]
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)]
+
+
+async def _selection(
+    filter: str = "", since: datetime | None = None, until: datetime | None = None
+) -> Selection:
+    return Selection(filter, since, until)
+
+
+Selected = Annotated[Selection, Depends(_selection)]
+
+
+@router.get("/search", response_model=Page[Run])
+def search(
+    q: SearchText, scope: Scoped, services: Served, cursor: str | None = None, limit: Limit = 50
+) -> Response:
+    """Runs that hold an id, an identifier or words, newest first."""
+    return JsonReply(services.run_lists.search(scope, q, cursor, limit))
+
+
+@router.get("/runs", response_model=Page[Run])
+def list_runs(
+    selection: Selected,
+    scope: Scoped,
+    services: Served,
+    order: RunOrder = "newest",
+    cursor: str | None = None,
+    limit: Limit = 50,
+) -> Response:
+    return JsonReply(services.run_lists.runs(scope, selection, order, cursor, limit))
+
+
+@router.get("/runs/overview", response_model=Overview)
+def get_overview(selection: Selected, scope: Scoped, services: Served) -> Response:
+    """Totals and a histogram of the runs that match."""
+    return JsonReply(services.run_lists.overview(scope, selection))
+
+
+@router.get("/sessions", response_model=Page[RunGroup])
+def list_sessions(
+    selection: Selected, scope: Scoped, services: Served, cursor: str | None = None, limit: Limit = 50
+) -> Response:
+    """The runs that match, by session, the most recently active first."""
+    return JsonReply(services.run_lists.groups(scope, "session_id", selection, cursor, limit))
+
+
+@router.get("/users", response_model=Page[RunGroup])
+def list_users(
+    selection: Selected, scope: Scoped, services: Served, cursor: str | None = None, limit: Limit = 50
+) -> Response:
+    """The runs that match, by user, the most recently active first."""
+    return JsonReply(services.run_lists.groups(scope, "user_id", selection, cursor, limit))
+
+
+@router.get("/filter/fields", response_model=list[Field])
+def list_filter_fields(_: Scoped) -> Response:
+    """A name that ends in a dot is a prefix."""
+    return JsonReply(FIELDS)
+
+
+@router.get("/filter/values", response_model=list[str])
+def list_filter_values(field: str, scope: Scoped, services: Served, prefix: str = "") -> Response:
+    """The most common values of a field. For `key.` or `artifact.` alone, the names that can follow."""
+    return JsonReply(services.run_lists.suggestions(scope, field, prefix))

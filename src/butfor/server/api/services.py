@@ -1,0 +1,44 @@
+"""What the routes work with, and how they ask for it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from butfor.server.access.keys import Gate
+from butfor.server.ingest.receiver import Receiver
+from butfor.server.investigation.explanations import Explanations
+from butfor.server.investigation.run_index import RunIndex
+from butfor.server.investigation.run_lists import RunLists
+from butfor.server.investigation.traces import Traces
+from butfor.server.model.scope import Scope
+from butfor.server.store.stores import Stores
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    stores: Stores
+    gate: Gate
+    receiver: Receiver
+    traces: Traces
+    run_index: RunIndex
+    run_lists: RunLists
+    explanations: Explanations
+    started_at: datetime
+    grpc_port: int | None
+
+
+async def _services(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+Served = Annotated[Services, Depends(_services)]
+
+
+async def _scope(request: Request, services: Served) -> Scope:
+    return services.gate.scope(request.headers)
+
+
+Scoped = Annotated[Scope, Depends(_scope)]

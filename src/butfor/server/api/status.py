@@ -1,0 +1,118 @@
+"""Routes about the server itself."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+
+from fastapi import APIRouter, Response
+
+from butfor.server import otlp
+from butfor.server.api.guard import MAX_API_BODY_BYTES
+from butfor.server.api.replies import JsonReply
+from butfor.server.api.runs import MAX_PAGE_ITEMS
+from butfor.server.api.services import Scoped, Served, Services
+from butfor.server.ingest.receiver import MAX_PENDING_BYTES
+from butfor.server.ingest.refusals import Refusal
+from butfor.server.investigation import filter_language
+from butfor.server.investigation.explanations import MAX_NAMED_BASELINES
+from butfor.server.investigation.task_members import MAX_TASK_TRACES
+from butfor.server.model.time import moment
+from butfor.server.store.errors import StoreUnavailable
+from butfor.server.store.folder import DiskUse
+from butfor.server.store.run_statistics import Sender
+from butfor.server.store.search import MAX_SEARCH_CHARACTERS
+from butfor.server.store.spans import Counts
+
+router = APIRouter()
+health_router = APIRouter()
+
+_MAX_LISTED = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    name: str
+    value: int
+    unit: str
+
+
+LIMITS = [
+    *(Limit(*limit) for limit in otlp.LIMITS),
+    Limit("Requests waiting to be stored", MAX_PENDING_BYTES, "bytes"),
+    Limit("Body of any other request", MAX_API_BODY_BYTES, "bytes"),
+    Limit("Search text", MAX_SEARCH_CHARACTERS, "characters"),
+    Limit("Filter", filter_language.MAX_FILTER_CHARACTERS, "characters"),
+    Limit("Conditions in a filter", filter_language.MAX_FILTER_CONDITIONS, "conditions"),
+    Limit("Nesting of a filter", filter_language.MAX_FILTER_DEPTH, "levels"),
+    Limit("Page of a list", MAX_PAGE_ITEMS, "items"),
+    Limit("Named baselines", MAX_NAMED_BASELINES, "runs"),
+    Limit("Traces that are explained as one task", MAX_TASK_TRACES, "traces"),
+]
+
+
+@dataclass(frozen=True, slots=True)
+class ServerStatus:
+    version: str
+    engine_version: str
+    started_at: datetime
+    spans: int
+    traces: int
+    last_received_at: datetime | None
+    lag_seconds: float
+    disk: DiskUse
+    store_error: str | None
+    grpc_port: int | None
+    limits: list[Limit]
+    refusals: list[Refusal]
+    senders: list[Sender]
+    unpriced_models: list[str]
+
+
+def _store_error(services: Services) -> str | None:
+    stores = services.stores
+    try:
+        stores.writer.require_room()
+    except StoreUnavailable as error:
+        return f"{error}."
+    if stores.writer.error:
+        return f"{stores.writer.error}."
+    if parts := stores.engine.detached_parts():
+        return f"The span store has put aside files that it could not read: {', '.join(parts[:5])}."
+    return None
+
+
+@router.get("/stats", response_model=Counts)
+def get_stats(scope: Scoped, services: Served) -> Response:
+    """What is stored, each counted once."""
+    return JsonReply(services.stores.spans.counts(scope))
+
+
+@router.get("/status", response_model=ServerStatus)
+def get_status(scope: Scoped, services: Served) -> Response:
+    stores = services.stores
+    lag_seconds = services.run_index.catch_up(scope)
+    counts = stores.statistics.counts(scope)
+    last_received_ns = stores.writer.committed_through(scope)
+    status = ServerStatus(
+        version=version("butfor"),
+        engine_version=stores.engine.version,
+        started_at=services.started_at,
+        spans=counts.spans,
+        traces=counts.traces,
+        last_received_at=moment(last_received_ns) if last_received_ns else None,
+        lag_seconds=lag_seconds,
+        disk=stores.folder.disk_use(),
+        store_error=_store_error(services),
+        grpc_port=services.grpc_port,
+        limits=LIMITS,
+        refusals=services.receiver.refusals.latest_first(scope),
+        senders=stores.statistics.senders(scope, _MAX_LISTED),
+        unpriced_models=stores.statistics.unpriced_models(scope, _MAX_LISTED),
+    )
+    return JsonReply(status)
+
+
+@health_router.get("/healthz", include_in_schema=False)
+async def get_health(services: Served) -> Response:
+    services.stores.writer.require_room()
+    return JsonReply({"status": "ok"})

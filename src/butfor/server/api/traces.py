@@ -1,0 +1,97 @@
+"""Routes about one run."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import AfterValidator
+
+from butfor.server.api.presenters import span_view, trace_view
+from butfor.server.api.replies import JsonReply
+from butfor.server.api.runs import SearchText
+from butfor.server.api.services import Scoped, Served
+from butfor.server.api.views import SpanView, TraceView
+from butfor.server.investigation.errors import NotFoundError
+from butfor.server.investigation.explanations import MAX_NAMED_BASELINES
+from butfor.server.model.content import Turn
+from butfor.server.model.explanation import Comparison, Explanation
+from butfor.server.model.task import Review
+
+router = APIRouter()
+
+HexId = Annotated[str, AfterValidator(str.lower)]
+BaselineIds = Annotated[list[HexId], Query(default_factory=list, max_length=MAX_NAMED_BASELINES)]
+
+# Anything else, such as HTML or SVG, could run code when opened, and is served as a download.
+_SHOWN_INLINE = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif", "audio/", "video/")
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    outcome: Review
+
+
+@router.get("/traces/{trace_id}", response_model=TraceView)
+def get_trace(trace_id: HexId, scope: Scoped, services: Served) -> Response:
+    """The tree of spans, without bodies."""
+    trace = services.traces.trace(scope, trace_id)
+    review = services.stores.preferences.reviews(scope, [trace_id]).get(trace_id)
+    return JsonReply(trace_view(trace, services.traces.linked_from(scope, trace), review))
+
+
+@router.get("/traces/{trace_id}/spans/{span_id}", response_model=SpanView)
+def get_span(trace_id: HexId, span_id: HexId, scope: Scoped, services: Served) -> Response:
+    """One span with its bodies."""
+    full = services.traces.span(scope, trace_id, span_id)
+    return JsonReply(span_view(full, services.traces.linked_from(scope, full.trace)))
+
+
+@router.get("/traces/{trace_id}/conversation", response_model=list[Turn])
+def get_conversation(trace_id: HexId, scope: Scoped, services: Served) -> Response:
+    """The run as one chat, without the history that each model call sends again."""
+    return JsonReply(services.traces.conversation(scope, trace_id))
+
+
+@router.get("/traces/{trace_id}/matches", response_model=list[str])
+def get_matches(trace_id: HexId, q: SearchText, scope: Scoped, services: Served) -> Response:
+    """The ids of the run's spans that a search finds."""
+    return JsonReply(services.stores.search.spans(scope, trace_id, q))
+
+
+@router.get("/traces/{trace_id}/explanation", response_model=Explanation)
+def get_explanation(trace_id: HexId, baseline: BaselineIds, scope: Scoped, services: Served) -> Response:
+    """Why the trace's task went as it did, against the runs named or else against good runs of its workflow."""
+    return JsonReply(services.explanations.explain(scope, trace_id, baseline))
+
+
+@router.get("/traces/{trace_id}/comparison", response_model=Comparison)
+def get_comparison(trace_id: HexId, baseline: BaselineIds, scope: Scoped, services: Served) -> Response:
+    """The task's steps beside those of the nearest good run."""
+    return JsonReply(services.explanations.compare(scope, trace_id, baseline))
+
+
+@router.put("/traces/{trace_id}/review", status_code=204)
+def put_review(trace_id: HexId, judgement: Judgement, scope: Scoped, services: Served) -> None:
+    """Record a person's judgement of the run."""
+    services.traces.stored(scope, trace_id)
+    services.stores.preferences.set_review(scope, trace_id, judgement.outcome)
+
+
+@router.delete("/traces/{trace_id}/review", status_code=204)
+def delete_review(trace_id: HexId, scope: Scoped, services: Served) -> None:
+    services.traces.stored(scope, trace_id)
+    services.stores.preferences.remove_review(scope, trace_id)
+
+
+@router.get("/media/{media_id}", response_class=Response)
+def get_media(media_id: HexId, scope: Scoped, services: Served) -> Response:
+    """The file that `butfor-media:ID` in a span stands for."""
+    if not (blob := services.stores.spans.blob(scope, media_id)):
+        raise NotFoundError(f"No stored file has the id {media_id}.")
+    is_inline = blob.media_type.startswith(_SHOWN_INLINE) and "+" not in blob.media_type
+    headers = {
+        "Content-Security-Policy": "default-src 'none'; media-src 'self'; sandbox",
+        "Content-Disposition": "inline" if is_inline else "attachment",
+        "Cache-Control": "private, no-cache",
+    }
+    return Response(blob.data, headers=headers, media_type=blob.media_type)

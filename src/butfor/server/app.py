@@ -1,0 +1,139 @@
+"""Reads the settings, wires the parts together, and serves."""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+import sys
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+from typing import Any
+
+import uvicorn
+import uvloop
+from pydantic import ValidationError
+
+from butfor.server.access.keys import Gate
+from butfor.server.access.loopback import is_loopback
+from butfor.server.api.application import create_application
+from butfor.server.api.services import Services
+from butfor.server.ingest.preparation import Preparer
+from butfor.server.ingest.receiver import Receiver
+from butfor.server.investigation.explanations import Explanations
+from butfor.server.investigation.run_index import RunIndex
+from butfor.server.investigation.run_lists import RunLists
+from butfor.server.investigation.tasks import Tasks
+from butfor.server.investigation.traces import Traces
+from butfor.server.settings import Settings
+from butfor.server.store.errors import StoreUnavailable, UnusableFolder
+from butfor.server.store.stores import Stores
+
+logger = logging.getLogger(__name__)
+
+_DRAIN_SECONDS = 10
+_BUSY_BYTES = 2 * 2**20
+
+
+class CannotStart(Exception):  # noqa: N818
+    """The message says why, for the person who started the server."""
+
+
+def serve(**given: Any) -> None:
+    """Serve until interrupted. What is not `given` comes from the environment, or is the default."""
+    settings = _settings(given)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(settings.host, settings.port, "--port"))
+        if settings.grpc_port:  # gRPC's own error does not say what is wrong
+            _listen(settings.host, settings.grpc_port, "--grpc-port").close()
+        try:
+            services = _open(settings, stack)
+        except (UnusableFolder, StoreUnavailable) as error:
+            raise CannotStart(str(error)) from error
+        # Ingest makes millions of short-lived objects and no cycles; looking for them would cost a fifth.
+        gc.freeze()
+        gc.set_threshold(100_000, 20, 20)
+        uvloop.run(_serve(settings, services, listener))
+
+
+def _settings(given: dict[str, Any]) -> Settings:
+    try:
+        settings = Settings(**given)
+    except ValidationError as error:
+        faults = [f"BUTFOR_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()]
+        raise CannotStart(" ".join(faults)) from None
+    if not is_loopback(settings.host):
+        raise CannotStart(f"Butfor listens only on loopback, and {settings.host} is not. Use 127.0.0.1.")
+    return settings
+
+
+def _listen(host: str, port: int, flag: str) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise CannotStart(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another with {flag}."
+        ) from None
+
+
+def _open(settings: Settings, stack: ExitStack) -> Services:
+    stores = stack.enter_context(closing(Stores(settings.data_dir, settings.min_free_mib * 2**20)))
+    if parts := stores.engine.detached_parts():
+        logger.error("The span store has put aside files that it could not read: %s", ", ".join(parts))
+    preparer = Preparer(stores.blobs, stores.records.installation_key("subjects"))
+    receiver = stack.enter_context(closing(Receiver(preparer, stores.writer)))
+    traces = Traces(stores)
+    run_index = RunIndex(stores, traces, ingest_is_busy=lambda: receiver.pending_bytes > _BUSY_BYTES)
+    run_index.start()
+    stack.callback(run_index.close)
+    return Services(
+        stores=stores,
+        gate=Gate(settings.admin_key.get_secret_value() if settings.admin_key else None),
+        receiver=receiver,
+        traces=traces,
+        run_index=run_index,
+        run_lists=RunLists(stores, run_index),
+        explanations=Explanations(stores, Tasks(stores, traces), run_index),
+        started_at=datetime.now(UTC),
+        grpc_port=settings.grpc_port or None,
+    )
+
+
+async def _serve(settings: Settings, services: Services, listener: socket.socket) -> None:
+    application = create_application()
+    application.state.services = services
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    lines = [f"Butfor is at http://{host}:{settings.port} (pages, API and OTLP over HTTP)"]
+    grpc_server = None
+    if settings.grpc_port:
+        from butfor.server.api.otlp_grpc import start_grpc
+
+        try:
+            grpc_server = await start_grpc(services, f"{host}:{settings.grpc_port}")
+        except RuntimeError as error:
+            raise CannotStart(f"Cannot serve gRPC on port {settings.grpc_port}.") from error
+        lines.append(f"OTLP over gRPC is at {host}:{settings.grpc_port}")
+    print(*lines, f"Data is in {services.stores.folder.path}", sep="\n", file=sys.stderr, flush=True)
+    config = uvicorn.Config(
+        application,
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+    )
+    # Uvicorn raises the signal again once it has drained, which would end the process before the stores close.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: None)
+    try:
+        await uvicorn.Server(config).serve([listener])
+    finally:
+        if grpc_server:
+            await asyncio.shield(grpc_server.stop(_DRAIN_SECONDS))

@@ -1,0 +1,1 @@
+"""From a request body to durable rows: decode, detach media, redact, map, commit."""

@@ -1,0 +1,118 @@
+"""Turns decoded records into rows. Nothing reaches a store before it has been redacted here."""
+
+import hmac
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+import orjson
+
+from butfor.redaction import might_hold_secret, redact_value
+from butfor.server import dialects
+from butfor.server.ingest.media import detach_media, might_hold_media
+from butfor.server.model.raw import Event, Origin, RawLog, RawSpan
+from butfor.server.model.scope import Scope
+from butfor.server.store import bodies
+from butfor.server.store.blobs import Blob, BlobStore
+from butfor.server.store.records import InstallationKey
+from butfor.server.store.rows import Outside, RowEncoder
+
+Change = Callable[[Any], Any]
+
+
+def _serialise_span(raw: RawSpan) -> bytes:
+    texts = (raw.name, raw.attributes, raw.events, raw.links, raw.status_message, raw.trace_state)
+    return orjson.dumps(texts, option=orjson.OPT_SORT_KEYS)
+
+
+def _change_event(event: Event, change: Change) -> None:
+    event.name, event.attributes, event.body = map(change, (event.name, event.attributes, event.body))
+
+
+def _change_span(raw: RawSpan, change: Change) -> None:
+    raw.name, raw.attributes = change(raw.name), change(raw.attributes)
+    raw.status_message, raw.trace_state = change(raw.status_message), change(raw.trace_state)
+    for event in raw.events:
+        _change_event(event, change)
+    for link in raw.links:
+        link.attributes = change(link.attributes)
+
+
+class _Origins(dict[int, orjson.Fragment]):
+    """Redacts and serialises each origin of a request once, however many records share it."""
+
+    def clean(self, origin: Origin) -> orjson.Fragment:
+        if (known := self.get(id(origin))) is None:
+            if might_hold_secret(orjson.dumps(origin)):
+                origin.resource = redact_value(origin.resource)
+                origin.scope_name = redact_value(origin.scope_name)
+                origin.scope_version = redact_value(origin.scope_version)
+                origin.scope_attributes = redact_value(origin.scope_attributes)
+            known = self[id(origin)] = orjson.Fragment(orjson.dumps(origin))
+        return known
+
+
+class Preparer:
+    def __init__(self, blobs: BlobStore, subject_key: InstallationKey) -> None:
+        self._blobs = blobs
+        self._subject_key = subject_key
+        self._encoder = RowEncoder(dialects.MAPPING_VERSION, dialects.is_content, subject_key.id)
+
+    def subject(self, scope: Scope, user_id: str) -> str:
+        """Stands for a person where their id must not: a deletion's condition stays on disk."""
+        if not user_id:
+            return ""
+        return hmac.digest(self._subject_key.secret, f"{scope.project}\n{user_id}".encode(), "sha256")[
+            :16
+        ].hex()
+
+    def _media_detacher(self, scope: Scope, owner: str, outside: Outside) -> Change:
+        def keep(data: bytes, media_type: str) -> str:
+            blob_id = self._blobs.put(scope, owner, Blob(media_type, data))
+            if blob_id not in outside.blobs:
+                outside.blobs.append(blob_id)
+            return blob_id
+
+        return partial(detach_media, keep=keep)
+
+    def span_rows(self, scope: Scope, spans: Sequence[RawSpan]) -> list[bytes]:
+        origins = _Origins()
+        subject_of = lru_cache(None)(partial(self.subject, scope))
+        rows = []
+        for raw in spans:
+            origin = origins.clean(raw.origin)
+            outside = Outside()
+            serialised = _serialise_span(raw)
+            if might_hold_media(serialised):
+                owner = subject_of(dialects.map_span(raw).user_id) or raw.trace_id
+                _change_span(raw, self._media_detacher(scope, owner, outside))
+                serialised = _serialise_span(raw)
+            if might_hold_secret(serialised):
+                _change_span(raw, redact_value)
+                serialised = _serialise_span(raw)
+            span = dialects.map_span(raw)
+            if scope.tenant:
+                span.tenant, span.tenant_verified = scope.tenant, True
+            subject = subject_of(span.user_id)
+            if len(serialised) > bodies.MAX_INLINE_BYTES:
+                put = partial(self._blobs.put, scope, subject or raw.trace_id)
+                bodies.move_out(raw.attributes, raw.events, outside, put)
+                serialised = _serialise_span(raw)
+            rows.append(self._encoder.span(scope, raw, span, serialised, origin, subject, outside))
+        return rows
+
+    def log_rows(self, scope: Scope, logs: Sequence[RawLog]) -> list[bytes]:
+        origins = _Origins()
+        rows = []
+        for log in logs:
+            origin = origins.clean(log.origin)
+            outside = Outside()
+            serialise = partial(orjson.dumps, log.event, option=orjson.OPT_SORT_KEYS)
+            if might_hold_media(serialise()):
+                _change_event(log.event, self._media_detacher(scope, log.trace_id, outside))
+            if might_hold_secret(serialise()):
+                _change_event(log.event, redact_value)
+            if len(serialise()) > bodies.MAX_INLINE_BYTES:
+                bodies.move_out({}, [log.event], outside, partial(self._blobs.put, scope, log.trace_id))
+            rows.append(self._encoder.log(scope, log, serialise(), origin, outside))
+        return rows

@@ -1,0 +1,1 @@
+"""Answers about runs, put together from the stores and the analysis."""

@@ -1,0 +1,13 @@
+class NotFoundError(Exception):
+    pass
+
+
+class BadQuestionError(Exception):
+    """The message says what is wrong with the question, and how to put it."""
+
+
+class FilterError(BadQuestionError):
+    def __init__(self, message: str, position: int, length: int) -> None:
+        super().__init__(message)
+        self.position = position
+        self.length = length

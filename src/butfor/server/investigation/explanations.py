@@ -1,0 +1,74 @@
+"""Gathers a task and the runs to hold it against, for the analysis to explain or compare."""
+
+from collections.abc import Iterable, Sequence
+
+from butfor.server.analysis.baselines import Baselines, choose_baselines, named_baselines
+from butfor.server.analysis.comparison import compare
+from butfor.server.analysis.effects import ToolEffects
+from butfor.server.analysis.explain import explain
+from butfor.server.investigation.errors import NotFoundError
+from butfor.server.investigation.run_index import RunIndex
+from butfor.server.investigation.tasks import Tasks
+from butfor.server.model.explanation import Comparison, Explanation
+from butfor.server.model.filter import AllOf, AnyTrace, Not, where
+from butfor.server.model.scope import Scope
+from butfor.server.model.task import Task
+from butfor.server.store.stores import Stores
+
+MAX_NAMED_BASELINES = 100
+MAX_CANDIDATES = 40
+_MIN_CANDIDATES = 3
+_MAX_CANDIDATE_SPANS = 20_000
+
+
+def _others(tasks: Iterable[Task], task: Task) -> list[Task]:
+    return list({other.trace_id: other for other in tasks if other.trace_id != task.trace_id}.values())
+
+
+class Explanations:
+    def __init__(self, stores: Stores, tasks: Tasks, index: RunIndex) -> None:
+        self._stores = stores
+        self._tasks = tasks
+        self._index = index
+
+    def explain(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> Explanation:
+        return explain(*self._case(scope, trace_id, baseline_ids))
+
+    def compare(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> Comparison:
+        return compare(*self._case(scope, trace_id, baseline_ids))
+
+    def _case(
+        self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]
+    ) -> tuple[Task, Baselines, ToolEffects]:
+        tasks = self._tasks.of_traces(scope, [trace_id, *baseline_ids])
+        if unknown := next((wanted for wanted in (trace_id, *baseline_ids) if wanted not in tasks), None):
+            raise NotFoundError(f"No trace has the id {unknown}.")
+        task = tasks[trace_id]
+        effects = ToolEffects(self._stores.preferences.tool_effects(scope))
+        if baseline_ids:
+            return task, named_baselines(_others((tasks[named] for named in baseline_ids), task)), effects
+        return task, choose_baselines(task, self._candidates(scope, task), effects), effects
+
+    def _candidates(self, scope: Scope, task: Task) -> list[Task]:
+        """Runs of the same workflow that nobody marked bad: those marked good, then the nearest in time."""
+        self._index.catch_up(scope)
+        first = task.traces[0]
+        preferences = self._stores.preferences
+        ruled_out = AnyTrace(
+            (*(trace.trace_id for trace in task.traces), *preferences.reviewed_as(scope, "bad"))
+        )
+        nearest = self._stores.runs.nearest(
+            scope,
+            AllOf((where("workflow", "=", first.workflow), Not(ruled_out))),
+            first.start_ns,
+            prefer=[AnyTrace(tuple(preferences.reviewed_as(scope, "good"))), where("status", "=", "ok")],
+            limit=MAX_CANDIDATES,
+        )
+        affordable: list[str] = []
+        spans_left = _MAX_CANDIDATE_SPANS
+        for trace_id, spans in nearest:
+            spans_left -= spans
+            if spans_left >= 0 or len(affordable) < _MIN_CANDIDATES:
+                affordable.append(trace_id)
+        tasks = self._tasks.of_traces(scope, affordable).values()
+        return [other for other in _others(tasks, task) if other.review != "bad"]

@@ -1,0 +1,155 @@
+"""Lists of runs, sessions and users: by filter or by search, a page at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from butfor.server import dialects
+from butfor.server.analysis.conversation import previews
+from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.investigation.filter_language import parse_filter, read_field
+from butfor.server.investigation.run_index import RunIndex
+from butfor.server.investigation.summaries import listed
+from butfor.server.model.filter import (
+    AllOf,
+    AnyOf,
+    AnyTrace,
+    Condition,
+    Field,
+    Filter,
+    Not,
+    field_named,
+    where,
+)
+from butfor.server.model.run import Overview, Page, Run, RunGroup, RunOrder
+from butfor.server.model.scope import Scope
+from butfor.server.model.span import SpanRef
+from butfor.server.model.time import nanoseconds
+from butfor.server.store.run_statistics import Grouping
+from butfor.server.store.runs import Position, RunRow
+from butfor.server.store.search import Hit
+from butfor.server.store.stores import Stores
+
+_MAX_SUGGESTIONS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    filter: str = ""
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+def _position(cursor: str | None) -> Position | None:
+    if not cursor:
+        return None
+    try:
+        number, name = cursor.split("_")
+        return int(number), bytes.fromhex(name).decode()
+    except ValueError:
+        raise BadQuestionError(
+            "The cursor is not one that this server gave. Start from the first page."
+        ) from None
+
+
+def _next_cursor(positions: Sequence[Position], limit: int) -> str | None:
+    """Lists fetch one row more than they show, to learn whether there is another page."""
+    if len(positions) <= limit:
+        return None
+    number, name = positions[limit - 1]
+    return f"{number}_{name.encode().hex()}"
+
+
+class RunLists:
+    def __init__(self, stores: Stores, index: RunIndex) -> None:
+        self._stores = stores
+        self._index = index
+
+    def runs(
+        self, scope: Scope, selection: Selection, order: RunOrder, cursor: str | None, limit: int
+    ) -> Page[Run]:
+        chosen = self._filter(scope, selection)
+        self._index.catch_up(scope)
+        found = self._stores.runs.page(scope, chosen, order, _position(cursor), limit + 1)
+        runs = self._listed(scope, [row for _, row in found[:limit]])
+        return Page(runs, _next_cursor([position for position, _ in found], limit))
+
+    def search(self, scope: Scope, text: str, cursor: str | None, limit: int) -> Page[Run]:
+        before = Hit(position[1], position[0]) if (position := _position(cursor)) else None
+        hits = self._stores.search.traces(scope, text, before, limit + 1) if text.strip() else []
+        rows = self._index.current(scope, [hit.trace_id for hit in hits[:limit]]).values()
+        runs = self._listed(scope, sorted(rows, key=lambda row: (row.start_ns, row.trace_id), reverse=True))
+        return Page(runs, _next_cursor([(hit.start_ns, hit.trace_id) for hit in hits], limit))
+
+    def overview(self, scope: Scope, selection: Selection) -> Overview:
+        chosen = self._filter(scope, selection)
+        lag_seconds = self._index.catch_up(scope)
+        since, until = (nanoseconds(when) if when else None for when in (selection.since, selection.until))
+        return replace(self._stores.statistics.overview(scope, chosen, since, until), lag_seconds=lag_seconds)
+
+    def groups(
+        self, scope: Scope, by: Grouping, selection: Selection, cursor: str | None, limit: int
+    ) -> Page[RunGroup]:
+        chosen = self._filter(scope, selection)
+        self._index.catch_up(scope)
+        found = self._stores.statistics.groups(scope, by, chosen, _position(cursor), limit + 1)
+        first_runs = self._stores.runs.get(scope, [row.first_trace_id for row in found[:limit]])
+        texts = self._previews(scope, list(first_runs.values()))
+        groups = [replace(row.group, first_input=texts[row.first_trace_id][0]) for row in found[:limit]]
+        return Page(groups, _next_cursor([row.position for row in found], limit))
+
+    def suggestions(self, scope: Scope, field_name: str, prefix: str) -> list[str]:
+        """Values that the field has; for `key.` and `artifact.` alone, the names that can follow."""
+        if field_name in ("key.", "artifact."):
+            field, member = field_named(field_name), ""
+        elif field_name == "attr.":
+            return []
+        else:
+            field, member = read_field(field_name, 0, len(field_name))
+        if field.name == "review":
+            return [outcome for outcome in ("good", "bad", "none") if outcome.startswith(prefix.lower())]
+        if field.type not in ("text", "list") or field.name in ("text", "attr."):
+            return []
+        self._index.catch_up(scope)
+        return self._stores.statistics.values(scope, field, member, prefix, _MAX_SUGGESTIONS)
+
+    def _filter(self, scope: Scope, selection: Selection) -> Filter:
+        parts = [self._with_reviews(scope, parse_filter(selection.filter))]
+        if selection.since:
+            parts.append(where("started", ">=", nanoseconds(selection.since)))
+        if selection.until:
+            parts.append(where("started", "<", nanoseconds(selection.until)))
+        return AllOf(tuple(parts))
+
+    def _with_reviews(self, scope: Scope, chosen: Filter) -> Filter:
+        """Reviews live in the record store, so a condition on them becomes a list of traces."""
+        match chosen:
+            case AllOf(parts) | AnyOf(parts):
+                return type(chosen)(tuple(self._with_reviews(scope, part) for part in parts))
+            case Not(part):
+                return Not(self._with_reviews(scope, part))
+            case Condition(field=Field(name="review")):
+                good = AnyTrace(tuple(self._stores.preferences.reviewed_as(scope, "good")))
+                bad = AnyTrace(tuple(self._stores.preferences.reviewed_as(scope, "bad")))
+                outcomes: dict[object, Filter] = {"good": good, "bad": bad, "none": Not(AnyOf((good, bad)))}
+                return AnyOf(tuple(outcomes[value] for value in set(chosen.values)))
+            case _:
+                return chosen
+
+    def _listed(self, scope: Scope, rows: Sequence[RunRow]) -> list[Run]:
+        reviews = self._stores.preferences.reviews(scope, [row.trace_id for row in rows])
+        texts = self._previews(scope, rows)
+        return [listed(row, texts[row.trace_id], reviews.get(row.trace_id)) for row in rows]
+
+    def _previews(self, scope: Scope, rows: Sequence[RunRow]) -> dict[str, tuple[str | None, str | None]]:
+        span_ids = {span_id for row in rows for span_id in row.preview_spans}
+        raws = self._stores.spans.raw_spans(
+            scope, [row.trace_id for row in rows if row.preview_spans], span_ids
+        )
+        texts = {}
+        for row in rows:
+            found = [raws.get(SpanRef(row.trace_id, span_id)) for span_id in row.preview_spans]
+            texts[row.trace_id] = previews(
+                [dialects.read_content(raw, dialects.map_span(raw)) for raw in found if raw]
+            )
+        return texts

@@ -1,0 +1,100 @@
+"""What lists and filters need to know of a trace."""
+
+from collections import Counter
+from functools import lru_cache
+
+import orjson
+
+from butfor.server.analysis.conversation import preview_spans
+from butfor.server.model.run import Run
+from butfor.server.model.task import Review
+from butfor.server.model.time import milliseconds_between, moment
+from butfor.server.model.trace import Trace, Usage
+from butfor.server.store.runs import RunRow
+
+
+@lru_cache(1024)
+def _sender_key(sender: tuple[str, str, str]) -> str:
+    return orjson.dumps(sender).decode()
+
+
+def summarise(trace: Trace, derived_ns: int) -> RunRow:
+    models: dict[str, None] = {}
+    unpriced: dict[str, None] = {}
+    tools: dict[str, None] = {}
+    tool_effects: dict[str, str] = {}
+    artifacts: dict[str, str] = {}
+    errors = 0
+    for node in trace.nodes:
+        span = node.span
+        if span.artifacts:
+            artifacts |= span.artifacts
+        if node.duplicate_of:
+            continue
+        errors += span.status == "error"
+        if model := span.response_model or span.requested_model:
+            models[model] = None
+            if node.usage and node.usage.cost is None:
+                unpriced[model] = None
+        if span.kind == "tool" and span.tool:
+            tools[span.tool] = None
+            if span.effect:
+                tool_effects[span.tool] = span.effect
+    senders = Counter((node.span.service, node.span.emitter, node.span.dialect) for node in trace.nodes)
+    return RunRow(
+        trace_id=trace.trace_id,
+        derived_ns=derived_ns,
+        start_ns=trace.start_ns,
+        duration_ms=milliseconds_between(trace.start_ns, trace.end_ns),
+        name=trace.name,
+        workflow=trace.workflow,
+        status=trace.status,
+        spans=len(trace.nodes),
+        errors=errors,
+        input_tokens=trace.usage.input_tokens,
+        output_tokens=trace.usage.output_tokens,
+        cached_input_tokens=trace.usage.cached_input_tokens,
+        cost=trace.usage.cost,
+        models=list(models),
+        unpriced_models=list(unpriced),
+        tools=list(tools),
+        tool_effects=tool_effects,
+        service=trace.service,
+        release=trace.release,
+        environment=trace.environment,
+        task_id=trace.task_id,
+        session_id=trace.session_id,
+        user_id=trace.user_id,
+        tenant=trace.tenant,
+        keys=trace.keys,
+        artifacts=artifacts,
+        senders={_sender_key(sender): count for sender, count in senders.items()},
+        preview_spans=preview_spans(trace),
+    )
+
+
+def listed(row: RunRow, previews: tuple[str | None, str | None], review: Review | None) -> Run:
+    return Run(
+        trace_id=row.trace_id,
+        name=row.name,
+        workflow=row.workflow,
+        status=row.status,
+        started_at=moment(row.start_ns),
+        duration_ms=row.duration_ms,
+        spans=row.spans,
+        errors=row.errors,
+        usage=Usage(row.input_tokens, row.output_tokens, row.cached_input_tokens, row.cost),
+        models=row.models,
+        tools=row.tools,
+        service=row.service or None,
+        release=row.release or None,
+        environment=row.environment or None,
+        task_id=row.task_id or None,
+        session_id=row.session_id or None,
+        user_id=row.user_id or None,
+        tenant=row.tenant or None,
+        keys=row.keys,
+        input_preview=previews[0],
+        output_preview=previews[1],
+        review=review,
+    )

@@ -1,0 +1,177 @@
+"""Which spans make up a task: traces that share a task id or an action id, or that a link ties together.
+
+Differing task ids or tenants never merge. A trace that serves several tasks, such as a batch worker's,
+lends each of them its own spans only.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+from butfor.contract.attributes import ACTION_ID
+from butfor.server.investigation.traces import MAX_RELATED_SPANS
+from butfor.server.model.scope import Scope
+from butfor.server.model.span import Span
+from butfor.server.store.rows import LINK_TAG
+from butfor.server.store.spans import SpanStore, StoredTrace
+
+MAX_TASK_TRACES = 500
+
+Members = dict[str, list[Span]]  # by trace id
+
+
+@dataclass(slots=True)
+class _Identity:
+    task_id: str
+    tenant: str
+
+    def admits(self, task_id: str, tenant: str) -> bool:
+        task_agrees = not (task_id and self.task_id) or task_id == self.task_id
+        return task_agrees and (not (tenant and self.tenant) or tenant == self.tenant)
+
+
+def _ties(span: Span) -> list[str]:
+    """The ids under which other traces' spans are tied to this one. Trace and span ids are hex."""
+    ids = [f"task:{span.task_id}"] if span.task_id else []
+    if action_id := span.details.get(ACTION_ID):
+        ids.append(f"action:{action_id}")
+    return ids
+
+
+def _stated(spans: Iterable[Span]) -> tuple[set[str], set[str]]:
+    return {span.task_id for span in spans} - {""}, {span.tenant for span in spans} - {""}
+
+
+class Neighbourhood:
+    """Traces and the ties between them, fetched in bulk and only once."""
+
+    def __init__(self, store: SpanStore, scope: Scope) -> None:
+        self._store = store
+        self._scope = scope
+        self.traces: dict[str, StoredTrace] = {}
+        self._asked: set[str] = set()
+        self._explored: set[str] = set()
+        self._searched: set[str] = set()
+        self._spans_by_tie: dict[str, dict[tuple[str, str], Span]] = defaultdict(dict)
+
+    def load(self, trace_ids: Collection[str]) -> None:
+        wanted = set(trace_ids) - self._asked
+        self._asked |= wanted
+        for trace_id, trace in self._store.traces(self._scope, wanted).items():
+            self.traces[trace_id] = trace
+            for span in trace.spans:
+                self._index(span)
+
+    def _index(self, span: Span) -> None:
+        for tie in (*_ties(span), *(f"link:{link.trace_id}" for link in span.links)):
+            self._spans_by_tie[tie][span.trace_id, span.span_id] = span
+
+    def explore(self, trace_ids: Collection[str]) -> None:
+        """Learn which spans are tied to those of the traces."""
+        self.load(trace_ids)
+        fresh = (set(trace_ids) & self.traces.keys()) - self._explored
+        self._explored |= fresh
+        ties = {tie for trace_id in fresh for span in self.traces[trace_id].spans for tie in _ties(span)}
+        ids = {tie.partition(":")[2] for tie in ties} | {LINK_TAG + trace_id for trace_id in fresh}
+        for span in self._store.spans_with_ids(
+            self._scope, ids - self._searched, self.traces, MAX_RELATED_SPANS
+        ):
+            self._index(span)
+        self._searched |= ids
+
+    def _tied_to(self, spans: Collection[Span]) -> dict[str, set[str]]:
+        """By trace id, the spans of other traces that are tied to these spans of one trace."""
+        trace_id = next(iter(spans)).trace_id
+        is_whole = len(spans) == len(self.traces[trace_id].spans)
+        span_ids = {span.span_id for span in spans}
+        tied: dict[str, set[str]] = defaultdict(set)
+        for tie in {tie for span in spans for tie in _ties(span)}:
+            for other_trace_id, span_id in self._spans_by_tie[tie]:
+                tied[other_trace_id].add(span_id)
+        for other in self._spans_by_tie[f"link:{trace_id}"].values():
+            if is_whole or any(
+                link.trace_id == trace_id and link.span_id in span_ids for link in other.links
+            ):
+                tied[other.trace_id].add(other.span_id)
+        for span in spans:
+            for link in span.links:
+                tied[link.trace_id].add(link.span_id)
+        tied.pop(trace_id, None)
+        return tied
+
+    def _serves_several(self, trace_id: str) -> bool:
+        spans = self.traces[trace_id].spans
+        task_ids, tenants = _stated(spans)
+        if len(task_ids) > 1 or len(tenants) > 1:
+            return True
+        if task_ids:
+            return False
+        neighbours = self._tied_to(spans)
+        self.load(neighbours)
+        around = [_stated(self.traces[other].spans) for other in neighbours if other in self.traces]
+        single_task_ids = {next(iter(ids)) for ids, _ in around if len(ids) == 1}
+        single_tenants = {next(iter(names)) for _, names in around if len(names) == 1}
+        return len(single_task_ids) > 1 or (not tenants and len(single_tenants) > 1)
+
+    def members(self, trace_id: str) -> Members:
+        """The task that a stored trace belongs to. A trace that serves several is a task of its own."""
+        self.explore([trace_id])
+        members = {trace_id: self.traces[trace_id].spans}
+        if self._serves_several(trace_id):
+            return members
+        task_ids, tenants = _stated(members[trace_id])
+        identity = _Identity(min(task_ids, default=""), min(tenants, default=""))
+        anchors: dict[str, set[str]] = defaultdict(set)
+        waiting = deque([trace_id])
+        while waiting:
+            tied = self._tied_to(members[waiting.popleft()])
+            self.explore(sorted(tied)[:MAX_TASK_TRACES])
+            for other in sorted(tied.keys() & self._explored):
+                if other == trace_id or tied[other] <= anchors[other] or len(members) >= MAX_TASK_TRACES:
+                    continue
+                anchors[other] |= tied[other]
+                share = self._share(other, anchors[other], identity)
+                if len(share) > len(members.get(other, ())):
+                    members[other] = share
+                    waiting.append(other)
+        return {key: _rerooted(spans, self.traces[key]) for key, spans in members.items()}
+
+    def _share(self, trace_id: str, anchors: set[str], identity: _Identity) -> list[Span]:
+        spans = self.traces[trace_id].spans
+        if self._serves_several(trace_id):
+            return _lent(spans, anchors, identity)
+        task_id, tenant = (min(stated, default="") for stated in _stated(spans))
+        if not identity.admits(task_id, tenant):
+            return []
+        identity.task_id, identity.tenant = identity.task_id or task_id, identity.tenant or tenant
+        return spans
+
+
+def _lent(spans: list[Span], anchors: set[str], identity: _Identity) -> list[Span]:
+    """The anchors that do not belong to another task, and what lies below them and is tied to nothing else."""
+    known = {span.span_id for span in spans}
+    children: dict[str, list[Span]] = defaultdict(list)
+    for span in spans:
+        children[span.parent_id if span.parent_id in known else ""].append(span)
+    lent = []
+    waiting = [(root, "", "", False) for root in children[""]]
+    while waiting:
+        span, task_id, tenant, is_below_anchor = waiting.pop()
+        task_id, tenant = span.task_id or task_id, span.tenant or tenant
+        is_ours = bool(task_id) and task_id == identity.task_id
+        is_untied = is_below_anchor and not span.links
+        is_lent = identity.admits(task_id, tenant) and (span.span_id in anchors or is_ours or is_untied)
+        # A span that links to many traces stands for the whole batch, and so does what lies below it.
+        is_batch = not is_ours and len({link.trace_id for link in span.links}) > 1
+        if is_lent:
+            lent.append(replace(span, links=[]) if is_batch else span)
+        waiting += [(child, task_id, tenant, is_lent and not is_batch) for child in children[span.span_id]]
+    return lent
+
+
+def _rerooted(spans: list[Span], whole: StoredTrace) -> list[Span]:
+    """A parent that stayed behind with other tasks is not missing."""
+    if len(spans) == len(whole.spans):
+        return spans
+    left_behind = {span.span_id for span in whole.spans} - {span.span_id for span in spans}
+    return [replace(span, parent_id="") if span.parent_id in left_behind else span for span in spans]

@@ -1,0 +1,89 @@
+"""Tasks with their content, kept for a while because the same good runs are compared with many others."""
+
+import threading
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from cachetools import LRUCache
+
+from butfor.server.analysis.assembly import assemble
+from butfor.server.analysis.pricing import PriceBook
+from butfor.server.investigation.task_members import Members, Neighbourhood
+from butfor.server.investigation.traces import Traces, contents_of
+from butfor.server.model.raw import RawSpan
+from butfor.server.model.scope import Scope
+from butfor.server.model.span import SpanRef
+from butfor.server.model.task import Review, Task
+from butfor.server.store.stores import Stores
+
+_CACHED_CHARACTERS = 32_000_000
+_CHARACTERS_A_SPAN = 1000  # stands for what a span takes beside its texts
+
+
+def _size(members: Members, raws: dict[SpanRef, RawSpan]) -> int:
+    found = [raw for spans in members.values() for span in spans if (raw := raws.get(span.ref))]
+    return sum(_CHARACTERS_A_SPAN + len(str(raw.attributes)) + len(str(raw.events)) for raw in found)
+
+
+def _task(members: Members, raws: dict[SpanRef, RawSpan], prices: PriceBook) -> Task:
+    calls = [span for spans in members.values() for span in spans if span.response_id]
+    task = Task([], {})
+    for trace_id, spans in members.items():
+        trace = assemble(spans, prices, [span for span in calls if span.trace_id != trace_id])
+        task.traces.append(trace)
+        task.contents |= contents_of(trace, spans, raws)
+    task.traces.sort(key=lambda trace: (trace.start_ns, trace.trace_id))
+    return task
+
+
+def _verdict(reviews: Sequence[Review | None]) -> Review | None:
+    return "bad" if "bad" in reviews else "good" if "good" in reviews else None
+
+
+class Tasks:
+    def __init__(self, stores: Stores, traces: Traces) -> None:
+        self._stores = stores
+        self._traces = traces
+        self._cache: LRUCache[Hashable, tuple[Task, int]] = LRUCache(
+            _CACHED_CHARACTERS, lambda entry: entry[1]
+        )
+        self._lock = threading.Lock()
+
+    def of_traces(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, Task]:
+        """The task of each of the traces that is stored."""
+        around = Neighbourhood(self._stores.spans, scope)
+        around.explore(trace_ids)
+        members = {trace_id: around.members(trace_id) for trace_id in trace_ids if trace_id in around.traces}
+        prices = self._traces.price_book(scope)
+        keys = {trace_id: (scope, prices, _version(found, around)) for trace_id, found in members.items()}
+        with self._lock:
+            tasks = {key: entry[0] for key in keys.values() if (entry := self._cache.get(key))}
+        missing = {
+            keys[trace_id]: found for trace_id, found in members.items() if keys[trace_id] not in tasks
+        }
+        raws = self._stores.spans.raw_spans(
+            scope, {trace_id for found in missing.values() for trace_id in found}
+        )
+        for key, found in missing.items():
+            tasks[key] = _task(found, raws, prices)
+            if (size := _size(found, raws)) <= _CACHED_CHARACTERS:
+                with self._lock:
+                    self._cache[key] = tasks[key], size
+        whole = {
+            trace_id: [key for key, spans in found.items() if len(spans) == len(around.traces[key].spans)]
+            for trace_id, found in members.items()
+        }
+        reviews = self._stores.preferences.reviews(scope, {key for found in whole.values() for key in found})
+        return {
+            trace_id: replace(
+                tasks[key], review=_verdict([reviews.get(member) for member in whole[trace_id]])
+            )
+            for trace_id, key in keys.items()
+        }
+
+
+def _version(members: Members, around: Neighbourhood) -> frozenset[tuple[str, int, str, int]]:
+    return frozenset(
+        (trace_id, around.traces[trace_id].last_received_ns, min(span.span_id for span in spans), len(spans))
+        for trace_id, spans in members.items()
+    )

@@ -1,0 +1,134 @@
+"""Stored spans as assembled, priced traces, with their content."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from butfor.server import dialects
+from butfor.server.analysis.assembly import assemble
+from butfor.server.analysis.conversation import conversation, merge_contents
+from butfor.server.analysis.pricing import PriceBook
+from butfor.server.investigation.errors import NotFoundError
+from butfor.server.model.content import Content, Turn
+from butfor.server.model.raw import RawSpan
+from butfor.server.model.scope import Scope
+from butfor.server.model.span import Span, SpanRef
+from butfor.server.model.trace import Node, Trace, TraceWarning
+from butfor.server.store.rows import LINK_TAG, RESPONSE_TAG
+from butfor.server.store.spans import StoredTrace
+from butfor.server.store.stores import Stores
+
+MAX_RELATED_SPANS = 20_000
+_MAX_TWINS = 16  # a response id on more spans than this is a constant, as from a mock, and names no call
+
+_price_book = lru_cache(64)(PriceBook)
+
+
+@dataclass(frozen=True, slots=True)
+class SpanInFull:
+    trace: Trace
+    node: Node
+    raw: RawSpan
+    content: Content
+
+
+def contents_of(
+    trace: Trace, spans: Collection[Span], raws: Mapping[SpanRef, RawSpan]
+) -> dict[SpanRef, Content]:
+    """Content for every span of the trace: empty for those with no entry in `raws`."""
+    read = {
+        span.ref: dialects.read_content(raw, span) if (raw := raws.get(span.ref)) else Content()
+        for span in spans
+    }
+    return merge_contents(trace, read)
+
+
+def _resend_warning(span_ids: set[str]) -> TraceWarning:
+    which = f"Span {min(span_ids)} was" if len(span_ids) == 1 else f"{len(span_ids):,} spans were"
+    return TraceWarning("differing_resend", f"{which} sent again with other content. The first copy stands.")
+
+
+def assemble_stored(stored: StoredTrace, prices: PriceBook, twins: Sequence[Span]) -> Trace:
+    trace = assemble(stored.spans, prices, twins)
+    if stored.resent_differently:
+        trace.warnings.append(_resend_warning(stored.resent_differently))
+    return trace
+
+
+class Traces:
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+
+    def price_book(self, scope: Scope) -> PriceBook:
+        return _price_book(self._stores.preferences.prices(scope))
+
+    def stored(self, scope: Scope, trace_id: str) -> StoredTrace:
+        if not (found := self._stores.spans.traces(scope, [trace_id]).get(trace_id)):
+            raise NotFoundError(f"No trace has the id {trace_id}.")
+        return found
+
+    def twins(self, scope: Scope, stored: Mapping[str, StoredTrace]) -> dict[str, list[Span]]:
+        """For each trace, the spans of other traces that may have recorded one of its model calls."""
+        by_response: dict[str, list[Span]] = defaultdict(list)
+        for trace in stored.values():
+            for span in trace.spans:
+                if span.response_id:
+                    by_response[span.response_id].append(span)
+        tags = [RESPONSE_TAG + key for key, spans in by_response.items() if len(spans) <= _MAX_TWINS]
+        limit = min(len(tags) * (_MAX_TWINS + 1), MAX_RELATED_SPANS)
+        for span in self._stores.spans.spans_with_ids(scope, tags, stored.keys(), limit):
+            by_response[span.response_id].append(span)
+        twins: dict[str, list[Span]] = defaultdict(list)
+        for spans in by_response.values():
+            if 1 < len(spans) <= _MAX_TWINS:
+                for trace_id in {span.trace_id for span in spans} & stored.keys():
+                    twins[trace_id] += [span for span in spans if span.trace_id != trace_id]
+        return twins
+
+    def assembled(self, scope: Scope, stored: Mapping[str, StoredTrace]) -> dict[str, Trace]:
+        prices, twins = self.price_book(scope), self.twins(scope, stored)
+        return {key: assemble_stored(found, prices, twins.get(key, ())) for key, found in stored.items()}
+
+    def trace(self, scope: Scope, trace_id: str) -> Trace:
+        return self.assembled(scope, {trace_id: self.stored(scope, trace_id)})[trace_id]
+
+    def linked_from(self, scope: Scope, trace: Trace) -> dict[str, list[SpanRef]]:
+        """By the id of each span of the trace, the spans that link to it."""
+        tag = LINK_TAG + trace.trace_id
+        others = self._stores.spans.spans_with_ids(scope, [tag], [trace.trace_id], MAX_RELATED_SPANS)
+        sources: dict[str, list[SpanRef]] = {}
+        for span in [*(node.span for node in trace.nodes), *others]:
+            for link in span.links:
+                if link.trace_id == trace.trace_id:
+                    sources.setdefault(link.span_id, []).append(span.ref)
+        return sources
+
+    def span(self, scope: Scope, trace_id: str, span_id: str) -> SpanInFull:
+        stored = self.stored(scope, trace_id)
+        trace = self.assembled(scope, {trace_id: stored})[trace_id]
+        place = next((at for at, node in enumerate(trace.nodes) if node.span.span_id == span_id), None)
+        if place is None:
+            raise NotFoundError(f"Trace {trace_id} has no span with the id {span_id}.")
+        node = trace.nodes[place]
+        raws = self._stores.spans.raw_spans(scope, [trace_id], _neighbourhood(trace, place))
+        content = contents_of(trace, stored.spans, raws)[node.span.ref]
+        return SpanInFull(trace, node, raws[node.span.ref], content)
+
+    def conversation(self, scope: Scope, trace_id: str) -> list[Turn]:
+        stored = self.stored(scope, trace_id)
+        trace = self.assembled(scope, {trace_id: stored})[trace_id]
+        raws = self._stores.spans.raw_spans(scope, [trace_id])
+        return conversation(trace, contents_of(trace, stored.spans, raws))
+
+
+def _neighbourhood(trace: Trace, place: int) -> set[str]:
+    """The spans whose content may complete that of one: its duplicates and, for a tool, the calls around it."""
+    span = trace.nodes[place].span
+    wanted = {span.span_id}
+    if span.kind == "tool":
+        for side in (reversed(trace.nodes[:place]), trace.nodes[place + 1 :]):
+            calls = [n.span.span_id for n in side if n.span.kind == "llm" and not n.duplicate_of]
+            wanted.update(calls[:3])
+    duplicates = {n.span.span_id for n in trace.nodes if n.duplicate_of and n.duplicate_of.span_id in wanted}
+    return wanted | duplicates

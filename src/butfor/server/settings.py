@@ -1,0 +1,18 @@
+"""Each setting is also an environment variable: its name in capitals, after BUTFOR_."""
+
+from pathlib import Path
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="BUTFOR_", env_ignore_empty=True)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("butfor"))
+    host: str = "127.0.0.1"
+    port: int = Field(4318, ge=1, le=65535)
+    grpc_port: int = Field(4317, ge=0, le=65535)
+    admin_key: SecretStr | None = None
+    min_free_mib: int = Field(256, ge=0)
