@@ -58,6 +58,8 @@ MEMORY_PROPOSED: Final = "butfor.memory.proposed"
 MEMORY_VALIDATION: Final = "butfor.memory.validation"
 MEMORY_RETENTION_CLASS: Final = "butfor.memory.retention_class"
 
+HANDOFF_TARGET: Final = "gen_ai.transfer.target.name"
+
 # On the two spans of a streamed model call that is recorded in halves; equal values pair them.
 STREAM_REQUEST: Final = "butfor.stream.request"
 STREAM_ANSWER: Final = "butfor.stream.answer"

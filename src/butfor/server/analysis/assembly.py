@@ -2,21 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 
+import re2
+
 from butfor.contract import attributes as names
 from butfor.server.analysis.duplicates import mark_duplicates
 from butfor.server.analysis.pricing import PriceBook
 from butfor.server.analysis.tree import NO_PARENT, Tree, build_tree
+from butfor.server.analysis.twins import mark_twins
 from butfor.server.model.span import Span, Status, Tokens
 from butfor.server.model.trace import Node, Trace, TraceWarning, Usage
 
 _CONTEXT = ("service", "release", "environment", "task_id", "session_id", "user_id", "principal")
 _NAMED_MODELS = 5
+_UNNAMED_PIPELINES = ("haystack.pipeline.run", "haystack.async_pipeline.run")
+_UUID = re2.compile(r"(?i)[-_ ]?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def assemble(spans: Sequence[Span], prices: PriceBook, twins: Sequence[Span] = ()) -> Trace:
-    """`spans` are of one trace, and at least one. `twins` are other traces' spans with the same response ids."""
+    """`spans` are at least one, of one trace. `twins` are other traces' spans with their response ids."""
     tree = build_tree(spans)
-    mark_duplicates(tree, twins)
+    mark_duplicates(tree)
+    if twins:
+        mark_twins(tree.nodes, twins)
     usage = _count_usage(tree, prices)
     by_depth = [node.span for node in sorted(tree.nodes, key=lambda node: node.depth)]
     root = by_depth[0]
@@ -53,15 +60,17 @@ def _workflow(by_depth: list[Span]) -> str:
     for span in by_depth:
         if names.WORKFLOW in span.details:
             return span.details[names.WORKFLOW]
-    for span in by_depth:
-        if span.workflow:
-            return span.workflow
-        if span.kind == "agent":
-            return span.agent or span.name
-        if span.kind == "workflow" and span.dialect != "haystack":  # whose pipelines all have one name
-            return span.name
-    root = by_depth[0]
-    return root.agent or root.name
+    name = next(filter(None, map(_work_named_by, by_depth)), by_depth[0].agent or by_depth[0].name)
+    # Runs are compared within a workflow, so an id in its name, as in CrewAI's, would leave each alone.
+    return (_UUID.sub("", name) or name) if name.count("-") >= 4 else name
+
+
+def _work_named_by(span: Span) -> str:
+    if span.workflow:
+        return span.workflow
+    if span.kind == "agent":
+        return span.agent or span.name
+    return span.name if span.kind == "workflow" and span.name not in _UNNAMED_PIPELINES else ""
 
 
 def _status(nodes: list[Node]) -> Status:
@@ -95,7 +104,7 @@ def _step(span: Span) -> tuple[str, str]:
 
 
 def _count_usage(tree: Tree, prices: PriceBook) -> Usage:
-    """A call's usage counts once. Any other span's is a total, which counts only in the place of its calls'."""
+    """A call's usage counts once. Any other span's is a total, which counts only if its calls have none."""
     total = Usage()
     generated_below = [False] * len(tree.nodes)
     embedded_below = [False] * len(tree.nodes)
@@ -135,8 +144,8 @@ def _warnings(nodes: list[Node]) -> Iterator[TraceWarning]:
     if orphans := sum(1 for node in nodes if node.depth == 0 and node.span.parent_id):
         yield TraceWarning(
             "missing_parent",
-            f"The parent of {_counted(orphans, 'span')} is missing. It may still be running, or may not have been"
-            " exported.",
+            f"The parent of {_counted(orphans, 'span')} is missing. It may still be running, or may not"
+            " have been exported.",
         )
     if dropped := [node.span.dropped for node in nodes if node.span.dropped]:
         yield TraceWarning(

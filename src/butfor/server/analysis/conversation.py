@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
+from butfor.contract.attributes import HANDOFF_TARGET
 from butfor.server.analysis.executions import (
     Proposal,
     calls_in_order,
@@ -105,6 +106,7 @@ class _Chat:
     def __init__(self) -> None:
         self.turns: list[Turn] = []
         self._known: Counter[Hashable] = Counter()
+        self._unreported: list[Part] = []  # results of tool spans that no request has held yet
 
     def _add(self, role: str, parts: list[Part], span: Span) -> None:
         if parts:
@@ -112,6 +114,7 @@ class _Chat:
             self._known.update(mark for part in parts for mark in _marks(role, part))
 
     def hear(self, span: Span, messages: list[Message]) -> None:
+        self._know_reworded_results(messages)
         heard: Counter[Hashable] = Counter()
         for place, message in enumerate(messages):
             new = []
@@ -123,6 +126,17 @@ class _Chat:
             if not new and place == len(messages) - 1 and self._replies_to_last_turn(messages):
                 new = message.parts
             self._add(message.role, new, span)
+
+    def _know_reworded_results(self, messages: list[Message]) -> None:
+        """With no id to go by, a request's last results are those of the tools that have just run."""
+        if not self._unreported or not messages:
+            return
+        parts = (part for message in messages for part in message.parts)
+        results = [part for part in parts if part.get("type") == "tool_call_response"]
+        for shown, told in zip(reversed(self._unreported), reversed(results), strict=False):
+            if not (shown["id"] and told.get("id")):
+                self._known.update(set(_marks("tool", told)) - set(_marks("tool", shown)))
+        self._unreported.clear()
 
     def _replies_to_last_turn(self, messages: list[Message]) -> bool:
         """A second "yes" is new even when the first has been trimmed from the history."""
@@ -137,10 +151,14 @@ class _Chat:
 
     def execute(self, span: Span, content: Content, proposal: Proposal | None) -> None:
         call_id = (proposal and proposal.call.get("id")) or span.tool_call_id or None
+        if proposal is None and HANDOFF_TARGET in span.details:
+            return  # the model's own call, under another name, is already in the chat
         if proposal is None:
             call = {"type": "tool_call", "id": call_id, "name": span.tool, "arguments": content.input}
             self._add("assistant", [call], span)
         response = content.output
         if response is None and span.status == "error":
             response = span.error or "error"
-        self._add("tool", [{"type": "tool_call_response", "id": call_id, "response": response}], span)
+        result = {"type": "tool_call_response", "id": call_id, "response": response}
+        self._add("tool", [result], span)
+        self._unreported.append(result)

@@ -4,7 +4,7 @@ The outermost record of a call stands for it, completed from the others.
 """
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 from butfor.contract.attributes import STREAM_ANSWER, STREAM_REQUEST
@@ -25,12 +25,12 @@ _SHARED_TEXTS = (
 )
 
 # JavaScript exporters round times to the millisecond.
-_CLOCK_SLACK_NS = 2_000_000
+CLOCK_SLACK_NS = 2_000_000
 # How many calls a span is compared with, which keeps the work linear.
 _CANDIDATES = 32
 
 
-def mark_duplicates(tree: Tree, twins: Sequence[Span] = ()) -> None:
+def mark_duplicates(tree: Tree) -> None:
     calls = _Calls(tree)
     if len(calls.places) > 1:
         calls.join_nested()
@@ -40,8 +40,6 @@ def mark_duplicates(tree: Tree, twins: Sequence[Span] = ()) -> None:
             calls.join_alike(_measure, _same_measured_call)
             calls.join_alike(_position, _same_unmeasured_call)
         calls.settle()
-    if twins:
-        _mark_twins(tree, twins)
 
 
 class _Calls:
@@ -167,7 +165,7 @@ def _same_identified_call(one: Span, other: Span, one_layer: bool) -> bool:
     if one_layer:
         return _overlap(one, other) > 0 and not _differ(_output(one), _output(other))
     return (
-        _overlap(one, other) >= -_CLOCK_SLACK_NS or one.service != other.service or one.tokens == other.tokens
+        _overlap(one, other) >= -CLOCK_SLACK_NS or one.service != other.service or one.tokens == other.tokens
     )
 
 
@@ -194,48 +192,6 @@ def _same_unmeasured_call(one: Span, other: Span, one_layer: bool) -> bool:
 def _same_model(one: Span, other: Span) -> bool:
     names = sorted((span.requested_model or span.response_model).rpartition("/")[2] for span in (one, other))
     return names[1].startswith(names[0])
-
-
-def _mark_twins(tree: Tree, twins: Iterable[Span]) -> None:
-    """Each of two traces decides alone, so the rule must name the same duplicate from either side."""
-    by_response: dict[str, list[Span]] = {}
-    for twin in twins:
-        if twin.response_id and twin.kind in ("llm", "embedding"):
-            by_response.setdefault(twin.response_id, []).append(twin)
-    for node in tree.nodes:
-        if node.duplicate_of or node.span.kind not in ("llm", "embedding"):
-            continue
-        for twin in by_response.get(node.span.response_id, ()):
-            if _is_stray_record(node.span, twin):
-                node.duplicate_of = twin.ref
-                break
-            if _is_stray_record(twin, node.span):
-                node.span = completed(node.span, twin)
-
-
-def _is_stray_record(inner: Span, outer: Span) -> bool:
-    """Whether a lower layer, which had lost the trace's context, recorded the call again."""
-    if inner.trace_id == outer.trace_id or _differ(_output(inner), _output(outer)):
-        return False
-    if (inner.service, inner.emitter) == (outer.service, outer.emitter) and inner.emitter:
-        return False
-    if inner.service == outer.service:
-        if inner.parent_id and not outer.parent_id:
-            return False
-        if bool(inner.parent_id) != bool(outer.parent_id):
-            return _lies_within(inner, outer)
-        return _lies_within(inner, outer) and _rank(inner) < _rank(outer)
-    return _overlap(inner, outer) > 0 and _rank(inner) < _rank(outer)
-
-
-def _lies_within(inner: Span, outer: Span) -> bool:
-    return (
-        outer.start_ns - _CLOCK_SLACK_NS <= inner.start_ns and inner.end_ns <= outer.end_ns + _CLOCK_SLACK_NS
-    )
-
-
-def _rank(span: Span) -> tuple[int, str]:
-    return span.end_ns - span.start_ns, span.trace_id
 
 
 def completed(kept: Span, duplicate: Span) -> Span:

@@ -4,7 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from butfor.server.model.content import Content, Message
+from butfor.contract.attributes import STREAM_ANSWER
+from butfor.server.model.content import Content, Message, is_repr
 from butfor.server.model.trace import Trace
 
 PREVIEW_LENGTH = 240
@@ -16,26 +17,32 @@ _ANSWERS = ("output", "answer", "result", "response", "final_output", "content",
 def preview_spans(trace: Trace) -> list[str]:
     """The root and the outermost agent, then the first and the last model call, or else tool call."""
     nodes = [node for node in trace.nodes if not node.duplicate_of] or trace.nodes
-    agents = [node for node in nodes if node.span.kind in ("agent", "workflow") and node.depth]
-    outer = [nodes[0].span, *([min(agents, key=lambda node: node.depth).span] if agents else [])]
+    chosen = [nodes[0].span]
+    if agents := [node for node in nodes if node.span.kind in ("agent", "workflow") and node.depth]:
+        chosen.append(min(agents, key=lambda node: node.depth).span)
     calls = [node.span for node in nodes if node.span.kind == "llm" and node.span.status != "error"]
-    calls = calls or [node.span for node in nodes if node.span.kind in ("llm", "tool")]
-    if calls:
-        outer += [min(calls, key=lambda span: span.start_ns), max(calls, key=lambda span: span.end_ns)]
-    return list(dict.fromkeys(span.span_id for span in outer))
+    if calls := calls or [node.span for node in nodes if node.span.kind in ("llm", "tool")]:
+        last = max(calls, key=lambda span: span.end_ns)
+        if STREAM_ANSWER in last.details:  # the answer is in the call's second half
+            last = next((node.span for node in trace.nodes if node.duplicate_of == last.ref), last)
+        chosen += [min(calls, key=lambda span: span.start_ns), last]
+    return list(dict.fromkeys(span.span_id for span in chosen))
 
 
 def previews(contents: Sequence[Content]) -> tuple[str | None, str | None]:
     """From the contents of `preview_spans`, in that order. Words are preferred to data."""
-    # Only the last model call can hold the run's answer, so the first is asked last.
-    answering = [*contents[:-2], *reversed(contents[-2:])] if _both_model_calls(contents[-2:]) else contents
+    # The last call is asked for the answer before the first is.
+    answering = [*contents[:-2], contents[-1], contents[-2]] if len(contents) > 2 else contents
     asked = next(filter(None, map(question, contents)), None) or _data([one.input for one in contents])
     answered = next(filter(None, map(answer, answering)), None) or _data([one.output for one in answering])
-    return _shortened(asked), _shortened(answered)
+    return _shortened(asked), _shortened(
+        answered or _proposal(contents[-1].output_messages if contents else [])
+    )
 
 
-def _both_model_calls(contents: Sequence[Content]) -> bool:
-    return len(contents) == 2 and all(one.input_messages for one in contents) and contents[0].output is None
+def _proposal(messages: list[Message]) -> str:
+    calls = [part for message in messages for part in message.parts if part.get("type") == "tool_call"]
+    return f"{calls[-1].get('name')}({_data([calls[-1].get('arguments')])})" if calls else ""
 
 
 def question(content: Content) -> str:
@@ -53,13 +60,7 @@ def _last_text(messages: list[Message], role: str) -> str:
 def _words(value: Any, names: tuple[str, ...]) -> str:
     if isinstance(value, dict):
         value = next((value[name] for name in names if isinstance(value.get(name), str)), None)
-    return value if isinstance(value, str) and not _is_repr(value) else ""
-
-
-def _is_repr(text: str) -> bool:
-    """Such as `StopEvent(result=...)`, which frameworks record for objects that they cannot serialize."""
-    name, bracket, rest = text[:200].partition("(")
-    return bool(bracket) and name.isidentifier() and "=" in rest
+    return value if isinstance(value, str) and not is_repr(value) else ""
 
 
 def _data(values: list[Any]) -> str:

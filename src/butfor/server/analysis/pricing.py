@@ -110,7 +110,7 @@ def _rate(price: Any, tokens: Tokens) -> float | None:
 
 
 def _readings(provider: str, model: str) -> Iterator[tuple[str, str]]:
-    """The (provider, model) pairs that a name may stand for. A span's provider may be only the API's flavour."""
+    """The (provider, model) pairs that a name may stand for. A provider may be only the API's flavour."""
     route, _, routed = model.partition("/")
     if provider:
         yield provider, model

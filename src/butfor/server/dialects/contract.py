@@ -6,9 +6,8 @@ from butfor.contract import attributes as names
 from butfor.contract.jsontext import decoded
 from butfor.contract.kinds import KINDS
 from butfor.server.dialects.dialect import Dialect
-from butfor.server.dialects.shapes.calls import annotated_effect
 from butfor.server.dialects.shapes.payloads import read_payloads
-from butfor.server.dialects.values import MAX_TEXT, as_object, first, text
+from butfor.server.dialects.values import MAX_TEXT, text
 from butfor.server.model.content import Content
 from butfor.server.model.raw import Attributes, RawSpan
 from butfor.server.model.span import Span
@@ -40,7 +39,6 @@ EVIDENCE = (
 
 # The workflow stays among the details, where it shows that it outranks a framework's name for the run.
 _NOT_DETAILS = frozenset({*EVIDENCE, names.KIND, names.TASK_ID, names.TENANT, names.PRINCIPAL})
-_ANNOTATIONS = ("gen_ai.tool.annotations", "mcp.tool.annotations", "tool.annotations")
 
 
 def _take(span: Span, attributes: Attributes) -> None:
@@ -64,8 +62,6 @@ def describe(raw: RawSpan, span: Span) -> None:
     if PREFIX in "".join(attributes):
         _take(span, attributes)
         _describe_step(attributes, span)
-    if span.kind == "tool" and not span.effect and (annotations := first(attributes, *_ANNOTATIONS)):
-        span.effect = annotated_effect(as_object(annotations))
 
 
 def _describe_step(attributes: Attributes, span: Span) -> None:

@@ -17,7 +17,6 @@ OPERATION = "gen_ai.operation.name"
 FINISH_REASON = "gen_ai.response.finish_reasons"
 _DETAILS_EVENT = "gen_ai.client.inference.operation.details"
 
-_MEMORY_WRITES = ("create_memory", "update_memory", "upsert_memory", "delete_memory", "delete_memory_store")
 _KINDS: dict[str, Kind] = {
     "chat": "llm",
     "text_completion": "llm",
@@ -41,7 +40,12 @@ _KINDS: dict[str, Kind] = {
     "apply_guardrail": "guardrail",
     "search_memory": "memory",
     "create_memory_store": "memory",
-} | dict.fromkeys(_MEMORY_WRITES, "memory")
+    "create_memory": "memory",
+    "update_memory": "memory",
+    "upsert_memory": "memory",
+    "delete_memory": "memory",
+    "delete_memory_store": "memory",
+}
 
 
 def _usage(*spellings: str) -> tuple[str, ...]:
@@ -86,7 +90,7 @@ _DETAILS = (
     "gen_ai.evaluation.score.label",
     "gen_ai.evaluation.score.value",
     "gen_ai.transfer.mode",
-    "gen_ai.transfer.target.name",
+    names.HANDOFF_TARGET,
 )
 
 

@@ -41,8 +41,12 @@ def _tokens(usage: Attributes) -> Tokens | None:
         total("cache_creation", "cache_write"),
         total("reasoning"),
     )
-    if buckets.get("total") == buckets.get("input", 0) + buckets.get("output", 0):  # older SDKs overlap
-        tokens.input, tokens.output = buckets.get("input", 0), buckets.get("output", 0)
+    # In older SDKs they do overlap, except for the cache buckets that keep Anthropic's names.
+    if buckets.get("total") == buckets.get("input", 0) + buckets.get("output", 0):
+        tokens.input, tokens.output = (
+            buckets.get("input", 0) + total("_input_tokens"),
+            buckets.get("output", 0),
+        )
     return tokens
 
 

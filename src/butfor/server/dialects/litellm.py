@@ -44,9 +44,9 @@ def describe(raw: RawSpan, span: Span) -> None:
         span.kind = "embedding"
     elif span.kind == "other" and span.requested_model and "litellm.call_id" in raw.attributes:
         span.kind = "llm"
-    if span.tokens and not span.tokens.cache_read:
-        if tokens := read_usage(payload(raw.attributes.get("metadata.usage_object"))):
-            span.tokens.cache_read, span.tokens.cache_write = tokens.cache_read, tokens.cache_write
+    itemized = read_usage(payload(raw.attributes.get("metadata.usage_object")))
+    if span.tokens and itemized and not span.tokens.cache_read:
+        span.tokens.cache_read, span.tokens.cache_write = itemized.cache_read, itemized.cache_write
 
 
 def read(raw: RawSpan, span: Span) -> Content:

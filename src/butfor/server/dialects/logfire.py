@@ -111,6 +111,7 @@ DIALECT = Dialect(
         "events",
         "input",
         "output",
+        "prompt",
         "raw_input",
         "response",
         "request_data",

@@ -8,7 +8,7 @@ from functools import lru_cache
 from butfor.server.dialects import contract, genai
 from butfor.server.dialects.dialect import Dialect, Names
 from butfor.server.dialects.registry import DIALECTS
-from butfor.server.dialects.shapes.calls import provider_name
+from butfor.server.dialects.shapes.calls import LANGCHAIN_IDS, provider_name
 from butfor.server.dialects.shapes.usage import make_inclusive
 from butfor.server.dialects.status import read_status
 from butfor.server.dialects.values import MAX_TEXT, WITHHELD, count, number, text
@@ -122,7 +122,8 @@ def _describe(raw: RawSpan, span: Span) -> None:
     span.dialect = plan.name
     _set_texts(span, resource, _context_sources(_CONTEXT.intersection(resource)))
     _set_texts(span, attributes, plan.texts)
-    _set_numbers(span, attributes, plan)
+    if plan.counts or plan.costs:
+        _set_numbers(span, attributes, plan)
     for detail, key in plan.details:
         if value := text(attributes[key]):
             span.details[detail] = value
@@ -142,6 +143,8 @@ def _tidy(span: Span) -> None:
         span.tool = span.tool_call_id = ""
     if span.kind in ("llm", "embedding") or span.tokens:
         span.provider = provider_name(span.provider)
+        if span.response_id.startswith(LANGCHAIN_IDS):
+            span.response_id = ""
     else:
         span.provider = span.response_id = ""
     if span.kind == "agent":

@@ -2,13 +2,25 @@
 
 from typing import Any
 
+from butfor.contract.attributes import HANDOFF_TARGET
 from butfor.contract.kinds import Kind
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.genai import FINISH_REASON
 from butfor.server.dialects.shapes.calls import chain_kind, describe_metadata, describe_response
 from butfor.server.dialects.shapes.messages import read_message
 from butfor.server.dialects.shapes.payloads import read_definitions, read_document, read_parameters
-from butfor.server.dialects.values import as_object, count_after, first, indexed, payload, text, under
+from butfor.server.dialects.values import (
+    as_list,
+    as_object,
+    count_after,
+    dig,
+    first,
+    indexed,
+    leading_text,
+    payload,
+    text,
+    under,
+)
 from butfor.server.model.content import Content, Message
 from butfor.server.model.raw import Attributes, RawSpan
 from butfor.server.model.span import Span, Tokens
@@ -25,7 +37,6 @@ _KINDS: dict[str, Kind] = {
     "EVALUATOR": "evaluation",
 }
 _USAGE_IN_REPRS = (".dspy", ".smolagents", ".haystack")
-_LEADING_IDS = ('{"id":"', '{"id": "')
 
 
 def describe(raw: RawSpan, span: Span) -> None:
@@ -41,8 +52,12 @@ def describe(raw: RawSpan, span: Span) -> None:
         _describe_model_call(attributes, span)
     elif span.kind == "tool":
         span.tool = span.tool or span.name.removesuffix(".__call__").removesuffix(".acall")
+        if span.name.startswith("handoff to "):
+            span.details[HANDOFF_TARGET] = text(span.name.removeprefix("handoff to "))
     elif span.kind == "agent":
-        span.agent = span.agent or text(attributes.get("graph.node.id")) or span.name.removesuffix(".run")
+        # A node's id is its role in CrewAI, and elsewhere may be random.
+        node = attributes.get("graph.node.id" if span.emitter.endswith(".crewai") else "graph.node.name")
+        span.agent = span.agent or text(node) or span.name.removesuffix(".run").removesuffix(".arun")
     if "metadata" in attributes and (span.kind == "tool" or not (span.session_id and span.user_id)):
         describe_metadata(span, as_object(attributes["metadata"]))
 
@@ -51,9 +66,10 @@ def _describe_model_call(attributes: Attributes, span: Span) -> None:
     if span.emitter.endswith(".llama_index") and "._prepare_" in span.name:
         span.kind = "task"
         return
-    if not span.requested_model and "llm.invocation_parameters" in attributes:
-        parameters = as_object(attributes["llm.invocation_parameters"])
-        span.requested_model = text(first(parameters, "model", "model_name"))
+    if not span.requested_model and (parameters := attributes.get("llm.invocation_parameters")):
+        span.requested_model = leading_text(parameters, "model") or text(
+            first(as_object(parameters), "model", "model_name")
+        )
     if isinstance(output := attributes.get("output.value"), str):
         _describe_output(output, span)
     if version := attributes.get("llm.prompt_template.version"):
@@ -64,9 +80,9 @@ def _describe_output(output: str, span: Span) -> None:
     """The convention has no attribute for the response's id, which ties two records of one call."""
     if span.emitter.endswith(_USAGE_IN_REPRS):
         _describe_repr(output, span)
-    elif output.startswith(_LEADING_IDS) and span.tokens:
-        span.response_id = span.response_id or output[:300].split('"', 4)[3]
-    elif output.startswith(('{"generations"', '{"choices"', *_LEADING_IDS)):
+    elif span.tokens and (response_id := leading_text(output, "id")):
+        span.response_id = span.response_id or response_id
+    elif output.startswith(('{"generations"', '{"choices"', '{"id"')):
         describe_response(span, output)
 
 
@@ -90,6 +106,12 @@ def _block(fields: dict[str, Any]) -> dict[str, Any]:
     return block | {"url": block["image.image.url"]} if "image.image.url" in block else block
 
 
+def _retold_calls(blocks: list[dict[str, Any]]) -> list[Any]:
+    """smolagents keeps earlier calls in its history as the text of a list."""
+    before, _, calls = str(dig(blocks, 0, "text")).partition("Calling tools:\n")
+    return [] if before else as_list(payload(calls))
+
+
 def _messages(attributes: Attributes, prefix: str, default_role: str) -> list[Message]:
     """The same text or call may stand both among a message's contents and beside them."""
     messages: list[Message] = []
@@ -104,6 +126,8 @@ def _messages(attributes: Attributes, prefix: str, default_role: str) -> list[Me
         if name := fields.get("function_call_name"):
             fields["function_call"] = {"name": name, "arguments": fields.get("function_call_arguments_json")}
         fields["tool_calls"] = [_call(call) for call in indexed(fields, "tool_calls")]
+        if retold := _retold_calls(blocks):
+            fields |= {"content": None, "tool_calls": retold}
         messages += read_message(fields, default_role)
     return messages
 

@@ -37,7 +37,9 @@ def number(value: Any) -> float | None:
 
 
 def count(value: Any) -> int | None:
-    result = value if type(value) is int else number(value)
+    if type(value) is int:
+        return value if 0 <= value <= MAX_COUNT else None
+    result = number(value)
     return int(result) if result is not None and 0 <= result <= MAX_COUNT else None
 
 
@@ -93,6 +95,15 @@ def payload(value: Any) -> Any:
         with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             return parse_json(json.dumps(ast.literal_eval(value)))
     return None if is_withheld(value) else value
+
+
+def leading_text(source: Any, name: str) -> str:
+    """The first field of a JSON object, if it has this name and is plain text, without parsing the rest."""
+    if not isinstance(source, str):
+        return ""
+    pieces = source[:MAX_TEXT].split('"', 4)
+    is_field = len(pieces) == 5 and pieces[0] == "{" and pieces[1] == name and pieces[2] in (":", ": ")
+    return pieces[3] if is_field and "\\" not in pieces[3] else ""
 
 
 def count_after(source: Any, *labels: str) -> int:

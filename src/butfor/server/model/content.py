@@ -12,6 +12,13 @@ Part = dict[str, Any]
 MEDIA_PREFIX = "butfor-media:"
 
 
+def is_repr(text: str) -> bool:
+    """Such as `StopEvent(result=...)`, which frameworks record for objects that they cannot serialize."""
+    name, bracket, rest = text[:200].partition("(")
+    field_name, equals, _ = rest.partition("=")
+    return bool(bracket and equals) and name.isidentifier() and field_name.strip().isidentifier()
+
+
 @dataclass(slots=True)
 class Message:
     role: str  # system, user, assistant or tool

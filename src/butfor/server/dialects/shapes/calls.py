@@ -13,6 +13,9 @@ from butfor.server.model.span import Span
 SESSION_NAMES = ("session_id", "sessionId", "thread_id", "threadId", "conversation_id", "conversationId")
 USER_NAMES = ("user_id", "userId")
 
+# LangChain makes up an id for a message, which some emitters send as the provider's.
+LANGCHAIN_IDS = ("lc_", "run-")
+
 _FRAMEWORKS = frozenset(
     {"strands-agents", "gcp.vertex.agent", "langchain", "langgraph", "microsoft.agent_framework", "crewai"}
 )
@@ -73,7 +76,8 @@ def describe_response(span: Span, body: Any) -> None:
     message = opened(as_object(dig(response, "generations", 0, 0, "message")))
     if message:
         response = as_object(message.get("response_metadata")) | as_object(response.get("llm_output"))
-    span.response_id = span.response_id or text(first(response, "id", "response_id"))
+    if not span.response_id or span.response_id.startswith(LANGCHAIN_IDS):
+        span.response_id = text(first(response, "id", "response_id"))
     span.response_model = span.response_model or text(first(response, "model", "model_name", "model_version"))
     usage = first(message | response, "usage_metadata", "usage", "token_usage")
     span.tokens = span.tokens or read_usage(usage)

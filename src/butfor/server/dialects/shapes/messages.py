@@ -5,7 +5,7 @@ from typing import Any
 from butfor.contract.jsontext import decoded
 from butfor.server.dialects.shapes.parts import call_part, read_parts, result_part
 from butfor.server.dialects.values import as_list, as_object, dig, first, text
-from butfor.server.model.content import Message, Part
+from butfor.server.model.content import Message, Part, is_repr
 
 _ROLES = {
     "system": "system",
@@ -99,6 +99,8 @@ def read_messages(value: Any, default_role: str | None = None) -> list[Message]:
     value = decoded(value)
     if isinstance(value, dict):
         return read_message(value, default_role)
+    if isinstance(value, str) and is_repr(value):
+        return []
     if not isinstance(value, list):
         return message_of(default_role, read_parts(value)) if default_role else []
     if len(value) == 2 and isinstance(value[0], str) and (role := _ROLES.get(value[0])):

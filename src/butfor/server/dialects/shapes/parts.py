@@ -13,9 +13,11 @@ _RESULTS = (
     "tool_call_response",
     "tool_result",
     "tool-result",
+    "function_result",
     "function_call_output",
     "custom_tool_call_output",
 )
+_BOXES = ("json", "text", "error-text", "error-json", "content")
 _MEDIA = ("image", "image_url", "input_image", "audio", "input_audio", "document", "input_file", "file")
 
 # Gemini, Bedrock and Haystack name a block's type by its only key.
@@ -46,9 +48,8 @@ def result_part(call_id: Any, response: Any) -> Part:
 def result_value(value: Any) -> Any:
     """A tool's result without the text blocks or the typed box that it travels in."""
     value = payload(value)
-    if isinstance(value, dict) and value.keys() == {"type", "value"}:
-        if value["type"] in ("json", "text", "error-text", "error-json", "content"):
-            value = payload(value["value"])
+    if isinstance(value, dict) and value.keys() == {"type", "value"} and value["type"] in _BOXES:
+        value = payload(value["value"])
     if isinstance(value, list) and value and all(_is_text_block(block) for block in value):
         return payload("\n".join(block["text"] for block in value))
     if isinstance(value, list) and len(value) == 1 and as_object(value[0]).keys() == {"json"}:

@@ -69,6 +69,8 @@ def read_arguments(value: Any) -> Any:
         return value
     if "input_str" in value and "kwargs" in value:
         return value.get("inputs") or payload(value["input_str"])
+    if value.keys() == {"input_args"}:
+        return value["input_args"]
     positional, named = value.get("args", []), value.get("kwargs")
     if value.keys() <= _WRAPPER_KEYS and isinstance(positional, list) and isinstance(named, dict):
         if not positional:
