@@ -9,6 +9,7 @@ import typer
 from butfor.cli.demo import demo
 from butfor.cli.explain import explain
 from butfor.cli.finding import runs, search
+from butfor.cli.importing import import_files
 from butfor.cli.inspection import review, show, status
 from butfor.cli.prices import prices
 from butfor.cli.serve import serve
@@ -43,6 +44,7 @@ def butfor(
 
 app.command()(demo)
 app.command()(serve)
+app.command("import")(import_files)
 app.command()(explain)
 app.command()(search)
 app.command()(runs)

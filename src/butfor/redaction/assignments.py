@@ -37,7 +37,7 @@ KEY_TRIGGER = f'{CERTAIN}\\\\*"{GAP}[:,}}]|{LIKELY}\\\\*"{GAP}(?:[,}}]|:{GAP}[\\
 
 
 def _closing_quote(text: bytes, start: int, quote: bytes) -> int:
-    """In text that was escaped n times, a quote with 2^n - 1 backslashes closes, and one with more may not."""
+    """In escaped text, the closing quote has the backslashes of the opening one. An inner quote has more."""
     escapes, limit = len(quote) - 1, min(start + _LONGEST_QUOTED, len(text))
     after = start
     while (at := text.find(quote[-1:], after, limit)) >= 0:

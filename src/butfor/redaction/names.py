@@ -60,10 +60,8 @@ def _secrecy(ending: bytes) -> Secrecy:
 
 def is_placeholder(value: bytes) -> bool:
     """Whether this only stands in for a secret, which a reader needs to see: an unset key is a cause."""
-    return (
-        (value.startswith(MARKER_START)
-        and value.find(b"]") in (-1, len(value) - 1))
-        or bool(_PLACEHOLDER.fullmatch(value))
+    return (value.startswith(MARKER_START) and value.find(b"]") in (-1, len(value) - 1)) or bool(
+        _PLACEHOLDER.fullmatch(value)
     )
 
 
