@@ -1,7 +1,7 @@
 """The OpenAI Agents SDK, traced by OpenInference."""
 
 import shop
-from agents import Agent, Runner, function_tool
+from agents import Agent, RunConfig, Runner, function_tool
 from openinference.instrumentation import using_attributes
 from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
 from tracing import tracer_provider
@@ -18,5 +18,7 @@ agent = Agent(
     tools=[function_tool(tool) for tool in (shop.lookup_order, shop.read_policy, shop.issue_refund)],
 )
 
+# Runs are compared within a workflow, and the SDK calls every one "Agent workflow" unless told otherwise.
+config = RunConfig(workflow_name="refund-agent")
 with using_attributes(session_id=shop.SESSION_ID, user_id=shop.USER_ID):
-    print(Runner.run_sync(agent, shop.QUESTION).final_output)
+    print(Runner.run_sync(agent, shop.QUESTION, run_config=config).final_output)

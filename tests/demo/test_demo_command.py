@@ -22,11 +22,19 @@ FAULTS = {
 }
 
 
+def heed_signals():
+    """A test run in the background, or under nohup, would pass on that these are ignored."""
+    for stop in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(stop, signal.SIG_DFL)
+
+
 @contextmanager
 def serving(scratch, **settings):
     environment = os.environ | {"TMPDIR": str(scratch)} | settings
     command = [*COMMAND, "--port", str(free_port())]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, text=True, preexec_fn=heed_signals
+    ) as process:
         try:
             output = ""
             while "Serving at" not in output and (line := process.stdout.readline()):

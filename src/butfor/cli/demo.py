@@ -38,7 +38,8 @@ def demo(
     for name in [name for name in os.environ if name.startswith("OTEL_")]:
         del os.environ[name]
     for request_to_stop in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(request_to_stop, signal.default_int_handler)
+        if signal.getsignal(request_to_stop) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(request_to_stop, signal.default_int_handler)
     try:
         with tempfile.TemporaryDirectory(prefix="butfor-demo-") as scratch:
             _run(Path(scratch), data_dir, port, then_exit)

@@ -21,7 +21,7 @@ Limit = Annotated[
 def _moment(given: str) -> datetime:
     try:
         if unit := _UNITS.get(given[-1:].lower()):
-            return datetime.now(UTC) - timedelta(**{unit: float(given[:-1])})
+            return datetime.now(UTC) - timedelta(**{unit: abs(float(given[:-1]))})
         return datetime.fromisoformat(given).astimezone(UTC)
     except (ValueError, OverflowError):
         raise typer.BadParameter(

@@ -72,6 +72,7 @@ class Explanation(Baselines):
     account: Account
     root_cause: Finding | None
     findings: list[Finding]
+    contributing_factors: list[Statement]
     remarks: list[Statement]
     writes: list[Write]
     actions: list[Action]

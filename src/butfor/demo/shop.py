@@ -12,7 +12,7 @@ REFUND_WINDOW_DAYS = 30
 _SCHEMA = """
 CREATE TABLE orders (
     order_id TEXT PRIMARY KEY, customer_id TEXT, customer_name TEXT, email TEXT, item TEXT,
-    list_price REAL, coupon TEXT, amount_paid REAL, payment_method TEXT,
+    amount_paid REAL, coupon TEXT, list_price REAL, payment_method TEXT,
     days_since_delivery INTEGER, delivery_note TEXT
 );
 CREATE TABLE refunds (refund_id TEXT PRIMARY KEY, order_id TEXT, amount REAL, destination TEXT);

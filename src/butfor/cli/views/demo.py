@@ -18,7 +18,7 @@ def books_view(stored: Stats, discrepancies: Sequence[Discrepancy], order_id: st
         f"Sent {count(stored['traces'], 'run')} ({count(stored['spans'], 'span')}) over OTLP. "
         "Nobody has marked any good or bad.",
         "",
-        "The shop's own database, which Butfor cannot see, shows these complaints on their way:",
+        "The shop's books, which Butfor cannot see, do not add up for these orders:",
         indented(labelled(((one.order_id, one.description) for one in discrepancies), style="yellow")),
         "",
         text(f"$ butfor explain {order_id}", "bold"),

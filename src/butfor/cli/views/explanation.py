@@ -5,14 +5,14 @@ from rich.text import Text
 
 from butfor.cli.views.layout import bullet, clipped, indented, joined, labelled, literal, section, text
 from butfor.cli.views.runs import run_heading
-from butfor.client.explanations import Action, Explanation, Finding, Statement, Write
+from butfor.client.explanations import Action, ArgumentOrigin, Explanation, Finding, Statement, Write
 from butfor.client.replies import Trace
 
 _ORIGIN_STYLES = {"nowhere": "bold red", "unknown": "yellow"}
 
 
 def explanation_view(trace: Trace, explanation: Explanation) -> Group:
-    findings, writes = explanation["findings"], explanation["writes"]
+    findings = explanation["findings"]
     blamed = {finding["span_id"] for finding in findings}
     return Group(
         run_heading(trace),
@@ -22,11 +22,9 @@ def explanation_view(trace: Trace, explanation: Explanation) -> Group:
             "Causes, in order",
             *(_finding(number, finding, explanation) for number, finding in enumerate(findings, 1)),
         ),
+        section("Let through by", *(bullet(one["text"]) for one in explanation["contributing_factors"])),
         section("Actions", *map(_action, explanation["actions"])),
-        section(
-            "Writes, and where each argument came from",
-            *(block for write in writes for block in _write(write, write["span_id"] in blamed)),
-        ),
+        section("Writes, and where each argument came from", *_writes(explanation["writes"], blamed)),
         section("Also noticed", *(bullet(remark["text"]) for remark in explanation["remarks"])),
         section("Not in the record", *(bullet(gap["message"]) for gap in explanation["evidence_gaps"])),
         section("Baseline", text(explanation["baseline_reason"])),
@@ -43,6 +41,7 @@ def _account(explanation: Explanation) -> RenderableType:
             ("Allowed by", _statement(account["allowed_by"])),
             ("User told", _statement(account["told"])),
             ("Went wrong", text(account["went_wrong"]["text"], verdict_style)),
+            ("", text("Whatever is not marked verified is the agent's own claim.", "dim")),
         ],
         style="bold",
     )
@@ -50,8 +49,7 @@ def _account(explanation: Explanation) -> RenderableType:
 
 def _statement(statement: Statement) -> Text:
     verified = text("(verified)", "green") if statement["verified"] else None
-    claimed = text("(claimed)", "dim") if statement["evidence"] else None
-    return joined(statement["text"], verified or claimed, separator=" ")
+    return joined(statement["text"], verified, separator=" ")
 
 
 def _finding(number: int, finding: Finding, explanation: Explanation) -> RenderableType:
@@ -61,7 +59,9 @@ def _finding(number: int, finding: Finding, explanation: Explanation) -> Rendera
         text(f"span {finding['span_id']}", "dim"),
     )
     evidence = (bullet(text(statement["text"], "dim")) for statement in finding["evidence"])
-    return labelled([(f"{number}.", Group(title, text(finding["summary"]), *evidence))], gap=1)
+    just_said = number == 1 and finding["summary"] == explanation["account"]["went_wrong"]["text"]
+    summary = () if just_said else (text(finding["summary"]),)
+    return labelled([(f"{number}.", Group(title, *summary, *evidence))], gap=1)
 
 
 def _action(action: Action) -> Text:
@@ -73,22 +73,21 @@ def _action(action: Action) -> Text:
     return joined(action["name"], state, *decisions)
 
 
-def _write(write: Write, blamed: bool) -> Iterator[RenderableType]:
-    yield joined(
-        text(write["name"], "yellow" if blamed else "magenta"),
-        None if write["status"] == "ok" else text(write["status"], "red"),
-        text(f"span {write['span_id']}", "dim"),
-    )
-    rows = [
-        (
-            argument["path"],
-            joined(
-                clipped(literal(argument["value"]), limit=40),
-                text(f"← {argument['description']}", _ORIGIN_STYLES.get(argument["origin"], "dim")),
-                separator=" ",
-            ),
+def _writes(writes: list[Write], blamed: set[str]) -> Iterator[RenderableType]:
+    previous = None
+    for write in writes:
+        yield joined(
+            text(write["name"], "yellow" if write["span_id"] in blamed else "magenta"),
+            None if write["status"] == "ok" else text(write["status"], "red"),
+            text(f"span {write['span_id']}", "dim"),
         )
-        for argument in write["arguments"]
-    ]
-    if rows:
-        yield indented(labelled(rows, style=""))
+        call = write["name"], [(argument["path"], argument["value"]) for argument in write["arguments"]]
+        if write["arguments"]:
+            repeated = text("the same arguments again", "dim") if call == previous else None
+            yield indented(repeated or labelled(map(_argument, write["arguments"]), style=""))
+        previous = call
+
+
+def _argument(argument: ArgumentOrigin) -> tuple[str, Text]:
+    origin = text(f"← {argument['description']}", _ORIGIN_STYLES.get(argument["origin"], "dim"))
+    return argument["path"], joined(clipped(literal(argument["value"]), limit=40), origin, separator=" ")

@@ -8,13 +8,13 @@ from butfor.cli.views.layout import Cell, clipped, joined, status, table, text
 from butfor.cli.views.units import age, count, dollars, duration, local_time
 from butfor.client.replies import Run, RunContext
 
-_ROOM_FOR_TOTALS, _ROOM_FOR_INPUT = 90, 116
+_ROOM_FOR_INPUT = 100
 
 
 def run_table(runs: Sequence[Run], width: int) -> Table:
     """The id is always whole, for pasting into the next command. A narrow terminal gets fewer columns."""
-    headings = ["Run", ">Started", "Status", "~Workflow", ">Cost", ">Time", ">Errors", "~Input"]
-    shown = 8 if width >= _ROOM_FOR_INPUT else 6 if width >= _ROOM_FOR_TOTALS else 5
+    headings = ["Run", ">Started", "Status", "~Workflow", ">Cost", ">Time", "~Input"]
+    shown = None if width >= _ROOM_FOR_INPUT else -1
     return table(headings[:shown], (_row(run)[:shown] for run in runs))
 
 
@@ -42,10 +42,9 @@ def _row(run: Run) -> list[Cell]:
     return [
         text(run["trace_id"], "cyan"),
         age(run["started_at"]),
-        outcome(run),
+        joined(outcome(run), text(f"({run['errors']})", "red") if run["errors"] else None, separator=" "),
         clipped(run["workflow"], limit=40),
         dollars(run["usage"]["cost"]),
         duration(run["duration_ms"]),
-        text(run["errors"] or "", "red"),
         clipped(run["input_preview"] or "", "dim"),
     ]
