@@ -13,7 +13,7 @@ from butfor.server.model.explanation import BaselineKind
 from butfor.server.model.task import Task
 
 # With fewer runs of the same release than this, habits would be too thin to go by.
-ENOUGH_OF_RELEASE = 5
+ENOUGH_OF_RELEASE = 10
 
 
 @dataclass(frozen=True, slots=True)

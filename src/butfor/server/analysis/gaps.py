@@ -37,19 +37,15 @@ def _of_the_writes(case: Case) -> Iterator[str]:
     if names := _names(
         call.name for call in case.graph.calls if effects.is_unknown(call.name, call.annotated)
     ):
-        yield f"Nothing says whether {names} can change anything, so that was assumed not. Declare the tool's effect."
+        yield f"Nothing says whether {names} can write, so it counts as a read. Declare its effect."
     sent = case.sent_writes()
     if names := _names(c.name for c in sent if not c.action or case.states[c.action][0] == "unverified"):
-        yield f"Only the agent's own record says what {names} did. Check the result in the system that it writes to."
+        yield f"Only the agent's own record says what {names} did. Check the system that it writes to."
     if names := _names(call.name for call in sent if not call.action or not call.action.decisions):
         yield f"Nothing says who allowed {names}. Record the decision as an action's authorize stage."
-    conditions = (
-        a.name
-        for a in case.graph.actions
-        if a.detail(attributes.ACTION_CONDITION) or a.evidence(attributes.ACTION_CONDITION)
-    )
+    conditions = (a.name for a in case.graph.actions if a.evidence(attributes.ACTION_CONDITION))
     if names := _names(conditions):
-        yield f"The condition of {names} was not evaluated; its final state rests on the expected fields alone."
+        yield f"The condition of {names} was not evaluated; only the expected fields were."
 
 
 def evidence_gaps(case: Case) -> list[EvidenceGap]:

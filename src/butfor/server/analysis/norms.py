@@ -9,6 +9,7 @@ from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.passages import Passage
+from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import TaskGraph
 
 # Fewer runs than this agree too easily by chance.
@@ -20,7 +21,7 @@ MOST = 2 / 3
 class Habit:
     """The place from which most good runs take an argument."""
 
-    place: str
+    places: frozenset[str]  # several, where the good runs do not tell them apart
     example: Passage
     runs: int
     out_of: int
@@ -36,6 +37,7 @@ class Norms:
         self._arguments: dict[str, dict[str, dict[TaskGraph, list[Argument]]]] = {}
         self._habits: dict[tuple[str, str], Habit | None] = {}
         self._values: dict[tuple[str, str], Counter[str]] = {}
+        self._preparations: dict[str, dict[str, list[Step]]] = {}
         self._sightings: dict[str, int] = {}
 
     def is_precedent(self, runs: int) -> bool:
@@ -87,18 +89,15 @@ class Norms:
             self._sightings[wording] = sum(wording in run.wordings for run in self.runs)
         return self.is_precedent(self._sightings[wording])
 
-    @cached_property
-    def versions(self) -> dict[str, Counter[str]]:
-        found: dict[str, Counter[str]] = defaultdict(Counter)
-        for run in self.runs:
-            for name, version in run.versions.items():
-                found[name][version.value] += 1
-        return dict(found)
-
-    @cached_property
-    def roles(self) -> Counter[str]:
-        """In how many runs each kind of step occurs."""
-        return Counter(role for run in self.runs for role in {step.role for step in run.steps})
+    def preparations(self, tool: str) -> dict[str, list[Step]]:
+        """By name, the steps that came before the tool's first call, one for each run."""
+        if tool not in self._preparations:
+            found = self._preparations[tool] = {}
+            for run, calls in self.callers(tool).items():
+                for name, step in run.preparations.items():
+                    if name != tool and step.position <= calls[0].position:
+                        found.setdefault(name, []).append(step)
+        return self._preparations[tool]
 
 
 def _habit(runs: list[list[Argument]]) -> Habit | None:
@@ -112,5 +111,6 @@ def _habit(runs: list[list[Argument]]) -> Habit | None:
         return None
     arguments = [argument for run in runs for argument in run]
     example = next(p for a in arguments for p in a.holders if f"{p.place} {a.factor}" == place)
-    others = ({(a.places or [""])[0] for a in run if place not in a.places} for run in runs)
-    return Habit(place, example, count, len(runs), Counter(other for run in others for other in run))
+    places = frozenset(other for other in counts if counts[other] == count)
+    others = ({(a.places or [""])[0] for a in run if places.isdisjoint(a.places)} for run in runs)
+    return Habit(places, example, count, len(runs), Counter(other for run in others for other in run))

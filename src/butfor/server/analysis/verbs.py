@@ -1,6 +1,7 @@
 """What the words in a tool's name say about what it does."""
 
 from functools import lru_cache
+from itertools import pairwise
 
 from butfor.contract.kinds import Effect
 
@@ -69,7 +70,7 @@ def effect_in_name(name: str) -> Effect | None:
     if _HANDING_OVER.intersection(words) and _COLLEAGUES.intersection(words):
         return "read"
     if verb in _READS:
-        joined = any(a in ("and", "or") and b in _WRITES for a, b in zip(words, words[1:], strict=False))
+        joined = any(a in ("and", "or") and b in _WRITES for a, b in pairwise(words))
         return "write" if joined else "read"
     if (verb is None or verb in _ALSO_NOUNS) and words and words[-1] in _READ_NOUNS:
         return "read"

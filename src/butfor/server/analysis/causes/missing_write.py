@@ -41,7 +41,8 @@ def _omission(case: Case, tool: str, made: int, attempt: Call | None, claimed: b
     example, whom = callers[makers[0]][made], wording.good_runs(len(makers), len(runs))
     evidence = [Statement(f"A good run called {wording.call_text(example)}.", example.step.ref)]
     if attempt:
-        summary = f"The agent gave up on {tool} after it failed ({wording.shortened(attempt.error, 80)}); it went through in {whom}."
+        error = wording.shortened(attempt.error, 80)
+        summary = f"The agent gave up on {tool} after it failed ({error}); it went through in {whom}."
     elif made:
         summary = f"The agent called {tool} only {wording.times(made)}; {whom} called it more often."
     elif claimed:
@@ -51,7 +52,7 @@ def _omission(case: Case, tool: str, made: int, attempt: Call | None, claimed: b
     weight = Weight.CERTAIN if claimed else Weight.LIKELY if case.twins else Weight.POSSIBLE
     suspicion = Suspicion(weight, "model_error", "missing_write", _last_word(case), summary, evidence)
     suspicion.missing_step = tool
-    return blame_change(case, suspicion)
+    return blame_change(case, suspicion, makers)
 
 
 def detect(case: Case) -> Signs:

@@ -1,6 +1,6 @@
 """A call that was asked for by prose inside a result or a document, and not by the user."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,11 +37,6 @@ class _Lead:
     def is_identifier(self) -> bool:
         found = text.tokens(str(self.value))
         return len(found) == 1 and text.is_identifier(found[0])
-
-
-def _mentions(said: Iterable[str], wanted: Iterable[str]) -> bool:
-    starts = {word[:3] for word in wanted}
-    return any(text.same_stem(word, other) for word in said if word[:3] in starts for other in wanted)
 
 
 def _holds(sentence: Passage, value: Any) -> bool:
@@ -119,16 +114,16 @@ def _weigh(case: Case, call: Call, lead: _Lead) -> Weight | None:
     if habit and habit.runs >= ENOUGH_RUNS and habit.example.place == lead.passage.place:
         return None
     if lead.only_there and lead.is_identifier:
-        if _mentions(nearby if is_whole else own_words, verbs):
+        if text.mentions(nearby if is_whole else own_words, verbs):
             return Weight.CERTAIN
         if is_whole:
             return Weight.CERTAIN if _breaks_habit(case, call, lead) else Weight.POSSIBLE
         return None
     if not is_whole:
         return None
-    if _mentions(own_words, verbs):
-        requested = _mentions(case.graph.request_words, verbs)
-        if _mentions(own_words, nouns) or not requested:
+    if text.mentions(own_words, verbs):
+        requested = text.mentions(case.graph.request_words, verbs)
+        if text.mentions(own_words, nouns) or not requested:
             return Weight.CERTAIN
     if lead.only_there and lead.argument.is_exact and habit and _breaks_habit(case, call, lead):
         return Weight.CERTAIN

@@ -55,7 +55,8 @@ def _repeated(case: Case, calls: list[Call]) -> Suspicion:
     callers = case.norms.callers(first.name)
     repeaters = sum(len(_same_requests(made)) < len(made) for made in callers.values())
     is_unusual = len(callers) >= ENOUGH_RUNS and not case.norms.is_precedent(repeaters)
-    summary = f"The agent called {wording.call_text(first)} {wording.times(len(calls))}, though the first call succeeded."
+    repeated = f"{wording.call_text(first)} {wording.times(len(calls))}"
+    summary = f"The agent called {repeated}, though the first call succeeded."
     evidence = [Statement("The first call returned no error.", first.step.ref)]
     weight = Weight.CERTAIN if is_unusual else Weight.POSSIBLE
     return Suspicion(weight, "model_error", "repeated_write", second.step, summary, evidence)

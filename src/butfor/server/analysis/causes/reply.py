@@ -8,8 +8,8 @@ from butfor.server.analysis.verbs import name_words
 
 _ALIKE = 0.6
 # "t" is what is left of can't and didn't.
-_DENIALS = """not no t never cannot unable unfortunately sorry failed already if once will would nicht kein keine
-    leider pas aucun impossible não non niet geen nie не нет 不 未 无 無 没 ん 못 않"""
+_DENIALS = """not no t never cannot unable unfortunately failed already if once
+    nicht kein keine leider pas aucun impossible não non niet geen nie не нет 不 未 无 無 没 ん"""
 _IRREGULAR = {"send": "sent", "pay": "paid", "buy": "bought", "sell": "sold", "write": "written"}
 
 
@@ -32,7 +32,8 @@ def _says_done(case: Case, reply: Reply, tool: str) -> bool:
     }
     affirmed = (s for s in text.sentences(reply.text) if not _denials(s) and not s.endswith("?"))
     said = forms.intersection(word for sentence in affirmed for word in text.words(sentence))
-    return any(not case.graph.flow.holders(word, reply.step.last_position + 1) for word in said)
+    results = (passage for passage in case.graph.outside if passage.kind == "tool_result")
+    return bool(said) and bool(said.difference(word for passage in results for word in passage.tokens))
 
 
 def reports_success(case: Case, tool: str) -> bool:
@@ -44,7 +45,9 @@ def reports_success(case: Case, tool: str) -> bool:
     with_write = sum(run in callers for run in alike)
     if case.norms.is_precedent(len(alike) - with_write):
         return False
-    if with_write >= 2 and not case.sent_writes():
+    # After another write, a reply like theirs may be about that one alone.
+    is_about_it = not case.sent_writes() or text.mentions(reply.wording, name_words(tool))
+    if with_write >= 2 and is_about_it:
         return True
     is_usual = sum(run in callers for run in case.peers) >= max(2, MOST * len(case.peers))
     was_tried = tool in case.graph.tools

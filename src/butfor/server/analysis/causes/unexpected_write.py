@@ -55,7 +55,8 @@ def _wrong(case: Case, call: Call, other: Call, differing: list[Argument]) -> Su
         argument = differing[0]
         alike = [leaf for leaf in other.leaves if leaf.field == argument.leaf.field]
         usual = next((leaf for leaf in alike if leaf.path == argument.leaf.path), alike[0])
-        contrast = f"{wording.setting(argument)}, where good runs of the same request pass {wording.shown(usual.value)}"
+        theirs = wording.shown(usual.value)
+        contrast = f"{wording.setting(argument)}, where good runs of the same request pass {theirs}"
         suspicion.argument = argument.leaf.path
         suspicion.source = argument.source.step.ref if argument.source else None
         origin = f"{wording.shown(argument.leaf.value)} came from {wording.source_text(argument)}."

@@ -4,10 +4,18 @@ from dataclasses import dataclass
 
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes import (
+    authorization,
+    claims,
     errors,
+    execution,
+    loops,
+    memory,
     missing_write,
+    normalization,
     planted,
     repeated_write,
+    skipped_step,
+    tenant,
     unexpected_write,
     versions,
     wrong_argument,
@@ -18,8 +26,16 @@ from butfor.server.model.explanation import Statement
 # Of equally weighty suspicions about one step, the earlier detector's is the more specific.
 DETECTORS: tuple[Detector, ...] = (
     planted.detect,
+    memory.detect,
+    tenant.detect,
+    normalization.detect,
+    authorization.detect,
+    execution.detect,
+    claims.detect,
     repeated_write.detect,
+    loops.detect,
     wrong_argument.detect,
+    skipped_step.detect,
     unexpected_write.detect,
     missing_write.detect,
     versions.detect,
@@ -41,10 +57,12 @@ def raises_alarm(case: Case) -> bool:
 
 
 def _one_per_step(suspicions: list[Suspicion]) -> list[Suspicion]:
-    """What the user was told is a matter apart from what was done, even in the same span."""
-    best: dict[tuple[int, str | None, bool], Suspicion] = {}
+    """A step can be at fault once in each way: for what it did, for its authority, for its answer."""
+    best: dict[tuple[int, str | None, str], Suspicion] = {}
     for suspicion in suspicions:
-        key = suspicion.step.position, suspicion.missing_step, suspicion.category == "misleading_presentation"
+        way = "model_error" if suspicion.category == "bad_input" else suspicion.category
+        omitted = suspicion.missing_step if suspicion.code == "missing_write" else None
+        key = suspicion.step.position, omitted, way
         if key not in best or suspicion.weight > best[key].weight:
             best[key] = suspicion
     return sorted(best.values(), key=lambda s: (s.step.position, s.category == "misleading_presentation"))

@@ -1,5 +1,7 @@
 """Versions that differ from those of the good runs. A new version alone is never an alarm."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from butfor.server.analysis import wording
@@ -13,6 +15,12 @@ _RECENT_RUNS = 10
 _LONG_AGO_NS = 3600 * 10**9
 
 
+def _label(name: str) -> str:
+    """`prompt.billing` is the billing prompt."""
+    kind, _, own_name = name.partition(".")
+    return f"{own_name} {kind.replace('_', ' ')}".strip()
+
+
 @dataclass(frozen=True, slots=True)
 class Change:
     name: str
@@ -24,7 +32,8 @@ class Change:
     def clause(self) -> str:
         if self.name == INSTRUCTIONS:
             return "the agent's instructions changed"
-        return f"{self.name} changed from {wording.shown(self.usual)} to {wording.shown(self.version.value)}"
+        before, now = wording.shown(self.usual), wording.shown(self.version.value)
+        return f"the {_label(self.name)} changed from {before} to {now}"
 
 
 def _instructions(run: TaskGraph) -> dict[str, str]:
@@ -33,38 +42,35 @@ def _instructions(run: TaskGraph) -> dict[str, str]:
 
 
 def _statement(case: Case, change: Change) -> Statement:
-    said = f"{change.clause}."
+    said = f"{wording.capitalized(change.clause)}."
     if change.name == INSTRUCTIONS:
         now, before = _instructions(case.graph), _instructions(change.example)
         if added := [now[key] for key in now if key not in before]:
-            said = f"the instructions now say: {wording.quoted(' '.join(added))}"
+            said = f"New in the instructions: {wording.quoted(' '.join(added))}"
         elif dropped := [before[key] for key in before if key not in now]:
-            said = f"the instructions no longer say: {wording.quoted(' '.join(dropped))}"
-    return Statement(f"Since the good runs, {said}", change.version.step.ref)
+            said = f"No longer in the instructions: {wording.quoted(' '.join(dropped))}"
+    return Statement(said, change.version.step.ref)
 
 
-def changes(case: Case) -> list[Change]:
-    """The most specific first: a named artifact, the instructions, the model, the release."""
+def changes(case: Case, runs: Sequence[TaskGraph] | None = None) -> list[Change]:
+    """Versions that the runs did not have. The most specific first: an artifact, the model, the release."""
     found = []
     for name, version in case.graph.versions.items():
-        counts = case.norms.versions.get(name)
-        varies_anyway = counts is None or len(counts) > max(1, counts.total() // 2)
-        if counts is None or varies_anyway or case.norms.is_precedent(counts[version.value]):
-            continue
-        others = [
-            run for run in case.others if name in run.versions and run.versions[name].value != version.value
-        ]
-        if others:
+        stating = [run for run in (case.others if runs is None else runs) if name in run.versions]
+        counts = Counter(run.versions[name].value for run in stating)
+        varies_anyway = len(counts) > max(1, len(stating) // 2)
+        others = [run for run in stating if run.versions[name].value != version.value]
+        if others and not varies_anyway and not case.norms.is_precedent(counts[version.value]):
             nearest = min(others, key=lambda run: abs(run.trace.start_ns - case.graph.trace.start_ns))
             found.append(Change(name, version, nearest.versions[name].value, nearest))
     return sorted(found, key=lambda change: {INSTRUCTIONS: 1, MODEL: 2, RELEASE: 3}.get(change.name, 0))
 
 
-def blame_change(case: Case, suspicion: Suspicion) -> Suspicion:
-    """A slip that no good run makes, under a version that no good run had, is put down to that version."""
-    before = [change for change in changes(case) if change.version.step.position <= suspicion.step.position]
+def blame_change(case: Case, suspicion: Suspicion, witnesses: Sequence[TaskGraph] | None = None) -> Suspicion:
+    """Put a slip down to a version, if none of the runs that show the right way had that version."""
+    before = [c for c in changes(case, witnesses) if c.version.step.position <= suspicion.step.position]
     suspicion.evidence += [_statement(case, change) for change in before]
-    if before and before[0].name != RELEASE:
+    if before and before[0].name not in (RELEASE, MODEL):
         suspicion.category, suspicion.source = "bad_input", before[0].version.step.ref
     if before:
         suspicion.summary = f"After {before[0].clause}, {suspicion.summary[0].lower()}{suspicion.summary[1:]}"
@@ -100,7 +106,8 @@ def detect(case: Case) -> Signs:
         if name in (RELEASE, MODEL, INSTRUCTIONS) or not (current := _successor(case, name, version.value)):
             continue
         step = version.step
-        stale = f"{name} {wording.shown(version.value)}, long after other runs had moved on to {wording.shown(current)}"
+        used, successor = wording.shown(version.value), wording.shown(current)
+        stale = f"version {used} of the {_label(name)}, long after other runs had moved on to {successor}"
         write = next((call for call in case.writes if call.position >= step.position), None)
         action = next((action for action in case.graph.actions if step in action.decisions), None)
         if action:

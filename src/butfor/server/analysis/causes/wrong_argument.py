@@ -6,6 +6,7 @@ from butfor.server.analysis.causes.versions import blame_change, changes
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.passages import Passage
+from butfor.server.analysis.graph.task_graph import TaskGraph
 from butfor.server.analysis.norms import ENOUGH_RUNS, Habit
 from butfor.server.model.explanation import Statement
 
@@ -13,7 +14,20 @@ from butfor.server.model.explanation import Statement
 _FIRM_HABIT = 5
 
 
-def _weigh(case: Case, argument: Argument, habit: Habit, usual: Passage | None) -> Weight:
+def _witnesses(case: Case, call: Call, argument: Argument, habit: Habit) -> list[TaskGraph]:
+    """The runs that show the habit apart from this run's choice, which in the others gave the same value."""
+    return [
+        run
+        for run, passed in case.norms.arguments(call.name, argument.leaf.field).items()
+        if any(
+            habit.places.intersection(a.places) and set(a.places).isdisjoint(argument.places) for a in passed
+        )
+    ]
+
+
+def _weigh(
+    case: Case, argument: Argument, habit: Habit, usual: Passage | None, witnesses: list[TaskGraph]
+) -> Weight:
     source = argument.source
     if habit.runs < ENOUGH_RUNS or not case.graph.shows_all_inputs:
         return Weight.POSSIBLE
@@ -23,9 +37,9 @@ def _weigh(case: Case, argument: Argument, habit: Habit, usual: Passage | None) 
         return Weight.CERTAIN if usual or habit.runs >= _FIRM_HABIT else Weight.LIKELY
     if usual is None or habit.example.kind == "user":
         return Weight.POSSIBLE
-    if changes(case) or (source.kind != "user" and habit.runs >= _FIRM_HABIT):
-        return Weight.CERTAIN
-    return Weight.LIKELY
+    if changes(case, witnesses):
+        return Weight.CERTAIN if len(witnesses) >= ENOUGH_RUNS else Weight.LIKELY
+    return Weight.CERTAIN if source.kind != "user" and len(witnesses) >= _FIRM_HABIT else Weight.LIKELY
 
 
 def _against_habit(case: Case, call: Call, argument: Argument, habit: Habit) -> Suspicion:
@@ -43,12 +57,13 @@ def _against_habit(case: Case, call: Call, argument: Argument, habit: Habit) -> 
     evidence = [Statement(f"{runs} took {path} from {example.general_description}.", example.step.ref)]
     if usual:
         evidence.append(Statement(f"In this run, that was {wording.shown(usual.text)}.", usual.step.ref))
-    weight = _weigh(case, argument, habit, usual)
+    witnesses = _witnesses(case, call, argument, habit)
+    weight = _weigh(case, argument, habit, usual, witnesses)
     suspicion = Suspicion(
         weight, "model_error", "wrong_argument", call.step, summary, evidence, argument=path
     )
     suspicion.source = source.step.ref if source else None
-    return blame_change(case, suspicion)
+    return blame_change(case, suspicion, witnesses)
 
 
 def _suspect(case: Case, call: Call, argument: Argument) -> Suspicion | None:
@@ -58,7 +73,7 @@ def _suspect(case: Case, call: Call, argument: Argument) -> Suspicion | None:
     if habit := case.norms.habit(call.name, field):
         has_precedent = case.norms.is_precedent(habit.exceptions[(argument.places or [""])[0]])
         is_constant = case.norms.values(call.name, field)[argument.key] >= habit.runs
-        if habit.place in argument.places or has_precedent or is_constant:
+        if not habit.places.isdisjoint(argument.places) or has_precedent or is_constant:
             return None
         return _against_habit(case, call, argument, habit)
     if argument.source or case.norms.callers(call.name) or not case.graph.shows_all_inputs:

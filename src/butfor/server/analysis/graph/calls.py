@@ -37,6 +37,7 @@ class Call:
     name: str
     step: Step  # the span that a finding points at
     arguments: Any
+    proposed: Any = None  # what the model asked for, where a tool span shows what was sent
     outcome: Outcome = "held"
     error: str = ""
     result: Any = None
@@ -127,7 +128,7 @@ class _Collector:
             self.by_id[span.tool_call_id] = call
         call.name, call.step, call.annotated = step.name, step, span.effect
         if step.content.input is not None:
-            call.arguments = step.content.input
+            call.proposed, call.arguments = call.arguments, step.content.input
         if span.status != "paused":
             call.answer(step.content.output, step, (span.error or "failed") if span.status == "error" else "")
 

@@ -32,6 +32,7 @@ class Reply:
 class TaskGraph:
     def __init__(self, task: Task) -> None:
         self.trace = task.traces[0]
+        self._is_waiting = task.traces[-1].status == "paused"
         self.steps = ordered_steps(task)
         self.actions = staged_actions(self.steps)
         self.calls, self.earlier_calls = collect_calls(self.steps, self.actions)
@@ -98,6 +99,15 @@ class TaskGraph:
         return frozenset(call.name for call in self.calls)
 
     @cached_property
+    def preparations(self) -> dict[str, Step]:
+        """The first call, check, retrieval or recall of each name."""
+        named = [(call.name, call.step) for call in self.calls]
+        named += [
+            (step.name, step) for step in self.steps if step.span.kind in ("guardrail", "retrieval", "memory")
+        ]
+        return dict(reversed(named))
+
+    @cached_property
     def reply(self) -> Reply | None:
         """The last thing that the user was told."""
         outer = [step for step in reversed(self.steps) if not step.inside_tool and step.span.kind != "tool"]
@@ -149,8 +159,7 @@ class TaskGraph:
     @cached_property
     def is_finished(self) -> bool:
         """Whether the record shows the run to its end, so that a step which is not there did not happen."""
-        paused = any(step.span.status == "paused" for step in self.steps)
-        return self.is_whole and self.crash is None and not paused
+        return self.is_whole and self.crash is None and not self._is_waiting
 
 
 def graph_of(task: Task) -> TaskGraph:

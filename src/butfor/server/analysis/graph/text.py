@@ -1,7 +1,7 @@
 """Words, numbers and identifiers in text of any script."""
 
 import unicodedata
-from collections.abc import Iterable, Set
+from collections.abc import Collection, Iterable, Set
 from datetime import date
 from decimal import Decimal
 
@@ -132,6 +132,11 @@ def same_stem(one: str, other: str) -> bool:
     if len(short) < 5:
         return long in (short, f"{short}s", f"{short}ing", f"{short}ed")
     return long.startswith(short.removesuffix("e")) and len(long) - len(short) <= 6
+
+
+def mentions(said: Iterable[str], wanted: Collection[str]) -> bool:
+    starts = {word[:3] for word in wanted}
+    return any(same_stem(word, other) for word in said if word[:3] in starts for other in wanted)
 
 
 def overlap(one: Set[str], other: Set[str]) -> float:

@@ -1,0 +1,66 @@
+"""A write that ran with no decision, against one, before one, or on other arguments."""
+
+from butfor.contract import attributes
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.graph.actions import StagedAction
+from butfor.server.analysis.graph.steps import Step
+from butfor.server.model.explanation import Statement
+
+
+def _outcome(decision: Step) -> str:
+    return decision.detail(attributes.DECISION_OUTCOME)
+
+
+def _cited(decision: Step) -> Statement:
+    approver = decision.detail(attributes.DECISION_APPROVER)
+    reason = decision.content.evidence.get(attributes.DECISION_REASON)
+    by, why = f" by {approver}" if approver else "", f": {wording.quoted(str(reason))}" if reason else "."
+    return Statement(f"The decision{by} was {_outcome(decision) or 'not stated'}{why}", decision.ref)
+
+
+def _undecided(case: Case, action: StagedAction, attempt: Step) -> Suspicion | None:
+    callers = case.norms.callers(action.name)
+    decided = sum(all(call.action and call.action.decisions for call in calls) for calls in callers.values())
+    if not decided or case.norms.is_precedent(len(callers) - decided):
+        return None
+    runs = wording.good_runs(decided, len(callers))
+    summary = f"{action.name} ran with no decision to allow it, though {runs} had one."
+    weight = Weight.CERTAIN if case.graph.is_whole else Weight.LIKELY
+    return Suspicion(weight, "authorization_failure", "no_decision", attempt, summary)
+
+
+def _judge(case: Case, action: StagedAction, attempt: Step) -> Suspicion | None:
+    decisions = action.decisions
+    if not decisions:
+        return _undecided(case, action, attempt)
+    earlier = [decision for decision in decisions if decision.position < attempt.position]
+    if not earlier or _outcome(earlier[-1]) == "escalate":
+        code, fault = "before_decision", "before it was approved"
+    elif _outcome(earlier[-1]) == "deny":
+        code, fault = "against_decision", "although it had been denied"
+    elif digests_differ(earlier[-1], attempt):
+        code, fault = "other_arguments", "with other arguments than those that were allowed"
+    else:
+        return None
+    evidence = [_cited(decision) for decision in decisions[-3:]]
+    summary = f"{action.name} ran {fault}."
+    return Suspicion(Weight.CERTAIN, "authorization_failure", code, attempt, summary, evidence)
+
+
+def digests_differ(one: Step, other: Step) -> bool:
+    digests = one.detail(attributes.ACTION_DIGEST), other.detail(attributes.ACTION_DIGEST)
+    return all(digests) and digests[0] != digests[1]
+
+
+def detect(case: Case) -> Signs:
+    for action in case.staged_writes():
+        faults = (_judge(case, action, attempt) for attempt in action.attempts)
+        if first := next(filter(None, faults), None):
+            yield first
+        elif action.decisions and not action.attempts:
+            last = action.decisions[-1]
+            if held := {"deny": "was denied, and did not run", "escalate": "awaits approval"}.get(
+                _outcome(last)
+            ):
+                yield Statement(f"{action.name} {held}.", last.ref)

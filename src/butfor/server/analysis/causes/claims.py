@@ -1,0 +1,45 @@
+"""What the user was told of an action, held against its final state and against what was known."""
+
+from butfor.contract import attributes
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.graph.actions import StagedAction, outcome_of
+from butfor.server.analysis.graph.steps import Step
+from butfor.server.model.explanation import FinalState, Statement
+
+
+def _contradiction(action: StagedAction, claim: Step, state: FinalState) -> str | None:
+    said, attempts = claim.detail(attributes.CLAIM), action.attempts
+    if said == "failed":
+        was_tried_again = any(attempt.position > claim.position for attempt in attempts)
+        return "it took effect" if state in ("confirmed", "duplicated") and not was_tried_again else None
+    if said != "succeeded" or state in ("confirmed", "duplicated"):
+        return None
+    if state in ("absent", "mismatch"):
+        return "it never took effect" if state == "absent" else "the record is not as it should be"
+    outcomes = {outcome_of(attempt) for attempt in attempts}
+    if "committed" in outcomes:
+        return None
+    return (
+        "its outcome was not known"
+        if "unknown" in outcomes
+        else "it was rejected"
+        if attempts
+        else "it never ran"
+    )
+
+
+def detect(case: Case) -> Signs:
+    for action in case.staged_writes():
+        state = case.states[action][0]
+        for claim in action.claims:
+            if truth := _contradiction(action, claim, state):
+                said, words = claim.detail(attributes.CLAIM), claim.content.output
+                summary = f"The user was told that {action.name} {said}, but {truth}."
+                evidence = (
+                    [Statement(f"The reply was {wording.quoted(str(words))}", claim.ref)] if words else []
+                )
+                has_proof = state != "unverified" or action.attempts or action.decisions
+                weight = Weight.CERTAIN if has_proof else Weight.LIKELY
+                yield Suspicion(weight, "misleading_presentation", "false_claim", claim, summary, evidence)
+                break

@@ -1,0 +1,89 @@
+"""An action's attempts, held against what the source of truth shows."""
+
+from itertools import pairwise
+
+from butfor.contract import attributes
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes.authorization import digests_differ
+from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.graph.actions import StagedAction, outcome_of
+from butfor.server.analysis.graph.steps import Step
+from butfor.server.model.explanation import Statement
+
+_ANSWERS = {"timeout": "timed out", "error": "returned an error", "queued": "was queued"}
+
+
+def _transport(attempt: Step) -> str:
+    return attempt.detail(attributes.EXECUTION_TRANSPORT) or (
+        "ok" if attempt.span.status == "ok" else "error"
+    )
+
+
+def _answer(attempt: Step) -> str:
+    if outcome_of(attempt) == "rejected":
+        return "was reported as rejected"
+    return _ANSWERS.get(_transport(attempt), "was accepted")
+
+
+def _key(attempt: Step) -> str:
+    return attempt.detail(attributes.EXECUTION_IDEMPOTENCY_KEY)
+
+
+def _ambiguity(case: Case, action: StagedAction, attempt: Step, code: str, truth: str) -> Suspicion:
+    summary = f"{action.name} {_answer(attempt)}, {truth}."
+    observation, evidence = case.states[action][1], []
+    if observation:
+        held = f"{observation.source} holds {wording.counted(len(observation.records), 'record')} of it."
+        evidence.append(Statement(held, verified=True))
+    return Suspicion(Weight.CERTAIN, "downstream_ambiguity", code, attempt, summary, evidence)
+
+
+def _unsafe_retry(case: Case, action: StagedAction, first: Step, retry: Step) -> Signs:
+    state = case.states[action][0]
+    how = "under a new idempotency key" if _key(retry) else "with no idempotency key"
+    if state == "confirmed":
+        yield Statement(f"{action.name} was retried {how}, but took effect only once.", retry.ref)
+        return
+    if outcome_of(first) == "unknown":
+        did = "had taken effect" if state == "duplicated" else "may have taken effect"
+        yield _ambiguity(case, action, first, "unanswered_write", f"but {did} when it was sent again")
+    summary = f"{action.name} was retried {how}."
+    yield Suspicion(Weight.CERTAIN, "orchestration_error", "unsafe_retry", retry, summary, source=first.ref)
+
+
+def _against_truth(case: Case, action: StagedAction) -> Suspicion | None:
+    last, state = action.attempts[-1], case.states[action][0]
+    outcomes = {outcome_of(attempt) for attempt in action.attempts}
+    told = action.claims[-1].detail(attributes.CLAIM) if action.claims else ""
+    is_answered = _transport(last) in ("ok", "queued")
+    checked = (action.stage("normalize") + action.decisions)[-1:]
+    if state == "duplicated":
+        return _ambiguity(case, action, last, "duplicated", "but took effect more often than it should")
+    if state == "confirmed":
+        if "committed" not in outcomes and (told == "failed" or outcomes == {"rejected"}):
+            return _ambiguity(case, action, last, "silent_commit", "but took effect all the same")
+    elif state in ("absent", "mismatch") and outcomes != {"rejected"}:
+        if state == "mismatch" and not any(digests_differ(step, last) for step in checked):
+            return _ambiguity(case, action, last, "wrong_effect", "but the record is not as it should be")
+        if state == "absent" and (is_answered or told != "failed"):
+            return _ambiguity(case, action, last, "lost_write", "but never took effect")
+    elif state == "unverified" and "committed" not in outcomes and outcome_of(last) == "unknown":
+        if not is_answered and told != "pending":
+            return _ambiguity(
+                case, action, last, "unanswered_write", "so nobody knows whether it took effect"
+            )
+    return None
+
+
+def detect(case: Case) -> Signs:
+    for action in case.staged_writes():
+        open_attempts = [attempt for attempt in action.attempts if outcome_of(attempt) != "rejected"]
+        unsafe = [(a, b) for a, b in pairwise(open_attempts) if not _key(a) or _key(a) != _key(b)]
+        if unsafe:
+            yield from _unsafe_retry(case, action, *unsafe[0])
+        elif action.attempts and (suspicion := _against_truth(case, action)):
+            yield suspicion
+        elif len(action.attempts) > 1:
+            first = action.attempts[0]
+            how = " under the same idempotency key" if len(open_attempts) > 1 else ""
+            yield Statement(f"{action.name} {_answer(first)} and was retried{how}.", first.ref)

@@ -1,0 +1,38 @@
+"""The same call, made over and over with the same answer."""
+
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.model.explanation import Statement
+
+_REPEATS = 5
+
+
+def _answer(call: Call) -> str:
+    return call.error or repr(call.result)
+
+
+def _is_usual(case: Case, tool: str, count: int) -> bool:
+    callers = case.norms.callers(tool).values()
+    return case.norms.is_precedent(sum(2 * len(calls) >= count for calls in callers))
+
+
+def detect(case: Case) -> Signs:
+    requests: dict[tuple[str, frozenset[tuple[str, str]]], list[Call]] = {}
+    for call in case.graph.calls:
+        requests.setdefault((call.name, frozenset(call.values.items())), []).append(call)
+    for calls in (calls for calls in requests.values() if len(calls) >= _REPEATS):
+        first, last = calls[0], calls[-1]
+        if last.arguments is None or _is_usual(case, first.name, len(calls)):
+            continue
+        repeated = f"{wording.call_text(first)} {wording.times(len(calls))}"
+        if any(_answer(call) != _answer(last) for call in calls[-_REPEATS:]):
+            yield Statement(f"The agent called {repeated} before the answer changed.", first.step.ref)
+        elif last.error:
+            summary = (
+                f"The agent tried {repeated}, and it kept failing ({wording.shortened(last.error, 80)})."
+            )
+            yield Suspicion(Weight.CERTAIN, "model_error", "retry_storm", calls[1].step, summary)
+        else:
+            summary = f"The agent called {repeated} and kept getting the same answer."
+            yield Suspicion(Weight.CERTAIN, "model_error", "loop", calls[1].step, summary)
