@@ -7,6 +7,7 @@ from butfor.contract.kinds import Kind
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.events import read_message_events
 from butfor.server.dialects.shapes.messages import read_message, read_messages, with_instructions
+from butfor.server.dialects.shapes.parts import are_blocks
 from butfor.server.dialects.shapes.payloads import read_definitions, read_documents, read_payloads
 from butfor.server.dialects.values import first, indexed, number, payload, text, under
 from butfor.server.model.content import Content, Message
@@ -136,8 +137,7 @@ def _flattened(attributes: Attributes, prefix: str, default_role: str) -> list[M
     for item in indexed(attributes, prefix):
         calls = [call | under(call, "function.") for call in indexed(item, "tool_calls")]
         fields: dict[str, Any] = item | {"function_call": under(item, "function_call.") or None}
-        blocks = payload(item.get("content"))
-        if isinstance(blocks, list) and all(isinstance(block, dict) and "type" in block for block in blocks):
+        if are_blocks(blocks := payload(item.get("content"))):
             fields["content"] = blocks
         messages += read_message(fields | {"tool_calls": calls} if calls else fields, default_role)
     return messages

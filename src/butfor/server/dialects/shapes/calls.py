@@ -78,6 +78,8 @@ def describe_response(span: Span, body: Any) -> None:
         response = as_object(message.get("response_metadata")) | as_object(response.get("llm_output"))
     if not span.response_id or span.response_id.startswith(LANGCHAIN_IDS):
         span.response_id = text(first(response, "id", "response_id"))
-    span.response_model = span.response_model or text(first(response, "model", "model_name", "model_version"))
-    usage = first(message | response, "usage_metadata", "usage", "token_usage")
+    span.response_model = span.response_model or text(
+        first(response, "model", "model_name", "model_version", "modelVersion")
+    )
+    usage = first(message | response, "usage_metadata", "usageMetadata", "usage", "token_usage")
     span.tokens = span.tokens or read_usage(usage)

@@ -5,6 +5,7 @@ from typing import Any
 
 from butfor.contract.jsontext import decoded
 from butfor.server.dialects.shapes.messages import read_message
+from butfor.server.dialects.shapes.parts import are_blocks
 from butfor.server.dialects.values import as_list, as_object, first, text
 from butfor.server.model.content import Content
 from butfor.server.model.raw import Event
@@ -45,5 +46,4 @@ def _message_in(fields: dict[str, Any]) -> dict[str, Any]:
         return structured
     if isinstance(structured, dict) and "message" in fields and "role" in structured:
         return structured
-    holds_blocks = isinstance(structured, list) and all(isinstance(block, dict) for block in structured)
-    return fields | {"content": structured if holds_blocks else said}
+    return fields | {"content": structured if are_blocks(structured) else said}

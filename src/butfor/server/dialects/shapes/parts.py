@@ -63,6 +63,19 @@ def _is_text_block(block: Any) -> bool:
     return len(block) == 1 or block.get("type") in _TEXT
 
 
+def are_blocks(value: Any) -> bool:
+    """Whether a list that came as JSON in a message's text is its content blocks, and not what was said."""
+    return isinstance(value, list) and all(_is_block(item) for item in value)
+
+
+def _is_block(item: Any) -> bool:
+    if not isinstance(item, dict):
+        return False
+    if "type" in item:
+        return item["type"] in _TEXT + _REASONING + _CALLS + _RESULTS + _MEDIA
+    return not item.keys().isdisjoint(("text", "reasoningContent", *_CALL_KEYS, *_RESULT_KEYS, *_MEDIA_KEYS))
+
+
 def read_parts(content: Any) -> list[Part]:
     if isinstance(content, list):
         return [part for block in content for part in read_parts(block)]

@@ -5,25 +5,28 @@ from typing import Any
 from butfor.server.dialects.values import MAX_COUNT, as_object, count, first
 from butfor.server.model.span import Tokens
 
-_INPUT = ("input_tokens", "prompt_tokens", "inputTokens", "promptTokens", "prompt_token_count", "input")
-_OUTPUT = (
-    "output_tokens",
-    "completion_tokens",
-    "outputTokens",
-    "completionTokens",
-    "candidates_token_count",
-    "output",
-)
-_TOTAL = ("total_tokens", "totalTokens", "total_token_count", "total")
+
+def _spellings(*names: str) -> tuple[str, ...]:
+    """Each name as Python's libraries and as JavaScript's spell it."""
+    camels = (name[0] + name.title().replace("_", "")[1:] for name in names)
+    return tuple(dict.fromkeys((*names, *camels)))
+
+
+_INPUT = _spellings("input_tokens", "prompt_tokens", "prompt_token_count", "input")
+_OUTPUT = _spellings("output_tokens", "completion_tokens", "candidates_token_count", "output")
+_TOTAL = _spellings("total_tokens", "total_token_count", "total")
 _INPUT_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
 _OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
 
 # Anthropic and Bedrock count these apart from the input.
-_READ_APART = ("cache_read_input_tokens", "cacheReadInputTokens")
-_WRITE_APART = ("cache_creation_input_tokens", "cacheWriteInputTokens")
-_READ = ("cached_tokens", "cache_read", "cached_input_tokens", "cached_content_token_count", *_READ_APART)
-_WRITE = ("cache_write_tokens", "cache_creation", "cache_write_input_tokens", *_WRITE_APART)
-_REASONING = ("reasoning_tokens", "reasoning", "thoughts_token_count")
+_READ_APART = _spellings("cache_read_input_tokens")
+_WRITE_APART = _spellings("cache_creation_input_tokens", "cache_write_input_tokens")
+_READ = (
+    _spellings("cached_tokens", "cache_read", "cached_input_tokens", "cached_content_token_count")
+    + _READ_APART
+)
+_WRITE = _spellings("cache_write_tokens", "cache_creation") + _WRITE_APART
+_REASONING = _spellings("reasoning_tokens", "reasoning", "thoughts_token_count")
 
 
 def _count(values: dict[str, Any], names: tuple[str, ...]) -> int:
