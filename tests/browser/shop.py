@@ -1,4 +1,4 @@
-"""A refund agent's runs: some good ones, and one that refunds an amount that nothing supports."""
+"""A refund agent's runs: some good ones, and one that refunds a hundred times the total."""
 
 from dataclasses import dataclass
 

@@ -24,14 +24,16 @@ def test_a_pasted_order_id_leads_to_the_cause_and_its_evidence(page, server):
     expect(answers(page).last).to_contain_text("4900")
     expect(answers(page).last).to_be_in_viewport(ratio=1)
     expect(section(page, "Causal chain")).to_contain_text("Root cause: Model error")
-    expect(section(page, "Writes").locator(".argument", has_text="4900")).to_contain_text("No source")
+
+    evidence = page.get_by_role("complementary", name="Evidence")
+    section(page, "Writes").locator(".argument", has_text="4900").get_by_role("link").click()
+    expect(section(evidence, "Result")).to_contain_text("total: 49")
 
     answers(page).last.click()
     page.reload()
-    evidence = page.get_by_role("complementary", name="Evidence")
     expect(section(evidence, "Arguments")).to_contain_text("amount: 4900")
     evidence.get_by_role("link", name="Open in the trace").click()
-    expect(selected_span(page)).to_contain_text("issue_refund")
+    expect(selected_span(page)).to_contain_text("issue_refundCause 1")
 
 
 def test_a_review_is_stored_and_can_be_taken_back(page, server):

@@ -1,5 +1,6 @@
 """A browser tab on a laptop that fails its test if the page throws or turns to another host."""
 
+import re
 from contextlib import contextmanager
 
 LAPTOP = {"width": 1366, "height": 680}
@@ -19,7 +20,7 @@ def visit(chromium, server):
 
     with chromium.new_context(base_url=server.url, viewport=LAPTOP, timezone_id="Asia/Kolkata") as context:
         context.grant_permissions(["clipboard-read", "clipboard-write"])
-        context.route(lambda url: not url.startswith(f"{server.url}/"), refuse)
+        context.route(re.compile(f"^(?!{re.escape(server.url)}/)"), refuse)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.message))
         page.on("console", on_console)

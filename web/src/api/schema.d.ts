@@ -4,6 +4,26 @@
  */
 
 export interface paths {
+    "/api/v1/search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Search
+         * @description Runs that hold an id, an identifier or words, newest first.
+         */
+        get: operations["search"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs": {
         parameters: {
             query?: never;
@@ -11,8 +31,8 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** <Lambda> */
-        get: operations["_lambda__api_v1_runs_get"];
+        /** List Runs */
+        get: operations["list_runs"];
         put?: never;
         post?: never;
         delete?: never;
@@ -21,15 +41,18 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/a": {
+    "/api/v1/runs/overview": {
         parameters: {
             query?: never;
             header?: never;
             path?: never;
             cookie?: never;
         };
-        /** <Lambda> */
-        get: operations["_lambda__api_v1_a_get"];
+        /**
+         * Get Overview
+         * @description Totals and a histogram of the runs that match.
+         */
+        get: operations["get_overview"];
         put?: never;
         post?: never;
         delete?: never;
@@ -38,15 +61,18 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/b": {
+    "/api/v1/sessions": {
         parameters: {
             query?: never;
             header?: never;
             path?: never;
             cookie?: never;
         };
-        /** <Lambda> */
-        get: operations["_lambda__api_v1_b_get"];
+        /**
+         * List Sessions
+         * @description The runs that match, by session, the most recently active first.
+         */
+        get: operations["list_sessions"];
         put?: never;
         post?: never;
         delete?: never;
@@ -55,15 +81,18 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/c": {
+    "/api/v1/users": {
         parameters: {
             query?: never;
             header?: never;
             path?: never;
             cookie?: never;
         };
-        /** <Lambda> */
-        get: operations["_lambda__api_v1_c_get"];
+        /**
+         * List Users
+         * @description The runs that match, by user, the most recently active first.
+         */
+        get: operations["list_users"];
         put?: never;
         post?: never;
         delete?: never;
@@ -72,15 +101,18 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/d": {
+    "/api/v1/filter/fields": {
         parameters: {
             query?: never;
             header?: never;
             path?: never;
             cookie?: never;
         };
-        /** <Lambda> */
-        get: operations["_lambda__api_v1_d_get"];
+        /**
+         * List Filter Fields
+         * @description A name that ends in a dot is a prefix.
+         */
+        get: operations["list_filter_fields"];
         put?: never;
         post?: never;
         delete?: never;
@@ -89,15 +121,18 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/e": {
+    "/api/v1/filter/values": {
         parameters: {
             query?: never;
             header?: never;
             path?: never;
             cookie?: never;
         };
-        /** <Lambda> */
-        get: operations["_lambda__api_v1_e_get"];
+        /**
+         * List Filter Values
+         * @description The most common values of a field. For `key.` or `artifact.` alone, the names that can follow.
+         */
+        get: operations["list_filter_values"];
         put?: never;
         post?: never;
         delete?: never;
@@ -106,15 +141,18 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/f": {
+    "/api/v1/traces/{trace_id}": {
         parameters: {
             query?: never;
             header?: never;
             path?: never;
             cookie?: never;
         };
-        /** <Lambda> */
-        get: operations["_lambda__api_v1_f_get"];
+        /**
+         * Get Trace
+         * @description The tree of spans, without bodies.
+         */
+        get: operations["get_trace"];
         put?: never;
         post?: never;
         delete?: never;
@@ -123,15 +161,139 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/g": {
+    "/api/v1/traces/{trace_id}/spans/{span_id}": {
         parameters: {
             query?: never;
             header?: never;
             path?: never;
             cookie?: never;
         };
-        /** <Lambda> */
-        get: operations["_lambda__api_v1_g_get"];
+        /**
+         * Get Span
+         * @description One span with its bodies.
+         */
+        get: operations["get_span"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/conversation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Conversation
+         * @description The run as one chat, without the history that each model call sends again.
+         */
+        get: operations["get_conversation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/matches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Matches
+         * @description The ids of the run's spans that a search finds.
+         */
+        get: operations["get_matches"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/explanation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Explanation
+         * @description Why the trace's task went as it did, against the runs named or else against good runs of its workflow.
+         */
+        get: operations["get_explanation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/comparison": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Comparison
+         * @description The task's steps beside those of the nearest good run.
+         */
+        get: operations["get_comparison"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/review": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Put Review
+         * @description Record a person's judgement of the run.
+         */
+        put: operations["put_review"];
+        post?: never;
+        /** Delete Review */
+        delete: operations["delete_review"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/media/{media_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Media
+         * @description The file that `butfor-media:ID` in a span stands for.
+         */
+        get: operations["get_media"];
         put?: never;
         post?: never;
         delete?: never;
@@ -147,8 +309,107 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** <Lambda> */
-        get: operations["_lambda__api_v1_prices_get"];
+        /**
+         * List Prices
+         * @description The project's own prices, which go before the bundled ones.
+         */
+        get: operations["list_prices"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prices/{model}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Put Price
+         * @description Price a model, or with a closing * all whose names start alike. Past runs are priced again.
+         */
+        put: operations["put_price"];
+        post?: never;
+        /** Delete Price */
+        delete: operations["delete_price"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tools": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Tools
+         * @description The tools that runs have called or that are declared, and why each counts as reading or writing.
+         */
+        get: operations["list_tools"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tools/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Put Tool */
+        put: operations["put_tool"];
+        post?: never;
+        /** Delete Tool */
+        delete: operations["delete_tool"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/stats": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Stats
+         * @description What is stored, each counted once.
+         */
+        get: operations["get_stats"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/status": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Status */
+        get: operations["get_status"];
         put?: never;
         post?: never;
         delete?: never;
@@ -276,6 +537,13 @@ export interface components {
             /** Steps */
             steps: components["schemas"]["AlignedStep"][];
         };
+        /** Counts */
+        Counts: {
+            /** Spans */
+            spans: number;
+            /** Traces */
+            traces: number;
+        };
         /** Decision */
         Decision: {
             /** Id */
@@ -284,6 +552,14 @@ export interface components {
             outcome: string;
             /** Approver */
             approver: string | null;
+        };
+        /** Declaration */
+        Declaration: {
+            /**
+             * Effect
+             * @enum {string}
+             */
+            effect: "read" | "write";
         };
         /** Difference */
         Difference: {
@@ -295,6 +571,13 @@ export interface components {
             baseline_value: unknown;
             /** Expected */
             expected: boolean;
+        };
+        /** DiskUse */
+        DiskUse: {
+            /** Used Bytes */
+            used_bytes: number;
+            /** Free Bytes */
+            free_bytes: number;
         };
         /** Document */
         Document: {
@@ -354,6 +637,18 @@ export interface components {
             /** Contributing Factors */
             contributing_factors?: components["schemas"]["Statement"][];
         };
+        /** Field */
+        Field: {
+            /** Name */
+            name: string;
+            /**
+             * Type
+             * @enum {string}
+             */
+            type: "text" | "number" | "duration" | "time" | "list";
+            /** Description */
+            description: string;
+        };
         /** Finding */
         Finding: {
             /**
@@ -374,6 +669,23 @@ export interface components {
             missing_step?: string | null;
             /** Evidence */
             evidence?: components["schemas"]["Statement"][];
+        };
+        /** Judgement */
+        Judgement: {
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "good" | "bad";
+        };
+        /** Limit */
+        Limit: {
+            /** Name */
+            name: string;
+            /** Value */
+            value: number;
+            /** Unit */
+            unit: string;
         };
         /** Message */
         Message: {
@@ -443,6 +755,47 @@ export interface components {
             cache_read?: number | null;
             /** Cache Write */
             cache_write?: number | null;
+        };
+        /** Problem */
+        Problem: {
+            /** Title */
+            title: string;
+            /** Status */
+            status: number;
+            /** Detail */
+            detail: string;
+            /** Position */
+            position?: number | null;
+            /** Length */
+            length?: number | null;
+        };
+        /**
+         * Rates
+         * @description USD per million tokens. A cache price that is left out is the input price.
+         */
+        Rates: {
+            /** Input */
+            input: number;
+            /** Output */
+            output: number;
+            /** Cache Read */
+            cache_read?: number | null;
+            /** Cache Write */
+            cache_write?: number | null;
+        };
+        /** Refusal */
+        Refusal: {
+            /** Reason */
+            reason: string;
+            /** Count */
+            count: number;
+            /**
+             * Last At
+             * Format: date-time
+             */
+            last_at: string;
+            /** Example */
+            example: string;
         };
         /** Run */
         Run: {
@@ -526,6 +879,55 @@ export interface components {
             user_id: string | null;
             /** First Input */
             first_input: string | null;
+        };
+        /** Sender */
+        Sender: {
+            /** Service */
+            service: string;
+            /** Emitter */
+            emitter: string;
+            /** Dialect */
+            dialect: string;
+            /** Spans */
+            spans: number;
+            /**
+             * Last At
+             * Format: date-time
+             */
+            last_at: string;
+        };
+        /** ServerStatus */
+        ServerStatus: {
+            /** Version */
+            version: string;
+            /** Engine Version */
+            engine_version: string;
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /** Spans */
+            spans: number;
+            /** Traces */
+            traces: number;
+            /** Last Received At */
+            last_received_at: string | null;
+            /** Lag Seconds */
+            lag_seconds: number;
+            disk: components["schemas"]["DiskUse"];
+            /** Store Error */
+            store_error: string | null;
+            /** Grpc Port */
+            grpc_port: number | null;
+            /** Limits */
+            limits: components["schemas"]["Limit"][];
+            /** Refusals */
+            refusals: components["schemas"]["Refusal"][];
+            /** Senders */
+            senders: components["schemas"]["Sender"][];
+            /** Unpriced Models */
+            unpriced_models: string[];
         };
         /** SpanRef */
         SpanRef: {
@@ -684,6 +1086,23 @@ export interface components {
             /** Duration Ms */
             duration_ms: number;
         };
+        /** Tool */
+        Tool: {
+            /** Name */
+            name: string;
+            /**
+             * Effect
+             * @enum {string}
+             */
+            effect: "read" | "write";
+            /**
+             * Basis
+             * @enum {string}
+             */
+            basis: "declared" | "annotation" | "name";
+            /** Runs */
+            runs: number;
+        };
         /** ToolCall */
         ToolCall: {
             /** Name */
@@ -836,9 +1255,13 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
-    _lambda__api_v1_runs_get: {
+    search: {
         parameters: {
-            query?: never;
+            query: {
+                q: string;
+                cursor?: string | null;
+                limit?: number;
+            };
             header?: never;
             path?: never;
             cookie?: never;
@@ -854,11 +1277,27 @@ export interface operations {
                     "application/json": components["schemas"]["Page_Run_"];
                 };
             };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
         };
     };
-    _lambda__api_v1_a_get: {
+    list_runs: {
         parameters: {
-            query?: never;
+            query?: {
+                order?: "newest" | "oldest" | "slowest" | "costliest";
+                cursor?: string | null;
+                limit?: number;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
             header?: never;
             path?: never;
             cookie?: never;
@@ -871,14 +1310,27 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_RunGroup_"];
+                    "application/json": components["schemas"]["Page_Run_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
                 };
             };
         };
     };
-    _lambda__api_v1_b_get: {
+    get_overview: {
         parameters: {
-            query?: never;
+            query?: {
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
             header?: never;
             path?: never;
             cookie?: never;
@@ -894,13 +1346,155 @@ export interface operations {
                     "application/json": components["schemas"]["Overview"];
                 };
             };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
         };
     };
-    _lambda__api_v1_c_get: {
+    list_sessions: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_RunGroup_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_users: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_RunGroup_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_filter_fields: {
         parameters: {
             query?: never;
             header?: never;
             path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Field"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_filter_values: {
+        parameters: {
+            query: {
+                field: string;
+                prefix?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": string[];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_trace: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
             cookie?: never;
         };
         requestBody?: never;
@@ -914,13 +1508,25 @@ export interface operations {
                     "application/json": components["schemas"]["TraceView"];
                 };
             };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
         };
     };
-    _lambda__api_v1_d_get: {
+    get_span: {
         parameters: {
             query?: never;
             header?: never;
-            path?: never;
+            path: {
+                trace_id: string;
+                span_id: string;
+            };
             cookie?: never;
         };
         requestBody?: never;
@@ -934,13 +1540,24 @@ export interface operations {
                     "application/json": components["schemas"]["SpanView"];
                 };
             };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
         };
     };
-    _lambda__api_v1_e_get: {
+    get_conversation: {
         parameters: {
             query?: never;
             header?: never;
-            path?: never;
+            path: {
+                trace_id: string;
+            };
             cookie?: never;
         };
         requestBody?: never;
@@ -951,16 +1568,62 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Turn"];
+                    "application/json": components["schemas"]["Turn"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
                 };
             };
         };
     };
-    _lambda__api_v1_f_get: {
+    get_matches: {
         parameters: {
-            query?: never;
+            query: {
+                q: string;
+            };
             header?: never;
-            path?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": string[];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_explanation: {
+        parameters: {
+            query?: {
+                baseline?: string[];
+            };
+            header?: never;
+            path: {
+                trace_id: string;
+            };
             cookie?: never;
         };
         requestBody?: never;
@@ -974,13 +1637,26 @@ export interface operations {
                     "application/json": components["schemas"]["Explanation"];
                 };
             };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
         };
     };
-    _lambda__api_v1_g_get: {
+    get_comparison: {
         parameters: {
-            query?: never;
+            query?: {
+                baseline?: string[];
+            };
             header?: never;
-            path?: never;
+            path: {
+                trace_id: string;
+            };
             cookie?: never;
         };
         requestBody?: never;
@@ -994,9 +1670,109 @@ export interface operations {
                     "application/json": components["schemas"]["Comparison"];
                 };
             };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
         };
     };
-    _lambda__api_v1_prices_get: {
+    put_review: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Judgement"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_review: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_media: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                media_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_prices: {
         parameters: {
             query?: never;
             header?: never;
@@ -1012,6 +1788,226 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Price"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_price: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                model: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Rates"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_price: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                model: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_tools: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Tool"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_tool: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Declaration"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_tool: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_stats: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Counts"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_status: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ServerStatus"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
                 };
             };
         };

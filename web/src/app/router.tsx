@@ -45,7 +45,7 @@ const explanation = createRoute({
   getParentRoute: () => run,
   path: "explanation",
   component: ExplanationTab,
-  validateSearch: texts("evidence"),
+  validateSearch: texts("evidence", "find"),
 });
 
 const conversation = createRoute({

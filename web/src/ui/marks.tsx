@@ -26,7 +26,7 @@ import {
 import type { ReactNode } from "react";
 import type { Kind, Review, Status } from "../api/types";
 
-export type Tone = "neutral" | "accent" | "good" | "warn" | "bad";
+export type Tone = "neutral" | "open" | "accent" | "good" | "warn" | "bad";
 
 export function Badge({
   tone = "neutral",
@@ -106,8 +106,18 @@ export function TrustBadge({ verified }: { verified: boolean }) {
       <ShieldCheck /> Verified
     </Badge>
   ) : (
-    <Badge tone="warn" title="Rests on the agent's own record; nothing independent confirms it">
+    <Badge tone="open" title="Rests on the agent's own record; nothing independent confirms it">
       Claimed
     </Badge>
+  );
+}
+
+export function FindingBadge({ place }: { place: number }) {
+  return (
+    place >= 0 && (
+      <Badge tone="bad" title="In the causal chain">
+        Cause {place + 1}
+      </Badge>
+    )
   );
 }

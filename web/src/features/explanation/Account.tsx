@@ -3,6 +3,7 @@ import type { Explanation } from "../../api/types";
 import { label } from "../../lib/format";
 import { Badge, TrustBadge } from "../../ui/marks";
 import { EvidenceLink } from "../span/evidence";
+import { Sentence } from "./Sentence";
 
 const QUESTIONS = [
   ["asked", "What was asked"],
@@ -25,7 +26,7 @@ export function Account({ explanation: { account, root_cause } }: { explanation:
               {cause && <Badge tone="bad">{label(cause.category)}</Badge>}
             </span>
             <span className="answer-text prose" title={text}>
-              {text}
+              <Sentence text={text} />
             </span>
             <span className="answer-mark">
               {evidence || verified ? (

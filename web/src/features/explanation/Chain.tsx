@@ -1,10 +1,12 @@
 import { Link } from "@tanstack/react-router";
+import { ChevronRight } from "lucide-react";
 import type { Explanation, Statement } from "../../api/types";
 import { label } from "../../lib/format";
 import { Badge, TrustBadge } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
 import { useRun } from "../run/useRun";
 import { EvidenceLink } from "../span/evidence";
+import { Sentence } from "./Sentence";
 
 export function Statements({ statements }: { statements: Statement[] }) {
   return (
@@ -14,10 +16,11 @@ export function Statements({ statements }: { statements: Statement[] }) {
           <p key={index} className="prose">
             {evidence ? (
               <EvidenceLink span={evidence} className="cited">
-                {text}
+                <Sentence text={text} />
+                <ChevronRight />
               </EvidenceLink>
             ) : (
-              text
+              <Sentence text={text} />
             )}{" "}
             {verified && <TrustBadge verified />}
           </p>
@@ -43,7 +46,9 @@ export function Chain({ explanation: { findings, root_cause, baselines } }: { ex
                 {index === root && "Root cause: "}
                 {label(finding.category)}
               </Badge>{" "}
-              <strong>{finding.summary}</strong>
+              <strong>
+                <Sentence text={finding.summary} />
+              </strong>
             </p>
             {finding.evidence.length > 0 && <Statements statements={finding.evidence} />}
             <div className="row wrap small chain-links">

@@ -2,7 +2,7 @@ import { Link } from "@tanstack/react-router";
 import type { Explanation, Kind } from "../../api/types";
 import { plural } from "../../lib/format";
 import { Section } from "../../ui/layout";
-import { Badge, KindIcon } from "../../ui/marks";
+import { FindingBadge, KindIcon } from "../../ui/marks";
 import { useRun } from "../run/useRun";
 import { EvidenceLink } from "../span/evidence";
 import { Bar } from "../trace/Bar";
@@ -44,7 +44,7 @@ export function Timeline({ findings }: { findings: Explanation["findings"] }) {
             >
               <KindIcon kind={span.kind} />
               <span className="truncate">{span.name}</span>
-              {finding >= 0 && <Badge tone="bad">Finding {finding + 1}</Badge>}
+              <FindingBadge place={finding} />
               <span className="grow" />
               <Bar span={span} totalMs={trace.duration_ms} />
             </EvidenceLink>

@@ -1,4 +1,5 @@
 import { Link } from "@tanstack/react-router";
+import { ChevronRight } from "lucide-react";
 import type { Explanation } from "../../api/types";
 import { asText } from "../../lib/json";
 import { Badge, KindIcon, StatusBadge, type Tone } from "../../ui/marks";
@@ -7,9 +8,12 @@ import { Marked } from "../../ui/Text";
 import { Scalar } from "../../ui/Value";
 import { BASES } from "../settings/ToolEffects";
 import { EvidenceLink } from "../span/evidence";
+import { Sentence } from "./Sentence";
 
 type Write = Explanation["writes"][number];
 type Argument = Write["arguments"][number];
+
+const LONGEST_MARK = 80;
 
 const ORIGINS: Record<Argument["origin"], [string, Tone]> = {
   user: ["User", "accent"],
@@ -18,7 +22,7 @@ const ORIGINS: Record<Argument["origin"], [string, Tone]> = {
   document: ["Document", "neutral"],
   memory: ["Memory", "neutral"],
   usual: ["Usual value", "neutral"],
-  nowhere: ["No source", "warn"],
+  nowhere: ["No source", "open"],
   unknown: ["Not recorded", "neutral"],
 };
 
@@ -37,8 +41,9 @@ function ArgumentRow({
       <Badge tone={tone}>{name}</Badge>
       <div className="prose">
         {source ? (
-          <EvidenceLink span={source} className="cited">
-            {description}
+          <EvidenceLink span={source} find={asText(value).slice(0, LONGEST_MARK)} className="cited">
+            <Sentence text={description} />
+            <ChevronRight />
           </EvidenceLink>
         ) : (
           description

@@ -94,7 +94,7 @@ export function FilterInput({ filter, error, onApply }: Props) {
           aria-activedescendant={suggestions[active] && `${id}-${active}`}
           aria-invalid={error !== undefined && text === filter}
           aria-errormessage={error && `${id}-mistake`}
-          placeholder="status = error and duration > 2s"
+          placeholder="Filter, for example: status = error and duration > 2s"
           autoComplete="off"
           spellCheck={false}
           value={text}

@@ -1,5 +1,5 @@
 import { Link, useNavigate } from "@tanstack/react-router";
-import type { FormEvent } from "react";
+import { type FormEvent, useState } from "react";
 import type { Explanation } from "../../api/types";
 import { shortId } from "../../lib/format";
 import { Badge } from "../../ui/marks";
@@ -7,6 +7,8 @@ import { searchText } from "../search/pasted";
 import { useRun } from "./useRun";
 
 type Chosen = Pick<Explanation, "baselines" | "baseline_kind" | "baseline_reason">;
+
+const LISTED_AT_FIRST = 5;
 
 const KINDS: Record<Chosen["baseline_kind"], string> = {
   named: "Chosen by you",
@@ -29,6 +31,7 @@ export function AutomaticBaselines() {
 
 export function Baselines({ chosen }: { chosen: Chosen }) {
   const navigate = useNavigate();
+  const [listed, setListed] = useState(LISTED_AT_FIRST);
 
   function compareWith(event: FormEvent<HTMLFormElement>) {
     event.preventDefault();
@@ -44,11 +47,16 @@ export function Baselines({ chosen }: { chosen: Chosen }) {
         <Badge>{KINDS[chosen.baseline_kind]}</Badge> {chosen.baseline_reason}
       </p>
       <div className="row wrap">
-        {chosen.baselines.map((traceId) => (
+        {chosen.baselines.slice(0, listed).map((traceId) => (
           <Link key={traceId} to="/runs/$traceId" params={{ traceId }} className="link mono">
             {shortId(traceId)}
           </Link>
         ))}
+        {chosen.baselines.length > listed && (
+          <button type="button" className="link small" onClick={() => setListed(Infinity)}>
+            and {chosen.baselines.length - listed} more
+          </button>
+        )}
       </div>
       <form className="row wrap" onSubmit={compareWith}>
         <input

@@ -3,7 +3,7 @@ import { ChevronRight, ThumbsDown, ThumbsUp } from "lucide-react";
 import { put, remove } from "../../api/client";
 import { tracePath, useChange } from "../../api/queries";
 import type { Review, TraceView } from "../../api/types";
-import { cost, count, duration, shortId, tokens } from "../../lib/format";
+import { cost, count, duration, label, shortId, tokens } from "../../lib/format";
 import { useTitle } from "../../lib/hooks";
 import { CopyButton } from "../../ui/copy";
 import { Fact } from "../../ui/layout";
@@ -106,7 +106,7 @@ export function RunHeader({ trace }: { trace: TraceView }) {
         <Fact name="Tokens">{usage.input_tokens + usage.output_tokens > 0 && tokens(usage)}</Fact>
         <Fact name="Cost">{usage.cost !== null && cost(usage.cost)}</Fact>
         {Object.entries(trace.keys).map(([name, value]) => (
-          <Fact key={name} name={name}>
+          <Fact key={name} name={label(name)}>
             <Link to="/" search={{ q: value }} className="link truncate">
               {value}
             </Link>

@@ -2,6 +2,7 @@ import { Link, Outlet, useNavigate } from "@tanstack/react-router";
 import { useKeys } from "../../lib/keys";
 import { Loaded } from "../../ui/states";
 import { RunHeader } from "./RunHeader";
+import { useFindings } from "./useFindings";
 import { useRun } from "./useRun";
 import "./run.css";
 
@@ -14,6 +15,7 @@ const TABS = [
 
 export function RunPage() {
   const { traceId, baseline, trace } = useRun();
+  const hasCause = useFindings().length > 0;
   const navigate = useNavigate();
   const place = { params: { traceId }, search: { baseline } };
   useKeys(Object.fromEntries(TABS.map(({ to }, index) => [index + 1, () => navigate({ to, ...place })])));
@@ -27,6 +29,9 @@ export function RunPage() {
             {TABS.map(({ to, name }) => (
               <Link key={to} to={to} {...place} activeOptions={{ exact: true, includeSearch: false }}>
                 {name}
+                {name === "Explanation" && hasCause && (
+                  <span className="dot" data-tone="bad" title="A cause was found" />
+                )}
               </Link>
             ))}
           </nav>

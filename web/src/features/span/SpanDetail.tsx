@@ -81,12 +81,22 @@ function Header({ span }: { span: SpanView }) {
   );
 }
 
+function revealFirstMark(section: HTMLElement | null) {
+  section?.querySelector("mark")?.scrollIntoView({ block: "nearest" });
+}
+
 export function SpanDetail({ span }: { span: SpanRef }) {
   const detail = useQuery({ ...queries.span(span), placeholderData: keepPreviousData });
   return (
     <Loaded query={detail}>
       {(view) => (
-        <section key={view.span_id} className="scroll" aria-label="Span" aria-busy={detail.isPlaceholderData}>
+        <section
+          key={view.span_id}
+          ref={revealFirstMark}
+          className="scroll"
+          aria-label="Span"
+          aria-busy={detail.isPlaceholderData}
+        >
           <Header span={view} />
           <SpanBody span={view} />
         </section>

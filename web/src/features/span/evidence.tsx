@@ -3,6 +3,7 @@ import { X } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
 import type { SpanRef } from "../../api/types";
 import { useKeys } from "../../lib/keys";
+import { Sought } from "../../ui/Text";
 import { SpanDetail } from "./SpanDetail";
 import { SpanLink } from "./SpanLink";
 
@@ -10,16 +11,19 @@ function parameter({ trace_id, span_id }: SpanRef): string {
   return `${trace_id}-${span_id}`;
 }
 
+interface LinkProps extends Pick<ComponentProps<"a">, "className" | "title" | "children"> {
+  span: SpanRef;
+  /** Words to mark in the span. */
+  find?: string;
+}
+
 /** Opens a span beside the page. The page must be inside `WithEvidence`. */
-export function EvidenceLink({
-  span,
-  ...rest
-}: { span: SpanRef } & Pick<ComponentProps<"a">, "className" | "title" | "children">) {
+export function EvidenceLink({ span, find, ...rest }: LinkProps) {
   return (
     <Link
       to="."
-      search={(search) => ({ ...search, evidence: parameter(span) })}
-      resetScroll={false}
+      search={(search) => ({ ...search, evidence: parameter(span), find })}
+      activeOptions={{ explicitUndefined: true }}
       {...rest}
     />
   );
@@ -27,9 +31,11 @@ export function EvidenceLink({
 
 export function WithEvidence({ children }: { children: ReactNode }) {
   const navigate = useNavigate();
-  const [trace_id, span_id] = useSearch({ strict: false }).evidence?.split("-") ?? [];
+  const { evidence, find = "" } = useSearch({ strict: false });
+  const [trace_id, span_id] = evidence?.split("-") ?? [];
   const span = trace_id && span_id ? { trace_id, span_id } : undefined;
-  const close = () => navigate({ to: ".", search: (search) => ({ ...search, evidence: undefined }) });
+  const close = () =>
+    navigate({ to: ".", search: (search) => ({ ...search, evidence: undefined, find: undefined }) });
   useKeys({ Escape: span && close });
 
   return (
@@ -44,7 +50,9 @@ export function WithEvidence({ children }: { children: ReactNode }) {
               <X />
             </button>
           </div>
-          <SpanDetail span={span} />
+          <Sought value={find}>
+            <SpanDetail span={span} />
+          </Sought>
         </aside>
       )}
     </div>

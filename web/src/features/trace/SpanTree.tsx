@@ -1,6 +1,7 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { type KeyboardEvent, useEffect, useMemo, useRef } from "react";
 import { useKeys } from "../../lib/keys";
+import { useFindings } from "../run/useFindings";
 import { Ruler } from "./Bar";
 import { ROW_HEIGHT, SpanTreeRow } from "./SpanTreeRow";
 import { hasChildren, type TreeNode } from "./tree";
@@ -16,6 +17,7 @@ interface Props {
 
 export function SpanTree({ tree, matches, waterfallMs, onSelect }: Props) {
   const { rows, selected, closed } = tree;
+  const findings = useFindings();
   const scroller = useRef<HTMLDivElement>(null);
   const virtualizer = useVirtualizer({
     count: rows.length,
@@ -76,6 +78,7 @@ export function SpanTree({ tree, matches, waterfallMs, onSelect }: Props) {
                 key={node.span.span_id}
                 node={node}
                 top={start}
+                finding={findings.findIndex(({ span_id }) => span_id === node.span.span_id)}
                 open={isOpen(node)}
                 selected={index === position}
                 matches={matching?.has(node)}

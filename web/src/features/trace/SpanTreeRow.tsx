@@ -1,6 +1,6 @@
 import { ChevronRight, Link2 } from "lucide-react";
 import { compact, cost, count, duration } from "../../lib/format";
-import { Badge, KindIcon, StatusIcon } from "../../ui/marks";
+import { Badge, FindingBadge, KindIcon, StatusIcon } from "../../ui/marks";
 import { Bar } from "./Bar";
 import { hasChildren, type TreeNode } from "./tree";
 
@@ -10,6 +10,8 @@ const INDENT = 14;
 interface Props {
   node: TreeNode;
   top: number;
+  /** Its place in the causal chain, or -1. */
+  finding: number;
   open: boolean;
   selected: boolean;
   /** Undefined while nothing is searched for. */
@@ -19,7 +21,17 @@ interface Props {
   onToggle: (node: TreeNode) => void;
 }
 
-export function SpanTreeRow({ node, top, open, selected, matches, waterfallMs, onSelect, onToggle }: Props) {
+export function SpanTreeRow({
+  node,
+  top,
+  finding,
+  open,
+  selected,
+  matches,
+  waterfallMs,
+  onSelect,
+  onToggle,
+}: Props) {
   const { span } = node;
   const branches = hasChildren(node);
   return (
@@ -59,6 +71,7 @@ export function SpanTreeRow({ node, top, open, selected, matches, waterfallMs, o
           {span.name}
         </span>
         {span.status !== "ok" && <StatusIcon status={span.status} />}
+        <FindingBadge place={finding} />
         {span.links.length + span.linked_from.length > 0 && (
           <Link2 className="link" role="img" aria-label="Has links" />
         )}
