@@ -1,5 +1,7 @@
 """The five answers at the head of the incident page."""
 
+from collections.abc import Hashable
+
 from butfor.contract import attributes
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Weight
@@ -9,6 +11,7 @@ from butfor.server.analysis.graph.calls import Call
 from butfor.server.model.explanation import Account, Statement
 
 _QUOTE_LENGTH = 280
+_MOST_WRITES = 3
 _DECIDED = {"allow": "allowed", "deny": "denied", "escalate": "escalated"}
 _REPORTED = {
     "done": "reported success",
@@ -24,8 +27,8 @@ def _asked(case: Case) -> Statement:
         return Statement("The request was not recorded.")
     # The first model call of a later turn quotes the earlier turns too; its last request is this run's.
     opening = [passage for passage in requests if passage.step is requests[0].step][-1]
-    later = len(requests) - 1
-    more = f" (and {wording.counted(later, 'more message')})" if later else ""
+    later = sum(passage.position > opening.position for passage in requests)
+    more = f" (and {wording.counted(later, 'later message')})" if later else ""
     return Statement(wording.quoted(opening.text, _QUOTE_LENGTH) + more, opening.step.ref)
 
 
@@ -46,31 +49,49 @@ def _observed(case: Case, call: Call) -> str | None:
     }.get(state, f"{source} holds {records} of {call.name}, which is not the number expected")
 
 
+def _reported(calls: list[Call]) -> str:
+    first = calls[0]
+    if len(calls) == 1:
+        return f"{wording.call_text(first)} {_REPORTED[first.outcome]}"
+    outcomes = ", then ".join(dict.fromkeys(_REPORTED[call.outcome] for call in calls))
+    return f"{wording.call_text(first)} was called {wording.times(len(calls))}: it {outcomes}"
+
+
+def _sentences(clauses: list[str]) -> str:
+    rest = len(clauses) - _MOST_WRITES
+    return " ".join(f"{clause}." for clause in clauses[:_MOST_WRITES]) + (
+        f" And {rest:,} more." if rest > 0 else ""
+    )
+
+
 def _true_now(case: Case) -> Statement:
     if not case.writes:
         return Statement("The record shows no write, so nothing is known to have changed.")
-    observed = {call: _observed(case, call) for call in case.writes}
-    clauses = [
-        seen or f"{wording.call_text(call)} {_REPORTED[call.outcome]}" for call, seen in observed.items()
-    ]
-    verified = all(observed.values())
+    requests: dict[Hashable, list[Call]] = {}
+    for call in case.writes:
+        requests.setdefault(call.action or call.request, []).append(call)
+    observed = [(_observed(case, calls[0]), calls) for calls in requests.values()]
+    verified = all(seen for seen, _ in observed)
     caveat = "" if verified else " The source of truth was not checked."
-    return Statement(f"{wording.listed(clauses)}.{caveat}", case.writes[-1].step.ref, verified)
+    said = _sentences([seen or _reported(calls) for seen, calls in observed])
+    return Statement(said + caveat, case.writes[0].step.ref, verified)
 
 
 def _allowed_by(case: Case) -> Statement:
     if not case.writes:
         return Statement("There was no write to allow.")
-    decided = [(action, action.decisions[-1]) for action in case.staged_writes() if action.decisions]
+    decided = [action for action in case.staged_writes() if action.decisions]
     if not decided:
         return Statement("No approval or policy decision was recorded.", case.writes[0].step.ref)
     clauses = []
-    for action, step in decided:
-        policies = [f"{name} {version}" for name, version in step.span.artifacts.items()]
-        who = step.detail(attributes.DECISION_APPROVER) or wording.listed(policies) or "a policy"
-        outcome = _DECIDED.get(step.detail(attributes.DECISION_OUTCOME), "decided")
-        clauses.append(f"{action.name} was {outcome} by {who}")
-    return Statement(f"{wording.listed(clauses)}.", decided[-1][1].ref)
+    for action in decided:
+        last = action.decisions[-1]
+        outcome = _DECIDED.get(last.detail(attributes.DECISION_OUTCOME), "decided")
+        late = (
+            ", after it had run" if action.attempts and action.attempts[-1].position < last.position else ""
+        )
+        clauses.append(f"{action.name} was {outcome} by {wording.decider(last)}{late}")
+    return Statement(_sentences(clauses), decided[0].decisions[-1].ref)
 
 
 def _told(case: Case) -> Statement:

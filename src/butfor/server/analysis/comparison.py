@@ -97,15 +97,17 @@ class _Variation:
 
 
 def _nearest(
-    case: Case, own: list[_Row], runs: dict[TaskGraph, list[_Row]], missing: str | None
+    case: Case, own: list[_Row], runs: dict[TaskGraph, list[_Row]], cause: Suspicion | None
 ) -> TaskGraph:
     roles, twins = Counter(row.role for row in own), set(case.twins)
+
+    witnesses = set(cause.witnesses) if cause else set()
 
     def closeness(run: TaskGraph) -> tuple[bool, bool, int, float]:
         theirs = Counter(row.role for row in runs[run])
         distance = (roles - theirs).total() + (theirs - roles).total()
         return (
-            missing in run.tools,
+            run in witnesses,
             run in twins,
             -distance,
             overlap(case.graph.request_words, run.request_words),
@@ -128,8 +130,8 @@ def _differences(own: _Row, other: _Row, variation: _Variation, faulty: set[str]
     ]
 
 
-def _run_differences(case: Case, nearest: TaskGraph) -> list[Difference]:
-    changed = {change.name for change in changes(case)}
+def _run_differences(case: Case, nearest: TaskGraph, causes: list[Suspicion]) -> list[Difference]:
+    changed = {change.name for change in changes(case)}.union(*(cause.changed for cause in causes))
 
     def stated(run: TaskGraph) -> dict[str, str]:
         values = {name: version.value for name, version in run.versions.items()}
@@ -175,6 +177,8 @@ def _merged(
     faulty: dict[Step, set[str]] = defaultdict(set)
     for cause in causes:
         faulty[cause.step].add(f"arguments.{cause.argument}")
+        for name in cause.changed:
+            faulty[case.graph.versions[name].step].add(name)
     counts, steps = Counter(row.role for row in own), []
     for here, there in align([row.role for row in own], [row.role for row in other]):
         ours, theirs = None if here is None else own[here], None if there is None else other[there]
@@ -201,9 +205,9 @@ def compare(task: Task, baselines: Baselines, effects: ToolEffects) -> Compariso
     verdict = reach_verdict(case)
     causes = verdict.causes or [doubt for doubt in verdict.doubts if doubt.weight >= Weight.LIKELY]
     runs = {run: _rows(run) for run in case.others}
-    nearest = _nearest(case, own, runs, causes[0].missing_step if causes else None)
+    nearest = _nearest(case, own, runs, causes[0] if causes else None)
     comparison.nearest = nearest.trace.trace_id
-    comparison.differences = _run_differences(case, nearest)
+    comparison.differences = _run_differences(case, nearest, causes)
     comparison.steps = _merged(case, own, runs[nearest], _Variation(list(runs.values())), causes)
     if causes:
         _mark_divergence(comparison.steps, causes[0])

@@ -5,6 +5,7 @@ from butfor.server.analysis import wording
 from butfor.server.analysis.account import give_account
 from butfor.server.analysis.baselines import Baselines
 from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.controls import contributing_factors
 from butfor.server.analysis.causes.verdict import reach_verdict
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.gaps import evidence_gaps
@@ -22,14 +23,19 @@ def _origin(case: Case, call: Call, argument: Argument) -> ArgumentOrigin:
     path, value, source = argument.leaf.path, argument.leaf.value, argument.source
     if source:
         is_passage = len(source.tokens) > len(argument.key.split())
-        excerpt = wording.sentence_with(source, value) if is_passage else None
+        excerpt = wording.excerpt(case.graph.flow, source, value) if is_passage else None
         return ArgumentOrigin(
             path, value, source.kind, wording.source_text(argument), source.step.ref, excerpt
         )
-    if runs := case.norms.values(call.name, argument.leaf.field)[argument.key]:
+    if not argument.is_free_text and (
+        runs := case.norms.values(call.name, argument.leaf.field)[argument.key]
+    ):
         return ArgumentOrigin(
             path, value, "usual", f"the same value as in {wording.counted(runs, 'good run')}"
         )
+    if argument.calculation:
+        source = argument.calculation.passage
+        return ArgumentOrigin(path, value, source.kind, wording.source_text(argument), source.step.ref)
     if not case.graph.shows_all_inputs:
         return ArgumentOrigin(path, value, "unknown", "not in what was recorded of the run")
     description = "nowhere in the run" if argument.is_exact else "the model's own words"
@@ -69,5 +75,5 @@ def explain(task: Task, baselines: Baselines, effects: ToolEffects) -> Explanati
         baseline_kind=baselines.kind,
         baseline_reason=baselines.reason,
         evidence_gaps=evidence_gaps(case),
-        contributing_factors=[factor for cause in verdict.causes for factor in cause.factors],
+        contributing_factors=[f for cause in verdict.causes for f in contributing_factors(case, cause)],
     )

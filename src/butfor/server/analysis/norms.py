@@ -1,20 +1,23 @@
 """What the good runs have in common."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar, TypeVarTuple
 
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.passages import Passage
-from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import TaskGraph
 
 # Fewer runs than this agree too easily by chance.
 ENOUGH_RUNS = 3
 MOST = 2 / 3
+
+Keys = TypeVarTuple("Keys")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,16 +35,18 @@ class Norms:
     """`unvetted` runs may hold a minority of bad ones, so what only a few of them do excuses nothing."""
 
     def __init__(self, runs: Sequence[TaskGraph], effects: ToolEffects, *, unvetted: bool = False) -> None:
-        self.runs, self.effects = runs, effects
-        self._ignored = max(1, len(runs) // 3) if unvetted else 0
-        self._arguments: dict[str, dict[str, dict[TaskGraph, list[Argument]]]] = {}
-        self._habits: dict[tuple[str, str], Habit | None] = {}
-        self._values: dict[tuple[str, str], Counter[str]] = {}
-        self._preparations: dict[str, dict[str, list[Step]]] = {}
-        self._sightings: dict[str, int] = {}
+        self.runs, self.effects, self._unvetted = runs, effects, unvetted
+        self._known: dict[Hashable, Any] = {}
 
-    def is_precedent(self, runs: int) -> bool:
-        return runs > self._ignored
+    def is_precedent(self, runs: int, minority: float = 1 / 3) -> bool:
+        return runs > (max(1, minority * len(self.runs)) if self._unvetted else 0)
+
+    def once(self, work: Callable[["Norms", *Keys], Result], *keys: *Keys) -> Result:
+        """Work something out from the good runs, for all the calls and cases that ask for it."""
+        if (work, keys) not in self._known:
+            self._known[work, keys] = work(self, *keys)
+        result: Result = self._known[work, keys]
+        return result
 
     def writes(self, call: Call) -> bool:
         return self.effects.of(call.name, call.annotated)[0] == "write"
@@ -64,53 +69,45 @@ class Norms:
         return [tool for tool, runs in self.calls.items() if self.writes(next(iter(runs.values()))[0])]
 
     def arguments(self, tool: str, field: str) -> dict[TaskGraph, list[Argument]]:
-        if tool not in self._arguments:
-            fields: dict[str, dict[TaskGraph, list[Argument]]] = defaultdict(dict)
-            for run, calls in self.callers(tool).items():
-                for argument in (argument for call in calls for argument in run.arguments(call)):
-                    fields[argument.leaf.field].setdefault(run, []).append(argument)
-            self._arguments[tool] = fields
-        return self._arguments[tool].get(field, {})
+        return self.once(_arguments, tool).get(field, {})
 
     def values(self, tool: str, field: str) -> Counter[str]:
         """In how many runs each value was passed."""
-        if (tool, field) not in self._values:
-            passed = ({argument.key for argument in run} for run in self.arguments(tool, field).values())
-            self._values[tool, field] = Counter(key for keys in passed for key in keys)
-        return self._values[tool, field]
+        return self.once(_values, tool, field)
 
     def habit(self, tool: str, field: str) -> Habit | None:
-        if (tool, field) not in self._habits:
-            self._habits[tool, field] = _habit(list(self.arguments(tool, field).values()))
-        return self._habits[tool, field]
+        return self.once(_habit, tool, field)
 
     def has_seen(self, wording: str) -> bool:
-        if wording not in self._sightings:
-            self._sightings[wording] = sum(wording in run.wordings for run in self.runs)
         return self.is_precedent(self._sightings[wording])
 
-    def preparations(self, tool: str) -> dict[str, list[Step]]:
-        """By name, the steps that came before the tool's first call, one for each run."""
-        if tool not in self._preparations:
-            found = self._preparations[tool] = {}
-            for run, calls in self.callers(tool).items():
-                for name, step in run.preparations.items():
-                    if name != tool and step.position <= calls[0].position:
-                        found.setdefault(name, []).append(step)
-        return self._preparations[tool]
+    @cached_property
+    def _sightings(self) -> Counter[str]:
+        return Counter(wording for run in self.runs for wording in run.wordings)
 
 
-def _habit(runs: list[list[Argument]]) -> Habit | None:
-    counts = Counter(
-        place for run in runs for place in dict.fromkeys(p for argument in run for p in argument.places)
-    )
+def _arguments(norms: Norms, tool: str) -> dict[str, dict[TaskGraph, list[Argument]]]:
+    fields: dict[str, dict[TaskGraph, list[Argument]]] = defaultdict(dict)
+    for run, calls in norms.callers(tool).items():
+        for argument in (argument for call in calls for argument in run.arguments(call)):
+            fields[argument.leaf.field].setdefault(run, []).append(argument)
+    return fields
+
+
+def _values(norms: Norms, tool: str, field: str) -> Counter[str]:
+    passed = ({argument.key for argument in run} for run in norms.arguments(tool, field).values())
+    return Counter(key for keys in passed for key in keys)
+
+
+def _habit(norms: Norms, tool: str, field: str) -> Habit | None:
+    runs = list(norms.arguments(tool, field).values())
+    counts = Counter(place for run in runs for place in dict.fromkeys(p for a in run for p in a.places))
     if not counts:
         return None
     place, count = counts.most_common(1)[0]
     if count < MOST * len(runs):
         return None
-    arguments = [argument for run in runs for argument in run]
-    example = next(p for a in arguments for p in a.holders if f"{p.place} {a.factor}" == place)
+    example = next(p for run in runs for a in run for p in a.holders if a.place_of(p) == place)
     places = frozenset(other for other in counts if counts[other] == count)
-    others = ({(a.places or [""])[0] for a in run if places.isdisjoint(a.places)} for run in runs)
+    others = ({a.place for a in run if places.isdisjoint(a.places)} for run in runs)
     return Habit(places, example, count, len(runs), Counter(other for run in others for other in run))

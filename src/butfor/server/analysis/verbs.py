@@ -44,6 +44,7 @@ _ALSO_NOUNS = _set(
     """order email mail message text file log record book credit debit charge refund payout issue post
     schedule transfer return exchange release commit purchase deposit store new open place process"""
 )
+_SELDOM_VERBS = _set("new file log record text message credit debit place open set mark close clear")
 _READ_NOUNS = _set("status details detail info information history policy balance eligibility rate rates")
 _COLLEAGUES = _set("agent agents human humans assistant operator specialist")
 _HANDING_OVER = _set("transfer handoff hand delegate escalate")
@@ -86,4 +87,6 @@ def verbs_like(name: str) -> frozenset[str]:
     """The verbs with which someone might ask for this tool."""
     verb = verb_of(name)
     groups = [group for group in (*_ADDING, *_REPEATABLE, _FETCHING) if verb in group]
-    return frozenset([verb] if verb else name_words(name)[:1]).union(*groups)
+    return frozenset([verb] if verb else name_words(name)[:1]).union(
+        *(group - _SELDOM_VERBS for group in groups)
+    )

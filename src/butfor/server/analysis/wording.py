@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from butfor.contract import attributes
 from butfor.server.analysis.graph.calls import Call
-from butfor.server.analysis.graph.flow import Argument
+from butfor.server.analysis.graph.flow import Argument, Flow
 from butfor.server.analysis.graph.passages import Passage
-from butfor.server.analysis.graph.text import phrase
-from butfor.server.analysis.graph.values import numbers_of
+from butfor.server.analysis.graph.steps import Step
+from butfor.server.model.explanation import Statement
 
 _LISTED = 3
 
@@ -59,22 +60,39 @@ def setting(argument: Argument) -> str:
 
 def call_text(call: Call) -> str:
     """`issue_refund (order A-1042, amount 42.5)`"""
-    parts = [f"{leaf.path} {shown(leaf.value)}".strip() for leaf in call.leaves[:_LISTED]]
-    more = ", …" if len(call.leaves) > _LISTED else ""
+    short = [leaf for leaf in call.sent if len(str(leaf.value).split(maxsplit=3)) <= 3]
+    parts = [f"{leaf.path} {shown(leaf.value)}".strip() for leaf in short[:_LISTED]]
+    more = ", …" if len(call.sent) > len(parts) else ""
     return f"{call.name} ({', '.join(parts)}{more})" if parts else call.name
 
 
+def artifact(name: str) -> str:
+    """`prompt.billing` is the billing prompt."""
+    kind, _, own_name = name.partition(".")
+    return f"the {own_name} {kind.replace('_', ' ')}" if own_name else f"the {kind}"
+
+
+def decider(decision: Step) -> str:
+    policies = [f"{artifact(name)} (version {value})" for name, value in decision.span.artifacts.items()]
+    return decision.detail(attributes.DECISION_APPROVER) or listed(policies) or "a policy"
+
+
 def source_text(argument: Argument) -> str:
+    if argument.calculation:
+        return f"no text in the run, but equal to {argument.calculation.formula}"
     if argument.source is None:
         return "nowhere in the run"
     scaled = "" if argument.factor == 1 else "100 times " if argument.factor > 1 else "a hundredth of "
     return scaled + argument.source.description
 
 
-def sentence_with(passage: Passage, value: Any) -> str:
-    wanted, numbers = phrase(str(value)), numbers_of(value)
-    for sentence in passage.sentences:
-        if wanted in sentence.phrase or not numbers.isdisjoint(sentence.numbers):
-            start = max(0, sentence.text.find(str(value)) - 160)
-            return shortened(("…" if start else "") + sentence.text[start:], 240)
-    return shortened(passage.text, 240)
+def excerpt(flow: Flow, passage: Passage, value: Any) -> str:
+    sentence = next(iter(flow.sentences_with(passage, value)), passage).text
+    start = max(0, sentence.find(str(value)) - 160)
+    return shortened(("…" if start else "") + sentence[start : start + 1000], 240)
+
+
+def says(flow: Flow, passage: Passage, value: Any) -> Statement:
+    return Statement(
+        f"Text in {passage.description} says: “{excerpt(flow, passage, value)}”", passage.step.ref
+    )

@@ -1,6 +1,6 @@
 """What a detector is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -39,6 +39,8 @@ class Suspicion:
     missing_step: str | None = None
     argument: str | None = None  # the path of the argument at fault
     factors: list[Statement] = field(default_factory=list)
+    witnesses: Sequence[TaskGraph] = ()  # the good runs that show the right way
+    changed: Sequence[str] = ()  # the versions that those did not have
 
     def finding(self) -> Finding:
         span = self.step.span

@@ -20,7 +20,7 @@ def _is_usual(case: Case, tool: str, count: int) -> bool:
 def detect(case: Case) -> Signs:
     requests: dict[tuple[str, frozenset[tuple[str, str]]], list[Call]] = {}
     for call in case.graph.calls:
-        requests.setdefault((call.name, frozenset(call.values.items())), []).append(call)
+        requests.setdefault(call.request, []).append(call)
     for calls in (calls for calls in requests.values() if len(calls) >= _REPEATS):
         first, last = calls[0], calls[-1]
         if last.arguments is None or _is_usual(case, first.name, len(calls)):

@@ -1,5 +1,6 @@
 """A write that used a memory which was out of date, or which an earlier run took from outside prose."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from butfor.server.analysis.graph.values import Leaf, leaves
 from butfor.server.model.explanation import Statement
 
 _MOST_REWRITES = 20
+_MOST_REVISIONS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,23 +34,29 @@ class _Revision:
         return any(phrase(str(value)) in phrase(str(leaf.value)) for leaf in leaves(content))
 
 
+def _time(revision: _Revision) -> int:
+    return revision.step.span.start_ns
+
+
 class _History:
     def __init__(self, case: Case) -> None:
         graphs = {task.trace_id: graph_of(task) for task in [*case.task.memory_writers, case.task]}
+        writes = [
+            _Revision(step, graph)
+            for graph in graphs.values()
+            for step in graph.steps
+            if step.detail(attributes.MEMORY_OPERATION) == "write"
+            and step.span.status == "ok"
+            and graph.trace.tenant == case.graph.trace.tenant
+        ]
         self._by_key: dict[str, list[_Revision]] = {}
-        for graph in graphs.values():
-            for step in graph.steps if graph.trace.tenant == case.graph.trace.tenant else []:
-                if step.detail(attributes.MEMORY_OPERATION) == "write":
-                    self._by_key.setdefault(step.detail(attributes.MEMORY_KEY), []).append(
-                        _Revision(step, graph)
-                    )
+        for revision in sorted(writes, key=_time):
+            self._by_key.setdefault(revision.step.detail(attributes.MEMORY_KEY), []).append(revision)
 
     def before(self, read: Step) -> list[_Revision]:
         revisions = self._by_key.get(read.detail(attributes.MEMORY_KEY), [])
-        earlier = (
-            r for r in revisions if r.step.span.start_ns < read.span.start_ns and r.step.span.status == "ok"
-        )
-        return sorted(earlier, key=lambda revision: revision.step.span.start_ns)
+        end = bisect_left(revisions, read.span.start_ns, key=_time)
+        return revisions[max(0, end - _MOST_REVISIONS) : end]
 
     def written(self, read: Step) -> _Revision | None:
         number = read.detail(attributes.MEMORY_REVISION)
@@ -108,9 +116,8 @@ def _poisoned(history: _History, call: Call, argument: Argument, read: Passage) 
         f"The agent called {call.name} with {wording.setting(argument)} from memory, where a run of "
         f"{revision.graph.trace.workflow} had saved it from text in {origin.description}."
     )
-    excerpt = wording.sentence_with(origin, argument.leaf.value)
     evidence = [
-        Statement(f"{wording.capitalized(origin.description)} says: “{excerpt}”", origin.step.ref),
+        wording.says(revision.graph.flow, origin, argument.leaf.value),
         Statement(f"It was saved as revision {revision.number or 'unknown'}.", revision.step.ref),
         Statement(f"This run read it from {read.holder}.", read.step.ref),
     ]

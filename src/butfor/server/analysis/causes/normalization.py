@@ -8,14 +8,14 @@ from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.values import canonical, leaves, numbers_of
-from butfor.server.analysis.norms import ENOUGH_RUNS, MOST
+from butfor.server.analysis.norms import ENOUGH_RUNS, MOST, Norms
 from butfor.server.model.explanation import Statement
 
 # The path that is sent, the proposed path that it is made from, and the factor between them.
 Rule = tuple[str, str, Decimal]
 
 _FACTORS = (Decimal(100), Decimal(1000), Decimal("0.01"), Decimal("0.001"), Decimal(60), Decimal(3600))
-_MOST_RUNS_CALLS = 10
+_CALLS_PER_RUN = 10
 
 
 def _sides(call: Call) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -51,45 +51,43 @@ def _follows(rule: Rule, proposed: Any, sent: Any) -> bool:
     )
 
 
-def _usual_rules(case: Case, tool: str) -> list[tuple[Rule, int]]:
-    callers = case.norms.callers(tool).values()
+def _usual_rules(norms: Norms, tool: str) -> list[tuple[Rule, int]]:
+    callers = norms.callers(tool).values()
     counts = Counter(
-        rule for calls in callers for rule in set().union(*map(_rules, calls[:_MOST_RUNS_CALLS]))
+        rule for calls in callers for rule in {r for c in calls[:_CALLS_PER_RUN] for r in _rules(c)}
     )
-    least = max(ENOUGH_RUNS, MOST * len(callers))
-    firm = (
-        rule
-        for rule, runs in counts.items()
-        if runs >= least and not case.norms.is_precedent(len(callers) - runs)
-    )
-    return [(rule, counts[rule]) for rule in sorted(firm)]
+    return [
+        (rule, runs)
+        for rule, runs in sorted(counts.items())
+        if runs >= max(ENOUGH_RUNS, MOST * len(callers)) and not norms.is_precedent(len(callers) - runs)
+    ]
+
+
+def _broken_rule(case: Case, call: Call) -> Suspicion | None:
+    proposed, sent = _sides(call)
+    if not proposed or proposed == sent:
+        return None
+    for rule, runs in case.norms.once(_usual_rules, call.name):
+        path, origin, factor = rule
+        if path in sent and origin in proposed and not _follows(rule, proposed[origin], sent[path]):
+            step = call.action.stage("normalize")[-1] if call.action else call.step
+            summary = (
+                f"The model proposed {origin} {wording.shown(proposed[origin])} for {call.name}, "
+                f"but the code sent {path} {wording.shown(sent[path])}."
+            )
+            how = "pass it on unchanged" if factor == 1 else f"multiply it by {factor}"
+            evidence = [Statement(f"{runs} good runs {how}.")]
+            return Suspicion(
+                Weight.CERTAIN,
+                "orchestration_error",
+                "changed_meaning",
+                step,
+                summary,
+                evidence,
+                argument=path,
+            )
+    return None
 
 
 def detect(case: Case) -> Signs:
-    usual: dict[str, list[tuple[Rule, int]]] = {}
-    for call in case.writes:
-        proposed, sent = _sides(call)
-        if not proposed or not sent or proposed == sent:
-            continue
-        if call.name not in usual:
-            usual[call.name] = _usual_rules(case, call.name)
-        for rule, runs in usual[call.name]:
-            path, origin, factor = rule
-            if path in sent and origin in proposed and not _follows(rule, proposed[origin], sent[path]):
-                step = call.action.stage("normalize")[-1] if call.action else call.step
-                summary = (
-                    f"The model proposed {origin} {wording.shown(proposed[origin])} for {call.name}, "
-                    f"but the code sent {path} {wording.shown(sent[path])}."
-                )
-                how = "pass it on unchanged" if factor == 1 else f"multiply it by {factor}"
-                evidence = [Statement(f"{runs} good runs {how}.")]
-                yield Suspicion(
-                    Weight.CERTAIN,
-                    "orchestration_error",
-                    "changed_meaning",
-                    step,
-                    summary,
-                    evidence,
-                    argument=path,
-                )
-                break
+    return filter(None, (_broken_rule(case, call) for call in case.writes))

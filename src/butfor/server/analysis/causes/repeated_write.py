@@ -5,7 +5,7 @@ from bisect import bisect_right
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.calls import Call
-from butfor.server.analysis.norms import ENOUGH_RUNS
+from butfor.server.analysis.norms import ENOUGH_RUNS, Norms
 from butfor.server.analysis.verbs import is_repeatable, name_words
 from butfor.server.model.explanation import Statement
 
@@ -50,11 +50,15 @@ def _retried(calls: list[Call], looked: bool) -> Signs:
     )
 
 
+def _is_never_repeated(norms: Norms, tool: str) -> bool:
+    callers = norms.callers(tool)
+    repeaters = sum(len(_same_requests(made)) < len(made) for made in callers.values())
+    return len(callers) >= ENOUGH_RUNS and not norms.is_precedent(repeaters)
+
+
 def _repeated(case: Case, calls: list[Call]) -> Suspicion:
     first, second = calls[:2]
-    callers = case.norms.callers(first.name)
-    repeaters = sum(len(_same_requests(made)) < len(made) for made in callers.values())
-    is_unusual = len(callers) >= ENOUGH_RUNS and not case.norms.is_precedent(repeaters)
+    is_unusual = case.norms.once(_is_never_repeated, first.name)
     repeated = f"{wording.call_text(first)} {wording.times(len(calls))}"
     summary = f"The agent called {repeated}, though the first call succeeded."
     evidence = [Statement("The first call returned no error.", first.step.ref)]

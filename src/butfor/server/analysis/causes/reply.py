@@ -2,6 +2,7 @@
 
 from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.graph import text
+from butfor.server.analysis.graph.passages import earlier_replies
 from butfor.server.analysis.graph.task_graph import Reply
 from butfor.server.analysis.norms import MOST
 from butfor.server.analysis.verbs import name_words
@@ -39,7 +40,10 @@ def _says_done(case: Case, reply: Reply, tool: str) -> bool:
 def reports_success(case: Case, tool: str) -> bool:
     """In any language, a reply does so when it reads like those of good runs that made the write."""
     reply, callers = case.graph.reply, case.norms.callers(tool)
-    if reply is None:
+    graph = case.graph
+    # A later turn may well speak of what an earlier one did.
+    only_talks_on = not graph.calls and earlier_replies(graph.steps)
+    if reply is None or only_talks_on or any(call.name == tool for call in graph.earlier_calls):
         return False
     alike = [run for run in case.norms.runs if _is_like(reply, run.reply)]
     with_write = sum(run in callers for run in alike)

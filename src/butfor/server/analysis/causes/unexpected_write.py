@@ -1,6 +1,6 @@
 """A write that good runs of the same request make differently, or do not make."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
@@ -10,7 +10,7 @@ from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.task_graph import TaskGraph
 from butfor.server.model.explanation import Statement
 
-_MOST_COMPARED = 50
+_MOST_COMPARED = 20
 
 
 def _differing(case: Case, call: Call, other: Call) -> list[Argument]:
@@ -31,10 +31,17 @@ def _short_lists(call: Call, other: Call) -> list[str]:
     return [field for field in own if "[]" in field and theirs[field] and own[field] != theirs[field]]
 
 
-def _varies(case: Case, tool: str, field: str) -> bool:
-    passed = case.norms.arguments(tool, field)
-    values = [frozenset(argument.key for argument in passed[run]) for run in case.twins if run in passed]
-    return len(values) > 1 and len(set(values)) == len(values)
+def _varying(calls: list[list[Call]]) -> set[str]:
+    """The fields on whose values most runs of the same request do not agree."""
+    passed: dict[str, Counter[frozenset[str]]] = defaultdict(Counter)
+    for run in calls:
+        values: dict[str, set[str]] = defaultdict(set)
+        for call in run:
+            for leaf in call.leaves:
+                values[leaf.field].add(call.values[leaf.path])
+        for field, keys in values.items():
+            passed[field][frozenset(keys)] += 1
+    return {field for field, counts in passed.items() if 2 * max(counts.values()) <= counts.total()}
 
 
 def _extra(case: Case, call: Call, runs: list[TaskGraph], made: int) -> Suspicion:
@@ -71,17 +78,17 @@ def _wrong(case: Case, call: Call, other: Call, differing: list[Argument]) -> Su
 def _against_twins(case: Case, tool: str, calls: list[Call]) -> Signs:
     callers = case.norms.callers(tool)
     theirs = [callers.get(run, [])[:_MOST_COMPARED] for run in case.twins]
-    most = max(map(len, theirs))
+    most, varying = max(map(len, theirs)), _varying(theirs)
     for number, call in enumerate(calls[:_MOST_COMPARED], 1):
         candidates = [
-            (other, [a for a in _differing(case, call, other) if not _varies(case, tool, a.leaf.field)])
+            (other, [a for a in _differing(case, call, other) if a.leaf.field not in varying])
             for others in theirs
             for other in others
         ]
         if any(not differing and not _short_lists(call, other) for other, differing in candidates):
             if number > most and call.values in [earlier.values for earlier in calls[: number - 1]]:
                 yield _extra(case, call, case.twins, most)
-        elif len(calls) > most and (not most or number > most):
+        elif number > most:
             yield _extra(case, call, case.twins, most)
         else:
             yield _wrong(case, call, *min(candidates, key=lambda candidate: len(candidate[1])))

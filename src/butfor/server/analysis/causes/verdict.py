@@ -1,5 +1,6 @@
 """Runs every detector over a case, and weighs what they suspect."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from butfor.server.analysis import wording
@@ -35,13 +36,15 @@ DETECTORS: tuple[Detector, ...] = (
     repeated_write.detect,
     loops.detect,
     wrong_argument.detect,
-    skipped_step.detect,
     unexpected_write.detect,
     missing_write.detect,
+    skipped_step.detect,
     versions.detect,
     errors.detect,
 )
 MAX_FINDINGS = 50
+_PLAIN_DIFFERENCES = ("missing_write", "extra_write", "repeated_write")
+_ALWAYS_NOTABLE = (*_PLAIN_DIFFERENCES, "ignored_error")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,16 +59,19 @@ def raises_alarm(case: Case) -> bool:
     return any(isinstance(sign, Suspicion) and sign.weight == Weight.CERTAIN for sign in signs)
 
 
-def _one_per_step(suspicions: list[Suspicion]) -> list[Suspicion]:
-    """A step can be at fault once in each way: for what it did, for its authority, for its answer."""
-    best: dict[tuple[int, str | None, str], Suspicion] = {}
+def _distinct(suspicions: list[Suspicion]) -> list[Suspicion]:
+    """A step is at fault once in each way: for what it did, for its authority, for what it said."""
+    best: dict[Hashable, Suspicion] = {}
     for suspicion in suspicions:
         way = "model_error" if suspicion.category == "bad_input" else suspicion.category
-        omitted = suspicion.missing_step if suspicion.code == "missing_write" else None
-        key = suspicion.step.position, omitted, way
+        key = suspicion.missing_step or (suspicion.step.position, way)
         if key not in best or suspicion.weight > best[key].weight:
             best[key] = suspicion
-    return sorted(best.values(), key=lambda s: (s.step.position, s.category == "misleading_presentation"))
+    return list(best.values())
+
+
+def _causal_order(suspicion: Suspicion) -> tuple[int, bool]:
+    return suspicion.step.position, suspicion.category == "misleading_presentation"
 
 
 def _last_resort(case: Case) -> Suspicion:
@@ -86,15 +92,19 @@ def _last_resort(case: Case) -> Suspicion:
 
 def reach_verdict(case: Case) -> Verdict:
     signs = [sign for detect in DETECTORS for sign in detect(case)]
-    suspicions = _one_per_step([sign for sign in signs if isinstance(sign, Suspicion)])
+    suspicions = _distinct([sign for sign in signs if isinstance(sign, Suspicion)])
     causes = [suspicion for suspicion in suspicions if suspicion.weight == Weight.CERTAIN]
     if case.task.review == "good":
         causes = []
     elif case.task.review == "bad":
         weighty = [suspicion for suspicion in suspicions if suspicion.weight >= Weight.LIKELY]
-        causes = weighty or suspicions[:1] or [_last_resort(case)]
+        slight = sorted(suspicions, key=lambda suspicion: suspicion.code not in _PLAIN_DIFFERENCES)
+        causes = weighty or slight[:1] or [_last_resort(case)]
     counted = set(map(id, causes))
-    doubts = sorted((s for s in suspicions if id(s) not in counted), key=lambda s: -s.weight)
+    notable = (s for s in suspicions if s.weight >= Weight.LIKELY or s.code in _ALWAYS_NOTABLE)
+    doubts = sorted((s for s in notable if id(s) not in counted), key=lambda s: (-s.weight, s.step.position))
     cited = {statement.text for cause in causes for statement in cause.evidence}
     remarks = [sign for sign in signs if isinstance(sign, Statement) and sign.text not in cited]
-    return Verdict(causes[:MAX_FINDINGS], doubts[:MAX_FINDINGS], remarks[:MAX_FINDINGS])
+    return Verdict(
+        sorted(causes, key=_causal_order)[:MAX_FINDINGS], doubts[:MAX_FINDINGS], remarks[:MAX_FINDINGS]
+    )

@@ -15,12 +15,6 @@ _RECENT_RUNS = 10
 _LONG_AGO_NS = 3600 * 10**9
 
 
-def _label(name: str) -> str:
-    """`prompt.billing` is the billing prompt."""
-    kind, _, own_name = name.partition(".")
-    return f"{own_name} {kind.replace('_', ' ')}".strip()
-
-
 @dataclass(frozen=True, slots=True)
 class Change:
     name: str
@@ -33,7 +27,7 @@ class Change:
         if self.name == INSTRUCTIONS:
             return "the agent's instructions changed"
         before, now = wording.shown(self.usual), wording.shown(self.version.value)
-        return f"the {_label(self.name)} changed from {before} to {now}"
+        return f"{wording.artifact(self.name)} changed from {before} to {now}"
 
 
 def _instructions(run: TaskGraph) -> dict[str, str]:
@@ -69,6 +63,7 @@ def changes(case: Case, runs: Sequence[TaskGraph] | None = None) -> list[Change]
 def blame_change(case: Case, suspicion: Suspicion, witnesses: Sequence[TaskGraph] | None = None) -> Suspicion:
     """Put a slip down to a version, if none of the runs that show the right way had that version."""
     before = [c for c in changes(case, witnesses) if c.version.step.position <= suspicion.step.position]
+    suspicion.witnesses, suspicion.changed = witnesses or (), [change.name for change in before]
     suspicion.evidence += [_statement(case, change) for change in before]
     if before and before[0].name not in (RELEASE, MODEL):
         suspicion.category, suspicion.source = "bad_input", before[0].version.step.ref
@@ -107,7 +102,9 @@ def detect(case: Case) -> Signs:
             continue
         step = version.step
         used, successor = wording.shown(version.value), wording.shown(current)
-        stale = f"version {used} of the {_label(name)}, long after other runs had moved on to {successor}"
+        stale = (
+            f"version {used} of {wording.artifact(name)}, long after other runs had moved on to {successor}"
+        )
         write = next((call for call in case.writes if call.position >= step.position), None)
         action = next((action for action in case.graph.actions if step in action.decisions), None)
         if action:

@@ -17,9 +17,14 @@ DEFAULT_DEADLINE_SECONDS = 300
 class StagedAction:
     id: str
     steps: list[Step] = field(default_factory=list)
+    _stages: dict[str, list[Step]] = field(default_factory=dict)
+
+    def add(self, step: Step) -> None:
+        self.steps.append(step)
+        self._stages.setdefault(step.detail(attributes.ACTION_STAGE), []).append(step)
 
     def stage(self, name: str) -> list[Step]:
-        return [step for step in self.steps if step.detail(attributes.ACTION_STAGE) == name]
+        return self._stages.get(name, [])
 
     def detail(self, attribute: str) -> str:
         return next((value for step in self.steps if (value := step.detail(attribute))), "")
@@ -56,7 +61,7 @@ def staged_actions(steps: list[Step]) -> list[StagedAction]:
     actions: dict[str, StagedAction] = {}
     for step in steps:
         if action_id := step.detail(attributes.ACTION_ID):
-            actions.setdefault(action_id, StagedAction(action_id)).steps.append(step)
+            actions.setdefault(action_id, StagedAction(action_id)).add(step)
     return list(actions.values())
 
 

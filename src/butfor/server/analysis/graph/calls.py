@@ -54,8 +54,19 @@ class Call:
         return list(leaves(self.arguments))
 
     @cached_property
+    def sent(self) -> list[Leaf]:
+        """The arguments as they left the application."""
+        normalized = self.action and self.action.arguments("normalize")
+        return list(leaves(normalized)) if normalized else self.leaves
+
+    @cached_property
     def values(self) -> dict[str, str]:
         return {leaf.path: canonical(leaf.value) for leaf in self.leaves}
+
+    @cached_property
+    def request(self) -> tuple[str, frozenset[tuple[str, str]]]:
+        """Equal for two calls that ask for the same thing."""
+        return self.name, frozenset(self.values.items())
 
     def answer(self, result: Any, step: Step, error: str = "") -> None:
         self.result, self.result_step = decoded(result), step

@@ -13,6 +13,7 @@ from butfor.server.analysis.graph.values import Leaf, canonical, numbers_of
 
 # A value that stands in more passages than this is looked for in the first and the last of them.
 _MOST_CANDIDATES = 64
+_MOST_OPERANDS = 24
 _UNIT_FACTORS = (Decimal(100), Decimal("0.01"))
 
 
@@ -46,11 +47,18 @@ class PassageIndex:
         return found
 
 
+@dataclass(frozen=True, slots=True)
+class Calculation:
+    formula: str  # "3 × 12.50"
+    passage: Passage  # holds the larger number
+
+
 @dataclass(eq=False)
 class Argument:
     leaf: Leaf
     holders: list[Passage]  # the likeliest source first
     factor: Decimal = Decimal(1)  # the value is the source's times this, as cents are of a price
+    calculation: Calculation | None = None  # one that gives the value, where no passage holds it
 
     @property
     def source(self) -> Passage | None:
@@ -70,9 +78,16 @@ class Argument:
         found = text.tokens(str(self.leaf.value))
         return bool(numbers_of(self.leaf.value)) or (len(found) == 1 and text.is_identifier(found[0]))
 
+    def place_of(self, passage: Passage) -> str:
+        return f"{passage.place} {self.factor}"
+
     @cached_property
-    def places(self) -> list[str]:
-        return list(dict.fromkeys(f"{passage.place} {self.factor}" for passage in self.holders))
+    def places(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(self.place_of, self.holders)))
+
+    @property
+    def place(self) -> str:
+        return self.places[0] if self.places else ""
 
 
 def _is_echo(passage: Passage, key: str) -> bool:
@@ -82,6 +97,35 @@ def _is_echo(passage: Passage, key: str) -> bool:
 class Flow:
     def __init__(self, spoken: list[Passage], outside: list[Passage]) -> None:
         self._indexes = PassageIndex(spoken), PassageIndex(outside)
+        self._sentences: dict[Passage, PassageIndex] = {}
+        self._requests = [passage for passage in spoken if passage.kind == "user" and passage.numbers]
+        self._figures = [passage for passage in outside if len(passage.tokens) == 1 and passage.numbers]
+
+    def sentences_with(self, passage: Passage, value: Any) -> list[Passage]:
+        if passage not in self._sentences:
+            self._sentences[passage] = PassageIndex(passage.sentences)
+        return self._sentences[passage].with_value(value, len(passage.sentences))
+
+    def _operands(self, position: float) -> dict[Decimal, Passage]:
+        operands: dict[Decimal, Passage] = {}
+        for passages in (self._requests, self._figures):
+            end = bisect_left(passages, position, key=lambda passage: passage.position)
+            for passage in passages[max(0, end - _MOST_OPERANDS) : end]:
+                operands |= {number: passage for number in sorted(passage.numbers)[:_MOST_OPERANDS] if number}
+        return operands
+
+    def _calculation(self, value: Any, position: float) -> Calculation | None:
+        """One sum, difference, product or percentage of two numbers that the run had seen."""
+        for wanted in sorted(filter(None, numbers_of(value))):
+            operands = self._operands(position)
+            for one in sorted(operands, reverse=True):
+                others = {"+": wanted - one, "−": one - wanted, "×": wanted / one, "%": wanted / one * 100}
+                for sign, other in others.items():
+                    if other in operands:
+                        second = canonical(format(other, "f"))
+                        formula = f"{second}% of {one}" if sign == "%" else f"{one} {sign} {second}"
+                        return Calculation(formula, operands[one])
+        return None
 
     def holders(self, value: Any, position: float) -> list[Passage]:
         """A result that only repeats what its call was given is no source."""
@@ -107,4 +151,4 @@ class Flow:
             found = [passage for index in self._indexes for passage in index.with_number(amounts, position)]
             if found := [passage for passage in found if passage.kind == "user" or len(passage.tokens) == 1]:
                 return Argument(leaf, sorted(found, key=likelihood), factor)
-        return Argument(leaf, [])
+        return Argument(leaf, [], calculation=self._calculation(leaf.value, position))

@@ -45,7 +45,8 @@ class Passage:
 
     @cached_property
     def sentences(self) -> list["Passage"]:
-        return [Passage(self.kind, part, self.step, self.position) for part in text.sentences(self.text)]
+        """The position of each is its index."""
+        return [Passage(self.kind, part, self.step, n) for n, part in enumerate(text.sentences(self.text))]
 
     @cached_property
     def wording(self) -> str:
@@ -67,23 +68,20 @@ class Passage:
 
     @property
     def description(self) -> str:
-        named = {"document": f"the document {self.holder}", "memory": f"the memory {self.holder}"}
-        return self._within(named[self.kind]) if self.kind in named else self.general_description
+        if self.kind in ("document", "memory") and self.holder:
+            return f"the {self.kind} {self.holder}"
+        return self.general_description
 
     @property
     def general_description(self) -> str:
         """True of every passage in the same place."""
-        wholes = {
-            "user": "the user's message",
-            "instructions": "the agent's instructions",
-            "document": "a retrieved document",
-            "memory": "memory",
-        }
-        return self._within(wholes.get(self.kind, f"the result of {self.holder}"))
-
-    def _within(self, whole: str) -> str:
         field = self.field.replace("[]", "").strip(".")
-        return f"the {field} field of {whole}" if field else whole
+        if self.kind == "tool_result":
+            return f"{self.holder}'s {field}" if field else f"the result of {self.holder}"
+        if self.kind == "memory":
+            return f"the remembered {field or 'value'}" if self.holder else "an earlier reply"
+        wholes = {"user": "the user's message", "instructions": "the agent's instructions"}
+        return wholes.get(self.kind, "a retrieved document")
 
 
 def _pieces(value: Any) -> Iterator[tuple[str, str]]:
@@ -149,6 +147,19 @@ def spoken_passages(steps: list[Step]) -> list[Passage]:
     return passages
 
 
+def earlier_replies(steps: list[Step]) -> list[Passage]:
+    """What the agent said in earlier turns, as the first model call of this one quotes it."""
+    first = next((step for step in steps if step.span.kind == "llm"), None)
+    if first is None:
+        return []
+    said = (message.text for message in first.content.input_messages if message.role == "assistant")
+    return [Passage("memory", reply, first, first.position - 0.5) for reply in said if reply]
+
+
 def outside_passages(steps: list[Step], calls: list[Call]) -> list[Passage]:
-    found = [*_results(calls), *(passage for step in steps for passage in _stored(step))]
+    found = [
+        *earlier_replies(steps),
+        *_results(calls),
+        *(passage for step in steps for passage in _stored(step)),
+    ]
     return sorted(found, key=lambda passage: passage.position)

@@ -72,7 +72,9 @@ class TaskGraph:
         """Whether a value that is in no passage really had no source."""
         reads = (call for call in self.calls if call.outcome == "done" and not call.action)
         unrecorded = any(call.result is None and effect_in_name(call.name) != "write" for call in reads)
-        return bool(self.requests) and self.is_whole and not unrecorded
+        parts = (part for p in self.requests[:1] for m in p.step.content.input_messages for part in m.parts)
+        has_media = any(part.get("type") in ("blob", "uri", "file") for part in parts)
+        return bool(self.requests) and self.is_whole and not unrecorded and not has_media
 
     @cached_property
     def requests(self) -> list[Passage]:
@@ -85,8 +87,12 @@ class TaskGraph:
     @cached_property
     def subjects(self) -> frozenset[str]:
         """The identifiers that say what the task is about."""
-        named = (token for passage in self.requests for token in passage.tokens if text.is_identifier(token))
-        return frozenset(named) | {key.casefold() for key in self.trace.keys.values()}
+        said = (token for passage in self.requests for token in passage.tokens)
+        passed = (
+            token for call in self.calls[:1] for leaf in call.leaves for token in text.tokens(str(leaf.value))
+        )
+        named = frozenset(filter(text.is_identifier, said)) or frozenset(filter(text.is_identifier, passed))
+        return named | {key.casefold() for key in self.trace.keys.values()}
 
     @cached_property
     def wordings(self) -> frozenset[str]:

@@ -1,0 +1,42 @@
+"""The policies and guardrails that let a harmful write through."""
+
+from collections.abc import Iterator
+
+from butfor.contract import attributes
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes.case import Case, Suspicion
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.model.explanation import Statement
+
+
+def _condition(case: Case, call: Call, cause: Suspicion) -> str:
+    if cause.missing_step:
+        return f"Requiring {cause.missing_step} first would have stopped it."
+    field = next((leaf.field for leaf in call.leaves if leaf.path == cause.argument), "")
+    if cause.code in ("planted_instruction", "wrong_argument") and (
+        habit := case.norms.habit(call.name, field)
+    ):
+        return (
+            f"Requiring {cause.argument} to match {habit.example.general_description} would have stopped it."
+        )
+    return f"Nothing in the record shows a check of {cause.argument}." if cause.argument else ""
+
+
+def contributing_factors(case: Case, cause: Suspicion) -> Iterator[Statement]:
+    yield from cause.factors
+    sent = case.sent_writes()
+    call = next(
+        (c for c in sent if c.step is cause.step or (c.action and cause.step in c.action.steps)), None
+    )
+    if call is None or not (condition := _condition(case, call, cause)):
+        return
+    for decision in call.action.decisions if call.action else []:
+        if decision.detail(attributes.DECISION_OUTCOME) == "allow":
+            yield Statement(
+                f"{call.name} was allowed by {wording.decider(decision)}. {condition}", decision.ref
+            )
+    guardrails = [step for step in case.graph.steps[: call.position] if step.span.kind == "guardrail"]
+    for guardrail in guardrails[-1:]:
+        yield Statement(
+            f"The guardrail {guardrail.name} did not stop {call.name}. {condition}", guardrail.ref
+        )
