@@ -26,7 +26,7 @@ from butfor.server.investigation.run_lists import RunLists
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.traces import Traces
 from butfor.server.settings import Settings
-from butfor.server.store.errors import StoreUnavailable, UnusableFolder
+from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.stores import Stores
 
 logger = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def serve(**given: Any) -> None:
             _listen(settings.host, settings.grpc_port, "--grpc-port").close()
         try:
             services = _open(settings, stack)
-        except (UnusableFolder, StoreUnavailable) as error:
+        except (UnusableFolderError, StoreUnavailableError) as error:
             raise CannotStart(str(error)) from error
         # Ingest makes millions of short-lived objects and no cycles; looking for them would cost a fifth.
         gc.freeze()
@@ -129,7 +129,7 @@ async def _serve(settings: Settings, services: Services, listener: socket.socket
         timeout_keep_alive=75,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
-    # Uvicorn raises the signal again once it has drained, which would end the process before the stores close.
+    # Uvicorn raises the signal again once it has drained. That must not stop the stores from closing.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: None)
     try:

@@ -10,7 +10,7 @@ import grpc
 from butfor.server import otlp
 from butfor.server.access.keys import UnauthenticatedError
 from butfor.server.api.services import Services
-from butfor.server.ingest.receiver import Export, Refused
+from butfor.server.ingest.receiver import Export, RefusedError
 from butfor.server.otlp.replies import Signal
 
 logger = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ async def _export(
         rejections = await services.receiver.receive(services.gate.scope(headers), export)
     except UnauthenticatedError as error:
         await context.abort(grpc.StatusCode.UNAUTHENTICATED, str(error))
-    except Refused as error:
+    except RefusedError as error:
         await context.abort(_CODES.get(error.status, grpc.StatusCode.INVALID_ARGUMENT), str(error))
     except Exception:
         logger.exception("An export failed")

@@ -13,7 +13,7 @@ from butfor.server import otlp
 from butfor.server.access.keys import UnauthenticatedError
 from butfor.server.api.problems import RETRY_SOON
 from butfor.server.api.services import Services
-from butfor.server.ingest.receiver import Export, Refused
+from butfor.server.ingest.receiver import Export, RefusedError
 from butfor.server.otlp.replies import Signal
 
 logger = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ async def _export(request: Request) -> Response:
         rejections = await services.receiver.receive(services.gate.scope(headers), export)
     except UnauthenticatedError as error:
         status, message = 401, str(error)
-    except Refused as error:
+    except RefusedError as error:
         status, message = error.status, str(error)
     except ClientDisconnect:
         return Response(status_code=400)

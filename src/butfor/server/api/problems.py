@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from butfor.server.access.keys import UnauthenticatedError
 from butfor.server.api.replies import JsonReply
 from butfor.server.investigation.errors import BadQuestionError, FilterError, NotFoundError
-from butfor.server.store.errors import StoreUnavailable
+from butfor.server.store.errors import StoreUnavailableError
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ async def _answer(_: Request, error: Exception) -> Response:
             return problem(404, str(error))
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
-        case StoreUnavailable():
+        case StoreUnavailableError():
             logger.warning("%s", error.__cause__ or error)
             return problem(503, f"{error}.", RETRY_SOON)
         case _:
@@ -59,5 +59,5 @@ async def _answer(_: Request, error: Exception) -> Response:
 
 def answer_errors_as_problems(app: FastAPI) -> None:
     known = (BadQuestionError, RequestValidationError, UnauthenticatedError, NotFoundError, HTTPException)
-    for error_type in (*known, StoreUnavailable, Exception):
+    for error_type in (*known, StoreUnavailableError, Exception):
         app.add_exception_handler(error_type, _answer)

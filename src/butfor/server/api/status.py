@@ -17,7 +17,7 @@ from butfor.server.investigation import filter_language
 from butfor.server.investigation.explanations import MAX_NAMED_BASELINES
 from butfor.server.investigation.task_members import MAX_TASK_TRACES
 from butfor.server.model.time import moment
-from butfor.server.store.errors import StoreUnavailable
+from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.folder import DiskUse
 from butfor.server.store.run_statistics import Sender
 from butfor.server.store.search import MAX_SEARCH_CHARACTERS
@@ -72,7 +72,7 @@ def _store_error(services: Services) -> str | None:
     stores = services.stores
     try:
         stores.writer.require_room()
-    except StoreUnavailable as error:
+    except StoreUnavailableError as error:
         return f"{error}."
     if stores.writer.error:
         return f"{stores.writer.error}."

@@ -60,7 +60,7 @@ def get_matches(trace_id: HexId, q: SearchText, scope: Scoped, services: Served)
 
 @router.get("/traces/{trace_id}/explanation", response_model=Explanation)
 def get_explanation(trace_id: HexId, baseline: BaselineIds, scope: Scoped, services: Served) -> Response:
-    """Why the trace's task went as it did, against the runs named or else against good runs of its workflow."""
+    """Why the trace's task went as it did, against the runs named or else good runs of its workflow."""
     return JsonReply(services.explanations.explain(scope, trace_id, baseline))
 
 

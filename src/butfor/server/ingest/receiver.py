@@ -12,7 +12,7 @@ from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.refusals import Refusals
 from butfor.server.model.scope import Scope
 from butfor.server.otlp.replies import Signal
-from butfor.server.store.errors import StoreUnavailable
+from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.writer import SpanWriter
 
 MAX_PENDING_BYTES = 96 * 2**20
@@ -25,7 +25,7 @@ class OverloadedError(Exception):
     pass
 
 
-class Refused(Exception):  # noqa: N818
+class RefusedError(Exception):
     def __init__(self, status: HTTPStatus, message: str) -> None:
         super().__init__(message)
         self.status = status
@@ -36,7 +36,7 @@ _REFUSALS: dict[type[Exception], tuple[HTTPStatus, str]] = {
     otlp.TooLarge: (HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "A request was over a limit"),
     otlp.Unsupported: (HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "A request had an unknown encoding"),
     OverloadedError: (HTTPStatus.SERVICE_UNAVAILABLE, "A sender was asked to retry: too much was waiting"),
-    StoreUnavailable: (HTTPStatus.SERVICE_UNAVAILABLE, "A sender was asked to retry: the store failed"),
+    StoreUnavailableError: (HTTPStatus.SERVICE_UNAVAILABLE, "A sender was asked to retry: the store failed"),
 }
 
 
@@ -69,13 +69,13 @@ class Receiver:
         self._large_lane = ThreadPoolExecutor(1, "butfor-large-requests")
 
     async def receive(self, scope: Scope, export: Export) -> list[otlp.Rejection]:
-        """Returns once all but the rejected records are durable and readable. Raises Refused."""
+        """Returns once all but the rejected records are durable and readable. Raises RefusedError."""
         try:
             rejections = await self._receive(scope, export)
         except tuple(_REFUSALS) as error:
             status, reason = _REFUSALS[type(error)]
             self.refusals.note(scope, reason, str(error))
-            raise Refused(status, str(error)) from error
+            raise RefusedError(status, str(error)) from error
         examples = {rejection.reason: rejection.example for rejection in rejections}
         for reason, count in Counter(rejection.reason for rejection in rejections).items():
             self.refusals.note(scope, f"A record was refused: {reason}", examples[reason], count)
@@ -129,7 +129,7 @@ class Receiver:
             async with asyncio.timeout(allowed):
                 await asyncio.wrap_future(self._writer.write(scope, rows))
         except TimeoutError:
-            raise StoreUnavailable(f"The span store did not answer in {allowed:.0f} seconds") from None
+            raise StoreUnavailableError(f"The span store did not answer in {allowed:.0f} seconds") from None
 
     def close(self) -> None:
         self._small_lane.shutdown()

@@ -43,8 +43,15 @@ QUOTED: /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/s
 %ignore /\s+/
 """
 _OPERATORS: dict[str, tuple[Operator, bool]] = {
-    "=": ("=", False), "==": ("=", False), "!=": ("=", True), "~": ("~", False), "!~": ("~", True),
-    "<": ("<", False), "<=": ("<=", False), ">": (">", False), ">=": (">=", False),
+    "=": ("=", False),
+    "==": ("=", False),
+    "!=": ("=", True),
+    "~": ("~", False),
+    "!~": ("~", True),
+    "<": ("<", False),
+    "<=": ("<=", False),
+    ">": (">", False),
+    ">=": (">=", False),
 }
 _CHOICES = {"status": ("ok", "error", "paused"), "review": ("good", "bad", "none")}
 _MILLISECONDS = {"ms": 1, "s": 1e3, "m": 60e3, "min": 60e3, "h": 3600e3, "d": 86400e3, "w": 604800e3}

@@ -9,7 +9,7 @@ from butfor.server.investigation.summaries import summarise
 from butfor.server.investigation.traces import Traces, assemble_stored
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
-from butfor.server.store.errors import StoreUnavailable
+from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.runs import RunRow
 from butfor.server.store.stores import Stores
 
@@ -46,7 +46,7 @@ class RunIndex:
         self._thread.join()
 
     def catch_up(self, scope: Scope) -> float:
-        """Bring the table up to date unless that would take long. Gives the seconds that it still trails by."""
+        """Bring the table up to date unless that would take long. Gives its lag in seconds."""
         project = Scope(scope.project, "admin")
         through_ns = self._stores.writer.committed_through(project)
         if self._cursors.get(project, _INDEXED) >= through_ns and not self._is_redoing(project):
@@ -58,7 +58,7 @@ class RunIndex:
                     pass
                 self._redo_if_short(project)
                 return 0
-            except StoreUnavailable:  # a full disk must not stop reading
+            except StoreUnavailableError:  # a full disk must not stop reading
                 logger.debug("The run list could not be brought up to date", exc_info=True)
         return max((time.time_ns() - backlog.oldest_ns) / SECOND, 0.001) if backlog.rows else 0
 
@@ -128,7 +128,7 @@ class RunIndex:
             try:
                 for project_id in self._stores.records.project_ids():
                     self._work_through(Scope(project_id, "admin"))
-            except StoreUnavailable as error:
+            except StoreUnavailableError as error:
                 logger.warning("The run list is not being updated. %s", error)
                 committed.set()
                 self._stopping.wait(10)

@@ -148,7 +148,7 @@ class Neighbourhood:
 
 
 def _lent(spans: list[Span], anchors: set[str], identity: _Identity) -> list[Span]:
-    """The anchors that do not belong to another task, and what lies below them and is tied to nothing else."""
+    """The anchors that belong to no other task, and what lies below them and is tied to nothing else."""
     known = {span.span_id for span in spans}
     children: dict[str, list[Span]] = defaultdict(list)
     for span in spans:

@@ -123,7 +123,7 @@ class Traces:
 
 
 def _neighbourhood(trace: Trace, place: int) -> set[str]:
-    """The spans whose content may complete that of one: its duplicates and, for a tool, the calls around it."""
+    """The spans that may complete one's content: its duplicates and, for a tool, the calls around it."""
     span = trace.nodes[place].span
     wanted = {span.span_id}
     if span.kind == "tool":

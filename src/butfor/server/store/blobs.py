@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from butfor.server.model.scope import Scope
-from butfor.server.store.errors import StoreUnavailable
+from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.folder import DataFolder, sync_folder, write_durably
 
 
@@ -36,7 +36,7 @@ class BlobStore:
             if not path.exists():
                 write_durably(path, zlib.compress(stored, 1), self._folder.scratch)
         except OSError as error:
-            raise StoreUnavailable(f"A large body could not be stored: {error.strerror}") from error
+            raise StoreUnavailableError(f"A large body could not be stored: {error.strerror}") from error
         return blob_id
 
     def get(self, scope: Scope, blob_id: str) -> Blob | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from butfor.server.store import schema
-from butfor.server.store.errors import StoreUnavailable, UnusableFolder
+from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.folder import DataFolder
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Engine:
             client.database = schema.DATABASE
             self.version = str(client.server_version)
         except Exception as error:
-            raise UnusableFolder(f"The span store in {folder.engine} does not open: {error}") from error
+            raise UnusableFolderError(f"The span store in {folder.engine} does not open: {error}") from error
         self._idle.put(client)
 
     def _connect(self, database: str | None) -> "Client":
@@ -71,9 +71,9 @@ class Engine:
                 self._idle.put(client)
         except ClickHouseError as error:
             # The engine's own message may quote stored values, so it goes to the log alone.
-            raise StoreUnavailable(f"The span store failed: {getattr(error, 'name', None)}") from error
+            raise StoreUnavailableError(f"The span store failed: {getattr(error, 'name', None)}") from error
         except OSError as error:
-            raise StoreUnavailable(f"The span store failed: {error.strerror}") from error
+            raise StoreUnavailableError(f"The span store failed: {error.strerror}") from error
 
     def rows(self, sql: str, parameters: Parameters) -> Sequence[Sequence[Any]]:
         with self._client() as client:

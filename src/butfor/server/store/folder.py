@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from butfor.server.store.errors import UnusableFolder
+from butfor.server.store.errors import UnusableFolderError
 
 FORMAT = 1
 
@@ -65,9 +65,11 @@ class DataFolder:
         try:
             self._open()
         except Timeout:
-            raise UnusableFolder(f"Another Butfor server is using {self.path}.") from None
+            raise UnusableFolderError(f"Another Butfor server is using {self.path}.") from None
         except OSError as error:
-            raise UnusableFolder(f"Cannot use {self.path} as the data folder: {error.strerror}.") from None
+            raise UnusableFolderError(
+                f"Cannot use {self.path} as the data folder: {error.strerror}."
+            ) from None
 
     def _open(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -76,9 +78,11 @@ class DataFolder:
         ours = Manifest(FORMAT, version("chdb-core"))
         found = self._read_manifest()
         if found and found.format > ours.format:
-            raise UnusableFolder(f"{self.path} was written by a newer Butfor. Upgrade Butfor to open it.")
+            raise UnusableFolderError(
+                f"{self.path} was written by a newer Butfor. Upgrade Butfor to open it."
+            )
         if found and _release(found.engine) > _release(ours.engine):
-            raise UnusableFolder(
+            raise UnusableFolderError(
                 f"{self.path} was written by chdb-core {found.engine}, and {ours.engine} would hide its "
                 f"data. Install chdb-core {found.engine} or later."
             )
@@ -93,7 +97,7 @@ class DataFolder:
             return
         for place in (self.engine, self.records, self.blobs, self.scratch):
             if place.exists():
-                raise UnusableFolder(
+                raise UnusableFolderError(
                     f"{self.path} holds {place.name} but no {self._manifest.name}, so it may not be "
                     "Butfor's. Choose an empty folder."
                 )
@@ -105,7 +109,7 @@ class DataFolder:
             fields = json.loads(self._manifest.read_bytes())
             return Manifest(int(fields["format"]), str(fields["engine"]))
         except (ValueError, TypeError, KeyError):
-            raise UnusableFolder(f"{self._manifest} is damaged. Restore it from a backup.") from None
+            raise UnusableFolderError(f"{self._manifest} is damaged. Restore it from a backup.") from None
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.path).free

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from butfor.server.model.scope import Scope
 from butfor.server.store import tables
-from butfor.server.store.errors import StoreUnavailable, UnusableFolder
+from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 
 REVISION = "0001"
 DEFAULT_PROJECT = "default"
@@ -50,7 +50,7 @@ def _bring_up_to_date(connection: Connection) -> None:
         )
         connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": REVISION})
     elif (found := connection.scalar(text("SELECT version_num FROM alembic_version"))) > REVISION:
-        raise UnusableFolder("The records were written by a newer Butfor. Upgrade Butfor to open them.")
+        raise UnusableFolderError("The records were written by a newer Butfor. Upgrade Butfor to open them.")
     elif found != REVISION:
         migrate(connection)
 
@@ -64,8 +64,8 @@ class Records:
                 _bring_up_to_date(connection)
                 default = {"id": DEFAULT_PROJECT, "name": "Default", "created_ns": time.time_ns()}
                 connection.execute(insert(tables.projects).values(default).on_conflict_do_nothing())
-        except StoreUnavailable as error:
-            raise UnusableFolder(f"{path} does not open. {error}") from error
+        except StoreUnavailableError as error:
+            raise UnusableFolderError(f"{path} does not open. {error}") from error
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -73,7 +73,7 @@ class Records:
             with self._engine.connect() as connection:
                 yield connection
         except DBAPIError as error:
-            raise StoreUnavailable(f"The record store failed: {error.orig}") from error
+            raise StoreUnavailableError(f"The record store failed: {error.orig}") from error
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:

@@ -115,7 +115,8 @@ class RunStatistics:
     def tools(self, scope: Scope, limit: int) -> list[ToolUse]:
         query = Query(self._engine, scope)
         found = query.rows(
-            "SELECT arrayJoin(tools) AS tool, argMaxIf(tool_effects[tool], start_ns, mapContains(tool_effects, tool)), "
+            "SELECT arrayJoin(tools) AS tool, "
+            "argMaxIf(tool_effects[tool], start_ns, mapContains(tool_effects, tool)), "
             f"count() AS uses {query.runs()} GROUP BY tool ORDER BY uses DESC, tool LIMIT {limit:d}"
         )
         return [ToolUse(name, annotated or None, runs) for name, annotated, runs in found]

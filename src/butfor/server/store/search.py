@@ -21,7 +21,7 @@ class Hit:
 
 
 def matches(query: Query, text: str) -> str:
-    """A condition on the table `spans`: the text is one of the span's ids, or all its terms are in the span."""
+    """A condition on a span: the text is one of its ids, or all the text's terms are in it."""
     whole = id_token(text.strip().strip("\"'`"))
     conditions = [
         f"trace_id = {query.text(whole)}",
@@ -49,7 +49,8 @@ class SpanSearch:
         source = query.spans(matches(query, text), "trace_id != ''")
         later_page = ""
         if before:
-            later_page = f"HAVING (first, trace_id) < ({query.integer(before.start_ns)}, {query.text(before.trace_id)})"
+            position = f"({query.integer(before.start_ns)}, {query.text(before.trace_id)})"
+            later_page = f"HAVING (first, trace_id) < {position}"
         found = query.rows(
             f"SELECT trace_id, min(start_ns) AS first {source} GROUP BY trace_id {later_page} "
             f"ORDER BY first DESC, trace_id DESC LIMIT {limit:d}"

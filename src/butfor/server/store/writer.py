@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
-from butfor.server.store.errors import StoreUnavailable
+from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.folder import DataFolder
 from butfor.server.store.rows import COLUMNS
 
@@ -34,12 +34,8 @@ class SpanWriter:
         self._folder = folder
         self._min_free_bytes = min_free_bytes
         self._waiting: queue.SimpleQueue[_Batch | None] = queue.SimpleQueue()
-        self._committed: dict[str, int] = {
-            project: latest
-            for project, latest in engine.rows(
-                "SELECT project, max(received_ns) FROM spans GROUP BY project", {}
-            )
-        }
+        latest = engine.rows("SELECT project, max(received_ns) FROM spans GROUP BY project", {})
+        self._committed: dict[str, int] = {row[0]: row[1] for row in latest}
         self._clock = max(self._committed.values(), default=0)
         self.error: str | None = None  # of the latest commit
         self.committed = threading.Event()
@@ -59,8 +55,9 @@ class SpanWriter:
     def require_room(self) -> None:
         """The reserve lets merges, and so deletions, go on when the disk is otherwise full."""
         if (free := self._folder.free_bytes()) < self._min_free_bytes:
-            raise StoreUnavailable(
-                f"The disk is full: {free >> 20} MiB are free, and Butfor keeps {self._min_free_bytes >> 20} free"
+            raise StoreUnavailableError(
+                f"The disk is full: {free >> 20} MiB are free, "
+                f"and Butfor leaves {self._min_free_bytes >> 20} MiB unused"
             )
 
     def _run(self) -> None:
@@ -93,7 +90,7 @@ class SpanWriter:
                 logger.exception("Spans could not be stored")
             self.error = str(error)
             for batch in group:
-                batch.done.set_exception(StoreUnavailable(self.error))
+                batch.done.set_exception(StoreUnavailableError(self.error))
             return
         self.error = None
         self._committed.update(latest)
