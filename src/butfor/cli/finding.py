@@ -112,12 +112,13 @@ def _print_runs(found: list["Run"], limit: int, as_json: bool, *, if_none: str) 
 
 def _print_fields(url: str | None, as_json: bool) -> None:
     from butfor.cli.terminal import print_json, show
-    from butfor.cli.views.layout import table
+    from butfor.cli.views.layout import labelled
 
     with connect(url) as client:
         fields = client.filter_fields()
     if as_json:
         print_json(fields)
     else:
-        rows = ((field["name"], field["type"], field["description"]) for field in fields)
-        show(table(["Field", "Type", "~Meaning"], rows))
+        show(
+            labelled(((one["name"], f"{one['description']} ({one['type']})") for one in fields), style="bold")
+        )

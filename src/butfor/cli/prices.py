@@ -15,7 +15,7 @@ def list_prices(context: typer.Context, as_json: AsJson = False, url: Url = None
     if context.invoked_subcommand:
         return
     from butfor.cli.terminal import print_json, show
-    from butfor.cli.views.layout import table, text
+    from butfor.cli.views.layout import Listing, text
 
     with connect(url) as client:
         own = client.prices()
@@ -27,7 +27,7 @@ def list_prices(context: typer.Context, as_json: AsJson = False, url: Url = None
             for one in own
         )
         headings = ["~Model", ">Input", ">Output", ">Cache read", ">Cache write"]
-        show(table(headings, rows), text("US dollars per million tokens.", "dim"))
+        show(Listing(headings, rows), text("US dollars per million tokens.", "dim"))
     else:
         show("You have set no prices, so the bundled ones apply. `butfor prices set` adds one.", stderr=True)
 

@@ -47,4 +47,5 @@ def plain_lines(text: str) -> str:
 
 
 def print_json(value: Any, *, indent: int | None = 2) -> None:
-    typer.echo(json.dumps(value, ensure_ascii=False, indent=indent).translate(_ESCAPES))
+    only_ascii = sys.stdout.encoding.lower() != "utf-8"
+    typer.echo(json.dumps(value, ensure_ascii=only_ascii, indent=indent).translate(_ESCAPES))

@@ -18,7 +18,7 @@ def list_tools(context: typer.Context, as_json: AsJson = False, url: Url = None)
     if context.invoked_subcommand:
         return
     from butfor.cli.terminal import print_json, show
-    from butfor.cli.views.layout import table, text
+    from butfor.cli.views.layout import Listing, text
 
     with connect(url) as client:
         known = client.tools()
@@ -34,7 +34,7 @@ def list_tools(context: typer.Context, as_json: AsJson = False, url: Url = None)
             )
             for tool in known
         )
-        show(table(["~Tool", "Effect", ">Runs", "Basis"], rows))
+        show(Listing(["~Tool", "Effect", ">Runs", "Basis"], rows))
     else:
         show("No run has called a tool yet.", stderr=True)
 

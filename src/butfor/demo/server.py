@@ -38,7 +38,7 @@ class DemoServer:
 
     def _failure(self, what: str) -> ButforError:
         last_lines = self.log.read_text(errors="replace").splitlines()[-5:]
-        return ButforError(f"The demo's server {what}. {' '.join(last_lines)}")
+        return ButforError(f"The demo's server {what}. {' '.join(last_lines).removeprefix('Error: ')}")
 
 
 @contextmanager

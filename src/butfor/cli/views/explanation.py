@@ -8,8 +8,6 @@ from butfor.cli.views.runs import run_heading
 from butfor.client.explanations import Action, ArgumentOrigin, Explanation, Finding, Statement, Write
 from butfor.client.replies import Trace
 
-_ORIGIN_STYLES = {"nowhere": "bold red", "unknown": "yellow"}
-
 
 def explanation_view(trace: Trace, explanation: Explanation) -> Group:
     findings = explanation["findings"]
@@ -77,7 +75,7 @@ def _writes(writes: list[Write], blamed: set[str]) -> Iterator[RenderableType]:
     previous = None
     for write in writes:
         yield joined(
-            text(write["name"], "yellow" if write["span_id"] in blamed else "magenta"),
+            text(write["name"], "yellow" if write["span_id"] in blamed else ""),
             None if write["status"] == "ok" else text(write["status"], "red"),
             text(f"span {write['span_id']}", "dim"),
         )
@@ -89,5 +87,5 @@ def _writes(writes: list[Write], blamed: set[str]) -> Iterator[RenderableType]:
 
 
 def _argument(argument: ArgumentOrigin) -> tuple[str, Text]:
-    origin = text(f"← {argument['description']}", _ORIGIN_STYLES.get(argument["origin"], "dim"))
+    origin = text(f"← {argument['description']}", "dim")
     return argument["path"], joined(clipped(literal(argument["value"]), limit=40), origin, separator=" ")

@@ -4,14 +4,17 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
+from rich.segment import Segment
 from rich.table import Column, Table
 from rich.text import Text
 
 from butfor.cli.terminal import plain, plain_lines
 
 Cell = RenderableType | None
+_GAP = "  "
+_NARROWEST = 4
 _STATUS_STYLES = {"ok": "green", "error": "bold red", "paused": "yellow"}
 
 
@@ -20,9 +23,8 @@ def text(content: object, style: str = "") -> Text:
 
 
 def clipped(content: object, style: str = "", limit: int = 100) -> Text:
-    """One line, which gives way when a table is short of room."""
-    line = Text(plain(content), style, no_wrap=True, overflow="ellipsis")
-    line.truncate(limit)
+    line = text(content, style)
+    line.truncate(limit, overflow="ellipsis")
     return line
 
 
@@ -65,7 +67,7 @@ def labelled(rows: Iterable[tuple[str, Cell]], *, style: str = "dim", gap: int =
     grid = Table.grid(Column(style=style, overflow="fold"), Column(overflow="fold"), padding=(0, gap, 0, 0))
     for label, value in rows:
         if value:
-            grid.add_row(text(label), _cell(value))
+            grid.add_row(text(label), text(value) if isinstance(value, str) else value)
     return grid
 
 
@@ -73,17 +75,33 @@ def bullet(content: Text | str) -> Table:
     return labelled([("-", content)], gap=1)
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Table:
-    """A heading that starts with > aligns its column right, and one that starts with ~ lets it shrink."""
-    columns = (
-        Column(name.lstrip(">~"), justify="right" if name[0] == ">" else "left", no_wrap=name[0] != "~")
-        for name in headings
-    )
-    listing = Table(*columns, box=None, pad_edge=False, header_style="dim")
-    for row in rows:
-        listing.add_row(*map(_cell, row))
-    return listing
+class Listing:
+    """A table with one line a row, several times quicker than Rich's on the 10,000 spans of a large run.
 
+    A heading that starts with > aligns its column right, and one that starts with ~ lets it be cut short.
+    """
 
-def _cell(value: Cell) -> Cell:
-    return text(value) if isinstance(value, str) else value
+    def __init__(self, headings: Sequence[str], rows: Iterable[Sequence[Text | str]]) -> None:
+        self._marks = [heading[0] for heading in headings]
+        self._rows = [[text(heading.lstrip(">~"), "dim") for heading in headings]]
+        self._rows += ([cell if isinstance(cell, Text) else text(cell) for cell in row] for row in rows)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        widths = self._widths(options.max_width)
+        for row in self._rows:
+            for cell, mark, width in zip(row, self._marks, widths, strict=True):
+                cell.truncate(width, overflow="ellipsis")
+                padding = " " * (width - cell.cell_len)
+                if mark == ">":
+                    yield Segment(padding)
+                yield from Segment.apply_style(cell.render(console), console.get_style(cell.style or "none"))
+                yield Segment(_GAP if mark == ">" else padding + _GAP)
+            yield Segment.line()
+
+    def _widths(self, room: int) -> list[int]:
+        widths = [max(cell.cell_len for cell in column) for column in zip(*self._rows, strict=True)]
+        flexible = [column for column, mark in enumerate(self._marks) if mark == "~"]
+        for _ in range(sum(widths) + len(_GAP) * (len(widths) - 1) - room if flexible else 0):
+            widest = max(flexible, key=widths.__getitem__)
+            widths[widest] = max(widths[widest] - 1, _NARROWEST)
+        return widths

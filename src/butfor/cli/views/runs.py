@@ -1,21 +1,20 @@
 from collections.abc import Sequence
 
 from rich.console import Group
-from rich.table import Table
 from rich.text import Text
 
-from butfor.cli.views.layout import Cell, clipped, joined, status, table, text
+from butfor.cli.views.layout import Listing, clipped, joined, status, text
 from butfor.cli.views.units import age, count, dollars, duration, local_time
 from butfor.client.replies import Run, RunContext
 
 _ROOM_FOR_INPUT = 100
 
 
-def run_table(runs: Sequence[Run], width: int) -> Table:
+def run_table(runs: Sequence[Run], width: int) -> Listing:
     """The id is always whole, for pasting into the next command. A narrow terminal gets fewer columns."""
     headings = ["Run", ">Started", "Status", "~Workflow", ">Cost", ">Time", "~Input"]
     shown = None if width >= _ROOM_FOR_INPUT else -1
-    return table(headings[:shown], (_row(run)[:shown] for run in runs))
+    return Listing(headings[:shown], (_row(run)[:shown] for run in runs))
 
 
 def run_heading(run: RunContext) -> Group:
@@ -38,7 +37,7 @@ def outcome(run: RunContext) -> Text:
     return joined(status(run["status"]), marked, separator=", ")
 
 
-def _row(run: Run) -> list[Cell]:
+def _row(run: Run) -> list[Text | str]:
     return [
         text(run["trace_id"], "cyan"),
         age(run["started_at"]),

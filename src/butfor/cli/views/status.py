@@ -1,7 +1,7 @@
 from rich.console import Group
 from rich.filesize import decimal
 
-from butfor.cli.views.layout import Cell, bullet, clipped, joined, labelled, section, table, text
+from butfor.cli.views.layout import Cell, Listing, bullet, clipped, joined, labelled, section, text
 from butfor.cli.views.units import age, count, duration
 from butfor.client.replies import Limit, ServerStatus
 
@@ -35,7 +35,7 @@ def status_view(url: str, server: ServerStatus) -> Group:
         )
         for one in server["refusals"]
     )
-    sender_table = table(["~Service", "~Emitter", "Dialect", ">Spans", ">Last"], senders)
+    sender_table = Listing(["~Service", "~Emitter", "Dialect", ">Spans", ">Last"], senders)
     return Group(
         joined(text(f"Butfor {server['version']}", "bold"), text(url, "cyan")),
         "",

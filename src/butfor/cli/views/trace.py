@@ -6,17 +6,17 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from butfor.cli.terminal import plain
 from butfor.cli.views.layout import (
     Cell,
+    Listing,
     body,
     bullet,
+    clipped,
     joined,
     labelled,
     literal,
     section,
     status,
-    table,
     text,
 )
 from butfor.cli.views.runs import outcome, run_heading
@@ -43,7 +43,7 @@ def trace_view(trace: Trace) -> Group:
         "",
         labelled(context),
         "",
-        table(["Span", "~Step", ">Time", ">Tokens", ">Cost"], rows),
+        Listing(["Span", "~Step", ">Time", ">Tokens", ">Cost"], rows),
         section("Errors", *([labelled(failures)] if failures else [])),
         section("Warnings", *(bullet(warning["message"]) for warning in trace["warnings"])),
     )
@@ -97,10 +97,10 @@ def _guides(spans: Sequence[SpanRow]) -> Iterator[str]:
         trunk.append("  " if is_last else "│ ")
 
 
-def _span_row(span: SpanRow, guide: str) -> list[Cell]:
-    name = plain(span["tool"]["name"] if span["tool"] else span["name"])
+def _span_row(span: SpanRow, guide: str) -> list[Text | str]:
+    name = clipped(span["tool"]["name"] if span["tool"] else span["name"]).plain
     style = _KIND_STYLES.get(span["kind"], "")
-    step = Text.assemble((guide, "dim"), no_wrap=True, overflow="ellipsis")
+    step = Text.assemble((guide, "dim"))
     step.append(name, "dim" if span["duplicate_of"] else style)
     if span["status"] != "ok":
         step.append(" ").append(status(span["status"]))
