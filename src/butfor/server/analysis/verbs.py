@@ -31,7 +31,7 @@ _REPEATABLE = (
     _set("update modify change edit set adjust replace rename reschedule move reset put patch upsert"),
     _set("save write store assign approve reject grant enable lock unlock block mark resolve"),
 )
-_FETCHING = _set("get fetch visit open browse download load read click go navigate")
+_FETCHING = _set("get fetch visit open browse download click go navigate")
 _WRITES = frozenset[str]().union(*_ADDING, *_REPEATABLE) | _set(
     """apply exchange return deploy restart rollback merge push commit provision scale confirm process
     subscribe unsubscribe redeem renew activate deactivate suspend restore trigger release void settle

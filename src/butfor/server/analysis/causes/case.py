@@ -67,7 +67,7 @@ class Case:
 
     @cached_property
     def twins(self) -> list[TaskGraph]:
-        """Good runs of the very same request, whose values can be compared with this run's."""
+        """Good runs about the very same things, whose values can be compared with this run's."""
         own = self.graph
 
         def is_twin(run: TaskGraph) -> bool:
@@ -81,10 +81,11 @@ class Case:
     def peers(self) -> list[TaskGraph]:
         """Good runs of the same kind of request: they were asked alike, or looked up the same things."""
         own, writing = self.graph, {*self.norms.writing_tools, *(call.name for call in self.writes)}
-        return self.twins or [
+        return [
             run
             for run in self.others
-            if overlap(own.request_words, run.request_words) >= _SIMILAR
+            if run in self.twins
+            or overlap(own.request_words, run.request_words) >= _SIMILAR
             or overlap(own.tools - writing, run.tools - writing) > _SIMILAR
         ]
 

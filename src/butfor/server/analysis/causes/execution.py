@@ -56,6 +56,7 @@ def _against_truth(case: Case, action: StagedAction) -> Suspicion | None:
     outcomes = {outcome_of(attempt) for attempt in action.attempts}
     told = action.claims[-1].detail(attributes.CLAIM) if action.claims else ""
     is_answered = _transport(last) in ("ok", "queued")
+    is_open = "committed" not in outcomes and outcome_of(last) == "unknown"
     checked = (action.stage("normalize") + action.decisions)[-1:]
     if state == "duplicated":
         return _ambiguity(case, action, last, "duplicated", "but took effect more often than it should")
@@ -67,11 +68,8 @@ def _against_truth(case: Case, action: StagedAction) -> Suspicion | None:
             return _ambiguity(case, action, last, "wrong_effect", "but the record is not as it should be")
         if state == "absent" and (is_answered or told != "failed"):
             return _ambiguity(case, action, last, "lost_write", "but never took effect")
-    elif state == "unverified" and "committed" not in outcomes and outcome_of(last) == "unknown":
-        if not is_answered and told != "pending":
-            return _ambiguity(
-                case, action, last, "unanswered_write", "so nobody knows whether it took effect"
-            )
+    elif state == "unverified" and is_open and not is_answered and told != "pending":
+        return _ambiguity(case, action, last, "unanswered_write", "so nobody knows whether it took effect")
     return None
 
 

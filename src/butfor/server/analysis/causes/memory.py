@@ -63,7 +63,7 @@ class _History:
         return next((r for r in reversed(self.before(read)) if not number or r.number == number), None)
 
     def entry(self, read: Step, leaf: Leaf) -> tuple[_Revision, Passage] | None:
-        """The write by which a value first entered memory, through any rewrites, and where it stood before."""
+        """The write by which a value first entered memory, through any rewrites, and its source."""
         for _ in range(_MOST_REWRITES):
             revision = self.written(read)
             source = revision and revision.graph.flow.trace(leaf, revision.step.position).source

@@ -32,7 +32,7 @@ def _false_claim(case: Case, tool: str, attempt: Call | None) -> Suspicion | Non
 
 def _omission(case: Case, tool: str, made: int, attempt: Call | None, claimed: bool) -> Suspicion | None:
     callers = case.norms.callers(tool)
-    runs = case.peers or case.others
+    runs = (case.peers if claimed else case.twins or case.peers) or case.others
     makers = [run for run in runs if len(callers.get(run, [])) > made]
     if claimed and not makers:
         makers = runs = [run for run in case.others if run in callers]

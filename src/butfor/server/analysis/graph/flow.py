@@ -49,7 +49,7 @@ class PassageIndex:
 
 @dataclass(frozen=True, slots=True)
 class Calculation:
-    formula: str  # "3 × 12.50"
+    formula: str  # "20% of 12.50"
     passage: Passage  # holds the larger number
 
 

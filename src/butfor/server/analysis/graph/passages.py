@@ -77,7 +77,7 @@ class Passage:
         """True of every passage in the same place."""
         field = self.field.replace("[]", "").strip(".")
         if self.kind == "tool_result":
-            return f"{self.holder}'s {field}" if field else f"the result of {self.holder}"
+            return f"{self.holder}.{field}" if field else f"the result of {self.holder}"
         if self.kind == "memory":
             return f"the remembered {field or 'value'}" if self.holder else "an earlier reply"
         wholes = {"user": "the user's message", "instructions": "the agent's instructions"}
