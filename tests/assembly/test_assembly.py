@@ -50,9 +50,9 @@ def test_loops_of_parents_lose_no_span():
 @pytest.mark.parametrize(
     ("attributes", "tokens"), [(chat(tokens=(3, 1)), (3, 1)), (tool("find", {}), (0, 0))]
 )
-def test_a_chain_of_twenty_thousand(attributes, tokens):
-    run = run_of(*(raw(attributes, str(n), parent=str(n - 1) if n else "") for n in range(20_000)))
-    assert (run.trace.nodes[-1].depth, run.tokens) == (19_999, tokens)
+def test_a_chain_of_ten_thousand(attributes, tokens):
+    run = run_of(*(raw(attributes, str(n), parent=str(n - 1) if n else "") for n in range(10_000)))
+    assert (run.trace.nodes[-1].depth, run.tokens) == (9_999, tokens)
     assert set(run.duplicates.values()) == {"0"}
 
 

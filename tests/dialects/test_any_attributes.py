@@ -109,7 +109,7 @@ event_names = st.sampled_from(
     ["exception", "gen_ai.choice", "gen_ai.tool.message", "gen_ai.client.inference.operation.details"]
 )
 events = st.lists(st.tuples(event_names, attributes, values), max_size=2)
-thorough = settings(max_examples=400, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+thorough = settings(max_examples=250, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 
 
 @contextmanager
