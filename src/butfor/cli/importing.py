@@ -92,6 +92,8 @@ def _print_summary(report: "Report", url: str) -> None:
         typer.echo(f"Read {_counted(report.conversations, 'conversation')}{known}.")
     if report.skipped_metrics:
         typer.echo("Left out the metrics, which Butfor does not store.")
+    if report.skipped_events:
+        typer.echo(f"Left out {_counted(report.skipped_events, 'line')} with a type and no message.")
     if report.spans:
         typer.echo(f"See the runs at {url}/")
     if report.refused:

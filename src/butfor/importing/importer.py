@@ -73,29 +73,31 @@ class Importer:
     def _add_json(self, stream: TextIO, name: str) -> None:
         """Messages that stand alone, in one list or one to a line, make one conversation."""
         messages: list[Any] = []
-        began, is_empty, in_list = name, True, False
+        began, is_empty, in_list, is_damaged = name, True, False, False
         for found in JsonDocuments(stream):
             is_empty = False
             if isinstance(found, Broken):
                 self.report.refuse(f"{name}:{found.line}", found.reason)
-                # Part of a list would become a run of its own, beside the whole one once the file is mended.
-                messages, in_list = [] if in_list else messages, False
+                is_damaged = is_damaged or in_list
             elif isinstance(found, Bracket):
-                self._add_messages(messages, began)
-                messages, in_list = [], found is Bracket.OPEN
+                self._add_messages(messages, began, is_damaged=is_damaged)
+                messages, in_list, is_damaged = [], found is Bracket.OPEN, False
+            elif _stands_alone(found.value) or (messages and in_list):
+                began = began if messages else f"{name}:{found.line}"
+                messages.append(found.value)
+            elif in_list or not _is_log_event(found.value):
+                self._add_document(
+                    found.value, f"{name}:{found.line}" + f", item {found.item}" * bool(found.item)
+                )
             else:
-                place = f"{name}:{found.line}"
-                if _stands_alone(found.value) or (messages and in_list):
-                    began = began if messages else place
-                    messages.append(found.value)
-                else:
-                    self._add_document(found.value, f"{place}, item {found.item}" if found.item else place)
-        self._add_messages(messages, began)
+                self.report.skipped_events += 1
+        self._add_messages(messages, began, is_damaged=is_damaged)
         if is_empty:
             raise UnreadableError("The file is empty.")
 
-    def _add_messages(self, messages: list[Any], place: str) -> None:
-        if messages:
+    def _add_messages(self, messages: list[Any], place: str, *, is_damaged: bool) -> None:
+        """Part of a list would become a run of its own, beside the whole one once the file is mended."""
+        if messages and not is_damaged:
             self._add_document(messages, place)
 
     def _add_document(self, value: Any, place: str) -> None:
@@ -146,3 +148,8 @@ class Importer:
 
 def _stands_alone(value: Any) -> bool:
     return is_message(value) and "messages" not in as_object(value)
+
+
+def _is_log_event(value: Any) -> bool:
+    """An agent's log has lines of other types between its messages: a summary, a checkpoint."""
+    return "type" in as_object(value) and not transcripts.holds_messages(value)

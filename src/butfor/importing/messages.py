@@ -1,5 +1,6 @@
 """Chat messages in OpenAI's formats or in Anthropic's, as messages of the GenAI conventions."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -50,15 +51,17 @@ def is_message(value: Any) -> bool:
     )
 
 
+def _seconds(written: str) -> float:
+    moment = datetime.fromisoformat(written.strip().upper().removesuffix(" UTC"))
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
 def recorded_time(fields: Object) -> int | None:
     """From ISO 8601 (UTC unless it says otherwise), or seconds or a finer unit since 1970."""
     stamp = next((fields[key] for key in ("timestamp", "created_at", "created") if fields.get(key)), None)
     if isinstance(stamp, str):
-        try:
-            moment = datetime.fromisoformat(stamp.strip().upper().removesuffix(" UTC"))
-            stamp = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        except ValueError:
-            stamp = int(stamp) if stamp.isascii() and stamp.isdigit() and len(stamp) < 20 else stamp
+        with suppress(ValueError):
+            stamp = int(stamp) if stamp.isdigit() else _seconds(stamp)
     if stamp is None:
         return None
     for per_second in (1, 10**3, 10**6, 10**9):

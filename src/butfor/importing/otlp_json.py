@@ -58,7 +58,7 @@ def pieces(request: dict[str, Any], place: str) -> Iterator[Piece]:
 
 
 def _list(holder: dict[str, Any], names: tuple[str, ...]) -> list[Any]:
-    members = next((holder[name] for name in names if holder.get(name)), [])
+    members: Any = next((holder[name] for name in names if holder.get(name)), [])
     if not isinstance(members, list):
         raise UnreadableError(f'"{names[0]}" is not a list.')
     return members

@@ -78,7 +78,8 @@ def _exactly(stream: BinaryIO, size: int) -> bytes:
 
 
 def _fields(message: bytes) -> list[Any]:
-    return list(UnknownFieldSet(Empty.FromString(message)))  # type: ignore[call-overload]
+    fields: Any = UnknownFieldSet(Empty.FromString(message))
+    return list(fields)
 
 
 def _field(tag: bytes, content: bytes) -> bytes:

@@ -25,6 +25,7 @@ class Report:
     conversations: int = 0
     known_conversations: int = 0
     skipped_metrics: int = 0
+    skipped_events: int = 0
     refused: int = 0
     refusals: list[Refusal] = field(default_factory=list)  # the first MAX_LISTED
 

@@ -33,6 +33,10 @@ class Transcript:
     place: str
 
 
+def holds_messages(value: Any) -> bool:
+    return _messages_key(_unwrapped(split(value)[0])) is not None
+
+
 def split(value: Any) -> list[Any]:
     """The conversations in an export such as {"conversations": [...]}, or else the value alone."""
     if _messages_key(_unwrapped(value)) is None:
@@ -66,7 +70,7 @@ def read_transcript(value: Any, workflow: str | None, place: str) -> Transcript:
 
 
 def _unwrapped(value: Any) -> Object:
-    fields = {"messages": value} if isinstance(value, list) else as_object(value)
+    fields: Object = {"messages": value} if isinstance(value, list) else as_object(value)
     for wrapper in _WRAPPERS:
         if isinstance(fields.get(wrapper), dict):
             fields = {key: member for key, member in fields.items() if key != wrapper} | fields[wrapper]

@@ -22,13 +22,21 @@ _WORD_WITH_SIGN = pattern(r"[A-Za-z][!@#$%^&*]+[A-Za-z]")
 _CREDENTIAL = pattern(rf"""(?:{SCHEME} +)?[^\s"'`\\&,;}}\])<]*""")
 _REST_OF_LINE = pattern(r"""(?:[^\r\n"'`\\]|=\\*"[^\s"\\;,]+\\*")*""")
 _CODE = pattern(
-    r"=|[{\[(]$|\{.*:|(?:os|self|process|settings|config|env|args)\.[A-Za-z_.]+(?:$|[(\[])"
-    r"|[A-Za-z_.]+[(\[]\)?$|(?:Optional\[|Secret)[Ss]tr|\$\(|[A-Za-z_]*(?i:_key|_token|_secret|_password)$"
+    r"=|[{\[(|>]$|(?:os|self|process|settings|config|env|args)\.[A-Za-z_.]+(?:$|[(\[])"
+    r"|[A-Za-z_.]+[(\[]$|Optional\[|SecretStr|\$\(|(?:[A-Z_]+_(?:KEY|TOKEN|SECRET|PASSWORD)|api_key)$"
+    r"|(?:\$?\{\{?[A-Za-z_.]*|<[a-z]+)$"
 )
-_PROSE = pattern(r"[A-Za-z]+ [A-Za-z]")
+_PROSE = pattern(
+    r"(?i:an?|the|your|my|our|its?|this|that|to|is|was|must|should|please|use|no|not|at|if|i|you|we|invalid"
+    r"|incorrect|wrong|missing|expired|required|optional)\b[.,]?(?:\s|$)"
+)
+# In `input("Password: ")` the quote ends a string.
+_AFTER_A_STRING = pattern(r"(?:[)\]}]+[,;:]?|,)(?:$|\s|\\+n)| \+ ")
 
 _IN_A_QUERY = r"(?:[?&;]|\\u0026)(?i:key|sig|signature|x-amz-signature|x-goog-signature|code|appid)="
-_SAID = rf"(?:{CERTAIN}|{EDGE}(?:(?i:token)|PIN|pin)) (?:is|was):? "
+_SAID = rf"(?:{CERTAIN}|{EDGE}(?:PIN|pin)) (?:is|was):? "
+_TOKEN_SAID = "(?i:token) (?:is|was):? "
+_NEXT_WORD = rf"""(?:{QUOTE})?([^\s"'`\\]*[^\s"'`\\.,;:)?])"""
 _SECURITY_CODE = rf"{EDGE}(?i:cv[cv]2?) "
 _ELEMENT = f"{CERTAIN}>"
 
@@ -38,15 +46,17 @@ KEY_TRIGGER = f'{CERTAIN}\\\\*"{GAP}[:,}}]|{LIKELY}\\\\*"{GAP}(?:[,}}]|:{GAP}[\\
 
 def _closing_quote(text: bytes, start: int, quote: bytes) -> int:
     """In escaped text, the closing quote has the backslashes of the opening one. An inner quote has more."""
-    escapes, limit = len(quote) - 1, min(start + _LONGEST_QUOTED, len(text))
+    escapes = len(quote) - 1
+    limit = min(start + _LONGEST_QUOTED, len(text))
+    if (line_end := text.find(b"\n", start, limit)) >= 0:
+        limit = line_end
     after = start
     while (at := text.find(quote[-1:], after, limit)) >= 0:
         backslashes = at - after - len(text[after:at].rstrip(b"\\"))
         if backslashes < escapes or backslashes % (2 * escapes + 2) == escapes:
             return at - min(backslashes, escapes)
         after = at + 1
-    line_end = text.find(b"\n", start, limit)
-    return line_end if line_end >= 0 else int(_WORD.match(text, limit).end())
+    return int(_WORD.match(text, limit).end())
 
 
 def _bare_end(text: bytes, start: int) -> int:
@@ -63,16 +73,19 @@ def _given(lead_pattern: Any, text: bytes) -> Iterator[Find]:
         value = text[start:at]
         if is_placeholder(value):
             continue
-        spaced = text[start - 1 : start] == b" "
-        if quote or not (_CODE.match(value) or (spaced and _reads_on(lead.group(), text, start))):
+        if quote:
+            is_secret = not _AFTER_A_STRING.match(value)
+        else:
+            is_secret = not (_CODE.match(value) or _reads_on(lead.group(), text, start))
+        if is_secret:
             yield Find(start, at)
 
 
 def _reads_on(lead: bytes, text: bytes, start: int) -> bool:
-    """Whether a sentence goes on after "password:", or another flag after a flag."""
-    if lead.startswith(b"--"):
-        return text.startswith(b"-", start)
-    return b":" in lead and bool(_PROSE.match(text, start, start + 20))
+    """Whether a sentence goes on after "password: ", or another flag after a flag."""
+    if lead.startswith(b"--") and text.startswith(b"-", start):
+        return True
+    return lead.endswith(b" ") and bool(_PROSE.match(text, start, start + 20))
 
 
 def _likely(text: bytes, _name: bytes) -> Iterator[Find]:
@@ -100,7 +113,8 @@ RULES = [
     Rule(rf"{LIKELY}{_BECOMES}{BLANK}*[0-9.]*[^0-9.,}}\s]", _likely),
     Rule(_FLAG, lambda text, _: _given(_FLAG_GIVEN, text)),
     group_rule(_IN_A_QUERY, f"{_IN_A_QUERY}([A-Za-z0-9_.~%+/=-]+)", lambda value: looks_random(value, 20)),
-    group_rule(_SAID, rf"""{_SAID}(?:{QUOTE})?([^\s"'`\\]*[^\s"'`\\.,;:)?])""", _is_no_word),
+    group_rule(_SAID, _SAID + _NEXT_WORD, _is_no_word),
+    group_rule(_TOKEN_SAID, _TOKEN_SAID + _NEXT_WORD, lambda value: looks_random(value, 16)),
     group_rule(f"{_SECURITY_CODE}[0-9]", rf"{_SECURITY_CODE}([0-9]{{3,4}})\b"),
     group_rule(_ELEMENT, f"{_ELEMENT}([^<>]+)</", lambda value: not is_placeholder(value)),
 ]

@@ -49,7 +49,7 @@ def _check_digit_holds(digits: bytes) -> bool:
 
 
 def _is_card(digits: bytes, before: bytes, *, grouped: bool) -> bool:
-    if _check_digit_holds(digits) and _NETWORKS.fullmatch(digits):
+    if _NETWORKS.fullmatch(digits) and _check_digit_holds(digits):
         return not (_INSIDE_AN_IBAN if grouped else _CALLED_AN_ID).search(before)
     return False
 
@@ -59,6 +59,8 @@ def _find(text: bytes, name: bytes) -> Iterator[Find]:
     while match := _CANDIDATES.search(text, at):
         start, end = match.span(1)
         at = start + 4
+        if text[start - 1 : start + 1] == b"%2" and not _is_card(text[start:end], b"", grouped=False):
+            start += 2  # "%20" is a space in a URL, but "%" alone is a wildcard in SQL
         written = text[start:end]
         grouped = not written.isdigit()
         if not grouped and _FRACTION.match(text, end, end + 3):

@@ -37,7 +37,7 @@ def replace_secrets(text: bytes, name: bytes) -> bytes:
     pieces, at = [], 0
     for start, end, marker in find_secrets(text, name):
         # A number in JSON that is cut short, or inside other text, becomes a string.
-        key = text[start:end].isdigit() and _AFTER_A_JSON_KEY.search(text, max(start - 12, 0), start)
+        key = text[start:end].isdigit() and _AFTER_A_JSON_KEY.search(text[max(start - 12, 0) : start])
         quote = key.group(1) if key else b""
         pieces += [text[at:start], quote, marker.encode(), quote]
         at = end

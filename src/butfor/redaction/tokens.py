@@ -8,7 +8,7 @@ from butfor.redaction.rule import BLANK, EDGE, QUOTE, SLASH, Rule, group_rule
 _TOKEN = "[A-Za-z0-9_-]"
 _ALNUM = "[A-Za-z0-9]"
 
-# How a key starts, and what follows.
+# How a key starts, and what follows. No shape may fail after an unbounded run: searches would be quadratic.
 _DISTINCT = {
     "sk-(?:proj|ant|svcacct|admin|or-v1|lf)-": _TOKEN + "{12,}",  # OpenAI, Anthropic, OpenRouter, Langfuse
     "[sr]k_(?:live|test|prod)_|whsec_": _ALNUM + "{10,}",  # Stripe
@@ -23,11 +23,10 @@ _AT_A_WORD_START = {
     "ABSK": "[A-Za-z0-9+/]{100,}=*",  # Amazon Bedrock
     "AIza": _TOKEN + "{30,}",  # Google
     "ya29\\.|hv[bs]\\.": "[A-Za-z0-9_.-]{20,}" + _TOKEN,  # Google OAuth, Vault
-    "SG\\.": _TOKEN + "{16,}\\." + _TOKEN + "{16,}",  # SendGrid
     "hf_|gsk_|r8_|npm_|xai-|pplx-|ntn_|csk-|sbp_": _ALNUM + "{30,}",
     "dapi": "[0-9a-f]{32}",  # Databricks
-    "eyJ": _TOKEN + "{8,}(?:\\." + _TOKEN + "*){1,3}\\." + _TOKEN + "{8,}",  # JSON Web Tokens
 }
+_IN_THREE_PARTS = r"(?:eyJ|SG\.)"  # JSON Web Tokens, SendGrid
 _IF_RANDOM = "(?:sk-|sk_|tvly-|nvapi-|pcsk_)"
 
 _PEM_LINE = "PRIVATE KEY(?: BLOCK)?-----"
@@ -68,6 +67,11 @@ def _is_password(value: bytes) -> bool:
 RULES = [
     _shapes("", _DISTINCT),
     _shapes(EDGE, _AT_A_WORD_START),
+    group_rule(
+        f"{EDGE}{_IN_THREE_PARTS}{_TOKEN}{{8}}",
+        f"{EDGE}({_IN_THREE_PARTS}{_TOKEN}{{8}}(?:\\.{{0,2}}{_TOKEN})*)",
+        lambda token: token.count(b".") >= 2,
+    ),
     group_rule(
         f"{EDGE}{_IF_RANDOM}{_TOKEN}{{8}}",
         f"{EDGE}({_IF_RANDOM}{_TOKEN}{{16,}})",

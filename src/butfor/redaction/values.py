@@ -13,6 +13,8 @@ from butfor.redaction.text import find_secrets, might_hold_secret, replace_secre
 
 _SCHEMA_KEYS = frozenset({"$ref", "anyOf", "oneOf", "allOf", "description", "title"})
 _SCHEMA_TYPES = ("string", "integer", "number", "object", "array", "boolean")
+# Of JSON inside strings inside JSON. Writing a layer out doubles the backslashes of those inside it.
+_MAX_LAYERS = 8
 _SHORTEST_CARD, _LONGEST_CARD = 10**12, 10**19
 
 
@@ -31,13 +33,13 @@ _decoder = json.JSONDecoder(
 
 def redact_text(text: str) -> str:
     """The text without secrets and card numbers. JSON stays JSON."""
-    return _text(text, b"")
+    return _text(text, b"", 0)
 
 
 def redact_value(value: Any, key: str = "") -> Any:
     """A JSON value without secrets and card numbers. `key` is its name. The value given is not changed."""
     name = _bytes(key)
-    return _value(value, name, names.secrecy(name))
+    return _value(value, name, names.secrecy(name), 0)
 
 
 def redact_bytes(data: bytes) -> bytes:
@@ -58,24 +60,24 @@ def _bytes(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
-def _value(value: Any, name: bytes, secrecy: Secrecy) -> Any:
+def _value(value: Any, name: bytes, secrecy: Secrecy, layer: int) -> Any:
     if isinstance(value, str):
         if secrecy is not Secrecy.NONE and _is_secret(value, name, secrecy):
             return REDACTED
-        return _text(value, name)
+        return _text(value, name, layer)
     if isinstance(value, dict):
-        return dict(_members(value.items(), name, secrecy))
+        return dict(_members(value.items(), name, secrecy, layer))
     if isinstance(value, _Object):
-        return _Object(_members(value, name, secrecy))
+        return _Object(_members(value, name, secrecy, layer))
     if isinstance(value, list | tuple):
-        return _items(value, name, secrecy)
+        return _items(value, name, secrecy, layer)
     if isinstance(value, bool) or not isinstance(value, int | float):
         return value
     if secrecy is Secrecy.CERTAIN:
         return REDACTED
     if _SHORTEST_CARD <= abs(value) < _LONGEST_CARD:
         written = str(value)
-        return value if (redacted := _text(written, name)) == written else redacted
+        return value if (redacted := _text(written, name, layer)) == written else redacted
     return value
 
 
@@ -85,7 +87,9 @@ def _is_secret(value: str, name: bytes, secrecy: Secrecy) -> bool:
     return not isinstance(value, _Number) and names.is_credential(name, _bytes(value))
 
 
-def _members(members: Iterable[tuple[Any, Any]], name: bytes, secrecy: Secrecy) -> list[tuple[Any, Any]]:
+def _members(
+    members: Iterable[tuple[Any, Any]], name: bytes, secrecy: Secrecy, layer: int
+) -> list[tuple[Any, Any]]:
     by_key = dict(members)
     if secrecy is not Secrecy.NONE and _describes_a_parameter(by_key):
         secrecy = Secrecy.NONE
@@ -96,10 +100,10 @@ def _members(members: Iterable[tuple[Any, Any]], name: bytes, secrecy: Secrecy) 
         own_name = _bytes(label if key in ("value", "Value") and isinstance(label, str) else str(key))
         own_secrecy = names.secrecy(own_name)
         if own_secrecy.value < secrecy.value:
-            value = _value(value, name, secrecy)
+            value = _value(value, name, secrecy, layer)
         else:
-            value = _value(value, own_name, own_secrecy)
-        if isinstance(key, str) and (shown := _text(key, b"")) != key:
+            value = _value(value, own_name, own_secrecy, layer)
+        if isinstance(key, str) and (shown := _text(key, b"", layer)) != key:
             copies[shown] = copies.get(shown, 0) + 1
             key = shown if copies[shown] == 1 and shown not in by_key else f"{shown} ({copies[shown]})"
         redacted.append((key, value))
@@ -112,7 +116,7 @@ def _describes_a_parameter(members: dict[Any, Any]) -> bool:
     return is_schema and "value" not in members
 
 
-def _items(items: list[Any] | tuple[Any, ...], name: bytes, secrecy: Secrecy) -> list[Any]:
+def _items(items: list[Any] | tuple[Any, ...], name: bytes, secrecy: Secrecy, layer: int) -> list[Any]:
     """The item before may be the name: in a header's pair, and in a command's arguments."""
     redacted, previous = [], None
     for item in items:
@@ -123,28 +127,28 @@ def _items(items: list[Any] | tuple[Any, ...], name: bytes, secrecy: Secrecy) ->
                 found = names.secrecy(_bytes(previous))
                 if found is not Secrecy.NONE:
                     own_name, own_secrecy = _bytes(previous), found if is_flag else Secrecy.LIKELY
-        redacted.append(_value(item, own_name, own_secrecy))
+        redacted.append(_value(item, own_name, own_secrecy, layer))
         previous = item
     return redacted
 
 
-def _text(text: str, name: bytes) -> str:
+def _text(text: str, name: bytes, layer: int) -> str:
     encoded = _bytes(text)
     if not might_hold_secret(encoded):
         return text
     if encoded.lstrip()[:1] in (b"{", b"[", b'"'):
         try:
-            return _json_text(text, name)
+            return _json_text(text, name, layer) if layer < _MAX_LAYERS else REDACTED
         except (ValueError, RecursionError):
             pass
     replaced = replace_secrets(encoded, name)
     return text if replaced == encoded else replaced.decode("utf-8", "surrogatepass")
 
 
-def _json_text(text: str, name: bytes) -> str:
+def _json_text(text: str, name: bytes, layer: int) -> str:
     document = _decoder.decode(text)
     space = " " if '": ' in text or '":' not in text else ""
-    redacted = _written(_value(document, name, Secrecy.NONE), space)
+    redacted = _written(_value(document, name, Secrecy.NONE, layer + 1), space)
     return text if redacted == _written(document, space) else whole_characters(redacted)
 
 

@@ -3,12 +3,14 @@
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import re2
 
 from butfor.contract.jsontext import decoded
-from butfor.redaction import redact_bytes
+from butfor.redaction import redact_bytes, redact_text
+from butfor.redaction.names import Secrecy, secrecy
 from butfor.redaction.rule import byte_options, pattern
 from butfor.server.model.content import MEDIA_PREFIX
 
@@ -17,14 +19,7 @@ Keep = Callable[[bytes, str], str]
 SMALLEST_DETACHED_BYTES = 4096
 UNKNOWN_TYPE = "application/octet-stream"
 
-_TYPE = r"[A-Za-z0-9.+-]{1,40}\\*/[A-Za-z0-9.+_-]{1,100}"
-_DATA_URI = pattern(
-    rf"(?i:data:)({_TYPE})?(?:;[A-Za-z0-9_.=%+ -]*)*;base64,"
-    r"((?:(?:[A-Za-z0-9+_-]|\\*/|\\+u002[Bb]){60,}(?:\r?\n|(?:\\+r)?\\+n))*(?:[A-Za-z0-9+_-]|\\*/|\\+u002[Bb])*"
-    r"(?:=|\\+u003[Dd])*)"
-)
-_ESCAPE = pattern(r"\\+(?:u00..|[rn])?")
-_IS_TYPE = pattern(_TYPE)
+_MAX_LAYERS = 4  # of JSON inside strings; writing one out doubles the backslashes of those inside it
 _TYPE_KEYS = ("mime_type", "mimeType", "media_type", "mediaType", "content_type", "contentType")
 _DATA_KEYS = ("data", "content", "blob", "bytes", "base64", "file_data", "b64_json")
 _AUDIO_FORMATS = {"wav": "audio/wav", "mp3": "audio/mpeg", "flac": "audio/flac", "opus": "audio/ogg"}
@@ -42,9 +37,20 @@ _SIGNATURES = {
     "application/pdf": pattern("%PDF-"),
 }
 
+# In free text, a file is a data URI, or base64 in quotes that starts as a known format does.
+_TYPE = r"[A-Za-z0-9.+-]{1,40}\\*/[A-Za-z0-9.+_-]{1,100}"
+_FILE_START = pattern(
+    rf"(?i:data:)({_TYPE})?(?:;[A-Za-z0-9_.=%+ -]*)*;base64,"
+    r"""|["'](iVBORw0KGg|/9j/|R0lGOD|UklGR|JVBERi0)"""
+)
+_DIGIT = r"(?:[A-Za-z0-9+_-]|\\*/|\\+u002[Bb])"
+_BASE64 = pattern(rf"(?:{_DIGIT}{{60,}}(?:\r?\n|(?:\\+r)?\\+n))*{_DIGIT}*(?:=|\\+u003[Dd])*")
+_LINE_OF_BASE64 = pattern(r"[A-Za-z0-9+/_-]{76}|[A-Za-z0-9+/]{60,}[\r\n]")
+_IS_TYPE = pattern(_TYPE)
+
 _triggers = re2.Set.SearchSet(byte_options())
-# Sixty is the shortest line of wrapped base64. Hex digests are that long too, so it takes a little more.
-_triggers.Add(rb"[A-Za-z0-9+/_-]{76}|[A-Za-z0-9+/]{60}\\+[rn]|[A-Za-z0-9+]\\+(?:/|u002[Bb])")
+# Wrapped base64 has lines of 60 digits or more. So has a hex digest, but no line break follows that.
+_triggers.Add(rb"[A-Za-z0-9+/_-]{76}|[A-Za-z0-9+/]{60}(?:[\r\n]|\\+[rn])|[A-Za-z0-9+]\\+(?:/|u002[Bb])")
 _triggers.Add(rb'base64[,\\"]|"blob\\*"|inline_?[Dd]ata')
 _triggers.Compile()
 
@@ -59,32 +65,29 @@ def detach_media(value: Any, keep: Keep) -> Any:
 
     Base64 would hide a secret from redaction, so files are redacted here, small ones in place.
     """
+    return _in_value(value, keep, 0)
+
+
+def _in_value(value: Any, keep: Keep, layer: int, *, is_blob: bool = False) -> Any:
     if isinstance(value, str):
-        return _in_text(value, keep)
+        return _in_text(value, keep, layer)
     if isinstance(value, list):
-        return [detach_media(item, keep) for item in value]
+        return [_in_value(item, keep, layer) for item in value]
     if isinstance(value, dict):
-        return {key: _in_member(value, key, keep) for key in value}
+        is_blob = is_blob or value.get("type") in ("blob", "base64")
+        return {key: _in_member(value, key, keep, layer, is_blob=is_blob) for key in value}
     return value
 
 
-def _in_member(holder: dict[str, Any], key: str, keep: Keep) -> Any:
+def _in_member(holder: dict[str, Any], key: str, keep: Keep, layer: int, *, is_blob: bool) -> Any:
     value = holder[key]
-    if isinstance(value, str):
-        if key in _DATA_KEYS and _says_base64(holder, key):
-            if data := _from_base64(value):
-                return _reference(data, _declared_type(holder), keep) or _redacted_in_place(value, data)
-        elif key.rpartition(".")[2] in _DATA_KEYS and (data := _large_binary(value)):
-            return _reference(data, _declared_type(holder), keep)
-    elif key in ("inline_data", "inlineData") and isinstance(value, dict) and "type" not in value:
-        detached = detach_media(value | {"type": "blob"}, keep)
-        del detached["type"]
-        return detached
-    return detach_media(value, keep)
-
-
-def _says_base64(holder: dict[str, Any], key: str) -> bool:
-    return key in ("base64", "blob") or holder.get("type") in ("blob", "base64")
+    if secrecy(key.encode("utf-8", "surrogatepass")) is not Secrecy.NONE:
+        return value
+    if isinstance(value, str) and key.rpartition(".")[2] in _DATA_KEYS:
+        is_base64 = is_blob or key in ("base64", "blob") or _looks_like_a_file(value)
+        if is_base64 and (data := _from_base64(value)):
+            return _reference(value, data, _declared_type(holder), keep) or _redacted_in_place(value, data)
+    return _in_value(value, keep, layer, is_blob=key in ("inline_data", "inlineData"))
 
 
 def _declared_type(holder: dict[str, Any]) -> str:
@@ -92,72 +95,92 @@ def _declared_type(holder: dict[str, Any]) -> str:
     return declared or _AUDIO_FORMATS.get(str(holder.get("format")), "")
 
 
-def _large_binary(text: str) -> bytes | None:
-    data = _from_base64(text) if len(text) > SMALLEST_DETACHED_BYTES else None
-    # A long word, or hex, is valid base64 as well.
-    is_mixed = text[:SMALLEST_DETACHED_BYTES].lower() != text[:SMALLEST_DETACHED_BYTES]
-    if (
-        data
-        and len(data) >= SMALLEST_DETACHED_BYTES
-        and (_sniffed_type(data) or (is_mixed and not text.isalpha() and not text.isupper()))
-    ):
-        return data
-    return None
+def _starts_as_base64(text: str) -> bool:
+    return (
+        len(text) > SMALLEST_DETACHED_BYTES
+        and text.isascii()
+        and bool(_LINE_OF_BASE64.match(text[:80].encode()))
+    )
 
 
-def _in_text(text: str, keep: Keep) -> str:
+def _looks_like_a_file(text: str) -> bool:
+    """A long word, a long number and hex are valid base64 too, but do not mix cases and digits."""
+    sample = text[:SMALLEST_DETACHED_BYTES]
+    return _starts_as_base64(text) and sample not in (sample.lower(), sample.upper()) and not sample.isalpha()
+
+
+def _in_text(text: str, keep: Keep, layer: int) -> str:
     encoded = text.encode("utf-8", "surrogatepass")
     if not might_hold_media(encoded):
         return text
-    if (document := decoded(text)) is not text:
-        detached = detach_media(document, keep)
-        return text if detached == document else json.dumps(detached, ensure_ascii=False)
-    if len(text) > SMALLEST_DETACHED_BYTES and _sniffed_type(_from_base64(text[:32]) or b""):
-        data = _from_base64(text)
-        if data and (reference := _reference(data, "", keep)):
-            return reference
-    replaced = _DATA_URI.sub(lambda match: _for_data_uri(match, keep), encoded)
-    return text if replaced == encoded else str(replaced.decode("utf-8", "surrogatepass"))
+    if layer < _MAX_LAYERS and (document := decoded(text)) is not text:
+        with suppress(RecursionError):
+            detached = _in_value(document, keep, layer + 1)
+            return text if detached == document else json.dumps(detached, ensure_ascii=False)
+    if _starts_as_base64(text) and _sniffed_type(_from_base64(text[:32])) and (data := _from_base64(text)):
+        return _reference(text, data, "", keep) or text
+    return _in_free_text(encoded, keep).decode("utf-8", "surrogatepass")
 
 
-def _for_data_uri(match: Any, keep: Keep) -> bytes:
-    whole: bytes = match.group()
-    written = match.group(2).decode()
-    plain = _ESCAPE.sub(_unescaped, match.group(2)).decode() if "\\" in written else written
-    data = _from_base64(plain)
-    if not data:
-        return whole
-    if reference := _reference(data, (match.group(1) or b"").decode().replace("\\", ""), keep):
-        return reference.encode()
-    return whole[: -len(written)] + _redacted_in_place(written, data).encode()
+def _in_free_text(text: bytes, keep: Keep) -> bytes:
+    pieces: list[bytes] = []
+    copied = at = 0
+    while lead := _FILE_START.search(text, at):
+        is_uri = lead.group(2) is None
+        start = lead.end() if is_uri else lead.start(2)
+        at = max(_BASE64.match(text, start).end(), lead.end())
+        written = text[start:at].decode()
+        if not (is_uri or _starts_as_base64(written) or "\\" in written):
+            continue
+        data = _from_base64(_unescaped(written))
+        declared = (lead.group(1) or b"").decode().replace("\\", "")
+        if reference := _reference(written, data, declared, keep):
+            pieces += [text[copied : lead.start() if is_uri else start], reference.encode()]
+        else:
+            pieces += [
+                text[copied:start],
+                (_redacted_in_place(written, data) if is_uri else written).encode(),
+            ]
+        copied = at
+    return b"".join([*pieces, text[copied:]])
 
 
-def _unescaped(escape: Any) -> bytes:
-    return b"+" if escape.group().lower().endswith(b"2b") else b""
+def _unescaped(written: str) -> str:
+    first, *escapes = written.split("\\")
+    rests = (
+        ("+" if piece[3] == "2" else "=") + piece[5:]
+        if piece[:1] == "u"
+        else piece
+        if piece[:1] == "/"
+        else piece[1:]
+        for piece in escapes
+    )
+    return first + "".join(rests)
 
 
-def _from_base64(text: str) -> bytes | None:
-    """Either alphabet, wrapped or not, and cut short or not."""
+def _from_base64(text: str) -> bytes:
+    """Either alphabet, wrapped or not, and cut short or not. Empty if it is not base64."""
     digits = text.replace("\n", "").replace("\r", "").rstrip("=")
     digits = digits[:-1] if len(digits) % 4 == 1 else digits
     try:
         return b64decode(digits + "=" * (-len(digits) % 4), b"-_", validate=True)
     except ValueError:
-        return None
+        return b""
 
 
 def _sniffed_type(data: bytes) -> str:
     return next((name for name, signature in _SIGNATURES.items() if signature.match(data[:16])), "")
 
 
-def _reference(data: bytes, declared: str, keep: Keep) -> str | None:
+def _reference(written: str, data: bytes, declared: str, keep: Keep) -> str | None:
     if len(data) < SMALLEST_DETACHED_BYTES:
         return None
+    sniffed = _sniffed_type(data)
+    if not sniffed and redact_text(written) != written:
+        return None  # keys or card numbers, one to a line, pass for base64
     declared = declared.partition(";")[0].strip().lower()
     is_valid = declared.isascii() and "\\" not in declared and _IS_TYPE.fullmatch(declared.encode())
-    return MEDIA_PREFIX + keep(
-        redact_bytes(data), _sniffed_type(data) or (declared if is_valid else UNKNOWN_TYPE)
-    )
+    return MEDIA_PREFIX + keep(redact_bytes(data), sniffed or (declared if is_valid else UNKNOWN_TYPE))
 
 
 def _redacted_in_place(written: str, data: bytes) -> str:

@@ -229,8 +229,10 @@ class JsonReader:
                     return scalars.integer_value(content)
                 case "doubleValue" | "double_value":
                     return scalars.double_value(content)
-                case "stringValue" | "string_value" | "bytesValue" | "bytes_value":
+                case "stringValue" | "string_value":
                     return _text(content)
+                case "bytesValue" | "bytes_value":
+                    return scalars.bytes_value(content)
                 case "boolValue" | "bool_value":
                     if content not in (True, False, "true", "false"):
                         raise BadRecordError(BAD_ATTRIBUTE)

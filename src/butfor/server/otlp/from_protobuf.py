@@ -1,6 +1,5 @@
 """OTLP in protobuf."""
 
-from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -36,14 +35,15 @@ class ProtobufReader:
         except DecodeError as error:
             if self._body[:64].tobytes().lstrip().startswith(b"{"):
                 hint = " It looks like JSON: send that as Content-Type: application/json."
-            elif self._body[:2] == b"\x1f\x8b":
+            elif self._body[:2].tobytes() == b"\x1f\x8b":
                 hint = " It looks like gzip: send that with Content-Encoding: gzip."
             else:
                 hint = ""
             raise Malformed(f"The body is not OTLP protobuf: {error}.{hint}") from None
 
     def _envelope(self, data: memoryview, members_number: int) -> tuple[memoryview, list[memoryview]]:
-        header, members = _ABSENT, []
+        header = _ABSENT
+        members: list[memoryview] = []
         for number, wire_type, payload in wire.fields(data):
             self._envelope_fields += 1
             if self._envelope_fields > _MAX_ENVELOPE_FIELDS or len(members) > MAX_RECORDS:
@@ -129,7 +129,7 @@ class ProtobufReader:
         if kind == "double_value":
             return rules.json_number(value.double_value)
         if kind == "bytes_value":
-            return b64encode(value.bytes_value).decode()
+            return rules.bytes_as_text(value.bytes_value)
         if kind not in ("array_value", "kvlist_value"):
             return None
         if depth == MAX_DEPTH:

@@ -12,6 +12,7 @@ from butfor.server.otlp import rules
 from butfor.server.otlp.outcomes import BadRecordError
 
 BAD_NUMBER = "an intValue or doubleValue is not a number"
+BAD_BYTES = "a bytesValue is not base64"
 
 _MAX_DIGITS = 400
 
@@ -35,6 +36,20 @@ def enum(value: Any, spellings: dict[int | str, int]) -> int:
     return spellings.get(value.upper(), 0) if type(value) is str else 0
 
 
+def _from_base64(text: str) -> bytes:
+    return b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
+
+
+def bytes_value(value: Any) -> str:
+    """From base64, or from the list of numbers that JavaScript makes of bytes."""
+    try:
+        if type(value) is str:
+            return rules.bytes_as_text(_from_base64(value))
+        return rules.bytes_as_text(bytes(list(value.values() if type(value) is dict else value)))
+    except (TypeError, ValueError):
+        raise BadRecordError(BAD_BYTES) from None
+
+
 def identifier(value: Any, size: int) -> str:
     """Hex, as OTLP says, or base64, as a stock protobuf library writes it. "" if it is not valid."""
     if not value or type(value) is not str:
@@ -42,7 +57,7 @@ def identifier(value: Any, size: int) -> str:
     try:
         if len(value) == 2 * size:
             return rules.hex_id(bytes.fromhex(value), size)
-        return rules.hex_id(b64decode(value + "=" * (-len(value) % 4), b"-_", validate=True), size)
+        return rules.hex_id(_from_base64(value), size)
     except ValueError:
         return ""
 

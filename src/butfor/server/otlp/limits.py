@@ -27,14 +27,20 @@ def too_many(limit: int, things: str) -> TooLarge:
 class Budget:
     """Counts values before they are built: two bytes on the wire can be a hundred in memory."""
 
-    __slots__ = ("_record_ends_at", "_spent")
+    __slots__ = ("_fields_left", "_record_ends_at", "_spent")
 
     def __init__(self) -> None:
         self._spent = 0
+        self._fields_left = 2 * MAX_VALUES
         self._record_ends_at = MAX_RECORD_VALUES
 
     def start_record(self) -> None:
         self._record_ends_at = min(self._spent + MAX_RECORD_VALUES, MAX_VALUES)
+
+    def inspect_field(self) -> None:
+        self._fields_left -= 1
+        if self._fields_left < 0:
+            raise too_many(2 * MAX_VALUES, "protobuf fields in very large or damaged records")
 
     def spend(self, values: int) -> None:
         self._spent += values

@@ -1,7 +1,9 @@
 """What makes a record valid, whichever encoding it came in."""
 
 import math
+from base64 import b64encode
 
+from butfor.redaction import redact_bytes
 from butfor.server.model.raw import Attributes
 from butfor.server.otlp.outcomes import BadRecordError
 
@@ -40,6 +42,11 @@ def json_number(number: float) -> float | str:
     if math.isfinite(number):
         return number
     return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
+
+
+def bytes_as_text(data: bytes) -> str:
+    """Redacted now, because base64 hides a secret from all that comes later."""
+    return b64encode(redact_bytes(data)).decode()
 
 
 def event_name(name: str, attributes: Attributes) -> str:

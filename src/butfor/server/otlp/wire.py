@@ -14,7 +14,6 @@ M = TypeVar("M", bound=Message)
 VARINT, DELIMITED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _MAX_NESTED_MESSAGES = 3 * MAX_DEPTH + 3
-_MAX_FIELDS_PER_VALUE = 4
 # Below this size a record cannot hold too many values, as each takes two bytes or more.
 _SMALL_RECORD_BYTES = 2 * MAX_RECORD_VALUES
 
@@ -87,7 +86,6 @@ class _Inspection:
 
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._fields_left = _MAX_FIELDS_PER_VALUE * MAX_RECORD_VALUES
         self._values_left = MAX_RECORD_VALUES
 
     def mended(self, data: memoryview, descriptor: Any, depth: int) -> bytes:
@@ -112,8 +110,8 @@ class _Inspection:
         return b"".join(pieces)
 
     def _count(self, field: Any) -> None:
-        self._fields_left -= 1
+        self._budget.inspect_field()
         self._values_left -= field is not None and field.is_repeated
-        if self._fields_left < 0 or self._values_left < 0:
+        if self._values_left < 0:
             self._budget.spend(MAX_RECORD_VALUES)
             raise BadRecordError(TOO_MANY_VALUES)
