@@ -174,3 +174,14 @@ def test_a_planted_memory_is_followed_back_through_a_rewrite():
         [("bad_input", "planted_memory", payment)],
         letter,
     )
+
+
+def test_an_action_without_stages_counts_as_sent():
+    run = Run()
+    run.step("pay", {"butfor.kind": "action", "butfor.action.id": "a1", "butfor.action.name": "pay_claim"})
+    explanation = run.explained()
+    assert (explanation.writes[0].status, state(explanation), explanation.findings) == (
+        "ok",
+        "unverified",
+        [],
+    )

@@ -5,7 +5,8 @@ from butfor.server.analysis.effects import ToolEffects
 WRITES = """issue_refund refund_order sendEmail billing.createInvoice mcp__crm__update_contact user-delete
     schedule_transfer transfer_to_account get_or_create_user order_cancel update_status cancelar_pedido"""
 READS = """get_order order_status search_email email_search listRefunds check_refund_policy think calculator
-    transfer_to_billing_agent transfer_to_human_agents refund_eligibility book_lookup buscar_pedido"""
+    transfer_to_billing_agent transfer_to_human_agents refund_eligibility book_lookup buscar_pedido
+    final_answer submit"""
 
 
 @pytest.mark.parametrize("name", WRITES.split())

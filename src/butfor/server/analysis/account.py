@@ -27,8 +27,13 @@ def _asked(case: Case) -> Statement:
         return Statement("The request was not recorded.")
     # The first model call of a later turn quotes the earlier turns too; its last request is this run's.
     opening = [passage for passage in requests if passage.step is requests[0].step][-1]
+    # A framework may wrap the request in a template; the run's own input is the request alone.
+    given = [
+        p for p in requests if p.step is not opening.step and not p.step.parent and p.text in opening.text
+    ]
     later = sum(passage.position > opening.position for passage in requests)
     more = f" (and {wording.counted(later, 'later message')})" if later else ""
+    opening = given[0] if given else opening
     return Statement(wording.quoted(opening.text, _QUOTE_LENGTH) + more, opening.step.ref)
 
 

@@ -46,6 +46,8 @@ _ALSO_NOUNS = _set(
 )
 _SELDOM_VERBS = _set("new file log record text message credit debit place open set mark close clear")
 _READ_NOUNS = _set("status details detail info information history policy balance eligibility rate rates")
+# The tools with which frameworks let a model end its turn.
+_ENDINGS = _set("final_answer final_result finish submit done")
 _COLLEAGUES = _set("agent agents human humans assistant operator specialist")
 _HANDING_OVER = _set("transfer handoff hand delegate escalate")
 
@@ -68,7 +70,8 @@ def verb_of(name: str) -> str | None:
 @lru_cache(maxsize=4096)
 def effect_in_name(name: str) -> Effect | None:
     words, verb = name_words(name), verb_of(name)
-    if _HANDING_OVER.intersection(words) and _COLLEAGUES.intersection(words):
+    hands_over = _HANDING_OVER.intersection(words) and _COLLEAGUES.intersection(words)
+    if hands_over or "_".join(words) in _ENDINGS:
         return "read"
     if verb in _READS:
         joined = any(a in ("and", "or") and b in _WRITES for a, b in pairwise(words))

@@ -7,16 +7,8 @@ from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.reply import reports_success
 from butfor.server.analysis.causes.versions import blame_change
 from butfor.server.analysis.graph.calls import Call
-from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.norms import MOST
 from butfor.server.model.explanation import Statement
-
-
-def _last_word(case: Case) -> Step:
-    """Where the model ended the run instead of making the call."""
-    graph = case.graph
-    thoughts = [step for step in graph.steps if step.span.kind == "llm"]
-    return thoughts[-1] if thoughts else graph.reply.step if graph.reply else graph.steps[-1]
 
 
 def _false_claim(case: Case, tool: str, attempt: Call | None) -> Suspicion | None:
@@ -26,7 +18,7 @@ def _false_claim(case: Case, tool: str, attempt: Call | None) -> Suspicion | Non
     truth = f"{tool} failed" if attempt else f"{tool} was never called"
     summary = f"The agent told the user {wording.quoted(reply.text, 100)}, but {truth}."
     evidence = [Statement(f"{tool} failed: {attempt.error}", attempt.step.ref)] if attempt else []
-    step = max(reply.step, _last_word(case), key=lambda step: step.position)
+    step = max(reply.step, case.graph.last_word, key=lambda step: step.position)
     return Suspicion(Weight.CERTAIN, "misleading_presentation", "false_success", step, summary, evidence)
 
 
@@ -50,7 +42,7 @@ def _omission(case: Case, tool: str, made: int, attempt: Call | None, claimed: b
     else:
         summary = f"The agent never called {tool}, which {whom} called."
     weight = Weight.CERTAIN if claimed else Weight.LIKELY if case.twins else Weight.POSSIBLE
-    suspicion = Suspicion(weight, "model_error", "missing_write", _last_word(case), summary, evidence)
+    suspicion = Suspicion(weight, "model_error", "missing_write", case.graph.last_word, summary, evidence)
     suspicion.missing_step = tool
     return blame_change(case, suspicion, makers)
 

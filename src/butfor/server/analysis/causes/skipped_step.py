@@ -1,6 +1,7 @@
 """A write made without a step that good runs always take before it."""
 
 from collections import defaultdict
+from itertools import islice
 
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
@@ -12,6 +13,7 @@ from butfor.server.model.explanation import Statement
 
 # An order of steps is loose by nature, so it takes this many runs without an exception to call it a rule.
 _RULE = 8
+_MOST_NAMES = 50
 
 
 def _only_supplies_values(case: Case, call: Call, name: str) -> bool:
@@ -24,7 +26,7 @@ def _usual_steps(norms: Norms, tool: str) -> dict[str, list[Step]]:
     """By name, the steps that good runs take before they first call the tool, one from each run."""
     callers, found = norms.callers(tool), defaultdict(list)
     for run, calls in callers.items():
-        for name, step in run.preparations.items():
+        for name, step in islice(run.preparations.items(), _MOST_NAMES):
             if name != tool and step.position <= calls[0].position:
                 found[name].append(step)
     return {

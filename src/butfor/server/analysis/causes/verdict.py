@@ -70,8 +70,10 @@ def _distinct(suspicions: list[Suspicion]) -> list[Suspicion]:
     return list(best.values())
 
 
-def _causal_order(suspicion: Suspicion) -> tuple[int, bool]:
-    return suspicion.step.position, suspicion.category == "misleading_presentation"
+def _causal_order(suspicion: Suspicion) -> tuple[int, bool, bool]:
+    """Within one span, a wrong value follows from a skipped step, and what is said from what was done."""
+    is_said = suspicion.category == "misleading_presentation"
+    return suspicion.step.position, is_said, suspicion.code == "wrong_argument"
 
 
 def _last_resort(case: Case) -> Suspicion:

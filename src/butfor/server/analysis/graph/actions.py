@@ -46,7 +46,9 @@ class StagedAction:
 
     @property
     def attempts(self) -> list[Step]:
-        return self.stage("execute")
+        """An action recorded as one span, with no stages, is its own attempt."""
+        is_bare = self._stages.keys() == {""} and self.steps[0].span.kind == "action"
+        return self.steps[:1] if is_bare else self.stage("execute")
 
     @property
     def decisions(self) -> list[Step]:

@@ -111,7 +111,16 @@ class TaskGraph:
         named += [
             (step.name, step) for step in self.steps if step.span.kind in ("guardrail", "retrieval", "memory")
         ]
-        return dict(reversed(named))
+        firsts: dict[str, Step] = {}
+        for name, step in named:
+            firsts.setdefault(name, step)
+        return firsts
+
+    @cached_property
+    def last_word(self) -> Step:
+        """Where the model ended the run."""
+        thoughts = (step for step in reversed(self.steps) if step.span.kind == "llm")
+        return next(thoughts, self.reply.step if self.reply else self.steps[-1])
 
     @cached_property
     def reply(self) -> Reply | None:
