@@ -115,6 +115,7 @@ def test_bad_lines_are_named_and_the_rest_goes_in(server, imported):
     ("content", "cause"),
     [
         (b" \n", "empty"),
+        (b'{"type": "summary"}', "neither OTLP nor messages"),
         (b"id,name\n1,a\n", "neither JSON nor OTLP"),
         (b"PK\x03\x04....", "zip archive"),
         (with_length(b"\x28\xb5\x2f\xfd...."), "zstd"),

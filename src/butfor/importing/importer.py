@@ -73,9 +73,10 @@ class Importer:
     def _add_json(self, stream: TextIO, name: str) -> None:
         """Messages that stand alone, in one list or one to a line, make one conversation."""
         messages: list[Any] = []
-        began, is_empty, in_list, is_damaged = name, True, False, False
+        began, in_list, is_damaged = name, False, False
+        read = events = 0
         for found in JsonDocuments(stream):
-            is_empty = False
+            read += 1
             if isinstance(found, Broken):
                 self.report.refuse(f"{name}:{found.line}", found.reason)
                 is_damaged = is_damaged or in_list
@@ -90,10 +91,11 @@ class Importer:
                     found.value, f"{name}:{found.line}" + f", item {found.item}" * bool(found.item)
                 )
             else:
-                self.report.skipped_events += 1
+                events += 1
         self._add_messages(messages, began, is_damaged=is_damaged)
-        if is_empty:
-            raise UnreadableError("The file is empty.")
+        if read == events:
+            raise UnreadableError("The file holds neither OTLP nor messages." if read else "The file is empty.")
+        self.report.skipped_events += events
 
     def _add_messages(self, messages: list[Any], place: str, *, is_damaged: bool) -> None:
         """Part of a list would become a run of its own, beside the whole one once the file is mended."""
