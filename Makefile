@@ -50,6 +50,7 @@ clean:
 	@echo 'Installing into .venv. The first time takes a minute or two.'
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@$(BIN)/python $(INSTALL) --editable '.[server,test,lint]'
+	@$(BIN)/python -m compileall -q src
 	@touch $@
 
 # The agent frameworks live apart from Butfor, as they do in a user's application.

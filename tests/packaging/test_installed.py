@@ -6,13 +6,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 import httpx
 import pytest
 from support.server import free_port
 
 ROOT = Path(__file__).parents[2]
-SERVER_ONLY = {"chdb", "clickhouse_connect", "fastapi", "grpc", "numpy", "pydantic", "sqlalchemy", "uvicorn"}
+SERVER_ONLY = {"chdb", "clickhouse_connect", "fastapi", "grpc", "numpy", "obstore", "sqlalchemy", "uvicorn"}
 
 
 class Installation:
@@ -88,7 +89,8 @@ def test_without_the_server_extra_a_command_says_what_to_install(installed, comm
 def test_the_demo_works_with_its_pages(installed, source):
     if source == "git" and not (ROOT / ".git").exists():
         pytest.skip("this copy is not a git checkout")
-    origin = installed.wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
+    # Older versions of pip refuse a git URL that names no host.
+    origin = installed.wheel.as_uri() if source == "wheel" else f"git+file://localhost{quote(str(ROOT))}"
     installed.pip("uninstall", "--yes", "butfor")
     installed.install(f"butfor[server] @ {origin}")
     assert Path(*installed.python("import butfor; print(butfor.__file__)")).is_relative_to(installed.folder)
