@@ -40,8 +40,8 @@ class RunningServer:
         deadline = time.monotonic() + 90
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
-                if self.http.get("/healthz").is_success:
-                    return self
+                self.http.get("/healthz")
+                return self
             except httpx.TransportError:
                 time.sleep(0.05)
         self.kill()

@@ -52,7 +52,9 @@ async def start_grpc(services: Services, address: str) -> grpc.aio.Server:
     options = [("grpc.max_receive_message_length", otlp.MAX_BODY_BYTES), ("grpc.so_reuseport", 0)]
     server = grpc.aio.server(options=options)
     for signal, name in _SERVICES.items():
-        handler = grpc.unary_unary_rpc_method_handler(partial(_export, services, signal))
+        handler: grpc.RpcMethodHandler[bytes, bytes] = grpc.unary_unary_rpc_method_handler(
+            partial(_export, services, signal)
+        )
         server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, {"Export": handler})])
     server.add_insecure_port(address)
     await server.start()

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 import orjson
+from msgspec import Raw
 
 from butfor.redaction import might_hold_secret, redact_value
 from butfor.server import dialects
@@ -38,17 +39,17 @@ def _change_span(raw: RawSpan, change: Change) -> None:
         link.attributes = change(link.attributes)
 
 
-class _Origins(dict[int, orjson.Fragment]):
+class _Origins(dict[int, Raw]):
     """Redacts and serialises each origin of a request once, however many records share it."""
 
-    def clean(self, origin: Origin) -> orjson.Fragment:
+    def clean(self, origin: Origin) -> Raw:
         if (known := self.get(id(origin))) is None:
             if might_hold_secret(orjson.dumps(origin)):
                 origin.resource = redact_value(origin.resource)
                 origin.scope_name = redact_value(origin.scope_name)
                 origin.scope_version = redact_value(origin.scope_version)
                 origin.scope_attributes = redact_value(origin.scope_attributes)
-            known = self[id(origin)] = orjson.Fragment(orjson.dumps(origin))
+            known = self[id(origin)] = Raw(orjson.dumps(origin))
         return known
 
 

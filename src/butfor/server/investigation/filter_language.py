@@ -148,7 +148,7 @@ def read_field(name: str, position: int, length: int) -> tuple[Field, str]:
         return field, member
     if field:
         raise FilterError(f"A name must follow “{name}”.", position, length)
-    if close := difflib.get_close_matches(
+    if close := not dot and difflib.get_close_matches(
         name.lower(), [f.name for f in FIELDS if f.name[-1] != "."], 1, 0.7
     ):
         advice = f"Did you mean {close[0]}?"

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-import orjson
+from msgspec import Raw, json
 
 from butfor.contract import attributes as names
 from butfor.server.model.raw import Attributes, Event, Link, Origin, RawLog, RawSpan
 from butfor.server.model.scope import Scope
-from butfor.server.model.span import Span, SpanRef, Tokens
+from butfor.server.model.span import Span
 from butfor.server.store.words import words_beyond_ascii
 
 COLUMNS = (
@@ -37,6 +37,9 @@ _ID_DETAILS = (
 # These stay out of the word index, or order 1042 would find every call that used 1042 tokens.
 _MEASURE_WORDS = ("token", "usage", "_count", ".count", "cost", "duration", "latency", ".port", "time")
 
+_encode = json.Encoder().encode
+decode_span = json.Decoder(Span).decode
+
 
 def id_token(value: str) -> str:
     return value[:MAX_ID_LENGTH].lower()
@@ -59,14 +62,14 @@ class RowEncoder:
         self._subject_key_id = subject_key_id
         self._cached_layout = lru_cache(4096)(self._layout)
 
-    def _layout(self, keys: tuple[str, ...]) -> tuple[orjson.Fragment, list[str], list[str], list[str]]:
+    def _layout(self, keys: tuple[str, ...]) -> tuple[Raw, list[str], list[str], list[str]]:
         metadata: list[str] = []
         measures: list[str] = []
         content: list[str] = []
         for key in keys:
             is_measure = any(word in key for word in _MEASURE_WORDS)
             (content if self._is_content(key) else measures if is_measure else metadata).append(key)
-        return orjson.Fragment(orjson.dumps([metadata, measures, content])), metadata, measures, content
+        return Raw(_encode([metadata, measures, content])), metadata, measures, content
 
     def _attribute_columns(self, attributes: Attributes) -> tuple[Any, ...]:
         layout = self._cached_layout if len(attributes) <= 128 else self._layout
@@ -80,13 +83,13 @@ class RowEncoder:
         raw: RawSpan,
         span: Span,
         serialised: bytes,
-        origin: orjson.Fragment,
+        origin: Raw,
         subject: str,
         outside: Outside,
     ) -> bytes:
         """`serialised` is all of the span's text as JSON, with sorted keys."""
         place = (raw.parent_id, raw.start_ns, raw.end_ns, raw.otel_kind, raw.status_code)
-        envelope = orjson.dumps((*place, raw.trace_state, raw.dropped, raw.links))
+        envelope = _encode((*place, raw.trace_state, raw.dropped, raw.links))
         digest = zlib.crc32(envelope, zlib.crc32(serialised))
         events = [raw.status_message, *([e.name, e.time_ns, e.attributes] for e in raw.events)]
         is_evidence = span.kind in _EVIDENCE_KINDS or names.ACTION_ID in span.details
@@ -94,15 +97,13 @@ class RowEncoder:
             *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
             *("span", raw.trace_id, raw.span_id, digest, span.tenant, subject),
             *("evidence" if is_evidence else "trace", raw.start_ns, raw.name),
-            *(_ids(span), outside.blobs, span, orjson.Fragment(envelope), origin),
+            *(_ids(span), outside.blobs, span, Raw(envelope), origin),
             *self._attribute_columns(raw.attributes),
             *(events, words_beyond_ascii(serialised) + outside.words),
         )
-        return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)[1:]
+        return _encode(row)[1:]
 
-    def log(
-        self, scope: Scope, log: RawLog, serialised: bytes, origin: orjson.Fragment, outside: Outside
-    ) -> bytes:
+    def log(self, scope: Scope, log: RawLog, serialised: bytes, origin: Raw, outside: Outside) -> bytes:
         event = log.event
         row = (
             *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
@@ -112,7 +113,7 @@ class RowEncoder:
             *self._attribute_columns(event.attributes),
             *([event.body], words_beyond_ascii(serialised) + outside.words),
         )
-        return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)[1:]
+        return _encode(row)[1:]
 
 
 def _ids(span: Span) -> list[str]:
@@ -128,15 +129,6 @@ def _ids(span: Span) -> list[str]:
     return [value[:MAX_ID_LENGTH].lower() for value in ids if value]
 
 
-def decode_span(mapped: str) -> Span:
-    span = Span(**orjson.loads(mapped))
-    if span.tokens:
-        span.tokens = Tokens(**span.tokens)  # type: ignore[arg-type]
-    if span.links:
-        span.links = [SpanRef(**link) for link in span.links]  # type: ignore[arg-type]
-    return span
-
-
 def _attributes(all_names: list[list[str]], *groups: list[Any]) -> Attributes:
     attributes: Attributes = {}
     for group_names, values in zip(all_names, groups, strict=True):
@@ -145,7 +137,7 @@ def _attributes(all_names: list[list[str]], *groups: list[Any]) -> Attributes:
 
 
 def decode_raw_span(trace_id: str, span_id: str, name: str, raw_columns: Sequence[str]) -> RawSpan:
-    envelope, origin, all_names, metadata, measures, content, events = map(orjson.loads, raw_columns)
+    envelope, origin, all_names, metadata, measures, content, events = map(json.decode, raw_columns)
     parent_id, start_ns, end_ns, otel_kind, status_code, trace_state, dropped, links = envelope
     return RawSpan(
         trace_id,
@@ -167,5 +159,5 @@ def decode_raw_span(trace_id: str, span_id: str, name: str, raw_columns: Sequenc
 
 
 def decode_log(name: str, time_ns: int, raw_columns: Sequence[str]) -> Event:
-    _, _, all_names, metadata, measures, content, (body,) = map(orjson.loads, raw_columns)
+    _, _, all_names, metadata, measures, content, (body,) = map(json.decode, raw_columns)
     return Event(name, time_ns, _attributes(all_names, metadata, measures, content), body)

@@ -56,6 +56,8 @@ def _fold(text: str) -> str:
 def _pieces(serialised: bytes) -> list[str]:
     """The runs of text between spaces in JSON, which may itself hold JSON with escapes."""
     text = serialised.decode()
+    while "\\\\" in text:
+        text = text.replace("\\\\", "\\")
     for escape in ("\\n", "\\t", "\\r"):
         text = text.replace(escape, " ")
     if "\\u" in text:
@@ -67,7 +69,7 @@ def _pieces(serialised: bytes) -> list[str]:
 
 
 def words_beyond_ascii(serialised: bytes) -> str:
-    if serialised.isascii() and b"\\u" not in serialised:
+    if serialised.isascii() and not (b"\\" in serialised and b"\\u" in serialised):
         return ""
     return _fold(" ".join(piece for piece in _pieces(serialised) if not piece.isascii()))
 

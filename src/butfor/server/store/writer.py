@@ -81,7 +81,7 @@ class SpanWriter:
         for batch in group:
             for row in batch.rows:
                 self._clock += 1
-                pieces += (b"[%d," % self._clock, row)
+                pieces += (b"\n[%d," % self._clock, row)
             latest[batch.project] = self._clock
         try:
             self._engine.insert("spans", COLUMNS, b"".join(pieces))

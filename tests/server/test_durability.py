@@ -1,0 +1,138 @@
+import json
+import resource
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import httpx
+import pytest
+from support.server import RunningServer, free_port
+from support.spans import TestSpan, chat, say, trace_request
+
+
+def refusal_to_start(data_dir, *options):
+    command = [sys.executable, "-m", "butfor", "serve", "--data-dir", str(data_dir)]
+    ports = ["--port", str(free_port()), "--grpc-port", "0"]
+    done = subprocess.run([*command, *ports, *options], capture_output=True, text=True, timeout=90)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    return " ".join(done.stderr.split())
+
+
+def test_every_acknowledged_span_survives_a_kill_once(own_server):
+    acknowledged, unanswered = [], []
+
+    def send_until_killed():
+        while True:
+            root = TestSpan("agent")
+            spans = [root, *(root.child("chat", chat(tokens=(1, 1))) for _ in range(9))]
+            try:
+                own_server.send(*spans)
+            except httpx.TransportError:
+                unanswered.append(spans)
+                return
+            acknowledged.append(spans)
+            if len(acknowledged) >= 20:
+                own_server.process.kill()
+
+    with ThreadPoolExecutor(4) as pool:
+        for sender in [pool.submit(send_until_killed) for _ in range(4)]:
+            sender.result()
+    own_server.kill()
+    own_server.start()
+    for spans in unanswered + acknowledged[:3]:
+        own_server.send(*spans)
+    traces = len(acknowledged) + len(unanswered)
+    assert own_server.get("/stats") == {"spans": 10 * traces, "traces": traces}
+    assert own_server.get("/runs/overview")["usage"]["input_tokens"] == 9 * traces
+
+
+def test_a_restart_keeps_what_people_set_and_sweeps_temporary_files(own_server):
+    own_server.send(span := TestSpan("chat", chat(tokens=(10**6, 0), model="house-model")))
+    own_server.put("/prices/house-model", {"input": 2, "output": 3})
+    own_server.put(f"/traces/{span.trace_id}/review", {"outcome": "bad"})
+    own_server.process.send_signal(signal.SIGTERM)
+    assert own_server.process.wait(30) == 0
+    leftover = own_server.data_dir / "scratch" / "insert"
+    leftover.write_text("rows in plain text")
+    own_server.start()
+    (run,) = own_server.get("/runs")["items"]
+    assert (run["usage"]["cost"], run["review"], leftover.exists()) == (2, "bad", False)
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_writes_that_fail_give_503_and_lose_nothing(own_server):
+    own_server.send(before := TestSpan("before"))
+    during = [TestSpan("during", chat([say("user", "x" * size)])) for size in (9_000, 900_000)]
+    resource.prlimit(own_server.process.pid, resource.RLIMIT_FSIZE, (512, resource.RLIM_INFINITY))
+    for span in during:
+        reply = own_server.http.post("/v1/traces", json=trace_request([span]))
+        assert (reply.status_code, reply.headers["Retry-After"]) == (503, "1")
+        assert "File too large" in reply.json()["message"]
+    assert own_server.get(before.path)["name"] == "before"
+    assert "File too large" in own_server.get("/status")["store_error"]
+    resource.prlimit(own_server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    own_server.send(*during)
+    assert (own_server.get("/runs/overview")["runs"], own_server.get("/status")["store_error"]) == (3, None)
+
+
+def test_a_disk_below_its_reserve_refuses_spans_and_still_answers_readers(tmp_path):
+    with RunningServer(tmp_path) as server:
+        server.send(span := TestSpan("kept"))
+    with RunningServer(tmp_path, min_free_mib=2**40) as server:
+        reply = server.http.post("/v1/traces", json=trace_request([TestSpan("refused")]))
+        assert (reply.status_code, "The disk is full" in reply.json()["message"]) == (503, True)
+        assert server.http.get("/healthz").status_code == 503
+        assert server.search(span.trace_id) == [span.trace_id]
+        assert "The disk is full" in server.get("/status")["store_error"]
+
+
+def test_a_folder_or_port_in_use_is_a_clear_refusal(server, tmp_path):
+    assert "Another Butfor server is using" in refusal_to_start(server.data_dir)
+    assert "Choose another with --port" in refusal_to_start(tmp_path, "--port", str(server.port))
+    assert "Choose another with --grpc-port" in refusal_to_start(
+        tmp_path, "--grpc-port", str(server.grpc_port)
+    )
+
+
+def test_only_loopback_is_served(tmp_path):
+    assert "only on loopback" in refusal_to_start(tmp_path, "--host", "0.0.0.0")
+
+
+@pytest.mark.parametrize(
+    ("manifest", "cause"),
+    [
+        (json.dumps({"format": 99, "engine": "26.11.1"}), "newer Butfor"),
+        (json.dumps({"format": 1, "engine": "99.1.0"}), "chdb-core 99.1.0 or later"),
+        ("{", "is damaged"),
+    ],
+)
+def test_a_folder_that_this_version_could_harm_is_left_alone(tmp_path, manifest, cause):
+    (tmp_path / "butfor.json").write_text(manifest)
+    assert cause in refusal_to_start(tmp_path)
+    assert (tmp_path / "butfor.json").read_text() == manifest
+
+
+def test_records_from_a_newer_version_are_left_alone(own_server):
+    own_server.kill()
+    with closing(sqlite3.connect(own_server.data_dir / "records.sqlite")) as records, records:
+        records.execute("UPDATE alembic_version SET version_num = '9999'")
+    assert "newer Butfor" in refusal_to_start(own_server.data_dir)
+
+
+def test_somebody_elses_files_are_not_swept(tmp_path):
+    (tmp_path / "scratch").mkdir()
+    (tmp_path / "scratch" / "thesis.txt").write_text("only copy")
+    assert "Choose an empty folder" in refusal_to_start(tmp_path)
+    assert (tmp_path / "scratch" / "thesis.txt").read_text() == "only copy"
+
+
+def test_files_that_the_engine_puts_aside_are_reported(own_server):
+    own_server.send(TestSpan("work"))
+    own_server.kill()
+    (damaged,) = (own_server.data_dir / "clickhouse" / "store").glob("*/*/2*/data.bin")
+    damaged.write_bytes(b"")
+    own_server.start()
+    assert "put aside" in own_server.get("/status")["store_error"]

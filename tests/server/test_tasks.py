@@ -1,0 +1,58 @@
+"""Which traces are explained together. Each write is named for the part of the story that it is in."""
+
+from support.spans import TestSpan, tool, unique
+
+
+def write(name, parent=None, links=(), **context):
+    names = {"task": "butfor.task.id", "tenant": "butfor.tenant", "action": "butfor.action.id"}
+    attributes = tool(f"update_{name}", {}) | {names[key]: value for key, value in context.items()}
+    return parent.child(name, attributes, links=links) if parent else TestSpan(name, attributes, links=links)
+
+
+def story(server, span):
+    steps = server.get(f"/traces/{span.trace_id}/comparison")["steps"]
+    return " ".join(
+        sorted(
+            step["name"].removeprefix("update_")
+            for step in steps
+            if step["name"].startswith("update_") and step["run"]
+        )
+    )
+
+
+def test_task_ids_and_links_join_in_a_chain(server):
+    task = unique("task")
+    first, second = write("a", task=task), write("b", task=task)
+    third = write("c", links=[second])
+    fourth = write("d", links=[third])
+    server.send(first, second, third, fourth, write("unrelated", task=unique("task")))
+    assert [story(server, span) for span in (first, fourth)] == ["a b c d"] * 2
+
+
+def test_a_link_does_not_merge_tasks_or_tenants(server):
+    task = unique("task")
+    ours = write("ours", task=task, tenant="acme")
+    server.send(
+        ours,
+        write("other_task", task=unique("task"), links=[ours]),
+        write("other_tenant", task=task, tenant="bolt"),
+    )
+    assert story(server, ours) == "ours"
+
+
+def test_a_batch_worker_lends_each_task_its_own_spans(server):
+    requests = [write(f"request{n}", task=unique("task")) for n in range(3)]
+    batch = TestSpan("drain queue", links=requests)
+    handlers = [write(f"handler{n}", batch, links=[request]) for n, request in enumerate(requests)]
+    server.send(
+        *requests, batch, *handlers, *(write(f"inner{n}", handler) for n, handler in enumerate(handlers))
+    )
+    assert story(server, requests[1]) == "handler1 inner1 request1"
+
+
+def test_a_batch_worker_that_states_task_ids_lends_likewise(server):
+    tasks = [unique("task") for _ in range(2)]
+    batch = TestSpan("drain queue")
+    requests = [write(f"request{n}", task=task) for n, task in enumerate(tasks)]
+    server.send(*requests, batch, *(write(f"handler{n}", batch, task=task) for n, task in enumerate(tasks)))
+    assert story(server, requests[0]) == "handler0 request0"

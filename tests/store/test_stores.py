@@ -1,0 +1,190 @@
+"""The stores against the real engine in this process: scope, round trips and stalls."""
+
+import asyncio
+import json
+import tempfile
+import threading
+
+import orjson
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.spans import TestSpan, tool, trace_request
+
+from butfor.server import otlp
+from butfor.server.ingest import receiver
+from butfor.server.ingest.preparation import Preparer
+from butfor.server.investigation.run_index import RunIndex
+from butfor.server.investigation.traces import Traces
+from butfor.server.model.filter import AllOf, field_named, where
+from butfor.server.model.price import Price
+from butfor.server.model.raw import Event, Origin, RawSpan
+from butfor.server.model.scope import Scope
+from butfor.server.model.span import SpanRef
+from butfor.server.store import tables
+from butfor.server.store.stores import Stores
+
+OURS = Scope("default", "admin", tenant="acme")
+STRANGERS = [Scope("other", "admin"), Scope("default", "admin", tenant="bolt")]
+
+
+@pytest.fixture(scope="module")
+def stores(tmp_path_factory):
+    folder, temporary_folder = tmp_path_factory.mktemp("stores"), tempfile.tempdir
+    opened = Stores(folder, min_free_bytes=0)
+    with opened.records.writing() as connection:
+        connection.execute(tables.projects.insert().values(id="other", name="Other", created_ns=0))
+    yield opened
+    opened.close()
+    tempfile.tempdir = temporary_folder
+
+
+@pytest.fixture(scope="module")
+def preparer(stores):
+    return Preparer(stores.blobs, stores.records.installation_key("subjects"))
+
+
+@pytest.fixture(scope="module")
+def span(stores, preparer):
+    context = {"session.id": "s1", "user.id": "ann", "butfor.tenant": "bolt"}
+    span = TestSpan("tool", tool("refund", {"order": "A-1"}, "long " * 20_000) | context)
+    records = otlp.decode_traces(json.dumps(trace_request([span])).encode(), otlp.Encoding.JSON).records
+    stores.writer.write(OURS, preparer.span_rows(OURS, records)).result()
+    RunIndex(stores, Traces(stores), lambda: False).catch_up(OURS)
+    return span
+
+
+def reads(stores, scope, span):
+    ids, everything = [span.trace_id], AllOf()
+    (blob,) = (path.name for path in stores.folder.blobs.rglob("*") if path.is_file())
+    return {
+        "traces": stores.spans.traces(scope, ids),
+        "raw": stores.spans.raw_spans(scope, ids),
+        "by id": stores.spans.spans_with_ids(scope, ["s1"], [], 9),
+        "blob": stores.spans.blob(scope, blob),
+        "counts": stores.spans.counts(scope).spans,
+        "arrivals": stores.spans.arrivals(scope, 0, 2**62, 9).trace_ids,
+        "backlog": stores.spans.backlog(scope, 0).rows,
+        "search": stores.search.traces(scope, "A-1", None, 9),
+        "matches": stores.search.spans(scope, span.trace_id, "A-1"),
+        "run": stores.runs.get(scope, ids),
+        "page": stores.runs.page(scope, where("text", "~", "A-1"), "newest", None, 9),
+        "nearest": stores.runs.nearest(scope, everything, 0, [], 9),
+        "overview": stores.statistics.overview(scope, everything, None, None).runs,
+        "run counts": stores.statistics.counts(scope).traces,
+        "groups": stores.statistics.groups(scope, "user_id", everything, None, 9),
+        "values": stores.statistics.values(scope, field_named("user"), "", "", 9),
+        "tools": stores.statistics.tools(scope, 9),
+        "senders": stores.statistics.senders(scope, 9),
+    }
+
+
+def test_the_owner_reads_everything(stores, span):
+    assert [name for name, found in reads(stores, OURS, span).items() if not found] == []
+
+
+@pytest.mark.parametrize("scope", STRANGERS, ids=["project", "tenant"])
+def test_a_stranger_reads_nothing(stores, span, scope):
+    assert [name for name, found in reads(stores, scope, span).items() if found] == []
+
+
+def test_a_row_carries_the_keys_tenant_and_a_hashed_subject(stores, span, preparer):
+    sql = "SELECT tenant, subject, data_class, shard_key = cityHash64(trace_id) FROM spans WHERE trace_id = {id:String}"
+    (row,) = stores.engine.rows(sql, {"id": span.trace_id})
+    assert row == ("acme", preparer.subject(OURS, "ann"), "trace", 1)
+    assert len({row[1], preparer.subject(STRANGERS[0], "ann"), preparer.subject(OURS, "bob"), "ann"}) == 4
+
+
+def test_records_stay_in_their_project(stores):
+    records, other = stores.preferences, STRANGERS[0]
+    records.set_review(OURS, "t1", "good")
+    records.set_price(OURS, Price("m", 1, 2))
+    records.set_tool_effect(OURS, "refund", "write")
+    records.remove_review(other, "t1")
+    assert not (records.remove_price(other, "m") or records.remove_tool_effect(other, "refund"))
+    for scope, count in (OURS, 1), (other, 0):
+        found = records.reviews(scope, ["t1"]), records.prices(scope), records.tool_effects(scope)
+        assert [len(part) for part in found] == [count] * 3
+
+
+awkward_text = st.text(st.sampled_from('\\"{}[],: \n\t\0u0é退🙂') | st.characters(codec="utf-8"), max_size=12)
+scalars = (
+    awkward_text
+    | st.integers(-(2**63), 2**63 - 1)
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.booleans()
+    | st.none()
+)
+values = st.recursive(
+    scalars,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(awkward_text, inner, max_size=3),
+    max_leaves=5,
+)
+known_keys = st.sampled_from(
+    ["input.value", "session.id", "gen_ai.usage.input_tokens", "butfor.key.x", "butfor.kind"]
+)
+attributes = st.dictionaries(awkward_text | known_keys, values, max_size=4)
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(awkward_text, attributes), min_size=8, max_size=12))
+def test_any_span_comes_back_as_it_was_stored(stores, preparer, samples):
+    scope, trace_id = Scope("default", "admin", tenant="round trips"), TestSpan("").trace_id
+    spans = [
+        RawSpan(
+            trace_id,
+            f"{n + 1:016x}",
+            "",
+            text,
+            1,
+            2**63 - 1,
+            found,
+            Origin(found, text),
+            1,
+            2,
+            text,
+            [Event(text, 3, found)],
+        )
+        for n, (text, found) in enumerate(samples)
+    ]
+    stores.writer.write(scope, preparer.span_rows(scope, spans)).result()
+    assert stores.spans.raw_spans(scope, [trace_id]) == {SpanRef(trace_id, raw.span_id): raw for raw in spans}
+    assert list(RunIndex(stores, Traces(stores), lambda: False).current(scope, [trace_id])) == [trace_id]
+
+
+async def export(taker, span):
+    async def chunks():
+        yield orjson.dumps(trace_request([span]))
+
+    scope = Scope("default", "ingest", tenant="stalls")
+    try:
+        return await taker.receive(scope, receiver.Export("traces", otlp.Encoding.JSON, chunks()))
+    except receiver.RefusedError as refusal:
+        return refusal.status, str(refusal)
+
+
+def test_a_stalled_store_gives_503_holds_no_more_than_its_budget_and_recovers(stores, preparer, monkeypatch):
+    resumed, insert = threading.Event(), stores.engine.insert
+    monkeypatch.setattr(stores.engine, "insert", lambda *arguments: resumed.wait() and insert(*arguments))
+    monkeypatch.setattr(receiver, "COMMIT_SECONDS", 1)
+    monkeypatch.setattr(receiver, "MAX_PENDING_BYTES", 25_000)
+    taker = receiver.Receiver(preparer, stores.writer)
+    spans = [TestSpan("work", {"note": "x " * 5000}) for _ in range(3)]
+
+    async def export_all():
+        return await asyncio.gather(*(export(taker, span) for span in spans))
+
+    try:
+        stalled, busy = (
+            (503, "The span store did not answer in 1 seconds"),
+            (503, "The server is busy. Send the request again shortly."),
+        )
+        assert asyncio.run(export_all()) == [stalled, stalled, busy]
+    finally:
+        resumed.set()
+    monkeypatch.setattr(receiver, "COMMIT_SECONDS", 60)
+    assert [asyncio.run(export(taker, span)) for span in spans] == [[]] * 3
+    assert (stores.spans.counts(Scope("default", "admin", tenant="stalls")).spans, taker.pending_bytes) == (
+        3,
+        0,
+    )
