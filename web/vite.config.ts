@@ -14,13 +14,5 @@ export default defineConfig({
     // The build is committed. Libraries get a file of their own, which seldom changes.
     rolldownOptions: { output: { codeSplitting: { groups: [{ name: "libraries", test: /node_modules/ }] } } },
   },
-  server: {
-    proxy: {
-      "/api": {
-        target: "http://127.0.0.1:4318",
-        changeOrigin: true,
-        headers: { Origin: "http://127.0.0.1:4318" },
-      },
-    },
-  },
+  server: { proxy: { "/api": { target: "http://127.0.0.1:4318" } } },
 });

@@ -19,11 +19,12 @@ class Refund:
 
 class Shop:
     def __init__(self, server):
-        self.server = server
+        self.spans = []
         self.workflow, self.user, self.session = unique("refunds"), unique("user"), unique("chat/../50%")
         self.good = [self.run(total, total) for total in (20, 35, 48, 61, 74, 87)]
         self.wrong = self.run(49, 4900)
         self.failed = self.run(15, 15, error="the bank is closed")
+        server.send(*self.spans)
 
     @property
     def filter(self):
@@ -45,5 +46,5 @@ class Shop:
         reply = root.child(
             "chat", chat([say("user", question)], [say("assistant", answer)], tokens=(1000, 100))
         )
-        self.server.send(root, lookup, refund, reply)
+        self.spans += [root, lookup, refund, reply]
         return Refund(order, root, refund, reply)

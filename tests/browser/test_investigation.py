@@ -1,4 +1,5 @@
 from playwright.sync_api import expect
+from support.spans import TestSpan
 
 from browser.shop import Shop
 from browser.visit import rows, section, selected_span
@@ -33,17 +34,18 @@ def test_a_pasted_order_id_leads_to_the_cause_and_its_evidence(page, server):
     page.reload()
     expect(section(evidence, "Arguments")).to_contain_text("amount: 4900")
     evidence.get_by_role("link", name="Open in the trace").click()
-    expect(selected_span(page)).to_contain_text("issue_refundCause 1")
+    expect(selected_span(page)).to_contain_text("issue_refund Cause 1")
 
 
 def test_a_review_is_stored_and_can_be_taken_back(page, server):
-    run = Shop(server).good[0]
-    page.goto(f"{run.url}/explanation")
+    run = TestSpan("run")
+    server.send(run)
+    page.goto(f"/runs/{run.trace_id}/explanation")
     good = page.get_by_role("button", name="Good", exact=True)
     for pressed, review in ("true", "good"), ("false", None):
         good.click()
         expect(good).to_have_attribute("aria-pressed", pressed)
-        assert server.get(f"/traces/{run.root.trace_id}")["review"] == review
+        assert server.get(f"/traces/{run.trace_id}")["review"] == review
 
 
 def test_the_comparison_marks_the_divergence_and_hides_what_always_differs(page, server):

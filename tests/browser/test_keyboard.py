@@ -30,6 +30,14 @@ def test_from_a_list_to_a_span_without_the_mouse(page, shop):
     press(page, "h", "h")
     expect(page.get_by_role("treeitem")).to_have_count(1)
 
+    opened = rows(page, "Runs").nth(1).get_by_role("link")
+    press(page, "u")
+    expect(opened).to_be_focused()
+    press(page, "Enter")
+    expect(page.get_by_text("What was asked")).to_be_visible()
+    page.go_back()
+    expect(opened).to_be_focused()
+
 
 def test_e_steps_through_the_errors(page, shop):
     page.goto(shop.failed.url)

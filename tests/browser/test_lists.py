@@ -15,7 +15,7 @@ def test_list_and_totals_follow_the_filter_in_the_url(page, shop):
     page.goto(f"/?{urlencode({'filter': shop.filter})}")
     expect(rows(page, "Runs")).to_have_count(8)
     expect(total(page, "Tokens")).to_have_text("8,800")
-    expect(total(page, "With errors")).to_have_text("1")
+    expect(total(page, "Failed")).to_have_text("1")
 
     page.get_by_role("combobox").fill(f"{shop.filter} and status = error")
     page.keyboard.press("Enter")

@@ -2,12 +2,14 @@ import base64
 import io
 import json
 import random
+import secrets
+import time
 import wave
 
 from playwright.sync_api import expect
 from support.spans import TestSpan, agent, chat, say, tool
 
-from browser.visit import section, selected_span
+from browser.visit import rows, section, selected_span
 
 PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -107,3 +109,21 @@ def test_stored_media_is_shown_and_other_hosts_are_not_asked(page, server):
     expect(messages.locator("audio")).to_have_js_property("duration", 1)
     expect(messages.locator("img")).to_have_js_property("naturalWidth", 1)
     expect(messages).to_contain_text("https://pictures.invalid/receipt.png")
+
+
+def test_a_run_in_progress_fills_in(page, server):
+    root = TestSpan("run", agent("live"), start_ns=time.time_ns())
+    server.send(root.child("first", chat([say("user", "Still there?")]), start_ns=root.start_ns))
+    page.goto(f"/runs/{root.trace_id}/conversation")
+    expect(page.get_by_role("article")).to_contain_text(["Still there?"])
+    server.send(root, root.child("second", chat(outputs=[say("assistant", "Done")]), start_ns=root.end_ns))
+    expect(page.get_by_role("article")).to_contain_text(["Still there?", "Done"])
+
+
+def test_an_id_that_only_looks_like_a_span_id_is_found_in_the_trace(page, server):
+    receipt = f"f{secrets.token_hex(8)[1:]}"
+    root = TestSpan("run")
+    server.send(root, root.child("charge", tool("charge", {"receipt": receipt})))
+    page.goto(f"/?q={receipt}")
+    rows(page, "Runs").click()
+    expect(section(page, "Arguments").locator("mark")).to_have_text(receipt)

@@ -5,24 +5,15 @@ import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/layout.css";
 
-import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
+import { QueryClientProvider } from "@tanstack/react-query";
 import { RouterProvider } from "@tanstack/react-router";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
-import { ApiError } from "./api/client";
+import { queryClient } from "./api/queryClient";
 import { router } from "./app/router";
 
-const queryClient = new QueryClient({
-  defaultOptions: {
-    queries: {
-      staleTime: 5_000,
-      // The server is usually on this machine, and answers with no network.
-      networkMode: "always",
-      retry: (failures, error) => failures < 1 && !(error instanceof ApiError && error.isRefusal),
-    },
-    mutations: { networkMode: "always" },
-  },
-});
+// The first requests leave before anything is drawn.
+router.load();
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>

@@ -73,7 +73,13 @@ export const queries = {
       refetchInterval: ({ state }) => (state.data ? LIST_REFRESH_MS : false),
     }),
 
-  trace: (traceId: string) => resource<Api.TraceView>(tracePath(traceId)),
+  trace: (traceId: string) =>
+    queryOptions({
+      ...resource<Api.TraceView>(tracePath(traceId)),
+      staleTime: 60_000,
+      // Comparing ten thousand rows with their earlier copy costs more than drawing the few in view.
+      structuralSharing: false,
+    }),
   span: ({ trace_id, span_id }: Api.SpanRef) =>
     resource<Api.SpanView>(`${tracePath(trace_id)}/spans/${encodeURIComponent(span_id)}`),
   conversation: (traceId: string) => resource<Api.Turn[]>(`${tracePath(traceId)}/conversation`),

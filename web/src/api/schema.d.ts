@@ -230,7 +230,7 @@ export interface paths {
         };
         /**
          * Get Explanation
-         * @description Why the trace's task went as it did, against the runs named or else against good runs of its workflow.
+         * @description Why the trace's task went as it did, against the runs named or else good runs of its workflow.
          */
         get: operations["get_explanation"];
         put?: never;

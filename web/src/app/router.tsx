@@ -1,4 +1,6 @@
 import { createRootRoute, createRoute, createRouter } from "@tanstack/react-router";
+import { queries } from "../api/queries";
+import { queryClient } from "../api/queryClient";
 import { ComparisonTab } from "../features/comparison/ComparisonTab";
 import { ConversationTab } from "../features/conversation/ConversationTab";
 import { ExplanationTab } from "../features/explanation/ExplanationTab";
@@ -28,6 +30,9 @@ const run = createRoute({
   getParentRoute: () => root,
   path: "/runs/$traceId",
   component: RunPage,
+  loader: ({ params }) => void queryClient.prefetchQuery(queries.trace(params.traceId.toLowerCase())),
+  shouldReload: false,
+  gcTime: 0,
   remountDeps: ({ params }) => params.traceId,
   validateSearch: (search: Record<string, unknown>): { baseline?: string[] } => ({
     baseline: search.baseline ? [search.baseline].flat().map(String) : undefined,

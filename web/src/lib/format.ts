@@ -5,6 +5,7 @@ const dollars = new Intl.NumberFormat("en-US", { style: "currency", currency: "U
 const cents = new Intl.NumberFormat("en-US", {
   style: "currency",
   currency: "USD",
+  minimumSignificantDigits: 2,
   maximumSignificantDigits: 2,
 });
 const clock = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" } as const;

@@ -5,10 +5,10 @@ import { queries } from "../../api/queries";
 import type { SpanRow, Turn } from "../../api/types";
 import { useRowKeys } from "../../lib/keys";
 import { Snippet } from "../../ui/copy";
-import { KindIcon } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
 import { Empty, Loaded } from "../../ui/states";
 import { useRun } from "../run/useRun";
+import { SpanName } from "../span/SpanName";
 import { MessageView } from "./MessageView";
 
 const route = getRouteApi("/runs/$traceId/conversation");
@@ -44,8 +44,7 @@ function Turns({ turns }: { turns: Turn[] }) {
               title="Open in the trace"
               data-stop
             >
-              <KindIcon kind={span.kind} />
-              <span className={span.status === "error" ? "truncate bad" : "truncate"}>{span.name}</span>
+              <SpanName span={span} />
             </Link>
           );
           return (

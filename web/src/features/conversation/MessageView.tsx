@@ -20,10 +20,10 @@ function attachmentUrl(part: Part): string | undefined {
   return isInline ? `data:${asText(part.mime_type ?? "")};base64,${source}` : undefined;
 }
 
-function PartView({ part }: { part: Part }) {
+function PartView({ part, role }: { part: Part; role: string }) {
   switch (part.type) {
     case "text":
-      return <Text text={asText(part.content ?? "")} />;
+      return <Text text={asText(part.content ?? "")} limit={role === "system" ? 160 : undefined} />;
     case "reasoning":
       return (
         <div className="reasoning">
@@ -67,7 +67,7 @@ export function MessageView({ message, aside }: { message: Message; aside?: Reac
       <span className="message-role truncate">{label(message.role)}</span>
       <div className="stack message-body">
         {message.parts.map((part, index) => (
-          <PartView key={index} part={part} />
+          <PartView key={index} part={part} role={message.role} />
         ))}
       </div>
       {aside}

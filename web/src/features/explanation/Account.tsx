@@ -32,7 +32,7 @@ export function Account({ explanation: { account, root_cause } }: { explanation:
               {evidence || verified ? (
                 <TrustBadge verified={verified} />
               ) : (
-                <Badge title="No span in the record shows this">No evidence</Badge>
+                name !== "went_wrong" && <Badge title="No span in the record shows this">No evidence</Badge>
               )}
             </span>
           </>

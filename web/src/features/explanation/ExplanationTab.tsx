@@ -3,7 +3,6 @@ import { queries } from "../../api/queries";
 import type { Explanation } from "../../api/types";
 import { useRowKeys } from "../../lib/keys";
 import { Section } from "../../ui/layout";
-import { Gradually } from "../../ui/paging";
 import { Loaded } from "../../ui/states";
 import { AutomaticBaselines, Baselines } from "../run/Baselines";
 import { useRun } from "../run/useRun";
@@ -12,7 +11,7 @@ import { Account } from "./Account";
 import { Actions } from "./Actions";
 import { Chain, Statements } from "./Chain";
 import { Timeline } from "./Timeline";
-import { WriteCard } from "./WriteCard";
+import { Writes } from "./Writes";
 import "./explanation.css";
 
 function Incident({ explanation }: { explanation: Explanation }) {
@@ -32,15 +31,7 @@ function Incident({ explanation }: { explanation: Explanation }) {
       )}
       {writes.length > 0 && (
         <Section title="Writes" hint="Calls that changed something, and where each argument came from">
-          <Gradually items={writes}>
-            {(write, index) => (
-              <WriteCard
-                key={index}
-                write={write}
-                blamed={findings.some(({ span_id }) => span_id === write.span_id)}
-              />
-            )}
-          </Gradually>
+          <Writes writes={writes} findings={findings} />
         </Section>
       )}
       <Timeline findings={findings} />

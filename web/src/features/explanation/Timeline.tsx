@@ -2,9 +2,10 @@ import { Link } from "@tanstack/react-router";
 import type { Explanation, Kind } from "../../api/types";
 import { plural } from "../../lib/format";
 import { Section } from "../../ui/layout";
-import { FindingBadge, KindIcon } from "../../ui/marks";
+import { FindingBadge } from "../../ui/marks";
 import { useRun } from "../run/useRun";
 import { EvidenceLink } from "../span/evidence";
+import { SpanName } from "../span/SpanName";
 import { Bar } from "../trace/Bar";
 
 const STEP_KINDS: Kind[] = ["llm", "tool", "action", "retrieval", "memory", "guardrail"];
@@ -42,8 +43,7 @@ export function Timeline({ findings }: { findings: Explanation["findings"] }) {
               span={{ trace_id: traceId, span_id: span.span_id }}
               className="row timeline-step"
             >
-              <KindIcon kind={span.kind} />
-              <span className="truncate">{span.name}</span>
+              <SpanName span={span} />
               <FindingBadge place={finding} />
               <span className="grow" />
               <Bar span={span} totalMs={trace.duration_ms} />

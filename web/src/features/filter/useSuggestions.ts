@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { queries } from "../../api/queries";
 import { useDebounced } from "../../lib/hooks";
+import type { Parameters } from "../../lib/url";
 import { quoted, type Slot } from "./completion";
 
 export interface Suggestion {
@@ -28,6 +29,9 @@ export function useSuggestions({ expects, field, prefix }: Slot, enabled: boolea
   const values = useQuery({
     ...queries.filterValues(field, useDebounced(prefix, 120)),
     enabled: enabled && expects === "value" && isText,
+    // The values for a shorter prefix stand in until those for the longer one arrive.
+    placeholderData: (earlier, query) =>
+      (query?.queryKey[1] as Parameters | undefined)?.field === field ? earlier : undefined,
   });
 
   const candidates: Record<Slot["expects"], Suggestion[]> = {

@@ -1,10 +1,12 @@
-import { Link } from "@tanstack/react-router";
+import { Link, linkOptions, useNavigate } from "@tanstack/react-router";
 import { ChevronRight, ThumbsDown, ThumbsUp } from "lucide-react";
+import { useEffect } from "react";
 import { put, remove } from "../../api/client";
 import { tracePath, useChange } from "../../api/queries";
 import type { Review, TraceView } from "../../api/types";
 import { cost, count, duration, label, shortId, tokens } from "../../lib/format";
 import { useTitle } from "../../lib/hooks";
+import { useKeys } from "../../lib/keys";
 import { CopyButton } from "../../ui/copy";
 import { Fact } from "../../ui/layout";
 import { StatusBadge, TrustBadge } from "../../ui/marks";
@@ -55,6 +57,20 @@ function ReviewButtons({ trace }: { trace: TraceView }) {
   );
 }
 
+function BackToList({ traceId }: { traceId: string }) {
+  const navigate = useNavigate();
+  const list = linkOptions({ to: "/", search: lastList.selection, state: { backToList: true } });
+  useKeys({ u: () => navigate(list) });
+  useEffect(() => {
+    lastList.traceId = traceId;
+  }, [traceId]);
+  return (
+    <Link {...list} className="crumb" title="Back to the list (u)">
+      Runs
+    </Link>
+  );
+}
+
 function RunsWith({ name, field, value }: { name: string; field: string; value: string | null }) {
   return (
     <Fact name={name}>
@@ -85,9 +101,7 @@ export function RunHeader({ trace }: { trace: TraceView }) {
   return (
     <header className="run-header">
       <div className="row">
-        <Link to="/" search={lastList.selection} className="crumb">
-          Runs
-        </Link>
+        <BackToList traceId={trace.trace_id} />
         <ChevronRight className="faint" />
         <h1 className="truncate">{trace.workflow}</h1>
         <StatusBadge status={trace.status} />

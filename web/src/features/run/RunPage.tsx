@@ -2,6 +2,7 @@ import { Link, Outlet, useNavigate } from "@tanstack/react-router";
 import { useKeys } from "../../lib/keys";
 import { Loaded } from "../../ui/states";
 import { RunHeader } from "./RunHeader";
+import { useArrivingSpans } from "./useArrivingSpans";
 import { useFindings } from "./useFindings";
 import { useRun } from "./useRun";
 import "./run.css";
@@ -17,6 +18,7 @@ export function RunPage() {
   const { traceId, baseline, trace } = useRun();
   const hasCause = useFindings().length > 0;
   const navigate = useNavigate();
+  useArrivingSpans(trace.data);
   const place = { params: { traceId }, search: { baseline } };
   useKeys(Object.fromEntries(TABS.map(({ to }, index) => [index + 1, () => navigate({ to, ...place })])));
 

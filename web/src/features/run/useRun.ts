@@ -8,7 +8,5 @@ const route = getRouteApi("/runs/$traceId");
 export function useRun() {
   const traceId = route.useParams().traceId.toLowerCase();
   const baseline = route.useSearch({ select: (search) => search.baseline, structuralSharing: true });
-  // Comparing ten thousand rows with their earlier copy costs more than drawing the few in view.
-  const trace = useQuery({ ...queries.trace(traceId), structuralSharing: false });
-  return { traceId, baseline, trace };
+  return { traceId, baseline, trace: useQuery(queries.trace(traceId)) };
 }

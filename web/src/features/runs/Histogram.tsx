@@ -85,7 +85,7 @@ export function Histogram({ overview, onZoom }: { overview: Overview; onZoom: (t
               setPointed(
                 idx == null
                   ? ""
-                  : `${moment(edge(idx, -1))}: ${plural(data[1][idx] ?? 0, "run")}, ${count(data[2][idx] ?? 0)} with errors`,
+                  : `${moment(edge(idx, -1))}: ${plural(data[1][idx] ?? 0, "run")}, ${count(data[2][idx] ?? 0)} failed`,
               ),
           ],
           setSelect: [

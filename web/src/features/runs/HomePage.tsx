@@ -1,10 +1,10 @@
 import { getRouteApi } from "@tanstack/react-router";
-import { useEffect } from "react";
+
 import { useRowKeys } from "../../lib/keys";
 import { PageHeader } from "../../ui/layout";
 import { SearchBox } from "../search/SearchBox";
 import { SearchResults } from "../search/SearchResults";
-import { lastList } from "./lastList";
+import { useLastList } from "./lastList";
 import { RunList } from "./RunList";
 import "./runs.css";
 
@@ -15,9 +15,7 @@ export function HomePage() {
   const navigate = route.useNavigate();
   const { q, ...selection } = search;
   useRowKeys();
-  useEffect(() => {
-    lastList.selection = search;
-  }, [search]);
+  useLastList(search);
 
   return (
     <>

@@ -65,7 +65,11 @@ export function RunTable({ runs, q = "", sorting }: { runs: Run[]; q?: string; s
         </span>
       ),
     },
-    { name: "Input", cell: (run) => preview(run.input_preview) },
+    {
+      name: "Input",
+      cell: (run) =>
+        run.input_preview ? preview(run.input_preview) : <span className="faint">No content recorded</span>,
+    },
     { name: "Output", cell: (run) => <span className="muted">{preview(run.output_preview)}</span> },
     {
       ...sortable("Duration", ["slowest"], sorting),

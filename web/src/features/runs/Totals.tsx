@@ -12,7 +12,7 @@ export function Totals({ overview, onZoom }: { overview: Overview; onZoom: (time
     <>
       <dl className="figures">
         <Fact name="Runs">{count(runs)}</Fact>
-        <Fact name="With errors">
+        <Fact name="Failed">
           <span className={failed ? "bad" : undefined}>{count(failed)}</span>
         </Fact>
         <Fact name="Median">{duration(overview.median_ms)}</Fact>

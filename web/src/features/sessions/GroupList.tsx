@@ -25,7 +25,7 @@ const TOTALS: Column<RunGroup>[] = [
   },
   { name: "Runs", width: 64, numeric: true, cell: (group) => count(group.runs) },
   {
-    name: "With errors",
+    name: "Failed",
     width: 88,
     numeric: true,
     cell: ({ failed }) => <span className={failed ? "bad" : "faint"}>{count(failed)}</span>,

@@ -102,11 +102,11 @@ function Events({ span }: { span: SpanView }) {
   );
 }
 
-const RECENT_MESSAGES = 6;
+const RECENT_MESSAGES = 2;
 
 export function SpanBody({ span }: { span: SpanView }) {
   const { tool, messages, input_message_count: inputs } = span;
-  const earlier = inputs > RECENT_MESSAGES + 2 ? inputs - RECENT_MESSAGES : 0;
+  const earlier = inputs > RECENT_MESSAGES + 1 ? inputs - RECENT_MESSAGES : 0;
   const hasContent =
     Boolean(tool || messages.length || span.documents.length) || (span.input ?? span.output) != null;
   const related = [

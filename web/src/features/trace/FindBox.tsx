@@ -1,5 +1,5 @@
 import { Search } from "lucide-react";
-import { type KeyboardEvent, useEffect, useEffectEvent } from "react";
+import { type KeyboardEvent, useEffect, useEffectEvent, useRef } from "react";
 import { count } from "../../lib/format";
 import { useDebounced, useDraft } from "../../lib/hooks";
 import { useKeys } from "../../lib/keys";
@@ -14,6 +14,7 @@ interface Props {
 }
 
 export function FindBox({ find, matches, selected, onFind, onSelect }: Props) {
+  const input = useRef<HTMLInputElement>(null);
   const [text, setText] = useDraft(find);
   const settled = useDebounced(text, 200);
   const apply = useEffectEvent((next: string) => next !== find && onFind(next));
@@ -21,10 +22,10 @@ export function FindBox({ find, matches, selected, onFind, onSelect }: Props) {
 
   const place = matches && selected ? matches.indexOf(selected) : -1;
   const step = (by: 1 | -1) => onSelect(neighbour(matches ?? [], selected, by));
-  const goToFirst = useEffectEvent(
-    () =>
-      place < 0 && text !== "" && document.activeElement?.matches("[data-search]") && onSelect(matches?.[0]),
-  );
+  // New results move the selection, except when a shared address names both a search and a span.
+  const goToFirst = useEffectEvent(() => {
+    if (!selected || (place < 0 && document.activeElement === input.current)) onSelect(matches?.[0]);
+  });
   const firstMatch = matches && `${find} ${matches[0]?.span.span_id}`;
   useEffect(() => void (firstMatch && goToFirst()), [firstMatch]);
   useKeys({ n: () => step(1), N: () => step(-1) });
@@ -41,6 +42,7 @@ export function FindBox({ find, matches, selected, onFind, onSelect }: Props) {
     <div className="field grow">
       <Search />
       <input
+        ref={input}
         type="search"
         data-search
         aria-label="Find in this trace"

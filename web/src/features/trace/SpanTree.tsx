@@ -1,5 +1,5 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { type KeyboardEvent, useEffect, useMemo, useRef } from "react";
+import { type KeyboardEvent, type MouseEvent, useEffect, useMemo, useRef } from "react";
 import { useKeys } from "../../lib/keys";
 import { useFindings } from "../run/useFindings";
 import { Ruler } from "./Bar";
@@ -48,6 +48,15 @@ export function SpanTree({ tree, matches, waterfallMs, onSelect }: Props) {
   const open = () => selected && hasChildren(selected) && (isOpen(selected) ? next() : tree.toggle(selected));
   useKeys({ j: next, k: previous, h: close, l: open });
 
+  function onClick({ target }: MouseEvent) {
+    const clicked = target as Element;
+    const node = tree.nodes[Number(clicked.closest<HTMLElement>("[data-index]")?.dataset.index)];
+    // The tree keeps the focus, because a row leaves the page when it scrolls out of view.
+    scroller.current?.focus();
+    if (node && clicked.closest("button")) tree.toggle(node);
+    else onSelect(node);
+  }
+
   function onKeyDown(event: KeyboardEvent) {
     const ends = { Home: () => onSelect(rows[0]), End: () => onSelect(rows.at(-1)) };
     const action = { ArrowDown: next, ArrowUp: previous, ArrowLeft: close, ArrowRight: open, ...ends }[
@@ -69,6 +78,7 @@ export function SpanTree({ tree, matches, waterfallMs, onSelect }: Props) {
         tabIndex={0}
         aria-activedescendant={selected && `span-${selected.span.span_id}`}
         onKeyDown={onKeyDown}
+        onClick={onClick}
       >
         <div style={{ height: virtualizer.getTotalSize() }}>
           {virtualizer.getVirtualItems().map(({ index, start }) => {
@@ -83,8 +93,6 @@ export function SpanTree({ tree, matches, waterfallMs, onSelect }: Props) {
                 selected={index === position}
                 matches={matching?.has(node)}
                 waterfallMs={waterfallMs}
-                onSelect={onSelect}
-                onToggle={tree.toggle}
               />
             );
           })}

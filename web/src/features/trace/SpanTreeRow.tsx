@@ -1,6 +1,8 @@
 import { ChevronRight, Link2 } from "lucide-react";
+import { memo } from "react";
 import { compact, cost, count, duration } from "../../lib/format";
-import { Badge, FindingBadge, KindIcon, StatusIcon } from "../../ui/marks";
+import { Badge, FindingBadge, StatusIcon } from "../../ui/marks";
+import { SpanName } from "../span/SpanName";
 import { Bar } from "./Bar";
 import { hasChildren, type TreeNode } from "./tree";
 
@@ -17,21 +19,9 @@ interface Props {
   /** Undefined while nothing is searched for. */
   matches?: boolean;
   waterfallMs?: number;
-  onSelect: (node: TreeNode) => void;
-  onToggle: (node: TreeNode) => void;
 }
 
-export function SpanTreeRow({
-  node,
-  top,
-  finding,
-  open,
-  selected,
-  matches,
-  waterfallMs,
-  onSelect,
-  onToggle,
-}: Props) {
+function Row({ node, top, finding, open, selected, matches, waterfallMs }: Props) {
   const { span } = node;
   const branches = hasChildren(node);
   return (
@@ -47,12 +37,7 @@ export function SpanTreeRow({
       data-error-below={node.errorBelow}
       data-matches={matches}
       style={{ height: ROW_HEIGHT, translate: `0 ${top}px` }}
-      onMouseDown={(event) => {
-        // The tree keeps the focus, because a row leaves the page when it scrolls out of view.
-        event.preventDefault();
-        event.currentTarget.closest<HTMLElement>("[role=tree]")?.focus();
-        if (!(event.target as Element).closest("button")) onSelect(node);
-      }}
+      data-index={node.index}
     >
       <div className="span-name">
         <span className="span-indent" style={{ width: node.depth * INDENT }} />
@@ -61,15 +46,12 @@ export function SpanTreeRow({
           className="span-toggle"
           tabIndex={-1}
           disabled={!branches}
+          aria-hidden
           aria-label={open ? "Collapse" : "Expand"}
-          onClick={() => onToggle(node)}
         >
           {branches && <ChevronRight />}
         </button>
-        <KindIcon kind={span.kind} />
-        <span className="truncate" title={span.error ?? span.name}>
-          {span.name}
-        </span>
+        <SpanName span={span} />
         {span.status !== "ok" && <StatusIcon status={span.status} />}
         <FindingBadge place={finding} />
         {span.links.length + span.linked_from.length > 0 && (
@@ -93,3 +75,6 @@ export function SpanTreeRow({
     </div>
   );
 }
+
+/** Scrolling draws only the rows that come into view. */
+export const SpanTreeRow = memo(Row);

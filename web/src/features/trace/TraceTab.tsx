@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { getRouteApi } from "@tanstack/react-router";
+import { getRouteApi, Navigate } from "@tanstack/react-router";
 import { ChevronsDownUp, ChevronsUpDown, CircleAlert, Layers } from "lucide-react";
 import { useMemo } from "react";
 import { queries } from "../../api/queries";
@@ -52,7 +52,7 @@ function Trace({ trace }: { trace: TraceView }) {
           <FindBox
             find={find}
             matches={matches}
-            selected={tree.selected}
+            selected={search.span ? tree.selected : undefined}
             onFind={(text) => update({ find: text || undefined })}
             onSelect={select}
           />
@@ -116,5 +116,9 @@ function Trace({ trace }: { trace: TraceView }) {
 
 export function TraceTab() {
   const trace = useRun().trace.data;
-  return trace && <Trace trace={trace} />;
+  const { span } = route.useSearch();
+  if (!trace) return null;
+  if (!span || trace.spans.some(({ span_id }) => span_id === span)) return <Trace trace={trace} />;
+  // Other ids can look like a span's.
+  return <Navigate to="." search={{ find: span }} replace />;
 }

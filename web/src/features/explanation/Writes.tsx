@@ -1,6 +1,8 @@
 import { Link } from "@tanstack/react-router";
 import { ChevronRight } from "lucide-react";
+import { useState } from "react";
 import type { Explanation } from "../../api/types";
+import { plural } from "../../lib/format";
 import { asText } from "../../lib/json";
 import { Badge, KindIcon, StatusBadge, type Tone } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
@@ -14,6 +16,7 @@ type Write = Explanation["writes"][number];
 type Argument = Write["arguments"][number];
 
 const LONGEST_MARK = 80;
+const WRITES_AT_FIRST = 6;
 
 const ORIGINS: Record<Argument["origin"], [string, Tone]> = {
   user: ["User", "accent"],
@@ -58,7 +61,7 @@ function ArgumentRow({
   );
 }
 
-export function WriteCard({ write, blamed }: { write: Write; blamed: boolean }) {
+function WriteCard({ write, blamed }: { write: Write; blamed: boolean }) {
   return (
     <div className="card">
       <div className="card-row card-head row">
@@ -76,5 +79,24 @@ export function WriteCard({ write, blamed }: { write: Write; blamed: boolean }) 
         {(argument, index) => <ArgumentRow key={index} argument={argument} />}
       </Gradually>
     </div>
+  );
+}
+
+/** The first few writes, and every write in the causal chain wherever it stands. */
+export function Writes({ writes, findings }: Pick<Explanation, "writes" | "findings">) {
+  const [leading, setLeading] = useState(WRITES_AT_FIRST);
+  const blamed = new Set(findings.map(({ span_id }) => span_id));
+  const shown = writes.filter(({ span_id }, index) => index < leading || blamed.has(span_id));
+  return (
+    <>
+      {shown.map((write, index) => (
+        <WriteCard key={index} write={write} blamed={blamed.has(write.span_id)} />
+      ))}
+      {shown.length < writes.length && (
+        <button type="button" className="button" onClick={() => setLeading(leading * 5)}>
+          {plural(writes.length - shown.length, "more write")}
+        </button>
+      )}
+    </>
   );
 }
