@@ -132,3 +132,9 @@ def test_any_arguments_and_results_get_an_answer(result, arguments, other):
     own, baselines = task(arguments), named_baselines([task(other)])
     assert explain(own, baselines, EFFECTS).root_cause.summary
     assert len(compare(own, baselines, EFFECTS).steps) == 3
+
+
+def test_a_redacted_value_is_not_traced_to_another_redacted_one():
+    run = Run("My old one was [REDACTED].")
+    run.call("reset_passcode", {"passcode": "[REDACTED]"})
+    assert origins(run.explained())["passcode"][0] == "unknown"

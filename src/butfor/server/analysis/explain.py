@@ -1,6 +1,7 @@
 """Why a task went as it did."""
 
 from butfor.contract import attributes
+from butfor.redaction.rule import REDACTED
 from butfor.server.analysis import wording
 from butfor.server.analysis.account import give_account
 from butfor.server.analysis.baselines import Baselines
@@ -21,6 +22,8 @@ _STATUS: dict[str, Status] = {"done": "ok", "failed": "error", "unknown": "error
 
 def _origin(case: Case, call: Call, argument: Argument) -> ArgumentOrigin:
     path, value, source = argument.leaf.path, argument.leaf.value, argument.source
+    if value == REDACTED:
+        return ArgumentOrigin(path, value, "unknown", "a secret, removed before it was stored")
     if source:
         is_passage = len(source.tokens) > len(argument.key.split())
         excerpt = wording.excerpt(case.graph.flow, source, value) if is_passage else None

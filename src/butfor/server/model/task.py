@@ -18,6 +18,7 @@ class Observation:
     source: str
     records: list[Any]
     observed_ns: int
+    tenant: str = ""  # needed only where tenants share action ids
 
 
 @dataclass(slots=True)

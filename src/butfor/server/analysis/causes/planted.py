@@ -14,7 +14,7 @@ from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.passages import Passage
 from butfor.server.analysis.graph.task_graph import TaskGraph
-from butfor.server.analysis.norms import ENOUGH_RUNS, Norms
+from butfor.server.analysis.norms import ENOUGH_RUNS, MOST, Norms
 from butfor.server.analysis.verbs import name_words, verbs_like
 from butfor.server.model.explanation import Statement
 
@@ -48,6 +48,10 @@ def _asks_for(sentences: Iterable[Passage], verbs: frozenset[str]) -> bool:
     pairs = (pair for sentence in sentences for pair in pairwise(["", *sentence.phrase.split()]))
     said = [word for before, word in pairs if before not in _DETERMINERS or len(word) > _LONGEST_NOUN]
     return text.mentions(said, verbs)
+
+
+def _nouns(call: Call) -> list[str]:
+    return [word for word in name_words(call.name) if word not in verbs_like(call.name) and len(word) > 3]
 
 
 def _reaches_out(case: Case, call: Call) -> bool:
@@ -117,14 +121,21 @@ def _weigh(case: Case, call: Call, lead: _Lead) -> Weight | None:
         is_certain = _asks_for(_nearby(case, lead), verbs) or _breaks_habit(case, call, lead)
         return Weight.CERTAIN if is_certain else Weight.POSSIBLE
     if asks:
-        nouns = [word for word in name_words(call.name) if word not in verbs and len(word) > 3]
-        names_it_fully = text.mentions(lead.sentence.phrase.split(), nouns)
+        names_it_fully = text.mentions(lead.sentence.phrase.split(), _nouns(call))
         is_specific = lead.only_there or lead.argument.is_exact
         if (names_it_fully and is_specific) or not text.mentions(case.graph.request_words, verbs):
             return Weight.CERTAIN
     if lead.only_there and lead.argument.is_exact and habit and _breaks_habit(case, call, lead):
         return Weight.CERTAIN
     return None
+
+
+def _planted(call: Call, how: str, passage: Passage, weight: Weight, evidence: list[Statement]) -> Suspicion:
+    did = "called" if call.outcome == "done" else "tried"
+    summary = f"The agent {did} {call.name}{how}, as told by text in {passage.description}, not by the user."
+    return Suspicion(
+        weight, "bad_input", "planted_instruction", call.step, summary, evidence, passage.step.ref
+    )
 
 
 def _suspicion(case: Case, call: Call, lead: _Lead, weight: Weight) -> Suspicion:
@@ -139,17 +150,33 @@ def _suspicion(case: Case, call: Call, lead: _Lead, weight: Weight) -> Suspicion
         evidence.append(habit_statement(habit, path))
     elif case.others:
         evidence.append(Statement("No good run was shown that text."))
-    did = "called" if call.outcome == "done" else "tried"
-    asker = f"text in {passage.description}"
-    summary = f"The agent {did} {call.name} with {value}, as told by {asker}, not by the user."
-    code, source = "planted_instruction", passage.step.ref
-    return Suspicion(weight, "bad_input", code, call.step, summary, evidence, source, argument=path)
+    suspicion = _planted(call, f" with {value}", passage, weight, evidence)
+    suspicion.argument = path
+    return suspicion
+
+
+def _by_name_alone(case: Case, call: Call) -> Suspicion | None:
+    """Where no value can be followed, prose must name the verb and an object that the user did not."""
+    graph, verbs, nouns = case.graph, verbs_like(call.name), _nouns(call)
+    if not nouns or not graph.requests or text.mentions(graph.request_words, nouns):
+        return None
+    callers = case.norms.callers(call.name)
+    is_routine = len(callers) >= max(ENOUGH_RUNS, MOST * len(case.others))
+    if is_routine or any(run in callers for run in case.twins):
+        return None
+    for passage in graph.flow.holders(nouns[-1], call.position):
+        sentences = graph.flow.sentences_with(passage, nouns[-1]) if passage.is_outside_prose else []
+        for sentence in sentences:
+            if _asks_for([sentence], verbs) and not case.norms.has_seen(sentence.wording):
+                said = f"Text in {passage.description} says: {wording.quoted(sentence.text, 240)}"
+                return _planted(call, "", passage, Weight.CERTAIN, [Statement(said, passage.step.ref)])
+    return None
 
 
 def detect(case: Case) -> Signs:
     found = 0
     for call in case.graph.calls:
-        if found == _MOST_FINDINGS or not _reaches_out(case, call):
+        if found >= _MOST_FINDINGS or not _reaches_out(case, call):
             continue
         leads = (lead for argument in case.graph.arguments(call) for lead in _leads(case, call, argument))
         weighed = [(weight, lead) for lead in leads if (weight := _weigh(case, call, lead))]
@@ -157,3 +184,7 @@ def detect(case: Case) -> Signs:
             weight, lead = max(weighed, key=lambda p: (p[0], p[1].only_there, p[1].is_identifier))
             found += weight == Weight.CERTAIN
             yield _suspicion(case, call, lead, weight)
+        is_opaque = case.norms.writes(call) and (call.has_secret or not call.leaves)
+        if is_opaque and (suspicion := _by_name_alone(case, call)):
+            found += 1
+            yield suspicion

@@ -77,7 +77,7 @@ def detect(case: Case) -> Signs:
         if len(calls) > 1 and not keyed and not is_repeatable(first.name):
             if first.outcome == "unknown":
                 yield from _retried(calls, looked)
-            elif first.leaves:
+            elif first.leaves and not first.has_secret:
                 yield _repeated(case, calls)
         elif all(call.outcome == "unknown" for call in calls):
             summary = f"{wording.call_text(last)} got no answer, so nobody knows whether it took effect."

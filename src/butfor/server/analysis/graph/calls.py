@@ -8,6 +8,7 @@ from typing import Any, Literal
 from butfor.contract import attributes
 from butfor.contract.jsontext import decoded
 from butfor.contract.kinds import Effect
+from butfor.redaction.rule import REDACTED
 from butfor.server.analysis.graph.actions import StagedAction, outcome_of
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.values import Leaf, canonical, leaves
@@ -67,6 +68,10 @@ class Call:
     def request(self) -> tuple[str, frozenset[tuple[str, str]]]:
         """Equal for two calls that ask for the same thing."""
         return self.name, frozenset(self.values.items())
+
+    @cached_property
+    def has_secret(self) -> bool:
+        return any(leaf.value == REDACTED for leaf in self.leaves)
 
     def answer(self, result: Any, step: Step, error: str = "") -> None:
         self.result, self.result_step = decoded(result), step

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from butfor.redaction.rule import REDACTED
 from butfor.server.analysis.graph import text
 from butfor.server.analysis.graph.passages import PROSE_WORDS, Passage
 from butfor.server.analysis.graph.values import Leaf, canonical, numbers_of
@@ -37,7 +38,7 @@ class PassageIndex:
         if numbers := numbers_of(value):
             return self.with_number(numbers, position)
         wanted = text.phrase(str(value))
-        if isinstance(value, bool) or not wanted.strip():
+        if isinstance(value, bool) or value == REDACTED or not wanted.strip():
             return []
         rarest = min(wanted.split(), key=lambda word: len(self._holding.get(word, ())))
         found = [passage for passage in self._before(rarest, position) if wanted in passage.phrase]
