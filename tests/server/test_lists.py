@@ -21,7 +21,7 @@ def run(name, hour, *, seconds, user, session, release="1.0", tools=(), tokens=N
     steps = [tool(tool_name, {"order": f"{name}-7"}) for tool_name in tools] + [chat(tokens=tokens)] * bool(
         tokens
     )
-    return [root, *(root.child("step", step, start_ns=root.start_ns + 1) for step in steps)]
+    return [root, *(root.child("step", step, start_ns=root.start_ns + n) for n, step in enumerate(steps))]
 
 
 @pytest.fixture(scope="module")

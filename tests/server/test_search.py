@@ -7,7 +7,7 @@ from support.spans import TestSpan, chat, say, tool, unique
 
 TEXTS = {
     "english": "Please refund\nthe broken\tKettle, order (A-1042). Mail ann.lee@shop.example",
-    "lookalike": "Orders A-10425, XA-1042 and A-1042-B. Mail lee@shop.example about the broken lid of a kettle",
+    "lookalike": "A-10425, XA-1042 and A-1042-B. Mail lee@shop.example about the broken lid of a kettle",
     "typography": "I don’t want the toaster—return it. Café crème, STRASSE 🙂thanks",
     "chinese": "请问我的退款什么时候到账？订单号是B-77的那个",
     "japanese": "返金はいつですか。キャンセルしたい",

@@ -89,7 +89,8 @@ def test_a_stranger_reads_nothing(stores, span, scope):
 
 
 def test_a_row_carries_the_keys_tenant_and_a_hashed_subject(stores, span, preparer):
-    sql = "SELECT tenant, subject, data_class, shard_key = cityHash64(trace_id) FROM spans WHERE trace_id = {id:String}"
+    columns = "tenant, subject, data_class, shard_key = cityHash64(trace_id)"
+    sql = f"SELECT {columns} FROM spans WHERE trace_id = {{id:String}}"
     (row,) = stores.engine.rows(sql, {"id": span.trace_id})
     assert row == ("acme", preparer.subject(OURS, "ann"), "trace", 1)
     assert len({row[1], preparer.subject(STRANGERS[0], "ann"), preparer.subject(OURS, "bob"), "ann"}) == 4

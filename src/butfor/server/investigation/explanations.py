@@ -7,6 +7,7 @@ from butfor.server.analysis.comparison import compare
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.explain import explain
 from butfor.server.investigation.errors import NotFoundError
+from butfor.server.investigation.memory_writers import memory_writers
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.model.explanation import Comparison, Explanation
@@ -44,6 +45,7 @@ class Explanations:
         if unknown := next((wanted for wanted in (trace_id, *baseline_ids) if wanted not in tasks), None):
             raise NotFoundError(f"No trace has the id {unknown}.")
         task = tasks[trace_id]
+        task.memory_writers = memory_writers(self._stores.spans, self._tasks, scope, task)
         effects = ToolEffects(self._stores.preferences.tool_effects(scope))
         if baseline_ids:
             return task, named_baselines(_others((tasks[named] for named in baseline_ids), task)), effects

@@ -148,9 +148,8 @@ def read_field(name: str, position: int, length: int) -> tuple[Field, str]:
         return field, member
     if field:
         raise FilterError(f"A name must follow “{name}”.", position, length)
-    if close := not dot and difflib.get_close_matches(
-        name.lower(), [f.name for f in FIELDS if f.name[-1] != "."], 1, 0.7
-    ):
+    plain_names = [] if dot else [field.name for field in FIELDS if not field.name.endswith(".")]
+    if close := difflib.get_close_matches(name.lower(), plain_names, 1, 0.7):
         advice = f"Did you mean {close[0]}?"
     else:
         advice = f"For an attribute, write attr.{name[:60]}."

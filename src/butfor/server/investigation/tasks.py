@@ -1,11 +1,14 @@
 """Tasks with their content, kept for a while because the same good runs are compared with many others."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from cachetools import LRUCache
+from msgspec import json
 
+from butfor.contract.attributes import ACTION_ID
 from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.pricing import PriceBook
 from butfor.server.investigation.task_members import Members, Neighbourhood
@@ -13,7 +16,7 @@ from butfor.server.investigation.traces import Traces, contents_of
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
-from butfor.server.model.task import Review, Task
+from butfor.server.model.task import Observation, Review, Task
 from butfor.server.store.stores import Stores
 
 _CACHED_CHARACTERS = 32_000_000
@@ -22,7 +25,7 @@ _CHARACTERS_A_SPAN = 1000  # stands for what a span takes beside its texts
 
 def _size(members: Members, raws: dict[SpanRef, RawSpan]) -> int:
     found = [raw for spans in members.values() for span in spans if (raw := raws.get(span.ref))]
-    return sum(_CHARACTERS_A_SPAN + len(str(raw.attributes)) + len(str(raw.events)) for raw in found)
+    return sum(_CHARACTERS_A_SPAN + len(json.encode((raw.attributes, raw.events))) for raw in found)
 
 
 def _task(members: Members, raws: dict[SpanRef, RawSpan], prices: PriceBook) -> Task:
@@ -50,36 +53,52 @@ class Tasks:
         self._lock = threading.Lock()
 
     def of_traces(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, Task]:
-        """The task of each of the traces that is stored."""
+        """The task of each of the traces that is stored, with its review and its observations."""
         around = Neighbourhood(self._stores.spans, scope)
         around.explore(trace_ids)
         members = {trace_id: around.members(trace_id) for trace_id in trace_ids if trace_id in around.traces}
+        tasks = self._with_content(scope, members, around)
+        reviews = self._stores.preferences.reviews(
+            scope, {key for found in members.values() for key in found}
+        )
+        action_ids = {trace_id: _action_ids(found) for trace_id, found in members.items()}
+        observed: dict[str, list[Observation]] = defaultdict(list)
+        for observation in self._stores.observations.of_actions(scope, set().union(*action_ids.values())):
+            observed[observation.action_id].append(observation)
+        for trace_id, task in tasks.items():
+            # A judgement of a batch worker's trace is about none of the tasks that it lends spans to.
+            whole = [
+                key for key, spans in members[trace_id].items() if len(spans) == len(around.traces[key].spans)
+            ]
+            tenants = {"", *(trace.tenant for trace in task.traces)}
+            tasks[trace_id] = replace(
+                task,
+                review=_verdict([reviews.get(key) for key in whole]),
+                observations=[
+                    o for key in sorted(action_ids[trace_id]) for o in observed[key] if o.tenant in tenants
+                ],
+            )
+        return tasks
+
+    def _with_content(
+        self, scope: Scope, members: dict[str, Members], around: Neighbourhood
+    ) -> dict[str, Task]:
         prices = self._traces.price_book(scope)
         keys = {trace_id: (scope, prices, _version(found, around)) for trace_id, found in members.items()}
         with self._lock:
             tasks = {key: entry[0] for key in keys.values() if (entry := self._cache.get(key))}
-        missing = {
-            keys[trace_id]: found for trace_id, found in members.items() if keys[trace_id] not in tasks
-        }
-        raws = self._stores.spans.raw_spans(
-            scope, {trace_id for found in missing.values() for trace_id in found}
-        )
+        missing = {key: members[trace_id] for trace_id, key in keys.items() if key not in tasks}
+        raws = self._stores.spans.raw_spans(scope, {key for found in missing.values() for key in found})
         for key, found in missing.items():
             tasks[key] = _task(found, raws, prices)
             if (size := _size(found, raws)) <= _CACHED_CHARACTERS:
                 with self._lock:
                     self._cache[key] = tasks[key], size
-        whole = {
-            trace_id: [key for key, spans in found.items() if len(spans) == len(around.traces[key].spans)]
-            for trace_id, found in members.items()
-        }
-        reviews = self._stores.preferences.reviews(scope, {key for found in whole.values() for key in found})
-        return {
-            trace_id: replace(
-                tasks[key], review=_verdict([reviews.get(member) for member in whole[trace_id]])
-            )
-            for trace_id, key in keys.items()
-        }
+        return {trace_id: tasks[key] for trace_id, key in keys.items()}
+
+
+def _action_ids(members: Members) -> set[str]:
+    return {span.details.get(ACTION_ID, "") for spans in members.values() for span in spans} - {""}
 
 
 def _version(members: Members, around: Neighbourhood) -> frozenset[tuple[str, int, str, int]]:

@@ -24,6 +24,7 @@ RAW_COLUMNS = "envelope, origin, attribute_names, metadata, measures, content, e
 
 MAX_ID_LENGTH = 512
 LINK_TAG, RESPONSE_TAG = "\x01link:", "\x01response:"  # no search text holds a control character
+IS_SPAN, IS_OBSERVATION = "record = 'span'", "record = 'observation'"
 
 _EVIDENCE_KINDS = frozenset({"action", "memory", "guardrail", "evaluation"})
 _ID_DETAILS = (
@@ -43,6 +44,10 @@ decode_span = json.Decoder(Span).decode
 
 def id_token(value: str) -> str:
     return value[:MAX_ID_LENGTH].lower()
+
+
+def memory_tag(operation: str, key: str, revision: str = "") -> str:
+    return f"\x01memory:{operation}:{revision}\x01{key}"
 
 
 @dataclass(slots=True)
@@ -122,6 +127,10 @@ def _ids(span: Span) -> list[str]:
         ids += span.keys.values()
     if span.details:
         ids += [span.details.get(name, "") for name in _ID_DETAILS]
+        if key := span.details.get(names.MEMORY_KEY):
+            operation = span.details.get(names.MEMORY_OPERATION, "")
+            revision = span.details.get(names.MEMORY_REVISION, "")
+            ids += memory_tag(operation, key), memory_tag(operation, key, revision)
     if span.response_id:
         ids.append(RESPONSE_TAG + span.response_id)
     if span.links:

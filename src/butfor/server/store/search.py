@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
 from butfor.server.store.query import Query
-from butfor.server.store.rows import RESPONSE_TAG, id_token
+from butfor.server.store.rows import IS_OBSERVATION, RESPONSE_TAG, id_token
 from butfor.server.store.schema import IDS, WORDS
 from butfor.server.store.words import search_terms
 
 MAX_SEARCH_CHARACTERS = 2000
 _MAX_PATTERNS = 16  # further terms still need their tokens, but these may stand in any order
+_MAX_OBSERVED_ACTIONS = 1000
 _MAX_TOKENS = 64  # the most that one call of hasAllTokens takes
 
 
@@ -39,23 +40,36 @@ def matches(query: Query, text: str) -> str:
     return " OR ".join(f"({condition})" for condition in conditions)
 
 
+def _hits(query: Query, condition: str, before: Hit | None, limit: int) -> tuple[list[Hit], list[str]]:
+    """Observations belong to no trace. They come as one first group, which gives their actions' ids."""
+    later_page = ""
+    if before:
+        position = f"({query.integer(before.start_ns)}, {query.text(before.trace_id)})"
+        later_page = f"HAVING trace_id = '' OR (first, trace_id) < {position}"
+    groups = query.rows(
+        "SELECT trace_id, min(start_ns) AS first, "
+        f"groupUniqArrayIf({_MAX_OBSERVED_ACTIONS})(ids[1], {IS_OBSERVATION}) {query.spans(condition)} "
+        f"GROUP BY trace_id {later_page} ORDER BY trace_id = '' DESC, first DESC, trace_id DESC "
+        f"LIMIT {limit + 1:d}"
+    )
+    hits = [Hit(trace_id, first) for trace_id, first, _ in groups if trace_id]
+    return hits[:limit], groups[0][2] if groups else []
+
+
 class SpanSearch:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
     def traces(self, scope: Scope, text: str, before: Hit | None, limit: int) -> list[Hit]:
-        """Newest first."""
+        """Newest first. A match in an observed record counts for the traces of its action."""
         query = Query(self._engine, scope)
-        source = query.spans(matches(query, text), "trace_id != ''")
-        later_page = ""
-        if before:
-            position = f"({query.integer(before.start_ns)}, {query.text(before.trace_id)})"
-            later_page = f"HAVING (first, trace_id) < {position}"
-        found = query.rows(
-            f"SELECT trace_id, min(start_ns) AS first {source} GROUP BY trace_id {later_page} "
-            f"ORDER BY first DESC, trace_id DESC LIMIT {limit:d}"
-        )
-        return [Hit(*row) for row in found]
+        found = matches(query, text)
+        hits, action_ids = _hits(query, found, before, limit)
+        if action_ids:
+            hits, _ = _hits(
+                query, f"{found} OR hasAnyTokens({IDS}, {query.texts(action_ids)})", before, limit
+            )
+        return hits
 
     def spans(self, scope: Scope, trace_id: str, text: str) -> list[str]:
         query = Query(self._engine, scope)

@@ -13,8 +13,6 @@ from butfor.server.store.engine import Engine
 from butfor.server.store.query import Query
 from butfor.server.store.schema import IDS
 
-_IS_SPAN = "record = 'span'"
-
 
 @dataclass(slots=True)
 class StoredTrace:
@@ -101,19 +99,26 @@ class SpanStore:
         return spans
 
     def spans_with_ids(
-        self, scope: Scope, ids: Collection[str], outside: Collection[str], limit: int
+        self,
+        scope: Scope,
+        ids: Collection[str],
+        outside: Collection[str],
+        limit: int,
+        started_by_ns: int = 2**63 - 1,
     ) -> list[Span]:
-        """Spans that carry one of the ids, ignoring case, and belong to none of the traces `outside`."""
+        """The latest spans that carry one of the ids, ignoring case, and are in no trace of `outside`."""
         if not ids:
             return []
         query = Query(self._engine, scope)
         source = query.spans(
             f"hasAnyTokens({IDS}, {query.texts(map(rows.id_token, ids))})",
             f"trace_id NOT IN {query.texts(outside)}",
-            _IS_SPAN,
+            f"start_ns <= {query.integer(started_by_ns)}",
+            rows.IS_SPAN,
         )
+        latest = query.rows(f"SELECT mapped {source} ORDER BY received_ns DESC LIMIT {limit:d}")
         spans: dict[SpanRef, Span] = {}
-        for (mapped,) in query.rows(f"SELECT mapped {source} ORDER BY received_ns LIMIT {limit:d}"):
+        for (mapped,) in reversed(latest):
             span = rows.decode_span(mapped)
             spans.setdefault(span.ref, span)
         return list(spans.values())
@@ -128,20 +133,22 @@ class SpanStore:
 
     def counts(self, scope: Scope) -> Counts:
         query = Query(self._engine, scope)
-        sql = f"SELECT uniqExact(trace_id, span_id), uniqExact(trace_id) {query.spans(_IS_SPAN)}"
+        sql = f"SELECT uniqExact(trace_id, span_id), uniqExact(trace_id) {query.spans(rows.IS_SPAN)}"
         return Counts(*query.rows(sql)[0])
 
     def arrivals(self, scope: Scope, after_ns: int, through_ns: int, limit: int) -> Arrivals:
-        """The traces of the next `limit` rows in order of arrival, and how far those rows reach."""
+        """The traces that the next `limit` rows belong to or observe, and how far those rows reach."""
         query = Query(self._engine, scope)
         source = query.spans(
             f"received_ns > {query.integer(after_ns)}", f"received_ns <= {query.integer(through_ns)}"
         )
-        ((trace_ids, count, last),) = query.rows(
-            "SELECT groupUniqArrayIf(trace_id, trace_id != ''), count(), max(received_ns) "
-            f"FROM (SELECT trace_id, received_ns {source} ORDER BY received_ns LIMIT {limit:d})"
+        ((trace_ids, observed, count, last),) = query.rows(
+            "SELECT groupUniqArrayIf(trace_id, trace_id != ''), "
+            f"groupUniqArrayIf(ids[1], {rows.IS_OBSERVATION}), count(), max(received_ns) "
+            f"FROM (SELECT trace_id, ids, record, received_ns {source} ORDER BY received_ns LIMIT {limit:d})"
         )
-        return Arrivals(trace_ids, last if count == limit else through_ns)
+        acted = {span.trace_id for span in self.spans_with_ids(scope, observed, trace_ids, 20 * limit)}
+        return Arrivals([*trace_ids, *acted], last if count == limit else through_ns)
 
     def backlog(self, scope: Scope, after_ns: int) -> Backlog:
         query = Query(self._engine, scope)

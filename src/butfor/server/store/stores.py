@@ -6,6 +6,7 @@ from butfor.server.store.blobs import BlobStore
 from butfor.server.store.cursors import Cursors
 from butfor.server.store.engine import Engine
 from butfor.server.store.folder import DataFolder
+from butfor.server.store.observations import ObservationStore
 from butfor.server.store.preferences import Preferences
 from butfor.server.store.records import Records
 from butfor.server.store.run_statistics import RunStatistics
@@ -25,6 +26,7 @@ class Stores:
         self.engine = Engine(self.folder)
         self.writer = SpanWriter(self.engine, self.folder, min_free_bytes)
         self.spans = SpanStore(self.engine, self.blobs)
+        self.observations = ObservationStore(self.engine)
         self.search = SpanSearch(self.engine)
         self.runs = RunStore(self.engine)
         self.statistics = RunStatistics(self.engine)

@@ -1,0 +1,49 @@
+"""What sources of truth held. Observations are rows beside the spans, so that search covers their records."""
+
+import zlib
+from collections.abc import Collection
+from dataclasses import replace
+
+from msgspec import Raw, convert, json
+
+from butfor.server.model.scope import Scope
+from butfor.server.model.task import Observation
+from butfor.server.store.engine import Engine
+from butfor.server.store.query import Query
+from butfor.server.store.rows import IS_OBSERVATION, id_token
+from butfor.server.store.schema import IDS
+from butfor.server.store.words import words_beyond_ascii
+
+
+def observation_row(scope: Scope, observation: Observation) -> bytes:
+    """A row for the writer, in the order of `rows.COLUMNS`."""
+    records = json.encode(observation.records)
+    envelope = json.encode(replace(observation, records=[]))
+    row = (
+        *(scope.project, "", scope.key_id, 0),
+        *("observation", "", "", zlib.crc32(envelope, zlib.crc32(records)), observation.tenant, ""),
+        *("evidence", observation.observed_ns, observation.source),
+        *([id_token(observation.action_id)], [], "", Raw(envelope), ""),
+        *("", "", "", Raw(records), "", words_beyond_ascii(records)),
+    )
+    return json.encode(row)[1:]
+
+
+class ObservationStore:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def of_actions(self, scope: Scope, action_ids: Collection[str]) -> list[Observation]:
+        """In order of arrival, each once."""
+        if not action_ids:
+            return []
+        query = Query(self._engine, scope)
+        source = query.spans(f"hasAnyTokens({IDS}, {query.texts(map(id_token, action_ids))})", IS_OBSERVATION)
+        found = dict.fromkeys(
+            map(tuple, query.rows(f"SELECT envelope, content {source} ORDER BY received_ns"))
+        )
+        observations = [
+            convert(json.decode(envelope) | {"records": json.decode(records)}, Observation)
+            for envelope, records in found
+        ]
+        return [observation for observation in observations if observation.action_id in action_ids]
