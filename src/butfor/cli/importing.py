@@ -74,30 +74,27 @@ def _progress_bar() -> "Progress":
     return Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal)
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _print_summary(report: "Report", url: str) -> None:
     from butfor.cli.terminal import plain
+    from butfor.cli.views.units import count
 
-    imported = _counted(report.spans, "span")
+    imported = count(report.spans, "span")
     if report.log_records:
-        imported += f" and {_counted(report.log_records, 'log record')}"
-    typer.echo(f"Imported {imported} from {_counted(report.files, 'file')}.")
+        imported += f" and {count(report.log_records, 'log record')}"
+    typer.echo(f"Imported {imported} from {count(report.files, 'file')}.")
     if report.conversations:
         known = (
             f", {report.known_conversations:,} of them imported before" if report.known_conversations else ""
         )
-        typer.echo(f"Read {_counted(report.conversations, 'conversation')}{known}.")
+        typer.echo(f"Read {count(report.conversations, 'conversation')}{known}.")
     if report.skipped_metrics:
         typer.echo("Left out the metrics, which Butfor does not store.")
     if report.skipped_events:
-        typer.echo(f"Left out {_counted(report.skipped_events, 'line')} with a type and no message.")
+        typer.echo(f"Left out {count(report.skipped_events, 'line')} with a type and no message.")
     if report.spans:
         typer.echo(f"See the runs at {url}/")
     if report.refused:
-        typer.secho(f"Refused {_counted(report.refused, 'record')}:", fg="red", bold=True, err=True)
+        typer.secho(f"Refused {count(report.refused, 'record')}:", fg="red", bold=True, err=True)
         for refusal in report.refusals[:_SHOWN_REFUSALS]:
             typer.echo(f"  {plain(refusal.place)}: {plain(refusal.reason)}", err=True)
         if len(report.refusals) > _SHOWN_REFUSALS:

@@ -94,7 +94,9 @@ class Importer:
                 events += 1
         self._add_messages(messages, began, is_damaged=is_damaged)
         if read == events:
-            raise UnreadableError("The file holds neither OTLP nor messages." if read else "The file is empty.")
+            raise UnreadableError(
+                "The file holds neither OTLP nor messages." if read else "The file is empty."
+            )
         self.report.skipped_events += events
 
     def _add_messages(self, messages: list[Any], place: str, *, is_damaged: bool) -> None:

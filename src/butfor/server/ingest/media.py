@@ -57,9 +57,6 @@ _triggers.Compile()
 
 def might_hold_media(serialised: bytes) -> bool:
     """False only if `detach_media` would change nothing in the value that has this JSON form."""
-    is_small = len(serialised) <= SMALLEST_DETACHED_BYTES
-    if is_small and not (b"base64" in serialised or b"blob" in serialised or b"inline" in serialised):
-        return False
     return _triggers.Match(serialised) is not None
 
 
