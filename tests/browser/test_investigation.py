@@ -1,5 +1,5 @@
 from playwright.sync_api import expect
-from support.spans import TestSpan
+from support.spans import TestSpan, agent, tool, unique
 
 from browser.shop import Shop
 from browser.visit import rows, section, selected_span
@@ -94,3 +94,14 @@ def test_a_span_id_or_a_traceparent_can_be_pasted(page, shop):
         expect(page).to_have_url(run.url + leads_to)
     page.go_back()
     expect(rows(page, "Runs")).to_have_count(1)
+
+
+def test_the_five_answers_fit_one_screen_however_long_the_run_talks(page, server):
+    speech = "Please see to this matter.\n" * 300
+    root = TestSpan("run", agent(unique("talkative"), speech, speech))
+    writes = [root.child("send", tool(f"send_letter_{n}", {"text": speech}), error=speech) for n in range(9)]
+    server.send(root, *writes)
+    page.goto(f"/runs/{root.trace_id}/explanation")
+    expect(answers(page).last).to_be_in_viewport(ratio=1)
+    page.get_by_role("button", name="more write").click()
+    expect(section(page, "Writes").locator(".card")).to_have_count(9)

@@ -302,6 +302,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/observations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Post Observation
+         * @description Record what the source of truth holds for an action: no records if nothing. It may precede the spans.
+         */
+        post: operations["post_observation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/prices": {
         parameters: {
             query?: never;
@@ -796,6 +816,21 @@ export interface components {
             last_at: string;
             /** Example */
             example: string;
+        };
+        /** Report */
+        Report: {
+            /** Action Id */
+            action_id: string;
+            /** Source */
+            source: string;
+            /** Records */
+            records: {
+                [key: string]: unknown;
+            }[];
+            /** Observed At */
+            observed_at?: string | null;
+            /** Tenant */
+            tenant?: string | null;
         };
         /** Run */
         Run: {
@@ -1756,6 +1791,37 @@ export interface operations {
         responses: {
             /** @description Successful Response */
             200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    post_observation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Report"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
                 headers: {
                     [name: string]: unknown;
                 };

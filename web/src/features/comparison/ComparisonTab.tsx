@@ -11,7 +11,8 @@ import { Loaded } from "../../ui/states";
 import { AutomaticBaselines, Baselines } from "../run/Baselines";
 import { useRun } from "../run/useRun";
 import { WithEvidence } from "../span/evidence";
-import { Differences, StepRow } from "./StepRow";
+import { Differences } from "./Differences";
+import { StepRow } from "./StepRow";
 import "./comparison.css";
 
 const route = getRouteApi("/runs/$traceId/comparison");

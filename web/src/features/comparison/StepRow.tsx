@@ -1,8 +1,8 @@
 import type { Comparison } from "../../api/types";
 import { duration, label } from "../../lib/format";
 import { Badge, KindIcon, StatusIcon } from "../../ui/marks";
-import { Scalar } from "../../ui/Value";
 import { EvidenceLink } from "../span/evidence";
+import { Differences } from "./Differences";
 
 type Step = Comparison["steps"][number];
 
@@ -13,20 +13,8 @@ function reveal(element: HTMLElement | null) {
   element?.scrollIntoView({ block: "nearest" });
 }
 
-export function Differences({ differences }: { differences: Step["differences"] }) {
-  const shown = (value: unknown) =>
-    value == null ? <span className="faint">absent</span> : <Scalar value={value} />;
-  return differences.map(({ field, value, baseline_value, expected }, index) => (
-    <div key={index} className="step-line difference" data-expected={expected}>
-      <code className="muted prose">{field}</code>
-      <del>{shown(baseline_value)}</del>
-      <ins>{shown(value)}</ins>
-    </div>
-  ));
-}
-
 function Side({ side, isStop }: { side: Step["run"]; isStop: boolean }) {
-  if (!side) return <span className="faint step-absent">did not happen</span>;
+  if (!side) return <span className="faint step-absent">no such step</span>;
   return (
     <EvidenceLink
       span={side.span}
