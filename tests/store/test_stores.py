@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import resource
+import secrets
 import tempfile
 import threading
+from contextlib import contextmanager, suppress
 
 import orjson
 import pytest
@@ -22,6 +25,7 @@ from butfor.server.model.raw import Event, Origin, RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.store import tables
+from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.stores import Stores
 
 OURS = Scope("default", "admin", tenant="acme")
@@ -189,3 +193,40 @@ def test_a_stalled_store_gives_503_holds_no_more_than_its_budget_and_recovers(st
         3,
         0,
     )
+
+
+@contextmanager
+def files_cut_short_at(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def write_noise(stores, preparer, scope, size):
+    span = TestSpan("noise")
+    raw = RawSpan(span.trace_id, span.span_id, "", "noise", 1, 2, {"note": secrets.token_hex(size)}, Origin())
+    stores.writer.write(scope, preparer.span_rows(scope, [raw])).result()
+    return span.trace_id
+
+
+def test_an_insert_that_the_disk_cuts_short_is_not_acknowledged(stores, preparer):
+    scope = Scope("default", "admin", tenant="torn inserts")
+    kept = write_noise(stores, preparer, scope, 1)
+    # The row fits in its temporary file. The files that describe the new part do not.
+    with files_cut_short_at(1500), pytest.raises(StoreUnavailableError, match="cut short"):
+        write_noise(stores, preparer, scope, 1)
+    assert (len(stores.spans.raw_spans(scope, [kept])), stores.engine.detached_parts()) == (1, [])
+
+
+def test_a_merge_that_the_disk_cuts_short_loses_nothing(stores, preparer, caplog):
+    scope = Scope("default", "admin", tenant="torn merges")
+    trace_ids = [write_noise(stores, preparer, scope, 30_000) for _ in range(3)]
+    with files_cut_short_at(50_000), suppress(StoreUnavailableError):
+        stores.engine.rows("OPTIMIZE TABLE spans FINAL", {})
+    with suppress(StoreUnavailableError):
+        write_noise(stores, preparer, scope, 1)
+    assert "A write to the disk failed" in caplog.text
+    assert (len(stores.spans.raw_spans(scope, trace_ids)), stores.engine.detached_parts()) == (3, [])

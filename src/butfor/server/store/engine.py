@@ -1,7 +1,9 @@
 """The embedded ClickHouse engine, behind a pool of clients."""
 
+import logging
 import queue
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager
 from pathlib import Path
@@ -10,9 +12,12 @@ from typing import TYPE_CHECKING, Any
 from butfor.server.store import schema
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.folder import DataFolder
+from butfor.server.store.torn_writes import CHECK_SECONDS, TornWrites
 
 if TYPE_CHECKING:
     from clickhouse_connect.driver import Client
+
+logger = logging.getLogger(__name__)
 
 Parameters = Mapping[str, Any]
 
@@ -40,10 +45,22 @@ class Engine:
                 client = self._connect(database=None)
                 schema.create(client)
             client.database = schema.DATABASE
+            self._torn_writes = TornWrites(client)
             self.version = str(client.server_version)
         except Exception as error:
             raise UnusableFolderError(f"The span store in {folder.engine} does not open: {error}") from error
         self._idle.put(client)
+        self._closing = threading.Event()
+        self._watcher = threading.Thread(target=self._watch_merges, name="butfor-disk-watch", daemon=True)
+        self._watcher.start()
+
+    def _watch_merges(self) -> None:
+        while not self._closing.wait(CHECK_SECONDS):
+            try:
+                with self._client() as client:
+                    self._torn_writes.mend(client)
+            except StoreUnavailableError as error:
+                logger.warning("%s", error.__cause__)
 
     def _connect(self, database: str | None) -> "Client":
         from clickhouse_connect import get_client
@@ -82,7 +99,11 @@ class Engine:
     def insert(self, table: str, columns: Sequence[str], json_rows: bytes) -> None:
         """Returns once the rows, one JSON array a line, are on disk and readable."""
         with self._client() as client:
+            failures = self._torn_writes.mended_failures
             client.raw_insert(table, columns, json_rows, fmt="JSONCompactEachRow")
+            if self._torn_writes.failures(client) != failures:
+                self._torn_writes.mend(client)
+                raise StoreUnavailableError("The span store failed: a write to the disk was cut short")
 
     def detached_parts(self) -> list[str]:
         """Parts that the engine could not read and has put aside. Their spans are in no reply."""
@@ -92,5 +113,7 @@ class Engine:
         return [name for name in names if not name.startswith(harmless)]
 
     def close(self) -> None:
+        self._closing.set()
+        self._watcher.join()
         while not self._idle.empty():
             self._idle.get().close()

@@ -6,10 +6,11 @@ if TYPE_CHECKING:
     from clickhouse_connect.driver import Client
 
 DATABASE = "butfor"
+MERGED_PARTS_KEPT_SECONDS = 5
 
 _DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
-_PROMPT_CLEANUP = """old_parts_lifetime = 0, cleanup_delay_period = 2, max_cleanup_delay_period = 10,
-    cleanup_delay_period_random_add = 0"""
+_PROMPT_CLEANUP = f"""old_parts_lifetime = {MERGED_PARTS_KEPT_SECONDS}, cleanup_delay_period = 2,
+    max_cleanup_delay_period = 10, cleanup_delay_period_random_add = 0"""
 
 # A query uses an index only when it repeats the indexed expression.
 IDS = "arrayConcat([span_id], ids, blobs)"
