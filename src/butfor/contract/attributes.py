@@ -21,6 +21,13 @@ ARTIFACT_PREFIX: Final = "butfor.artifact."
 INPUT: Final = "input.value"
 OUTPUT: Final = "output.value"
 
+CONTENT_PURPOSE: Final = "butfor.content.purpose"
+# Each is followed by the name of the attribute whose content was not sent.
+CONTENT_DIGEST_PREFIX: Final = "butfor.content.digest."
+CONTENT_REFERENCE_PREFIX: Final = "butfor.content.reference."
+
+LINK_TYPE: Final = "butfor.link.type"
+
 ACTION_ID: Final = "butfor.action.id"
 ACTION_NAME: Final = "butfor.action.name"
 ACTION_EFFECT: Final = "butfor.action.effect"
@@ -31,6 +38,8 @@ ACTION_EXPECTED: Final = "butfor.action.expected"
 ACTION_EXPECTED_COUNT: Final = "butfor.action.expected_count"
 ACTION_CONDITION: Final = "butfor.action.condition"
 ACTION_DEADLINE: Final = "butfor.action.deadline"
+# A JSON list of the arguments, business keys and expected fields that were left out or masked.
+ACTION_WITHHELD: Final = "butfor.action.withheld"
 
 DECISION_ID: Final = "butfor.decision.id"
 DECISION_OUTCOME: Final = "butfor.decision.outcome"
@@ -43,6 +52,8 @@ EXECUTION_CORRELATION_ID: Final = "butfor.execution.correlation_id"
 EXECUTION_TRANSPORT: Final = "butfor.execution.transport"
 EXECUTION_OUTCOME: Final = "butfor.execution.outcome"
 EXECUTION_RECEIPT: Final = "butfor.execution.receipt"
+# The same on a span of stage `intent` and on the `execute` span that follows it.
+EXECUTION_ATTEMPT_ID: Final = "butfor.execution.attempt_id"
 
 OBSERVATION_SOURCE: Final = "butfor.observation.source"
 OBSERVATION_RECORDS: Final = "butfor.observation.records"
@@ -57,6 +68,51 @@ MEMORY_CONTENT: Final = "butfor.memory.content"
 MEMORY_PROPOSED: Final = "butfor.memory.proposed"
 MEMORY_VALIDATION: Final = "butfor.memory.validation"
 MEMORY_RETENTION_CLASS: Final = "butfor.memory.retention_class"
+
+AGENT_ROLE: Final = "butfor.agent.role"
+AGENT_PERSONA: Final = "butfor.agent.persona"
+AGENT_GOAL: Final = "butfor.agent.goal"
+DELEGATION_BY: Final = "butfor.delegation.by"
+DELEGATION_SCOPE: Final = "butfor.delegation.scope"
+
+REASONING_CONTEXT: Final = "butfor.reasoning.context"
+REASONING_KNOWLEDGE: Final = "butfor.reasoning.knowledge"
+REASONING_RULES: Final = "butfor.reasoning.rules"
+REASONING_OUTCOME: Final = "butfor.reasoning.outcome"
+
+PLAN_ID: Final = "butfor.plan.id"
+PLAN_GOAL: Final = "butfor.plan.goal"
+PLAN_CONSTRAINTS: Final = "butfor.plan.constraints"
+PLAN_STEPS: Final = "butfor.plan.steps"
+PLAN_REPLACES: Final = "butfor.plan.replaces"
+
+WORKFLOW_TASKS: Final = "butfor.workflow.tasks"
+WORKFLOW_CONTEXT: Final = "butfor.workflow.context"
+WORKFLOW_EARLIER_RUNS: Final = "butfor.workflow.earlier_runs"
+
+TASK_DESCRIPTION: Final = "butfor.task.description"
+TASK_STATUS: Final = "butfor.task.status"
+TASK_DEPENDS_ON: Final = "butfor.task.depends_on"
+
+TOOL_VERSION: Final = "butfor.tool.version"
+TOOL_CONFIGURATION: Final = "butfor.tool.configuration"
+TOOL_PROVIDER: Final = "butfor.tool.provider"
+
+LLM_ENDPOINT: Final = "butfor.llm.endpoint"
+LLM_RETRIES: Final = "butfor.llm.retries"
+
+RETRIEVAL_FILTERS: Final = "butfor.retrieval.filters"
+
+GUARDRAIL_CONSTRAINT: Final = "butfor.guardrail.constraint"
+GUARDRAIL_TARGET: Final = "butfor.guardrail.target"
+GUARDRAIL_VERDICT: Final = "butfor.guardrail.verdict"
+GUARDRAIL_ENFORCED: Final = "butfor.guardrail.enforced"
+GUARDRAIL_REASON: Final = "butfor.guardrail.reason"
+
+EVALUATION_CASE: Final = "butfor.evaluation.case"
+EVALUATION_EVALUATOR_VERSION: Final = "butfor.evaluation.evaluator_version"
+EVALUATION_RUBRIC: Final = "butfor.evaluation.rubric"
+EVALUATION_JUDGE_MODEL: Final = "butfor.evaluation.judge_model"
 
 HANDOFF_TARGET: Final = "gen_ai.transfer.target.name"
 

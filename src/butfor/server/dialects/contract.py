@@ -1,5 +1,6 @@
 """Butfor's own attributes, and the general OpenTelemetry ones. They are read on every span."""
 
+import json
 from typing import Any
 
 from butfor.contract import attributes as names
@@ -35,17 +36,43 @@ EVIDENCE = (
     names.OBSERVATION_RECORDS,
     names.MEMORY_CONTENT,
     names.MEMORY_PROPOSED,
+    names.AGENT_PERSONA,
+    names.AGENT_GOAL,
+    names.DELEGATION_SCOPE,
+    names.REASONING_CONTEXT,
+    names.REASONING_KNOWLEDGE,
+    names.REASONING_RULES,
+    names.REASONING_OUTCOME,
+    names.PLAN_GOAL,
+    names.PLAN_CONSTRAINTS,
+    names.PLAN_STEPS,
+    names.WORKFLOW_TASKS,
+    names.WORKFLOW_CONTEXT,
+    names.WORKFLOW_EARLIER_RUNS,
+    names.TASK_DESCRIPTION,
+    names.TASK_DEPENDS_ON,
+    names.TOOL_CONFIGURATION,
+    names.RETRIEVAL_FILTERS,
+    names.GUARDRAIL_CONSTRAINT,
+    names.GUARDRAIL_REASON,
+    names.EVALUATION_RUBRIC,
 )
 
 # The workflow stays among the details, where it shows that it outranks a framework's name for the run.
 _NOT_DETAILS = frozenset({*EVIDENCE, names.KIND, names.TASK_ID, names.TENANT, names.PRINCIPAL})
 
 
+def _listed(value: Any) -> str:
+    """A list of names, such as the withheld fields, may be sent as an array."""
+    is_names = isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return text(json.dumps(value, ensure_ascii=False)) if is_names else ""
+
+
 def _take(span: Span, attributes: Attributes) -> None:
     for key, sent in attributes.items():
         if not key.startswith(PREFIX) or key in _NOT_DETAILS or len(key) > MAX_TEXT:
             continue
-        if not (value := text(sent)):
+        if not (value := text(sent) or _listed(sent)):
             continue
         if key.startswith(names.KEY_PREFIX):
             span.keys[key.removeprefix(names.KEY_PREFIX)] = value
