@@ -94,6 +94,13 @@ class Engine:
 
     def rows(self, sql: str, parameters: Parameters) -> Sequence[Sequence[Any]]:
         with self._client() as client:
+            mended = self._torn_writes.mended_failures
+            try:
+                return client.query(sql, dict(parameters)).result_rows
+            except Exception:
+                self._torn_writes.mend(client)
+                if self._torn_writes.mended_failures == mended:
+                    raise
             return client.query(sql, dict(parameters)).result_rows
 
     def insert(self, table: str, columns: Sequence[str], json_rows: bytes) -> None:
