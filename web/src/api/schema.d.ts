@@ -313,7 +313,7 @@ export interface paths {
         put?: never;
         /**
          * Post Observation
-         * @description Record what the source of truth holds for an action: no records if nothing. It may precede the spans.
+         * @description Record what the source of truth holds for an action: no records if nothing. It may come first.
          */
         post: operations["post_observation"];
         delete?: never;
