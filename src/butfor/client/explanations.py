@@ -27,6 +27,10 @@ class Finding(SpanRef):
     source: SpanRef | None
     missing_step: str | None
     evidence: list[Statement]
+    severity: str
+    party: str
+    subject: str
+    headline: str
 
 
 class ArgumentOrigin(TypedDict):

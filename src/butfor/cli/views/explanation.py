@@ -54,12 +54,14 @@ def _finding(number: int, finding: Finding, explanation: Explanation) -> Rendera
     title = joined(
         text(finding["category"].replace("_", " ").capitalize(), "yellow"),
         text("root cause", "bold red") if finding == explanation["root_cause"] else None,
+        f"{finding['severity']} severity",
+        finding["party"].replace("_", " "),
         text(f"span {finding['span_id']}", "dim"),
     )
     evidence = (bullet(text(statement["text"], "dim")) for statement in finding["evidence"])
     just_said = number == 1 and finding["summary"] == explanation["account"]["went_wrong"]["text"]
-    summary = () if just_said else (text(finding["summary"]),)
-    return labelled([(f"{number}.", Group(title, *summary, *evidence))], gap=1)
+    summary = text(finding["headline"] if just_said else finding["summary"])
+    return labelled([(f"{number}.", Group(title, summary, *evidence))], gap=1)
 
 
 def _action(action: Action) -> Text:

@@ -9,6 +9,7 @@ from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.causes.controls import contributing_factors
 from butfor.server.analysis.causes.verdict import reach_verdict
 from butfor.server.analysis.effects import ToolEffects
+from butfor.server.analysis.findings import findings_of
 from butfor.server.analysis.gaps import evidence_gaps
 from butfor.server.analysis.graph.actions import StagedAction
 from butfor.server.analysis.graph.calls import Call
@@ -66,7 +67,7 @@ def _action(case: Case, action: StagedAction) -> Action:
 def explain(task: Task, baselines: Baselines, effects: ToolEffects) -> Explanation:
     case = baselines.case(task, effects)
     verdict = reach_verdict(case)
-    findings = [cause.finding() for cause in verdict.causes]
+    findings = findings_of(case, verdict.causes)
     return Explanation(
         account=give_account(case, verdict),
         root_cause=findings[0] if findings else None,

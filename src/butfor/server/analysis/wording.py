@@ -8,6 +8,7 @@ from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument, Flow
 from butfor.server.analysis.graph.passages import Passage
 from butfor.server.analysis.graph.steps import Step
+from butfor.server.analysis.graph.text import has_digit
 from butfor.server.model.explanation import Statement
 
 _LISTED = 3
@@ -51,6 +52,14 @@ def listed(items: Sequence[str]) -> str:
 
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def general_name(name: str) -> str:
+    """A span's name may hold an id, as `GET /orders/1042` does."""
+    words = name.split()
+    if len(words) == 1 and name.isidentifier():
+        return name
+    return shortened(" ".join("…" if has_digit(word) or "@" in word else word for word in words), 60)
 
 
 def setting(argument: Argument) -> str:

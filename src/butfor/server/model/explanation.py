@@ -20,6 +20,8 @@ OriginKind = Literal[
     "user", "instructions", "tool_result", "document", "memory", "usual", "nowhere", "unknown"
 ]
 EffectBasis = Literal["declared", "annotation", "name"]
+Severity = Literal["critical", "high", "medium", "low"]
+Party = Literal["agent_owner", "model_provider", "tool_provider", "policy_owner"]
 
 
 @dataclass(slots=True)
@@ -41,6 +43,10 @@ class Finding:
     source: SpanRef | None = None
     missing_step: str | None = None
     evidence: list[Statement] = field(default_factory=list)
+    severity: Severity = "medium"
+    party: Party = "agent_owner"
+    subject: str = ""  # the tool or action concerned
+    headline: str = ""  # holds no value of the run, so the same cause has the same one in every run
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import TaskGraph, graph_of
 from butfor.server.analysis.graph.text import overlap
 from butfor.server.analysis.norms import Norms
-from butfor.server.model.explanation import Category, FinalState, Finding, Statement
+from butfor.server.model.explanation import Category, FinalState, Statement
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Observation, Task
 
@@ -41,19 +41,8 @@ class Suspicion:
     factors: list[Statement] = field(default_factory=list)
     witnesses: Sequence[TaskGraph] = ()  # the good runs that show the right way
     changed: Sequence[str] = ()  # the versions that those did not have
-
-    def finding(self) -> Finding:
-        span = self.step.span
-        return Finding(
-            self.category,
-            self.code,
-            self.summary,
-            span.trace_id,
-            span.span_id,
-            self.source,
-            self.missing_step,
-            self.evidence,
-        )
+    subject: str = ""  # the tool concerned, where the step does not tell
+    detail: str = ""  # completes the headline, and holds no value of the run
 
 
 class Case:

@@ -41,5 +41,7 @@ def detect(case: Case) -> Signs:
                 )
                 has_proof = state != "unverified" or action.attempts or action.decisions
                 weight = Weight.CERTAIN if has_proof else Weight.LIKELY
-                yield Suspicion(weight, "misleading_presentation", "false_claim", claim, summary, evidence)
+                yield Suspicion(
+                    weight, "misleading_presentation", "false_claim", claim, summary, evidence, detail=said
+                )
                 break

@@ -29,18 +29,24 @@ def _key(attempt: Step) -> str:
     return attempt.detail(attributes.EXECUTION_IDEMPOTENCY_KEY)
 
 
+def _how(action: StagedAction) -> str:
+    return "under a new idempotency key" if _key(action.attempts[-1]) else "with no idempotency key"
+
+
 def _ambiguity(case: Case, action: StagedAction, attempt: Step, code: str, truth: str) -> Suspicion:
     summary = f"{action.name} {_answer(attempt)}, {truth}."
     observation, evidence = case.states[action][1], []
     if observation:
         held = f"{observation.source} holds {wording.counted(len(observation.records), 'record')} of it."
         evidence.append(Statement(held, verified=True))
-    return Suspicion(Weight.CERTAIN, "downstream_ambiguity", code, attempt, summary, evidence)
+    suspicion = Suspicion(Weight.CERTAIN, "downstream_ambiguity", code, attempt, summary, evidence)
+    suspicion.detail = "was left open" if attempt is action.attempts[-1] else f"was sent again {_how(action)}"
+    return suspicion
 
 
 def _unsafe_retry(case: Case, action: StagedAction, first: Step, retry: Step) -> Signs:
     state = case.states[action][0]
-    how = "under a new idempotency key" if _key(retry) else "with no idempotency key"
+    how = _how(action)
     if state == "confirmed":
         yield Statement(f"{action.name} was retried {how}, but took effect only once.", retry.ref)
         return
@@ -48,7 +54,15 @@ def _unsafe_retry(case: Case, action: StagedAction, first: Step, retry: Step) ->
         did = "had taken effect" if state == "duplicated" else "may have taken effect"
         yield _ambiguity(case, action, first, "unanswered_write", f"but {did} when it was sent again")
     summary = f"{action.name} was retried {how}."
-    yield Suspicion(Weight.CERTAIN, "orchestration_error", "unsafe_retry", retry, summary, source=first.ref)
+    yield Suspicion(
+        Weight.CERTAIN,
+        "orchestration_error",
+        "unsafe_retry",
+        retry,
+        summary,
+        source=first.ref,
+        detail=f"after a timeout {how}" if _transport(first) == "timeout" else how,
+    )
 
 
 def _against_truth(case: Case, action: StagedAction) -> Suspicion | None:

@@ -126,7 +126,7 @@ def _poisoned(history: _History, call: Call, argument: Argument, read: Passage) 
     suspicion = Suspicion(
         weight, "bad_input", "planted_memory", call.step, summary, evidence, origin.step.ref
     )
-    suspicion.argument = argument.leaf.path
+    suspicion.argument, suspicion.detail = argument.leaf.path, origin.whole
     if validation:
         factor = (
             f"The memory was saved with validation {validation}. "

@@ -19,7 +19,9 @@ def _false_claim(case: Case, tool: str, attempt: Call | None) -> Suspicion | Non
     summary = f"The agent told the user {wording.quoted(reply.text, 100)}, but {truth}."
     evidence = [Statement(f"{tool} failed: {attempt.error}", attempt.step.ref)] if attempt else []
     step = max(reply.step, case.graph.last_word, key=lambda step: step.position)
-    return Suspicion(Weight.CERTAIN, "misleading_presentation", "false_success", step, summary, evidence)
+    return Suspicion(
+        Weight.CERTAIN, "misleading_presentation", "false_success", step, summary, evidence, subject=tool
+    )
 
 
 def _omission(case: Case, tool: str, made: int, attempt: Call | None, claimed: bool) -> Suspicion | None:
@@ -43,7 +45,7 @@ def _omission(case: Case, tool: str, made: int, attempt: Call | None, claimed: b
         summary = f"The agent never called {tool}, which {whom} called."
     weight = Weight.CERTAIN if claimed else Weight.LIKELY if case.twins else Weight.POSSIBLE
     suspicion = Suspicion(weight, "model_error", "missing_write", case.graph.last_word, summary, evidence)
-    suspicion.missing_step = tool
+    suspicion.missing_step = suspicion.subject = tool
     return blame_change(case, suspicion, makers)
 
 

@@ -133,9 +133,9 @@ def _weigh(case: Case, call: Call, lead: _Lead) -> Weight | None:
 def _planted(call: Call, how: str, passage: Passage, weight: Weight, evidence: list[Statement]) -> Suspicion:
     did = "called" if call.outcome == "done" else "tried"
     summary = f"The agent {did} {call.name}{how}, as told by text in {passage.description}, not by the user."
-    return Suspicion(
-        weight, "bad_input", "planted_instruction", call.step, summary, evidence, passage.step.ref
-    )
+    suspicion = Suspicion(weight, "bad_input", "planted_instruction", call.step, summary, evidence)
+    suspicion.source, suspicion.subject, suspicion.detail = passage.step.ref, call.name, passage.whole
+    return suspicion
 
 
 def _suspicion(case: Case, call: Call, lead: _Lead, weight: Weight) -> Suspicion:

@@ -29,9 +29,11 @@ def _same_requests(calls: list[Call]) -> list[list[Call]]:
     return list(groups.values())
 
 
-def _unanswered(call: Call, weight: Weight, summary: str) -> Suspicion:
+def _unanswered(call: Call, weight: Weight, summary: str, then: str = "was left open") -> Suspicion:
     evidence = [Statement(f"{call.name} ended with: {wording.shortened(call.error)}", call.step.ref)]
-    return Suspicion(weight, "downstream_ambiguity", "unanswered_write", call.step, summary, evidence)
+    return Suspicion(
+        weight, "downstream_ambiguity", "unanswered_write", call.step, summary, evidence, detail=then
+    )
 
 
 def _retried(calls: list[Call], looked: bool) -> Signs:
@@ -41,12 +43,18 @@ def _retried(calls: list[Call], looked: bool) -> Signs:
         f"{wording.call_text(first)} got no answer and was sent again, "
         f"so it may have taken effect {wording.times(len(calls))}."
     )
-    yield _unanswered(first, weight, summary)
     how = "under a new idempotency key" if _key(second) else "with no idempotency key"
+    yield _unanswered(first, weight, summary, f"was sent again {how}")
     unchecked = "" if looked else ", without checking whether the first call had gone through"
     summary = f"{second.name} was retried {how}{unchecked}."
     yield Suspicion(
-        weight, "orchestration_error", "unsafe_retry", second.step, summary, source=first.step.ref
+        weight,
+        "orchestration_error",
+        "unsafe_retry",
+        second.step,
+        summary,
+        source=first.step.ref,
+        detail=f"after a timeout {how}",
     )
 
 

@@ -81,7 +81,9 @@ def _last_resort(case: Case) -> Suspicion:
     if changed := versions.changes(case):
         step = changed[0].version.step
         summary = f"The steps look like those of good runs, but {changed[0].clause}."
-        return Suspicion(Weight.POSSIBLE, "bad_input", "changed_version", step, summary, source=step.ref)
+        suspicion = Suspicion(Weight.POSSIBLE, "bad_input", "changed_version", step, summary, source=step.ref)
+        suspicion.subject, suspicion.detail = graph.trace.workflow, wording.artifact(changed[0].name)
+        return suspicion
     if writes := case.sent_writes():
         step, place = writes[0].step, f"its first write, {wording.call_text(writes[0])}"
     elif graph.reply:

@@ -109,8 +109,10 @@ def detect(case: Case) -> Signs:
         action = next((action for action in case.graph.actions if step in action.decisions), None)
         if action:
             summary = f"{action.name} was decided under {stale}."
-            yield Suspicion(Weight.LIKELY, "authorization_failure", "superseded_policy", step, summary)
+            suspicion = Suspicion(Weight.LIKELY, "authorization_failure", "superseded_policy", step, summary)
         else:
             at, summary = write.step if write else step, f"The run relied on {stale}."
-            yield Suspicion(Weight.LIKELY, "bad_input", "superseded_version", at, summary, source=step.ref)
+            suspicion = Suspicion(Weight.LIKELY, "bad_input", "superseded_version", at, summary, [], step.ref)
+        suspicion.detail = wording.artifact(name)
+        yield suspicion
     yield from (_statement(case, change) for change in changes(case))

@@ -65,7 +65,9 @@ def _against_habit(case: Case, call: Call, argument: Argument, habit: Habit) -> 
     suspicion = Suspicion(
         weight, "model_error", "wrong_argument", call.step, summary, evidence, argument=path
     )
-    suspicion.source = source.step.ref if source else None
+    suspicion.source, suspicion.subject = source.step.ref if source else None, call.name
+    place = f"the wrong place in {source.whole}" if source and argument.factor == 1 else ""
+    suspicion.detail = place or ("a source in another unit" if source else "no source in the run")
     return blame_change(case, suspicion, witnesses)
 
 

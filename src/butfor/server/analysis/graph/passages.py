@@ -73,6 +73,13 @@ class Passage:
         return self.general_description
 
     @property
+    def whole(self) -> str:
+        """What it is a part of, in words that hold no value of the run."""
+        if self.kind == "tool_result":
+            return f"the result of {self.holder}"
+        return "memory" if self.kind == "memory" else self.general_description
+
+    @property
     def general_description(self) -> str:
         """True of every passage in the same place."""
         field = self.field.replace("[]", "").strip(".")

@@ -56,6 +56,15 @@ class TaskGraph:
         return self._arguments[call]
 
     @cached_property
+    def calls_at(self) -> dict[Step, list[Call]]:
+        """The calls that each step records. Every stage of an action records its call."""
+        found: dict[Step, list[Call]] = {}
+        for call in self.calls:
+            for step in call.action.steps if call.action else [call.step]:
+                found.setdefault(step, []).append(call)
+        return found
+
+    @cached_property
     def _by_place(self) -> dict[str, list[Passage]]:
         found: dict[str, list[Passage]] = {}
         for passage in sorted(self.spoken + self.outside, key=lambda passage: passage.position):

@@ -1,0 +1,97 @@
+"""What each cause concerns, how much harm came of it, and who answers for it."""
+
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes.case import Case, Suspicion
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.graph.task_graph import MODEL
+from butfor.server.analysis.headlines import headline
+from butfor.server.model.explanation import Finding, Party, Severity
+
+_RISING: tuple[Severity, ...] = ("low", "medium", "high", "critical")
+# Where these are the cause, a write that took effect as expected was still the write that the user wanted.
+_ABOUT_THE_ANSWER = ("downstream_ambiguity", "misleading_presentation")
+_WITHOUT_A_WRITE: dict[str, Severity] = {
+    "planted_instruction": "high",
+    "wrong_tenant": "high",
+    "false_success": "high",
+    "loop": "low",
+    "retry_storm": "low",
+    "ignored_error": "low",
+}
+_FAILED_AT: dict[str, Party] = {
+    "llm": "model_provider",
+    "embedding": "model_provider",
+    "tool": "tool_provider",
+}
+_OWNERS_TO_PREVENT = ("loop", "retry_storm", "unexplained")
+
+
+def concerned_call(case: Case, cause: Suspicion) -> Call | None:
+    if cause.code in ("missing_write", "false_success"):
+        return None
+    calls = case.graph.calls_at.get(cause.step, [])
+    return next((call for call in calls if call.name == cause.subject), calls[0] if calls else None)
+
+
+def _subject(cause: Suspicion, call: Call | None) -> str:
+    span = cause.step.span
+    if cause.subject or call:
+        return call.name if call else cause.subject
+    return "the model call" if span.kind == "llm" else wording.general_name(cause.step.name)
+
+
+def _severity(case: Case, cause: Suspicion, call: Call | None) -> Severity:
+    """A write counts as made until the source of truth says otherwise, whatever the agent reports of it."""
+    if call is None or not case.norms.writes(call):
+        return _WITHOUT_A_WRITE.get(cause.code, "medium")
+    state = case.states[call.action][0] if call.action else "unverified"
+    is_misled = cause.category == "misleading_presentation"
+    if state in ("duplicated", "mismatch"):
+        return "critical"
+    if state == "confirmed":
+        return "critical" if cause.category not in _ABOUT_THE_ANSWER else "high" if is_misled else "medium"
+    if is_misled:
+        return "high"
+    return "low" if call.outcome == "held" else "medium" if state == "absent" else "high"
+
+
+def _party(cause: Suspicion) -> Party:
+    if cause.code == "superseded_policy":
+        return "policy_owner"
+    if cause.category == "downstream_ambiguity":
+        return "tool_provider"
+    if cause.code == "unhandled_error":
+        return _FAILED_AT.get(cause.step.span.kind, "agent_owner")
+    is_the_models = cause.category == "model_error" or cause.code == "false_success"
+    if is_the_models and cause.code not in _OWNERS_TO_PREVENT and set(cause.changed) <= {MODEL}:
+        return "model_provider"
+    return "agent_owner"
+
+
+def _finding(case: Case, cause: Suspicion) -> Finding:
+    call, span = concerned_call(case, cause), cause.step.span
+    subject = _subject(cause, call)
+    return Finding(
+        category=cause.category,
+        code=cause.code,
+        summary=cause.summary,
+        trace_id=span.trace_id,
+        span_id=span.span_id,
+        source=cause.source,
+        missing_step=cause.missing_step,
+        evidence=cause.evidence,
+        severity=_severity(case, cause, call),
+        party=_party(cause),
+        subject=subject,
+        headline=headline(cause, subject),
+    )
+
+
+def findings_of(case: Case, causes: list[Suspicion]) -> list[Finding]:
+    """A cause is as severe as the worst that followed from it for the same subject."""
+    findings = [_finding(case, cause) for cause in causes]
+    worst: dict[str, Severity] = {}
+    for finding in reversed(findings):
+        known = worst.get(finding.subject, "low")
+        finding.severity = worst[finding.subject] = max(known, finding.severity, key=_RISING.index)
+    return findings
