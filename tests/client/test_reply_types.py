@@ -12,6 +12,8 @@ ROUTES = {
     "/search": Client.search,
     "/runs": Client.runs,
     "/runs/overview": Client.overview,
+    "/incidents": Client.incidents,
+    "/incidents/{incident_id}": Client.incident,
     "/sessions": Client.sessions,
     "/users": Client.users,
     "/filter/fields": Client.filter_fields,

@@ -54,7 +54,7 @@ def span(stores, preparer):
     span = TestSpan("tool", tool("refund", {"order": "A-1"}, "long " * 20_000) | context)
     records = otlp.decode_traces(json.dumps(trace_request([span])).encode(), otlp.Encoding.JSON).records
     stores.writer.write(OURS, preparer.span_rows(OURS, records)).result()
-    RunIndex(stores, Traces(stores), lambda: False).catch_up(OURS)
+    RunIndex(stores, Traces(stores)).catch_up(OURS)
     return span
 
 
@@ -154,7 +154,7 @@ def test_any_span_comes_back_as_it_was_stored(stores, preparer, samples):
     ]
     stores.writer.write(scope, preparer.span_rows(scope, spans)).result()
     assert stores.spans.raw_spans(scope, [trace_id]) == {SpanRef(trace_id, raw.span_id): raw for raw in spans}
-    assert list(RunIndex(stores, Traces(stores), lambda: False).current(scope, [trace_id])) == [trace_id]
+    assert list(RunIndex(stores, Traces(stores)).current(scope, [trace_id])) == [trace_id]
 
 
 async def export(taker, span):

@@ -70,3 +70,10 @@ class RunningServer:
 
     def search(self, text):
         return [run["trace_id"] for run in self.get("/search", q=text)["items"]]
+
+    def settle(self):
+        """Wait until the background explanation has taken in all that was sent."""
+        deadline = time.monotonic() + 120
+        while self.get("/incidents")["lag_seconds"]:
+            assert time.monotonic() < deadline, self.log.read_text()
+            time.sleep(0.2)

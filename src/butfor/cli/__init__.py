@@ -10,6 +10,7 @@ from butfor.cli.demo import demo
 from butfor.cli.explain import explain
 from butfor.cli.finding import runs, search
 from butfor.cli.importing import import_files
+from butfor.cli.incidents import incidents
 from butfor.cli.inspection import review, show, status
 from butfor.cli.prices import prices
 from butfor.cli.serve import serve
@@ -51,6 +52,7 @@ app.command()(runs)
 app.command()(show)
 app.command()(review)
 app.command()(status)
+app.add_typer(incidents, name="incidents")
 app.add_typer(prices, name="prices")
 app.add_typer(tools, name="tools")
 

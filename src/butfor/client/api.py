@@ -12,6 +12,7 @@ import httpx
 from butfor.client.connection import Connection
 from butfor.client.errors import ButforError
 from butfor.client.explanations import Comparison, Explanation
+from butfor.client.incidents import Incident, IncidentState
 from butfor.client.replies import (
     FilterField,
     Overview,
@@ -164,6 +165,24 @@ class Client:
     def delete_review(self, trace_id: str) -> None:
         """Take back the judgement of a run."""
         self._call("DELETE", _path("traces", trace_id, "review"))
+
+    def incidents(
+        self, *, states: Sequence[IncidentState] = (), limit: int | None = None
+    ) -> Iterator[Incident]:
+        """Causes grouped across runs, the most urgent first. `runs("incident = ID")` gives the runs of one."""
+        return self._items("/incidents", limit, state=states)
+
+    def incident(self, incident_id: str) -> Incident:
+        return cast(Incident, self._get(_path("incidents", incident_id)))
+
+    def set_incident_state(self, incident_id: str, state: Literal["open", "resolved"]) -> Incident:
+        """A resolved incident becomes regressed when a later run has the same cause."""
+        reply = self._call("PATCH", _path("incidents", incident_id), json={"state": state})
+        return cast(Incident, self._connection.json(reply))
+
+    def set_incident_owner(self, incident_id: str, owner: str | None) -> Incident:
+        reply = self._call("PATCH", _path("incidents", incident_id), json={"owner": owner})
+        return cast(Incident, self._connection.json(reply))
 
     def tools(self) -> list[Tool]:
         """Every tool seen or declared, with whether it counts as reading or writing, and on what basis."""

@@ -37,6 +37,13 @@ class RunContext(TypedDict):
     review: Review | None
 
 
+class Cause(TypedDict):
+    incident_id: str
+    category: str
+    headline: str
+    severity: str
+
+
 class Run(RunContext):
     spans: int
     errors: int
@@ -45,6 +52,8 @@ class Run(RunContext):
     tenant: str | None
     input_preview: str | None
     output_preview: str | None
+    cause: Cause | None
+    final_states: list[str]
 
 
 class Bucket(TypedDict):

@@ -18,13 +18,16 @@ from butfor.server.access.keys import Gate
 from butfor.server.access.loopback import is_loopback
 from butfor.server.api.application import create_application
 from butfor.server.api.services import Services
+from butfor.server.background import Background
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.receiver import Receiver
 from butfor.server.investigation.explanations import Explanations
+from butfor.server.investigation.incidents import Incidents
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.run_lists import RunLists
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.traces import Traces
+from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.settings import Settings
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.stores import Stores
@@ -32,7 +35,6 @@ from butfor.server.store.stores import Stores
 logger = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 10
-_BUSY_BYTES = 2 * 2**20
 
 
 class CannotStart(Exception):  # noqa: N818
@@ -54,6 +56,7 @@ def serve(**given: Any) -> None:
         # Ingest makes millions of short-lived objects and no cycles; looking for them would cost a fifth.
         gc.freeze()
         gc.set_threshold(100_000, 20, 20)
+        sys.setswitchinterval(0.001)  # a request waits this long for a busy thread after each query
         uvloop.run(_serve(settings, services, listener))
 
 
@@ -86,9 +89,13 @@ def _open(settings: Settings, stack: ExitStack) -> Services:
     preparer = Preparer(stores.blobs, stores.records.installation_key("subjects"))
     receiver = stack.enter_context(closing(Receiver(preparer, stores.writer)))
     traces = Traces(stores)
-    run_index = RunIndex(stores, traces, ingest_is_busy=lambda: receiver.pending_bytes > _BUSY_BYTES)
-    run_index.start()
-    stack.callback(run_index.close)
+    tasks = Tasks(stores, traces)
+    run_index = RunIndex(stores, traces)
+    explanations = Explanations(stores, tasks, run_index)
+    verdict_index = VerdictIndex(stores, tasks, explanations, run_index, settings.settle_seconds)
+    background = stack.enter_context(closing(Background(stores.records)))
+    background.start("list runs", run_index.work)
+    background.start("explain tasks", verdict_index.work)
     return Services(
         stores=stores,
         gate=Gate(settings.admin_key.get_secret_value() if settings.admin_key else None),
@@ -96,7 +103,10 @@ def _open(settings: Settings, stack: ExitStack) -> Services:
         traces=traces,
         run_index=run_index,
         run_lists=RunLists(stores, run_index),
-        explanations=Explanations(stores, Tasks(stores, traces), run_index),
+        explanations=explanations,
+        verdict_index=verdict_index,
+        incidents=Incidents(stores, verdict_index),
+        background=background,
         started_at=datetime.now(UTC),
         grpc_port=settings.grpc_port or None,
     )

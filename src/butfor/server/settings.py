@@ -15,4 +15,5 @@ class Settings(BaseSettings):
     port: int = Field(4318, ge=1, le=65535)
     grpc_port: int = Field(4317, ge=0, le=65535)
     admin_key: SecretStr | None = None
+    settle_seconds: float = Field(5, ge=0, le=86400)
     min_free_mib: int = Field(256, ge=0)

@@ -37,11 +37,17 @@ def outcome(run: RunContext) -> Text:
     return joined(status(run["status"]), marked, separator=", ")
 
 
+def _verdict(run: Run) -> Text:
+    if cause := run["cause"]:
+        return text(cause["category"].replace("_", " "), "bold red")
+    return joined(outcome(run), text(f"({run['errors']})", "red") if run["errors"] else None, separator=" ")
+
+
 def _row(run: Run) -> list[Text | str]:
     return [
         text(run["trace_id"], "cyan"),
         age(run["started_at"]),
-        joined(outcome(run), text(f"({run['errors']})", "red") if run["errors"] else None, separator=" "),
+        _verdict(run),
         clipped(run["workflow"], limit=40),
         dollars(run["usage"]["cost"]),
         duration(run["duration_ms"]),

@@ -53,4 +53,5 @@ class Guard:
         app = self._app
         if reason := foreign_header(headers.get("host", ""), headers.get("origin")):
             app = otlp_http.refusal(403, reason, headers) if is_export else problem(403, reason)
-        await app(scope, receive if is_export else _limited(receive), send_safely)
+        with scope["app"].state.services.background.serving():
+            await app(scope, receive if is_export else _limited(receive), send_safely)

@@ -36,7 +36,8 @@ async def _export(
     headers = {name: value for name, value in context.invocation_metadata() or () if isinstance(value, str)}
     try:
         export = Export(signal, otlp.Encoding.PROTOBUF, _whole(body))
-        rejections = await services.receiver.receive(services.gate.scope(headers), export)
+        with services.background.serving():
+            rejections = await services.receiver.receive(services.gate.scope(headers), export)
     except UnauthenticatedError as error:
         await context.abort(grpc.StatusCode.UNAUTHENTICATED, str(error))
     except RefusedError as error:

@@ -83,9 +83,11 @@ def list_tools(scope: Scoped, services: Served) -> Response:
 @router.put("/tools/{name:path}", status_code=204)
 def put_tool(name: Name, declaration: Declaration, scope: Scoped, services: Served) -> None:
     services.stores.preferences.set_tool_effect(scope, name, declaration.effect)
+    services.verdict_index.redo(scope)
 
 
 @router.delete("/tools/{name:path}", status_code=204)
 def delete_tool(name: Name, scope: Scoped, services: Served) -> None:
     if not services.stores.preferences.remove_tool_effect(scope, name):
         raise NotFoundError(f"Nothing is declared about the tool {name}.")
+    services.verdict_index.redo(scope)

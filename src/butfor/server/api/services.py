@@ -7,11 +7,14 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from butfor.server.access.keys import Gate
+from butfor.server.background import Background
 from butfor.server.ingest.receiver import Receiver
 from butfor.server.investigation.explanations import Explanations
+from butfor.server.investigation.incidents import Incidents
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.run_lists import RunLists
 from butfor.server.investigation.traces import Traces
+from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.model.scope import Scope
 from butfor.server.store.stores import Stores
 
@@ -25,6 +28,9 @@ class Services:
     run_index: RunIndex
     run_lists: RunLists
     explanations: Explanations
+    verdict_index: VerdictIndex
+    incidents: Incidents
+    background: Background
     started_at: datetime
     grpc_port: int | None
 

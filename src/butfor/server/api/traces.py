@@ -75,12 +75,14 @@ def put_review(trace_id: HexId, judgement: Judgement, scope: Scoped, services: S
     """Record a person's judgement of the run."""
     services.traces.stored(scope, trace_id)
     services.stores.preferences.set_review(scope, trace_id, judgement.outcome)
+    services.verdict_index.review_changed(scope, trace_id)
 
 
 @router.delete("/traces/{trace_id}/review", status_code=204)
 def delete_review(trace_id: HexId, scope: Scoped, services: Served) -> None:
     services.traces.stored(scope, trace_id)
     services.stores.preferences.remove_review(scope, trace_id)
+    services.verdict_index.review_changed(scope, trace_id)
 
 
 @router.get("/media/{media_id}", response_class=Response)

@@ -33,44 +33,52 @@ class Explanations:
         self._index = index
 
     def explain(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> Explanation:
-        return explain(*self._case(scope, trace_id, baseline_ids))
+        return self.explain_task(scope, *self._case(scope, trace_id, baseline_ids))
+
+    def explain_task(self, scope: Scope, task: Task, baselines: Baselines | None = None) -> Explanation:
+        task.memory_writers = memory_writers(self._stores.spans, self._tasks, scope, task)
+        return explain(task, baselines or self.baselines(scope, task), self._effects(scope))
 
     def compare(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> Comparison:
-        return compare(*self._case(scope, trace_id, baseline_ids))
+        task, baselines = self._case(scope, trace_id, baseline_ids)
+        task.memory_writers = memory_writers(self._stores.spans, self._tasks, scope, task)
+        return compare(task, baselines, self._effects(scope))
 
-    def _case(
-        self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]
-    ) -> tuple[Task, Baselines, ToolEffects]:
+    def baselines(self, scope: Scope, task: Task) -> Baselines:
+        return choose_baselines(task, self._candidates(scope, task), self._effects(scope))
+
+    def _effects(self, scope: Scope) -> ToolEffects:
+        return ToolEffects(self._stores.preferences.tool_effects(scope))
+
+    def _case(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> tuple[Task, Baselines]:
         tasks = self._tasks.of_traces(scope, [trace_id, *baseline_ids])
         if unknown := next((wanted for wanted in (trace_id, *baseline_ids) if wanted not in tasks), None):
             raise NotFoundError(f"No trace has the id {unknown}.")
         task = tasks[trace_id]
-        task.memory_writers = memory_writers(self._stores.spans, self._tasks, scope, task)
-        effects = ToolEffects(self._stores.preferences.tool_effects(scope))
         if baseline_ids:
-            return task, named_baselines(_others((tasks[named] for named in baseline_ids), task)), effects
-        return task, choose_baselines(task, self._candidates(scope, task), effects), effects
+            return task, named_baselines(_others((tasks[named] for named in baseline_ids), task))
+        self._index.catch_up(scope)
+        return task, self.baselines(scope, task)
 
     def _candidates(self, scope: Scope, task: Task) -> list[Task]:
-        """Runs of the same workflow that nobody marked bad: those marked good, then the nearest in time."""
-        self._index.catch_up(scope)
-        first = task.traces[0]
-        preferences = self._stores.preferences
-        ruled_out = AnyTrace(
-            (*(trace.trace_id for trace in task.traces), *preferences.reviewed_as(scope, "bad"))
-        )
-        nearest = self._stores.runs.nearest(
-            scope,
-            AllOf((where("workflow", "=", first.workflow), Not(ruled_out))),
-            first.start_ns,
-            prefer=[AnyTrace(tuple(preferences.reviewed_as(scope, "good"))), where("status", "=", "ok")],
-            limit=MAX_CANDIDATES,
-        )
+        """Runs of the same workflow that nobody marked bad: those marked good, then the nearest in time.
+
+        Up to half the places are kept for runs of the same release, which may be few among the nearest.
+        """
+        first, preferences = task.traces[0], self._stores.preferences
+        ruled_out = (*(trace.trace_id for trace in task.traces), *preferences.reviewed_as(scope, "bad"))
+        eligible = AllOf((where("workflow", "=", first.workflow), Not(AnyTrace(ruled_out))))
+        prefer = [AnyTrace(tuple(preferences.reviewed_as(scope, "good"))), where("status", "=", "ok")]
+        nearest = self._stores.runs.nearest(scope, eligible, first.start_ns, prefer, MAX_CANDIDATES)
+        half = MAX_CANDIDATES // 2
+        if len(nearest) == MAX_CANDIDATES and sum(run.release == first.release for run in nearest) < half:
+            of_release = AllOf((eligible, where("release", "=", first.release)))
+            nearest = self._stores.runs.nearest(scope, of_release, first.start_ns, prefer, half) + nearest
         affordable: list[str] = []
         spans_left = _MAX_CANDIDATE_SPANS
-        for trace_id, spans in nearest:
-            spans_left -= spans
+        for run in list(dict.fromkeys(nearest))[:MAX_CANDIDATES]:
+            spans_left -= run.spans
             if spans_left >= 0 or len(affordable) < _MIN_CANDIDATES:
-                affordable.append(trace_id)
+                affordable.append(run.trace_id)
         tasks = self._tasks.of_traces(scope, affordable).values()
         return [other for other in _others(tasks, task) if other.review != "bad"]

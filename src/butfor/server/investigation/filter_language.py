@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import re2
 
 from butfor.server.investigation.errors import FilterError
-from butfor.server.model.filter import FIELDS, AllOf, AnyOf, Condition, Field, Filter, Not, Operator
+from butfor.server.model.filter import CHOICES, FIELDS, AllOf, AnyOf, Condition, Field, Filter, Not, Operator
 from butfor.server.model.time import nanoseconds
 
 if TYPE_CHECKING:
@@ -53,7 +53,6 @@ _OPERATORS: dict[str, tuple[Operator, bool]] = {
     ">": (">", False),
     ">=": (">=", False),
 }
-_CHOICES = {"status": ("ok", "error", "paused"), "review": ("good", "bad", "none")}
 _MILLISECONDS = {"ms": 1, "s": 1e3, "m": 60e3, "min": 60e3, "h": 3600e3, "d": 86400e3, "w": 604800e3}
 _DURATION = re2.compile(r"(\d{1,12}(?:\.\d+)?)([a-z]+)")
 _ESCAPE = re2.compile(r"(?s)\\(.)")
@@ -159,7 +158,7 @@ def read_field(name: str, position: int, length: int) -> tuple[Field, str]:
 def _check_operator(field: Field, operator: Operator, place: "Token") -> None:
     if field.name == "text":
         allowed = ["~"]
-    elif field.name in _CHOICES:
+    elif field.name in CHOICES or field.name == "incident":
         allowed = ["="]
     elif field.name.endswith("."):
         return
@@ -185,7 +184,7 @@ def _whole_day(field: Field, operator: Operator, midnight: int) -> Filter:
 
 def _value(field: Field, operator: Operator, token: "Token") -> str | float:
     text = _unquoted(token)
-    if choices := _CHOICES.get(field.name):
+    if choices := CHOICES.get(field.name):
         if text.lower() not in choices:
             raise _at(token, f"{field.name} is {', '.join(choices[:-1])} or {choices[-1]}, never “{text}”.")
         return text.lower()

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 from butfor.server.investigation.summaries import summarise
 from butfor.server.investigation.traces import Traces, assemble_stored
@@ -21,29 +21,23 @@ _INDEXED, _REDONE, _REDO_THROUGH = "runs.indexed", "runs.redone", "runs.redo_thr
 
 _STEP_ROWS = 5_000
 _MAX_ROWS_FOR_A_READER = 30_000
-_REST_SECONDS = 1.0
-_SHARE_DURING_INGEST = 0.1
 
 
 class RunIndex:
-    def __init__(self, stores: Stores, traces: Traces, ingest_is_busy: Callable[[], bool]) -> None:
+    def __init__(self, stores: Stores, traces: Traces) -> None:
         self._stores = stores
         self._cursors = stores.cursors
         self._traces = traces
-        self._ingest_is_busy = ingest_is_busy
         self._lock = threading.RLock()
         self._derived_ns = 0
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="butfor-run-index", daemon=True)
 
-    def start(self) -> None:
-        self._stores.writer.committed.set()
-        self._thread.start()
+    def work(self, project: Scope) -> Iterator[None]:
+        through_ns = self._stores.writer.committed_through(project)
+        while self._index_new(project, through_ns) or self._redo_old(project):
+            yield
 
-    def close(self) -> None:
-        self._stopping.set()
-        self._stores.writer.committed.set()
-        self._thread.join()
+    def indexed_through(self, scope: Scope) -> int:
+        return self._cursors.get(scope, _INDEXED)
 
     def catch_up(self, scope: Scope) -> float:
         """Bring the table up to date unless that would take long. Gives its lag in seconds."""
@@ -67,15 +61,15 @@ class RunIndex:
         is_indexed = self._cursors.get(scope, _INDEXED) >= self._stores.writer.committed_through(scope)
         if is_indexed and not self._is_redoing(scope):
             return self._stores.runs.get(scope, trace_ids)
-        traces = self._traces.assembled(scope, self._stores.spans.traces(scope, trace_ids))
-        return {trace_id: summarise(trace, 0) for trace_id, trace in traces.items()}
+        stored = self._stores.spans.traces(scope, trace_ids)
+        traces = self._traces.assembled(scope, stored)
+        return {key: summarise(trace, 0, stored[key].last_received_ns) for key, trace in traces.items()}
 
     def redo(self, scope: Scope) -> None:
         """Derive all the project's runs again, as after a change of prices."""
         with self._lock:
             self._cursors.set(scope, _REDONE, 0)
             self._cursors.set(scope, _REDO_THROUGH, self._cursors.get(scope, _INDEXED))
-        self._stores.writer.committed.set()
 
     def _is_redoing(self, project: Scope) -> bool:
         return self._cursors.get(project, _REDONE) < self._cursors.get(project, _REDO_THROUGH)
@@ -115,31 +109,8 @@ class RunIndex:
         for trace_id, found in stored.items():
             try:
                 trace = assemble_stored(found, prices, twins.get(trace_id, ()))
-                rows.append(summarise(trace, self._derived_ns))
+                rows.append(summarise(trace, self._derived_ns, found.last_received_ns))
             except Exception:  # one odd trace must not hold up the list for good
                 logger.exception("Trace %s is left out of the run list", trace_id)
         self._stores.runs.put(project, rows)
         return list({span.trace_id for spans in twins.values() for span in spans} - stored.keys())
-
-    def _run(self) -> None:
-        committed = self._stores.writer.committed
-        while committed.wait() and not self._stopping.is_set():
-            committed.clear()
-            try:
-                for project_id in self._stores.records.project_ids():
-                    self._work_through(Scope(project_id, "admin"))
-            except StoreUnavailableError as error:
-                logger.warning("The run list is not being updated. %s", error)
-                committed.set()
-                self._stopping.wait(10)
-            self._stopping.wait(_REST_SECONDS)
-
-    def _work_through(self, project: Scope) -> None:
-        through_ns = self._stores.writer.committed_through(project)
-        while not self._stopping.is_set():
-            began = time.thread_time()
-            if not (self._index_new(project, through_ns) or self._redo_old(project)):
-                return
-            resume = time.monotonic() + (time.thread_time() - began) / _SHARE_DURING_INGEST
-            while self._ingest_is_busy() and time.monotonic() < resume and not self._stopping.wait(0.1):
-                pass

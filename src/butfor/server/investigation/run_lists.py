@@ -11,6 +11,7 @@ from butfor.server.investigation.filter_language import parse_filter, read_field
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.summaries import listed
 from butfor.server.model.filter import (
+    CHOICES,
     AllOf,
     AnyOf,
     AnyTrace,
@@ -106,9 +107,9 @@ class RunLists:
             return []
         else:
             field, member = read_field(field_name, 0, len(field_name))
-        if field.name == "review":
-            return [outcome for outcome in ("good", "bad", "none") if outcome.startswith(prefix.lower())]
-        if field.type not in ("text", "list") or field.name in ("text", "attr."):
+        if field.name in CHOICES:
+            return [choice for choice in CHOICES[field.name] if choice.startswith(prefix.lower())]
+        if field.type not in ("text", "list") or field.name in ("text", "attr.", "incident"):
             return []
         self._index.catch_up(scope)
         return self._stores.statistics.values(scope, field, member, prefix, _MAX_SUGGESTIONS)
@@ -139,7 +140,11 @@ class RunLists:
     def _listed(self, scope: Scope, rows: Sequence[RunRow]) -> list[Run]:
         reviews = self._stores.preferences.reviews(scope, [row.trace_id for row in rows])
         texts = self._previews(scope, rows)
-        return [listed(row, texts[row.trace_id], reviews.get(row.trace_id)) for row in rows]
+        verdicts = self._stores.verdicts.get(scope, [row.trace_id for row in rows])
+        return [
+            listed(row, texts[row.trace_id], reviews.get(row.trace_id), verdicts.get(row.trace_id))
+            for row in rows
+        ]
 
     def _previews(self, scope: Scope, rows: Sequence[RunRow]) -> dict[str, tuple[str | None, str | None]]:
         span_ids = {span_id for row in rows for span_id in row.preview_spans}

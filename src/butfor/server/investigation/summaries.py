@@ -2,15 +2,18 @@
 
 from collections import Counter
 from functools import lru_cache
+from typing import cast
 
 import orjson
 
 from butfor.server.analysis.conversation import preview_spans
-from butfor.server.model.run import Run
+from butfor.server.model.explanation import Category, Severity
+from butfor.server.model.run import Cause, Run
 from butfor.server.model.task import Review
 from butfor.server.model.time import milliseconds_between, moment
 from butfor.server.model.trace import Trace, Usage
 from butfor.server.store.runs import RunRow
+from butfor.server.store.verdicts import VerdictRow
 
 
 @lru_cache(1024)
@@ -18,7 +21,7 @@ def _sender_key(sender: tuple[str, str, str]) -> str:
     return orjson.dumps(sender).decode()
 
 
-def summarise(trace: Trace, derived_ns: int) -> RunRow:
+def summarise(trace: Trace, derived_ns: int, received_ns: int) -> RunRow:
     models: dict[str, None] = {}
     unpriced: dict[str, None] = {}
     tools: dict[str, None] = {}
@@ -44,6 +47,7 @@ def summarise(trace: Trace, derived_ns: int) -> RunRow:
     return RunRow(
         trace_id=trace.trace_id,
         derived_ns=derived_ns,
+        received_ns=received_ns,
         start_ns=trace.start_ns,
         duration_ms=milliseconds_between(trace.start_ns, trace.end_ns),
         name=trace.name,
@@ -73,7 +77,13 @@ def summarise(trace: Trace, derived_ns: int) -> RunRow:
     )
 
 
-def listed(row: RunRow, previews: tuple[str | None, str | None], review: Review | None) -> Run:
+def listed(
+    row: RunRow, previews: tuple[str | None, str | None], review: Review | None, verdict: VerdictRow | None
+) -> Run:
+    cause = None
+    if verdict and verdict.incident_id:
+        category, severity = cast(Category, verdict.category), cast(Severity, verdict.severity)
+        cause = Cause(verdict.incident_id, category, verdict.headline, severity)
     return Run(
         trace_id=row.trace_id,
         name=row.name,
@@ -97,4 +107,6 @@ def listed(row: RunRow, previews: tuple[str | None, str | None], review: Review 
         input_preview=previews[0],
         output_preview=previews[1],
         review=review,
+        cause=cause,
+        final_states=verdict.final_states if verdict else [],
     )

@@ -113,12 +113,22 @@ class Neighbourhood:
         single_tenants = {next(iter(names)) for _, names in around if len(names) == 1}
         return len(single_task_ids) > 1 or (not tenants and len(single_tenants) > 1)
 
+    def served_by(self, trace_id: str) -> set[str]:
+        """The traces that a stored trace is tied to, if it serves several tasks."""
+        return set(self._tied_to(self.traces[trace_id].spans)) if self._serves_several(trace_id) else set()
+
+    def _without_others_actions(self, span: Span) -> Span:
+        """Alone, one stage of an action would look as if the others had never been."""
+        stages = self._spans_by_tie.get(f"action:{span.details.get(ACTION_ID)}", ())
+        is_partial = any(trace_id != span.trace_id for trace_id, _ in stages)
+        return replace(span, kind="other", details={}) if is_partial else span
+
     def members(self, trace_id: str) -> Members:
         """The task that a stored trace belongs to. A trace that serves several is a task of its own."""
         self.explore([trace_id])
         members = {trace_id: self.traces[trace_id].spans}
         if self._serves_several(trace_id):
-            return members
+            return {trace_id: [self._without_others_actions(span) for span in members[trace_id]]}
         task_ids, tenants = _stated(members[trace_id])
         identity = _Identity(min(task_ids, default=""), min(tenants, default=""))
         anchors: dict[str, set[str]] = defaultdict(set)

@@ -66,14 +66,15 @@ class Tasks:
         for observation in self._stores.observations.of_actions(scope, set().union(*action_ids.values())):
             observed[observation.action_id].append(observation)
         for trace_id, task in tasks.items():
-            # A judgement of a batch worker's trace is about none of the tasks that it lends spans to.
-            whole = [
-                key for key, spans in members[trace_id].items() if len(spans) == len(around.traces[key].spans)
-            ]
+            borrowed = {
+                key for key, spans in members[trace_id].items() if len(spans) < len(around.traces[key].spans)
+            }
             tenants = {"", *(trace.tenant for trace in task.traces)}
             tasks[trace_id] = replace(
                 task,
-                review=_verdict([reviews.get(key) for key in whole]),
+                review=_verdict([reviews.get(key) for key in members[trace_id].keys() - borrowed]),
+                borrowed_from=borrowed,
+                lends_to=around.served_by(trace_id),
                 observations=[
                     o for key in sorted(action_ids[trace_id]) for o in observed[key] if o.tenant in tenants
                 ],
@@ -101,8 +102,11 @@ def _action_ids(members: Members) -> set[str]:
     return {span.details.get(ACTION_ID, "") for spans in members.values() for span in spans} - {""}
 
 
-def _version(members: Members, around: Neighbourhood) -> frozenset[tuple[str, int, str, int]]:
+def _version(members: Members, around: Neighbourhood) -> Hashable:
     return frozenset(
-        (trace_id, around.traces[trace_id].last_received_ns, min(span.span_id for span in spans), len(spans))
+        (
+            *(trace_id, around.traces[trace_id].last_received_ns),
+            *(min(span.span_id for span in spans), len(spans), sum(bool(span.details) for span in spans)),
+        )
         for trace_id, spans in members.items()
     )

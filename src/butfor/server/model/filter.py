@@ -1,7 +1,10 @@
 """A parsed filter over runs, and the fields that it can name."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from butfor.server.model.explanation import Category, FinalState, Severity
+from butfor.server.model.span import Status
 
 FieldType = Literal["text", "number", "duration", "time", "list"]
 Operator = Literal["=", "<", "<=", ">", ">=", "~"]
@@ -29,6 +32,10 @@ FIELDS = (
     Field("tenant", "text", "The tenant"),
     Field("trace", "text", "The trace id"),
     Field("review", "text", "A person's judgement: good, bad or none"),
+    Field("cause", "text", "The category of its task's root cause, or none"),
+    Field("severity", "text", "Of that root cause: critical, high, medium or low"),
+    Field("incident", "text", "The id of an incident; gives one run for each of its tasks"),
+    Field("final_state", "list", "Of one of its task's actions, such as confirmed or duplicated"),
     Field("started", "time", "A date or time in ISO 8601, or a time ago such as -2h"),
     Field("duration", "duration", "Such as 800ms, 2s or 5m"),
     Field("cost", "number", "In US dollars"),
@@ -42,6 +49,13 @@ FIELDS = (
     Field("artifact.", "text", "The version of an artifact, such as artifact.prompt.main"),
     Field("attr.", "text", "An attribute of any span or resource, such as attr.http.status_code"),
 )
+CHOICES: dict[str, tuple[str, ...]] = {
+    "status": get_args(Status),
+    "review": ("good", "bad", "none"),
+    "cause": (*get_args(Category), "none"),
+    "severity": get_args(Severity),
+    "final_state": get_args(FinalState),
+}
 
 
 @dataclass(frozen=True, slots=True)

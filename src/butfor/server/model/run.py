@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
+from butfor.server.model.explanation import Category, FinalState, Severity
 from butfor.server.model.span import Status
 from butfor.server.model.task import Review
 from butfor.server.model.trace import Usage
@@ -16,6 +17,14 @@ RunOrder = Literal["newest", "oldest", "slowest", "costliest"]
 class Page(Generic[Item]):
     items: list[Item]
     next_cursor: str | None = None
+
+
+@dataclass(slots=True)
+class Cause:
+    incident_id: str
+    category: Category
+    headline: str
+    severity: Severity
 
 
 @dataclass(slots=True)
@@ -41,7 +50,9 @@ class Run:
     keys: dict[str, str]
     input_preview: str | None
     output_preview: str | None
-    review: Review | None = None
+    review: Review | None
+    cause: Cause | None  # this and the next are known once the run's task has settled
+    final_states: list[FinalState]
 
 
 @dataclass(slots=True)

@@ -1,6 +1,6 @@
 """A unit of business work with all that is known of it: the input of an explanation."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from butfor.server.model.content import Content
@@ -8,6 +8,20 @@ from butfor.server.model.span import SpanRef
 from butfor.server.model.trace import Trace
 
 Review = Literal["good", "bad"]
+
+
+@dataclass(slots=True)
+class Expectation:
+    """What the source of truth should hold after an action. None means not stated."""
+
+    fields: Any = None  # of every record
+    count: int | None = None
+    condition: str | None = None  # CEL
+    deadline_seconds: float | None = None
+
+    def overruled_by(self, other: "Expectation | None") -> "Expectation":
+        stated = {name: getattr(other, name, None) for name in self.__dataclass_fields__}
+        return replace(self, **{name: value for name, value in stated.items() if value is not None})
 
 
 @dataclass(slots=True)
@@ -19,6 +33,10 @@ class Observation:
     records: list[Any]
     observed_ns: int
     tenant: str = ""  # needed only where tenants share action ids
+    error: str = ""  # why the source could not be read; the records then mean nothing
+    truncated: bool = False  # it held more records than these
+    expectation: Expectation | None = None  # as far as the reconciler states one
+    calls: list[SpanRef] = field(default_factory=list)  # the stock tool spans that stand for the action
 
 
 @dataclass(slots=True)
@@ -28,6 +46,8 @@ class Task:
     review: Review | None = None
     observations: list[Observation] = field(default_factory=list)  # of its actions, never the agent's own
     memory_writers: list["Task"] = field(default_factory=list)  # tasks that wrote a memory key that it reads
+    borrowed_from: set[str] = field(default_factory=set)  # traces of which only some spans are its own
+    lends_to: set[str] = field(default_factory=set)  # for a batch worker's trace, those that it served
     # What analysis has worked out from `traces` and `contents` alone.
     derived: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
 

@@ -36,6 +36,8 @@ def condition(query: Query, chosen: Filter) -> str:
             return f"trace_id IN {query.texts(trace_ids)}"
         case Condition(field=Field(name="text")):
             return _has_span(query, matches(query, str(chosen.values[0])))
+        case Condition(field=Field(name="cause" | "severity" | "incident" | "final_state")):
+            return _verdict_condition(query, chosen)
         case Condition(field=Field(name="attr.")):
             return _has_span(query, _attribute_condition(query, chosen))
         case Condition(field=Field(type="list")):
@@ -48,6 +50,21 @@ def condition(query: Query, chosen: Filter) -> str:
 
 def _has_span(query: Query, span_condition: str) -> str:
     return f"trace_id IN (SELECT trace_id {query.spans(span_condition)})"
+
+
+def _verdict_condition(query: Query, chosen: Condition) -> str:
+    """A run that has not been explained yet has the cause none."""
+    values = query.texts(map(str, chosen.values))
+    if chosen.field.name == "cause" and "none" in chosen.values:
+        other_cause = query.verdicts("category != ''", f"category NOT IN {values}")
+        return f"trace_id NOT IN (SELECT trace_id {other_cause})"
+    test = {
+        "cause": f"category IN {values}",
+        "severity": f"severity IN {values}",
+        "incident": f"leads_task AND incident_id != '' AND incident_id IN {values}",
+        "final_state": f"hasAny(final_states, {values})",
+    }[chosen.field.name]
+    return f"trace_id IN (SELECT trace_id {query.verdicts(test)})"
 
 
 def _compare(query: Query, left: str, chosen: Condition) -> str:

@@ -38,6 +38,9 @@ class Query:
     def runs(self, *conditions: str) -> str:
         return self._source("runs FINAL", conditions)
 
+    def verdicts(self, *conditions: str) -> str:
+        return self._source("verdicts FINAL", conditions)
+
     def _source(self, table: str, conditions: Sequence[str]) -> str:
         return f"FROM {table} WHERE " + " AND ".join(f"({part})" for part in (self._in_scope, *conditions))
 

@@ -61,7 +61,7 @@ class Outside:
 class RowEncoder:
     """Rows lack their opening bracket and time of arrival, which the writer puts in front."""
 
-    def __init__(self, mapping_version: int, is_content: Callable[[str], bool], subject_key_id: str) -> None:
+    def __init__(self, mapping_version: int, is_content: Callable[[str, frozenset[str]], bool], subject_key_id: str) -> None:
         self._mapping_version = mapping_version
         self._is_content = is_content
         self._subject_key_id = subject_key_id
@@ -71,9 +71,10 @@ class RowEncoder:
         metadata: list[str] = []
         measures: list[str] = []
         content: list[str] = []
+        among = frozenset(keys)
         for key in keys:
             is_measure = any(word in key for word in _MEASURE_WORDS)
-            (content if self._is_content(key) else measures if is_measure else metadata).append(key)
+            (content if self._is_content(key, among) else measures if is_measure else metadata).append(key)
         return Raw(_encode([metadata, measures, content])), metadata, measures, content
 
     def _attribute_columns(self, attributes: Attributes) -> tuple[Any, ...]:

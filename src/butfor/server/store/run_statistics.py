@@ -9,7 +9,7 @@ from typing import Any, Literal
 import orjson
 
 from butfor.contract.kinds import Effect
-from butfor.server.model.filter import Field, Filter
+from butfor.server.model.filter import Field, Filter, where
 from butfor.server.model.run import Bucket, Overview, RunGroup
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment
@@ -22,7 +22,6 @@ from butfor.server.store.spans import Counts
 
 Grouping = Literal["session_id", "user_id"]
 
-_FAILED = "countIf(status = 'error')"
 _USAGE = "sum(input_tokens), sum(output_tokens), sum(cached_input_tokens), sum(cost)"
 _MAX_BUCKETS = 80
 _HOUR, _DAY = 3600, 86400
@@ -52,6 +51,11 @@ class GroupRow:
     first_trace_id: str
 
 
+def _failed(query: Query) -> str:
+    """A run has failed if it ended in an error, or if it has a root cause however it ended."""
+    return f"countIf(status = 'error' OR NOT ({condition(query, where('cause', '=', 'none'))}))"
+
+
 class RunStatistics:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -60,7 +64,7 @@ class RunStatistics:
         query = Query(self._engine, scope)
         source = query.runs(condition(query, chosen))
         ((runs, failed, first, last, (median, p95), *usage),) = query.rows(
-            f"SELECT count(), {_FAILED}, min(start_ns), max(start_ns), "
+            f"SELECT count(), {_failed(query)}, min(start_ns), max(start_ns), "
             f"quantilesExactInclusive(0.5, 0.95)(duration_ms), {_USAGE} {source}"
         )
         if not runs:
@@ -71,7 +75,7 @@ class RunStatistics:
         seconds = next((s for s in _BUCKET_SECONDS if s >= needed), math.ceil(needed / _DAY) * _DAY)
         width = seconds * SECOND
         counted = query.rows(
-            f"SELECT intDiv(start_ns, {width:d}) AS n, count(), {_FAILED} {source} GROUP BY n"
+            f"SELECT intDiv(start_ns, {width:d}) AS n, count(), {_failed(query)} {source} GROUP BY n"
         )
         counts = {number: (runs, failed) for number, runs, failed in counted}
         numbers = range(first // width, last // width + 1)
@@ -93,7 +97,7 @@ class RunStatistics:
             f"HAVING (last, id) < ({query.integer(after[0])}, {query.text(after[1])})" if after else ""
         )
         found = query.rows(
-            f"SELECT {by} AS id, count(), {_FAILED}, min(start_ns), max(start_ns) AS last, "
+            f"SELECT {by} AS id, count(), {_failed(query)}, min(start_ns), max(start_ns) AS last, "
             "uniqExactIf(session_id, session_id != ''), argMaxIf(user_id, start_ns, user_id != ''), "
             f"argMin(trace_id, start_ns), {_USAGE} {source} GROUP BY id {later_page} "
             f"ORDER BY last DESC, id DESC LIMIT {limit:d}"
@@ -124,7 +128,7 @@ class RunStatistics:
     def senders(self, scope: Scope, limit: int) -> list[Sender]:
         query = Query(self._engine, scope)
         found = query.rows(
-            "SELECT arrayJoin(mapKeys(senders)) AS sender, sum(senders[sender]), max(start_ns) AS last "
+            "SELECT arrayJoin(mapKeys(senders)) AS sender, sum(senders[sender]), max(received_ns) AS last "
             f"{query.runs()} GROUP BY sender ORDER BY last DESC, sender LIMIT {limit:d}"
         )
         senders = []

@@ -19,6 +19,7 @@ from butfor.server.store.query import Query
 class RunRow:
     trace_id: str
     derived_ns: int  # the latest row of a trace replaces the others
+    received_ns: int
     start_ns: int
     duration_ms: float
     name: str
@@ -45,6 +46,13 @@ class RunRow:
     artifacts: dict[str, str]
     senders: dict[str, int]  # spans by a JSON array of service, emitter and dialect
     preview_spans: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class NearRun:
+    trace_id: str
+    spans: int
+    release: str
 
 
 Position = tuple[int, str]
@@ -98,11 +106,13 @@ class RunStore:
 
     def nearest(
         self, scope: Scope, chosen: Filter, start_ns: int, prefer: Sequence[Filter], limit: int
-    ) -> list[tuple[str, int]]:
-        """Trace ids and span counts: those that meet the first preference first, and so on, then by time."""
+    ) -> list[NearRun]:
+        """Those that meet the first preference first, and so on, then by time."""
         query = Query(self._engine, scope)
         order = [f"toUInt8({condition(query, preference)}) DESC" for preference in prefer]
         order += [f"abs(start_ns - {query.integer(start_ns)})", "trace_id"]
         source = query.runs(condition(query, chosen))
-        found = query.rows(f"SELECT trace_id, spans {source} ORDER BY {', '.join(order)} LIMIT {limit:d}")
-        return [(trace_id, spans) for trace_id, spans in found]
+        found = query.rows(
+            f"SELECT trace_id, spans, release {source} ORDER BY {', '.join(order)} LIMIT {limit:d}"
+        )
+        return [NearRun(*row) for row in found]

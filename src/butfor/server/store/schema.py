@@ -60,6 +60,7 @@ CREATE TABLE IF NOT EXISTS {DATABASE}.runs (
     project LowCardinality(String),
     trace_id String,
     derived_ns Int64,
+    received_ns Int64,
     start_ns Int64,
     duration_ms Float64,
     name String,
@@ -91,7 +92,31 @@ ORDER BY (project, trace_id)
 SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_PROMPT_CLEANUP}
 """
 
+_VERDICTS = f"""
+CREATE TABLE IF NOT EXISTS {DATABASE}.verdicts (
+    project LowCardinality(String),
+    trace_id String,
+    explained_ns Int64,
+    leads_task Bool,
+    start_ns Int64,
+    workflow String,
+    release String,
+    tenant String,
+    baselines UInt16,
+    final_states Array(LowCardinality(String)),
+    incident_id String,
+    category LowCardinality(String),
+    code LowCardinality(String),
+    subject String,
+    headline String,
+    severity LowCardinality(String),
+    party LowCardinality(String)
+) ENGINE = ReplacingMergeTree(explained_ns)
+ORDER BY (project, trace_id)
+SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_PROMPT_CLEANUP}
+"""
+
 
 def create(client: "Client") -> None:
-    for statement in (f"CREATE DATABASE IF NOT EXISTS {DATABASE} ENGINE = Atomic", _SPANS, _RUNS):
+    for statement in (f"CREATE DATABASE IF NOT EXISTS {DATABASE} ENGINE = Atomic", _SPANS, _RUNS, _VERDICTS):
         client.command(statement)

@@ -150,6 +150,13 @@ class SpanStore:
         acted = {span.trace_id for span in self.spans_with_ids(scope, observed, trace_ids, 20 * limit)}
         return Arrivals([*trace_ids, *acted], last if count == limit else through_ns)
 
+    def received_since(self, scope: Scope, trace_ids: Collection[str], since_ns: int) -> set[str]:
+        query = Query(self._engine, scope)
+        source = query.spans(
+            f"received_ns > {query.integer(since_ns)}", f"trace_id IN {query.texts(trace_ids)}"
+        )
+        return {trace_id for (trace_id,) in query.rows(f"SELECT DISTINCT trace_id {source}")}
+
     def backlog(self, scope: Scope, after_ns: int) -> Backlog:
         query = Query(self._engine, scope)
         source = query.spans(f"received_ns > {query.integer(after_ns)}")

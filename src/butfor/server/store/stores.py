@@ -13,6 +13,7 @@ from butfor.server.store.run_statistics import RunStatistics
 from butfor.server.store.runs import RunStore
 from butfor.server.store.search import SpanSearch
 from butfor.server.store.spans import SpanStore
+from butfor.server.store.verdicts import VerdictStore
 from butfor.server.store.writer import SpanWriter
 
 
@@ -29,6 +30,7 @@ class Stores:
         self.observations = ObservationStore(self.engine)
         self.search = SpanSearch(self.engine)
         self.runs = RunStore(self.engine)
+        self.verdicts = VerdictStore(self.engine)
         self.statistics = RunStatistics(self.engine)
 
     def close(self) -> None:

@@ -61,6 +61,23 @@ tool_effects = Table(
     Column("effect", String, nullable=False),
 )
 
+reopened_traces = Table(
+    "reopened_traces",
+    metadata,
+    project_column(),
+    Column("trace_id", String, primary_key=True),
+    Column("reopened_ns", BigInteger, nullable=False),
+)
+
+incidents = Table(
+    "incidents",
+    metadata,
+    project_column(),
+    Column("id", String, primary_key=True),
+    Column("owner", String),
+    Column("resolved_ns", BigInteger),
+)
+
 cursors = Table(
     "cursors",
     metadata,

@@ -38,7 +38,6 @@ class SpanWriter:
         self._committed: dict[str, int] = {row[0]: row[1] for row in latest}
         self._clock = max(self._committed.values(), default=0)
         self.error: str | None = None  # of the latest commit
-        self.committed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="butfor-writer", daemon=True)
         self._thread.start()
 
@@ -94,7 +93,6 @@ class SpanWriter:
             return
         self.error = None
         self._committed.update(latest)
-        self.committed.set()
         for batch in group:
             batch.done.set_result(None)
 

@@ -1,4 +1,4 @@
-"""Projects, reviews, prices, tool effects and the cursors of background jobs."""
+"""The tables of the first release."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Column, Double, ForeignKey, LargeBinary, String
@@ -46,6 +46,19 @@ def upgrade() -> None:
         _project(),
         Column("tool", String, primary_key=True),
         Column("effect", String, nullable=False),
+    )
+    op.create_table(
+        "reopened_traces",
+        _project(),
+        Column("trace_id", String, primary_key=True),
+        Column("reopened_ns", BigInteger, nullable=False),
+    )
+    op.create_table(
+        "incidents",
+        _project(),
+        Column("id", String, primary_key=True),
+        Column("owner", String),
+        Column("resolved_ns", BigInteger),
     )
     op.create_table(
         "cursors",

@@ -1,0 +1,46 @@
+"""Routes for incidents. The filter `incident = ID` lists the runs of one."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, ConfigDict, StringConstraints
+
+from butfor.server.api.replies import JsonReply
+from butfor.server.api.runs import Limit
+from butfor.server.api.services import Scoped, Served
+from butfor.server.model.incident import Inbox, Incident, IncidentState
+
+router = APIRouter()
+
+States = Annotated[list[IncidentState], Query(default_factory=list)]
+
+
+class IncidentChange(BaseModel):
+    """What is left out stays as it is. An owner of null takes the owner away."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    state: Literal["open", "resolved"] | None = None
+    owner: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)] | None = None
+
+
+@router.get("/incidents", response_model=Inbox)
+def list_incidents(
+    state: States, scope: Scoped, services: Served, cursor: str | None = None, limit: Limit = 50
+) -> Response:
+    """Causes grouped across runs: regressed ones first, then by severity."""
+    return JsonReply(services.incidents.inbox(scope, state, cursor, limit))
+
+
+@router.get("/incidents/{incident_id}", response_model=Incident)
+def get_incident(incident_id: str, scope: Scoped, services: Served) -> Response:
+    return JsonReply(services.incidents.get(scope, incident_id))
+
+
+@router.patch("/incidents/{incident_id}", response_model=Incident)
+def change_incident(incident_id: str, change: IncidentChange, scope: Scoped, services: Served) -> Response:
+    if "owner" in change.model_fields_set:
+        services.incidents.assign(scope, incident_id, change.owner)
+    if change.state:
+        services.incidents.resolve(scope, incident_id, change.state == "resolved")
+    return JsonReply(services.incidents.get(scope, incident_id))

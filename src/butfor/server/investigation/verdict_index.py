@@ -1,0 +1,178 @@
+"""Explains every task in the background once it has settled, and again when late evidence comes."""
+
+import hashlib
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+import orjson
+
+from butfor.server.analysis.baselines import Baselines
+from butfor.server.investigation.explanations import Explanations
+from butfor.server.investigation.run_index import RunIndex
+from butfor.server.investigation.tasks import Tasks
+from butfor.server.model.explanation import Explanation
+from butfor.server.model.scope import Scope
+from butfor.server.model.task import Task
+from butfor.server.model.time import SECOND
+from butfor.server.store import tables
+from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.stores import Stores
+from butfor.server.store.verdicts import VerdictRow
+
+logger = logging.getLogger(__name__)
+
+_EXPLAINED = "verdicts.explained"  # a cursor over times of arrival
+
+_STEP_ROWS = 2_000
+_FEW_TASKS = 4
+_AMPLE_BASELINES = 10
+_MAX_SECOND_LOOKS = 200
+
+
+def _rows(task: Task, explanation: Explanation, explained_ns: int, baselines: int) -> list[VerdictRow]:
+    first = task.traces[0]
+    cause: dict[str, str] = {}
+    if root := explanation.root_cause:
+        identity = orjson.dumps([first.workflow, root.category, root.code, root.subject or ""])
+        cause = {
+            "incident_id": hashlib.sha256(identity).hexdigest()[:16],
+            "category": root.category,
+            "code": root.code,
+            "subject": root.subject or "",
+            "headline": root.headline,
+            "severity": root.severity,
+            "party": root.party,
+        }
+    states = list(dict.fromkeys(action.final_state for action in explanation.actions))
+    context = (first.start_ns, first.workflow, first.release, first.tenant, baselines, states)
+    return [
+        VerdictRow(trace.trace_id, explained_ns, trace is first, *context, **cause)
+        for trace in task.traces
+        if trace.trace_id not in task.borrowed_from
+    ]
+
+
+class VerdictIndex:
+    def __init__(
+        self, stores: Stores, tasks: Tasks, explanations: Explanations, runs: RunIndex, settle_seconds: float
+    ) -> None:
+        self._stores = stores
+        self._tasks = tasks
+        self._explanations = explanations
+        self._runs = runs
+        self._settle_ns = int(settle_seconds * SECOND)
+        self._cursor_lock = threading.Lock()
+        self._restarts = 0
+        self._explained_ns = 0
+
+    def lag_seconds(self, scope: Scope) -> float:
+        """The age of the oldest evidence that no explanation has taken in yet."""
+        waiting = [row.reopened_ns for row in self._stores.records.rows(scope, tables.reopened_traces)]
+        position = self._stores.cursors.get(scope, _EXPLAINED)
+        if position < self._stores.writer.committed_through(scope):
+            backlog = self._stores.spans.backlog(scope, position)
+            waiting += [backlog.oldest_ns] if backlog.rows else []
+        return max((time.time_ns() - min(waiting)) / SECOND, 0.001) if waiting else 0
+
+    def redo(self, scope: Scope) -> None:
+        """Explain all the project's tasks again, as after a change in which tools write."""
+        with self._cursor_lock:
+            self._restarts += 1
+            self._stores.cursors.set(scope, _EXPLAINED, 0)
+
+    def review_changed(self, scope: Scope, trace_id: str) -> None:
+        self._stores.records.put(
+            scope, tables.reopened_traces, {"trace_id": trace_id, "reopened_ns": time.time_ns()}
+        )
+
+    def work(self, project: Scope) -> Iterator[None]:
+        yield from self._explain_reopened(project)
+        yield from self._explain_arrivals(project)
+
+    def _explain_reopened(self, project: Scope) -> Iterator[None]:
+        records, table = self._stores.records, tables.reopened_traces
+        while reopened := sorted(records.rows(project, table), key=lambda row: row.reopened_ns)[
+            :_MAX_SECOND_LOOKS
+        ]:
+            self._runs.catch_up(project)
+            yield from self._explain(project, [row.trace_id for row in reopened])
+            records.delete(project, table, table.c.reopened_ns <= reopened[-1].reopened_ns)
+
+    def _explain_arrivals(self, project: Scope) -> Iterator[None]:
+        stores = self._stores
+        settled_ns = time.time_ns() - self._settle_ns
+        through_ns = min(self._runs.indexed_through(project), settled_ns)
+        restarts = self._restarts
+        while (
+            position := stores.cursors.get(project, _EXPLAINED)
+        ) < through_ns and restarts == self._restarts:
+            stores.writer.require_room()
+            arrivals = stores.spans.arrivals(project, position, through_ns, _STEP_ROWS)
+            # A trace that is still growing comes up again with its later rows.
+            growing = stores.spans.received_since(project, arrivals.trace_ids, settled_ns)
+            yield from self._explain(project, set(arrivals.trace_ids) - growing)
+            yield from self._explain_reopened(project)
+            with self._cursor_lock:
+                if restarts == self._restarts:
+                    stores.cursors.set(project, _EXPLAINED, arrivals.through_ns)
+
+    def _explain(
+        self, project: Scope, trace_ids: Collection[str], second_look: bool = False
+    ) -> Iterator[None]:
+        explained_ns = self._explained_ns = max(self._explained_ns + 1, time.time_ns())
+        found = self._tasks.of_traces(project, list(trace_ids))
+        served = {trace_id for task in found.values() for trace_id in task.lends_to} - found.keys()
+        found |= self._tasks.of_traces(project, list(served))
+        tasks = {task.trace_id: task for task in found.values()}
+        alike: dict[tuple[str, str], list[Task]] = defaultdict(list)
+        for task in sorted(tasks.values(), key=lambda task: task.traces[0].start_ns):
+            alike[task.traces[0].workflow, task.traces[0].release].append(task)
+        yield
+        rows = []
+        available: dict[str, int] = defaultdict(int)
+        for (workflow, _), group in alike.items():
+            shared = (
+                self._explanations.baselines(project, group[len(group) // 2])
+                if len(group) > _FEW_TASKS
+                else None
+            )
+            for task in group:
+                if explanation := self._explanation(project, task, shared):
+                    baselines = len(explanation.baselines)
+                    available[workflow] = max(available[workflow], baselines)
+                    rows += _rows(task, explanation, explained_ns, baselines)
+                yield
+        self._stores.verdicts.put(project, rows)
+        if not second_look:
+            for workflow, baselines in available.items():
+                yield from self._look_again(project, workflow, baselines, tasks.keys())
+
+    def _look_again(
+        self, project: Scope, workflow: str, baselines: int, done: Collection[str]
+    ) -> Iterator[None]:
+        """A workflow's first runs had little or nothing to be compared with."""
+        if baselines:
+            at_most = min(baselines // 2, _AMPLE_BASELINES - 1)
+            early = self._stores.verdicts.with_few_baselines(project, workflow, at_most, _MAX_SECOND_LOOKS)
+            if wanted := set(early) - set(done):
+                yield from self._explain(project, wanted, second_look=True)
+
+    def _explanation(self, project: Scope, task: Task, shared: Baselines | None) -> Explanation | None:
+        """Choosing baselines is most of the work, so tasks share them until one shows a cause.
+
+        That one is explained as its page would explain it, so that the two agree.
+        """
+        try:
+            if shared:
+                explanation = self._explanations.explain_task(project, task, shared)
+                if not explanation.root_cause:
+                    return explanation
+            return self._explanations.explain_task(project, task)
+        except StoreUnavailableError:
+            raise
+        except Exception:  # one odd task must not hold up the others for good
+            logger.exception("Trace %s could not be explained", task.trace_id)
+            return None

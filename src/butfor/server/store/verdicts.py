@@ -1,0 +1,105 @@
+"""What the background explanation found for each trace. The rows hold no content."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields
+from operator import attrgetter
+
+import orjson
+
+from butfor.server.model.explanation import FinalState
+from butfor.server.model.incident import SEVERITIES, Incident
+from butfor.server.model.scope import Scope
+from butfor.server.model.time import SECOND, moment
+from butfor.server.store.engine import Engine
+from butfor.server.store.query import Query
+
+TREND_DAYS = 14
+
+_DAY_NS = 86400 * SECOND
+
+
+@dataclass(slots=True)
+class VerdictRow:
+    """Every trace of a task has a row. Where the task has no root cause, the fields about it are ""."""
+
+    trace_id: str
+    explained_ns: int  # the latest row of a trace replaces the others
+    leads_task: bool
+    start_ns: int
+    workflow: str
+    release: str
+    tenant: str
+    baselines: int
+    final_states: list[FinalState]
+    incident_id: str = ""
+    category: str = ""
+    code: str = ""
+    subject: str = ""
+    headline: str = ""
+    severity: str = ""
+    party: str = ""
+
+
+_COLUMNS = [field.name for field in fields(VerdictRow)]
+_values = attrgetter(*_COLUMNS)
+
+
+class VerdictStore:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def put(self, scope: Scope, verdicts: Sequence[VerdictRow]) -> None:
+        if verdicts:
+            lines = b"\n".join(orjson.dumps((scope.project, *_values(verdict))) for verdict in verdicts)
+            self._engine.insert("verdicts", ["project", *_COLUMNS], lines)
+
+    def get(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, VerdictRow]:
+        if not trace_ids:
+            return {}
+        query = Query(self._engine, scope)
+        source = query.verdicts(f"trace_id IN {query.texts(trace_ids)}")
+        return {row[0]: VerdictRow(*row) for row in query.rows(f"SELECT {', '.join(_COLUMNS)} {source}")}
+
+    def with_few_baselines(self, scope: Scope, workflow: str, at_most: int, limit: int) -> list[str]:
+        query = Query(self._engine, scope)
+        source = query.verdicts(
+            "leads_task", f"workflow = {query.text(workflow)}", f"baselines <= {at_most:d}"
+        )
+        return [
+            row[0] for row in query.rows(f"SELECT trace_id {source} ORDER BY start_ns DESC LIMIT {limit:d}")
+        ]
+
+    def incidents(
+        self, scope: Scope, now_ns: int, limit: int, incident_id: str | None = None
+    ) -> list[Incident]:
+        """The most recently seen first, with nothing of what people have set."""
+        query = Query(self._engine, scope)
+        which = "1" if incident_id is None else f"incident_id = {query.text(incident_id)}"
+        days_ago = f"intDiv(greatest({query.integer(now_ns)} - start_ns, 0), {_DAY_NS})"
+        columns = {
+            "id": "incident_id",
+            **{name: f"any({name})" for name in ("workflow", "category", "code")},
+            "subject": "nullIf(any(subject), '')",
+            "headline": "argMax(headline, start_ns)",
+            "severity": f"argMin(severity, indexOf({query.texts(SEVERITIES)}, severity))",
+            "party": "argMax(party, start_ns)",
+            "count": "count()",
+            "first_at": "min(start_ns)",
+            "last_at": "max(start_ns)",
+            "first_release": "nullIf(argMin(release, start_ns), '')",
+            "last_release": "nullIf(argMax(release, start_ns), '')",
+            "latest_trace_id": "argMax(trace_id, start_ns)",
+            "trend": f"arrayReverse(countResample(0, {TREND_DAYS}, 1)({days_ago}))",
+        }
+        source = query.verdicts("leads_task", "incident_id != ''", which)
+        found = query.rows(
+            f"SELECT {', '.join(columns.values())} {source} GROUP BY incident_id "
+            f"ORDER BY max(start_ns) DESC, incident_id LIMIT {limit:d}"
+        )
+        incidents = []
+        for row in found:
+            values = dict(zip(columns, row, strict=True))
+            incidents.append(
+                Incident(**values | {name: moment(values[name]) for name in ("first_at", "last_at")})
+            )
+        return incidents
