@@ -18,7 +18,7 @@ agent = Agent(
     tools=[function_tool(tool) for tool in (shop.lookup_order, shop.read_policy, shop.issue_refund)],
 )
 
-# Runs are compared within a workflow, and the SDK calls every one "Agent workflow" unless told otherwise.
+# Runs are compared within a workflow. Without a name for it, that of the first agent serves.
 config = RunConfig(workflow_name="refund-agent")
 with using_attributes(session_id=shop.SESSION_ID, user_id=shop.USER_ID):
     print(Runner.run_sync(agent, shop.QUESTION, run_config=config).final_output)

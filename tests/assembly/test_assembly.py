@@ -83,6 +83,9 @@ def test_context_nearest_the_root_wins():
     [
         (agent("helper"), {"butfor.workflow": "refund"}, "refund"),
         ({"gen_ai.workflow.name": "triage"}, agent("helper"), "triage"),
+        (agent("Agent workflow"), agent("helper"), "helper"),
+        ({"gen_ai.workflow.name": "Agent workflow"}, agent("helper"), "helper"),
+        (agent("Agent workflow"), {}, "Agent workflow"),
         ({}, agent("helper"), "helper"),
         ({"openinference.span.kind": "CHAIN"}, agent("agent"), "root"),
         ({}, chat(), "root"),

@@ -105,3 +105,13 @@ def test_previews_are_short_lines_or_nothing():
     run = steps(root={"input.value": "a\n\n b " + "c" * 999, "output.value": '{"total": "五"}'})
     assert run.previews == ("a b " + "c" * 235 + "…", '{"total": "五"}')
     assert steps().previews == (None, None)
+
+
+def test_what_the_user_said_after_the_last_reply_is_told_last():
+    reply, farewell = say("assistant", "Done."), say("user", "That was the wrong card!")
+    root = agent("shop", "Refund it") | chat(outputs=[reply, farewell]) | agent("shop")
+    assert said(steps(chat([QUESTION], [reply]), root=root).turns) == [
+        ("user", "Refund it"),
+        ("assistant", "Done."),
+        ("user", "That was the wrong card!"),
+    ]

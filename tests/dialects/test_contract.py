@@ -86,3 +86,9 @@ def test_content_attributes(key):
 )
 def test_other_attributes(key):
     assert not is_content(key)
+
+
+def test_the_arguments_of_a_function_that_logfire_instruments_are_content():
+    names = {"logfire.json_schema", "code.function", "iban"}
+    assert {name for name in names if is_content(name, names)} == {"iban"}
+    assert not is_content("iban", {"iban", "code.function"})

@@ -14,7 +14,8 @@ from butfor.server.model.trace import Node, Trace, TraceWarning, Usage
 
 _CONTEXT = ("service", "release", "environment", "task_id", "session_id", "user_id", "principal")
 _NAMED_MODELS = 5
-_UNNAMED_PIPELINES = ("haystack.pipeline.run", "haystack.async_pipeline.run")
+# What frameworks call every run unless they are told otherwise.
+_DEFAULT_NAMES = ("haystack.pipeline.run", "haystack.async_pipeline.run", "Agent workflow")
 _UUID = re2.compile(r"(?i)[-_ ]?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -66,11 +67,9 @@ def _workflow(by_depth: list[Span]) -> str:
 
 
 def _work_named_by(span: Span) -> str:
-    if span.workflow:
-        return span.workflow
-    if span.kind == "agent":
-        return span.agent or span.name
-    return span.name if span.kind == "workflow" and span.name not in _UNNAMED_PIPELINES else ""
+    own_name = {"agent": span.agent or span.name, "workflow": span.name}.get(span.kind, "")
+    name = span.workflow or own_name
+    return "" if name in _DEFAULT_NAMES else name
 
 
 def _status(nodes: list[Node]) -> Status:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from itertools import takewhile
 
 from butfor.contract.attributes import HANDOFF_TARGET
 from butfor.server.analysis.executions import (
@@ -85,7 +86,20 @@ def _framed(turns: list[Turn], outer: list[tuple[Span, Content]]) -> list[Turn]:
     answered = next(((span, text) for span, content in outer if (text := answer(content))), None)
     if answered and not told("assistant", answered[1]):
         turns.append(Turn("assistant", [{"type": "text", "content": answered[1]}], answered[0].span_id))
+    for span, content in outer[:1]:
+        messages = max(content.output_messages, content.input_messages, key=len)
+        turns += [Turn("user", last.parts, span.span_id) for last in _unanswered(messages, turns)]
     return turns
+
+
+def _unanswered(messages: list[Message], turns: list[Turn]) -> list[Message]:
+    """What the user said after the last reply, which no model call holds."""
+    trailing = list(takewhile(lambda message: message.role == "user", reversed(messages)))[::-1]
+    before = messages[: len(messages) - len(trailing)]
+    if not before or not turns or turns[-1].role == "user":
+        return []
+    is_last_reply = before[-1].text == Message(turns[-1].role, turns[-1].parts).text
+    return trailing if is_last_reply else []
 
 
 def _marks(role: str, part: Part) -> list[Hashable]:

@@ -27,6 +27,8 @@ class Dialect:
     costs: Names = ()
 
     content: Names = ()  # attributes that hold content; one that ends in a dot or a star is a prefix
+    # On a span that has this attribute, those with no dot in their names are the application's own values.
+    own_values_marker: str = ""
 
     # Sets what the tables cannot, such as the kind. It runs for every span at ingest.
     describe: Callable[[RawSpan, Span], None] | None = None

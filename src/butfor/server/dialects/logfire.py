@@ -15,6 +15,7 @@ from butfor.server.model.raw import Attributes, RawSpan
 from butfor.server.model.span import Span
 
 _TEMPLATE = "logfire.msg_template"
+_SCHEMA = "logfire.json_schema"
 _AGENTS_SCOPE = "logfire.openai_agents"
 _AGENTS_KINDS: dict[str, Kind] = {
     "OpenAI Agents trace": "workflow",
@@ -80,7 +81,7 @@ def _describe_client(attributes: Attributes, span: Span) -> None:
 
 def _arguments(attributes: Attributes) -> Attributes:
     """An instrumented function has an attribute for each argument, and a schema that names them."""
-    listed = as_object(as_object(attributes.get("logfire.json_schema")).get("properties"))
+    listed = as_object(as_object(attributes.get(_SCHEMA)).get("properties"))
     return {name: payload(attributes[name]) for name in listed if name != "return" and name in attributes}
 
 
@@ -118,6 +119,7 @@ DIALECT = Dialect(
         "response_data",
         "return",
     ),
+    own_values_marker=_SCHEMA,
     describe=describe,
     read=read,
 )

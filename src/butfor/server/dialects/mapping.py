@@ -1,7 +1,7 @@
 """Apply to a span the dialects that it speaks."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -36,6 +36,7 @@ _CONTEXT = frozenset(name for names in contract.CONTEXT.values() for name in nam
 _SPAN_NAMES = tuple(name for dialect in DIALECTS for name in dialect.span_names)
 _CONTENT = frozenset(name for dialect in DIALECTS for name in dialect.content)
 _CONTENT_PREFIXES = tuple(name.removesuffix("*") for name in _CONTENT if name.endswith((".", "*")))
+_OWN_VALUES_MARKERS = {dialect.own_values_marker for dialect in DIALECTS if dialect.own_values_marker}
 
 # Any span can have GenAI log records, and plain input and output say less than a dialect's own attributes.
 _LAST_READERS = (genai.DIALECT, contract.DIALECT)
@@ -181,5 +182,7 @@ def _is_content(key: str) -> bool:
     return key in _CONTENT or key.startswith(_CONTENT_PREFIXES)
 
 
-def is_content(key: str) -> bool:
-    return _is_content(key[:_LONGEST_CACHED_KEY])
+def is_content(key: str, among: Set[str] = frozenset()) -> bool:
+    """`among` names the other attributes of the span."""
+    is_own_value = "." not in key and any(marker in among for marker in _OWN_VALUES_MARKERS)
+    return is_own_value or _is_content(key[:_LONGEST_CACHED_KEY])

@@ -61,7 +61,9 @@ class Outside:
 class RowEncoder:
     """Rows lack their opening bracket and time of arrival, which the writer puts in front."""
 
-    def __init__(self, mapping_version: int, is_content: Callable[[str, frozenset[str]], bool], subject_key_id: str) -> None:
+    def __init__(
+        self, mapping_version: int, is_content: Callable[[str, frozenset[str]], bool], subject_key_id: str
+    ) -> None:
         self._mapping_version = mapping_version
         self._is_content = is_content
         self._subject_key_id = subject_key_id
