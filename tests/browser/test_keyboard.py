@@ -9,7 +9,7 @@ def press(page, *keys):
 
 
 def test_from_a_list_to_a_span_without_the_mouse(page, shop):
-    page.goto(f"/?q={shop.user}")
+    page.goto(f"/runs?q={shop.user}")
     expect(rows(page, "Runs")).to_have_count(8)
     press(page, "/")
     expect(page.get_by_role("searchbox")).to_be_focused()

@@ -12,7 +12,7 @@ def total(page, name):
 
 
 def test_list_and_totals_follow_the_filter_in_the_url(page, shop):
-    page.goto(f"/?{urlencode({'filter': shop.filter})}")
+    page.goto(f"/runs?{urlencode({'filter': shop.filter})}")
     expect(rows(page, "Runs")).to_have_count(8)
     expect(total(page, "Tokens")).to_have_text("8,800")
     expect(total(page, "Failed")).to_have_text("1")
@@ -27,7 +27,7 @@ def test_list_and_totals_follow_the_filter_in_the_url(page, shop):
 
 
 def test_the_filter_completes_fields_operators_and_values(page, shop):
-    page.goto("/")
+    page.goto("/runs")
     box = page.get_by_role("combobox")
     box.press_sequentially("workf")
     expect(page.get_by_role("option")).to_have_count(1)
@@ -42,7 +42,7 @@ def test_the_filter_completes_fields_operators_and_values(page, shop):
 
 
 def test_a_mistake_in_a_filter_is_pointed_at(page, shop):
-    page.goto("/?" + urlencode({"filter": 'user = "😀😀" and stauts = error'}))
+    page.goto("/runs?" + urlencode({"filter": 'user = "😀😀" and stauts = error'}))
     expect(page.get_by_role("alert").locator("mark")).to_have_text("stauts")
     expect(page.get_by_role("combobox")).to_have_attribute("aria-invalid", "true")
 
@@ -56,7 +56,7 @@ def test_time_range_histogram_order_and_paging(page, server):
             for days in range(60)
         )
     )
-    page.goto("/?" + urlencode({"filter": f"workflow = {workflow}"}))
+    page.goto("/runs?" + urlencode({"filter": f"workflow = {workflow}"}))
     expect(rows(page, "Runs")).to_have_count(50)
     page.locator("main .scroll").evaluate("list => list.scrollTop = list.scrollHeight")
     expect(rows(page, "Runs")).to_have_count(60)
@@ -93,7 +93,7 @@ def test_a_user_leads_to_a_session_and_its_runs_in_order(page, shop):
 
 def test_an_empty_server_says_how_to_fill_it_and_reports_when_it_stops(chromium, own_server):
     with visit(chromium, own_server) as page:
-        for path, advice in ("/sessions", "session.id"), ("/users", "user.id"), ("/", own_server.url):
+        for path, advice in ("/sessions", "session.id"), ("/users", "user.id"), ("/runs", own_server.url):
             page.goto(path)
             page.get_by_role("button", name="Copy the snippet").first.click()
             assert advice in page.evaluate("navigator.clipboard.readText()")

@@ -124,6 +124,6 @@ def test_an_id_that_only_looks_like_a_span_id_is_found_in_the_trace(page, server
     receipt = f"f{secrets.token_hex(8)[1:]}"
     root = TestSpan("run")
     server.send(root, root.child("charge", tool("charge", {"receipt": receipt})))
-    page.goto(f"/?q={receipt}")
+    page.goto(f"/runs?q={receipt}")
     rows(page, "Runs").click()
     expect(section(page, "Arguments").locator("mark")).to_have_text(receipt)

@@ -42,7 +42,7 @@ def test_big_integers_stay_exact(page, server):
     span = TestSpan("pay", tool("send_payment", arguments) | {"ledger.row": account + 2})
     server.send(span)
 
-    page.goto(f"/?q={account}")
+    page.goto(f"/runs?q={account}")
     expect(page.get_by_role("searchbox")).to_have_value(str(account))
     rows(page, "Runs").click()
     expect(section(page, "Writes")).to_contain_text(str(account))

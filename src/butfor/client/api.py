@@ -169,7 +169,7 @@ class Client:
     def incidents(
         self, *, states: Sequence[IncidentState] = (), limit: int | None = None
     ) -> Iterator[Incident]:
-        """Causes grouped across runs, the most urgent first. `runs("incident = ID")` gives the runs of one."""
+        """Causes grouped across runs, the most urgent first. `runs("incident = ID")` lists its runs."""
         return self._items("/incidents", limit, state=states)
 
     def incident(self, incident_id: str) -> Incident:

@@ -40,9 +40,17 @@ export async function get<Reply>(path: string, parameters: Parameters, signal: A
   return parseExact(await request(path + queryString(parameters), { signal })) as Reply;
 }
 
-export async function put(path: string, body: unknown): Promise<void> {
+async function send(method: string, path: string, body: unknown): Promise<void> {
   const headers = { "Content-Type": "application/json" };
-  await request(path, { method: "PUT", headers, body: JSON.stringify(body) });
+  await request(path, { method, headers, body: JSON.stringify(body) });
+}
+
+export function put(path: string, body: unknown): Promise<void> {
+  return send("PUT", path, body);
+}
+
+export function patch(path: string, body: unknown): Promise<void> {
+  return send("PATCH", path, body);
 }
 
 export async function remove(path: string): Promise<void> {

@@ -302,6 +302,44 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/incidents": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Incidents
+         * @description Causes grouped across runs: regressed ones first, then by severity.
+         */
+        get: operations["list_incidents"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/incidents/{incident_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Incident */
+        get: operations["get_incident"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Change Incident */
+        patch: operations["change_incident"];
+        trace?: never;
+    };
     "/api/v1/observations": {
         parameters: {
             query?: never;
@@ -466,6 +504,35 @@ export interface components {
             final_state: "confirmed" | "absent" | "duplicated" | "mismatch" | "pending" | "unverified";
             /** Decisions */
             decisions: components["schemas"]["Decision"][];
+            span: components["schemas"]["SpanRef"];
+            /**
+             * Recorded As
+             * @enum {string}
+             */
+            recorded_as: "action" | "tool";
+            /** Reason */
+            reason: string | null;
+            /** Stages */
+            stages: components["schemas"]["Stage"][];
+            /** Proposed */
+            proposed: unknown;
+            /** Arguments */
+            arguments: unknown;
+            /** Withheld */
+            withheld: string[];
+            expected: components["schemas"]["Expectation"];
+            /** Deadline At */
+            deadline_at: string | null;
+            /** Attempts */
+            attempts: components["schemas"]["Attempt"][];
+            /** Claims */
+            claims: components["schemas"]["butfor__server__model__explanation__Claim"][];
+            /** Observations */
+            observations: components["schemas"]["Observed"][];
+            /** Differences */
+            differences: components["schemas"]["FieldDifference"][];
+            /** Unchecked Fields */
+            unchecked_fields: string[];
         };
         /** AlignedStep */
         AlignedStep: {
@@ -517,6 +584,38 @@ export interface components {
             /** Excerpt */
             excerpt?: string | null;
         };
+        /**
+         * Attempt
+         * @description Duration and transport are None where only the intent was recorded.
+         */
+        Attempt: {
+            span: components["schemas"]["SpanRef"];
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Duration Ms */
+            duration_ms: number | null;
+            /** Transport */
+            transport: string | null;
+            /** Outcome */
+            outcome: string;
+            /** Idempotency Key */
+            idempotency_key: string | null;
+            /** Correlation Id */
+            correlation_id: string | null;
+            /** Receipt */
+            receipt: string | null;
+            /** Digest */
+            digest: string | null;
+            /** Error */
+            error: string | null;
+            /** Versions */
+            versions: {
+                [key: string]: string;
+            };
+        };
         /** Bucket */
         Bucket: {
             /**
@@ -529,12 +628,22 @@ export interface components {
             /** Failed */
             failed: number;
         };
-        /** Claim */
-        Claim: {
-            /** Value */
-            value: string;
-            /** Verified */
-            verified: boolean;
+        /** Cause */
+        Cause: {
+            /** Incident Id */
+            incident_id: string;
+            /**
+             * Category
+             * @enum {string}
+             */
+            category: "model_error" | "bad_input" | "orchestration_error" | "authorization_failure" | "downstream_ambiguity" | "misleading_presentation";
+            /** Headline */
+            headline: string;
+            /**
+             * Severity
+             * @enum {string}
+             */
+            severity: "critical" | "high" | "medium" | "low";
         };
         /**
          * Comparison
@@ -572,6 +681,22 @@ export interface components {
             outcome: string;
             /** Approver */
             approver: string | null;
+            span: components["schemas"]["SpanRef"];
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Reason */
+            reason: string | null;
+            /** Prerequisites */
+            prerequisites: unknown;
+            /** Digest */
+            digest: string | null;
+            /** Versions */
+            versions: {
+                [key: string]: string;
+            };
         };
         /** Declaration */
         Declaration: {
@@ -631,6 +756,20 @@ export interface components {
             /** Message */
             message: string;
         };
+        /**
+         * Expectation
+         * @description What the source of truth should hold after an action. None means not stated.
+         */
+        Expectation: {
+            /** Fields */
+            fields?: unknown;
+            /** Count */
+            count?: number | null;
+            /** Condition */
+            condition?: string | null;
+            /** Deadline Seconds */
+            deadline_seconds?: number | null;
+        };
         /** Explanation */
         Explanation: {
             account: components["schemas"]["Account"];
@@ -669,6 +808,17 @@ export interface components {
             /** Description */
             description: string;
         };
+        /** FieldDifference */
+        FieldDifference: {
+            /** Record */
+            record: number;
+            /** Path */
+            path: string;
+            /** Expected */
+            expected: unknown;
+            /** Found */
+            found: unknown;
+        };
         /** Finding */
         Finding: {
             /**
@@ -689,6 +839,109 @@ export interface components {
             missing_step?: string | null;
             /** Evidence */
             evidence?: components["schemas"]["Statement"][];
+            /**
+             * Severity
+             * @default medium
+             * @enum {string}
+             */
+            severity: "critical" | "high" | "medium" | "low";
+            /**
+             * Party
+             * @default agent_owner
+             * @enum {string}
+             */
+            party: "agent_owner" | "model_provider" | "tool_provider" | "policy_owner";
+            /**
+             * Subject
+             * @default
+             */
+            subject: string;
+            /**
+             * Headline
+             * @default
+             */
+            headline: string;
+        };
+        /** Inbox */
+        Inbox: {
+            /** Items */
+            items: components["schemas"]["Incident"][];
+            /** Next Cursor */
+            next_cursor: string | null;
+            /** Counts */
+            counts: {
+                [key: string]: number;
+            };
+            /** Lag Seconds */
+            lag_seconds: number;
+        };
+        /** Incident */
+        Incident: {
+            /** Id */
+            id: string;
+            /** Workflow */
+            workflow: string;
+            /**
+             * Category
+             * @enum {string}
+             */
+            category: "model_error" | "bad_input" | "orchestration_error" | "authorization_failure" | "downstream_ambiguity" | "misleading_presentation";
+            /** Code */
+            code: string;
+            /** Subject */
+            subject: string | null;
+            /** Headline */
+            headline: string;
+            /**
+             * Severity
+             * @enum {string}
+             */
+            severity: "critical" | "high" | "medium" | "low";
+            /**
+             * Party
+             * @enum {string}
+             */
+            party: "agent_owner" | "model_provider" | "tool_provider" | "policy_owner";
+            /** Count */
+            count: number;
+            /**
+             * First At
+             * Format: date-time
+             */
+            first_at: string;
+            /**
+             * Last At
+             * Format: date-time
+             */
+            last_at: string;
+            /** First Release */
+            first_release: string | null;
+            /** Last Release */
+            last_release: string | null;
+            /** Latest Trace Id */
+            latest_trace_id: string;
+            /** Trend */
+            trend: number[];
+            /**
+             * State
+             * @default open
+             * @enum {string}
+             */
+            state: "open" | "resolved" | "regressed";
+            /** Owner */
+            owner?: string | null;
+            /** Resolved At */
+            resolved_at?: string | null;
+        };
+        /**
+         * IncidentChange
+         * @description What is left out stays as it is. An owner of null takes the owner away.
+         */
+        IncidentChange: {
+            /** State */
+            state?: ("open" | "resolved") | null;
+            /** Owner */
+            owner?: string | null;
         };
         /** Judgement */
         Judgement: {
@@ -724,6 +977,34 @@ export interface components {
             response: string | null;
             /** Provider */
             provider: string | null;
+        };
+        /** Observed */
+        Observed: {
+            /** Source */
+            source: string;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "confirmed" | "absent" | "duplicated" | "mismatch" | "pending" | "unverified";
+            /** Records */
+            records: unknown[];
+            /** Record Count */
+            record_count: number;
+            /** Truncated */
+            truncated: boolean;
+            /** Error */
+            error: string | null;
+            /** Decisive */
+            decisive: boolean;
+            /** Verified */
+            verified: boolean;
+            span: components["schemas"]["SpanRef"] | null;
         };
         /**
          * Overview
@@ -884,7 +1165,10 @@ export interface components {
             /** Output Preview */
             output_preview: string | null;
             /** Review */
-            review?: ("good" | "bad") | null;
+            review: ("good" | "bad") | null;
+            cause: components["schemas"]["Cause"] | null;
+            /** Final States */
+            final_states: ("confirmed" | "absent" | "duplicated" | "mismatch" | "pending" | "unverified")[];
         };
         /**
          * RunGroup
@@ -1096,6 +1380,16 @@ export interface components {
             /** Events */
             events: components["schemas"]["EventView"][];
         };
+        /** Stage */
+        Stage: {
+            /**
+             * Name
+             * @enum {string}
+             */
+            name: "propose" | "normalize" | "authorize" | "execute" | "reconcile";
+            /** Spans */
+            spans: components["schemas"]["SpanRef"][];
+        };
         /**
          * Statement
          * @description One plain sentence, and the span that shows it.
@@ -1202,8 +1496,8 @@ export interface components {
             session_id: string | null;
             /** User Id */
             user_id: string | null;
-            tenant: components["schemas"]["Claim"] | null;
-            principal: components["schemas"]["Claim"] | null;
+            tenant: components["schemas"]["butfor__server__api__views__Claim"] | null;
+            principal: components["schemas"]["butfor__server__api__views__Claim"] | null;
             /** Keys */
             keys: {
                 [key: string]: string;
@@ -1280,6 +1574,29 @@ export interface components {
             basis: "declared" | "annotation" | "name";
             /** Arguments */
             arguments: components["schemas"]["ArgumentOrigin"][];
+        };
+        /** Claim */
+        butfor__server__api__views__Claim: {
+            /** Value */
+            value: string;
+            /** Verified */
+            verified: boolean;
+        };
+        /**
+         * Claim
+         * @description What the user was told.
+         */
+        butfor__server__model__explanation__Claim: {
+            span: components["schemas"]["SpanRef"];
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Outcome */
+            outcome: string;
+            /** Text */
+            text: string | null;
         };
     };
     responses: never;
@@ -1795,6 +2112,105 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_incidents: {
+        parameters: {
+            query?: {
+                state?: ("open" | "resolved" | "regressed")[];
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Inbox"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_incident: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                incident_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Incident"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_incident: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                incident_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IncidentChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Incident"];
+                };
             };
             /** @description A problem */
             default: {

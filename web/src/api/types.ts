@@ -19,6 +19,8 @@ export type Page<Item> = Omit<Reply<"/runs">, "items"> & { items: Item[] };
 
 export type Comparison = Schema<"Comparison">;
 export type Explanation = Schema<"Explanation">;
+export type Inbox = Schema<"Inbox">;
+export type Incident = Schema<"Incident">;
 export type Message = Schema<"Message">;
 export type Overview = Schema<"Overview">;
 export type Run = Schema<"Run">;

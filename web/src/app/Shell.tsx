@@ -11,9 +11,9 @@ import "./shell.css";
 const PALETTE_KEY = navigator.userAgent.includes("Mac") ? "⌘K" : "Ctrl K";
 
 function PageLinks({ group }: { group: string }) {
-  const inRun = useLocation({ select: ({ pathname }) => pathname.startsWith("/runs/") });
+  const inIncident = useLocation({ select: ({ pathname }) => pathname.startsWith("/incidents/") });
   return PAGES.filter((page) => page.group === group).map(({ to, name, Icon }) => (
-    <Link key={to} to={to} className="nav-item" title={name} data-within={to === "/" && inRun}>
+    <Link key={to} to={to} className="nav-item" title={name} data-within={to === "/" && inIncident}>
       <Icon />
       <span className="nav-name">{name}</span>
       {to === "/status" && <StatusAlarm />}

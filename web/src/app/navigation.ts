@@ -1,10 +1,11 @@
-import { Activity, ListTree, MessagesSquare, Settings2, Users } from "lucide-react";
+import { Activity, Inbox, ListTree, MessagesSquare, Settings2, Users } from "lucide-react";
 
 /** The sidebar and the command palette list these. */
 export const PAGES = [
-  { to: "/", name: "Runs", Icon: ListTree, group: "work" },
+  { to: "/", name: "Incidents", Icon: Inbox, group: "work" },
+  { to: "/runs", name: "Runs", Icon: ListTree, group: "work" },
   { to: "/sessions", name: "Sessions", Icon: MessagesSquare, group: "work" },
   { to: "/users", name: "Users", Icon: Users, group: "work" },
-  { to: "/status", name: "Status", Icon: Activity, group: "server" },
+  { to: "/status", name: "Status", Icon: Activity, Inbox, group: "server" },
   { to: "/settings", name: "Settings", Icon: Settings2, group: "server" },
 ] as const;

@@ -4,8 +4,10 @@ import { queryClient } from "../api/queryClient";
 import { ComparisonTab } from "../features/comparison/ComparisonTab";
 import { ConversationTab } from "../features/conversation/ConversationTab";
 import { ExplanationTab } from "../features/explanation/ExplanationTab";
+import { InboxPage } from "../features/incidents/InboxPage";
+import { IncidentPage } from "../features/incidents/IncidentPage";
 import { RunPage } from "../features/run/RunPage";
-import { HomePage } from "../features/runs/HomePage";
+import { RunsPage } from "../features/runs/RunsPage";
 import { SessionsPage } from "../features/sessions/SessionsPage";
 import { SettingsPage } from "../features/settings/SettingsPage";
 import { StatusPage } from "../features/status/StatusPage";
@@ -22,7 +24,16 @@ const root = createRootRoute({ component: Shell });
 const home = createRoute({
   getParentRoute: () => root,
   path: "/",
-  component: HomePage,
+  component: InboxPage,
+  validateSearch: texts("state", "q"),
+});
+
+const incident = createRoute({ getParentRoute: () => root, path: "/incidents/$id", component: IncidentPage });
+
+const runs = createRoute({
+  getParentRoute: () => root,
+  path: "/runs",
+  component: RunsPage,
   validateSearch: texts("q", "order", ...SELECTION),
 });
 
@@ -92,6 +103,8 @@ const status = createRoute({ getParentRoute: () => root, path: "/status", compon
 
 const routeTree = root.addChildren([
   home,
+  incident,
+  runs,
   run.addChildren([trace, explanation, conversation, comparison]),
   sessions,
   users,

@@ -40,7 +40,7 @@ export function ErrorState({ error, retry }: { error: unknown; retry: () => void
 export function NotFound() {
   return (
     <Empty title="There is no such page">
-      <Link to="/" className="link">
+      <Link to="/runs" className="link">
         Go to the runs
       </Link>
     </Empty>

@@ -59,7 +59,7 @@ function ReviewButtons({ trace }: { trace: TraceView }) {
 
 function BackToList({ traceId }: { traceId: string }) {
   const navigate = useNavigate();
-  const list = linkOptions({ to: "/", search: lastList.selection, state: { backToList: true } });
+  const list = linkOptions({ to: "/runs", search: lastList.selection, state: { backToList: true } });
   useKeys({ u: () => navigate(list) });
   useEffect(() => {
     lastList.traceId = traceId;
@@ -75,7 +75,7 @@ function RunsWith({ name, field, value }: { name: string; field: string; value: 
   return (
     <Fact name={name}>
       {value && (
-        <Link to="/" search={{ filter: equals(field, value) }} className="link truncate" title={value}>
+        <Link to="/runs" search={{ filter: equals(field, value) }} className="link truncate" title={value}>
           {value}
         </Link>
       )}
@@ -121,7 +121,7 @@ export function RunHeader({ trace }: { trace: TraceView }) {
         <Fact name="Cost">{usage.cost !== null && cost(usage.cost)}</Fact>
         {Object.entries(trace.keys).map(([name, value]) => (
           <Fact key={name} name={label(name)}>
-            <Link to="/" search={{ q: value }} className="link truncate">
+            <Link to="/runs" search={{ q: value }} className="link truncate">
               {value}
             </Link>
           </Fact>
@@ -136,7 +136,7 @@ export function RunHeader({ trace }: { trace: TraceView }) {
         </Fact>
         <Fact name="Task">
           {trace.task_id && (
-            <Link to="/" search={{ q: trace.task_id }} className="link truncate">
+            <Link to="/runs" search={{ q: trace.task_id }} className="link truncate">
               {trace.task_id}
             </Link>
           )}

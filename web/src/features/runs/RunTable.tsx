@@ -1,7 +1,7 @@
-import { ArrowDown, ArrowUp } from "lucide-react";
+import { ArrowDown, ArrowUp, CircleAlert } from "lucide-react";
 import type { Run } from "../../api/types";
-import { cost, duration, plural, tokens } from "../../lib/format";
-import { Badge, ReviewBadge, StatusIcon } from "../../ui/marks";
+import { cost, duration, label, plural, tokens } from "../../lib/format";
+import { Badge, ReviewBadge, StatusIcon, type Tone } from "../../ui/marks";
 import { type Column, Table } from "../../ui/Table";
 import { Marked } from "../../ui/Text";
 import { Time } from "../../ui/Time";
@@ -34,11 +34,17 @@ function sortable(name: string, orders: string[], sorting?: Sorting) {
 function Name({ run }: { run: Run }) {
   return (
     <>
-      <StatusIcon status={run.status} />
+      {run.cause ? (
+        <CircleAlert className="bad" role="img" aria-label={label(run.cause.category)}>
+          <title>{run.cause.headline}</title>
+        </CircleAlert>
+      ) : (
+        <StatusIcon status={run.status} />
+      )}
       <span className="truncate" title={run.name}>
         {run.workflow}
       </span>
-      {run.status !== "error" && run.errors > 0 && (
+      {run.status !== "error" && !run.cause && run.errors > 0 && (
         <Badge tone="warn" title={`${plural(run.errors, "span")} failed inside this run`}>
           {run.errors}
         </Badge>
@@ -47,6 +53,32 @@ function Name({ run }: { run: Run }) {
     </>
   );
 }
+
+const STATE_TONES: Record<Run["final_states"][number], Tone> = {
+  duplicated: "bad",
+  mismatch: "bad",
+  absent: "warn",
+  pending: "warn",
+  unverified: "open",
+  confirmed: "good",
+};
+
+/** Of a task's several actions, the one whose state is the most worrying. */
+const FINAL_STATE: Column<Run> = {
+  name: "Final state",
+  width: 104,
+  cell: ({ final_states }) => {
+    const [state, tone] =
+      Object.entries(STATE_TONES).find(([state]) => final_states.some((one) => one === state)) ?? [];
+    return (
+      state && (
+        <Badge tone={tone} title={final_states.join(", ")}>
+          {label(state)}
+        </Badge>
+      )
+    );
+  },
+};
 
 export function RunTable({ runs, q = "", sorting }: { runs: Run[]; q?: string; sorting?: Sorting }) {
   const preview = (text: string | null) => (
@@ -71,6 +103,7 @@ export function RunTable({ runs, q = "", sorting }: { runs: Run[]; q?: string; s
         run.input_preview ? preview(run.input_preview) : <span className="faint">No content recorded</span>,
     },
     { name: "Output", cell: (run) => <span className="muted">{preview(run.output_preview)}</span> },
+    ...(runs.some((run) => run.final_states.length) ? [FINAL_STATE] : []),
     {
       ...sortable("Duration", ["slowest"], sorting),
       width: 92,

@@ -15,7 +15,7 @@ export const lastList: { selection: Selection; historyKey?: string; traceId?: st
 export function useLastList(selection: Selection): void {
   const { pathname, state } = useLocation();
   // The address changes a moment before the list leaves the page.
-  const isShown = pathname === "/";
+  const isShown = pathname === "/runs";
   useEffect(() => {
     if (!isShown) return;
     const isReturn = state.backToList || state.key === lastList.historyKey;

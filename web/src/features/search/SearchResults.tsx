@@ -28,7 +28,7 @@ export function SearchResults({ q }: { q: string }) {
                 was recorded.
               </p>
               {/[=<>~]/.test(q) && (
-                <Link to="/" search={{ filter: q }} className="link">
+                <Link to="/runs" search={{ filter: q }} className="link">
                   Use it as a filter
                 </Link>
               )}

@@ -16,7 +16,7 @@ export function useSubmitSearch() {
   const client = useQueryClient();
   return async (typed: string) => {
     const q = searchText(typed);
-    await router.navigate({ to: "/", search: { q: q || undefined } });
+    await router.navigate({ to: "/runs", search: { q: q || undefined } });
     if (!q) return;
     const results = router.state.location.href;
     await client.prefetchInfiniteQuery({ ...queries.search(q), staleTime: 0 });

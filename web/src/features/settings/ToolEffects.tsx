@@ -64,7 +64,7 @@ export function ToolEffects() {
       width: 80,
       numeric: true,
       cell: ({ name, runs }) => (
-        <Link to="/" search={{ filter: equals("tool", name) }} className="link">
+        <Link to="/runs" search={{ filter: equals("tool", name) }} className="link">
           {count(runs)}
         </Link>
       ),

@@ -42,7 +42,7 @@ export function UsersPage() {
       attribute={["user.id", "customer-77"]}
       groups={useInfiniteQuery(queries.users(selection))}
       columns={COLUMNS}
-      link={({ id }) => linkOptions({ to: "/", search: { filter: equals("user", id) } })}
+      link={({ id }) => linkOptions({ to: "/runs", search: { filter: equals("user", id) } })}
       selection={selection}
       onChange={(change) => navigate({ search: { ...selection, ...change } })}
     />

@@ -8,9 +8,9 @@ import { useLastList } from "./lastList";
 import { RunList } from "./RunList";
 import "./runs.css";
 
-const route = getRouteApi("/");
+const route = getRouteApi("/runs");
 
-export function HomePage() {
+export function RunsPage() {
   const search = route.useSearch();
   const navigate = route.useNavigate();
   const { q, ...selection } = search;
