@@ -26,12 +26,12 @@ def summarise(trace: Trace, derived_ns: int, received_ns: int) -> RunRow:
     unpriced: dict[str, None] = {}
     tools: dict[str, None] = {}
     tool_effects: dict[str, str] = {}
-    artifacts: dict[str, str] = {}
+    artifacts: dict[str, dict[str, None]] = {}
     errors = 0
     for node in trace.nodes:
         span = node.span
-        if span.artifacts:
-            artifacts |= span.artifacts
+        for name, version in span.artifacts.items():
+            artifacts.setdefault(name, {})[version] = None
         if node.duplicate_of:
             continue
         errors += span.status == "error"
@@ -71,7 +71,8 @@ def summarise(trace: Trace, derived_ns: int, received_ns: int) -> RunRow:
         user_id=trace.user_id,
         tenant=trace.tenant,
         keys=trace.keys,
-        artifacts=artifacts,
+        artifacts={name: list(versions) for name, versions in artifacts.items()},
+        releases=sorted({node.span.release for node in trace.nodes} - {""}),
         senders={_sender_key(sender): count for sender, count in senders.items()},
         preview_spans=preview_spans(trace),
     )

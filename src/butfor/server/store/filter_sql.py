@@ -40,6 +40,10 @@ def condition(query: Query, chosen: Filter) -> str:
             return _verdict_condition(query, chosen)
         case Condition(field=Field(name="attr.")):
             return _has_span(query, _attribute_condition(query, chosen))
+        case Condition(field=Field(name="artifact.")):
+            versions = column(query, chosen.field, chosen.member)
+            stated = f"if(empty({versions}), [''], {versions})"
+            return f"arrayExists(item -> {_compare(query, 'item', chosen)}, {stated})"
         case Condition(field=Field(type="list")):
             return (
                 f"arrayExists(item -> {_compare(query, 'item', chosen)}, {column(query, chosen.field, '')})"

@@ -110,7 +110,7 @@ class RunStatistics:
         values = column(query, field, member)
         if field.name.endswith(".") and not member:
             values = f"arrayJoin(mapKeys({values}))"
-        elif field.type == "list":
+        elif field.type == "list" or field.name == "artifact.":
             values = f"arrayJoin({values})"
         source = query.runs("value != ''", f"startsWith(lowerUTF8(value), lowerUTF8({query.text(prefix)}))")
         sql = f"SELECT {values} AS value {source} GROUP BY value ORDER BY count() DESC, value LIMIT {limit:d}"

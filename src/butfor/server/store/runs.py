@@ -43,7 +43,8 @@ class RunRow:
     user_id: str
     tenant: str
     keys: dict[str, str]
-    artifacts: dict[str, str]
+    artifacts: dict[str, list[str]]  # every version of each that the run used
+    releases: list[str]  # of every service that took part
     senders: dict[str, int]  # spans by a JSON array of service, emitter and dialect
     preview_spans: list[str]
 

@@ -84,7 +84,8 @@ CREATE TABLE IF NOT EXISTS {DATABASE}.runs (
     user_id String,
     tenant String,
     keys Map(String, String),
-    artifacts Map(String, String),
+    artifacts Map(String, Array(String)),
+    releases Array(String),
     senders Map(String, UInt32),
     preview_spans Array(String)
 ) ENGINE = ReplacingMergeTree(derived_ns)
