@@ -1,0 +1,87 @@
+"""What a policy is asked, and what it answers."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+
+if TYPE_CHECKING:
+    from butfor.sdk.actions.run import ActionRun
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Proposal:
+    """The identity in it is what the application stated, in this process or in a token."""
+
+    action_id: str
+    name: str
+    arguments: Mapping[str, Any]
+    proposed: Mapping[str, Any]
+    digest: str
+    task_id: str | None = None
+    user: str | None = None
+    tenant: str | None = None
+    principal: str | None = None
+
+
+class DecisionFields(TypedDict, total=False):
+    id: str
+    approver: str | None
+    prerequisites: object
+    policy: str | None
+    policy_version: str | int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """`prerequisites` is the state that it relied on, such as the order's status and the limit."""
+
+    outcome: Literal["allow", "deny", "escalate"]
+    reason: str | None = None
+    _: KW_ONLY
+    id: str = field(default_factory=lambda: f"dec-{uuid.uuid4().hex}")
+    approver: str | None = None
+    prerequisites: object = None
+    policy: str | None = None
+    policy_version: str | int | None = None
+
+    @classmethod
+    def allow(cls, reason: str | None = None, **fields: Unpack[DecisionFields]) -> Self:
+        return cls("allow", reason, **fields)
+
+    @classmethod
+    def deny(cls, reason: str | None = None, **fields: Unpack[DecisionFields]) -> Self:
+        return cls("deny", reason, **fields)
+
+    @classmethod
+    def escalate(cls, reason: str | None = None, **fields: Unpack[DecisionFields]) -> Self:
+        return cls("escalate", reason, **fields)
+
+
+def decision_from(answer: object) -> Decision:
+    """Only a clear yes allows."""
+    if isinstance(answer, Decision) and answer.outcome in ("allow", "deny", "escalate"):
+        return answer
+    if isinstance(answer, bool):
+        return Decision.allow() if answer else Decision.deny()
+    return Decision.deny(f"The policy returned a {type(answer).__name__}, and not a decision.")
+
+
+class ActionHeld(Exception):  # noqa: N818
+    """An action did not run, because nobody has allowed it."""
+
+    def __init__(self, message: str, run: "ActionRun[Any]") -> None:
+        super().__init__(message)
+        self.run = run
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A process pool sends exceptions back, and a run cannot leave its process."""
+        return type(self), (str(self), None)
+
+
+class ActionDenied(ActionHeld):
+    """The policy or a person said no."""
+
+
+class ApprovalRequired(ActionHeld):
+    """The policy asked for a person. Keep `run.token()` until one has decided."""

@@ -1,0 +1,293 @@
+"""One action, from its proposal to what the user was told.
+
+The stages are written once, as coroutines. For a plain function they never wait, and `finished` runs them.
+"""
+
+import asyncio
+import inspect
+import time
+import uuid
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from typing import Any, Generic, Literal, TypeVar, cast
+
+from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, get_current_span
+
+from butfor.contract import attributes as names
+from butfor.sdk.actions import attempts
+from butfor.sdk.actions.attempts import Attempt
+from butfor.sdk.actions.decisions import (
+    ActionDenied,
+    ActionHeld,
+    ApprovalRequired,
+    Decision,
+    Proposal,
+    decision_from,
+)
+from butfor.sdk.actions.declaration import KEY_PARAMETER, Declaration
+from butfor.sdk.actions.evidence import Evidence
+from butfor.sdk.content import Attributes
+from butfor.sdk.faults import Contained
+from butfor.sdk.scope import IDENTITY, Scope, current_scope
+from butfor.sdk.steps import Step, link_to
+from butfor.sdk.tokens import Carried
+from butfor.sdk.values import plain
+from butfor.sdk.wrapping import is_async
+
+R = TypeVar("R")
+T = TypeVar("T")
+
+Claim = Literal["succeeded", "failed", "pending"]
+
+_LONGEST_WAIT_SECONDS = 30
+_reading = Contained("read an action's receipt")
+
+
+def finished(stages: Coroutine[Any, Any, T]) -> T:
+    try:
+        stages.send(None)
+    except StopIteration as stop:
+        return cast(T, stop.value)
+    stages.close()
+    raise TypeError("An action that waits for a coroutine must be declared with `async def`.")
+
+
+async def _awaited(value: Any) -> Any:
+    return await value if inspect.isawaitable(value) else value
+
+
+class _Stage(Step):
+    kind = "action"
+    is_evidence = True
+    run: "ActionRun[Any]"
+
+    def lineage(self) -> Sequence[Link] | None:
+        """A run that is taken up outside its task, or in another, still belongs to its own."""
+        own = self.run._scope
+        is_at_home = own.task_id == self.scope.task_id and get_current_span().get_span_context().is_valid
+        self.scope = Scope({**own.attributes}, self.scope.artifacts, own.actions)
+        return None if is_at_home else link_to(self.run._origin, "follows") or None
+
+
+class _Reply(_Stage):
+    kind = "other"
+
+
+class ActionRun(Generic[R]):
+    def __init__(self, declaration: Declaration, passed: Mapping[str, Any]) -> None:
+        self.id = f"act-{uuid.uuid4().hex}"
+        self.name = declaration.name
+        self.arguments: dict[str, Any] = {}
+        self.digest = ""
+        self.idempotency_key: str | None = None
+        self.decision: Decision | None = None
+        self.attempts: list[Attempt] = []
+        self._declaration = declaration
+        self._passed = passed
+        self._proposed: dict[str, Any] = {}
+        self._evidence = Evidence(declaration)
+        self._scope = current_scope()
+        self._origin = INVALID_SPAN_CONTEXT
+
+    def __repr__(self) -> str:
+        return f"<ActionRun {self.name} {self.id}>"
+
+    @property
+    def allowed(self) -> bool:
+        if self.decision is None:
+            return self._declaration.options.get("policy") is None
+        return self.decision.outcome == "allow"
+
+    def decide(self, decision: Decision) -> None:
+        """Record a decision made after the policy's, which it replaces."""
+        self.decision = decision_from(decision)
+        self._stage("authorize", self._evidence.decision(self.decision, self.digest, by_policy=False)).end()
+
+    def approve(self, approver: str, reason: str | None = None) -> None:
+        self.decide(Decision.allow(reason, approver=approver))
+
+    def deny(self, approver: str, reason: str | None = None) -> None:
+        self.decide(Decision.deny(reason, approver=approver))
+
+    def execute(self) -> R:
+        """Call the function, with retries. Raises `ActionHeld` unless the action is allowed."""
+        return cast(R, self._execute() if self._declaration.is_async else finished(self._execute()))
+
+    def enqueue(self, send: Callable[[str], T]) -> T:
+        """Hand an allowed action to a worker: `send` puts the token that it is given on your queue."""
+        if is_async(send):
+            return cast(T, self._enqueue(send))
+        return cast(T, finished(self._enqueue(send)))
+
+    def claim(self, outcome: Claim, words: object = None) -> None:
+        """Record what the user was told of this action."""
+        attributes = {names.ACTION_ID: self.id, names.CLAIM: outcome}
+        self._step(_Reply, "reply", {"attributes": attributes, "output": words}).end()
+
+    def token(self) -> str:
+        """The action, its arguments, its key and its latest decision, for `resume` in another process.
+
+        An argument that holds a withheld field or a secret is left out, and must be given again.
+        """
+        shown = self._evidence.disclosure.arguments(self.arguments)
+        whole, decision = plain(self.arguments), self.decision
+        key = self.idempotency_key
+        state = {
+            "id": self.id,
+            "name": self.name,
+            "arguments": {name: value for name, value in whole.items() if shown.get(name, shown) == value},
+            "digest": self.digest,
+            "salt": self._evidence.salt,
+            "key": key if key and self._evidence.disclosure.text(key) == key else None,
+            "decision": decision and {"id": decision.id, "outcome": decision.outcome},
+        }
+        here = get_current_span().get_span_context()
+        is_inside = here.is_valid and current_scope().actions is self._scope.actions
+        return Carried(here if is_inside else self._origin, self._scope.attributes, state).packed()
+
+    def _step(self, kind: type[_Stage], name: str, fields: Mapping[str, Any]) -> _Stage:
+        step = kind(name, fields)
+        step.run, step.withheld = self, self._evidence.disclosure.values
+        return step
+
+    def _stage(self, stage: str | None, attributes: Attributes) -> _Stage:
+        common = {
+            names.ACTION_ID: self.id,
+            names.ACTION_NAME: self.name,
+            names.ACTION_EFFECT: self._declaration.options.get("effect", "write"),
+            names.ACTION_STAGE: stage,
+        }
+        name = f"{stage} {self.name}" if stage else self.name
+        return self._step(_Stage, name, {"attributes": common | attributes})
+
+    async def _begin(self, proposed: dict[str, Any], key: str | None, executes: bool) -> Any:
+        """The span of the whole action, with the stages that run in this call inside it."""
+        self._proposed = proposed
+        self._take_over_unanswered()
+        self._scope.actions.append(self)
+        proposal = self._evidence.proposal(proposed)
+        with self._stage(None, {}) as whole:
+            self._origin = whole.span.get_span_context()
+            self._stage("propose", proposal).end()
+            await self._normalize()
+            whole.withheld = self._evidence.disclosure.values
+            whole.set(attributes=self._evidence.postcondition(self.arguments))
+            self._choose_key(key)
+            await self._authorize()
+            if executes and self.allowed:
+                return await self._execute()
+        return None
+
+    def _take_over_unanswered(self) -> None:
+        """A model or a retry library that repeats an unanswered call is retrying that action."""
+        for earlier in reversed(list(self._scope.actions)):
+            if earlier._declaration is not self._declaration or not earlier.attempts:
+                continue
+            if plain(earlier._proposed) == plain(self._proposed):
+                last = earlier.attempts[-1]
+                if last.outcome == "unknown" and last.transport in ("timeout", "error"):
+                    self.id, self.idempotency_key = earlier.id, earlier.idempotency_key
+                    self.attempts, self._evidence = earlier.attempts, earlier._evidence
+                return
+
+    async def _normalize(self) -> None:
+        normalize = self._declaration.normalize
+        with self._stage("normalize", {}) as stage:
+            self.arguments = dict(self._proposed)
+            if normalize is not None:
+                wanted = inspect.signature(normalize).parameters
+                passed = {name: value for name, value in self._passed.items() if name in wanted}
+                self.arguments = dict(await _awaited(normalize(**self._proposed, **passed)))
+            request = self._evidence.request(self.arguments)
+            self.digest = request.get(names.ACTION_DIGEST, "")
+            stage.set(attributes=request)
+
+    def _choose_key(self, given: str | None) -> None:
+        if self._declaration.takes_key:
+            derive = self._declaration.options.get("idempotency_key")
+            derived = derive(self.arguments) if derive else None
+            self.idempotency_key = str(given or derived or self.idempotency_key or self.id)
+
+    async def _authorize(self) -> None:
+        if (policy := self._declaration.options.get("policy")) is None:
+            return
+        stated = self._scope.attributes
+        proposal = Proposal(
+            action_id=self.id,
+            name=self.name,
+            arguments=dict(self.arguments),
+            proposed=self._proposed,
+            digest=self.digest,
+            **{name: stated.get(IDENTITY[name]) for name in ("task_id", "user", "tenant", "principal")},
+        )
+        with self._stage("authorize", {}) as stage:
+            self.decision = Decision.deny("The policy raised an exception.")
+            try:
+                self.decision = decision_from(await _awaited(policy(proposal)))
+            finally:
+                stage.set(attributes=self._evidence.decision(self.decision, self.digest, by_policy=True))
+
+    def _held(self) -> ActionHeld:
+        reason = self.decision and self.decision.reason
+        why = f": {self._evidence.disclosure.text(reason)}" if reason else "."
+        if self.decision and self.decision.outcome == "deny":
+            return ActionDenied(f"{self.name} was denied{why}", self)
+        return ApprovalRequired(f"{self.name} awaits approval{why}", self)
+
+    async def _execute(self) -> Any:
+        if not self.allowed:
+            raise self._held()
+        options = self._declaration.options
+        wait = options.get("retry_wait", 0.2)
+        for _ in range(options.get("retries", 0)):
+            try:
+                return await self._attempt(self._call)
+            except Exception as error:
+                retry_on = options.get("retry_on")
+                is_transient = isinstance(error, retry_on) if retry_on else attempts.went_unanswered(error)
+                if not is_transient or self.attempts[-1].outcome == "committed":
+                    raise
+            await _awaited((asyncio.sleep if self._declaration.is_async else time.sleep)(wait))
+            wait = min(2 * wait, _LONGEST_WAIT_SECONDS)
+        return await self._attempt(self._call)
+
+    async def _call(self, attempt: Attempt) -> Any:
+        declaration = self._declaration
+        key = {KEY_PARAMETER: self.idempotency_key} if declaration.takes_key else {}
+        result = await _awaited(declaration.call({**self.arguments, **self._passed, **key}))
+        if (read := declaration.options.get("receipt")) and attempt.outcome in (None, "committed"):
+            with _reading:
+                attempt.receipt = attempt.receipt or read(result)
+        return result
+
+    async def _enqueue(self, send: Callable[[str], Any]) -> Any:
+        async def hand_over(attempt: Attempt) -> Any:
+            result = await _awaited(send(self.token()))
+            attempt.queued()
+            return result
+
+        if not self.allowed:
+            raise self._held()
+        return await self._attempt(hand_over)
+
+    async def _attempt(self, act: Callable[[Attempt], Coroutine[Any, Any, Any]]) -> Any:
+        attempt = Attempt(len(self.attempts) + 1)
+        self.attempts.append(attempt)
+        request = self._evidence.request(self.arguments)
+        departure = self._evidence.departure(attempt, self.idempotency_key)
+        self._stage("intent", request | departure | self._evidence.postcondition(self.arguments)).end()
+        failure = None
+        with self._stage(
+            "execute", departure | {names.ACTION_DIGEST: request.get(names.ACTION_DIGEST)}
+        ) as stage:
+            outer = attempts.running.set(attempt)
+            try:
+                result = await act(attempt)
+            except BaseException as error:
+                failure = error
+                raise
+            finally:
+                attempts.running.reset(outer)
+                attempt.settle(failure)
+                stage.set(attributes=self._evidence.answer(attempt))
+            stage.set(output=result)
+            return result

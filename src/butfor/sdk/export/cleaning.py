@@ -1,0 +1,152 @@
+"""What a span may say outside the process: no secrets, no withheld values, and content only if it is on."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import Event, ReadableSpan
+from opentelemetry.trace import Link, Status
+
+from butfor.contract.attributes import CONTENT_DIGEST_PREFIX, CONTENT_PURPOSE
+from butfor.contract.jsontext import whole_characters
+from butfor.redaction import might_hold_secret, redact_bytes, redact_value
+from butfor.redaction.rule import REDACTED
+from butfor.sdk.content import Attributes, ContentPolicy
+from butfor.sdk.export.foreign_content import content_group
+from butfor.sdk.faults import Contained
+from butfor.sdk.values import as_json
+
+SCOPE_NAME = "butfor"
+_REMEMBERED_TRACES = 10_000
+
+Mask = Callable[[str, Any], Any]
+
+_masking = Contained("run the mask function, so it left an attribute out")
+
+
+def without(values: Collection[str], text: str) -> str:
+    for value in values:
+        text = text.replace(value, REDACTED)
+    return text
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, str):
+        return value if value.isascii() else whole_characters(value)
+    if isinstance(value, bytes):
+        return redact_bytes(value)
+    if isinstance(value, list | tuple):
+        return [_encodable(item) for item in value]
+    if isinstance(value, Mapping):
+        return {_encodable(key): _encodable(item) for key, item in value.items()}
+    return str(value) if isinstance(value, int) and not -(2**63) <= value < 2**63 else value
+
+
+class _Copy(ReadableSpan):
+    """Keeps the counts of what the host's limits dropped."""
+
+    original: ReadableSpan
+
+    @property
+    def dropped_attributes(self) -> int:
+        return self.original.dropped_attributes
+
+    @property
+    def dropped_events(self) -> int:
+        return self.original.dropped_events
+
+    @property
+    def dropped_links(self) -> int:
+        return self.original.dropped_links
+
+
+class Cleaner:
+    def __init__(self, content: ContentPolicy, mask: Mask | None, resource: Attributes) -> None:
+        self._content = content
+        self._mask = mask
+        self._stated_resource = resource
+        self._last_resource: tuple[Resource, Resource] | None = None
+        self._withheld: dict[int, tuple[str, ...]] = {}
+
+    def withhold(self, trace_id: int, values: tuple[str, ...]) -> None:
+        """An error or a tool span around an action repeats what the action withheld."""
+        self._withheld[trace_id] = tuple(dict.fromkeys(values + self._withheld.pop(trace_id, ())))[:1000]
+        if len(self._withheld) > _REMEMBERED_TRACES:
+            for oldest in list(self._withheld)[: _REMEMBERED_TRACES // 10]:
+                self._withheld.pop(oldest, None)
+
+    def clean(self, span: ReadableSpan, whole: Attributes | None = None) -> ReadableSpan:
+        """`whole` holds attributes as they were before the host's span limits cut them."""
+        scope, status = span.instrumentation_scope, span.status
+        withheld = self._withheld.get(span.context.trace_id, ()) if span.context else ()
+        attributes = {**(span.attributes or {}), **(whole or {})}
+        if scope is None or scope.name != SCOPE_NAME:
+            attributes = self._governed(attributes)
+        if withheld:
+            attributes |= _hidden(withheld, {k: v for k, v in attributes.items() if content_group(k)})
+        if status.description:
+            told = self._safe(_hidden(withheld, {"status": status.description})).get("status")
+            status = Status(status.status_code, str(told) if told else None)
+        copy = _Copy(
+            str(self._safe({"name": span.name}).get("name", "")),
+            span.context,
+            span.parent,
+            self._resource(span.resource),
+            self._safe(attributes),
+            [self._event(event, withheld) for event in span.events],
+            [Link(link.context, self._safe(link.attributes or {})) for link in span.links],
+            span.kind,
+            status=status,
+            start_time=span.start_time,
+            end_time=span.end_time,
+            instrumentation_scope=scope,
+        )
+        copy.original = span
+        return copy
+
+    def _event(self, event: Event, withheld: tuple[str, ...]) -> Event:
+        attributes = dict(event.attributes or {})
+        is_message = event.name.startswith("gen_ai.") and event.name.endswith((".message", ".choice"))
+        if is_message and not self._content.purpose:
+            attributes = {CONTENT_DIGEST_PREFIX + event.name: self._content.digest(attributes)}
+        attributes = self._safe(_hidden(withheld, self._governed(attributes)))
+        return Event(str(self._safe({"name": event.name}).get("name", "")), attributes, event.timestamp)
+
+    def _governed(self, attributes: Attributes) -> Attributes:
+        kept: Attributes = {}
+        groups: dict[str, Attributes] = {}
+        for name, value in attributes.items():
+            group = content_group(name)
+            (groups.setdefault(group, {}) if group else kept)[name] = value
+        if groups and self._content.purpose:
+            return attributes | {CONTENT_PURPOSE: self._content.purpose}
+        for group, parts in groups.items():
+            whole = parts[group] if parts.keys() == {group} else parts
+            kept[CONTENT_DIGEST_PREFIX + group] = self._content.digest(whole)
+        return kept
+
+    def _safe(self, attributes: Mapping[str, Any]) -> Attributes:
+        safe: Attributes = _encodable(self._masked(self._mask, attributes) if self._mask else attributes)
+        if might_hold_secret(as_json(safe).encode()):
+            return {name: redact_value(value, name) for name, value in safe.items()}
+        return safe
+
+    @staticmethod
+    def _masked(mask: Mask, attributes: Mapping[str, Any]) -> Attributes:
+        masked = {}
+        for name, value in attributes.items():
+            with _masking:
+                if (shown := mask(name, value)) is not None:
+                    masked[name] = shown
+        return masked
+
+    def _resource(self, given: Resource) -> Resource:
+        last = self._last_resource
+        if last is None or last[0] is not given:
+            cleaned = Resource(self._safe({**given.attributes, **self._stated_resource}), given.schema_url)
+            last = self._last_resource = given, cleaned
+        return last[1]
+
+
+def _hidden(withheld: tuple[str, ...], attributes: Attributes) -> Attributes:
+    return {k: without(withheld, v) if isinstance(v, str) else v for k, v in attributes.items()}

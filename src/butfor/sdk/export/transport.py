@@ -1,0 +1,62 @@
+"""One OTLP request to the server."""
+
+import gzip
+from enum import Enum
+
+import httpx
+from opentelemetry import context as otel
+
+from butfor.sdk.faults import warn
+
+_TIMEOUT = httpx.Timeout(30, connect=5)
+_NEVER_ACCEPTED = (httpx.codes.BAD_REQUEST, httpx.codes.REQUEST_ENTITY_TOO_LARGE)
+
+
+class Answer(Enum):
+    STORED = "stored"
+    REFUSED = "refused"
+    LATER = "later"
+
+
+class Transport:
+    def __init__(self, url: str, key: str) -> None:
+        self._url = url
+        self._headers = {"content-type": "application/x-protobuf", "content-encoding": "gzip"}
+        if key:
+            self._headers["authorization"] = f"Bearer {key}"
+        self._client: httpx.Client | None = None
+
+    def send(self, payload: bytes) -> Answer:
+        # An instrumented HTTP library would record this request, and that span's request, without end.
+        quiet = otel.attach(otel.set_value(otel._SUPPRESS_INSTRUMENTATION_KEY, True))
+        try:
+            response = self._connected().post("/v1/traces", content=gzip.compress(payload, 1))
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            where = self._url.rpartition("@")[2]
+            warn("Butfor cannot reach %s (%s). Spans wait until it can.", where, type(error).__name__)
+            return Answer.LATER
+        finally:
+            otel.detach(quiet)
+        if response.is_success:
+            return Answer.STORED
+        if response.status_code in _NEVER_ACCEPTED:
+            warn("Butfor's server refused spans for good (HTTP %d).", response.status_code)
+            return Answer.REFUSED
+        warn("Butfor's server did not take spans (HTTP %d). They wait until it does.", response.status_code)
+        return Answer.LATER
+
+    def _connected(self) -> httpx.Client:
+        if self._client is None:
+            url = httpx.URL(self._url)
+            self._client = httpx.Client(
+                base_url=url,
+                headers=self._headers,
+                timeout=_TIMEOUT,
+                verify=url.scheme == "https",  # loading certificates takes longer than a short script runs
+                trust_env=url.host not in ("127.0.0.1", "::1", "localhost"),
+            )
+        return self._client
+
+    def close(self) -> None:
+        if self._client is not None:
+            self._client.close()

@@ -1,0 +1,1 @@
+"""Each kind of step: its fields, and the attributes that they become."""

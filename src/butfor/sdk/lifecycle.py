@@ -1,0 +1,105 @@
+"""Starting and stopping the SDK."""
+
+import atexit
+import os
+
+from opentelemetry import trace
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import TracerProvider
+
+from butfor.contract import attributes as names
+from butfor.sdk import settings
+from butfor.sdk.content import Attributes, ContentPolicy
+from butfor.sdk.export.cleaning import Cleaner, Mask
+from butfor.sdk.export.sender import EXIT_SECONDS, Sender
+from butfor.sdk.faults import Contained, warn
+from butfor.sdk.runtime import Runtime
+
+
+def init(
+    service: str | None = None,
+    *,
+    release: str | None = None,
+    environment: str | None = None,
+    url: str | None = None,
+    key: str | None = None,
+    content_purpose: str | None = None,
+    digest_key: str | bytes | None = None,
+    mask: Mask | None = None,
+    spool_dir: str | os.PathLike[str] | None = None,
+    spool_bytes: int = settings.DEFAULT_SPOOL_BYTES,
+    tracer_provider: trace.TracerProvider | None = None,
+) -> None:
+    """Start sending spans to a Butfor server: the SDK's own, and those of every other library.
+
+    Call it after the application has set its own tracer provider, if it has one. Prompts, results and
+    documents are sent only when `content_purpose` says why. A second call replaces the first.
+    """
+    with Contained("start, so nothing will be recorded"):
+        if Runtime.active is not None and not isinstance(Runtime.active.destination, Sender):
+            return  # a test is recording the application that calls this
+        shutdown()
+        stated = {
+            names.SERVICE: settings.setting(service, "SERVICE"),
+            names.RELEASE: settings.setting(release, "RELEASE"),
+            names.ENVIRONMENT: settings.setting(environment, "ENVIRONMENT"),
+        }
+        resource = {name: value for name, value in stated.items() if value}
+        url, key = settings.server_url(url), settings.setting(key, "KEY")
+        folder = settings.spool_folder(spool_dir, url, key)
+        content = ContentPolicy(_purpose(content_purpose), settings.digest_key_for(digest_key, folder))
+        cleaner = Cleaner(content, mask, resource)
+        sender = Sender(url, key, cleaner, folder, spool_bytes)
+        Runtime.active = Runtime(provider_to_join(tracer_provider, resource), content, cleaner, sender)
+        sender.start()
+
+
+def _purpose(given: object) -> str:
+    purpose = settings.setting(given, "CONTENT_PURPOSE")
+    if purpose.lower() in ("true", "false", "on", "off", "yes", "no", "none", "0", "1"):
+        warn("Butfor leaves content off: %r is not a purpose. Say why content is recorded.", purpose)
+        return ""
+    return purpose
+
+
+def provider_to_join(given: trace.TracerProvider | None, resource: Attributes) -> TracerProvider:
+    found = given or trace.get_tracer_provider()
+    if isinstance(found, TracerProvider):
+        return found
+    own = TracerProvider(resource=Resource.create(resource), shutdown_on_exit=False)
+    if isinstance(found, trace.ProxyTracerProvider):
+        trace.set_tracer_provider(own)
+    else:
+        warn("Butfor cannot join a %s, so it sends only its own spans.", type(found).__name__)
+    return own
+
+
+def flush(timeout: float = 10.0) -> bool:
+    """Send what has ended so far. False if the server has not taken it all within `timeout` seconds."""
+    runtime = Runtime.active
+    return runtime is None or runtime.destination.flush(timeout)
+
+
+def shutdown(timeout: float = EXIT_SECONDS) -> bool:
+    """Flush, leave in the spool what the server did not take, and stop. It runs by itself at exit."""
+    runtime = Runtime.active
+    if runtime is None:
+        return True
+    if isinstance(runtime.destination, Sender):
+        Runtime.active = None
+    return runtime.destination.stop(timeout)
+
+
+def content_digest(content: object) -> str | None:
+    """The digest that stands for this content in spans while content is off. None before `init`."""
+    return Runtime.active.content.digest(content) if Runtime.active else None
+
+
+def _after_fork() -> None:
+    if Runtime.active is not None:
+        Runtime.active.destination.reset()
+
+
+atexit.register(shutdown)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,133 @@
+"""Whose work is running: the task, the user and the business keys that spans inside it inherit."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import copy_context
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar, Unpack
+
+from opentelemetry import context as otel
+from opentelemetry.trace import get_current_span
+
+from butfor.contract import attributes as names
+from butfor.sdk.faults import Contained
+
+if TYPE_CHECKING:
+    from butfor.sdk.actions.run import ActionRun
+    from butfor.sdk.steps import Step
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+FRAME = otel.create_key("butfor")
+REMEMBERED_ACTIONS = 1000
+
+IDENTITY = {
+    "task_id": names.TASK_ID,
+    "workflow": names.WORKFLOW,
+    "session": names.SESSION_ID,
+    "user": names.USER_ID,
+    "tenant": names.TENANT,
+    "principal": names.PRINCIPAL,
+}
+SCOPE_FIELDS = frozenset({*IDENTITY, "keys"})
+_OUTLASTS_A_TASK = (names.SESSION_ID, names.USER_ID, names.TENANT, names.PRINCIPAL)
+_reading = Contained("read the context that it was given")
+
+
+class ContextFields(TypedDict, total=False):
+    task_id: object
+    workflow: str | None
+    session: object
+    user: object
+    tenant: object
+    principal: object
+    keys: Mapping[str, object] | None
+    artifacts: Mapping[str, object] | None
+
+
+def prefixed(prefix: str, values: Mapping[str, object] | None) -> dict[str, str]:
+    return {f"{prefix}{name}": str(value) for name, value in (values or {}).items() if value is not None}
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    artifacts: Mapping[str, str] = field(default_factory=dict)
+    # Shared with every thread and coroutine that works on the task.
+    actions: "deque[ActionRun[Any]]" = field(default_factory=lambda: deque(maxlen=REMEMBERED_ACTIONS))
+
+    @property
+    def task_id(self) -> str:
+        return self.attributes.get(names.TASK_ID, "")
+
+    def updated(self, fields: Mapping[str, Any]) -> "Scope":
+        stated = {IDENTITY[name]: str(fields[name]) for name in IDENTITY if fields.get(name) is not None}
+        stated |= prefixed(names.KEY_PREFIX, fields.get("keys"))
+        if stated.get(names.TASK_ID, self.task_id) == self.task_id:
+            return Scope({**self.attributes, **stated}, self.artifacts, self.actions)
+        kept = {k: v for k, v in self.attributes.items() if not self.task_id or k in _OUTLASTS_A_TASK}
+        return Scope(kept | stated, self.artifacts)
+
+
+class Frame:
+    """What the OpenTelemetry context holds for Butfor. The children of span `anchor` state the scope."""
+
+    scope: Scope
+    step: "Step | None" = None
+    anchor: int | None = None
+
+    def innermost_step(self) -> "Step | None":
+        return self.step
+
+
+def current_frame(context: otel.Context | None = None) -> Frame | None:
+    frame: Any = (otel.get_current() if context is None else context).get(FRAME)
+    return frame  # type: ignore[no-any-return]
+
+
+def current_scope() -> Scope:
+    frame = current_frame()
+    return frame.scope if frame else Scope()
+
+
+@contextmanager
+def entered(scope: Scope, base: otel.Context | None = None) -> Iterator[None]:
+    previous, outer, frame = otel.get_current(), current_frame(), Frame()
+    frame.scope, frame.step = scope, outer.innermost_step() if outer else None
+    frame.anchor = get_current_span(base).get_span_context().span_id
+    otel.attach(otel.set_value(FRAME, frame, base))
+    try:
+        yield
+    finally:
+        otel.attach(previous)
+
+
+@contextmanager
+def context(**fields: Unpack[ContextFields]) -> Iterator[None]:
+    """State the task, user, keys or versions for all spans inside, other libraries' too. It makes no span."""
+    scope = current_scope()
+    with _reading:
+        scope = scope.updated(fields)
+        artifacts = {**scope.artifacts, **prefixed(names.ARTIFACT_PREFIX, fields.get("artifacts"))}
+        scope = Scope(scope.attributes, artifacts, scope.actions)
+    with entered(scope):
+        yield
+
+
+def task_id() -> str | None:
+    """The id of the task that is running."""
+    return current_scope().task_id or None
+
+
+def bind(function: Callable[P, R]) -> Callable[P, R]:
+    """The function, tied to the present step and task in whichever thread it is called."""
+    captured = copy_context()
+
+    @wraps(function)
+    def bound(*args: P.args, **kwargs: P.kwargs) -> R:
+        return captured.copy().run(function, *args, **kwargs)
+
+    return bound

@@ -1,0 +1,266 @@
+"""A step: one span, used as a `with` block, as a decorator, or started and ended by hand."""
+
+import traceback as tracebacks
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping, Sequence
+from types import TracebackType
+from typing import Any, ClassVar, ParamSpec, Self, TypeVar, Unpack, overload
+
+from opentelemetry import context as otel
+from opentelemetry import trace
+from opentelemetry.trace import INVALID_SPAN, Link, Span, SpanKind, StatusCode
+
+from butfor.contract import attributes as names
+from butfor.contract.kinds import Kind
+from butfor.redaction import redact_text
+from butfor.sdk.content import Attributes
+from butfor.sdk.export.cleaning import without
+from butfor.sdk.faults import Contained, warn
+from butfor.sdk.fields import COMMON, Writer, Writers
+from butfor.sdk.runtime import Runtime
+from butfor.sdk.scope import FRAME, SCOPE_FIELDS, ContextFields, Frame, Scope, current_frame
+from butfor.sdk.streams import AsyncStream, Stream
+from butfor.sdk.wrapping import wrap
+
+P = ParamSpec("P")
+R = TypeVar("R")
+T = TypeVar("T")
+
+_OPTIONS = SCOPE_FIELDS | {"detached", "capture", "ignore"}
+_recording = Contained("record a step")
+_writing = Contained("record a field of a step")
+
+
+class StepFields(ContextFields, total=False):
+    input: object
+    output: object
+    attributes: Mapping[str, object] | None
+    detached: bool
+    capture: bool
+    ignore: Sequence[str]
+
+
+def link_to(span: trace.SpanContext, why: str) -> list[Link]:
+    return [Link(span, {names.LINK_TYPE: why})] if span.is_valid else []
+
+
+class Step(Frame):
+    kind: ClassVar[Kind] = "other"
+    span_kind: ClassVar[SpanKind] = SpanKind.INTERNAL
+    writers: ClassVar[Writers] = COMMON
+    is_evidence: ClassVar[bool] = False
+
+    span: Span = INVALID_SPAN
+    withheld: tuple[str, ...] = ()
+    _runtime: Runtime | None = None
+    _is_started = _is_ended = _is_streaming = _has_output = False
+
+    def __init__(self, name: str | None, fields: Mapping[str, Any]) -> None:
+        self.name = name
+        self.fields = fields
+        self._attributes: Attributes = {}
+
+    @property
+    def trace_id(self) -> str | None:
+        context = self.span.get_span_context()
+        return trace.format_trace_id(context.trace_id) if context.is_valid else None
+
+    def set(self, **fields: Unpack[StepFields]) -> Self:
+        """State what has become known since the step began."""
+        return self.record(fields)
+
+    def event(self, name: str, **attributes: str | bool | float) -> Self:
+        with _recording:
+            self.span.add_event(name, attributes)
+        return self
+
+    def fail(self, error: BaseException | str) -> Self:
+        """Mark the step as failed, where no exception leaves it."""
+        with _recording:
+            if not self.span.is_recording():
+                return self
+            told = self._shown(str(error))
+            if isinstance(error, BaseException):
+                name = type(error).__name__
+                stack = self._shown("".join(tracebacks.format_exception(error)))
+                details = {"exception.type": name, "exception.message": told, "exception.stacktrace": stack}
+                self.span.add_event("exception", details)
+                self.span.set_attribute("error.type", name)
+                told = f"{name}: {told}" if told else name
+            self.span.set_status(StatusCode.ERROR, told)
+        return self
+
+    @overload
+    def stream(self, chunks: AsyncIterable[T]) -> AsyncStream[T]: ...
+    @overload
+    def stream(self, chunks: Iterable[T]) -> Stream[T]: ...
+    def stream(self, chunks: AsyncIterable[T] | Iterable[T]) -> AsyncStream[T] | Stream[T]:
+        """Pass a stream through, and keep the step open until it is read or closed."""
+        self.start()
+        self._is_streaming = True
+        return AsyncStream(self, chunks) if isinstance(chunks, AsyncIterable) else Stream(self, chunks)
+
+    def start(self) -> Self:
+        """Begin without becoming the parent of what follows, as a framework's callback must."""
+        if self._is_started:
+            return self
+        self._is_started = True
+        self.context = otel.get_current()
+        frame = current_frame(self.context)
+        self.scope = frame.scope if frame else Scope()
+        self._runtime = Runtime.active
+        with _recording:
+            self._open()
+        self.context = otel.set_value(FRAME, self, self.context)
+        return self
+
+    def end(self, error: BaseException | None = None) -> None:
+        """End the step. One that was never started is recorded as an instant."""
+        if self._is_ended:
+            return
+        self.start()
+        if error is not None and not isinstance(error, GeneratorExit):
+            self.fail(error)
+        self._is_ended = True
+        with _recording:
+            if self.is_evidence and self._runtime and self.span.is_recording():
+                self._runtime.evidence[self.span.get_span_context().span_id] = self._attributes
+            self.span.end()
+
+    def __enter__(self) -> Self:
+        if self._is_started:
+            if self._is_ended:
+                warn("The step %r was used again after it ended. Make a new one each time.", self.name)
+        else:
+            self.start()
+        self._outside = otel.get_current()
+        otel.attach(self.context)
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        # An abandoned generator is closed in whichever context the collector happens to run.
+        if kind is not GeneratorExit or otel.get_current() is self.context:
+            otel.attach(self._outside)
+        if error is not None or not self._is_streaming:
+            self.end(error)
+
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.__exit__(kind, error, traceback)
+
+    def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
+        return wrap(function, type(self), self.name, self.fields)
+
+    # What follows serves the SDK's own modules.
+
+    def innermost_step(self) -> Self:
+        return self
+
+    def record(self, fields: Mapping[str, Any]) -> Self:
+        if not self._is_started:
+            self.fields = {**self.fields, **fields}
+        elif not self._is_ended:
+            with _recording:
+                attributes = self._written(fields) if self.span.is_recording() else {}
+                if not SCOPE_FIELDS.isdisjoint(fields):
+                    self.scope = self.scope.updated(fields)
+                    attributes |= self.scope.attributes
+                self._attributes |= attributes
+                self.span.set_attributes(attributes)
+        return self
+
+    @staticmethod
+    def input_of(arguments: dict[str, Any]) -> object:
+        """A lone argument stands bare, so that a question reads as one."""
+        return next(iter(arguments.values())) if len(arguments) == 1 else arguments or None
+
+    def returned(self, result: object) -> None:
+        if not self._has_output and not self._is_streaming:
+            self.record({"output": result})
+
+    def writer_of(self, field: str) -> Writer | None:
+        return self.writers.get(field)
+
+    def first_chunk(self) -> None:
+        """Only a model call has a use for this."""
+
+    def describe(self, attributes: Attributes) -> str:
+        """Add what the kind itself says, and return the span's name."""
+        return self.name or self.kind
+
+    def lineage(self) -> Sequence[Link] | None:
+        """Settle the scope. Links, if the step begins a trace of its own."""
+        outer = self.scope
+        if not SCOPE_FIELDS.isdisjoint(self.fields):
+            self.scope = outer.updated(self.fields)
+            self._attributes |= self.scope.attributes
+        is_other_task = outer is not self.scope and outer.task_id not in ("", self.scope.task_id)
+        if not is_other_task and not self.fields.get("detached"):
+            return None
+        around = trace.get_current_span(self.context).get_span_context()
+        return link_to(around, "carried_by" if is_other_task else "follows")
+
+    def _open(self) -> None:
+        links = self.lineage()
+        if (runtime := self._runtime) is None:
+            return
+        parent = self.context if links is None else trace.set_span_in_context(INVALID_SPAN, self.context)
+        attributes = self._attributes
+        if links is not None or self.is_evidence:
+            attributes |= self.scope.attributes
+            parent = otel.set_value(FRAME, self, parent)
+        attributes[names.KIND] = self.kind
+        name = self.describe(attributes)
+        attributes |= self._written(self.fields)
+        span = runtime.tracer.start_span(name, parent, self.span_kind, attributes, links)
+        if self.is_evidence and not span.is_recording():
+            span = runtime.unsampled_tracer.start_span(name, parent, self.span_kind, attributes, links)
+        self.span = span
+        self.context = trace.set_span_in_context(span, self.context)
+        if self.withheld:
+            runtime.cleaner.withhold(span.get_span_context().trace_id, self.withheld)
+
+    def _written(self, fields: Mapping[str, Any]) -> Attributes:
+        attributes: Attributes = {}
+        if self._runtime is None:
+            return attributes
+        for name, value in fields.items():
+            if value is None or name in _OPTIONS:
+                continue
+            if (write := self.writer_of(name)) is None:
+                warn("A step of kind %s has no field %r.", self.kind, name)
+                continue
+            self._has_output = self._has_output or name == "output"
+            with _writing:
+                write(attributes, value, self._runtime.content)
+        if self.withheld and names.OUTPUT in attributes:
+            attributes[names.OUTPUT] = without(self.withheld, attributes[names.OUTPUT])
+        return attributes
+
+    def _shown(self, text: str) -> str:
+        return redact_text(without(self.withheld, text))
+
+
+def made(kind: type[Step], name: Any, fields: Mapping[str, Any]) -> Any:
+    """A step, or the wrapped function where a decorator was used without brackets."""
+    if name is None or isinstance(name, str):
+        return kind(name, fields)
+    if callable(name) or isinstance(name, classmethod):
+        return wrap(name, kind, None, fields)
+    return kind(str(name), fields)
+
+
+def current_step() -> Step:
+    """The innermost step that is running. Outside any, one that records nothing."""
+    frame = current_frame()
+    if frame and (step := frame.innermost_step()):
+        return step
+    idle = Step(None, {})
+    idle.scope, idle.context = Scope(), otel.get_current()
+    idle._is_started = idle._is_ended = True
+    return idle

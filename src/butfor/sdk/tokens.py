@@ -1,0 +1,123 @@
+"""Context that crosses processes: a token for messages and rows, and W3C headers for HTTP."""
+
+import base64
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+from opentelemetry import baggage, trace
+from opentelemetry import context as otel
+from opentelemetry.baggage.propagation import W3CBaggagePropagator
+from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, NonRecordingSpan, SpanContext
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+from butfor.contract import attributes as names
+from butfor.sdk.faults import Contained, warn
+from butfor.sdk.kinds.work import TaskFields, TaskStep
+from butfor.sdk.scope import IDENTITY, Scope, current_scope, entered
+from butfor.sdk.steps import link_to
+from butfor.sdk.values import as_json
+
+_VERSION = "bf1."
+_LONGEST_TASK_ID = 512
+_TRACE_CONTEXT, _BAGGAGE = TraceContextTextMapPropagator(), W3CBaggagePropagator()
+
+
+class BadTokenError(ValueError):
+    """A token that does not hold the action that was to be resumed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Carried:
+    span: SpanContext = INVALID_SPAN_CONTEXT
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    action: Any = None
+
+    def packed(self) -> str:
+        headers: dict[str, str] = {}
+        _TRACE_CONTEXT.inject(headers, trace.set_span_in_context(NonRecordingSpan(self.span)))
+        attributes = dict(self.attributes)
+        if self.span.is_valid:
+            # Without some task id, a worker that takes up many tokens would tie their tasks together.
+            attributes.setdefault(names.TASK_ID, trace.format_trace_id(self.span.trace_id))
+        text = as_json({"trace": headers, "context": attributes, "action": self.action})
+        return _VERSION + base64.urlsafe_b64encode(text.encode(errors="replace")).decode().rstrip("=")
+
+
+def unpacked(token: object) -> Carried:
+    try:
+        text = token.decode() if isinstance(token, bytes) else token
+        if not isinstance(text, str) or not text.strip().startswith(_VERSION):
+            raise ValueError
+        body = json.loads(base64.urlsafe_b64decode(text.strip().removeprefix(_VERSION) + "=="))
+        origin = trace.get_current_span(_TRACE_CONTEXT.extract(body["trace"], otel.Context()))
+        attributes = {
+            name: str(value)
+            for name, value in body["context"].items()
+            if name in IDENTITY.values() or name.startswith(names.KEY_PREFIX)
+        }
+        return Carried(origin.get_span_context(), attributes, body.get("action"))
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        raise BadTokenError("That is not a Butfor token, or it was cut short.") from None
+
+
+def token() -> str:
+    """The present step, task, user and keys as one string, to put in a message or a row."""
+    return Carried(trace.get_current_span().get_span_context(), current_scope().attributes).packed()
+
+
+class ResumedStep(TaskStep):
+    carried = Carried()
+
+    def lineage(self) -> Sequence[Link] | None:
+        if not self.carried.attributes and not self.carried.span.is_valid:
+            return super().lineage()
+        self.scope = Scope(self.carried.attributes, self.scope.artifacts).updated(self.fields)
+        around = trace.get_current_span(self.context).get_span_context()
+        is_elsewhere = around.trace_id != self.carried.span.trace_id
+        return link_to(self.carried.span, "follows") + (link_to(around, "carried_by") if is_elsewhere else [])
+
+
+def resumed(carried: Carried, name: str, fields: Mapping[str, Any]) -> ResumedStep:
+    step = ResumedStep(name, fields)
+    step.carried = carried
+    return step
+
+
+def resume(token: str | bytes | None, name: str = "resume", /, **fields: Unpack[TaskFields]) -> TaskStep:
+    """Go on with a token's task, in a new trace that links to where the token was made.
+
+    With no token, or one that cannot be read, the work is recorded as any other `task` would be.
+    """
+    try:
+        return resumed(unpacked(token) if token else Carried(), name, fields)
+    except BadTokenError as error:
+        warn("Butfor cannot resume a task. %s", error)
+        return resumed(Carried(), name, fields)
+
+
+def headers() -> dict[str, str]:
+    """W3C headers for a request that the present step waits for. They hold the task id, and no identity."""
+    carrier: dict[str, str] = {}
+    _TRACE_CONTEXT.inject(carrier)
+    task_id = current_scope().task_id
+    _BAGGAGE.inject(carrier, baggage.set_baggage(names.TASK_ID, task_id) if task_id else None)
+    return carrier
+
+
+@contextmanager
+def from_headers(headers: Mapping[str, str]) -> Iterator[None]:
+    """Serve a request as part of the caller's trace and task. Nothing else in its baggage is believed."""
+    scope, context = current_scope(), otel.get_current()
+    with Contained("read a request's headers"):
+        carrier = {name.lower(): value for name, value in headers.items()}
+        remote = trace.get_current_span(_TRACE_CONTEXT.extract(carrier, otel.Context()))
+        caller, here = remote.get_span_context(), trace.get_current_span().get_span_context()
+        if caller.is_valid and caller.trace_id != here.trace_id:
+            context = trace.set_span_in_context(remote, context)
+        if task_id := baggage.get_baggage(names.TASK_ID, _BAGGAGE.extract(carrier, otel.Context())):
+            scope = scope.updated({"task_id": str(task_id)[:_LONGEST_TASK_ID]})
+    with entered(scope, context):
+        yield

@@ -1,0 +1,130 @@
+"""A function of any sort, wrapped so that each call is a step. The wrapper is of the same sort."""
+
+import inspect
+from collections.abc import AsyncGenerator, Callable, Generator, Mapping
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+from butfor.sdk.streams import Reading
+
+if TYPE_CHECKING:
+    from butfor.sdk.steps import Step
+
+Function = Callable[..., Any]
+Opener = Callable[[tuple[Any, ...], dict[str, Any]], "Step"]
+
+RECEIVERS = ("self", "cls")
+
+
+def name_of(function: object) -> str:
+    return getattr(function, "__name__", None) or type(function).__name__
+
+
+def _positional_names(function: Function) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
+def wrap(function: Any, kind: "type[Step]", name: str | None, fields: Mapping[str, Any]) -> Any:
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(wrap(function.__func__, kind, name, fields))
+    name = name or name_of(function)
+    captures, positional = fields.get("capture", True), _positional_names(function)
+    ignored = [*fields.get("ignore", ()), *(first for first in positional[:1] if first in RECEIVERS)]
+
+    def opened(args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Step":
+        if not captures:
+            return kind(name, fields)
+        given = dict(zip(positional, args, strict=False), **kwargs)
+        if len(args) > len(positional):
+            given["args"] = args[len(positional) :]
+        for unwanted in ignored:
+            given.pop(unwanted, None)
+        return kind(name, {"input": kind.input_of(given), **fields})
+
+    if inspect.isasyncgenfunction(function):
+        wrapper = _async_generator
+    elif inspect.isgeneratorfunction(function):
+        wrapper = _generator
+    else:
+        wrapper = _coroutine if is_async(function) else _plain
+    return wraps(function)(wrapper(function, opened, captures))
+
+
+def is_async(function: object) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+def _plain(function: Function, opened: Opener, captures: bool) -> Function:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with opened(args, kwargs) as step:
+            result = function(*args, **kwargs)
+            if captures:
+                step.returned(result)
+            return result
+
+    return call
+
+
+def _coroutine(function: Function, opened: Opener, captures: bool) -> Function:
+    async def call(*args: Any, **kwargs: Any) -> Any:
+        with opened(args, kwargs) as step:
+            result = await function(*args, **kwargs)
+            if captures:
+                step.returned(result)
+            return result
+
+    return call
+
+
+def _generator(function: Function, opened: Opener, captures: bool) -> Function:
+    def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        inner = function(*args, **kwargs)
+        reading = Reading(opened(args, kwargs).start(), captures)
+        resume, given = inner.send, None
+        try:
+            while True:
+                with reading.producing():
+                    try:
+                        chunk = reading.saw(resume(given))
+                    except StopIteration as stop:
+                        return stop.value
+                try:
+                    resume, given = inner.send, (yield chunk)
+                except BaseException as thrown:
+                    resume, given = inner.throw, thrown
+        except BaseException as error:
+            reading.finish(error)
+            raise
+        finally:
+            reading.finish()
+
+    return call
+
+
+def _async_generator(function: Function, opened: Opener, captures: bool) -> Function:
+    async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        inner = function(*args, **kwargs)
+        reading = Reading(opened(args, kwargs).start(), captures)
+        resume, given = inner.asend, None
+        try:
+            while True:
+                with reading.producing():
+                    try:
+                        chunk = reading.saw(await resume(given))
+                    except StopAsyncIteration:
+                        return
+                try:
+                    resume, given = inner.asend, (yield chunk)
+                except BaseException as thrown:
+                    resume, given = inner.athrow, thrown
+        except BaseException as error:
+            reading.finish(error)
+            raise
+        finally:
+            reading.finish()
+
+    return call
