@@ -5,11 +5,11 @@ from typing import Any
 
 from butfor.contract import attributes as names
 from butfor.redaction import redact_text
-from butfor.sdk.content import Attributes, ContentPolicy, Reference
+from butfor.sdk.content import Aside, Attributes, ContentPolicy, Render
 from butfor.sdk.scope import prefixed
 from butfor.sdk.values import as_text, plain
 
-Writer = Callable[[Attributes, Any, ContentPolicy], None]
+Writer = Callable[[Attributes, Any, Aside], None]
 Writers = Mapping[str, Writer]
 
 
@@ -22,14 +22,14 @@ def attribute_value(value: Any) -> Any:
 
 
 def fact(name: str) -> Writer:
-    def write(attributes: Attributes, value: Any, _: ContentPolicy) -> None:
+    def write(attributes: Attributes, value: Any, _: Aside) -> None:
         attributes[name] = attribute_value(value)
 
     return write
 
 
 def label(name: str) -> Writer:
-    def write(attributes: Attributes, value: Any, _: ContentPolicy) -> None:
+    def write(attributes: Attributes, value: Any, _: Aside) -> None:
         attributes[name] = str(value)
 
     return write
@@ -38,35 +38,37 @@ def label(name: str) -> Writer:
 def structure(name: str) -> Writer:
     """Sent whether content is on or off."""
 
-    def write(attributes: Attributes, value: Any, _: ContentPolicy) -> None:
+    def write(attributes: Attributes, value: Any, _: Aside) -> None:
         attributes[name] = redact_text(as_text(value))
 
     return write
 
 
-def content(name: str, shaped: Callable[[Any], Any] | None = None) -> Writer:
-    def write(attributes: Attributes, value: Any, policy: ContentPolicy) -> None:
-        is_shown = policy.purpose and not isinstance(value, Reference)
-        policy.record(attributes, name, shaped(value) if shaped and is_shown else value)
+def _held(name: str, render: Render) -> Writer:
+    def write(_: Attributes, value: Any, aside: Aside) -> None:
+        aside.hold(name, value, render)
 
     return write
+
+
+def content(name: str, shaped: Callable[[Any], Any] | None = None) -> Writer:
+    def render(policy: ContentPolicy, name: str, value: Any) -> Attributes:
+        return policy.attributes(name, shaped(value) if shaped and policy.purpose else value)
+
+    return _held(name, render)
 
 
 def outline(name: str, bare: str, kept: tuple[str, ...]) -> Writer:
     """A list of objects, of which only the `kept` members are not content. A string stands for `bare`."""
 
-    def write(attributes: Attributes, value: Any, policy: ContentPolicy) -> None:
-        if isinstance(value, Reference):
-            return policy.record(attributes, name, value)
-        items = [item if isinstance(item, dict) else {bare: item} for item in plain(value)]
-        if not policy.purpose:
-            items = [_outlined(item, kept, policy) for item in items]
-        elif any(item.keys() - kept for item in items):
-            attributes[names.CONTENT_PURPOSE] = policy.purpose
-        attributes[name] = redact_text(as_text(items))
-        return None
+    def render(policy: ContentPolicy, name: str, value: Any) -> Attributes:
+        listed = simple if isinstance(simple := plain(value), list) else [simple]
+        items = [item if isinstance(item, dict) else {bare: item} for item in listed]
+        if policy.purpose:
+            return policy.attributes(name, items)
+        return {name: as_text([_outlined(item, kept, policy) for item in items])}
 
-    return write
+    return _held(name, render)
 
 
 def _outlined(item: dict[str, Any], kept: tuple[str, ...], policy: ContentPolicy) -> dict[str, Any]:
@@ -76,14 +78,14 @@ def _outlined(item: dict[str, Any], kept: tuple[str, ...], policy: ContentPolicy
 
 
 def members(prefix: str) -> Writer:
-    def write(attributes: Attributes, values: Mapping[str, Any], _: ContentPolicy) -> None:
+    def write(attributes: Attributes, values: Mapping[str, Any], _: Aside) -> None:
         attributes |= {f"{prefix}{k}": attribute_value(v) for k, v in values.items() if v is not None}
 
     return write
 
 
 def versions(prefix: str) -> Writer:
-    def write(attributes: Attributes, values: Mapping[str, Any], _: ContentPolicy) -> None:
+    def write(attributes: Attributes, values: Mapping[str, Any], _: Aside) -> None:
         attributes |= prefixed(prefix, values)
 
     return write

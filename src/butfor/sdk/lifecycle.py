@@ -9,7 +9,7 @@ from opentelemetry.sdk.trace import TracerProvider
 
 from butfor.contract import attributes as names
 from butfor.sdk import settings
-from butfor.sdk.content import Attributes, ContentPolicy
+from butfor.sdk.content import Attributes, ContentPolicy, frozen, thawed
 from butfor.sdk.export.cleaning import Cleaner, Mask
 from butfor.sdk.export.sender import EXIT_SECONDS, Sender
 from butfor.sdk.faults import Contained, warn
@@ -92,7 +92,7 @@ def shutdown(timeout: float = EXIT_SECONDS) -> bool:
 
 def content_digest(content: object) -> str | None:
     """The digest that stands for this content in spans while content is off. None before `init`."""
-    return Runtime.active.content.digest(content) if Runtime.active else None
+    return Runtime.active.content.digest(thawed(frozen(content))) if Runtime.active else None
 
 
 def _after_fork() -> None:

@@ -10,18 +10,23 @@ from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor, TracerPro
 from opentelemetry.sdk.trace.sampling import Decision, Sampler, SamplingResult
 
 from butfor.contract import attributes as names
-from butfor.sdk.content import Attributes, ContentPolicy
-from butfor.sdk.export.cleaning import SCOPE_NAME, Cleaner
-from butfor.sdk.faults import Contained
+from butfor.sdk.content import Aside, ContentPolicy
+from butfor.sdk.export.cleaning import Cleaner
+from butfor.sdk.export.sender import EXIT_SECONDS
+from butfor.sdk.faults import Contained, warn
 from butfor.sdk.scope import current_frame
 
+SCOPE_NAME = "butfor"
+
 _stamping = Contained("state the context on a span")
-_collecting = Contained("collect a span")
+
+# By span id, for the moment in which a step's span ends.
+ENDING: dict[int, Aside] = {}
 
 
 class Destination(Protocol):
-    def add(self, span: ReadableSpan) -> None: ...
-    def add_evidence(self, span: ReadableSpan, whole: dict[str, object]) -> None: ...
+    def add(self, span: ReadableSpan, aside: Aside | None) -> None: ...
+    def add_evidence(self, span: ReadableSpan, aside: Aside | None) -> None: ...
     def flush(self, timeout: float) -> bool: ...
     def stop(self, timeout: float) -> bool: ...
     def reset(self) -> None: ...
@@ -57,17 +62,13 @@ class Runtime:
         self.cleaner = cleaner
         self.destination = destination
         self.tracer = provider.get_tracer(SCOPE_NAME)
-        # The attributes of evidence spans that are ending, by span id.
-        self.evidence: dict[int, Attributes] = {}
-        self._unsampled = TracerProvider(_RecordOnly(), provider.resource, shutdown_on_exit=False)
-        self.unsampled_tracer = self._unsampled.get_tracer(SCOPE_NAME)
-        for joined in (provider, self._unsampled):
+        unsampled = TracerProvider(_RecordOnly(), provider.resource, shutdown_on_exit=False)
+        self.unsampled_tracer = unsampled.get_tracer(SCOPE_NAME)
+        self.providers = provider, unsampled
+        for joined in self.providers:
             if joined not in _joined:
                 _joined.add(joined)
                 joined.add_span_processor(_Processor(joined))
-
-    def hears(self, provider: TracerProvider) -> bool:
-        return provider is self.provider or provider is self._unsampled
 
 
 _joined: WeakSet[TracerProvider] = WeakSet()
@@ -80,9 +81,10 @@ class _Processor(SpanProcessor):
         self._provider = provider
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
-        if (frame := current_frame(parent_context)) is None:
+        frame = current_frame(parent_context)
+        if frame is None or not ((scope := frame.scope).attributes or scope.artifacts):
             return
-        scope, parent = frame.scope, span.parent
+        parent = span.parent
         begins = parent is None or parent.is_remote or parent.span_id == frame.anchor
         if begins or scope.artifacts:
             with _stamping:
@@ -92,17 +94,21 @@ class _Processor(SpanProcessor):
 
     def on_end(self, span: ReadableSpan) -> None:
         runtime = Runtime.active
-        if runtime is None or not runtime.hears(self._provider):
+        if runtime is None or self._provider not in runtime.providers:
             return
-        with _collecting:
-            whole = runtime.evidence.pop(span.context.span_id, None)
-            scope = span.instrumentation_scope
-            if (scope is None or scope.name != SCOPE_NAME) and is_evidence(span.attributes or {}):
-                whole = dict(span.attributes or {})
-            if whole is not None:
-                runtime.destination.add_evidence(span, whole)
-            elif span.context.trace_flags.sampled:
-                runtime.destination.add(span)
+        try:
+            context = span.context
+            aside = ENDING.get(context.span_id)
+            if aside.is_evidence if aside else is_evidence(span.attributes or {}):
+                runtime.destination.add_evidence(span, aside)
+            elif context.trace_flags.sampled:
+                runtime.destination.add(span, aside)
+        except Exception as error:
+            warn("Butfor could not collect a span.", error=error)
+
+    def shutdown(self) -> None:
+        if (runtime := Runtime.active) is not None and self._provider in runtime.providers:
+            runtime.destination.stop(EXIT_SECONDS)
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
         runtime = Runtime.active

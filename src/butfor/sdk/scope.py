@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar, Unpack
 
+from opentelemetry import baggage
 from opentelemetry import context as otel
 from opentelemetry.trace import get_current_span
 
@@ -23,6 +24,7 @@ R = TypeVar("R")
 
 FRAME = otel.create_key("butfor")
 REMEMBERED_ACTIONS = 1000
+_LONGEST_TASK_ID = 512
 
 IDENTITY = {
     "task_id": names.TASK_ID,
@@ -63,6 +65,12 @@ class Scope:
     def task_id(self) -> str:
         return self.attributes.get(names.TASK_ID, "")
 
+    def in_baggage(self, context: otel.Context | None) -> otel.Context:
+        """So that an instrumented HTTP client passes the task on. Nothing else of a scope is put there."""
+        if self.task_id:
+            return baggage.set_baggage(names.TASK_ID, self.task_id, context)
+        return baggage.remove_baggage(names.TASK_ID, context)
+
     def updated(self, fields: Mapping[str, Any]) -> "Scope":
         stated = {IDENTITY[name]: str(fields[name]) for name in IDENTITY if fields.get(name) is not None}
         stated |= prefixed(names.KEY_PREFIX, fields.get("keys"))
@@ -88,9 +96,15 @@ def current_frame(context: otel.Context | None = None) -> Frame | None:
     return frame  # type: ignore[no-any-return]
 
 
+def outermost_scope(context: otel.Context) -> Scope:
+    """Anyone can send baggage, so the task id is all that is taken from it."""
+    task_id = baggage.get_baggage(names.TASK_ID, context) if context else None
+    return Scope({names.TASK_ID: str(task_id)[:_LONGEST_TASK_ID]}) if task_id else Scope()
+
+
 def current_scope() -> Scope:
     frame = current_frame()
-    return frame.scope if frame else Scope()
+    return frame.scope if frame else outermost_scope(otel.get_current())
 
 
 @contextmanager
@@ -98,7 +112,7 @@ def entered(scope: Scope, base: otel.Context | None = None) -> Iterator[None]:
     previous, outer, frame = otel.get_current(), current_frame(), Frame()
     frame.scope, frame.step = scope, outer.innermost_step() if outer else None
     frame.anchor = get_current_span(base).get_span_context().span_id
-    otel.attach(otel.set_value(FRAME, frame, base))
+    otel.attach(otel.set_value(FRAME, frame, scope.in_baggage(base)))
     try:
         yield
     finally:

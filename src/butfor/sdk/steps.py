@@ -12,12 +12,12 @@ from opentelemetry.trace import INVALID_SPAN, Link, Span, SpanKind, StatusCode
 from butfor.contract import attributes as names
 from butfor.contract.kinds import Kind
 from butfor.redaction import redact_text
-from butfor.sdk.content import Attributes
+from butfor.sdk.content import Aside, Attributes, ContentPolicy
 from butfor.sdk.export.cleaning import without
 from butfor.sdk.faults import Contained, warn
 from butfor.sdk.fields import COMMON, Writer, Writers
-from butfor.sdk.runtime import Runtime
-from butfor.sdk.scope import FRAME, SCOPE_FIELDS, ContextFields, Frame, Scope, current_frame
+from butfor.sdk.runtime import ENDING, Runtime
+from butfor.sdk.scope import FRAME, SCOPE_FIELDS, ContextFields, Frame, Scope, current_frame, outermost_scope
 from butfor.sdk.streams import AsyncStream, Stream
 from butfor.sdk.wrapping import wrap
 
@@ -27,7 +27,6 @@ T = TypeVar("T")
 
 _OPTIONS = SCOPE_FIELDS | {"detached", "capture", "ignore"}
 _recording = Contained("record a step")
-_writing = Contained("record a field of a step")
 
 
 class StepFields(ContextFields, total=False):
@@ -47,17 +46,18 @@ class Step(Frame):
     kind: ClassVar[Kind] = "other"
     span_kind: ClassVar[SpanKind] = SpanKind.INTERNAL
     writers: ClassVar[Writers] = COMMON
+    captured: ClassVar[Mapping[str, str]] = {"input": names.INPUT, "output": names.OUTPUT}
     is_evidence: ClassVar[bool] = False
 
     span: Span = INVALID_SPAN
     withheld: tuple[str, ...] = ()
-    _runtime: Runtime | None = None
-    _is_started = _is_ended = _is_streaming = _has_output = False
+    end_ns: int | None = None
+    _aside: Aside | None = None
+    _is_started = _is_ended = _is_streaming = False
 
     def __init__(self, name: str | None, fields: Mapping[str, Any]) -> None:
         self.name = name
         self.fields = fields
-        self._attributes: Attributes = {}
 
     @property
     def trace_id(self) -> str | None:
@@ -104,34 +104,40 @@ class Step(Frame):
         if self._is_started:
             return self
         self._is_started = True
-        self.context = otel.get_current()
-        frame = current_frame(self.context)
-        self.scope = frame.scope if frame else Scope()
-        self._runtime = Runtime.active
-        with _recording:
+        self.context = context = otel.get_current()
+        frame: Any = context.get(FRAME)
+        self.scope = frame.scope if frame else outermost_scope(context)
+        try:
             self._open()
-        self.context = otel.set_value(FRAME, self, self.context)
+        except Exception as error:
+            warn("Butfor could not begin a step.", error=error)
+        if self.context is context:
+            self.context = otel.Context(context)
+        dict.__setitem__(self.context, FRAME, self)  # nobody has seen this context yet, so it needs no copy
         return self
 
     def end(self, error: BaseException | None = None) -> None:
         """End the step. One that was never started is recorded as an instant."""
         if self._is_ended:
             return
-        self.start()
+        if not self._is_started:
+            self.start()
         if error is not None and not isinstance(error, GeneratorExit):
             self.fail(error)
         self._is_ended = True
-        with _recording:
-            if self.is_evidence and self._runtime and self.span.is_recording():
-                self._runtime.evidence[self.span.get_span_context().span_id] = self._attributes
-            self.span.end()
+        if (aside := self._aside) is not None:
+            ENDING[span_id := self.span.get_span_context().span_id] = aside
+            try:
+                self.span.end(self.end_ns)
+            except Exception as fault:
+                warn("Butfor could not end a step.", error=fault)
+            ENDING.pop(span_id, None)
 
     def __enter__(self) -> Self:
-        if self._is_started:
-            if self._is_ended:
-                warn("The step %r was used again after it ended. Make a new one each time.", self.name)
-        else:
+        if not self._is_started:
             self.start()
+        elif self._is_ended:
+            warn("The step %r was used again after it ended. Make a new one each time.", self.name)
         self._outside = otel.get_current()
         otel.attach(self.context)
         return self
@@ -154,7 +160,8 @@ class Step(Frame):
         self.__exit__(kind, error, traceback)
 
     def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
-        return wrap(function, type(self), self.name, self.fields)
+        wrapped: Callable[P, R] = wrap(function, type(self), self.name, self.fields)
+        return wrapped
 
     # What follows serves the SDK's own modules.
 
@@ -162,17 +169,27 @@ class Step(Frame):
         return self
 
     def record(self, fields: Mapping[str, Any]) -> Self:
+        if self._is_ended:
+            return self
+        self.fields = {**self.fields, **fields}
         if not self._is_started:
-            self.fields = {**self.fields, **fields}
-        elif not self._is_ended:
-            with _recording:
-                attributes = self._written(fields) if self.span.is_recording() else {}
-                if not SCOPE_FIELDS.isdisjoint(fields):
-                    self.scope = self.scope.updated(fields)
-                    attributes |= self.scope.attributes
-                self._attributes |= attributes
-                self.span.set_attributes(attributes)
+            return self
+        try:
+            attributes: Attributes = {}
+            if not SCOPE_FIELDS.isdisjoint(fields):
+                self.scope = self.scope.updated(fields)
+                attributes |= self.scope.attributes
+            if (aside := self._aside) is not None:
+                self._write(fields, attributes, aside)
+                if attributes:
+                    aside.attributes |= attributes
+                    self.span.set_attributes(attributes)
+        except Exception as error:
+            warn("Butfor could not add to a step.", error=error)
         return self
+
+    def has(self, field: str) -> bool:
+        return self.fields.get(field) is not None
 
     @staticmethod
     def input_of(arguments: dict[str, Any]) -> object:
@@ -180,11 +197,20 @@ class Step(Frame):
         return next(iter(arguments.values())) if len(arguments) == 1 else arguments or None
 
     def returned(self, result: object) -> None:
-        if not self._has_output and not self._is_streaming:
-            self.record({"output": result})
+        if not self._is_streaming:
+            self.capture("output", result)
+
+    def capture(self, field: str, value: object) -> None:
+        """A function's arguments or result, unless the developer has stated that field."""
+        if self._aside is not None and value is not None and field not in self.fields:
+            try:
+                self._aside.hold(self.captured[field], value, ContentPolicy.attributes)
+            except Exception as error:
+                warn("Butfor could not record the field %r of a step.", field, error=error)
 
     def writer_of(self, field: str) -> Writer | None:
-        return self.writers.get(field)
+        """For a field whose attribute is named after the step."""
+        return None
 
     def first_chunk(self) -> None:
         """Only a model call has a use for this."""
@@ -195,10 +221,11 @@ class Step(Frame):
 
     def lineage(self) -> Sequence[Link] | None:
         """Settle the scope. Links, if the step begins a trace of its own."""
+        if not self.fields:
+            return None
         outer = self.scope
         if not SCOPE_FIELDS.isdisjoint(self.fields):
             self.scope = outer.updated(self.fields)
-            self._attributes |= self.scope.attributes
         is_other_task = outer is not self.scope and outer.task_id not in ("", self.scope.task_id)
         if not is_other_task and not self.fields.get("detached"):
             return None
@@ -206,41 +233,46 @@ class Step(Frame):
         return link_to(around, "carried_by" if is_other_task else "follows")
 
     def _open(self) -> None:
+        outer = self.scope
         links = self.lineage()
-        if (runtime := self._runtime) is None:
+        scope = self.scope
+        if scope is not outer and scope.task_id != outer.task_id:
+            self.context = scope.in_baggage(self.context)
+        if (runtime := Runtime.active) is None:
             return
-        parent = self.context if links is None else trace.set_span_in_context(INVALID_SPAN, self.context)
-        attributes = self._attributes
-        if links is not None or self.is_evidence:
-            attributes |= self.scope.attributes
+        parent = self.context
+        attributes: Attributes = {names.KIND: self.kind} if self.is_evidence else {}
+        if links is not None:
+            parent = trace.set_span_in_context(INVALID_SPAN, parent)
+        if links is not None or scope is not outer or self.is_evidence:
+            attributes |= scope.attributes
             parent = otel.set_value(FRAME, self, parent)
-        attributes[names.KIND] = self.kind
         name = self.describe(attributes)
-        attributes |= self._written(self.fields)
+        aside = Aside(runtime.content, attributes, self.is_evidence)
+        if self.fields:
+            self._write(self.fields, attributes, aside)
         span = runtime.tracer.start_span(name, parent, self.span_kind, attributes, links)
         if self.is_evidence and not span.is_recording():
             span = runtime.unsampled_tracer.start_span(name, parent, self.span_kind, attributes, links)
-        self.span = span
+        attributes[names.KIND] = (
+            self.kind
+        )  # only the server reads it, and OpenTelemetry charges by the attribute
+        self.span, self._aside = span, aside
         self.context = trace.set_span_in_context(span, self.context)
         if self.withheld:
             runtime.cleaner.withhold(span.get_span_context().trace_id, self.withheld)
 
-    def _written(self, fields: Mapping[str, Any]) -> Attributes:
-        attributes: Attributes = {}
-        if self._runtime is None:
-            return attributes
+    def _write(self, fields: Mapping[str, Any], attributes: Attributes, aside: Aside) -> None:
         for name, value in fields.items():
             if value is None or name in _OPTIONS:
                 continue
-            if (write := self.writer_of(name)) is None:
+            if (write := self.writers.get(name) or self.writer_of(name)) is None:
                 warn("A step of kind %s has no field %r.", self.kind, name)
                 continue
-            self._has_output = self._has_output or name == "output"
-            with _writing:
-                write(attributes, value, self._runtime.content)
-        if self.withheld and names.OUTPUT in attributes:
-            attributes[names.OUTPUT] = without(self.withheld, attributes[names.OUTPUT])
-        return attributes
+            try:
+                write(attributes, value, aside)
+            except Exception as error:
+                warn("Butfor could not record the field %r of a step.", name, error=error)
 
     def _shown(self, text: str) -> str:
         return redact_text(without(self.withheld, text))

@@ -44,9 +44,9 @@ class Reading:
 
     def finish(self, error: BaseException | None = None) -> None:
         chunks, self._chunks = self._chunks, []
-        if chunks and not self._step._has_output:
+        if chunks:
             is_text = all(isinstance(chunk, str) for chunk in chunks)
-            self._step.record({"output": "".join(chunks) if is_text else chunks})
+            self._step.capture("output", "".join(chunks) if is_text else chunks)
         self._step.end(None if isinstance(error, StopIteration | StopAsyncIteration) else error)
 
 

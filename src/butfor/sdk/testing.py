@@ -10,7 +10,7 @@ from opentelemetry.trace import StatusCode, format_span_id, format_trace_id
 
 from butfor.contract import attributes as names
 from butfor.contract.jsontext import decoded
-from butfor.sdk.content import ContentPolicy
+from butfor.sdk.content import Aside, ContentPolicy
 from butfor.sdk.export.cleaning import Cleaner, Mask
 from butfor.sdk.lifecycle import provider_to_join
 from butfor.sdk.runtime import Runtime
@@ -97,11 +97,10 @@ class _InMemory:
     def __init__(self, cleaner: Cleaner, spans: RecordedSpans) -> None:
         self._cleaner, self._spans = cleaner, spans._spans
 
-    def add(self, span: ReadableSpan) -> None:
-        self._spans.append(_recorded(self._cleaner.clean(span)))
+    def add(self, span: ReadableSpan, aside: Aside | None) -> None:
+        self._spans.append(_recorded(self._cleaner.clean(span, aside)))
 
-    def add_evidence(self, span: ReadableSpan, whole: dict[str, object]) -> None:
-        self._spans.append(_recorded(self._cleaner.clean(span, whole)))
+    add_evidence = add
 
     def flush(self, timeout: float) -> bool:
         return True

@@ -7,21 +7,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Unpack
 
-from opentelemetry import baggage, trace
 from opentelemetry import context as otel
+from opentelemetry import trace
 from opentelemetry.baggage.propagation import W3CBaggagePropagator
 from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, NonRecordingSpan, SpanContext
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from butfor.contract import attributes as names
 from butfor.sdk.faults import Contained, warn
-from butfor.sdk.kinds.work import TaskFields, TaskStep
-from butfor.sdk.scope import IDENTITY, Scope, current_scope, entered
+from butfor.sdk.kinds.work import TaskFields, TaskStep, new_task_id
+from butfor.sdk.scope import IDENTITY, Scope, current_scope, entered, outermost_scope
 from butfor.sdk.steps import link_to
 from butfor.sdk.values import as_json
 
 _VERSION = "bf1."
-_LONGEST_TASK_ID = 512
 _TRACE_CONTEXT, _BAGGAGE = TraceContextTextMapPropagator(), W3CBaggagePropagator()
 
 
@@ -38,11 +37,7 @@ class Carried:
     def packed(self) -> str:
         headers: dict[str, str] = {}
         _TRACE_CONTEXT.inject(headers, trace.set_span_in_context(NonRecordingSpan(self.span)))
-        attributes = dict(self.attributes)
-        if self.span.is_valid:
-            # Without some task id, a worker that takes up many tokens would tie their tasks together.
-            attributes.setdefault(names.TASK_ID, trace.format_trace_id(self.span.trace_id))
-        text = as_json({"trace": headers, "context": attributes, "action": self.action})
+        text = as_json({"trace": headers, "context": self.attributes, "action": self.action})
         return _VERSION + base64.urlsafe_b64encode(text.encode(errors="replace")).decode().rstrip("=")
 
 
@@ -73,11 +68,12 @@ class ResumedStep(TaskStep):
 
     def lineage(self) -> Sequence[Link] | None:
         if not self.carried.attributes and not self.carried.span.is_valid:
-            return super().lineage()
+            self.fields = {"task_id": new_task_id(), **self.fields}
         self.scope = Scope(self.carried.attributes, self.scope.artifacts).updated(self.fields)
         around = trace.get_current_span(self.context).get_span_context()
-        is_elsewhere = around.trace_id != self.carried.span.trace_id
-        return link_to(self.carried.span, "follows") + (link_to(around, "carried_by") if is_elsewhere else [])
+        # Only their ids keep apart the tasks that link to one worker.
+        links_worker = self.scope.task_id and around.trace_id != self.carried.span.trace_id
+        return link_to(self.carried.span, "follows") + (link_to(around, "carried_by") if links_worker else [])
 
 
 def resumed(carried: Carried, name: str, fields: Mapping[str, Any]) -> ResumedStep:
@@ -89,7 +85,7 @@ def resumed(carried: Carried, name: str, fields: Mapping[str, Any]) -> ResumedSt
 def resume(token: str | bytes | None, name: str = "resume", /, **fields: Unpack[TaskFields]) -> TaskStep:
     """Go on with a token's task, in a new trace that links to where the token was made.
 
-    With no token, or one that cannot be read, the work is recorded as any other `task` would be.
+    With no token, or one that cannot be read, the work is recorded as a new task.
     """
     try:
         return resumed(unpacked(token) if token else Carried(), name, fields)
@@ -102,8 +98,7 @@ def headers() -> dict[str, str]:
     """W3C headers for a request that the present step waits for. They hold the task id, and no identity."""
     carrier: dict[str, str] = {}
     _TRACE_CONTEXT.inject(carrier)
-    task_id = current_scope().task_id
-    _BAGGAGE.inject(carrier, baggage.set_baggage(names.TASK_ID, task_id) if task_id else None)
+    _BAGGAGE.inject(carrier, current_scope().in_baggage(None))
     return carrier
 
 
@@ -117,7 +112,7 @@ def from_headers(headers: Mapping[str, str]) -> Iterator[None]:
         caller, here = remote.get_span_context(), trace.get_current_span().get_span_context()
         if caller.is_valid and caller.trace_id != here.trace_id:
             context = trace.set_span_in_context(remote, context)
-        if task_id := baggage.get_baggage(names.TASK_ID, _BAGGAGE.extract(carrier, otel.Context())):
-            scope = scope.updated({"task_id": str(task_id)[:_LONGEST_TASK_ID]})
+        if task_id := outermost_scope(_BAGGAGE.extract(carrier, otel.Context())).task_id:
+            scope = scope.updated({"task_id": task_id})
     with entered(scope, context):
         yield

@@ -36,14 +36,17 @@ def wrap(function: Any, kind: "type[Step]", name: str | None, fields: Mapping[st
     ignored = [*fields.get("ignore", ()), *(first for first in positional[:1] if first in RECEIVERS)]
 
     def opened(args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Step":
+        step = kind(name, fields).start()
         if not captures:
-            return kind(name, fields)
-        given = dict(zip(positional, args, strict=False), **kwargs)
+            return step
+        given = dict(zip(positional, args))  # noqa: B905
+        given.update(kwargs)
         if len(args) > len(positional):
             given["args"] = args[len(positional) :]
         for unwanted in ignored:
             given.pop(unwanted, None)
-        return kind(name, {"input": kind.input_of(given), **fields})
+        step.capture("input", kind.input_of(given))
+        return step
 
     if inspect.isasyncgenfunction(function):
         wrapper = _async_generator
@@ -83,7 +86,7 @@ def _coroutine(function: Function, opened: Opener, captures: bool) -> Function:
 def _generator(function: Function, opened: Opener, captures: bool) -> Function:
     def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         inner = function(*args, **kwargs)
-        reading = Reading(opened(args, kwargs).start(), captures)
+        reading = Reading(opened(args, kwargs), captures)
         resume, given = inner.send, None
         try:
             while True:
@@ -108,7 +111,7 @@ def _generator(function: Function, opened: Opener, captures: bool) -> Function:
 def _async_generator(function: Function, opened: Opener, captures: bool) -> Function:
     async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         inner = function(*args, **kwargs)
-        reading = Reading(opened(args, kwargs).start(), captures)
+        reading = Reading(opened(args, kwargs), captures)
         resume, given = inner.asend, None
         try:
             while True:

@@ -104,9 +104,15 @@ class Declaration:
         if strange := [name for name in stated if name not in known]:
             raise TypeError(f"The action {self.name} has no argument {strange[0]!r}.")
 
+    def defaults(self) -> dict[str, Any]:
+        parameters = self.signature.parameters.values()
+        return {
+            p.name: p.default for p in parameters if p.default is not p.empty and p.name not in self.ignored
+        }
+
     def named(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """Without the defaults, which nobody proposed."""
         bound = self.signature.bind(*args, **kwargs)
-        bound.apply_defaults()
         arguments: dict[str, Any] = {}
         for name, value in bound.arguments.items():
             is_rest = self.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD

@@ -8,11 +8,12 @@ import inspect
 import time
 import uuid
 from collections.abc import Callable, Coroutine, Mapping, Sequence
-from typing import Any, Generic, Literal, TypeVar, cast
+from typing import Any, ClassVar, Generic, Literal, TypeVar, cast
 
 from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, get_current_span
 
 from butfor.contract import attributes as names
+from butfor.contract.kinds import Kind
 from butfor.sdk.actions import attempts
 from butfor.sdk.actions.attempts import Attempt
 from butfor.sdk.actions.decisions import (
@@ -30,7 +31,7 @@ from butfor.sdk.faults import Contained
 from butfor.sdk.scope import IDENTITY, Scope, current_scope
 from butfor.sdk.steps import Step, link_to
 from butfor.sdk.tokens import Carried
-from butfor.sdk.values import plain
+from butfor.sdk.values import as_json, plain
 from butfor.sdk.wrapping import is_async
 
 R = TypeVar("R")
@@ -52,11 +53,12 @@ def finished(stages: Coroutine[Any, Any, T]) -> T:
 
 
 async def _awaited(value: Any) -> Any:
-    return await value if inspect.isawaitable(value) else value
+    """A future that a plain function returns is its result, and is not waited for."""
+    return await value if inspect.iscoroutine(value) else value
 
 
 class _Stage(Step):
-    kind = "action"
+    kind: ClassVar[Kind] = "action"
     is_evidence = True
     run: "ActionRun[Any]"
 
@@ -164,11 +166,15 @@ class ActionRun(Generic[R]):
         self._proposed = proposed
         self._take_over_unanswered()
         self._scope.actions.append(self)
-        proposal = self._evidence.proposal(proposed)
+        self._evidence.proposal(proposed)
         with self._stage(None, {}) as whole:
             self._origin = whole.span.get_span_context()
-            self._stage("propose", proposal).end()
-            await self._normalize()
+            proposal = self._stage("propose", {}).start()
+            proposal.end_ns = time.time_ns()
+            try:
+                await self._normalize()
+            finally:  # only now is it known which proposed values become withheld fields
+                proposal.set(attributes=self._evidence.proposal(proposed)).end()
             whole.withheld = self._evidence.disclosure.values
             whole.set(attributes=self._evidence.postcondition(self.arguments))
             self._choose_key(key)
@@ -182,21 +188,23 @@ class ActionRun(Generic[R]):
         for earlier in reversed(list(self._scope.actions)):
             if earlier._declaration is not self._declaration or not earlier.attempts:
                 continue
-            if plain(earlier._proposed) == plain(self._proposed):
-                last = earlier.attempts[-1]
-                if last.outcome == "unknown" and last.transport in ("timeout", "error"):
-                    self.id, self.idempotency_key = earlier.id, earlier.idempotency_key
-                    self.attempts, self._evidence = earlier.attempts, earlier._evidence
+            last = earlier.attempts[-1]
+            is_open = last.outcome == "unknown" and last.transport in ("timeout", "error")
+            if is_open and as_json(earlier._proposed, sort_keys=True) == as_json(
+                self._proposed, sort_keys=True
+            ):
+                self.id, self.idempotency_key = earlier.id, earlier.idempotency_key
+                self.attempts, self._evidence = earlier.attempts, earlier._evidence
                 return
 
     async def _normalize(self) -> None:
         normalize = self._declaration.normalize
         with self._stage("normalize", {}) as stage:
-            self.arguments = dict(self._proposed)
+            self.arguments = self._declaration.defaults() | self._proposed
             if normalize is not None:
                 wanted = inspect.signature(normalize).parameters
                 passed = {name: value for name, value in self._passed.items() if name in wanted}
-                self.arguments = dict(await _awaited(normalize(**self._proposed, **passed)))
+                self.arguments = dict(await _awaited(normalize(**self.arguments, **passed)))
             request = self._evidence.request(self.arguments)
             self.digest = request.get(names.ACTION_DIGEST, "")
             stage.set(attributes=request)

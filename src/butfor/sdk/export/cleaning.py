@@ -11,12 +11,11 @@ from butfor.contract.attributes import CONTENT_DIGEST_PREFIX, CONTENT_PURPOSE
 from butfor.contract.jsontext import whole_characters
 from butfor.redaction import might_hold_secret, redact_bytes, redact_value
 from butfor.redaction.rule import REDACTED
-from butfor.sdk.content import Attributes, ContentPolicy
-from butfor.sdk.export.foreign_content import content_group
+from butfor.sdk.content import Aside, Attributes, ContentPolicy
+from butfor.sdk.export.foreign_content import OWN_VALUES_MARKER, content_group
 from butfor.sdk.faults import Contained
 from butfor.sdk.values import as_json
 
-SCOPE_NAME = "butfor"
 _REMEMBERED_TRACES = 10_000
 
 Mask = Callable[[str, Any], Any]
@@ -75,15 +74,14 @@ class Cleaner:
             for oldest in list(self._withheld)[: _REMEMBERED_TRACES // 10]:
                 self._withheld.pop(oldest, None)
 
-    def clean(self, span: ReadableSpan, whole: Attributes | None = None) -> ReadableSpan:
-        """`whole` holds attributes as they were before the host's span limits cut them."""
-        scope, status = span.instrumentation_scope, span.status
+    def clean(self, span: ReadableSpan, aside: Aside | None) -> ReadableSpan:
+        status = span.status
         withheld = self._withheld.get(span.context.trace_id, ()) if span.context else ()
-        attributes = {**(span.attributes or {}), **(whole or {})}
-        if scope is None or scope.name != SCOPE_NAME:
-            attributes = self._governed(attributes)
+        attributes = self._governed({**(span.attributes or {}), **(aside.attributes if aside else {})})
         if withheld:
             attributes |= _hidden(withheld, {k: v for k, v in attributes.items() if content_group(k)})
+        if aside:
+            attributes |= _hidden(withheld, aside.content())
         if status.description:
             told = self._safe(_hidden(withheld, {"status": status.description})).get("status")
             status = Status(status.status_code, str(told) if told else None)
@@ -99,7 +97,7 @@ class Cleaner:
             status=status,
             start_time=span.start_time,
             end_time=span.end_time,
-            instrumentation_scope=scope,
+            instrumentation_scope=span.instrumentation_scope,
         )
         copy.original = span
         return copy
@@ -115,8 +113,9 @@ class Cleaner:
     def _governed(self, attributes: Attributes) -> Attributes:
         kept: Attributes = {}
         groups: dict[str, Attributes] = {}
+        has_own_values = OWN_VALUES_MARKER in attributes
         for name, value in attributes.items():
-            group = content_group(name)
+            group = name if has_own_values and "." not in name else content_group(name)
             (groups.setdefault(group, {}) if group else kept)[name] = value
         if groups and self._content.purpose:
             return attributes | {CONTENT_PURPOSE: self._content.purpose}

@@ -2,6 +2,9 @@
 
 from functools import lru_cache
 
+# On a Logfire span, the attributes with no dot in their names are a function's arguments.
+OWN_VALUES_MARKER = "logfire.json_schema"
+
 _BOTH_WAYS = (
     *(f"agentops.{kind}." for kind in ("agent", "entity", "guardrail", "llm", "operation", "session")),
     *(f"agentops.{kind}." for kind in ("task", "tool", "workflow")),

@@ -14,6 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.sdk.trace import ReadableSpan
 
 from butfor.contract.attributes import ACTION_STAGE
+from butfor.sdk.content import Aside
 from butfor.sdk.export.cleaning import Cleaner
 from butfor.sdk.export.spool import Entry, Spool
 from butfor.sdk.export.transport import Answer, Transport
@@ -30,6 +31,15 @@ EXIT_SECONDS = 3.0
 _INTENT_SHARE, _EVIDENCE_SHARE, _ORDINARY_SHARE = 1.0, 0.9, 0.5
 _LEFT_BEHIND_NS = 10 * 10**9
 
+# A child forked while the sending thread is inside RE2 would inherit its lock, held for good.
+_no_fork = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_no_fork.acquire, after_in_parent=_no_fork.release, after_in_child=_no_fork.release
+    )
+
+_jitter = random.SystemRandom()
+_starting = Contained("start its sending thread")
 _encoding = Contained("encode a span")
 _sending = Contained("send spans")
 _saving = Contained("save unsent spans")
@@ -79,43 +89,49 @@ class Sender:
     def reset(self) -> None:
         """In a forked child, the waiting spans, the locks and the connection are the parent's."""
         self._spool: Spool | None = None
-        self._spans: deque[ReadableSpan] = deque()
+        self._spans: deque[tuple[ReadableSpan, Aside | None]] = deque()
         self._payloads: deque[bytes] = deque()
         self._flushes: deque[tuple[threading.Event, list[bool]]] = deque()
         self._wake = threading.Event()
-        self._starting = threading.Lock()
+        self._starting = threading.RLock()
         self._is_started = self._is_stopped = self._is_failing = False
 
     def start(self) -> None:
-        with self._starting:
+        if self._is_started:
+            return
+        with self._starting, _starting:
             if not self._is_started:
-                self._is_started = True
                 self._spool = Spool(self._folder, self._spool_bytes)
+                self._is_started = True
                 threading.Thread(target=self._run, args=(self._spool,), name="butfor", daemon=True).start()
-                # A child of multiprocessing ends without running atexit.
-                if (util := sys.modules.get("multiprocessing.util")) is not None:
-                    util.Finalize(None, self._stop_in, args=(os.getpid(),), exitpriority=-100)
+                self._stop_with_a_worker()
 
-    def _stop_in(self, pid: int) -> None:
-        if pid == os.getpid():
-            self.stop(EXIT_SECONDS)
+    def _stop_with_a_worker(self) -> None:
+        """A child of multiprocessing runs no atexit, and forgets the finalizers made before it began."""
+        if (util := sys.modules.get("multiprocessing.util")) is not None:
 
-    def add(self, span: ReadableSpan) -> None:
+            def finalize(sender: Sender) -> None:
+                util.Finalize(None, sender.stop, args=(EXIT_SECONDS,), exitpriority=-100)
+
+            finalize(self)
+            util.register_after_fork(self, finalize)
+
+    def add(self, span: ReadableSpan, aside: Aside | None) -> None:
         if not self._is_started:
             self.start()
         waiting = len(self._spans)
         if waiting >= MAX_WAITING_SPANS:
             warn("Butfor is dropping spans, because %d are waiting to be sent.", waiting)
             return
-        self._spans.append(span)
+        self._spans.append((span, aside))
         if waiting == 4 * BATCH_SPANS and not self._is_failing:
             self._wake.set()
 
-    def add_evidence(self, span: ReadableSpan, whole: dict[str, object]) -> None:
+    def add_evidence(self, span: ReadableSpan, aside: Aside | None) -> None:
         """When this returns, the span outlives the process."""
         self.start()
-        cleaned = self._cleaner.clean(span, whole)
-        share = _INTENT_SHARE if whole.get(ACTION_STAGE) == "intent" else _EVIDENCE_SHARE
+        cleaned = self._cleaner.clean(span, aside)
+        share = _INTENT_SHARE if (span.attributes or {}).get(ACTION_STAGE) == "intent" else _EVIDENCE_SHARE
         for payload in _encoded([cleaned]):
             if not self._keep(payload, share) and len(self._payloads) < MAX_WAITING_SPANS:
                 self._payloads.append(payload)
@@ -165,7 +181,7 @@ class Sender:
                 result.append(is_sent)
                 done.set()
             is_first, self._is_failing = is_first and not is_sent, not is_sent
-            longer = min(max(pause, INTERVAL_SECONDS) * random.uniform(1.2, 2), LONGEST_PAUSE_SECONDS)
+            longer = min(max(pause, INTERVAL_SECONDS) * _jitter.uniform(1.2, 2), LONGEST_PAUSE_SECONDS)
             pause = INTERVAL_SECONDS if is_sent else longer
 
     def _send_all(self, spool: Spool, transport: Transport, of_every_writer: bool) -> bool:
@@ -206,6 +222,6 @@ class Sender:
     def _next_payloads(self) -> list[bytes]:
         cleaned = []
         for _ in range(min(len(self._spans), BATCH_SPANS)):
-            with _encoding:
-                cleaned.append(self._cleaner.clean(self._spans.popleft()))
+            with _no_fork, _encoding:
+                cleaned.append(self._cleaner.clean(*self._spans.popleft()))
         return _encoded(cleaned) if cleaned else []

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self, Unpack, overload
 from opentelemetry.trace import SpanKind
 
 from butfor.contract import attributes as names
-from butfor.contract.kinds import Effect
-from butfor.sdk.content import Attributes, ContentPolicy, Reference
+from butfor.contract.kinds import Effect, Kind
+from butfor.sdk.content import Aside, Attributes, Reference
 from butfor.sdk.faults import Contained
 from butfor.sdk.fields import (
     COMMON,
@@ -24,6 +24,7 @@ from butfor.sdk.fields import (
 from butfor.sdk.kinds.messages import as_messages, usage_in
 from butfor.sdk.steps import P, R, Step, StepFields, made
 
+_ARGUMENTS, _RESULT = "gen_ai.tool.call.arguments", "gen_ai.tool.call.result"
 _reading = Contained("read the usage in a model's reply")
 
 
@@ -37,10 +38,11 @@ class ToolFields(StepFields, total=False):
 
 class ToolStep(Step):
     kind = "tool"
+    captured: ClassVar[Mapping[str, str]] = {"input": _ARGUMENTS, "output": _RESULT}
     writers: ClassVar[Writers] = {
         **COMMON,
-        "input": content("gen_ai.tool.call.arguments"),
-        "output": content("gen_ai.tool.call.result"),
+        "input": content(_ARGUMENTS),
+        "output": content(_RESULT),
         "effect": label(names.ACTION_EFFECT),
         "version": label(names.TOOL_VERSION),
         "configuration": structure(names.TOOL_CONFIGURATION),
@@ -70,7 +72,7 @@ def tool(name: Any = None, /, **fields: Any) -> Any:
     return made(ToolStep, name, fields)
 
 
-def _write_finish_reason(attributes: Attributes, reason: Any, _: ContentPolicy) -> None:
+def _write_finish_reason(attributes: Attributes, reason: Any, _: Aside) -> None:
     attributes["gen_ai.response.finish_reasons"] = [str(reason)]
 
 
@@ -95,7 +97,7 @@ class LlmFields(StepFields, total=False):
 
 
 class LlmStep(Step):
-    kind = "llm"
+    kind: ClassVar[Kind] = "llm"
     span_kind = SpanKind.CLIENT
     operation = "chat"
     _began = 0.0
@@ -197,7 +199,7 @@ class RetrievalStep(Step):
         return super().writer_of(field)
 
     def returned(self, result: object) -> None:
-        if isinstance(result, list | tuple) and "gen_ai.retrieval.documents" not in self._attributes:
+        if isinstance(result, list | tuple) and not self.has("documents"):
             self.record({"documents": result})
         else:
             super().returned(result)

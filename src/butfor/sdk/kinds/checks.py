@@ -39,7 +39,7 @@ class GuardrailStep(Step):
         return super().writer_of(field)
 
     def returned(self, result: object) -> None:
-        if isinstance(result, bool) and names.GUARDRAIL_VERDICT not in self._attributes:
+        if isinstance(result, bool) and not self.has("verdict"):
             self.record({"verdict": "pass" if result else "fail"})
         else:
             super().returned(result)
@@ -86,7 +86,7 @@ class EvaluationStep(Step):
         return name
 
     def returned(self, result: object) -> None:
-        if isinstance(result, int | float) and "gen_ai.evaluation.score.value" not in self._attributes:
+        if isinstance(result, int | float) and not self.has("score"):
             self.record({"score": float(result)})
         else:
             super().returned(result)

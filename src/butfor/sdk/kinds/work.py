@@ -4,10 +4,10 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self, Unpack, overload
 
-from opentelemetry.trace import Link
+from opentelemetry.trace import Link, get_current_span
 
 from butfor.contract import attributes as names
-from butfor.sdk.content import Attributes, ContentPolicy, Reference
+from butfor.sdk.content import Aside, Attributes, Reference
 from butfor.sdk.fields import (
     COMMON,
     Writers,
@@ -65,10 +65,10 @@ def agent(name: Any = None, /, **fields: Any) -> Any:
     return made(AgentStep, name, fields)
 
 
-def _write_tasks(attributes: Attributes, tasks: Any, policy: ContentPolicy) -> None:
+def _write_tasks(attributes: Attributes, tasks: Any, aside: Aside) -> None:
     graph = tasks if isinstance(tasks, Mapping) else dict.fromkeys(tasks, ())
     listed = [{"name": name, "depends_on": list(needs)} for name, needs in graph.items()]
-    structure(names.WORKFLOW_TASKS)(attributes, listed, policy)
+    structure(names.WORKFLOW_TASKS)(attributes, listed, aside)
 
 
 class WorkflowFields(StepFields, total=False):
@@ -104,6 +104,10 @@ def workflow(name: Any = None, /, **fields: Any) -> Any:
     return made(WorkflowStep, name, fields)
 
 
+def new_task_id() -> str:
+    return f"task-{uuid.uuid4().hex}"
+
+
 class TaskFields(StepFields, total=False):
     description: object
     status: str | None
@@ -123,8 +127,9 @@ class TaskStep(Step):
         return self.record(fields)
 
     def lineage(self) -> Sequence[Link] | None:
-        if self.fields.get("task_id") is None and not self.scope.task_id:
-            self.fields = {**self.fields, "task_id": f"task-{uuid.uuid4().hex}"}
+        is_inside = self.scope.task_id or get_current_span(self.context).get_span_context().is_valid
+        if self.fields.get("task_id") is None and not is_inside:
+            self.fields = {**self.fields, "task_id": new_task_id()}
         return super().lineage()
 
 
@@ -133,7 +138,7 @@ def task(name: Callable[P, R], /) -> Callable[P, R]: ...
 @overload
 def task(name: str | None = None, /, **fields: Unpack[TaskFields]) -> TaskStep: ...
 def task(name: Any = None, /, **fields: Any) -> Any:
-    """A piece of business work. Outside any task and with no `task_id`, it gets a new id."""
+    """A piece of business work. One that begins a trace and has no `task_id` gets a new one."""
     return made(TaskStep, name, fields)
 
 
