@@ -14,14 +14,22 @@ ROUTES = {
     "/runs/overview": Client.overview,
     "/incidents": Client.incidents,
     "/incidents/{incident_id}": Client.incident,
+    "/blast-radius": Client.blast_radius,
+    "/what-changed": Client.what_changed,
     "/sessions": Client.sessions,
     "/users": Client.users,
     "/filter/fields": Client.filter_fields,
     "/filter/values": Client.filter_values,
+    "/observations": Client.observations,
+    "/reconcilers": Client.reconcilers,
     "/tools": Client.tools,
     "/prices": Client.prices,
     "/traces/{trace_id}": Client.trace,
     "/traces/{trace_id}/spans/{span_id}": Client.span,
+    "/traces/{trace_id}/spans/{span_id}/progress": Client.progress,
+    "/traces/{trace_id}/spans/{span_id}/memory": Client.memory_past,
+    "/traces/{trace_id}/task": Client.task,
+    "/memory/history": Client.memory_history,
     "/traces/{trace_id}/conversation": Client.conversation,
     "/traces/{trace_id}/matches": Client.matches,
     "/traces/{trace_id}/explanation": Client.explanation,
@@ -43,7 +51,7 @@ def declared_fields(hint):
 def served_fields(schema, components):
     if "$ref" in schema:
         return served_fields(components[schema["$ref"].rpartition("/")[2]], components)
-    if "next_cursor" in schema.get("properties", {}):
+    if {"items", "next_cursor"} <= schema.get("properties", {}).keys():
         return served_fields(schema["properties"]["items"], components)
     if "properties" in schema:
         return {name: served_fields(field, components) for name, field in schema["properties"].items()}

@@ -13,6 +13,7 @@ from butfor.cli.importing import import_files
 from butfor.cli.incidents import incidents
 from butfor.cli.inspection import review, show, status
 from butfor.cli.prices import prices
+from butfor.cli.reconcile import reconcile
 from butfor.cli.serve import serve
 from butfor.cli.tools import tools
 
@@ -52,6 +53,7 @@ app.command()(runs)
 app.command()(show)
 app.command()(review)
 app.command()(status)
+app.command()(reconcile)
 app.add_typer(incidents, name="incidents")
 app.add_typer(prices, name="prices")
 app.add_typer(tools, name="tools")

@@ -22,12 +22,16 @@ def serve(
     grpc_port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="The port for OTLP/gRPC; 0 is off. Default: 4317.")
     ] = None,
+    reconcilers: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Run the reconcilers of this file in the server.")
+    ] = None,
 ) -> None:
     """Start the server."""
     require_server()
     from butfor.server import app
 
     options: dict[str, Any] = {"data_dir": data_dir, "host": host, "port": port, "grpc_port": grpc_port}
+    options["reconcilers"] = reconcilers
     try:
         app.serve(**{name: value for name, value in options.items() if value is not None})
     except app.CannotStart as error:

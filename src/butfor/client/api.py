@@ -1,18 +1,22 @@
 """The client's public methods: one for each thing that a program may want of the server."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any, Literal, NamedTuple, Self, cast
+from typing import Any, BinaryIO, Literal, NamedTuple, Self, cast
 from urllib.parse import quote
 
 import httpx
 
+from butfor.client.blast_radius import BlastRadius, SourceKind, extend
 from butfor.client.connection import Connection
 from butfor.client.errors import ButforError
 from butfor.client.explanations import Comparison, Explanation
 from butfor.client.incidents import Incident, IncidentState
+from butfor.client.reconciliation import Claimed, Observation, Reconcilers
+from butfor.client.memory import MemoryOperation, MemoryPast, MemoryUse
+from butfor.client.progress import Progress, TaskRuns
 from butfor.client.replies import (
     FilterField,
     Overview,
@@ -28,6 +32,7 @@ from butfor.client.replies import (
     Trace,
     Turn,
 )
+from butfor.client.what_changed import WhatChanged
 from butfor.contract.kinds import Effect
 
 DEFAULT_URL = "http://127.0.0.1:4318"
@@ -142,6 +147,29 @@ class Client:
         """One span with its messages, arguments, result and attributes."""
         return cast(Span, self._get(_path("traces", trace_id, "spans", span_id)))
 
+    def task(self, trace_id: str) -> TaskRuns:
+        """The runs that form one task with this one, oldest first."""
+        return cast(TaskRuns, self._get(_path("traces", trace_id, "task")))
+
+    def progress(self, trace_id: str, span_id: str) -> Progress:
+        """The steps of a plan or the tasks of a workflow, each with the calls that carried it out."""
+        return cast(Progress, self._get(_path("traces", trace_id, "spans", span_id, "progress")))
+
+    def memory_past(self, trace_id: str, span_id: str) -> MemoryPast:
+        """Where the revision that a span read or replaced came from, and the last write before it."""
+        return cast(MemoryPast, self._get(_path("traces", trace_id, "spans", span_id, "memory")))
+
+    def memory_history(
+        self,
+        key: str,
+        *,
+        tenant: str | None = None,
+        operation: MemoryOperation | None = None,
+        limit: int | None = None,
+    ) -> Iterator[MemoryUse]:
+        """A key's reads and writes, latest first. Without a tenant, those of the runs that have none."""
+        return self._items("/memory/history", limit, key=key, tenant=tenant, operation=operation)
+
     def conversation(self, trace_id: str) -> list[Turn]:
         """A run's messages in order, each once."""
         return cast(list[Turn], self._get(_path("traces", trace_id, "conversation")))
@@ -157,6 +185,64 @@ class Client:
     def comparison(self, trace_id: str, *, baselines: Sequence[str] = ()) -> Comparison:
         """A run's steps, aligned with those of the nearest baseline."""
         return cast(Comparison, self._get(_path("traces", trace_id, "comparison"), baseline=baselines))
+
+    def blast_radius(
+        self,
+        kind: SourceKind,
+        name: str,
+        version: str | None = None,
+        *,
+        tenant: str | None = None,
+        value: str | None = None,
+        filter: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> BlastRadius:
+        """The runs that used a source, with the writes that followed. Past `limit`, it has a `next_cursor`."""
+        asked = {"kind": kind, "name": name, "version": version, "tenant": tenant, "value": value}
+
+        def page(after: str | None, found: int) -> BlastRadius:
+            size = PAGE_SIZE if limit is None else min(limit - found, PAGE_SIZE)
+            parameters = asked | _selection(filter, since, until)
+            return cast(BlastRadius, self._get("/blast-radius", cursor=after, limit=size, **parameters))
+
+        radius = page(cursor, 0)
+        while radius["next_cursor"] and len(radius["runs"]) != limit:
+            extend(radius, page(radius["next_cursor"], len(radius["runs"])))
+        return radius
+
+    def export_blast_radius(
+        self,
+        file: BinaryIO,
+        kind: SourceKind,
+        name: str,
+        version: str | None = None,
+        *,
+        format: Literal["csv", "json"] = "csv",
+        tenant: str | None = None,
+        value: str | None = None,
+        filter: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> None:
+        """Write the whole list to repair, as it arrives. Raises `ButforError` if it breaks off."""
+        asked = {"kind": kind, "name": name, "version": version, "tenant": tenant, "value": value}
+        parameters = asked | _selection(filter, since, until) | {"format": format}
+        self._connection.download("/api/v1/blast-radius/export", parameters, file)
+
+    def what_changed(
+        self,
+        filter: str | None = None,
+        *,
+        failing: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> WhatChanged:
+        """The versions and attributes that set failing runs apart. `failing` is a filter too."""
+        selection = _selection(filter, since, until)
+        return cast(WhatChanged, self._get("/what-changed", failing=failing, **selection))
 
     def set_review(self, trace_id: str, outcome: Review) -> None:
         """Record a person's judgement of a run. Explanations compare with the runs marked good."""
@@ -220,6 +306,42 @@ class Client:
     def media(self, media_id: str) -> bytes:
         """The file that a `butfor-media:` reference stands for, given the reference or the id in it."""
         return self._call("GET", _path("media", media_id.removeprefix("butfor-media:"))).content
+
+    def observe(
+        self,
+        action_id: str,
+        source: str,
+        records: Sequence[Mapping[str, Any]],
+        *,
+        observed_at: datetime | None = None,
+        tenant: str | None = None,
+    ) -> None:
+        """Say what a source of truth holds for an action: no records if nothing. Values must be JSON's."""
+        report = {
+            "action_id": action_id,
+            "source": source,
+            "records": [*map(dict, records)],
+            "tenant": tenant,
+        }
+        at = observed_at and observed_at.astimezone(UTC).isoformat()
+        self._call("POST", "/observations", json=report | {"observed_at": at})
+
+    def observations(self, action_id: str, *, tenant: str | None = None) -> list[Observation]:
+        """Every observation of an action with all its records, oldest first."""
+        return cast(list[Observation], self._get("/observations", action_id=action_id, tenant=tenant))
+
+    def reconcilers(self) -> Reconcilers:
+        """How each reconciler fares, and the actions that none is declared for."""
+        return cast(Reconcilers, self._get("/reconcilers"))
+
+    def claim_lookups(self, reconcilers: Sequence[Mapping[str, Any]]) -> Claimed:
+        """Declare reconcilers and take their due lookups, as `butfor reconcile` does."""
+        reply = self._call("POST", "/reconcilers/claims", json={"reconcilers": reconcilers})
+        return cast(Claimed, self._connection.json(reply))
+
+    def report_lookups(self, readings: Sequence[Mapping[str, Any]]) -> None:
+        """Report what claimed lookups found: each has its `ticket`, and `records` or an `error`."""
+        self._call("POST", "/reconcilers/readings", json={"readings": readings})
 
     def stats(self) -> Stats:
         """How many spans and traces are stored."""

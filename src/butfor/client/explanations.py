@@ -40,6 +40,7 @@ class ArgumentOrigin(TypedDict):
     description: str
     source: SpanRef | None
     excerpt: str | None
+    written_by: SpanRef | None
 
 
 class Write(SpanRef):
@@ -53,6 +54,65 @@ class Decision(TypedDict):
     id: str
     outcome: str
     approver: str | None
+    span: SpanRef
+    at: str
+    reason: str | None
+    prerequisites: Any
+    digest: str | None
+    versions: dict[str, str]
+
+
+class Stage(TypedDict):
+    name: str
+    spans: list[SpanRef]
+
+
+class Attempt(TypedDict):
+    span: SpanRef
+    at: str
+    duration_ms: float | None
+    transport: str | None
+    outcome: str
+    idempotency_key: str | None
+    correlation_id: str | None
+    receipt: str | None
+    digest: str | None
+    error: str | None
+    versions: dict[str, str]
+
+
+class Claim(TypedDict):
+    span: SpanRef
+    at: str
+    outcome: str
+    text: str | None
+
+
+class Expectation(TypedDict):
+    fields: Any
+    count: int | None
+    condition: str | None
+    deadline_seconds: float | None
+
+
+class Observed(TypedDict):
+    source: str
+    at: str
+    state: str
+    records: list[Any]
+    record_count: int
+    truncated: bool
+    error: str | None
+    decisive: bool
+    verified: bool
+    span: SpanRef | None
+
+
+class FieldDifference(TypedDict):
+    record: int
+    path: str
+    expected: Any
+    found: Any
 
 
 class Action(TypedDict):
@@ -60,16 +120,75 @@ class Action(TypedDict):
     name: str
     final_state: str
     decisions: list[Decision]
+    span: SpanRef
+    recorded_as: str
+    reason: str | None
+    stages: list[Stage]
+    proposed: Any
+    arguments: Any
+    withheld: list[str]
+    expected: Expectation
+    deadline_at: str | None
+    attempts: list[Attempt]
+    claims: list[Claim]
+    observations: list[Observed]
+    differences: list[FieldDifference]
+    unchecked_fields: list[str]
 
 
 class EvidenceGap(TypedDict):
     message: str
+    code: str
 
 
 class Baselines(TypedDict):
     baselines: list[str]
     baseline_kind: str
     baseline_reason: str
+
+
+class CausalNode(TypedDict):
+    id: int
+    role: str
+    title: str
+    detail: str
+    span: SpanRef
+    agent: str | None
+    findings: list[int]
+    is_source: bool
+    is_factor: bool
+    verified: bool
+    is_as_expected: bool | None
+
+
+class CausalEdge(TypedDict):
+    source: int
+    target: int
+    relation: str
+    label: str
+
+
+class Agent(TypedDict):
+    name: str
+    span: SpanRef
+    calls: int
+    findings: list[int]
+
+
+class Handoff(TypedDict):
+    source: str
+    target: str
+    span: SpanRef
+    count: int
+    scope: str | None
+
+
+class CausalGraph(TypedDict):
+    nodes: list[CausalNode]
+    edges: list[CausalEdge]
+    omitted_writes: int
+    agents: list[Agent]
+    handoffs: list[Handoff]
 
 
 class Explanation(Baselines):
@@ -81,6 +200,7 @@ class Explanation(Baselines):
     writes: list[Write]
     actions: list[Action]
     evidence_gaps: list[EvidenceGap]
+    graph: CausalGraph
 
 
 class Difference(TypedDict):
@@ -88,6 +208,13 @@ class Difference(TypedDict):
     value: Any
     baseline_value: Any
     expected: bool
+    aspect: str
+
+
+class AspectSummary(TypedDict):
+    aspect: str
+    differs: bool
+    text: str
 
 
 class StepSide(TypedDict):
@@ -113,3 +240,4 @@ class Comparison(Baselines):
     nearest: str | None
     differences: list[Difference]
     steps: list[AlignedStep]
+    aspects: list[AspectSummary]

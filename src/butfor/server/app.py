@@ -8,7 +8,7 @@ import socket
 import sys
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import uvicorn
 import uvloop
@@ -21,20 +21,31 @@ from butfor.server.api.services import Services
 from butfor.server.background import Background
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.receiver import Receiver
+from butfor.server.investigation.blast_radii import BlastRadii
+from butfor.server.investigation.changes import Changes
 from butfor.server.investigation.explanations import Explanations
 from butfor.server.investigation.incidents import Incidents
+from butfor.server.investigation.memory_history import MemoryHistory
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.run_lists import RunLists
-from butfor.server.investigation.tasks import Tasks
+from butfor.server.investigation.task_progress import TaskProgress
 from butfor.server.investigation.traces import Traces
 from butfor.server.investigation.verdict_index import VerdictIndex
+from butfor.server.model.scope import Scope
+from butfor.server.reconciliation.dispatch import Dispatcher, LocalDesk
+from butfor.server.reconciliation.observed_tasks import ObservedTasks
 from butfor.server.settings import Settings
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
+from butfor.server.store.records import DEFAULT_PROJECT
 from butfor.server.store.stores import Stores
+
+if TYPE_CHECKING:
+    from butfor.reconcilers.configuration import Reconciler
 
 logger = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 10
+_BUSY_BYTES = 2 * 2**20
 
 
 class CannotStart(Exception):  # noqa: N818
@@ -45,12 +56,14 @@ def serve(**given: Any) -> None:
     """Serve until interrupted. What is not `given` comes from the environment, or is the default."""
     settings = _settings(given)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    reconcilers = _reconcilers(settings)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings.host, settings.port, "--port"))
         if settings.grpc_port:  # gRPC's own error does not say what is wrong
             _listen(settings.host, settings.grpc_port, "--grpc-port").close()
         try:
             services = _open(settings, stack)
+            _start_reconciling(services.dispatcher, reconcilers, stack)
         except (UnusableFolderError, StoreUnavailableError) as error:
             raise CannotStart(str(error)) from error
         # Ingest makes millions of short-lived objects and no cycles; looking for them would cost a fifth.
@@ -71,6 +84,27 @@ def _settings(given: dict[str, Any]) -> Settings:
     return settings
 
 
+def _reconcilers(settings: Settings) -> list["Reconciler"]:
+    if not settings.reconcilers:
+        return []
+    from butfor.reconcilers.configuration import load
+    from butfor.reconcilers.errors import ConfigurationError
+
+    try:
+        return load(settings.reconcilers)
+    except ConfigurationError as error:
+        raise CannotStart(str(error)) from None
+
+
+def _start_reconciling(dispatcher: Dispatcher, reconcilers: list["Reconciler"], stack: ExitStack) -> None:
+    project = Scope(DEFAULT_PROJECT, "verifier")
+    dispatcher.registry.keep_in_server(project, [one.declaration.key for one in reconcilers])
+    if reconcilers:
+        from butfor.reconcilers.worker import Workers
+
+        stack.enter_context(closing(Workers(LocalDesk(dispatcher, project), reconcilers))).start()
+
+
 def _listen(host: str, port: int, flag: str) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -89,8 +123,9 @@ def _open(settings: Settings, stack: ExitStack) -> Services:
     preparer = Preparer(stores.blobs, stores.records.installation_key("subjects"))
     receiver = stack.enter_context(closing(Receiver(preparer, stores.writer)))
     traces = Traces(stores)
-    tasks = Tasks(stores, traces)
+    tasks = ObservedTasks(stores, traces)
     run_index = RunIndex(stores, traces)
+    run_lists = RunLists(stores, run_index)
     explanations = Explanations(stores, tasks, run_index)
     verdict_index = VerdictIndex(stores, tasks, explanations, run_index, settings.settle_seconds)
     background = stack.enter_context(closing(Background(stores.records)))
@@ -101,12 +136,17 @@ def _open(settings: Settings, stack: ExitStack) -> Services:
         gate=Gate(settings.admin_key.get_secret_value() if settings.admin_key else None),
         receiver=receiver,
         traces=traces,
+        task_progress=TaskProgress(stores, traces, tasks),
+        memory_history=MemoryHistory(stores, traces),
         run_index=run_index,
-        run_lists=RunLists(stores, run_index),
+        run_lists=run_lists,
+        blast_radii=BlastRadii(stores, tasks, run_index, run_lists),
+        changes=Changes(stores.traits, run_index, run_lists),
         explanations=explanations,
         verdict_index=verdict_index,
         incidents=Incidents(stores, verdict_index),
         background=background,
+        dispatcher=Dispatcher(stores, tasks, ingest_is_busy=lambda: receiver.pending_bytes > _BUSY_BYTES),
         started_at=datetime.now(UTC),
         grpc_port=settings.grpc_port or None,
     )

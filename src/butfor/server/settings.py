@@ -16,4 +16,5 @@ class Settings(BaseSettings):
     grpc_port: int = Field(4317, ge=0, le=65535)
     admin_key: SecretStr | None = None
     settle_seconds: float = Field(5, ge=0, le=86400)
+    reconcilers: Path | None = None
     min_free_mib: int = Field(256, ge=0)

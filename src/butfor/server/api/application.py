@@ -5,7 +5,20 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from butfor.server.api import incidents, observations, otlp_http, preferences, runs, status, traces
+from butfor.server.api import (
+    blast_radius,
+    incidents,
+    memory,
+    observations,
+    otlp_http,
+    preferences,
+    progress,
+    reconciliation,
+    runs,
+    status,
+    traces,
+    what_changed,
+)
 from butfor.server.api.guard import Guard
 from butfor.server.api.pages import Pages
 from butfor.server.api.problems import Problem, answer_errors_as_problems
@@ -27,7 +40,19 @@ def create_application() -> FastAPI:
     )
     app.router.routes.extend(otlp_http.routes)
     app.include_router(status.health_router)
-    for feature in (runs, traces, incidents, observations, preferences, status):
+    for feature in (
+        runs,
+        traces,
+        progress,
+        memory,
+        incidents,
+        blast_radius,
+        what_changed,
+        observations,
+        reconciliation,
+        preferences,
+        status,
+    ):
         app.include_router(feature.router, prefix=API, responses=_PROBLEMS)
     app.router.default = Pages()
     app.add_middleware(Guard)

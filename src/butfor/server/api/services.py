@@ -9,13 +9,18 @@ from fastapi import Depends, Request
 from butfor.server.access.keys import Gate
 from butfor.server.background import Background
 from butfor.server.ingest.receiver import Receiver
+from butfor.server.investigation.blast_radii import BlastRadii
+from butfor.server.investigation.changes import Changes
 from butfor.server.investigation.explanations import Explanations
 from butfor.server.investigation.incidents import Incidents
+from butfor.server.investigation.memory_history import MemoryHistory
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.run_lists import RunLists
+from butfor.server.investigation.task_progress import TaskProgress
 from butfor.server.investigation.traces import Traces
 from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.model.scope import Scope
+from butfor.server.reconciliation.dispatch import Dispatcher
 from butfor.server.store.stores import Stores
 
 
@@ -25,12 +30,17 @@ class Services:
     gate: Gate
     receiver: Receiver
     traces: Traces
+    task_progress: TaskProgress
+    memory_history: MemoryHistory
     run_index: RunIndex
     run_lists: RunLists
+    blast_radii: BlastRadii
+    changes: Changes
     explanations: Explanations
     verdict_index: VerdictIndex
     incidents: Incidents
     background: Background
+    dispatcher: Dispatcher
     started_at: datetime
     grpc_port: int | None
 

@@ -13,17 +13,22 @@ from butfor.server.store.writer import SpanWriter
 
 
 def _cleaned(scope: Scope, observation: Observation) -> Observation:
+    expectation = observation.expectation
     return replace(
         observation,
         action_id=redact_text(observation.action_id),
         source=redact_text(observation.source),
         records=redact_value(observation.records),
         tenant=scope.tenant or redact_text(observation.tenant),
+        error=redact_text(observation.error),
+        expectation=expectation and replace(expectation, fields=redact_value(expectation.fields)),
     )
 
 
 def record_observations(writer: SpanWriter, scope: Scope, observations: Sequence[Observation]) -> None:
     """Returns once they are durable and readable."""
+    if not observations:
+        return
     writer.require_room()
     rows = [observation_row(scope, _cleaned(scope, observation)) for observation in observations]
     try:

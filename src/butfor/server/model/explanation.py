@@ -1,10 +1,13 @@
 """Why a task went as it did. The API serves these as they are."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 
 from butfor.contract.kinds import Effect, Kind
+from butfor.server.model.causal_graph import CausalGraph
 from butfor.server.model.span import SpanRef, Status
+from butfor.server.model.task import Expectation
 
 Category = Literal[
     "model_error",
@@ -19,7 +22,9 @@ BaselineKind = Literal["named", "known_good", "presumed_good", "none"]
 OriginKind = Literal[
     "user", "instructions", "tool_result", "document", "memory", "usual", "nowhere", "unknown"
 ]
+StageName = Literal["propose", "normalize", "authorize", "execute", "reconcile"]
 EffectBasis = Literal["declared", "annotation", "name"]
+Aspect = Literal["versions", "steps", "arguments", "retrieval", "decisions", "retries", "postconditions"]
 Severity = Literal["critical", "high", "medium", "low"]
 Party = Literal["agent_owner", "model_provider", "tool_provider", "policy_owner"]
 
@@ -59,6 +64,7 @@ class ArgumentOrigin:
     description: str  # "the result of lookup_order, field total"
     source: SpanRef | None = None
     excerpt: str | None = None  # the passage around the value
+    written_by: SpanRef | None = None  # the write of the memory revision that was read
 
 
 @dataclass(slots=True)
@@ -78,6 +84,67 @@ class Decision:
     id: str
     outcome: str
     approver: str | None
+    span: SpanRef | None = None
+    at: datetime | None = None
+    reason: str | None = None
+    prerequisites: Any = None  # the state that it relied on
+    digest: str | None = None  # of the arguments that it decided on
+    versions: dict[str, str] = field(default_factory=dict)  # {"policy.refunds": "7"}
+
+
+@dataclass(slots=True)
+class Stage:
+    name: StageName
+    spans: list[SpanRef]  # none where it was not recorded; a reconciler's observations are no spans
+
+
+@dataclass(slots=True)
+class Attempt:
+    """Duration and transport are None where only the intent was recorded."""
+
+    span: SpanRef
+    at: datetime
+    duration_ms: float | None
+    transport: str | None  # ok, timeout, error or queued
+    outcome: str  # committed, rejected or unknown, as the agent saw it
+    idempotency_key: str | None
+    correlation_id: str | None
+    receipt: str | None
+    digest: str | None
+    error: str | None
+    versions: dict[str, str]
+
+
+@dataclass(slots=True)
+class Claim:
+    """What the user was told."""
+
+    span: SpanRef
+    at: datetime
+    outcome: str  # succeeded, failed or pending
+    text: str | None
+
+
+@dataclass(slots=True)
+class Observed:
+    source: str
+    at: datetime
+    state: FinalState  # what this observation alone shows
+    records: list[Any]  # the first 50; `GET /observations` has them all
+    record_count: int
+    truncated: bool  # the source held more than `record_count`
+    error: str | None  # why the source could not be read
+    decisive: bool  # it gives the final state
+    verified: bool  # false for the agent's own `reconcile` span
+    span: SpanRef | None
+
+
+@dataclass(slots=True)
+class FieldDifference:
+    record: int  # an index into the decisive observation's records
+    path: str
+    expected: Any
+    found: Any
 
 
 @dataclass(slots=True)
@@ -85,12 +152,27 @@ class Action:
     id: str
     name: str
     final_state: FinalState
-    decisions: list[Decision]
+    decisions: list[Decision]  # the authority path, oldest first
+    span: SpanRef | None = None
+    recorded_as: Literal["action", "tool"] = "action"
+    reason: str | None = None  # a sentence on why the final state is not `confirmed`
+    stages: list[Stage] = field(default_factory=list)  # always the five, in order
+    proposed: Any = None
+    arguments: Any = None  # as they were sent
+    withheld: list[str] = field(default_factory=list)
+    expected: Expectation = field(default_factory=Expectation)
+    deadline_at: datetime | None = None
+    attempts: list[Attempt] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    observations: list[Observed] = field(default_factory=list)  # oldest first
+    differences: list[FieldDifference] = field(default_factory=list)
+    unchecked_fields: list[str] = field(default_factory=list)  # expected, but masked on one side
 
 
 @dataclass(slots=True)
 class EvidenceGap:
-    message: str  # what could not be seen, and how to record it
+    message: str  # what could not be seen, which doubt that leaves, and how to record it
+    code: str = ""  # the same for the same kind of gap, such as "no_observation"
 
 
 @dataclass(slots=True)
@@ -117,6 +199,7 @@ class Explanation:
     baseline_reason: str
     evidence_gaps: list[EvidenceGap]
     contributing_factors: list[Statement] = field(default_factory=list)  # controls that let the harm through
+    graph: CausalGraph = field(default_factory=CausalGraph)
 
 
 @dataclass(slots=True)
@@ -125,6 +208,14 @@ class Difference:
     value: Any
     baseline_value: Any
     expected: bool  # good runs differ in it too, so the page hides it at first
+    aspect: Aspect = "versions"
+
+
+@dataclass(slots=True)
+class AspectSummary:
+    aspect: Aspect
+    differs: bool  # in a way that good runs do not
+    text: str
 
 
 @dataclass(slots=True)
@@ -158,3 +249,4 @@ class Comparison:
     baseline_reason: str
     differences: list[Difference]  # of the run as a whole, such as its release
     steps: list[AlignedStep]
+    aspects: list[AspectSummary] = field(default_factory=list)  # each once, if there is a good run

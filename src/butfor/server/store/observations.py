@@ -14,16 +14,19 @@ from butfor.server.store.rows import IS_OBSERVATION, id_token
 from butfor.server.store.schema import IDS
 from butfor.server.store.words import words_beyond_ascii
 
+_CALL_TAG = "\x01call:"
+
 
 def observation_row(scope: Scope, observation: Observation) -> bytes:
     """A row for the writer, in the order of `rows.COLUMNS`."""
     records = json.encode(observation.records)
     envelope = json.encode(replace(observation, records=[]))
+    ids = [id_token(observation.action_id), *(_CALL_TAG + call.trace_id for call in observation.calls[:1])]
     row = (
         *(scope.project, "", scope.key_id, 0),
         *("observation", "", "", zlib.crc32(envelope, zlib.crc32(records)), observation.tenant, ""),
         *("evidence", observation.observed_ns, observation.source),
-        *([id_token(observation.action_id)], [], "", Raw(envelope), ""),
+        *(ids, [], "", Raw(envelope), ""),
         *("", "", "", Raw(records), "", words_beyond_ascii(records)),
     )
     return json.encode(row)[1:]
@@ -35,15 +38,22 @@ class ObservationStore:
 
     def of_actions(self, scope: Scope, action_ids: Collection[str]) -> list[Observation]:
         """In order of arrival, each once."""
-        if not action_ids:
+        found = self._with_ids(scope, action_ids)
+        return [observation for observation in found if observation.action_id in action_ids]
+
+    def of_calls(self, scope: Scope, trace_ids: Collection[str]) -> list[Observation]:
+        """Those of stock tools whose first call is in one of the traces."""
+        return self._with_ids(scope, [_CALL_TAG + trace_id for trace_id in trace_ids])
+
+    def _with_ids(self, scope: Scope, ids: Collection[str]) -> list[Observation]:
+        if not ids:
             return []
         query = Query(self._engine, scope)
-        source = query.spans(f"hasAnyTokens({IDS}, {query.texts(map(id_token, action_ids))})", IS_OBSERVATION)
+        source = query.spans(f"hasAnyTokens({IDS}, {query.texts(map(id_token, ids))})", IS_OBSERVATION)
         found = dict.fromkeys(
             map(tuple, query.rows(f"SELECT envelope, content {source} ORDER BY received_ns"))
         )
-        observations = [
+        return [
             convert(json.decode(envelope) | {"records": json.decode(records)}, Observation)
             for envelope, records in found
         ]
-        return [observation for observation in observations if observation.action_id in action_ids]

@@ -2,16 +2,22 @@
 
 from pathlib import Path
 
+from butfor.server.store.action_spans import ActionSpans
 from butfor.server.store.blobs import BlobStore
+from butfor.server.store.checks import CheckQueue
 from butfor.server.store.cursors import Cursors
 from butfor.server.store.engine import Engine
 from butfor.server.store.folder import DataFolder
+from butfor.server.store.memory_uses import MemoryUses
 from butfor.server.store.observations import ObservationStore
 from butfor.server.store.preferences import Preferences
+from butfor.server.store.reconcilers import ReconcilerStore
 from butfor.server.store.records import Records
 from butfor.server.store.run_statistics import RunStatistics
+from butfor.server.store.run_traits import RunTraits
 from butfor.server.store.runs import RunStore
 from butfor.server.store.search import SpanSearch
+from butfor.server.store.source_uses import SourceUses
 from butfor.server.store.spans import SpanStore
 from butfor.server.store.verdicts import VerdictStore
 from butfor.server.store.writer import SpanWriter
@@ -23,15 +29,21 @@ class Stores:
         self.records = Records(self.folder.records)
         self.preferences = Preferences(self.records)
         self.cursors = Cursors(self.records)
+        self.reconcilers = ReconcilerStore(self.records)
+        self.checks = CheckQueue(self.records)
         self.blobs = BlobStore(self.folder)
         self.engine = Engine(self.folder)
         self.writer = SpanWriter(self.engine, self.folder, min_free_bytes)
         self.spans = SpanStore(self.engine, self.blobs)
         self.observations = ObservationStore(self.engine)
+        self.action_spans = ActionSpans(self.engine)
+        self.memory_uses = MemoryUses(self.engine)
         self.search = SpanSearch(self.engine)
         self.runs = RunStore(self.engine)
         self.verdicts = VerdictStore(self.engine)
         self.statistics = RunStatistics(self.engine)
+        self.traits = RunTraits(self.engine)
+        self.source_uses = SourceUses(self.engine)
 
     def close(self) -> None:
         self.writer.close()

@@ -85,3 +85,29 @@ cursors = Table(
     Column("name", String, primary_key=True),
     Column("position", BigInteger, nullable=False),
 )
+
+reconcilers = Table(
+    "reconcilers",
+    metadata,
+    project_column(),
+    Column("key", String, primary_key=True),
+    Column("declaration", String, nullable=False),
+    Column("place", String, nullable=False),
+    Column("seen_ns", BigInteger, nullable=False),
+    Column("succeeded_ns", BigInteger, nullable=False),
+    Column("failed_ns", BigInteger, nullable=False),
+    Column("error", String, nullable=False),
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    project_column(),
+    Column("reconciler", String, primary_key=True),
+    Column("trace_id", String, primary_key=True),
+    Column("span_id", String, primary_key=True),
+    Column("task_trace_id", String, nullable=False),
+    Column("due_ns", BigInteger, nullable=False, index=True),
+    Column("polls", BigInteger, nullable=False),
+    Column("leased_until_ns", BigInteger, nullable=False),
+)

@@ -66,3 +66,25 @@ def upgrade() -> None:
         Column("name", String, primary_key=True),
         Column("position", BigInteger, nullable=False),
     )
+    op.create_table(
+        "reconcilers",
+        _project(),
+        Column("key", String, primary_key=True),
+        Column("declaration", String, nullable=False),
+        Column("place", String, nullable=False),
+        Column("seen_ns", BigInteger, nullable=False),
+        Column("succeeded_ns", BigInteger, nullable=False),
+        Column("failed_ns", BigInteger, nullable=False),
+        Column("error", String, nullable=False),
+    )
+    op.create_table(
+        "checks",
+        _project(),
+        Column("reconciler", String, primary_key=True),
+        Column("trace_id", String, primary_key=True),
+        Column("span_id", String, primary_key=True),
+        Column("task_trace_id", String, nullable=False),
+        Column("due_ns", BigInteger, nullable=False, index=True),
+        Column("polls", BigInteger, nullable=False),
+        Column("leased_until_ns", BigInteger, nullable=False),
+    )

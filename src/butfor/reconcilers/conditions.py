@@ -1,0 +1,41 @@
+"""Conditions over records, in CEL. The runtime bounds their length, depth and number of iterations."""
+
+from functools import lru_cache
+from typing import Any
+
+from cel_expr_python import cel
+
+_ENVIRONMENT = cel.NewEnv(variables=dict.fromkeys(("records", "arguments", "expected"), cel.Type.DYN))
+
+
+class ConditionError(ValueError):
+    pass
+
+
+def _problem(error: object) -> ConditionError:
+    line = str(error).partition("\n")[0]
+    status, _, message = line.partition(": ")
+    message = message.removesuffix(f" [{status}]").removeprefix("ERROR: <input>:")
+    return ConditionError((message or line)[:300])
+
+
+@lru_cache(256)
+def compiled(condition: str) -> cel.Expression:
+    try:
+        return _ENVIRONMENT.compile(condition)
+    except RuntimeError as error:
+        raise _problem(error) from None
+
+
+def holds(condition: str, records: list[Any], arguments: Any, expected: Any) -> bool:
+    try:
+        result = compiled(condition).eval(
+            data={"records": records, "arguments": arguments or {}, "expected": expected or {}}
+        )
+    except RuntimeError as error:
+        raise _problem(error) from None
+    if result.type() == cel.Type.ERROR:
+        raise _problem(result.value())
+    if result.type() != cel.Type.BOOL:
+        raise ConditionError("it gives neither true nor false")
+    return bool(result.value())

@@ -1,0 +1,6 @@
+class ConfigurationError(Exception):
+    """The message says what is wrong with the file, and holds nothing from the environment."""
+
+
+class SourceError(Exception):
+    """A read that failed for a reason that the message gives in full."""

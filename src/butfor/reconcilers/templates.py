@@ -1,0 +1,78 @@
+"""Texts with values of an action in braces, such as "/orders/{arguments.order_id}"."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import jmespath
+import re2
+from jmespath.exceptions import JMESPathError
+
+ROOTS = (
+    *("arguments", "expected", "result", "keys", "action_id", "task_id", "tenant", "user_id"),
+    *("idempotency_key", "correlation_id", "receipt"),
+)
+
+_PLACEHOLDER = re2.compile(r"\{\{|\}\}|\{([^{}]*)\}")
+_ROOT = re2.compile(r"\w*")
+
+T = TypeVar("T")
+
+
+def check_expression(expression: str) -> str:
+    try:
+        jmespath.compile(expression)
+    except JMESPathError:
+        raise ValueError(f"{expression!r} is not a JMESPath expression") from None
+    return expression
+
+
+def check_path(path: str) -> str:
+    if _ROOT.match(path).group() not in ROOTS:
+        raise ValueError(f"{{{path}}} must start with one of {', '.join(ROOTS)}")
+    return check_expression(path)
+
+
+def paths_in(template: Any) -> Iterator[str]:
+    if isinstance(template, str):
+        found = (match.group(1) for match in _PLACEHOLDER.finditer(template))
+        yield from (path.strip() for path in found if path is not None)
+    elif isinstance(template, dict | list):
+        for item in template.values() if isinstance(template, dict) else template:
+            yield from paths_in(item)
+
+
+def check_template(template: T) -> T:
+    for path in paths_in(template):
+        check_path(path)
+    return template
+
+
+def whole_path(template: Any) -> str | None:
+    """The path, if the template is nothing but that."""
+    match = _PLACEHOLDER.fullmatch(template) if isinstance(template, str) else None
+    return str(match.group(1).strip()) if match and match.group(1) else None
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():  # some senders write every number as a float
+        value = int(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def fill_text(template: str, values: Mapping[str, Any], write: Callable[[Any], str] = as_text) -> str:
+    def filled(match: Any) -> str:
+        return str(match.group()[0]) if match.group(1) is None else write(values[match.group(1).strip()])
+
+    return str(_PLACEHOLDER.sub(filled, template))
+
+
+def fill(template: Any, values: Mapping[str, Any]) -> Any:
+    """A value that stands alone in its text keeps its type."""
+    if isinstance(template, dict):
+        return {key: fill(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [fill(item, values) for item in template]
+    if path := whole_path(template):
+        return values[path]
+    return fill_text(template, values) if isinstance(template, str) else template

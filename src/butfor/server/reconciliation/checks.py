@@ -1,0 +1,168 @@
+"""What a reconciler is to look up in a task: its actions, or its calls of a stock tool."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+
+from butfor.contract import attributes
+from butfor.contract.masks import is_masked
+from butfor.reconcilers.templates import as_text, fill, paths_in
+from butfor.reconcilers.work import Declaration
+from butfor.redaction.rule import REDACTED
+from butfor.server.analysis.graph.actions import Postcondition, StagedAction, ToolAction, observations_of
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.graph.steps import Step
+from butfor.server.analysis.graph.task_graph import graph_of
+from butfor.server.analysis.graph.values import structured
+from butfor.server.model.span import SpanRef
+from butfor.server.model.task import Expectation, Observation, Task
+
+MAX_VALUE_BYTES = 128 * 2**10
+
+_OF_ATTEMPTS = {
+    "idempotency_key": attributes.EXECUTION_IDEMPOTENCY_KEY,
+    "correlation_id": attributes.EXECUTION_CORRELATION_ID,
+    "receipt": attributes.EXECUTION_RECEIPT,
+}
+
+
+def _search(path: str, facts: dict[str, Any]) -> Any:
+    try:
+        return jmespath.search(path, facts)
+    except (JMESPathError, TypeError):  # such as a function given a value of another type
+        return None
+
+
+def _context(task: Task, steps: list[Step]) -> dict[str, Any]:
+    """What the spans themselves state comes first, then their traces, then the rest of the task."""
+    own = {step.span.trace_id for step in steps}
+    traces = sorted(task.traces, key=lambda trace: trace.trace_id not in own)
+    holders: list[Any] = [*(step.span for step in reversed(steps)), *traces]
+    context: dict[str, Any] = {
+        name: next(filter(None, (getattr(holder, name) for holder in holders)), None)
+        for name in ("task_id", "tenant", "user_id", "environment")
+    }
+    return context | {"keys": {name: key for h in reversed(holders) for name, key in h.keys.items()}}
+
+
+@dataclass
+class Check:
+    declaration: Declaration
+    task: Task
+    action: StagedAction
+    facts: dict[str, Any]
+
+    @property
+    def attempt(self) -> SpanRef:
+        """The last one. It names the check in the queue, so a new attempt starts afresh."""
+        return self.action.attempts[-1].ref
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        return {path: _search(path, self.facts) for path in self.declaration.needs}
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why the lookup cannot be made."""
+        for path, value in self.values.items():
+            is_withheld = any(f".{name}." in f".{path}." for name in self.action.withheld)
+            if is_masked(value):
+                return f"The lookup needs {path}, which was masked."
+            if is_withheld or value in (None, "", []):
+                return f"The lookup needs {path}, which was {'withheld' if is_withheld else 'not recorded'}."
+        return self._oversize
+
+    @cached_property
+    def _oversize(self) -> str | None:
+        if len(json.dumps([self.values, self._expected_fields])) > MAX_VALUE_BYTES:
+            return f"The lookup's values and expected fields take more than {MAX_VALUE_BYTES >> 10} KiB."
+        return None
+
+    @cached_property
+    def _expected_fields(self) -> Any:
+        """A field whose value is not in the record counts as masked: it is left unchecked."""
+        template = self.declaration.expected
+        values = {path: _search(path, self.facts) for path in paths_in(template)}
+        return fill(template, {path: REDACTED if value is None else value for path, value in values.items()})
+
+    @cached_property
+    def declared(self) -> Expectation:
+        stated = self.declaration
+        fields = None if self._oversize else self._expected_fields
+        return Expectation(fields, stated.expected_count, stated.condition, stated.deadline)
+
+    @cached_property
+    def postcondition(self) -> Postcondition:
+        return Postcondition(self.action, self.declared)
+
+    @cached_property
+    def latest(self) -> Observation | None:
+        """This source's latest observation since the attempt began."""
+        in_order = observations_of(self.action, self.task.observations)
+        own = [o for o in in_order if o.source == self.declaration.source and o.calls == self._calls]
+        return own[-1] if own and own[-1].observed_ns >= self.postcondition.begun_ns else None
+
+    @property
+    def is_closed(self) -> bool:
+        latest = self.latest
+        return bool(latest and not latest.error and latest.observed_ns > self.postcondition.deadline_ns)
+
+    @property
+    def _calls(self) -> list[SpanRef]:
+        return [step.ref for step in self.action.steps] if isinstance(self.action, ToolAction) else []
+
+    def observation(self, observed_ns: int) -> Observation:
+        """All but what the source holds."""
+        return Observation(
+            self.action.id,
+            self.declaration.source,
+            [],
+            observed_ns,
+            self.facts["tenant"] or "",
+            expectation=self.declared,
+            calls=self._calls,
+        )
+
+
+def _of_actions(declaration: Declaration, task: Task) -> Iterator[Check]:
+    for action in graph_of(task).actions:
+        if action.name == declaration.name and action.attempts:
+            latest_first = action.attempts[::-1]
+            facts = _context(task, action.steps) | {
+                "action_id": action.id,
+                "arguments": action.sent_arguments,
+                "expected": action.evidence(attributes.ACTION_EXPECTED),
+                "result": structured(latest_first[0].content.output),
+            }
+            for name, attribute in _OF_ATTEMPTS.items():
+                facts[name] = next(filter(None, (step.detail(attribute) for step in latest_first)), None)
+            yield Check(declaration, task, action, facts)
+
+
+def _tool_check(declaration: Declaration, task: Task, calls: list[Call]) -> Check:
+    steps, last = [call.step for call in calls], calls[-1]
+    facts = {"arguments": structured(last.arguments), "result": structured(last.result)}
+    return Check(declaration, task, ToolAction(steps[0].span.span_id, steps), _context(task, steps) | facts)
+
+
+def _of_tools(declaration: Declaration, task: Task) -> Iterator[Check]:
+    """Calls that would look up the same records are attempts at one action."""
+    groups: dict[object, list[Call]] = {}
+    for call in graph_of(task).calls:
+        is_tool_span = call.step.span.kind == "tool" and not call.action
+        if call.name == declaration.name and is_tool_span and call.outcome != "held":
+            alone = _tool_check(declaration, task, [call])
+            lookup = call if alone.obstacle else tuple(map(as_text, alone.values.values()))
+            groups.setdefault(lookup, []).append(call)
+    return (_tool_check(declaration, task, calls) for calls in groups.values())
+
+
+def checks_in(task: Task, declaration: Declaration) -> list[Check]:
+    found = (_of_actions if declaration.target == "action" else _of_tools)(declaration, task)
+    environments = declaration.environments
+    return [check for check in found if not environments or check.facts["environment"] in environments]
