@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from butfor.reconcilers.credentials import user_information, uses_environment
+from butfor.reconcilers.credentials import holds_password
 from butfor.reconcilers.errors import ConfigurationError
 from butfor.reconcilers.http_source import HttpSource
 from butfor.reconcilers.python_source import PythonSource
@@ -73,8 +73,7 @@ def _source(name: str, table: dict[str, Any], folder: Path) -> Source[Any, Any]:
     kind = str(table.get("kind", "")).strip().lower()
     if kind not in _KINDS:
         raise ValueError(f"kind must be one of {', '.join(_KINDS)}")
-    password = user_information(str(table.get("url", ""))).partition(":")[2]
-    if password and not uses_environment(password):
+    if holds_password(str(table.get("url", ""))):
         raise ValueError("url holds a password. Take it from the environment, with ${NAME}")
     return _KINDS[kind](name, _validated(_KINDS[kind].settings_type, table | {"kind": kind}), folder)
 

@@ -13,6 +13,7 @@ from butfor.redaction.rule import REDACTED
 
 _VARIABLE = re2.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _SEPARATORS = re2.compile(r"[:@/;=\s]+")
+_SECRET_NAMES = ("password", "passwd", "pwd", "token", "api_key", "apikey", "secret", "odbc_connect")
 _SHORTEST_PART = 3
 _SHORTEST_IN_RECORDS = 12  # a shorter value may well be in a record for reasons of its own
 
@@ -24,6 +25,16 @@ def uses_environment(text: str) -> bool:
 def user_information(url: str) -> str:
     """Up to the last @, since a password may hold one that nobody escaped."""
     return url.partition("://")[2].rpartition("@")[0]
+
+
+def _secrets_in_query(url: str) -> list[str]:
+    pairs = parse_qsl(url.partition("?")[2])
+    return [value for name, value in pairs if any(word in name.lower() for word in _SECRET_NAMES)]
+
+
+def holds_password(template: str) -> bool:
+    secrets = [user_information(template).partition(":")[2], *_secrets_in_query(template)]
+    return any(secret and not uses_environment(secret) for secret in secrets)
 
 
 def without(text: str, values: Iterable[str], mark: str = REDACTED) -> str:
@@ -45,18 +56,15 @@ class Credentials:
         return str(_VARIABLE.sub(value_of, text))
 
     def expand_url(self, template: str) -> str:
-        login, at, rest = template.rpartition("@")
-        scheme, slashes, login = login.rpartition("://")
+        scheme, slashes, rest = template.partition("://")
+        login, at, rest = rest.rpartition("@")
         escaped = self.expand(login, lambda value: quote(value, safe=""))
         url = self.expand(scheme) + slashes + escaped + at + self.expand(rest)
         if login := user_information(url):
             basic = base64.b64encode(unquote(login).encode()).decode()
             self._note(basic, login.partition(":")[2], parts_of=login)
-        for name, value in parse_qsl(url.partition("?")[2]):
-            if any(
-                word in name.lower() for word in ("pass", "pwd", "token", "key", "secret", "user", "odbc")
-            ):
-                self._note(value, parts_of=value)
+        for secret in _secrets_in_query(url):
+            self._note(secret, parts_of=secret)
         return url
 
     def _note(self, *secrets: str, parts_of: str = "") -> None:

@@ -100,7 +100,7 @@ class HttpSource(Source[HttpSettings, HttpLookup]):
         base_path = self._base.raw_path.decode().partition("?")[0].rstrip("/")
         query = {name: _parameter(value) for name, value in fill(lookup.query, values).items()}
         url = self._base.copy_with(path=base_path + fill_text(lookup.path, values, _segment))
-        return url.copy_merge_params(query)
+        return url.copy_merge_params(query) if query else url
 
     def _body(self, response: httpx.Response, until: float) -> bytearray:
         body = bytearray()

@@ -21,6 +21,7 @@ from butfor.reconcilers.templates import ROOTS, check_template, fill
 from butfor.reconcilers.work import MAX_RECORDS
 
 _READS = re2.compile(r"(?is)(?:\s|\(|--[^\n]*|/\*.*?\*/)*(?:select|with)\b")
+_QUOTES_AND_COMMENTS = re2.compile(r"""(?s)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""")
 _IN_LIST = re2.compile(r"(?i)\bin\s+:(\w+)")
 _QUOTED_PARAMETER = re2.compile(r"'%?:(\w+)%?'")
 _PLACEHOLDER = re2.compile(r"\{\s*(?:" + "|".join(ROOTS) + r")\b[^{}]*\}")
@@ -42,7 +43,10 @@ def _check_query(query: str) -> str:
         raise ValueError("a value is never pasted into a query. Write :name, and give it under `parameters`")
     if quoted := _QUOTED_PARAMETER.search(query):
         raise ValueError(f"write :{quoted.group(1)} without quotes")
-    return query.strip().removesuffix(";")
+    query = query.strip().removesuffix(";")
+    if ";" in _QUOTES_AND_COMMENTS.sub("", query):
+        raise ValueError("it must be one statement")
+    return query
 
 
 class SqlSettings(SourceSettings):

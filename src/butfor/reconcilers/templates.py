@@ -14,6 +14,7 @@ ROOTS = (
 )
 
 _PLACEHOLDER = re2.compile(r"\{\{|\}\}|\{([^{}]*)\}")
+_BARE_PATH = re2.compile(r"(?:arguments|expected|result|keys)\.[\w.]+")
 _ROOT = re2.compile(r"\w*")
 
 T = TypeVar("T")
@@ -33,16 +34,23 @@ def check_path(path: str) -> str:
     return check_expression(path)
 
 
-def paths_in(template: Any) -> Iterator[str]:
+def _texts_in(template: Any) -> Iterator[str]:
     if isinstance(template, str):
-        found = (match.group(1) for match in _PLACEHOLDER.finditer(template))
-        yield from (path.strip() for path in found if path is not None)
+        yield template
     elif isinstance(template, dict | list):
         for item in template.values() if isinstance(template, dict) else template:
-            yield from paths_in(item)
+            yield from _texts_in(item)
+
+
+def paths_in(template: Any) -> Iterator[str]:
+    found = (match.group(1) for text in _texts_in(template) for match in _PLACEHOLDER.finditer(text))
+    return (path.strip() for path in found if path is not None)
 
 
 def check_template(template: T) -> T:
+    for text in _texts_in(template):
+        if _BARE_PATH.fullmatch(text):  # taken as it stands, it would find nothing and so report an absence
+            raise ValueError(f"write {{{text}}}, in braces")
     for path in paths_in(template):
         check_path(path)
     return template
