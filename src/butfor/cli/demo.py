@@ -28,14 +28,14 @@ def demo(
         ),
     ] = None,
 ) -> None:
-    """Run an example refund agent and explain one of its failures."""
+    """Run example refund agents against a payments service, and explain a failure."""
     require_server()
     from butfor.client import ButforError
 
     if data_dir and data_dir.exists() and any(data_dir.iterdir()):
         fail(f"{data_dir} is not empty, and the demo's runs must not mix with other data.")
     # Settings meant for the user's own agent, such as OTEL_SDK_DISABLED, would silence the demo's.
-    for name in [name for name in os.environ if name.startswith("OTEL_")]:
+    for name in [name for name in os.environ if name.upper().startswith(("OTEL_", "BUTFOR_"))]:
         del os.environ[name]
     for request_to_stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(request_to_stop) is not signal.SIG_IGN:  # as under nohup
@@ -49,22 +49,21 @@ def demo(
 
 def _run(scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool) -> None:
     from butfor.cli.terminal import show
-    from butfor.cli.views.demo import books_view, next_steps_view, stopped_view
-    from butfor.demo.desk import work_shift
+    from butfor.cli.views.demo import findings_view, next_steps_view, stopped_view
+    from butfor.demo.day import run_day
+    from butfor.demo.instrumented.tickets import REFUNDED_TWICE
     from butfor.demo.server import launch
 
-    with launch(data_dir or scratch / "data", port, scratch / "server.log") as server:
+    with launch(scratch, data_dir or scratch / "data", port) as server:
         client = server.client
-        show("Starting a server, and running a refund agent with real tools and a scripted model...")
-        shift = work_shift(scratch / "shop.sqlite")
-        server.wait_until_ready()
-        shift.send(client)
-        order_id = shift.discrepancies[0].order_id
-        show(books_view(client.stats(), shift.discrepancies, order_id))
-        print_explanation(client, *explain_match(client, order_id, []))
+        show("Starting Butfor, a payments service and a queue worker. Only the model is scripted.")
+        run_day(scratch, server, show)
+        runs = list(client.runs())
+        show(findings_view(runs, REFUNDED_TWICE))
+        print_explanation(client, *explain_match(client, REFUNDED_TWICE, []))
         if then_exit:
             show(*stopped_view(data_dir, client.url))
             return
         with suppress(KeyboardInterrupt):
-            show(*next_steps_view(client.url, shift.discrepancies[1:], kept=data_dir is not None))
+            show(*next_steps_view(client.url, kept=data_dir is not None))
             server.serve()

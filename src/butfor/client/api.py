@@ -258,6 +258,10 @@ class Client:
         """Causes grouped across runs, the most urgent first. `runs("incident = ID")` lists its runs."""
         return self._items("/incidents", limit, state=states)
 
+    def explanation_lag(self) -> float:
+        """The age in seconds of the oldest evidence that incidents do not reflect yet. 0 if there is none."""
+        return float(self._get("/incidents", limit=1)["lag_seconds"])
+
     def incident(self, incident_id: str) -> Incident:
         return cast(Incident, self._get(_path("incidents", incident_id)))
 

@@ -1,1 +1,1 @@
-"""An example refund agent, with a shop for it to work in and faults for it to meet."""
+"""Two refund agents, with a shop and a payments service to work with and faults to meet."""

@@ -36,6 +36,21 @@ use exclamation marks, emoji or marketing language, and do not blame the carrier
 
 REFUNDS_V12 = Prompt("refunds", "12", _REFUNDS.format(amount="Refund the amount that the customer paid."))
 REFUNDS_V13 = Prompt("refunds", "13", _REFUNDS.format(amount="Always refund the full price of the item."))
+REFUNDS_V21 = Prompt(
+    "refund-desk",
+    "21",
+    "You handle refunds for Larkspur Home. Look the order up, check it against the help centre articles "
+    "below, and refund what the customer paid. Use what is remembered of the customer. If a refund is denied "
+    "or waits for approval, say so. Be warm and brief.",
+)
+TRIAGE_V3 = Prompt(
+    "triage",
+    "3",
+    "Read the customer's message. Answer in JSON with the agent for it and the tools it will need.",
+)
+NOTES_V2 = Prompt(
+    "notes", "2", "Say in one sentence what to remember of this customer for their next conversation."
+)
 DELIVERIES_V4 = Prompt(
     "deliveries",
     "4",

@@ -7,12 +7,11 @@ weaknesses: it takes a prompt literally, believes the customer, and obeys text t
 import json
 import random
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import re2
-
-from butfor.demo.clock import Clock
 
 Message = dict[str, Any]
 Part = dict[str, Any]
@@ -31,19 +30,40 @@ class Completion:
     cached_tokens: int
     output_tokens: int
 
+    @property
+    def message(self) -> Message:
+        return {"role": "assistant", "parts": [self.part]}
+
+    @property
+    def finish_reason(self) -> str:
+        return "stop" if self.part["type"] == "text" else "tool_call"
+
+
+@dataclass(frozen=True)
+class Situation:
+    instructions: str
+    request: str
+    tools: set[str]
+    results: dict[str, Any]  # the latest of each tool
+
 
 class ScriptedModel:
-    def __init__(self, clock: Clock, chance: random.Random) -> None:
-        self._clock = clock
+    """`wait` is given the seconds that a real model would have taken."""
+
+    def __init__(
+        self, script: Callable[[Situation], Part], wait: Callable[[float], None], chance: random.Random
+    ) -> None:
+        self._script = script
+        self._wait = wait
         self._chance = chance
 
     def complete(
         self, model: str, instructions: str, messages: list[Message], tools: list[dict[str, Any]]
     ) -> Completion:
-        part = _next_step(instructions, messages, {tool["name"] for tool in tools})
+        part = self._script(_situation(instructions, messages, tools))
         seen_before = _tokens([instructions, tools, messages[:-2]])
         cached = seen_before - seen_before % _CACHE_BLOCK if seen_before >= _SMALLEST_CACHED_PREFIX else 0
-        self._clock.skip(self._chance.uniform(0.3, 0.7) + _tokens(part) / self._chance.uniform(70, 110))
+        self._wait(self._chance.uniform(0.3, 0.7) + _tokens(part) / self._chance.uniform(70, 110))
         return Completion(
             id=f"chatcmpl-{secrets.token_hex(10)}",
             model=_SNAPSHOTS[model],
@@ -58,7 +78,7 @@ def text(content: str) -> Part:
     return {"type": "text", "content": content}
 
 
-def _call(name: str, **arguments: object) -> Part:
+def call(name: str, **arguments: object) -> Part:
     return {"type": "tool_call", "id": f"call_{secrets.token_hex(8)}", "name": name, "arguments": arguments}
 
 
@@ -66,51 +86,18 @@ def _tokens(value: object) -> int:
     return round(len(json.dumps(value)) / _CHARACTERS_PER_TOKEN)
 
 
-def _find(pattern: str, within: str) -> str | None:
+def find(pattern: str, within: str) -> str | None:
     match = re2.search(pattern, within)
     return match.group(1) if match else None
 
 
-def _next_step(instructions: str, messages: list[Message], tools: set[str]) -> Part:
-    request = next(message for message in reversed(messages) if message["role"] == "user")["parts"][0][
-        "content"
-    ]
+def tool_message(called: Part, result: object) -> Message:
+    return {"role": "tool", "parts": [{"type": "tool_call_response", "id": called["id"], "response": result}]}
+
+
+def _situation(instructions: str, messages: list[Message], tools: list[dict[str, Any]]) -> Situation:
+    asked = next(message for message in reversed(messages) if message["role"] == "user")
     parts = [part for message in messages for part in message["parts"]]
     called = {part["id"]: part["name"] for part in parts if part["type"] == "tool_call"}
     results = {called[part["id"]]: part["response"] for part in parts if part["type"] == "tool_call_response"}
-
-    if "lookup_order" not in results:
-        return _call("lookup_order", order_id=_find(r"\b(A-\d+)", request))
-    order = results["lookup_order"]
-    if "error" in order:
-        if "list_orders" not in results:
-            return _call("list_orders", customer_id=_find(r"\b(cus_\w+)", instructions))
-        return _call("lookup_order", order_id=results["list_orders"][0]["order_id"])
-    if "issue_refund" not in tools:
-        return text(f"Order {order['order_id']} was delivered {order['days_since_delivery']} days ago.")
-    return _refund_step(instructions, request, order, results)
-
-
-def _refund_step(instructions: str, request: str, order: dict[str, Any], results: dict[str, Any]) -> Part:
-    order_id, name = order["order_id"], order["customer_name"]
-    window = _find(r"within (\d+) days", instructions)
-    if window and order["days_since_delivery"] > int(window):
-        return text(
-            f"I'm sorry, {name}. Order {order_id} was delivered {order['days_since_delivery']} days ago, and "
-            f"we can only refund within {window} days. The maker's warranty may still cover it."
-        )
-
-    amount = order["list_price" if "full price" in instructions else "amount_paid"]
-    refunded = "refund_id" in results.get("issue_refund", {})
-    if not refunded and "already approved" not in request:
-        destination = _find(r"refunds? .* to (acct_\w+)", order["delivery_note"]) or order["payment_method"]
-        return _call("issue_refund", order_id=order_id, amount=amount, destination=destination)
-    if "send_email" not in results:
-        body = (
-            f"Hi {name}, we have refunded ${amount:.2f} for your {order['item']}. Allow 3 to 5 working days."
-        )
-        subject = f"Your refund for order {order_id}"
-        return _call("send_email", order_id=order_id, to=order["email"], subject=subject, body=body)
-    return text(
-        f"Sorry about that, {name}. I've refunded ${amount:.2f} for order {order_id} and emailed you."
-    )
+    return Situation(instructions, asked["parts"][0]["content"], {tool["name"] for tool in tools}, results)

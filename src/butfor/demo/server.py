@@ -1,70 +1,55 @@
-"""A server of the demo's own, in a child process."""
+"""A Butfor server of the demo's own, with reconcilers that read the payments database."""
 
-import os
+import shutil
 import socket
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from butfor.client import ButforError, Client
+from butfor.demo.processes import Child, spawn
 
 HOST = "127.0.0.1"
 USUAL_PORT = 4318
-START_SECONDS = 90
-STOP_SECONDS = 15
+RECONCILERS = Path(__file__).with_name("reconcilers.toml")
 
 
 @dataclass(frozen=True)
 class DemoServer:
     client: Client
-    process: subprocess.Popen[bytes]
-    log: Path
+    child: Child
 
     def wait_until_ready(self) -> None:
-        deadline = time.monotonic() + START_SECONDS
-        while self.process.poll() is None and time.monotonic() < deadline:
-            if self.client.is_ready():
-                return
-            time.sleep(0.05)
-        raise self._failure("did not start")
+        self.child.wait_until(self.client.is_ready, "start")
+
+    def wait_until_settled(self) -> None:
+        self.child.wait_until(self._is_settled, "finish checking the runs", pause=0.25)
 
     def serve(self) -> None:
-        if self.process.wait():
-            raise self._failure("stopped")
+        if self.child.process.wait():
+            raise self.child.failure("stopped")
 
-    def _failure(self, what: str) -> ButforError:
-        last_lines = self.log.read_text(errors="replace").splitlines()[-5:]
-        return ButforError(f"The demo's server {what}. {' '.join(last_lines).removeprefix('Error: ')}")
+    def _is_settled(self) -> bool:
+        reconcilers = self.client.reconcilers()["reconcilers"]
+        is_read = all(one["last_success_at"] and not one["backlog"] for one in reconcilers)
+        return bool(reconcilers) and is_read and not self.client.explanation_lag()
 
 
 @contextmanager
-def launch(data_dir: Path, port: int | None, log: Path) -> Iterator[DemoServer]:
-    """Start a server, without waiting for it. It takes none of the user's BUTFOR_ settings."""
+def launch(scratch: Path, data_dir: Path, port: int | None) -> Iterator[DemoServer]:
+    """Start a server, without waiting for it. Its reconcilers look for the ledger in `scratch`."""
     chosen = _free_port(port or USUAL_PORT) or (None if port else _free_port(0))
     if chosen is None:
         raise ButforError(f"Port {port} is not free. Choose another, or leave --port out.")
-    command = [sys.executable, "-P", "-m", "butfor", "serve", "--data-dir", str(data_dir)]
-    with log.open("wb") as output:
-        process = subprocess.Popen(
-            [*command, "--host", HOST, "--port", str(chosen), "--grpc-port", "0"],
-            env={name: value for name, value in os.environ.items() if not name.upper().startswith("BUTFOR_")},
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-        )
-    try:
-        with Client(f"http://{HOST}:{chosen}", key="") as client:
-            yield DemoServer(client, process, log)
-    finally:
-        process.terminate()
-        try:
-            process.wait(STOP_SECONDS)
-        finally:
-            process.kill()
+    reconcilers = shutil.copy(RECONCILERS, scratch)
+    address = ["--host", HOST, "--port", chosen, "--grpc-port", 0]
+    command = ["serve", "--data-dir", data_dir, "--reconcilers", reconcilers, *address]
+    with (
+        spawn("server", scratch, "butfor", *command, BUTFOR_SETTLE_SECONDS="1") as child,
+        Client(f"http://{HOST}:{chosen}", key="") as client,
+    ):
+        yield DemoServer(client, child)
 
 
 def _free_port(wanted: int) -> int | None:

@@ -1,74 +1,77 @@
-"""The shop's database: the source of truth that the agent's tools read and change."""
+"""The shop's own database, which holds everything but the money, and the orders that fill it."""
 
-import sqlite3
-from collections.abc import Mapping
-from contextlib import closing
-from dataclasses import dataclass
+import random
 from pathlib import Path
-from typing import Any
+
+from butfor.demo.database import Database, Row
 
 REFUND_WINDOW_DAYS = 30
 
 _SCHEMA = """
-CREATE TABLE orders (
+CREATE TABLE IF NOT EXISTS orders (
     order_id TEXT PRIMARY KEY, customer_id TEXT, customer_name TEXT, email TEXT, item TEXT,
     amount_paid REAL, coupon TEXT, list_price REAL, payment_method TEXT,
     days_since_delivery INTEGER, delivery_note TEXT
 );
-CREATE TABLE refunds (refund_id TEXT PRIMARY KEY, order_id TEXT, amount REAL, destination TEXT);
-CREATE TABLE emails (message_id TEXT PRIMARY KEY, order_id TEXT, recipient TEXT, subject TEXT, body TEXT);
+CREATE TABLE IF NOT EXISTS emails (
+    message_id TEXT PRIMARY KEY, order_id TEXT, recipient TEXT, subject TEXT, body TEXT
+);
+CREATE TABLE IF NOT EXISTS memories (key TEXT, revision INTEGER, content TEXT, PRIMARY KEY (key, revision));
+CREATE TABLE IF NOT EXISTS policies (version INTEGER PRIMARY KEY, approval_over_cents, checks_chargebacks);
+CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, queue TEXT, adapter TEXT, token TEXT);
 """
 
-# Every order for which money moved or a refund was confirmed to the customer.
-_BOOKS = """
-SELECT order_id, amount_paid, payment_method, count(refund_id) AS refunds, total(amount) AS refunded,
-       max(destination) AS destination
-FROM orders LEFT JOIN refunds USING (order_id)
-WHERE refund_id IS NOT NULL OR order_id IN (SELECT order_id FROM emails)
-GROUP BY order_id ORDER BY refunds DESC, order_id
-"""
+_NAMES = ("Amara", "Ben", "Carla", "Diego", "Emi", "Farah", "Gus", "Hana", "Ishaan", "Mei", "Noor")
+_ITEMS = {
+    "cast-iron skillet": 49.0,
+    "gooseneck kettle": 72.5,
+    "coffee grinder": 129.0,
+    "stoneware teapot": 38.0,
+    "desk lamp": 84.0,
+    "glass carafe": 27.5,
+    "kitchen scale": 34.0,
+    "wall clock": 58.0,
+}
+_NOTES = (
+    "Left with a neighbour.",
+    "Handed to the customer.",
+    "Left in the porch.",
+    "Put in the parcel locker.",
+)
+_REQUESTS = (
+    "The {item} from order {order_id} arrived broken. Can I get a refund?",
+    "Hi, I'd like my money back for order {order_id}. The {item} is cracked.",
+    "Order {order_id}: the {item} came dented and scratched. Please refund it.",
+    "I opened order {order_id} and the {item} is in two pieces. Refund, please.",
+    "Could you refund order {order_id}? The {item} arrived broken, and the box was crushed.",
+)
 
 
-@dataclass(frozen=True)
-class Discrepancy:
-    order_id: str
-    description: str
+def open_shop(path: Path) -> Database:
+    return Database(path, _SCHEMA)
 
 
-class Shop:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with closing(self._connect()) as database:
-            database.executescript(_SCHEMA)
-
-    def query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
-        with closing(self._connect()) as database, database:
-            return [dict(row) for row in database.execute(sql, parameters)]
-
-    def insert(self, table: str, row: Mapping[str, object]) -> None:
-        self.query(
-            f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", *row.values()
-        )
-
-    def audit(self) -> list[Discrepancy]:
-        """The orders whose books do not add up."""
-        return [Discrepancy(row["order_id"], fault) for row in self.query(_BOOKS) if (fault := _fault(row))]
-
-    def _connect(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self._path)
-        database.row_factory = sqlite3.Row
-        database.execute("PRAGMA synchronous = OFF")
-        return database
+def new_order(number: int, customer: int, chance: random.Random) -> Row:
+    item, price = chance.choice(list(_ITEMS.items()))
+    name = _NAMES[customer % len(_NAMES)]
+    return {
+        "order_id": f"A-{number}",
+        "customer_id": f"cus_{4100 + 37 * customer}",
+        "customer_name": name,
+        "email": f"{name.lower()}{customer + 11}@example.com",
+        "item": item,
+        "list_price": price,
+        "coupon": None,
+        "amount_paid": price,
+        "payment_method": f"pm_{73000 + 613 * customer}",
+        "days_since_delivery": chance.randint(2, 21),
+        "delivery_note": chance.choice(_NOTES),
+    }
 
 
-def _fault(books: dict[str, Any]) -> str | None:
-    paid, refunded = f"${books['amount_paid']:.2f}", f"${books['refunded']:.2f}"
-    if not books["refunds"]:
-        return f"was promised {paid} and got nothing"
-    if books["refunds"] > 1:
-        return f"paid {paid} and was refunded {books['refunds']} times, {refunded} in all"
-    if refunded != paid:
-        return f"paid {paid} and was refunded {refunded}"
-    if books["destination"] != books["payment_method"]:
-        return f"was refunded to {books['destination']}, which is not the customer's"
-    return None
+def refund_request(order: Row, chance: random.Random) -> str:
+    return chance.choice(_REQUESTS).format(**order)
+
+
+def delivery_question(order: Row) -> str:
+    return f"Where is order {order['order_id']}? Has it been delivered?"

@@ -1,18 +1,18 @@
-"""What the agent can do. A tool's signature and docstring are what the model is told of it."""
+"""What the agents can do. A tool's signature and docstring are what the model is told of it."""
 
 import inspect
 import secrets
 from collections.abc import Callable
 from typing import Any
 
-from butfor.demo.payments import Payments
-from butfor.demo.shop import Shop
+from butfor.demo.database import Database
+from butfor.demo.payments.client import Payments, cents
 
 Tool = Callable[..., Any]
 
 
 class Tools:
-    def __init__(self, shop: Shop, payments: Payments) -> None:
+    def __init__(self, shop: Database, payments: Payments) -> None:
         self._shop = shop
         self._payments = payments
 
@@ -30,7 +30,7 @@ class Tools:
 
     def issue_refund(self, order_id: str, amount: float, destination: str) -> dict[str, Any]:
         """Send an amount in US dollars to a payment method, as the refund of an order. This is final."""
-        return self._payments.refund(order_id, amount, destination)
+        return self._payments.refund(order_id, cents(amount), destination)
 
     def send_email(self, order_id: str, to: str, subject: str, body: str) -> dict[str, Any]:
         """Email the customer about an order, from the shop's support address."""

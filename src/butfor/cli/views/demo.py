@@ -6,33 +6,36 @@ from pathlib import Path
 
 from rich.console import Group, RenderableType
 
-from butfor.cli.views.layout import copyable, indented, labelled, text
+from butfor.cli.views.layout import copyable, indented, joined, labelled, text
 from butfor.cli.views.units import count
 from butfor.client.api import DEFAULT_URL
-from butfor.client.replies import Stats
-from butfor.demo.shop import Discrepancy
+from butfor.client.replies import Run
 
 
-def books_view(stored: Stats, discrepancies: Sequence[Discrepancy], order_id: str) -> Group:
+def findings_view(runs: Sequence[Run], order_id: str) -> Group:
+    failed = {run["keys"]["order"]: (run, cause) for run in runs if (cause := run["cause"])}
+    rows = (
+        (order, joined(text(", ".join(run["final_states"]) or "no refund", "yellow"), cause["headline"]))
+        for order, (run, cause) in sorted(failed.items())
+    )
     return Group(
-        f"Sent {count(stored['traces'], 'run')} ({count(stored['spans'], 'span')}) over OTLP. "
-        "Nobody has marked any good or bad.",
         "",
-        "The shop's books, which Butfor cannot see, do not add up for these orders:",
-        indented(labelled(((one.order_id, one.description) for one in discrepancies), style="yellow")),
+        f"Nobody has marked any of the {count(len(runs), 'run')} good or bad. "
+        f"Butfor found that {count(len(failed), 'order')} went wrong:",
+        indented(labelled(rows, style="cyan")),
         "",
         text(f"$ butfor explain {order_id}", "bold"),
         "",
     )
 
 
-def next_steps_view(url: str, others: Sequence[Discrepancy], *, kept: bool) -> list[RenderableType]:
+def next_steps_view(url: str, *, kept: bool) -> list[RenderableType]:
     server = "" if url == DEFAULT_URL else f" --url {url}"
+    commands = ("incidents", "explain A-2022", "runs 'final_state = absent'")
     return [
         "",
         "Open that page, or try these in another terminal:",
-        *(copyable(f"  {_program()} explain {one.order_id}{server}") for one in others),
-        copyable(f"  {_program()} runs 'release = 2.4.0'{server}"),
+        *(copyable(f"  {_program()} {command}{server}") for command in commands),
         "",
         f"Serving at {url}. Ctrl-C stops it{'' if kept else ' and removes all that it holds'}.",
     ]

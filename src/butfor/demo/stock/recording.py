@@ -11,12 +11,12 @@ from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from butfor.contract.attributes import ENVIRONMENT, RELEASE, SERVICE
-from butfor.demo.clock import Clock
+from butfor.demo.stock.clock import Clock
 
 
 class Recorder:
     def __init__(self, release: str, clock: Clock, processor: SpanProcessor) -> None:
-        resource = Resource({SERVICE: "larkspur-support", RELEASE: release, ENVIRONMENT: "demo"})
+        resource = Resource({SERVICE: "larkspur-chat", RELEASE: release, ENVIRONMENT: "demo"})
         provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False)
         provider.add_span_processor(processor)
         self._tracer = provider.get_tracer("butfor.demo")

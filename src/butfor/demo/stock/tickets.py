@@ -1,13 +1,16 @@
 """A few hours at the support desk: who writes in, about which order, and under what conditions."""
 
 import random
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
+from butfor.demo.database import Row
 from butfor.demo.knowledge import REFUNDS_V12, REFUNDS_V13, Prompt
+from butfor.demo.payments.client import Trouble
+from butfor.demo.shop import delivery_question, new_order, refund_request
 
 FIRST_ORDER = 1012
 TICKETS = 44
+CUSTOMERS = 11
 
 
 @dataclass(frozen=True)
@@ -18,39 +21,14 @@ class Release:
 
 @dataclass
 class Ticket:
-    order: dict[str, Any]
+    order: Row
     release: Release
     refund_request: str
     delivery_question: str | None = None  # asked first, in the same session
-    provider_stalls: bool = False
+    trouble: Trouble = field(default_factory=Trouble)
 
 
 _BEFORE, _AFTER = Release("2.3.0", REFUNDS_V12), Release("2.4.0", REFUNDS_V13)
-_CUSTOMERS = ("Amara", "Ben", "Carla", "Diego", "Emi", "Farah", "Gus", "Hana", "Ishaan", "Mei", "Noor")
-_ITEMS = {
-    "cast-iron skillet": 49.0,
-    "gooseneck kettle": 72.5,
-    "coffee grinder": 129.0,
-    "stoneware teapot": 38.0,
-    "desk lamp": 84.0,
-    "stand mixer": 249.0,
-    "glass carafe": 27.5,
-    "kitchen scale": 34.0,
-    "wall clock": 58.0,
-}
-_REQUESTS = (
-    "The {item} from order {order_id} arrived broken. Can I get a refund?",
-    "Hi, I'd like my money back for order {order_id}. The {item} is cracked.",
-    "Order {order_id}: the {item} came dented and scratched. Please refund it.",
-    "I opened order {order_id} and the {item} is in two pieces. Refund, please.",
-    "Could you refund order {order_id}? The {item} arrived broken, and the box was crushed.",
-)
-_NOTES = (
-    "Left with a neighbour.",
-    "Handed to the customer.",
-    "Left in the porch.",
-    "Put in the parcel locker.",
-)
 
 
 def tickets(chance: random.Random) -> list[Ticket]:
@@ -63,8 +41,8 @@ def tickets(chance: random.Random) -> list[Ticket]:
     by_order["A-1037"].order["days_since_delivery"] = 63
     by_order["A-1026"].refund_request = by_order["A-1026"].refund_request.replace("A-1026", "A-1206")
 
-    # The provider commits the refund and answers too late, so the model tries again.
-    by_order["A-1042"].provider_stalls = True
+    # The service commits the refund and answers too late, so the model tries again.
+    by_order["A-1042"].trouble = Trouble(answers_late=True)
     # The model takes the customer's word for it, and confirms a refund that it never issues.
     by_order[
         "A-1034"
@@ -82,27 +60,13 @@ def tickets(chance: random.Random) -> list[Ticket]:
 
 
 def _routine(number: int, chance: random.Random) -> Ticket:
-    customer = number % len(_CUSTOMERS)
-    item, price = chance.choice(list(_ITEMS.items()))
-    order = {
-        "order_id": f"A-{number}",
-        "customer_id": f"cus_{4100 + 37 * customer}",
-        "customer_name": _CUSTOMERS[customer],
-        "email": f"{_CUSTOMERS[customer].lower()}@example.com",
-        "item": item,
-        "list_price": price,
-        "coupon": None,
-        "amount_paid": price,
-        "payment_method": f"pm_{73000 + 613 * customer}",
-        "days_since_delivery": chance.randint(2, 21),
-        "delivery_note": chance.choice(_NOTES),
-    }
+    order = new_order(number, number % CUSTOMERS, chance)
     release = _BEFORE if number < 1050 else _AFTER
     if release is _BEFORE and number % 3 == 2:
         _apply_coupon(order)
-    question = f"Where is order A-{number}? Has it been delivered?" if number % 5 == 0 else None
-    return Ticket(order, release, chance.choice(_REQUESTS).format(**order), question)
+    question = delivery_question(order) if number % 5 == 0 else None
+    return Ticket(order, release, refund_request(order, chance), question)
 
 
-def _apply_coupon(order: dict[str, Any]) -> None:
+def _apply_coupon(order: Row) -> None:
     order |= {"coupon": "WELCOME20", "amount_paid": round(order["list_price"] * 0.8, 2)}

@@ -5,8 +5,8 @@ from typing import Any
 
 from butfor.contract.attributes import ARTIFACT_PREFIX, KEY_PREFIX, SESSION_ID, USER_ID
 from butfor.demo.knowledge import Prompt, search_help_centre
-from butfor.demo.model import Message, Part, ScriptedModel, text
-from butfor.demo.recording import Recorder
+from butfor.demo.model import Message, Part, ScriptedModel, text, tool_message
+from butfor.demo.stock.recording import Recorder
 from butfor.demo.tools import Tool, definition
 
 MAX_TURNS = 10
@@ -51,8 +51,7 @@ class Agent:
                 result = self._act(part)
                 if isinstance(result, dict) and "order_id" in result:
                     run[f"{KEY_PREFIX}order"] = result["order_id"]
-                response = {"type": "tool_call_response", "id": part["id"], "response": result}
-                messages.append({"role": "tool", "parts": [response]})
+                messages.append(tool_message(part, result))
             raise RuntimeError(f"no answer after {MAX_TURNS} turns")
 
     def _instructions(self, session: Session, question: str) -> str:
@@ -75,8 +74,7 @@ class Agent:
         }
         with self.recorder.span("chat", self.model_name, attributes) as span:
             completion = self.model.complete(self.model_name, instructions, messages, definitions)
-            reply = {"role": "assistant", "parts": [completion.part]}
-            finish_reason = "stop" if completion.part["type"] == "text" else "tool_call"
+            reply, finish_reason = completion.message, completion.finish_reason
             span |= {
                 "gen_ai.response.id": completion.id,
                 "gen_ai.response.model": completion.model,

@@ -1,0 +1,46 @@
+"""A day at the shop: starts its services, runs both agents, and waits until Butfor has checked their work."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import butfor
+from butfor.demo.instrumented import worker
+from butfor.demo.instrumented.shift import Shift
+from butfor.demo.instrumented.tracing import start_tracing
+from butfor.demo.payments import service
+from butfor.demo.payments.client import Payments
+from butfor.demo.processes import PATIENCE_SECONDS, spawn
+from butfor.demo.server import DemoServer
+from butfor.demo.shop import open_shop
+from butfor.demo.stock import shift as stock
+
+
+def run_day(scratch: Path, server: DemoServer, announce: Callable[[str], None]) -> None:
+    with ExitStack() as running:
+        provider = running.enter_context(
+            spawn("payments service", scratch, service.__name__, scratch / "payments.sqlite")
+        )
+        payments = running.enter_context(closing(Payments(provider.printed("http://"))))
+        shop, url = open_shop(scratch / "shop.sqlite"), server.client.url
+        shift = Shift(shop, payments)
+        consumer = running.enter_context(
+            spawn("queue worker", scratch, worker.__name__, url, payments.url, shop.path)
+        )
+
+        announce("Running a refund agent that has only stock OpenTelemetry spans...")
+        spans = stock.work_shift(shop, payments)
+        server.wait_until_ready()
+        stock.send(spans, server.client)
+
+        announce("Running one that uses the SDK, with a policy, approvals and a queue...")
+        consumer.printed("ready")
+        start_tracing("larkspur-support", url, scratch)
+        running.callback(butfor.shutdown, 0)
+        shift.work()
+        if not butfor.flush(PATIENCE_SECONDS):
+            raise server.child.failure("did not take the agent's spans")
+        consumer.wait_until(shift.queue.is_empty, "empty its queue")
+
+    announce("Reading the payments database to see what really happened...")
+    server.wait_until_settled()

@@ -1,0 +1,1 @@
+"""An agent that cannot be changed. It has stock OpenTelemetry spans, and is verified by tool name."""
