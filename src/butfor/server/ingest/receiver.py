@@ -102,7 +102,11 @@ class Receiver:
             lane = self._small_lane if held <= _SMALL_BYTES else self._large_lane
             prepared = lane.submit(self._prepare, scope, export.signal, export.encoding, inflater)
             del inflater
-            rows, rejections = await asyncio.wrap_future(prepared)
+            self._writer.expected += 1
+            try:
+                rows, rejections = await asyncio.wrap_future(prepared)
+            finally:
+                self._writer.expected -= 1
             if rows:
                 await self._commit(scope, rows)
             return rejections

@@ -2,6 +2,7 @@
 
 import logging
 import queue
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,6 +34,17 @@ _SESSION_SETTINGS = {
 }
 
 
+@contextmanager
+def _without_pyarrow() -> Iterator[None]:
+    """chdb imports it if it can, for formats that we do not use. That takes 45 MiB."""
+    is_hidden = sys.modules.setdefault("pyarrow", None) is None  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if is_hidden:
+            del sys.modules["pyarrow"]
+
+
 class Engine:
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
@@ -41,7 +53,7 @@ class Engine:
         tempfile.tempdir = str(folder.scratch)
         try:
             # On import the engine reads whatever config.xml lies in the working directory.
-            with chdir(folder.scratch):
+            with chdir(folder.scratch), _without_pyarrow():
                 client = self._connect(database=None)
                 schema.create(client)
             client.database = schema.DATABASE
@@ -55,12 +67,15 @@ class Engine:
         self._watcher.start()
 
     def _watch_merges(self) -> None:
+        checked: list[int] = []
         while not self._closing.wait(CHECK_SECONDS):
             try:
-                with self._client() as client:
-                    self._torn_writes.mend(client)
-            except StoreUnavailableError as error:
-                logger.warning("%s", error.__cause__)
+                if (changed := self._torn_writes.folders_changed_at()) != checked:
+                    with self._client() as client:
+                        self._torn_writes.mend(client)
+                    checked = changed
+            except (StoreUnavailableError, OSError) as error:
+                logger.warning("%s", error.__cause__ or error)
 
     def _connect(self, database: str | None) -> "Client":
         from clickhouse_connect import get_client

@@ -2,6 +2,10 @@
     <logger><level>none</level></logger>
     <send_crash_reports><enabled>false</enabled></send_crash_reports>
 
+    <!-- Look at memory once a second, not twenty times, and give back what is free. -->
+    <memory_worker_period_ms>1000</memory_worker_period_ms>
+    <memory_worker_purge_dirty_pages_threshold_ratio>0.0005</memory_worker_purge_dirty_pages_threshold_ratio>
+
     <!-- The defaults are gigabytes each. -->
     <mark_cache_size>67108864</mark_cache_size>
     <index_mark_cache_size>16777216</index_mark_cache_size>

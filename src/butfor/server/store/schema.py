@@ -52,7 +52,7 @@ CREATE TABLE IF NOT EXISTS {DATABASE}.spans (
 PARTITION BY toYYYYMM(fromUnixTimestamp64Nano(received_ns, 'UTC'))
 ORDER BY (project, received_ns)
 SETTINGS index_granularity = 512, index_granularity_bytes = 2097152, min_bytes_for_wide_part = 268435456,
-    {_DURABLE}, {_PROMPT_CLEANUP}
+    merge_selector_base = 12, {_DURABLE}, {_PROMPT_CLEANUP}
 """
 
 _RUNS = f"""

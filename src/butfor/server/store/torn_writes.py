@@ -7,6 +7,7 @@ merged from, which `schema.MERGED_PARTS_KEPT_SECONDS` keeps for long enough.
 
 import logging
 import threading
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from butfor.server.store.schema import DATABASE
@@ -30,13 +31,17 @@ FROM system.detached_parts WHERE database = '{DATABASE}'
 class TornWrites:
     def __init__(self, client: "Client") -> None:
         self.mended_failures = self.failures(client)
-        tables = client.query(f"SELECT name FROM system.tables WHERE database = '{DATABASE}'").result_rows
-        self._tables = [name for (name,) in tables]
+        tables = client.query(f"SELECT name, data_paths[1] FROM system.tables WHERE database = '{DATABASE}'")
+        self._tables = {name: Path(folder) for name, folder in tables.result_rows}
         self._lock = threading.Lock()
 
     @staticmethod
     def failures(client: "Client") -> int:
         return int(client.raw_query(_FAILURES, fmt="TSV"))
+
+    def folders_changed_at(self) -> list[int]:
+        """Differs whenever a part has come or gone, and costs an idle server far less than a query."""
+        return [folder.stat().st_mtime_ns for folder in self._tables.values()]
 
     def mend(self, client: "Client") -> None:
         with self._lock:

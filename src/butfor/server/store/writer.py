@@ -17,6 +17,8 @@ from butfor.server.store.rows import COLUMNS
 logger = logging.getLogger(__name__)
 
 _MAX_GROUP_BYTES = 48 * 2**20
+_MAX_LINGER_SECONDS = 0.5
+_GLANCE_SECONDS = 0.02
 
 
 @dataclass(slots=True)
@@ -37,6 +39,7 @@ class SpanWriter:
         latest = engine.rows("SELECT project, max(received_ns) FROM spans GROUP BY project", {})
         self._committed: dict[str, int] = {row[0]: row[1] for row in latest}
         self._clock = max(self._committed.values(), default=0)
+        self.expected = 0  # requests that are being prepared, as the receiver counts them
         self.error: str | None = None  # of the latest commit
         self._thread = threading.Thread(target=self._run, name="butfor-writer", daemon=True)
         self._thread.start()
@@ -60,16 +63,34 @@ class SpanWriter:
             )
 
     def _run(self) -> None:
-        while batch := self._waiting.get():
-            group, size = [batch], sum(map(len, batch.rows))
-            while size < _MAX_GROUP_BYTES and not self._waiting.empty():
-                if (batch := self._waiting.get()) is None:
-                    self._waiting.put(None)
-                    break
-                group.append(batch)
-                size += sum(map(len, batch.rows))
-            self._commit([batch for batch in group if batch.done.set_running_or_notify_cancel()])
-            group.clear()
+        while first := self._waiting.get():
+            self._commit(
+                [batch for batch in self._gather(first) if batch.done.set_running_or_notify_cancel()]
+            )
+            del first  # or its rows would stay in memory until the next request
+
+    def _gather(self, first: _Batch) -> list[_Batch]:
+        """Each insert has a fixed cost, and each part has to be merged, so fewer are much cheaper.
+
+        Waiting ends when half the requests in hand have joined, which leaves the other half to be
+        prepared during the insert. A lone request never waits.
+        """
+        group, size = [first], sum(map(len, first.rows))
+        deadline = time.monotonic() + _MAX_LINGER_SECONDS
+        while size < _MAX_GROUP_BYTES:
+            is_worth_waiting = self.expected > len(group) and time.monotonic() < deadline
+            try:
+                batch = self._waiting.get(is_worth_waiting, _GLANCE_SECONDS)
+            except queue.Empty:
+                if is_worth_waiting:
+                    continue
+                break
+            if batch is None:
+                self._waiting.put(None)
+                break
+            group.append(batch)
+            size += sum(map(len, batch.rows))
+        return group
 
     def _commit(self, group: list[_Batch]) -> None:
         if not group:
