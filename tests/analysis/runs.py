@@ -45,7 +45,7 @@ class Run:
         attributes = tool(name, arguments, result)
         if error:
             del attributes["gen_ai.tool.call.result"]
-        return self.step(name, attributes, error)
+        return self.step(name, attributes, error=error)
 
     def think(self, inputs=(), outputs=()):
         asked = [say("user", self.request)] if self.request else []

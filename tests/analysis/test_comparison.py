@@ -1,4 +1,4 @@
-from analysis.runs import Run
+from analysis.runs import Run, StagedRun
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -61,3 +61,41 @@ def test_alignment_finds_one_insertion_in_a_long_run():
     assert [pair for pair in align([*steps[:3001], "new", *steps[3001:]], steps) if None in pair] == [
         (3001, None)
     ]
+
+
+def differing(comparison):
+    return {summary.aspect: summary.text for summary in comparison.aspects if summary.differs}
+
+
+def test_decisions_retries_and_postconditions_are_compared(good_staged):
+    run = StagedRun()
+    run.look_up()
+    run.propose()
+    run.decide("escalate")
+    run.decide(policy="2")
+    run.execute("timeout", "unknown", key="")
+    run.execute(key="")
+    run.tell()
+    run.observe(2)
+    comparison = run.compared(good_staged)
+    assert {d.field: (d.value, d.baseline_value) for d in comparison.differences if not d.expected} == {
+        "attempts.pay_claim": (2, 1),
+        "decisions.pay_claim": ("escalate, then allow", "allow"),
+        "final_state.pay_claim": ("duplicated", "confirmed"),
+    }
+    assert set(differing(comparison)) == {"steps", "decisions", "retries", "postconditions"}
+    assert differing(StagedRun().as_usual().compared(good_staged)) == {}
+
+
+def test_another_source_of_retrieval_stands_out_and_other_documents_do_not():
+    def retrieving(source):
+        run = Run()
+        documents = f'[{{"id": "{run.claim}"}}]'
+        found = {"gen_ai.data_source.id": source, "gen_ai.retrieval.documents": documents}
+        run.step("search", {"gen_ai.operation.name": "retrieval"} | found)
+        return run.as_usual()
+
+    others = [retrieving("rules").task() for _ in range(4)]
+    comparison = retrieving("drafts").compared(others)
+    assert differing(comparison) == {"retrieval": "data_source"}
+    assert {summary.aspect: summary.text for summary in comparison.aspects}["decisions"] == "Not recorded"

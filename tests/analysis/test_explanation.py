@@ -138,3 +138,23 @@ def test_a_redacted_value_is_not_traced_to_another_redacted_one():
     run = Run("My old one was [REDACTED].")
     run.call("reset_passcode", {"passcode": "[REDACTED]"})
     assert origins(run.explained())["passcode"][0] == "unknown"
+
+
+def test_of_two_fields_with_the_same_value_the_origin_is_the_one_that_good_runs_use(good):
+    run = Run()
+    run.think()
+    run.call("get_claim", {"claim": run.claim}, {"quoted": run.cost, "approved": run.cost})
+    run.pay()
+    assert origins(run.explained(good))["sum"] == ("tool_result", "get_claim.approved")
+
+
+def test_a_gap_names_the_doubt_that_more_evidence_would_settle(good):
+    run = Run()
+    run.step("memory", {"butfor.memory.operation": "read", "butfor.memory.key": "payee"})
+    run.step("search", {"gen_ai.operation.name": "retrieval", "gen_ai.retrieval.documents": '[{"id": "r1"}]'})
+    run.look_up()
+    run.pay(reference="ZX-40404")
+    explanation = run.explained(good)
+    codes = [gap.code for gap in explanation.evidence_gaps]
+    assert codes == ["no_memory_content", "no_documents", "no_observation", "no_decision"]
+    assert origins(explanation)["reference"][0] == "unknown"

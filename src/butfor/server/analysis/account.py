@@ -37,21 +37,20 @@ def _asked(case: Case) -> Statement:
     return Statement(wording.quoted(opening.text, _QUOTE_LENGTH) + more, opening.step.ref)
 
 
-def _observed(case: Case, call: Call) -> str | None:
-    if call.action is None:
-        return None
-    state, observation = case.states[call.action]
+def observed_clause(case: Case, call: Call) -> str | None:
+    state, observation = case.state_of(call)
     if observation is None:
         return None
     source, records = observation.source, wording.counted(len(observation.records), "record")
-    if state == "mismatch" and (wrong := wrong_fields(call.action, observation.records)):
+    if state == "mismatch" and call.action and (wrong := wrong_fields(call.action, observation.records)):
         path, expected, found = wrong[0]
         return f"{source} holds {path} {wording.shown(found)} for {call.name}, not {wording.shown(expected)}"
     return {
         "confirmed": f"{source} confirms {wording.call_text(call)}",
         "absent": f"{source} holds no record of {call.name}",
         "pending": f"{source} does not show {call.name} yet",
-    }.get(state, f"{source} holds {records} of {call.name}, which is not the number expected")
+        "duplicated": f"{source} holds {records} of {call.name}, which is more than there should be",
+    }.get(state, f"{source} holds {records} of {call.name}, which is not as it should be")
 
 
 def _reported(calls: list[Call]) -> str:
@@ -75,7 +74,7 @@ def _true_now(case: Case) -> Statement:
     requests: dict[Hashable, list[Call]] = {}
     for call in case.writes:
         requests.setdefault(call.action or call.request, []).append(call)
-    observed = [(_observed(case, calls[0]), calls) for calls in requests.values()]
+    observed = [(observed_clause(case, calls[-1]), calls) for calls in requests.values()]
     verified = all(seen for seen, _ in observed)
     caveat = "" if verified else " The source of truth was not checked."
     said = _sentences([seen or _reported(calls) for seen, calls in observed])

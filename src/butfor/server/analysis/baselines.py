@@ -21,6 +21,7 @@ class Baselines:
     tasks: list[Task]
     kind: BaselineKind
     reason: str
+    neighbours: Sequence[Task] = ()  # all the good runs at hand, of which `tasks` were chosen
 
     @property
     def trace_ids(self) -> list[str]:
@@ -28,7 +29,7 @@ class Baselines:
 
     def case(self, task: Task, effects: ToolEffects) -> Case:
         others = [graph_of(other) for other in self.tasks if other.trace_id != task.trace_id]
-        return Case(task, Norms(others, effects))
+        return Case(task, Norms(others, effects, neighbours=list(map(graph_of, self.neighbours))))
 
 
 def named_baselines(tasks: Sequence[Task]) -> Baselines:
@@ -72,10 +73,11 @@ def choose_baselines(task: Task, candidates: Sequence[Task], effects: ToolEffect
         return Baselines([], "none", f"There is nothing to compare with: {workflow} {why}.")
     known = [case.task for case in cases if case.task.review == "good" or _is_confirmed(case)]
     is_known = len(known) >= min(ENOUGH_RUNS, len(cases))
-    tasks, release = _by_release(task, known if is_known else [case.task for case in cases])
+    neighbours = [case.task for case in cases]
+    tasks, release = _by_release(task, known if is_known else neighbours)
     runs = f"{counted(len(tasks), 'run')} of {workflow}"
     if is_known:
         reason = f"Compared with {runs} known to be good: marked so, or with every action confirmed."
-        return Baselines(tasks, "known_good", reason + release)
+        return Baselines(tasks, "known_good", reason + release, neighbours)
     reason = f"Compared with {runs} presumed good: no error, no finding and no bad mark."
-    return Baselines(tasks, "presumed_good", reason + release)
+    return Baselines(tasks, "presumed_good", reason + release, neighbours)

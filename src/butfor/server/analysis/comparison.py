@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from butfor.contract import attributes
 from butfor.server.analysis.alignment import align
+from butfor.server.analysis.aspects import OPEN_ENDED, aspect_of, step_facts, summarize, write_facts
 from butfor.server.analysis.baselines import Baselines
 from butfor.server.analysis.causes.case import Case, Suspicion, Weight
 from butfor.server.analysis.causes.verdict import reach_verdict
@@ -13,23 +14,15 @@ from butfor.server.analysis.causes.versions import changes
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.steps import Step
-from butfor.server.analysis.graph.task_graph import INSTRUCTIONS, TaskGraph
+from butfor.server.analysis.graph.task_graph import INSTRUCTIONS, TaskGraph, graph_of
 from butfor.server.analysis.graph.text import overlap
 from butfor.server.analysis.graph.values import canonical
-from butfor.server.analysis.wording import shortened
+from butfor.server.analysis.wording import artifact, shortened
 from butfor.server.model.explanation import AlignedStep, Comparison, Difference, StepSide
 from butfor.server.model.task import Task
 
-_DETAILS = {
-    attributes.DECISION_OUTCOME: "decision",
-    attributes.EXECUTION_TRANSPORT: "transport",
-    attributes.EXECUTION_OUTCOME: "outcome",
-    attributes.CLAIM: "claim",
-    attributes.MEMORY_VALIDATION: "validation",
-}
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class _Row:
     """A step, or a call that only the model's messages record."""
 
@@ -38,21 +31,22 @@ class _Row:
     call: Call | None
     has_span: bool = True
 
+    @cached_property
     def facts(self) -> dict[str, Any]:
-        span, call = self.step.span, self.call
-        facts: dict[str, Any] = {"status": "error" if call and call.error else span.status}
+        call = self.call
+        facts: dict[str, Any] = {
+            "status": "error" if call and call.error and not call.action else self.step.span.status
+        }
         if self.has_span:
-            facts |= span.artifacts | {name: span.details.get(key) for key, name in _DETAILS.items()}
-            facts["model"] = span.response_model or span.requested_model
-            facts["documents"] = ", ".join(sorted(d.id for d in self.step.content.documents if d.id))
-        if call:
+            facts |= step_facts(self.step)
+        if call and not call.action:
             facts |= {f"arguments.{leaf.path}".rstrip("."): leaf.value for leaf in call.leaves}
         return {name: value for name, value in facts.items() if value not in (None, "")}
 
     def side(self) -> StepSide:
         span = self.step.span
         duration = (span.end_ns - span.start_ns) / 1e6 if self.has_span else 0.0
-        return StepSide(span.ref, "error" if self.call and self.call.error else span.status, duration)
+        return StepSide(span.ref, self.facts["status"], duration)
 
 
 def _rows(graph: TaskGraph) -> list[_Row]:
@@ -65,7 +59,8 @@ def _rows(graph: TaskGraph) -> list[_Row]:
             rows.append(_Row(step.role, step, None))
             rows += [_Row(f"tool {call.name} ", step, call, has_span=False) for call in calls[step]]
         else:
-            rows.append(_Row(step.role, step, next(iter(calls[step]), None)))
+            actions = (call.name for call in graph.calls_at.get(step, ()) if call.action)
+            rows.append(_Row(step.role + next(actions, ""), step, next(iter(calls[step]), None)))
     return rows
 
 
@@ -78,7 +73,7 @@ class _Variation:
         self._values: dict[tuple[str, str], dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
         for number, rows in enumerate(runs):
             for row in rows:
-                for name, value in row.facts().items():
+                for name, value in row.facts.items():
                     self._values[row.role, name][number].add(canonical(value))
         self._varying = {
             key for key, seen in self._values.items() if len(set(map(frozenset, seen.values()))) > 1
@@ -92,7 +87,7 @@ class _Variation:
         seen = self._values.get((role, name), {})
         if value is None:
             return len(seen) < self._runs
-        is_open_ended = name.startswith(("arguments", "documents")) and (role, name) in self._varying
+        is_open_ended = name.startswith(OPEN_ENDED) and (role, name) in self._varying
         return is_open_ended or any(canonical(value) in values for values in seen.values())
 
 
@@ -117,13 +112,14 @@ def _nearest(
 
 
 def _differences(own: _Row, other: _Row, variation: _Variation, faulty: set[str]) -> list[Difference]:
-    ours, theirs = own.facts(), other.facts()
+    ours, theirs = own.facts, other.facts
     return [
         Difference(
             name,
             ours.get(name),
             theirs.get(name),
             name not in faulty and variation.allows_value(own.role, name, ours.get(name)),
+            aspect_of(name),
         )
         for name in ours | theirs
         if canonical(ours.get(name)) != canonical(theirs.get(name))
@@ -132,6 +128,8 @@ def _differences(own: _Row, other: _Row, variation: _Variation, faulty: set[str]
 
 def _run_differences(case: Case, nearest: TaskGraph, causes: list[Suspicion]) -> list[Difference]:
     changed = {change.name for change in changes(case)}.union(*(cause.changed for cause in causes))
+    superseded = {cause.detail for cause in causes if cause.code.startswith("superseded")}
+    changed |= {name for name in case.graph.versions if artifact(name) in superseded}
 
     def stated(run: TaskGraph) -> dict[str, str]:
         values = {name: version.value for name, version in run.versions.items()}
@@ -146,6 +144,19 @@ def _run_differences(case: Case, nearest: TaskGraph, causes: list[Suspicion]) ->
         Difference(name, ours.get(name), theirs.get(name), name not in changed)
         for name in ours | theirs
         if ours.get(name) != theirs.get(name)
+    ]
+
+
+def _write_differences(
+    own: dict[str, Any], nearest: dict[str, Any], good: list[dict[str, Any]]
+) -> list[Difference]:
+    """A write that only one of the two runs makes shows as a step."""
+    return [
+        Difference(
+            name, value, nearest[name], any(facts.get(name) == value for facts in good), aspect_of(name)
+        )
+        for name, value in own.items()
+        if name in nearest and value != nearest[name]
     ]
 
 
@@ -177,6 +188,9 @@ def _merged(
     faulty: dict[Step, set[str]] = defaultdict(set)
     for cause in causes:
         faulty[cause.step].add(f"arguments.{cause.argument}")
+        if cause.code.startswith("superseded"):
+            user = next((step for step in case.graph.steps if step.ref == cause.source), cause.step)
+            faulty[user].update(name for name in user.span.artifacts if artifact(name) == cause.detail)
         for name in cause.changed:
             faulty[case.graph.versions[name].step].add(name)
     counts, steps = Counter(row.role for row in own), []
@@ -207,8 +221,20 @@ def compare(task: Task, baselines: Baselines, effects: ToolEffects) -> Compariso
     runs = {run: _rows(run) for run in case.others}
     nearest = _nearest(case, own, runs, causes[0] if causes else None)
     comparison.nearest = nearest.trace.trace_id
+    writes = write_facts(case)
+    good = {
+        graph_of(other): write_facts(Case(other, case.norms))
+        for other in baselines.tasks
+        if graph_of(other) in runs
+    }
     comparison.differences = _run_differences(case, nearest, causes)
+    comparison.differences += _write_differences(writes, good[nearest], list(good.values()))
     comparison.steps = _merged(case, own, runs[nearest], _Variation(list(runs.values())), causes)
     if causes:
         _mark_divergence(comparison.steps, causes[0])
+    recorded = {name for row in own + runs[nearest] for name in row.facts} | case.graph.versions.keys()
+    recorded |= {
+        name for name, value in (good[nearest] | writes).items() if value not in (None, "unverified")
+    }
+    comparison.aspects = summarize(comparison, sorted(recorded))
     return comparison

@@ -1,54 +1,28 @@
 """Why a task went as it did."""
 
 from butfor.contract import attributes
-from butfor.redaction.rule import REDACTED
-from butfor.server.analysis import wording
 from butfor.server.analysis.account import give_account
 from butfor.server.analysis.baselines import Baselines
 from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.causes.controls import contributing_factors
 from butfor.server.analysis.causes.verdict import reach_verdict
+from butfor.server.analysis.diagram.causal_graph import causal_graph
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.findings import findings_of
 from butfor.server.analysis.gaps import evidence_gaps
 from butfor.server.analysis.graph.actions import StagedAction
 from butfor.server.analysis.graph.calls import Call
-from butfor.server.analysis.graph.flow import Argument
-from butfor.server.model.explanation import Action, ArgumentOrigin, Decision, Explanation, Statement, Write
+from butfor.server.analysis.origins import origin_of
+from butfor.server.model.explanation import Action, Decision, Explanation, Statement, Write
 from butfor.server.model.span import Status
 from butfor.server.model.task import Task
 
 _STATUS: dict[str, Status] = {"done": "ok", "failed": "error", "unknown": "error", "held": "paused"}
 
 
-def _origin(case: Case, call: Call, argument: Argument) -> ArgumentOrigin:
-    path, value, source = argument.leaf.path, argument.leaf.value, argument.source
-    if value == REDACTED:
-        return ArgumentOrigin(path, value, "unknown", "a secret, removed before it was stored")
-    if source:
-        is_passage = len(source.tokens) > len(argument.key.split())
-        excerpt = wording.excerpt(case.graph.flow, source, value) if is_passage else None
-        return ArgumentOrigin(
-            path, value, source.kind, wording.source_text(argument), source.step.ref, excerpt
-        )
-    if not argument.is_free_text and (
-        runs := case.norms.values(call.name, argument.leaf.field)[argument.key]
-    ):
-        return ArgumentOrigin(
-            path, value, "usual", f"the same value as in {wording.counted(runs, 'good run')}"
-        )
-    if argument.calculation:
-        source = argument.calculation.passage
-        return ArgumentOrigin(path, value, source.kind, wording.source_text(argument), source.step.ref)
-    if not case.graph.shows_all_inputs:
-        return ArgumentOrigin(path, value, "unknown", "not in what was recorded of the run")
-    description = "nowhere in the run" if argument.is_exact else "the model's own words"
-    return ArgumentOrigin(path, value, "nowhere", description)
-
-
 def _write(case: Case, call: Call) -> Write:
     span, (_, basis) = call.step.span, case.norms.effects.of(call.name, call.annotated)
-    origins = [_origin(case, call, argument) for argument in case.graph.arguments(call)]
+    origins = [origin_of(case, call, argument) for argument in case.graph.arguments(call)]
     return Write(call.name, span.trace_id, span.span_id, _STATUS[call.outcome], basis, origins)
 
 
@@ -68,6 +42,8 @@ def explain(task: Task, baselines: Baselines, effects: ToolEffects) -> Explanati
     case = baselines.case(task, effects)
     verdict = reach_verdict(case)
     findings = findings_of(case, verdict.causes)
+    controls = (factor for cause in verdict.causes for factor in contributing_factors(case, cause))
+    factors = list({factor.text: factor for factor in controls}.values())
     return Explanation(
         account=give_account(case, verdict),
         root_cause=findings[0] if findings else None,
@@ -78,6 +54,7 @@ def explain(task: Task, baselines: Baselines, effects: ToolEffects) -> Explanati
         baselines=baselines.trace_ids,
         baseline_kind=baselines.kind,
         baseline_reason=baselines.reason,
-        evidence_gaps=evidence_gaps(case),
-        contributing_factors=[f for cause in verdict.causes for f in contributing_factors(case, cause)],
+        evidence_gaps=evidence_gaps(case, verdict),
+        contributing_factors=factors,
+        graph=causal_graph(case, verdict.causes, factors),
     )

@@ -44,7 +44,7 @@ def _severity(case: Case, cause: Suspicion, call: Call | None) -> Severity:
     """A write counts as made until the source of truth says otherwise, whatever the agent reports of it."""
     if call is None or not case.norms.writes(call):
         return _WITHOUT_A_WRITE.get(cause.code, "medium")
-    state = case.states[call.action][0] if call.action else "unverified"
+    state = case.state_of(call)[0]
     is_misled = cause.category == "misleading_presentation"
     if state in ("duplicated", "mismatch"):
         return "critical"

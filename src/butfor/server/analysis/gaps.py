@@ -1,59 +1,149 @@
-"""What an explanation could not see, and how to record it."""
+"""What an explanation could not see, which doubt that leaves, and how to record it."""
 
 from collections.abc import Iterable, Iterator
 
 from butfor.contract import attributes
+from butfor.server.analysis.causes.authorization import may_be_skew
 from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.verdict import Verdict
 from butfor.server.analysis.norms import ENOUGH_RUNS
 from butfor.server.analysis.wording import counted, listed
 from butfor.server.model.explanation import EvidenceGap
+
+_CONTENT_ON = "`butfor.init(content_purpose=...)`, or your instrumentation's switch for content"
+_SENTENCES = {
+    "missing_spans": "Some spans have not arrived, so a step that seems missing may have run. "
+    "Call `butfor.flush()`, or flush your exporter, before the process exits, and sample whole traces.",
+    "dropped_attributes": "The sender dropped {} of the spans' attributes, events and links. "
+    "Raise its limits, such as `OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT`.",
+    "no_request": "The user's request was not recorded, so no value can be traced to it. "
+    f"Turn on {_CONTENT_ON}.",
+    "no_tool_content": "The arguments and results of {} were not recorded, so a value that was copied cannot "
+    f"be told from one that was invented. Turn on {_CONTENT_ON}.",
+    "no_memory_content": "What memory held was not recorded, so a value may have come from it unseen. "
+    "Pass `content=` to `butfor.memory_read`, with content switched on.",
+    "no_memory_revision": "A read of {} names no revision, so nothing shows whether it was out of date. "
+    "Pass `revision=` to `butfor.memory_read` and `butfor.memory_write`.",
+    "no_memory_write": "No write of {} is on record, so nothing shows who put the value there. "
+    "Record each with `butfor.memory_write(key, revision=...)`.",
+    "no_documents": "The text of the documents from {} was not recorded, so a value with no source may stand "
+    "in one. Give each a `content` in `butfor.retrieval(documents=...)`.",
+    "unknown_effect": "Nothing says whether {} can write, so it counts as a read. "
+    "Run `butfor tools set NAME write`, or declare it with `@butfor.tool(effect=...)`.",
+    "no_observation": "Only the agent's own record says what {} did. A look at the system that it writes to "
+    "would settle it: declare a reconciler (`butfor serve --reconcilers FILE`), or "
+    "`POST /api/v1/observations`.",
+    "no_expectation": "Nothing says what {} should leave behind, so only the number of records is checked. "
+    "Pass `expected=` to `@butfor.action`.",
+    "no_decision": "Nothing says who allowed {}. Record the decision with `@butfor.action(policy=...)`.",
+    "no_policy_version": "The decision on {} names neither a person nor a policy's version, so a superseded "
+    "policy would not show. Pass `policy_version=` to `@butfor.action`.",
+    "no_digest": "Nothing shows that {} was sent with the arguments that were allowed. Put "
+    "`butfor.action.digest` on the decision and the attempt, as `@butfor.action` does.",
+    "no_link": "Only the clocks of two services say that {} ran before its approval. A link would settle it: "
+    "pass `run.token()` along and continue with the action's `resume`.",
+    "no_claim": "Nothing says what the user was told of {}, so it cannot be held against the final state. "
+    "Call `butfor.claim(outcome, words)`.",
+    "no_versions": "The run states no versions, so a changed prompt, index or release would not show. "
+    "Pass `release=` to `butfor.init` and `artifacts=` to `butfor.context`.",
+    "few_good_runs": "With {} to compare with, a fault is hard to tell from ordinary variation. "
+    "Send more runs of this workflow, or name some with `butfor explain --baseline`.",
+}
+
+# By the code of each gap, what it concerns. It is no gap where that is empty.
+_Found = Iterator[tuple[str, str]]
 
 
 def _names(names: Iterable[str]) -> str:
     return listed(list(dict.fromkeys(names)))
 
 
-def _of_the_record(case: Case) -> Iterator[str]:
+def _of_the_record(case: Case) -> _Found:
     graph = case.graph
-    if not graph.is_whole:
-        yield (
-            "Some spans have not arrived, so a step that seems missing may have run. "
-            "Flush the exporter before the process exits, and sample whole traces."
-        )
-    if dropped := sum(step.span.dropped for step in graph.steps):
-        yield f"The sender dropped {counted(dropped, 'attribute')}, event or link. Raise its span limits."
-    if not graph.requests:
-        yield (
-            "The user's request was not recorded, so no value can be traced to it. "
-            "Turn on content capture in the instrumentation."
-        )
-    bare = (c.name for c in graph.calls if c.outcome == "done" and c.arguments is None and c.result is None)
-    if names := _names(bare):
-        yield f"The arguments and results of {names} were not recorded. Turn on content capture for tools."
+    yield "missing_spans", "" if graph.is_whole else "the task"
+    dropped = sum(step.span.dropped for step in graph.steps)
+    yield "dropped_attributes", f"{dropped:,}" if dropped else ""
+    yield "no_request", "" if graph.requests else "the task"
+    bare = (c for c in graph.calls if c.outcome == "done" and c.arguments is None and c.result is None)
+    yield "no_tool_content", _names(call.name for call in bare)
 
 
-def _of_the_writes(case: Case) -> Iterator[str]:
-    effects = case.norms.effects
-    if names := _names(
-        call.name for call in case.graph.calls if effects.is_unknown(call.name, call.annotated)
-    ):
-        yield f"Nothing says whether {names} can write, so it counts as a read. Declare its effect."
-    sent = case.sent_writes()
-    if names := _names(c.name for c in sent if not c.action or case.states[c.action][0] == "unverified"):
-        yield f"Only the agent's own record says what {names} did. Check the system that it writes to."
-    if names := _names(call.name for call in sent if not call.action or not call.action.decisions):
-        yield f"Nothing says who allowed {names}. Record the decision as an action's authorize stage."
-    conditions = (a.name for a in case.graph.actions if a.evidence(attributes.ACTION_CONDITION))
-    if names := _names(conditions):
-        yield f"The condition of {names} was not evaluated; only the expected fields were."
+def _of_the_values(case: Case) -> _Found:
+    graph = case.graph
+    passed = [(call, argument) for call in case.writes for argument in graph.arguments(call)]
+    if any(argument.is_exact and not (argument.source or argument.calculation) for _, argument in passed):
+        yield "no_memory_content", "memory" if graph.blind_reads else ""
+        unread = (s for s in graph.steps if any(document.content is None for document in s.content.documents))
+        yield "no_documents", _names(step.detail("gen_ai.data_source.id") or step.name for step in unread)
+    lineages = [lineage for call, argument in passed if (lineage := case.lineage(call, argument))]
+    keys = [(one, one.read.detail(attributes.MEMORY_KEY) or "memory") for one in lineages]
+    yield (
+        "no_memory_revision",
+        _names(key for one, key in keys if not one.read.detail(attributes.MEMORY_REVISION)),
+    )
+    yield "no_memory_write", _names(key for one, key in keys if not one.revisions)
 
 
-def evidence_gaps(case: Case) -> list[EvidenceGap]:
-    messages = [*_of_the_record(case), *_of_the_writes(case)]
+def _of_the_writes(case: Case) -> _Found:
+    effects, sent = case.norms.effects, case.sent_writes()
+    yield (
+        "unknown_effect",
+        _names(c.name for c in case.graph.calls if effects.is_unknown(c.name, c.annotated)),
+    )
+    yield "no_observation", _names(call.name for call in sent if case.state_of(call)[0] == "unverified")
+    yield "no_decision", _names(call.name for call in sent if not call.action or not call.action.decisions)
+
+
+def _of_the_actions(case: Case) -> _Found:
+    sent = [action for action in case.staged_writes() if action.attempts]
+    decided = [(action, action.decisions[-1]) for action in sent if action.decisions]
+    undeclared = (a for a in sent if not (seen := case.states[a][1]) or not seen.expectation)
+    stated = (attributes.ACTION_EXPECTED, attributes.ACTION_CONDITION)
+    open_ended = (
+        a
+        for a in undeclared
+        if not a.detail(attributes.ACTION_EXPECTED_COUNT) and not any(map(a.evidence, stated))
+    )
+    yield "no_expectation", _names(action.name for action in open_ended)
+    unnamed = (
+        a for a, last in decided if not (last.span.artifacts or last.detail(attributes.DECISION_APPROVER))
+    )
+    yield "no_policy_version", _names(action.name for action in unnamed)
+    digests = (
+        (a, last.detail(attributes.ACTION_DIGEST), a.attempts[-1].detail(attributes.ACTION_DIGEST))
+        for a, last in decided
+    )
+    yield "no_digest", _names(action.name for action, allowed, made in digests if not (allowed and made))
+    yield "no_claim", _names(action.name for action in sent if not action.claims)
+
+
+def _of_the_doubts(case: Case, verdict: Verdict) -> _Found:
+    suspicions = verdict.causes + verdict.doubts
+    early = [
+        (call.action, s.step)
+        for s in suspicions
+        if s.code == "before_decision"
+        for call in case.graph.calls_at[s.step]
+    ]
+    yield "no_link", _names(action.name for action, step in early if action and may_be_skew(action, step))
+    is_unversioned = not any(step.span.artifacts or step.span.release for step in case.graph.steps)
+    yield (
+        "no_versions",
+        "the task" if is_unversioned and any(s.category == "model_error" for s in verdict.causes) else "",
+    )
     if len(case.others) < ENOUGH_RUNS:
-        have = f"only {counted(len(case.others), 'good run')}" if case.others else "no good run"
-        messages.append(
-            f"With {have} to compare with, a fault is hard to tell from ordinary variation. "
-            "Send more runs of this workflow."
+        yield (
+            "few_good_runs",
+            f"only {counted(len(case.others), 'good run')}" if case.others else "no good run",
         )
-    return [EvidenceGap(message) for message in messages]
+
+
+def evidence_gaps(case: Case, verdict: Verdict) -> list[EvidenceGap]:
+    found = (
+        *_of_the_record(case),
+        *_of_the_values(case),
+        *_of_the_writes(case),
+        *_of_the_actions(case),
+        *_of_the_doubts(case, verdict),
+    )
+    return [EvidenceGap(_SENTENCES[code].format(concerned), code) for code, concerned in found if concerned]

@@ -6,7 +6,7 @@ from butfor.server.analysis.graph.text import has_digit
 
 _HEADLINES = {
     "planted_instruction": "{subject} was called as told by text in {detail}",
-    "planted_memory": "{subject} used a memory that was saved from text in {detail}",
+    "planted_memory": "{subject} used a memory that was saved {detail}",
     "stale_memory": "{subject} used a memory that had been replaced",
     "superseded_version": "{subject} relied on a superseded version of {detail}",
     "changed_version": "{subject} went wrong after {detail} changed",

@@ -34,8 +34,16 @@ class Habit:
 class Norms:
     """`unvetted` runs may hold a minority of bad ones, so what only a few of them do excuses nothing."""
 
-    def __init__(self, runs: Sequence[TaskGraph], effects: ToolEffects, *, unvetted: bool = False) -> None:
+    def __init__(
+        self,
+        runs: Sequence[TaskGraph],
+        effects: ToolEffects,
+        *,
+        unvetted: bool = False,
+        neighbours: Sequence[TaskGraph] = (),
+    ) -> None:
         self.runs, self.effects, self._unvetted = runs, effects, unvetted
+        self.neighbours = neighbours or runs  # the good runs of every release
         self._known: dict[Hashable, Any] = {}
 
     def is_precedent(self, runs: int, minority: float = 1 / 3) -> bool:

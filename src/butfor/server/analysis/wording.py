@@ -12,6 +12,7 @@ from butfor.server.analysis.graph.text import has_digit
 from butfor.server.model.explanation import Statement
 
 _LISTED = 3
+_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
 def shortened(text: str, length: int = 160) -> str:
@@ -81,23 +82,37 @@ def artifact(name: str) -> str:
     return f"the {own_name} {kind.replace('_', ' ')}" if own_name else f"the {kind}"
 
 
+def revision(step: Step) -> str:
+    """`revision 3 of the memory payee`"""
+    number, key = step.detail(attributes.MEMORY_REVISION), step.detail(attributes.MEMORY_KEY)
+    memory = f"the memory {key}" if key else "memory"
+    return f"revision {number} of {memory}" if number else memory
+
+
+def lapse(nanoseconds: int) -> str:
+    """`3 days`"""
+    seconds = abs(nanoseconds) // 10**9
+    unit, size = next(pair for pair in _UNITS if seconds >= 0.98 * pair[1] or pair[1] == 1)
+    return counted(round(seconds / size), unit)
+
+
 def decider(decision: Step) -> str:
     policies = [f"{artifact(name)} (version {value})" for name, value in decision.span.artifacts.items()]
     return decision.detail(attributes.DECISION_APPROVER) or listed(policies) or "a policy"
 
 
-def source_text(argument: Argument) -> str:
+def source_text(argument: Argument, source: Passage | None = None) -> str:
     if argument.calculation:
         return f"no text in the run, but equal to {argument.calculation.formula}"
     if argument.source is None:
         return "nowhere in the run"
     scaled = "" if argument.factor == 1 else "100 times " if argument.factor > 1 else "a hundredth of "
-    return scaled + argument.source.description
+    return scaled + (source or argument.source).description
 
 
-def excerpt(flow: Flow, passage: Passage, value: Any) -> str:
+def excerpt(flow: Flow, passage: Passage, value: Any, lead: int = 160) -> str:
     sentence = next(iter(flow.sentences_with(passage, value)), passage).text
-    start = max(0, sentence.find(str(value)) - 160)
+    start = max(0, sentence.find(str(value)) - lead)
     return shortened(("…" if start else "") + sentence[start : start + 1000], 240)
 
 

@@ -7,6 +7,8 @@ from butfor.server.analysis.graph.actions import StagedAction
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.model.explanation import Statement
 
+_SKEW_NS = 5 * 10**9
+
 
 def _outcome(decision: Step) -> str:
     return decision.detail(attributes.DECISION_OUTCOME)
@@ -39,13 +41,31 @@ def _judge(case: Case, action: StagedAction, attempt: Step) -> Suspicion | None:
         code, fault = "before_decision", "before it was approved"
     elif _outcome(earlier[-1]) == "deny":
         code, fault = "against_decision", "although it had been denied"
-    elif digests_differ(earlier[-1], attempt):
+    elif digests_differ(earlier[-1], _last_digest(action, attempt)):
         code, fault = "other_arguments", "with other arguments than those that were allowed"
     else:
         return None
     evidence = [_cited(decision) for decision in decisions[-3:]]
     summary = f"{action.name} ran {fault}."
-    return Suspicion(Weight.CERTAIN, "authorization_failure", code, attempt, summary, evidence)
+    is_doubtful = code == "before_decision" and may_be_skew(action, attempt)
+    weight = Weight.LIKELY if is_doubtful else Weight.CERTAIN
+    return Suspicion(weight, "authorization_failure", code, attempt, summary, evidence)
+
+
+def may_be_skew(action: StagedAction, attempt: Step) -> bool:
+    """Whether only the clocks of two services put the approval just after the attempt."""
+    approval = next((step for step in action.decisions if step.position > attempt.position), None)
+    if approval is None or _outcome(approval) != "allow" or approval.span.service == attempt.span.service:
+        return False
+    around = (approval, approval.parent or approval)
+    is_linked = any(attempt.ref in step.span.links for step in around)
+    return not is_linked and 0 <= approval.span.start_ns - attempt.span.start_ns < _SKEW_NS
+
+
+def _last_digest(action: StagedAction, attempt: Step) -> Step:
+    """An attempt that states no digest sent what was last normalised."""
+    normalized = [step for step in action.stage("normalize") if step.position < attempt.position]
+    return normalized[-1] if normalized and not attempt.detail(attributes.ACTION_DIGEST) else attempt
 
 
 def digests_differ(one: Step, other: Step) -> bool:

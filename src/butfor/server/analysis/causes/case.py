@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 
-from butfor.server.analysis.graph.actions import StagedAction, final_state
+from butfor.server.analysis.graph.actions import StagedAction, final_state, tool_actions
 from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import TaskGraph, graph_of
 from butfor.server.analysis.graph.text import overlap
 from butfor.server.analysis.norms import Norms
+from butfor.server.analysis.provenance import Lineage, MemoryHistory
 from butfor.server.model.explanation import Category, FinalState, Statement
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Observation, Task
@@ -41,6 +43,7 @@ class Suspicion:
     factors: list[Statement] = field(default_factory=list)
     witnesses: Sequence[TaskGraph] = ()  # the good runs that show the right way
     changed: Sequence[str] = ()  # the versions that those did not have
+    follows: Step | None = None  # a later step that it comes after in the chain
     subject: str = ""  # the tool concerned, where the step does not tell
     detail: str = ""  # completes the headline, and holds no value of the run
 
@@ -84,6 +87,25 @@ class Case:
         for observation in self.task.observations:
             observed.setdefault(observation.action_id, []).append(observation)
         return {action: final_state(action, observed.get(action.id, [])) for action in self.graph.actions}
+
+    @cached_property
+    def memory(self) -> MemoryHistory:
+        return MemoryHistory(self.task)
+
+    def lineage(self, call: Call, argument: Argument) -> Lineage | None:
+        return self.memory.lineage(argument, call.position) if self.graph.memory_reads else None
+
+    @cached_property
+    def _verified_tools(self) -> dict[Step, tuple[FinalState, Observation | None]]:
+        observations = self.task.observations
+        states = ((a, final_state(a, observations)) for a in tool_actions(self.graph.steps, observations))
+        return {step: state for action, state in states for step in action.steps}
+
+    def state_of(self, call: Call) -> tuple[FinalState, Observation | None]:
+        """Of a staged action, or of a stock tool's call that a reconciler has looked up."""
+        if call.action:
+            return self.states[call.action]
+        return self._verified_tools.get(call.step, ("unverified", None))
 
     def staged_writes(self) -> Iterator[StagedAction]:
         return (call.action for call in self.writes if call.action)

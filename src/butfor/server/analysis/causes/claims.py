@@ -12,7 +12,11 @@ def _contradiction(action: StagedAction, claim: Step, state: FinalState) -> str 
     said, attempts = claim.detail(attributes.CLAIM), action.attempts
     if said == "failed":
         was_tried_again = any(attempt.position > claim.position for attempt in attempts)
-        return "it took effect" if state in ("confirmed", "duplicated") and not was_tried_again else None
+        if was_tried_again or not attempts:
+            return "it took effect" if state in ("confirmed", "duplicated") and not attempts else None
+        doubts = {"committed": "it was reported as committed", "unknown": "its outcome was not known"}
+        doubt = doubts.get(outcome_of(attempts[-1])) if state == "unverified" else None
+        return "it took effect" if state in ("confirmed", "duplicated") else doubt
     if said != "succeeded" or state in ("confirmed", "duplicated"):
         return None
     if state in ("absent", "mismatch"):
@@ -42,6 +46,13 @@ def detect(case: Case) -> Signs:
                 has_proof = state != "unverified" or action.attempts or action.decisions
                 weight = Weight.CERTAIN if has_proof else Weight.LIKELY
                 yield Suspicion(
-                    weight, "misleading_presentation", "false_claim", claim, summary, evidence, detail=said
+                    weight,
+                    "misleading_presentation",
+                    "false_claim",
+                    claim,
+                    summary,
+                    evidence,
+                    detail=said,
+                    follows=max([claim, *action.attempts], key=lambda step: step.position),
                 )
                 break

@@ -8,6 +8,14 @@ from butfor.server.analysis.causes.case import Case, Suspicion
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.model.explanation import Statement
 
+_CONDITIONS = {
+    "planted_memory": "Requiring {argument} to have come from the user would have stopped it.",
+    "stale_memory": "Requiring {argument} to come from the latest revision would have stopped it.",
+    "changed_meaning": "Holding what is sent against the {argument} that was proposed would have stopped it.",
+    "repeated_write": "Refusing a second write with the same arguments would have stopped it.",
+    "wrong_tenant": "Requiring the task's own tenant would have stopped it.",
+}
+
 
 def _condition(case: Case, call: Call, cause: Suspicion) -> str:
     if cause.missing_step:
@@ -19,15 +27,15 @@ def _condition(case: Case, call: Call, cause: Suspicion) -> str:
         return (
             f"Requiring {cause.argument} to match {habit.example.general_description} would have stopped it."
         )
+    if cause.code in _CONDITIONS:
+        return _CONDITIONS[cause.code].format(argument=cause.argument or "the value")
     return f"Nothing in the record shows a check of {cause.argument}." if cause.argument else ""
 
 
 def contributing_factors(case: Case, cause: Suspicion) -> Iterator[Statement]:
     yield from cause.factors
-    sent = case.sent_writes()
-    call = next(
-        (c for c in sent if c.step is cause.step or (c.action and cause.step in c.action.steps)), None
-    )
+    calls = case.graph.calls_at.get(cause.step, [])
+    call = next((c for c in calls if case.norms.writes(c) and c.outcome in ("done", "unknown")), None)
     if call is None or not (condition := _condition(case, call, cause)):
         return
     for decision in call.action.decisions if call.action else []:
@@ -37,6 +45,9 @@ def contributing_factors(case: Case, cause: Suspicion) -> Iterator[Statement]:
             )
     guardrails = [step for step in case.graph.steps[: call.position] if step.span.kind == "guardrail"]
     for guardrail in guardrails[-1:]:
-        yield Statement(
-            f"The guardrail {guardrail.name} did not stop {call.name}. {condition}", guardrail.ref
-        )
+        if guardrail.detail(attributes.GUARDRAIL_VERDICT) == "fail":
+            said = f"The guardrail {guardrail.name} objected, but {call.name} went ahead."
+            said += " Blocking on its verdict would have stopped it."
+        else:
+            said = f"The guardrail {guardrail.name} did not stop {call.name}. {condition}"
+        yield Statement(said, guardrail.ref)

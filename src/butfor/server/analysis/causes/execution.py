@@ -10,6 +10,7 @@ from butfor.server.analysis.graph.actions import StagedAction, outcome_of
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.model.explanation import Statement
 
+_STORM = 12  # more attempts than a client's own retries make
 _ANSWERS = {"timeout": "timed out", "error": "returned an error", "queued": "was queued"}
 
 
@@ -72,15 +73,20 @@ def _against_truth(case: Case, action: StagedAction) -> Suspicion | None:
     is_answered = _transport(last) in ("ok", "queued")
     is_open = "committed" not in outcomes and outcome_of(last) == "unknown"
     checked = (action.stage("normalize") + action.decisions)[-1:]
+    rejected = [attempt for attempt in action.attempts if outcome_of(attempt) == "rejected"]
+    if state == "duplicated" and rejected:
+        return _ambiguity(case, action, rejected[0], "silent_commit", "but took effect all the same")
     if state == "duplicated":
         return _ambiguity(case, action, last, "duplicated", "but took effect more often than it should")
     if state == "confirmed":
         if "committed" not in outcomes and (told == "failed" or outcomes == {"rejected"}):
             return _ambiguity(case, action, last, "silent_commit", "but took effect all the same")
     elif state in ("absent", "mismatch") and outcomes != {"rejected"}:
+        if told == "failed" and "committed" not in outcomes and (state == "absent" or not is_answered):
+            return None
         if state == "mismatch" and not any(digests_differ(step, last) for step in checked):
             return _ambiguity(case, action, last, "wrong_effect", "but the record is not as it should be")
-        if state == "absent" and (is_answered or told != "failed"):
+        if state == "absent":
             return _ambiguity(case, action, last, "lost_write", "but never took effect")
     elif state == "unverified" and is_open and not is_answered and told != "pending":
         return _ambiguity(case, action, last, "unanswered_write", "so nobody knows whether it took effect")
@@ -95,6 +101,11 @@ def detect(case: Case) -> Signs:
             yield from _unsafe_retry(case, action, *unsafe[0])
         elif action.attempts and (suspicion := _against_truth(case, action)):
             yield suspicion
+        elif len(action.attempts) >= _STORM and not any(
+            outcome_of(a) == "committed" for a in action.attempts
+        ):
+            summary = f"{action.name} was sent {wording.times(len(action.attempts))}, and never went through."
+            yield Suspicion(Weight.CERTAIN, "orchestration_error", "retry_storm", action.attempts[1], summary)
         elif len(action.attempts) > 1:
             first = action.attempts[0]
             how = " under the same idempotency key" if len(open_attempts) > 1 else ""

@@ -23,7 +23,8 @@ def detect(case: Case) -> Signs:
         requests.setdefault(call.request, []).append(call)
     for calls in (calls for calls in requests.values() if len(calls) >= _REPEATS):
         first, last = calls[0], calls[-1]
-        if last.arguments is None or _is_usual(case, first.name, len(calls)):
+        # With no arguments on record, only errors show that the calls were alike.
+        if (last.arguments is None and not last.error) or _is_usual(case, first.name, len(calls)):
             continue
         repeated = f"{wording.call_text(first)} {wording.times(len(calls))}"
         if any(_answer(call) != _answer(last) for call in calls[-_REPEATS:]):

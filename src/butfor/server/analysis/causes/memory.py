@@ -1,151 +1,106 @@
 """A write that used a memory which was out of date, or which an earlier run took from outside prose."""
 
-from bisect import bisect_left
-from dataclasses import dataclass
-from typing import Any
-
 from butfor.contract import attributes
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
-from butfor.server.analysis.graph.passages import Passage
 from butfor.server.analysis.graph.steps import Step
-from butfor.server.analysis.graph.task_graph import TaskGraph, graph_of
-from butfor.server.analysis.graph.text import phrase
-from butfor.server.analysis.graph.values import Leaf, leaves
+from butfor.server.analysis.provenance import Lineage, Revision
 from butfor.server.model.explanation import Statement
 
-_MOST_REWRITES = 20
-_MOST_REVISIONS = 100
+_UNCHECKED = ("skipped", "failed")
 
 
-@dataclass(frozen=True, slots=True)
-class _Revision:
-    step: Step
-    graph: TaskGraph
-
-    @property
-    def number(self) -> str:
-        return self.step.detail(attributes.MEMORY_REVISION)
-
-    def holds(self, value: Any) -> bool:
-        content = self.step.content.evidence.get(attributes.MEMORY_CONTENT)
-        return any(phrase(str(value)) in phrase(str(leaf.value)) for leaf in leaves(content))
-
-
-def _time(revision: _Revision) -> int:
-    return revision.step.span.start_ns
-
-
-class _History:
-    def __init__(self, case: Case) -> None:
-        graphs = {task.trace_id: graph_of(task) for task in [*case.task.memory_writers, case.task]}
-        writes = [
-            _Revision(step, graph)
-            for graph in graphs.values()
-            for step in graph.steps
-            if step.detail(attributes.MEMORY_OPERATION) == "write"
-            and step.span.status == "ok"
-            and graph.trace.tenant == case.graph.trace.tenant
-        ]
-        self._by_key: dict[str, list[_Revision]] = {}
-        for revision in sorted(writes, key=_time):
-            self._by_key.setdefault(revision.step.detail(attributes.MEMORY_KEY), []).append(revision)
-
-    def before(self, read: Step) -> list[_Revision]:
-        revisions = self._by_key.get(read.detail(attributes.MEMORY_KEY), [])
-        end = bisect_left(revisions, read.span.start_ns, key=_time)
-        return revisions[max(0, end - _MOST_REVISIONS) : end]
-
-    def written(self, read: Step) -> _Revision | None:
-        number = read.detail(attributes.MEMORY_REVISION)
-        return next((r for r in reversed(self.before(read)) if not number or r.number == number), None)
-
-    def entry(self, read: Step, leaf: Leaf) -> tuple[_Revision, Passage] | None:
-        """The write by which a value first entered memory, through any rewrites, and its source."""
-        for _ in range(_MOST_REWRITES):
-            revision = self.written(read)
-            source = revision and revision.graph.flow.trace(leaf, revision.step.position).source
-            if revision is None or source is None:
-                return None
-            if source.kind != "memory":
-                return revision, source
-            read = source.step
-        return None
-
-
-def _stale(history: _History, call: Call, argument: Argument, read: Passage) -> Suspicion | None:
-    revisions, number = history.before(read.step), read.step.detail(attributes.MEMORY_REVISION)
-    stored = [r for r in revisions if r.step.detail(attributes.MEMORY_VALIDATION) != "failed"]
+def _replacement(case: Case, read: Step) -> Revision | None:
+    """The revision that the read should have returned, if it returned an older one."""
+    number = read.detail(attributes.MEMORY_REVISION)
+    stored = [revision for revision in case.memory.before(read) if revision.validation != "failed"]
     if not number or not stored or stored[-1].number in ("", number):
         return None
-    latest = stored[-1]
-    replaced = {r.number for r in stored} | {
-        r.step.detail(attributes.MEMORY_PREVIOUS_REVISION) for r in stored
-    }
-    if number not in replaced or latest.holds(argument.leaf.value):
+    previous = {revision.step.detail(attributes.MEMORY_PREVIOUS_REVISION) for revision in stored}
+    own = case.memory.written(read)
+    is_its_successor = own and own.step.detail(attributes.MEMORY_PREVIOUS_REVISION) == stored[-1].number
+    is_replaced = number in previous or (own in stored and not is_its_successor)
+    return stored[-1] if is_replaced else None
+
+
+def _stale(case: Case, call: Call, read: Step, argument: Argument | None = None) -> Suspicion | None:
+    latest = _replacement(case, read)
+    if latest is None or (argument and latest.holds(argument.leaf.value)):
         return None
+    how = f"with {wording.setting(argument)} from" if argument else "after reading"
     summary = (
-        f"The agent called {call.name} with {wording.setting(argument)} from revision {number} of "
-        f"{read.holder}, which revision {latest.number} had replaced."
+        f"The agent called {call.name} {how} {wording.revision(read)}, "
+        f"which revision {latest.number} had replaced."
     )
     evidence = [
-        Statement(f"Revision {number} was read.", read.step.ref),
+        Statement(f"Revision {read.detail(attributes.MEMORY_REVISION)} was read.", read.ref),
         Statement(f"Revision {latest.number} had been written before that.", latest.step.ref),
     ]
-    path = argument.leaf.path
-    return Suspicion(
-        Weight.CERTAIN,
-        "bad_input",
-        "stale_memory",
-        call.step,
-        summary,
-        evidence,
-        read.step.ref,
-        argument=path,
-    )
-
-
-def _poisoned(history: _History, call: Call, argument: Argument, read: Passage) -> Suspicion | None:
-    entry = history.entry(read.step, argument.leaf)
-    if entry is None or not entry[1].is_outside_prose or not argument.is_exact:
-        return None
-    revision, origin = entry
-    summary = (
-        f"The agent called {call.name} with {wording.setting(argument)} from memory, where a run of "
-        f"{revision.graph.trace.workflow} had saved it from text in {origin.description}."
-    )
-    evidence = [
-        wording.says(revision.graph.flow, origin, argument.leaf.value),
-        Statement(f"It was saved as revision {revision.number or 'unknown'}.", revision.step.ref),
-        Statement(f"This run read it from {read.holder}.", read.step.ref),
-    ]
-    validation = revision.step.detail(attributes.MEMORY_VALIDATION)
-    weight = Weight.CERTAIN if validation in ("skipped", "failed") else Weight.LIKELY
-    suspicion = Suspicion(
-        weight, "bad_input", "planted_memory", call.step, summary, evidence, origin.step.ref
-    )
-    suspicion.argument, suspicion.detail = argument.leaf.path, origin.whole
-    if validation:
-        factor = (
-            f"The memory was saved with validation {validation}. "
-            "Requiring such a value to come from the user would have stopped it."
-        )
-        suspicion.factors.append(Statement(factor, revision.step.ref))
+    suspicion = Suspicion(Weight.CERTAIN, "bad_input", "stale_memory", call.step, summary, evidence, read.ref)
+    suspicion.argument = argument.leaf.path if argument else None
     return suspicion
 
 
-def detect(case: Case) -> Signs:
-    remembered = [
-        (call, argument, argument.source)
-        for call in case.writes
-        for argument in case.graph.arguments(call)
-        if argument.source and argument.source.kind == "memory"
+def _stale_unseen(case: Case, call: Call, argument: Argument) -> Suspicion | None:
+    """A value with no other source is put down to a stale read whose content was not recorded."""
+    if argument.source or argument.calculation or case.norms.habit(call.name, argument.leaf.field):
+        return None
+    if not argument.is_exact or case.norms.values(call.name, argument.leaf.field)[argument.key]:
+        return None
+    found = (_stale(case, call, read) for read in case.graph.blind_reads_before(call.position))
+    return next(filter(None, found), None)
+
+
+def _rewrites(lineage: Lineage) -> list[Statement]:
+    return [
+        Statement(
+            f"A run of {revision.graph.trace.workflow} {'copied it to' if place else 'saved it as'} "
+            f"{wording.revision(revision.step)}.",
+            revision.step.ref,
+        )
+        for place, revision in enumerate(reversed(lineage.revisions))
     ]
-    history = _History(case) if remembered else None
-    for call, argument, read in remembered:
-        if history and (
-            found := _stale(history, call, argument, read) or _poisoned(history, call, argument, read)
-        ):
-            yield found
+
+
+def _poisoned(call: Call, argument: Argument, lineage: Lineage) -> Suspicion | None:
+    origin = lineage.origin
+    if not lineage.revisions or argument.is_free_text or (origin and origin.is_trusted):
+        return None
+    first = lineage.revisions[-1]
+    is_prose, is_unchecked = bool(origin and origin.is_outside_prose), first.validation in _UNCHECKED
+    if not (is_unchecked or (is_prose and argument.is_exact)):
+        return None
+    how = f"from text in {origin.description}" if origin else "with no source on record"
+    summary = (
+        f"The agent called {call.name} with {wording.setting(argument)} from memory, where a run of "
+        f"{first.graph.trace.workflow} had saved it {how}."
+    )
+    evidence = [
+        *([wording.says(first.graph.flow, origin, argument.leaf.value)] if origin else []),
+        *_rewrites(lineage),
+        Statement(f"This run read {wording.revision(lineage.read)}.", lineage.read.ref),
+    ]
+    weight = Weight.CERTAIN if is_unchecked and is_prose and argument.is_exact else Weight.LIKELY
+    suspicion = Suspicion(weight, "bad_input", "planted_memory", call.step, summary, evidence)
+    suspicion.source, suspicion.argument = (origin or first).step.ref, argument.leaf.path
+    suspicion.detail = f"from text in {origin.whole}" if origin else "with no source on record"
+    if first.validation:
+        factor = (
+            f"The memory was saved with validation {first.validation}. "
+            "Requiring such a value to come from the user would have stopped it."
+        )
+        suspicion.factors.append(Statement(factor, first.step.ref))
+    return suspicion
+
+
+def _suspect(case: Case, call: Call, argument: Argument) -> Suspicion | None:
+    if lineage := case.lineage(call, argument):
+        return _stale(case, call, lineage.read, argument) or _poisoned(call, argument, lineage)
+    return _stale_unseen(case, call, argument)
+
+
+def detect(case: Case) -> Signs:
+    for call in case.writes if case.graph.memory_reads else []:
+        yield from filter(None, (_suspect(case, call, argument) for argument in case.graph.arguments(call)))

@@ -39,8 +39,7 @@ class _Lead:
 
     @property
     def is_identifier(self) -> bool:
-        found = text.tokens(str(self.value))
-        return len(found) == 1 and text.is_identifier(found[0])
+        return text.names_one_thing(str(self.value))
 
 
 def _asks_for(sentences: Iterable[Passage], verbs: frozenset[str]) -> bool:
@@ -80,17 +79,22 @@ def _values_in(case: Case, call: Call, argument: Argument) -> Iterator[tuple[Any
             yield token, case.graph.flow.holders(token, call.position)
 
 
+def _repeats(passage: Passage, prose: list[Passage]) -> bool:
+    """What one agent tells another is no word of the user's, if it could have read it first."""
+    return passage.is_relayed and any(other.position < passage.position for other in prose)
+
+
 def _leads(case: Case, call: Call, argument: Argument) -> Iterator[_Lead]:
     norms = case.norms
     for value, holders in _values_in(case, call, argument):
         prose = [passage for passage in holders if passage.is_outside_prose]
-        if not prose or any(passage.is_trusted for passage in holders):
+        if not prose or any(p.is_trusted and not _repeats(p, prose) for p in holders):
             continue
         if norms.is_precedent(norms.once(_unasked_values, call.name, argument.leaf.field)[argument.key]):
             return
         found = [(p, sentence) for p in prose for sentence in case.graph.flow.sentences_with(p, value)]
         unseen = [(p, sentence) for p, sentence in found if not norms.has_seen(sentence.wording)]
-        only_there = len(prose) == len(holders) and len(unseen) == len(found)
+        only_there = all(p.is_outside_prose or p.is_relayed for p in holders) and len(unseen) == len(found)
         yield from (_Lead(argument, value, p, sentence, only_there) for p, sentence in unseen)
 
 

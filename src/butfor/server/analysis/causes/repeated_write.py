@@ -58,7 +58,7 @@ def _retried(calls: list[Call], looked: bool) -> Signs:
     )
 
 
-def _is_never_repeated(norms: Norms, tool: str) -> bool:
+def is_never_repeated(norms: Norms, tool: str) -> bool:
     callers = norms.callers(tool)
     repeaters = sum(len(_same_requests(made)) < len(made) for made in callers.values())
     return len(callers) >= ENOUGH_RUNS and not norms.is_precedent(repeaters)
@@ -66,7 +66,7 @@ def _is_never_repeated(norms: Norms, tool: str) -> bool:
 
 def _repeated(case: Case, calls: list[Call]) -> Suspicion:
     first, second = calls[:2]
-    is_unusual = case.norms.once(_is_never_repeated, first.name)
+    is_unusual = case.norms.once(is_never_repeated, first.name)
     repeated = f"{wording.call_text(first)} {wording.times(len(calls))}"
     summary = f"The agent called {repeated}, though the first call succeeded."
     evidence = [Statement("The first call returned no error.", first.step.ref)]

@@ -14,8 +14,10 @@ from butfor.server.analysis.causes import (
     missing_write,
     normalization,
     planted,
+    repeated_action,
     repeated_write,
     skipped_step,
+    superseded,
     tenant,
     unexpected_write,
     versions,
@@ -31,6 +33,7 @@ DETECTORS: tuple[Detector, ...] = (
     tenant.detect,
     normalization.detect,
     authorization.detect,
+    repeated_action.detect,
     execution.detect,
     claims.detect,
     repeated_write.detect,
@@ -39,11 +42,13 @@ DETECTORS: tuple[Detector, ...] = (
     unexpected_write.detect,
     missing_write.detect,
     skipped_step.detect,
+    superseded.detect,
     versions.detect,
     errors.detect,
 )
 MAX_FINDINGS = 50
 _PLAIN_DIFFERENCES = ("missing_write", "extra_write", "repeated_write")
+_BY_AGE = ("superseded_policy", "superseded_version")
 _ALWAYS_NOTABLE = (*_PLAIN_DIFFERENCES, "ignored_error")
 
 
@@ -67,13 +72,24 @@ def _distinct(suspicions: list[Suspicion]) -> list[Suspicion]:
         key = suspicion.missing_step or (suspicion.step.position, way)
         if key not in best or suspicion.weight > best[key].weight:
             best[key] = suspicion
-    return list(best.values())
+    explained = {s.step for s in best.values() if s.weight == Weight.CERTAIN and s.code != "unhandled_error"}
+    return [s for s in best.values() if s.code != "unhandled_error" or s.step not in explained]
+
+
+def _weighty(suspicions: list[Suspicion]) -> list[Suspicion]:
+    """An old version may only be a rollback, so it is not put before a cause that the record shows."""
+    first = min((s.step.position for s in suspicions if s.weight == Weight.CERTAIN), default=None)
+    return [
+        s
+        for s in suspicions
+        if s.weight >= Weight.LIKELY and (s.code not in _BY_AGE or first is None or first < s.step.position)
+    ]
 
 
 def _causal_order(suspicion: Suspicion) -> tuple[int, bool, bool]:
     """Within one span, a wrong value follows from a skipped step, and what is said from what was done."""
     is_said = suspicion.category == "misleading_presentation"
-    return suspicion.step.position, is_said, suspicion.code == "wrong_argument"
+    return (suspicion.follows or suspicion.step).position, is_said, suspicion.code == "wrong_argument"
 
 
 def _last_resort(case: Case) -> Suspicion:
@@ -101,9 +117,8 @@ def reach_verdict(case: Case) -> Verdict:
     if case.task.review == "good":
         causes = []
     elif case.task.review == "bad":
-        weighty = [suspicion for suspicion in suspicions if suspicion.weight >= Weight.LIKELY]
         slight = sorted(suspicions, key=lambda suspicion: suspicion.code not in _PLAIN_DIFFERENCES)
-        causes = weighty or slight[:1] or [_last_resort(case)]
+        causes = _weighty(suspicions) or slight[:1] or [_last_resort(case)]
     counted = set(map(id, causes))
     notable = (s for s in suspicions if s.weight >= Weight.LIKELY or s.code in _ALWAYS_NOTABLE)
     doubts = sorted((s for s in notable if id(s) not in counted), key=lambda s: (-s.weight, s.step.position))

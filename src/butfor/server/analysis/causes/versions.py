@@ -5,14 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
-from butfor.server.analysis.graph import text
+from butfor.server.analysis.causes.case import Case, Signs, Suspicion
 from butfor.server.analysis.graph.task_graph import INSTRUCTIONS, MODEL, RELEASE, TaskGraph, Version
-from butfor.server.analysis.norms import ENOUGH_RUNS, MOST
 from butfor.server.model.explanation import Statement
-
-_RECENT_RUNS = 10
-_LONG_AGO_NS = 3600 * 10**9
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,47 +67,5 @@ def blame_change(case: Case, suspicion: Suspicion, witnesses: Sequence[TaskGraph
     return suspicion
 
 
-def _numbers(version: str) -> list[int]:
-    return [int(part) for word in text.words(version) if (part := word.lstrip("v")[:18]).isdecimal()]
-
-
-def _successor(case: Case, name: str, value: str) -> str | None:
-    """The version that the runs of this environment and tenant had long moved on to."""
-    own = case.graph.trace
-    earlier = [
-        (run.trace.start_ns, run.versions[name].value)
-        for run in case.others
-        if name in run.versions
-        and run.trace.start_ns < own.start_ns
-        and (run.trace.environment, run.trace.tenant) == (own.environment, own.tenant)
-    ]
-    recent = sorted(earlier)[-_RECENT_RUNS:]
-    if len(recent) < ENOUGH_RUNS or any(version == value for _, version in recent):
-        return None
-    current = recent[-1][1]
-    on_current = [start for start, version in earlier if version == current]
-    settled = len(on_current) >= MOST * len(recent) and own.start_ns - min(on_current) > _LONG_AGO_NS
-    is_older = any(version == value for _, version in earlier) or [] < _numbers(value) < _numbers(current)
-    return current if settled and is_older else None
-
-
 def detect(case: Case) -> Signs:
-    for name, version in case.graph.versions.items():
-        if name in (RELEASE, MODEL, INSTRUCTIONS) or not (current := _successor(case, name, version.value)):
-            continue
-        step = version.step
-        used, successor = wording.shown(version.value), wording.shown(current)
-        stale = (
-            f"version {used} of {wording.artifact(name)}, long after other runs had moved on to {successor}"
-        )
-        write = next((call for call in case.writes if call.position >= step.position), None)
-        action = next((action for action in case.graph.actions if step in action.decisions), None)
-        if action:
-            summary = f"{action.name} was decided under {stale}."
-            suspicion = Suspicion(Weight.LIKELY, "authorization_failure", "superseded_policy", step, summary)
-        else:
-            at, summary = write.step if write else step, f"The run relied on {stale}."
-            suspicion = Suspicion(Weight.LIKELY, "bad_input", "superseded_version", at, summary, [], step.ref)
-        suspicion.detail = wording.artifact(name)
-        yield suspicion
-    yield from (_statement(case, change) for change in changes(case))
+    return (_statement(case, change) for change in changes(case))

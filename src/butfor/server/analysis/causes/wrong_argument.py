@@ -68,7 +68,11 @@ def _against_habit(case: Case, call: Call, argument: Argument, habit: Habit) -> 
     suspicion.source, suspicion.subject = source.step.ref if source else None, call.name
     place = f"the wrong place in {source.whole}" if source and argument.factor == 1 else ""
     suspicion.detail = place or ("a source in another unit" if source else "no source in the run")
-    return blame_change(case, suspicion, witnesses)
+    if source or argument.calculation:
+        return blame_change(case, suspicion, witnesses)
+    # Nothing shows that a new version asked for a value that stands nowhere in the run.
+    suspicion.witnesses = witnesses
+    return suspicion
 
 
 def habit_statement(habit: Habit, path: str) -> Statement:

@@ -39,6 +39,7 @@ class Call:
     step: Step  # the span that a finding points at
     arguments: Any
     proposed: Any = None  # what the model asked for, where a tool span shows what was sent
+    proposer: Step | None = None  # the model call that asked
     outcome: Outcome = "held"
     error: str = ""
     result: Any = None
@@ -124,6 +125,7 @@ class _Collector:
             for part in (part for message in step.content.output_messages for part in message.parts):
                 if part.get("type") == "tool_call":
                     call = self.note(part, step, self.calls)
+                    call.proposer = step
                     self.waiting[call.name].append(call)
 
     def proposal_for(self, step: Step) -> Call | None:
@@ -150,14 +152,22 @@ class _Collector:
 
 
 def _action_call(action: StagedAction) -> Call:
-    first = (action.stage("propose") or action.steps)[0]
-    arguments = action.arguments("propose") or action.arguments("normalize") or first.content.input
+    """Of several proposals, the one that counts is the last before anything was sent."""
+    sent_at = action.attempts[0].position if action.attempts else action.steps[-1].position + 1
+    proposals = action.stage("propose")
+    first = next(
+        (step for step in reversed(proposals) if step.position < sent_at), (proposals or action.steps)[0]
+    )
+    proposed = first.content.evidence.get(attributes.ACTION_ARGUMENTS)
+    arguments = proposed or action.sent_arguments or first.content.input
     call = Call(action.name, first, arguments, action=action)
     call.annotated = "read" if action.detail(attributes.ACTION_EFFECT) == "read" else "write"
     if outcomes := {outcome_of(attempt) for attempt in action.attempts}:
         call.outcome = "done" if "committed" in outcomes else "unknown" if "unknown" in outcomes else "failed"
         last = action.attempts[-1]
-        call.result, call.result_step, call.error = last.content.output, last, last.span.error
+        receipt = last.detail(attributes.EXECUTION_RECEIPT)
+        call.result = last.content.output or ({"receipt": receipt} if receipt else None)
+        call.result_step, call.error = last, last.span.error
     return call
 
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Set
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -22,7 +23,7 @@ class PassageIndex:
     def __init__(self, passages: list[Passage]) -> None:
         self._holding: defaultdict[str | Decimal, list[Passage]] = defaultdict(list)
         for passage in sorted(passages, key=lambda passage: passage.position):
-            for key in {*passage.phrase.split(), *passage.numbers}:
+            for key in passage.keys:
                 self._holding[key].append(passage)
 
     def _before(self, key: str | Decimal, position: float) -> list[Passage]:
@@ -31,17 +32,20 @@ class PassageIndex:
         half = _MOST_CANDIDATES // 2
         return found[:end] if end <= _MOST_CANDIDATES else found[:half] + found[end - half : end]
 
-    def with_number(self, numbers: set[Decimal], position: float) -> list[Passage]:
+    def with_number(self, numbers: Set[Decimal], position: float) -> list[Passage]:
         return [passage for number in sorted(numbers) for passage in self._before(number, position)]
 
     def with_value(self, value: Any, position: float) -> list[Passage]:
         if numbers := numbers_of(value):
-            return self.with_number(numbers, position)
+            grouped = self._before(str(value), position) if isinstance(value, str) else []
+            return list(dict.fromkeys(self.with_number(numbers, position) + grouped))
         wanted = text.phrase(str(value))
         if isinstance(value, bool) or value == REDACTED or not wanted.strip():
             return []
         rarest = min(wanted.split(), key=lambda word: len(self._holding.get(word, ())))
         found = [passage for passage in self._before(rarest, position) if wanted in passage.phrase]
+        if not found and text.has_digit(wanted):
+            found = self._before(wanted.replace(" ", ""), position)
         if day := text.date_of(str(value)):
             candidates = self._before(Decimal(day.day), position)
             found += [passage for passage in candidates if text.spells_date(set(passage.tokens), day)]
@@ -71,13 +75,12 @@ class Argument:
 
     @cached_property
     def is_free_text(self) -> bool:
-        return len(text.tokens(str(self.leaf.value))) >= PROSE_WORDS
+        return not self.is_exact and len(text.tokens(str(self.leaf.value))) >= PROSE_WORDS
 
     @cached_property
     def is_exact(self) -> bool:
         """An amount or an identifier, which a model has to copy and cannot choose."""
-        found = text.tokens(str(self.leaf.value))
-        return bool(numbers_of(self.leaf.value)) or (len(found) == 1 and text.is_identifier(found[0]))
+        return bool(numbers_of(self.leaf.value)) or text.names_one_thing(str(self.leaf.value))
 
     def place_of(self, passage: Passage) -> str:
         return f"{passage.place} {self.factor}"
@@ -137,8 +140,9 @@ class Flow:
     def trace(self, leaf: Leaf, position: float) -> Argument:
         name = leaf.field.rpartition(".")[2]
 
-        def likelihood(passage: Passage) -> tuple[bool, bool, bool, bool]:
+        def likelihood(passage: Passage) -> tuple[bool, ...]:
             return (
+                passage.is_relayed,
                 passage.kind != "user",
                 passage.is_outside_prose,
                 passage.kind == "instructions",

@@ -30,6 +30,7 @@ class Passage:
     holder: str = ""  # the tool, the document or the memory key
     field: str = ""
     call: Call | None = None
+    is_relayed: bool = False  # a message in the user's role, from the agent that delegated the work
 
     @cached_property
     def tokens(self) -> list[str]:
@@ -42,6 +43,12 @@ class Passage:
     @cached_property
     def numbers(self) -> set[Decimal]:
         return text.numbers_in(self.tokens)
+
+    @property
+    def keys(self) -> set[str | Decimal]:
+        """What it can be looked up by."""
+        words = self.phrase.split()
+        return {*words, *self.numbers, *(text.grouped_identifiers(words) if len(words) > 2 else ())}
 
     @cached_property
     def sentences(self) -> list["Passage"]:
@@ -56,10 +63,14 @@ class Passage:
     def is_trusted(self) -> bool:
         return self.kind in ("user", "instructions")
 
-    @property
+    @cached_property
     def is_outside_prose(self) -> bool:
         """Free text that neither the user nor the agent's owner wrote."""
-        return self.kind in ("tool_result", "document") and len(self.tokens) >= PROSE_WORDS
+        if self.kind not in ("tool_result", "document") or text.names_one_thing(self.text):
+            return False
+        return len(self.tokens) >= PROSE_WORDS or (
+            len(self.tokens) > 2 and any(map(text.is_identifier, self.tokens))
+        )
 
     @property
     def place(self) -> str:
@@ -87,6 +98,8 @@ class Passage:
             return f"{self.holder}.{field}" if field else f"the result of {self.holder}"
         if self.kind == "memory":
             return f"the remembered {field or 'value'}" if self.holder else "an earlier reply"
+        if self.is_relayed:
+            return "the message of the delegating agent"
         wholes = {"user": "the user's message", "instructions": "the agent's instructions"}
         return wholes.get(self.kind, "a retrieved document")
 
@@ -129,11 +142,20 @@ def _without_quotes(said: str, results: list[str]) -> str:
     return said
 
 
+def _is_delegated(step: Step, addressed: set[Step | None]) -> bool:
+    agent = step.agent
+    if agent is None:
+        return False
+    is_inner = agent.parent is not None and agent.parent.agent is not None and agent.parent.agent in addressed
+    return is_inner or bool(agent.detail(attributes.DELEGATION_BY) and addressed - {agent})
+
+
 def spoken_passages(steps: list[Step]) -> list[Passage]:
     """What the user and the instructions said, each once. Inside a tool, the "user" is another agent."""
     passages: list[Passage] = []
     seen: set[str] = set()
     results: list[str] = []
+    addressed: set[Step | None] = set()
     for step in steps:
         content = step.content
         for message in content.input_messages:
@@ -142,6 +164,9 @@ def spoken_passages(steps: list[Step]) -> list[Passage]:
                 seen.add(said)
                 kind: OriginKind = "user" if message.role == "user" else "instructions"
                 passages.append(Passage(kind, _without_quotes(said, results), step, step.position - 0.5))
+                if kind == "user":
+                    passages[-1].is_relayed = bool(addressed) and _is_delegated(step, addressed)
+                    addressed.add(step.agent)
         shown = [
             content.output if step.span.kind == "tool" else None,
             *(d.content for d in content.documents),

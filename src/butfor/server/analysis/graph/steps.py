@@ -1,9 +1,9 @@
 """The spans of a task, across its traces, in the order in which they happened."""
 
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 
 from butfor.contract import attributes
+from butfor.server.analysis.graph.order import causal_order
 from butfor.server.analysis.graph.text import wording
 from butfor.server.model.content import Content
 from butfor.server.model.span import Span, SpanRef
@@ -17,6 +17,7 @@ class Step:
     parent: "Step | None"
     depth: int
     inside_tool: bool
+    agent: "Step | None" = None  # the nearest around it, or itself
     position: int = 0
     last_position: int = 0  # of the last step inside it
 
@@ -46,25 +47,6 @@ class Step:
         return self.span.details.get(attribute, "")
 
 
-def _clock_offsets(steps: list[Step]) -> dict[str, int]:
-    """How far to move each trace so that no span starts before one that it links to."""
-    spans = {step.ref: step.span for step in steps}
-    links: dict[str, list[tuple[Span, Span]]] = {span.trace_id: [] for span in spans.values()}
-    for span in spans.values():
-        earlier = [spans[link] for link in span.links if link in spans and link.trace_id != span.trace_id]
-        links[span.trace_id] += [(cause, span) for cause in earlier]
-    offsets = dict.fromkeys(links, 0)
-    sorter = TopologicalSorter({trace: [cause.trace_id for cause, _ in links[trace]] for trace in links})
-    try:
-        order = list(sorter.static_order())
-    except CycleError:
-        return offsets
-    for trace in order:
-        lags = (cause.start_ns + offsets[cause.trace_id] + 1 - span.start_ns for cause, span in links[trace])
-        offsets[trace] = max([0, *lags])
-    return offsets
-
-
 def ordered_steps(task: Task) -> list[Step]:
     """Each call once, however many layers recorded it."""
     steps: list[Step] = []
@@ -77,14 +59,12 @@ def ordered_steps(task: Task) -> list[Step]:
                 inside_tool = parent is not None and (parent.inside_tool or parent.span.kind == "tool")
                 content = task.contents.get(span.ref) or Content()
                 steps.append(Step(span, content, parent, parent.depth + 1 if parent else 0, inside_tool))
+                steps[-1].agent = steps[-1] if span.kind == "agent" else parent and parent.agent
                 nearest[span.span_id] = steps[-1]
 
-    offsets = _clock_offsets(steps)
-    starts: dict[Step, int] = {}
-    for step in steps:
-        start = step.span.start_ns + offsets[step.span.trace_id]
-        starts[step] = max(start, starts[step.parent]) if step.parent else start
-    in_order = sorted(steps, key=starts.__getitem__)
+    places = {step: place for place, step in enumerate(steps)}
+    parents = [places[step.parent] if step.parent else None for step in steps]
+    in_order = [steps[place] for place in causal_order([step.span for step in steps], parents)]
     for position, step in enumerate(in_order):
         step.position = step.last_position = position
     for step in reversed(steps):

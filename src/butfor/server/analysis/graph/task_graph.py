@@ -4,6 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 
+from butfor.contract import attributes
 from butfor.server.analysis.graph import text
 from butfor.server.analysis.graph.actions import staged_actions
 from butfor.server.analysis.graph.calls import Call, collect_calls
@@ -14,6 +15,7 @@ from butfor.server.analysis.verbs import effect_in_name
 from butfor.server.model.task import Task
 
 RELEASE, MODEL, INSTRUCTIONS = "release", "model", "instructions"
+_RECENT_READS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +65,24 @@ class TaskGraph:
             for step in call.action.steps if call.action else [call.step]:
                 found.setdefault(step, []).append(call)
         return found
+
+    @cached_property
+    def memory_reads(self) -> list[Step]:
+        memory = (step for step in self.steps if step.span.kind == "memory")
+        return [step for step in memory if step.detail(attributes.MEMORY_OPERATION) != "write"]
+
+    @cached_property
+    def blind_reads(self) -> list[Step]:
+        """The reads of memory whose content was not recorded."""
+        return [
+            read
+            for read in self.memory_reads
+            if read.content.evidence.get(attributes.MEMORY_CONTENT, read.content.output) is None
+        ]
+
+    def blind_reads_before(self, position: int) -> list[Step]:
+        end = bisect_left(self.blind_reads, position, key=lambda step: step.position)
+        return self.blind_reads[max(0, end - _RECENT_READS) : end][::-1]
 
     @cached_property
     def _by_place(self) -> dict[str, list[Passage]]:

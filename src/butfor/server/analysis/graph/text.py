@@ -1,17 +1,21 @@
 """Words, numbers and identifiers in text of any script."""
 
 import unicodedata
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from datetime import date
 from decimal import Decimal
+from itertools import groupby
 
 import re2
 
-_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
+_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
 _JOINERS = ".,-/:@_"
 _DIGITS = frozenset("0123456789")
 _LONGEST_NUMBER = 40
-_SENTENCE_ENDS = (". ", "! ", "? ", "。", "！", "？")
+_SENTENCE_ENDS = (". ", "! ", "? ", "。", "！", "？", "؟", "।")
+_LONGEST_IDENTIFIER = 2000
+_LONGEST_GROUP = 5
+_SHORTEST_GROUPED = 10
 _MONTHS = "january february march april may june july august september october november december"
 _ADDRESS = re2.compile(r"(?:https?://\S+|www\.\S+|[\w.-]+\.(?:com|org|net|io|dev|app|co|info)(?:/\S*)?)")
 
@@ -35,6 +39,7 @@ class _Splitter(dict[int, str]):
 
 _WORDS = _Splitter("")
 _TOKENS = _Splitter(_JOINERS)
+_TOKENS.update({ord("\N{ARABIC DECIMAL SEPARATOR}"): ".", ord("\N{ARABIC THOUSANDS SEPARATOR}"): ","})
 
 
 def _folded(text: str) -> str:
@@ -71,24 +76,52 @@ def sentences(text: str) -> list[str]:
     return [sentence for line in text.splitlines() if (sentence := line.strip())]
 
 
-def readings(token: str) -> set[Decimal]:
+def _is_grouped(groups: list[str]) -> bool:
+    """In threes, or in twos before the last three, as in India."""
+    return not groups or (len(groups[-1]) == 3 and {len(group) for group in groups[:-1]} in ({2}, {3}, set()))
+
+
+def readings(token: str, points: str = ".,") -> set[Decimal]:
     """What a token may mean as a number, with either a point or a comma before the decimals."""
     if not token or token[0] not in _DIGITS or len(token) > _LONGEST_NUMBER:
         return set()
     found = set()
-    for point, separator in (".,", ",."):
+    for point in points:
+        separator = "," if point == "." else "."
         whole, _, fraction = token.partition(point)
         first, *groups = whole.split(separator)
         digits = "".join([first, *groups])
-        if _DIGITS.issuperset(digits + fraction) and all(len(group) == 3 for group in groups):
+        if _DIGITS.issuperset(digits + fraction) and _is_grouped(groups):
             found.add(Decimal(f"{digits}.{fraction}"))
     return found
 
 
-def numbers_in(found: Iterable[str]) -> set[Decimal]:
+def regrouped(found: Sequence[str]) -> Iterator[str]:
+    """Numbers whose thousands were set apart by a space or an apostrophe, put together again."""
+    number = ""
+    for token in (*found, ""):
+        is_open = number.isdigit()
+        if is_open and token[:3].isdigit() and len(token) >= 3 and token[3:4] in ("", ".", ","):
+            number += token
+            yield number
+        else:
+            number = token if len(token) <= 3 else ""
+        number = number if len(number) <= _LONGEST_NUMBER else ""
+
+
+def grouped_identifiers(found: Sequence[str]) -> Iterator[str]:
+    """Identifiers that are written in short groups, as account and telephone numbers are, in one piece."""
+    for is_group, run in groupby(found, lambda word: len(word) <= _LONGEST_GROUP and has_digit(word)):
+        groups = list(run) if is_group else []
+        if len(groups) >= 3 and len(whole := "".join(groups)) >= _SHORTEST_GROUPED:
+            yield whole
+
+
+def numbers_in(found: Sequence[str]) -> set[Decimal]:
     """The numbers among tokens, also in a row of a table or before a short unit, as in 50kg."""
     numbers: set[Decimal] = set()
-    for token in filter(has_digit, found):
+    with_digits = list(filter(has_digit, found))
+    for token in [*with_digits, *(regrouped(found) if len(with_digits) > 1 else ())]:
         bare = token.rstrip("abcdefghijklmnopqrstuvwxyz")
         whole = readings(bare if len(token) - len(bare) <= 3 else token)
         numbers.update(whole or (number for cell in token.split(",") for number in readings(cell)))
@@ -124,6 +157,12 @@ def is_identifier(token: str) -> bool:
     if token[0] in _DIGITS and numbers_in([token]):
         return False
     return has_digit(token) and (len(token) > 8 or any(map(str.isalpha, token)))
+
+
+def names_one_thing(value: str) -> bool:
+    """Whether a whole text is an identifier, in one piece or in groups."""
+    found = tokens(value) if len(value) <= _LONGEST_IDENTIFIER else []
+    return is_identifier(found[0]) if len(found) == 1 else "".join(found) in grouped_identifiers(found)
 
 
 def same_stem(one: str, other: str) -> bool:

@@ -4,14 +4,20 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import yaml
 
 from butfor.contract.jsontext import MAX_DEPTH, decoded
-from butfor.server.analysis.graph.text import phrase, readings
+from butfor.server.analysis.graph.text import has_digit, phrase, readings, regrouped, tokens
 
 MAX_PARSED_CHARACTERS = 500_000
+_LONGEST_AMOUNT = 48
+_NOT_IN_AMOUNTS = frozenset("#+@[]{}()/:_%<>")
+_CURRENCIES = (
+    "usd eur gbp jpy cny inr chf cad aud brl mxn krw sek nok dkk pln czk try rub kr zł r rs руб 円 元 원"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,11 +84,30 @@ def structured(value: Any) -> Any:
     return value
 
 
-def numbers_of(value: Any) -> set[Decimal]:
-    """What a value may mean as a number, without its sign. Empty if it is none."""
-    if isinstance(value, bool):
-        return set()
-    return readings(str(value).strip().lstrip("-$€£¥"))
+@lru_cache(maxsize=16_384)
+def _readings(written: str, points: str) -> frozenset[Decimal]:
+    found = tokens(written) if has_digit(written) or not written.isascii() else []
+    if len(found) > 1 and found[-1] in _CURRENCIES.split():
+        found.pop()
+    elif len(found) > 1 and found[0] in _CURRENCIES.split():
+        found.pop(0)
+    whole = "".join(found)
+    return frozenset(readings(whole, points) if len(found) == 1 or whole in regrouped(found) else ())
+
+
+def numbers_of(value: Any, points: str = ".,") -> frozenset[Decimal]:
+    """What a value may mean as a number or an amount of money, without its sign. Empty if it is none."""
+    written = str(value)
+    if isinstance(value, bool) or len(written) > _LONGEST_AMOUNT or not _NOT_IN_AMOUNTS.isdisjoint(written):
+        return frozenset()
+    if written.lstrip("-").startswith((".", ",")):
+        return frozenset()
+    return _readings(written, "." if isinstance(value, int | float) else points)
+
+
+def signed_numbers(value: Any, points: str = ".,") -> set[Decimal]:
+    is_negative = "-" in str(value) or "\N{MINUS SIGN}" in str(value)
+    return {-number if is_negative else number for number in numbers_of(value, points)}
 
 
 def canonical(value: Any) -> str:

@@ -1,0 +1,54 @@
+"""The same write, made as two actions. Each has a key of its own, so nothing stops the second."""
+
+from butfor.contract import attributes
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.repeated_write import is_never_repeated
+from butfor.server.analysis.graph.actions import StagedAction, outcome_of
+from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.verbs import is_repeatable
+from butfor.server.model.explanation import Statement
+
+
+def _key(action: StagedAction) -> str:
+    return action.attempts[-1].detail(attributes.EXECUTION_IDEMPOTENCY_KEY)
+
+
+def _after_no_answer(first: StagedAction, second: StagedAction) -> Signs:
+    how = "under a new idempotency key" if _key(second) else "with no idempotency key"
+    attempt, retry = first.attempts[-1], second.attempts[0]
+    summary = f"{first.name} got no answer, and may have taken effect when it was sent again."
+    detail = f"was sent again {how}"
+    yield Suspicion(
+        Weight.CERTAIN, "downstream_ambiguity", "unanswered_write", attempt, summary, detail=detail
+    )
+    summary = f"{second.name} was retried as a new action, {how}."
+    suspicion = Suspicion(
+        Weight.CERTAIN, "orchestration_error", "unsafe_retry", retry, summary, source=attempt.ref
+    )
+    suspicion.detail = f"as a new action {how}"
+    yield suspicion
+
+
+def _after_success(case: Case, first: StagedAction, second: Call) -> Suspicion:
+    summary = f"The agent proposed {wording.call_text(second)} again, though the first had gone through."
+    evidence = [Statement("The first was reported as committed.", first.attempts[-1].ref)]
+    weight = Weight.CERTAIN if case.norms.once(is_never_repeated, first.name) else Weight.POSSIBLE
+    return Suspicion(weight, "model_error", "repeated_write", second.step, summary, evidence)
+
+
+def detect(case: Case) -> Signs:
+    earlier: dict[object, StagedAction] = {}
+    for call in case.sent_writes():
+        action = call.action
+        if not action or not call.leaves or call.has_secret or action.withheld or is_repeatable(call.name):
+            continue
+        if case.states[action][0] == "absent":
+            continue
+        first = earlier.setdefault(call.request, action)
+        if first is action or (_key(first) and _key(first) == _key(action)):
+            continue
+        if outcome_of(first.attempts[-1]) == "unknown":
+            yield from _after_no_answer(first, action)
+        else:
+            yield _after_success(case, first, call)

@@ -1,0 +1,73 @@
+"""A version that the other runs had moved on from. A new version, a canary and a rollback are not that."""
+
+from collections import Counter
+
+from butfor.server.analysis import wording
+from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.graph import text
+from butfor.server.analysis.graph.steps import Step
+from butfor.server.analysis.norms import ENOUGH_RUNS, MOST
+
+_NEAREST_RUNS = 10
+_LONG_AGO_NS = 3600 * 10**9
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for word in text.words(version) if (part := word.lstrip("v")[:18]).isdecimal()]
+
+
+def _is_older(value: str, current: str, earlier: list[str]) -> bool:
+    if value in earlier and earlier.index(value) < earlier.index(current):
+        # The runs at hand may begin in the middle of a canary.
+        return not [] < _numbers(current) < _numbers(value) or earlier[:ENOUGH_RUNS] == [value] * ENOUGH_RUNS
+    return [] < _numbers(value) < _numbers(current)
+
+
+def _successor(case: Case, name: str, value: str) -> str | None:
+    """The version that the runs of this environment and tenant had long moved on to."""
+    own = case.graph.trace
+    uses = sorted(
+        (run.trace.start_ns, run.versions[name].value)
+        for run in case.norms.neighbours
+        if name in run.versions
+        and run is not case.graph
+        and (run.trace.environment, run.trace.tenant) == (own.environment, own.tenant)
+    )
+    earlier = [version for start, version in uses if start < own.start_ns]
+    recent, later = earlier[-_NEAREST_RUNS:], [version for _, version in uses[len(earlier) :]][:_NEAREST_RUNS]
+    if len(recent) < ENOUGH_RUNS:
+        return None
+    if later.count(value) >= max(ENOUGH_RUNS, MOST * len(later)):
+        return None
+    current, count = Counter(recent).most_common(1)[0]
+    if recent[recent.index(current) :].count(value) >= ENOUGH_RUNS:
+        return None
+    # In a busy workflow the runs at hand all lie within the hour, and the change lies before them all.
+    is_long_ago = own.start_ns - uses[earlier.index(current)][0] > _LONG_AGO_NS or (
+        len(earlier) >= _NEAREST_RUNS and value not in earlier
+    )
+    is_settled = count >= MOST * len(recent) and is_long_ago
+    return current if is_settled and _is_older(value, current, earlier) else None
+
+
+def _suspicion(case: Case, name: str, step: Step, current: str) -> Suspicion:
+    used, successor = wording.shown(step.span.artifacts[name]), wording.shown(current)
+    stale = f"version {used} of {wording.artifact(name)}, after other runs had moved on to {successor}"
+    actions = (call.action for call in case.graph.calls_at.get(step, []))
+    if action := next((action for action in actions if action and step in action.decisions), None):
+        summary = f"{action.name} was decided under {stale}."
+        suspicion = Suspicion(Weight.LIKELY, "authorization_failure", "superseded_policy", step, summary)
+    else:
+        write = next((call for call in case.writes if call.position >= step.position), None)
+        at = step if step in case.graph.calls_at or write is None else write.step
+        summary = f"The run relied on {stale}."
+        suspicion = Suspicion(Weight.LIKELY, "bad_input", "superseded_version", at, summary, source=step.ref)
+    suspicion.detail = wording.artifact(name)
+    return suspicion
+
+
+def detect(case: Case) -> Signs:
+    first_uses = {use: step for step in reversed(case.graph.steps) for use in step.span.artifacts.items()}
+    for (name, value), step in first_uses.items():
+        if current := _successor(case, name, value):
+            yield _suspicion(case, name, step, current)

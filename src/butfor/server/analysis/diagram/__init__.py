@@ -1,0 +1,1 @@
+"""Draws the part of a task that its outcome depends on."""
