@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,11 +19,18 @@ def explain(
             metavar="ID-OR-KEY", help="Compare with this run, not the workflow's good runs. Repeatable."
         ),
     ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", dir_okay=False, help="Also write it as an HTML file, for a post-mortem."
+        ),
+    ] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Say what a run did and where it first went wrong."""
-    from butfor.cli.terminal import print_json
+    from butfor.cli.terminal import print_json, show
+    from butfor.cli.views.layout import text
 
     with connect(url) as client:
         baselines = [only_run(client, name) for name in baseline or []]
@@ -31,6 +39,18 @@ def explain(
             print_json({"trace_id": trace_id, **explanation})
         else:
             print_explanation(client, trace_id, explanation)
+        if report:
+            _write(report, client.report(trace_id, baselines=baselines))
+            show(text(f"The report is in {report}."), stderr=True)
+
+
+def _write(path: Path, report: str) -> None:
+    from butfor.client import ButforError
+
+    try:
+        path.write_text(report, encoding="utf-8")
+    except OSError as error:
+        raise ButforError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def explain_match(client: "Client", given: str, baselines: list[str]) -> tuple[str, "Explanation"]:

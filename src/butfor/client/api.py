@@ -14,9 +14,9 @@ from butfor.client.connection import Connection
 from butfor.client.errors import ButforError
 from butfor.client.explanations import Comparison, Explanation
 from butfor.client.incidents import Incident, IncidentState
-from butfor.client.reconciliation import Claimed, Observation, Reconcilers
 from butfor.client.memory import MemoryOperation, MemoryPast, MemoryUse
 from butfor.client.progress import Progress, TaskRuns
+from butfor.client.reconciliation import Claimed, Observation, Reconcilers
 from butfor.client.replies import (
     FilterField,
     Overview,
@@ -185,6 +185,10 @@ class Client:
     def comparison(self, trace_id: str, *, baselines: Sequence[str] = ()) -> Comparison:
         """A run's steps, aligned with those of the nearest baseline."""
         return cast(Comparison, self._get(_path("traces", trace_id, "comparison"), baseline=baselines))
+
+    def report(self, trace_id: str, *, baselines: Sequence[str] = ()) -> str:
+        """The explanation and the comparison as one HTML document, for a post-mortem."""
+        return self._call("GET", _path("traces", trace_id, "report"), params={"baseline": baselines}).text
 
     def blast_radius(
         self,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from fastapi.responses import HTMLResponse
 from pydantic import AfterValidator
 
 from butfor.server.api.presenters import span_view, trace_view
@@ -68,6 +69,14 @@ def get_explanation(trace_id: HexId, baseline: BaselineIds, scope: Scoped, servi
 def get_comparison(trace_id: HexId, baseline: BaselineIds, scope: Scoped, services: Served) -> Response:
     """The task's steps beside those of the nearest good run."""
     return JsonReply(services.explanations.compare(scope, trace_id, baseline))
+
+
+@router.get("/traces/{trace_id}/report", response_class=HTMLResponse)
+def get_report(trace_id: HexId, baseline: BaselineIds, scope: Scoped, services: Served) -> Response:
+    """The explanation and the comparison as one HTML file that has no script and loads nothing."""
+    report = services.explanations.report(scope, trace_id, baseline)
+    download = {"Content-Disposition": f'attachment; filename="butfor-report-{trace_id[:8]}.html"'}
+    return HTMLResponse(report.encode(errors="replace"), headers=download)
 
 
 @router.put("/traces/{trace_id}/review", status_code=204)

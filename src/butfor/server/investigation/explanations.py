@@ -1,11 +1,13 @@
 """Gathers a task and the runs to hold it against, for the analysis to explain or compare."""
 
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 
 from butfor.server.analysis.baselines import Baselines, choose_baselines, named_baselines
 from butfor.server.analysis.comparison import compare
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.explain import explain
+from butfor.server.analysis.report import render_report
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.investigation.memory_writers import memory_writers
 from butfor.server.investigation.run_index import RunIndex
@@ -43,6 +45,12 @@ class Explanations:
         task, baselines = self._case(scope, trace_id, baseline_ids)
         task.memory_writers = memory_writers(self._stores.spans, self._tasks, scope, task)
         return compare(task, baselines, self._effects(scope))
+
+    def report(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> str:
+        task, baselines = self._case(scope, trace_id, baseline_ids)
+        explanation = self.explain_task(scope, task, baselines)
+        comparison = compare(task, baselines, self._effects(scope))
+        return render_report(task, explanation, comparison, datetime.now(UTC))
 
     def baselines(self, scope: Scope, task: Task) -> Baselines:
         return choose_baselines(task, self._candidates(scope, task), self._effects(scope))
