@@ -19,6 +19,9 @@ from butfor.server.access.loopback import is_loopback
 from butfor.server.api.application import create_application
 from butfor.server.api.services import Services
 from butfor.server.background import Background
+from butfor.server.drills.evidence import DrillEvidence
+from butfor.server.drills.setting import DrillSetter
+from butfor.server.drills.taking import Drills
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.receiver import Receiver
 from butfor.server.investigation.blast_radii import BlastRadii
@@ -145,6 +148,9 @@ def _open(settings: Settings, stack: ExitStack) -> Services:
         explanations=explanations,
         verdict_index=verdict_index,
         incidents=Incidents(stores, verdict_index),
+        drills=Drills(stores.drills),
+        drill_setter=DrillSetter(stores, preparer, tasks, explanations, run_index),
+        drill_evidence=DrillEvidence(tasks, explanations),
         background=background,
         dispatcher=Dispatcher(stores, tasks, ingest_is_busy=lambda: receiver.pending_bytes > _BUSY_BYTES),
         started_at=datetime.now(UTC),

@@ -7,6 +7,7 @@ from fastapi import FastAPI
 
 from butfor.server.api import (
     blast_radius,
+    drills,
     incidents,
     memory,
     observations,
@@ -48,6 +49,7 @@ def create_application() -> FastAPI:
         incidents,
         blast_radius,
         what_changed,
+        drills,
         observations,
         reconciliation,
         preferences,

@@ -7,7 +7,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from butfor.server.access.keys import Gate
+from butfor.server.api.within_drill import scope_for
 from butfor.server.background import Background
+from butfor.server.drills.evidence import DrillEvidence
+from butfor.server.drills.setting import DrillSetter
+from butfor.server.drills.taking import Drills
 from butfor.server.ingest.receiver import Receiver
 from butfor.server.investigation.blast_radii import BlastRadii
 from butfor.server.investigation.changes import Changes
@@ -39,6 +43,9 @@ class Services:
     explanations: Explanations
     verdict_index: VerdictIndex
     incidents: Incidents
+    drills: Drills
+    drill_setter: DrillSetter
+    drill_evidence: DrillEvidence
     background: Background
     dispatcher: Dispatcher
     started_at: datetime
@@ -53,8 +60,15 @@ async def _services(request: Request) -> Services:
 Served = Annotated[Services, Depends(_services)]
 
 
-async def _scope(request: Request, services: Served) -> Scope:
+async def _own_scope(request: Request, services: Served) -> Scope:
     return services.gate.scope(request.headers)
+
+
+OwnScope = Annotated[Scope, Depends(_own_scope)]
+
+
+async def _scope(request: Request, own: OwnScope, services: Served) -> Scope:
+    return await scope_for(request, own, services.drills)
 
 
 Scoped = Annotated[Scope, Depends(_scope)]

@@ -12,3 +12,4 @@ class Scope:
     role: Role
     tenant: str = ""  # when set, it overrides the tenant that spans claim and confines reads
     key_id: str = ""
+    hides_causes: bool = False  # within a drill that has not been answered

@@ -11,6 +11,7 @@ class Query:
     def __init__(self, engine: Engine, scope: Scope) -> None:
         self._engine = engine
         self._values: dict[str, Any] = {}
+        self._hides_causes = scope.hides_causes
         self._in_scope = f"project = {self.text(scope.project)}"
         if scope.tenant:
             self._in_scope += f" AND tenant = {self.text(scope.tenant)}"
@@ -39,7 +40,7 @@ class Query:
         return self._source("runs FINAL", conditions)
 
     def verdicts(self, *conditions: str) -> str:
-        return self._source("verdicts FINAL", conditions)
+        return self._source("verdicts FINAL", (*conditions, "false") if self._hides_causes else conditions)
 
     def _source(self, table: str, conditions: Sequence[str]) -> str:
         return f"FROM {table} WHERE " + " AND ".join(f"({part})" for part in (self._in_scope, *conditions))

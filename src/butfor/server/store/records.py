@@ -100,7 +100,8 @@ class Records:
 
     def project_ids(self) -> Sequence[str]:
         with self.reading() as connection:
-            return connection.scalars(select(tables.projects.c.id)).all()
+            real = select(tables.projects.c.id).where(tables.projects.c.sandbox_of.is_(None))
+            return connection.scalars(real).all()
 
     def installation_key(self, purpose: str) -> InstallationKey:
         """A secret made for this installation when it is first asked for."""

@@ -6,6 +6,7 @@ from butfor.server.store.action_spans import ActionSpans
 from butfor.server.store.blobs import BlobStore
 from butfor.server.store.checks import CheckQueue
 from butfor.server.store.cursors import Cursors
+from butfor.server.store.drills import DrillStore
 from butfor.server.store.engine import Engine
 from butfor.server.store.folder import DataFolder
 from butfor.server.store.memory_uses import MemoryUses
@@ -28,6 +29,7 @@ class Stores:
         self.folder = DataFolder(data_dir)
         self.records = Records(self.folder.records)
         self.preferences = Preferences(self.records)
+        self.drills = DrillStore(self.records)
         self.cursors = Cursors(self.records)
         self.reconcilers = ReconcilerStore(self.records)
         self.checks = CheckQueue(self.records)

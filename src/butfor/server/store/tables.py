@@ -1,6 +1,6 @@
 """The tables of the record store. A change here needs a revision in `migrations/versions`."""
 
-from sqlalchemy import BigInteger, Column, Double, ForeignKey, LargeBinary, MetaData, String, Table
+from sqlalchemy import JSON, BigInteger, Column, Double, ForeignKey, LargeBinary, MetaData, String, Table
 
 metadata = MetaData(
     naming_convention={
@@ -22,6 +22,7 @@ projects = Table(
     Column("id", String, primary_key=True),
     Column("name", String, nullable=False),
     Column("created_ns", BigInteger, nullable=False),
+    Column("sandbox_of", String),  # set where the project holds only the made-up runs of another's drill
 )
 
 installation_keys = Table(
@@ -110,4 +111,24 @@ checks = Table(
     Column("due_ns", BigInteger, nullable=False, index=True),
     Column("polls", BigInteger, nullable=False),
     Column("leased_until_ns", BigInteger, nullable=False),
+)
+
+drills = Table(
+    "drills",
+    metadata,
+    project_column(),
+    Column("id", String, primary_key=True),
+    Column("tenant", String, nullable=False),
+    Column("created_ns", BigInteger, nullable=False),
+    Column("sandbox", String),
+    Column("trace_id", String, nullable=False),
+    Column("symptom", String, nullable=False),
+    Column("answer_key", JSON, nullable=False),
+    Column("evidence_gaps", JSON, nullable=False),
+    Column("target_seconds", BigInteger, nullable=False),
+    Column("participant", String),
+    Column("started_ns", BigInteger),
+    Column("answered_ns", BigInteger),
+    Column("answer", JSON),
+    Column("marks", JSON),
 )

@@ -1,7 +1,7 @@
 """The tables of the first release."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Double, ForeignKey, LargeBinary, String
+from sqlalchemy import JSON, BigInteger, Column, Double, ForeignKey, LargeBinary, String
 
 revision = "0001"
 down_revision = None
@@ -17,6 +17,7 @@ def upgrade() -> None:
         Column("id", String, primary_key=True),
         Column("name", String, nullable=False),
         Column("created_ns", BigInteger, nullable=False),
+        Column("sandbox_of", String),
     )
     op.create_table(
         "installation_keys",
@@ -87,4 +88,22 @@ def upgrade() -> None:
         Column("due_ns", BigInteger, nullable=False, index=True),
         Column("polls", BigInteger, nullable=False),
         Column("leased_until_ns", BigInteger, nullable=False),
+    )
+    op.create_table(
+        "drills",
+        _project(),
+        Column("id", String, primary_key=True),
+        Column("tenant", String, nullable=False),
+        Column("created_ns", BigInteger, nullable=False),
+        Column("sandbox", String),
+        Column("trace_id", String, nullable=False),
+        Column("symptom", String, nullable=False),
+        Column("answer_key", JSON, nullable=False),
+        Column("evidence_gaps", JSON, nullable=False),
+        Column("target_seconds", BigInteger, nullable=False),
+        Column("participant", String),
+        Column("started_ns", BigInteger),
+        Column("answered_ns", BigInteger),
+        Column("answer", JSON),
+        Column("marks", JSON),
     )

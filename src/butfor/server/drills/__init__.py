@@ -1,0 +1,1 @@
+"""Drills: a symptom to investigate with the explanation hidden, timed and marked."""
