@@ -16,16 +16,22 @@ from support.spans import TestSpan, tool, trace_request
 
 from butfor.server import otlp
 from butfor.server.ingest import receiver
+from butfor.server.ingest.observations import record_observations
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.traces import Traces
+from butfor.server.model.blast_radius import Source
 from butfor.server.model.filter import AllOf, field_named, where
 from butfor.server.model.price import Price
 from butfor.server.model.raw import Event, Origin, RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
+from butfor.server.model.task import Observation
 from butfor.server.store import tables
+from butfor.server.store.checks import QueuedCheck
 from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.run_traits import Population
+from butfor.server.store.source_uses import Wanted
 from butfor.server.store.stores import Stores
 
 OURS = Scope("default", "admin", tenant="acme")
@@ -51,6 +57,7 @@ def preparer(stores):
 @pytest.fixture(scope="module")
 def span(stores, preparer):
     context = {"session.id": "s1", "user.id": "ann", "butfor.tenant": "bolt"}
+    context |= {"butfor.memory.operation": "write", "butfor.memory.key": "notes"}
     span = TestSpan("tool", tool("refund", {"order": "A-1"}, "long " * 20_000) | context)
     records = otlp.decode_traces(json.dumps(trace_request([span])).encode(), otlp.Encoding.JSON).records
     stores.writer.write(OURS, preparer.span_rows(OURS, records)).result()
@@ -60,6 +67,8 @@ def span(stores, preparer):
 
 def reads(stores, scope, span):
     ids, everything = [span.trace_id], AllOf()
+    document, memory = Wanted(Source("document", "A-1")), Wanted(accesses=[("write", "notes", "")])
+    population = Population(everything, everything, with_attributes=True)
     (blob,) = (path.name for path in stores.folder.blobs.rglob("*") if path.is_file())
     return {
         "traces": stores.spans.traces(scope, ids),
@@ -79,6 +88,12 @@ def reads(stores, scope, span):
         "groups": stores.statistics.groups(scope, "user_id", everything, None, 9),
         "values": stores.statistics.values(scope, field_named("user"), "", "", 9),
         "tools": stores.statistics.tools(scope, 9),
+        "uses": stores.source_uses.page(scope, document, everything, None, 9)[0],
+        "memory writers": stores.source_uses.memory_writers(scope, memory, 9)[0],
+        "tenants of a memory": stores.source_uses.one_of_each_tenant(scope, memory, 9),
+        "whole": stores.traits.whole(scope, population)[1],
+        "traits": stores.traits.groups(scope, population, 9)[0].runs,
+        "combinations": stores.traits.combinations(scope, population, [("tool", "refund")]),
         "senders": stores.statistics.senders(scope, 9),
     }
 
@@ -90,6 +105,49 @@ def test_the_owner_reads_everything(stores, span):
 @pytest.mark.parametrize("scope", STRANGERS, ids=["project", "tenant"])
 def test_a_stranger_reads_nothing(stores, span, scope):
     assert [name for name, found in reads(stores, scope, span).items() if found] == []
+
+
+def test_observations_and_actions_stay_in_their_scope(stores, preparer):
+    action = TestSpan("pay", {"butfor.action.id": "pay-1", "butfor.action.name": "pay"})
+    records = otlp.decode_traces(json.dumps(trace_request([action])).encode(), otlp.Encoding.JSON).records
+    stores.writer.write(OURS, preparer.span_rows(OURS, records)).result()
+    calls = [SpanRef(action.trace_id, action.span_id)]
+    record_observations(
+        stores.writer, OURS, [Observation("pay-1", "db", [{"id": "row-7"}], 1, "bolt", calls=calls)]
+    )
+    for scope in (OURS, *STRANGERS):
+        found = (
+            stores.observations.of_actions(scope, ["pay-1"]),
+            stores.observations.of_calls(scope, [action.trace_id]),
+            stores.search.traces(scope, "row-7", None, 9),
+            stores.action_spans.arrivals(scope, [], 0, 2**62, 9).trace_ids,
+            stores.action_spans.names(scope, [], 0, 9),
+        )
+        assert [len(part) for part in found] == [scope is OURS] * 5
+
+
+def test_reconcilers_and_their_queue_stay_in_their_project(stores):
+    other = STRANGERS[0]
+    stores.reconcilers.declare(OURS, {"action:pay": "{}"}, "outside", 1)
+    stores.checks.add(OURS, [QueuedCheck("action:pay", SpanRef("t", "s"), "t", due_ns=0)])
+    stores.reconcilers.forget(other, ["action:pay"])
+    for scope, count in (other, 0), (OURS, 1):
+        leased = stores.checks.lease(scope, ["action:pay"], 9, 0)
+        found = leased, stores.reconcilers.all(scope), stores.checks.backlogs(scope)
+        assert [len(part) for part in found] == [count] * 3
+
+
+def test_a_lease_that_has_ended_passes_on_and_its_first_holder_cannot_end_the_check(stores):
+    stores.checks.add(OURS, [QueuedCheck("action:mail", SpanRef("t", "s"), "t", due_ns=0)])
+    (first,) = stores.checks.lease(OURS, ["action:mail"], 9, 0)
+    (second,) = stores.checks.lease(OURS, ["action:mail"], 9, 10**12)
+    stores.checks.settle(OURS, {first: None})
+    assert (
+        stores.checks.lease(OURS, ["action:mail"], 9, 0),
+        "action:mail" in stores.checks.backlogs(OURS),
+    ) == ([], True)
+    stores.checks.settle(OURS, {second: None})
+    assert "action:mail" not in stores.checks.backlogs(OURS)
 
 
 def test_a_row_carries_the_keys_tenant_and_a_hashed_subject(stores, span, preparer):

@@ -6,16 +6,19 @@ from typing import Annotated
 
 import typer
 
+from butfor.cli.blast_radius import blast_radius
 from butfor.cli.demo import demo
 from butfor.cli.explain import explain
 from butfor.cli.finding import runs, search
 from butfor.cli.importing import import_files
 from butfor.cli.incidents import incidents
 from butfor.cli.inspection import review, show, status
+from butfor.cli.mcp import mcp
 from butfor.cli.prices import prices
 from butfor.cli.reconcile import reconcile
 from butfor.cli.serve import serve
 from butfor.cli.tools import tools
+from butfor.cli.what_changed import what_changed
 
 app = typer.Typer(
     name="butfor",
@@ -48,11 +51,14 @@ app.command()(demo)
 app.command()(serve)
 app.command("import")(import_files)
 app.command()(explain)
+app.command()(blast_radius)
+app.command()(what_changed)
 app.command()(search)
 app.command()(runs)
 app.command()(show)
 app.command()(review)
 app.command()(status)
+app.command()(mcp)
 app.command()(reconcile)
 app.add_typer(incidents, name="incidents")
 app.add_typer(prices, name="prices")

@@ -29,6 +29,13 @@ def _moment(given: str) -> datetime:
         ) from None
 
 
+Since = Annotated[
+    datetime | None,
+    typer.Option(parser=_moment, metavar="WHEN", help="An age (2h, 7d) or a time (2026-03-14T09:30)."),
+]
+Until = Annotated[datetime | None, typer.Option(parser=_moment, metavar="WHEN", help="As --since.")]
+
+
 def search(
     words: Annotated[
         list[str], typer.Argument(metavar="TEXT", help="Any id, an identifier in a tool call, or words.")
@@ -48,13 +55,8 @@ def runs(
     condition: Annotated[
         str | None, typer.Argument(metavar="FILTER", help="Such as 'tool = issue_refund and cost > 0.01'.")
     ] = None,
-    since: Annotated[
-        datetime | None,
-        typer.Option(parser=_moment, metavar="WHEN", help="An age (2h, 7d) or a time (2026-03-14T09:30)."),
-    ] = None,
-    until: Annotated[
-        datetime | None, typer.Option(parser=_moment, metavar="WHEN", help="As --since.")
-    ] = None,
+    since: Since = None,
+    until: Until = None,
     order: Annotated[
         Literal["newest", "oldest", "slowest", "costliest"], typer.Option(help="Which come first.")
     ] = "newest",
@@ -73,7 +75,7 @@ def runs(
         try:
             found = list(client.runs(condition, since=since, until=until, order=order, limit=limit + 1))
         except FilterError as error:
-            _point_at(error, condition or "")
+            point_at(error, condition or "")
     nothing_sent = (
         f"No runs yet. Set OTEL_EXPORTER_OTLP_ENDPOINT={client.url} for your agent, or try `butfor demo`."
     )
@@ -82,7 +84,7 @@ def runs(
     )
 
 
-def _point_at(error: "FilterError", condition: str) -> NoReturn:
+def point_at(error: "FilterError", condition: str) -> NoReturn:
     from rich.cells import cell_len
 
     from butfor.cli.terminal import plain_lines

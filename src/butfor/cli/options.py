@@ -21,12 +21,16 @@ Url = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print the server's reply as JSON.")]
 
 _SERVER_MODULES = ("chdb", "clickhouse_connect", "fastapi", "uvicorn")
-_INSTALL_SERVER = """\
-The server is not installed. Add the `server` extra, from where you got Butfor:
 
-  pip install ".[server]"                       in a clone
-  pip install "PATH/TO/WHEEL.whl[server]"       from a wheel
-  pip install "butfor[server] @ git+URL"        from a git URL"""
+
+def how_to_install(missing: str, extra: str) -> list[str]:
+    ways = {
+        f'".[{extra}]"': "in a clone",
+        f'"PATH/TO/WHEEL.whl[{extra}]"': "from a wheel",
+        f'"butfor[{extra}] @ git+URL"': "from a git URL",
+    }
+    advice = f"{missing} is not installed. Add the `{extra}` extra, from where you got Butfor:"
+    return [advice, "", *(f"  pip install {what:<34}{where}" for what, where in ways.items())]
 
 
 def fail(message: str, *details: str) -> NoReturn:
@@ -53,7 +57,7 @@ def connect(url: str | None) -> Iterator["Client"]:
 
 def require_server() -> None:
     if not all(find_spec(module) for module in _SERVER_MODULES):
-        fail(*_INSTALL_SERVER.splitlines())
+        fail(*how_to_install("The server", "server"))
 
 
 def group_url(context: typer.Context) -> str | None:

@@ -204,7 +204,7 @@ class Client:
         limit: int | None = None,
         cursor: str | None = None,
     ) -> BlastRadius:
-        """The runs that used a source, with the writes that followed. Past `limit`, it has a `next_cursor`."""
+        """The runs that used a source, and the writes that followed. With no `limit`, all of them."""
         asked = {"kind": kind, "name": name, "version": version, "tenant": tenant, "value": value}
 
         def page(after: str | None, found: int) -> BlastRadius:

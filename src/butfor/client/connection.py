@@ -1,8 +1,10 @@
 """HTTP to one server: its address, the key, retries and errors."""
 
 import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Any
+from typing import Any, BinaryIO
 
 import httpx
 
@@ -52,9 +54,22 @@ class Connection:
             message = f"The reply from {self.url} is not JSON. Is that the address of a Butfor server?"
             raise ButforError(message, response.status_code) from None
 
+    def download(self, path: str, parameters: Mapping[str, str | None], file: BinaryIO) -> None:
+        given = {name: value for name, value in parameters.items() if value is not None}
+        with self._explained_errors(), self._http.stream("GET", path, params=given) as response:
+            if not response.is_success:
+                response.read()
+                raise refusal(response)
+            file.writelines(response.iter_bytes())
+
     def _send(self, method: str, path: str, arguments: dict[str, Any]) -> httpx.Response:
-        try:
+        with self._explained_errors():
             return self._http.request(method, path, **arguments)
+
+    @contextmanager
+    def _explained_errors(self) -> Iterator[None]:
+        try:
+            yield
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise ButforError(
                 f"Cannot reach {self.url} ({error}). Is the server running? Start it with `butfor serve`."

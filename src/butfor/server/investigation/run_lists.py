@@ -41,7 +41,7 @@ class Selection:
     until: datetime | None = None
 
 
-def _position(cursor: str | None) -> Position | None:
+def cursor_position(cursor: str | None) -> Position | None:
     if not cursor:
         return None
     try:
@@ -53,7 +53,7 @@ def _position(cursor: str | None) -> Position | None:
         ) from None
 
 
-def _next_cursor(positions: Sequence[Position], limit: int) -> str | None:
+def next_cursor(positions: Sequence[Position], limit: int) -> str | None:
     """Lists fetch one row more than they show, to learn whether there is another page."""
     if len(positions) <= limit:
         return None
@@ -69,21 +69,21 @@ class RunLists:
     def runs(
         self, scope: Scope, selection: Selection, order: RunOrder, cursor: str | None, limit: int
     ) -> Page[Run]:
-        chosen = self._filter(scope, selection)
+        chosen = self.filter(scope, selection)
         self._index.catch_up(scope)
-        found = self._stores.runs.page(scope, chosen, order, _position(cursor), limit + 1)
+        found = self._stores.runs.page(scope, chosen, order, cursor_position(cursor), limit + 1)
         runs = self._listed(scope, [row for _, row in found[:limit]])
-        return Page(runs, _next_cursor([position for position, _ in found], limit))
+        return Page(runs, next_cursor([position for position, _ in found], limit))
 
     def search(self, scope: Scope, text: str, cursor: str | None, limit: int) -> Page[Run]:
-        before = Hit(position[1], position[0]) if (position := _position(cursor)) else None
+        before = Hit(position[1], position[0]) if (position := cursor_position(cursor)) else None
         hits = self._stores.search.traces(scope, text, before, limit + 1) if text.strip() else []
         rows = self._index.current(scope, [hit.trace_id for hit in hits[:limit]]).values()
         runs = self._listed(scope, sorted(rows, key=lambda row: (row.start_ns, row.trace_id), reverse=True))
-        return Page(runs, _next_cursor([(hit.start_ns, hit.trace_id) for hit in hits], limit))
+        return Page(runs, next_cursor([(hit.start_ns, hit.trace_id) for hit in hits], limit))
 
     def overview(self, scope: Scope, selection: Selection) -> Overview:
-        chosen = self._filter(scope, selection)
+        chosen = self.filter(scope, selection)
         lag_seconds = self._index.catch_up(scope)
         since, until = (nanoseconds(when) if when else None for when in (selection.since, selection.until))
         return replace(self._stores.statistics.overview(scope, chosen, since, until), lag_seconds=lag_seconds)
@@ -91,13 +91,13 @@ class RunLists:
     def groups(
         self, scope: Scope, by: Grouping, selection: Selection, cursor: str | None, limit: int
     ) -> Page[RunGroup]:
-        chosen = self._filter(scope, selection)
+        chosen = self.filter(scope, selection)
         self._index.catch_up(scope)
-        found = self._stores.statistics.groups(scope, by, chosen, _position(cursor), limit + 1)
+        found = self._stores.statistics.groups(scope, by, chosen, cursor_position(cursor), limit + 1)
         first_runs = self._stores.runs.get(scope, [row.first_trace_id for row in found[:limit]])
         texts = self._previews(scope, list(first_runs.values()))
         groups = [replace(row.group, first_input=texts[row.first_trace_id][0]) for row in found[:limit]]
-        return Page(groups, _next_cursor([row.position for row in found], limit))
+        return Page(groups, next_cursor([row.position for row in found], limit))
 
     def suggestions(self, scope: Scope, field_name: str, prefix: str) -> list[str]:
         """Values that the field has; for `key.` and `artifact.` alone, the names that can follow."""
@@ -114,7 +114,7 @@ class RunLists:
         self._index.catch_up(scope)
         return self._stores.statistics.values(scope, field, member, prefix, _MAX_SUGGESTIONS)
 
-    def _filter(self, scope: Scope, selection: Selection) -> Filter:
+    def filter(self, scope: Scope, selection: Selection) -> Filter:
         parts = [self._with_reviews(scope, parse_filter(selection.filter))]
         if selection.since:
             parts.append(where("started", ">=", nanoseconds(selection.since)))

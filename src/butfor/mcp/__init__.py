@@ -1,0 +1,1 @@
+"""An MCP server that gives coding agents read-only tools over a Butfor server."""

@@ -1,0 +1,1 @@
+"""What followed from a source, within tasks and through memory."""
