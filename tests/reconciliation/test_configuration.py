@@ -94,7 +94,11 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
 
 def test_a_declaration_holds_no_query_and_no_address(declare):
     assert declare(SOUND).declaration.model_dump(exclude_none=True) == {
-        **{"target": "action", "name": "refund", "kind": "sql", "source": "shop", "timeout": 10},
+        "target": "action",
+        "name": "refund",
+        "kind": "sql",
+        "source": "shop",
+        "timeout": 10,
         "needs": ["arguments.order_id"],
     }
 

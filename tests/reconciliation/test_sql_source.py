@@ -86,9 +86,10 @@ def test_a_wrong_query_is_an_error_and_not_an_absence(database, look_up, declare
 
 @only_postgres
 def test_the_databases_own_types_equal_what_json_says(database, look_up):
-    query = """SELECT CAST(:amount AS numeric(10, 2)) AS amount, 12345678901234567890.12 AS long, true AS paid,
-        date '2026-03-01' AS day, timestamptz '2026-03-01 13:00+01' AS at, decode('cafe', 'hex') AS raw,
-        uuid 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11' AS id, jsonb_build_object('a', 1) AS more, ARRAY[1, 2] AS ids"""
+    query = """SELECT CAST(:amount AS numeric(10, 2)) AS amount, 12345678901234567890.12 AS long,
+        true AS paid, date '2026-03-01' AS day, timestamptz '2026-03-01 13:00+01' AS at,
+        decode('cafe', 'hex') AS raw, uuid 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11' AS id,
+        jsonb_build_object('a', 1) AS more, ARRAY[1, 2] AS ids"""
     expected = {
         "amount": 84.5,
         "long": "12345678901234567890.12",

@@ -68,10 +68,10 @@ def status(as_json: AsJson = False, url: Url = None) -> None:
     from butfor.cli.views.status import status_view
 
     with connect(url) as client:
-        server = client.status()
+        server, reconcilers = client.status(), client.reconcilers()
     if as_json:
-        terminal.print_json(server)
+        terminal.print_json({**server, **reconcilers})
     else:
-        terminal.show(status_view(client.url, server))
+        terminal.show(status_view(client.url, server, reconcilers))
     if server["store_error"]:
         raise typer.Exit(1)

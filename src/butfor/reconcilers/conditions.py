@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from cel_expr_python import cel
+from cel_expr_python import cel  # type: ignore[import-untyped]
 
 _ENVIRONMENT = cel.NewEnv(variables=dict.fromkeys(("records", "arguments", "expected"), cel.Type.DYN))
 
@@ -27,11 +27,19 @@ def compiled(condition: str) -> cel.Expression:
         raise _problem(error) from None
 
 
+def _within_cel(value: Any) -> Any:
+    """An integer beyond 64 bits would fail every condition on its record, so it becomes text."""
+    if isinstance(value, dict):
+        return {str(key): _within_cel(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_within_cel, value))
+    return str(value) if isinstance(value, int) and not -(2**63) <= value < 2**63 else value
+
+
 def holds(condition: str, records: list[Any], arguments: Any, expected: Any) -> bool:
+    data = {"records": records, "arguments": arguments or {}, "expected": expected or {}}
     try:
-        result = compiled(condition).eval(
-            data={"records": records, "arguments": arguments or {}, "expected": expected or {}}
-        )
+        result = compiled(condition).eval(data=_within_cel(data))
     except RuntimeError as error:
         raise _problem(error) from None
     if result.type() == cel.Type.ERROR:

@@ -31,10 +31,10 @@ class Expecting(Strict):
     """What a reconciler says of the postcondition, and of the runs that it is for."""
 
     expected: Annotated[dict[str, Any], AfterValidator(check_template)] | None = None
-    expected_count: int | None = Field(None, ge=0, le=MAX_RECORDS)
+    expected_count: int | None = Field(default=None, ge=0, le=MAX_RECORDS)
     condition: Annotated[str, AfterValidator(_compiles)] | None = None
-    deadline: float | None = Field(None, ge=0)
-    environments: list[Name] | None = Field(None, min_length=1)
+    deadline: float | None = Field(default=None, ge=0)
+    environments: list[Name] | None = Field(default=None, min_length=1)
 
 
 class Declaration(Expecting):
@@ -70,4 +70,4 @@ class Reading(Strict):
     ticket: str
     records: list[dict[str, Any]] | None = None
     truncated: bool = False
-    error: str | None = Field(None, min_length=1, max_length=2000)
+    error: str | None = Field(default=None, min_length=1, max_length=2000)

@@ -3,9 +3,10 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from butfor.cli.views.actions import action_view
 from butfor.cli.views.layout import bullet, clipped, indented, joined, labelled, literal, section, text
 from butfor.cli.views.runs import run_heading
-from butfor.client.explanations import Action, ArgumentOrigin, Explanation, Finding, Statement, Write
+from butfor.client.explanations import ArgumentOrigin, Explanation, Finding, Statement, Write
 from butfor.client.replies import Trace
 
 
@@ -21,7 +22,7 @@ def explanation_view(trace: Trace, explanation: Explanation) -> Group:
             *(_finding(number, finding, explanation) for number, finding in enumerate(findings, 1)),
         ),
         section("Let through by", *(bullet(one["text"]) for one in explanation["contributing_factors"])),
-        section("Actions", *map(_action, explanation["actions"])),
+        section("Actions", *map(action_view, explanation["actions"])),
         section("Writes, and where each argument came from", *_writes(explanation["writes"], blamed)),
         section("Also noticed", *(bullet(remark["text"]) for remark in explanation["remarks"])),
         section("Not in the record", *(bullet(gap["message"]) for gap in explanation["evidence_gaps"])),
@@ -62,15 +63,6 @@ def _finding(number: int, finding: Finding, explanation: Explanation) -> Rendera
     just_said = number == 1 and finding["summary"] == explanation["account"]["went_wrong"]["text"]
     summary = text(finding["headline"] if just_said else finding["summary"])
     return labelled([(f"{number}.", Group(title, summary, *evidence))], gap=1)
-
-
-def _action(action: Action) -> Text:
-    state = text(action["final_state"], "green" if action["final_state"] == "confirmed" else "yellow")
-    decisions = (
-        joined(decision["outcome"], decision["approver"], separator=" by ")
-        for decision in action["decisions"]
-    )
-    return joined(action["name"], state, *decisions)
 
 
 def _writes(writes: list[Write], blamed: set[str]) -> Iterator[RenderableType]:

@@ -2,11 +2,13 @@ from rich.console import Group
 from rich.filesize import decimal
 
 from butfor.cli.views.layout import Cell, Listing, bullet, clipped, joined, labelled, section, text
+from butfor.cli.views.reconcilers import reconcilers_view
 from butfor.cli.views.units import age, count, duration
+from butfor.client.reconciliation import Reconcilers
 from butfor.client.replies import Limit, ServerStatus
 
 
-def status_view(url: str, server: ServerStatus) -> Group:
+def status_view(url: str, server: ServerStatus, reconcilers: Reconcilers) -> Group:
     disk, received, trouble = server["disk"], server["last_received_at"], server["store_error"]
     facts: list[tuple[str, Cell]] = [
         ("Store", text(trouble, "bold red") if trouble else text("healthy", "green")),
@@ -42,6 +44,7 @@ def status_view(url: str, server: ServerStatus) -> Group:
         labelled(facts),
         section("Senders", *([sender_table] if senders else [])),
         section("Refused", *refusals),
+        reconcilers_view(reconcilers),
         section("Models without a price (see `butfor prices set`)", *map(bullet, server["unpriced_models"])),
         section("Limits", labelled((limit["name"], _amount(limit)) for limit in server["limits"])),
     )

@@ -42,7 +42,11 @@ def observed_clause(case: Case, call: Call) -> str | None:
     if observation is None:
         return None
     source, records = observation.source, wording.counted(len(observation.records), "record")
-    if state == "mismatch" and call.action and (wrong := wrong_fields(call.action, observation.records)):
+    if (
+        state == "mismatch"
+        and (action := case.action_of(call))
+        and (wrong := wrong_fields(action, observation))
+    ):
         path, expected, found = wrong[0]
         return f"{source} holds {path} {wording.shown(found)} for {call.name}, not {wording.shown(expected)}"
     return {
@@ -73,7 +77,7 @@ def _true_now(case: Case) -> Statement:
         return Statement("The record shows no write, so nothing is known to have changed.")
     requests: dict[Hashable, list[Call]] = {}
     for call in case.writes:
-        requests.setdefault(call.action or call.request, []).append(call)
+        requests.setdefault(case.action_of(call) or call.request, []).append(call)
     observed = [(observed_clause(case, calls[-1]), calls) for calls in requests.values()]
     verified = all(seen for seen, _ in observed)
     caveat = "" if verified else " The source of truth was not checked."

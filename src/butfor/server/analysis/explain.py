@@ -1,7 +1,7 @@
 """Why a task went as it did."""
 
-from butfor.contract import attributes
 from butfor.server.analysis.account import give_account
+from butfor.server.analysis.action_details import describe_action
 from butfor.server.analysis.baselines import Baselines
 from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.causes.controls import contributing_factors
@@ -10,10 +10,9 @@ from butfor.server.analysis.diagram.causal_graph import causal_graph
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.findings import findings_of
 from butfor.server.analysis.gaps import evidence_gaps
-from butfor.server.analysis.graph.actions import StagedAction
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.origins import origin_of
-from butfor.server.model.explanation import Action, Decision, Explanation, Statement, Write
+from butfor.server.model.explanation import Explanation, Statement, Write
 from butfor.server.model.span import Status
 from butfor.server.model.task import Task
 
@@ -24,18 +23,6 @@ def _write(case: Case, call: Call) -> Write:
     span, (_, basis) = call.step.span, case.norms.effects.of(call.name, call.annotated)
     origins = [origin_of(case, call, argument) for argument in case.graph.arguments(call)]
     return Write(call.name, span.trace_id, span.span_id, _STATUS[call.outcome], basis, origins)
-
-
-def _action(case: Case, action: StagedAction) -> Action:
-    decisions = [
-        Decision(
-            step.detail(attributes.DECISION_ID),
-            step.detail(attributes.DECISION_OUTCOME),
-            step.detail(attributes.DECISION_APPROVER) or None,
-        )
-        for step in action.decisions
-    ]
-    return Action(action.id, action.name, case.states[action][0], decisions)
 
 
 def explain(task: Task, baselines: Baselines, effects: ToolEffects) -> Explanation:
@@ -50,7 +37,10 @@ def explain(task: Task, baselines: Baselines, effects: ToolEffects) -> Explanati
         findings=findings,
         remarks=[Statement(doubt.summary, doubt.step.ref) for doubt in verdict.doubts] + verdict.remarks,
         writes=[_write(case, call) for call in case.writes],
-        actions=[_action(case, action) for action in case.graph.actions],
+        actions=[
+            describe_action(action, observed, case.looked_up.get(action, ()))
+            for action, observed in case.observations.items()
+        ],
         baselines=baselines.trace_ids,
         baseline_kind=baselines.kind,
         baseline_reason=baselines.reason,

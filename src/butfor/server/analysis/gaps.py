@@ -88,7 +88,11 @@ def _of_the_writes(case: Case) -> _Found:
     effects, sent = case.norms.effects, case.sent_writes()
     yield (
         "unknown_effect",
-        _names(c.name for c in case.graph.calls if effects.is_unknown(c.name, c.annotated)),
+        _names(
+            c.name
+            for c in case.graph.calls
+            if effects.is_unknown(c.name, c.annotated) and not case.action_of(c)
+        ),
     )
     yield "no_observation", _names(call.name for call in sent if case.state_of(call)[0] == "unverified")
     yield "no_decision", _names(call.name for call in sent if not call.action or not call.action.decisions)

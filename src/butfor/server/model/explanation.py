@@ -84,12 +84,12 @@ class Decision:
     id: str
     outcome: str
     approver: str | None
-    span: SpanRef | None = None
-    at: datetime | None = None
-    reason: str | None = None
-    prerequisites: Any = None  # the state that it relied on
-    digest: str | None = None  # of the arguments that it decided on
-    versions: dict[str, str] = field(default_factory=dict)  # {"policy.refunds": "7"}
+    span: SpanRef
+    at: datetime
+    reason: str | None
+    prerequisites: Any  # the state that it relied on
+    digest: str | None  # of the arguments that it decided on
+    versions: dict[str, str]  # {"policy.refunds": "7"}
 
 
 @dataclass(slots=True)
@@ -153,20 +153,20 @@ class Action:
     name: str
     final_state: FinalState
     decisions: list[Decision]  # the authority path, oldest first
-    span: SpanRef | None = None
-    recorded_as: Literal["action", "tool"] = "action"
-    reason: str | None = None  # a sentence on why the final state is not `confirmed`
-    stages: list[Stage] = field(default_factory=list)  # always the five, in order
-    proposed: Any = None
-    arguments: Any = None  # as they were sent
-    withheld: list[str] = field(default_factory=list)
-    expected: Expectation = field(default_factory=Expectation)
-    deadline_at: datetime | None = None
-    attempts: list[Attempt] = field(default_factory=list)
-    claims: list[Claim] = field(default_factory=list)
-    observations: list[Observed] = field(default_factory=list)  # oldest first
-    differences: list[FieldDifference] = field(default_factory=list)
-    unchecked_fields: list[str] = field(default_factory=list)  # expected, but masked on one side
+    span: SpanRef
+    recorded_as: Literal["action", "tool"]  # `tool`: calls of a stock tool that a reconciler verifies
+    reason: str | None  # a sentence on why the final state is not `confirmed`
+    stages: list[Stage]  # always the five, in order
+    proposed: Any
+    arguments: Any  # as they were sent
+    withheld: list[str]
+    expected: Expectation
+    deadline_at: datetime | None
+    attempts: list[Attempt]
+    claims: list[Claim]
+    observations: list[Observed]  # oldest first
+    differences: list[FieldDifference]
+    unchecked_fields: list[str]  # expected, but masked on one side
 
 
 @dataclass(slots=True)

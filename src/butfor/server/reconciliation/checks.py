@@ -11,6 +11,7 @@ from jmespath.exceptions import JMESPathError
 
 from butfor.contract import attributes
 from butfor.contract.masks import is_masked
+from butfor.reconcilers.records import plain
 from butfor.reconcilers.templates import as_text, fill, paths_in
 from butfor.reconcilers.work import Declaration
 from butfor.redaction.rule import REDACTED
@@ -33,8 +34,8 @@ _OF_ATTEMPTS = {
 
 def _search(path: str, facts: dict[str, Any]) -> Any:
     try:
-        return jmespath.search(path, facts)
-    except (JMESPathError, TypeError):  # such as a function given a value of another type
+        return plain(jmespath.search(path, facts))
+    except (JMESPathError, TypeError, ValueError):  # such as a function given a value of another type
         return None
 
 
@@ -69,8 +70,9 @@ class Check:
     @cached_property
     def obstacle(self) -> str | None:
         """Why the lookup cannot be made."""
+        withheld = self.action.withheld
         for path, value in self.values.items():
-            is_withheld = any(f".{name}." in f".{path}." for name in self.action.withheld)
+            is_withheld = any(f"{path.partition('.')[2]}.".startswith(f"{name}.") for name in withheld)
             if is_masked(value):
                 return f"The lookup needs {path}, which was masked."
             if is_withheld or value in (None, "", []):
@@ -118,12 +120,13 @@ class Check:
 
     def observation(self, observed_ns: int) -> Observation:
         """All but what the source holds."""
+        tenant, tenants = self.facts["tenant"], {trace.tenant for trace in self.task.traces}
         return Observation(
             self.action.id,
             self.declaration.source,
             [],
             observed_ns,
-            self.facts["tenant"] or "",
+            tenant if tenant in tenants else max(tenants),  # under which the task finds it again
             expectation=self.declared,
             calls=self._calls,
         )

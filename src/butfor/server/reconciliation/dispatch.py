@@ -18,7 +18,7 @@ from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Observation
 from butfor.server.model.time import SECOND
 from butfor.server.reconciliation.checks import Check
-from butfor.server.reconciliation.following import Follower, readable_checks
+from butfor.server.reconciliation.following import Follower, open_checks
 from butfor.server.reconciliation.registry import Registry
 from butfor.server.reconciliation.schedule import next_due
 from butfor.server.store.checks import QueuedCheck
@@ -102,7 +102,7 @@ class Dispatcher:
             (key, trace_id, check.attempt): check
             for key, trace_id in {(queued.reconciler, queued.task_trace_id) for queued in due}
             if trace_id in tasks
-            for check in readable_checks(tasks[trace_id], declarations[key])
+            for check in open_checks(tasks[trace_id], declarations[key])
         }
 
     def _assign(
@@ -113,7 +113,7 @@ class Dispatcher:
         settled: dict[QueuedCheck, QueuedCheck | None] = {}
         for queued in due:
             check = checks.get((queued.reconciler, queued.task_trace_id, queued.attempt))
-            if check is None or check.is_closed:  # a later attempt has its own place in the queue
+            if check is None:  # it is closed, or a later attempt has taken its place
                 settled[queued] = None
             elif now < check.postcondition.begun_ns:  # by the agent's clock
                 settled[queued] = replace(queued, due_ns=check.postcondition.begun_ns)

@@ -27,9 +27,9 @@ _MAX_RELATED_SPANS = 20_000
 _SHARE_DURING_INGEST = 0.2
 
 
-def readable_checks(task: Task, declaration: Declaration) -> list[Check]:
+def open_checks(task: Task, declaration: Declaration) -> list[Check]:
     try:
-        return [check for check in checks_in(task, declaration) if check.postcondition]
+        return [check for check in checks_in(task, declaration) if not check.is_closed]
     except Exception:  # one odd trace must not hold up the others for good
         logger.exception("Trace %s cannot be reconciled", task.trace_id)
         return []
@@ -87,7 +87,7 @@ class Follower:
             (trace_id, check)
             for trace_id, task in tasks.items()
             for declaration in declarations
-            for check in readable_checks(task, declaration)
+            for check in open_checks(task, declaration)
         ]
         found.sort(key=lambda entry: len(entry[1].action.steps))
         fullest = {(check.declaration.key, check.attempt): (trace_id, check) for trace_id, check in found}
@@ -97,6 +97,6 @@ class Follower:
             [
                 QueuedCheck(key, attempt, trace_id, due_ns=now)
                 for (key, attempt), (trace_id, check) in fullest.items()
-                if not check.is_closed and now < check.postcondition.deadline_ns + MAX_AGE_NS
+                if now < check.postcondition.deadline_ns + MAX_AGE_NS
             ],
         )

@@ -76,6 +76,7 @@ class Registry:
         self._follower = follower
         self._lock = threading.Lock()
         self._known: dict[str, dict[str, tuple[Declaration, int]]] = {}  # with when each was last noted
+        self._met: set[tuple[str, str]] = set()
 
     def _of(self, scope: Scope) -> dict[str, tuple[Declaration, int]]:
         if scope.project not in self._known:
@@ -91,10 +92,14 @@ class Registry:
             now = time.time_ns()
             self._forget(scope, [key for key, (_, at) in self._of(scope).items() if now - at > MAX_AGE_NS])
             known = self._of(scope)
-            if is_news := any(d.key not in known or known[d.key][0] != d for d in declarations):
+            written = {d.key: d.model_dump_json() for d in declarations}
+            # Two processes with different files take turns, and neither is news the second time.
+            fresh = {d.key for d in declarations if d.key not in known or known[d.key][0] != d}
+            is_news = any(key not in known or (scope.project, written[key]) not in self._met for key in fresh)
+            self._met.update((scope.project, text) for text in written.values())
+            if is_news:
                 self._follower.look_back(scope, is_first=not known)
-            if is_news or any(now - known[d.key][1] > _NOTE_EVERY_NS for d in declarations):
-                written = {d.key: d.model_dump_json() for d in declarations}
+            if is_news or any(now - known[key][1] > _NOTE_EVERY_NS for key in written):
                 self._stores.reconcilers.declare(scope, written, place, now)
                 known |= {declaration.key: (declaration, now) for declaration in declarations}
             return [declaration for declaration, _ in known.values()]

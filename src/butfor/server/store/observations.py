@@ -22,7 +22,7 @@ def observation_row(scope: Scope, observation: Observation) -> bytes:
     records = json.encode(observation.records)
     envelope = json.encode(replace(observation, records=[]))
     ids = [id_token(observation.action_id), *(_CALL_TAG + call.trace_id for call in observation.calls[:1])]
-    row = (
+    row: tuple[object, ...] = (
         *(scope.project, "", scope.key_id, 0),
         *("observation", "", "", zlib.crc32(envelope, zlib.crc32(records)), observation.tenant, ""),
         *("evidence", observation.observed_ns, observation.source),

@@ -48,10 +48,20 @@ class Suspicion:
     detail: str = ""  # completes the headline, and holds no value of the run
 
 
+def _looked_up(task: Task, graph: TaskGraph) -> dict[StagedAction, list[Call]]:
+    """The calls of stock tools that a reconciler has looked up, as actions."""
+    actions = tool_actions(graph.steps, task.observations)
+    calls = {call.step: call for call in graph.calls if not call.action} if actions else {}
+    whole = (action for action in actions if all(step in calls for step in action.steps))
+    return {action: [calls[step] for step in action.steps] for action in whole}
+
+
 class Case:
     def __init__(self, task: Task, norms: Norms) -> None:
         self.task, self.graph, self.norms = task, graph_of(task), norms
-        self.writes = [call for call in self.graph.calls if norms.writes(call)]
+        self.looked_up = _looked_up(task, self.graph)
+        self._tool_actions = {call: action for action, calls in self.looked_up.items() for call in calls}
+        self.writes = [call for call in self.graph.calls if norms.writes(call) or call in self._tool_actions]
 
     @cached_property
     def others(self) -> list[TaskGraph]:
@@ -82,11 +92,17 @@ class Case:
         ]
 
     @cached_property
-    def states(self) -> dict[StagedAction, tuple[FinalState, Observation | None]]:
+    def observations(self) -> dict[StagedAction, list[Observation]]:
+        """By action, in the order in which the actions began."""
         observed: dict[str, list[Observation]] = {}
         for observation in self.task.observations:
             observed.setdefault(observation.action_id, []).append(observation)
-        return {action: final_state(action, observed.get(action.id, [])) for action in self.graph.actions}
+        actions = sorted([*self.graph.actions, *self.looked_up], key=lambda action: action.steps[0].position)
+        return {action: observed.get(action.id, []) for action in actions}
+
+    @cached_property
+    def states(self) -> dict[StagedAction, tuple[FinalState, Observation | None]]:
+        return {action: final_state(action, observed) for action, observed in self.observations.items()}
 
     @cached_property
     def memory(self) -> MemoryHistory:
@@ -95,17 +111,13 @@ class Case:
     def lineage(self, call: Call, argument: Argument) -> Lineage | None:
         return self.memory.lineage(argument, call.position) if self.graph.memory_reads else None
 
-    @cached_property
-    def _verified_tools(self) -> dict[Step, tuple[FinalState, Observation | None]]:
-        observations = self.task.observations
-        states = ((a, final_state(a, observations)) for a in tool_actions(self.graph.steps, observations))
-        return {step: state for action, state in states for step in action.steps}
+    def action_of(self, call: Call) -> StagedAction | None:
+        """A staged action, or the calls of a stock tool that a reconciler has looked up."""
+        return call.action or self._tool_actions.get(call)
 
     def state_of(self, call: Call) -> tuple[FinalState, Observation | None]:
-        """Of a staged action, or of a stock tool's call that a reconciler has looked up."""
-        if call.action:
-            return self.states[call.action]
-        return self._verified_tools.get(call.step, ("unverified", None))
+        action = self.action_of(call)
+        return self.states[action] if action else ("unverified", None)
 
     def staged_writes(self) -> Iterator[StagedAction]:
         return (call.action for call in self.writes if call.action)

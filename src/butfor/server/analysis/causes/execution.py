@@ -6,15 +6,22 @@ from butfor.contract import attributes
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.authorization import digests_differ
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
-from butfor.server.analysis.graph.actions import StagedAction, outcome_of
+from butfor.server.analysis.graph.actions import StagedAction, is_intent, outcome_of
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.model.explanation import Statement
 
 _STORM = 12  # more attempts than a client's own retries make
-_ANSWERS = {"timeout": "timed out", "error": "returned an error", "queued": "was queued"}
+_ANSWERS = {
+    "timeout": "timed out",
+    "error": "returned an error",
+    "queued": "was queued",
+    "cut off": "was begun and left no result",
+}
 
 
 def _transport(attempt: Step) -> str:
+    if is_intent(attempt):
+        return "cut off"
     return attempt.detail(attributes.EXECUTION_TRANSPORT) or (
         "ok" if attempt.span.status == "ok" else "error"
     )
@@ -106,6 +113,9 @@ def detect(case: Case) -> Signs:
         ):
             summary = f"{action.name} was sent {wording.times(len(action.attempts))}, and never went through."
             yield Suspicion(Weight.CERTAIN, "orchestration_error", "retry_storm", action.attempts[1], summary)
+        elif len(action.attempts) == 1 and is_intent(only := action.attempts[0]):
+            did = ", but took effect" if case.states[action][0] == "confirmed" else ""
+            yield Statement(f"{action.name} {_answer(only)}{did}.", only.ref)
         elif len(action.attempts) > 1:
             first = action.attempts[0]
             how = " under the same idempotency key" if len(open_attempts) > 1 else ""

@@ -21,6 +21,10 @@ def _key(call: Call) -> list[str]:
     return [value for path, value in call.values.items() if _is_key(path)]
 
 
+def share_a_key(calls: list[Call]) -> bool:
+    return bool(_key(calls[0])) and all(_key(call) == _key(calls[0]) for call in calls)
+
+
 def _same_requests(calls: list[Call]) -> list[list[Call]]:
     groups: dict[tuple[str, frozenset[tuple[str, str]]], list[Call]] = {}
     for call in calls:
@@ -36,13 +40,13 @@ def _unanswered(call: Call, weight: Weight, summary: str, then: str = "was left 
     )
 
 
-def _retried(calls: list[Call], looked: bool) -> Signs:
+def retried(calls: list[Call], looked: bool, took_effect: bool = False) -> Signs:
     first, second = calls[:2]
     weight = Weight.LIKELY if looked or first.arguments is None else Weight.CERTAIN
-    summary = (
-        f"{wording.call_text(first)} got no answer and was sent again, "
-        f"so it may have taken effect {wording.times(len(calls))}."
-    )
+    outcome = f"so it may have taken effect {wording.times(len(calls))}"
+    if took_effect:
+        outcome = "but it had already taken effect"
+    summary = f"{wording.call_text(first)} got no answer and was sent again, {outcome}."
     how = "under a new idempotency key" if _key(second) else "with no idempotency key"
     yield _unanswered(first, weight, summary, f"was sent again {how}")
     unchecked = "" if looked else ", without checking whether the first call had gone through"
@@ -77,14 +81,15 @@ def _repeated(case: Case, calls: list[Call]) -> Suspicion:
 def detect(case: Case) -> Signs:
     writes = set(case.writes)
     reads = [call.position for call in case.graph.calls if call.outcome == "done" and call not in writes]
-    for calls in _same_requests([call for call in case.sent_writes() if not call.action]):
+    unsettled = (call for call in case.sent_writes() if case.state_of(call)[0] in ("unverified", "pending"))
+    for calls in _same_requests([call for call in unsettled if not call.action]):
         first, last = calls[0], calls[-1]
         until = calls[1].position if len(calls) > 1 else len(case.graph.steps)
         looked = bisect_right(reads, first.position) < bisect_right(reads, until)
-        keyed = bool(_key(first)) and all(_key(call) == _key(first) for call in calls)
+        keyed = share_a_key(calls)
         if len(calls) > 1 and not keyed and not is_repeatable(first.name):
             if first.outcome == "unknown":
-                yield from _retried(calls, looked)
+                yield from retried(calls, looked)
             elif first.leaves and not first.has_secret:
                 yield _repeated(case, calls)
         elif all(call.outcome == "unknown" for call in calls):

@@ -190,9 +190,9 @@ def observations_of(action: StagedAction, observations: Sequence[Observation]) -
     return sorted((o for o in observations if o.action_id == action.id), key=lambda o: o.observed_ns)
 
 
-def wrong_fields(action: StagedAction, records: list[Any]) -> list[tuple[str, Any, Any]]:
+def wrong_fields(action: StagedAction, observation: Observation) -> list[tuple[str, Any, Any]]:
     """The path, expected value and observed value of each field that is not as it should be."""
-    judgement = Postcondition(action, None).judge(Observation(action.id, "", records, 0))
+    judgement = Postcondition(action, observation.expectation).judge(observation)
     return [(wrong.path, wrong.expected, wrong.found) for wrong in judgement.differences]
 
 
