@@ -18,7 +18,7 @@ export interface Selection extends TimeRange {
   q?: string;
 }
 
-function resource<Reply>(path: string, parameters: Parameters = {}) {
+export function resource<Reply>(path: string, parameters: Parameters = {}) {
   return queryOptions({
     queryKey: [path, parameters],
     queryFn: ({ signal }) => get<Reply>(path, parameters, signal),
@@ -53,9 +53,14 @@ export function tracePath(traceId: string): string {
   return `/traces/${encodeURIComponent(traceId)}`;
 }
 
+export function spanPath({ trace_id, span_id }: Api.SpanRef): string {
+  return `${tracePath(trace_id)}/spans/${encodeURIComponent(span_id)}`;
+}
+
 export const queries = {
   stats: () => resource<Api.Stats>("/stats"),
   status: () => resource<Api.ServerStatus>("/status"),
+  reconcilers: () => resource<Api.Reconcilers>("/reconcilers"),
   tools: () => resource<Api.ToolEffect[]>("/tools"),
   prices: () => resource<Api.Price[]>("/prices"),
   filterFields: () => resource<Api.FilterField[]>("/filter/fields"),
@@ -80,8 +85,7 @@ export const queries = {
       // Comparing ten thousand rows with their earlier copy costs more than drawing the few in view.
       structuralSharing: false,
     }),
-  span: ({ trace_id, span_id }: Api.SpanRef) =>
-    resource<Api.SpanView>(`${tracePath(trace_id)}/spans/${encodeURIComponent(span_id)}`),
+  span: (span: Api.SpanRef) => resource<Api.SpanView>(spanPath(span)),
   conversation: (traceId: string) => resource<Api.Turn[]>(`${tracePath(traceId)}/conversation`),
   matches: (traceId: string, q: string) => resource<string[]>(`${tracePath(traceId)}/matches`, { q }),
   explanation: (traceId: string, baseline?: string[]) =>

@@ -261,6 +261,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/traces/{trace_id}/report": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Report
+         * @description The explanation and the comparison as one HTML file that has no script and loads nothing.
+         */
+        get: operations["get_report"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/traces/{trace_id}/review": {
         parameters: {
             query?: never;
@@ -294,6 +314,86 @@ export interface paths {
          * @description The file that `butfor-media:ID` in a span stands for.
          */
         get: operations["get_media"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/task": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Task
+         * @description The runs that form one task with this one, oldest first.
+         */
+        get: operations["get_task"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/spans/{span_id}/progress": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Progress
+         * @description The steps of a plan or the tasks of a workflow, each with the calls that carried it out.
+         */
+        get: operations["get_progress"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/memory/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Memory History
+         * @description A key's reads and writes, latest first. Without a tenant, those of the runs that have none.
+         */
+        get: operations["get_memory_history"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/spans/{span_id}/memory": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Memory Past
+         * @description Where the revision that a span read or replaced came from, and the last write before it.
+         */
+        get: operations["get_memory_past"];
         put?: never;
         post?: never;
         delete?: never;
@@ -340,7 +440,129 @@ export interface paths {
         patch: operations["change_incident"];
         trace?: never;
     };
-    "/api/v1/observations": {
+    "/api/v1/blast-radius": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Blast Radius
+         * @description The runs that used a memory, a document, an artifact or a release, with the writes that followed.
+         */
+        get: operations["get_blast_radius"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/blast-radius/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Blast Radius
+         * @description All pages as one file: the list to repair.
+         */
+        get: operations["export_blast_radius"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/what-changed": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get What Changed
+         * @description The versions and attributes that set apart the runs which match the filter `failing`.
+         */
+        get: operations["get_what_changed"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/drills": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Drills
+         * @description Newest first.
+         */
+        get: operations["list_drills"];
+        put?: never;
+        /**
+         * Create Drill
+         * @description Set a drill. Its clock starts, and its symptom shows, when someone starts it.
+         */
+        post: operations["create_drill"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/drills/scoreboard": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Scoreboard
+         * @description Results in all, by week and by participant, and which evidence was missing.
+         */
+        get: operations["get_scoreboard"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/drills/{drill_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Drill */
+        get: operations["get_drill"];
+        put?: never;
+        post?: never;
+        /** Delete Drill */
+        delete: operations["delete_drill"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/drills/{drill_id}/start": {
         parameters: {
             query?: never;
             header?: never;
@@ -350,10 +572,154 @@ export interface paths {
         get?: never;
         put?: never;
         /**
+         * Start Drill
+         * @description Requests with the header `Butfor-Drill: ID` then reach the drill's runs, with causes hidden.
+         */
+        post: operations["start_drill"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/drills/{drill_id}/answer": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Answer Drill
+         * @description Stop the clock and mark the answer. The reply holds the right one.
+         */
+        post: operations["answer_drill"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/drill-draft": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Drill Draft
+         * @description The symptom and the answers that a drill on this bad run would have, from its explanation.
+         */
+        get: operations["get_drill_draft"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/recorded-evidence": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Recorded Evidence
+         * @description The task's traces, and what each action should have left beside what was seen. No judgement.
+         */
+        get: operations["get_recorded_evidence"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/observations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Observations
+         * @description Every observation of an action with all its records, oldest first.
+         */
+        get: operations["list_observations"];
+        put?: never;
+        /**
          * Post Observation
          * @description Record what the source of truth holds for an action: no records if nothing. It may come first.
          */
         post: operations["post_observation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/reconcilers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Reconcilers
+         * @description How each reconciler fares, and the actions that none is declared for.
+         */
+        get: operations["get_reconcilers"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/reconcilers/claims": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Claim Lookups
+         * @description Declare reconcilers, and take their due lookups. Nobody else gets those until the lease ends.
+         */
+        post: operations["claim_lookups"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/reconcilers/readings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Report Lookups
+         * @description Report what claimed lookups found.
+         */
+        post: operations["report_lookups"];
         delete?: never;
         options?: never;
         head?: never;
@@ -534,6 +900,111 @@ export interface components {
             /** Unchecked Fields */
             unchecked_fields: string[];
         };
+        /**
+         * ActionRecords
+         * @description What an action should have left and what was seen, with no judgement of the two.
+         */
+        ActionRecords: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            span: components["schemas"]["SpanRef"] | null;
+            expected: components["schemas"]["Expectation"];
+            /** Deadline At */
+            deadline_at: string | null;
+            /** Readings */
+            readings: components["schemas"]["SourceReading"][];
+        };
+        /**
+         * AffectedRun
+         * @description A task's writes are all listed under the first of its runs that used the source.
+         */
+        AffectedRun: {
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string;
+            /**
+             * Used At
+             * Format: date-time
+             */
+            used_at: string;
+            /** Used */
+            used: string;
+            /** Workflow */
+            workflow: string;
+            /** Release */
+            release: string | null;
+            /** Tenant */
+            tenant: string | null;
+            /** Task Id */
+            task_id: string | null;
+            /** User Id */
+            user_id: string | null;
+            /** Keys */
+            keys: {
+                [key: string]: string;
+            };
+            /** Writes */
+            writes: components["schemas"]["AffectedWrite"][];
+            /** Stopped Writes */
+            stopped_writes: number;
+        };
+        /** AffectedWrite */
+        AffectedWrite: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "action" | "tool" | "memory";
+            /** Name */
+            name: string;
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "committed" | "unknown";
+            /**
+             * Final State
+             * @enum {string}
+             */
+            final_state: "confirmed" | "absent" | "duplicated" | "mismatch" | "pending" | "unverified";
+            /**
+             * Influence
+             * @enum {string}
+             */
+            influence: "carried" | "followed" | "unknown";
+            /** Carried */
+            carried: string[];
+            /** Arguments */
+            arguments: unknown;
+            /** Action Id */
+            action_id?: string | null;
+            /** Receipts */
+            receipts?: string[];
+            /** Revision */
+            revision?: string | null;
+        };
+        /** Agent */
+        Agent: {
+            /** Name */
+            name: string;
+            span: components["schemas"]["SpanRef"];
+            /** Calls */
+            calls: number;
+            /** Findings */
+            findings: number[];
+        };
         /** AlignedStep */
         AlignedStep: {
             /** Name */
@@ -564,6 +1035,23 @@ export interface components {
              */
             first_divergence: boolean;
         };
+        /** AnswerKey */
+        AnswerKey: {
+            /** Components */
+            components: ("model" | "configuration" | "memory" | "retrieval" | "tool_result" | "application" | "authorization" | "downstream" | "reply")[];
+            /** Authority */
+            authority: string[];
+            /**
+             * Final State
+             * @enum {string}
+             */
+            final_state: "confirmed" | "absent" | "duplicated" | "mismatch" | "pending" | "unverified";
+            /**
+             * Cause
+             * @default
+             */
+            cause: string;
+        };
         /**
          * ArgumentOrigin
          * @description `usual` is a value that good runs also pass, and `unknown` means that content was not recorded.
@@ -583,6 +1071,35 @@ export interface components {
             source?: components["schemas"]["SpanRef"] | null;
             /** Excerpt */
             excerpt?: string | null;
+            written_by?: components["schemas"]["SpanRef"] | null;
+        };
+        /** AspectSummary */
+        AspectSummary: {
+            /**
+             * Aspect
+             * @enum {string}
+             */
+            aspect: "versions" | "steps" | "arguments" | "retrieval" | "decisions" | "retries" | "postconditions";
+            /** Differs */
+            differs: boolean;
+            /** Text */
+            text: string;
+        };
+        /** Assignment */
+        Assignment: {
+            /** Ticket */
+            ticket: string;
+            /**
+             * Target
+             * @enum {string}
+             */
+            target: "action" | "tool";
+            /** Name */
+            name: string;
+            /** Values */
+            values: {
+                [key: string]: unknown;
+            };
         };
         /**
          * Attempt
@@ -616,6 +1133,27 @@ export interface components {
                 [key: string]: string;
             };
         };
+        /**
+         * BlastRadius
+         * @description One page, oldest run first. It may be empty and still have a next one.
+         */
+        BlastRadius: {
+            source: components["schemas"]["Source"];
+            /** Description */
+            description: string;
+            /** Rewrites */
+            rewrites: components["schemas"]["Rewrite"][];
+            /** Runs */
+            runs: components["schemas"]["AffectedRun"][];
+            /** Runs Left */
+            runs_left: number;
+            /** Incomplete */
+            incomplete: string[];
+            /** Notes */
+            notes: string[];
+            /** Next Cursor */
+            next_cursor: string | null;
+        };
         /** Bucket */
         Bucket: {
             /**
@@ -627,6 +1165,72 @@ export interface components {
             runs: number;
             /** Failed */
             failed: number;
+        };
+        /** CausalEdge */
+        CausalEdge: {
+            /** Source */
+            source: number;
+            /** Target */
+            target: number;
+            /**
+             * Relation
+             * @enum {string}
+             */
+            relation: "value" | "revision" | "version" | "stage" | "link" | "outcome";
+            /** Label */
+            label: string;
+        };
+        /** CausalGraph */
+        CausalGraph: {
+            /** Nodes */
+            nodes?: components["schemas"]["CausalNode"][];
+            /** Edges */
+            edges?: components["schemas"]["CausalEdge"][];
+            /**
+             * Omitted Writes
+             * @default 0
+             */
+            omitted_writes: number;
+            /** Agents */
+            agents?: components["schemas"]["Agent"][];
+            /** Handoffs */
+            handoffs?: components["schemas"]["Handoff"][];
+        };
+        /** CausalNode */
+        CausalNode: {
+            /** Id */
+            id: number;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "request" | "source" | "memory" | "version" | "proposal" | "normalization" | "decision" | "attempt" | "missing" | "step" | "state" | "claim";
+            /** Title */
+            title: string;
+            /** Detail */
+            detail: string;
+            span: components["schemas"]["SpanRef"];
+            /** Agent */
+            agent: string | null;
+            /** Findings */
+            findings?: number[];
+            /**
+             * Is Source
+             * @default false
+             */
+            is_source: boolean;
+            /**
+             * Is Factor
+             * @default false
+             */
+            is_factor: boolean;
+            /**
+             * Verified
+             * @default false
+             */
+            verified: boolean;
+            /** Is As Expected */
+            is_as_expected?: boolean | null;
         };
         /** Cause */
         Cause: {
@@ -644,6 +1248,13 @@ export interface components {
              * @enum {string}
              */
             severity: "critical" | "high" | "medium" | "low";
+        };
+        /** Claimed */
+        Claimed: {
+            /** Assignments */
+            assignments: components["schemas"]["Assignment"][];
+            /** More */
+            more: boolean;
         };
         /**
          * Comparison
@@ -665,6 +1276,8 @@ export interface components {
             differences: components["schemas"]["Difference"][];
             /** Steps */
             steps: components["schemas"]["AlignedStep"][];
+            /** Aspects */
+            aspects?: components["schemas"]["AspectSummary"][];
         };
         /** Counts */
         Counts: {
@@ -698,14 +1311,6 @@ export interface components {
                 [key: string]: string;
             };
         };
-        /** Declaration */
-        Declaration: {
-            /**
-             * Effect
-             * @enum {string}
-             */
-            effect: "read" | "write";
-        };
         /** Difference */
         Difference: {
             /** Field */
@@ -716,6 +1321,12 @@ export interface components {
             baseline_value: unknown;
             /** Expected */
             expected: boolean;
+            /**
+             * Aspect
+             * @default versions
+             * @enum {string}
+             */
+            aspect: "versions" | "steps" | "arguments" | "retrieval" | "decisions" | "retries" | "postconditions";
         };
         /** DiskUse */
         DiskUse: {
@@ -734,6 +1345,133 @@ export interface components {
             content?: string | null;
             /** Metadata */
             metadata?: unknown;
+        };
+        /** Drill */
+        Drill: {
+            /** Id */
+            id: string;
+            /**
+             * Source
+             * @enum {string}
+             */
+            source: "generated" | "reviewed";
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "ready" | "running" | "answered";
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Target Seconds */
+            target_seconds: number;
+            /** Participant */
+            participant: string | null;
+            /** Symptom */
+            symptom: string | null;
+            /** Started At */
+            started_at: string | null;
+            /** Elapsed Seconds */
+            elapsed_seconds: number | null;
+            result: components["schemas"]["DrillResult"] | null;
+        };
+        /**
+         * DrillAnswer
+         * @description None is "I could not tell".
+         */
+        DrillAnswer: {
+            /** Component */
+            component?: ("model" | "configuration" | "memory" | "retrieval" | "tool_result" | "application" | "authorization" | "downstream" | "reply") | null;
+            /** Authority */
+            authority?: string | null;
+            /** Final State */
+            final_state?: ("confirmed" | "absent" | "duplicated" | "mismatch" | "pending" | "unverified") | null;
+            /** Missing */
+            missing?: ("identifier" | "request" | "model_calls" | "tool_calls" | "memory" | "retrieval" | "versions" | "decision" | "execution" | "observation" | "reply" | "links")[];
+            /**
+             * Note
+             * @default
+             */
+            note: string;
+        };
+        /**
+         * DrillCorrections
+         * @description What is left out stays as the run's draft has it.
+         */
+        DrillCorrections: {
+            /** Symptom */
+            symptom?: string | null;
+            /** Components */
+            components?: ("model" | "configuration" | "memory" | "retrieval" | "tool_result" | "application" | "authorization" | "downstream" | "reply")[] | null;
+            /** Authority */
+            authority?: string[] | null;
+            /** Final State */
+            final_state?: ("confirmed" | "absent" | "duplicated" | "mismatch" | "pending" | "unverified") | null;
+            /** Cause */
+            cause?: string | null;
+        };
+        /**
+         * DrillDraft
+         * @description What a drill on a reviewed run holds unless the person who sets it corrects it.
+         */
+        DrillDraft: {
+            /** Symptom */
+            symptom: string;
+            /** Components */
+            components: ("model" | "configuration" | "memory" | "retrieval" | "tool_result" | "application" | "authorization" | "downstream" | "reply")[];
+            /** Authority */
+            authority: string[];
+            /**
+             * Final State
+             * @enum {string}
+             */
+            final_state: "confirmed" | "absent" | "duplicated" | "mismatch" | "pending" | "unverified";
+            /** Cause */
+            cause: string;
+        };
+        /** DrillMarks */
+        DrillMarks: {
+            /** Component */
+            component: boolean;
+            /** Authority */
+            authority: boolean;
+            /** Final State */
+            final_state: boolean;
+            /** In Time */
+            in_time: boolean;
+        };
+        /** DrillNote */
+        DrillNote: {
+            /** Drill Id */
+            drill_id: string;
+            /** Participant */
+            participant: string | null;
+            /** Text */
+            text: string;
+        };
+        /** DrillResult */
+        DrillResult: {
+            /**
+             * Answered At
+             * Format: date-time
+             */
+            answered_at: string;
+            answer: components["schemas"]["DrillAnswer"];
+            marks: components["schemas"]["DrillMarks"];
+            /** Passed */
+            passed: boolean;
+            key: components["schemas"]["AnswerKey"];
+            /** Trace Id */
+            trace_id: string;
+            /** Evidence Gaps */
+            evidence_gaps: string[];
+        };
+        /** DrillStart */
+        DrillStart: {
+            /** Participant */
+            participant?: string | null;
         };
         /** EventView */
         EventView: {
@@ -755,6 +1493,11 @@ export interface components {
         EvidenceGap: {
             /** Message */
             message: string;
+            /**
+             * Code
+             * @default
+             */
+            code: string;
         };
         /**
          * Expectation
@@ -769,6 +1512,15 @@ export interface components {
             condition?: string | null;
             /** Deadline Seconds */
             deadline_seconds?: number | null;
+        };
+        /** ExplainedGap */
+        ExplainedGap: {
+            /** Message */
+            message: string;
+            /** Drills */
+            drills: number;
+            /** Failed */
+            failed: number;
         };
         /** Explanation */
         Explanation: {
@@ -795,6 +1547,32 @@ export interface components {
             evidence_gaps: components["schemas"]["EvidenceGap"][];
             /** Contributing Factors */
             contributing_factors?: components["schemas"]["Statement"][];
+            graph?: components["schemas"]["CausalGraph"];
+        };
+        /** Factor */
+        Factor: {
+            /** Traits */
+            traits: components["schemas"]["Trait"][];
+            /** Condition */
+            condition: string;
+            /** Filter */
+            filter: string;
+            /** Failed Filter */
+            failed_filter: string;
+            having: components["schemas"]["Rate"];
+            others: components["schemas"]["Rate"];
+            /** Difference */
+            difference: number;
+            /** Difference Low */
+            difference_low: number;
+            /** Difference High */
+            difference_high: number;
+            /** P Value */
+            p_value: number;
+            /** First At */
+            first_at: string | null;
+            /** Explained By */
+            explained_by: string[];
         };
         /** Field */
         Field: {
@@ -861,6 +1639,37 @@ export interface components {
              * @default
              */
             headline: string;
+        };
+        /**
+         * GivenAnswer
+         * @description What is left out counts as wrong. The authority is a name, a decision's id, or `nobody`.
+         */
+        GivenAnswer: {
+            /** Component */
+            component?: ("model" | "configuration" | "memory" | "retrieval" | "tool_result" | "application" | "authorization" | "downstream" | "reply") | null;
+            /** Authority */
+            authority?: string | null;
+            /** Final State */
+            final_state?: ("confirmed" | "absent" | "duplicated" | "mismatch" | "pending" | "unverified") | null;
+            /** Missing */
+            missing?: ("identifier" | "request" | "model_calls" | "tool_calls" | "memory" | "retrieval" | "versions" | "decision" | "execution" | "observation" | "reply" | "links")[];
+            /**
+             * Note
+             * @default
+             */
+            note: string;
+        };
+        /** Handoff */
+        Handoff: {
+            /** Source */
+            source: string;
+            /** Target */
+            target: string;
+            span: components["schemas"]["SpanRef"];
+            /** Count */
+            count: number;
+            /** Scope */
+            scope: string | null;
         };
         /** Inbox */
         Inbox: {
@@ -960,6 +1769,58 @@ export interface components {
             /** Unit */
             unit: string;
         };
+        /** LookupClaim */
+        LookupClaim: {
+            /** Reconcilers */
+            reconcilers: components["schemas"]["butfor__reconcilers__work__Declaration"][];
+        };
+        /** LookupReport */
+        LookupReport: {
+            /** Readings */
+            readings: components["schemas"]["Reading"][];
+        };
+        /**
+         * MemoryPast
+         * @description What came before one read or write.
+         */
+        MemoryPast: {
+            /** Key */
+            key: string;
+            /** Tenant */
+            tenant: string | null;
+            basis: components["schemas"]["MemoryUse"] | null;
+            latest_write: components["schemas"]["MemoryUse"] | null;
+        };
+        /**
+         * MemoryUse
+         * @description One read or write. Its span has the content.
+         */
+        MemoryUse: {
+            span: components["schemas"]["SpanRef"];
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /**
+             * Operation
+             * @enum {string}
+             */
+            operation: "read" | "write";
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "ok" | "error" | "paused";
+            /** Revision */
+            revision: string | null;
+            /** Previous Revision */
+            previous_revision: string | null;
+            /** Validation */
+            validation: string | null;
+            /** Run Name */
+            run_name: string;
+        };
         /** Message */
         Message: {
             /** Role */
@@ -977,6 +1838,45 @@ export interface components {
             response: string | null;
             /** Provider */
             provider: string | null;
+        };
+        /** NewDrill */
+        NewDrill: {
+            /**
+             * Source
+             * @default generated
+             * @enum {string}
+             */
+            source: "generated" | "reviewed";
+            /** Category */
+            category?: ("model_error" | "bad_input" | "orchestration_error" | "authorization_failure" | "downstream_ambiguity" | "misleading_presentation") | null;
+            /** Trace Id */
+            trace_id?: string | null;
+            corrections?: components["schemas"]["DrillCorrections"] | null;
+            /**
+             * Target Seconds
+             * @default 600
+             */
+            target_seconds: number;
+        };
+        /** ObservationView */
+        ObservationView: {
+            /** Action Id */
+            action_id: string;
+            /** Tenant */
+            tenant: string | null;
+            /** Source */
+            source: string;
+            /**
+             * Observed At
+             * Format: date-time
+             */
+            observed_at: string;
+            /** Records */
+            records: unknown[];
+            /** Truncated */
+            truncated: boolean;
+            /** Error */
+            error: string | null;
         };
         /** Observed */
         Observed: {
@@ -1028,6 +1928,20 @@ export interface components {
             lag_seconds: number;
         };
         /** Page */
+        Page_Drill_: {
+            /** Items */
+            items: components["schemas"]["Drill"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_MemoryUse_: {
+            /** Items */
+            items: components["schemas"]["MemoryUse"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
         Page_RunGroup_: {
             /** Items */
             items: components["schemas"]["RunGroup"][];
@@ -1040,6 +1954,12 @@ export interface components {
             items: components["schemas"]["Run"][];
             /** Next Cursor */
             next_cursor?: string | null;
+        };
+        /** ParticipantTally */
+        ParticipantTally: {
+            /** Participant */
+            participant: string | null;
+            tally: components["schemas"]["Tally"];
         };
         /**
          * Price
@@ -1070,6 +1990,50 @@ export interface components {
             /** Length */
             length?: number | null;
         };
+        /** Progress */
+        Progress: {
+            /** Steps */
+            steps: components["schemas"]["ProgressStep"][];
+            replaces?: components["schemas"]["SpanRef"] | null;
+            replaced_by?: components["schemas"]["SpanRef"] | null;
+        };
+        /** ProgressStep */
+        ProgressStep: {
+            /** Name */
+            name: string;
+            /** Planned */
+            planned: boolean;
+            /** Description */
+            description?: string | null;
+            /** Depends On */
+            depends_on?: number[];
+            /** Began Before */
+            began_before?: number[];
+            /**
+             * State
+             * @default not_run
+             * @enum {string}
+             */
+            state: "ran" | "failed" | "waiting" | "denied" | "unknown" | "not_run";
+            /** Stated Status */
+            stated_status?: string | null;
+            /** Calls */
+            calls?: components["schemas"]["StepCall"][];
+        };
+        /**
+         * Rate
+         * @description `low` and `high` bound the share that fails, with 95% confidence.
+         */
+        Rate: {
+            /** Runs */
+            runs: number;
+            /** Failed */
+            failed: number;
+            /** Low */
+            low: number;
+            /** High */
+            high: number;
+        };
         /**
          * Rates
          * @description USD per million tokens. A cache price that is left out is the input price.
@@ -1083,6 +2047,81 @@ export interface components {
             cache_read?: number | null;
             /** Cache Write */
             cache_write?: number | null;
+        };
+        /**
+         * Reading
+         * @description With neither records nor an error, the assignment is handed back undone.
+         */
+        Reading: {
+            /** Ticket */
+            ticket: string;
+            /** Records */
+            records?: {
+                [key: string]: unknown;
+            }[] | null;
+            /**
+             * Truncated
+             * @default false
+             */
+            truncated: boolean;
+            /** Error */
+            error?: string | null;
+        };
+        /** ReconcilerStatus */
+        ReconcilerStatus: {
+            /** Name */
+            name: string;
+            /**
+             * Target
+             * @enum {string}
+             */
+            target: "action" | "tool";
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "sql" | "http" | "python";
+            /** Source */
+            source: string;
+            /**
+             * Runs In
+             * @enum {string}
+             */
+            runs_in: "server" | "outside";
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "ok" | "idle" | "failing" | "silent";
+            /** Backlog */
+            backlog: number;
+            /** Due */
+            due: number;
+            /**
+             * Last Seen At
+             * Format: date-time
+             */
+            last_seen_at: string;
+            /** Last Success At */
+            last_success_at: string | null;
+            /** Last Error */
+            last_error: string | null;
+            /** Last Error At */
+            last_error_at: string | null;
+        };
+        /** Reconcilers */
+        Reconcilers: {
+            /** Reconcilers */
+            reconcilers: components["schemas"]["ReconcilerStatus"][];
+            /** Unreconciled */
+            unreconciled: components["schemas"]["Unreconciled"][];
+        };
+        /** RecordedEvidence */
+        RecordedEvidence: {
+            /** Traces */
+            traces: components["schemas"]["TaskTrace"][];
+            /** Actions */
+            actions: components["schemas"]["ActionRecords"][];
         };
         /** Refusal */
         Refusal: {
@@ -1112,6 +2151,40 @@ export interface components {
             observed_at?: string | null;
             /** Tenant */
             tenant?: string | null;
+        };
+        /** ReportedGap */
+        ReportedGap: {
+            /**
+             * Evidence
+             * @enum {string}
+             */
+            evidence: "identifier" | "request" | "model_calls" | "tool_calls" | "memory" | "retrieval" | "versions" | "decision" | "execution" | "observation" | "reply" | "links";
+            /** Drills */
+            drills: number;
+            /** Failed */
+            failed: number;
+        };
+        /**
+         * Rewrite
+         * @description A memory revision that took something over from the source, directly or through other revisions.
+         */
+        Rewrite: {
+            /** Key */
+            key: string;
+            /** Revision */
+            revision: string | null;
+            /** Tenant */
+            tenant: string | null;
+            written: components["schemas"]["SpanRef"];
+            /**
+             * Written At
+             * Format: date-time
+             */
+            written_at: string;
+            /** Taken From */
+            taken_from: string;
+            /** Values */
+            values: string[];
         };
         /** Run */
         Run: {
@@ -1199,6 +2272,20 @@ export interface components {
             /** First Input */
             first_input: string | null;
         };
+        /** Scoreboard */
+        Scoreboard: {
+            total: components["schemas"]["Tally"];
+            /** Weeks */
+            weeks: components["schemas"]["WeekTally"][];
+            /** Participants */
+            participants: components["schemas"]["ParticipantTally"][];
+            /** Reported Gaps */
+            reported_gaps: components["schemas"]["ReportedGap"][];
+            /** Explained Gaps */
+            explained_gaps: components["schemas"]["ExplainedGap"][];
+            /** Notes */
+            notes: components["schemas"]["DrillNote"][];
+        };
         /** Sender */
         Sender: {
             /** Service */
@@ -1247,6 +2334,36 @@ export interface components {
             senders: components["schemas"]["Sender"][];
             /** Unpriced Models */
             unpriced_models: string[];
+        };
+        /** Source */
+        Source: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "memory" | "document" | "artifact" | "release";
+            /** Name */
+            name: string;
+            /** Version */
+            version?: string | null;
+            /** Tenant */
+            tenant?: string | null;
+            /** Value */
+            value?: string | null;
+        };
+        /** SourceReading */
+        SourceReading: {
+            /** Source */
+            source: string;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Records */
+            records: unknown[];
+            /** Error */
+            error: string | null;
         };
         /** SpanRef */
         SpanRef: {
@@ -1404,6 +2521,27 @@ export interface components {
              */
             verified: boolean;
         };
+        /** StepCall */
+        StepCall: {
+            span: components["schemas"]["SpanRef"];
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "agent" | "reasoning" | "plan" | "workflow" | "task" | "tool" | "llm" | "retrieval" | "memory" | "guardrail" | "evaluation" | "action" | "embedding" | "other";
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "ran" | "failed" | "waiting" | "denied" | "unknown" | "not_run";
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Duration Ms */
+            duration_ms: number;
+        };
         /** StepSide */
         StepSide: {
             span: components["schemas"]["SpanRef"];
@@ -1414,6 +2552,76 @@ export interface components {
             status: "ok" | "error" | "paused";
             /** Duration Ms */
             duration_ms: number;
+        };
+        /**
+         * Tally
+         * @description How many answered drills there were, and how many of them earned each mark.
+         */
+        Tally: {
+            /** Drills */
+            drills: number;
+            /** Passed */
+            passed: number;
+            /** Component */
+            component: number;
+            /** Authority */
+            authority: number;
+            /** Final State */
+            final_state: number;
+            /** In Time */
+            in_time: number;
+            /** Median Seconds */
+            median_seconds: number | null;
+        };
+        /** TaskRun */
+        TaskRun: {
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string;
+            /** Name */
+            name: string;
+            /** Service */
+            service: string | null;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "ok" | "error" | "paused";
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /** Duration Ms */
+            duration_ms: number;
+            /** Shared */
+            shared: boolean;
+        };
+        /** TaskRuns */
+        TaskRuns: {
+            /** Task Id */
+            task_id: string | null;
+            /** Runs */
+            runs: components["schemas"]["TaskRun"][];
+            /** Truncated */
+            truncated: boolean;
+            /** Serves */
+            serves: string[];
+        };
+        /** TaskTrace */
+        TaskTrace: {
+            /** Trace Id */
+            trace_id: string;
+            /** Name */
+            name: string;
+            /** Service */
+            service: string;
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
         };
         /** Tool */
         Tool: {
@@ -1517,6 +2725,15 @@ export interface components {
             /** Message */
             message: string;
         };
+        /** Trait */
+        Trait: {
+            /** Field */
+            field: string;
+            /** Value */
+            value: string;
+            /** Present */
+            present: boolean;
+        };
         /**
          * Turn
          * @description One message of a run's conversation, and the span that produced or first recorded it.
@@ -1530,6 +2747,18 @@ export interface components {
             }[];
             /** Span Id */
             span_id: string;
+        };
+        /** Unreconciled */
+        Unreconciled: {
+            /** Name */
+            name: string;
+            /** Actions */
+            actions: number;
+            /**
+             * Last At
+             * Format: date-time
+             */
+            last_at: string;
         };
         /** Usage */
         Usage: {
@@ -1550,6 +2779,32 @@ export interface components {
             cached_input_tokens: number;
             /** Cost */
             cost?: number | null;
+        };
+        /** WeekTally */
+        WeekTally: {
+            /**
+             * Monday
+             * Format: date
+             */
+            monday: string;
+            tally: components["schemas"]["Tally"];
+        };
+        /** WhatChanged */
+        WhatChanged: {
+            /** Summary */
+            summary: string;
+            /** Failing */
+            failing: string;
+            /** Runs */
+            runs: number;
+            /** Failed */
+            failed: number;
+            /** Candidates */
+            candidates: number;
+            /** Factors */
+            factors: components["schemas"]["Factor"][];
+            /** Notes */
+            notes: string[];
         };
         /**
          * Write
@@ -1574,6 +2829,50 @@ export interface components {
             basis: "declared" | "annotation" | "name";
             /** Arguments */
             arguments: components["schemas"]["ArgumentOrigin"][];
+        };
+        /**
+         * Declaration
+         * @description A reconciler, without its query, its address or its credentials.
+         */
+        butfor__reconcilers__work__Declaration: {
+            /** Expected */
+            expected?: {
+                [key: string]: unknown;
+            } | null;
+            /** Expected Count */
+            expected_count?: number | null;
+            /** Condition */
+            condition?: string | null;
+            /** Deadline */
+            deadline?: number | null;
+            /** Environments */
+            environments?: string[] | null;
+            /**
+             * Target
+             * @enum {string}
+             */
+            target: "action" | "tool";
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "sql" | "http" | "python";
+            /** Source */
+            source: string;
+            /** Timeout */
+            timeout: number;
+            /** Needs */
+            needs: string[];
+        };
+        /** Declaration */
+        butfor__server__api__preferences__Declaration: {
+            /**
+             * Effect
+             * @enum {string}
+             */
+            effect: "read" | "write";
         };
         /** Claim */
         butfor__server__api__views__Claim: {
@@ -2033,6 +3332,39 @@ export interface operations {
             };
         };
     };
+    get_report: {
+        parameters: {
+            query?: {
+                baseline?: string[];
+            };
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/html": string;
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/html": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     put_review: {
         parameters: {
             query?: never;
@@ -2112,6 +3444,136 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TaskRuns"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_progress: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+                span_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Progress"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_memory_history: {
+        parameters: {
+            query: {
+                key: string;
+                tenant?: string;
+                operation?: ("read" | "write") | null;
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_MemoryUse_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_memory_past: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+                span_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryPast"];
+                };
             };
             /** @description A problem */
             default: {
@@ -2223,6 +3685,437 @@ export interface operations {
             };
         };
     };
+    get_blast_radius: {
+        parameters: {
+            query: {
+                cursor?: string | null;
+                limit?: number;
+                kind: "memory" | "document" | "artifact" | "release";
+                name: string;
+                version?: string;
+                tenant?: string;
+                value?: string;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BlastRadius"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_blast_radius: {
+        parameters: {
+            query: {
+                format?: "csv" | "json";
+                kind: "memory" | "document" | "artifact" | "release";
+                name: string;
+                version?: string;
+                tenant?: string;
+                value?: string;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_what_changed: {
+        parameters: {
+            query?: {
+                failing?: string;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WhatChanged"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_drills: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Drill_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_drill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewDrill"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Drill"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_scoreboard: {
+        parameters: {
+            query?: {
+                source?: ("generated" | "reviewed") | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Scoreboard"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_drill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                drill_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Drill"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_drill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                drill_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_drill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                drill_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DrillStart"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Drill"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    answer_drill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                drill_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GivenAnswer"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Drill"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_drill_draft: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DrillDraft"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_recorded_evidence: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RecordedEvidence"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_observations: {
+        parameters: {
+            query: {
+                action_id: string;
+                tenant?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ObservationView"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     post_observation: {
         parameters: {
             query?: never;
@@ -2233,6 +4126,99 @@ export interface operations {
         requestBody: {
             content: {
                 "application/json": components["schemas"]["Report"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_reconcilers: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Reconcilers"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    claim_lookups: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LookupClaim"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Claimed"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    report_lookups: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LookupReport"];
             };
         };
         responses: {
@@ -2385,7 +4371,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Declaration"];
+                "application/json": components["schemas"]["butfor__server__api__preferences__Declaration"];
             };
         };
         responses: {

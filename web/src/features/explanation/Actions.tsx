@@ -1,41 +1,19 @@
-import type { Explanation } from "../../api/types";
-import { label } from "../../lib/format";
-import { Badge, type Tone } from "../../ui/marks";
-import { type Column, Table } from "../../ui/Table";
+import { Gradually } from "../../ui/paging";
+import { ActionCard } from "../actions/ActionCard";
+import { type Action, STATE_TONES } from "../actions/words";
 
-type Action = Explanation["actions"][number];
+const OPEN_AT_FIRST = 2;
+const URGENCY = ["bad", "warn", "good"] as const;
 
-const TONES: Record<Action["final_state"], Tone> = {
-  confirmed: "good",
-  absent: "bad",
-  duplicated: "bad",
-  mismatch: "bad",
-  pending: "warn",
-  unverified: "warn",
-};
-
-const COLUMNS: Column<Action>[] = [
-  { name: "Action", cell: ({ name }) => <code>{name}</code> },
-  { name: "Id", cell: ({ id }) => <code className="muted">{id}</code> },
-  {
-    name: "Decisions",
-    wraps: true,
-    cell: ({ decisions }) =>
-      decisions
-        .map(({ outcome, approver }) => (approver ? `${outcome} by ${approver}` : outcome))
-        .join(", then ") || "None recorded",
-  },
-  {
-    name: "Final state",
-    width: 130,
-    cell: ({ final_state }) => <Badge tone={TONES[final_state]}>{label(final_state)}</Badge>,
-  },
-];
-
+/** In the order in which they happened. The worst are open. */
 export function Actions({ actions }: { actions: Action[] }) {
+  const [worst = []] = URGENCY.map((tone) =>
+    actions.filter(({ final_state }) => STATE_TONES[final_state] === tone),
+  ).filter(({ length }) => length);
+  const open = worst.slice(0, OPEN_AT_FIRST);
   return (
-    <div className="card">
-      <Table label="Actions" columns={COLUMNS} rows={actions} rowKey={({ id }) => id} />
-    </div>
+    <Gradually items={actions} reach={open[0] && actions.indexOf(open[0])}>
+      {(action) => <ActionCard key={action.id} action={action} startsOpen={open.includes(action)} />}
+    </Gradually>
   );
 }

@@ -2,6 +2,7 @@ import { Link, Outlet, useNavigate } from "@tanstack/react-router";
 import { useKeys } from "../../lib/keys";
 import { Loaded } from "../../ui/states";
 import { RunHeader } from "./RunHeader";
+import { TaskRuns } from "./TaskRuns";
 import { useArrivingSpans } from "./useArrivingSpans";
 import { useFindings } from "./useFindings";
 import { useRun } from "./useRun";
@@ -27,6 +28,7 @@ export function RunPage() {
       {(view) => (
         <>
           <RunHeader trace={view} />
+          <TaskRuns trace={view} />
           <nav className="tabs" aria-label="Views of the run">
             {TABS.map(({ to, name }) => (
               <Link key={to} to={to} {...place} activeOptions={{ exact: true, includeSearch: false }}>

@@ -4,10 +4,12 @@ import type { SpanRef, SpanView } from "../../api/types";
 import { shortId } from "../../lib/format";
 import { Badge } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
-import { Text } from "../../ui/Text";
 import { Time } from "../../ui/Time";
 import { Value } from "../../ui/Value";
 import { MessageView } from "../conversation/MessageView";
+import { ModelCall, Tool } from "../kinds/calls";
+import { Documents } from "../kinds/Documents";
+import { hasOwnView, KindView } from "../kinds/KindView";
 import { Fold } from "./Fold";
 import { SpanLink } from "./SpanLink";
 
@@ -62,25 +64,6 @@ function Messages({
   );
 }
 
-function Documents({ documents }: { documents: SpanView["documents"] }) {
-  return (
-    <Fold title="Documents" value={documents}>
-      <Gradually items={documents}>
-        {({ id, score, content, metadata }, index) => (
-          <div key={index} className="card card-row stack">
-            <div className="row">
-              <code className="truncate grow">{id ?? `Document ${index + 1}`}</code>
-              {score !== null && <Badge>score {Number(score.toPrecision(4))}</Badge>}
-            </div>
-            {content && <Text text={content} limit={500} />}
-            {metadata != null && <Value value={metadata} />}
-          </div>
-        )}
-      </Gradually>
-    </Fold>
-  );
-}
-
 function Events({ span }: { span: SpanView }) {
   return (
     <Fold title="Events" value={span.events} closed={span.status !== "error"}>
@@ -108,7 +91,10 @@ export function SpanBody({ span }: { span: SpanView }) {
   const { tool, messages, input_message_count: inputs } = span;
   const earlier = inputs > RECENT_MESSAGES + 1 ? inputs - RECENT_MESSAGES : 0;
   const hasContent =
-    Boolean(tool || messages.length || span.documents.length) || (span.input ?? span.output) != null;
+    Boolean(tool || messages.length || span.documents.length) ||
+    hasOwnView(span) ||
+    (span.input ?? span.output) != null;
+  const isQueryShown = span.kind === "retrieval" && "gen_ai.retrieval.query.text" in span.attributes;
   const related = [
     ...span.links.map((other) => ({ relation: "Links to", span: other })),
     ...span.linked_from.map((other) => ({ relation: "Linked from", span: other })),
@@ -121,6 +107,7 @@ export function SpanBody({ span }: { span: SpanView }) {
           It counts once.
         </p>
       )}
+      <KindView span={span} />
       <Fold title="Links" value={related}>
         <Gradually items={related}>
           {(link, index) => <Related key={index} {...link} from={span} named={index < LINKS_NAMED} />}
@@ -131,10 +118,10 @@ export function SpanBody({ span }: { span: SpanView }) {
       {tool ? (
         <Fold title="Arguments" value={tool.arguments} evenEmpty />
       ) : (
-        <Fold title="Input" value={span.input} closed={inputs > 0} />
+        <Fold title="Input" value={span.input} closed={inputs > 0 || isQueryShown} />
       )}
       <Messages title="Output messages" messages={messages.slice(inputs)} />
-      <Documents documents={span.documents} />
+      <Documents span={span} />
       {tool ? (
         <Fold title="Result" value={tool.result} evenEmpty />
       ) : (
@@ -144,14 +131,10 @@ export function SpanBody({ span }: { span: SpanView }) {
           closed={messages.length > inputs || span.documents.length > 0}
         />
       )}
-      <Fold
-        title="Evidence"
-        value={{ ...span.details, ...span.evidence }}
-        closed={hasContent && span.kind !== "action"}
-      />
+      {tool && <Tool span={span} />}
+      {span.model && <ModelCall span={span} />}
       <Events span={span} />
       <Fold title="Tools offered" value={span.tool_definitions} closed />
-      <Fold title="Parameters" value={span.parameters} closed />
       <Fold title="Attributes" value={span.attributes} closed={hasContent} />
       <Fold title="Resource" value={span.resource} closed />
       <p className="fold faint small prose">

@@ -36,6 +36,7 @@ function Facts({ span }: { span: SpanView }) {
           {version}
         </Fact>
       ))}
+      <Fact name="Content kept for">{span.details["butfor.content.purpose"]}</Fact>
       <Fact name="Span">
         <code>{span.span_id}</code>
       </Fact>

@@ -9,6 +9,7 @@ import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
 import { ExporterSnippet } from "../runs/FirstRun";
 import { UnpricedModels } from "../settings/UnpricedModels";
+import { Reconcilers } from "./Reconcilers";
 
 const REFUSALS: Column<ServerStatus["refusals"][number]>[] = [
   { name: "Reason", width: "24%", wraps: true, cell: ({ reason }) => label(reason) },
@@ -62,6 +63,7 @@ function Report({ status }: { status: ServerStatus }) {
           )}
         </div>
       </Section>
+      <Reconcilers />
       <Section title="Senders">
         {senders.length ? (
           <div className="card">

@@ -1,0 +1,127 @@
+import { Link } from "@tanstack/react-router";
+import { ArrowRight, ChevronRight } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { label } from "../../lib/format";
+import { Badge, type Tone, TrustBadge } from "../../ui/marks";
+import { Text } from "../../ui/Text";
+import { Time } from "../../ui/Time";
+import { Reconciled } from "./Reconciled";
+import { Authorised, Executed, Normalised, type OfAction, Proposed, Told } from "./stages";
+import { type Action, STAGES, STATE_TONES } from "./words";
+import "./actions.css";
+
+const BODIES = {
+  propose: Proposed,
+  normalize: Normalised,
+  authorize: Authorised,
+  execute: Executed,
+  reconcile: Reconciled,
+};
+const VERBS = new Map([
+  ["allow", "allowed"],
+  ["deny", "denied"],
+  ["escalate", "escalated"],
+]);
+const DECISIONS_SHOWN = 3;
+
+/** Open where nothing of the stage was recorded. */
+function toneOf(action: Action, stage: keyof typeof BODIES): Tone {
+  const { proposed, decisions, attempts, observations, final_state } = action;
+  const recorded = {
+    propose: proposed != null,
+    normalize: action.arguments != null,
+    authorize: decisions.length > 0,
+    execute: attempts.length > 0,
+    reconcile: observations.length > 0,
+  };
+  if (!recorded[stage]) return "open";
+  return stage === "reconcile" ? STATE_TONES[final_state] : "neutral";
+}
+
+function AuthorityPath({ action: { decisions } }: OfAction) {
+  return (
+    <span className="row muted small authority" title="Authority path">
+      {!decisions.length && "No decision"}
+      {decisions.length > DECISIONS_SHOWN && "… "}
+      {decisions.slice(-DECISIONS_SHOWN).map(({ approver, outcome }, index) => (
+        <span key={index} className="row">
+          {index > 0 && <ArrowRight role="img" aria-label="then" />}
+          <span className="truncate">
+            {approver ?? "Policy"} {VERBS.get(outcome) ?? outcome}
+          </span>
+        </span>
+      ))}
+    </span>
+  );
+}
+
+function FinalState({ action }: OfAction) {
+  const { final_state, reason, deadline_at, observations, attempts } = action;
+  const isUnwatched = attempts.length > 0 && !observations.some(({ verified }) => verified);
+  return (
+    <p className="final-state" data-tone={STATE_TONES[final_state]}>
+      <Text text={reason ?? "The source of truth holds what was expected."} limit={400} />{" "}
+      {final_state === "pending" && deadline_at && (
+        <>
+          The deadline is <Time at={deadline_at} />.{" "}
+        </>
+      )}
+      {isUnwatched && (
+        <Link to="/status" className="link">
+          See the reconcilers
+        </Link>
+      )}
+    </p>
+  );
+}
+
+function Stage({ title, tone, children }: { title: string; tone?: Tone; children: ReactNode }) {
+  return (
+    <li className="stage" data-tone={tone} aria-label={title}>
+      <h4>{title}</h4>
+      <div className="stack">{children}</div>
+    </li>
+  );
+}
+
+export function ActionCard({ action, startsOpen }: OfAction & { startsOpen: boolean }) {
+  const [chosen, setChosen] = useState<boolean>();
+  const open = chosen ?? startsOpen;
+  const { name, id, final_state, observations } = action;
+  const isVerified = final_state !== "unverified" && observations.some((one) => one.verified && !one.error);
+  return (
+    <article className="card action" aria-label={name}>
+      <h3>
+        <button type="button" className="row card-head" aria-expanded={open} onClick={() => setChosen(!open)}>
+          <ChevronRight />
+          <code className="truncate">{name}</code>
+          <AuthorityPath action={action} />
+          <span className="grow" />
+          <Badge tone={STATE_TONES[final_state]}>{label(final_state)}</Badge>
+          {isVerified && final_state !== "pending" && <TrustBadge verified />}
+        </button>
+      </h3>
+      {open && (
+        <>
+          <FinalState action={action} />
+          <ol>
+            {STAGES.map(({ name: stage, title }) => {
+              const Body = BODIES[stage];
+              return (
+                <Stage key={stage} title={title} tone={toneOf(action, stage)}>
+                  <Body action={action} />
+                </Stage>
+              );
+            })}
+            <Stage title="Told the user">
+              <Told action={action} />
+            </Stage>
+          </ol>
+          <p className="faint small prose action-id">
+            {action.recorded_as === "tool" ? "A tool call, checked as action" : "Action"} <code>{id}</code>
+          </p>
+        </>
+      )}
+    </article>
+  );
+}

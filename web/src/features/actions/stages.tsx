@@ -1,0 +1,166 @@
+import { duration } from "../../lib/format";
+import { isContainer } from "../../lib/json";
+import { Fact } from "../../ui/layout";
+import { Badge } from "../../ui/marks";
+import { Gradually } from "../../ui/paging";
+import { Text } from "../../ui/Text";
+import { Diff } from "../kinds/Diff";
+import { Readable } from "../kinds/Fields";
+import { Missing, Piece } from "./Piece";
+import { type Action, Answer, ClaimBadge, Outcome } from "./words";
+
+export interface OfAction {
+  action: Action;
+}
+
+function spanOf(action: Action, stage: Action["stages"][number]["name"]) {
+  return action.stages.find(({ name }) => name === stage)?.spans.at(-1);
+}
+
+function Versions({ versions }: { versions: Record<string, string> }) {
+  return Object.entries(versions).map(([name, version]) => (
+    <Fact key={name} name={name}>
+      {version}
+    </Fact>
+  ));
+}
+
+export function Proposed({ action }: OfAction) {
+  const span = spanOf(action, "propose");
+  if (action.proposed == null && !span) return <Missing>No proposal was recorded.</Missing>;
+  return (
+    <Piece span={span ?? action.span}>
+      {action.proposed == null ? (
+        <Missing>Its arguments were not recorded.</Missing>
+      ) : (
+        <Readable value={action.proposed} />
+      )}
+    </Piece>
+  );
+}
+
+export function Normalised({ action }: OfAction) {
+  const { proposed, arguments: sent, withheld } = action;
+  if (sent == null) return <Missing>The arguments to send were not recorded.</Missing>;
+  return (
+    <Piece span={spanOf(action, "normalize") ?? action.attempts[0]?.span ?? action.span}>
+      {proposed == null ? (
+        <Readable value={sent} />
+      ) : (
+        <Diff before={proposed} after={sent} same="Nothing was changed." />
+      )}
+      {withheld.length > 0 && (
+        <p className="faint small prose">Withheld from the record: {withheld.join(", ")}</p>
+      )}
+    </Piece>
+  );
+}
+
+export function Authorised({ action: { decisions } }: OfAction) {
+  if (!decisions.length) return <Missing>No decision was recorded.</Missing>;
+  return (
+    <Gradually items={decisions}>
+      {({ id, outcome, approver, reason, prerequisites, versions, span, at }, index) => (
+        <Piece key={index} span={span} at={at}>
+          <p className="prose">
+            <Outcome outcome={outcome} /> by {approver ? <strong>{approver}</strong> : "policy"}
+            {reason && (
+              <>
+                : <Text text={reason} limit={300} />
+              </>
+            )}
+          </p>
+          {prerequisites != null && (
+            <div className={isContainer(prerequisites) ? "small aside-named" : "small row"}>
+              <span className="faint nowrap">Relied on</span>
+              <Readable value={prerequisites} />
+            </div>
+          )}
+          <dl className="facts">
+            <Versions versions={versions} />
+            <Fact name="Decision">{id}</Fact>
+          </dl>
+        </Piece>
+      )}
+    </Gradually>
+  );
+}
+
+function keyOf({ attempts }: Action, index: number): string {
+  const [key, earlier] = [attempts[index]?.idempotency_key, attempts[index - 1]];
+  if (!key) return "none";
+  if (!earlier) return key;
+  return earlier.idempotency_key === key ? "the same" : `another, ${key}`;
+}
+
+export function Executed({ action }: OfAction) {
+  const { attempts, decisions } = action;
+  if (!attempts.length) return <Missing>No attempt was recorded.</Missing>;
+  const decided = decisions.filter(({ outcome, digest }) => outcome === "allow" && digest);
+  return (
+    <Gradually items={attempts}>
+      {(attempt, index) => (
+        <Piece key={index} span={attempt.span} at={attempt.at}>
+          <div className="row wrap">
+            {attempts.length > 1 && <span>Attempt {index + 1}</span>}
+            <Answer {...attempt} />
+            {attempt.duration_ms !== null && (
+              <span className="faint small">{duration(attempt.duration_ms)}</span>
+            )}
+            {attempt.digest &&
+              decided.length > 0 &&
+              (decided.some(({ digest }) => digest === attempt.digest) ? (
+                <span className="faint small">with the arguments that were allowed</span>
+              ) : (
+                <Badge tone="bad">Not the arguments that were allowed</Badge>
+              ))}
+          </div>
+          {attempt.transport === null && (
+            <p className="muted">Only the intent was recorded. The call is under way, or its process died.</p>
+          )}
+          {attempt.error && (
+            <p className="muted">
+              <Text text={attempt.error} limit={300} />
+            </p>
+          )}
+          <dl className="facts">
+            <Fact name="Idempotency key">
+              {(action.recorded_as === "action" || attempt.idempotency_key) && keyOf(action, index)}
+            </Fact>
+            <Fact name="Receipt">{attempt.receipt}</Fact>
+            <Fact name="Request">{attempt.correlation_id}</Fact>
+            <Versions versions={attempt.versions} />
+          </dl>
+        </Piece>
+      )}
+    </Gradually>
+  );
+}
+
+function isContradicted({ claims, final_state }: Action, index: number): boolean {
+  const outcome = claims[index]?.outcome;
+  if (index < claims.length - 1) return false;
+  if (outcome === "succeeded") return final_state === "absent" || final_state === "mismatch";
+  return outcome === "failed" && ["confirmed", "duplicated"].includes(final_state);
+}
+
+export function Told({ action }: OfAction) {
+  if (!action.claims.length) return <Missing>Nothing about this action was recorded.</Missing>;
+  return (
+    <Gradually items={action.claims}>
+      {({ outcome, text, span, at }, index) => (
+        <Piece key={index} span={span} at={at}>
+          <p>
+            <ClaimBadge outcome={outcome} />{" "}
+            {text ? (
+              <Text text={`“${text}”`} limit={400} />
+            ) : (
+              <span className="muted">The words were not recorded.</span>
+            )}{" "}
+            {isContradicted(action, index) && <Badge tone="bad">The source says otherwise</Badge>}
+          </p>
+        </Piece>
+      )}
+    </Gradually>
+  );
+}
