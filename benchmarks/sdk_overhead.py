@@ -42,10 +42,13 @@ def opentelemetry(url: str) -> Contender:
     return tracer.start_as_current_span, tracer.start_as_current_span("lookup_order"), provider.force_flush
 
 
-def butfor(url: str, purpose: str = "") -> Contender:
+def butfor(url: str, purpose: str = "", joins: bool = False) -> Contender:
+    from opentelemetry.sdk.trace import TracerProvider
+
     import butfor
 
-    butfor.init(url=url, content_purpose=purpose, spool_dir="spool")
+    provider = TracerProvider() if joins else None
+    butfor.init(url=url, content_purpose=purpose, spool_dir="spool", tracer_provider=provider)
     return butfor.step, butfor.tool, butfor.flush
 
 
@@ -69,6 +72,7 @@ CONTENDERS: dict[str, tuple[str, Callable[[str], Contender]]] = {
     "OpenTelemetry": ("opentelemetry", opentelemetry),
     "Butfor": ("butfor", butfor),
     "Butfor, content on": ("butfor", lambda url: butfor(url, "benchmark")),
+    "Butfor, joined": ("butfor", lambda url: butfor(url, joins=True)),
     "Langfuse": ("langfuse", langfuse),
     "MLflow": ("mlflow", mlflow),
 }

@@ -13,7 +13,7 @@ from butfor.sdk.content import Attributes, ContentPolicy, frozen, thawed
 from butfor.sdk.export.cleaning import Cleaner, Mask
 from butfor.sdk.export.sender import EXIT_SECONDS, Sender
 from butfor.sdk.faults import Contained, warn
-from butfor.sdk.runtime import Runtime
+from butfor.sdk.runtime import OwnProvider, Runtime
 
 
 def init(
@@ -66,7 +66,7 @@ def provider_to_join(given: trace.TracerProvider | None, resource: Attributes) -
     found = given or trace.get_tracer_provider()
     if isinstance(found, TracerProvider):
         return found
-    own = TracerProvider(resource=Resource.create(resource), shutdown_on_exit=False)
+    own = OwnProvider(resource=Resource.create(resource), shutdown_on_exit=False)
     if isinstance(found, trace.ProxyTracerProvider):
         trace.set_tracer_provider(own)
     else:

@@ -51,6 +51,16 @@ class _RecordOnly(Sampler):
         return "RecordOnly"
 
 
+class OwnProvider(TracerProvider):
+    """The provider that `init` makes where the application has none."""
+
+    is_shared = False
+
+    def add_span_processor(self, span_processor: SpanProcessor) -> None:
+        self.is_shared = self.is_shared or not isinstance(span_processor, _Processor)
+        super().add_span_processor(span_processor)
+
+
 class Runtime:
     active: "Runtime | None" = None
 

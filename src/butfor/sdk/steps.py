@@ -241,7 +241,7 @@ class Step(Frame):
         if (runtime := Runtime.active) is None:
             return
         parent = self.context
-        attributes: Attributes = {names.KIND: self.kind} if self.is_evidence else {}
+        attributes: Attributes = {names.KIND: self.kind}
         if links is not None:
             parent = trace.set_span_in_context(INVALID_SPAN, parent)
         if links is not None or scope is not outer or self.is_evidence:
@@ -251,12 +251,11 @@ class Step(Frame):
         aside = Aside(runtime.content, attributes, self.is_evidence)
         if self.fields:
             self._write(self.fields, attributes, aside)
-        span = runtime.tracer.start_span(name, parent, self.span_kind, attributes, links)
+        # OpenTelemetry checks and copies each attribute, which is wasted where only Butfor reads the span.
+        shown = attributes if self.is_evidence or getattr(runtime.provider, "is_shared", True) else None
+        span = runtime.tracer.start_span(name, parent, self.span_kind, shown, links)
         if self.is_evidence and not span.is_recording():
             span = runtime.unsampled_tracer.start_span(name, parent, self.span_kind, attributes, links)
-        attributes[names.KIND] = (
-            self.kind
-        )  # only the server reads it, and OpenTelemetry charges by the attribute
         self.span, self._aside = span, aside
         self.context = trace.set_span_in_context(span, self.context)
         if self.withheld:

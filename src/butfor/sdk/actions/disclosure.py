@@ -82,7 +82,7 @@ class Disclosure:
         members = {}
         for (key, item), (shown_key, masked) in zip(value.items(), redacted.items(), strict=True):
             inner = f"{path}.{shown_key}" if path else shown_key
-            if key != shown_key or self._is_withheld(inner):
+            if key != shown_key or (item is not None and self._is_withheld(inner)):
                 self.paths[inner] = None
             elif (member := self._kept(item, masked, inner)) is not self:
                 members[key] = member
