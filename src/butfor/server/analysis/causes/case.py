@@ -10,7 +10,7 @@ from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import TaskGraph, graph_of
-from butfor.server.analysis.graph.text import overlap
+from butfor.server.analysis.graph.text import likeness, overlap
 from butfor.server.analysis.norms import Norms
 from butfor.server.analysis.provenance import Lineage, MemoryHistory
 from butfor.server.model.explanation import Category, FinalState, Statement
@@ -75,7 +75,7 @@ class Case:
         def is_twin(run: TaskGraph) -> bool:
             if own.subjects or run.subjects:
                 return 2 * len(own.subjects & run.subjects) > min(len(own.subjects), len(run.subjects))
-            return overlap(own.request_words, run.request_words) >= _SAME_REQUEST
+            return likeness(own.request_words, run.request_words) >= _SAME_REQUEST
 
         return list(filter(is_twin, self.others))
 
@@ -87,7 +87,7 @@ class Case:
             run
             for run in self.others
             if run in self.twins
-            or overlap(own.request_words, run.request_words) >= _SIMILAR
+            or likeness(own.request_words, run.request_words) >= _SIMILAR
             or overlap(own.tools - writing, run.tools - writing) > _SIMILAR
         ]
 

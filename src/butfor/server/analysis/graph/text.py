@@ -181,3 +181,9 @@ def mentions(said: Iterable[str], wanted: Collection[str]) -> bool:
 def overlap(one: Set[str], other: Set[str]) -> float:
     shared = len(one & other)
     return shared / (len(one) + len(other) - shared) if shared else 0.0
+
+
+@lru_cache(8192)
+def likeness(one: frozenset[str], other: frozenset[str]) -> float:
+    """The overlap of two texts' words. The same good runs meet each other again in every explanation."""
+    return overlap(one, other)
