@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from itertools import groupby
 
 import re2
