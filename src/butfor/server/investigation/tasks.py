@@ -19,7 +19,7 @@ from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Observation, Review, Task
 from butfor.server.store.stores import Stores
 
-_CACHED_CHARACTERS = 32_000_000
+_CACHED_CHARACTERS = 12_000_000  # with what the analysis derives, each takes about twelve bytes
 _CHARACTERS_A_SPAN = 1000  # stands for what a span takes beside its texts
 
 
