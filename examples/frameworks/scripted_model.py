@@ -26,7 +26,7 @@ def next_turn(history: list[Json]) -> Turn:
     question = next(item["content"] for item in history if item.get("role") == "user")
     order_id = match[0] if (match := re.search(r"B-\w+", str(question))) else "B-2001"
     results = [
-        item.get("output") or item["content"]
+        str(item.get("output") or item["content"])
         for item in history
         if item.get("role") == "tool" or item.get("type") == "function_call_output"
     ]
@@ -35,6 +35,8 @@ def next_turn(history: list[Json]) -> Turn:
     paid = float(re.findall(r"paid\W+([\d.]+)", " ".join(results))[0])
     if len(results) == 2:
         return Turn(1350, 1024, 25, {"issue_refund": {"order_id": order_id, "amount": paid}})
+    if "denied" in results[-1]:
+        return Turn(1450, 1280, 18, answer=f"I am not allowed to refund ${paid:.2f} for order {order_id}.")
     return Turn(1450, 1280, 18, answer=f"I have refunded ${paid:.2f} for order {order_id}.")
 
 
