@@ -25,7 +25,7 @@ export function resource<Reply>(path: string, parameters: Parameters = {}) {
   });
 }
 
-function toParameters({ range, since, until, ...rest }: Selection): Parameters {
+export function toParameters({ range, since, until, ...rest }: Selection): Parameters {
   return { ...rest, ...timeBounds({ range, since, until }) };
 }
 

@@ -9,7 +9,7 @@ type Complete<Shape> = unknown extends Shape
 
 type Schema<Name extends keyof components["schemas"]> = Complete<components["schemas"][Name]>;
 
-type Reply<Path extends string> = paths[`/api/v1${Path}` & keyof paths] extends {
+export type Reply<Path extends string> = paths[`/api/v1${Path}` & keyof paths] extends {
   get: { responses: { 200: { content: { "application/json": infer Body } } } };
 }
   ? Complete<Body>

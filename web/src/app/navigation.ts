@@ -1,4 +1,13 @@
-import { Activity, Inbox, ListTree, MessagesSquare, Settings2, Users } from "lucide-react";
+import {
+  Activity,
+  GitCompareArrows,
+  Inbox,
+  ListTree,
+  MessagesSquare,
+  Radar,
+  Settings2,
+  Users,
+} from "lucide-react";
 
 /** The sidebar and the command palette list these. */
 export const PAGES = [
@@ -6,6 +15,8 @@ export const PAGES = [
   { to: "/runs", name: "Runs", Icon: ListTree, group: "work" },
   { to: "/sessions", name: "Sessions", Icon: MessagesSquare, group: "work" },
   { to: "/users", name: "Users", Icon: Users, group: "work" },
+  { to: "/what-changed", name: "What changed", Icon: GitCompareArrows, group: "work" },
+  { to: "/blast-radius", name: "Blast radius", Icon: Radar, group: "work" },
   { to: "/status", name: "Status", Icon: Activity, Inbox, group: "server" },
   { to: "/settings", name: "Settings", Icon: Settings2, group: "server" },
 ] as const;

@@ -1,6 +1,8 @@
 import { createRootRoute, createRoute, createRouter } from "@tanstack/react-router";
 import { queries } from "../api/queries";
 import { queryClient } from "../api/queryClient";
+import { BlastRadiusPage } from "../features/blast/BlastRadiusPage";
+import { WhatChangedPage } from "../features/changes/WhatChangedPage";
 import { ComparisonTab } from "../features/comparison/ComparisonTab";
 import { ConversationTab } from "../features/conversation/ConversationTab";
 import { ExplanationTab } from "../features/explanation/ExplanationTab";
@@ -78,6 +80,20 @@ const comparison = createRoute({
   validateSearch: texts("evidence", "expected"),
 });
 
+const whatChanged = createRoute({
+  getParentRoute: () => root,
+  path: "/what-changed",
+  component: WhatChangedPage,
+  validateSearch: texts("failing", ...SELECTION),
+});
+
+const blastRadius = createRoute({
+  getParentRoute: () => root,
+  path: "/blast-radius",
+  component: BlastRadiusPage,
+  validateSearch: texts("kind", "name", "version", "tenant", "value", "view", ...SELECTION),
+});
+
 const sessions = createRoute({
   getParentRoute: () => root,
   path: "/sessions",
@@ -106,6 +122,8 @@ const routeTree = root.addChildren([
   incident,
   runs,
   run.addChildren([trace, explanation, conversation, comparison]),
+  whatChanged,
+  blastRadius,
   sessions,
   users,
   settings,

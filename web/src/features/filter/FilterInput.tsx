@@ -8,6 +8,9 @@ import { slotAt } from "./completion";
 import { type Suggestion, useSuggestions } from "./useSuggestions";
 
 interface Props {
+  /** Of a page's second filter, which the key `f` passes over. */
+  label?: string;
+  example?: string;
   filter: string;
   /** The server's refusal of `filter`. */
   error?: ApiError;
@@ -29,7 +32,7 @@ function Mistake({ id, filter, error }: { id: string; filter: string; error: Api
   );
 }
 
-export function FilterInput({ filter, error, onApply }: Props) {
+export function FilterInput({ label, example, filter, error, onApply }: Props) {
   const id = useId();
   const input = useRef<HTMLInputElement>(null);
   const [text, setText] = useDraft(filter);
@@ -38,7 +41,7 @@ export function FilterInput({ filter, error, onApply }: Props) {
   const [active, setActive] = useState(-1);
   const slot = slotAt(text.slice(0, caret));
   const suggestions = useSuggestions(slot, open);
-  useKeys({ f: () => input.current?.focus() });
+  useKeys(label ? {} : { f: () => input.current?.focus() });
 
   function edit(next: string, nextCaret: number) {
     setText(next);
@@ -88,13 +91,13 @@ export function FilterInput({ filter, error, onApply }: Props) {
           ref={input}
           className="mono"
           role="combobox"
-          aria-label="Filter"
+          aria-label={label ?? "Filter"}
           aria-expanded={suggestions.length > 0}
           aria-controls={id}
           aria-activedescendant={suggestions[active] && `${id}-${active}`}
           aria-invalid={error !== undefined && text === filter}
           aria-errormessage={error && `${id}-mistake`}
-          placeholder="Filter, for example: status = error and duration > 2s"
+          placeholder={example ?? "Filter, for example: status = error and duration > 2s"}
           autoComplete="off"
           spellCheck={false}
           value={text}
@@ -114,7 +117,7 @@ export function FilterInput({ filter, error, onApply }: Props) {
             <X />
           </button>
         ) : (
-          <kbd>f</kbd>
+          !label && <kbd>f</kbd>
         )}
       </div>
       {suggestions.length > 0 && (

@@ -1,4 +1,5 @@
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { Link } from "@tanstack/react-router";
 import { queries, type Selection } from "../../api/queries";
 import { NextPage } from "../../ui/paging";
 import { Empty, Loaded } from "../../ui/states";
@@ -42,6 +43,11 @@ export function RunList({
                 <>
                   <div className="overview">
                     {overview && <Totals overview={overview} onZoom={onChange} />}
+                    {overview && overview.failed > 0 && (
+                      <Link to="/what-changed" search={unordered} className="button overview-link">
+                        What changed?
+                      </Link>
+                    )}
                   </div>
                   <RunTable
                     runs={rows}

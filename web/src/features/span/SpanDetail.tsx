@@ -10,6 +10,7 @@ import { KindIcon, Notice, StatusBadge } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { Text } from "../../ui/Text";
 import { Time } from "../../ui/Time";
+import { SpanSources } from "../blast/links";
 import { SpanBody } from "./SpanBody";
 import "./span.css";
 
@@ -73,6 +74,7 @@ function Header({ span }: { span: SpanView }) {
         />
       </div>
       <Facts span={span} />
+      <SpanSources span={span} />
       {span.status !== "ok" && (span.status_message || span.error) && (
         <Notice tone={span.status === "error" ? "bad" : "warn"}>
           <Text text={span.status_message || span.error || ""} limit={400} />
