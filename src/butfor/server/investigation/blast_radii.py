@@ -1,6 +1,7 @@
 """From a source to the runs that used it and the writes that followed, a page at a time."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,20 +15,18 @@ from butfor.server.analysis.blast.writes import (
     attempted_writes,
     following,
     unclassified_tools,
-    unproposed_actions,
 )
 from butfor.server.analysis.effects import ToolEffects
+from butfor.server.analysis.graph.task_graph import graph_of
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.run_lists import RunLists, Selection, cursor_position, next_cursor
 from butfor.server.investigation.source_lineage import SourceLineage, Spread, first_batch
 from butfor.server.investigation.task_members import MAX_TASK_TRACES
 from butfor.server.investigation.tasks import Tasks
-from butfor.server.investigation.traces import MAX_RELATED_SPANS
 from butfor.server.model.blast_radius import AffectedRun, BlastRadius, Source
 from butfor.server.model.filter import AllOf, AnyTrace, Filter
 from butfor.server.model.scope import Scope
-from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Task
 from butfor.server.model.time import moment
 from butfor.server.store.stores import Stores
@@ -40,8 +39,9 @@ _SPREAD_KEPT_SECONDS = 600
 @dataclass(frozen=True, slots=True)
 class _Followed:
     uses: list[Use]
+    first_uses: dict[str, Use]  # by trace id
     writes: list[Attempted]
-    first_uses: dict[SpanRef, Use]  # before each of the writes that followed one
+    listed_under: dict[str, list[Attempted]]  # those that followed a use, by the trace of the first
 
 
 def _affected(task: Task, use: Use, writes: Sequence[Attempted]) -> AffectedRun:
@@ -82,35 +82,35 @@ class _Examination:
             found = uses(task, self._spread.source, self._spread.lineage)
             found = [use for use in found if use.trace_id in self._selected]
             writes = attempted_writes(task, self._effects)
-            first_uses = {attempted.step.ref: use for use, attempted in following(task, found, writes)}
-            self._done[key] = _Followed(found, writes, first_uses)
+            listed_under: dict[str, list[Attempted]] = defaultdict(list)
+            for use, attempted in following(task, found, writes):
+                listed_under[use.trace_id].append(attempted)
+            first_uses = {use.trace_id: use for use in reversed(found)}
+            self._done[key] = _Followed(found, first_uses, writes, listed_under)
         return self._done[key]
 
-    def add(self, trace_id: str, task: Task, proposers: Sequence[Task]) -> None:
+    def add(self, trace_id: str, task: Task, served: Sequence[Task]) -> None:
         followed = self._followed(task)
-        if not (first := next((use for use in followed.uses if use.trace_id == trace_id), None)):
-            return
-        writes = [
-            attempted
-            for attempted in followed.writes
-            if (use := followed.first_uses.get(attempted.step.ref)) and use.trace_id == trace_id
-        ]
-        if any(attempted.lacks_proposal for attempted in writes):
-            writes = list(self._as_proposed(trace_id, writes, proposers))
-        self._page.runs.append(_affected(task, first, writes))
-        self._add_doubts(task, first, writes)
+        if first := followed.first_uses.get(trace_id):
+            writes = self._of_worker(task, served) if served else followed.listed_under[trace_id]
+            self._page.runs.append(_affected(task, first, writes))
+            self._add_doubts(task, first, writes)
 
-    def _as_proposed(
-        self, trace_id: str, writes: Sequence[Attempted], proposers: Sequence[Task]
-    ) -> Iterator[Attempted]:
-        """The task that proposed a worker's write knows its arguments, and lists it if it used the source."""
-        homes = [self._followed(task) for task in proposers]
-        whole = {one.step.ref: one for home in homes for one in home.writes if not one.lacks_proposal}
-        first_uses = {ref: use for home in homes for ref, use in home.first_uses.items()}
-        for attempted in writes:
-            use = first_uses.get(attempted.step.ref)
-            if use is None or use.trace_id == trace_id:
-                yield whole.get(attempted.step.ref, attempted)
+    def _of_worker(self, worker: Task, served: Sequence[Task]) -> list[Attempted]:
+        """Only the tasks that a batch worker serves know what it wrote, and some of them list it already."""
+        own, homes = self._followed(worker), list({id(f): f for f in map(self._followed, served)}.values())
+        steps = {step.ref: step for step in graph_of(worker).steps}
+        claimed = {one.step.ref for home in homes for listed in home.listed_under.values() for one in listed}
+        unclaimed = {
+            one.step.ref: replace(one, step=steps[one.step.ref])
+            for followed in (own, *homes)
+            for one in followed.writes
+            if one.step.ref in steps and one.step.ref not in claimed
+        }
+        in_order = sorted(unclaimed.values(), key=lambda one: one.step.last_position)
+        writes = [one for _, one in following(worker, own.uses, in_order)]
+        writes += (one for home in homes for one in home.listed_under[worker.trace_id])
+        return sorted({one.step.ref: one for one in writes}.values(), key=lambda one: one.write.at)
 
     def _add_doubts(self, task: Task, first: Use, writes: Sequence[Attempted]) -> None:
         page, source = self._page, self._spread.source
@@ -198,8 +198,10 @@ class BlastRadii:
     ) -> None:
         tasks = self._tasks.of_traces(scope, trace_ids)
         effects = ToolEffects(self._stores.preferences.tool_effects(scope))
-        proposers = {trace_id: self._proposers(scope, task) for trace_id, task in tasks.items()}
-        involved = [*tasks.values(), *(task for found in proposers.values() for task in found)]
+        served = self._tasks.of_traces(
+            scope, sorted({key for task in tasks.values() for key in task.lends_to})
+        )
+        involved = [*tasks.values(), *served.values()]
         selected = set(trace_ids)
         if others := {trace.trace_id for task in involved for trace in task.traces} - selected:
             among = AllOf((chosen, AnyTrace(tuple(others))))
@@ -207,13 +209,7 @@ class BlastRadii:
             selected |= {candidate.trace_id for candidate in found}
         examination = _Examination(page, spread, effects, selected)
         for trace_id in trace_ids:
-            if trace_id in tasks:
-                examination.add(trace_id, tasks[trace_id], proposers[trace_id])
-
-    def _proposers(self, scope: Scope, task: Task) -> list[Task]:
-        """The tasks whose actions a batch worker's trace carried out."""
-        if len(task.traces) > 1:
-            return []
-        action_ids = unproposed_actions(task)
-        stages = self._stores.spans.spans_with_ids(scope, action_ids, [task.trace_id], MAX_RELATED_SPANS)
-        return list(self._tasks.of_traces(scope, list({span.trace_id for span in stages})).values())
+            if task := tasks.get(trace_id):
+                examination.add(
+                    trace_id, task, [served[key] for key in sorted(task.lends_to & served.keys())]
+                )

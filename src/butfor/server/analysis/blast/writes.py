@@ -30,7 +30,6 @@ class Attempted:
     tenant: str
     proposed: Any
     is_real: bool
-    lacks_proposal: bool = False  # as in a batch worker's trace, which holds only the execution
 
 
 def _final_states(task: Task) -> dict[Step, FinalState]:
@@ -64,8 +63,7 @@ def _of_call(call: Call, task: Task, state: FinalState) -> Attempted:
     )
     # The source of truth outranks the agent's word that nothing happened.
     is_real = call.outcome in ("done", "unknown") or state in ("confirmed", "duplicated")
-    lacks_proposal = action is not None and call.arguments is None
-    return Attempted(write, step, tenant_of(step, task), call.arguments, is_real, lacks_proposal)
+    return Attempted(write, step, tenant_of(step, task), call.arguments, is_real)
 
 
 def _of_memory(task: Task) -> Iterator[Attempted]:
@@ -95,10 +93,6 @@ def attempted_writes(task: Task, effects: ToolEffects) -> list[Attempted]:
         *_of_memory(task),
     ]
     return sorted(found, key=lambda attempted: attempted.step.last_position)
-
-
-def unproposed_actions(task: Task) -> set[str]:
-    return {call.action.id for call in graph_of(task).calls if call.action and call.arguments is None}
 
 
 def unclassified_tools(task: Task, first: Use, effects: ToolEffects) -> set[str]:
