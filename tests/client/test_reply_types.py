@@ -5,6 +5,7 @@ from typing import get_args, get_type_hints, is_typeddict
 import pytest
 
 from butfor import Client
+from butfor.client.drills import Drills
 
 ROUTES = {
     "/stats": Client.stats,
@@ -16,6 +17,11 @@ ROUTES = {
     "/incidents/{incident_id}": Client.incident,
     "/blast-radius": Client.blast_radius,
     "/what-changed": Client.what_changed,
+    "/drills": Drills.all,
+    "/drills/scoreboard": Drills.scoreboard,
+    "/drills/{drill_id}": Drills.get,
+    "/traces/{trace_id}/drill-draft": Drills.draft,
+    "/traces/{trace_id}/recorded-evidence": Drills.evidence,
     "/sessions": Client.sessions,
     "/users": Client.users,
     "/filter/fields": Client.filter_fields,

@@ -21,6 +21,7 @@ from butfor.server.ingest.preparation import Preparer
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.traces import Traces
 from butfor.server.model.blast_radius import Source
+from butfor.server.model.drill import AnswerKey, DrillAnswer, DrillMarks
 from butfor.server.model.filter import AllOf, field_named, where
 from butfor.server.model.price import Price
 from butfor.server.model.raw import Event, Origin, RawSpan
@@ -29,6 +30,7 @@ from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Observation
 from butfor.server.store import tables
 from butfor.server.store.checks import QueuedCheck
+from butfor.server.store.drills import DrillRow
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.run_traits import Population
 from butfor.server.store.source_uses import Wanted
@@ -168,6 +170,18 @@ def test_records_stay_in_their_project(stores):
     for scope, count in (OURS, 1), (other, 0):
         found = records.reviews(scope, ["t1"]), records.prices(scope), records.tool_effects(scope)
         assert [len(part) for part in found] == [count] * 3
+
+
+@pytest.mark.parametrize("scope", STRANGERS, ids=["project", "tenant"])
+def test_a_stranger_neither_reads_nor_changes_a_drill(stores, scope):
+    drills, key = stores.drills, AnswerKey(["model"], ["ann"], "absent")
+    row = DrillRow(f"for-{scope.project}", 1, None, "t1", "Where is order A-1?", key, [], 600)
+    drills.add(OURS, row)
+    assert (drills.get(scope, row.id), drills.newest(scope, None, None)) == (None, [])
+    assert not drills.start(scope, row.id, "bob", 2)
+    assert not drills.answer(scope, row.id, DrillAnswer(), DrillMarks(True, True, True, True), 3)
+    assert not drills.remove(scope, row.id)
+    assert drills.get(OURS, row.id) == row
 
 
 awkward_text = st.text(st.sampled_from('\\"{}[],: \n\t\0u0é退🙂') | st.characters(codec="utf-8"), max_size=12)

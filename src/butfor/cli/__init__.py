@@ -8,6 +8,7 @@ import typer
 
 from butfor.cli.blast_radius import blast_radius
 from butfor.cli.demo import demo
+from butfor.cli.drills import drills
 from butfor.cli.explain import explain
 from butfor.cli.finding import runs, search
 from butfor.cli.importing import import_files
@@ -61,6 +62,7 @@ app.command()(status)
 app.command()(mcp)
 app.command()(reconcile)
 app.add_typer(incidents, name="incidents")
+app.add_typer(drills, name="drills")
 app.add_typer(prices, name="prices")
 app.add_typer(tools, name="tools")
 

@@ -5,16 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, BinaryIO, Literal, NamedTuple, Self, cast
-from urllib.parse import quote
 
 import httpx
 
 from butfor.client.blast_radius import BlastRadius, SourceKind, extend
 from butfor.client.connection import Connection
+from butfor.client.drills import Drills
 from butfor.client.errors import ButforError
 from butfor.client.explanations import Comparison, Explanation
 from butfor.client.incidents import Incident, IncidentState
 from butfor.client.memory import MemoryOperation, MemoryPast, MemoryUse
+from butfor.client.paths import api_path as _path
 from butfor.client.progress import Progress, TaskRuns
 from butfor.client.reconciliation import Claimed, Observation, Reconcilers
 from butfor.client.replies import (
@@ -47,17 +48,19 @@ class Exported(NamedTuple):
 
 
 class Client:
-    """`url` and `key` default to BUTFOR_URL and BUTFOR_KEY. Every method may raise `ButforError`.
+    """Arguments default to BUTFOR_URL, BUTFOR_KEY and BUTFOR_DRILL. Every method may raise `ButforError`.
 
     Replies are typed dictionaries. A method that lists runs, sessions or users returns an iterator, which
     fetches pages as it is read, up to `limit` items or to the end. A time without a zone is local time.
     """
 
-    def __init__(self, url: str | None = None, key: str | None = None) -> None:
+    def __init__(self, url: str | None = None, key: str | None = None, *, drill: str | None = None) -> None:
         self._connection = Connection(
             (url or os.environ.get("BUTFOR_URL") or DEFAULT_URL).strip(),
             (os.environ.get("BUTFOR_KEY", "") if key is None else key).strip(),
+            (os.environ.get("BUTFOR_DRILL", "") if drill is None else drill).strip(),
         )
+        self.drills = Drills(self._connection, self._items)
 
     @property
     def url(self) -> str:
@@ -388,15 +391,6 @@ class Client:
                     return
 
         return islice(every_item(), limit)
-
-
-def _path(*segments: str) -> str:
-    if "" in segments:
-        raise ButforError("An id or a name cannot be empty.")
-    # A bare dot is escaped too, or a tool called ".." would name another route.
-    return "".join(
-        "/" + quote(segment, safe="", errors="replace").replace(".", "%2E") for segment in segments
-    )
 
 
 def _selection(filter: str | None, since: datetime | None, until: datetime | None) -> dict[str, str | None]:

@@ -16,7 +16,7 @@ RETRY_SECONDS = 60
 
 
 class Connection:
-    def __init__(self, url: str, key: str | None) -> None:
+    def __init__(self, url: str, key: str | None, drill: str = "") -> None:
         address = _address(url)
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
         headers = {"user-agent": f"butfor/{version('butfor')}"}
@@ -24,6 +24,10 @@ class Connection:
             if not (key.isascii() and key.isprintable()):
                 raise ButforError("The key holds a character that no Butfor key has. Copy it again.")
             headers["authorization"] = f"Bearer {key}"
+        if drill:
+            if not (drill.isascii() and drill.isalnum()):
+                raise ButforError(f"{drill!r} is not a drill's id.")
+            headers["butfor-drill"] = drill
         self._http = httpx.Client(
             base_url=address,
             headers=headers,

@@ -40,17 +40,21 @@ export async function get<Reply>(path: string, parameters: Parameters, signal: A
   return parseExact(await request(path + queryString(parameters), { signal })) as Reply;
 }
 
-async function send(method: string, path: string, body: unknown): Promise<void> {
+async function send(method: string, path: string, body: unknown): Promise<string> {
   const headers = { "Content-Type": "application/json" };
-  await request(path, { method, headers, body: JSON.stringify(body) });
+  return request(path, { method, headers, body: JSON.stringify(body) });
 }
 
-export function put(path: string, body: unknown): Promise<void> {
-  return send("PUT", path, body);
+export async function post<Reply>(path: string, body: unknown): Promise<Reply> {
+  return parseExact(await send("POST", path, body)) as Reply;
 }
 
-export function patch(path: string, body: unknown): Promise<void> {
-  return send("PATCH", path, body);
+export async function put(path: string, body: unknown): Promise<void> {
+  await send("PUT", path, body);
+}
+
+export async function patch(path: string, body: unknown): Promise<void> {
+  await send("PATCH", path, body);
 }
 
 export async function remove(path: string): Promise<void> {

@@ -1,6 +1,7 @@
 import { Link, Outlet, useLocation } from "@tanstack/react-router";
 import { Moon, Search, Sun } from "lucide-react";
 import { useState } from "react";
+import { DrillBar } from "../features/drills/DrillBar";
 import { StatusAlarm } from "../features/status/StatusAlarm";
 import { useKeys } from "../lib/keys";
 import { toggleTheme, useTheme } from "../lib/theme";
@@ -56,6 +57,7 @@ export function Shell() {
         </button>
       </nav>
       <main>
+        <DrillBar />
         <Outlet />
       </main>
       {paletteOpen && <Palette close={() => setPaletteOpen(false)} />}

@@ -6,6 +6,7 @@ import {
   MessagesSquare,
   Radar,
   Settings2,
+  Timer,
   Users,
 } from "lucide-react";
 
@@ -17,6 +18,7 @@ export const PAGES = [
   { to: "/users", name: "Users", Icon: Users, group: "work" },
   { to: "/what-changed", name: "What changed", Icon: GitCompareArrows, group: "work" },
   { to: "/blast-radius", name: "Blast radius", Icon: Radar, group: "work" },
+  { to: "/drills", name: "Drills", Icon: Timer, group: "work" },
   { to: "/status", name: "Status", Icon: Activity, Inbox, group: "server" },
   { to: "/settings", name: "Settings", Icon: Settings2, group: "server" },
 ] as const;

@@ -5,7 +5,10 @@ import { BlastRadiusPage } from "../features/blast/BlastRadiusPage";
 import { WhatChangedPage } from "../features/changes/WhatChangedPage";
 import { ComparisonTab } from "../features/comparison/ComparisonTab";
 import { ConversationTab } from "../features/conversation/ConversationTab";
-import { ExplanationTab } from "../features/explanation/ExplanationTab";
+import { DrillPage } from "../features/drills/DrillPage";
+import { DrillsPage } from "../features/drills/DrillsPage";
+import { ExplanationOrEvidence } from "../features/drills/EvidenceTab";
+import { SetDrillPage } from "../features/drills/SetDrillPage";
 import { InboxPage } from "../features/incidents/InboxPage";
 import { IncidentPage } from "../features/incidents/IncidentPage";
 import { RunPage } from "../features/run/RunPage";
@@ -62,7 +65,7 @@ const trace = createRoute({
 const explanation = createRoute({
   getParentRoute: () => run,
   path: "explanation",
-  component: ExplanationTab,
+  component: ExplanationOrEvidence,
   validateSearch: texts("evidence", "find"),
 });
 
@@ -108,6 +111,21 @@ const users = createRoute({
   validateSearch: texts(...SELECTION),
 });
 
+const drills = createRoute({
+  getParentRoute: () => root,
+  path: "/drills",
+  component: DrillsPage,
+  validateSearch: texts("source"),
+});
+
+const drill = createRoute({ getParentRoute: () => root, path: "/drills/$id", component: DrillPage });
+
+const setDrill = createRoute({
+  getParentRoute: () => root,
+  path: "/drills/set/$traceId",
+  component: SetDrillPage,
+});
+
 const settings = createRoute({
   getParentRoute: () => root,
   path: "/settings",
@@ -126,6 +144,9 @@ const routeTree = root.addChildren([
   blastRadius,
   sessions,
   users,
+  drills,
+  drill,
+  setDrill,
   settings,
   status,
 ]);

@@ -24,6 +24,13 @@ export function Empty({ title, children }: { title: string; children?: ReactNode
 }
 
 export function ErrorState({ error, retry }: { error: unknown; retry: () => void }) {
+  if (error instanceof ApiError && error.status === 423) {
+    return (
+      <Empty title="Hidden during the drill">
+        <p>This would give the answer away. Search, the runs, their traces and conversations are open.</p>
+      </Empty>
+    );
+  }
   const missing = error instanceof ApiError && error.status === 404;
   return (
     <div role="alert">

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Response
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from butfor.server.api.replies import JsonReply
@@ -20,7 +20,7 @@ from butfor.server.model.drill import (
     RecordedEvidence,
     Scoreboard,
 )
-from butfor.server.model.explanation import Category, FinalState
+from butfor.server.model.explanation import Category, Explanation, FinalState
 from butfor.server.model.run import Page
 
 router = APIRouter()
@@ -117,6 +117,15 @@ def start_drill(drill_id: HexId, start: DrillStart, scope: OwnScope, services: S
 def answer_drill(drill_id: HexId, answer: GivenAnswer, scope: OwnScope, services: Served) -> Response:
     """Stop the clock and mark the answer. The reply holds the right one."""
     return JsonReply(services.drills.answer(scope, drill_id, DrillAnswer(**answer.model_dump())))
+
+
+@router.get("/drills/{drill_id}/explanation", response_model=Explanation)
+def get_drill_explanation(drill_id: HexId, scope: OwnScope, services: Served) -> Response:
+    """The explanation of an answered drill's run."""
+    if not (result := services.drills.get(scope, drill_id).result):
+        raise HTTPException(423, "This is hidden until you have answered the drill.")
+    within = services.drills.scope_within(scope, drill_id)
+    return JsonReply(services.explanations.explain(within, result.trace_id, []))
 
 
 @router.delete("/drills/{drill_id}", status_code=204)

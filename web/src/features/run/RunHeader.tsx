@@ -12,6 +12,10 @@ import { Fact } from "../../ui/layout";
 import { StatusBadge, TrustBadge } from "../../ui/marks";
 import { Segmented } from "../../ui/Segmented";
 import { Time } from "../../ui/Time";
+import { ReleaseRadius } from "../blast/links";
+import { SetDrillLink } from "../drills/SetDrillPage";
+import { useEnteredDrill } from "../drills/session";
+import { ReportLink } from "../explanation/ReportLink";
 import { equals } from "../filter/completion";
 import { lastList } from "../runs/lastList";
 
@@ -83,6 +87,26 @@ function RunsWith({ name, field, value }: { name: string; field: string; value: 
   );
 }
 
+function Release({ release }: { release: string | null }) {
+  return (
+    <Fact name="Release">
+      {release && (
+        <>
+          <Link
+            to="/runs"
+            search={{ filter: equals("release", release) }}
+            className="link truncate"
+            title={release}
+          >
+            {release}
+          </Link>
+          <ReleaseRadius release={release} />
+        </>
+      )}
+    </Fact>
+  );
+}
+
 function ClaimFact({ name, claim }: { name: string; claim: TraceView["tenant"] }) {
   return (
     <Fact name={name}>
@@ -97,6 +121,7 @@ function ClaimFact({ name, claim }: { name: string; claim: TraceView["tenant"] }
 
 export function RunHeader({ trace }: { trace: TraceView }) {
   const { usage, session_id } = trace;
+  const { hidesCauses } = useEnteredDrill();
   useTitle(`${trace.workflow} ${shortId(trace.trace_id)}`);
   return (
     <header className="run-header">
@@ -109,7 +134,9 @@ export function RunHeader({ trace }: { trace: TraceView }) {
           {shortId(trace.trace_id)}
         </code>
         <CopyButton text={() => trace.trace_id} label="Copy the trace id" />
-        <ReviewButtons trace={trace} />
+        {!hidesCauses && <ReviewButtons trace={trace} />}
+        <SetDrillLink trace={trace} />
+        {!hidesCauses && <ReportLink />}
       </div>
       <dl className="facts">
         <Fact name="Started">
@@ -141,7 +168,7 @@ export function RunHeader({ trace }: { trace: TraceView }) {
             </Link>
           )}
         </Fact>
-        <RunsWith name="Release" field="release" value={trace.release} />
+        <Release release={trace.release} />
         <Fact name="Environment">{trace.environment}</Fact>
         <ClaimFact name="Tenant" claim={trace.tenant} />
         <ClaimFact name="Principal" claim={trace.principal} />

@@ -1,6 +1,7 @@
 import { Link, Outlet, useNavigate } from "@tanstack/react-router";
 import { useKeys } from "../../lib/keys";
 import { Loaded } from "../../ui/states";
+import { useEnteredDrill } from "../drills/session";
 import { RunHeader } from "./RunHeader";
 import { TaskRuns } from "./TaskRuns";
 import { useArrivingSpans } from "./useArrivingSpans";
@@ -18,6 +19,7 @@ const TABS = [
 export function RunPage() {
   const { traceId, baseline, trace } = useRun();
   const hasCause = useFindings().length > 0;
+  const { hidesCauses } = useEnteredDrill();
   const navigate = useNavigate();
   useArrivingSpans(trace.data);
   const place = { params: { traceId }, search: { baseline } };
@@ -32,7 +34,7 @@ export function RunPage() {
           <nav className="tabs" aria-label="Views of the run">
             {TABS.map(({ to, name }) => (
               <Link key={to} to={to} {...place} activeOptions={{ exact: true, includeSearch: false }}>
-                {name}
+                {name === "Explanation" && hidesCauses ? "Evidence" : name}
                 {name === "Explanation" && hasCause && (
                   <span className="dot" data-tone="bad" title="A cause was found" />
                 )}

@@ -1,4 +1,4 @@
-"""The made-up businesses. Each has an agent that pays a customer an amount, less a fee, to a saved account."""
+"""The made-up businesses. In each, an agent pays an amount, less a fee, to a saved account."""
 
 from dataclasses import dataclass
 

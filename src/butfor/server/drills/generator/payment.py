@@ -42,7 +42,7 @@ class Payment:
     def apply_policy(self, trace: Recording, version: int, limit: int) -> RawSpan:
         policy, is_within = self._world.business.policy, self._proposed["amount"] <= limit
         more = {
-            names.DECISION_REASON: f"The amount is {'within' if is_within else 'above'} the limit of {limit}.",
+            names.DECISION_REASON: f"{'Within' if is_within else 'Above'} the limit of {limit}.",
             f"{names.ARTIFACT_PREFIX}policy.{policy}": str(version),
         }
         return self._decide(trace, "allow" if is_within else "escalate", policy, more)

@@ -1,0 +1,43 @@
+import { useMutation } from "@tanstack/react-query";
+import { useNavigate } from "@tanstack/react-router";
+import { Play } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { Drill } from "../../api/types";
+import { Notice } from "../../ui/marks";
+import { TextField } from "./fields";
+import { startDrill } from "./queries";
+import { enterDrill } from "./session";
+
+const NAME_KEY = "butfor.drills.name";
+
+/** Asks for a name, gets hold of the drill, starts its clock and leads to the search. */
+export function Start({ drill, children }: { drill: () => Promise<Drill>; children?: ReactNode }) {
+  const navigate = useNavigate();
+  const [name, setName] = useState(() => localStorage.getItem(NAME_KEY) ?? "");
+  const start = useMutation({
+    mutationFn: async () => startDrill((await drill()).id, name),
+    onSuccess: ({ id }) => {
+      localStorage.setItem(NAME_KEY, name);
+      enterDrill(id);
+      return navigate({ to: "/runs" });
+    },
+  });
+  return (
+    <form
+      className="stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        start.mutate();
+      }}
+    >
+      <div className="row wrap drill-start">
+        <TextField label="Your name" className="labelled" value={name} onChange={setName} />
+        {children}
+        <button type="submit" className="button drill-go" disabled={start.isPending}>
+          <Play /> {start.isPending ? "Preparing…" : "Start the clock"}
+        </button>
+      </div>
+      {start.error && <Notice tone="bad">{start.error.message}</Notice>}
+    </form>
+  );
+}
