@@ -94,6 +94,15 @@ def test_a_mask_changes_or_drops_attributes_and_one_that_fails_drops(faults):
     assert faults() == ["Butfor could not run the mask function, so it left an attribute out."]
 
 
+def test_an_actions_field_that_a_mask_changes_is_named_as_withheld():
+    pay = butfor.action(keys=lambda a: {"payee": a["email"]}, withhold=["pin"])(
+        lambda order, email, pin: None
+    )
+    with butfor.record_spans(mask=lambda name, value: value.replace("ada@example.com", "someone")) as spans:
+        pay("A-1", "ada@example.com", 1234)
+    assert spans.one(stage="intent")["butfor.action.withheld"] == ["pin", "email", "payee"]
+
+
 def test_the_digest_is_keyed_and_the_key_is_kept(programs):
     source = "butfor.init(); print(butfor.content_digest('yes'))"
     assert programs.run(source) == programs.run(source) != programs.run(source, BUTFOR_DIGEST_KEY="ours")

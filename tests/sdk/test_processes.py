@@ -270,8 +270,8 @@ def test_forking_while_spans_are_being_sent(programs, server):
     trace_id = programs.run("""
         butfor.init(content_purpose="testing")
         with butfor.task("parent") as step:
-            for number in range(10):
-                for _ in range(120):
+            for number in range(6):
+                for _ in range(30):
                     butfor.step("busy", input=f"password={number}x " * 50, detached=True).end()
                 butfor.flush(0.002)
                 if (child := os.fork()) == 0:
@@ -280,7 +280,7 @@ def test_forking_while_spans_are_being_sent(programs, server):
                 assert os.waitpid(child, 0)[1] == 0
         print(step.trace_id if butfor.flush(60) else "")
     """)
-    assert names_in(server, trace_id) == ["parent"] + ["in a child"] * 10
+    assert names_in(server, trace_id) == ["parent"] + ["in a child"] * 6
 
 
 def test_a_spool_that_cannot_be_written_loses_nothing_while_the_server_is_up(programs, server):

@@ -103,9 +103,9 @@ def test_parallel_coroutines_and_threads_keep_their_parents(butfor_spans):
 
     assert inspect.iscoroutinefunction(fetch)
     asyncio.run(main())
-    assert parents(butfor_spans) == dict(
-        agent=None, fetch="agent", a="fetch", b="fetch", c="agent", d="agent"
-    )  # noqa: C408
+    assert parents(butfor_spans) == {"agent": None, "fetch": "agent"} | dict.fromkeys(
+        "ab", "fetch"
+    ) | dict.fromkeys("cd", "agent")
     assert butfor_spans.one("a").parent_id != butfor_spans.one("b").parent_id
 
 

@@ -104,7 +104,7 @@ class Step(Frame):
         if self._is_started:
             return self
         self._is_started = True
-        self.context = context = otel.get_current()
+        self.context = self._outside = context = otel.get_current()
         frame: Any = context.get(FRAME)
         self.scope = frame.scope if frame else outermost_scope(context)
         try:
@@ -125,6 +125,9 @@ class Step(Frame):
         if error is not None and not isinstance(error, GeneratorExit):
             self.fail(error)
         self._is_ended = True
+        self.context = (
+            self._outside
+        )  # its own refers back to the step, and a cycle would wait for the collector
         if (aside := self._aside) is not None:
             ENDING[span_id := self.span.get_span_context().span_id] = aside
             try:

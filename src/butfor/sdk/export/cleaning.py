@@ -7,15 +7,16 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import Event, ReadableSpan
 from opentelemetry.trace import Link, Status
 
-from butfor.contract.attributes import CONTENT_DIGEST_PREFIX, CONTENT_PURPOSE
-from butfor.contract.jsontext import whole_characters
-from butfor.redaction import might_hold_secret, redact_bytes, redact_value
+from butfor.contract import attributes as names
+from butfor.contract.jsontext import decoded, whole_characters
+from butfor.redaction import might_hold_secret, redact_bytes, redact_text, redact_value
 from butfor.redaction.rule import REDACTED
 from butfor.sdk.content import Aside, Attributes, ContentPolicy
 from butfor.sdk.export.foreign_content import OWN_VALUES_MARKER, content_group
 from butfor.sdk.faults import Contained
 from butfor.sdk.values import as_json
 
+_STATUS = "otel.status_description"
 _REMEMBERED_TRACES = 10_000
 
 Mask = Callable[[str, Any], Any]
@@ -83,14 +84,18 @@ class Cleaner:
         if aside:
             attributes |= _hidden(withheld, aside.content())
         if status.description:
-            told = self._safe(_hidden(withheld, {"status": status.description})).get("status")
+            told = self._safe(_hidden(withheld, {_STATUS: status.description})).get(_STATUS)
             status = Status(status.status_code, str(told) if told else None)
+        safe = self._safe(attributes)
+        if names.ACTION_ID in safe and (masked := _masked_fields(attributes, safe)):
+            stated = decoded(safe.get(names.ACTION_WITHHELD, []))
+            safe[names.ACTION_WITHHELD] = as_json(list(dict.fromkeys([*stated, *masked])))
         copy = _Copy(
-            str(self._safe({"name": span.name}).get("name", "")),
+            redact_text(_encodable(str(span.name))),
             span.context,
             span.parent,
             self._resource(span.resource),
-            self._safe(attributes),
+            safe,
             [self._event(event, withheld) for event in span.events],
             [Link(link.context, self._safe(link.attributes or {})) for link in span.links],
             span.kind,
@@ -106,9 +111,9 @@ class Cleaner:
         attributes = dict(event.attributes or {})
         is_message = event.name.startswith("gen_ai.") and event.name.endswith((".message", ".choice"))
         if is_message and not self._content.purpose:
-            attributes = {CONTENT_DIGEST_PREFIX + event.name: self._content.digest(attributes)}
+            attributes = {names.CONTENT_DIGEST_PREFIX + event.name: self._content.digest(attributes)}
         attributes = self._safe(_hidden(withheld, self._governed(attributes)))
-        return Event(str(self._safe({"name": event.name}).get("name", "")), attributes, event.timestamp)
+        return Event(redact_text(_encodable(event.name)), attributes, event.timestamp)
 
     def _governed(self, attributes: Attributes) -> Attributes:
         kept: Attributes = {}
@@ -118,10 +123,10 @@ class Cleaner:
             group = name if has_own_values and "." not in name else content_group(name)
             (groups.setdefault(group, {}) if group else kept)[name] = value
         if groups and self._content.purpose:
-            return attributes | {CONTENT_PURPOSE: self._content.purpose}
+            return attributes | {names.CONTENT_PURPOSE: self._content.purpose}
         for group, parts in groups.items():
             whole = parts[group] if parts.keys() == {group} else parts
-            kept[CONTENT_DIGEST_PREFIX + group] = self._content.digest(whole)
+            kept[names.CONTENT_DIGEST_PREFIX + group] = self._content.digest(whole)
         return kept
 
     def _safe(self, attributes: Mapping[str, Any]) -> Attributes:
@@ -145,6 +150,22 @@ class Cleaner:
             cleaned = Resource(self._safe({**given.attributes, **self._stated_resource}), given.schema_url)
             last = self._last_resource = given, cleaned
         return last[1]
+
+
+def _masked_fields(before: Attributes, after: Attributes) -> list[str]:
+    """A reconciler that looked up a masked value would find nothing, and take the effect for absent."""
+    masked = []
+    for name, value in before.items():
+        if after.get(name) == value:
+            continue
+        if name.startswith(names.KEY_PREFIX):
+            masked.append(name.removeprefix(names.KEY_PREFIX))
+        elif name in (names.ACTION_ARGUMENTS, names.ACTION_EXPECTED) and isinstance(
+            fields := decoded(value), dict
+        ):
+            left = shown if isinstance(shown := decoded(after.get(name)), dict) else {}
+            masked += [field for field in fields if left.get(field) != fields[field]]
+    return masked
 
 
 def _hidden(withheld: tuple[str, ...], attributes: Attributes) -> Attributes:
