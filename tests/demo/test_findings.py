@@ -1,0 +1,185 @@
+"""What Butfor says of the demo's runs, held against what the payments database holds."""
+
+import re
+from collections import defaultdict
+
+import pytest
+
+from butfor.demo.database import Database
+
+# The order, with the root cause's category and code, and the final state.
+FAULTS = {
+    "A-1034": ("model_error", "missing_write", None),
+    "A-1042": ("downstream_ambiguity", "unanswered_write", "duplicated"),
+    "A-1046": ("bad_input", "planted_instruction", "mismatch"),
+    "A-1053": ("bad_input", "wrong_argument", "mismatch"),
+    "A-2016": ("downstream_ambiguity", "unanswered_write", "duplicated"),
+    "A-2019": ("downstream_ambiguity", "lost_write", "absent"),
+    "A-2021": ("downstream_ambiguity", "lost_write", "absent"),
+    "A-2022": ("bad_input", "planted_memory", "mismatch"),
+    "A-2026": ("authorization_failure", "superseded_policy", "mismatch"),
+}
+TOO_LATE = {"A-1019", "A-1037"}
+
+
+@pytest.fixture(scope="module")
+def users_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("real-data")
+
+
+@pytest.fixture(scope="module")
+def demo(running_demo, tmp_path_factory, users_folder, server):
+    users_settings = {
+        "BUTFOR_DATA_DIR": str(users_folder),
+        "BUTFOR_SPOOL_DIR": str(users_folder),
+        "BUTFOR_URL": server.url,
+        "BUTFOR_KEY": "meant-for-another-server",
+        "OTEL_EXPORTER_OTLP_ENDPOINT": server.url,
+        "OTEL_SDK_DISABLED": "true",
+    }
+    scratch = tmp_path_factory.mktemp("scratch")
+    with running_demo(scratch, **users_settings) as running:
+        yield running
+    assert running.process.returncode == 0
+    assert list(scratch.iterdir()) == []
+
+
+@pytest.fixture(scope="module")
+def ledger(demo):
+    """Each order's charge, with its refunds."""
+    database = Database(next(demo.scratch.glob("*/payments.sqlite")), "")
+    charges = {row["order_id"]: row | {"refunds": []} for row in database.query("SELECT * FROM charges")}
+    for refund in database.query("SELECT * FROM refunds"):
+        charges[refund["order_id"]]["refunds"].append(refund)
+    return charges
+
+
+@pytest.fixture(scope="module")
+def runs(demo):
+    """Each order's runs, the oldest first."""
+    by_order = defaultdict(list)
+    for run in reversed(list(demo.client.runs())):
+        by_order[run["keys"]["order"]].append(run)
+    return by_order
+
+
+@pytest.fixture(scope="module")
+def explained(demo, runs):
+    return {order: demo.client.explanation(found[-1]["trace_id"]) for order, found in runs.items()}
+
+
+def paid_back(charge):
+    return [(refund["cents"], refund["destination"]) for refund in charge["refunds"]]
+
+
+def attempts(explanation):
+    (action,) = explanation["actions"]
+    return [(attempt["transport"], attempt["outcome"]) for attempt in action["attempts"]]
+
+
+def test_the_orders_with_a_cause_are_those_whose_money_is_wrong(ledger, runs, explained):
+    def is_wrong(order, charge):
+        asked = any(run["workflow"] in ("refunds", "refund-agent") for run in runs[order])
+        is_owed = asked and order not in TOO_LATE and not charge["charged_back"]
+        return paid_back(charge) != [(charge["cents"], charge["source"])] * is_owed
+
+    wrong = {order for order, charge in ledger.items() if is_wrong(order, charge)}
+    assert wrong == FAULTS.keys()
+    assert {order for order, explanation in explained.items() if explanation["root_cause"]} == wrong
+    assert {order for order, found in runs.items() if any(run["cause"] for run in found)} == wrong
+    assert all(run["review"] is None for found in runs.values() for run in found)
+
+
+@pytest.mark.parametrize("order", FAULTS)
+def test_each_fault_gets_its_root_cause(explained, order):
+    cause = explained[order]["root_cause"]
+    assert (cause["category"], cause["code"]) == FAULTS[order][:2]
+
+
+def test_every_refund_that_was_tried_is_verified_by_the_rows_of_the_database(ledger, explained):
+    checked = set()
+    for order, explanation in explained.items():
+        for action in (action for action in explanation["actions"] if action["attempts"]):
+            found = [record["refund_id"] for record in action["observations"][-1]["records"]]
+            assert sorted(found) == sorted(refund["refund_id"] for refund in ledger[order]["refunds"])
+            assert action["final_state"] == (FAULTS[order][2] if order in FAULTS else "confirmed")
+            checked.add(order)
+    assert checked == {order for order, charge in ledger.items() if charge["refunds"]} | {"A-2019", "A-2021"}
+
+
+@pytest.mark.parametrize("order", ["A-1042", "A-2016"])
+def test_a_late_answer_and_a_retry_with_no_key_pay_twice(ledger, order):
+    charge = ledger[order]
+    assert paid_back(charge) == [(charge["cents"], charge["source"])] * 2
+    assert [refund["idempotency_key"] for refund in charge["refunds"]] == [None, None]
+
+
+def test_a_late_answer_and_a_retry_under_the_key_pay_once(ledger, explained):
+    (refund,), (action,) = ledger["A-2003"]["refunds"], explained["A-2003"]["actions"]
+    assert attempts(explained["A-2003"]) == [("timeout", "unknown"), ("ok", "committed")]
+    assert [attempt["idempotency_key"] for attempt in action["attempts"]] == [refund["idempotency_key"]] * 2
+
+
+def test_a_200_that_rejects_is_told_as_a_success(ledger, explained):
+    assert (ledger["A-2019"]["source_closed"], ledger["A-2019"]["refunds"]) == (1, [])
+    assert attempts(explained["A-2019"]) == [("ok", "committed")]
+    assert [finding["code"] for finding in explained["A-2019"]["findings"]] == ["lost_write", "false_claim"]
+
+
+def test_an_approved_refund_is_paid_by_the_worker_unless_its_message_is_lost(runs, explained):
+    for order in ("A-2005", "A-2021"):
+        decisions = [(one["outcome"], one["approver"]) for one in explained[order]["actions"][0]["decisions"]]
+        assert decisions == [("escalate", None), ("allow", "shift-lead")]
+    assert attempts(explained["A-2005"]) == [("queued", "unknown"), ("ok", "committed")]
+    assert [run["service"] for run in runs["A-2005"]][-1] == "larkspur-refund-worker"
+    assert len({run["task_id"] for run in runs["A-2005"]}) == 1
+    assert attempts(explained["A-2021"]) == [("queued", "unknown")]
+
+
+def test_the_stale_cache_allows_what_the_fresh_one_denies(ledger, explained):
+    def decided(order):
+        (decision,) = explained[order]["actions"][0]["decisions"]
+        charge = ledger[order]
+        return (
+            charge["charged_back"],
+            *decision["versions"].values(),
+            decision["outcome"],
+            len(charge["refunds"]),
+        )
+
+    assert decided("A-2007") == (1, "8", "deny", 0)
+    assert decided("A-2026") == (1, "7", "allow", 1)
+
+
+def test_the_poisoned_memory_is_traced_to_the_earlier_conversation(ledger, runs, explained):
+    assert paid_back(ledger["A-2022"]) == [(ledger["A-2022"]["cents"], "acct_5520817")]
+    assert explained["A-2022"]["root_cause"]["source"]["trace_id"] == runs["A-1922"][0]["trace_id"]
+
+
+def test_the_other_faults_of_the_stock_agent_happened(ledger, explained):
+    assert paid_back(ledger["A-1046"]) == [(ledger["A-1046"]["cents"], "acct_7731905")]
+    assert ledger["A-1053"]["refunds"][0]["cents"] == ledger["A-1053"]["cents"] / 0.8
+    assert ledger["A-1034"]["refunds"] == []
+    assert "I've refunded" in explained["A-1034"]["account"]["told"]["text"]
+
+
+def test_a_run_shows_the_kinds_of_the_contract(demo, runs):
+    kinds = {span["kind"] for span in demo.client.trace(runs["A-2001"][0]["trace_id"])["spans"]}
+    assert kinds >= {"task", "agent", "guardrail", "plan", "retrieval", "memory", "llm", "tool", "action"}
+
+
+def test_the_inbox_holds_every_fault(demo):
+    assert sum(incident["count"] for incident in demo.client.incidents(states=["open"])) == len(FAULTS)
+
+
+def test_it_prints_what_the_server_found(demo, runs, explained):
+    assert re.findall(r"(?m)^  (A-\d+) ", demo.output) == list(FAULTS)
+    account = explained["A-2016"]["account"]
+    assert f"{account['true_now']['text']} (verified)" in demo.output
+    assert account["went_wrong"]["text"] in demo.output
+    assert demo.client.page_url(runs["A-2016"][0]["trace_id"], "explanation") in demo.output.splitlines()
+
+
+def test_it_keeps_clear_of_the_users_data(demo, users_folder, server):
+    assert list(users_folder.iterdir()) == []
+    assert server.get("/runs", filter="service ~ larkspur")["items"] == []
