@@ -32,6 +32,7 @@ from butfor.server.store import tables
 from butfor.server.store.checks import QueuedCheck
 from butfor.server.store.drills import DrillRow
 from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.rows import memory_tag
 from butfor.server.store.run_traits import Population
 from butfor.server.store.source_uses import Wanted
 from butfor.server.store.stores import Stores
@@ -93,6 +94,7 @@ def reads(stores, scope, span):
         "uses": stores.source_uses.page(scope, document, everything, None, 9)[0],
         "memory writers": stores.source_uses.memory_writers(scope, memory, 9)[0],
         "tenants of a memory": stores.source_uses.one_of_each_tenant(scope, memory, 9),
+        "memory history": stores.memory_uses.before(scope, [memory_tag("write", "notes")], "acme", None, 9),
         "whole": stores.traits.whole(scope, population)[1],
         "traits": stores.traits.groups(scope, population, 9)[0].runs,
         "combinations": stores.traits.combinations(scope, population, [("tool", "refund")]),

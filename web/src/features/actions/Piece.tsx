@@ -1,4 +1,4 @@
-import { PanelRightOpen } from "lucide-react";
+import { FileJson, PanelRightOpen } from "lucide-react";
 import type { ReactNode } from "react";
 import type { SpanRef } from "../../api/types";
 import { TrustBadge } from "../../ui/marks";
@@ -7,6 +7,8 @@ import { EvidenceLink } from "../span/evidence";
 
 interface Props {
   span?: SpanRef | null;
+  /** The API's address of evidence that is no span. */
+  address?: string;
   at?: string | null;
   /** Null where nothing was learnt, so that there is nothing to trust. */
   verified?: boolean | null;
@@ -14,7 +16,7 @@ interface Props {
 }
 
 /** One thing that the record says of an action, with who says so and the way to its evidence. */
-export function Piece({ span, at, verified = false, children }: Props) {
+export function Piece({ span, address, at, verified = false, children }: Props) {
   return (
     <div className="piece">
       <div className="stack">{children}</div>
@@ -25,12 +27,21 @@ export function Piece({ span, at, verified = false, children }: Props) {
           </span>
         )}
         {verified !== null && <TrustBadge verified={verified} />}
-        {span ? (
+        {span && (
           <EvidenceLink span={span} className="icon-button" title="Open the evidence">
             <PanelRightOpen />
           </EvidenceLink>
-        ) : (
-          <span className="piece-gap" />
+        )}
+        {!span && address && (
+          <a
+            href={address}
+            target="_blank"
+            rel="noreferrer"
+            className="icon-button"
+            title="Open the stored observations"
+          >
+            <FileJson />
+          </a>
         )}
       </div>
     </div>

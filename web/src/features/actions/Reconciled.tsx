@@ -1,10 +1,13 @@
 import { useState } from "react";
+import { API } from "../../api/client";
 import { count, label, plural } from "../../lib/format";
+import { queryString } from "../../lib/url";
 import { Badge } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
 import { Text } from "../../ui/Text";
 import { Scalar } from "../../ui/Value";
 import { Readable } from "../kinds/Fields";
+import { useRun } from "../run/useRun";
 import { Missing, Piece } from "./Piece";
 import { Records } from "./Records";
 import type { OfAction } from "./stages";
@@ -49,12 +52,18 @@ function Differences({ differences, several }: { differences: Action["difference
 
 function Observation({ observed, action }: OfAction & { observed: Observed }) {
   const { source, records, record_count, truncated, error, decisive, verified } = observed;
+  const tenant = useRun().trace.data?.tenant?.value;
   const differences = decisive ? action.differences : [];
   const held = record_count
     ? `${truncated ? "more than " : ""}${plural(record_count, "record")}`
     : "no record";
   return (
-    <Piece span={observed.span} at={observed.at} verified={error ? null : verified}>
+    <Piece
+      span={observed.span}
+      address={`${API}/observations${queryString({ action_id: action.id, tenant })}`}
+      at={observed.at}
+      verified={error ? null : verified}
+    >
       <p className="prose">
         {!verified && "The agent says that "}
         <strong>{source}</strong> {error ? "was not read: " : `held ${held}. `}

@@ -137,10 +137,11 @@ export function Executed({ action }: OfAction) {
   );
 }
 
-function isContradicted({ claims, final_state }: Action, index: number): boolean {
+function isContradicted({ claims, final_state, differences }: Action, index: number): boolean {
   const outcome = claims[index]?.outcome;
   if (index < claims.length - 1) return false;
-  if (outcome === "succeeded") return final_state === "absent" || final_state === "mismatch";
+  if (outcome === "succeeded")
+    return final_state === "absent" || (final_state === "mismatch" && differences.length > 0);
   return outcome === "failed" && ["confirmed", "duplicated"].includes(final_state);
 }
 

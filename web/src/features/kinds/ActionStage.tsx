@@ -9,7 +9,7 @@ import { Field, Id, type OfSpan, Panel, Row } from "./Fields";
 
 function Track({ stage }: { stage: string }) {
   return (
-    <ol className="track small" aria-label="Stages">
+    <ol className="stage-track small" aria-label="Stages">
       {STAGES.map(({ name, title }) => (
         <li key={name} aria-current={name === stage ? "step" : undefined}>
           {title}

@@ -17,6 +17,10 @@ function Side({ value, passages }: { value: unknown; passages?: Passage[] }) {
   );
 }
 
+function verb({ before, after }: Change): string {
+  return before === undefined ? "added" : after === undefined ? "removed" : "became";
+}
+
 function Line({ change }: { change: Change }) {
   const { path, before, after } = change;
   const changed = isChanged(change);
@@ -34,6 +38,7 @@ function Line({ change }: { change: Change }) {
             <Side value={before} passages={passages?.[0]} />
           </del>
         )}
+        {changed && <span className="faint small">{verb(change)}</span>}
         {changed && after !== undefined && (
           <ins>
             <Side value={after} passages={passages?.[1]} />

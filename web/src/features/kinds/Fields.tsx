@@ -71,7 +71,7 @@ export function Readable({ value }: { value: unknown }) {
     <ul className="pairs">
       {entries.map(([name, item]) => (
         <li key={name}>
-          <span className="muted">{name}</span> <Text text={flatText(item)} limit={300} />
+          <span className="muted">{name}:</span> <Text text={flatText(item)} limit={300} />
         </li>
       ))}
     </ul>

@@ -16,7 +16,7 @@ export function sideBySide(before: unknown, after: unknown, path = ""): Change[]
   const leaf = [{ path, before, after }];
   if (!isContainer(before) || !isContainer(after) || Array.isArray(before) !== Array.isArray(after))
     return leaf;
-  const keys = [...new Set([...Object.keys(after), ...Object.keys(before)])];
+  const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])];
   const below = (key: string) => (Array.isArray(after) ? `${path}[${key}]` : path ? `${path}.${key}` : key);
   if (!keys.length) return leaf;
   return keys.flatMap((key) => sideBySide(member(before, key), member(after, key), below(key)));
