@@ -58,12 +58,13 @@ def _run(scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool
         client = server.client
         show("Starting Butfor, a payments service and a queue worker. Only the model is scripted.")
         run_day(scratch, server, show)
-        runs = list(client.runs())
-        show(findings_view(runs, REFUNDED_TWICE))
-        print_explanation(client, *explain_match(client, REFUNDED_TWICE, []))
+        show(findings_view(list(client.runs()), REFUNDED_TWICE))
+        trace_id, explanation = explain_match(client, REFUNDED_TWICE, [])
+        explanation["actions"], explanation["writes"] = [], []  # so that the rest fits on one screen
+        print_explanation(client, trace_id, explanation)
         if then_exit:
             show(*stopped_view(data_dir, client.url))
             return
         with suppress(KeyboardInterrupt):
-            show(*next_steps_view(client.url, kept=data_dir is not None))
+            show(*next_steps_view(client.url, REFUNDED_TWICE, kept=data_dir is not None))
             server.serve()

@@ -24,17 +24,17 @@ def findings_view(runs: Sequence[Run], order_id: str) -> Group:
         f"Butfor found that {count(len(failed), 'order')} went wrong:",
         indented(labelled(rows, style="cyan")),
         "",
-        text(f"$ butfor explain {order_id}", "bold"),
+        text(f"What happened to {order_id}:", "bold"),
         "",
     )
 
 
-def next_steps_view(url: str, *, kept: bool) -> list[RenderableType]:
+def next_steps_view(url: str, order_id: str, *, kept: bool) -> list[RenderableType]:
     server = "" if url == DEFAULT_URL else f" --url {url}"
-    commands = ("incidents", "explain A-2022", "runs 'final_state = absent'")
+    commands = (f"explain {order_id}", "incidents", "runs 'final_state = absent'")
     return [
         "",
-        "Open that page, or try these in another terminal:",
+        "That page shows every stage and the database's rows. Or try these in another terminal:",
         *(copyable(f"  {_program()} {command}{server}") for command in commands),
         "",
         f"Serving at {url}. Ctrl-C stops it{'' if kept else ' and removes all that it holds'}.",
