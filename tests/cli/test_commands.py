@@ -169,3 +169,15 @@ def test_recorded_text_is_never_markup_or_a_control_code(server, butfor, command
         output = butfor(*command, name).stdout_bytes.decode()
         assert "[red]x[/] :smile:" in output
         assert not set(output) & set("\x1b\x07\x9b\r\u202e")
+
+
+def test_explain_writes_a_report(server, butfor, workflow, tmp_path):
+    for _ in range(4):
+        refund_run(server, workflow, unique("A"))
+    doubled = refund_run(server, workflow, unique("A"), refunds=2)
+    butfor("explain", doubled, "--report", str(tmp_path / "report.html"))
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert server.get(f"/traces/{doubled}/explanation")["root_cause"]["headline"] in report
+    assert "First divergence" in report
+    refused = butfor("explain", doubled, "--report", str(tmp_path / "absent" / "report.html"), status=1)
+    assert "Cannot write" in refused.stderr

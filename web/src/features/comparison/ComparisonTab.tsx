@@ -11,6 +11,7 @@ import { Loaded } from "../../ui/states";
 import { AutomaticBaselines, Baselines } from "../run/Baselines";
 import { useRun } from "../run/useRun";
 import { WithEvidence } from "../span/evidence";
+import { Aspects } from "./Aspects";
 import { Differences } from "./Differences";
 import { StepRow } from "./StepRow";
 import "./comparison.css";
@@ -59,6 +60,7 @@ function Steps({ comparison, nearest }: { comparison: Comparison; nearest: strin
           </label>
         )}
       </div>
+      <Aspects aspects={comparison.aspects} />
       <div className="card">
         <div className="step-line step-heads card-head small faint">
           <span>Step</span>

@@ -2,6 +2,7 @@ import { ChevronRight } from "lucide-react";
 import type { Explanation } from "../../api/types";
 import { label } from "../../lib/format";
 import { Badge, TrustBadge } from "../../ui/marks";
+import { Severity } from "../incidents/marks";
 import { EvidenceLink } from "../span/evidence";
 import { Sentence } from "./Sentence";
 
@@ -29,7 +30,8 @@ export function Account({ explanation: { account, root_cause } }: { explanation:
               <Sentence text={text} />
             </span>
             <span className="answer-mark">
-              {evidence || verified ? (
+              {cause && <Severity severity={cause.severity} />}
+              {!cause && (evidence || verified) ? (
                 <TrustBadge verified={verified} />
               ) : (
                 name !== "went_wrong" && <Badge title="No span in the record shows this">No evidence</Badge>

@@ -4,6 +4,8 @@ import type { Explanation, Statement } from "../../api/types";
 import { label } from "../../lib/format";
 import { Badge, TrustBadge } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
+import { FindingSources } from "../blast/links";
+import { Severity } from "../incidents/marks";
 import { useRun } from "../run/useRun";
 import { EvidenceLink } from "../span/evidence";
 import { Sentence } from "./Sentence";
@@ -52,6 +54,10 @@ export function Chain({ explanation: { findings, root_cause, baselines } }: { ex
             </p>
             {finding.evidence.length > 0 && <Statements statements={finding.evidence} />}
             <div className="row wrap small chain-links">
+              <span className="row muted">
+                <Severity severity={finding.severity} /> The {label(finding.party).toLowerCase()} answers for
+                it
+              </span>
               <EvidenceLink span={finding} className="link" data-stop>
                 Open the step
               </EvidenceLink>
@@ -76,6 +82,7 @@ export function Chain({ explanation: { findings, root_cause, baselines } }: { ex
                 </span>
               )}
             </div>
+            <FindingSources finding={finding} />
           </div>
         </li>
       ))}

@@ -4,6 +4,8 @@ import type { Explanation } from "../../api/types";
 import { useRowKeys } from "../../lib/keys";
 import { Section } from "../../ui/layout";
 import { Loaded } from "../../ui/states";
+import { Agents } from "../graph/Agents";
+import { CausalGraph } from "../graph/CausalGraph";
 import { AutomaticBaselines, Baselines } from "../run/Baselines";
 import { useRun } from "../run/useRun";
 import { WithEvidence } from "../span/evidence";
@@ -24,6 +26,18 @@ function Incident({ explanation }: { explanation: Explanation }) {
           <Chain explanation={explanation} />
         </Section>
       )}
+      {explanation.contributing_factors.length > 0 && (
+        <Section
+          title="Contributing factors"
+          hint="Controls that let it through, and what would have stopped it"
+        >
+          <div className="card card-row">
+            <Statements statements={explanation.contributing_factors} />
+          </div>
+        </Section>
+      )}
+      <CausalGraph graph={explanation.graph} />
+      <Agents graph={explanation.graph} />
       {actions.length > 0 && (
         <Section title="Actions">
           <Actions actions={actions} />
@@ -47,7 +61,9 @@ function Incident({ explanation }: { explanation: Explanation }) {
           <ul className="card">
             {evidence_gaps.map(({ message }) => (
               <li key={message} className="card-row prose">
-                {message}
+                {message
+                  .split("`")
+                  .map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece))}
               </li>
             ))}
           </ul>

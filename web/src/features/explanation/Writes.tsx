@@ -30,7 +30,7 @@ const ORIGINS: Record<Argument["origin"], [string, Tone]> = {
 };
 
 function ArgumentRow({
-  argument: { path, value, origin, description, source, excerpt },
+  argument: { path, value, origin, description, source, excerpt, written_by },
 }: {
   argument: Argument;
 }) {
@@ -50,6 +50,11 @@ function ArgumentRow({
           </EvidenceLink>
         ) : (
           description
+        )}
+        {written_by && (
+          <EvidenceLink span={written_by} className="link small nowrap written-by">
+            Open the write
+          </EvidenceLink>
         )}
         {excerpt && (
           <blockquote className="excerpt">
