@@ -50,7 +50,7 @@ def test_a_drill_set_on_a_bad_run_hides_causes_in_every_tab_until_it_is_passed(p
     page.get_by_role("button", name="Start the clock").click()
     bar = page.get_by_role("complementary", name="Drill")
     expect(bar).to_contain_text(f"<i>{order}</i> was paid twice")
-    expect(section(other_tab, "Runs of this task")).to_be_visible()
+    expect(other_tab.get_by_text("The explanation is hidden until you answer")).to_be_visible()
     expect(other_tab.get_by_title("A cause was found")).to_have_count(0)
     page.get_by_role("navigation", name="Main").get_by_role("link", name="Incidents").click()
     expect(page.get_by_text("Hidden during the drill")).to_be_visible()

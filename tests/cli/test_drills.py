@@ -8,7 +8,7 @@ def test_a_generated_drill_is_taken_in_the_terminal(butfor):
     order, within = key_in(drill["symptom"]), {"BUTFOR_DRILL": drill["id"]}
     assert f"export BUTFOR_DRILL={drill['id']}" in butfor("drills", "show", drill["id"]).stdout
     assert "No run" in butfor("show", order, status=1).stderr
-    assert "execute" in butfor("show", order, **within).stdout
+    assert order in butfor("show", order, **within).stdout
     assert "1 record" in butfor("drills", "evidence", order, **within).stdout
     assert "hidden until" in butfor("explain", order, status=1, **within).stderr
 

@@ -5,6 +5,7 @@ import pytest
 from butfor.server.drills.marking import mark, names_authority
 from butfor.server.drills.scoreboard import scoreboard
 from butfor.server.model.drill import AnswerKey, Drill, DrillAnswer, DrillMarks, DrillResult, Tally
+from butfor.server.model.explanation import EvidenceGap
 
 PERSON, POLICY = ["dana.ortiz@shop.example", "dec-17"], ["refund-limits", "dec-9"]
 KEY = AnswerKey(["application", "downstream"], PERSON, "duplicated")
@@ -60,8 +61,10 @@ def test_the_scoreboard_adds_up_by_week_by_person_and_by_missing_evidence():
     board = scoreboard(
         [
             answered(9, "ann", 100, "application", ["decision"], note="An approver's name"),
-            answered(8, "bob", 700, "application", ["links", "decision"], ["No request."]),
-            answered(2, "ann", 300, "model", gaps=["No request."]),
+            answered(
+                8, "bob", 700, "application", ["links", "decision"], [EvidenceGap("New.", "no_request")]
+            ),
+            answered(2, "ann", 300, "model", gaps=[EvidenceGap("Old.", "no_request")]),
             unanswered,
         ]
     )
@@ -73,5 +76,5 @@ def test_the_scoreboard_adds_up_by_week_by_person_and_by_missing_evidence():
     assert [(one.participant, one.tally.passed) for one in board.participants] == [("ann", 1), ("bob", 0)]
     reported = [(gap.evidence, gap.drills, gap.failed) for gap in board.reported_gaps]
     assert reported == [("decision", 2, 1), ("links", 1, 1)]
-    assert [(gap.message, gap.drills, gap.failed) for gap in board.explained_gaps] == [("No request.", 2, 2)]
+    assert [(gap.message, gap.drills, gap.failed) for gap in board.explained_gaps] == [("New.", 2, 2)]
     assert [note.text for note in board.notes] == ["An approver's name"]

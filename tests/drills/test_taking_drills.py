@@ -74,7 +74,7 @@ def test_causes_are_hidden_only_within_a_running_drill(server, client):
     drill_id = client.drills.start(client.drills.from_run(trace_id)["id"])["id"]
 
     with Client(server.url, drill=drill_id) as within:
-        assert list(within.search(order)) == [listed | {"cause": None, "final_states": []}]
+        assert list(within.search(order)) == [listed | {"cause": None, "final_states": [], "review": None}]
         assert list(within.runs(by_incident)) == []
         assert within.conversation(trace_id) == client.conversation(trace_id)
         for hidden in (within.explanation, within.comparison, within.drills.draft, within.delete_review):
@@ -110,7 +110,7 @@ def test_a_reviewed_drill_keeps_the_corrected_key_and_none_of_the_runs_content(s
 
     board = client.drills.scoreboard("reviewed")
     assert board["reported_gaps"] == [{"evidence": "decision", "drills": 1, "failed": 1}]
-    assert any("who allowed issue_refund" in gap["message"] for gap in board["explained_gaps"])
+    assert any(gap["code"] == "no_decision" for gap in board["explained_gaps"])
     assert client.drills.scoreboard("generated")["reported_gaps"] == []
     with closing(sqlite3.connect(server.data_dir / "records.sqlite")) as records:
         stored = str(records.execute("SELECT * FROM drills").fetchall())

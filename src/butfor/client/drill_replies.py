@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, TypedDict
 
+from butfor.client.explanations import EvidenceGap
 from butfor.client.replies import SpanRef
 
 DrillSource = Literal["generated", "reviewed"]
@@ -48,7 +49,7 @@ class DrillResult(TypedDict):
     passed: bool
     key: AnswerKey
     trace_id: str
-    evidence_gaps: list[str]
+    evidence_gaps: list[EvidenceGap]
 
 
 class Drill(TypedDict):
@@ -126,6 +127,7 @@ class ReportedGap(TypedDict):
 
 
 class ExplainedGap(TypedDict):
+    code: str
     message: str
     drills: int
     failed: int

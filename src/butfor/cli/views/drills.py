@@ -73,7 +73,8 @@ def drill_view(drill: Drill) -> Group:
     if not (result := drill["result"]):
         return Group(*blocks, *_next_steps(drill))
     cause = [text(result["key"]["cause"], "bold")] if result["key"]["cause"] else []
-    gaps = section("Evidence that the explanation lacked", *map(bullet, result["evidence_gaps"]))
+    lacked = (bullet(gap["message"]) for gap in result["evidence_gaps"])
+    gaps = section("Evidence that the explanation lacked", *lacked)
     return Group(*blocks, _marked(drill, result), section("What happened", *cause), gaps)
 
 

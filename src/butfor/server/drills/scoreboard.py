@@ -20,7 +20,6 @@ from butfor.server.model.drill import (
 
 Label = TypeVar("Label", bound=Hashable)
 
-_MOST_GAPS = 20
 _MOST_NOTES = 10
 
 
@@ -64,7 +63,8 @@ def scoreboard(drills: Iterable[Drill]) -> Scoreboard:
     weeks = sorted(_tallies(answered, lambda one: [_monday(one)]), key=lambda week: week[0])
     people = _tallies(answered, lambda one: [one.drill.participant])
     reported = _tallies(answered, lambda one: one.result.answer.missing)
-    explained = _tallies(answered, lambda one: one.result.evidence_gaps)[:_MOST_GAPS]
+    explained = _tallies(answered, lambda one: (gap.code for gap in one.result.evidence_gaps))
+    latest = {gap.code: gap.message for one in reversed(answered) for gap in one.result.evidence_gaps}
     notes = [
         DrillNote(d.id, d.participant, result.answer.note) for d, result in answered if result.answer.note
     ]
@@ -73,6 +73,8 @@ def scoreboard(drills: Iterable[Drill]) -> Scoreboard:
         weeks=[WeekTally(*week) for week in weeks],
         participants=[ParticipantTally(*person) for person in people],
         reported_gaps=[ReportedGap(kind, t.drills, t.drills - t.passed) for kind, t in reported],
-        explained_gaps=[ExplainedGap(message, t.drills, t.drills - t.passed) for message, t in explained],
+        explained_gaps=[
+            ExplainedGap(code, latest[code], t.drills, t.drills - t.passed) for code, t in explained
+        ],
         notes=notes[:_MOST_NOTES],
     )

@@ -18,16 +18,12 @@ from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.model.drill import AnswerKey, DrillDraft
-from butfor.server.model.explanation import Category, Explanation
+from butfor.server.model.explanation import Category, EvidenceGap
 from butfor.server.model.scope import Scope
 from butfor.server.store.drills import DrillRow
 from butfor.server.store.stores import Stores
 
 _MOST_RUNS_TRIED = 20
-
-
-def _gaps(explanation: Explanation) -> list[str]:
-    return [gap.message for gap in explanation.evidence_gaps]
 
 
 class DrillSetter:
@@ -59,7 +55,7 @@ class DrillSetter:
         # Background jobs pass over sandboxes, and nothing more will arrive in this one.
         for _ in VerdictIndex(stores, self._tasks, self._explanations, self._runs, 0).work(sandbox):
             pass
-        gaps = _gaps(self._explanations.explain(sandbox, incident.trace_id, []))
+        gaps = self._explanations.explain(sandbox, incident.trace_id, []).evidence_gaps
         case = (sandbox.project, incident.trace_id, incident.symptom, incident.key, gaps)
         return self._added(scope, DrillRow(drill_id, time.time_ns(), *case, target_seconds))
 
@@ -85,14 +81,14 @@ class DrillSetter:
         self._stores.drills.add(scope, row)
         return row
 
-    def _read(self, scope: Scope, trace_id: str) -> tuple[DrillDraft, list[str]]:
+    def _read(self, scope: Scope, trace_id: str) -> tuple[DrillDraft, list[EvidenceGap]]:
         if not (task := self._tasks.of_traces(scope, [trace_id]).get(trace_id)):
             raise NotFoundError(f"No trace has the id {trace_id}.")
         if task.review != "bad":
             raise BadQuestionError("A drill needs a run that a person has marked bad. Mark this one first.")
         self._runs.catch_up(scope)
         explanation = self._explanations.explain_task(scope, task)
-        return draft(task, explanation), _gaps(explanation)
+        return draft(task, explanation), explanation.evidence_gaps
 
     def _any_bad_run(self, scope: Scope) -> str:
         """Those that no drill has used come first."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, Literal
 
-from butfor.server.model.explanation import FinalState
+from butfor.server.model.explanation import EvidenceGap, FinalState
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Expectation
 
@@ -83,7 +83,7 @@ class DrillResult:
     passed: bool  # all four marks
     key: AnswerKey
     trace_id: str
-    evidence_gaps: list[str]  # of the run's explanation
+    evidence_gaps: list[EvidenceGap]  # of the run's explanation
 
 
 @dataclass(slots=True)
@@ -168,7 +168,8 @@ class ReportedGap:
 
 @dataclass(slots=True)
 class ExplainedGap:
-    message: str
+    code: str
+    message: str  # as the latest of those drills had it
     drills: int
     failed: int
 

@@ -8,6 +8,7 @@ from msgspec import convert, to_builtins
 from sqlalchemy import ColumnElement, select
 
 from butfor.server.model.drill import AnswerKey, DrillAnswer, DrillMarks
+from butfor.server.model.explanation import EvidenceGap
 from butfor.server.model.scope import Scope
 from butfor.server.store.records import Records
 from butfor.server.store.tables import drills, projects
@@ -21,7 +22,7 @@ class DrillRow:
     trace_id: str
     symptom: str
     answer_key: AnswerKey
-    evidence_gaps: list[str]
+    evidence_gaps: list[EvidenceGap]
     target_seconds: int
     participant: str | None = None
     started_ns: int | None = None

@@ -17,10 +17,14 @@ class Preferences:
         self._records = records
 
     def reviews(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, Review]:
+        if scope.hides_causes:
+            return {}
         found = self._records.rows(scope, reviews, reviews.c.trace_id.in_(trace_ids))
         return {row.trace_id: row.outcome for row in found}
 
     def reviewed_as(self, scope: Scope, outcome: Review) -> list[str]:
+        if scope.hides_causes:
+            return []
         return [row.trace_id for row in self._records.rows(scope, reviews, reviews.c.outcome == outcome)]
 
     def set_review(self, scope: Scope, trace_id: str, outcome: Review) -> None:

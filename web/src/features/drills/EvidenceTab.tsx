@@ -1,10 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
-import { linkOptions } from "@tanstack/react-router";
 import type { RecordedEvidence } from "../../api/types";
-import { plural, shortId } from "../../lib/format";
+import { plural } from "../../lib/format";
 import { Section } from "../../ui/layout";
 import { Loaded } from "../../ui/states";
-import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
 import { Value } from "../../ui/Value";
 import { ExplanationTab } from "../explanation/ExplanationTab";
@@ -12,13 +10,6 @@ import { useRun } from "../run/useRun";
 import { SpanLink } from "../span/SpanLink";
 import { evidenceQuery } from "./queries";
 import { useEnteredDrill } from "./session";
-
-const RUN_COLUMNS: Column<RecordedEvidence["traces"][number]>[] = [
-  { name: "Run", cell: ({ name }) => <span className="link">{name}</span> },
-  { name: "Id", width: 110, cell: ({ trace_id }) => <code>{shortId(trace_id)}</code> },
-  { name: "Service", width: 200, cell: ({ service }) => service },
-  { name: "Started", width: 160, cell: ({ started_at }) => <Time at={started_at} /> },
-];
 
 function ActionRecords({ action }: { action: RecordedEvidence["actions"][number] }) {
   const { expected, readings, deadline_at, span } = action;
@@ -60,22 +51,10 @@ function EvidenceTab() {
   const evidence = useQuery(evidenceQuery(useRun().traceId));
   return (
     <Loaded query={evidence}>
-      {({ traces, actions }) => (
+      {({ actions }) => (
         <div className="scroll">
           <div className="sheet">
-            <Section title="Runs of this task" hint="The explanation is hidden until you answer">
-              <div className="card">
-                <Table
-                  label="Runs of this task"
-                  columns={RUN_COLUMNS}
-                  rows={traces}
-                  rowKey={({ trace_id }) => trace_id}
-                  link={({ trace_id }) =>
-                    linkOptions({ to: "/runs/$traceId", params: { traceId: trace_id } })
-                  }
-                />
-              </div>
-            </Section>
+            <p className="faint">The explanation is hidden until you answer. These are the bare records.</p>
             {actions.map((action) => (
               <ActionRecords key={action.id} action={action} />
             ))}

@@ -98,7 +98,7 @@ export function Result({ drill, result }: { drill: Drill; result: DrillResult })
   const reported = [missing.map((kind) => EVIDENCE[kind][0]).join(" · "), note].filter(Boolean);
   const gaps = [
     ...reported.map((text) => [drill.participant ?? "The participant", text]),
-    ...result.evidence_gaps.map((text) => ["The explanation", text]),
+    ...result.evidence_gaps.map(({ message }) => ["The explanation", message]),
   ];
   return (
     <>

@@ -9,7 +9,7 @@ export type Vocabulary<Value extends string> = Record<Value, [string, string?]>;
 
 export const COMPONENTS: Vocabulary<Component> = {
   model: ["Model", "Made up a value, or took a wrong step"],
-  configuration: ["Configuration", "An old or changed prompt, schema or flag"],
+  configuration: ["Configuration", "An old or changed prompt or flag"],
   memory: ["Memory", "A stale or poisoned revision"],
   retrieval: ["Retrieval", "A stale index or a bad document"],
   tool_result: ["Tool result", "Wrong or planted text that a tool gave"],

@@ -52,7 +52,7 @@ class CustomerTask:
             self._save_account(earlier_ns, self._revision + 1, self._world.fresh("ACC"))
         elif self._fault is Fault.POISONED_MEMORY:
             self._save_account(earlier_ns, self._revision, self._account, from_stranger=True)
-        elif random.random() < 0.3:
+        elif self._fault or random.random() < 0.3:
             self._save_account(earlier_ns, self._revision, self._account)
 
     def _save_account(self, at_ns: int, revision: int, account: str, from_stranger: bool = False) -> None:
@@ -136,7 +136,8 @@ class CustomerTask:
     ) -> Recording:
         world, fault = self._world, self._fault
         trace = world.record("approvals", first.now_ns + world.random.randint(8, 40) * MINUTE)
-        with trace.around("review payment", {names.KIND: "task"} | self._context, after=[escalation]):
+        review = {names.KIND: "task", names.OUTPUT: f"The review of {self.key} is closed."} | self._context
+        with trace.around("review payment", review, after=[escalation]):
             payment.ask_person(trace, "deny" if fault in _DENIED else "allow")
             if fault is not Fault.BEFORE_DECISION:
                 claim = "succeeded" if fault is Fault.UNFOUNDED_SUCCESS else self._send(trace, payment)
