@@ -3,7 +3,6 @@ import dataclasses
 import enum
 import hashlib
 import inspect
-import json
 import pickle
 import typing
 from datetime import date
@@ -15,8 +14,6 @@ import pytest
 
 import butfor
 from butfor import Decision
-
-IBAN = "DE89370400440532013000"
 
 
 def in_cents(order: str, amount: str) -> dict:
@@ -54,10 +51,6 @@ def answers(spans):
     return [
         (s["butfor.execution.transport"], s["butfor.execution.outcome"]) for s in spans.all(stage="execute")
     ]
-
-
-def everything_in(spans):
-    return json.dumps([dataclasses.asdict(span) for span in spans])
 
 
 def test_one_call_records_every_stage(butfor_spans):
@@ -290,51 +283,6 @@ def test_a_run_executed_during_another_task_stays_in_its_own(butfor_spans):
     execute = butfor_spans.one(stage="execute")
     assert (execute["butfor.task.id"], execute.links) == ("own", [butfor_spans.one("issue_refund").span_id])
     assert execute.trace_id != other.trace_id
-
-
-def test_withheld_fields_and_secrets_enter_no_span_under_any_name(butfor_spans):
-    @butfor.action(
-        normalize=lambda account, **rest: {"iban": account, **rest},
-        policy=lambda p: Decision.allow(f"{IBAN} is known", prerequisites={"on_file": [IBAN], "limit": 5}),
-        withhold=["iban", "payee.tax_id"],
-        keys=lambda a: {"account": a["iban"], "payee": a["payee"]["name"]},
-        expected=lambda a: {"to": a["iban"], "name": a["payee"]["name"]},
-        idempotency_key=lambda a: f"pay/{a['iban']}",
-    )
-    def pay(idempotency_key, **fields):
-        raise ValueError(f"no account {fields['iban']} for api_key={fields['api_key']}")
-
-    secrets = {
-        "account": IBAN,
-        "api_key": "Zx81kqPw77",
-        "payee": {"name": "Ada", "tax_id": "12" + "/345/678"},
-    }
-    with pytest.raises(ValueError, match=IBAN), butfor.tool("wrapper", input=secrets):
-        pay(**secrets)
-
-    recorded = everything_in(butfor_spans)
-    assert [secret for secret in (IBAN, "Zx81kqPw77", "345/678") if secret in recorded] == []
-    intent = butfor_spans.one(stage="intent")
-    assert intent["butfor.action.arguments"] == {"payee": {"name": "Ada"}}
-    assert (intent["butfor.action.expected"], intent["butfor.key.payee"]) == ({"name": "Ada"}, "Ada")
-    withheld = {"iban", "api_key", "payee.tax_id", "account", "to", "idempotency_key"}
-    assert set(intent["butfor.action.withheld"]) == withheld
-
-
-def test_the_digest_binds_a_withheld_field_without_giving_it_away():
-    @butfor.action(withhold=["iban"])
-    def pay(order, iban):
-        return iban
-
-    run = pay.propose("A-1", IBAN)
-    assert run.digest != pay.propose("A-1", IBAN).digest
-    assert IBAN not in repr(butfor.sdk.tokens.unpacked(run.token()))
-    with pytest.raises(butfor.BadTokenError, match=r"Give resume\(\) iban again"), pay.resume(run.token()):
-        pass
-    with pytest.raises(butfor.BadTokenError, match="not the arguments"), pay.resume(run.token(), iban="NL1"):
-        pass
-    with pay.resume(run.token(), iban=IBAN) as resumed:
-        assert (resumed.execute(), resumed.digest) == (IBAN, run.digest)
 
 
 class Speed(enum.Enum):

@@ -109,7 +109,7 @@ def test_the_server_reads_every_field_of_every_kind(programs, server):
     said = [(message["role"], message["parts"][0]["content"]) for message in ask["messages"]]
     assert said == [("system", "Be brief."), ("user", "Hello"), ("assistant", "Hi")]
     assert ask["model"] == {"requested": "gpt-4o", "response": "gpt-4o-2024-08-06", "provider": "openai"}
-    assert (ask["usage"]["input_tokens"], ask["usage"][""]) == (100, 40)
+    assert (ask["usage"]["input_tokens"], ask["usage"]["cached_input_tokens"]) == (100, 40)
     assert (ask["parameters"], ask["artifacts"]) == ({"temperature": 0}, {"prompt.main": "12"})
     assert [tool["name"] for tool in ask["tool_definitions"]] == ["lookup"]
     search = spans["handbook"]
