@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from butfor.cli.options import Url, connect, fail
+from butfor.cli.options import Url, connect, fail, how_to_install
 
 if TYPE_CHECKING:
     from butfor.reconcilers.configuration import Reconciler
@@ -28,7 +28,7 @@ def reconcile(
 ) -> None:
     """Read sources of truth from here, and tell the server what they hold."""
     if not all(map(find_spec, _MODULES)):
-        fail('This command needs the `reconcile` extra. In a clone: pip install ".[reconcile]"')
+        fail(*how_to_install("What reads sources of truth", "reconcile"))
     from butfor.reconcilers.configuration import load
     from butfor.reconcilers.errors import ConfigurationError
 

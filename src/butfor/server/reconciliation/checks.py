@@ -1,7 +1,8 @@
 """What a reconciler is to look up in a task: its actions, or its calls of a stock tool."""
 
 import json
-from collections.abc import Iterator
+import logging
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,8 @@ from butfor.server.analysis.graph.task_graph import graph_of
 from butfor.server.analysis.graph.values import structured
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Expectation, Observation, Task
+
+logger = logging.getLogger(__name__)
 
 MAX_VALUE_BYTES = 128 * 2**10
 
@@ -57,6 +60,7 @@ class Check:
     task: Task
     action: StagedAction
     facts: dict[str, Any]
+    observed: Mapping[str, list[Observation]]  # the task's, by action id
 
     @property
     def attempt(self) -> SpanRef:
@@ -105,7 +109,7 @@ class Check:
     @cached_property
     def latest(self) -> Observation | None:
         """This source's latest observation since the attempt began."""
-        in_order = observations_of(self.action, self.task.observations)
+        in_order = observations_of(self.action, self.observed.get(self.action.id, []))
         own = [o for o in in_order if o.source == self.declaration.source and o.calls == self._calls]
         return own[-1] if own and own[-1].observed_ns >= self.postcondition.begun_ns else None
 
@@ -132,9 +136,14 @@ class Check:
         )
 
 
-def _of_actions(declaration: Declaration, task: Task) -> Iterator[Check]:
+_Found = Iterator[tuple[StagedAction, dict[str, Any]]]
+
+
+def _of_actions(declaration: Declaration, task: Task, attempts: Container[SpanRef] | None) -> _Found:
     for action in graph_of(task).actions:
-        if action.name == declaration.name and action.attempts:
+        if not action.attempts or (attempts is not None and action.attempts[-1].ref not in attempts):
+            continue
+        if action.name == declaration.name:
             latest_first = action.attempts[::-1]
             facts = _context(task, action.steps) | {
                 "action_id": action.id,
@@ -144,28 +153,46 @@ def _of_actions(declaration: Declaration, task: Task) -> Iterator[Check]:
             }
             for name, attribute in _OF_ATTEMPTS.items():
                 facts[name] = next(filter(None, (step.detail(attribute) for step in latest_first)), None)
-            yield Check(declaration, task, action, facts)
+            yield action, facts
 
 
-def _tool_check(declaration: Declaration, task: Task, calls: list[Call]) -> Check:
+def _of_calls(task: Task, calls: list[Call]) -> tuple[StagedAction, dict[str, Any]]:
     steps, last = [call.step for call in calls], calls[-1]
     facts = {"arguments": structured(last.arguments), "result": structured(last.result)}
-    return Check(declaration, task, ToolAction(steps[0].span.span_id, steps), _context(task, steps) | facts)
+    return ToolAction(steps[0].span.span_id, steps), _context(task, steps) | facts
 
 
-def _of_tools(declaration: Declaration, task: Task) -> Iterator[Check]:
+def _of_tools(declaration: Declaration, task: Task, attempts: Container[SpanRef] | None) -> _Found:
     """Calls that would look up the same records are attempts at one action."""
     groups: dict[object, list[Call]] = {}
     for call in graph_of(task).calls:
         is_tool_span = call.step.span.kind == "tool" and not call.action
         if call.name == declaration.name and is_tool_span and call.outcome != "held":
-            alone = _tool_check(declaration, task, [call])
+            alone = Check(declaration, task, *_of_calls(task, [call]), observed={})
             lookup = call if alone.obstacle else tuple(map(as_text, alone.values.values()))
             groups.setdefault(lookup, []).append(call)
-    return (_tool_check(declaration, task, calls) for calls in groups.values())
+    wanted = (calls for calls in groups.values() if attempts is None or calls[-1].step.ref in attempts)
+    return (_of_calls(task, calls) for calls in wanted)
 
 
-def checks_in(task: Task, declaration: Declaration) -> list[Check]:
-    found = (_of_actions if declaration.target == "action" else _of_tools)(declaration, task)
-    environments = declaration.environments
-    return [check for check in found if not environments or check.facts["environment"] in environments]
+def open_checks(
+    task: Task, declaration: Declaration, attempts: Container[SpanRef] | None = None
+) -> list[Check]:
+    """Those that are still to be looked up: all of them, or those that end in one of the attempts."""
+    observed: dict[str, list[Observation]] = {}
+    for observation in task.observations:
+        observed.setdefault(observation.action_id, []).append(observation)
+    find, environments = (
+        _of_actions if declaration.target == "action" else _of_tools,
+        declaration.environments,
+    )
+    try:
+        checks = (
+            Check(declaration, task, action, facts, observed)
+            for action, facts in find(declaration, task, attempts)
+            if not environments or facts["environment"] in environments
+        )
+        return [check for check in checks if not check.is_closed]
+    except Exception:  # one odd trace must not hold up the others for good
+        logger.exception("Trace %s cannot be reconciled", task.trace_id)
+        return []

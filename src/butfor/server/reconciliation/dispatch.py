@@ -17,8 +17,8 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Observation
 from butfor.server.model.time import SECOND
-from butfor.server.reconciliation.checks import Check
-from butfor.server.reconciliation.following import Follower, open_checks
+from butfor.server.reconciliation.checks import Check, open_checks
+from butfor.server.reconciliation.following import Follower
 from butfor.server.reconciliation.registry import Registry
 from butfor.server.reconciliation.schedule import next_due
 from butfor.server.store.checks import QueuedCheck
@@ -98,11 +98,12 @@ class Dispatcher:
         self, scope: Scope, declarations: dict[str, Declaration], due: Sequence[QueuedCheck]
     ) -> dict[tuple[str, str, SpanRef], Check]:
         tasks = self._tasks.of_traces(scope, list({queued.task_trace_id for queued in due}))
+        attempts = {queued.attempt for queued in due}
         return {
             (key, trace_id, check.attempt): check
             for key, trace_id in {(queued.reconciler, queued.task_trace_id) for queued in due}
             if trace_id in tasks
-            for check in open_checks(tasks[trace_id], declarations[key])
+            for check in open_checks(tasks[trace_id], declarations[key], attempts)
         }
 
     def _assign(

@@ -1,6 +1,5 @@
 """Follows arriving spans, and queues a check for each attempt that some reconciler is declared for."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -8,14 +7,11 @@ from collections.abc import Callable, Sequence
 from butfor.reconcilers.work import Declaration
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.model.scope import Scope
-from butfor.server.model.task import Task
 from butfor.server.model.time import SECOND
-from butfor.server.reconciliation.checks import Check, checks_in
+from butfor.server.reconciliation.checks import open_checks
 from butfor.server.reconciliation.schedule import MAX_AGE_NS
 from butfor.server.store.checks import QueuedCheck
 from butfor.server.store.stores import Stores
-
-logger = logging.getLogger(__name__)
 
 LOOK_BACK_NS = 86_400 * SECOND
 
@@ -25,14 +21,6 @@ _FOLLOWED, _REDONE, _REDO_THROUGH = "checks.followed", "checks.redone", "checks.
 _STEP_SPANS = 500
 _MAX_RELATED_SPANS = 20_000
 _SHARE_DURING_INGEST = 0.2
-
-
-def open_checks(task: Task, declaration: Declaration) -> list[Check]:
-    try:
-        return [check for check in checks_in(task, declaration) if not check.is_closed]
-    except Exception:  # one odd trace must not hold up the others for good
-        logger.exception("Trace %s cannot be reconciled", task.trace_id)
-        return []
 
 
 class Follower:
