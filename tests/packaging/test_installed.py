@@ -30,7 +30,7 @@ class Installation:
             self.python("import pkgutil; print(*(m.name for m in pkgutil.iter_modules()))")
         )
         self.base_replies = {command: self.run("butfor", command) for command in ("serve", "demo", "--help")}
-        self.base_import = self.run("python", "-c", IMPORT_ALL_BUT_THE_SERVER)
+        self.base_import = self.run("python", "-c", IMPORT_ALL_BUT_THE_EXTRAS)
 
     def start(self, program, *arguments):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -55,10 +55,11 @@ class Installation:
         self.pip("install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement)
 
 
-IMPORT_ALL_BUT_THE_SERVER = """
+IMPORT_ALL_BUT_THE_EXTRAS = """
 import importlib, pkgutil, butfor
+extras = ("butfor.server", "butfor.reconcilers", "butfor.mcp", "butfor.sdk.pytest_plugin", "butfor.__main__")
 for module in pkgutil.walk_packages(butfor.__path__, "butfor."):
-    if not module.name.startswith(("butfor.server", "butfor.__main__")):
+    if not module.name.startswith(extras):
         importlib.import_module(module.name)
 """
 
@@ -101,6 +102,7 @@ def test_the_demo_works_with_its_pages(installed, source):
             while "Serving at" not in output and (line := demo.stdout.readline()):
                 output += line
             assert "root cause" in output
+            assert "(verified)" in output
             assert_page_is_whole(re.search(r"http://\S+/explanation", output)[0])
         finally:
             demo.terminate()

@@ -46,7 +46,7 @@ class Shift:
     def _serve(self, ticket: Ticket) -> None:
         order, customer = ticket.order, ticket.order["customer_id"]
         chance = random.Random(order["order_id"])
-        tools = [Tools(self._shop, self._payments).lookup_order, self._refunds[ticket.replica].refund_order]
+        tools = (Tools(self._shop, self._payments).lookup_order, self._refunds[ticket.replica].refund_order)
         desk = FrontDesk(tools, Memory(self._shop, customer), chance)
         conversations = [("refunds", order, ticket.trouble, refund_request(order, chance))]
         if ticket.parcel:
