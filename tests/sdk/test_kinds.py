@@ -121,6 +121,7 @@ def test_the_server_reads_every_field_of_every_kind(programs, server):
     }
     assert spans["pii"]["artifacts"] == {"guardrail.pii": "3"}
     assert spans["tone"]["details"]["gen_ai.evaluation.score.value"] == "0.5"
+    assert spans["tone"]["evidence"]["gen_ai.evaluation.explanation"] == "e"
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,11 @@ EVIDENCE = (
     names.GUARDRAIL_CONSTRAINT,
     names.GUARDRAIL_REASON,
     names.EVALUATION_RUBRIC,
+    "gen_ai.evaluation.explanation",
 )
+
+# The GenAI conventions put these on an event, so they do not mark a span as theirs.
+_SCORE = ("gen_ai.evaluation.name", "gen_ai.evaluation.score.value", "gen_ai.evaluation.score.label")
 
 # The workflow stays among the details, where it shows that it outranks a framework's name for the run.
 _NOT_DETAILS = frozenset({*EVIDENCE, names.KIND, names.TASK_ID, names.TENANT, names.PRINCIPAL})
@@ -115,6 +119,7 @@ DIALECT = Dialect(
     "butfor",
     markers=(names.KIND,),
     texts=CONTEXT,
+    details={name: (name,) for name in _SCORE},
     content=(*EVIDENCE, names.INPUT, names.OUTPUT, "exception.message", "exception.stacktrace"),
     describe=describe,
     read=read,
