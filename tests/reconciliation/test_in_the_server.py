@@ -1,6 +1,7 @@
 """Reconcilers in a real server, reading a real SQLite file."""
 
 import json
+import time
 
 import pytest
 from reconciliation.world import (
@@ -123,8 +124,12 @@ def test_a_lagging_replica_is_pending_and_then_confirmed(server, shop):
 
 
 def test_a_lost_message_is_polled_to_its_deadline_and_once_after(server):
-    run = refund(unique("A"), deadline=6)
+    run = refund(unique("A"))
+    del run.described["butfor.action.deadline"]
     server.send(*run.spans(transport="queued", outcome="unknown"))
+    assert observed(server, run)["final_state"] == "pending"
+    seconds = (time.time_ns() - run.root.start_ns) / 1e9 + 3  # however long the first poll took
+    server.send(run.stage("", {"butfor.action.deadline": seconds}))
     action = action_when(server, run, lambda action: action["final_state"] == "absent")
     *before, last = [observation["state"] for observation in action["observations"]]
     assert (set(before), last) == ({"pending"}, "absent")
