@@ -20,7 +20,7 @@ class Run:
 
     def _memory(self, operation, key, revision, content, previous=None):
         fields = {"operation": operation, "key": key, "revision": revision, "previous_revision": previous}
-        fields["content"] = content and json.dumps(content)
+        fields["content"] = json.dumps(content) if isinstance(content, dict | list) else content
         return self.step(
             "memory", {f"butfor.memory.{name}": str(value) for name, value in fields.items() if value}
         )

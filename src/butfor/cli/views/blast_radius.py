@@ -26,7 +26,7 @@ def blast_radius_view(radius: BlastRadius) -> Group:
         headings = ["Run", ">When", "~About", "~Write", "Final state", "~Value from the source"]
         blocks.append(section("Writes that followed", Listing(headings, (_row(*pair) for pair in writes))))
     if idle:
-        rows = ([text(run["trace_id"], "cyan"), age(run["used_at"]), _about(run)] for run in idle)
+        rows = ([text(run["trace_id"], "cyan"), text(age(run["used_at"])), _about(run)] for run in idle)
         blocks.append(section("Runs with no write of their own", Listing(["Run", ">When", "~About"], rows)))
     return Group(*blocks, section("Notes", *map(bullet, radius["notes"])))
 

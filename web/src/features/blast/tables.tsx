@@ -34,7 +34,7 @@ function Influence({ write: { influence, carried } }: { write: AffectedWrite }) 
   if (influence === "unknown") return <Badge tone="warn">Not recorded</Badge>;
   return (
     <span className="bad" title={carried.join(", ")}>
-      In <code>{carried.join(", ")}</code>
+      Carried: <code>{carried.join(", ")}</code>
     </span>
   );
 }

@@ -11,6 +11,7 @@ type Factor = WhatChanged["factors"][number];
 type Trait = Factor["traits"][number];
 type Rate = Factor["having"];
 
+const SAME_SHOWN = 5;
 const ARTIFACT = "artifact.";
 const percent = new Intl.NumberFormat("en-US", { style: "percent", maximumFractionDigits: 1 }).format;
 const points = new Intl.NumberFormat("en-US", { signDisplay: "exceptZero", maximumFractionDigits: 1 }).format;
@@ -30,7 +31,12 @@ function Name({ factor: { traits, explained_by } }: { factor: Factor }) {
   return (
     <span className="factor-name" data-explained={explained_by.length > 0}>
       <code>{first}</code>
-      {same.length > 0 && <span className="muted small">Same runs: {same.join(", ")}</span>}
+      {same.length > 0 && (
+        <span className="muted small" title={same.join("\n")}>
+          Same runs: {same.slice(0, SAME_SHOWN).join(", ")}
+          {same.length > SAME_SHOWN && ` and ${count(same.length - SAME_SHOWN)} more`}
+        </span>
+      )}
       {explained_by.length > 0 && (
         <span className="faint small">Explained by {explained_by.join(" and ")}</span>
       )}

@@ -24,6 +24,7 @@ def _marks(value: Any) -> Iterator[str]:
     words, tokens = text.words(str(value)), text.tokens(str(value))
     yield from _runs_of(words, min(len(words), _QUOTED_WORDS))
     yield from (text.phrase(token).strip() for token in tokens if text.is_identifier(token))
+    yield from text.grouped_identifiers(tokens)
     if not text.date_of(str(value)):
         yield from (canonical(format(number, "f")) for number in text.numbers_in(tokens) if number >= 10)
 

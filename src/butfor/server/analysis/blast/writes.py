@@ -100,21 +100,20 @@ def unclassified_tools(task: Task, first: Use, effects: ToolEffects) -> set[str]
     return {call.name for call in later if effects.is_unknown(call.name, call.annotated)}
 
 
-def _carried(attempted: Attempted, given: Values) -> list[str]:
+def _carried(attempted: Attempted, given: Values, asked: Values) -> list[str]:
     """Normalising may change a value's form, so the proposal counts as well as what was sent."""
     forms = (attempted.write.arguments, attempted.proposed) if given else ()
     found = (leaf for form in forms for leaf in leaves(structured(form)))
     return list(
-        dict.fromkeys(leaf.path or "value" for leaf in found if given.found_in(values_of(leaf.value)))
+        dict.fromkeys(leaf.path or "value" for leaf in found if given.found_in(values_of(leaf.value)) - asked)
     )
 
 
 class _Given:
     """What the uses so far gave to one tenant's writes."""
 
-    def __init__(self, uses: Sequence[Use], asked: Values) -> None:
+    def __init__(self, uses: Sequence[Use]) -> None:
         self._waiting = list(reversed(uses))
-        self._asked = asked
         self.first = uses[0] if uses else None
         self.values = Values()
         self.is_unrecorded = False
@@ -123,7 +122,7 @@ class _Given:
         passed = []
         while self._waiting and self._waiting[-1].step.position <= position:
             passed.append(self._waiting.pop())
-        if fresh := union(use.values for use in passed) - self._asked - self.values:
+        if fresh := union(use.values for use in passed) - self.values:
             self.values |= fresh
         self.is_unrecorded |= any(use.is_unrecorded for use in passed)
 
@@ -141,11 +140,11 @@ def following(
     for attempted in writes:
         if attempted.tenant not in by_tenant:
             reaching = [use for use in uses if use.tenant in (None, attempted.tenant)]
-            by_tenant[attempted.tenant] = _Given(reaching, asked)
+            by_tenant[attempted.tenant] = _Given(reaching)
         given, write = by_tenant[attempted.tenant], attempted.write
         if given.first and given.first.step.position <= attempted.step.last_position:
             given.advance(attempted.step.last_position)
-            write.carried = _carried(attempted, given.values)
+            write.carried = _carried(attempted, given.values, asked)
             is_unknown = given.is_unrecorded or (write.arguments is None and bool(given.values))
             write.influence = "carried" if write.carried else "unknown" if is_unknown else "followed"
             yield given.first, attempted
