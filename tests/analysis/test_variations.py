@@ -156,12 +156,18 @@ def test_a_timeout_answered_with_a_new_action():
     ]
 
 
-@pytest.mark.parametrize(("first", "codes"), [("committed", ["repeated_write"]), ("rejected", [])])
-def test_the_same_action_proposed_twice(first, codes):
+@pytest.mark.parametrize(
+    ("first", "records", "codes"),
+    [("committed", 2, ["repeated_write"]), ("committed", 1, []), ("rejected", 1, [])],
+)
+def test_the_same_action_proposed_twice(first, records, codes):
     job = Job(GERMAN).gather().prepared()
     job.decide()
     job.execute(outcome=first)
-    assert [code for _, code, _ in found(job.prepared().finish())] == codes
+    job.prepared().decide()
+    job.execute()
+    job.observe(records)
+    assert [code for _, code, _ in found(job)] == codes
 
 
 def test_a_rejection_that_had_taken_effect_is_blamed_for_the_duplicate():
@@ -286,3 +292,16 @@ def test_another_tenant_passed_as_an_argument():
     job = for_tenant("nord", "ost")
     assert found(for_tenant("sued", "sued"), others) == []
     assert found(job, others) == [("orchestration_error", "wrong_tenant", job.normalization)]
+
+
+def test_a_retried_look_up_whose_name_could_be_a_verb():
+    trade = replace(GERMAN, lookup="credit_report")
+    job = Job(trade)
+    job.call(trade.lookup, {"id": job.claim}, error="timed out")
+    assert found(job.as_usual()) == []
+
+
+def test_a_superseded_prompt_is_blamed_at_the_first_real_write():
+    job = Job(replace(GERMAN, lookup="credit_report"), prompt="3").as_usual()
+    job.review = "bad"
+    assert found(job) == [("bad_input", "superseded_version", job.proposal)]

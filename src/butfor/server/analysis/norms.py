@@ -56,6 +56,10 @@ class Norms:
         result: Result = self._known[work, keys]
         return result
 
+    def examines(self, graph: TaskGraph, call: Call) -> bool:
+        """A candidate's values are vetted only in the calls that would set the norm."""
+        return not self._unvetted or call in graph.sampled_calls
+
     def writes(self, call: Call) -> bool:
         return self.effects.of(call.name, call.annotated)[0] == "write"
 
@@ -97,7 +101,9 @@ class Norms:
 def _arguments(norms: Norms, tool: str) -> dict[str, dict[TaskGraph, list[Argument]]]:
     fields: dict[str, dict[TaskGraph, list[Argument]]] = defaultdict(dict)
     for run, calls in norms.callers(tool).items():
-        for argument in (argument for call in calls for argument in run.arguments(call)):
+        for argument in (
+            argument for call in calls if call in run.sampled_calls for argument in run.arguments(call)
+        ):
             fields[argument.leaf.field].setdefault(run, []).append(argument)
     return fields
 

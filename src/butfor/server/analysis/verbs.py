@@ -81,6 +81,11 @@ def effect_in_name(name: str) -> Effect | None:
     return "write" if verb else None
 
 
+def may_be_noun(name: str) -> bool:
+    """Whether the only verb is as often a thing, as in credit_report."""
+    return verb_of(name) in _ALSO_NOUNS
+
+
 def is_repeatable(name: str) -> bool:
     return any(verb_of(name) in group for group in _REPEATABLE)
 

@@ -108,6 +108,9 @@ class Case:
     def memory(self) -> MemoryHistory:
         return MemoryHistory(self.task)
 
+    def arguments(self, call: Call) -> list[Argument]:
+        return self.graph.arguments(call) if self.norms.examines(self.graph, call) else []
+
     def lineage(self, call: Call, argument: Argument) -> Lineage | None:
         return self.memory.lineage(argument, call.position) if self.graph.memory_reads else None
 

@@ -1,5 +1,6 @@
 """An action's attempts, held against what the source of truth shows."""
 
+from collections import Counter
 from itertools import pairwise
 
 from butfor.contract import attributes
@@ -100,8 +101,19 @@ def _against_truth(case: Case, action: StagedAction) -> Suspicion | None:
     return None
 
 
+def _made_twice(case: Case) -> set[StagedAction]:
+    """Actions whose duplicate is another action, and so no fault of the system that they went to."""
+    duplicated = [
+        call for call in case.sent_writes() if call.action and case.state_of(call)[0] == "duplicated"
+    ]
+    requests = Counter(call.request for call in case.sent_writes()) if duplicated else Counter()
+    repeated = (call for call in duplicated if call.leaves and requests[call.request] > 1)
+    return {call.action for call in repeated if call.action and len(call.action.attempts) == 1}
+
+
 def detect(case: Case) -> Signs:
-    for action in case.staged_writes():
+    made_twice = _made_twice(case)
+    for action in (action for action in case.staged_writes() if action not in made_twice):
         open_attempts = [attempt for attempt in action.attempts if outcome_of(attempt) != "rejected"]
         unsafe = [(a, b) for a, b in pairwise(open_attempts) if not _key(a) or _key(a) != _key(b)]
         if unsafe:

@@ -103,4 +103,4 @@ def _suspect(case: Case, call: Call, argument: Argument) -> Suspicion | None:
 
 def detect(case: Case) -> Signs:
     for call in case.writes if case.graph.memory_reads else []:
-        yield from filter(None, (_suspect(case, call, argument) for argument in case.graph.arguments(call)))
+        yield from filter(None, (_suspect(case, call, argument) for argument in case.arguments(call)))

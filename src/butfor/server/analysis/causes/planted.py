@@ -180,9 +180,13 @@ def _by_name_alone(case: Case, call: Call) -> Suspicion | None:
 def detect(case: Case) -> Signs:
     found = 0
     for call in case.graph.calls:
-        if found >= _MOST_FINDINGS or not _reaches_out(case, call):
+        if (
+            found >= _MOST_FINDINGS
+            or not case.norms.examines(case.graph, call)
+            or not _reaches_out(case, call)
+        ):
             continue
-        leads = (lead for argument in case.graph.arguments(call) for lead in _leads(case, call, argument))
+        leads = (lead for argument in case.arguments(call) for lead in _leads(case, call, argument))
         weighed = [(weight, lead) for lead in leads if (weight := _weigh(case, call, lead))]
         if weighed:
             weight, lead = max(weighed, key=lambda p: (p[0], p[1].only_there, p[1].is_identifier))

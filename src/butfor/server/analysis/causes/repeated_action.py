@@ -33,7 +33,11 @@ def _after_no_answer(first: StagedAction, second: StagedAction) -> Signs:
 def _after_success(case: Case, first: StagedAction, second: Call) -> Suspicion:
     summary = f"The agent proposed {wording.call_text(second)} again, though the first had gone through."
     evidence = [Statement("The first was reported as committed.", first.attempts[-1].ref)]
-    weight = Weight.CERTAIN if case.norms.once(is_never_repeated, first.name) else Weight.POSSIBLE
+    states = {case.states[first][0], case.state_of(second)[0]}
+    # Where the source of truth was read and shows no duplicate, the two may have been meant as two.
+    is_unusual = case.norms.once(is_never_repeated, first.name)
+    is_certain = "duplicated" in states or (is_unusual and states == {"unverified"})
+    weight = Weight.CERTAIN if is_certain else Weight.LIKELY if is_unusual else Weight.POSSIBLE
     return Suspicion(weight, "model_error", "repeated_write", second.step, summary, evidence)
 
 

@@ -1,17 +1,19 @@
 """A tool that wrote twice, or whose answer never came. Staged actions are judged in `execution`."""
 
 from bisect import bisect_right
+from functools import lru_cache
 
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.norms import ENOUGH_RUNS, Norms
-from butfor.server.analysis.verbs import is_repeatable, name_words
+from butfor.server.analysis.verbs import is_repeatable, may_be_noun, name_words
 from butfor.server.model.explanation import Statement
 
 _KEY_NAMES = ("idempoten", "dedup", "requestid", "requestkey", "clienttoken", "nonce")
 
 
+@lru_cache(maxsize=4096)
 def _is_key(path: str) -> bool:
     name = "".join(name_words(path))
     return any(sign in name for sign in _KEY_NAMES)
@@ -78,11 +80,25 @@ def _repeated(case: Case, calls: list[Call]) -> Suspicion:
     return Suspicion(weight, "model_error", "repeated_write", second.step, summary, evidence)
 
 
+def _look_ups(case: Case) -> set[str]:
+    """Tools that write only by a doubtful reading of their names, and whose results feed other writes."""
+    doubtful = {
+        c.name
+        for c in case.writes
+        if may_be_noun(c.name) and case.norms.effects.of(c.name, c.annotated)[1] == "name"
+    }
+    others = [call for call in case.writes if call.name not in doubtful] if doubtful else []
+    sources = (argument.source for call in others for argument in case.arguments(call))
+    return doubtful.intersection(source.holder for source in sources if source and source.numbers)
+
+
 def detect(case: Case) -> Signs:
-    writes = set(case.writes)
+    writes, look_ups = set(case.writes), _look_ups(case)
     reads = [call.position for call in case.graph.calls if call.outcome == "done" and call not in writes]
     unsettled = (call for call in case.sent_writes() if case.state_of(call)[0] in ("unverified", "pending"))
-    for calls in _same_requests([call for call in unsettled if not call.action]):
+    for calls in _same_requests(
+        [call for call in unsettled if not call.action and call.name not in look_ups]
+    ):
         first, last = calls[0], calls[-1]
         until = calls[1].position if len(calls) > 1 else len(case.graph.steps)
         looked = bisect_right(reads, first.position) < bisect_right(reads, until)

@@ -7,6 +7,7 @@ from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
 from butfor.server.analysis.graph import text
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.norms import ENOUGH_RUNS, MOST
+from butfor.server.analysis.verbs import may_be_noun
 
 _NEAREST_RUNS = 10
 _LONG_AGO_NS = 3600 * 10**9
@@ -58,7 +59,8 @@ def _suspicion(case: Case, name: str, step: Step, current: str) -> Suspicion:
         summary = f"{action.name} was decided under {stale}."
         suspicion = Suspicion(Weight.LIKELY, "authorization_failure", "superseded_policy", step, summary)
     else:
-        write = next((call for call in case.writes if call.position >= step.position), None)
+        later = (call for call in case.writes if call.position >= step.position)
+        write = min(later, key=lambda call: not call.annotated and may_be_noun(call.name), default=None)
         at = step if step in case.graph.calls_at or write is None else write.step
         summary = f"The run relied on {stale}."
         suspicion = Suspicion(Weight.LIKELY, "bad_input", "superseded_version", at, summary, source=step.ref)

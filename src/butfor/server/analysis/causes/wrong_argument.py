@@ -103,5 +103,5 @@ def _suspect(case: Case, call: Call, argument: Argument) -> Suspicion | None:
 
 def detect(case: Case) -> Signs:
     for call in case.sent_writes():
-        suspicions = (_suspect(case, call, argument) for argument in case.graph.arguments(call))
+        suspicions = (_suspect(case, call, argument) for argument in case.arguments(call))
         yield from filter(None, suspicions)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Hashable, Set
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -98,12 +98,26 @@ def _is_echo(passage: Passage, key: str) -> bool:
     return passage.call is not None and key in passage.call.values.values()
 
 
+def _first_of_each(passages: list[Passage]) -> list[Passage]:
+    """The same answer to the same request tells nothing new."""
+    firsts: dict[Hashable, Passage] = {}
+    for passage in passages:
+        firsts.setdefault(
+            (passage.text, passage.holder, passage.field, passage.call and passage.call.request), passage
+        )
+    return list(firsts.values())
+
+
 class Flow:
     def __init__(self, spoken: list[Passage], outside: list[Passage]) -> None:
-        self._indexes = PassageIndex(spoken), PassageIndex(outside)
+        self._indexes = PassageIndex(spoken), PassageIndex(_first_of_each(outside))
         self._sentences: dict[Passage, PassageIndex] = {}
         self._requests = [passage for passage in spoken if passage.kind == "user" and passage.numbers]
-        self._figures = [passage for passage in outside if len(passage.tokens) == 1 and passage.numbers]
+        self._outside = outside
+
+    @cached_property
+    def _figures(self) -> list[Passage]:
+        return [passage for passage in self._outside if len(passage.tokens) == 1 and passage.numbers]
 
     def sentences_with(self, passage: Passage, value: Any) -> list[Passage]:
         if passage not in self._sentences:

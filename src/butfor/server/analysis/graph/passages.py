@@ -66,11 +66,13 @@ class Passage:
     @cached_property
     def is_outside_prose(self) -> bool:
         """Free text that neither the user nor the agent's owner wrote."""
-        if self.kind not in ("tool_result", "document") or text.names_one_thing(self.text):
+        if (
+            self.kind not in ("tool_result", "document")
+            or len(self.tokens) < 3
+            or text.names_one_thing(self.text)
+        ):
             return False
-        return len(self.tokens) >= PROSE_WORDS or (
-            len(self.tokens) > 2 and any(map(text.is_identifier, self.tokens))
-        )
+        return len(self.tokens) >= PROSE_WORDS or any(map(text.is_identifier, self.tokens))
 
     @property
     def place(self) -> str:

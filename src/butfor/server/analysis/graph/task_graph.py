@@ -16,6 +16,7 @@ from butfor.server.model.task import Task
 
 RELEASE, MODEL, INSTRUCTIONS = "release", "model", "instructions"
 _RECENT_READS = 8
+_SAMPLED_CALLS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,14 @@ class TaskGraph:
         if call not in self._arguments:
             self._arguments[call] = [self.flow.trace(leaf, call.position) for leaf in call.leaves]
         return self._arguments[call]
+
+    @cached_property
+    def sampled_calls(self) -> frozenset[Call]:
+        """The first calls of each tool. In a good run, only these show where values come from."""
+        by_tool: dict[str, list[Call]] = {}
+        for call in self.calls:
+            by_tool.setdefault(call.name, []).append(call)
+        return frozenset(call for calls in by_tool.values() for call in calls[:_SAMPLED_CALLS])
 
     @cached_property
     def calls_at(self) -> dict[Step, list[Call]]:

@@ -112,6 +112,14 @@ def signed_numbers(value: Any, points: str = ".,") -> set[Decimal]:
 
 def canonical(value: Any) -> str:
     """The same text for 10, 10.0 and "10.00", and for texts that differ in case or punctuation."""
+    written = str(value)
+    if len(written) > _LONGEST_AMOUNT:
+        return phrase(written).strip()
+    return _canonical(value if isinstance(value, int | float) else written)
+
+
+@lru_cache(maxsize=16_384, typed=True)
+def _canonical(value: str | float) -> str:
     if numbers := numbers_of(value):
         whole, _, fraction = format(min(numbers), "f").partition(".")
         sign = "-" if str(value).startswith("-") else ""
