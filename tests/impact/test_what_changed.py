@@ -3,6 +3,7 @@ import random
 
 import pytest
 from support.desk import Run, rollout, send
+from support.server import RunningServer
 from support.spans import unique
 
 from butfor import Client
@@ -98,6 +99,18 @@ def test_a_bad_review_fails_a_run_and_the_record_of_an_error_is_no_factor(server
     client.set_review(runs[-1].trace_id, "bad")
     found = client.what_changed(f"workflow = {workflow}")
     assert (found["failed"], found["factors"], "cause != none" in found["failing"]) == (11, [], True)
+
+
+def test_a_root_cause_fails_a_run_that_ended_without_an_error(tmp_path):
+    runs = [
+        Run(release=release).propose(amount=5).decide(outcome).execute()
+        for release, outcome in [("1", "allow"), ("2", "deny")] * 6
+    ]
+    with RunningServer(tmp_path, settle_seconds=0) as server:
+        send(server, *runs)
+        server.settle()
+        summary = server.get("/what-changed")["summary"]
+    assert summary == "With release = 2, 6 of 6 runs failed, against 0 of the other 6."
 
 
 def test_a_mistake_says_which_filter_it_is_in(client):

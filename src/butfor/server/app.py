@@ -32,11 +32,11 @@ from butfor.server.investigation.memory_history import MemoryHistory
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.run_lists import RunLists
 from butfor.server.investigation.task_progress import TaskProgress
+from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.traces import Traces
 from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.model.scope import Scope
 from butfor.server.reconciliation.dispatch import Dispatcher, LocalDesk
-from butfor.server.reconciliation.observed_tasks import ObservedTasks
 from butfor.server.settings import Settings
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.records import DEFAULT_PROJECT
@@ -126,7 +126,7 @@ def _open(settings: Settings, stack: ExitStack) -> Services:
     preparer = Preparer(stores.blobs, stores.records.installation_key("subjects"))
     receiver = stack.enter_context(closing(Receiver(preparer, stores.writer)))
     traces = Traces(stores)
-    tasks = ObservedTasks(stores, traces)
+    tasks = Tasks(stores, traces)
     run_index = RunIndex(stores, traces)
     run_lists = RunLists(stores, run_index)
     explanations = Explanations(stores, tasks, run_index)
@@ -144,7 +144,7 @@ def _open(settings: Settings, stack: ExitStack) -> Services:
         run_index=run_index,
         run_lists=run_lists,
         blast_radii=BlastRadii(stores, tasks, run_index, run_lists),
-        changes=Changes(stores.traits, run_index, run_lists),
+        changes=Changes(stores.traits, run_index, verdict_index, run_lists),
         explanations=explanations,
         verdict_index=verdict_index,
         incidents=Incidents(stores, verdict_index),

@@ -19,6 +19,7 @@ from butfor.server.investigation.errors import BadQuestionError, FilterError
 from butfor.server.investigation.filter_language import parse_filter
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.run_lists import RunLists, Selection
+from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.model.filter import AllOf, AnyOf, Condition, Filter, Not
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
@@ -31,6 +32,7 @@ MAX_CANDIDATES = 5000
 MAX_FACTORS = 30
 MAX_SCANNED_SPANS = 500_000
 
+_USUAL_LAG_SECONDS = 30
 _BARE_WORD = re2.compile(r"[\w.@:/+-]+")
 _KEYWORDS = ("and", "or", "not", "in")
 
@@ -104,7 +106,8 @@ def _summary(whole: Tally, factors: list[Factor], candidates: int) -> str:
 
 
 class Changes:
-    def __init__(self, store: RunTraits, index: RunIndex, lists: RunLists) -> None:
+    def __init__(self, store: RunTraits, index: RunIndex, verdicts: VerdictIndex, lists: RunLists) -> None:
+        self._verdicts = verdicts
         self._store = store
         self._index = index
         self._lists = lists
@@ -115,6 +118,8 @@ class Changes:
         notes = []
         if lag_seconds := self._index.catch_up(scope):
             notes.append(f"Spans that arrived in the last {lag_seconds:,.0f} s are not counted yet.")
+        if (lag_seconds := self._verdicts.lag_seconds(scope)) > _USUAL_LAG_SECONDS:
+            notes.append(f"Runs that arrived in the last {lag_seconds:,.0f} s may not have their cause yet.")
         whole, spans = self._store.whole(scope, population)
         candidates: list[Split] = []
         if 0 < whole.failed_runs < whole.runs:

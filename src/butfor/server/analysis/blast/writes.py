@@ -86,8 +86,12 @@ def _of_memory(task: Task) -> Iterator[Attempted]:
 
 
 def attempted_writes(task: Task, effects: ToolEffects) -> list[Attempted]:
-    calls = (call for call in graph_of(task).calls if effects.of(call.name, call.annotated)[0] == "write")
     states = _final_states(task)
+    calls = (
+        call
+        for call in graph_of(task).calls
+        if effects.of(call.name, call.annotated)[0] == "write" or (call.step in states and not call.action)
+    )
     found = [
         *(_of_call(call, task, states.get(call.step, "unverified")) for call in calls),
         *_of_memory(task),
