@@ -122,7 +122,7 @@ def test_observations_and_actions_stay_in_their_scope(stores, preparer):
     for scope in (OURS, *STRANGERS):
         found = (
             stores.observations.of_actions(scope, ["pay-1"]),
-            stores.observations.of_calls(scope, [action.trace_id]),
+            stores.observations.of_actions_and_calls(scope, [], [action.trace_id]),
             stores.search.traces(scope, "row-7", None, 9),
             stores.action_spans.arrivals(scope, [], 0, 2**62, 9).trace_ids,
             stores.action_spans.names(scope, [], 0, 9),

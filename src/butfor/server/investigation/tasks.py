@@ -61,25 +61,37 @@ class Tasks:
         reviews = self._stores.preferences.reviews(
             scope, {key for found in members.values() for key in found}
         )
-        action_ids = {trace_id: _action_ids(found) for trace_id, found in members.items()}
-        observed: dict[str, list[Observation]] = defaultdict(list)
-        for observation in self._stores.observations.of_actions(scope, set().union(*action_ids.values())):
-            observed[observation.action_id].append(observation)
+        observations = self._observations(scope, tasks)
         for trace_id, task in tasks.items():
             borrowed = {
                 key for key, spans in members[trace_id].items() if len(spans) < len(around.traces[key].spans)
             }
-            tenants = {"", *(trace.tenant for trace in task.traces)}
             tasks[trace_id] = replace(
                 task,
                 review=_verdict([reviews.get(key) for key in members[trace_id].keys() - borrowed]),
                 borrowed_from=borrowed,
                 lends_to=around.served_by(trace_id),
-                observations=[
-                    o for key in sorted(action_ids[trace_id]) for o in observed[key] if o.tenant in tenants
-                ],
+                observations=observations[trace_id],
             )
         return tasks
+
+    def _observations(self, scope: Scope, tasks: dict[str, Task]) -> dict[str, list[Observation]]:
+        """Those of an action are found by its id, and those of a stock tool by the span of its first call."""
+        action_ids = {trace_id: _action_ids(task) for trace_id, task in tasks.items()}
+        all_action_ids = {action_id for found in action_ids.values() for action_id in found}
+        traces = {trace.trace_id for task in tasks.values() for trace in task.traces}
+        by_subject: dict[str | SpanRef, list[Observation]] = defaultdict(list)
+        for observation in self._stores.observations.of_actions_and_calls(scope, all_action_ids, traces):
+            by_subject[observation.calls[0] if observation.calls else observation.action_id].append(
+                observation
+            )
+        observations = {}
+        for trace_id, task in tasks.items():
+            tenants = {"", *(trace.tenant for trace in task.traces)}
+            of_actions = (o for action_id in action_ids[trace_id] for o in by_subject.get(action_id, ()))
+            of_calls = (o for ref in task.contents for o in by_subject.get(ref, ())) if by_subject else ()
+            observations[trace_id] = [*(o for o in of_actions if o.tenant in tenants), *of_calls]
+        return observations
 
     def _with_content(
         self, scope: Scope, members: dict[str, Members], around: Neighbourhood
@@ -98,8 +110,9 @@ class Tasks:
         return {trace_id: tasks[key] for trace_id, key in keys.items()}
 
 
-def _action_ids(members: Members) -> set[str]:
-    return {span.details.get(ACTION_ID, "") for spans in members.values() for span in spans} - {""}
+def _action_ids(task: Task) -> list[str]:
+    spans = (node.span for trace in task.traces for node in trace.nodes)
+    return sorted({span.details.get(ACTION_ID, "") for span in spans} - {""})
 
 
 def _version(members: Members, around: Neighbourhood) -> Hashable:

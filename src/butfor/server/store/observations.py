@@ -41,9 +41,12 @@ class ObservationStore:
         found = self._with_ids(scope, action_ids)
         return [observation for observation in found if observation.action_id in action_ids]
 
-    def of_calls(self, scope: Scope, trace_ids: Collection[str]) -> list[Observation]:
-        """Those of stock tools whose first call is in one of the traces."""
-        return self._with_ids(scope, [_CALL_TAG + trace_id for trace_id in trace_ids])
+    def of_actions_and_calls(
+        self, scope: Scope, action_ids: Collection[str], trace_ids: Collection[str]
+    ) -> list[Observation]:
+        """Also those of stock tools whose first call is in one of the traces."""
+        found = self._with_ids(scope, [*action_ids, *(_CALL_TAG + trace_id for trace_id in trace_ids)])
+        return [o for o in found if o.calls or o.action_id in action_ids]
 
     def _with_ids(self, scope: Scope, ids: Collection[str]) -> list[Observation]:
         if not ids:
