@@ -112,6 +112,19 @@ def test_a_stale_read_leads_to_the_write_and_its_changes(page, pages):
     expect(history).to_have_count(2)
 
 
+def test_a_diff_misses_no_change_of_type_presence_or_digit(page, server):
+    big = 2**53
+    proposed = {"same": [1], "text": "49", "null": None, "deep": {"list": [1, big]}}
+    stored = {"deep": {"list": [1, big + 1]}, "text": 49, "constructor": 1, "same": [1]}
+    values = {"operation": "write", "proposed": json.dumps(proposed), "content": json.dumps(stored)}
+    write = TestSpan("write", {f"butfor.memory.{name}": value for name, value in values.items()})
+    server.send(write)
+    page.goto(f"/runs/{write.trace_id}")
+    expect(section(page, "Proposed against stored").get_by_role("listitem")).to_have_text(
+        ["text49became49", "nullnullremoved", f"deep.list[1]{big}became{big + 1}", "constructoradded1"]
+    )
+
+
 def test_a_long_history_comes_in_pages_beside_the_explanation(page, server):
     root, use = TestSpan("chat"), {"butfor.memory.operation": "write", "butfor.memory.key": unique("key")}
     writes = [root.child("write", use | {"butfor.memory.revision": str(n)}) for n in range(25)]
@@ -150,6 +163,18 @@ def test_a_task_in_three_runs_shows_as_one(page, pages):
     page.get_by_role("link", name="Explanation").click()
     runs.first.click()
     expect(page).to_have_url(f"{pages['plan'].partition('?')[0]}/explanation")
+
+
+def test_a_batch_workers_run_opens_at_this_tasks_part(page, server):
+    requests = [TestSpan("request", {"butfor.task.id": unique("task")}) for _ in range(2)]
+    batch = TestSpan("drain queue")
+    jobs = [batch.child("pay", links=[request]) for request in requests]
+    server.send(*requests, batch, *jobs)
+    page.goto(f"/runs/{requests[1].trace_id}/explanation")
+    strip = page.get_by_role("navigation", name="Runs of the task")
+    strip.get_by_role("link", name="in a batch").click()
+    expect(page).to_have_url(f"/runs/{batch.trace_id}?span={jobs[1].span_id}")
+    says(strip, "Serves several tasks, from 2 runs", requests[0].trace_id[:8])
 
 
 def test_an_action_shows_its_stages_and_then_what_the_source_holds(page, server, pages):
