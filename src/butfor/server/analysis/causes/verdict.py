@@ -25,6 +25,7 @@ from butfor.server.analysis.causes import (
     wrong_argument,
 )
 from butfor.server.analysis.causes.case import Case, Detector, Suspicion, Weight
+from butfor.server.analysis.graph.actions import fails_only_condition
 from butfor.server.model.explanation import Statement
 
 # Of equally weighty suspicions about one step, the earlier detector's is the more specific.
@@ -88,6 +89,36 @@ def _weighty(suspicions: list[Suspicion]) -> list[Suspicion]:
     ]
 
 
+def _broken_rules(case: Case, causes: list[Suspicion]) -> list[Suspicion]:
+    """Records that have every expected field and fail only the condition: the system did as it was asked."""
+    faithful = {
+        action.attempts[-1]
+        for action, (state, observation) in case.states.items()
+        if state == "mismatch"
+        and observation
+        and action.attempts
+        and fails_only_condition(action, observation)
+    }
+    return [cause for cause in causes if cause.code == "wrong_effect" and cause.step in faithful]
+
+
+def _traced_upstream(case: Case, causes: list[Suspicion], suspicions: list[Suspicion]) -> list[Suspicion]:
+    """Such a run is known to have failed, so what came before the write counts, hints included."""
+    for broken in _broken_rules(case, causes):
+        earlier = [
+            s
+            for s in suspicions
+            if s.weight >= Weight.LIKELY
+            and s.step.position <= broken.step.position
+            and s.category not in ("downstream_ambiguity", "misleading_presentation")
+        ]
+        if any(s.weight == Weight.CERTAIN for s in earlier):
+            causes = [cause for cause in causes if cause is not broken]
+        elif earlier:
+            causes = [cause for cause in causes if cause is not broken and cause not in earlier] + earlier
+    return causes
+
+
 def _causal_order(suspicion: Suspicion) -> tuple[int, bool, bool]:
     """Within one span, a wrong value follows from a skipped step, and what is said from what was done."""
     is_said = suspicion.category == "misleading_presentation"
@@ -121,6 +152,8 @@ def reach_verdict(case: Case) -> Verdict:
     elif case.task.review == "bad":
         slight = sorted(suspicions, key=lambda suspicion: suspicion.code not in _PLAIN_DIFFERENCES)
         causes = _weighty(suspicions) or slight[:1] or [_last_resort(case)]
+    if case.task.review != "good":
+        causes = _traced_upstream(case, causes, suspicions)
     counted = set(map(id, causes))
     notable = (s for s in suspicions if s.weight >= Weight.LIKELY or s.code in _ALWAYS_NOTABLE)
     doubts = sorted((s for s in notable if id(s) not in counted), key=lambda s: (-s.weight, s.step.position))

@@ -196,6 +196,12 @@ def wrong_fields(action: StagedAction, observation: Observation) -> list[tuple[s
     return [(wrong.path, wrong.expected, wrong.found) for wrong in judgement.differences]
 
 
+def fails_only_condition(action: StagedAction, observation: Observation) -> bool:
+    postcondition = Postcondition(action, observation.expectation)
+    postcondition.expectation = replace(postcondition.expectation, condition=None)
+    return bool(postcondition.expectation.fields) and postcondition.judge(observation).state == "confirmed"
+
+
 def final_state(
     action: StagedAction, observations: Sequence[Observation]
 ) -> tuple[FinalState, Observation | None]:
