@@ -300,3 +300,15 @@ def test_the_sdk_needs_nothing_of_the_server(programs):
     """)
     heavy = {"butfor.server", "fastapi", "pydantic", "sqlalchemy", "orjson", "msgspec", "grpc", "pytest"}
     assert not heavy & set(loaded.split())
+
+
+def test_the_sdks_own_requests_stay_out_of_the_applications_log(programs, server):
+    programs.run(f"""
+        import httpx, logging
+        logging.basicConfig(level=logging.INFO)
+        butfor.init("support")
+        with butfor.task("work"):
+            httpx.get("{server.url}/healthz", trust_env=False)
+        butfor.flush()
+    """)
+    assert ("/healthz" in programs.log, "/v1/traces" in programs.log) == (True, False)

@@ -1,6 +1,7 @@
 """One OTLP request to the server."""
 
 import gzip
+import logging
 from enum import Enum
 
 import httpx
@@ -8,8 +9,17 @@ from opentelemetry import context as otel
 
 from butfor.sdk.faults import warn
 
+_SENDING = otel.create_key("butfor-sending")
 _TIMEOUT = httpx.Timeout(30, connect=5)
 _NEVER_ACCEPTED = (httpx.codes.BAD_REQUEST, httpx.codes.REQUEST_ENTITY_TOO_LARGE)
+
+
+def _is_the_applications(_: logging.LogRecord) -> bool:
+    return not otel.get_value(_SENDING)
+
+
+# httpx logs each request at INFO, and ours would fill the application's log.
+logging.getLogger("httpx").addFilter(_is_the_applications)
 
 
 class Answer(Enum):
@@ -28,7 +38,9 @@ class Transport:
 
     def send(self, payload: bytes) -> Answer:
         # An instrumented HTTP library would record this request, and that span's request, without end.
-        quiet = otel.attach(otel.set_value(otel._SUPPRESS_INSTRUMENTATION_KEY, True))
+        quiet = otel.attach(
+            otel.set_value(_SENDING, True, otel.set_value(otel._SUPPRESS_INSTRUMENTATION_KEY, True))
+        )
         try:
             response = self._connected().post("/v1/traces", content=gzip.compress(payload, 1))
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:

@@ -6,7 +6,7 @@ from butfor.contract import attributes
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Weight
 from butfor.server.analysis.causes.verdict import Verdict
-from butfor.server.analysis.graph.actions import wrong_fields
+from butfor.server.analysis.graph.actions import Postcondition, fails_only_condition, wrong_fields
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.model.explanation import Account, Statement
 
@@ -42,13 +42,15 @@ def observed_clause(case: Case, call: Call) -> str | None:
     if observation is None:
         return None
     source, records = observation.source, wording.counted(len(observation.records), "record")
-    if (
-        state == "mismatch"
-        and (action := case.action_of(call))
-        and (wrong := wrong_fields(action, observation))
-    ):
+    action = case.action_of(call)
+    if state == "mismatch" and action and (wrong := wrong_fields(action, observation)):
         path, expected, found = wrong[0]
         return f"{source} holds {path} {wording.shown(found)} for {call.name}, not {wording.shown(expected)}"
+    if state == "mismatch" and action and fails_only_condition(action, observation):
+        condition = Postcondition(action, observation.expectation).expectation.condition
+        return (
+            f"{source} holds {records} of {call.name}, against the rule {wording.quoted(str(condition), 120)}"
+        )
     return {
         "confirmed": f"{source} confirms {wording.call_text(call)}",
         "absent": f"{source} holds no record of {call.name}",
@@ -80,7 +82,9 @@ def _true_now(case: Case) -> Statement:
         requests.setdefault(case.action_of(call) or call.request, []).append(call)
     observed = [(observed_clause(case, calls[-1]), calls) for calls in requests.values()]
     verified = all(seen for seen, _ in observed)
-    caveat = "" if verified else " The source of truth was not checked."
+    unchecked = list(dict.fromkeys(calls[0].name for seen, calls in observed if not seen))
+    which = f" for {', '.join(unchecked[:_MOST_WRITES])}" if any(seen for seen, _ in observed) else ""
+    caveat = "" if verified else f" The source of truth was not checked{which}."
     said = _sentences([seen or _reported(calls) for seen, calls in observed])
     return Statement(said + caveat, case.writes[0].step.ref, verified)
 

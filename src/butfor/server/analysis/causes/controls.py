@@ -43,7 +43,10 @@ def contributing_factors(case: Case, cause: Suspicion) -> Iterator[Statement]:
             yield Statement(
                 f"{call.name} was allowed by {wording.decider(decision)}. {condition}", decision.ref
             )
-    guardrails = [step for step in case.graph.steps[: call.position] if step.span.kind == "guardrail"]
+    # A guardrail that ran before the value came in never saw it.
+    sources = (a.source for a in case.graph.arguments(call) if a.leaf.path == cause.argument)
+    entered = max((source.step.position for source in sources if source and source.kind != "user"), default=0)
+    guardrails = [step for step in case.graph.steps[entered : call.position] if step.span.kind == "guardrail"]
     for guardrail in guardrails[-1:]:
         if guardrail.detail(attributes.GUARDRAIL_VERDICT) == "fail":
             said = f"The guardrail {guardrail.name} objected, but {call.name} went ahead."

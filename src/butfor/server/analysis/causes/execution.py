@@ -38,6 +38,18 @@ def _key(attempt: Step) -> str:
     return attempt.detail(attributes.EXECUTION_IDEMPOTENCY_KEY)
 
 
+def _deliveries(action: StagedAction) -> list[Step]:
+    """The attempts, less each entry in a queue that a worker then took up: those two are one delivery."""
+    handed_over = {
+        queued
+        for queued, following in pairwise(action.attempts)
+        if _transport(queued) == "queued"
+        and _transport(following) != "queued"
+        and (queued.span.trace_id, queued.span.service) != (following.span.trace_id, following.span.service)
+    }
+    return [attempt for attempt in action.attempts if attempt not in handed_over]
+
+
 def _how(action: StagedAction) -> str:
     return "under a new idempotency key" if _key(action.attempts[-1]) else "with no idempotency key"
 
@@ -114,7 +126,8 @@ def _made_twice(case: Case) -> set[StagedAction]:
 def detect(case: Case) -> Signs:
     made_twice = _made_twice(case)
     for action in (action for action in case.staged_writes() if action not in made_twice):
-        open_attempts = [attempt for attempt in action.attempts if outcome_of(attempt) != "rejected"]
+        deliveries = _deliveries(action)
+        open_attempts = [attempt for attempt in deliveries if outcome_of(attempt) != "rejected"]
         unsafe = [(a, b) for a, b in pairwise(open_attempts) if not _key(a) or _key(a) != _key(b)]
         if unsafe:
             yield from _unsafe_retry(case, action, *unsafe[0])
@@ -128,7 +141,7 @@ def detect(case: Case) -> Signs:
         elif len(action.attempts) == 1 and is_intent(only := action.attempts[0]):
             did = ", but took effect" if case.states[action][0] == "confirmed" else ""
             yield Statement(f"{action.name} {_answer(only)}{did}.", only.ref)
-        elif len(action.attempts) > 1:
-            first = action.attempts[0]
+        elif len(deliveries) > 1:
+            first = deliveries[0]
             how = " under the same idempotency key" if len(open_attempts) > 1 else ""
             yield Statement(f"{action.name} {_answer(first)} and was retried{how}.", first.ref)

@@ -164,7 +164,11 @@ class TaskGraph:
     def reply(self) -> Reply | None:
         """The last thing that the user was told."""
         outer = [step for step in reversed(self.steps) if not step.inside_tool and step.span.kind != "tool"]
-        for step in outer:
+        returned = {s.content.output for s in outer if s.parent is None and isinstance(s.content.output, str)}
+        # A model may be called after the answer, to take notes. What the run returned is what was told.
+        answers = [s for s in outer if any(message.text in returned for message in s.content.output_messages)]
+        is_one_run = len({step.span.trace_id for step in outer if step.span.kind == "llm"}) == 1
+        for step in [*answers, *outer] if is_one_run else outer:
             said = [message.text for message in step.content.output_messages if message.role == "assistant"]
             if step.span.kind == "llm" and any(
                 part.get("type") == "tool_call" for m in step.content.output_messages for part in m.parts
