@@ -54,10 +54,10 @@ clean:
 	@touch $@
 
 # The agent frameworks live apart from Butfor, as they do in a user's application.
-$(FRAMEWORKS)/.installed: examples/frameworks/requirements.txt constraints.txt | install
+$(FRAMEWORKS)/.installed: examples/frameworks/requirements.txt pyproject.toml constraints.txt | install
 	@echo 'Installing the agent frameworks into $(FRAMEWORKS).'
 	@$(BIN)/python -m venv $(FRAMEWORKS)
-	@$(FRAMEWORKS)/bin/python $(INSTALL) --requirement $<
+	@$(FRAMEWORKS)/bin/python $(INSTALL) --requirement $< --editable .
 	@touch $@
 
 web/node_modules/.package-lock.json: web/package.json web/package-lock.json
