@@ -17,7 +17,7 @@ def test_markup_stays_text_on_every_page(page, server):
     run, only = f"/runs/{root.trace_id}", urlencode({"filter": f"trace = {root.trace_id}"})
     places = {
         f"/?q={word}": "tbody",
-        f"/?{only}": "tbody",
+        f"/runs?{only}": "tbody",
         f"{run}?span={write.span_id}": "[aria-label=Arguments]",
         f"{run}/explanation": ".account",
         f"{run}/conversation": ".conversation",

@@ -56,3 +56,13 @@ def test_a_batch_worker_that_states_task_ids_lends_likewise(server):
     requests = [write(f"request{n}", task=task) for n, task in enumerate(tasks)]
     server.send(*requests, batch, *(write(f"handler{n}", batch, task=task) for n, task in enumerate(tasks)))
     assert story(server, requests[0]) == "handler0 request0"
+
+
+def test_a_task_id_carries_over_links_so_that_a_batch_fuses_nothing_further_down(server):
+    first, second = write("first", task=unique("task")), write("second", task=unique("task"))
+    approval = write("approval", links=[first])
+    batch = TestSpan("drain queue")
+    jobs = [write("first_job", batch, links=[approval]), write("second_job", batch, links=[second])]
+    server.send(first, second, approval, batch, *jobs)
+    assert [story(server, span) for span in (first, approval)] == ["approval first first_job"] * 2
+    assert story(server, second) == "second second_job"

@@ -16,6 +16,7 @@ from butfor.server.store.rows import LINK_TAG
 from butfor.server.store.spans import SpanStore, StoredTrace
 
 MAX_TASK_TRACES = 500
+_MAX_LINKS_TO_A_TASK_ID = 20
 
 Members = dict[str, list[Span]]  # by trace id
 
@@ -52,6 +53,7 @@ class Neighbourhood:
         self._asked: set[str] = set()
         self._explored: set[str] = set()
         self._searched: set[str] = set()
+        self._inheritance: dict[str, tuple[set[str], set[str]]] = {}
         self._spans_by_tie: dict[str, dict[tuple[str, str], Span]] = defaultdict(dict)
 
     def load(self, trace_ids: Collection[str]) -> None:
@@ -99,6 +101,18 @@ class Neighbourhood:
         tied.pop(trace_id, None)
         return tied
 
+    def _inherited(self, trace_id: str, depth: int) -> tuple[set[str], set[str]]:
+        """The task ids and tenants that a trace states. With no task id, it has those of what it links to."""
+        if trace_id not in self._inheritance:
+            spans = self.traces[trace_id].spans
+            task_ids, tenants = self._inheritance[trace_id] = _stated(spans)
+            if not task_ids and depth < _MAX_LINKS_TO_A_TASK_ID:
+                linked = {link.trace_id for span in spans for link in span.links}
+                self.load(linked)
+                found = [self._inherited(other, depth + 1)[0] for other in linked & self.traces.keys()]
+                task_ids.update(*found)
+        return self._inheritance[trace_id]
+
     def _serves_several(self, trace_id: str) -> bool:
         spans = self.traces[trace_id].spans
         task_ids, tenants = _stated(spans)
@@ -108,7 +122,7 @@ class Neighbourhood:
             return False
         neighbours = self._tied_to(spans)
         self.load(neighbours)
-        around = [_stated(self.traces[other].spans) for other in neighbours if other in self.traces]
+        around = [self._inherited(other, depth=0) for other in neighbours if other in self.traces]
         single_task_ids = {next(iter(ids)) for ids, _ in around if len(ids) == 1}
         single_tenants = {next(iter(names)) for _, names in around if len(names) == 1}
         return len(single_task_ids) > 1 or (not tenants and len(single_tenants) > 1)
