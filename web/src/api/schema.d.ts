@@ -1486,7 +1486,7 @@ export interface components {
             /** Trace Id */
             trace_id: string;
             /** Evidence Gaps */
-            evidence_gaps: string[];
+            evidence_gaps: components["schemas"]["EvidenceGap"][];
         };
         /** DrillStart */
         DrillStart: {
@@ -1535,6 +1535,8 @@ export interface components {
         };
         /** ExplainedGap */
         ExplainedGap: {
+            /** Code */
+            code: string;
             /** Message */
             message: string;
             /** Drills */
