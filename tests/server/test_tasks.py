@@ -1,5 +1,6 @@
 """Which traces are explained together. Each write is named for the part of the story that it is in."""
 
+import pytest
 from support.spans import TestSpan, tool, unique
 
 
@@ -66,3 +67,27 @@ def test_a_task_id_carries_over_links_so_that_a_batch_fuses_nothing_further_down
     server.send(first, second, approval, batch, *jobs)
     assert [story(server, span) for span in (first, approval)] == ["approval first first_job"] * 2
     assert story(server, second) == "second second_job"
+
+
+@pytest.mark.parametrize("tie", ["trace", "task", "action", "link in", "link out"])
+def test_a_task_that_was_read_before_takes_in_whatever_joins_it_later(server, tie):
+    target = write("late")
+    ids = {"task": unique("Task"), "action": unique("Action")}
+    first = write("first", links=[target] if tie == "link out" else [], task=ids["task"])
+    stage = TestSpan(
+        "stage", {"butfor.action.id": ids["action"]}, trace_id=first.trace_id, parent_id=first.span_id
+    )
+    server.send(first, stage)
+    for _ in range(2):
+        assert story(server, first) == "first"
+        server.send(write("unrelated"))
+    other_stage = target.child("stage", {"butfor.action.id": ids["action"]})
+    late = {
+        "trace": [write("late", first)],
+        "task": [write("late", task=ids["task"])],
+        "action": [target, other_stage],
+        "link in": [write("late", links=[first])],
+        "link out": [target],
+    }
+    server.send(*late[tie])
+    assert story(server, first) == "first late"

@@ -13,7 +13,7 @@ from butfor.server.investigation.memory_writers import memory_writers
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.model.explanation import Comparison, Explanation
-from butfor.server.model.filter import AllOf, AnyTrace, Not, where
+from butfor.server.model.filter import AllOf, AnyTrace, Filter, Not, where
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
 from butfor.server.store.stores import Stores
@@ -52,8 +52,9 @@ class Explanations:
         comparison = compare(task, baselines, self._effects(scope))
         return render_report(task, explanation, comparison, datetime.now(UTC))
 
-    def baselines(self, scope: Scope, task: Task) -> Baselines:
-        return choose_baselines(task, self._candidates(scope, task), self._effects(scope))
+    def baselines(self, scope: Scope, task: Task, also: Sequence[str] = ()) -> Baselines:
+        """`also` names runs to consider that the table of runs may not have."""
+        return choose_baselines(task, self._candidates(scope, task, also), self._effects(scope))
 
     def _effects(self, scope: Scope) -> ToolEffects:
         return ToolEffects(self._stores.preferences.tool_effects(scope))
@@ -65,10 +66,9 @@ class Explanations:
         task = tasks[trace_id]
         if baseline_ids:
             return task, named_baselines(_others((tasks[named] for named in baseline_ids), task))
-        self._index.catch_up(scope)
-        return task, self.baselines(scope, task)
+        return task, self.baselines(scope, task, also=self._index.not_yet_listed(scope))
 
-    def _candidates(self, scope: Scope, task: Task) -> list[Task]:
+    def _candidates(self, scope: Scope, task: Task, also: Sequence[str]) -> list[Task]:
         """Runs of the same workflow that nobody marked bad: those marked good, then the nearest in time.
 
         Up to half the places are kept for runs of the same release, which may be few among the nearest.
@@ -76,7 +76,10 @@ class Explanations:
         first, preferences = task.traces[0], self._stores.preferences
         ruled_out = (*(trace.trace_id for trace in task.traces), *preferences.reviewed_as(scope, "bad"))
         eligible = AllOf((where("workflow", "=", first.workflow), Not(AnyTrace(ruled_out))))
-        prefer = [AnyTrace(tuple(preferences.reviewed_as(scope, "good"))), where("status", "=", "ok")]
+        prefer: list[Filter] = [
+            AnyTrace(tuple(preferences.reviewed_as(scope, "good"))),
+            where("status", "=", "ok"),
+        ]
         nearest = self._stores.runs.nearest(scope, eligible, first.start_ns, prefer, MAX_CANDIDATES)
         half = MAX_CANDIDATES // 2
         if len(nearest) == MAX_CANDIDATES and sum(run.release == first.release for run in nearest) < half:
@@ -88,5 +91,10 @@ class Explanations:
             spans_left -= run.spans
             if spans_left >= 0 or len(affordable) < _MIN_CANDIDATES:
                 affordable.append(run.trace_id)
-        tasks = self._tasks.of_traces(scope, affordable).values()
-        return [other for other in _others(tasks, task) if other.review != "bad"]
+        tasks = self._tasks.of_traces(scope, [*affordable, *also])
+        alike = (
+            other
+            for key, other in tasks.items()
+            if key in affordable or other.traces[0].workflow == first.workflow
+        )
+        return [other for other in _others(alike, task) if other.review != "bad"]

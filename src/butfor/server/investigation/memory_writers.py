@@ -23,21 +23,33 @@ def _reads(tasks: Iterable[Task]) -> Iterator[Span]:
 
 
 def _writing_traces(store: SpanStore, scope: Scope, reads: list[Span], tenant: str) -> Iterator[str]:
-    """Those that wrote the very revisions that were read come first."""
+    """Those that wrote the revision that was read, whatever their clock said, then the latest before."""
     revisions = {(read.details[MEMORY_KEY], read.details.get(MEMORY_REVISION, "")) for read in reads}
-    exact = {memory_tag("write", key, revision) for key, revision in revisions if revision}
-    last_read_ns = max(read.start_ns for read in reads)
-    for tags in exact, {memory_tag("write", key) for key, _ in revisions}:
-        writes = store.spans_with_ids(scope, tags, (), _MAX_WRITES_SEEN, started_by_ns=last_read_ns)
-        by_key: dict[str, list[Span]] = defaultdict(list)
-        for write in sorted(writes, key=lambda write: write.start_ns, reverse=True):
-            if write.tenant in ("", tenant):
-                by_key[write.details[MEMORY_KEY]].append(write)
-        for read in reads:
-            earlier = [write for write in by_key[read.details[MEMORY_KEY]] if write.start_ns <= read.start_ns]
-            # Where the tenant stands only on a root span, the latest writes of a key may be other tenants'.
-            count = _LATEST_WRITES if all(write.tenant == tenant for write in earlier) else _MAX_WRITERS // 3
-            yield from (write.trace_id for write in earlier[:count])
+    by_key = {memory_tag("write", key) for key, _ in revisions}
+    writes = store.spans_with_ids(scope, by_key, (), _MAX_WRITES_SEEN)
+    if len(writes) == _MAX_WRITES_SEEN:  # a busy key, whose latest writes may not reach back to the read
+        exact = {memory_tag("write", key, revision) for key, revision in revisions if revision}
+        last_read_ns = max(read.start_ns for read in reads)
+        writes = store.spans_with_ids(scope, by_key, (), _MAX_WRITES_SEEN, started_by_ns=last_read_ns)
+        writes += store.spans_with_ids(scope, exact, (), _MAX_WRITES_SEEN)
+    of_key: dict[str, list[Span]] = defaultdict(list)
+    for write in sorted(writes, key=lambda write: write.start_ns, reverse=True):
+        if write.tenant in ("", tenant):
+            of_key[write.details[MEMORY_KEY]].append(write)
+    for read in reads:
+        if revision := read.details.get(MEMORY_REVISION):
+            candidates = of_key[read.details[MEMORY_KEY]]
+            yield from _latest([w for w in candidates if w.details.get(MEMORY_REVISION) == revision], tenant)
+    for read in reads:
+        yield from _latest(
+            [w for w in of_key[read.details[MEMORY_KEY]] if w.start_ns <= read.start_ns], tenant
+        )
+
+
+def _latest(writes: list[Span], tenant: str) -> Iterator[str]:
+    # Where the tenant stands only on a root span, the latest writes of a key may be other tenants'.
+    count = _LATEST_WRITES if all(write.tenant == tenant for write in writes) else _MAX_WRITERS // 3
+    return (write.trace_id for write in writes[:count])
 
 
 def memory_writers(store: SpanStore, tasks: Tasks, scope: Scope, task: Task) -> list[Task]:

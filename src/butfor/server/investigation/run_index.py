@@ -21,6 +21,7 @@ _INDEXED, _REDONE, _REDO_THROUGH = "runs.indexed", "runs.redone", "runs.redo_thr
 
 _STEP_ROWS = 5_000
 _MAX_ROWS_FOR_A_READER = 30_000
+_FEW_TRACES = 12
 
 
 class RunIndex:
@@ -55,6 +56,17 @@ class RunIndex:
             except StoreUnavailableError:  # a full disk must not stop reading
                 logger.debug("The run list could not be brought up to date", exc_info=True)
         return max((time.time_ns() - backlog.oldest_ns) / SECOND, 0.001) if backlog.rows else 0
+
+    def not_yet_listed(self, scope: Scope) -> list[str]:
+        """The traces that the table does not reflect, if they are few. If they are many, it catches up."""
+        position = self.indexed_through(scope)
+        if position >= self._stores.writer.committed_through(scope):
+            return []
+        trace_ids = self._stores.spans.traces_since(scope, position, _FEW_TRACES + 1)
+        if len(trace_ids) <= _FEW_TRACES:
+            return sorted(trace_ids)
+        self.catch_up(scope)
+        return []
 
     def current(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, RunRow]:
         """Up-to-date rows for a few traces, however far the table trails."""

@@ -12,8 +12,8 @@ from butfor.contract.attributes import ACTION_ID
 from butfor.server.investigation.traces import MAX_RELATED_SPANS
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span
-from butfor.server.store.rows import LINK_TAG
-from butfor.server.store.spans import SpanStore, StoredTrace
+from butfor.server.store.rows import LINK_TAG, id_token
+from butfor.server.store.spans import Footprint, SpanStore, StoredTrace
 
 MAX_TASK_TRACES = 500
 _MAX_LINKS_TO_A_TASK_ID = 20
@@ -105,7 +105,7 @@ class Neighbourhood:
         """The task ids and tenants that a trace states. With no task id, it has those of what it links to."""
         if trace_id not in self._inheritance:
             spans = self.traces[trace_id].spans
-            task_ids, tenants = self._inheritance[trace_id] = _stated(spans)
+            task_ids, _ = self._inheritance[trace_id] = _stated(spans)
             if not task_ids and depth < _MAX_LINKS_TO_A_TASK_ID:
                 linked = {link.trace_id for span in spans for link in span.links}
                 self.load(linked)
@@ -126,6 +126,15 @@ class Neighbourhood:
         single_task_ids = {next(iter(ids)) for ids, _ in around if len(ids) == 1}
         single_tenants = {next(iter(names)) for _, names in around if len(names) == 1}
         return len(single_task_ids) > 1 or (not tenants and len(single_tenants) > 1)
+
+    def footprint(self, members: Members) -> Footprint:
+        """What a new row would have to carry to change the task."""
+        wholes = [self.traces[trace_id].spans for trace_id in members]
+        is_closed = all(self._tied_to(spans).keys() <= members.keys() for spans in wholes)
+        if not is_closed or sum(map(len, wholes)) > sum(map(len, members.values())):
+            return Footprint(set(self._asked), set(map(id_token, self._searched)))
+        ties = {tie.partition(":")[2] for spans in wholes for span in spans for tie in _ties(span)}
+        return Footprint(set(members), {*map(id_token, ties), *(LINK_TAG + trace_id for trace_id in members)})
 
     def served_by(self, trace_id: str) -> set[str]:
         """The traces that a stored trace is tied to, if it serves several tasks."""

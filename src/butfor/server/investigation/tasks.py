@@ -1,25 +1,24 @@
-"""Tasks with their content, kept for a while because the same good runs are compared with many others."""
+"""Tasks with their content, reviews and observations: what an explanation starts from."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from cachetools import LRUCache
 from msgspec import json
 
 from butfor.contract.attributes import ACTION_ID
 from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.pricing import PriceBook
+from butfor.server.investigation.task_cache import CachedTask, TaskCache
 from butfor.server.investigation.task_members import Members, Neighbourhood
 from butfor.server.investigation.traces import Traces, contents_of
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Observation, Review, Task
+from butfor.server.store.observations import call_tag
 from butfor.server.store.stores import Stores
 
-_CACHED_CHARACTERS = 12_000_000  # with what the analysis derives, each takes about twelve bytes
 _CHARACTERS_A_SPAN = 1000  # stands for what a span takes beside its texts
 
 
@@ -47,33 +46,53 @@ class Tasks:
     def __init__(self, stores: Stores, traces: Traces) -> None:
         self._stores = stores
         self._traces = traces
-        self._cache: LRUCache[Hashable, tuple[Task, int]] = LRUCache(
-            _CACHED_CHARACTERS, lambda entry: entry[1]
-        )
-        self._lock = threading.Lock()
+        self._cache = TaskCache(stores.spans)
 
     def of_traces(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, Task]:
         """The task of each of the traces that is stored, with its review and its observations."""
+        prices, through_ns = self._traces.price_book(scope), self._stores.writer.committed_through(scope)
+        tasks = self._cache.unchanged(scope, prices, trace_ids, through_ns)
+        if missing := [trace_id for trace_id in trace_ids if trace_id not in tasks]:
+            entries = self._read(scope, missing, prices, through_ns)
+            self._cache.keep(scope, prices, entries)
+            tasks |= {trace_id: entry.task for trace_id, entry in entries.items()}
+        # A judgement of a batch worker's trace is about none of the tasks that it lends spans to.
+        own = {
+            key: {trace.trace_id for trace in task.traces} - task.borrowed_from for key, task in tasks.items()
+        }
+        reviews = self._stores.preferences.reviews(scope, {key for found in own.values() for key in found})
+        return {
+            trace_id: replace(tasks[trace_id], review=_verdict([reviews.get(key) for key in own[trace_id]]))
+            for trace_id in trace_ids
+            if trace_id in tasks
+        }
+
+    def _read(
+        self, scope: Scope, trace_ids: list[str], prices: PriceBook, through_ns: int
+    ) -> dict[str, CachedTask]:
         around = Neighbourhood(self._stores.spans, scope)
         around.explore(trace_ids)
         members = {trace_id: around.members(trace_id) for trace_id in trace_ids if trace_id in around.traces}
-        tasks = self._with_content(scope, members, around)
-        reviews = self._stores.preferences.reviews(
-            scope, {key for found in members.values() for key in found}
-        )
-        observations = self._observations(scope, tasks)
-        for trace_id, task in tasks.items():
-            borrowed = {
-                key for key, spans in members[trace_id].items() if len(spans) < len(around.traces[key].spans)
-            }
-            tasks[trace_id] = replace(
-                task,
-                review=_verdict([reviews.get(key) for key in members[trace_id].keys() - borrowed]),
-                borrowed_from=borrowed,
-                lends_to=around.served_by(trace_id),
-                observations=observations[trace_id],
+        raws = self._stores.spans.raw_spans(scope, {key for found in members.values() for key in found})
+        built: dict[Hashable, tuple[Task, int]] = {}
+        tasks, sizes = {}, {}
+        for trace_id, found in members.items():
+            lends_to = around.served_by(trace_id)
+            borrowed = {key for key, spans in found.items() if len(spans) < len(around.traces[key].spans)}
+            same = trace_id if borrowed or lends_to else frozenset(found)
+            if same not in built:
+                task = replace(_task(found, raws, prices), borrowed_from=borrowed, lends_to=lends_to)
+                built[same] = task, _size(found, raws)
+            tasks[trace_id], sizes[trace_id] = built[same]
+        entries = {}
+        for trace_id, observations in self._observations(scope, tasks).items():
+            footprint = around.footprint(members[trace_id])
+            footprint.ids.update(map(call_tag, members[trace_id]))
+            size = sizes[trace_id] + len(json.encode([observation.records for observation in observations]))
+            entries[trace_id] = CachedTask(
+                replace(tasks[trace_id], observations=observations), size, footprint, through_ns
             )
-        return tasks
+        return entries
 
     def _observations(self, scope: Scope, tasks: dict[str, Task]) -> dict[str, list[Observation]]:
         """Those of an action are found by its id, and those of a stock tool by the span of its first call."""
@@ -93,33 +112,7 @@ class Tasks:
             observations[trace_id] = [*(o for o in of_actions if o.tenant in tenants), *of_calls]
         return observations
 
-    def _with_content(
-        self, scope: Scope, members: dict[str, Members], around: Neighbourhood
-    ) -> dict[str, Task]:
-        prices = self._traces.price_book(scope)
-        keys = {trace_id: (scope, prices, _version(found, around)) for trace_id, found in members.items()}
-        with self._lock:
-            tasks = {key: entry[0] for key in keys.values() if (entry := self._cache.get(key))}
-        missing = {key: members[trace_id] for trace_id, key in keys.items() if key not in tasks}
-        raws = self._stores.spans.raw_spans(scope, {key for found in missing.values() for key in found})
-        for key, found in missing.items():
-            tasks[key] = _task(found, raws, prices)
-            if (size := _size(found, raws)) <= _CACHED_CHARACTERS:
-                with self._lock:
-                    self._cache[key] = tasks[key], size
-        return {trace_id: tasks[key] for trace_id, key in keys.items()}
-
 
 def _action_ids(task: Task) -> list[str]:
     spans = (node.span for trace in task.traces for node in trace.nodes)
     return sorted({span.details.get(ACTION_ID, "") for span in spans} - {""})
-
-
-def _version(members: Members, around: Neighbourhood) -> Hashable:
-    return frozenset(
-        (
-            *(trace_id, around.traces[trace_id].last_received_ns),
-            *(min(span.span_id for span in spans), len(spans), sum(bool(span.details) for span in spans)),
-        )
-        for trace_id, spans in members.items()
-    )

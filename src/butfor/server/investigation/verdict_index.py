@@ -6,6 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import orjson
 
@@ -34,7 +35,7 @@ _MAX_SECOND_LOOKS = 200
 
 def _rows(task: Task, explanation: Explanation, explained_ns: int, baselines: int) -> list[VerdictRow]:
     first = task.traces[0]
-    cause: dict[str, str] = {}
+    cause: dict[str, Any] = {}
     if root := explanation.root_cause:
         identity = orjson.dumps([first.workflow, root.category, root.code, root.subject or ""])
         cause = {

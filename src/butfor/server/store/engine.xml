@@ -4,7 +4,6 @@
 
     <!-- Look at memory once a second, not twenty times, and give back what is free. -->
     <memory_worker_period_ms>1000</memory_worker_period_ms>
-    <memory_worker_purge_dirty_pages_threshold_ratio>0.0005</memory_worker_purge_dirty_pages_threshold_ratio>
 
     <!-- The defaults are gigabytes each. -->
     <mark_cache_size>67108864</mark_cache_size>

@@ -14,14 +14,17 @@ from butfor.server.store.rows import IS_OBSERVATION, id_token
 from butfor.server.store.schema import IDS
 from butfor.server.store.words import words_beyond_ascii
 
-_CALL_TAG = "\x01call:"
+
+def call_tag(trace_id: str) -> str:
+    """The id under which the observations of a trace's stock tools are found."""
+    return f"\x01call:{trace_id}"
 
 
 def observation_row(scope: Scope, observation: Observation) -> bytes:
     """A row for the writer, in the order of `rows.COLUMNS`."""
     records = json.encode(observation.records)
     envelope = json.encode(replace(observation, records=[]))
-    ids = [id_token(observation.action_id), *(_CALL_TAG + call.trace_id for call in observation.calls[:1])]
+    ids = [id_token(observation.action_id), *(call_tag(call.trace_id) for call in observation.calls[:1])]
     row: tuple[object, ...] = (
         *(scope.project, "", scope.key_id, 0),
         *("observation", "", "", zlib.crc32(envelope, zlib.crc32(records)), observation.tenant, ""),
@@ -45,7 +48,7 @@ class ObservationStore:
         self, scope: Scope, action_ids: Collection[str], trace_ids: Collection[str]
     ) -> list[Observation]:
         """Also those of stock tools whose first call is in one of the traces."""
-        found = self._with_ids(scope, [*action_ids, *(_CALL_TAG + trace_id for trace_id in trace_ids)])
+        found = self._with_ids(scope, [*action_ids, *map(call_tag, trace_ids)])
         return [o for o in found if o.calls or o.action_id in action_ids]
 
     def _with_ids(self, scope: Scope, ids: Collection[str]) -> list[Observation]:

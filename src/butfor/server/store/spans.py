@@ -39,6 +39,12 @@ class Backlog:
     oldest_ns: int
 
 
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    trace_ids: set[str]
+    ids: set[str]  # as `rows.id_token` gives them
+
+
 class SpanStore:
     def __init__(self, engine: Engine, blobs: BlobStore) -> None:
         self._engine = engine
@@ -156,6 +162,22 @@ class SpanStore:
             f"received_ns > {query.integer(since_ns)}", f"trace_id IN {query.texts(trace_ids)}"
         )
         return {trace_id for (trace_id,) in query.rows(f"SELECT DISTINCT trace_id {source}")}
+
+    def traces_since(self, scope: Scope, since_ns: int, limit: int) -> list[str]:
+        query = Query(self._engine, scope)
+        source = query.spans(f"received_ns > {query.integer(since_ns)}", "trace_id != ''")
+        return [trace_id for (trace_id,) in query.rows(f"SELECT DISTINCT trace_id {source} LIMIT {limit:d}")]
+
+    def last_touched(self, scope: Scope, footprint: Footprint, since_ns: int) -> dict[str, int]:
+        """When the latest row since then arrived, by each trace id and id that rows in the footprint have."""
+        query = Query(self._engine, scope)
+        trace_ids, ids = query.texts(footprint.trace_ids), query.texts(footprint.ids)
+        is_in_footprint = f"trace_id IN {trace_ids} OR hasAnyTokens({IDS}, {ids})"
+        source = query.spans(f"received_ns > {query.integer(since_ns)}", is_in_footprint)
+        sql = (
+            f"SELECT arrayJoin(arrayPushBack(ids, trace_id)) AS mark, max(received_ns) {source} GROUP BY mark"
+        )
+        return {row[0]: row[1] for row in query.rows(sql)}
 
     def backlog(self, scope: Scope, after_ns: int) -> Backlog:
         query = Query(self._engine, scope)

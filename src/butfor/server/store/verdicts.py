@@ -99,7 +99,6 @@ class VerdictStore:
         incidents = []
         for row in found:
             values = dict(zip(columns, row, strict=True))
-            incidents.append(
-                Incident(**values | {name: moment(values[name]) for name in ("first_at", "last_at")})
-            )
+            values["first_at"], values["last_at"] = moment(values["first_at"]), moment(values["last_at"])
+            incidents.append(Incident(**values))
         return incidents

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
@@ -89,7 +90,17 @@ def _candidates(path: str, origin: str, proposed: Any, sent: Any) -> Iterator[_R
         yield _Rule(path, origin)
 
 
+# Working these out is slow, and a good run's calls are asked for theirs in every explanation.
+_known_rules: WeakKeyDictionary[Call, set[_Rule]] = WeakKeyDictionary()
+
+
 def _rules(call: Call) -> set[_Rule]:
+    if (rules := _known_rules.get(call)) is None:
+        rules = _known_rules[call] = _fitting_rules(call)
+    return rules
+
+
+def _fitting_rules(call: Call) -> set[_Rule]:
     proposed, sent = _sides(call)
     if proposed == sent:
         return {
