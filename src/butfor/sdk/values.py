@@ -17,6 +17,12 @@ from butfor.contract.jsontext import whole_characters
 MAX_DEPTH = 50
 
 
+class _Description(str):
+    """Stands for a value that JSON cannot hold."""
+
+    __slots__ = ()
+
+
 def _simpler(value: Any) -> Any:
     if isinstance(value, Enum):
         return value.value
@@ -29,7 +35,7 @@ def _simpler(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
     if isinstance(value, bytes | bytearray):
-        return f"<{len(value)} bytes, sha256:{hashlib.sha256(value).hexdigest()}>"
+        return _Description(f"<{len(value)} bytes, sha256:{hashlib.sha256(value).hexdigest()}>")
     kind = type(value)
     try:
         if hasattr(kind, "model_dump"):
@@ -38,9 +44,9 @@ def _simpler(value: Any) -> Any:
             return {field.name: getattr(value, field.name) for field in dataclasses.fields(kind)}
         shown = repr(value)
     except Exception:
-        return f"<{kind.__name__}>"
+        return _Description(f"<{kind.__name__}>")
     # An address would make equal values differ from one process to the next.
-    return f"<{kind.__name__}>" if " at 0x" in shown else shown
+    return _Description(f"<{kind.__name__}>" if " at 0x" in shown else shown)
 
 
 def plain(value: Any, above: tuple[int, ...] = ()) -> Any:
@@ -61,6 +67,16 @@ def plain(value: Any, above: tuple[int, ...] = ()) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item, above) for item in value]
     return plain(_simpler(value), above)
+
+
+def travels(value: Any, depth: int = 0) -> bool:
+    """Whether `plain` keeps the value itself, and not only a description of some part of it."""
+    if isinstance(value, _Description) or depth >= MAX_DEPTH:
+        return False
+    if isinstance(value, dict | list | tuple):
+        parts = (*value, *value.values()) if isinstance(value, dict) else value
+        return all(travels(part, depth + 1) for part in parts)
+    return value is None or isinstance(value, str | int | float) or travels(_simpler(value), depth + 1)
 
 
 def _encoder(sort_keys: bool) -> json.JSONEncoder:
@@ -94,7 +110,8 @@ def revived(value: Any, annotation: Any) -> Any:
         kinds = inner[:1] * len(value) if is_uniform else inner
         return origin(map(revived, value, kinds) if len(kinds) == len(value) else value)
     if origin is dict and isinstance(value, dict) and inner:
-        return {key: revived(item, inner[-1]) for key, item in value.items()}
+        key_of = int if inner[0] is int else lambda key: revived(key, inner[0])
+        return {key_of(key): revived(item, inner[-1]) for key, item in value.items()}
     if origin is not None:
         return revived(value, inner[0]) if len(inner) == 1 and type(None) in get_args(annotation) else value
     if not isinstance(annotation, type):

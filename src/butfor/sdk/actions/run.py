@@ -31,7 +31,7 @@ from butfor.sdk.faults import Contained
 from butfor.sdk.scope import IDENTITY, Scope, current_scope
 from butfor.sdk.steps import Step, link_to
 from butfor.sdk.tokens import Carried
-from butfor.sdk.values import as_json, plain
+from butfor.sdk.values import as_json, plain, travels
 from butfor.sdk.wrapping import is_async
 
 R = TypeVar("R")
@@ -128,10 +128,11 @@ class ActionRun(Generic[R]):
     def token(self) -> str:
         """The action, its arguments, its key and its latest decision, for `resume` in another process.
 
-        An argument that holds a withheld field or a secret is left out, and must be given again.
+        An argument that holds a withheld field, a secret or what JSON cannot hold must be given again.
         """
         shown = self._evidence.disclosure.arguments(self.arguments)
-        whole, decision = plain(self.arguments), self.decision
+        whole = plain({name: value for name, value in self.arguments.items() if travels(value)})
+        decision = self.decision
         key = self.idempotency_key
         state = {
             "id": self.id,
