@@ -146,3 +146,24 @@ def test_a_long_paste_is_searched_and_a_longer_one_refused(server):
     assert server.search(words) == [span.trace_id]
     refusal = server.http.get("/api/v1/search", params={"q": "x" * 2001})
     assert (refusal.status_code, "2000 characters" in refusal.json()["detail"]) == (400, True)
+
+
+@pytest.mark.parametrize("padding", ["", " x" * 40_000], ids=["in the row", "outside it"])
+@pytest.mark.parametrize(
+    ("sent", "query"),
+    [
+        (r'{"html": "\u003cb\u003eID\u003c/b\u003e"}', "ID"),
+        (r'{"body": "{\u0022order\u0022:\u0022ID\u0022}"}', "ID"),
+        (r'{"invoice": "INV\/2024\/ID"}', "INV/2024/ID"),
+        ("end of page\fID", "ID"),
+        (r"C:\temp\ID.pdf", "ID.pdf"),
+        (json.dumps({"path": r"C:\Program Files\tools\ID.pdf"}), r"C:\Program Files\tools\ID.pdf"),
+    ],
+)
+def test_an_identifier_beside_an_escape(server, sent, query, padding):
+    order = unique("report")
+    wanted, other = (
+        TestSpan("read", {"note": sent.replace("ID", id) + padding}) for id in (order, order + "0")
+    )
+    server.send(wanted, other)
+    assert server.search(query.replace("ID", order)) == [wanted.trace_id]

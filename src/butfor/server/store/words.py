@@ -6,6 +6,7 @@ column `extra_words`, and a search folds its terms in the same way.
 
 import string
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import re2
@@ -21,6 +22,7 @@ _OPTIONAL_MARKS = (range(0x300, 0x370), range(0x591, 0x5C8), range(0x64B, 0x660)
 _JSON_PUNCTUATION = str.maketrans(dict.fromkeys("\"',{}[]\\", " "))
 _ASCII_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation + "\x7f", " "))
 _TERM = re2.compile(r'"[^"]*"|[^\s"]+')
+_WINDOWS_PATH = re2.compile(rb'\b[A-Za-z]:\\\\[^\s"]*(?: [^\s"\\]+\\[^\s"]*)*')
 _WORD_GAP = r"[^a-z0-9\x{80}-\x{10FFFF}]+"
 
 
@@ -54,29 +56,43 @@ def _fold(text: str) -> str:
 
 
 def _pieces(serialised: bytes) -> list[str]:
-    """The runs of text between spaces in JSON, which may itself hold JSON with escapes."""
+    """The runs of text between spaces in JSON, which may itself hold JSON. Rarer escapes stay in them."""
     text = serialised.decode()
     while "\\\\" in text:
         text = text.replace("\\\\", "\\")
-    for escape in ("\\n", "\\t", "\\r"):
-        text = text.replace(escape, " ")
-    if "\\u" in text:
-        text = text.replace("\\u", "\0").replace("\\", " ").replace("\0", "\\u")
-        text = whole_characters(text.encode("raw_unicode_escape").decode("raw_unicode_escape", "replace"))
-    for mark in "\"',{}[]\\":
-        text = text.replace(mark, " ")
+    for gap in ("\\n", "\\t", "\\r", *"\"',{}[]"):
+        text = text.replace(gap, " ")
     return list(dict.fromkeys(text.split()))
 
 
+def _words(pieces: Iterable[str]) -> str:
+    text = " ".join(pieces).replace("\\/", "/").replace("\\f", " ")
+    if "\\u" in text:
+        text = text.replace("\\u", "\0").replace("\\", " ").replace("\0", "\\u")
+        text = whole_characters(text.encode("raw_unicode_escape").decode("raw_unicode_escape", "replace"))
+    return _fold(text.replace("\\", " "))
+
+
+def _words_of_paths(serialised: bytes) -> str:
+    """In a Windows path, the first letter of `temp` or `reports` looks like an escape."""
+    paths = _WINDOWS_PATH.findall(serialised) if b":\\\\" in serialised else ()
+    return " " + _fold(b" ".join(paths).decode().replace("\\", " ")) if paths else ""
+
+
 def words_beyond_ascii(serialised: bytes) -> str:
-    if serialised.isascii() and not (b"\\" in serialised and b"\\u" in serialised):
+    """Those too that an escape hides, as where a sender escapes every slash or angle bracket."""
+    if b"\\" not in serialised and serialised.isascii():
         return ""
-    return _fold(" ".join(piece for piece in _pieces(serialised) if not piece.isascii()))
+    paths = _words_of_paths(serialised)
+    if serialised.isascii() and not (b"\\u" in serialised or b"\\/" in serialised or b"\\f" in serialised):
+        return paths
+    pieces = _pieces(serialised)
+    return _words(piece for piece in pieces if not piece.isascii() or "\\" in piece.rstrip("\\")) + paths
 
 
 def all_words(serialised: bytes) -> str:
-    """For a body that is stored outside the table."""
-    return _fold(" ".join(_pieces(serialised)))
+    """For a value that the index does not read where it is stored."""
+    return _words(_pieces(serialised)) + _words_of_paths(serialised)
 
 
 @dataclass(frozen=True, slots=True)
