@@ -167,3 +167,15 @@ def test_an_identifier_beside_an_escape(server, sent, query, padding):
     )
     server.send(wanted, other)
     assert server.search(query.replace("ID", order)) == [wanted.trace_id]
+
+
+def test_a_name_that_only_looks_like_a_measure_is_searched(server):
+    centre, number = unique("CC"), 10**9 + secrets.randbelow(10**8)
+    server.send(
+        text := TestSpan("work", {"cost_center": centre}),
+        portfolio := TestSpan("work", {"app.portfolio": number}),
+        entry := TestSpan("work", {"time_entry_id": number}),
+        TestSpan("work", {"usage": f"Usage(total={number})", "llm.usage": json.dumps({"total": number})}),
+    )
+    assert server.search(centre) == [text.trace_id]
+    assert server.search(str(number)) == [entry.trace_id, portfolio.trace_id]

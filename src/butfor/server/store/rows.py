@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+import re2
 from msgspec import Raw, json
 
 from butfor.contract import attributes as names
 from butfor.server.model.raw import Attributes, Event, Link, Origin, RawLog, RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span
-from butfor.server.store.words import words_beyond_ascii
+from butfor.server.store.words import all_words, words_beyond_ascii
 
 COLUMNS = (
     *("received_ns", "project", "subject_key_id", "api_key_id", "mapping_version"),
@@ -36,7 +37,10 @@ _ID_DETAILS = (
     names.MEMORY_KEY,
 )
 # These stay out of the word index, or order 1042 would find every call that used 1042 tokens.
-_MEASURE_WORDS = ("token", "usage", "_count", ".count", "cost", "duration", "latency", ".port", "time")
+_MEASURE_WORD = re2.compile(
+    r"(?:token|usage|[_.]count|cost|duration|latency|\.port|time|timeout|timestamp)s?(?:$|[^a-z])"
+)
+_LONGEST_MEASURE_NAME = 200
 
 _encode = json.Encoder().encode
 decode_span = json.Decoder(Span).decode
@@ -48,6 +52,17 @@ def id_token(value: str) -> str:
 
 def memory_tag(operation: str, key: str, revision: str = "") -> str:
     return f"\x01memory:{operation}:{revision}\x01{key}"
+
+
+@lru_cache(8192)
+def _names_a_measure(key: str) -> bool:
+    return not key.endswith(("_id", ".id")) and _MEASURE_WORD.search(key) is not None
+
+
+def _words_among(measures: list[Any]) -> str:
+    """A cost centre is text, whatever its name suggests. Counts in JSON or in a repr are not."""
+    texts = [value for value in measures if type(value) is str and value[:1].isalpha() and "=" not in value]
+    return " " + all_words(_encode(texts)) if texts else ""
 
 
 @dataclass(slots=True)
@@ -75,7 +90,7 @@ class RowEncoder:
         content: list[str] = []
         among = frozenset(keys)
         for key in keys:
-            is_measure = any(word in key for word in _MEASURE_WORDS)
+            is_measure = _names_a_measure(key[-_LONGEST_MEASURE_NAME:])
             (content if self._is_content(key, among) else measures if is_measure else metadata).append(key)
         return Raw(_encode([metadata, measures, content])), metadata, measures, content
 
@@ -101,25 +116,27 @@ class RowEncoder:
         digest = zlib.crc32(envelope, zlib.crc32(serialised))
         events = [raw.status_message, *([e.name, e.time_ns, e.attributes] for e in raw.events)]
         is_evidence = span.kind in _EVIDENCE_KINDS or names.ACTION_ID in span.details
+        all_names, metadata, measures, content = self._attribute_columns(raw.attributes)
         row = (
             *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
             *("span", raw.trace_id, raw.span_id, digest, span.tenant, subject),
             *("evidence" if is_evidence else "trace", raw.start_ns, raw.name),
             *(_ids(span), outside.blobs, span, Raw(envelope), origin),
-            *self._attribute_columns(raw.attributes),
-            *(events, words_beyond_ascii(serialised) + outside.words),
+            *(all_names, metadata, measures, content),
+            *(events, words_beyond_ascii(serialised) + _words_among(measures) + outside.words),
         )
         return _encode(row)[1:]
 
     def log(self, scope: Scope, log: RawLog, serialised: bytes, origin: Raw, outside: Outside) -> bytes:
         event = log.event
+        all_names, metadata, measures, content = self._attribute_columns(event.attributes)
         row = (
             *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
             *("log", log.trace_id, log.span_id, zlib.crc32(serialised), scope.tenant, ""),
             *("trace", event.time_ns, event.name),
             *([], outside.blobs, "", [log.severity], origin),
-            *self._attribute_columns(event.attributes),
-            *([event.body], words_beyond_ascii(serialised) + outside.words),
+            *(all_names, metadata, measures, content),
+            *([event.body], words_beyond_ascii(serialised) + _words_among(measures) + outside.words),
         )
         return _encode(row)[1:]
 
