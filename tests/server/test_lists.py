@@ -80,6 +80,7 @@ def names(server, **params):
         ("started = 2025-03-14", "cat bee ant"),
         ("started > 2025-03-14", "dog"),
         ("started < 2025-03-14T14:30+01:00", "bee ant"),
+        ("started = 20250314", "cat bee ant"),
         ("started > -2h", ""),
         ("review = good", "ant"),
         ("review in (bad, none)", "dog cat bee"),
@@ -244,3 +245,9 @@ def test_a_declared_effect_goes_before_the_name(server):
     assert listed() == ("write", "declared", 1)
     server.http.delete(f"/api/v1/tools/{name}").raise_for_status()
     assert listed() == ("read", "name", 1)
+
+
+def test_a_time_ago_as_long_as_a_date_is_no_whole_day(server):
+    server.send(span := TestSpan(unique("run")))
+    found = server.get("/runs", filter=f"name = {span.name} and started > -7200000ms")["items"]
+    assert [run["trace_id"] for run in found] == [span.trace_id]

@@ -3,7 +3,7 @@
 import difflib
 import math
 import time
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 
@@ -170,9 +170,17 @@ def _check_operator(field: Field, operator: Operator, place: "Token") -> None:
 
 def _condition(field: Field, member: str, operator: Operator, tokens: "list[Token]") -> Filter:
     values = tuple(_value(field, operator, token) for token in tokens)
-    if field.type == "time" and operator in ("=", "<=", ">") and all(len(_unquoted(t)) == 10 for t in tokens):
+    if field.type == "time" and operator in ("=", "<=", ">") and all(map(_is_date, tokens)):
         return AnyOf(tuple(_whole_day(field, operator, int(midnight)) for midnight in values))
     return Condition(field, member, operator, values)
+
+
+def _is_date(token: "Token") -> bool:
+    try:
+        date.fromisoformat(_unquoted(token))
+    except ValueError:
+        return False
+    return True
 
 
 def _whole_day(field: Field, operator: Operator, midnight: int) -> Filter:
