@@ -179,3 +179,11 @@ def test_a_name_that_only_looks_like_a_measure_is_searched(server):
     )
     assert server.search(centre) == [text.trace_id]
     assert server.search(str(number)) == [entry.trace_id, portfolio.trace_id]
+
+
+def test_empty_quotation_marks_find_nothing(server):
+    action = unique("action")
+    server.send(span := TestSpan("refund", {"butfor.action.id": action}))
+    observation = {"action_id": action, "source": "payments", "records": [{"id": (refund := unique("re"))}]}
+    server.http.post("/api/v1/observations", json=observation).raise_for_status()
+    assert (server.search(refund), server.search('""')) == ([span.trace_id], [])

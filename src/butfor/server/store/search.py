@@ -24,6 +24,8 @@ class Hit:
 def matches(query: Query, text: str) -> str:
     """A condition on a span: the text is one of its ids, or all the text's terms are in it."""
     whole = id_token(text.strip().strip("\"'`"))
+    if not whole:  # or it would be the trace id of every observation
+        return "0"
     conditions = [
         f"trace_id = {query.text(whole)}",
         f"hasAnyTokens({IDS}, {query.texts([whole, RESPONSE_TAG + whole])})",
