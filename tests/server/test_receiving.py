@@ -221,3 +221,12 @@ def test_this_machine_is_served_under_any_of_its_names(server, host):
         server.http.get("/api/v1/stats", headers={"Host": host, "Origin": f"http://{host}"}).status_code
         == 200
     )
+
+
+def test_a_large_resource_on_many_spans_is_refused_and_on_few_is_stored(server):
+    root = TestSpan("work", resource={"process.command_line": "word " * 200_000})
+    steps = [root.child("step") for _ in range(300)]
+    refusal = server.http.post("/v1/traces", json=trace_request([root, *steps]))
+    assert (refusal.status_code, "smaller resource" in refusal.json()["message"]) == (413, True)
+    server.send(root)
+    assert server.get(root.path)["resource"] == root.resource

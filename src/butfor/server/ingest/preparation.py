@@ -9,7 +9,7 @@ import orjson
 from msgspec import Raw
 
 from butfor.redaction import might_hold_secret, redact_value
-from butfor.server import dialects
+from butfor.server import dialects, otlp
 from butfor.server.ingest.media import detach_media, might_hold_media
 from butfor.server.model.raw import Event, Origin, RawLog, RawSpan
 from butfor.server.model.scope import Scope
@@ -17,6 +17,8 @@ from butfor.server.store import bodies
 from butfor.server.store.blobs import Blob, BlobStore
 from butfor.server.store.records import InstallationKey
 from butfor.server.store.rows import Outside, RowEncoder
+
+MAX_REPEATED_ORIGIN_BYTES = 256 * 2**20
 
 Change = Callable[[Any], Any]
 
@@ -41,6 +43,14 @@ def _change_span(raw: RawSpan, change: Change) -> None:
 
 class _Origins(dict[int, Raw]):
     """Redacts and serialises each origin of a request once, however many records share it."""
+
+    def __init__(self, records: Sequence[RawSpan] | Sequence[RawLog]) -> None:
+        """Each row holds a copy, so a small request could otherwise fill the memory."""
+        if sum(len(self.clean(record.origin)) for record in records) > MAX_REPEATED_ORIGIN_BYTES:
+            raise otlp.TooLarge(
+                "The attributes of the resource and scope, counted once for each record, come to more than "
+                f"{MAX_REPEATED_ORIGIN_BYTES >> 20} MiB. Send smaller batches, or a smaller resource."
+            )
 
     def clean(self, origin: Origin) -> Raw:
         if (known := self.get(id(origin))) is None:
@@ -77,7 +87,7 @@ class Preparer:
         return partial(detach_media, keep=keep)
 
     def span_rows(self, scope: Scope, spans: Sequence[RawSpan]) -> list[bytes]:
-        origins = _Origins()
+        origins = _Origins(spans)
         subject_of = lru_cache(None)(partial(self.subject, scope))
         rows = []
         for raw in spans:
@@ -103,7 +113,7 @@ class Preparer:
         return rows
 
     def log_rows(self, scope: Scope, logs: Sequence[RawLog]) -> list[bytes]:
-        origins = _Origins()
+        origins = _Origins(logs)
         rows = []
         for log in logs:
             origin = origins.clean(log.origin)
