@@ -210,6 +210,20 @@ def test_repeating_an_unanswered_call_is_a_retry_and_repeating_a_done_one_is_not
     assert len({first, other, again}) == 3
 
 
+@pytest.mark.parametrize("field", ["user", "tenant", "principal"])
+def test_the_same_call_for_someone_else_is_no_retry(field):
+    payments = Payments(TimeoutError())
+    issue_refund = payments.action()
+    with butfor.task():
+        with butfor.context(**{field: "ada"}), pytest.raises(TimeoutError):
+            issue_refund("A-1", "1")
+        for name in ("bob", "ada"):
+            with butfor.context(**{field: name}):
+                issue_refund("A-1", "1")
+    first, other, retry = payments.keys
+    assert first == retry != other
+
+
 def test_a_key_can_be_derived_or_passed():
     payments = Payments()
     issue_refund = payments.action(idempotency_key=lambda a: f"refund/{a['order']}")

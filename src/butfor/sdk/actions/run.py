@@ -40,6 +40,7 @@ T = TypeVar("T")
 Claim = Literal["succeeded", "failed", "pending"]
 
 _LONGEST_WAIT_SECONDS = 30
+_WHOSE = (names.USER_ID, names.TENANT, names.PRINCIPAL)
 _reading = Contained("read an action's receipt")
 
 
@@ -188,6 +189,10 @@ class ActionRun(Generic[R]):
         """A model or a retry library that repeats an unanswered call is retrying that action."""
         for earlier in reversed(list(self._scope.actions)):
             if earlier._declaration is not self._declaration or not earlier.attempts:
+                continue
+            if any(
+                earlier._scope.attributes.get(name) != self._scope.attributes.get(name) for name in _WHOSE
+            ):
                 continue
             last = earlier.attempts[-1]
             is_open = last.outcome == "unknown" and last.transport in ("timeout", "error")
