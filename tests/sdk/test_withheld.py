@@ -57,3 +57,11 @@ def test_the_digest_binds_a_withheld_field_without_giving_it_away():
         pass
     with pay.resume(run.token(), iban=IBAN) as resumed:
         assert (resumed.execute(), resumed.digest) == (IBAN, run.digest)
+
+
+def test_a_list_keeps_its_length_when_an_item_is_withheld(butfor_spans):
+    pay = butfor.action(withhold=["iban"], expected=lambda a: {"accounts": [a["iban"], "house"]})(
+        lambda iban: None
+    )
+    pay(IBAN)
+    assert butfor_spans.one(stage="intent")["butfor.action.expected"] == {"accounts": ["[REDACTED]", "house"]}

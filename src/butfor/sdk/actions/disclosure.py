@@ -7,6 +7,7 @@ from typing import Any
 import rfc8785
 
 from butfor.redaction import redact_value
+from butfor.redaction.rule import REDACTED
 from butfor.sdk.export.cleaning import without
 from butfor.sdk.values import as_json, plain
 
@@ -73,7 +74,7 @@ class Disclosure:
     def _kept(self, value: Any, redacted: Any, path: str) -> Any:
         if isinstance(value, list):
             kept = [self._kept(item, masked, path) for item, masked in zip(value, redacted, strict=True)]
-            return [item for item in kept if item is not self]
+            return [REDACTED if item is self else item for item in kept]  # so that it keeps its length
         if not isinstance(value, dict):
             if value != redacted or any(text in str(value) for text in self.values):
                 self.paths[path] = None
