@@ -115,3 +115,16 @@ def test_content_needs_a_purpose(programs, server):
     [row] = server.get(f"/traces/{trace_id}")["spans"]
     span = server.get(f"/traces/{trace_id}/spans/{row['span_id']}")
     assert (span["input"], list(span["details"])) == (None, ["butfor.content.digest.input.value"])
+
+
+def test_what_a_mask_changes_is_neither_expected_nor_looked_up():
+    pay = butfor.action(expected=["order", "email"], receipt=lambda _: "to ada@example.com")(
+        lambda order, email: None
+    )
+    recording = butfor.record_spans(mask=lambda name, value: value.replace("ada@example.com", "someone"))
+    with recording as spans, butfor.task(user="ada@example.com"):
+        pay("A-1", "ada@example.com")
+    intent = spans.one(stage="intent")
+    assert intent["butfor.action.expected"] == {"order": "A-1", "email": "[REDACTED]"}
+    assert set(intent["butfor.action.withheld"]) == {"email", "user_id"}
+    assert set(spans.one(stage="execute")["butfor.action.withheld"]) == {"receipt", "user_id"}

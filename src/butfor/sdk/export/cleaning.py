@@ -18,6 +18,15 @@ from butfor.sdk.values import as_json
 
 _STATUS = "otel.status_description"
 _REMEMBERED_TRACES = 10_000
+# Beside arguments and keys, what a reconciler can look up by, with its name for each.
+_LOOKUP_VALUES = {
+    names.TASK_ID: "task_id",
+    names.TENANT: "tenant",
+    names.USER_ID: "user_id",
+    names.EXECUTION_IDEMPOTENCY_KEY: "idempotency_key",
+    names.EXECUTION_CORRELATION_ID: "correlation_id",
+    names.EXECUTION_RECEIPT: "receipt",
+}
 
 Mask = Callable[[str, Any], Any]
 
@@ -90,6 +99,7 @@ class Cleaner:
         if names.ACTION_ID in safe and (masked := _masked_fields(attributes, safe)):
             stated = decoded(safe.get(names.ACTION_WITHHELD, []))
             safe[names.ACTION_WITHHELD] = as_json(list(dict.fromkeys([*stated, *masked])))
+            safe |= _expected_of(attributes, safe)
         copy = _Copy(
             redact_text(_encodable(str(span.name))),
             span.context,
@@ -158,7 +168,9 @@ def _masked_fields(before: Attributes, after: Attributes) -> list[str]:
     for name, value in before.items():
         if after.get(name) == value:
             continue
-        if name.startswith(names.KEY_PREFIX):
+        if name in _LOOKUP_VALUES:
+            masked.append(_LOOKUP_VALUES[name])
+        elif name.startswith(names.KEY_PREFIX):
             masked.append(name.removeprefix(names.KEY_PREFIX))
         elif name in (names.ACTION_ARGUMENTS, names.ACTION_EXPECTED) and isinstance(
             fields := decoded(value), dict
@@ -166,6 +178,15 @@ def _masked_fields(before: Attributes, after: Attributes) -> list[str]:
             left = shown if isinstance(shown := decoded(after.get(name)), dict) else {}
             masked += [field for field in fields if left.get(field) != fields[field]]
     return masked
+
+
+def _expected_of(before: Attributes, after: Attributes) -> Attributes:
+    """What a mask put in a field's place would differ from the record, and be taken for a mismatch."""
+    fields, shown = (decoded(side.get(names.ACTION_EXPECTED)) for side in (before, after))
+    if not isinstance(fields, dict) or not isinstance(shown, dict) or fields == shown:
+        return {}
+    marked = {name: value if value == fields.get(name) else REDACTED for name, value in shown.items()}
+    return {names.ACTION_EXPECTED: as_json(marked)}
 
 
 def _hidden(withheld: tuple[str, ...], attributes: Attributes) -> Attributes:
