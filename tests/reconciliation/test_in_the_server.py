@@ -46,6 +46,17 @@ query = "SELECT * FROM grants WHERE login = :login AND role = :role"
 source = "shop"
 query = "SELECT * FROM tickets WHERE id IN :ids"
 
+[actions.keyed_refund]
+source = "shop"
+query = "SELECT order_id, cents FROM refunds WHERE reference = :key"
+parameters = { key = "{idempotency_key}" }
+
+[actions.line_refund]
+source = "shop"
+query = "SELECT order_id, reference FROM refunds WHERE order_id IN :orders"
+parameters = { orders = "{arguments.lines[*].order}" }
+expected = { reference = "{arguments.email}" }
+
 [actions.far_refund]
 source = "gone"
 query = "SELECT order_id, cents FROM refunds WHERE order_id = :order_id"
@@ -188,6 +199,31 @@ def test_a_lookup_without_its_value_is_unverified_and_says_why(server, arguments
     action = observed(server, run)
     reason = f"The lookup needs arguments.order_id, which was {why}."
     assert (action["final_state"], action["reason"]) == ("unverified", reason)
+
+
+@pytest.mark.parametrize(
+    ("name", "withheld", "path"),
+    [
+        ("keyed_refund", "idempotency_key", "idempotency_key"),
+        ("line_refund", "lines", "arguments.lines[*].order"),
+        ("line_refund", "lines.order", "arguments.lines[*].order"),
+    ],
+)
+def test_what_stands_in_for_a_withheld_value_is_not_looked_up(server, name, withheld, path):
+    run = Action(name, {"lines": [{"order": "someone's"}]}, withheld=[withheld])
+    server.send(*run.spans(idempotency_key="sha256:5f1c"))
+    action = observed(server, run)
+    reason = f"The lookup needs {path}, which was withheld."
+    assert (action["final_state"], action["reason"]) == ("unverified", reason)
+
+
+def test_what_stands_in_for_a_withheld_value_is_not_expected(server, shop):
+    shop.refund(order := unique("A"), reference="ada@example.com")
+    arguments = {"lines": [{"order": order}], "email": "someone"}
+    run = Action("line_refund", arguments, withheld=["email", "lines.note"])
+    server.send(*run.spans())
+    action = observed(server, run)
+    assert (action["final_state"], action["unchecked_fields"]) == ("confirmed", ["reference"])
 
 
 def test_a_source_that_is_down_gives_unverified_until_it_is_back(server, shop):

@@ -8,9 +8,16 @@ import jmespath
 import re2
 from jmespath.exceptions import JMESPathError
 
+_OBJECTS = ("arguments", "expected", "result", "keys")
 ROOTS = (
-    *("arguments", "expected", "result", "keys", "action_id", "task_id", "tenant", "user_id"),
-    *("idempotency_key", "correlation_id", "receipt"),
+    *_OBJECTS,
+    "action_id",
+    "task_id",
+    "tenant",
+    "user_id",
+    "idempotency_key",
+    "correlation_id",
+    "receipt",
 )
 
 _PLACEHOLDER = re2.compile(r"\{\{|\}\}|\{([^{}]*)\}")
@@ -32,6 +39,21 @@ def check_path(path: str) -> str:
     if _ROOT.match(path).group() not in ROOTS:
         raise ValueError(f"{{{path}}} must start with one of {', '.join(ROOTS)}")
     return check_expression(path)
+
+
+def _fields_in(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):  # a slice's children are numbers
+        if node["type"] == "field":
+            yield node["value"]
+        is_filter = node["type"] == "filter_projection"
+        for child in node["children"][: 2 if is_filter else None]:
+            yield from _fields_in(child)
+
+
+def field_of(path: str) -> str:
+    """The field that a path leads to, without its root: `arguments.items[0].id` gives `items.id`."""
+    fields = list(_fields_in(jmespath.compile(path).parsed))
+    return ".".join(fields[1:] if fields and fields[0] in _OBJECTS else fields)
 
 
 def _texts_in(template: Any) -> Iterator[str]:

@@ -13,7 +13,7 @@ from jmespath.exceptions import JMESPathError
 from butfor.contract import attributes
 from butfor.contract.masks import is_masked
 from butfor.reconcilers.records import plain
-from butfor.reconcilers.templates import as_text, fill, paths_in
+from butfor.reconcilers.templates import as_text, field_of, fill, paths_in
 from butfor.reconcilers.work import Declaration
 from butfor.redaction.rule import REDACTED
 from butfor.server.analysis.graph.actions import Postcondition, StagedAction, ToolAction, observations_of
@@ -40,6 +40,10 @@ def _search(path: str, facts: dict[str, Any]) -> Any:
         return plain(jmespath.search(path, facts))
     except (JMESPathError, TypeError, ValueError):  # such as a function given a value of another type
         return None
+
+
+def _is_within(field: str, outer: str) -> bool:
+    return not outer or f"{field}.".startswith(f"{outer}.")
 
 
 def _context(task: Task, steps: list[Step]) -> dict[str, Any]:
@@ -76,7 +80,8 @@ class Check:
         """Why the lookup cannot be made."""
         withheld = self.action.withheld
         for path, value in self.values.items():
-            is_withheld = any(f"{path.partition('.')[2]}.".startswith(f"{name}.") for name in withheld)
+            field, has_parts = field_of(path), isinstance(value, dict | list)
+            is_withheld = any(_is_within(field, n) or (has_parts and _is_within(n, field)) for n in withheld)
             if is_masked(value):
                 return f"The lookup needs {path}, which was masked."
             if is_withheld or value in (None, "", []):
@@ -92,8 +97,9 @@ class Check:
     @cached_property
     def _expected_fields(self) -> Any:
         """A field whose value is not in the record counts as masked: it is left unchecked."""
-        template = self.declaration.expected
+        template, withheld = self.declaration.expected, self.action.withheld
         values = {path: _search(path, self.facts) for path in paths_in(template)}
+        values |= {path: None for path in values if any(_is_within(field_of(path), n) for n in withheld)}
         return fill(template, {path: REDACTED if value is None else value for path, value in values.items()})
 
     @cached_property
