@@ -168,6 +168,21 @@ class Step(Frame):
 
     # What follows serves the SDK's own modules.
 
+    def around(self, function: Callable[..., R], args: Any, kwargs: Any, captures: bool) -> R:
+        """A `with` block around one call of a step that has just started, at less cost."""
+        otel.attach(self.context)
+        try:
+            result = function(*args, **kwargs)
+            if captures:
+                self.returned(result)
+        except BaseException as error:
+            self.__exit__(type(error), error, None)
+            raise
+        otel.attach(self._outside)
+        if not self._is_streaming:
+            self.end()
+        return result
+
     def innermost_step(self) -> Self:
         return self
 

@@ -39,8 +39,7 @@ def wrap(function: Any, kind: "type[Step]", name: str | None, fields: Mapping[st
         step = kind(name, fields).start()
         if not captures:
             return step
-        given = dict(zip(positional, args))  # noqa: B905
-        given.update(kwargs)
+        given = dict(zip(positional, args), **kwargs) if args else {**kwargs}  # noqa: B905
         if len(args) > len(positional):
             given["args"] = args[len(positional) :]
         for unwanted in ignored:
@@ -63,11 +62,7 @@ def is_async(function: object) -> bool:
 
 def _plain(function: Function, opened: Opener, captures: bool) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
-        with opened(args, kwargs) as step:
-            result = function(*args, **kwargs)
-            if captures:
-                step.returned(result)
-            return result
+        return opened(args, kwargs).around(function, args, kwargs, captures)
 
     return call
 
