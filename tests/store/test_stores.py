@@ -18,8 +18,10 @@ from butfor.server import otlp
 from butfor.server.ingest import receiver
 from butfor.server.ingest.observations import record_observations
 from butfor.server.ingest.preparation import Preparer
+from butfor.server.investigation import explanations, tasks
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.traces import Traces
+from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.model.blast_radius import Source
 from butfor.server.model.drill import AnswerKey, DrillAnswer, DrillMarks
 from butfor.server.model.filter import AllOf, field_named, where
@@ -304,3 +306,33 @@ def test_a_merge_that_the_disk_cuts_short_loses_nothing(stores, preparer, caplog
         write_noise(stores, preparer, scope, 1)
     assert "A write to the disk failed" in caplog.text
     assert (len(stores.spans.raw_spans(scope, trace_ids)), stores.engine.detached_parts()) == (3, [])
+
+
+@pytest.mark.parametrize(
+    ("module", "step", "is_odd", "workflow_of_odd"),
+    [
+        (tasks, "assemble", lambda spans: spans[0].name == "odd", "other"),
+        (explanations, "choose_baselines", lambda task: task.traces[0].name == "odd", "refund"),
+    ],
+)
+def test_a_fault_in_one_task_does_not_stop_the_others_being_explained(
+    stores, preparer, monkeypatch, module, step, is_odd, workflow_of_odd
+):
+    project, real = Scope(f"faulty-{step}", "admin"), getattr(module, step)
+    with stores.records.writing() as connection:
+        connection.execute(tables.projects.insert().values(id=project.project, name=step, created_ns=0))
+    monkeypatch.setattr(module, step, lambda first, *rest: 1 / 0 if is_odd(first) else real(first, *rest))
+    workflows = ["refund"] * 3 + [workflow_of_odd] + ["refund"] * 3
+    spans = [
+        TestSpan("odd" if n == 3 else "run", {"gen_ai.workflow.name": w}) for n, w in enumerate(workflows)
+    ]
+    records = otlp.decode_traces(json.dumps(trace_request(spans)).encode(), otlp.Encoding.JSON).records
+    stores.writer.write(project, preparer.span_rows(project, records)).result()
+    traces = Traces(stores)
+    runs, read = RunIndex(stores, traces), tasks.Tasks(stores, traces)
+    runs.catch_up(project)
+    verdicts = VerdictIndex(stores, read, explanations.Explanations(stores, read, runs), runs, 0)
+    list(verdicts.work(project))
+    assert verdicts.lag_seconds(project) == 0
+    explained = stores.verdicts.get(project, [one.trace_id for one in spans])
+    assert explained.keys() == {one.trace_id for one in spans if one.name == "run"}

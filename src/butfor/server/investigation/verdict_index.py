@@ -124,9 +124,9 @@ class VerdictIndex:
         self, project: Scope, trace_ids: Collection[str], second_look: bool = False
     ) -> Iterator[None]:
         explained_ns = self._explained_ns = max(self._explained_ns + 1, time.time_ns())
-        found = self._tasks.of_traces(project, list(trace_ids))
+        found = self._readable(project, list(trace_ids))
         served = {trace_id for task in found.values() for trace_id in task.lends_to} - found.keys()
-        found |= self._tasks.of_traces(project, list(served))
+        found |= self._readable(project, list(served))
         tasks = {task.trace_id: task for task in found.values()}
         alike: dict[tuple[str, str], list[Task]] = defaultdict(list)
         for task in sorted(tasks.values(), key=lambda task: task.traces[0].start_ns):
@@ -135,11 +135,7 @@ class VerdictIndex:
         rows = []
         available: dict[str, int] = defaultdict(int)
         for (workflow, _), group in alike.items():
-            shared = (
-                self._explanations.baselines(project, group[len(group) // 2])
-                if len(group) > _FEW_TASKS
-                else None
-            )
+            shared = self._shared_baselines(project, group)
             for task in group:
                 if explanation := self._explanation(project, task, shared):
                     baselines = len(explanation.baselines)
@@ -150,6 +146,30 @@ class VerdictIndex:
         if not second_look:
             for workflow, baselines in available.items():
                 yield from self._look_again(project, workflow, baselines, tasks.keys())
+
+    def _readable(self, project: Scope, trace_ids: list[str]) -> dict[str, Task]:
+        """Halving finds a task that cannot be read, which must not hold up the others for good."""
+        try:
+            return self._tasks.of_traces(project, trace_ids)
+        except StoreUnavailableError:
+            raise
+        except Exception:
+            if len(trace_ids) <= 1:
+                logger.exception("The task of trace %s could not be read", "".join(trace_ids))
+                return {}
+        half = len(trace_ids) // 2
+        return self._readable(project, trace_ids[:half]) | self._readable(project, trace_ids[half:])
+
+    def _shared_baselines(self, project: Scope, group: list[Task]) -> Baselines | None:
+        if len(group) <= _FEW_TASKS:
+            return None
+        try:
+            return self._explanations.baselines(project, group[len(group) // 2])
+        except StoreUnavailableError:
+            raise
+        except Exception:  # each task then chooses its own
+            logger.exception("Good runs could not be chosen for %s tasks together", len(group))
+            return None
 
     def _look_again(
         self, project: Scope, workflow: str, baselines: int, done: Collection[str]
