@@ -91,3 +91,11 @@ def test_a_task_that_was_read_before_takes_in_whatever_joins_it_later(server, ti
     }
     server.send(*late[tie])
     assert story(server, first) == "first late"
+
+
+def test_a_task_over_the_limit_is_not_compared_with_itself(server):
+    name, task = unique("step"), unique("task")
+    spans = [write(name, task=task) for _ in range(520)]
+    server.send(*spans, other := write(name, task=unique("task")))
+    assert server.get(f"/traces/{spans[0].trace_id}/explanation")["baselines"] == [other.trace_id]
+    assert len(story(server, spans[0]).split()) == 500

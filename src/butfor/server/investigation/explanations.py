@@ -76,6 +76,9 @@ class Explanations:
         first, preferences = task.traces[0], self._stores.preferences
         ruled_out = (*(trace.trace_id for trace in task.traces), *preferences.reviewed_as(scope, "bad"))
         eligible = AllOf((where("workflow", "=", first.workflow), Not(AnyTrace(ruled_out))))
+        if first.task_id:  # a task that is over the limit has more traces than it holds
+            own = AllOf((where("task", "=", first.task_id), where("tenant", "=", first.tenant)))
+            eligible = AllOf((eligible, Not(own)))
         prefer: list[Filter] = [
             AnyTrace(tuple(preferences.reviewed_as(scope, "good"))),
             where("status", "=", "ok"),

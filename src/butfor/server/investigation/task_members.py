@@ -19,6 +19,7 @@ MAX_TASK_TRACES = 500
 _MAX_LINKS_TO_A_TASK_ID = 20
 
 Members = dict[str, list[Span]]  # by trace id
+_Followed = dict[str, set[str]]  # the traces that each tie has been followed from
 
 
 @dataclass(slots=True)
@@ -53,6 +54,7 @@ class Neighbourhood:
         self._asked: set[str] = set()
         self._explored: set[str] = set()
         self._searched: set[str] = set()
+        self._everything = Footprint(set(), set())
         self._inheritance: dict[str, tuple[set[str], set[str]]] = {}
         self._spans_by_tie: dict[str, dict[tuple[str, str], Span]] = defaultdict(dict)
 
@@ -81,13 +83,20 @@ class Neighbourhood:
             self._index(span)
         self._searched |= ids
 
-    def _tied_to(self, spans: Collection[Span]) -> dict[str, set[str]]:
-        """By trace id, the spans of other traces that are tied to these spans of one trace."""
+    def _tied_to(self, spans: Collection[Span], followed: _Followed | None = None) -> dict[str, set[str]]:
+        """By trace id, the spans of other traces that are tied to these spans of one trace.
+
+        An id that has been `followed` from two traces leads to nothing new, and is passed over.
+        """
         trace_id = next(iter(spans)).trace_id
         is_whole = len(spans) == len(self.traces[trace_id].spans)
         span_ids = {span.span_id for span in spans}
         tied: dict[str, set[str]] = defaultdict(set)
         for tie in {tie for span in spans for tie in _ties(span)}:
+            if followed is not None:
+                if len(followers := followed.setdefault(tie, set())) > 1:
+                    continue
+                followers.add(trace_id)
             for other_trace_id, span_id in self._spans_by_tie[tie]:
                 tied[other_trace_id].add(span_id)
         for other in self._spans_by_tie[f"link:{trace_id}"].values():
@@ -130,9 +139,12 @@ class Neighbourhood:
     def footprint(self, members: Members) -> Footprint:
         """What a new row would have to carry to change the task."""
         wholes = [self.traces[trace_id].spans for trace_id in members]
-        is_closed = all(self._tied_to(spans).keys() <= members.keys() for spans in wholes)
+        followed: _Followed = {}
+        is_closed = all(self._tied_to(spans, followed).keys() <= members.keys() for spans in wholes)
         if not is_closed or sum(map(len, wholes)) > sum(map(len, members.values())):
-            return Footprint(set(self._asked), set(map(id_token, self._searched)))
+            self._everything.trace_ids.update(self._asked)
+            self._everything.ids.update(map(id_token, self._searched))
+            return self._everything
         ties = {tie.partition(":")[2] for spans in wholes for span in spans for tie in _ties(span)}
         return Footprint(set(members), {*map(id_token, ties), *(LINK_TAG + trace_id for trace_id in members)})
 
@@ -146,6 +158,22 @@ class Neighbourhood:
         is_partial = any(trace_id != span.trace_id for trace_id, _ in stages)
         return replace(span, kind="other", details={}) if is_partial else span
 
+    def members_of_each(self, trace_ids: Iterable[str]) -> dict[str, Members]:
+        """Those traces of a task that state the same task id and tenant share one search for it."""
+        found: dict[str, Members] = {}
+        wanted = dict.fromkeys(trace_id for trace_id in trace_ids if trace_id in self.traces)
+        stated = {trace_id: _stated(self.traces[trace_id].spans) for trace_id in wanted}
+        for trace_id in wanted:
+            if trace_id not in found:
+                members = found[trace_id] = self.members(trace_id)
+                if stated[trace_id][0]:
+                    found |= {
+                        key: members
+                        for key in members
+                        if key not in found and stated.get(key) == stated[trace_id]
+                    }
+        return found
+
     def members(self, trace_id: str) -> Members:
         """The task that a stored trace belongs to. A trace that serves several is a task of its own."""
         self.explore([trace_id])
@@ -156,8 +184,10 @@ class Neighbourhood:
         identity = _Identity(min(task_ids, default=""), min(tenants, default=""))
         anchors: dict[str, set[str]] = defaultdict(set)
         waiting = deque([trace_id])
-        while waiting:
-            tied = self._tied_to(members[waiting.popleft()])
+        followed: _Followed = {}
+        while waiting and len(members) < MAX_TASK_TRACES:
+            if not (tied := self._tied_to(members[waiting.popleft()], followed)):
+                continue
             self.explore(sorted(tied)[:MAX_TASK_TRACES])
             for other in sorted(tied.keys() & self._explored):
                 if other == trace_id or tied[other] <= anchors[other] or len(members) >= MAX_TASK_TRACES:

@@ -12,30 +12,52 @@ from butfor.server.analysis.pricing import PriceBook
 from butfor.server.investigation.task_cache import CachedTask, TaskCache
 from butfor.server.investigation.task_members import Members, Neighbourhood
 from butfor.server.investigation.traces import Traces, contents_of
+from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.scope import Scope
-from butfor.server.model.span import SpanRef
+from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.task import Observation, Review, Task
+from butfor.server.model.trace import Trace
 from butfor.server.store.observations import call_tag
 from butfor.server.store.stores import Stores
 
 _CHARACTERS_A_SPAN = 1000  # stands for what a span takes beside its texts
 
 
-def _size(members: Members, raws: dict[SpanRef, RawSpan]) -> int:
-    found = [raw for spans in members.values() for span in spans if (raw := raws.get(span.ref))]
-    return sum(_CHARACTERS_A_SPAN + len(json.encode((raw.attributes, raw.events))) for raw in found)
+class _Builder:
+    """Builds tasks, and each trace once however many of them hold it."""
 
+    def __init__(self, raws: dict[SpanRef, RawSpan], prices: PriceBook) -> None:
+        self._raws = raws
+        self._prices = prices
+        self._built: dict[Hashable, tuple[Trace, dict[SpanRef, Content], int]] = {}
 
-def _task(members: Members, raws: dict[SpanRef, RawSpan], prices: PriceBook) -> Task:
-    calls = [span for spans in members.values() for span in spans if span.response_id]
-    task = Task([], {})
-    for trace_id, spans in members.items():
-        trace = assemble(spans, prices, [span for span in calls if span.trace_id != trace_id])
-        task.traces.append(trace)
-        task.contents |= contents_of(trace, spans, raws)
-    task.traces.sort(key=lambda trace: (trace.start_ns, trace.trace_id))
-    return task
+    def task(self, members: Members) -> tuple[Task, int]:
+        """With its size in characters."""
+        calls: dict[str, list[Span]] = defaultdict(list)
+        for spans in members.values():
+            for span in spans:
+                if span.response_id:
+                    calls[span.response_id].append(span)
+        task, total = Task([], {}), 0
+        for trace_id, spans in members.items():
+            own = dict.fromkeys(span.response_id for span in spans)
+            twins = [twin for key in own for twin in calls.get(key, ()) if twin.trace_id != trace_id]
+            trace, contents, size = self._trace(spans, twins)
+            task.traces.append(trace)
+            task.contents |= contents
+            total += size
+        task.traces.sort(key=lambda trace: (trace.start_ns, trace.trace_id))
+        return task, total
+
+    def _trace(self, spans: list[Span], twins: list[Span]) -> tuple[Trace, dict[SpanRef, Content], int]:
+        same = id(spans), tuple(map(id, twins))
+        if same not in self._built:
+            trace = assemble(spans, self._prices, twins)
+            raws = [raw for span in spans if (raw := self._raws.get(span.ref))]
+            size = sum(_CHARACTERS_A_SPAN + len(json.encode((raw.attributes, raw.events))) for raw in raws)
+            self._built[same] = trace, contents_of(trace, spans, self._raws), size
+        return self._built[same]
 
 
 def _verdict(reviews: Sequence[Review | None]) -> Review | None:
@@ -72,18 +94,20 @@ class Tasks:
     ) -> dict[str, CachedTask]:
         around = Neighbourhood(self._stores.spans, scope)
         around.explore(trace_ids)
-        members = {trace_id: around.members(trace_id) for trace_id in trace_ids if trace_id in around.traces}
+        members = around.members_of_each(trace_ids)
         raws = self._stores.spans.raw_spans(scope, {key for found in members.values() for key in found})
-        built: dict[Hashable, tuple[Task, int]] = {}
+        builder = _Builder(raws, prices)
+        first_with: dict[Hashable, str] = {}
+        built_as: dict[str, str] = {}
         tasks, sizes = {}, {}
         for trace_id, found in members.items():
             lends_to = around.served_by(trace_id)
             borrowed = {key for key, spans in found.items() if len(spans) < len(around.traces[key].spans)}
             same = trace_id if borrowed or lends_to else frozenset(found)
-            if same not in built:
-                task = replace(_task(found, raws, prices), borrowed_from=borrowed, lends_to=lends_to)
-                built[same] = task, _size(found, raws)
-            tasks[trace_id], sizes[trace_id] = built[same]
+            built_as[trace_id] = first_with.setdefault(same, trace_id)
+            if built_as[trace_id] == trace_id:
+                task, sizes[trace_id] = builder.task(found)
+                tasks[trace_id] = replace(task, borrowed_from=borrowed, lends_to=lends_to)
         entries = {}
         for trace_id, observations in self._observations(scope, tasks).items():
             footprint = around.footprint(members[trace_id])
@@ -92,7 +116,7 @@ class Tasks:
             entries[trace_id] = CachedTask(
                 replace(tasks[trace_id], observations=observations), size, footprint, through_ns
             )
-        return entries
+        return {trace_id: entries[first] for trace_id, first in built_as.items()}
 
     def _observations(self, scope: Scope, tasks: dict[str, Task]) -> dict[str, list[Observation]]:
         """Those of an action are found by its id, and those of a stock tool by the span of its first call."""
