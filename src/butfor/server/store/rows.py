@@ -130,7 +130,7 @@ class RowEncoder:
     def log(self, scope: Scope, log: RawLog, serialised: bytes, origin: Raw, outside: Outside) -> bytes:
         event = log.event
         all_names, metadata, measures, content = self._attribute_columns(event.attributes)
-        row = (
+        row: tuple[Any, ...] = (
             *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
             *("log", log.trace_id, log.span_id, zlib.crc32(serialised), scope.tenant, ""),
             *("trace", event.time_ns, event.name),
