@@ -17,7 +17,7 @@ demo: install
 install: .venv/.installed
 
 test: install $(FRAMEWORKS)/.installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

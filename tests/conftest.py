@@ -1,6 +1,15 @@
 import pytest
 from support.server import RunningServer
 
+_FIRST_HALF = ("tests/browser/", "tests/frameworks/", "tests/packaging/")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Two fixed halves run side by side, so that each test always follows the same others."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("first" if item.nodeid.startswith(_FIRST_HALF) else "second"))
+
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):

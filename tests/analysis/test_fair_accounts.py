@@ -1,5 +1,6 @@
 """Things that look like trouble and are none, and accounts that must say no more than is so."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -71,3 +72,15 @@ def test_a_guardrail_is_named_only_if_it_ran_after_the_value_came_in(sees_the_va
     explanation = run.explained(history())
     assert explanation.root_cause.code == "planted_instruction"
     assert any("screen" in factor.text for factor in explanation.contributing_factors) == sees_the_value
+
+
+@pytest.mark.parametrize(("withheld", "is_repeat"), [('["user_id"]', True), ('["iban"]', False)])
+def test_only_a_withheld_argument_hides_that_two_actions_are_the_same(withheld, is_repeat):
+    run = StagedRun().prepared()
+    run.stage("execute", {"butfor.action.withheld": withheld})
+    run.claim += "-again"
+    run.propose(**json.loads(run.spans[2].attributes["butfor.action.arguments"]))
+    run.decide()
+    run.stage("execute", {"butfor.action.withheld": withheld})
+    codes = [finding.code for finding in run.explained(history(kind=StagedRun)).findings]
+    assert ("repeated_write" in codes) == is_repeat

@@ -11,11 +11,12 @@ def total(page, name):
     return page.locator(".figures > div", has=page.get_by_text(name, exact=True)).locator("dd")
 
 
-def test_list_and_totals_follow_the_filter_in_the_url(page, shop):
+def test_list_and_totals_follow_the_filter_in_the_url(page, server, shop):
+    server.settle()
     page.goto(f"/runs?{urlencode({'filter': shop.filter})}")
     expect(rows(page, "Runs")).to_have_count(8)
     expect(total(page, "Tokens")).to_have_text("8,800")
-    expect(total(page, "Failed")).to_have_text("1")
+    expect(total(page, "Failed")).to_have_text("2")  # one ended in an error, one paid the wrong amount
 
     page.get_by_role("combobox").fill(f"{shop.filter} and status = error")
     page.keyboard.press("Enter")

@@ -37,7 +37,7 @@ def test_markup_stays_text_on_every_page(page, server):
 
 
 def test_big_integers_stay_exact(page, server):
-    account = 9_007_199_254_740_993
+    account = 9_007_199_254_755_551
     arguments = {"account": account, "__proto__": {"rawJSON": "kept"}}
     span = TestSpan("pay", tool("send_payment", arguments) | {"ledger.row": account + 2})
     server.send(span)

@@ -1,9 +1,13 @@
 """One OTLP request to the server."""
 
+import encodings.idna  # noqa: F401
 import gzip
 import logging
 from enum import Enum
 
+# These two and idna would load in the sending thread, and a fork just then leaves the child half a module.
+import certifi  # noqa: F401
+import httpcore  # noqa: F401
 import httpx
 from opentelemetry import context as otel
 

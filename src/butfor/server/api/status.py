@@ -11,6 +11,7 @@ from butfor.server.api.guard import MAX_API_BODY_BYTES
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.runs import MAX_PAGE_ITEMS
 from butfor.server.api.services import Scoped, Served, Services
+from butfor.server.ingest.preparation import MAX_REPEATED_ORIGIN_BYTES
 from butfor.server.ingest.receiver import MAX_PENDING_BYTES
 from butfor.server.ingest.refusals import Refusal
 from butfor.server.investigation import filter_language
@@ -38,6 +39,7 @@ class Limit:
 
 LIMITS = [
     *(Limit(*limit) for limit in otlp.LIMITS),
+    Limit("Resources of a request, counted for each span", MAX_REPEATED_ORIGIN_BYTES, "bytes"),
     Limit("Requests waiting to be stored", MAX_PENDING_BYTES, "bytes"),
     Limit("Body of any other request", MAX_API_BODY_BYTES, "bytes"),
     Limit("Search text", MAX_SEARCH_CHARACTERS, "characters"),

@@ -145,7 +145,7 @@ def _broken_rule(case: Case, call: Call) -> Suspicion | None:
         # A field may have been renamed or withheld, so it counts as dropped only if its value is gone too.
         rule, runs = rules[0]
         is_elsewhere = path not in sent and (
-            sent.keys() - proposed.keys() or (call.action and call.action.withheld)
+            sent.keys() - proposed.keys() or (call.action and call.action.withholds_arguments)
         )
         is_untouched = proposed == sent and rule.factor == 1 and not rule.order
         if is_elsewhere or is_untouched or not all(_breaks(one, proposed, sent) for one, _ in rules):

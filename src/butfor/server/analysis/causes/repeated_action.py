@@ -45,7 +45,13 @@ def detect(case: Case) -> Signs:
     earlier: dict[object, StagedAction] = {}
     for call in case.sent_writes():
         action = call.action
-        if not action or not call.leaves or call.has_secret or action.withheld or is_repeatable(call.name):
+        if (
+            not action
+            or not call.leaves
+            or call.has_secret
+            or action.withholds_arguments
+            or is_repeatable(call.name)
+        ):
             continue
         if case.states[action][0] == "absent":
             continue

@@ -18,6 +18,8 @@ from butfor.server.model.time import SECOND
 DEFAULT_DEADLINE_SECONDS = 300
 MAX_DEADLINE_SECONDS = 366 * 86_400
 
+_NO_ARGUMENTS = frozenset({"task_id", "tenant", "user_id", "idempotency_key", "correlation_id", "receipt"})
+
 
 @dataclass(eq=False)
 class StagedAction:
@@ -65,6 +67,10 @@ class StagedAction:
     def withheld(self) -> list[str]:
         lists = (decoded(step.detail(attributes.ACTION_WITHHELD)) for step in self.steps)
         return sorted({str(name) for names in lists if isinstance(names, list) for name in names})
+
+    @property
+    def withholds_arguments(self) -> bool:
+        return not _NO_ARGUMENTS.issuperset(self.withheld)
 
     @cached_property
     def attempts(self) -> list[Step]:
