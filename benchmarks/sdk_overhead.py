@@ -154,7 +154,8 @@ def main() -> int:
     for name, costs in best.items():
         cells = (f"{costs[case] / 1000:.1f} µs  {costs[case] / bare[case]:5.2f}x" for case in CASES)
         print(f"{name:20}" + "".join(f"{cell:>22}" for cell in cells))
-    return int(any(best["Butfor"][case] > LIMIT * bare[case] for case in CASES))
+    ours = [costs for name, costs in best.items() if name.startswith("Butfor")]
+    return int(any(costs[case] > LIMIT * bare[case] for costs in ours for case in CASES))
 
 
 if __name__ == "__main__":
