@@ -119,3 +119,13 @@ HANDOFF_TARGET: Final = "gen_ai.transfer.target.name"
 # On the two spans of a streamed model call that is recorded in halves; equal values pair them.
 STREAM_REQUEST: Final = "butfor.stream.request"
 STREAM_ANSWER: Final = "butfor.stream.answer"
+
+# What a reconciler can look up beside the arguments, and the name of each in ACTION_WITHHELD.
+LOOKUP_VALUES: Final = {
+    TASK_ID: "task_id",
+    TENANT: "tenant",
+    USER_ID: "user_id",
+    EXECUTION_IDEMPOTENCY_KEY: "idempotency_key",
+    EXECUTION_CORRELATION_ID: "correlation_id",
+    EXECUTION_RECEIPT: "receipt",
+}

@@ -18,15 +18,6 @@ from butfor.sdk.values import as_json
 
 _STATUS = "otel.status_description"
 _REMEMBERED_TRACES = 10_000
-# Beside arguments and keys, what a reconciler can look up by, with its name for each.
-_LOOKUP_VALUES = {
-    names.TASK_ID: "task_id",
-    names.TENANT: "tenant",
-    names.USER_ID: "user_id",
-    names.EXECUTION_IDEMPOTENCY_KEY: "idempotency_key",
-    names.EXECUTION_CORRELATION_ID: "correlation_id",
-    names.EXECUTION_RECEIPT: "receipt",
-}
 
 Mask = Callable[[str, Any], Any]
 
@@ -168,8 +159,8 @@ def _masked_fields(before: Attributes, after: Attributes) -> list[str]:
     for name, value in before.items():
         if after.get(name) == value:
             continue
-        if name in _LOOKUP_VALUES:
-            masked.append(_LOOKUP_VALUES[name])
+        if name in names.LOOKUP_VALUES:
+            masked.append(names.LOOKUP_VALUES[name])
         elif name.startswith(names.KEY_PREFIX):
             masked.append(name.removeprefix(names.KEY_PREFIX))
         elif name in (names.ACTION_ARGUMENTS, names.ACTION_EXPECTED) and isinstance(

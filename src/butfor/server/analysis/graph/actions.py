@@ -18,8 +18,6 @@ from butfor.server.model.time import SECOND
 DEFAULT_DEADLINE_SECONDS = 300
 MAX_DEADLINE_SECONDS = 366 * 86_400
 
-_NO_ARGUMENTS = frozenset({"task_id", "tenant", "user_id", "idempotency_key", "correlation_id", "receipt"})
-
 
 @dataclass(eq=False)
 class StagedAction:
@@ -70,7 +68,7 @@ class StagedAction:
 
     @property
     def withholds_arguments(self) -> bool:
-        return not _NO_ARGUMENTS.issuperset(self.withheld)
+        return not set(attributes.LOOKUP_VALUES.values()).issuperset(self.withheld)
 
     @cached_property
     def attempts(self) -> list[Step]:
