@@ -8,16 +8,24 @@ import typer
 
 from butfor.cli.access_log import access_log
 from butfor.cli.blast_radius import blast_radius
+from butfor.cli.calibration import calibration
 from butfor.cli.capture import capture
+from butfor.cli.datasets import datasets
 from butfor.cli.demo import demo
 from butfor.cli.drills import drills
 from butfor.cli.erasures import erasures
+from butfor.cli.evaluate import evaluate
+from butfor.cli.evaluators import evaluators
+from butfor.cli.experiments import experiments
 from butfor.cli.explain import explain
+from butfor.cli.feedback import feedback
 from butfor.cli.finding import runs, search
+from butfor.cli.gate import gate
 from butfor.cli.importing import import_files
 from butfor.cli.incidents import incidents
 from butfor.cli.inspection import review, show, status
 from butfor.cli.issuers import issuers
+from butfor.cli.judges import judges
 from butfor.cli.ledger import audit, bundle, ledger, verify
 from butfor.cli.mcp import mcp
 from butfor.cli.options import Commands
@@ -25,7 +33,11 @@ from butfor.cli.people import people
 from butfor.cli.prices import prices
 from butfor.cli.projects import keys, projects
 from butfor.cli.reconcile import reconcile
+from butfor.cli.replay import replay
 from butfor.cli.retention import holds, retention
+from butfor.cli.rules import rules
+from butfor.cli.scores import scores
+from butfor.cli.second_opinion import second_opinion
 from butfor.cli.serve import serve
 from butfor.cli.tools import tools
 from butfor.cli.what_changed import what_changed
@@ -71,8 +83,20 @@ app.command()(review)
 app.command()(status)
 app.command()(mcp)
 app.command()(reconcile)
+app.command()(evaluate)
+app.command()(replay)
+app.command()(gate)
+app.command()(second_opinion)
 app.add_typer(incidents, name="incidents")
 app.add_typer(drills, name="drills")
+app.add_typer(evaluators, name="evaluators")
+app.add_typer(rules, name="rules")
+app.add_typer(scores, name="scores")
+app.add_typer(judges, name="judges")
+app.add_typer(calibration, name="calibration")
+app.add_typer(feedback, name="feedback")
+app.add_typer(datasets, name="datasets")
+app.add_typer(experiments, name="experiments")
 app.add_typer(prices, name="prices")
 app.add_typer(tools, name="tools")
 app.add_typer(projects, name="projects")

@@ -9,15 +9,21 @@ import httpx
 
 from butfor.client.access_log import AccessLog
 from butfor.client.blast_radius import BlastRadius, SourceKind, extend
+from butfor.client.calibration import Calibration
 from butfor.client.capture import Capture
 from butfor.client.connection import Connection
+from butfor.client.datasets import Datasets
 from butfor.client.drills import Drills
 from butfor.client.erasures import Erasures
 from butfor.client.errors import ButforError
+from butfor.client.evaluators import Evaluators
+from butfor.client.experiments import Experiments
 from butfor.client.explanations import Comparison, Explanation
+from butfor.client.feedback import Feedback
 from butfor.client.imports import Imports
 from butfor.client.incidents import Incident, IncidentState
 from butfor.client.issuers import Issuers
+from butfor.client.judges import Judges
 from butfor.client.ledger import Ledger
 from butfor.client.memory import MemoryOperation, MemoryPast, MemoryUse
 from butfor.client.paths import api_path as _path
@@ -25,6 +31,7 @@ from butfor.client.people import People
 from butfor.client.progress import Progress, TaskRuns
 from butfor.client.projects import Keys, Projects
 from butfor.client.reconciliation import Claimed, Observation, Reconcilers
+from butfor.client.replays import Replays
 from butfor.client.replies import (
     FilterField,
     Overview,
@@ -41,7 +48,10 @@ from butfor.client.replies import (
     Turn,
 )
 from butfor.client.retention import Holds, Retention
+from butfor.client.rules import Rules
+from butfor.client.scores import Scores
 from butfor.client.section import PAGE_SIZE, Section, given
+from butfor.client.trajectories import Trajectories
 from butfor.client.what_changed import WhatChanged
 from butfor.contract.kinds import Effect
 
@@ -89,6 +99,16 @@ class Client(Section):
         self.holds = Holds(self._connection)
         self.erasures = Erasures(self._connection)
         self.ledger = Ledger(self._connection)
+        self.trajectories = Trajectories(self._connection)
+        self.evaluators = Evaluators(self._connection)
+        self.rules = Rules(self._connection)
+        self.scores = Scores(self._connection)
+        self.judges = Judges(self._connection)
+        self.calibration = Calibration(self._connection)
+        self.feedback = Feedback(self._connection)
+        self.replays = Replays(self._connection)
+        self.datasets = Datasets(self._connection)
+        self.experiments = Experiments(self._connection)
 
     @property
     def url(self) -> str:

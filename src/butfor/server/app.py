@@ -26,6 +26,8 @@ from butfor.server.capture.service import Capture
 from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
 from butfor.server.drills.taking import Drills
+from butfor.server.evaluation.parts import Parts
+from butfor.server.evaluation.service import Evaluation
 from butfor.server.ingest.erased import Erased
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.rates import Rates
@@ -159,6 +161,21 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
 
     privacy = Privacy(stores, ledger, capture, erased, receiver, run_index, verdict_index, forget_cached)
     background = stack.enter_context(closing(Background(stores.records)))
+    evaluation = Evaluation(
+        Parts(
+            settings=settings,
+            stores=stores,
+            capture=capture,
+            preparer=preparer,
+            traces=traces,
+            tasks=tasks,
+            explanations=explanations,
+            run_index=run_index,
+            run_lists=run_lists,
+            verdict_index=verdict_index,
+            on_close=stack.callback,
+        )
+    )
     background.start("list runs", run_index.work)
     background.start("explain tasks", verdict_index.work)
     background.start("review what is captured", capture.work)
@@ -166,6 +183,7 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
     background.start("seal evidence", ledger.work, share_while_busy=0.12)
     background.start("timestamp checkpoints", ledger.timestamp)
     background.start("erase and expire", privacy.work)
+    background.start("run evaluators", evaluation.scores.work)
     return Services(
         stores=stores,
         gate=Gate(admin_key, access, sign_in.scope_of_session),
@@ -191,6 +209,7 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
         drills=Drills(stores.drills),
         drill_setter=DrillSetter(stores, preparer, tasks, explanations, run_index),
         drill_evidence=DrillEvidence(tasks, explanations),
+        evaluation=evaluation,
         background=background,
         dispatcher=Dispatcher(
             stores, tasks, preparer, capture, ingest_is_busy=lambda: receiver.pending_bytes > _BUSY_BYTES

@@ -8,9 +8,10 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from butfor.server.ledger.settings import LedgerSettings
 from butfor.server.people.settings import SignInSettings
+from butfor.server.providers.settings import ProviderSettings
 
 
-class Settings(BaseSettings, SignInSettings, LedgerSettings):
+class Settings(BaseSettings, SignInSettings, LedgerSettings, ProviderSettings):
     model_config = SettingsConfigDict(env_prefix="BUTFOR_", env_ignore_empty=True)
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("butfor"))

@@ -56,6 +56,8 @@ function Workspace() {
           <kbd className="nav-name push">{PALETTE_KEY}</kbd>
         </button>
         <PageLinks group="work" />
+        <hr className="nav-rule" />
+        <PageLinks group="quality" />
         <div className="grow" />
         <PageLinks group="server" />
         <button type="button" className="nav-item" title={otherTheme} onClick={toggleTheme}>

@@ -1,5 +1,13 @@
-/** The pages of Settings and of Audit, each with the right that it takes. */
+/** The pages of Evaluation, Settings and Audit, each with the right that it takes. */
 export const AREAS = {
+  Evaluation: [
+    { to: "/evaluation", name: "Scores", right: "traces" },
+    { to: "/evaluation/evaluators", name: "Evaluators", right: "traces" },
+    { to: "/evaluation/rules", name: "Rules", right: "traces" },
+    { to: "/evaluation/queue", name: "Review queue", right: "judge" },
+    { to: "/evaluation/calibration", name: "Calibration", right: "traces" },
+    { to: "/evaluation/feedback", name: "Feedback", right: "traces" },
+  ],
   Settings: [
     { to: "/settings", name: "Tools and prices", right: "traces" },
     { to: "/settings/keys", name: "Keys", right: "govern" },

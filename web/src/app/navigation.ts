@@ -1,5 +1,8 @@
 import {
   Activity,
+  ClipboardCheck,
+  Database,
+  FlaskConical,
   GitCompareArrows,
   Inbox,
   ListTree,
@@ -32,13 +35,18 @@ const WORK: Page[] = [
   { to: "/blast-radius", name: "Blast radius", Icon: Radar, rights: ["traces", "evidence"] },
   { to: "/drills", name: "Drills", Icon: Timer, rights: ["judge", "content", "evidence"] },
 ];
+const QUALITY: Page[] = [
+  { to: "/datasets", name: "Datasets", Icon: Database, rights: ["content"] },
+  { to: "/experiments", name: "Experiments", Icon: FlaskConical, rights: ["content"] },
+];
 const STATUS: Page = { to: "/status", name: "Status", Icon: Activity, rights: ["traces"] };
 const AREA_ICONS = [
+  ["Evaluation", ClipboardCheck],
   ["Audit", ScrollText],
   ["Settings", Settings2],
 ] as const;
 
-/** The tabs of Audit and Settings that one may open. */
+/** The tabs of Evaluation, Audit and Settings that one may open. */
 export function useAreaPages() {
   const me = useMe();
   return AREA_ICONS.flatMap(([area, Icon]) =>
@@ -56,9 +64,14 @@ export function usePages() {
     pages
       .filter(({ rights }) => !hindrance(me, ...rights))
       .map((page) => ({ ...page, group, within: page.within ?? page.to }));
-  const areas = AREA_ICONS.flatMap(([name, Icon]): Page[] => {
-    const first = tabs.find(({ area }) => area === name);
-    return first ? [{ to: first.to, within: AREAS[name][0].to, name, Icon, rights: [] }] : [];
-  });
-  return [...open(WORK, "work"), ...open([STATUS, ...areas], "server")];
+  const areas = (...names: string[]) =>
+    AREA_ICONS.flatMap(([name, Icon]): Page[] => {
+      const first = names.includes(name) && tabs.find(({ area }) => area === name);
+      return first ? [{ to: first.to, within: AREAS[name][0].to, name, Icon, rights: [] }] : [];
+    });
+  return [
+    ...open(WORK, "work"),
+    ...open([...areas("Evaluation"), ...QUALITY], "quality"),
+    ...open([STATUS, ...areas("Audit", "Settings")], "server"),
+  ];
 }

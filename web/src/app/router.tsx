@@ -3,14 +3,18 @@ import { queries } from "../api/queries";
 import { queryClient } from "../api/queryClient";
 import { accessRoutes } from "../features/access/routes";
 import { BlastRadiusPage } from "../features/blast/BlastRadiusPage";
+import { calibrationRoutes } from "../features/calibration/routes";
 import { captureRoutes } from "../features/capture/routes";
 import { WhatChangedPage } from "../features/changes/WhatChangedPage";
 import { ComparisonTab } from "../features/comparison/ComparisonTab";
 import { ConversationTab } from "../features/conversation/ConversationTab";
+import { datasetsRoutes } from "../features/datasets/routes";
 import { DrillPage } from "../features/drills/DrillPage";
 import { DrillsPage } from "../features/drills/DrillsPage";
 import { ExplanationOrEvidence } from "../features/drills/EvidenceTab";
 import { SetDrillPage } from "../features/drills/SetDrillPage";
+import { experimentsRoutes } from "../features/experiments/routes";
+import { feedbackRoutes } from "../features/feedback/routes";
 import { InboxPage } from "../features/incidents/InboxPage";
 import { IncidentPage } from "../features/incidents/IncidentPage";
 import { issuersRoutes } from "../features/issuers/routes";
@@ -19,6 +23,8 @@ import { peopleRoutes } from "../features/people/routes";
 import { privacyRoutes } from "../features/privacy/routes";
 import { RunPage } from "../features/run/RunPage";
 import { RunsPage } from "../features/runs/RunsPage";
+import { scoresRoutes } from "../features/scores/routes";
+import { ScoresTab } from "../features/scores/ScoresTab";
 import { SessionsPage } from "../features/sessions/SessionsPage";
 import { SettingsPage } from "../features/settings/SettingsPage";
 import { StatusPage } from "../features/status/StatusPage";
@@ -87,6 +93,8 @@ const comparison = createRoute({
   validateSearch: texts("evidence", "expected"),
 });
 
+const scores = createRoute({ getParentRoute: () => run, path: "scores", component: ScoresTab });
+
 const whatChanged = createRoute({
   getParentRoute: () => root,
   path: "/what-changed",
@@ -143,7 +151,7 @@ const routeTree = root.addChildren([
   home,
   incident,
   runs,
-  run.addChildren([trace, explanation, conversation, comparison]),
+  run.addChildren([trace, explanation, conversation, comparison, scores]),
   whatChanged,
   blastRadius,
   sessions,
@@ -159,6 +167,11 @@ const routeTree = root.addChildren([
   ...captureRoutes,
   ...privacyRoutes,
   ...ledgerRoutes,
+  ...scoresRoutes,
+  ...calibrationRoutes,
+  ...feedbackRoutes,
+  ...datasetsRoutes,
+  ...experimentsRoutes,
 ]);
 
 export const router = createRouter({

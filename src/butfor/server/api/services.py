@@ -15,6 +15,7 @@ from butfor.server.capture.service import Capture
 from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
 from butfor.server.drills.taking import Drills
+from butfor.server.evaluation.service import Evaluation
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.receiver import Receiver
 from butfor.server.investigation.blast_radii import BlastRadii
@@ -62,6 +63,7 @@ class Services:
     drills: Drills
     drill_setter: DrillSetter
     drill_evidence: DrillEvidence
+    evaluation: Evaluation
     background: Background
     dispatcher: Dispatcher
     started_at: datetime

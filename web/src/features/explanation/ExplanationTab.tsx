@@ -4,8 +4,11 @@ import type { Explanation } from "../../api/types";
 import { useRowKeys } from "../../lib/keys";
 import { Section } from "../../ui/layout";
 import { Loaded } from "../../ui/states";
+import { MakeCase } from "../datasets/MakeCase";
 import { Agents } from "../graph/Agents";
 import { CausalGraph } from "../graph/CausalGraph";
+import { SecondOpinion } from "../judges/SecondOpinion";
+import { ReplaySection } from "../replay/ReplaySection";
 import { AutomaticBaselines, Baselines } from "../run/Baselines";
 import { useRun } from "../run/useRun";
 import { WithEvidence } from "../span/evidence";
@@ -26,6 +29,8 @@ function Incident({ explanation }: { explanation: Explanation }) {
           <Chain explanation={explanation} />
         </Section>
       )}
+      <ReplaySection explanation={explanation} />
+      <MakeCase explanation={explanation} />
       {explanation.contributing_factors.length > 0 && (
         <Section
           title="Contributing factors"
@@ -69,6 +74,7 @@ function Incident({ explanation }: { explanation: Explanation }) {
           </ul>
         </Section>
       )}
+      <SecondOpinion explanation={explanation} />
       <Section title="Compared with">
         <Baselines chosen={explanation} />
       </Section>

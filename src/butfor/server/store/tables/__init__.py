@@ -1,6 +1,20 @@
 """The tables of the record store. A change here needs a revision in `migrations/versions`."""
 
-from butfor.server.store.tables import access, attestation, capture, ledger, people, privacy
+from butfor.server.store.tables import (
+    access,
+    attestation,
+    calibration,
+    capture,
+    datasets,
+    experiments,
+    feedback,
+    judges,
+    ledger,
+    people,
+    privacy,
+    replays,
+    scores,
+)
 from butfor.server.store.tables.core import (
     checks,
     cursors,
@@ -20,13 +34,18 @@ from butfor.server.store.tables.core import (
 __all__ = [
     "access",
     "attestation",
+    "calibration",
     "capture",
     "checks",
     "cursors",
+    "datasets",
     "drills",
+    "experiments",
+    "feedback",
     "incidents",
     "installation_keys",
     "journal",
+    "judges",
     "ledger",
     "metadata",
     "people",
@@ -35,6 +54,8 @@ __all__ = [
     "projects",
     "reconcilers",
     "reopened_traces",
+    "replays",
     "reviews",
+    "scores",
     "tool_effects",
 ]

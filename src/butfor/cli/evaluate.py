@@ -1,0 +1,5 @@
+"""`butfor evaluate`."""
+
+
+def evaluate() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`butfor gate`."""
+
+
+def gate() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`butfor replay`."""
+
+
+def replay() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`butfor second-opinion`."""
+
+
+def second_opinion() -> None:
+    raise NotImplementedError

@@ -1,0 +1,7 @@
+"""Datasets from Python, as `Client.datasets`."""
+
+from butfor.client.section import Section
+
+
+class Datasets(Section):
+    pass

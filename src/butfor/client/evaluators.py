@@ -1,0 +1,7 @@
+"""Evaluators from Python, as `Client.evaluators`."""
+
+from butfor.client.section import Section
+
+
+class Evaluators(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Experiments from Python, as `Client.experiments`."""
+
+from butfor.client.section import Section
+
+
+class Experiments(Section):
+    pass

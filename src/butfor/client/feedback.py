@@ -1,0 +1,7 @@
+"""Feedback from Python, as `Client.feedback`."""
+
+from butfor.client.section import Section
+
+
+class Feedback(Section):
+    pass

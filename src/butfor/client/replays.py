@@ -1,0 +1,7 @@
+"""Replays from Python, as `Client.replays`."""
+
+from butfor.client.section import Section
+
+
+class Replays(Section):
+    pass

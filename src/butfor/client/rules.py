@@ -1,0 +1,7 @@
+"""Rules from Python, as `Client.rules`."""
+
+from butfor.client.section import Section
+
+
+class Rules(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Scores from Python, as `Client.scores`."""
+
+from butfor.client.section import Section
+
+
+class Scores(Section):
+    pass

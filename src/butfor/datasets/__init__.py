@@ -1,0 +1,1 @@
+"""Cases: what they hold, their files, and how one is made smaller."""

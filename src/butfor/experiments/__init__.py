@@ -1,0 +1,1 @@
+"""Runs a release over a dataset, and compares it with another."""

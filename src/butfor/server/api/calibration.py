@@ -1,0 +1,5 @@
+"""Routes for the review queue and calibration."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Routes for datasets."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

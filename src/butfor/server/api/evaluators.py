@@ -1,0 +1,5 @@
+"""Routes for evaluators and their versions."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Routes for experiments."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

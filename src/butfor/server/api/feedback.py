@@ -1,0 +1,5 @@
+"""Routes for feedback."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Routes for replays."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

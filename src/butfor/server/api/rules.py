@@ -1,0 +1,5 @@
+"""Routes for the rules that run evaluators."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Routes for scores."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

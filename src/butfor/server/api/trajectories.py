@@ -1,0 +1,5 @@
+"""Routes for runs as evaluators see them."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

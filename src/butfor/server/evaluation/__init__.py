@@ -1,0 +1,1 @@
+"""Scores, judges, feedback, replays, datasets and experiments."""

@@ -1,0 +1,1 @@
+"""People's labels, and how far each judge agrees with them."""

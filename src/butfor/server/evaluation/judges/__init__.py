@@ -1,0 +1,1 @@
+"""Models that judge runs, and give second opinions."""

@@ -1,0 +1,1 @@
+"""What a replay needs, and what replays have shown."""

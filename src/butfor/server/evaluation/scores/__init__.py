@@ -1,0 +1,1 @@
+"""Evaluators, the rules that run them, and their scores."""

@@ -1,0 +1,1 @@
+"""Runs as evaluators see them."""

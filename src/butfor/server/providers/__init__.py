@@ -1,0 +1,1 @@
+"""The model endpoints that the operator has configured."""

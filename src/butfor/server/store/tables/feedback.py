@@ -1,0 +1,1 @@
+"""What users said and did about a run."""

@@ -1,0 +1,1 @@
+"""What judges have spent, and their second opinions."""

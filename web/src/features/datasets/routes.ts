@@ -1,0 +1,1 @@
+export const datasetsRoutes = [] as const;

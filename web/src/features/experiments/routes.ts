@@ -1,0 +1,1 @@
+export const experimentsRoutes = [] as const;

@@ -1,0 +1,3 @@
+export function RunFeedback() {
+  return null;
+}

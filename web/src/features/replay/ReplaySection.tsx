@@ -1,0 +1,5 @@
+import type { Explanation } from "../../api/types";
+
+export function ReplaySection(_: { explanation: Explanation }) {
+  return null;
+}

@@ -1,0 +1,5 @@
+import { RunFeedback } from "../feedback/RunFeedback";
+
+export function ScoresTab() {
+  return <RunFeedback />;
+}

@@ -1,0 +1,1 @@
+export const scoresRoutes = [] as const;
