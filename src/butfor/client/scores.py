@@ -1,7 +1,135 @@
 """Scores from Python, as `Client.scores`."""
 
-from butfor.client.section import Section
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from typing import BinaryIO, Literal, Required, TypedDict, Unpack, cast
+
+from butfor.client.section import Section, given
+
+Outcome = Literal["pass", "fail", "scored", "unscored"]
+Target = Literal["answer", "step", "trajectory"]
+Source = Literal["check", "judge", "function", "person"]
+
+_SENT_AT_ONCE = 1000
+
+
+class Score(TypedDict):
+    id: str
+    trace_id: str
+    span_id: str
+    task_trace_id: str
+    target: Target
+    evaluator: str
+    evaluator_version: str
+    source: Source
+    outcome: Outcome
+    value: float | None
+    label: str | None
+    reason: str | None
+    cited: list[str]
+    release: str
+    rubric: str | None
+    judge_model: str | None
+    cost: float | None
+    retryable: bool
+    standing: Literal["stands", "other_version", "replaced"]
+    rule_id: str | None
+    actor: str
+    created_at: str
+
+
+class ScoreSummary(TypedDict):
+    evaluator: str
+    source: Source
+    evaluator_version: str | None
+    release: str | None
+    passed: int
+    failed: int
+    scored: int
+    unscored: int
+    retryable: int
+    pass_rate: float | None
+    mean: float | None
+    cost: float | None
+    last_at: str
+
+
+class ScoreDetails(TypedDict, total=False):
+    span_id: str | None
+    target: Target | None
+    value: float | None
+    label: str | None
+    reason: str | None
+    cited: Sequence[str] | None
+    source: Literal["function", "person"] | None
+    evaluator_version: str | None
+    rubric: str | None
+    judge_model: str | None
+
+
+class NewScore(ScoreDetails, total=False):
+    trace_id: Required[str]
+    evaluator: Required[str]
+    outcome: Outcome | None
+
+
+class ScoreQuestion(TypedDict, total=False):
+    evaluator: str | None
+    evaluator_version: str | int | None
+    source: Source | None
+    outcome: Outcome | None
+    release: str | None
+    rule_id: str | None
+    trace_id: str | None
+    since: datetime | None
+    until: datetime | None
+    among: Literal["standing", "versions", "all"] | None
+
+
+def _parameters(question: ScoreQuestion) -> dict[str, str]:
+    if unknown := question.keys() - ScoreQuestion.__annotations__.keys():
+        raise TypeError(f"Scores cannot be searched by {', '.join(sorted(unknown))}.")
+    return {
+        name: value.astimezone(UTC).isoformat() if isinstance(value, datetime) else str(value)
+        for name, value in given(**question).items()
+    }
 
 
 class Scores(Section):
-    pass
+    def add(
+        self,
+        trace_id: str,
+        evaluator: str,
+        outcome: Outcome | bool | None = None,
+        **details: Unpack[ScoreDetails],
+    ) -> Score:
+        """True is a pass and False a fail. With no outcome, give a `value` or a `label`."""
+        if isinstance(outcome, bool):
+            outcome = "pass" if outcome else "fail"
+        return self.add_many([{"trace_id": trace_id, "evaluator": evaluator, "outcome": outcome, **details}])[
+            0
+        ]
+
+    def add_many(self, scores: Iterable[NewScore]) -> list[Score]:
+        """Sent a thousand at a time. Of each thousand, all are stored or none."""
+        stored: list[Score] = []
+        waiting = iter(scores)
+        while batch := [given(**score) for score in islice(waiting, _SENT_AT_ONCE)]:
+            stored += self._reply("POST", "scores", json={"scores": batch})
+        return stored
+
+    def all(self, *, limit: int | None = None, **question: Unpack[ScoreQuestion]) -> Iterator[Score]:
+        """Newest first. Only those that stand, unless `among` is "versions" or "all"."""
+        return self._items("scores", limit=limit, **_parameters(question))
+
+    def summary(
+        self, *, by: Sequence[Literal["version", "release"]] = (), **question: Unpack[ScoreQuestion]
+    ) -> list[ScoreSummary]:
+        parameters = {"by": [by] if isinstance(by, str) else list(by), **_parameters(question)}
+        return cast(list[ScoreSummary], self._reply("GET", "scores", "summary", params=parameters))
+
+    def export(
+        self, file: BinaryIO, format: Literal["csv", "jsonl"] = "csv", **question: Unpack[ScoreQuestion]
+    ) -> None:
+        self._connection.download("/api/v1/scores/export", {"format": format, **_parameters(question)}, file)

@@ -1,5 +1,175 @@
 """Routes for scores."""
 
-from fastapi import APIRouter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+import orjson
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+
+from butfor.evaluators.result import Outcome, Result, Target
+from butfor.server.api.replies import JsonReply
+from butfor.server.api.rights import needs
+from butfor.server.api.runs import Limit
+from butfor.server.api.services import Scoped, Served
+from butfor.server.api.traces import HexId
+from butfor.server.evaluation.scores.model import Among, NewScore, Score, ScoreQuestion, ScoreSummary, Source
+from butfor.server.evaluation.scores.names import EvaluatorName
+from butfor.server.evaluation.scores.store import Grouping
+from butfor.server.model.run import Page
+from butfor.server.spreadsheet import csv_heading, csv_lines
 
 router = APIRouter()
+
+MAX_SCORES_A_REQUEST = 1000
+MAX_VALUE = 1e15
+
+Short = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
+Long = Annotated[str, StringConstraints(max_length=20_000)]
+Identifier = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z_.:/+=@#-]*$", max_length=200)]
+Word = Annotated[str | None, Query(max_length=1000)]
+
+
+class GivenScore(BaseModel):
+    """With no span it is on the trace's root. With no outcome, a value or a label makes it `scored`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    trace_id: HexId
+    evaluator: EvaluatorName
+    outcome: Outcome | None = Field(None, examples=["pass"])
+    span_id: HexId | None = None
+    target: Target | None = Field(None, description="Default: `step` with a span, and else `trajectory`.")
+    value: float | None = Field(None, ge=-MAX_VALUE, le=MAX_VALUE, allow_inf_nan=False)
+    label: Short | None = None
+    reason: Long = ""
+    cited: list[HexId] = Field(default_factory=list, max_length=1000, examples=[[]])
+    source: Literal["function", "person"] = "function"
+    evaluator_version: Identifier = Field("", examples=["1"])
+    rubric: Long | None = None
+    judge_model: Identifier | None = Field(None, examples=["gpt-4o-mini"])
+
+    @field_validator("label")
+    @classmethod
+    def _none_if_blank(cls, label: str | None) -> str | None:
+        return label or None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        is_measured = self.value is not None or self.label is not None
+        if self.outcome == "unscored" and is_measured:
+            raise ValueError("what could not be scored has no value and no label")
+        if self.outcome in (None, "scored") and not is_measured:
+            raise ValueError("a score needs a value, a label, or the outcome pass, fail or unscored")
+        if self.target == "step" and not self.span_id:
+            raise ValueError("the score of a step needs its span_id")
+        return self
+
+    def new(self) -> NewScore:
+        result = Result(
+            outcome=self.outcome or "scored",
+            reason=self.reason,
+            value=self.value,
+            label=self.label,
+            target=self.target or ("step" if self.span_id else "trajectory"),
+            trace_id=self.trace_id,
+            span_id=self.span_id or "",
+            cited=self.cited,
+        )
+        return NewScore(
+            self.evaluator, self.source, result, self.evaluator_version, self.rubric, self.judge_model
+        )
+
+
+class GivenScores(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    scores: list[GivenScore] = Field(min_length=1, max_length=MAX_SCORES_A_REQUEST)
+
+
+async def _question(
+    evaluator: Word = None,
+    evaluator_version: Word = None,
+    source: Source | None = None,
+    outcome: Outcome | None = None,
+    release: Word = None,
+    rule_id: Word = None,
+    trace_id: Word = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    among: Among = "standing",
+) -> ScoreQuestion:
+    return ScoreQuestion(
+        evaluator=evaluator,
+        evaluator_version=evaluator_version,
+        source=source,
+        outcome=outcome,
+        release=release,
+        rule_id=rule_id,
+        trace_ids=(trace_id.lower(),) if trace_id else None,
+        since=since,
+        until=until,
+        among=among,
+    )
+
+
+Asked = Annotated[ScoreQuestion, Depends(_question)]
+
+
+@router.post("/scores", response_model=list[Score], status_code=201, dependencies=needs("judge", "evidence"))
+def add_scores(given: GivenScores, scope: Scoped, services: Served) -> Response:
+    """Store all of them or none. Each takes the place of its evaluator's earlier score of the run or step."""
+    return JsonReply(services.evaluation.scores.add(scope, [one.new() for one in given.scores]), 201)
+
+
+@router.get("/scores", response_model=Page[Score], dependencies=needs("traces", "evidence"))
+def list_scores(
+    question: Asked, scope: Scoped, services: Served, cursor: str | None = None, limit: Limit = 50
+) -> Response:
+    """Newest first. `among=versions` adds the latest of each other version, and `all` the replaced too."""
+    return JsonReply(services.evaluation.scores.store.page(scope, question, cursor, limit))
+
+
+@router.get("/scores/summary", response_model=list[ScoreSummary], dependencies=needs("traces", "evidence"))
+def summarise_scores(
+    question: Asked,
+    scope: Scoped,
+    services: Served,
+    by: Annotated[list[Grouping], Query(default_factory=list)],
+) -> Response:
+    """For each evaluator. By version, each version's latest score of a run counts."""
+    return JsonReply(services.evaluation.scores.store.summary(scope, question, by))
+
+
+def _cell(value: object) -> str | None:
+    if isinstance(value, list):
+        return " ".join(value)
+    return None if value is None else value.isoformat() if isinstance(value, datetime) else str(value)
+
+
+def _as_csv(pages: Iterable[list[Score]]) -> Iterator[bytes]:
+    columns = list(Score.__dataclass_fields__)
+    yield csv_heading(columns)
+    for page in pages:
+        yield csv_lines([_cell(getattr(score, name)) for name in columns] for score in page)
+
+
+def _as_json_lines(pages: Iterable[list[Score]]) -> Iterator[bytes]:
+    for page in pages:
+        yield b"".join(orjson.dumps(one, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE) for one in page)
+
+
+@router.get(
+    "/scores/export", response_class=StreamingResponse, dependencies=needs("traces", "evidence", "export")
+)
+def export_scores(
+    question: Asked, scope: Scoped, services: Served, format: Literal["csv", "jsonl"] = "csv"
+) -> Response:
+    """Every score that matches."""
+    pages = services.evaluation.scores.store.pages(scope, question)
+    headers = {"Content-Disposition": f'attachment; filename="scores.{format}"'}
+    if format == "csv":
+        return StreamingResponse(_as_csv(pages), 200, headers, "text/csv")
+    return StreamingResponse(_as_json_lines(pages), 200, headers, "application/jsonl")

@@ -1,0 +1,25 @@
+"""What an evaluator may be called. Names are stored in the clear, and stand in addresses and filters."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, StringConstraints
+
+from butfor.redaction import redact_text
+
+_NAME = re.compile(r"\w[\w .:-]*")
+
+
+def _checked(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise ValueError(
+            "a name starts with a letter or a digit, and may go on with those, spaces and _ . : -"
+        )
+    if redact_text(name) != name:
+        raise ValueError("that name looks like a secret or a card number")
+    return name
+
+
+EvaluatorName = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=100), AfterValidator(_checked)
+]

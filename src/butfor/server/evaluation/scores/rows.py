@@ -1,0 +1,134 @@
+"""Makes the row of a score: on a span that exists, with the run's release, and its texts masked."""
+
+import secrets
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from butfor.evaluators.result import Outcome, Target
+from butfor.redaction import redact_text
+from butfor.server.evaluation.parts import Parts
+from butfor.server.evaluation.scores.model import NewScore, Score, Source, Standing
+from butfor.server.investigation.errors import NotFoundError
+from butfor.server.model.scope import Scope
+from butfor.server.model.task import Task
+from butfor.server.model.time import moment
+from butfor.server.model.trace import Trace
+
+
+@dataclass(slots=True)
+class ScoreRow:
+    id: str
+    trace_id: str
+    span_id: str
+    task_trace_id: str
+    target: Target
+    tenant: str
+    evaluator: str
+    evaluator_version: str
+    source: Source
+    outcome: Outcome
+    value: float | None
+    label: str | None
+    reason: str
+    cited: list[str]
+    release: str
+    release_mark: str
+    rubric: str | None
+    judge_model: str | None
+    cost: float | None
+    retryable: bool
+    run_mark: str
+    standing: Standing
+    rule_id: str | None
+    actor: str
+    created_ns: int
+
+    def shown(self, scope: Scope) -> Score:
+        values = {name: getattr(self, name) for name in Score.__dataclass_fields__ if name != "created_at"}
+        if not scope.may("content"):
+            values |= {"label": None, "reason": None, "rubric": None}
+        return Score(**values, created_at=self.created_at)
+
+    @property
+    def created_at(self) -> datetime:
+        return moment(self.created_ns)
+
+
+def own_trace_ids(task: Task) -> list[str]:
+    """The first stands for the task. A batch worker's trace belongs to none of the tasks that it serves."""
+    every = [trace.trace_id for trace in task.traces]
+    return [trace_id for trace_id in every if trace_id not in task.borrowed_from] or every
+
+
+def _sole_tenant(traces: Sequence[Trace]) -> str:
+    """A reason may quote any span, so the score of a run of several tenants is none's own."""
+    tenants = {node.span.tenant for trace in traces for node in trace.nodes} - {""}
+    return tenants.pop() if len(tenants) == 1 else ""
+
+
+class RowMaker:
+    def __init__(self, parts: Parts) -> None:
+        self._capture = parts.capture
+        self._mark = parts.stores.subjects.mark
+        self._clock_lock = threading.Lock()
+        self._clock = 0
+
+    def rows(self, scope: Scope, task: Task, given: Sequence[NewScore], run_mark: str = "") -> list[ScoreRow]:
+        traces = sorted(task.traces, key=lambda trace: trace.trace_id in task.borrowed_from)
+        spans = {trace.trace_id: {node.span.span_id for node in trace.nodes} for trace in traces}
+        roots = {trace.trace_id: trace.nodes[0].span.span_id for trace in traces}
+        tenant, release = self._mark(scope, _sole_tenant(traces)), traces[0].release
+        rows = []
+        for new in given:
+            result = new.result
+            trace_id = result.trace_id or traces[0].trace_id
+            if trace_id not in spans:
+                raise NotFoundError(f"No trace has the id {trace_id}.")
+            span_id = result.span_id or roots[trace_id]
+            if span_id not in spans[trace_id]:
+                raise NotFoundError(f"Trace {trace_id} has no span with the id {span_id}.")
+            for cited in result.cited:
+                if not any(cited in known for known in spans.values()):
+                    raise NotFoundError(f"Trace {trace_id} has no span with the id {cited}.")
+            rows.append(
+                ScoreRow(
+                    id=secrets.token_hex(8),
+                    trace_id=trace_id,
+                    span_id=span_id,
+                    task_trace_id=traces[0].trace_id,
+                    target=result.target,
+                    tenant=tenant,
+                    evaluator=new.evaluator,
+                    evaluator_version=new.evaluator_version,
+                    source=new.source,
+                    outcome=result.outcome,
+                    value=result.value,
+                    label=result.label and self.masked(scope, result.label),
+                    reason=self.masked(scope, result.reason),
+                    cited=list(result.cited),
+                    release=release,
+                    release_mark=self._mark(scope, release),
+                    rubric=new.rubric and self.masked(scope, new.rubric),
+                    judge_model=new.judge_model,
+                    cost=new.cost,
+                    retryable=new.retryable and result.outcome == "unscored",
+                    run_mark=run_mark,
+                    standing="stands",
+                    rule_id=new.rule_id,
+                    actor=scope.actor,
+                    created_ns=self._now(),
+                )
+            )
+        return rows
+
+    def masked(self, scope: Scope, text: str) -> str:
+        return text and self._capture.scrubbed(scope, redact_text(text.encode(errors="replace").decode()))
+
+    def _now(self) -> int:
+        """No two scores have one time, so "the latest" is always one of them."""
+        with self._clock_lock:
+            self._clock = max(self._clock + 1, time.time_ns())
+            return self._clock
