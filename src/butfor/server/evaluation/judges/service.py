@@ -1,8 +1,72 @@
+"""Has a model judge a run by a rubric."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from butfor.evaluators.result import Result
+from butfor.evaluators.trajectory import Trajectory
+from butfor.redaction import redact_text
+from butfor.server.evaluation.judges import judging
+from butfor.server.evaluation.judges.spec import read_spec
 from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.trajectories.service import Trajectories
+from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.model.scope import Scope
+from butfor.server.providers.errors import Cause, ProviderError
+from butfor.server.providers.service import Providers
+
+
+@dataclass(slots=True)
+class Judgement:
+    result: Result
+    model: str | None = None
+    cost: float | None = None
+    cause: Cause | Literal["nothing_to_judge"] | None = None  # of "could not score"
+    retry_seconds: float | None = None
+
+    @property
+    def may_succeed_later(self) -> bool:
+        return self.cause in ("over_cap", "timeout", "rate_limited", "unavailable", "stopping")
 
 
 class Judges:
     def __init__(self, parts: Parts, trajectories: Trajectories) -> None:
-        self._parts = parts
-        self._trajectories = trajectories
+        self._capture = parts.capture
+        self.providers = Providers(parts.settings, parts.stores.records)
+        parts.on_close(self.providers.close)
+
+    def validate(self, spec: Mapping[str, Any]) -> dict[str, Any]:
+        """The spec to store. It names its rubric's text and its model, so no default can change a version."""
+        read = read_spec(spec)
+        if self.providers.are_configured or read.provider or read.model:
+            try:
+                read.provider, read.model = self.providers.choose(read.provider, read.model)
+            except ProviderError as error:
+                raise BadQuestionError(str(error)) from None
+        return read.model_dump(exclude_none=True)
+
+    def judge(
+        self,
+        scope: Scope,
+        spec: Mapping[str, Any],
+        trajectory: Trajectory,
+        expected: Any = None,
+        span_id: str | None = None,
+    ) -> Judgement:
+        """Whatever goes wrong with the model or the run gives "could not score", with the cause."""
+        read = read_spec(spec)
+        judged = Judgement(judging.unscored(read, trajectory, span_id), read.model)
+        try:
+            heard = judging.hearing(read, trajectory, expected, span_id)
+            completion = self.providers.complete(scope, read.provider, read.model, heard.question, "judge")
+            judged.model, judged.cost = completion.model, completion.cost
+            judged.result = judging.result_of(heard, completion, judged.result)
+            judged.result.reason += f" ({heard.shown.cut})" if heard.shown.cut else ""
+        except judging.NothingToJudgeError as error:
+            judged.cause, judged.result.reason = "nothing_to_judge", str(error)
+        except ProviderError as error:
+            judged.cause, judged.retry_seconds = error.cause, error.retry_seconds
+            judged.result.reason = str(error)
+        judged.result.reason = self._capture.scrubbed(scope, redact_text(judged.result.reason))
+        return judged

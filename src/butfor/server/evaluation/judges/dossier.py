@@ -1,0 +1,172 @@
+"""A run as the JSON document that a model is shown, cut to a size."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
+from butfor.server.analysis.wording import counted
+
+_SHORTEST_VALUE = 200
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Dossier:
+    text: str
+    spans: list[str]  # those that the model can see, and so cite
+    cut: str | None  # a sentence on what is left out
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+
+
+def _message(message: Any) -> Any:
+    """Plain text needs none of the wrapping, which costs tokens and distracts a small model."""
+    parts = message.get("parts") if isinstance(message, dict) else None
+    if isinstance(parts, list) and all(isinstance(one, dict) and one.get("type") == "text" for one in parts):
+        return {"role": message.get("role"), "text": "\n".join(str(one.get("content", "")) for one in parts)}
+    return message
+
+
+def _new_messages(messages: Any, seen: set[str], skipped_role: str | None) -> Any:
+    """Each model call sends the whole history again. It is shown once."""
+    if not isinstance(messages, list):
+        return messages
+    written = [(as_json(one), one) for one in map(_message, messages)]
+    fresh = [one for text, one in written if text not in seen]
+    seen.update(text for text, _ in written)
+    return [
+        one
+        for one in fresh
+        if not (skipped_role and isinstance(one, dict) and one.get("role") == skipped_role)
+    ]
+
+
+def _filled(entry: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in entry.items() if value is not None}
+
+
+def _entry(step: TrajectoryStep, given: Any, returned: Any) -> dict[str, Any]:
+    entry = {"span": step.span_id or None, "kind": step.kind, "name": step.name[:_LONGEST_NAME]}
+    return _filled(
+        {
+            **entry,
+            "version": step.version,
+            "input": given,
+            "output": returned,
+            "error": step.error,
+            "decision": step.decision,
+            "final_state": step.final_state,
+            "incomplete": step.unrecorded or None,
+        }
+    )
+
+
+def _entries(steps: Sequence[TrajectoryStep]) -> Iterator[dict[str, Any]]:
+    seen: set[str] = set()
+    skipped_role = None
+    for step in steps:
+        if step.kind == "llm":
+            given = _new_messages(step.input, seen, skipped_role) or None
+            _new_messages(step.output, seen, None)
+            yield _entry(step, given, _new_messages(step.output, set(), None))
+            skipped_role = None
+        elif step.kind not in ("evaluation", "embedding"):  # an agent's own scores would sway the judge
+            yield _entry(step, step.input, step.output)
+            if step.kind in ("tool", "action") and step.output is not None:
+                skipped_role = "tool"
+
+
+class _Cutter:
+    """Cuts each value to a length. A value that is cut is given as text."""
+
+    def __init__(self) -> None:
+        self._texts: dict[int, str] = {}
+
+    def value(self, value: Any, length: int) -> Any:
+        if not isinstance(value, str) and id(value) not in self._texts:
+            self._texts[id(value)] = as_json(value)
+        text = value if isinstance(value, str) else self._texts[id(value)]
+        if len(text) <= length:
+            return value
+        head, tail = length * 2 // 3, length // 3
+        return f"{text[:head]}[… {len(text) - head - tail:,} characters left out …]{text[-tail:]}"
+
+    def entry(self, entry: dict[str, Any], length: int) -> dict[str, Any]:
+        return {name: self.value(value, length) for name, value in entry.items()}
+
+
+def _largest(low: int, high: int, fits: Any) -> int:
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if fits(middle) else (low, middle - 1)
+    return low
+
+
+def _fitted(
+    head: dict[str, Any],
+    steps: list[dict[str, Any]],
+    tail: dict[str, Any],
+    judged: dict[str, Any],
+    limit: int,
+) -> Dossier:
+    """Long values lose their middles first, and then the run loses its middle steps."""
+    cutter = _Cutter()
+
+    def kept(count: int) -> list[dict[str, Any]]:
+        if count >= len(steps):
+            return steps
+        gap = {"steps_left_out": len(steps) - count}
+        return [*steps[: count // 2], gap, *steps[len(steps) - (count + 1) // 2 :]]
+
+    def written(length: int, count: int) -> str:
+        # What is judged matters most, and keeps its share however many steps there are.
+        main = max(length, limit // 10)
+        listed = {"steps": [cutter.entry(one, length) for one in kept(count)]} if steps else {}
+        last = {"step_to_judge": cutter.entry(judged, main)} if judged else {}
+        return as_json(cutter.entry(head, main) | listed | last | cutter.entry(tail, main))
+
+    count, cut = len(steps), None
+    if len(text := written(limit, count)) > limit or "characters left out …]" in text:
+        most = min(count, limit // 20)
+        count = _largest(0, most, lambda one: len(written(_SHORTEST_VALUE, one)) <= limit)
+        length = _largest(_SHORTEST_VALUE, limit, lambda one: len(written(one, count)) <= limit)
+        text = written(length, count)
+        cut = f"The run was cut to {limit:,} characters: long values lack their middles"
+        cut += (
+            f", and {counted(len(steps) - count, 'step')} in the middle went unseen."
+            if count < len(steps)
+            else "."
+        )
+    spans = [one["span"] for one in (*kept(count), judged) if "span" in one]
+    return Dossier(text, list(dict.fromkeys(spans)), cut)
+
+
+def of_run(run: Trajectory, limit: int, show_steps: bool = True, expected: Any = None) -> Dossier:
+    tail = {
+        "answer": run.output,
+        "error": run.error,
+        "incomplete": run.unrecorded or None,
+        "expected": expected,
+    }
+    steps = list(_entries(run.steps)) if show_steps else []
+    return _fitted(_filled({"request": run.input}), steps, _filled(tail), {}, limit)
+
+
+def of_step(
+    run: Trajectory, place: int, limit: int, show_steps: bool = True, expected: Any = None
+) -> Dossier:
+    """With only what came before it, since a step is judged on what the agent knew."""
+    step = run.steps[place]
+    enclosing, parents = set(), {one.span_id: one.parent_id for one in run.steps}
+    above = step.parent_id
+    while above and above not in enclosing:  # their outputs came after the step
+        enclosing.add(above)
+        above = parents.get(above, "")
+    earlier = [one for one in run.steps[:place] if one.span_id not in enclosing] if show_steps else []
+    judged = _entry(step, step.input, step.output)
+    head, tail = _filled({"request": run.input}), _filled({"expected": expected})
+    return _fitted(head, list(_entries(earlier)), tail, judged, limit)

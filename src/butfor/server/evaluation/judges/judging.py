@@ -1,0 +1,109 @@
+"""From a rubric and a run to a question, and from the model's reply to a result. No I/O."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from butfor.evaluators.result import Result
+from butfor.evaluators.trajectory import Trajectory
+from butfor.server.analysis.wording import quoted
+from butfor.server.evaluation.judges import asking, dossier
+from butfor.server.evaluation.judges.spec import JudgedStep, JudgeSpec
+from butfor.server.providers.chat import Completion, Question
+
+_WHAT = {
+    "answer": 'the final answer of an AI agent, which is under "answer"',
+    "step": 'one step of an AI agent, which is under "step_to_judge"',
+    "trajectory": "the whole run of an AI agent",
+}
+
+
+class NothingToJudgeError(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Hearing:
+    spec: JudgeSpec
+    shown: dossier.Dossier
+    question: Question
+
+
+def judged_place(spec: JudgeSpec, run: Trajectory, span_id: str | None) -> int | None:
+    wanted = spec.step or JudgedStep()
+    fitting = [
+        place
+        for place, step in enumerate(run.steps)
+        if (
+            step.span_id == span_id
+            if span_id
+            else wanted.kind in (None, step.kind) and wanted.name in (None, step.name)
+        )
+    ]
+    return fitting[-1] if fitting else None
+
+
+def unscored(spec: JudgeSpec, run: Trajectory, span_id: str | None) -> Result:
+    """Points at what is judged: the step, or else the run's first."""
+    place = judged_place(spec, run, span_id) if spec.target == "step" else None
+    own = (step for step in run.steps if step.trace_id == run.trace_id)
+    step = next(own, None) if place is None else run.steps[place]
+    trace_id = (step and step.trace_id) or run.trace_id
+    return Result("unscored", target=spec.target, trace_id=trace_id, span_id=step.span_id if step else "")
+
+
+def _shown(spec: JudgeSpec, run: Trajectory, expected: Any, span_id: str | None) -> dossier.Dossier:
+    if spec.use_expected and expected is None:
+        raise NothingToJudgeError("The rubric compares with an expected answer, and there is none.")
+    manner = (spec.max_characters, spec.show_steps, expected if spec.use_expected else None)
+    if spec.target == "step":
+        if (place := judged_place(spec, run, span_id)) is None:
+            raise NothingToJudgeError("The run has no step of the kind that the rubric is about.")
+        if run.steps[place].input is None and run.steps[place].output is None:
+            raise NothingToJudgeError("The step's content was not recorded.")
+        return dossier.of_step(run, place, *manner)
+    if spec.target == "answer" and run.output is None:
+        raise NothingToJudgeError("The run's answer was not recorded.")
+    if all(one.input is None and one.output is None for one in (run, *run.steps)):
+        raise NothingToJudgeError("The run's content was not recorded.")
+    return dossier.of_run(run, *manner)
+
+
+def hearing(spec: JudgeSpec, run: Trajectory, expected: Any = None, span_id: str | None = None) -> Hearing:
+    shown = _shown(spec, run, expected, span_id)
+    task = f"You judge {_WHAT[spec.target]}, by this rubric and by nothing else.\n\n{spec.rubric}"
+    if spec.use_expected:
+        task += '\n\nWhat a right run would give is under "expected".'
+    allowed: list[Any] = list(map(int, spec.choices)) if spec.scale else spec.choices
+    fields: dict[str, tuple[str, dict[str, Any]]] = {
+        "reasoning": ("at most three sentences", {"type": "string"})
+    }
+    if shown.spans:
+        spans = {"type": "array", "items": asking.span_schema(shown)}
+        fields["cited"] = ('a list of the "span" of each step that the verdict rests on, or []', spans)
+    verdict = {"type": "integer" if spec.scale else "string", "enum": allowed}
+    fields["verdict"] = (f"one of {', '.join(map(dossier.as_json, allowed))}", verdict)
+    return Hearing(spec, shown, asking.question(task, fields, shown))
+
+
+def _choice(spec: JudgeSpec, verdict: Any) -> str:
+    if verdict is None:
+        raise asking.nonsense("The model's reply gives no verdict.")
+    text = str(int(verdict) if isinstance(verdict, float) and verdict.is_integer() else verdict)
+    if (choice := spec.choice_named(text)) is None:
+        raise asking.nonsense(
+            f"The model's verdict, {quoted(text, 40)}, is not one of {', '.join(spec.choices)}."
+        )
+    return choice
+
+
+def result_of(heard: Hearing, completion: Completion, blank: Result) -> Result:
+    spec, answer = heard.spec, asking.answer_in(completion)
+    choice = _choice(spec, answer.get("verdict"))
+    return replace(
+        blank,
+        outcome=spec.outcome_of(choice),
+        reason=asking.reasoning_in(answer)[: asking.MAX_REASONING_CHARACTERS],
+        value=float(choice) if spec.scale else None,
+        label=choice if spec.labels else None,
+        cited=asking.existing_spans(answer.get("cited", []), heard.shown),
+    )
