@@ -9,7 +9,7 @@ import random
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import re2
 
@@ -47,6 +47,12 @@ class Situation:
     results: dict[str, Any]  # the latest of each tool
 
 
+class Model(Protocol):
+    def complete(
+        self, model: str, instructions: str, messages: list[Message], tools: list[dict[str, Any]]
+    ) -> Completion: ...
+
+
 class ScriptedModel:
     """`wait` is given the seconds that a real model would have taken."""
 
@@ -66,7 +72,7 @@ class ScriptedModel:
         self._wait(self._chance.uniform(0.3, 0.7) + _tokens(part) / self._chance.uniform(70, 110))
         return Completion(
             id=f"chatcmpl-{secrets.token_hex(10)}",
-            model=_SNAPSHOTS[model],
+            model=_SNAPSHOTS.get(model, model),
             part=part,
             input_tokens=_tokens([instructions, tools, messages]),
             cached_tokens=cached,

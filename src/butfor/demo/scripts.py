@@ -3,7 +3,14 @@
 import json
 
 from butfor.demo.database import Row
+from butfor.demo.knowledge import NOTES_V2, TRIAGE_V3
 from butfor.demo.model import Part, Situation, call, find, text
+
+
+def as_instructed(situation: Situation) -> Part:
+    if situation.instructions.startswith(TRIAGE_V3.text):
+        return triage(situation)
+    return (take_notes if situation.instructions.startswith(NOTES_V2.text) else serve)(situation)
 
 
 def triage(situation: Situation) -> Part:

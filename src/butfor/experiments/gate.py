@@ -1,0 +1,72 @@
+"""Whether a release may ship."""
+
+from dataclasses import dataclass
+
+from butfor.experiments.comparison import paired
+from butfor.experiments.results import Experiment
+
+
+@dataclass(frozen=True, slots=True)
+class GateVerdict:
+    objections: list[str]
+    tolerated: frozenset[str] = frozenset()  # the failed cases that do not count against the release
+
+    @property
+    def is_green(self) -> bool:
+        return not self.objections
+
+
+def gate(
+    experiment: Experiment,
+    *,
+    baseline: Experiment | None = None,
+    min_pass_rate: float | None = None,
+    max_cost: float | None = None,
+    max_seconds: float | None = None,
+) -> GateVerdict:
+    """Every case must pass, unless a `baseline` or a `min_pass_rate` says otherwise. All must be scored.
+
+    With a baseline, only a case that failed there too may fail. `max_cost` and `max_seconds` hold the mean
+    of one run.
+    """
+    if not experiment.setup.cases:
+        return GateVerdict(["There are no cases."])
+    cases, totals, objections = experiment.cases, experiment.totals, []
+
+    def object_to(count: int, what: str) -> None:
+        if count:
+            objections.append(f"{count:,} of {experiment.setup.cases:,} {what}.")
+
+    object_to(totals.not_run, "did not run")
+    repeats = experiment.setup.repeats
+    object_to(sum(bool(c.unscored) or c.passed + c.failed < repeats for c in cases), "could not be scored")
+
+    failed = tolerated = {case.case_id for case in cases if case.outcome == "fail"}
+    if baseline is not None:
+        changes = {case.case_id: case.change for case in paired(baseline.cases, cases)}
+        tolerated = {case_id for case_id in failed if changes[case_id] == "unchanged"}
+        broken = sum(changes[case_id] == "broken" for case_id in failed)
+        object_to(broken, "passed in the baseline and failed now")
+        object_to(len(failed - tolerated) - broken, "failed, with no like result in the baseline")
+    elif min_pass_rate is None:
+        tolerated = set()
+        object_to(len(failed), "failed")
+    if min_pass_rate is not None and (totals.pass_rate or 0) < min_pass_rate:
+        tolerated = set()
+        scored = totals.passed + totals.failed
+        objections.append(f"{totals.passed:,} of {scored:,} passed, which is under {min_pass_rate * 100:g}%.")
+
+    seconds = [None if run.duration_ms is None else run.duration_ms / 1000 for run in experiment.trials]
+    objections += _over_budget("cost", [run.cost for run in experiment.trials], max_cost, "${:.4g}")
+    objections += _over_budget("duration", seconds, max_seconds, "{:.3g} s")
+    return GateVerdict(objections, frozenset(tolerated))
+
+
+def _over_budget(what: str, values: list[float | None], limit: float | None, unit: str) -> list[str]:
+    if limit is None or not values:
+        return []
+    known = [value for value in values if value is not None]
+    if unknown := len(values) - len(known):
+        return [f"The {what} of {unknown:,} of {len(values):,} runs is not known."]
+    mean = sum(known) / len(known)
+    return [f"A run's mean {what} is {unit.format(mean)}, over {unit.format(limit)}."] if mean > limit else []
