@@ -55,6 +55,52 @@ class ScoreSummary(TypedDict):
     last_at: str
 
 
+class ClaimedScore(TypedDict):
+    trace_id: str
+    span_id: str
+    name: str
+    value: float | None
+    label: str | None
+    explanation: str | None
+    evaluator_version: str | None
+    rubric: str | None
+    judge_model: str | None
+    error: str | None
+
+
+class RunScores(TypedDict):
+    scores: list[Score]
+    claimed: list[ClaimedScore]
+
+
+class TrialResult(TypedDict):
+    outcome: Outcome
+    reason: str
+    value: float | None
+    label: str | None
+    target: Target
+    trace_id: str
+    span_id: str
+    cited: list[str]
+    evaluator: str
+    evaluator_version: str
+
+
+class Trial(TypedDict):
+    evaluator: str | None
+    version: int | None
+    result: TrialResult
+    judge_model: str | None
+    cost: float | None
+    retryable: bool
+
+
+class Repetition(TypedDict):
+    trial: Trial
+    agrees: bool
+    run_has_changed: bool
+
+
 class ScoreDetails(TypedDict, total=False):
     span_id: str | None
     target: Target | None
@@ -85,6 +131,10 @@ class ScoreQuestion(TypedDict, total=False):
     since: datetime | None
     until: datetime | None
     among: Literal["standing", "versions", "all"] | None
+
+
+def listed(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _parameters(question: ScoreQuestion) -> dict[str, str]:
@@ -119,6 +169,23 @@ class Scores(Section):
             stored += self._reply("POST", "scores", json={"scores": batch})
         return stored
 
+    def evaluate(self, trace_id: str, evaluators: Sequence[str]) -> list[Score]:
+        """Runs saved evaluators now and stores their scores. Each is `NAME` or `NAME@VERSION`."""
+        body = {"evaluators": listed(evaluators)}
+        return cast(list[Score], self._reply("POST", "traces", trace_id, "scores", json=body))
+
+    def of_run(self, trace_id: str) -> RunScores:
+        """Every score of the run's task, and what the run's own telemetry claims."""
+        return cast(RunScores, self._reply("GET", "traces", trace_id, "scores"))
+
+    def repeat(self, score_id: str) -> Repetition:
+        """Runs the same version on the same run. Nothing is stored."""
+        return cast(Repetition, self._reply("POST", "scores", score_id, "repeat"))
+
+    def retry(self, **question: Unpack[ScoreQuestion]) -> int:
+        """Asks the judges again where the cause of "could not score" may have passed. Gives how many wait."""
+        return int(self._reply("POST", "scores", "retry", params=_parameters(question))["queued"])
+
     def all(self, *, limit: int | None = None, **question: Unpack[ScoreQuestion]) -> Iterator[Score]:
         """Newest first. Only those that stand, unless `among` is "versions" or "all"."""
         return self._items("scores", limit=limit, **_parameters(question))
@@ -126,7 +193,7 @@ class Scores(Section):
     def summary(
         self, *, by: Sequence[Literal["version", "release"]] = (), **question: Unpack[ScoreQuestion]
     ) -> list[ScoreSummary]:
-        parameters = {"by": [by] if isinstance(by, str) else list(by), **_parameters(question)}
+        parameters = {"by": listed(by), **_parameters(question)}
         return cast(list[ScoreSummary], self._reply("GET", "scores", "summary", params=parameters))
 
     def export(

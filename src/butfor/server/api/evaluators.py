@@ -1,5 +1,105 @@
 """Routes for evaluators and their versions."""
 
-from fastapi import APIRouter
+from typing import Annotated, Any, Self
+
+from fastapi import APIRouter, Query, Response
+from msgspec import ValidationError, convert
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from butfor.evaluators.trajectory import Trajectory
+from butfor.server.api.replies import JsonReply
+from butfor.server.api.rights import needs
+from butfor.server.api.services import Scoped, Served
+from butfor.server.api.traces import HexId
+from butfor.server.evaluation.scores.evaluators import MAX_VERSION_DIGITS, Evaluator
+from butfor.server.evaluation.scores.names import EvaluatorName, Reference
+from butfor.server.evaluation.scores.service import Trial
+from butfor.server.investigation.errors import BadQuestionError
 
 router = APIRouter()
+
+_EXAMPLE = {"type": "no_error"}
+
+
+class GivenEvaluator(BaseModel):
+    """With no description, the one that it has stays."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    spec: dict[str, Any] = Field(examples=[_EXAMPLE])
+    description: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] | None = None
+
+
+class EvaluatorChange(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    archived: bool
+
+
+class NewTrial(BaseModel):
+    """A saved `evaluator` or a `spec`, on a stored run or on a `trajectory`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    evaluator: Reference | None = None
+    spec: dict[str, Any] | None = Field(None, examples=[_EXAMPLE])
+    trace_id: HexId | None = None
+    trajectory: dict[str, Any] | None = None
+    expected: Any = None
+
+    @model_validator(mode="after")
+    def _one_of_each(self) -> Self:
+        if (self.evaluator is None) == (self.spec is None):
+            raise ValueError("give either an evaluator or a spec")
+        if (self.trace_id is None) == (self.trajectory is None):
+            raise ValueError("give either a trace_id or a trajectory")
+        return self
+
+
+@router.get("/evaluators", response_model=list[Evaluator], dependencies=needs("traces"))
+def list_evaluators(scope: Scoped, services: Served, archived: bool = False) -> Response:
+    """The latest version of each. With `archived`, those too."""
+    return JsonReply(services.evaluation.scores.evaluators.all(scope, archived))
+
+
+@router.get("/evaluators/{name}", response_model=Evaluator, dependencies=needs("traces"))
+def get_evaluator(
+    name: str,
+    scope: Scoped,
+    services: Served,
+    version: Annotated[int | None, Query(ge=1, lt=10**MAX_VERSION_DIGITS)] = None,
+) -> Response:
+    return JsonReply(services.evaluation.scores.evaluators.get(scope, name, version))
+
+
+@router.get("/evaluators/{name}/versions", response_model=list[Evaluator], dependencies=needs("traces"))
+def list_evaluator_versions(name: str, scope: Scoped, services: Served) -> Response:
+    """Newest first."""
+    return JsonReply(services.evaluation.scores.evaluators.versions(scope, name))
+
+
+@router.put("/evaluators/{name}", response_model=Evaluator, dependencies=needs("configure", "content"))
+def save_evaluator(name: EvaluatorName, given: GivenEvaluator, scope: Scoped, services: Served) -> Response:
+    """A spec that differs from the latest version's makes a new version."""
+    return JsonReply(services.evaluation.scores.save_evaluator(scope, name, given.spec, given.description))
+
+
+@router.patch("/evaluators/{name}", response_model=Evaluator, dependencies=needs("configure"))
+def archive_evaluator(name: str, change: EvaluatorChange, scope: Scoped, services: Served) -> Response:
+    """Its versions and its scores stay."""
+    return JsonReply(services.evaluation.scores.archive_evaluator(scope, name, change.archived))
+
+
+def _trajectory(given: dict[str, Any]) -> Trajectory:
+    try:
+        return convert(given, Trajectory)
+    except ValidationError as error:
+        raise BadQuestionError(f"That is not a trajectory: {error}.") from None
+
+
+@router.post("/evaluators/try", response_model=Trial, dependencies=needs("judge", "content", "evidence"))
+def try_evaluator(new: NewTrial, scope: Scoped, services: Served) -> Response:
+    """No score is stored. What a judge spends is counted."""
+    evaluator = new.spec or {} if new.evaluator is None else new.evaluator
+    run = _trajectory(new.trajectory or {}) if new.trace_id is None else new.trace_id
+    return JsonReply(services.evaluation.scores.try_out(scope, evaluator, run, new.expected))

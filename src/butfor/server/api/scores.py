@@ -1,6 +1,7 @@
 """Routes for scores."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
@@ -16,7 +17,8 @@ from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
 from butfor.server.api.traces import HexId
 from butfor.server.evaluation.scores.model import Among, NewScore, Score, ScoreQuestion, ScoreSummary, Source
-from butfor.server.evaluation.scores.names import EvaluatorName
+from butfor.server.evaluation.scores.names import EvaluatorName, References
+from butfor.server.evaluation.scores.service import Repetition, RunScores
 from butfor.server.evaluation.scores.store import Grouping
 from butfor.server.model.run import Page
 from butfor.server.spreadsheet import csv_heading, csv_lines
@@ -87,6 +89,17 @@ class GivenScores(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     scores: list[GivenScore] = Field(min_length=1, max_length=MAX_SCORES_A_REQUEST)
+
+
+class ChosenEvaluators(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    evaluators: References
+
+
+@dataclass(slots=True)
+class Retried:
+    queued: int
 
 
 async def _question(
@@ -173,3 +186,34 @@ def export_scores(
     if format == "csv":
         return StreamingResponse(_as_csv(pages), 200, headers, "text/csv")
     return StreamingResponse(_as_json_lines(pages), 200, headers, "application/jsonl")
+
+
+@router.post("/scores/retry", response_model=Retried, dependencies=needs("judge", "content", "evidence"))
+def retry_scores(question: Asked, scope: Scoped, services: Served) -> Response:
+    """Ask the judges again about what matches and could not be scored for a cause that may have passed."""
+    return JsonReply(Retried(services.evaluation.scores.retry(scope, question)))
+
+
+@router.post(
+    "/scores/{score_id}/repeat", response_model=Repetition, dependencies=needs("judge", "content", "evidence")
+)
+def repeat_score(score_id: HexId, scope: Scoped, services: Served) -> Response:
+    """Run the same version on the same run, and say whether it agrees. Nothing is stored."""
+    return JsonReply(services.evaluation.scores.repeat(scope, score_id))
+
+
+@router.get("/traces/{trace_id}/scores", response_model=RunScores, dependencies=needs("traces", "evidence"))
+def get_run_scores(trace_id: HexId, scope: Scoped, services: Served) -> Response:
+    """Every score of the run's task, and what the run's own telemetry claims."""
+    return JsonReply(services.evaluation.scores.of_run(scope, trace_id))
+
+
+@router.post(
+    "/traces/{trace_id}/scores",
+    response_model=list[Score],
+    status_code=201,
+    dependencies=needs("judge", "content", "evidence"),
+)
+def evaluate_run(trace_id: HexId, chosen: ChosenEvaluators, scope: Scoped, services: Served) -> Response:
+    """Run saved evaluators now, and store their scores."""
+    return JsonReply(services.evaluation.scores.evaluate(scope, trace_id, chosen.evaluators), 201)

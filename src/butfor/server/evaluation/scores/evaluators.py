@@ -31,7 +31,7 @@ class Evaluator:
     version: int
     latest_version: int
     type: str
-    spec: Spec | None  # this and the description take the right to content
+    spec: Spec | None  # this and the description take the right to content, in the whole project
     description: str | None
     archived: bool
     actor: str
@@ -64,7 +64,7 @@ class EvaluatorStore:
         chosen = chosen.where(versions.c.project == scope.project, *conditions)
         with self._records.reading() as connection:
             found = connection.execute(chosen.order_by(versions.c.name, versions.c.version.desc())).all()
-        shown = scope.may("content")
+        shown = scope.may("content") and not scope.tenant  # a spec may hold values of any tenant
         return [
             Evaluator(
                 name=row.name,

@@ -3,18 +3,18 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from butfor.redaction import redact_text
+
+MAX_EVALUATORS_AT_ONCE = 20
 
 _NAME = re.compile(r"\w[\w .:-]*")
 
 
 def _checked(name: str) -> str:
     if not _NAME.fullmatch(name):
-        raise ValueError(
-            "a name starts with a letter or a digit, and may go on with those, spaces and _ . : -"
-        )
+        raise ValueError("a name starts with a letter or digit, and goes on with those, spaces and _ . : -")
     if redact_text(name) != name:
         raise ValueError("that name looks like a secret or a card number")
     return name
@@ -22,4 +22,9 @@ def _checked(name: str) -> str:
 
 EvaluatorName = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=100), AfterValidator(_checked)
+]
+Reference = Annotated[str, StringConstraints(strip_whitespace=True, max_length=110)]
+References = Annotated[
+    list[Reference],
+    Field(min_length=1, max_length=MAX_EVALUATORS_AT_ONCE, description="Each is `NAME` or `NAME@VERSION`."),
 ]

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from operator import attrgetter
 
 from butfor.evaluators.result import Outcome, Target
 from butfor.redaction import redact_text
@@ -50,17 +50,21 @@ class ScoreRow:
         values = {name: getattr(self, name) for name in Score.__dataclass_fields__ if name != "created_at"}
         if not scope.may("content"):
             values |= {"label": None, "reason": None, "rubric": None}
-        return Score(**values, created_at=self.created_at)
+        return Score(**values, created_at=moment(self.created_ns))
 
-    @property
-    def created_at(self) -> datetime:
-        return moment(self.created_ns)
+    def says_the_same_as(self, other: "ScoreRow") -> bool:
+        said = attrgetter("outcome", "value", "label", "reason", "trace_id", "span_id", "cited", "release")
+        return bool(said(self) == said(other))
 
 
 def own_trace_ids(task: Task) -> list[str]:
     """The first stands for the task. A batch worker's trace belongs to none of the tasks that it serves."""
     every = [trace.trace_id for trace in task.traces]
     return [trace_id for trace_id in every if trace_id not in task.borrowed_from] or every
+
+
+def span_ids(traces: Sequence[Trace]) -> set[str]:
+    return {node.span.span_id for trace in traces for node in trace.nodes}
 
 
 def _sole_tenant(traces: Sequence[Trace]) -> str:
@@ -76,53 +80,41 @@ class RowMaker:
         self._clock_lock = threading.Lock()
         self._clock = 0
 
-    def rows(self, scope: Scope, task: Task, given: Sequence[NewScore], run_mark: str = "") -> list[ScoreRow]:
-        traces = sorted(task.traces, key=lambda trace: trace.trace_id in task.borrowed_from)
-        spans = {trace.trace_id: {node.span.span_id for node in trace.nodes} for trace in traces}
-        roots = {trace.trace_id: trace.nodes[0].span.span_id for trace in traces}
-        tenant, release = self._mark(scope, _sole_tenant(traces)), traces[0].release
-        rows = []
-        for new in given:
-            result = new.result
-            trace_id = result.trace_id or traces[0].trace_id
-            if trace_id not in spans:
-                raise NotFoundError(f"No trace has the id {trace_id}.")
-            span_id = result.span_id or roots[trace_id]
-            if span_id not in spans[trace_id]:
-                raise NotFoundError(f"Trace {trace_id} has no span with the id {span_id}.")
-            for cited in result.cited:
-                if not any(cited in known for known in spans.values()):
-                    raise NotFoundError(f"Trace {trace_id} has no span with the id {cited}.")
-            rows.append(
-                ScoreRow(
-                    id=secrets.token_hex(8),
-                    trace_id=trace_id,
-                    span_id=span_id,
-                    task_trace_id=traces[0].trace_id,
-                    target=result.target,
-                    tenant=tenant,
-                    evaluator=new.evaluator,
-                    evaluator_version=new.evaluator_version,
-                    source=new.source,
-                    outcome=result.outcome,
-                    value=result.value,
-                    label=result.label and self.masked(scope, result.label),
-                    reason=self.masked(scope, result.reason),
-                    cited=list(result.cited),
-                    release=release,
-                    release_mark=self._mark(scope, release),
-                    rubric=new.rubric and self.masked(scope, new.rubric),
-                    judge_model=new.judge_model,
-                    cost=new.cost,
-                    retryable=new.retryable and result.outcome == "unscored",
-                    run_mark=run_mark,
-                    standing="stands",
-                    rule_id=new.rule_id,
-                    actor=scope.actor,
-                    created_ns=self._now(),
-                )
-            )
-        return rows
+    def row(self, scope: Scope, task: Task, new: NewScore, run_mark: str = "") -> ScoreRow:
+        traces = {trace.trace_id: trace for trace in task.traces}
+        first, result = traces[own_trace_ids(task)[0]], new.result
+        trace = traces[result.trace_id] if result.trace_id else first
+        span_id = result.span_id or trace.nodes[0].span.span_id
+        unknown = ({span_id} - span_ids([trace])) or set(result.cited) - span_ids(task.traces)
+        if unknown:
+            raise NotFoundError(f"Trace {trace.trace_id} has no span with the id {min(unknown)}.")
+        return ScoreRow(
+            id=secrets.token_hex(8),
+            trace_id=trace.trace_id,
+            span_id=span_id,
+            task_trace_id=first.trace_id,
+            target=result.target,
+            tenant=self._mark(scope, _sole_tenant(task.traces)),
+            evaluator=new.evaluator,
+            evaluator_version=new.evaluator_version,
+            source=new.source,
+            outcome=result.outcome,
+            value=result.value,
+            label=result.label and self.masked(scope, result.label),
+            reason=self.masked(scope, result.reason),
+            cited=list(result.cited),
+            release=first.release,
+            release_mark=self._mark(scope, first.release),
+            rubric=new.rubric and self.masked(scope, new.rubric),
+            judge_model=new.judge_model,
+            cost=new.cost,
+            retryable=new.retryable,
+            run_mark=run_mark,
+            standing="stands",
+            rule_id=new.rule_id,
+            actor=scope.actor,
+            created_ns=self._now(),
+        )
 
     def masked(self, scope: Scope, text: str) -> str:
         return text and self._capture.scrubbed(scope, redact_text(text.encode(errors="replace").decode()))

@@ -10,29 +10,23 @@ from butfor.server.evaluation.scores.rows import ScoreRow
 
 @dataclass(slots=True)
 class Scoring:
-    """What one evaluator said of one task at one time. A client's score is a scoring by itself."""
-
-    trace_ids: Sequence[str]  # of the task, whose first trace may have been another when it was last scored
-    rows: list[ScoreRow]
+    row: ScoreRow
+    trace_ids: Sequence[str]  # of its task, whose first trace may have been another when it was last scored
 
 
 def _subject(row: ScoreRow) -> Hashable:
-    """The server evaluates whole tasks, and a failure points at whichever span is first at fault."""
-    if row.source in BY_THE_SERVER:
-        return row.evaluator, row.source
+    """Unless a step is judged, a failure points at the span at fault, and a later pass at another."""
     person = row.actor if row.source == "person" else ""
-    return row.evaluator, row.source, person, row.target, row.span_id if row.target == "step" else ""
+    is_of_a_step = row.target == "step" and row.source not in BY_THE_SERVER
+    return row.evaluator, row.source, person, row.span_id if is_of_a_step else ""
 
 
-def _is_answered_already(rows: Sequence[ScoreRow], earlier: Sequence[ScoreRow]) -> bool:
+def _was_answered(new: ScoreRow, earlier: Sequence[ScoreRow]) -> bool:
     """A judge that is busy today does not undo what it said of the very same run before."""
-    new = rows[0]
-    same = [
-        old
-        for old in earlier
-        if (old.evaluator_version, old.run_mark) == (new.evaluator_version, new.run_mark)
-    ]
-    return any(row.retryable for row in rows) and bool(same) and not any(old.retryable for old in same)
+    asked = new.evaluator_version, new.run_mark
+    return new.retryable and any(
+        (old.evaluator_version, old.run_mark) == asked and not old.retryable for old in earlier
+    )
 
 
 def settle(scorings: Sequence[Scoring], stored: Sequence[ScoreRow]) -> list[ScoreRow]:
@@ -42,18 +36,17 @@ def settle(scorings: Sequence[Scoring], stored: Sequence[ScoreRow]) -> list[Scor
     for row in stored:
         current[row.task_trace_id, _subject(row)].append(row)
     for scoring in scorings:
-        new = scoring.rows[0]
-        places = [(trace_id, _subject(new)) for trace_id in scoring.trace_ids]
-        earlier = [row for place in places for row in current.pop(place, ())]
-        if _is_answered_already(scoring.rows, earlier):
-            for row in scoring.rows:
-                row.standing = "replaced"
+        new = scoring.row
+        earlier = [
+            row for trace_id in scoring.trace_ids for row in current.pop((trace_id, _subject(new)), ())
+        ]
+        if _was_answered(new, earlier):
+            new.standing = "replaced"
         else:
             for row in earlier:
-                row.standing = (
-                    "replaced" if row.evaluator_version == new.evaluator_version else "other_version"
-                )
+                is_same_version = row.evaluator_version == new.evaluator_version
+                row.standing = "replaced" if is_same_version else "other_version"
         current[new.task_trace_id, _subject(new)] = [
-            row for row in (*earlier, *scoring.rows) if row.standing != "replaced"
+            row for row in (*earlier, new) if row.standing != "replaced"
         ]
     return [row for row in stored if row.standing != before[row.id]]

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, false, func, select, tuple_
 
+from butfor.server.evaluation.scores.evaluators import EvaluatorStore
 from butfor.server.evaluation.scores.model import Score, ScoreQuestion, ScoreSummary
 from butfor.server.evaluation.scores.rows import ScoreRow
 from butfor.server.evaluation.scores.standing import Scoring, settle
@@ -17,7 +18,9 @@ from butfor.server.model.time import moment, nanoseconds
 from butfor.server.store.journal import add_entry
 from butfor.server.store.signals import note_changed
 from butfor.server.store.stores import Stores
+from butfor.server.store.tables.privacy import tombstones
 from butfor.server.store.tables.scores import scores
+from butfor.server.store.tombstones import trace_mark
 
 Grouping = Literal["version", "release"]
 
@@ -42,9 +45,20 @@ def _unreplaced(connection: Connection, scope: Scope, task_trace_ids: Collection
     return [ScoreRow(*row) for row in connection.execute(chosen)]
 
 
+def _not_erased(connection: Connection, scope: Scope, scorings: Sequence[Scoring]) -> list[Scoring]:
+    """A run may be erased between being read and being scored."""
+    marks = {trace_mark(trace_id) for scoring in scorings for trace_id in scoring.trace_ids}
+    chosen = select(tombstones.c.mark).where(
+        tombstones.c.project == scope.project, tombstones.c.mark.in_(marks)
+    )
+    erased = set(connection.scalars(chosen))
+    return [scoring for scoring in scorings if erased.isdisjoint(map(trace_mark, scoring.trace_ids))]
+
+
 def insert_scorings(connection: Connection, scope: Scope, scorings: Sequence[Scoring]) -> None:
     """Within the caller's transaction."""
-    if not (rows := [row for scoring in scorings for row in scoring.rows]):
+    scorings = _not_erased(connection, scope, scorings)
+    if not (rows := [scoring.row for scoring in scorings]):
         return
     trace_ids = {trace_id for scoring in scorings for trace_id in scoring.trace_ids}
     if displaced := settle(scorings, _unreplaced(connection, scope, trace_ids)):
@@ -61,6 +75,7 @@ class ScoreStore:
     def __init__(self, stores: Stores) -> None:
         self._records = stores.records
         self._mark = stores.subjects.mark
+        self._evaluators = EvaluatorStore(stores.records)
 
     def conditions(self, scope: Scope, question: ScoreQuestion) -> list[ColumnElement[bool]]:
         """For a query on the table. They confine it to what the scope may see."""
@@ -114,7 +129,19 @@ class ScoreStore:
         newest = chosen.order_by(scores.c.created_ns.desc(), scores.c.id.desc()).limit(limit + 1)
         rows = [ScoreRow(*row) for row in self._read(newest)]
         positions = [(row.created_ns, row.id) for row in rows]
-        return Page([row.shown(scope) for row in rows[:limit]], next_cursor(positions, limit))
+        return Page(self.shown(scope, rows[:limit]), next_cursor(positions, limit))
+
+    def shown(self, scope: Scope, rows: Sequence[ScoreRow]) -> list[Score]:
+        """A judge's rubric is stored once, in its version."""
+        judged = {(row.evaluator, row.evaluator_version) for row in rows if row.source == "judge"}
+        specs = {
+            (name, version): self._evaluators.get(scope, name, int(version)).spec for name, version in judged
+        }
+        found = [row.shown(scope) for row in rows]
+        for score in found:
+            if score.source == "judge" and (spec := specs[score.evaluator, score.evaluator_version]):
+                score.rubric = spec.get("rubric")
+        return found
 
     def pages(self, scope: Scope, question: ScoreQuestion) -> Iterator[list[Score]]:
         cursor = None

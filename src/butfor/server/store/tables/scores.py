@@ -38,6 +38,7 @@ scores = Table(
     Index("ix_scores_trace_id", "project", "trace_id"),
     Index("ix_scores_task_trace_id", "project", "task_trace_id"),
     Index("ix_scores_evaluator", "project", "evaluator", "created_ns"),
+    Index("ix_scores_rule_id", "project", "rule_id", "standing", "outcome", "retryable"),
     Index("ix_scores_created_ns", "project", "created_ns", "id"),
 )
 
@@ -74,11 +75,13 @@ evaluation_rules = Table(
     Column("rate", Double, nullable=False),
     Column("since_ns", BigInteger),
     Column("until_ns", BigInteger),
-    Column("state", String, nullable=False),  # running, paused, cancelled, or done once all runs were seen
+    Column("state", String, nullable=False),  # running, paused or cancelled
     Column("position", BigInteger, nullable=False),  # this and the next: how far it has come
     Column("position_id", String, nullable=False),
+    Column("is_swept", Boolean, nullable=False),  # this and the next three are of a history
     Column("total", BigInteger),
     Column("seen", BigInteger, nullable=False),
+    Column("known", BigInteger, nullable=False),
     Column("actor", String, nullable=False),
     Column("created_ns", BigInteger, nullable=False),
 )
@@ -91,8 +94,8 @@ waiting_judgements = Table(
     Column("trace_id", String, primary_key=True),
     Column("evaluator", String, primary_key=True),
     Column("version", BigInteger, primary_key=True, autoincrement=False),
-    Column("rule_id", String),
-    Column("is_live", Boolean, nullable=False),
+    Column("rule_id", String, primary_key=True),  # or empty
+    Column("is_history", Boolean, nullable=False),
     Column("queued_ns", BigInteger, nullable=False),
-    Index("ix_waiting_judgements_queued_ns", "project", "is_live", "queued_ns"),
+    Index("ix_waiting_judgements_queued_ns", "project", "is_history", "queued_ns"),
 )

@@ -1,0 +1,121 @@
+"""Making and changing rules. A mistake is refused here, where someone is there to read about it."""
+
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any
+
+from butfor.server.evaluation.parts import Parts
+from butfor.server.evaluation.scores.evaluators import EvaluatorStore, split_reference
+from butfor.server.evaluation.scores.rows import RowMaker
+from butfor.server.evaluation.scores.rules import Rule, RuleKind, RuleRow, RuleStore
+from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.investigation.run_lists import Selection
+from butfor.server.model.scope import Scope
+from butfor.server.model.time import nanoseconds
+
+MAX_RULES_AT_WORK = 100
+
+
+class RuleBook:
+    def __init__(
+        self, parts: Parts, evaluators: EvaluatorStore, rows: RowMaker, on_change: Callable[[Scope], None]
+    ) -> None:
+        self._parts = parts
+        self._evaluators = evaluators
+        self._masked = rows.masked
+        self._on_change = on_change
+        self._store = RuleStore(parts.stores.records)
+
+    def all(self, scope: Scope) -> list[Rule]:
+        return self._store.shown(scope, self._store.rows(scope))
+
+    def get(self, scope: Scope, rule_id: str) -> Rule:
+        return self._store.shown(scope, [self._store.row(scope, rule_id)])[0]
+
+    def using(self, scope: Scope, evaluator: str) -> list[Rule]:
+        """The rules that may yet run it."""
+        unended = [rule for rule in self.all(scope) if rule.state in ("running", "paused")]
+        return [rule for rule in unended if evaluator in (split_reference(one)[0] for one in rule.evaluators)]
+
+    def create(
+        self,
+        scope: Scope,
+        *,
+        name: str,
+        kind: RuleKind,
+        evaluators: Sequence[str],
+        filter: str,
+        rate: float,
+        since: datetime | None,
+        until: datetime | None,
+    ) -> Rule:
+        now = time.time_ns()
+        since_ns, until_ns = (when and max(0, min(nanoseconds(when), 2**63 - 1)) for when in (since, until))
+        if kind == "live" and (since or until):
+            raise BadQuestionError("Only a rule on history has a time range.")
+        if since_ns is not None and since_ns >= (now if until_ns is None else until_ns):
+            raise BadQuestionError("The time range ends before it begins.")
+        self._require_room(scope)
+        references = self._references(scope, evaluators, kind)
+        row = RuleRow(
+            id=secrets.token_hex(8),
+            name=self._masked(scope, name) or ", ".join(split_reference(one)[0] for one in references),
+            kind=kind,
+            evaluators=references,
+            filter=self._checked(scope, filter),
+            rate=rate,
+            since_ns=since_ns,
+            until_ns=now if until_ns is None and kind == "history" else until_ns,
+            actor=scope.actor,
+            created_ns=now,
+            position=now if kind == "live" else 0,
+        )
+        self._store.add(scope, row)
+        self._on_change(scope)
+        return self.get(scope, row.id)
+
+    def change(self, scope: Scope, rule_id: str, values: dict[str, Any]) -> Rule:
+        rule = self.get(scope, rule_id)
+        if rule.state in ("cancelled", "done") and values.get("state", rule.state) != rule.state:
+            raise BadQuestionError(f"The rule is {rule.state}. Make a new one.")
+        if rule.kind == "history" and values.keys() - {"name", "state"}:
+            raise BadQuestionError("A rule on history keeps its evaluators, filter and rate. Make a new one.")
+        if rule.state == "paused" and values.get("state") == "running":
+            self._require_room(scope)
+        if "name" in values:
+            values["name"] = self._masked(scope, values["name"]) or rule.name
+        if "evaluators" in values:
+            values["evaluators"] = self._references(scope, values["evaluators"], rule.kind)
+        if "filter" in values:
+            self._checked(scope, values["filter"])
+        if values:
+            self._store.change(scope, rule_id, values)
+            self._on_change(scope)
+        return self.get(scope, rule_id)
+
+    def remove(self, scope: Scope, rule_id: str) -> None:
+        self._store.remove(scope, self._store.row(scope, rule_id).id)
+
+    def _require_room(self, scope: Scope) -> None:
+        if len(self._store.with_work(scope)) >= MAX_RULES_AT_WORK:
+            raise BadQuestionError(f"A project runs at most {MAX_RULES_AT_WORK} rules at once. Cancel one.")
+
+    def _references(self, scope: Scope, given: Sequence[str], kind: RuleKind) -> list[str]:
+        """A history is scored by one version from its start to its end."""
+        references: dict[str, str] = {}
+        for reference in given:
+            found = self._evaluators.named(scope, reference)
+            if found.archived:
+                raise BadQuestionError(f"“{found.name}” is archived. Restore it first.")
+            chosen = found.name if kind == "live" and reference == found.name else found.reference
+            if references.setdefault(found.name, chosen) != chosen:
+                raise BadQuestionError(f"A rule runs one version of “{found.name}”. Make a rule for each.")
+        return list(references.values())
+
+    def _checked(self, scope: Scope, filter: str) -> str:
+        """The store refuses some filters that the language takes, so it is asked for one run."""
+        chosen = self._parts.run_lists.filter(scope, Selection(filter))
+        self._parts.stores.runs.page(scope, chosen, "newest", None, 1)
+        return filter

@@ -1,0 +1,148 @@
+"""Runs one evaluator on one run, whether it is a check or a judge."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from msgspec import json
+
+from butfor import evaluators as checks
+from butfor.evaluators.result import Result
+from butfor.evaluators.trajectory import Trajectory
+from butfor.server.evaluation.judges.service import Judges
+from butfor.server.evaluation.parts import Parts
+from butfor.server.evaluation.scores.evaluators import Evaluator, Spec
+from butfor.server.evaluation.scores.model import NewScore
+from butfor.server.evaluation.scores.rows import RowMaker, ScoreRow, own_trace_ids, span_ids
+from butfor.server.evaluation.scores.standing import Scoring
+from butfor.server.evaluation.trajectories.service import Trajectories
+from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.investigation.summaries import expiry_of
+from butfor.server.model.scope import Scope
+from butfor.server.model.task import Task
+from butfor.server.store.errors import StoreUnavailableError
+
+logger = logging.getLogger(__name__)
+
+_OWN_FAULT = "Butfor met an error of its own. The server's log has the details."
+
+
+@dataclass(slots=True)
+class Answer:
+    result: Result
+    judge_model: str | None = None
+    cost: float | None = None
+    retryable: bool = False
+    rest_seconds: float = 0  # that the model's provider asked for
+
+
+@dataclass(slots=True)
+class StoredRun:
+    task: Task
+    trajectory: Trajectory
+    trace_ids: list[str]
+    mark: str  # changes with what the run says, but not with the prices
+
+    def latest_by(self, evaluator: Evaluator, stored: Sequence[ScoreRow]) -> ScoreRow | None:
+        wanted = evaluator.name, str(evaluator.version), evaluator.source
+        return next(
+            (row for row in stored if (row.evaluator, row.evaluator_version, row.source) == wanted), None
+        )
+
+    def is_new_to(self, evaluator: Evaluator, earlier: ScoreRow | None) -> bool:
+        """A run whose content has expired is not new: its score rests on more than is left."""
+        if not earlier:
+            return True
+        may_differ = evaluator.source == "check" or earlier.run_mark != self.mark
+        return may_differ and not any(map(expiry_of, self.task.traces))
+
+
+class Runner:
+    def __init__(self, parts: Parts, trajectories: Trajectories, judges: Judges, rows: RowMaker) -> None:
+        self._tasks = parts.tasks
+        self._mark = parts.stores.subjects.mark
+        self._trajectories = trajectories
+        self._judges = judges
+        self._rows = rows
+
+    def validate(self, spec: Spec) -> Spec:
+        """As a version holds it. The name and the description are the evaluator's, and make no version."""
+        try:
+            spec = checks.validate({key: spec[key] for key in spec if key not in ("name", "description")})
+        except checks.SpecError as error:
+            raise BadQuestionError(str(error)) from None
+        return self._judges.validate(spec) if spec["type"] == "judge" else spec
+
+    def runs(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, StoredRun]:
+        runs = {}
+        tasks = self._tasks.of_traces(scope, trace_ids)
+        for trace_id, trajectory in self._trajectories.of_traces(scope, list(tasks)).items():
+            mark = self._mark(scope, _digest(trajectory))
+            runs[trace_id] = StoredRun(tasks[trace_id], trajectory, own_trace_ids(tasks[trace_id]), mark)
+        return runs
+
+    def run(self, scope: Scope, trace_id: str) -> StoredRun:
+        if not (found := self.runs(scope, [trace_id]).get(trace_id)):
+            raise NotFoundError(f"No trace has the id {trace_id}.")
+        return found
+
+    def readable(self, project: Scope, trace_ids: Sequence[str]) -> dict[str, StoredRun]:
+        """One odd run must not hold up a rule for good."""
+        try:
+            return self.runs(project, trace_ids)
+        except StoreUnavailableError:
+            raise
+        except Exception:
+            if len(trace_ids) <= 1:
+                logger.exception("Trace %s could not be read for its evaluators", "".join(trace_ids))
+                return {}
+        half = len(trace_ids) // 2
+        return self.readable(project, trace_ids[:half]) | self.readable(project, trace_ids[half:])
+
+    def answer(self, scope: Scope, spec: Spec, trajectory: Trajectory, expected: Any = None) -> Answer:
+        try:
+            if spec["type"] != "judge":
+                return Answer(checks.evaluate(spec, trajectory, expected=expected))
+            judged = self._judges.judge(scope, spec, trajectory, expected)
+        except StoreUnavailableError:
+            raise
+        except Exception:
+            logger.exception(
+                "An evaluator of the type %s failed on trace %s", spec["type"], trajectory.trace_id
+            )
+            return Answer(Result("unscored", _OWN_FAULT))
+        rest_seconds = judged.retry_seconds if judged.cause == "rate_limited" else None
+        is_retryable = judged.cause not in (None, "nothing_to_judge")
+        return Answer(judged.result, judged.model, judged.cost, is_retryable, rest_seconds or 0)
+
+    def scoring(
+        self, scope: Scope, run: StoredRun, evaluator: Evaluator, answer: Answer, rule_id: str | None = None
+    ) -> Scoring:
+        new = NewScore(
+            evaluator=evaluator.name,
+            source=evaluator.source,
+            result=_within(run.task, answer.result),
+            evaluator_version=str(evaluator.version),
+            judge_model=answer.judge_model,
+            cost=answer.cost,
+            retryable=answer.retryable,
+            rule_id=rule_id,
+        )
+        return Scoring(self._rows.row(scope, run.task, new, run.mark), run.trace_ids)
+
+
+def _digest(trajectory: Trajectory) -> str:
+    unpriced = [replace(step, cost=None) for step in trajectory.steps]
+    same_for_each_trace = replace(trajectory, trace_id="", cost=None, steps=unpriced)
+    return hashlib.sha256(json.encode(same_for_each_trace, enc_hook=repr)).hexdigest()
+
+
+def _within(task: Task, result: Result) -> Result:
+    """On a span of the task, and in that span's trace. Where it names none, it is on the root."""
+    traces = sorted(task.traces, key=lambda trace: trace.trace_id != result.trace_id)
+    home = next((trace.trace_id for trace in traces if result.span_id in span_ids([trace])), "")
+    known = span_ids(task.traces) if result.cited else ()
+    cited = [span_id for span_id in result.cited if span_id in known]
+    return replace(result, trace_id=home, span_id=result.span_id if home else "", cited=cited)
