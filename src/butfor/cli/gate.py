@@ -1,5 +1,116 @@
 """`butfor gate`."""
 
+from pathlib import Path
+from typing import Annotated
 
-def gate() -> None:
-    raise NotImplementedError
+import typer
+
+from butfor.cli import experiment_options as shared
+from butfor.cli.experiments import experiment_json, print_experiment
+from butfor.cli.options import AsJson, Url, connect, fail
+
+
+def gate(
+    source: Annotated[str | None, typer.Argument(metavar="[CASES]", help=shared.SOURCE_HELP)] = None,
+    entry: Annotated[str | None, typer.Option(metavar="MODULE:FUNCTION", help=shared.ENTRY_HELP)] = None,
+    finished: Annotated[
+        str | None,
+        typer.Option("--experiment", metavar="EXPERIMENT", help="Run nothing, and judge these results."),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="EXPERIMENT",
+            help="Let a case fail only if it failed in this one: a results file, or an id or name.",
+        ),
+    ] = None,
+    min_pass_rate: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", min=0, max=1, help="The share of cases that must pass, such as 0.95."),
+    ] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(metavar="USD", min=0, help="The most that a run may cost on average.")
+    ] = None,
+    max_seconds: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", min=0, help="The longest that a run may take on average."),
+    ] = None,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write JUnit XML here.")
+    ] = None,
+    criteria: shared.Criteria = None,
+    saved: shared.Saved = None,
+    name: shared.Name = None,
+    release: shared.Release = None,
+    repeats: shared.Repeats = 1,
+    concurrency: shared.Concurrency = 4,
+    timeout: shared.Timeout = 300,
+    live: shared.Live = None,
+    live_policy: shared.LivePolicy = False,
+    results: shared.Results = None,
+    save: shared.Save = None,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Run a release over cases, for CI. Exit with 0 only if all were scored and the release may ship."""
+    from butfor import experiments
+    from butfor.cli.terminal import print_json, show
+    from butfor.cli.views.experiments import verdict_view
+    from butfor.experiments.junit import unfinished_xml
+
+    if bool(finished) == bool(source) or bool(source) != bool(entry):
+        fail("Give a file or a dataset with --entry, or else --experiment.")
+    if finished and (criteria or saved):
+        fail("An experiment that has run cannot be held to further criteria.")
+    if junit:  # so that an error or a kill does not leave an earlier, green report
+        _write(junit, unfinished_xml())
+    with connect(url) as client:
+        before = shared.find(client, baseline) if baseline else None
+        if before and results and results.resolve() == Path(baseline or "").resolve():
+            fail("--results would overwrite the baseline. Name another file.")
+        if source and entry:
+            experiment = shared.run(
+                client,
+                source,
+                entry,
+                criteria=criteria,
+                saved=saved,
+                name=name,
+                release=release,
+                repeats=repeats,
+                concurrency=concurrency,
+                timeout=timeout,
+                live=live,
+                live_policy=live_policy,
+                results=results,
+                save=save,
+                is_server_named=bool(url),
+            )
+        else:
+            experiment = shared.find(client, finished or "")
+        verdict = experiments.gate(
+            experiment,
+            baseline=before,
+            min_pass_rate=min_pass_rate,
+            max_cost=max_cost,
+            max_seconds=max_seconds,
+        )
+        if junit:
+            _write(junit, experiments.junit_xml(experiment, verdict))
+        if as_json:
+            print_json(
+                {"green": verdict.is_green, "objections": verdict.objections}
+                | experiment_json(experiment, before)
+            )
+        else:
+            print_experiment(client, experiment, before)
+            show("", verdict_view(verdict))
+    raise typer.Exit(0 if verdict.is_green else 1)
+
+
+def _write(path: Path, report: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(report)
+    except OSError as error:
+        fail(f"Cannot write {path}: {error.strerror}.")

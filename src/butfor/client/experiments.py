@@ -57,6 +57,7 @@ class Trial(TypedDict):
     case_digest: str
     reason: str
     criteria: list[CriterionResult]
+    notes: list[str]
     release: str
     cost: float | None
     duration_ms: float | None

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from xml.etree import ElementTree
 
-from butfor.experiments.gate import GateVerdict
-from butfor.experiments.results import CaseResult, Experiment, Trial
+from butfor.experiments.gating import GateVerdict
+from butfor.experiments.results import CaseResult, Experiment, ExperimentSetup, Trial
 
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -40,6 +40,12 @@ def junit_xml(experiment: Experiment, verdict: GateVerdict) -> bytes:
     suite.attrib.update(totals, skipped=str(len(suite.findall("testcase/skipped"))))
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"
+
+
+def unfinished_xml() -> bytes:
+    return junit_xml(
+        Experiment(ExperimentSetup("", 0)), GateVerdict(["The gate did not finish. See its log."])
+    )
 
 
 def describe(runs: list[Trial]) -> str:

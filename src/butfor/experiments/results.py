@@ -29,7 +29,7 @@ class ExperimentSetup:
     entry: str = ""
     dataset: str = ""  # its name, or the file's
     dataset_version: int | None = None  # None for a file
-    fingerprint: str = ""  # of the cases and the criteria
+    fingerprint: str = ""  # of the cases, the criteria and how they are run
 
 
 @dataclass(slots=True)
@@ -55,6 +55,7 @@ class Trial:
     case_digest: str = ""  # of the case and all that it is held to
     reason: str = ""
     criteria: list[CriterionResult] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # such as a write that was stood in for
     release: str = ""
     cost: float | None = None
     duration_ms: float | None = None

@@ -1,12 +1,17 @@
-"""The `butfor_spans` fixture. Pytest loads this in every project, so the SDK loads only when it is used."""
+"""Butfor's fixtures. Pytest loads this in every project, so the rest loads only when one is used."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pytest
 
 if TYPE_CHECKING:
+    from butfor.experiments.pytest_cases import CaseUnderTest
     from butfor.sdk.testing import RecordedSpans
+
+_fail = partial(pytest.fail, pytrace=False)
+_HOW = 'Mark the test with @pytest.mark.butfor_cases("FILE or DATASET"), and give it the fixture butfor_case.'
 
 
 @pytest.fixture
@@ -16,3 +21,30 @@ def butfor_spans() -> Iterator["RecordedSpans"]:
 
     with record_spans() as spans:
         yield spans
+
+
+@pytest.fixture
+def butfor_case(request: pytest.FixtureRequest) -> "CaseUnderTest":
+    """Each case of the file or dataset that the mark `butfor_cases` names. Call its `check(entry)`."""
+    found: CaseUnderTest | str = getattr(request, "param", _HOW)
+    if isinstance(found, str):
+        pytest.fail(found, pytrace=False)
+    return found
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "butfor_cases(source): one test for each case of a file or a dataset")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    mark = metafunc.definition.get_closest_marker("butfor_cases")
+    if mark is None or "butfor_case" not in metafunc.fixturenames:
+        return
+    from butfor.experiments.pytest_cases import cases_under_test
+
+    source = next(iter((*mark.args, *mark.kwargs.values())), None)
+    found = cases_under_test(source, metafunc.definition.path.parent, _fail) if source else _HOW
+    if isinstance(found, str):  # pytest would skip a test with no parameters, and CI would stay green
+        metafunc.parametrize("butfor_case", [found], ids=["no-cases"], indirect=True)
+    else:
+        metafunc.parametrize("butfor_case", found, ids=[one.case.id for one in found], indirect=True)

@@ -1,14 +1,11 @@
 """A front desk that plans and delegates, and the specialists to whom it hands the work."""
 
 import json
-import random
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import butfor
-from butfor.demo import scripts
 from butfor.demo.instrumented.memory import Memory
 from butfor.demo.knowledge import (
     DELIVERIES_V4,
@@ -18,11 +15,11 @@ from butfor.demo.knowledge import (
     Prompt,
     search_help_centre,
 )
-from butfor.demo.model import Message, Part, ScriptedModel, Situation, find, text, tool_message
+from butfor.demo.model import Message, Model, Part, find, text, tool_message
 from butfor.demo.tools import Tool, definition
+from butfor.sdk.interception import version_of
 
 MAX_TURNS = 10
-HASTE = 8  # how many times quicker than a real one the model answers
 
 _FRONT_DESK = "front-desk"
 
@@ -31,14 +28,13 @@ _FRONT_DESK = "front-desk"
 class Job:
     prompt: Prompt
     model: str
-    script: Callable[[Situation], Part]
 
 
-_TRIAGE = Job(TRIAGE_V3, "gpt-4o-mini", scripts.triage)
-_NOTES = Job(NOTES_V2, "gpt-4o-mini", scripts.take_notes)
+_TRIAGE = Job(TRIAGE_V3, "gpt-4o-mini")
+_NOTES = Job(NOTES_V2, "gpt-4o-mini")
 _SPECIALISTS = {
-    "refund-specialist": Job(REFUNDS_V21, "gpt-4.1", scripts.serve),
-    "delivery-specialist": Job(DELIVERIES_V4, "gpt-4o-mini", scripts.serve),
+    "refund-specialist": Job(REFUNDS_V21, "gpt-4.1"),
+    "delivery-specialist": Job(DELIVERIES_V4, "gpt-4o-mini"),
 }
 
 
@@ -51,7 +47,7 @@ def no_card_number(message: str) -> bool:
 class FrontDesk:
     tools: Sequence[Tool]
     memory: Memory
-    chance: random.Random
+    model: Model
 
     def answer(self, question: str) -> str:
         with butfor.agent(_FRONT_DESK, role="triage", input=question) as desk:
@@ -76,9 +72,9 @@ class FrontDesk:
         return reply
 
     def _briefing(self, question: str) -> str:
-        with butfor.retrieval("help-centre", query=question, index=31) as search:
-            articles = search_help_centre(question)
-            search.set(documents=articles)
+        articles = butfor.retrieval("help-centre", query=question, index=31).call(
+            search_help_centre, question
+        )
         excerpts = "\n".join(f"- {article['content']}" for article in articles)
         return (
             f"\n\nHelp centre:\n{excerpts}\n\nRemembered of this customer: {self.memory.read() or 'nothing'}"
@@ -96,17 +92,18 @@ class FrontDesk:
 
     def _think(self, job: Job, briefing: str, messages: list[Message], tools: Sequence[Tool] = ()) -> Message:
         instructions, definitions = job.prompt.text + briefing, [definition(tool) for tool in tools]
-        model = ScriptedModel(job.script, lambda seconds: time.sleep(seconds / HASTE), self.chance)
-        with butfor.llm(
-            model=job.model,
+        model = version_of("model", job.model)
+        step = butfor.llm(
+            model=model,
             provider="openai",
             messages=[{"role": "system", "parts": [text(instructions)]}, *messages],
             tools=definitions or None,
             artifacts={f"prompt.{job.prompt.name}": job.prompt.version},
-        ) as step:
-            completion = model.complete(job.model, instructions, messages, definitions)
-            step.set(
-                reply=completion.message,
+        )
+
+        def ask() -> Message:
+            completion = self.model.complete(model, instructions, messages, definitions)
+            butfor.current_step().set(
                 finish_reason=completion.finish_reason,
                 response_id=completion.id,
                 response_model=completion.model,
@@ -114,17 +111,20 @@ class FrontDesk:
                 cache_read_tokens=completion.cached_tokens,
                 output_tokens=completion.output_tokens,
             )
-        return completion.message
+            return completion.message
+
+        return step.call(ask)
 
 
 def _use(tool: Tool, call: Part) -> Any:
+    if call["name"] == "refund_order":  # it only hands over to an action, which a replay never performs
+        step = butfor.tool(call["name"], call_id=call["id"], replay="run")
+    else:
+        step = butfor.tool(call["name"], call_id=call["id"], effect="read")
     try:
-        with butfor.tool(call["name"], call_id=call["id"], input=call["arguments"]) as step:
-            result = tool(**call["arguments"])
-            step.set(output=result)
+        return step.call(tool, **call["arguments"])
     except (LookupError, TimeoutError) as error:
         return {"error": str(error)}
-    return result
 
 
 def _claimed(reply: str) -> Literal["succeeded", "pending", "failed"]:

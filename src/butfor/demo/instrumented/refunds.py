@@ -5,7 +5,6 @@ from collections.abc import Callable
 import butfor
 from butfor import Action, ActionHeld, ApprovalRequired, Decision, Proposal
 from butfor.demo.database import Row
-from butfor.demo.instrumented.queues import Queue
 from butfor.demo.payments.client import Payments, cents
 
 DEADLINE_SECONDS = 3  # minutes, in a shop that nobody is waiting to watch
@@ -25,7 +24,12 @@ def _sent(reply: Row) -> Row:
 
 
 class Refunds:
-    def __init__(self, payments: Payments, policy: Callable[[Proposal], Decision], approvals: Queue) -> None:
+    def __init__(
+        self,
+        payments: Payments,
+        policy: Callable[[Proposal], Decision],
+        ask_approval: Callable[[str, str], None],
+    ) -> None:
         def to_card(order_id: str, cents: int, destination: str, idempotency_key: str) -> Row:
             return _sent(payments.refund(order_id, cents, destination, idempotency_key))
 
@@ -45,7 +49,7 @@ class Refunds:
             retries=1,
         )
         self.adapters: dict[str, Action[..., Row]] = {"card": declare(to_card), "bank": declare(to_bank)}
-        self._approvals = approvals
+        self._ask_approval = ask_approval
 
     def refund_order(self, order_id: str, amount: float, destination: str) -> Row:
         """Send an amount in US dollars to a payment method, as the refund of an order."""
@@ -54,6 +58,6 @@ class Refunds:
     def _hold(self, held: ActionHeld) -> Row:
         run = held.run
         if isinstance(held, ApprovalRequired):
-            self._approvals.put(adapter_for(run.arguments["destination"]), run.token())
+            self._ask_approval(adapter_for(run.arguments["destination"]), run.token())
             return {"status": "awaiting approval"}
         return {"status": "denied", "reason": run.decision and run.decision.reason}

@@ -1,11 +1,13 @@
 """Serves the tickets side by side, and then has a person go through the approvals."""
 
 import random
+import time
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import butfor
+from butfor.demo import scripts
 from butfor.demo.database import Database
 from butfor.demo.instrumented import policy
 from butfor.demo.instrumented.agent import FrontDesk
@@ -13,11 +15,13 @@ from butfor.demo.instrumented.memory import Memory
 from butfor.demo.instrumented.queues import APPROVALS, REFUNDS, Queue
 from butfor.demo.instrumented.refunds import Refunds
 from butfor.demo.instrumented.tickets import REPLICAS, Ticket, tickets
+from butfor.demo.model import ScriptedModel
 from butfor.demo.payments.client import Payments, Trouble
 from butfor.demo.shop import delivery_question, refund_request
 from butfor.demo.tools import Tools
 
 AT_ONCE = 6
+HASTE = 8  # how many times quicker than a real one the model answers
 
 
 class Shift:
@@ -31,7 +35,7 @@ class Shift:
         shop.insert("policies", policy.TODAYS)
         caches["web-1"].refresh()  # and the notice to web-2 goes astray
         self._refunds = {
-            name: Refunds(payments, cache.decide, self._approvals) for name, cache in caches.items()
+            name: Refunds(payments, cache.decide, self._approvals.put) for name, cache in caches.items()
         }
 
     def work(self) -> None:
@@ -47,7 +51,8 @@ class Shift:
         order, customer = ticket.order, ticket.order["customer_id"]
         chance = random.Random(order["order_id"])
         tools = (Tools(self._shop, self._payments).lookup_order, self._refunds[ticket.replica].refund_order)
-        desk = FrontDesk(tools, Memory(self._shop, customer), chance)
+        model = ScriptedModel(scripts.as_instructed, lambda seconds: time.sleep(seconds / HASTE), chance)
+        desk = FrontDesk(tools, Memory(self._shop, customer), model)
         conversations = [("refunds", order, ticket.trouble, refund_request(order, chance))]
         if ticket.parcel:
             conversations.insert(

@@ -19,7 +19,7 @@ POLL_SECONDS = 0.1
 def work(butfor_url: str, payments_url: str, shop_path: Path) -> None:
     start_tracing("larkspur-refund-worker", butfor_url, shop_path.parent)
     shop, payments = open_shop(shop_path), Payments(payments_url)
-    refunds = Refunds(payments, CachedPolicy(shop, payments).decide, Queue(shop, APPROVALS))
+    refunds = Refunds(payments, CachedPolicy(shop, payments).decide, Queue(shop, APPROVALS).put)
     tools, queue = Tools(shop, payments), Queue(shop, REFUNDS)
     print("ready", flush=True)
     while True:

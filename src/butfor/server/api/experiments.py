@@ -60,6 +60,7 @@ class NewTrial(_Body):
     case_digest: Digest = ""
     reason: Words = ""
     criteria: list[NewCriterionResult] = Field(default_factory=list, max_length=1000)
+    notes: list[Words] = Field(default_factory=list, max_length=1000)
     release: Name = ""
     cost: Amount | None = None
     duration_ms: Amount | None = None

@@ -1,0 +1,95 @@
+"""Holds a run to a case's criteria and to the experiment's own."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from butfor import evaluators
+from butfor.client import ButforError, Client
+from butfor.datasets.case import Case
+from butfor.evaluators.result import Result
+from butfor.evaluators.trajectory import Trajectory
+from butfor.experiments.results import CriterionResult, Verdict
+
+_NO_CRITERIA = 'The case has no criteria. Add one, such as {"type": "answer"} for its expected answer.'
+_NO_VERDICT = "No criterion gives a pass or a fail."
+
+
+class Scorer:
+    """`criteria` are specs and functions. `saved` are the server's, as `name` or `name@version`."""
+
+    def __init__(self, criteria: Sequence[Any], saved: Sequence[str], client: Client | None) -> None:
+        self._criteria = [evaluators.validate(one) if isinstance(one, dict) else one for one in criteria]
+        self._client = client
+        if saved and client is None:
+            raise ButforError("Saved evaluators run on the server, so they need a client.")
+        self._saved = [_pinned(client, reference) for reference in saved if client]
+
+    @property
+    def versions(self) -> list[tuple[str, str]]:
+        """Of what every case is held to."""
+        own = [(evaluators.name_of(one), evaluators.version_of(one)) for one in self._criteria]
+        return sorted([*own, *((name, str(version)) for name, version in self._saved)])
+
+    def score(self, case: Case, run: Trajectory) -> list[CriterionResult]:
+        results = [self._evaluated(one, case, run) for one in (*case.criteria, *self._criteria)]
+        results += [self._by_server(name, name, version, case, run) for name, version in self._saved]
+        seen: Counter[str] = Counter()
+        for result in results:
+            seen[result.name] += 1
+            result.name += f" ({seen[result.name]})" if seen[result.name] > 1 else ""
+        return results
+
+    def _evaluated(self, criterion: Any, case: Case, run: Trajectory) -> CriterionResult:
+        name = evaluators.name_of(criterion)
+        if isinstance(criterion, dict) and criterion.get("type") == "judge":
+            return self._by_server(name, criterion, None, case, run)
+        try:
+            result = evaluators.evaluate(criterion, run, expected=case.expected, metadata=case.metadata)
+        except evaluators.SpecError as error:
+            return CriterionResult(name, "unscored", str(error))
+        return _kept(name, result, result.evaluator_version)
+
+    def _by_server(
+        self, name: str, evaluator: str | dict[str, Any], version: int | None, case: Case, run: Trajectory
+    ) -> CriterionResult:
+        if self._client is None:
+            return CriterionResult(
+                name, "unscored", "A judge runs on the server, and none was named (--url)."
+            )
+        try:
+            reply = self._client.evaluators.run(evaluator, run, expected=case.expected, version=version)
+        except ButforError as error:
+            return CriterionResult(name, "unscored", str(error))
+        results = [Result.from_json(dict(one)) for one in reply["results"]]
+        worst = min(results, key=_gravity, default=Result("unscored", "It found nothing to judge."))
+        return _kept(name, worst, str(version or evaluators.version_of(evaluator)), reply["judge_model"])
+
+
+def verdict_of(results: Sequence[CriterionResult]) -> tuple[Verdict, str]:
+    """With the reason, unless it is a pass."""
+    gravest: tuple[Verdict, ...] = ("fail", "unscored")
+    for outcome in gravest:
+        if first := next((result for result in results if result.outcome == outcome), None):
+            return outcome, f"{first.name}: {first.reason}"
+    if any(result.outcome == "pass" for result in results):
+        return "pass", ""
+    return "unscored", _NO_VERDICT if results else _NO_CRITERIA
+
+
+def _pinned(client: Client, reference: str) -> tuple[str, int]:
+    name, _, version = reference.partition("@")
+    if version and not version.isdecimal():
+        raise ButforError(f"{reference!r} is neither an evaluator's name nor NAME@VERSION.")
+    found = client.evaluators.get(name, int(version) if version else None)
+    return found["name"], found["version"]
+
+
+def _gravity(result: Result) -> int:
+    return ("fail", "unscored", "pass", "scored").index(result.outcome)
+
+
+def _kept(name: str, result: Result, version: str, judge_model: str | None = None) -> CriterionResult:
+    return CriterionResult(
+        name, result.outcome, result.reason, result.value, result.label, result.span_id, version, judge_model
+    )
