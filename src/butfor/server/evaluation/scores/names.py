@@ -26,5 +26,10 @@ EvaluatorName = Annotated[
 Reference = Annotated[str, StringConstraints(strip_whitespace=True, max_length=110)]
 References = Annotated[
     list[Reference],
-    Field(min_length=1, max_length=MAX_EVALUATORS_AT_ONCE, description="Each is `NAME` or `NAME@VERSION`."),
+    Field(
+        min_length=1,
+        max_length=MAX_EVALUATORS_AT_ONCE,
+        description="Each is `NAME` or `NAME@VERSION`.",
+        examples=[["no-error"]],
+    ),
 ]
