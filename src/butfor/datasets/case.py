@@ -1,9 +1,13 @@
 """One case of a dataset. A JSON Lines file holds one on each line, so its fields are a file format."""
 
-from dataclasses import asdict, dataclass, field
+import json
+from dataclasses import dataclass, field
 from typing import Any, Self
 
+from butfor import evaluators
 from butfor.evaluators.trajectory import Trajectory
+
+MAX_ID_CHARACTERS = 200
 
 
 @dataclass(slots=True)
@@ -17,7 +21,25 @@ class Case:
     source_trace_id: str | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {
+            "id": self.id,
+            "input": self.input,
+            "expected": self.expected,
+            "criteria": self.criteria,
+            "metadata": self.metadata,
+            "source_trace_id": self.source_trace_id,
+            "recording": self.recording.to_json() if self.recording else None,
+        }
+
+    def to_line(self) -> str:
+        """Without the parts that are empty. Editors and `splitlines` find no line break in it."""
+        value = self.to_json()
+        kept = {name: part for name, part in value.items() if name == "input" or part is not None}
+        kept = {name: part for name, part in kept.items() if part or name in ("input", "expected")}
+        line = json.dumps(kept, ensure_ascii=False)
+        for character in "\x85\u2028\u2029":
+            line = line.replace(character, f"\\u{ord(character):04x}")
+        return line + "\n"
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
@@ -31,3 +53,17 @@ class Case:
             metadata=value.get("metadata") or {},
             source_trace_id=value.get("source_trace_id"),
         )
+
+
+def fault_in(case: Case) -> str | None:
+    """Why it cannot be stored or run, as the end of a sentence."""
+    if not 0 < len(case.id) <= MAX_ID_CHARACTERS or not case.id.isprintable():
+        return f"an id must be one line of at most {MAX_ID_CHARACTERS} characters."
+    if len(case.criteria) > evaluators.MAX_SPECS:
+        return f"a case has at most {evaluators.MAX_SPECS} criteria."
+    for number, criterion in enumerate(case.criteria, 1):
+        try:
+            evaluators.validate(criterion)
+        except evaluators.SpecError as error:
+            return f"criterion {number} is not valid. {error}"
+    return None

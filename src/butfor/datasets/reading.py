@@ -1,0 +1,208 @@
+"""Cases from the bytes of a CSV or JSON file. The server, the command line and the gate all read with this."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from butfor.contract.jsontext import decoded, whole_characters
+from butfor.datasets.case import Case, fault_in
+from butfor.datasets.columns import Chosen, Part, fault_of, field_name, folded, parts_of
+from butfor.datasets.errors import CaseFileError
+from butfor.datasets.records import Record, is_json, json_records, line_at, table_records
+from butfor.evaluators.trajectory import Trajectory
+
+MAX_CASES = 1_000_000
+MAX_COLUMNS = 1000
+
+_ID_CHARACTERS = 12
+_TRACE_ID = re.compile(r"[0-9a-f]{32}")
+_CHAT_COLUMNS = ("messages", "conversations")
+_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a workbook or a zip archive",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"PAR1": "a Parquet file",
+    b"\x1f\x8b": "a gzip archive",
+}
+
+
+@dataclass(slots=True)
+class CaseFile:
+    format: Literal["csv", "jsonl"]
+    cases: list[Case] = field(default_factory=list)
+    columns: dict[str, Part] = field(default_factory=dict)  # what each was taken for
+
+
+def parse_cases(
+    data: bytes,
+    columns: Chosen | None = None,
+    encoding: str | None = None,
+    prepare: Callable[[Case], Case] | None = None,
+) -> CaseFile:
+    """All of them, or a `CaseFileError`. `prepare` sees each case before one without an id is given one."""
+    chosen, text = columns or {}, _text(data, encoding)
+    if fault := fault_of(chosen):
+        raise CaseFileError(fault)
+    records: Iterable[Record]
+    if is_json(text):
+        found, header, records = CaseFile("jsonl"), None, json_records(text)
+    else:
+        found, (header, records) = CaseFile("csv"), table_records(text, chosen)
+    try:
+        _fill(found, header, records, chosen, prepare or (lambda case: case))
+    except CaseFileError as error:
+        error.columns = error.columns or dict(found.columns)
+        raise
+    return found
+
+
+def _text(data: bytes, encoding: str | None) -> str:
+    for start, what in _OTHER_FORMATS.items():
+        if data.startswith(start):
+            raise CaseFileError(f"This is {what}. Save it as CSV or JSON Lines.")
+    encoding = encoding or json.detect_encoding(data)
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise CaseFileError(f"There is no text encoding “{encoding}”. Try cp1252 or shift_jis.") from None
+    except UnicodeError as error:
+        before = data[: getattr(error, "start", 0)].decode("latin-1")
+        advice = "Save the file as UTF-8, or name its encoding, as with --encoding cp1252."
+        name = encoding.removesuffix("-sig").upper()
+        raise CaseFileError(f"this is not {name} text. {advice}", line_at(before, len(before))) from None
+
+
+def _fill(
+    found: CaseFile,
+    header: list[str] | None,
+    records: Iterable[Record],
+    chosen: Chosen,
+    prepare: Callable[[Case], Case],
+) -> None:
+    layouts: dict[tuple[str, ...], dict[Part, list[str]]] = {}
+    first_with: dict[str, tuple[int, Case]] = {}
+    repeats: Counter[str] = Counter()
+    for line, record in records:
+        if (names := tuple(header or record)) not in layouts:
+            layouts[names] = _layout(found, names, chosen, None if header else line)
+        case = prepare(_case(record, layouts[names], line, is_row=header is not None))
+        if not case.id:
+            repeats[digest := id_from_input(case)] += 1
+            case.id = digest if repeats[digest] == 1 else f"{digest}-{repeats[digest]}"
+        if fault := fault_in(case):
+            raise CaseFileError(fault, line)
+        first_line, first = first_with.setdefault(case.id, (line, case))
+        if first is case:
+            found.cases.append(case)
+        elif first != case:
+            raise CaseFileError(
+                f"the id “{case.id}” is also that of another case, on line {first_line}.", line
+            )
+        if len(found.cases) > MAX_CASES:
+            raise CaseFileError(f"a dataset holds at most {MAX_CASES:,} cases.", line)
+    if not found.cases:
+        if header:
+            _layout(found, header, chosen, None)
+        raise CaseFileError("The file holds no cases.")
+    present = set(map(folded, found.columns))
+    if missing := [name for name in chosen if folded(name) not in present]:
+        raise CaseFileError(f"No column is called “{missing[0]}”. {_listed(found.columns)}")
+
+
+def _listed(names: Iterable[str]) -> str:
+    return f"There are: {', '.join(f'“{name[:40]}”' for name in list(names)[:30]) or 'none'}."
+
+
+def _layout(found: CaseFile, names: Sequence[str], chosen: Chosen, line: int | None) -> dict[Part, list[str]]:
+    if len(names) > MAX_COLUMNS:
+        raise CaseFileError(f"A case can be read from at most {MAX_COLUMNS:,} columns.", line)
+    parts = parts_of(names, chosen)
+    if "input" not in parts:
+        wanted = next((name for name, part in chosen.items() if part == "input"), None)
+        what = f"is called “{wanted}”" if wanted else "has a name such as input, question or prompt"
+        advice = "" if wanted else " Say which holds the input, as with --column input=NAME."
+        raise CaseFileError(
+            f"{'no field' if line else 'No column'} {what}. {_listed(names)}{advice}",
+            line,
+            dict.fromkeys(names),
+        )
+    taken = {name: part for part, own in parts.items() for name in own}
+    found.columns |= {name: taken.get(name, "metadata") for name in names}
+    parts["metadata"] = [name for name in names if taken.get(name, "metadata") == "metadata"]
+    return parts
+
+
+def _case(record: dict[str, Any], parts: dict[Part, list[str]], line: int, is_row: bool) -> Case:
+    def value(part: Part) -> Any:
+        names = parts.get(part, [])
+        if len(names) == 1:
+            return record.get(names[0])
+        return {field_name(name, part): record[name] for name in names if name in record} or None
+
+    if is_row and not any(name in record for name in parts["input"]):
+        raise CaseFileError(f"the input, in the column “{parts['input'][0]}”, is empty.", line)
+    case = Case(_id(value("id"), line), value("input"), value("expected"))
+    for name in parts["metadata"]:
+        if folded(name) in ("metadata", "meta") and isinstance(inner := decoded(record.get(name)), dict):
+            case.metadata = inner | case.metadata
+        elif record.get(name) is not None:
+            case.metadata[name] = record[name]
+    case.criteria = _criteria(decoded(value("criteria")), line)
+    case.recording = _recording(decoded(value("recording")), line)
+    if source := value("source_trace_id"):
+        if _TRACE_ID.fullmatch(str(source).lower()):
+            case.source_trace_id = str(source).lower()
+        else:  # another tool's
+            case.metadata["source_trace_id"] = source
+    if folded(parts["input"][0]) in _CHAT_COLUMNS and isinstance(case.input, list):
+        _split_conversation(case)
+    return case
+
+
+def _id(value: Any, line: int) -> str:
+    if isinstance(value, dict | list):
+        raise CaseFileError("an id must be a text or a number.", line)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value).strip()
+
+
+def id_from_input(case: Case) -> str:
+    """The same input gives the same id, so that importing a file again edits its cases and adds none."""
+    text = whole_characters(json.dumps(case.input, sort_keys=True, ensure_ascii=False))
+    return hashlib.sha256(text.encode()).hexdigest()[:_ID_CHARACTERS]
+
+
+def _criteria(value: Any, line: int) -> list[dict[str, Any]]:
+    criteria = [value] if isinstance(value, dict) and value else value or []
+    if not isinstance(criteria, list) or not all(isinstance(one, dict) for one in criteria):
+        example = '[{"type": "allowed_tools", "tools": ["search"]}]'
+        advice = "To keep other text, take the column as metadata."
+        raise CaseFileError(f"criteria must be evaluators in JSON, such as {example}. {advice}", line)
+    return criteria
+
+
+def _recording(value: Any, line: int) -> Trajectory | None:
+    try:
+        return None if value in (None, "", {}) else Trajectory.from_json(dict(value))
+    except (TypeError, ValueError, AttributeError):
+        cause = "the recording is not one that Butfor wrote. A spreadsheet cuts cells at 32,767 characters."
+        raise CaseFileError(cause, line) from None
+
+
+def _split_conversation(case: Case) -> None:
+    """The assistant's last message is the expected answer to those before it."""
+    case.input = [
+        {"role": _SHAREGPT_ROLES.get(str(one["from"]), one["from"]), "content": one["value"]}
+        if isinstance(one, dict) and {"from", "value"} <= one.keys()
+        else one
+        for one in case.input
+    ]
+    last = case.input[-1] if len(case.input) > 1 else None
+    if case.expected is None and isinstance(last, dict) and last.get("role") == "assistant":
+        is_plain = isinstance(last.get("content"), str) and not last.get("tool_calls")
+        case.input, case.expected = case.input[:-1], last["content"] if is_plain else last
