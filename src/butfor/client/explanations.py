@@ -196,7 +196,19 @@ class CausalGraph(TypedDict):
     handoffs: list[Handoff]
 
 
+class FailedEvaluation(TypedDict):
+    evaluator: str
+    version: str
+    source: str
+    is_opinion: bool
+    judge_model: str | None
+    span: SpanRef
+    value: float | None
+    reason: str | None
+
+
 class Explanation(Baselines):
+    failed_evaluations: list[FailedEvaluation]
     account: Account
     root_cause: Finding | None
     findings: list[Finding]

@@ -109,6 +109,10 @@ class Cleaner:
         copy.original = span
         return copy
 
+    def outside_a_span(self, trace_id: int, attributes: Attributes) -> Attributes:
+        """What is said of a trace, with the mask applied and no secret or withheld value."""
+        return self._safe(_hidden(self._withheld.get(trace_id, ()), attributes))
+
     def _event(self, event: Event, withheld: tuple[str, ...]) -> Event:
         attributes = dict(event.attributes or {})
         is_message = event.name.startswith("gen_ai.") and event.name.endswith((".message", ".choice"))

@@ -16,6 +16,7 @@ from opentelemetry.sdk.trace import ReadableSpan
 from butfor.contract.attributes import ACTION_STAGE
 from butfor.sdk.content import Aside
 from butfor.sdk.export.cleaning import Cleaner
+from butfor.sdk.export.outbox import Outbox
 from butfor.sdk.export.spool import Entry, Spool
 from butfor.sdk.export.transport import Answer, Transport
 from butfor.sdk.faults import Contained, warn
@@ -82,7 +83,7 @@ def _is_whole(payload: bytes, entry: Entry) -> bool:
 
 class Sender:
     def __init__(self, url: str, key: str, cleaner: Cleaner, folder: Path, spool_bytes: int) -> None:
-        self._url, self._key, self._cleaner = url, key, cleaner
+        self._url, self.key, self._cleaner = url, key, cleaner
         self._folder, self._spool_bytes = folder, spool_bytes
         self.reset()
 
@@ -92,6 +93,7 @@ class Sender:
         self._spans: deque[tuple[ReadableSpan, Aside | None]] = deque()
         self._payloads: deque[bytes] = deque()
         self._flushes: deque[tuple[threading.Event, list[bool]]] = deque()
+        self.outbox = Outbox(self._folder)
         self._wake = threading.Event()
         self._starting = threading.RLock()
         self._is_started = self._is_stopped = self._is_failing = False
@@ -164,21 +166,24 @@ class Sender:
             has_room = all(self._keep(payload, _ORDINARY_SHARE) for payload in list(self._payloads))
             while has_room and self._spans:
                 has_room = all(self._keep(payload, _ORDINARY_SHARE) for payload in self._next_payloads())
+        with _saving:
+            self.outbox.save()
         return is_sent
 
     def _run(self, spool: Spool) -> None:
-        transport, pause, is_first = Transport(self._url, self._key), 0.0, True
+        transport, pause, is_first = Transport(self._url, self.key), 0.0, True
         while True:
             self._wake.wait(pause)
             self._wake.clear()
             if self._is_stopped:
                 return transport.close()
             flushes = [self._flushes.popleft() for _ in range(len(self._flushes))]
-            is_sent = False
+            is_sent = has_sent_feedback = False
             with _sending:
                 is_sent = self._send_all(spool, transport, is_first or bool(flushes))
+                has_sent_feedback = is_sent and self.outbox.send(transport)
             for done, result in flushes:
-                result.append(is_sent)
+                result.append(has_sent_feedback)
                 done.set()
             is_first, self._is_failing = is_first and not is_sent, not is_sent
             longer = min(max(pause, INTERVAL_SECONDS) * _jitter.uniform(1.2, 2), LONGEST_PAUSE_SECONDS)

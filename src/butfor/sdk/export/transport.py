@@ -43,18 +43,24 @@ class Answer(Enum):
 class Transport:
     def __init__(self, url: str, key: str) -> None:
         self._url = url
-        self._headers = {"content-type": "application/x-protobuf", "content-encoding": "gzip"}
-        if key:
-            self._headers["authorization"] = f"Bearer {key}"
+        self._headers = {"authorization": f"Bearer {key}"} if key else {}
         self._client: httpx.Client | None = None
 
     def send(self, payload: bytes) -> Answer:
+        headers = {"content-type": "application/x-protobuf", "content-encoding": "gzip"}
+        return self._post("spans", "/v1/traces", gzip.compress(payload, 1), headers)
+
+    def send_feedback(self, payload: bytes) -> Answer:
+        headers = {"content-type": "application/json"}
+        return self._post("feedback items", "/api/v1/feedback/ingest", payload, headers)
+
+    def _post(self, what: str, path: str, content: bytes, headers: dict[str, str]) -> Answer:
         # An instrumented HTTP library would record this request, and that span's request, without end.
         quiet = otel.attach(
             otel.set_value(_SENDING, True, otel.set_value(otel._SUPPRESS_INSTRUMENTATION_KEY, True))
         )
         try:
-            response = self._connected().post("/v1/traces", content=gzip.compress(payload, 1))
+            response = self._connected().post(path, content=content, headers=headers)
         except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
             where = self._url.rpartition("@")[2]
             warn("Butfor cannot reach %s (%s). Spans wait until it can.", where, _cause(error))
@@ -64,9 +70,11 @@ class Transport:
         if response.is_success:
             return Answer.STORED
         if response.status_code in _NEVER_ACCEPTED:
-            warn("Butfor's server refused spans for good (HTTP %d).", response.status_code)
+            warn("Butfor's server refused %s for good (HTTP %d).", what, response.status_code)
             return Answer.REFUSED
-        warn("Butfor's server did not take spans (HTTP %d). They wait until it does.", response.status_code)
+        warn(
+            "Butfor's server did not take %s (HTTP %d). They wait until it does.", what, response.status_code
+        )
         return Answer.LATER
 
     def _connected(self) -> httpx.Client:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from butfor.contract.kinds import Effect, Kind
 from butfor.server.model.causal_graph import CausalGraph
+from butfor.server.model.signals import FailedEvaluation
 from butfor.server.model.span import SpanRef, Status
 from butfor.server.model.task import Expectation
 from butfor.server.model.trust import Voucher
@@ -206,6 +207,7 @@ class Explanation:
     evidence_gaps: list[EvidenceGap]
     contributing_factors: list[Statement] = field(default_factory=list)  # controls that let the harm through
     graph: CausalGraph = field(default_factory=CausalGraph)
+    failed_evaluations: list[FailedEvaluation] = field(default_factory=list)  # never a cause
 
 
 @dataclass(slots=True)
