@@ -13,6 +13,7 @@ from butfor.sdk.content import Attributes, ContentPolicy, frozen, thawed
 from butfor.sdk.export.cleaning import Cleaner, Mask
 from butfor.sdk.export.sender import EXIT_SECONDS, Sender
 from butfor.sdk.faults import Contained, warn
+from butfor.sdk.interception import REPLAY
 from butfor.sdk.runtime import OwnProvider, Runtime
 
 
@@ -36,6 +37,9 @@ def init(
     documents are sent only when `content_purpose` says why. A second call replaces the first.
     """
     with Contained("start, so nothing will be recorded"):
+        if REPLAY.get():
+            provider_to_join(tracer_provider, {})  # without one, other libraries would make no spans
+            return
         if Runtime.active is not None and not isinstance(Runtime.active.destination, Sender):
             return  # a test is recording the application that calls this
         shutdown()
@@ -77,13 +81,13 @@ def provider_to_join(given: trace.TracerProvider | None, resource: Attributes) -
 def flush(timeout: float = 10.0) -> bool:
     """Send what has ended so far. False if the server has not taken it all within `timeout` seconds."""
     runtime = Runtime.active
-    return runtime is None or runtime.destination.flush(timeout)
+    return runtime is None or REPLAY.get() is not None or runtime.destination.flush(timeout)
 
 
 def shutdown(timeout: float = EXIT_SECONDS) -> bool:
     """Flush, leave in the spool what the server did not take, and stop. It runs by itself at exit."""
     runtime = Runtime.active
-    if runtime is None:
+    if runtime is None or REPLAY.get():
         return True
     if isinstance(runtime.destination, Sender):
         Runtime.active = None

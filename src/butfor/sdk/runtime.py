@@ -61,6 +61,23 @@ class OwnProvider(TracerProvider):
         super().add_span_processor(span_processor)
 
 
+class Nowhere:
+    """For spans that something else collects."""
+
+    def add(self, span: ReadableSpan, aside: Aside | None) -> None:
+        return None
+
+    add_evidence = add
+
+    def flush(self, timeout: float) -> bool:
+        return True
+
+    stop = flush
+
+    def reset(self) -> None:
+        return None
+
+
 class Runtime:
     active: "Runtime | None" = None
 

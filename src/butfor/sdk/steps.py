@@ -1,9 +1,9 @@
 """A step: one span, used as a `with` block, as a decorator, or started and ended by hand."""
 
 import traceback as tracebacks
-from collections.abc import AsyncIterable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping, Sequence
 from types import TracebackType
-from typing import Any, ClassVar, ParamSpec, Self, TypeVar, Unpack, overload
+from typing import Any, ClassVar, Literal, ParamSpec, Self, TypeVar, Unpack, cast, overload
 
 from opentelemetry import context as otel
 from opentelemetry import trace
@@ -16,16 +16,17 @@ from butfor.sdk.content import Aside, Attributes, ContentPolicy
 from butfor.sdk.export.cleaning import without
 from butfor.sdk.faults import Contained, warn
 from butfor.sdk.fields import COMMON, Writer, Writers
+from butfor.sdk.interception import REPLAY, Replays, interceptor
 from butfor.sdk.runtime import ENDING, Runtime
 from butfor.sdk.scope import FRAME, SCOPE_FIELDS, ContextFields, Frame, Scope, current_frame, outermost_scope
 from butfor.sdk.streams import AsyncStream, Stream
-from butfor.sdk.wrapping import wrap
+from butfor.sdk.wrapping import awaiting, wrap
 
 P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
 
-_OPTIONS = SCOPE_FIELDS | {"detached", "capture", "ignore"}
+_OPTIONS = SCOPE_FIELDS | {"detached", "capture", "ignore", "replay", "stand_in"}
 _recording = Contained("record a step")
 
 
@@ -36,6 +37,7 @@ class StepFields(ContextFields, total=False):
     detached: bool
     capture: bool
     ignore: Sequence[str]
+    replay: Literal["run", "live"] | None
 
 
 def link_to(span: trace.SpanContext, why: str) -> list[Link]:
@@ -53,7 +55,7 @@ class Step(Frame):
     withheld: tuple[str, ...] = ()
     end_ns: int | None = None
     _aside: Aside | None = None
-    _is_started = _is_ended = _is_streaming = False
+    is_call = _is_started = _is_ended = _is_streaming = False
 
     def __init__(self, name: str | None, fields: Mapping[str, Any]) -> None:
         self.name = name
@@ -114,6 +116,8 @@ class Step(Frame):
         if self.context is context:
             self.context = otel.Context(context)
         dict.__setitem__(self.context, FRAME, self)  # nobody has seen this context yet, so it needs no copy
+        if Replays.have_begun and not self.is_call and (replay := interceptor()):
+            replay.opened(self)
         return self
 
     def end(self, error: BaseException | None = None) -> None:
@@ -166,6 +170,18 @@ class Step(Frame):
         wrapped: Callable[P, R] = wrap(function, type(self), self.name, self.fields)
         return wrapped
 
+    def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Call the function as this step. Unlike a `with` block, a replay can answer it from the record."""
+        result: R = wrap(function, type(self), self.name, self.fields)(*args, **kwargs)
+        return result
+
+    async def call_async(
+        self, function: Callable[P, Awaitable[R]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        """`call`, for whatever returns an awaitable without being declared `async`."""
+        result: R = await wrap(awaiting(function), type(self), self.name, self.fields)(*args, **kwargs)
+        return result
+
     # What follows serves the SDK's own modules.
 
     def around(self, function: Callable[..., R], args: Any, kwargs: Any, captures: bool) -> R:
@@ -205,6 +221,10 @@ class Step(Frame):
         except Exception as error:
             warn("Butfor could not add to a step.", error=error)
         return self
+
+    def said(self) -> Attributes:
+        """Its attributes so far, with content."""
+        return {**self._aside.attributes, **self._aside.content()} if self._aside else {}
 
     def has(self, field: str) -> bool:
         return self.fields.get(field) is not None
@@ -256,7 +276,8 @@ class Step(Frame):
         scope = self.scope
         if scope is not outer and scope.task_id != outer.task_id:
             self.context = scope.in_baggage(self.context)
-        if (runtime := Runtime.active) is None:
+        replay = REPLAY.get() if Replays.have_begun else None
+        if (runtime := replay.runtime if replay else Runtime.active) is None:
             return
         parent = self.context
         attributes: Attributes = {names.KIND: self.kind}
@@ -304,12 +325,19 @@ def made(kind: type[Step], name: Any, fields: Mapping[str, Any]) -> Any:
     return kind(str(name), fields)
 
 
-def current_step() -> Step:
+class AnyStep(Step):
+    """For type checkers: a step whose kind, and so whose fields, the caller knows."""
+
+    def set(self, **fields: Any) -> Self:
+        return self.record(fields)
+
+
+def current_step() -> AnyStep:
     """The innermost step that is running. Outside any, one that records nothing."""
     frame = current_frame()
     if frame and (step := frame.innermost_step()):
-        return step
-    idle = Step(None, {})
+        return cast(AnyStep, step)
+    idle = AnyStep(None, {})
     idle.scope, idle.context = Scope(), otel.get_current()
     idle._is_started = idle._is_ended = True
     return idle

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, overload
 
 from opentelemetry.sdk.trace import ReadableSpan
@@ -30,6 +30,7 @@ class RecordedSpan:
     error: str | None
     attributes: Mapping[str, Any]
     events: list[tuple[str, Mapping[str, Any]]]
+    span: ReadableSpan = field(repr=False, compare=False)
 
     def __getitem__(self, attribute: str) -> Any:
         return decoded(self.attributes[attribute])
@@ -52,6 +53,7 @@ def _recorded(span: ReadableSpan) -> RecordedSpan:
         (span.status.description or "error") if failed else None,
         attributes,
         [(event.name, dict(event.attributes or {})) for event in span.events],
+        span,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Callable, Generator, Mapping
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
+from butfor.sdk.interception import Replays, interceptor
 from butfor.sdk.streams import Reading
 
 if TYPE_CHECKING:
@@ -36,7 +37,9 @@ def wrap(function: Any, kind: "type[Step]", name: str | None, fields: Mapping[st
     ignored = [*fields.get("ignore", ()), *(first for first in positional[:1] if first in RECEIVERS)]
 
     def opened(args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Step":
-        step = kind(name, fields).start()
+        step = kind(name, fields)
+        step.is_call = True
+        step.start()
         if not captures:
             return step
         given = dict(zip(positional, args), **kwargs) if args else {**kwargs}  # noqa: B905
@@ -60,9 +63,29 @@ def is_async(function: object) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
+def awaiting(function: Function) -> Function:
+    @wraps(function)
+    async def call(*args: Any, **kwargs: Any) -> Any:
+        return await function(*args, **kwargs)
+
+    return call
+
+
+def _chosen(step: "Step", function: Function) -> Function:
+    replay = interceptor()
+    try:
+        return replay.instead_of(step, function) if replay else function
+    except BaseException as stop:
+        step.end(stop)
+        raise
+
+
 def _plain(function: Function, opened: Opener, captures: bool) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
-        return opened(args, kwargs).around(function, args, kwargs, captures)
+        step = opened(args, kwargs)
+        return step.around(
+            _chosen(step, function) if Replays.have_begun else function, args, kwargs, captures
+        )
 
     return call
 
@@ -70,7 +93,7 @@ def _plain(function: Function, opened: Opener, captures: bool) -> Function:
 def _coroutine(function: Function, opened: Opener, captures: bool) -> Function:
     async def call(*args: Any, **kwargs: Any) -> Any:
         with opened(args, kwargs) as step:
-            result = await function(*args, **kwargs)
+            result = await (_chosen(step, function) if Replays.have_begun else function)(*args, **kwargs)
             if captures:
                 step.returned(result)
             return result
@@ -78,10 +101,17 @@ def _coroutine(function: Function, opened: Opener, captures: bool) -> Function:
     return call
 
 
+def _begun(function: Function, opened: Opener, captures: bool, args: Any, kwargs: Any) -> tuple[Any, Reading]:
+    inner = function(*args, **kwargs)  # wrong arguments raise here, and none of a generator's body runs
+    step = opened(args, kwargs)
+    if Replays.have_begun:
+        inner = _chosen(step, function)(*args, **kwargs)
+    return inner, Reading(step, captures)
+
+
 def _generator(function: Function, opened: Opener, captures: bool) -> Function:
     def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        inner = function(*args, **kwargs)
-        reading = Reading(opened(args, kwargs), captures)
+        inner, reading = _begun(function, opened, captures, args, kwargs)
         resume, given = inner.send, None
         try:
             while True:
@@ -105,8 +135,7 @@ def _generator(function: Function, opened: Opener, captures: bool) -> Function:
 
 def _async_generator(function: Function, opened: Opener, captures: bool) -> Function:
     async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        inner = function(*args, **kwargs)
-        reading = Reading(opened(args, kwargs), captures)
+        inner, reading = _begun(function, opened, captures, args, kwargs)
         resume, given = inner.asend, None
         try:
             while True:

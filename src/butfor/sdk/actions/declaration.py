@@ -33,6 +33,7 @@ class ActionOptions(TypedDict, total=False):
     ignore: Sequence[str]
     idempotency_key: Callable[[Arguments], str]
     receipt: Callable[[Any], object]
+    stand_in: object
     retries: int
     retry_on: type[Exception] | tuple[type[Exception], ...]
     retry_wait: float

@@ -11,6 +11,7 @@ from butfor.sdk.actions.declaration import KEY_PARAMETER, ActionOptions, Declara
 from butfor.sdk.actions.evidence import Evidence
 from butfor.sdk.actions.run import ActionRun, Claim, finished
 from butfor.sdk.faults import warn
+from butfor.sdk.interception import REPLAY
 from butfor.sdk.scope import current_scope
 from butfor.sdk.tokens import BadTokenError, Carried, resumed, unpacked
 from butfor.sdk.values import revived
@@ -149,6 +150,8 @@ def _restored(declaration: Declaration, carried: Carried, given: dict[str, Any])
     state = carried.action
     if not isinstance(state, dict) or state.get("name") != declaration.name:
         raise BadTokenError(f"The token is not that of a run of {declaration.name}.")
+    if state.get("replayed") and not REPLAY.get():
+        raise BadTokenError("The token was made in a replay, so its action must not be carried out.")
     passed = {name: given.pop(name) for name in declaration.ignored if name in given}
     key = given.pop(KEY_PARAMETER, None)
     run: ActionRun[Any] = ActionRun(declaration, passed)

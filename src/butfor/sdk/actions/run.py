@@ -28,6 +28,7 @@ from butfor.sdk.actions.declaration import KEY_PARAMETER, Declaration
 from butfor.sdk.actions.evidence import Evidence
 from butfor.sdk.content import Attributes
 from butfor.sdk.faults import Contained
+from butfor.sdk.interception import REPLAY, interceptor
 from butfor.sdk.scope import IDENTITY, Scope, current_scope
 from butfor.sdk.steps import Step, link_to
 from butfor.sdk.tokens import Carried
@@ -162,6 +163,8 @@ class ActionRun(Generic[R]):
             "key": key if key and self._evidence.disclosure.text(key) == key else None,
             "decision": decision and {"id": decision.id, "outcome": decision.outcome},
         }
+        if REPLAY.get():
+            state["replayed"] = True
         here = get_current_span().get_span_context()
         is_inside = here.is_valid and current_scope().actions is self._scope.actions
         return Carried(here if is_inside else self._origin, self._scope.attributes, state).packed()
@@ -242,11 +245,13 @@ class ActionRun(Generic[R]):
     async def _authorize(self) -> None:
         if (policy := self._declaration.options.get("policy")) is None:
             return
-        proposal = self.proposal
+        proposal, replay = self.proposal, interceptor()
         with self._stage("authorize", {}) as stage:
             self.decision = Decision.deny("The policy raised an exception.")
             try:
-                self.decision = decision_from(await _awaited(policy(proposal)), self.id, self.digest)
+                ask = lambda: _awaited(policy(proposal))  # noqa: E731
+                answer = await (replay.decision(self, ask) if replay else ask())
+                self.decision = decision_from(answer, self.id, self.digest)
             finally:
                 stage.set(attributes=self._evidence.decision(self.decision, self.digest, by_policy=True))
 
@@ -261,7 +266,7 @@ class ActionRun(Generic[R]):
         if not self.allowed:
             raise self._held()
         options = self._declaration.options
-        wait = options.get("retry_wait", 0.2)
+        wait = 0 if REPLAY.get() else options.get("retry_wait", 0.2)
         for _ in range(options.get("retries", 0)):
             try:
                 return await self._attempt(self._call)
@@ -291,9 +296,11 @@ class ActionRun(Generic[R]):
 
         if not self.allowed:
             raise self._held()
-        return await self._attempt(hand_over)
+        return await self._attempt(hand_over, is_queueing=True)
 
-    async def _attempt(self, act: Callable[[Attempt], Coroutine[Any, Any, Any]]) -> Any:
+    async def _attempt(
+        self, act: Callable[[Attempt], Coroutine[Any, Any, Any]], is_queueing: bool = False
+    ) -> Any:
         attempt = Attempt(len(self.attempts) + 1)
         self.attempts.append(attempt)
         request = self._evidence.request(self.arguments)
@@ -305,7 +312,10 @@ class ActionRun(Generic[R]):
         ) as stage:
             outer = attempts.running.set(attempt)
             try:
-                result = await act(attempt)
+                if replay := interceptor():
+                    result = await replay.attempt(self, attempt, lambda: act(attempt), is_queueing)
+                else:
+                    result = await act(attempt)
             except BaseException as error:
                 failure = error
                 raise

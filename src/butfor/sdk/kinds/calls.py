@@ -34,6 +34,7 @@ class ToolFields(StepFields, total=False):
     configuration: object
     provider: str | None
     call_id: str | None
+    stand_in: object
 
 
 class ToolStep(Step):

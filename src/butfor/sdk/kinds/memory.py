@@ -29,6 +29,10 @@ class MemoryReadStep(Step):
         attributes[names.MEMORY_KEY] = self.name
         return "read memory"
 
+    def returned(self, result: object) -> None:
+        if not self.has("content"):
+            self.record({"content": result})
+
 
 def memory_read(key: object, /, **fields: Unpack[MemoryReadFields]) -> MemoryReadStep:
     """A read. Its key and revision lead an explanation to the run that wrote it."""

@@ -1,0 +1,147 @@
+"""Keeps a replay's threads and spans inside it."""
+
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import Context, copy_context
+from functools import wraps
+from typing import Any, NoReturn
+
+from opentelemetry.sdk.trace import Tracer
+
+from butfor.replay import guard, http
+from butfor.replay.rebuilding import Function
+from butfor.replay.session import might_write
+from butfor.replay.state import STATE, ReplayStopped, State
+from butfor.sdk.actions.attempts import Attempt
+from butfor.sdk.actions.run import ActionRun
+from butfor.sdk.interception import REPLAY, Replays
+from butfor.sdk.steps import Step
+
+_lock = threading.Lock()
+_running: list[State] = []
+
+
+class Outside:
+    """For code that belongs to no replay and might be working for one: it may do all but write."""
+
+    runtime = None
+
+    def __init__(self, where: str) -> None:
+        self._where = where
+
+    def _refuse(self, name: object) -> NoReturn:
+        stop = ReplayStopped(
+            "outside_sdk", f"{name} might write, and was refused. It was called {self._where}"
+        )
+        for state in list(_running):
+            state.stopped = state.stopped or stop
+        raise stop
+
+    def opened(self, step: Step) -> None:
+        if might_write(step):
+            self._refuse(step.name)
+
+    def instead_of(self, step: Step, function: Function) -> Function:
+        self.opened(step)
+        return function
+
+    async def decision(self, run: ActionRun[Any], ask: Callable[[], Awaitable[object]]) -> object:
+        self._refuse(run.name)
+
+    async def attempt(
+        self, run: ActionRun[Any], attempt: Attempt, act: Callable[[], Awaitable[Any]], is_queueing: bool
+    ) -> Any:
+        self._refuse(run.name)
+
+    def version(self, name: str, usual: str) -> str:
+        return usual
+
+
+_STRAYS = Outside(
+    "in a thread that began before the replay. Start it in the entry, or hand it butfor.bind(function)."
+)
+
+
+@contextmanager
+def running(state: State) -> Iterator[None]:
+    install()
+    with _lock:
+        _running.append(state)
+        Replays.for_strays = _STRAYS
+    try:
+        yield
+    finally:
+        state.is_over = True
+        with _lock:
+            _running[:] = [other for other in _running if other is not state]
+            Replays.for_strays = _STRAYS if _running else None
+
+
+def carried(function: Function, context: Context | None = None) -> Function:
+    """The function, inside the present replay in whichever thread it is called."""
+    inside = copy_context() if context is None else context
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with guard.watching_databases():
+            return inside.run(function, *args, **kwargs)
+
+    return call
+
+
+def _follow_threads() -> None:
+    start, submit, add_callback = threading.Thread.start, ThreadPoolExecutor.submit, Future.add_done_callback
+
+    @wraps(start)
+    def start_inside(thread: threading.Thread) -> None:
+        if REPLAY.get() is not None:
+            work = carried(thread.run)
+
+            def run() -> None:
+                with suppress(ReplayStopped):  # the run's result tells of it
+                    work()
+
+            thread.run = run  # type: ignore[method-assign]
+            if (state := STATE.get()) and not thread.daemon:
+                state.threads.append(thread)
+        start(thread)
+
+    @wraps(submit)
+    def submit_inside(pool: ThreadPoolExecutor, function: Function, /, *args: Any, **kwargs: Any) -> Any:
+        if REPLAY.get() is None:
+            return submit(pool, function, *args, **kwargs)
+        # A pool serves many runs, so its threads belong to none, and each job to its own.
+        return Context().run(submit, pool, carried(function), *args, **kwargs)
+
+    @wraps(add_callback)
+    def add_callback_inside(future: "Future[Any]", fn: Function) -> None:
+        add_callback(future, fn if REPLAY.get() is None else carried(fn))
+
+    threading.Thread.start = start_inside  # type: ignore[method-assign,assignment]
+    ThreadPoolExecutor.submit = submit_inside  # type: ignore[method-assign,assignment]
+    Future.add_done_callback = add_callback_inside  # type: ignore[method-assign,assignment]
+
+
+def _divert_spans() -> None:
+    """Those of every library and provider, so that no exporter sends them as real traffic."""
+    start_span = Tracer.start_span
+
+    @wraps(start_span)
+    def start_inside(tracer: Tracer, *args: Any, **kwargs: Any) -> Any:
+        if (replay := REPLAY.get()) is not None and (runtime := replay.runtime) is not None:
+            scope = tracer._instrumentation_scope
+            tracer = runtime.provider.get_tracer(scope.name, scope.version)  # type: ignore[assignment]
+        return start_span(tracer, *args, **kwargs)
+
+    Tracer.start_span = start_inside  # type: ignore[method-assign,assignment]
+
+
+def install() -> None:
+    with _lock:
+        if not Replays.have_begun:
+            guard.install()
+            http.install()
+            _follow_threads()
+            _divert_spans()
+            Replays.have_begun = True

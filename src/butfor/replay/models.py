@@ -1,0 +1,102 @@
+"""Model calls: a recorded reply while everything that the model sees is as it was, and then live."""
+
+from functools import wraps
+from inspect import signature
+from typing import Any
+
+from butfor.evaluators.trajectory import TrajectoryStep
+from butfor.replay.calls import answering, permit
+from butfor.replay.rebuilding import Function
+from butfor.replay.record import Record, as_recorded, same_request
+from butfor.replay.state import State, is_permitted
+from butfor.sdk.steps import Step
+from butfor.sdk.values import as_json
+
+
+def go_live(state: State, why: str) -> None:
+    if state.replies == "recorded":
+        state.stop("needs_model", f"{why}, and only recorded replies are allowed.")
+    with state.lock:
+        state.live_calls += 1
+
+
+def changed_model(state: State, model: object) -> str | None:
+    """The model to call instead, if this is the one that the replay changes."""
+    change = state.change
+    if change is None or change.kind != "model" or model != change.name:
+        return None
+    state.read_change()
+    return change.version if change.applies else None
+
+
+class Models:
+    def __init__(self, state: State, record: Record) -> None:
+        self._state, self._record = state, record
+        self._recorded = [step for step in record.steps if step.kind == "llm"]
+        self.requests: dict[int, str] = {}  # of live calls, by span id
+
+    def block(self, step: Step) -> None:
+        self._live(step, "A model call in a `with` block cannot be answered from the record")
+
+    def call(self, step: Step, function: Function) -> Function:
+        state = self._state
+        if step.kind == "embedding":
+            self._live(step, "Embeddings are not recorded")
+            return function
+        if state.replies == "live" or state.has_diverged:
+            why = "A recorded reply cannot react to a change"
+        elif (found := self._take(step)) is None:
+            why = "The model is asked something that the record does not hold"
+        elif found.error is None and "output" in found.unrecorded:
+            why = "The record lacks the model's reply"
+        elif state.change and (state.change.kind, state.change.name) == ("model", found.name):
+            why = "A recorded reply cannot come from another model"
+        else:
+            return self._recorded_reply(step, function, found)
+        self._live(step, why)
+        return self._with_changed_model(step, function)
+
+    def _take(self, step: Step) -> TrajectoryStep | None:
+        asked = as_recorded(step)
+
+        def fits(one: TrajectoryStep) -> bool:
+            return (
+                (not step.has("model") or asked.name == one.name)
+                and (not step.has("tools") or asked.tools == one.tools)
+                and (not step.has("parameters") or asked.parameters == one.parameters)
+                and all(one.versions.get(name) == version for name, version in asked.versions.items())
+                and same_request(asked, one, step.has("messages"))
+            )
+
+        return self._record.take(self._recorded, fits)
+
+    def _recorded_reply(self, step: Step, function: Function, found: TrajectoryStep) -> Function:
+        with self._state.lock:
+            self._state.recorded_calls += 1
+        usage = {"input_tokens": found.input_tokens, "output_tokens": found.output_tokens}
+        step.record({"model": found.name, "response_model": found.version, "reply": found.output, **usage})
+        return answering(function, found.output if found.returned is None else found.returned, found.error)
+
+    def _live(self, step: Step, why: str) -> None:
+        if not is_permitted():
+            go_live(self._state, why)
+        self._state.has_diverged |= step.kind == "llm"
+        self.requests[step.span.get_span_context().span_id] = as_json(step.said())
+        permit(step)
+
+    def _with_changed_model(self, step: Step, function: Function) -> Function:
+        change = self._state.change
+        if change is None or change.kind != "model":
+            return function
+
+        @wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            bound = signature(function).bind(*args, **kwargs)
+            bound.apply_defaults()
+            holder = bound.arguments if "model" in bound.arguments else bound.arguments.get("kwargs", {})
+            if model := changed_model(self._state, holder.get("model")):
+                holder["model"] = model
+                step.record({"model": model})
+            return function(*bound.args, **bound.kwargs)
+
+        return call

@@ -1,0 +1,106 @@
+"""What one replayed run has met so far, and how it is stopped."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Literal, NoReturn
+
+from opentelemetry import context as otel
+
+from butfor.replay.change import Change
+from butfor.sdk.values import as_text
+
+Replies = Literal["auto", "recorded", "live"]
+Policy = Literal["recorded", "live"]
+StopCode = Literal["no_answer", "no_content", "needs_model", "not_replayable", "outside_sdk", "over"]
+
+# In the OpenTelemetry context, which already follows a step through streams and coroutines.
+PERMIT = otel.create_key("butfor.replay.permit")
+
+_LONGEST_QUOTE = 200
+
+
+class ReplayStopped(BaseException):
+    """Not an `Exception`, so that an agent's handlers let it pass. The run stops even if one does not."""
+
+    def __init__(self, code: StopCode, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Where a run departed from the record."""
+
+    code: str
+    text: str
+
+
+@dataclass(slots=True)
+class State:
+    replies: Replies
+    policy: Policy
+    live: tuple[str, ...]
+    change: Change | None
+    stopped: ReplayStopped | None = None
+    is_over: bool = False
+    has_diverged: bool = False  # no recorded reply fits from here on
+    has_read_change: bool = False
+    notes: dict[Note, None] = field(default_factory=dict)
+    live_calls: int = 0
+    recorded_calls: int = 0
+    model_failures: dict[object, str] = field(default_factory=dict)  # by request, until a retry succeeds
+    scratch: list[str] = field(default_factory=list)  # temporary files and folders that the run made
+    threads: list[threading.Thread] = field(default_factory=list)
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+    def stop(self, code: StopCode, reason: str) -> NoReturn:
+        self.check()
+        self.stopped = ReplayStopped(code, reason)
+        raise self.stopped
+
+    def check(self) -> None:
+        if self.stopped is not None:
+            raise ReplayStopped(self.stopped.code, str(self.stopped))
+        if self.is_over:
+            raise ReplayStopped("over", "The replay that started this thread or task has ended.")
+
+    def note(self, code: str, text: str) -> None:
+        self.notes[Note(code, text)] = None
+
+    def may_read_live(self, name: str) -> bool:
+        return is_permitted() or any(fnmatchcase(name, pattern) for pattern in self.live)
+
+    def read_change(self) -> None:
+        self.has_read_change = self.has_diverged = True
+
+    def model_answered(self, request: object, error: str | None) -> None:
+        if error is None:
+            self.model_failures.pop(request, None)
+        else:
+            self.model_failures[request] = error
+
+
+STATE: ContextVar[State | None] = ContextVar("butfor.replay.state", default=None)
+
+
+def is_permitted() -> bool:
+    """Whether the code that is running may reach outside the process."""
+    return bool(otel.get_value(PERMIT))
+
+
+@contextmanager
+def permitted() -> Iterator[None]:
+    token = otel.attach(otel.set_value(PERMIT, True))
+    try:
+        yield
+    finally:
+        otel.detach(token)
+
+
+def quoted(value: object) -> str:
+    text = as_text(value)
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
