@@ -55,6 +55,8 @@ class Run(RunContext):
     output_preview: str | None
     cause: Cause | None
     final_states: list[str]
+    failed_evaluators: list[str]
+    feedback: str | None
 
 
 class Bucket(TypedDict):
@@ -74,6 +76,12 @@ class Overview(TypedDict):
     lag_seconds: float
 
 
+class Ratings(TypedDict):
+    good: int
+    neutral: int
+    bad: int
+
+
 class RunGroup(TypedDict):
     id: str
     runs: int
@@ -84,6 +92,7 @@ class RunGroup(TypedDict):
     sessions: int
     user_id: str | None
     first_input: str | None
+    ratings: Ratings | None
 
 
 class SpanRef(TypedDict):

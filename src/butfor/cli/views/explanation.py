@@ -7,7 +7,14 @@ from butfor.cli.views.actions import action_view
 from butfor.cli.views.layout import bullet, clipped, indented, joined, labelled, literal, section, text
 from butfor.cli.views.runs import run_heading
 from butfor.cli.views.vouching import identities
-from butfor.client.explanations import ArgumentOrigin, Explanation, Finding, Statement, Write
+from butfor.client.explanations import (
+    ArgumentOrigin,
+    Explanation,
+    FailedEvaluation,
+    Finding,
+    Statement,
+    Write,
+)
 from butfor.client.replies import Trace
 
 
@@ -24,6 +31,7 @@ def explanation_view(trace: Trace, explanation: Explanation) -> Group:
             "Causes, in order",
             *(_finding(number, finding, explanation) for number, finding in enumerate(findings, 1)),
         ),
+        section("Failed evaluations", *map(_failure, explanation["failed_evaluations"])),
         section("Let through by", *(bullet(one["text"]) for one in explanation["contributing_factors"])),
         section("Actions", *map(action_view, explanation["actions"])),
         section(
@@ -37,7 +45,8 @@ def explanation_view(trace: Trace, explanation: Explanation) -> Group:
 
 def _account(explanation: Explanation) -> RenderableType:
     account = explanation["account"]
-    verdict_style = "bold red" if explanation["root_cause"] else "green"
+    without_cause = "yellow" if explanation["failed_evaluations"] else "green"
+    verdict_style = "bold red" if explanation["root_cause"] else without_cause
     return labelled(
         [
             ("Asked", _statement(account["asked"])),
@@ -68,6 +77,16 @@ def _finding(number: int, finding: Finding, explanation: Explanation) -> Rendera
     just_said = number == 1 and finding["summary"] == explanation["account"]["went_wrong"]["text"]
     summary = text(finding["headline"] if just_said else finding["summary"])
     return labelled([(f"{number}.", Group(title, summary, *evidence))], gap=1)
+
+
+def _failure(failure: FailedEvaluation) -> RenderableType:
+    title = joined(
+        text(failure["evaluator"], "yellow"),
+        failure["version"] and f"version {failure['version']}",
+        f"the opinion of {failure['judge_model'] or 'a model'}" if failure["is_opinion"] else None,
+        text(f"span {failure['span']['span_id']}", "dim"),
+    )
+    return Group(title, indented(text(failure["reason"]))) if failure["reason"] else title
 
 
 def _writes(writes: list[Write], blamed: set[str], is_withheld: bool) -> Iterator[RenderableType]:

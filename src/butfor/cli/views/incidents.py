@@ -21,7 +21,7 @@ def _entry(incident: Incident) -> Group:
         incident["workflow"],
     )
     facts = joined(
-        count(incident["count"], "task"),
+        count(incident["count"], "run" if incident["category"] == "failed_evaluation" else "task"),
         f"last {age(incident['last_at'])}",
         incident["first_release"] and f"first in release {incident['first_release']}",
         f"owner {incident['owner']}"

@@ -40,6 +40,8 @@ def outcome(run: RunContext) -> Text:
 def _verdict(run: Run) -> Text:
     if cause := run["cause"]:
         return text(cause["category"].replace("_", " "), "bold red")
+    if not run["review"] and run["status"] == "ok" and (run["failed_evaluators"] or run["feedback"] == "bad"):
+        return text("failed evaluation" if run["failed_evaluators"] else "bad feedback", "yellow")
     return joined(outcome(run), text(f"({run['errors']})", "red") if run["errors"] else None, separator=" ")
 
 

@@ -72,9 +72,7 @@ class Transport:
         if response.status_code in _NEVER_ACCEPTED:
             warn("Butfor's server refused %s for good (HTTP %d).", what, response.status_code)
             return Answer.REFUSED
-        warn(
-            "Butfor's server did not take %s (HTTP %d). They wait until it does.", what, response.status_code
-        )
+        warn("Butfor's server did not take %s (HTTP %d). They wait for it.", what, response.status_code)
         return Answer.LATER
 
     def _connected(self) -> httpx.Client:

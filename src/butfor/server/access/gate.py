@@ -4,6 +4,7 @@ import base64
 import hmac
 from collections.abc import Callable, Mapping
 
+from butfor.contract.feedback import key_digest, token_key_id
 from butfor.server.access.errors import UnauthenticatedError
 from butfor.server.access.service import Access
 from butfor.server.model.scope import Scope
@@ -37,6 +38,7 @@ class Gate:
     def __init__(self, admin_key: str | None, access: Access, scope_of_session: SessionReader) -> None:
         self.is_open = not admin_key
         self._admin_key = (admin_key or "").encode()
+        self._admin_digest = key_digest(admin_key or "")
         self._access = access
         self._scope_of_session = scope_of_session
 
@@ -51,6 +53,15 @@ class Gate:
         raise UnauthenticatedError(
             "This server needs a key. Set BUTFOR_KEY, or send it as Authorization: Bearer KEY."
         )
+
+    def signer(self, kid: str) -> tuple[str, Scope] | None:
+        """The digest and the scope of the key that a feedback token names. Raises EndedKeyError."""
+        if self.is_open:
+            return self._admin_digest, _OPEN_SCOPE
+        if hmac.compare_digest(kid.encode(errors="replace"), token_key_id(self._admin_digest).encode()):
+            return self._admin_digest, ADMIN_KEY_SCOPE
+        key = self._access.keys.signer(kid)
+        return (key.digest, self._access.keys.use(key)) if key else None
 
     def scope_of_key(self, key: str) -> Scope:
         if key and hmac.compare_digest(key.encode(errors="replace"), self._admin_key):

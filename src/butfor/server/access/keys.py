@@ -1,6 +1,5 @@
 """API keys. Only their hashes are kept, and in memory too, so that no request waits for the disk."""
 
-import hashlib
 import secrets
 import string
 import threading
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from msgspec import convert, to_builtins
 from sqlalchemy import select
 
+from butfor.contract.feedback import key_digest, token_key_id
 from butfor.server.access.errors import EndedKeyError, ForbiddenError
 from butfor.server.model.scope import Right, Role, Scope
 from butfor.server.model.time import SECOND, moment
@@ -60,10 +60,6 @@ class Key:
         return self.expires_ns is not None and self.expires_ns <= now_ns
 
 
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
-
-
 def _when(at_ns: int) -> str:
     return f"{moment(at_ns):%Y-%m-%d at %H:%M} UTC"
 
@@ -74,6 +70,7 @@ class Keys:
         self._changing = threading.Lock()
         self._by_digest: dict[str, Key] = {}
         self._by_id: dict[str, Key] = {}
+        self._by_token_key_id: dict[str, Key] = {}
         self._unsaved_uses: set[str] = set()
         self._use_saved_ns: dict[str, int] = {}
         with records.reading() as connection:
@@ -82,7 +79,7 @@ class Keys:
 
     def scope_of(self, secret: str) -> Scope | None:
         """None for a key that was never made here."""
-        key = self._by_digest.get(_digest(secret))
+        key = self._by_digest.get(key_digest(secret))
         return self.use(key) if key else None
 
     def use(self, key: Key) -> Scope:
@@ -99,6 +96,10 @@ class Keys:
     def get(self, key_id: str) -> Key | None:
         return self._by_id.get(key_id)
 
+    def signer(self, kid: str) -> Key | None:
+        """The key that a feedback token names."""
+        return self._by_token_key_id.get(kid)
+
     def newest_first(self, project_id: str) -> list[Key]:
         return [key for key in reversed(list(self._by_id.values())) if key.project == project_id]
 
@@ -108,7 +109,7 @@ class Keys:
         key = Key(
             project=project_id,
             id=secrets.token_hex(8),
-            digest=_digest(secret),
+            digest=key_digest(secret),
             hint=f"{PREFIX}…{secret[-_HINT_CHARACTERS:]}",
             created_ns=time.time_ns(),
             created_by=maker.actor,
@@ -150,6 +151,7 @@ class Keys:
 
     def _hold(self, key: Key) -> None:
         self._by_digest[key.digest] = self._by_id[key.id] = key
+        self._by_token_key_id[token_key_id(key.digest)] = key
 
     def _require_within(self, maker: Scope, key: Key) -> None:
         if beyond := sorted(key.scope.rights - maker.rights):

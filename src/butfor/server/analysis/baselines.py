@@ -11,6 +11,7 @@ from butfor.server.analysis.graph.task_graph import graph_of
 from butfor.server.analysis.norms import ENOUGH_RUNS, Norms
 from butfor.server.analysis.wording import counted
 from butfor.server.model.explanation import BaselineKind
+from butfor.server.model.signals import Merit
 from butfor.server.model.task import Task
 
 # With fewer runs of the same release than this, habits would be too thin to go by.
@@ -58,7 +59,8 @@ def standings(
     sound = [
         task
         for task in candidates
-        if task.review == "good" or (task.review is None and graph_of(task).is_finished)
+        if task.review == "good"
+        or (task.review is None and not task.merit.rules_out and graph_of(task).is_finished)
     ]
     norms = Norms([graph_of(task) for task in sound], effects, unvetted=True)
     found: dict[str, Standing] = dict.fromkeys((task.trace_id for task in candidates), "unfit")
@@ -77,23 +79,68 @@ def _by_release(task: Task, tasks: list[Task]) -> tuple[list[Task], str]:
     return tasks, f" Release {release} has too few good runs, so other releases count."
 
 
+def _by_merit(tasks: list[Task]) -> tuple[list[Task], str]:
+    """Passes and good ratings count after a person's mark, and alone once they leave enough runs."""
+    ranked = sorted(tasks, key=lambda task: (task.review != "good", -task.merit.rank))
+    endorsed = [task for task in ranked if task.merit.rank]
+    grounds = [
+        *(["passed evaluations"] if any(task.merit.has_passed for task in endorsed) else []),
+        *(["got a good rating"] if any(task.merit.feedback == "good" for task in endorsed) else []),
+    ]
+    if not endorsed:
+        return tasks, ""
+    preferred = [task for task in ranked if task.merit.rank or task.review == "good"]
+    chosen = preferred if len(preferred) >= ENOUGH_OF_RELEASE else ranked
+    return chosen, f" Preferred: {counted(len(endorsed), 'run')} that {' or '.join(grounds)}."
+
+
+def _left_out(candidates: Sequence[Task], passed_over: Sequence[Merit]) -> str:
+    merits = [*passed_over, *(task.merit for task in candidates if task.review is None)]
+    failed = sum(merit.has_failed for merit in merits)
+    disliked = sum(merit.rules_out for merit in merits) - failed
+    parts = [
+        *([f"{counted(failed, 'run')} that failed an evaluation"] if failed else []),
+        *([f"{counted(disliked, 'run')} with bad feedback"] if disliked else []),
+    ]
+    return f" Left out: {' and '.join(parts)}." if parts else ""
+
+
+def _overruled(tasks: Sequence[Task]) -> str:
+    kept = counted(number := sum(task.merit.rules_out for task in tasks), "run")
+    return f" Kept despite a failed evaluation or bad feedback: {kept} marked good." if number else ""
+
+
 def choose_baselines(
-    task: Task, candidates: Sequence[Task], effects: ToolEffects, vetted: Mapping[str, Standing] | None = None
+    task: Task,
+    candidates: Sequence[Task],
+    effects: ToolEffects,
+    vetted: Mapping[str, Standing] | None = None,
+    passed_over: Sequence[Merit] = (),
 ) -> Baselines:
-    """Candidates that are `vetted` already are not examined again."""
+    """Candidates that are `vetted` already are not examined again.
+
+    `passed_over` are of runs that would be candidates but for their scores or feedback.
+    """
     workflow = task.traces[0].workflow
     others = [other for other in candidates if other.trace_id != task.trace_id]
     standing = standings(others, effects, vetted)
     neighbours = [other for other in others if standing[other.trace_id] != "unfit"]
+    left_out = _left_out(others, passed_over)
     if not neighbours:
-        why = "has no other run yet" if not others else "has no other run that ended without a fault"
-        return Baselines([], "none", f"There is nothing to compare with: {workflow} {why}.")
+        why = (
+            "has no other run yet"
+            if not (others or passed_over)
+            else "has no other run that ended without a fault"
+        )
+        return Baselines([], "none", f"There is nothing to compare with: {workflow} {why}.{left_out}")
     known = [other for other in neighbours if standing[other.trace_id] == "known_good"]
     is_known = len(known) >= min(ENOUGH_RUNS, len(neighbours))
     tasks, release = _by_release(task, known if is_known else neighbours)
+    tasks, preferred = _by_merit(tasks)
+    notes = release + preferred + left_out + _overruled(tasks)
     runs = f"{counted(len(tasks), 'run')} of {workflow}"
     if is_known:
         reason = f"Compared with {runs} known to be good: marked so, or with every action confirmed."
-        return Baselines(tasks, "known_good", reason + release, neighbours)
+        return Baselines(tasks, "known_good", reason + notes, neighbours)
     reason = f"Compared with {runs} presumed good: no error, no finding and no bad mark."
-    return Baselines(tasks, "presumed_good", reason + release, neighbours)
+    return Baselines(tasks, "presumed_good", reason + notes, neighbours)

@@ -1,5 +1,127 @@
-"""Routes for feedback."""
+"""Routes for feedback: from applications, browsers and reviewers, and to read it."""
 
-from fastapi import APIRouter
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from datetime import datetime
+from typing import Annotated, Literal
+
+import orjson
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import StreamingResponse
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from butfor.contract.feedback import MAX_BATCH, MAX_ID_CHARACTERS, FeedbackKind, Sentiment
+from butfor.server.api.replies import JsonReply
+from butfor.server.api.rights import needs
+from butfor.server.api.runs import Limit
+from butfor.server.api.services import Scoped, Served
+from butfor.server.evaluation.feedback.given import BrowserFeedback, NewFeedback
+from butfor.server.evaluation.feedback.service import Question
+from butfor.server.model.feedback import FeedbackItem, FeedbackSummary
+from butfor.server.model.run import Page
+from butfor.server.spreadsheet import csv_heading, csv_lines
 
 router = APIRouter()
+
+_COLUMNS = [field.name for field in fields(FeedbackItem)]
+_BROWSER_BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": BrowserFeedback.model_json_schema()}},
+}
+
+Identifier = Annotated[str | None, Query(max_length=MAX_ID_CHARACTERS)]
+
+
+async def _question(
+    trace_id: Identifier = None,
+    session_id: Identifier = None,
+    kind: FeedbackKind | None = None,
+    rating: Sentiment | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> Question:
+    return Question(trace_id, session_id, kind, rating, since, until)
+
+
+Asked = Annotated[Question, Depends(_question)]
+
+
+@router.post("/feedback/ingest", status_code=204, dependencies=needs("ingest"))
+def ingest_feedback(
+    items: Annotated[list[NewFeedback], Body(max_length=MAX_BATCH)], scope: Scoped, services: Served
+) -> None:
+    """An application's users' feedback. It may come before its run, and may be sent twice."""
+    services.evaluation.feedback.from_application(scope, items)
+
+
+@router.post("/feedback/browser", status_code=204, openapi_extra={"requestBody": _BROWSER_BODY})
+async def post_browser_feedback(request: Request, services: Served) -> None:
+    """From any site's page, with a feedback token and no key. The body may be labelled as plain text."""
+    try:
+        said = BrowserFeedback.model_validate_json(await request.body())
+    except ValidationError as error:
+        faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
+        raise RequestValidationError(faults) from None
+    feedback, gate = services.evaluation.feedback, services.gate
+    allowed = await run_in_threadpool(feedback.tokens.admit, said.token, gate.signer, gate.is_open)
+    await run_in_threadpool(feedback.from_browser, allowed, said)
+
+
+@router.post(
+    "/feedback", status_code=201, response_model=list[FeedbackItem], dependencies=needs("judge", "evidence")
+)
+def add_feedback(item: NewFeedback, scope: Scoped, services: Served) -> Response:
+    """A reviewer's own, on a run or session that is stored."""
+    return JsonReply(services.evaluation.feedback.from_reviewer(scope, item), 201)
+
+
+@router.get("/feedback", response_model=Page[FeedbackItem], dependencies=needs("traces", "evidence"))
+def list_feedback(
+    question: Asked, scope: Scoped, services: Served, cursor: str | None = None, limit: Limit = 50
+) -> Response:
+    """Newest first. `session_id` gives that of the session and of its runs."""
+    return JsonReply(services.evaluation.feedback.page(scope, question, cursor, limit))
+
+
+@router.get("/feedback/summary", response_model=FeedbackSummary, dependencies=needs("traces", "evidence"))
+def get_feedback_summary(question: Asked, scope: Scoped, services: Served) -> Response:
+    return JsonReply(services.evaluation.feedback.summary(scope, question))
+
+
+def _cell(value: object) -> str | None:
+    return value.isoformat() if isinstance(value, datetime) else None if value is None else str(value)
+
+
+def _as_csv(pages: Iterable[list[FeedbackItem]]) -> Iterator[bytes]:
+    yield csv_heading(_COLUMNS)
+    for page in pages:
+        yield csv_lines([_cell(getattr(item, name)) for name in _COLUMNS] for item in page)
+
+
+def _as_json_lines(pages: Iterable[list[FeedbackItem]]) -> Iterator[bytes]:
+    for page in pages:
+        yield b"".join(
+            orjson.dumps(item, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE) for item in page
+        )
+
+
+@router.get(
+    "/feedback/export", response_class=StreamingResponse, dependencies=needs("traces", "evidence", "export")
+)
+def export_feedback(
+    question: Asked, scope: Scoped, services: Served, format: Literal["csv", "jsonl"] = "csv"
+) -> Response:
+    """Every item that matches."""
+    pages = services.evaluation.feedback.pages(scope, question)
+    headers = {"Content-Disposition": f'attachment; filename="feedback.{format}"'}
+    if format == "csv":
+        return StreamingResponse(_as_csv(pages), 200, headers, "text/csv")
+    return StreamingResponse(_as_json_lines(pages), 200, headers, "application/jsonl")
+
+
+@router.delete("/feedback/{feedback_id}", status_code=204, dependencies=needs("judge", "evidence"))
+def delete_feedback(feedback_id: str, scope: Scoped, services: Served) -> None:
+    """For spam or a mistake."""
+    services.evaluation.feedback.remove(scope, feedback_id.lower())

@@ -1,9 +1,14 @@
-"""What holds for every request: it comes from no other site, and its reply is safe in a browser."""
+"""What holds for every request: it comes from no other site, and its reply is safe in a browser.
 
+The one exception takes feedback from applications' pages. It heeds a token in its body, and no key or cookie.
+"""
+
+import re
 from contextlib import suppress
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from butfor.server.access.errors import (
@@ -18,7 +23,19 @@ from butfor.server.api import otlp_http
 from butfor.server.api.problems import ASK_FOR_KEY, problem
 
 MAX_API_BODY_BYTES = 2**20
+MAX_BROWSER_BODY_BYTES = 2**17
+MAX_RECORDING_BODY_BYTES = 16 * 2**20
+MAX_FILE_BODY_BYTES = 256 * 2**20
+BROWSER_FEEDBACK = "/api/v1/feedback/browser"
 
+_BODY_LIMITS = {
+    re.compile(BROWSER_FEEDBACK): MAX_BROWSER_BODY_BYTES,
+    # These two read a file of cases only once rights are checked.
+    re.compile(r"/api/v1/datasets/[^/]+/(imports|import-previews)"): MAX_FILE_BODY_BYTES,
+    re.compile(
+        r"/api/v1/(datasets|experiments|replays|traces/[^/]+/replays)(/.*)?"
+    ): MAX_RECORDING_BODY_BYTES,
+}
 _SAFETY_HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
@@ -30,17 +47,28 @@ _SAFETY_HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_FOR_ANY_SITE = {
+    "Access-Control-Allow-Origin": "*",
+    "Access-Control-Expose-Headers": "Retry-After",
+    "Cross-Origin-Resource-Policy": "cross-origin",
+}
+_PREFLIGHT = {
+    "Access-Control-Allow-Methods": "POST",
+    "Access-Control-Allow-Headers": "Content-Type, traceparent, tracestate, baggage",
+    "Access-Control-Max-Age": "7200",
+}
 
 
-def _limited(receive: Receive) -> Receive:
+def _limited(receive: Receive, path: str) -> Receive:
+    most = next((size for paths, size in _BODY_LIMITS.items() if paths.fullmatch(path)), MAX_API_BODY_BYTES)
     received = 0
 
     async def receive_within_limit() -> Message:
         nonlocal received
         message = await receive()
         received += len(message.get("body", b""))
-        if received > MAX_API_BODY_BYTES:
-            raise HTTPException(413, f"The body is larger than {MAX_API_BODY_BYTES:,} bytes.")
+        if received > most:
+            raise HTTPException(413, f"The body is larger than {most:,} bytes.")
         return message
 
     return receive_within_limit
@@ -63,15 +91,24 @@ def _refusal_of_a_stranger(gate: Gate, headers: Headers, is_document: bool) -> A
     return None
 
 
+def _foreign_page(origin: str | None) -> str | None:
+    """An open server checks no token's signature, so it takes feedback only from this machine's pages."""
+    if origin is not None and foreign_host(origin.partition("://")[2]):
+        return "A server without sign-in takes feedback only from pages on localhost or 127.0.0.1."
+    return None
+
+
 class Guard:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_from_any_site = scope["path"] == BROWSER_FEEDBACK
+
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
                 reply_headers = MutableHeaders(scope=message)
-                for name, value in _SAFETY_HEADERS.items():
+                for name, value in (_SAFETY_HEADERS | (_FOR_ANY_SITE if is_from_any_site else {})).items():
                     reply_headers.setdefault(name, value)
             await send(message)
 
@@ -80,11 +117,23 @@ class Guard:
         app = self._app
         services, host = scope["app"].state.services, headers.get("host", "")
         reason = foreign_host(host) if services.gate.is_open else None
-        reason = reason or foreign_origin(headers.get("origin"), host, services.public_url)
-        if reason := reason or foreign_write(scope["method"], headers.get("sec-fetch-site")):
+        if not is_from_any_site:
+            reason = reason or foreign_origin(headers.get("origin"), host, services.public_url)
+            reason = reason or foreign_write(scope["method"], headers.get("sec-fetch-site"))
+        elif services.gate.is_open:
+            reason = reason or _foreign_page(headers.get("origin"))
+        if reason:
             app = otlp_http.refusal(403, reason, headers) if is_export else problem(403, reason)
+        elif is_from_any_site:
+            if scope["method"] != "POST":
+                is_preflight = scope["method"] == "OPTIONS"
+                app = (
+                    Response(None, 204, _PREFLIGHT)
+                    if is_preflight
+                    else problem(405, "Use POST.", {"Allow": "POST"})
+                )
         elif _takes_a_key(scope["path"]):
             is_document = scope["path"] == scope["app"].openapi_url
             app = _refusal_of_a_stranger(services.gate, headers, is_document) or app
         with services.background.serving():
-            await app(scope, receive if is_export else _limited(receive), send_safely)
+            await app(scope, receive if is_export else _limited(receive, scope["path"]), send_safely)

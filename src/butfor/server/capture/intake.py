@@ -85,5 +85,18 @@ class Intake:
     def observation(self, observation: Observation) -> Observation:
         return apply_to_observation(self._door, observation)
 
+    def identifier(self, value: str, name: str) -> str:
+        """As the attribute of that name would be stored."""
+        self._door.begin()
+        return self._door.stored_id(value, name)
+
+    def message(self, text: str) -> str:
+        """What a user wrote outside any span. Empty where messages are not stored."""
+        door = self._door
+        door.begin()
+        if door.rules.keeps["messages"] != "store":
+            return ""
+        return door.limited(door.scrubbed(text, ""), "messages") or ""
+
     def finish(self) -> None:
         self._save(list(self._keepsakes.values()))

@@ -17,8 +17,9 @@ from butfor.server.analysis.baselines import Standing, standings
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.tasks import Tasks
-from butfor.server.model.filter import AllOf, AnyTrace, Filter, Not, where
+from butfor.server.model.filter import AllOf, AnyTrace, Filter, Not, RuledOut, where
 from butfor.server.model.scope import Scope
+from butfor.server.model.signals import Merit, merit_of
 from butfor.server.model.task import Task
 from butfor.server.model.time import SECOND
 from butfor.server.store.runs import NearRun
@@ -32,6 +33,7 @@ _MIN_CANDIDATES = 3
 _MAX_CANDIDATE_SPANS = 20_000
 _MOST_TRACES_TO_SHARE = 10  # a task of more could be much of the sample itself
 _RESULTS_KEPT = 512
+_WEIGHED_A_PLACE = 3  # so many of the nearest runs compete for each place with their scores and feedback
 
 Result = TypeVar("Result")
 
@@ -40,12 +42,13 @@ Result = TypeVar("Result")
 class Found:
     tasks: list[Task]  # those marked good first, then by nearness in time
     vetted: dict[str, Standing] = field(default_factory=dict)  # by trace id, as far as that is known
+    passed_over: list[Merit] = field(default_factory=list)  # of near runs that scores or feedback rule out
 
 
 @dataclass(frozen=True, slots=True)
 class _Search:
     eligible: Filter
-    prefer: tuple[Filter, ...]
+    good: tuple[str, ...]  # the runs that are marked so
     around_ns: int
     limit: int
     tolerance_ns: int = 0
@@ -102,27 +105,59 @@ class Candidates:
         first, preferences = task.traces[0], self._stores.preferences
         bad, good = (tuple(preferences.reviewed_as(scope, outcome)) for outcome in ("bad", "good"))
         eligible = AllOf((where("workflow", "=", first.workflow), Not(AnyTrace(bad))))
-        prefer = AnyTrace(good), where("status", "=", "ok")
         also = [other for other in unlisted if other.traces[0].workflow == first.workflow]
-        own = _Search(_outside(task, eligible), prefer, first.start_ns, MAX_CANDIDATES)
-        nearest = self._find(scope, own)
+        own = _Search(_outside(task, eligible), good, first.start_ns, MAX_CANDIDATES)
+        nearest, passed_over = self._find(scope, own)
         is_busy = len(nearest) == MAX_CANDIDATES and abs(nearest[-1].start_ns - first.start_ns) < PERIOD_NS
         if not is_busy or len(task.traces) > _MOST_TRACES_TO_SHARE:
             wanted = _affordable(self._with_release(scope, own, nearest, first.release))
-            return Found(_rivals([*self._tasks.of_traces(scope, wanted).values(), *also], task))
+            return Found(_rivals(self._read(scope, wanted, also).values(), task), {}, passed_over)
         # It reaches back a whole period, so that a period's first tasks have earlier runs too.
-        shared = _Search(eligible, prefer, first.start_ns - first.start_ns % PERIOD_NS, _SAMPLE, PERIOD_NS)
+        shared = _Search(eligible, good, first.start_ns - first.start_ns % PERIOD_NS, _SAMPLE, PERIOD_NS)
         sample = self._sample(scope, shared, first.release)
-        tasks = self._tasks.of_traces(scope, _affordable([*nearest[:NEAREST_WHEN_BUSY], *sample]))
-        rivals = _rivals([*tasks.values(), *also], task)
+        tasks = self._read(scope, _affordable([*nearest[:NEAREST_WHEN_BUSY], *sample]), also)
+        rivals = _rivals(tasks.values(), task)
         if not all(run.trace_id in tasks for run in sample):
-            return Found(rivals)
-        return Found(rivals, self._vetted(scope, _distinct(tasks[run.trace_id] for run in sample), effects))
+            return Found(rivals, {}, passed_over)
+        vetted = self._vetted(scope, _distinct(tasks[run.trace_id] for run in sample), effects)
+        return Found(rivals, vetted, passed_over)
 
-    def _find(self, scope: Scope, search: _Search) -> list[NearRun]:
-        return self._stores.runs.nearest(
-            scope, search.eligible, search.around_ns, search.prefer, search.limit, search.tolerance_ns
+    def _read(self, scope: Scope, trace_ids: list[str], also: Sequence[Task]) -> dict[str, Task]:
+        tasks = self._tasks.of_traces(scope, trace_ids) | {other.trace_id: other for other in also}
+        signals = self._stores.signals.of(
+            scope, {key for task in tasks.values() for key in task.own_trace_ids}
         )
+        for trace_id, task in tasks.items():
+            if own := [signals[key] for key in task.own_trace_ids if key in signals]:
+                tasks[trace_id] = replace(task, merit=merit_of(own))
+        return tasks
+
+    def _find(self, scope: Scope, search: _Search) -> tuple[list[NearRun], list[Merit]]:
+        """Also gives the merits of the runs that would have had a place, and are ruled out."""
+        runs, merits = self._nearest(scope, search, search.eligible)
+        good = set(search.good)
+        out = {key for key, merit in merits.items() if merit.rules_out and key not in good}
+        passed_over = [merits[run.trace_id] for run in runs[: search.limit] if run.trace_id in out]
+        if len(runs) == search.limit * _WEIGHED_A_PLACE and len(runs) - len(out) < search.limit:
+            # Going through every run's signals is slow, so it is kept for when most near runs are bad.
+            self._index.catch_up_signals(scope)
+            runs, merits = self._nearest(scope, search, AllOf((search.eligible, Not(RuledOut()))))
+
+        def rank(run: NearRun) -> tuple[bool, bool, int]:
+            merit = merits.get(run.trace_id)
+            return run.trace_id not in good, run.status != "ok", -merit.rank if merit else 0
+
+        return sorted((run for run in runs if run.trace_id not in out), key=rank)[: search.limit], passed_over
+
+    def _nearest(
+        self, scope: Scope, search: _Search, eligible: Filter
+    ) -> tuple[list[NearRun], dict[str, Merit]]:
+        prefer, limit = (AnyTrace(search.good), where("status", "=", "ok")), search.limit * _WEIGHED_A_PLACE
+        runs = self._stores.runs.nearest(
+            scope, eligible, search.around_ns, prefer, limit, search.tolerance_ns
+        )
+        signals = self._stores.signals.of(scope, [run.trace_id for run in runs])
+        return runs, {trace_id: merit_of([one]) for trace_id, one in signals.items()}
 
     def _with_release(
         self, scope: Scope, search: _Search, runs: list[NearRun], release: str
@@ -132,19 +167,20 @@ class Candidates:
         if len(runs) < search.limit or sum(run.release == release for run in runs) >= half:
             return runs
         of_release = AllOf((search.eligible, where("release", "=", release)))
-        alike = self._find(scope, replace(search, eligible=of_release, limit=half))
+        alike, _ = self._find(scope, replace(search, eligible=of_release, limit=half))
         return list(dict.fromkeys(alike + runs))[: search.limit]
 
     def _sample(self, scope: Scope, search: _Search, release: str) -> list[NearRun]:
         # A digest, because the search names every run that was ever reviewed.
         asked = sha256(repr((search, release)).encode()).digest()
+        versions = self._index.version(scope), self._stores.signals.version(scope)
         return self._once(
-            (scope.project, scope.tenant, self._index.version(scope), asked),
-            lambda: self._with_release(scope, search, self._find(scope, search), release),
+            (scope.project, scope.tenant, scope.hides_causes, versions, asked),
+            lambda: self._with_release(scope, search, self._find(scope, search)[0], release),
         )
 
     def _vetted(self, scope: Scope, sample: list[Task], effects: ToolEffects) -> dict[str, Standing]:
-        readings = tuple((task.reading, task.review) for task in sample)
+        readings = tuple((task.reading, task.review, task.merit.rules_out) for task in sample)
         key = scope.project, scope.tenant, readings, frozenset(effects.declared.items())
         return self._once(key, lambda: standings(sample, effects))
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from butfor.server.analysis.baselines import Baselines, choose_baselines, named_baselines
 from butfor.server.analysis.comparison import compare
 from butfor.server.analysis.effects import ToolEffects
+from butfor.server.analysis.evaluations import with_failed_evaluations
 from butfor.server.analysis.explain import explain
 from butfor.server.analysis.report import render_report
 from butfor.server.investigation.candidates import Candidates
@@ -43,8 +44,11 @@ class Explanations:
         self._candidates.forget()
 
     def explain(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> Explanation:
-        whole = explain(*self._case(scope, trace_id, baseline_ids), self._effects(scope))
-        return whole if scope.may("content") else explanation_without_content(whole)
+        task, baselines = self._case(scope, trace_id, baseline_ids)
+        whole = explain(task, baselines, self._effects(scope))
+        return self._evaluated(
+            scope, task, whole if scope.may("content") else explanation_without_content(whole)
+        )
 
     def explain_task(self, scope: Scope, task: Task, baselines: Baselines | None = None) -> Explanation:
         task.memory_writers = memory_writers(self._stores.spans, self._tasks, scope, task)
@@ -56,7 +60,7 @@ class Explanations:
 
     def report(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> str:
         task, baselines = self._case(scope, trace_id, baseline_ids)
-        explanation = explain(task, baselines, self._effects(scope))
+        explanation = self._evaluated(scope, task, explain(task, baselines, self._effects(scope)))
         comparison = compare(task, baselines, self._effects(scope))
         return render_report(task, explanation, comparison, datetime.now(UTC))
 
@@ -64,7 +68,12 @@ class Explanations:
         """`unlisted` are tasks to consider that the table of runs may not have."""
         effects = self._effects(scope)
         found = self._candidates.of(scope, task, effects, unlisted)
-        return choose_baselines(task, found.tasks, effects, found.vetted)
+        return choose_baselines(task, found.tasks, effects, found.vetted, found.passed_over)
+
+    def _evaluated(self, scope: Scope, task: Task, explanation: Explanation) -> Explanation:
+        return with_failed_evaluations(
+            explanation, task, self._stores.signals.failures(scope, task.own_trace_ids)
+        )
 
     def _effects(self, scope: Scope) -> ToolEffects:
         return ToolEffects(self._stores.preferences.tool_effects(scope))

@@ -56,6 +56,8 @@ _OPERATORS: dict[str, tuple[Operator, bool]] = {
 _MILLISECONDS = {"ms": 1, "s": 1e3, "m": 60e3, "min": 60e3, "h": 3600e3, "d": 86400e3, "w": 604800e3}
 _DURATION = re2.compile(r"(\d{1,12}(?:\.\d+)?)([a-z]+)")
 _ESCAPE = re2.compile(r"(?s)\\(.)")
+_NUMBER = re2.compile(r"-?\d*\.?\d+")
+_WORDS_OR_NUMBERS = ("score.", "feedback.rating")
 _DAY_NS = 86400 * 10**9
 
 
@@ -141,12 +143,18 @@ def _unquoted(token: "Token") -> str:
 
 def read_field(name: str, position: int, length: int) -> tuple[Field, str]:
     """The field, and for a prefix field what follows the prefix."""
+    if whole := next((field for field in FIELDS if field.name == name.lower() and name[-1] != "."), None):
+        return whole, ""
     head, dot, member = name.partition(".")
     field = next((field for field in FIELDS if field.name == head.lower() + dot), None)
-    if field and (member or not dot):
+    if field and member:
         return field, member
     if field:
         raise FilterError(f"A name must follow “{name}”.", position, length)
+    if head.lower() == "feedback":
+        raise FilterError("Write feedback.rating or feedback.kind.", position, length)
+    if name.lower() == "score":
+        raise FilterError("Write score.NAME for one evaluator, or evaluation for any.", position, length)
     plain_names = [] if dot else [field.name for field in FIELDS if not field.name.endswith(".")]
     if close := difflib.get_close_matches(name.lower(), plain_names, 1, 0.7):
         advice = f"Did you mean {close[0]}?"
@@ -158,6 +166,8 @@ def read_field(name: str, position: int, length: int) -> tuple[Field, str]:
 def _check_operator(field: Field, operator: Operator, place: "Token") -> None:
     if field.name == "text":
         allowed = ["~"]
+    elif field.name in _WORDS_OR_NUMBERS:
+        allowed = ["=", "<", "<=", ">", ">="]
     elif field.name in CHOICES or field.name == "incident":
         allowed = ["="]
     elif field.name.endswith("."):
@@ -165,7 +175,7 @@ def _check_operator(field: Field, operator: Operator, place: "Token") -> None:
     else:
         allowed = ["=", "~"] if field.type in ("text", "list") else ["=", "<", "<=", ">", ">="]
     if operator not in allowed:
-        raise _at(place, f"{field.name} can be compared only with {' '.join(allowed)}")
+        raise _at(place, f"{field.name.rstrip('.')} can be compared only with {' '.join(allowed)}")
 
 
 def _condition(field: Field, member: str, operator: Operator, tokens: "list[Token]") -> Filter:
@@ -192,6 +202,8 @@ def _whole_day(field: Field, operator: Operator, midnight: int) -> Filter:
 
 def _value(field: Field, operator: Operator, token: "Token") -> str | float:
     text = _unquoted(token)
+    if field.name in _WORDS_OR_NUMBERS and (operator != "=" or _NUMBER.fullmatch(text)):
+        return _number(text, token)
     if choices := CHOICES.get(field.name):
         if text.lower() not in choices:
             raise _at(token, f"{field.name} is {', '.join(choices[:-1])} or {choices[-1]}, never “{text}”.")

@@ -59,6 +59,7 @@ class Incidents:
         self._stores.records.put(scope, tables.incidents, values)
 
     def _incidents(self, scope: Scope, incident_id: str | None) -> list[Incident]:
+        self._verdicts.catch_up_signals(scope)
         handled = {row.id: row for row in self._stores.records.rows(scope, tables.incidents)}
         incidents = []
         for incident in self._stores.verdicts.incidents(scope, time.time_ns(), MAX_INCIDENTS, incident_id):

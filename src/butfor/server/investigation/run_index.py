@@ -29,6 +29,8 @@ _OWED = "runs.owed"  # if not 0, the runs of large traces may lack rows that arr
 _STEP_ROWS = 5_000
 _MAX_ROWS_FOR_A_READER = 30_000
 _FEW_TRACES = 12
+_SIGNAL_STEPS = 5  # at a time, so that a rule that goes through history holds up no list
+_TIDY_EVERY_SECONDS = 600
 _FIGURES = ("duration_ms", "spans", "errors", "input_tokens", "output_tokens", "cached_input_tokens", "cost")
 
 
@@ -43,6 +45,7 @@ class RunIndex:
         self._writes: Counter[str] = Counter()
         self._large: dict[str, LargeTraces] = defaultdict(LargeTraces)  # by project
         self._far_behind_at: dict[str, int] = {}  # by project, a position too far back for a reader
+        self._tidy_at: dict[str, float] = {}
 
     def work(self, project: Scope) -> Iterator[None]:
         through_ns = self._stores.writer.committed_through(project)
@@ -50,6 +53,13 @@ class RunIndex:
             yield
         if self._pay(project, only_if_due=True):
             yield
+        for _ in range(_SIGNAL_STEPS):
+            if not self._stores.signals.copy_changes(project):
+                break
+            yield
+        if time.monotonic() >= self._tidy_at.get(project.project, 0):
+            self._tidy_at[project.project] = time.monotonic() + _TIDY_EVERY_SECONDS
+            self._stores.feedback.drop_unclaimed(project)
 
     def indexed_through(self, scope: Scope) -> int:
         return self._cursors.get(scope, _INDEXED)
@@ -75,6 +85,15 @@ class RunIndex:
             except StoreUnavailableError:  # a full disk must not stop reading
                 logger.debug("The run list could not be brought up to date", exc_info=True)
         return max((time.time_ns() - backlog.oldest_ns) / SECOND, 0.001) if backlog.rows else 0
+
+    def catch_up_signals(self, scope: Scope) -> None:
+        """Likewise for scores and feedback, before a reader filters by them."""
+        try:
+            for _ in range(_SIGNAL_STEPS):
+                if not self._stores.signals.copy_changes(scope):
+                    return
+        except StoreUnavailableError:
+            logger.debug("Scores and feedback could not be brought up to date", exc_info=True)
 
     def not_yet_listed(self, scope: Scope, recent: RecentRows) -> list[str]:
         """The traces that the table does not reflect, if they are few. If they are many, it catches up."""
@@ -112,11 +131,15 @@ class RunIndex:
             for batch in in_batches(trace_ids, _STEP_ROWS):
                 self._derive(project, self._derive(project, batch))
             self._alterations.delete_derived(project, "runs", trace_ids, f"derived_ns <= {stale_ns:d}")
+            self._stores.signals.forget(
+                project, set(trace_ids) - self._stores.runs.get(project, list(trace_ids)).keys()
+            )
             self._writes[project.project] += 1
 
     def expire(self, project: Scope, trace_ids: Collection[str], expiry: Expiry) -> None:
         with self._lock:
             self._alterations.expire_runs(project, trace_ids, expiry)
+            self._stores.signals.forget(project, trace_ids if expiry == Expiry.ALL else ())
             self._writes[project.project] += 1
 
     def _is_current(self, scope: Scope, through_ns: int) -> bool:
@@ -201,6 +224,7 @@ class RunIndex:
                 logger.exception("Trace %s is left out of the run list", trace_id)
         self._stores.runs.put(project, self._with_first_figures(project, rows))
         self._writes[project.project] += 1
+        self._stores.feedback.place(project, rows)
         self._large[project.project].derived({row.trace_id: row.spans for row in rows})
         return list({span.trace_id for spans in twins.values() for span in spans} - stored.keys())
 

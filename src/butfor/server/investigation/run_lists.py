@@ -13,7 +13,9 @@ from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.summaries import listed
 from butfor.server.model.filter import (
     CHOICES,
+    OF_SIGNALS,
     AllOf,
+    AnyLabel,
     AnyOf,
     AnyTrace,
     Condition,
@@ -110,10 +112,16 @@ class RunLists:
         first_runs = self._stores.runs.get(scope, [row.first_trace_id for row in found[:limit]])
         texts = self._previews(scope, list(first_runs.values()))
         groups = [replace(row.group, first_input=texts[row.first_trace_id][0]) for row in found[:limit]]
+        if by == "session_id":
+            ratings = self._stores.feedback.ratings_of_sessions(scope, [group.id for group in groups])
+            groups = [replace(group, ratings=ratings.get(group.id)) for group in groups]
         return Page(groups, next_cursor([row.position for row in found], limit))
 
     def suggestions(self, scope: Scope, field_name: str, prefix: str) -> list[str]:
-        """Values that the field has; for `key.` and `artifact.` alone, the names that can follow."""
+        """Values that the field has; for a prefix such as `key.` alone, the names that can follow."""
+        if field_name == "score.":
+            self._index.catch_up_signals(scope)
+            return self._stores.signals.evaluators(scope, prefix, _MAX_SUGGESTIONS)
         if field_name in ("key.", "artifact."):
             field, member = field_named(field_name), ""
         elif field_name == "attr.":
@@ -122,6 +130,11 @@ class RunLists:
             field, member = read_field(field_name, 0, len(field_name))
         if field.name in CHOICES:
             return [choice for choice in CHOICES[field.name] if choice.startswith(prefix.lower())]
+        if field.name == "score.":
+            words = dict.fromkeys(
+                (*CHOICES["evaluation"], *self._stores.signals.latest_labels(scope, member))
+            )
+            return [word for word in words if word.lower().startswith(prefix.lower())][:_MAX_SUGGESTIONS]
         if field.type not in ("text", "list") or field.name in ("text", "attr.", "incident"):
             return []
         self._index.catch_up(scope)
@@ -147,10 +160,26 @@ class RunLists:
                 bad = AnyTrace(tuple(self._stores.preferences.reviewed_as(scope, "bad")))
                 outcomes: dict[object, Filter] = {"good": good, "bad": bad, "none": Not(AnyOf((good, bad)))}
                 return AnyOf(tuple(outcomes[value] for value in set(chosen.values)))
+            case Condition(field=Field(name=name)) if name in (*OF_SIGNALS, "incident"):
+                self._index.catch_up(scope)  # which ties waiting feedback to its runs
+                self._index.catch_up_signals(scope)
+                return self._with_labels(scope, chosen) if name == "score." else chosen
             case Condition(field=Field(type="text" | "list"), operator="=" | "~"):
                 return self._in_any_spelling(scope, chosen)
             case _:
                 return chosen
+
+    def _with_labels(self, scope: Scope, chosen: Condition) -> Filter:
+        """A word that is no outcome is a label, and so may a number be."""
+        if chosen.operator != "=":
+            return chosen
+        texts = [value if isinstance(value, str) else f"{value:g}" for value in chosen.values]
+        outcomes = [text.lower() for text in texts if text.lower() in CHOICES["evaluation"]]
+        numbers = [value for value in chosen.values if not isinstance(value, str)]
+        labels = [text for text in texts if text.lower() not in outcomes and scope.may("content")]
+        marks = tuple(self._stores.signals.label_mark(scope, chosen.member, label) for label in labels)
+        parts: list[Filter] = [replace(chosen, values=(*outcomes, *numbers))] if outcomes or numbers else []
+        return AnyOf((*parts, AnyLabel(marks)) if marks else tuple(parts))
 
     def _in_any_spelling(self, scope: Scope, chosen: Condition) -> Filter:
         texts = [value for value in chosen.values if isinstance(value, str)]
@@ -162,12 +191,14 @@ class RunLists:
         return AnyOf((chosen, *(replace(chosen, values=(spelling,)) for spelling in others)))
 
     def _listed(self, scope: Scope, rows: Sequence[RunRow]) -> list[Run]:
-        reviews = self._stores.preferences.reviews(scope, [row.trace_id for row in rows])
+        trace_ids = [row.trace_id for row in rows]
+        reviews = self._stores.preferences.reviews(scope, trace_ids)
         texts = self._previews(scope, rows)
-        verdicts = self._stores.verdicts.get(scope, [row.trace_id for row in rows])
+        verdicts = self._stores.verdicts.get(scope, trace_ids)
+        signals = self._stores.signals.of(scope, trace_ids) if scope.may("evidence") else {}
         return [
-            listed(row, texts[row.trace_id], reviews.get(row.trace_id), verdicts.get(row.trace_id))
-            for row in rows
+            listed(row, texts[key], reviews.get(key), verdicts.get(key), signals.get(key))
+            for key, row in zip(trace_ids, rows, strict=True)
         ]
 
     def _previews(self, scope: Scope, rows: Sequence[RunRow]) -> dict[str, tuple[str | None, str | None]]:

@@ -10,6 +10,7 @@ from butfor.server.analysis.conversation import preview_spans
 from butfor.server.model.explanation import Category, Severity
 from butfor.server.model.removal import EXPIRED, Expiry
 from butfor.server.model.run import Cause, Run
+from butfor.server.model.signals import Signals, merit_of
 from butfor.server.model.task import Review
 from butfor.server.model.time import milliseconds_between, moment
 from butfor.server.model.trace import Trace, Usage
@@ -88,7 +89,11 @@ def summarise(trace: Trace, derived_ns: int, received_ns: int) -> RunRow:
 
 
 def listed(
-    row: RunRow, previews: tuple[str | None, str | None], review: Review | None, verdict: VerdictRow | None
+    row: RunRow,
+    previews: tuple[str | None, str | None],
+    review: Review | None,
+    verdict: VerdictRow | None,
+    signals: Signals | None,
 ) -> Run:
     cause = None
     if verdict and verdict.incident_id:
@@ -120,4 +125,6 @@ def listed(
         review=review,
         cause=cause,
         final_states=verdict.final_states if verdict else [],
+        failed_evaluators=sorted(signals.failed) if signals else [],
+        feedback=merit_of([signals]).feedback if signals else None,
     )

@@ -94,10 +94,7 @@ class Tasks:
             entries = self._read(scope, missing, prices, through_ns)
             self._cache.keep(scope, prices, entries, era)
             tasks |= {trace_id: entry.task for trace_id, entry in entries.items()}
-        # A judgement of a batch worker's trace is about none of the tasks that it lends spans to.
-        own = {
-            key: {trace.trace_id for trace in task.traces} - task.borrowed_from for key, task in tasks.items()
-        }
+        own = {key: task.own_trace_ids for key, task in tasks.items()}
         reviews = self._stores.preferences.reviews(scope, {key for found in own.values() for key in found})
         return {
             trace_id: replace(tasks[trace_id], review=_verdict([reviews.get(key) for key in own[trace_id]]))

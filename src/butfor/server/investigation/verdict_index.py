@@ -74,6 +74,7 @@ class VerdictIndex:
         self._alterations = Alterations(stores.engine)
         self._put_lock = threading.Lock()
         self._removals: Counter[str] = Counter()  # by project
+        self._writes: Counter[str] = Counter()
 
     def lag_seconds(self, scope: Scope) -> float:
         """The age of the oldest evidence that no explanation has taken in yet."""
@@ -92,6 +93,14 @@ class VerdictIndex:
 
     def review_changed(self, scope: Scope, trace_id: str) -> None:
         self._reopen(scope, [trace_id])
+        self._stores.signals.note(scope, [trace_id])
+
+    def version(self, scope: Scope) -> int:
+        """Changes whenever verdicts of the project have been written."""
+        return self._writes[scope.project]
+
+    def catch_up_signals(self, scope: Scope) -> None:
+        self._runs.catch_up_signals(scope)
 
     def replace(self, project: Scope, trace_ids: Collection[str], remaining: Collection[str]) -> None:
         """After rows of these traces were removed or changed, and the caches emptied."""
@@ -175,6 +184,7 @@ class VerdictIndex:
                 self._reopen(project, trace_ids)
                 return
             self._stores.verdicts.put(project, rows)
+            self._writes[project.project] += 1
         if not second_look:
             for workflow, baselines in available.items():
                 yield from self._look_again(project, workflow, baselines, tasks.keys())

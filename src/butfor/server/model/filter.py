@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from butfor.contract.feedback import KINDS, Sentiment
 from butfor.server.model.explanation import Category, FinalState, Severity
+from butfor.server.model.signals import OUTCOMES
 from butfor.server.model.span import Status
 
 FieldType = Literal["text", "number", "duration", "time", "list"]
@@ -36,6 +38,9 @@ FIELDS = (
     Field("severity", "text", "Of that root cause: critical, high, medium or low"),
     Field("incident", "text", "The id of an incident; gives one run for each of its tasks"),
     Field("final_state", "list", "Of one of its task's actions, such as confirmed or duplicated"),
+    Field("evaluation", "list", "What any evaluator said: fail, pass, scored, unscored or none"),
+    Field("feedback.rating", "text", "good, neutral, bad or none, or a number from 0 to 1"),
+    Field("feedback.kind", "list", "Feedback that the run got, such as comment or retry, or none"),
     Field("started", "time", "A date or time in ISO 8601, or a time ago such as -2h"),
     Field("duration", "duration", "Such as 800ms, 2s or 5m"),
     Field("cost", "number", "In US dollars"),
@@ -45,6 +50,7 @@ FIELDS = (
     Field("spans", "number", "The number of spans"),
     Field("errors", "number", "Spans that failed, whether or not the run recovered"),
     Field("text", "text", "Anything that search finds, with ~"),
+    Field("score.", "text", "An evaluator's outcome, label or value, such as score.tone = fail"),
     Field("key.", "text", "A business key, such as key.order"),
     Field("artifact.", "text", "The version of an artifact, such as artifact.prompt.main"),
     Field("attr.", "text", "An attribute of any span or resource, such as attr.http.status_code"),
@@ -55,7 +61,11 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "cause": (*get_args(Category), "none"),
     "severity": get_args(Severity),
     "final_state": get_args(FinalState),
+    "evaluation": (*OUTCOMES, "none"),
+    "feedback.rating": (*get_args(Sentiment), "none"),
+    "feedback.kind": (*KINDS, "none"),
 }
+OF_SIGNALS = ("score.", "evaluation", "feedback.rating", "feedback.kind")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +84,16 @@ class AnyTrace:
 
 
 @dataclass(frozen=True, slots=True)
+class AnyLabel:
+    marks: tuple[str, ...]  # keyed hashes of an evaluator and a label
+
+
+@dataclass(frozen=True, slots=True)
+class RuledOut:
+    """As a good run, by a failed evaluation or bad feedback."""
+
+
+@dataclass(frozen=True, slots=True)
 class Not:
     part: "Filter"
 
@@ -88,7 +108,7 @@ class AnyOf:
     parts: tuple["Filter", ...]
 
 
-Filter = Condition | AnyTrace | Not | AllOf | AnyOf
+Filter = Condition | AnyTrace | AnyLabel | RuledOut | Not | AllOf | AnyOf
 
 
 def field_named(name: str) -> Field:

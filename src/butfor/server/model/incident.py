@@ -2,25 +2,26 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Final, Literal, get_args
 
 from butfor.server.model.explanation import Category, Party, Severity
 
 IncidentState = Literal["open", "resolved", "regressed"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # the worst first
+FAILED_EVALUATION: Final = "failed_evaluation"
 
 
 @dataclass(slots=True)
 class Incident:
     id: str
     workflow: str
-    category: Category
+    category: Category | Literal["failed_evaluation"]  # the last where no detector found a cause
     code: str
     subject: str | None
     headline: str
     severity: Severity  # the worst among its runs
     party: Party
-    count: int  # tasks
+    count: int  # tasks, or the runs that failed an evaluation
     first_at: datetime
     last_at: datetime
     first_release: str | None

@@ -1,10 +1,12 @@
 """Runs as lists show them. A run is one trace."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
+from butfor.contract.feedback import Sentiment
 from butfor.server.model.explanation import Category, FinalState, Severity
+from butfor.server.model.feedback import Ratings
 from butfor.server.model.span import Status
 from butfor.server.model.task import Review
 from butfor.server.model.trace import Usage
@@ -54,6 +56,8 @@ class Run:
     cause: Cause | None  # this and the next are known once the run's task has settled
     final_states: list[FinalState]
     tenant_verified: bool = False
+    failed_evaluators: list[str] = field(default_factory=list)
+    feedback: Sentiment | None = None  # all of it, taken together
 
 
 @dataclass(slots=True)
@@ -90,3 +94,4 @@ class RunGroup:
     sessions: int
     user_id: str | None
     first_input: str | None
+    ratings: Ratings | None = None  # of a session and its runs

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from butfor.server.model.content import Content
+from butfor.server.model.signals import Merit
 from butfor.server.model.span import SpanRef
 from butfor.server.model.trace import Trace
 
@@ -50,6 +51,7 @@ class Task:
     lends_to: set[str] = field(default_factory=set)  # for a batch worker's trace, those that it served
     is_cut: bool = False  # more traces belong to it than are read as one task
     reading: int = field(default=0, compare=False)  # equal only for copies of one read from the store
+    merit: Merit = field(default_factory=Merit)  # known only of a candidate for a good run
     # What analysis has worked out from `traces` and `contents` alone.
     derived: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
@@ -57,3 +59,8 @@ class Task:
     def trace_id(self) -> str:
         """The trace that stands for the task."""
         return self.traces[0].trace_id
+
+    @property
+    def own_trace_ids(self) -> set[str]:
+        """A judgement of a batch worker's trace is about none of the tasks that it lends spans to."""
+        return {trace.trace_id for trace in self.traces} - self.borrowed_from

@@ -1,10 +1,22 @@
 """A filter as a condition on the table `runs`."""
 
-from butfor.server.model.filter import AllOf, AnyOf, AnyTrace, Condition, Field, Filter, Not
+from butfor.server.model.filter import (
+    OF_SIGNALS,
+    AllOf,
+    AnyLabel,
+    AnyOf,
+    AnyTrace,
+    Condition,
+    Field,
+    Filter,
+    Not,
+    RuledOut,
+)
 from butfor.server.model.labels import LABEL_PATTERN
 from butfor.server.store.query import Query
 from butfor.server.store.rows import IS_SPAN
 from butfor.server.store.search import matches
+from butfor.server.store.signal_sql import evaluation_incidents, has_signals, signal_condition
 from butfor.server.store.withheld import EVIDENCE_PREFIXES
 
 _COLUMNS = {
@@ -37,6 +49,12 @@ def condition(query: Query, chosen: Filter) -> str:
             return f"NOT ({condition(query, part)})"
         case AnyTrace(trace_ids):
             return f"trace_id IN {query.texts(trace_ids)}"
+        case AnyLabel(marks):
+            return has_signals(query, f"hasAny(labels, {query.texts(marks)})")
+        case RuledOut():
+            return has_signals(query, "rules_out")
+        case Condition(field=Field(name=name)) if name in OF_SIGNALS:
+            return signal_condition(query, chosen)
         case Condition(field=Field(name="text")):
             return _has_span(query, matches(query, str(chosen.values[0])))
         case Condition(field=Field(name="cause" | "severity" | "incident" | "final_state")):
@@ -71,7 +89,12 @@ def _verdict_condition(query: Query, chosen: Condition) -> str:
         "incident": f"leads_task AND incident_id != '' AND incident_id IN {values}",
         "final_state": f"hasAny(final_states, {values})",
     }[chosen.field.name]
-    return f"trace_id IN (SELECT trace_id {query.verdicts(test)})"
+    traces = f"SELECT trace_id {query.verdicts(test)}"
+    if chosen.field.name == "incident":
+        traces += (
+            f" UNION ALL SELECT trace_id FROM ({evaluation_incidents(query)}) WHERE incident_id IN {values}"
+        )
+    return f"trace_id IN ({traces})"
 
 
 def _compare(query: Query, left: str, chosen: Condition) -> str:

@@ -15,7 +15,7 @@ class Query:
         self.sees_content, self.sees_evidence = scope.may("content"), scope.may("evidence")
         self._hides_causes = scope.hides_causes or not self.sees_evidence
         self._of_tenant = bool(scope.tenant)
-        self._in_scope = f"project = {self.text(scope.project)}"
+        self._in_scope = self._in_project = f"project = {self.text(scope.project)}"
         if scope.tenant:
             self._in_scope += f" AND tenant = {self.text(scope.tenant)}"
 
@@ -50,6 +50,11 @@ class Query:
 
     def verdicts(self, *conditions: str) -> str:
         return self._source("verdicts FINAL", (*conditions, "false") if self._hides_causes else conditions)
+
+    def signals(self, *conditions: str) -> str:
+        """These rows have no tenant, so use them only to choose among runs or verdicts."""
+        parts = (self._in_project, *conditions, *(["false"] if self._hides_causes else []))
+        return "FROM signals FINAL WHERE " + " AND ".join(f"({part})" for part in parts)
 
     def _source(self, table: str, conditions: Sequence[str]) -> str:
         return f"FROM {table} WHERE " + " AND ".join(f"({part})" for part in (self._in_scope, *conditions))

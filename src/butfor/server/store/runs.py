@@ -59,6 +59,7 @@ class NearRun:
     spans: int
     release: str
     start_ns: int
+    status: Status
 
 
 Position = tuple[int, str]
@@ -110,6 +111,14 @@ class RunStore:
         )
         return {row[0]: RunRow(*row) for row in found}
 
+    def latest_of_sessions(self, scope: Scope, session_ids: Sequence[str], each: int) -> list[RunRow]:
+        if not session_ids:
+            return []
+        query = Query(self._engine, scope)
+        source = query.runs(f"session_id IN {query.texts(session_ids)}")
+        found = query.rows(f"SELECT trace_id {source} ORDER BY start_ns DESC LIMIT {each:d} BY session_id")
+        return list(self.get(scope, [trace_id for (trace_id,) in found]).values())
+
     def figures_before(self, scope: Scope, received_ns: int) -> list[str]:
         """The runs from before that time of which only the figures are left."""
         query = Query(self._engine, scope)
@@ -135,6 +144,6 @@ class RunStore:
         order += [f"greatest({distance}, toUInt64({query.integer(tolerance_ns)}))", "cityHash64(trace_id)"]
         source = query.runs(condition(query, chosen), f"expired = {Expiry.NOTHING:d}")
         found = query.rows(
-            f"SELECT trace_id, spans, release, start_ns {source} ORDER BY {', '.join(order)} LIMIT {limit:d}"
+            f"SELECT trace_id, spans, release, start_ns, status {source} ORDER BY {', '.join(order)} LIMIT {limit:d}"
         )
         return [NearRun(*row) for row in found]

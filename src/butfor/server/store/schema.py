@@ -121,7 +121,26 @@ ORDER BY (project, trace_id)
 SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_PROMPT_CLEANUP}
 """
 
+_SIGNALS = f"""
+CREATE TABLE IF NOT EXISTS {DATABASE}.signals (
+    project LowCardinality(String),
+    trace_id String,
+    derived_ns Int64,
+    outcomes Map(LowCardinality(String), LowCardinality(String)),
+    valued Array(LowCardinality(String)),
+    score_values Array(Float64),
+    labels Array(String),
+    incidents Map(LowCardinality(String), Bool),
+    kinds Array(LowCardinality(String)),
+    ratings Array(Float64),
+    rules_out Bool
+) ENGINE = ReplacingMergeTree(derived_ns)
+ORDER BY (project, trace_id)
+SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_PROMPT_CLEANUP}
+"""
+
 
 def create(client: "Client") -> None:
-    for statement in (f"CREATE DATABASE IF NOT EXISTS {DATABASE} ENGINE = Atomic", _SPANS, _RUNS, _VERDICTS):
+    database = f"CREATE DATABASE IF NOT EXISTS {DATABASE} ENGINE = Atomic"
+    for statement in (database, _SPANS, _RUNS, _VERDICTS, _SIGNALS):
         client.command(statement)

@@ -8,6 +8,7 @@ from butfor.server.store.checks import CheckQueue
 from butfor.server.store.cursors import Cursors
 from butfor.server.store.drills import DrillStore
 from butfor.server.store.engine import Engine
+from butfor.server.store.feedback import FeedbackStore
 from butfor.server.store.folder import DataFolder
 from butfor.server.store.journal import Journal
 from butfor.server.store.keyring import Keyring, OperatorKeys
@@ -20,6 +21,7 @@ from butfor.server.store.run_statistics import RunStatistics
 from butfor.server.store.run_traits import RunTraits
 from butfor.server.store.runs import RunStore
 from butfor.server.store.search import SpanSearch
+from butfor.server.store.signals import SignalStore
 from butfor.server.store.source_uses import SourceUses
 from butfor.server.store.spans import SpanStore
 from butfor.server.store.subjects import Subjects
@@ -52,6 +54,8 @@ class Stores:
         self.search = SpanSearch(self.engine)
         self.runs = RunStore(self.engine)
         self.verdicts = VerdictStore(self.engine)
+        self.signals = SignalStore(self.engine, self.records, self.subjects)
+        self.feedback = FeedbackStore(self.records, self.subjects)
         self.statistics = RunStatistics(self.engine)
         self.traits = RunTraits(self.engine)
         self.source_uses = SourceUses(self.engine)

@@ -12,10 +12,14 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment
 from butfor.server.store.engine import Engine
 from butfor.server.store.query import Query
+from butfor.server.store.signal_sql import evaluation_incidents
 
 TREND_DAYS = 14
 
 _DAY_NS = 86400 * SECOND
+_OF_INCIDENTS = (
+    "incident_id, workflow, category, code, subject, headline, severity, party, start_ns, release, trace_id"
+)
 
 
 @dataclass(slots=True)
@@ -62,8 +66,12 @@ class VerdictStore:
 
     def traces_of_incident(self, scope: Scope, incident_id: str) -> list[str]:
         query = Query(self._engine, scope)
-        source = query.verdicts(f"incident_id = {query.text(incident_id)}")
-        return [trace_id for (trace_id,) in query.rows(f"SELECT trace_id {source}")]
+        which = f"incident_id = {query.text(incident_id)}"
+        found = query.rows(
+            f"SELECT trace_id {query.verdicts(which)} "
+            f"UNION ALL SELECT trace_id FROM ({evaluation_incidents(query)}) WHERE {which}"
+        )
+        return [trace_id for (trace_id,) in found]
 
     def with_few_baselines(self, scope: Scope, workflow: str, at_most: int, limit: int) -> list[str]:
         query = Query(self._engine, scope)
@@ -96,7 +104,10 @@ class VerdictStore:
             "latest_trace_id": "argMax(trace_id, start_ns)",
             "trend": f"arrayReverse(countResample(0, {TREND_DAYS}, 1)({days_ago}))",
         }
-        source = query.verdicts("leads_task", "incident_id != ''", which)
+        causes = query.verdicts("leads_task", "incident_id != ''")
+        source = (
+            f"FROM (SELECT {_OF_INCIDENTS} {causes} UNION ALL {evaluation_incidents(query)}) WHERE {which}"
+        )
         found = query.rows(
             f"SELECT {', '.join(columns.values())} {source} GROUP BY incident_id "
             f"ORDER BY max(start_ns) DESC, incident_id LIMIT {limit:d}"

@@ -67,7 +67,7 @@ function NoIncidents({ inbox, resolved }: { inbox: Inbox; resolved: boolean }) {
     <Empty title={inbox.lag_seconds ? "Explaining the latest runs" : "No open incident"}>
       <p>
         Every task is compared with good runs of its workflow once it has settled. Those with the same root
-        cause appear here as one incident.
+        cause appear here as one incident, and so do those that fail the same evaluation.
       </p>
       <Link to="/runs" className="link">
         See {plural(traces, "run")}

@@ -14,6 +14,7 @@ import { Time } from "../../ui/Time";
 import { Sentence } from "../explanation/Sentence";
 import { HoldLink } from "../privacy/links";
 import { RunTable } from "../runs/RunTable";
+import { FailureRow } from "./FailedEvaluations";
 import { Severity, StateBadge, Trend } from "./marks";
 import { changeIncident, incidentQuery } from "./queries";
 import "./incidents.css";
@@ -50,15 +51,24 @@ function Handling({ incident }: { incident: Incident }) {
   );
 }
 
-function LatestExample({ traceId }: { traceId: string }) {
+function LatestExample({ traceId, evaluator }: { traceId: string; evaluator: string | null }) {
   const explanation = useQuery(queries.explanation(traceId));
   return (
     <Loaded query={explanation}>
-      {({ account }) => (
+      {({ account, failed_evaluations }) => (
         <div className="card">
           <p className="card-row prose">
             <Sentence text={account.went_wrong.text} />
           </p>
+          {evaluator && (
+            <ul className="latest-failures">
+              {failed_evaluations
+                .filter((failure) => failure.evaluator === evaluator)
+                .map((failure, index) => (
+                  <FailureRow key={index} failure={failure} />
+                ))}
+            </ul>
+          )}
           <p className="card-row prose muted">
             <Sentence text={account.true_now.text} />
           </p>
@@ -76,6 +86,7 @@ function LatestExample({ traceId }: { traceId: string }) {
 function Details({ incident }: { incident: Incident }) {
   const filter = `incident = ${incident.id}`;
   const runs = useInfiniteQuery(queries.runs({ filter }));
+  const isEvaluation = incident.category === "failed_evaluation";
   useTitle(incident.headline);
   return (
     <div className="sheet">
@@ -93,7 +104,7 @@ function Details({ incident }: { incident: Incident }) {
         </div>
       </div>
       <dl className="figures">
-        <Fact name="Tasks">{count(incident.count)}</Fact>
+        <Fact name={isEvaluation ? "Runs" : "Tasks"}>{count(incident.count)}</Fact>
         <Fact name="14 days">
           <Trend counts={incident.trend} />
         </Fact>
@@ -108,7 +119,10 @@ function Details({ incident }: { incident: Incident }) {
         <Fact name="Resolved">{incident.resolved_at && <Time at={incident.resolved_at} />}</Fact>
       </dl>
       <Section title="The latest">
-        <LatestExample traceId={incident.latest_trace_id} />
+        <LatestExample
+          traceId={incident.latest_trace_id}
+          evaluator={isEvaluation ? incident.subject : null}
+        />
       </Section>
       <Section
         title="Runs"

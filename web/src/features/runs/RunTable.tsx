@@ -1,10 +1,11 @@
-import { ArrowDown, ArrowUp, CircleAlert } from "lucide-react";
+import { ArrowDown, ArrowUp, CircleAlert, ClipboardX } from "lucide-react";
 import type { Run } from "../../api/types";
 import { cost, duration, label, plural, tokens } from "../../lib/format";
 import { Badge, ReviewBadge, StatusIcon, type Tone } from "../../ui/marks";
 import { type Column, Table } from "../../ui/Table";
 import { Marked } from "../../ui/Text";
 import { Time } from "../../ui/Time";
+import { FeedbackMark } from "../feedback/marks";
 import { useMay } from "../people/me";
 import { runLink } from "../search/useSubmitSearch";
 import { Withheld } from "../span/Withheld";
@@ -51,6 +52,12 @@ function Name({ run }: { run: Run }) {
           {run.errors}
         </Badge>
       )}
+      {run.failed_evaluators.length > 0 && (
+        <Badge tone="bad" title={`Failed ${run.failed_evaluators.join(", ")}`}>
+          <ClipboardX role="img" aria-label="Failed an evaluation" />
+        </Badge>
+      )}
+      <FeedbackMark feedback={run.feedback} />
       <ReviewBadge review={run.review} />
     </>
   );

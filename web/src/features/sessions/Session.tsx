@@ -11,8 +11,15 @@ import { Gradually, NextPage } from "../../ui/paging";
 import { Empty, Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
 import { MessageView } from "../conversation/MessageView";
+import { useEnteredDrill } from "../drills/session";
+import { AddFeedback } from "../feedback/AddFeedback";
+import { FeedbackRow } from "../feedback/FeedbackRow";
+import { type FeedbackItem, feedbackQuery } from "../feedback/queries";
 import { equals } from "../filter/completion";
+import { useMay } from "../people/me";
 import { runLink } from "../search/useSubmitSearch";
+
+const FEEDBACK_A_PAGE = 500;
 
 function said(role: string, content: string | null) {
   return content && <MessageView message={{ role, parts: [{ type: "text", content }] }} />;
@@ -32,7 +39,7 @@ function AllMessages({ traceId }: { traceId: string }) {
   );
 }
 
-function Exchange({ run }: { run: Run }) {
+function Exchange({ run, feedback }: { run: Run; feedback: FeedbackItem[] }) {
   const [whole, setWhole] = useState(false);
   return (
     <article className="card">
@@ -68,6 +75,13 @@ function Exchange({ run }: { run: Run }) {
           </button>
         </div>
       </div>
+      {feedback.length > 0 && (
+        <ul aria-label="Feedback on the run" className="exchange-feedback">
+          {feedback.map((item) => (
+            <FeedbackRow key={item.id} item={item} />
+          ))}
+        </ul>
+      )}
     </article>
   );
 }
@@ -77,6 +91,15 @@ export function Session({ id }: { id: string }) {
   const runs = useInfiniteQuery(queries.runs({ filter, order: "oldest" }));
   const totals = useQuery(queries.overview({ filter })).data;
   const user = runs.data?.find((run) => run.user_id)?.user_id;
+  const { hidesCauses } = useEnteredDrill();
+  const seesFeedback = useMay("evidence") && !hidesCauses;
+  const feedback = useInfiniteQuery({
+    ...feedbackQuery({ session_id: id }, FEEDBACK_A_PAGE),
+    enabled: seesFeedback,
+  });
+  const ofSession = feedback.data?.filter(({ target }) => target === "session") ?? [];
+  const ofRun = (run: Run) =>
+    feedback.data?.filter(({ target, trace_id }) => target !== "session" && trace_id === run.trace_id) ?? [];
   useRowKeys();
   return (
     <>
@@ -101,8 +124,17 @@ export function Session({ id }: { id: string }) {
               <div className="sheet narrow">
                 <div className="stack">
                   {rows.map((run) => (
-                    <Exchange key={run.trace_id} run={run} />
+                    <Exchange key={run.trace_id} run={run} feedback={ofRun(run)} />
                   ))}
+                  {ofSession.length > 0 && (
+                    <ul className="card" aria-label="Feedback on the session">
+                      {ofSession.map((item) => (
+                        <FeedbackRow key={item.id} item={item} />
+                      ))}
+                    </ul>
+                  )}
+                  <NextPage query={feedback} />
+                  {seesFeedback && <AddFeedback about={{ session_id: id }} />}
                 </div>
               </div>
             ) : (

@@ -3,6 +3,7 @@ import { getRouteApi, linkOptions } from "@tanstack/react-router";
 import { queries, type Selection } from "../../api/queries";
 import type { RunGroup } from "../../api/types";
 import type { Column } from "../../ui/Table";
+import { RatingCounts } from "../feedback/marks";
 import { GroupList } from "./GroupList";
 import { Session } from "./Session";
 
@@ -13,15 +14,21 @@ const COLUMNS: Column<RunGroup>[] = [
   { name: "User", width: "13%", cell: (session) => session.user_id },
   { name: "First input", cell: (session) => <span className="muted">{session.first_input}</span> },
 ];
+const RATINGS: Column<RunGroup> = {
+  name: "Ratings",
+  width: 120,
+  cell: ({ ratings }) => <RatingCounts ratings={ratings} />,
+};
 
 function SessionList({ selection }: { selection: Selection }) {
   const navigate = route.useNavigate();
+  const sessions = useInfiniteQuery(queries.sessions(selection));
   return (
     <GroupList
       title="Sessions"
       attribute={["session.id", "chat-1042"]}
-      groups={useInfiniteQuery(queries.sessions(selection))}
-      columns={COLUMNS}
+      groups={sessions}
+      columns={sessions.data?.some(({ ratings }) => ratings) ? [...COLUMNS, RATINGS] : COLUMNS}
       link={({ id }) => linkOptions({ to: "/sessions", search: { id } })}
       selection={selection}
       onChange={(change) => navigate({ search: { ...selection, ...change } })}
