@@ -3,9 +3,9 @@
 import pytest
 from support.mapped import said
 
-from butfor.server.dialects.shapes.messages import read_request, read_response
-from butfor.server.dialects.shapes.parts import read_parts
-from butfor.server.dialects.shapes.payloads import read_arguments, read_result
+from butfor.contract.shapes.messages import read_request, read_response
+from butfor.contract.shapes.parts import read_parts
+from butfor.contract.shapes.payloads import read_arguments, read_result
 from butfor.server.dialects.shapes.usage import read_usage
 from butfor.server.model.span import Tokens
 

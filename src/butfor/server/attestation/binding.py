@@ -12,8 +12,8 @@ from butfor.contract.attestations import claimed_name
 from butfor.contract.digests import digest_of
 from butfor.contract.jsontext import decoded
 from butfor.contract.masks import is_masked
+from butfor.contract.shapes.values import text
 from butfor.server.attestation.tokens import Token
-from butfor.server.dialects.values import text
 from butfor.server.model.raw import Attributes, RawSpan
 from butfor.server.model.span import Span
 from butfor.server.model.time import SECOND

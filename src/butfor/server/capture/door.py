@@ -6,13 +6,13 @@ from typing import Any
 import orjson
 
 from butfor.contract import attributes as names
+from butfor.contract.shapes.values import number, text
 from butfor.server.capture import budgets, sorts
 from butfor.server.capture.budgets import Admissions
 from butfor.server.capture.quotations import Unquoter, sort_labelled
 from butfor.server.capture.rules import AttributeRule, Rules
 from butfor.server.capture.scrubbing import Pass
 from butfor.server.capture.sizes import fitted, size_of
-from butfor.server.dialects.values import number, text
 from butfor.server.model.capture import (
     KEYED_DIGEST,
     OVER_BUDGET,

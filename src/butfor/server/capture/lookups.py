@@ -9,6 +9,7 @@ import re2
 
 from butfor.contract import attributes as names
 from butfor.contract.jsontext import decoded
+from butfor.contract.shapes.values import number
 from butfor.reconcilers.records import plain
 from butfor.reconcilers.templates import ROOTS, field_of, paths_in
 from butfor.reconcilers.work import Declaration
@@ -17,7 +18,6 @@ from butfor.server.analysis.graph.actions import MAX_DEADLINE_SECONDS
 from butfor.server.analysis.graph.values import structured
 from butfor.server.capture.kept import Keepsake
 from butfor.server.capture.scrubbing import Keyring
-from butfor.server.dialects.values import number
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
 from butfor.server.model.time import SECOND

@@ -2,11 +2,11 @@
 and pauses survive the loss of the content that showed them."""
 
 from butfor.contract import attributes as names
+from butfor.contract.shapes.values import text
 from butfor.server import dialects
 from butfor.server.capture import budgets
 from butfor.server.capture.door import Door
 from butfor.server.dialects.contract import CONTEXT
-from butfor.server.dialects.values import text
 from butfor.server.model.capture import PREFIX, stand_in
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span

@@ -1,8 +1,8 @@
 """Google's Agent Development Kit, in its first schema. The second is the GenAI conventions."""
 
+from butfor.contract.shapes.payloads import read_payloads
+from butfor.contract.shapes.values import as_object
 from butfor.server.dialects.dialect import Dialect
-from butfor.server.dialects.shapes.payloads import read_payloads
-from butfor.server.dialects.values import as_object
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -24,7 +24,7 @@ def read(raw: RawSpan, span: Span) -> Content:
     given, returned = map(raw.attributes.get, _TOOL_BODIES if span.kind == "tool" else _MODEL_BODIES)
     if not as_object(given) and not as_object(returned):
         return Content()
-    return read_payloads(span, given, returned)
+    return read_payloads(span.kind, given, returned)
 
 
 DIALECT = Dialect(

@@ -1,10 +1,10 @@
 """AgentOps. Its model calls are in the older GenAI conventions."""
 
 from butfor.contract.kinds import Kind
+from butfor.contract.shapes.payloads import read_payloads
+from butfor.contract.shapes.values import first, text
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import prefixed
-from butfor.server.dialects.shapes.payloads import read_payloads
-from butfor.server.dialects.values import first, text
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -43,7 +43,7 @@ def describe(raw: RawSpan, span: Span) -> None:
 def read(raw: RawSpan, span: Span) -> Content:
     attributes = raw.attributes
     given = first(attributes, *_INPUTS, "tool.parameters")
-    return read_payloads(span, given, first(attributes, *_OUTPUTS, "tool.result"))
+    return read_payloads(span.kind, given, first(attributes, *_OUTPUTS, "tool.result"))
 
 
 DIALECT = Dialect(

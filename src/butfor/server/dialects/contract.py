@@ -7,9 +7,9 @@ from butfor.contract import attributes as names
 from butfor.contract.attestations import ATTESTATIONS
 from butfor.contract.jsontext import decoded
 from butfor.contract.kinds import KINDS
+from butfor.contract.shapes.payloads import read_payloads
+from butfor.contract.shapes.values import MAX_TEXT, text
 from butfor.server.dialects.dialect import Dialect
-from butfor.server.dialects.shapes.payloads import read_payloads
-from butfor.server.dialects.values import MAX_TEXT, text
 from butfor.server.model.content import Content
 from butfor.server.model.raw import Attributes, RawSpan
 from butfor.server.model.span import Span
@@ -118,7 +118,7 @@ def _describe_step(attributes: Attributes, span: Span) -> None:
 
 def read(raw: RawSpan, span: Span) -> Content:
     attributes = raw.attributes
-    content = read_payloads(span, attributes.get(names.INPUT), attributes.get(names.OUTPUT))
+    content = read_payloads(span.kind, attributes.get(names.INPUT), attributes.get(names.OUTPUT))
     content.evidence = {name: decoded(attributes[name]) for name in EVIDENCE if name in attributes}
     return content
 

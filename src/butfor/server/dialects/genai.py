@@ -4,12 +4,12 @@ from typing import Any
 
 from butfor.contract import attributes as names
 from butfor.contract.kinds import Kind
+from butfor.contract.shapes.messages import read_message, read_messages, with_instructions
+from butfor.contract.shapes.parts import are_blocks
+from butfor.contract.shapes.payloads import read_definitions, read_documents, read_payloads
+from butfor.contract.shapes.values import first, indexed, number, payload, text, under
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.events import read_message_events
-from butfor.server.dialects.shapes.messages import read_message, read_messages, with_instructions
-from butfor.server.dialects.shapes.parts import are_blocks
-from butfor.server.dialects.shapes.payloads import read_definitions, read_documents, read_payloads
-from butfor.server.dialects.values import first, indexed, number, payload, text, under
 from butfor.server.model.content import Content, Message
 from butfor.server.model.raw import Attributes, RawSpan
 from butfor.server.model.span import Span
@@ -182,7 +182,7 @@ def _read_attributes(attributes: Attributes, span: Span) -> Content:
             if name not in ("model", "type") and not name.startswith("functions.")
         },
     )
-    content.complete_from(read_payloads(span, given, returned))
+    content.complete_from(read_payloads(span.kind, given, returned))
     return content
 
 

@@ -1,10 +1,10 @@
 """Haystack's built-in tracing."""
 
 from butfor.contract.kinds import Kind
+from butfor.contract.shapes.payloads import read_payloads
+from butfor.contract.shapes.values import as_object, dig, first, is_true, text
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import describe_response, prefixed
-from butfor.server.dialects.shapes.payloads import read_payloads
-from butfor.server.dialects.values import as_object, dig, first, is_true, text
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -46,7 +46,7 @@ def describe(raw: RawSpan, span: Span) -> None:
 
 
 def read(raw: RawSpan, span: Span) -> Content:
-    return read_payloads(span, first(raw.attributes, *_INPUTS), first(raw.attributes, *_OUTPUTS))
+    return read_payloads(span.kind, first(raw.attributes, *_INPUTS), first(raw.attributes, *_OUTPUTS))
 
 
 DIALECT = Dialect(

@@ -1,11 +1,11 @@
 """Langfuse's SDKs."""
 
 from butfor.contract.kinds import Kind
+from butfor.contract.shapes.payloads import read_parameters, read_payloads
+from butfor.contract.shapes.values import as_object, count, first, number, text, unquoted
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import SESSION_NAMES, USER_NAMES, chain_kind, prefixed
-from butfor.server.dialects.shapes.payloads import read_parameters, read_payloads
 from butfor.server.dialects.shapes.usage import read_usage
-from butfor.server.dialects.values import as_object, count, first, number, text, unquoted
 from butfor.server.model.content import Content
 from butfor.server.model.raw import Attributes, RawSpan
 from butfor.server.model.span import Span, Tokens
@@ -72,7 +72,7 @@ def describe(raw: RawSpan, span: Span) -> None:
 
 
 def read(raw: RawSpan, span: Span) -> Content:
-    content = read_payloads(span, first(raw.attributes, *_INPUTS), first(raw.attributes, *_OUTPUTS))
+    content = read_payloads(span.kind, first(raw.attributes, *_INPUTS), first(raw.attributes, *_OUTPUTS))
     content.parameters |= read_parameters(raw.attributes.get(_PREFIX + "model.parameters"))
     return content
 

@@ -3,6 +3,8 @@
 from typing import Any
 
 from butfor.contract.kinds import Kind
+from butfor.contract.shapes.payloads import read_payloads
+from butfor.contract.shapes.values import payload, text
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import (
     SESSION_NAMES,
@@ -11,9 +13,7 @@ from butfor.server.dialects.shapes.calls import (
     describe_response,
     prefixed,
 )
-from butfor.server.dialects.shapes.payloads import read_payloads
 from butfor.server.dialects.shapes.usage import read_usage
-from butfor.server.dialects.values import payload, text
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -48,7 +48,7 @@ def _unboxed(value: Any, box: str) -> Any:
 def read(raw: RawSpan, span: Span) -> Content:
     given, returned = raw.attributes.get("gen_ai.prompt"), raw.attributes.get("gen_ai.completion")
     return read_payloads(
-        span, given if span.kind == "tool" else _unboxed(given, "input"), _unboxed(returned, "output")
+        span.kind, given if span.kind == "tool" else _unboxed(given, "input"), _unboxed(returned, "output")
     )
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from butfor.contract.shapes.payloads import read_payloads
+from butfor.contract.shapes.values import payload, text
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import describe_response, prefixed
-from butfor.server.dialects.shapes.payloads import read_payloads
 from butfor.server.dialects.shapes.usage import read_usage
-from butfor.server.dialects.values import payload, text
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -56,7 +56,7 @@ def read(raw: RawSpan, span: Span) -> Content:
     response = {
         name: bodies.pop(name) for name in ("choices", "content", "candidates", "output") if name in bodies
     }
-    return read_payloads(span, bodies or None, response or None)
+    return read_payloads(span.kind, bodies or None, response or None)
 
 
 DIALECT = Dialect(

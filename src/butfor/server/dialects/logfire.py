@@ -4,12 +4,12 @@ import zlib
 
 from butfor.contract import attributes as names
 from butfor.contract.kinds import Kind
+from butfor.contract.shapes.payloads import read_parameters, read_payloads
+from butfor.contract.shapes.values import as_object, dig, first, is_true, payload, text
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import describe_metadata, describe_response
 from butfor.server.dialects.shapes.events import read_listed_events
-from butfor.server.dialects.shapes.payloads import read_parameters, read_payloads
 from butfor.server.dialects.shapes.usage import read_usage
-from butfor.server.dialects.values import as_object, dig, first, is_true, payload, text
 from butfor.server.model.content import Content
 from butfor.server.model.raw import Attributes, RawSpan
 from butfor.server.model.span import Span
@@ -93,13 +93,13 @@ def read(raw: RawSpan, span: Span) -> Content:
         content = read_listed_events(attributes.get("events"))
         given = first(attributes, "raw_input", "input", "request_data")
         returned = first(attributes, "response", "output", "response_data")
-        content.complete_from(read_payloads(span, given, returned))
+        content.complete_from(read_payloads(span.kind, given, returned))
         content.parameters |= read_parameters(attributes.get("model_settings"))
         return content
     if span.emitter == _AGENTS_SCOPE:
-        return read_payloads(span, attributes.get("input"), attributes.get("output"))
+        return read_payloads(span.kind, attributes.get("input"), attributes.get("output"))
     if span.emitter == "logfire" and "gen_ai.operation.name" not in attributes:
-        return read_payloads(span, _arguments(attributes) or None, attributes.get("return"))
+        return read_payloads(span.kind, _arguments(attributes) or None, attributes.get("return"))
     return Content()
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+from butfor.contract.shapes.values import MAX_TEXT, WITHHELD, count, number, text
 from butfor.server.dialects import contract, genai
 from butfor.server.dialects.dialect import Dialect, Names
 from butfor.server.dialects.registry import DIALECTS
 from butfor.server.dialects.shapes.calls import LANGCHAIN_IDS, provider_name
 from butfor.server.dialects.shapes.usage import make_inclusive
 from butfor.server.dialects.status import read_status
-from butfor.server.dialects.values import MAX_TEXT, WITHHELD, count, number, text
 from butfor.server.model.content import Content
 from butfor.server.model.raw import Attributes, RawLog, RawSpan
 from butfor.server.model.span import Span, SpanRef, Tokens

@@ -1,9 +1,9 @@
 """The OpenTelemetry conventions for the Model Context Protocol."""
 
+from butfor.contract.shapes.payloads import read_payloads
+from butfor.contract.shapes.values import as_object, first, under
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import annotated_effect
-from butfor.server.dialects.shapes.payloads import read_payloads
-from butfor.server.dialects.values import as_object, first, under
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -27,7 +27,9 @@ def describe(raw: RawSpan, span: Span) -> None:
 
 
 def read(raw: RawSpan, span: Span) -> Content:
-    return read_payloads(span, under(raw.attributes, _ARGUMENT) or None, first(raw.attributes, *_RESULTS))
+    return read_payloads(
+        span.kind, under(raw.attributes, _ARGUMENT) or None, first(raw.attributes, *_RESULTS)
+    )
 
 
 DIALECT = Dialect(

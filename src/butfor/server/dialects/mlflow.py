@@ -1,11 +1,11 @@
 """MLflow Tracing, which writes every attribute value as JSON."""
 
 from butfor.contract.kinds import Kind
+from butfor.contract.shapes.payloads import read_definitions, read_payloads
+from butfor.contract.shapes.values import text, unquoted
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import chain_kind, describe_response
-from butfor.server.dialects.shapes.payloads import read_definitions, read_payloads
 from butfor.server.dialects.shapes.usage import read_usage
-from butfor.server.dialects.values import text, unquoted
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -42,7 +42,9 @@ def describe(raw: RawSpan, span: Span) -> None:
 
 def read(raw: RawSpan, span: Span) -> Content:
     attributes = raw.attributes
-    content = read_payloads(span, attributes.get("mlflow.spanInputs"), attributes.get("mlflow.spanOutputs"))
+    content = read_payloads(
+        span.kind, attributes.get("mlflow.spanInputs"), attributes.get("mlflow.spanOutputs")
+    )
     content.tool_definitions = (
         read_definitions(attributes.get("mlflow.chat.tools")) or content.tool_definitions
     )

@@ -4,12 +4,9 @@ from typing import Any
 
 from butfor.contract.attributes import HANDOFF_TARGET
 from butfor.contract.kinds import Kind
-from butfor.server.dialects.dialect import Dialect
-from butfor.server.dialects.genai import FINISH_REASON
-from butfor.server.dialects.shapes.calls import chain_kind, describe_metadata, describe_response
-from butfor.server.dialects.shapes.messages import read_message
-from butfor.server.dialects.shapes.payloads import read_definitions, read_document, read_parameters
-from butfor.server.dialects.values import (
+from butfor.contract.shapes.messages import read_message
+from butfor.contract.shapes.payloads import read_definitions, read_document, read_parameters
+from butfor.contract.shapes.values import (
     as_list,
     as_object,
     count_after,
@@ -21,6 +18,9 @@ from butfor.server.dialects.values import (
     text,
     under,
 )
+from butfor.server.dialects.dialect import Dialect
+from butfor.server.dialects.genai import FINISH_REASON
+from butfor.server.dialects.shapes.calls import chain_kind, describe_metadata, describe_response
 from butfor.server.model.content import Content, Message
 from butfor.server.model.raw import Attributes, RawSpan
 from butfor.server.model.span import Span, Tokens

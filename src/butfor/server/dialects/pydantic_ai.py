@@ -1,11 +1,11 @@
 """pydantic-ai, where it departs from the GenAI conventions."""
 
+from butfor.contract.shapes.messages import read_messages
+from butfor.contract.shapes.payloads import read_payloads
+from butfor.contract.shapes.values import as_object, payload
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import describe_metadata
 from butfor.server.dialects.shapes.events import read_listed_events
-from butfor.server.dialects.shapes.messages import read_messages
-from butfor.server.dialects.shapes.payloads import read_payloads
-from butfor.server.dialects.values import as_object, payload
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -24,7 +24,7 @@ def describe(raw: RawSpan, span: Span) -> None:
 def read(raw: RawSpan, span: Span) -> Content:
     attributes = raw.attributes
     if span.kind == "tool":
-        return read_payloads(span, attributes.get("tool_arguments"), attributes.get("tool_response"))
+        return read_payloads(span.kind, attributes.get("tool_arguments"), attributes.get("tool_response"))
     if span.kind != "agent":
         return read_listed_events(attributes.get("events"))
     history = read_messages(attributes.get("pydantic_ai.all_messages"))

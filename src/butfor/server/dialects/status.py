@@ -1,6 +1,6 @@
 """Whether a span failed, waits for a person, or only used an exception to steer."""
 
-from butfor.server.dialects.values import text
+from butfor.contract.shapes.values import text
 from butfor.server.model.raw import STATUS_ERROR, Attributes, RawSpan
 from butfor.server.model.span import Span
 

@@ -1,9 +1,9 @@
 """Strands Agents, which puts a tool's arguments and result in span events."""
 
+from butfor.contract.shapes.messages import read_messages
+from butfor.contract.shapes.payloads import read_payloads
+from butfor.contract.shapes.values import first
 from butfor.server.dialects.dialect import Dialect
-from butfor.server.dialects.shapes.messages import read_messages
-from butfor.server.dialects.shapes.payloads import read_payloads
-from butfor.server.dialects.values import first
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -31,7 +31,7 @@ def read(raw: RawSpan, span: Span) -> Content:
                 given = part["arguments"]
             elif part["type"] == "tool_call_response":
                 returned = part["response"]
-    return read_payloads(span, given, returned)
+    return read_payloads(span.kind, given, returned)
 
 
 DIALECT = Dialect(

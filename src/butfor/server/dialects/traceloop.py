@@ -3,10 +3,10 @@
 from typing import Any
 
 from butfor.contract.kinds import Kind
+from butfor.contract.shapes.payloads import read_payloads
+from butfor.contract.shapes.values import first, payload, text
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import SESSION_NAMES, USER_NAMES, prefixed
-from butfor.server.dialects.shapes.payloads import read_payloads
-from butfor.server.dialects.values import first, payload, text
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -52,7 +52,7 @@ def _unboxed(value: Any, *boxes: str) -> Any:
 def read(raw: RawSpan, span: Span) -> Content:
     given, returned = first(raw.attributes, *_INPUTS), first(raw.attributes, *_OUTPUTS)
     given = given if span.kind == "tool" else _unboxed(given, "inputs")
-    return read_payloads(span, given, _unboxed(returned, "outputs", "output"))
+    return read_payloads(span.kind, given, _unboxed(returned, "outputs", "output"))
 
 
 DIALECT = Dialect(

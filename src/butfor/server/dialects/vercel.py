@@ -1,11 +1,11 @@
 """The Vercel AI SDK. From version 7 it speaks the GenAI conventions, and only its context is its own."""
 
+from butfor.contract.shapes.messages import read_message, read_request
+from butfor.contract.shapes.payloads import read_definitions, read_payloads
+from butfor.contract.shapes.values import first, number, payload, text, under
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.genai import FINISH_REASON
 from butfor.server.dialects.shapes.calls import SESSION_NAMES, USER_NAMES, prefixed
-from butfor.server.dialects.shapes.messages import read_message, read_request
-from butfor.server.dialects.shapes.payloads import read_definitions, read_payloads
-from butfor.server.dialects.values import first, number, payload, text, under
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -33,7 +33,7 @@ def read(raw: RawSpan, span: Span) -> Content:
     attributes = raw.attributes
     if span.kind == "tool":
         given = first(attributes, "ai.toolCall.args", "ai.toolCall.input")
-        return read_payloads(span, given, first(attributes, "ai.toolCall.result", "ai.toolCall.output"))
+        return read_payloads(span.kind, given, first(attributes, "ai.toolCall.result", "ai.toolCall.output"))
     answer = {
         "content": first(attributes, "ai.response.text", "ai.response.object", "ai.result.text"),
         "reasoning_content": attributes.get("ai.response.reasoning"),

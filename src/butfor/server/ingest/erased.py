@@ -7,9 +7,9 @@ from functools import cache, partial
 from itertools import chain
 
 from butfor.contract import attributes as names
+from butfor.contract.shapes.values import text
 from butfor.server import dialects
 from butfor.server.capture.service import Capture
-from butfor.server.dialects.values import text
 from butfor.server.model.raw import RawLog, RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span

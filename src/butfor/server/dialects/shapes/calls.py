@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import Any
 
 from butfor.contract.kinds import Effect, Kind
-from butfor.server.dialects.shapes.messages import opened
+from butfor.contract.shapes.messages import opened
+from butfor.contract.shapes.values import as_object, dig, first, text
 from butfor.server.dialects.shapes.usage import read_usage
-from butfor.server.dialects.values import as_object, dig, first, text
 from butfor.server.model.span import Span
 
 SESSION_NAMES = ("session_id", "sessionId", "thread_id", "threadId", "conversation_id", "conversationId")

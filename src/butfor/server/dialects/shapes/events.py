@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from butfor.contract.jsontext import decoded
-from butfor.server.dialects.shapes.messages import read_message
-from butfor.server.dialects.shapes.parts import are_blocks
-from butfor.server.dialects.values import as_list, as_object, first, text
+from butfor.contract.shapes.messages import read_message
+from butfor.contract.shapes.parts import are_blocks
+from butfor.contract.shapes.values import as_list, as_object, first, text
 from butfor.server.model.content import Content
 from butfor.server.model.raw import Event
 

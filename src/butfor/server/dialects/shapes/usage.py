@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from butfor.server.dialects.values import MAX_COUNT, as_object, count, first
+from butfor.contract.shapes.values import MAX_COUNT, as_object, count, first
 from butfor.server.model.span import Tokens
 
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from butfor.contract.jsontext import decoded
-from butfor.server.dialects.values import as_object, dig, first, is_withheld, payload, text
-from butfor.server.model.content import MEDIA_PREFIX, Part
+from butfor.contract.shapes.content import MEDIA_PREFIX, Part
+from butfor.contract.shapes.values import as_object, dig, first, is_withheld, payload, text
 
 _TEXT = ("text", "input_text", "output_text", "summary_text", "refusal")
 _REASONING = ("reasoning", "thinking")

@@ -3,9 +3,9 @@
 from typing import Any
 
 from butfor.contract.jsontext import decoded
-from butfor.server.dialects.shapes.parts import call_part, read_parts, result_part
-from butfor.server.dialects.values import as_list, as_object, dig, first, text
-from butfor.server.model.content import Message, Part, is_repr
+from butfor.contract.shapes.content import Message, Part, is_repr
+from butfor.contract.shapes.parts import call_part, read_parts, result_part
+from butfor.contract.shapes.values import as_list, as_object, dig, first, text
 
 _ROLES = {
     "system": "system",

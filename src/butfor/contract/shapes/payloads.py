@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from butfor.server.dialects.shapes.messages import (
+from butfor.contract.kinds import Kind
+from butfor.contract.shapes.content import Content, Document, Message, ToolDefinition
+from butfor.contract.shapes.messages import (
     opened,
     read_messages,
     read_request,
     read_response,
     role_named,
 )
-from butfor.server.dialects.shapes.parts import result_value
-from butfor.server.dialects.values import as_list, as_object, dig, first, number, payload, text
-from butfor.server.model.content import Content, Document, Message, ToolDefinition
-from butfor.server.model.span import Span
+from butfor.contract.shapes.parts import result_value
+from butfor.contract.shapes.values import as_list, as_object, dig, first, number, payload, text
 
 _NOT_PARAMETERS = frozenset(
     {"messages", "contents", "input", "prompt", "prompts", "system", "instructions", "system_instruction"}
@@ -21,13 +21,13 @@ _NOT_PARAMETERS = frozenset(
 _WRAPPER_KEYS = frozenset({"args", "kwargs", "sanitize_inputs_outputs"})
 
 
-def read_payloads(span: Span, sent_input: Any, sent_output: Any) -> Content:
+def read_payloads(kind: Kind, sent_input: Any, sent_output: Any) -> Content:
     given, returned = read_arguments(sent_input), payload(sent_output)
-    if span.kind == "tool":
+    if kind == "tool":
         return Content(given, read_result(returned))
-    if span.kind == "llm":
+    if kind == "llm":
         return _read_model_call(given, returned)
-    if span.kind == "retrieval":
+    if kind == "retrieval":
         query = first(as_object(given), "query", "query_str") or dig(given, "query_bundle", "query_str")
         return Content(query or given, returned, documents=read_documents(returned))
     asked, answered = _state_messages(given), _state_messages(returned)

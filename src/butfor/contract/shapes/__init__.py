@@ -1,0 +1,1 @@
+"""Messages, documents and tool definitions in any provider's format, read into one."""
