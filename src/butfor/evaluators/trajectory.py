@@ -1,4 +1,7 @@
-"""A run as evaluators, judges and replays see it. Cases hold it as JSON, so its fields are a file format."""
+"""A run as evaluators, judges and replays see it. Cases hold it as JSON, so its fields are a file format.
+
+`docs/evaluators.md` says what each kind of step holds.
+"""
 
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Self
@@ -6,6 +9,8 @@ from typing import Any, Literal, Self
 from butfor.contract.kinds import Kind
 
 Side = Literal["input", "output"]
+# `unknown` may or may not have taken effect. `held` was never sent: it was denied or awaits approval.
+CallOutcome = Literal["done", "failed", "unknown", "held"]
 
 
 @dataclass(slots=True)
@@ -25,12 +30,27 @@ class TrajectoryStep:
     version: str | None = None  # such as a memory's revision
     versions: dict[str, str] = field(default_factory=dict)  # {"prompt.support": "7"}
     tools: list[Any] = field(default_factory=list)  # the definitions that a model was offered
-    decision: dict[str, Any] | None = None  # id, outcome, approver, reason
+    decision: dict[str, Any] | None = None  # the latest: id, outcome, approver, reason and more
     final_state: str | None = None  # of an action, as the explanation gives it
     duration_ms: float | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+    called_with: Any = None  # the arguments of the function that called a model or searched
+    returned: Any = None  # a reply or documents in the application's own form, where `output` differs
+    parameters: dict[str, Any] = field(default_factory=dict)  # a model's temperature, a search's filters
+    outcome: CallOutcome | None = None  # of a tool or an action
+    call_id: str | None = None  # the model's id for a call of a tool
+    from_messages: bool = False  # a call with no span of its own; `span_id` is the model call that asked
+    proposed: Any = None  # an action's arguments before they were normalised
+    earlier_decisions: list[dict[str, Any]] = field(default_factory=list)  # oldest first
+    attempts: list[dict[str, Any]] = field(default_factory=list)
+    claim: str | None = None  # what the user was last told of an action
+    other_spans: list[str] = field(default_factory=list)  # an action's stages; other records of a call
+
+    @property
+    def span_ids(self) -> list[str]:
+        return [self.span_id, *self.other_spans]
 
 
 @dataclass(slots=True)
@@ -45,8 +65,30 @@ class Trajectory:
     unrecorded: list[Side] = field(default_factory=list)
     error: str | None = None
     steps: list[TrajectoryStep] = field(default_factory=list)
-    duration_ms: float | None = None
+    duration_ms: float | None = None  # without the waits between a task's traces
     cost: float | None = None  # None where a model has no price
+    incomplete: bool = False  # whole steps may be missing
+    answer_span_id: str = ""  # the step that gave `output`
+    # Those of user, tenant, session, principal, workflow and keys that were stated.
+    context: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def calls(self) -> list[TrajectoryStep]:
+        """Tools and actions, without the tools that only wrap an action or do its work."""
+        actions = {step.name for step in self.steps if step.kind == "action"}
+        within_actions: set[str] = set()
+        calls = []
+        for step in self.steps:
+            is_within = step.parent_id in within_actions
+            if step.span_id and (is_within or step.kind == "action"):
+                within_actions.add(step.span_id)
+            if step.kind == "action" or (step.kind == "tool" and not is_within and step.name not in actions):
+                calls.append(step)
+        return calls
+
+    def step_of(self, span_id: str) -> TrajectoryStep | None:
+        """The step that a span belongs to."""
+        return next((step for step in self.steps if span_id and span_id in step.span_ids), None)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -54,9 +96,9 @@ class Trajectory:
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
         """Fields that a later release has added are passed over."""
-        steps = [TrajectoryStep(**_known(TrajectoryStep, step)) for step in value.get("steps", ())]
-        return cls(**_known(cls, value) | {"steps": steps})
+        steps = [TrajectoryStep(**known_fields(TrajectoryStep, step)) for step in value.get("steps", ())]
+        return cls(**known_fields(cls, value) | {"steps": steps})
 
 
-def _known(shape: type, value: dict[str, Any]) -> dict[str, Any]:
+def known_fields(shape: type, value: dict[str, Any]) -> dict[str, Any]:
     return {one.name: value[one.name] for one in fields(shape) if one.name in value}

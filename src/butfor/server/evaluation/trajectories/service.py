@@ -1,6 +1,73 @@
+"""Trajectories of stored tasks, and of spans that are not to be stored."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from butfor.evaluators.trajectory import Trajectory
+from butfor.server import dialects, otlp
+from butfor.server.access.errors import ForbiddenError
+from butfor.server.analysis.assembly import assemble
+from butfor.server.analysis.effects import ToolEffects
 from butfor.server.evaluation.parts import Parts
+from butfor.server.evaluation.trajectories.building import SDK_EMITTER, trajectory_of, without_content
+from butfor.server.evaluation.trajectories.criteria import criteria_of
+from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.investigation.traces import contents_of
+from butfor.server.model.scope import Scope
+from butfor.server.model.span import Span, SpanRef
+from butfor.server.model.task import Task
 
 
 class Trajectories:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
+
+    def of_trace(self, scope: Scope, trace_id: str) -> Trajectory:
+        """Of the whole task that the trace belongs to."""
+        if not (run := self.of_traces(scope, [trace_id]).get(trace_id)):
+            raise NotFoundError(f"No trace has the id {trace_id}.")
+        return run
+
+    def of_traces(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, Trajectory]:
+        if not scope.may("evidence"):
+            raise ForbiddenError("This takes the right “evidence”, which you lack.")
+        tasks = self._parts.tasks.of_traces(scope, trace_ids)
+        traces = (trace for task in tasks.values() for trace in task.traces)
+        of_sdk = {t.trace_id for t in traces if any(node.span.emitter == SDK_EMITTER for node in t.nodes)}
+        raws = self._parts.stores.spans.raw_spans(scope.with_every_right(), of_sdk) if of_sdk else {}
+        effects = self._effects(scope)
+        runs = {trace_id: trajectory_of(task, raws, effects) for trace_id, task in tasks.items()}
+        return runs if scope.may("content") else {key: without_content(run) for key, run in runs.items()}
+
+    def of_otlp(self, scope: Scope, body: bytes, encoding: otlp.Encoding) -> Trajectory:
+        """All the spans are taken for one task. Nothing is stored, and no reconciler has looked."""
+        decoded = otlp.decode_traces(body, encoding)
+        if decoded.rejections:
+            first = decoded.rejections[0]
+            raise BadQuestionError(f"The request cannot be read in full: {first.reason} ({first.example}).")
+        if not decoded.records:
+            raise BadQuestionError("The request holds no spans.")
+        raws = {SpanRef(raw.trace_id, raw.span_id): raw for raw in reversed(decoded.records)}
+        by_trace: dict[str, list[Span]] = defaultdict(list)
+        for raw in raws.values():
+            by_trace[raw.trace_id].append(dialects.map_span(raw))
+        task, prices = Task([], {}), self._parts.traces.price_book(scope)
+        for spans in by_trace.values():
+            task.traces.append(trace := assemble(spans, prices))
+            task.contents |= contents_of(trace, spans, raws)
+        task.traces.sort(key=lambda trace: (trace.start_ns, trace.trace_id))
+        run = trajectory_of(task, raws, self._effects(scope))
+        for step in run.steps:
+            step.final_state = None
+        return run
+
+    def criteria(self, scope: Scope, trace_id: str) -> list[dict[str, Any]]:
+        """Specs that the run fails and a right one passes. They quote the run, so they are content."""
+        if not scope.may("content"):
+            raise ForbiddenError("This takes the right “content”, which you lack.")
+        run = self.of_trace(scope, trace_id)
+        return criteria_of(self._parts.explanations.explain(scope, trace_id, []), run)
+
+    def _effects(self, scope: Scope) -> ToolEffects:
+        return ToolEffects(self._parts.stores.preferences.tool_effects(scope))

@@ -1,0 +1,1 @@
+"""The deterministic evaluators, a class for each type of spec."""

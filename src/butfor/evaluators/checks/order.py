@@ -1,0 +1,148 @@
+"""The steps that a run is expected to take."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from butfor.evaluators.checks import base
+from butfor.evaluators.checks.base import Check, fits, result, with_values
+from butfor.evaluators.fields import SpecError, check_paths_and_values, nearest, spec_field
+from butfor.evaluators.result import Result
+from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
+from butfor.evaluators.values import is_named, listed, shown
+
+MAX_EXPECTED_STEPS = 200
+_ORDERS = {
+    "exact": "and nothing else, in this order",
+    "in_order": "in this order",
+    "any_order": "in any order",
+}
+_ALSO_BY_NAME = ("retrieval", "guardrail", "memory", "agent")
+
+
+class _Wanted(NamedTuple):
+    name: str
+    arguments: dict[str, Any] | None
+
+    def __str__(self) -> str:
+        return self.name + with_values(self.arguments)
+
+
+Fits = Callable[[_Wanted, TrajectoryStep], bool]
+
+
+def _wanted(steps: Any) -> list[_Wanted]:
+    if not isinstance(steps, list) or len(steps) > MAX_EXPECTED_STEPS:
+        raise SpecError(f"“steps” must be a list of at most {MAX_EXPECTED_STEPS} steps.", "steps")
+    wanted = []
+    for step in steps:
+        step = {"name": step} if isinstance(step, str) else step
+        if not isinstance(step, dict):
+            raise SpecError(f"A step is a name, or an object with a name, and not {shown(step)}.", "steps")
+        if unknown := sorted(step.keys() - _Wanted._fields):
+            advice = nearest(unknown[0], _Wanted._fields, "fields")
+            raise SpecError(f"A step has no field {shown(unknown[0])}. {advice}", "steps")
+        if not isinstance(step.get("name"), str):
+            raise SpecError(f"The step {shown(step)} needs a name.", "steps")
+        if step.get("arguments") is not None:
+            check_paths_and_values(step["arguments"], "arguments")
+        wanted.append(_Wanted(step["name"], step.get("arguments")))
+    return wanted
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpectedSteps(Check):
+    type = "expected_steps"
+    title = "Expected trajectory"
+    summary = "The run takes these steps: exactly, in order, or in any order."
+    example: ClassVar[dict[str, Any]] = {
+        "steps": ["lookup_order", {"name": "refund_order", "arguments": {"order_id": "A-1"}}]
+    }
+
+    steps: Sequence[Any] | None = spec_field(
+        "json",
+        "A list of names, or of objects with a name and arguments. By default, the case's expected.",
+        None,
+    )
+    order: str = spec_field("choice", "Only exact rules out other calls.", "in_order", _ORDERS)
+
+    def validate(self) -> None:
+        _wanted([] if self.steps is None else self.steps)
+
+    def describe(self) -> str:
+        if self.steps == []:
+            return "No tool may be called." if self.order == "exact" else "No step is expected."
+        steps = "the expected steps" if self.steps is None else listed(list(map(str, _wanted(self.steps))))
+        return f"The run must take {steps}, {_ORDERS[self.order]}."
+
+    def judge(self, run: Trajectory, expected: Any) -> Result:
+        try:
+            wanted = _wanted(expected if self.steps is None else self.steps)
+        except SpecError:
+            return Result("unscored", "The spec has no steps, and the case does not expect a list of them.")
+        calls = set(map(id, run.calls))
+        others = {one.name for one in wanted} - {step.name for step in run.calls}
+        taken = [s for s in run.steps if id(s) in calls or (s.kind in _ALSO_BY_NAME and s.name in others)]
+        compare = {"exact": _exactly, "in_order": _in_order, "any_order": _in_any_order}[self.order]
+
+        def surely(one: _Wanted, step: TrajectoryStep) -> bool:
+            return is_named(step.name, one.name) and fits(step, one.arguments) is True
+
+        def perhaps(one: _Wanted, step: TrajectoryStep) -> bool:
+            return is_named(step.name, one.name) and fits(step, one.arguments) is not False
+
+        if fault := compare(wanted, taken, perhaps):
+            return base.failed_if_whole(run, fault[0], *fault[1])
+        if compare(wanted, taken, surely):
+            unsure = (s for s in taken if any(perhaps(one, s) and not surely(one, s) for one in wanted))
+            return base.unrecorded_arguments(next(unsure))
+        reason = "The run took the expected steps."
+        return base.passed_if_whole(run, reason) if self.order == "exact" else result("pass", reason)
+
+
+Fault = tuple[str, list[TrajectoryStep]] | None
+
+
+def _missing(one: _Wanted, taken: list[TrajectoryStep], where: str = "") -> Fault:
+    namesakes = [step for step in taken if is_named(step.name, one.name)]
+    return f"{one} did not occur{where}.", namesakes[:1]
+
+
+def _exactly(wanted: list[_Wanted], taken: list[TrajectoryStep], fit: Fits) -> Fault:
+    for place, (one, step) in enumerate(zip(wanted, taken, strict=False), 1):
+        if not fit(one, step):
+            found = step.name + (f" with {shown(step.input)}" if is_named(step.name, one.name) else "")
+            return f"Step {place} should be {one}, and was {found}.", [step]
+    if extra := taken[len(wanted) :]:
+        return f"{extra[0].name} was called after all the expected steps.", extra
+    return _missing(wanted[len(taken)], [], " at the end" * bool(taken)) if len(taken) < len(wanted) else None
+
+
+def _in_order(wanted: list[_Wanted], taken: list[TrajectoryStep], fit: Fits) -> Fault:
+    rest = iter(taken)
+    for place, one in enumerate(wanted):
+        if not any(fit(one, step) for step in rest):
+            if early := [step for step in taken if fit(one, step)]:
+                return f"{one} did not occur after {wanted[place - 1].name}, only up to it.", early[-1:]
+            return _missing(one, taken)
+    return None
+
+
+def _in_any_order(wanted: list[_Wanted], taken: list[TrajectoryStep], fit: Fits) -> Fault:
+    """Each expected step needs a step of its own, so one that has been given away may have to be swapped."""
+    options = [[at for at, step in enumerate(taken) if fit(one, step)][: len(wanted)] for one in wanted]
+    given_to: dict[int, int] = {}
+
+    def find_step_for(place: int, tried: set[int]) -> bool:
+        for at in sorted(options[place], key=given_to.__contains__):
+            if at not in tried:
+                tried.add(at)
+                if at not in given_to or find_step_for(given_to[at], tried):
+                    given_to[at] = place
+                    return True
+        return False
+
+    for place, one in enumerate(wanted):
+        if not find_step_for(place, set()):
+            return _missing(one, taken, " often enough" * bool(options[place]))
+    return None
