@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+from support.demo import running_demo
 from support.server import RunningServer, free_port
 
 from butfor.demo import server as demo_server
@@ -37,7 +38,7 @@ def children_of(demo):
 
 @needs_proc
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP])
-def test_stopping_it_halfway_leaves_nothing_behind(running_demo, tmp_path, stop):
+def test_stopping_it_halfway_leaves_nothing_behind(tmp_path, stop):
     with running_demo(tmp_path, until=ALL_STARTED) as demo:
         children = children_of(demo)
         time.sleep(1)
@@ -49,7 +50,7 @@ def test_stopping_it_halfway_leaves_nothing_behind(running_demo, tmp_path, stop)
 
 
 @needs_proc
-def test_killing_it_leaves_no_process_behind(running_demo, tmp_path):
+def test_killing_it_leaves_no_process_behind(tmp_path):
     with running_demo(tmp_path, until=ALL_STARTED) as demo:
         children = children_of(demo)
         demo.process.kill()

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 import pytest
+from support.demo import running_demo
 
 from butfor.demo.database import Database
 
@@ -28,7 +29,7 @@ def users_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def demo(running_demo, tmp_path_factory, users_folder, server):
+def demo(tmp_path_factory, users_folder, server):
     users_settings = {
         "BUTFOR_DATA_DIR": str(users_folder),
         "BUTFOR_SPOOL_DIR": str(users_folder),

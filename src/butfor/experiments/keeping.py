@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from butfor.client import ButforError, Client
+from butfor.contract.jsontext import whole_characters
 from butfor.experiments.results import Experiment, ExperimentSetup, Trial, known_fields
 
 _MARK = "butfor_experiment"
@@ -93,13 +94,14 @@ def fetch_results(client: Client, experiment_id: str, *, brief: bool = False) ->
 
 
 def send(client: Client, experiment_id: str, trial: Trial) -> None:
+    whole = json.loads(whole_characters(json.dumps(trial.to_json(), ensure_ascii=False)), parse_constant=str)
     try:
-        client.experiments.add_trials(experiment_id, [trial.to_json()])
+        client.experiments.add_trials(experiment_id, [whole])
     except ButforError as error:
         if error.status != HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             raise
         content = dict.fromkeys(("input", "expected", "output", "trajectory"))
-        client.experiments.add_trials(experiment_id, [trial.to_json() | content | {"notes": [_TOO_LARGE]}])
+        client.experiments.add_trials(experiment_id, [whole | content | {"notes": [_TOO_LARGE]}])
 
 
 class Keeper:

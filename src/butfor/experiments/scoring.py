@@ -41,13 +41,13 @@ class Scorer:
         return results
 
     def _evaluated(self, criterion: Any, case: Case, run: Trajectory) -> CriterionResult:
-        name = evaluators.name_of(criterion)
+        try:
+            name = evaluators.name_of(criterion)
+        except evaluators.SpecError as error:  # such as a type that a later release has added
+            return CriterionResult(str(criterion.get("type")), "unscored", str(error))
         if isinstance(criterion, dict) and criterion.get("type") == "judge":
             return self._by_server(name, criterion, None, case, run)
-        try:
-            result = evaluators.evaluate(criterion, run, expected=case.expected, metadata=case.metadata)
-        except evaluators.SpecError as error:
-            return CriterionResult(name, "unscored", str(error))
+        result = evaluators.evaluate(criterion, run, expected=case.expected, metadata=case.metadata)
         return _kept(name, result, result.evaluator_version)
 
     def _by_server(
@@ -61,9 +61,8 @@ class Scorer:
             reply = self._client.evaluators.run(evaluator, run, expected=case.expected, version=version)
         except ButforError as error:
             return CriterionResult(name, "unscored", str(error))
-        results = [Result.from_json(dict(one)) for one in reply["results"]]
-        worst = min(results, key=_gravity, default=Result("unscored", "It found nothing to judge."))
-        return _kept(name, worst, str(version or evaluators.version_of(evaluator)), reply["judge_model"])
+        result = Result.from_json(dict(reply["result"]))
+        return _kept(name, result, str(version or evaluators.version_of(evaluator)), reply["judge_model"])
 
 
 def verdict_of(results: Sequence[CriterionResult]) -> tuple[Verdict, str]:
@@ -83,10 +82,6 @@ def _pinned(client: Client, reference: str) -> tuple[str, int]:
         raise ButforError(f"{reference!r} is neither an evaluator's name nor NAME@VERSION.")
     found = client.evaluators.get(name, int(version) if version else None)
     return found["name"], found["version"]
-
-
-def _gravity(result: Result) -> int:
-    return ("fail", "unscored", "pass", "scored").index(result.outcome)
 
 
 def _kept(name: str, result: Result, version: str, judge_model: str | None = None) -> CriterionResult:

@@ -6,11 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from butfor.client import Client
+from opentelemetry.sdk.trace import ReadableSpan
+
+from butfor.client import ButforError, Client
 from butfor.datasets.case import Case
+from butfor.evaluators.trajectory import Trajectory
 from butfor.experiments.results import Trial
 from butfor.experiments.scoring import Scorer, verdict_of
-from butfor.replay import run_once
+from butfor.replay import EntryError, Replayed, run_once
+from butfor.sdk.trajectories import otlp_body
+from butfor.sdk.values import plain
+
+_MOST_NOTES = 100
 
 
 def digest(value: Any) -> str:
@@ -38,7 +45,37 @@ class Candidate:
         )
 
     def run(self, case: Case, position: int, repeat: int) -> Trial:
-        done = run_once(
+        trial = Trial(case.id, position, "unscored", repeat, self.digest_of(case), release=self.release)
+        trial.input, trial.expected = plain(case.input), plain(case.expected)
+        trial.source_trace_id = case.source_trace_id
+        try:
+            done = self._replayed(case, trial.notes)
+        except EntryError as error:
+            trial.reason = str(error)
+            return trial
+        run = done.trajectory
+        run.release = trial.release = self.release or run.release
+        trial.output, trial.trajectory = run.output, run.to_json()
+        trial.cost, trial.duration_ms = run.cost, run.duration_ms
+        trial.notes += list(dict.fromkeys(note.text for note in done.notes))[:_MOST_NOTES]
+        trial.reason = done.reason
+        if done.is_scorable:
+            trial.criteria = self.scorer.score(case, run)
+            # An agent that crashes has done nothing forbidden, and must not pass for that.
+            has_crashed = done.ending == "raised"
+            trial.outcome, trial.reason = ("fail", done.reason) if has_crashed else verdict_of(trial.criteria)
+        return trial
+
+    def _replayed(self, case: Case, notes: list[str]) -> Replayed:
+        def read_by_server(spans: list[ReadableSpan]) -> Trajectory | None:
+            """Only the server knows prices, and the frameworks' dialects."""
+            try:
+                return self.client.trajectories.from_otlp(otlp_body(spans)) if self.client and spans else None
+            except ButforError as error:
+                notes.append(f"The server did not read and price this run. {error}")
+                return None
+
+        return run_once(
             self.entry,
             case.recording,
             input=case.input,
@@ -47,32 +84,8 @@ class Candidate:
             policy="live" if self.live_policy else "recorded",
             live=self.live,
             timeout=self.timeout,
-            client=self.client,
+            build=read_by_server,
         )
-        run = done.trajectory
-        trial = Trial(
-            case.id,
-            position,
-            "unscored",
-            repeat,
-            self.digest_of(case),
-            reason=done.reason,
-            notes=list(dict.fromkeys(note.text for note in done.notes)),
-            release=self.release or run.release,
-            cost=run.cost,
-            duration_ms=run.duration_ms,
-            source_trace_id=case.source_trace_id,
-            input=run.input,
-            expected=case.expected,
-            output=run.output,
-            trajectory=run.to_json(),
-        )
-        if done.is_scorable:
-            trial.criteria = self.scorer.score(case, run)
-            # An agent that crashes has done nothing forbidden, and must not pass for that.
-            has_crashed = done.ending == "raised"
-            trial.outcome, trial.reason = ("fail", done.reason) if has_crashed else verdict_of(trial.criteria)
-        return trial
 
 
 def _context(case: Case) -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from statistics import median
 from typing import Any
@@ -21,7 +22,7 @@ from butfor.experiments.results import (
     verdict_over,
 )
 from butfor.server.evaluation.datasets.service import Datasets
-from butfor.server.evaluation.experiments.masking import masked_setup, masked_trial
+from butfor.server.evaluation.experiments.masking import Masking
 from butfor.server.evaluation.experiments.store import ExperimentRow, ExperimentStore
 from butfor.server.evaluation.parts import Parts
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
@@ -52,12 +53,12 @@ class ExperimentResults:
 
 class Experiments:
     def __init__(self, parts: Parts, datasets: Datasets) -> None:
-        self._capture = parts.capture
+        self._masking = partial(Masking, parts.capture, parts.stores.subjects)
         self._store = ExperimentStore(parts.stores)
 
     def create(self, scope: Scope, setup: ExperimentSetup) -> ExperimentSummary:
         experiment_id = secrets.token_hex(8)
-        self._store.add(scope, experiment_id, masked_setup(self._capture, scope, setup))
+        self._store.add(scope, experiment_id, self._masking(scope).setup(setup))
         return self.get(scope, experiment_id)
 
     def get(self, scope: Scope, experiment_id: str) -> ExperimentSummary:
@@ -87,7 +88,7 @@ class Experiments:
                     f"Position {trial.position}, repeat {trial.repeat} lies outside this experiment's "
                     f"{cases} cases and {repeats} repeats. Both count from 0."
                 )
-        self._store.put_trials(scope, row, [masked_trial(self._capture, scope, trial) for trial in trials])
+        self._store.put_trials(scope, row, list(map(self._masking(scope).trial, trials)))
 
     def trials(
         self,
