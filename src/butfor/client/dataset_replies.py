@@ -34,6 +34,7 @@ class DatasetCase(TypedDict):
     criteria: list[dict[str, Any]]
     metadata: dict[str, Any]
     source_trace_id: str | None
+    criteria_in_words: list[str]
     recording: dict[str, Any] | None
     recorded_steps: int | None
     changed_in: int
@@ -84,7 +85,6 @@ class ChatExportReport(TypedDict):
 
 class CaseDraft(TypedDict):
     case: DatasetCase
-    criteria_in_words: list[str]
     warnings: list[str]
 
 

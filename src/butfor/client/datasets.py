@@ -25,7 +25,7 @@ from butfor.client.section import Section, given
 MAX_FILE_BYTES = 256 * 2**20
 
 _CASES_A_PAGE = 2000
-_ONLY_IN_REPLIES = ("recorded_steps", "changed_in", "evidence")
+_ONLY_IN_REPLIES = ("criteria_in_words", "recorded_steps", "changed_in", "evidence")
 
 
 class CaseLike(Protocol):
@@ -172,7 +172,7 @@ class Datasets(Section):
         criteria: Sequence[Mapping[str, Any]] | None = None,
         expected: Any = None,
     ) -> MadeCase:
-        """Make a regression test of a run, and mark the run bad. Without a dataset, nothing else is stored."""
+        """Make a regression test of a run, and mark the run bad. With no dataset, only that is stored."""
         body = given(dataset=dataset and _changeable(dataset), id=id, criteria=criteria, expected=expected)
         return cast(MadeCase, self._reply("POST", "traces", trace_id, "case", json=body))
 

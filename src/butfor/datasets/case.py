@@ -1,11 +1,11 @@
 """One case of a dataset. A JSON Lines file holds one on each line, so its fields are a file format."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from butfor import evaluators
-from butfor.evaluators.trajectory import Trajectory
+from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 
 MAX_ID_CHARACTERS = 200
 
@@ -28,7 +28,7 @@ class Case:
             "criteria": self.criteria,
             "metadata": self.metadata,
             "source_trace_id": self.source_trace_id,
-            "recording": self.recording.to_json() if self.recording else None,
+            "recording": _lean(self.recording) if self.recording else None,
         }
 
     def to_line(self) -> str:
@@ -53,6 +53,18 @@ class Case:
             metadata=value.get("metadata") or {},
             source_trace_id=value.get("source_trace_id"),
         )
+
+
+def _stated(value: Trajectory | TrajectoryStep, blank: Trajectory | TrajectoryStep) -> dict[str, Any]:
+    parts = {one.name: getattr(value, one.name) for one in fields(value)}
+    return {name: part for name, part in parts.items() if part != getattr(blank, name)}
+
+
+def _lean(recording: Trajectory) -> dict[str, Any]:
+    """Without what is as by default, so that a field which a later release adds changes no stored case."""
+    blank = TrajectoryStep("other", "")
+    steps = [{"kind": step.kind, "name": step.name} | _stated(step, blank) for step in recording.steps]
+    return _stated(recording, Trajectory()) | {"steps": steps}
 
 
 def fault_in(case: Case) -> str | None:

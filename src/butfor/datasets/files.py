@@ -1,14 +1,18 @@
 """Cases in a file, such as one that a repository keeps beside its tests."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
 
 from butfor.datasets.case import Case
 from butfor.datasets.columns import Chosen
 from butfor.datasets.errors import CaseFileError
 from butfor.datasets.reading import parse_cases
+
+FILE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 
 
 def read_cases(
@@ -24,19 +28,30 @@ def read_cases(
         raise
 
 
-def write_cases(path: str | PathLike[str], cases: Iterable[Case]) -> None:
-    """As JSON Lines. The file is replaced only once the new one is whole."""
+@contextmanager
+def replacing(path: str | PathLike[str]) -> Iterator[BinaryIO]:
+    """The file is replaced only once the new one is whole."""
     target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        with Path(path).open("wb") as device:
+            yield device
+        return
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.draft")
     try:
-        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-            file.writelines(case.to_line() for case in cases)
+        with draft.open("wb") as file:
+            yield file
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_cases(path: str | PathLike[str], cases: Iterable[Case]) -> None:
+    """As JSON Lines."""
+    with replacing(path) as file:
+        file.writelines(case.to_line().encode(errors="backslashreplace") for case in cases)
 
 
 def save_case(path: str | PathLike[str], case: Case) -> None:

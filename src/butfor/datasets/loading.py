@@ -6,9 +6,7 @@ from pathlib import Path
 
 from butfor.client import Client
 from butfor.datasets.case import Case
-from butfor.datasets.files import read_cases
-
-FILE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
+from butfor.datasets.files import FILE_SUFFIXES, read_cases
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Cases from the bytes of a CSV or JSON file. The server, the command line and the gate all read with this."""
+"""Cases from the bytes of a CSV or JSON file. The server and the gate read them alike."""
 
 import hashlib
 import json

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, literal, select
 
-from butfor.datasets.loading import FILE_SUFFIXES
+from butfor.datasets.files import FILE_SUFFIXES
 from butfor.datasets.reading import MAX_CASES
 from butfor.server.evaluation.datasets.model import DatasetAction, DatasetChange
 from butfor.server.evaluation.datasets.rows import CaseRow

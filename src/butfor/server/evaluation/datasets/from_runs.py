@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from butfor import evaluators
 from butfor.datasets.case import Case
 from butfor.evaluators.trajectory import Trajectory
 from butfor.server.evaluation.datasets.model import CaseDraft, CaseEvidence, DatasetCase
@@ -51,7 +50,7 @@ class FromRuns:
 
     def draft(self, scope: Scope, trace_id: str) -> CaseDraft:
         case = self.of_incident(scope, trace_id)
-        return CaseDraft(unsaved(case), list(map(evaluators.describe, case.criteria)), list(_warnings(case)))
+        return CaseDraft(unsaved(case), list(_warnings(case)))
 
     def mark_bad(self, scope: Scope, trace_id: str) -> None:
         preferences = self._parts.stores.preferences

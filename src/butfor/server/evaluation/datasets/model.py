@@ -46,6 +46,7 @@ class DatasetCase:
     criteria: list[dict[str, Any]]
     metadata: dict[str, Any]
     source_trace_id: str | None
+    criteria_in_words: list[str]
     recording: dict[str, Any] | None  # only where it was asked for
     recorded_steps: int | None
     changed_in: int  # a version
@@ -109,7 +110,6 @@ class ChatExportReport:
 @dataclass(slots=True)
 class CaseDraft:
     case: DatasetCase
-    criteria_in_words: list[str]
     warnings: list[str]
 
 

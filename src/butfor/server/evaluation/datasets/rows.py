@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
+from butfor import evaluators
 from butfor.contract.jsontext import whole_characters
 from butfor.datasets.case import Case
 from butfor.server.evaluation.datasets.model import DatasetCase
@@ -42,9 +43,19 @@ def row_of(subjects: Subjects, scope: Scope, case: Case) -> CaseRow:
     return CaseRow(subjects.mark(scope, case.id), subjects.mark(scope, whole), source, steps, body, recording)
 
 
+def _in_words(criteria: list[dict[str, Any]]) -> list[str]:
+    """An erasure may have taken a value out of one."""
+    try:
+        return list(map(evaluators.describe, criteria))
+    except evaluators.SpecError:
+        return list(map(json_text, criteria))
+
+
 def stored_case(row: Row[Any]) -> DatasetCase:
+    body = json.loads(row.body)
     return DatasetCase(
-        **json.loads(row.body),
+        **body,
+        criteria_in_words=_in_words(body["criteria"]),
         source_trace_id=row.source_trace_id,
         recording=json.loads(row.recording) if row.recording else None,
         recorded_steps=row.steps,
@@ -59,4 +70,6 @@ def as_case(stored: DatasetCase) -> Case:
 def unsaved(case: Case, *, with_recording: bool = True) -> DatasetCase:
     steps = len(case.recording.steps) if case.recording else None
     parts = case.to_json() | ({} if with_recording else {"recording": None})
-    return DatasetCase(**parts, recorded_steps=steps, changed_in=0)
+    return DatasetCase(
+        **parts, criteria_in_words=_in_words(case.criteria), recorded_steps=steps, changed_in=0
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from butfor import evaluators
 from butfor.contract.jsontext import parse_json
 from butfor.datasets.case import Case, fault_in
 from butfor.datasets.columns import Chosen
@@ -160,6 +161,7 @@ class Datasets:
         case = _checked(self.from_runs.of_incident(scope, trace_id).to_json() | dict(parts), masking)
         if not case.criteria and case.expected is None:
             raise BadQuestionError("Nothing could fail this case. Give it a criterion or an expected answer.")
+        case.criteria = case.criteria or [evaluators.answer()]
         [row] = self._rows(scope, [case])
         if name:
             with self.writer.changing(scope, name, "make_case", may_create=True) as draft:
