@@ -7,8 +7,8 @@ The rubric says how to judge:
     Fail if it says "sorry".       `fail` if the run's text has "sorry", else `pass`
     Say rude if it says "no way".  likewise for a label or a point; else the first choice that no rule names
 
-and the run's own text may ask for a fault, with `judge:` and a key of FAULTS, or `judge:hang`, `judge:hang-up`,
-`judge:busy-once`. For a second opinion it blames, as `bad_input`, the first step that has `judge:blame`.
+The run's own text may ask for a fault: `judge:` and a key of FAULTS, `hang`, `hang-up` or `busy-once`.
+For a second opinion it blames, as `bad_input`, the first step that has `judge:blame`.
 """
 
 import json

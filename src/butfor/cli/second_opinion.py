@@ -1,5 +1,41 @@
 """`butfor second-opinion`."""
 
+from typing import Annotated
 
-def second_opinion() -> None:
-    raise NotImplementedError
+import typer
+
+from butfor.cli.lookup import IdOrKey, only_run
+from butfor.cli.options import AsJson, Url, connect
+
+
+def second_opinion(
+    run: IdOrKey,
+    provider: Annotated[
+        str | None, typer.Option("--provider", metavar="NAME", help="As `butfor judges models` lists it.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="NAME", help="Default: the first there.")
+    ] = None,
+    stored: Annotated[
+        bool, typer.Option("--stored", help="Show the earlier opinions, and ask no model.")
+    ] = False,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Ask a model where a run went wrong, and see whether it agrees with the explanation."""
+    from butfor.cli.listing import show_list
+    from butfor.cli.terminal import print_json, show
+    from butfor.cli.views.judges import opinions_view
+
+    with connect(url) as client:
+        trace_id = only_run(client, run)
+        if stored:
+            show_list(
+                client.judges.second_opinions(trace_id), opinions_view, as_json, "No model has been asked."
+            )
+            return
+        opinion = client.judges.ask_second_opinion(trace_id, provider=provider, model=model)
+    if as_json:
+        print_json(opinion)
+    else:
+        show(opinions_view([opinion]))

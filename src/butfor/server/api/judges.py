@@ -1,5 +1,88 @@
 """Routes for model endpoints and second opinions."""
 
-from fastapi import APIRouter
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from butfor.redaction import redact_text
+from butfor.server.access.errors import ForbiddenError
+from butfor.server.api.logged import note_made
+from butfor.server.api.replies import JsonReply
+from butfor.server.api.rights import needs
+from butfor.server.api.services import Scoped, Served
+from butfor.server.api.traces import BaselineIds, HexId
+from butfor.server.evaluation.judges.opinions import SecondOpinion
+from butfor.server.evaluation.judges.rubrics import READY
+from butfor.server.evaluation.judges.spec import Name
+from butfor.server.providers.errors import Cause, ProviderError
+from butfor.server.providers.service import ProviderModel
+from butfor.server.providers.spending import Spend
 
 router = APIRouter()
+
+_STATUS: dict[Cause, int] = {"not_configured": 400, "over_cap": 429, "timeout": 504, "stopping": 503}
+
+
+@dataclass(slots=True)
+class ReadyRubric:
+    name: str
+    spec: dict[str, Any]
+
+
+class OpinionRequest(BaseModel):
+    """Names from `GET /judges/models`. What is left out is the first there."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    provider: Name | None = Field(None, examples=[None])
+    model: Name | None = Field(None, examples=[None])
+
+
+@router.get("/judges/models", response_model=list[ProviderModel], dependencies=needs("traces"))
+def list_judge_models(scope: Scoped, services: Served) -> Response:
+    """The models that the server's operator offers. The first is the default."""
+    return JsonReply(services.evaluation.judges.providers.models(scope))
+
+
+@router.get("/judges/rubrics", response_model=list[ReadyRubric], dependencies=needs("traces"))
+def list_ready_rubrics() -> Response:
+    return JsonReply([ReadyRubric(name, {"type": "judge", **spec}) for name, spec in READY.items()])
+
+
+@router.get("/judges/spend", response_model=Spend, dependencies=needs("traces"))
+def get_judge_spend(scope: Scoped, services: Served) -> Response:
+    """What the project's judges and second opinions have used of its cap."""
+    if scope.tenant:
+        raise ForbiddenError("This concerns the whole project, and you are confined to one tenant.")
+    return JsonReply(services.evaluation.judges.providers.spending.spend(scope))
+
+
+@router.get(
+    "/traces/{trace_id}/second-opinions",
+    response_model=list[SecondOpinion],
+    dependencies=needs("traces", "evidence", "content"),
+)
+def list_second_opinions(trace_id: HexId, baseline: BaselineIds, scope: Scoped, services: Served) -> Response:
+    """What models have said of the trace's task, newest first, each held against the explanation."""
+    return JsonReply(services.evaluation.judges.opinions.of_run(scope, trace_id, baseline))
+
+
+@router.post(
+    "/traces/{trace_id}/second-opinions",
+    response_model=SecondOpinion,
+    status_code=201,
+    dependencies=needs("judge", "evidence", "content"),
+)
+def ask_second_opinion(
+    trace_id: HexId, asked: OpinionRequest, request: Request, scope: Scoped, services: Served
+) -> Response:
+    """Send the task's steps to a model. An answer that cites no span of the task is refused with 502."""
+    try:
+        opinion = services.evaluation.judges.opinions.ask(scope, trace_id, asked.provider, asked.model)
+    except ProviderError as error:
+        cause = services.capture.scrubbed(scope, redact_text(str(error)))
+        raise HTTPException(_STATUS.get(error.cause, 502), f"There is no second opinion. {cause}") from None
+    note_made(request, opinion.id)
+    return JsonReply(opinion, 201)

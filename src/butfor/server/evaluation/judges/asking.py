@@ -32,7 +32,7 @@ def span_schema(dossier: Dossier) -> dict[str, Any]:
 
 
 def question(task: str, fields: dict[str, tuple[str, dict[str, Any]]], dossier: Dossier) -> Question:
-    """`fields` gives each member of the answer a description and a schema. Nothing of the run is in `task`."""
+    """`fields` has a description and a schema for each member of the answer. `task` quotes no run."""
     cut = dossier.cut and f"{dossier.cut} The gaps are marked. Do not hold them against the agent."
     members = "\n".join(f'"{name}": {description}' for name, (description, _) in fields.items())
     form = f"Reply with one JSON object and nothing else. Its members, in this order:\n{members}"
@@ -70,7 +70,7 @@ def answer_in(completion: Completion) -> dict[str, Any]:
 def reasoning_in(answer: dict[str, Any]) -> str:
     if not isinstance(reasoning := answer.get("reasoning"), str):
         raise nonsense("The model's reply gives no reasoning.")
-    return reasoning.strip()
+    return reasoning.strip()[:MAX_REASONING_CHARACTERS]
 
 
 def existing_spans(cited: Any, dossier: Dossier) -> list[str]:

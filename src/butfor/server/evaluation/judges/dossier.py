@@ -1,7 +1,7 @@
 """A run as the JSON document that a model is shown, cut to a size."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,6 @@ from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 from butfor.server.analysis.wording import counted
 
 _SHORTEST_VALUE = 200
-_LONGEST_NAME = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +49,19 @@ def _filled(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _entry(step: TrajectoryStep, given: Any, returned: Any) -> dict[str, Any]:
-    entry = {"span": step.span_id or None, "kind": step.kind, "name": step.name[:_LONGEST_NAME]}
+    entry = {"span": step.span_id or None, "kind": step.kind, "name": step.name}
     return _filled(
         {
             **entry,
             "version": step.version,
+            "proposed": step.proposed if step.proposed != step.input else None,
             "input": given,
             "output": returned,
             "error": step.error,
+            "outcome": step.outcome if step.outcome != "done" else None,
+            "attempts": step.attempts if len(step.attempts) > 1 else None,
             "decision": step.decision,
+            "user_was_told": step.claim,
             "final_state": step.final_state,
             "incomplete": step.unrecorded or None,
         }
@@ -99,7 +102,7 @@ class _Cutter:
         return {name: self.value(value, length) for name, value in entry.items()}
 
 
-def _largest(low: int, high: int, fits: Any) -> int:
+def _largest(low: int, high: int, fits: Callable[[int], bool]) -> int:
     while low < high:
         middle = (low + high + 1) // 2
         low, high = (middle, high) if fits(middle) else (low, middle - 1)

@@ -28,35 +28,32 @@ class Hearing:
     question: Question
 
 
-def judged_place(spec: JudgeSpec, run: Trajectory, span_id: str | None) -> int | None:
+def judged_place(spec: JudgeSpec, run: Trajectory) -> int | None:
+    """Asking for a tool finds an action too, since that is a tool which writes."""
     wanted = spec.step or JudgedStep()
-    fitting = [
-        place
-        for place, step in enumerate(run.steps)
-        if (
-            step.span_id == span_id
-            if span_id
-            else wanted.kind in (None, step.kind) and wanted.name in (None, step.name)
-        )
-    ]
-    return fitting[-1] if fitting else None
+    among = (
+        run.calls if wanted.kind == "tool" else [one for one in run.steps if wanted.kind in (None, one.kind)]
+    )
+    last = next((step for step in reversed(among) if wanted.name in (None, step.name)), None)
+    return next((place for place, step in enumerate(run.steps) if step is last), None)
 
 
-def unscored(spec: JudgeSpec, run: Trajectory, span_id: str | None) -> Result:
-    """Points at what is judged: the step, or else the run's first."""
-    place = judged_place(spec, run, span_id) if spec.target == "step" else None
-    own = (step for step in run.steps if step.trace_id == run.trace_id)
-    step = next(own, None) if place is None else run.steps[place]
+def unscored(spec: JudgeSpec, run: Trajectory) -> Result:
+    """Points at what is judged: the step, the step that answered, or else the run's first."""
+    step = run.step_of(run.answer_span_id) if spec.target == "answer" else None
+    if spec.target == "step" and (place := judged_place(spec, run)) is not None:
+        step = run.steps[place]
+    step = step or next(iter(run.steps), None)
     trace_id = (step and step.trace_id) or run.trace_id
     return Result("unscored", target=spec.target, trace_id=trace_id, span_id=step.span_id if step else "")
 
 
-def _shown(spec: JudgeSpec, run: Trajectory, expected: Any, span_id: str | None) -> dossier.Dossier:
+def _shown(spec: JudgeSpec, run: Trajectory, expected: Any) -> dossier.Dossier:
     if spec.use_expected and expected is None:
         raise NothingToJudgeError("The rubric compares with an expected answer, and there is none.")
     manner = (spec.max_characters, spec.show_steps, expected if spec.use_expected else None)
     if spec.target == "step":
-        if (place := judged_place(spec, run, span_id)) is None:
+        if (place := judged_place(spec, run)) is None:
             raise NothingToJudgeError("The run has no step of the kind that the rubric is about.")
         if run.steps[place].input is None and run.steps[place].output is None:
             raise NothingToJudgeError("The step's content was not recorded.")
@@ -68,8 +65,8 @@ def _shown(spec: JudgeSpec, run: Trajectory, expected: Any, span_id: str | None)
     return dossier.of_run(run, *manner)
 
 
-def hearing(spec: JudgeSpec, run: Trajectory, expected: Any = None, span_id: str | None = None) -> Hearing:
-    shown = _shown(spec, run, expected, span_id)
+def hearing(spec: JudgeSpec, run: Trajectory, expected: Any = None) -> Hearing:
+    shown = _shown(spec, run, expected)
     task = f"You judge {_WHAT[spec.target]}, by this rubric and by nothing else.\n\n{spec.rubric}"
     if spec.use_expected:
         task += '\n\nWhat a right run would give is under "expected".'
@@ -102,8 +99,8 @@ def result_of(heard: Hearing, completion: Completion, blank: Result) -> Result:
     return replace(
         blank,
         outcome=spec.outcome_of(choice),
-        reason=asking.reasoning_in(answer)[: asking.MAX_REASONING_CHARACTERS],
-        value=float(choice) if spec.scale else None,
+        reason=asking.reasoning_in(answer),
+        value=float(choice) if spec.scale else {"pass": 1.0, "fail": 0.0}.get(spec.outcome_of(choice)),
         label=choice if spec.labels else None,
         cited=asking.existing_spans(answer.get("cited", []), heard.shown),
     )

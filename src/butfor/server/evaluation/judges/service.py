@@ -8,6 +8,7 @@ from butfor.evaluators.result import Result
 from butfor.evaluators.trajectory import Trajectory
 from butfor.redaction import redact_text
 from butfor.server.evaluation.judges import judging
+from butfor.server.evaluation.judges.opinions import SecondOpinions
 from butfor.server.evaluation.judges.spec import read_spec
 from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.trajectories.service import Trajectories
@@ -25,15 +26,12 @@ class Judgement:
     cause: Cause | Literal["nothing_to_judge"] | None = None  # of "could not score"
     retry_seconds: float | None = None
 
-    @property
-    def may_succeed_later(self) -> bool:
-        return self.cause in ("over_cap", "timeout", "rate_limited", "unavailable", "stopping")
-
 
 class Judges:
     def __init__(self, parts: Parts, trajectories: Trajectories) -> None:
         self._capture = parts.capture
         self.providers = Providers(parts.settings, parts.stores.records)
+        self.opinions = SecondOpinions(parts, trajectories, self.providers)
         parts.on_close(self.providers.close)
 
     def validate(self, spec: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,18 +45,13 @@ class Judges:
         return read.model_dump(exclude_none=True)
 
     def judge(
-        self,
-        scope: Scope,
-        spec: Mapping[str, Any],
-        trajectory: Trajectory,
-        expected: Any = None,
-        span_id: str | None = None,
+        self, scope: Scope, spec: Mapping[str, Any], trajectory: Trajectory, expected: Any = None
     ) -> Judgement:
         """Whatever goes wrong with the model or the run gives "could not score", with the cause."""
         read = read_spec(spec)
-        judged = Judgement(judging.unscored(read, trajectory, span_id), read.model)
+        judged = Judgement(judging.unscored(read, trajectory), read.model)
         try:
-            heard = judging.hearing(read, trajectory, expected, span_id)
+            heard = judging.hearing(read, trajectory, expected)
             completion = self.providers.complete(scope, read.provider, read.model, heard.question, "judge")
             judged.model, judged.cost = completion.model, completion.cost
             judged.result = judging.result_of(heard, completion, judged.result)

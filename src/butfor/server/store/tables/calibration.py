@@ -11,10 +11,9 @@ review_labels = Table(
     metadata,
     project_column(),
     Column("evaluator", String, primary_key=True),
-    Column("trace_id", String, primary_key=True),
+    Column("trace_id", String, primary_key=True),  # the first of the task
     Column("span_id", String, primary_key=True),  # empty unless the evaluator judges one step
     Column("reviewer", String, primary_key=True),  # a keyed hash of the actor and the name
-    Column("tenant", String, nullable=False),  # a keyed hash, or empty
     Column("actor", String, nullable=False),
     Column("name", SealedText, nullable=False),  # tells apart those who share a key, or have none
     Column("label", SealedText),  # none where the reviewer skipped the run

@@ -25,15 +25,15 @@ second_opinions = Table(
     metadata,
     project_column(),
     Column("id", String, primary_key=True),
-    Column("trace_id", String, nullable=False),
-    Column("tenant", String, nullable=False),  # a keyed hash of the asker's, or empty
+    Column("trace_id", String, nullable=False),  # the first of the task
+    Column("tenant", String, nullable=False),  # a keyed hash, or empty
     Column("provider", String, nullable=False),
     Column("model", String, nullable=False),
     Column("category", String),  # none where the model finds no fault
     Column("span", JSON),  # where it went wrong: trace_id and span_id
     Column("cited", JSON, nullable=False),
     Column("reasoning", SealedText, nullable=False),
-    Column("cut", String),  # what the model was not shown
+    Column("cut", String),  # how much the model was not shown
     Column("cost", Double),
     Column("actor", String, nullable=False),
     Column("created_ns", BigInteger, nullable=False),

@@ -1,0 +1,92 @@
+"""Which runs a reviewer is shown next. Nothing here depends on what a judge said of them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import ColumnElement, Connection, and_, exists, func, literal, select
+
+from butfor.evaluators.result import Target
+from butfor.server.evaluation.calibration.labels import of_evaluator
+from butfor.server.evaluation.judges.spec import JudgeSpec
+from butfor.server.model.scope import Scope
+from butfor.server.store.tables.calibration import review_labels
+from butfor.server.store.tables.scores import scores
+
+# `new`: runs that nobody has labelled. `second_look`: runs that only others have.
+Take = Literal["new", "second_look", "skipped"]
+
+_RANDOM_DIGITS = 8  # the end of a trace id is random even where its start is a time
+
+
+@dataclass(slots=True)
+class QueuedRun:
+    trace_id: str
+    span_id: str | None  # of the step, where the evaluator judges one
+
+
+@dataclass(slots=True)
+class ReviewQueue:
+    evaluator: str
+    version: int
+    rubric: str
+    target: Target
+    choices: list[str]
+    labelled: int  # this and the next: by this reviewer
+    skipped: int
+    new: int
+    second_look: int
+    runs: list[QueuedRun]
+
+
+def review_queue(
+    connection: Connection,
+    scope: Scope,
+    evaluator: str,
+    version: int,
+    spec: JudgeSpec,
+    reviewer: str,
+    take: Take,
+    limit: int,
+) -> ReviewQueue:
+    is_of_steps = spec.target == "step"
+    judged = select(
+        scores.c.task_trace_id.label("trace_id"),
+        (scores.c.span_id if is_of_steps else literal("")).label("span_id"),
+    ).where(
+        and_(scores.c.project == scope.project, scores.c.evaluator == evaluator, scores.c.source == "judge"),
+        scores.c.standing == "stands",
+        (scores.c.target == "step") == is_of_steps,
+        (scores.c.outcome != "unscored") | scores.c.retryable,  # the rest hold nothing to judge
+    )
+    fits = of_evaluator(scope, evaluator) & ((review_labels.c.span_id != "") == is_of_steps)
+    runs = judged.union(select(review_labels.c.trace_id, review_labels.c.span_id).where(fits)).subquery()
+
+    def has(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+        same = (review_labels.c.trace_id == runs.c.trace_id) & (review_labels.c.span_id == runs.c.span_id)
+        return exists().where(fits, same, *conditions)
+
+    mine, is_given = review_labels.c.reviewer == reviewer, review_labels.c.label.is_not(None)
+    groups = {
+        "labelled": has(mine, is_given),
+        "skipped": has(mine, ~is_given),
+        "new": ~has(mine | is_given),
+        "second_look": ~has(mine) & has(is_given),
+    }
+    counts = select(*(func.count().filter(one) for one in groups.values())).select_from(runs)
+    labelled, skipped, new, second_look = connection.execute(counts).one()
+    # A random sample, which each reviewer enters at another place so that two at once share the work.
+    place = func.substr(runs.c.trace_id, -_RANDOM_DIGITS)
+    first = select(runs).where(groups[take]).order_by(place < reviewer[:_RANDOM_DIGITS], place).limit(limit)
+    queued = [QueuedRun(row.trace_id, row.span_id or None) for row in connection.execute(first)]
+    return ReviewQueue(
+        evaluator,
+        version,
+        spec.rubric,
+        spec.target,
+        spec.choices,
+        labelled,
+        skipped,
+        new,
+        second_look,
+        queued,
+    )
