@@ -1,5 +1,186 @@
 """`butfor replay`."""
 
+import sys
+from contextlib import redirect_stdout, suppress
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
 
-def replay() -> None:
-    raise NotImplementedError
+import typer
+
+from butfor.cli.lookup import IdOrKey, candidates
+from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.replay.change import MAX_REPEATS
+
+if TYPE_CHECKING:
+    from butfor.client import Client
+    from butfor.replay.planning import Plan
+
+_STATUSES = {"tested": 0, "refuted": 3, "inconclusive": 4}
+_CANNOT_REPLAY = 5
+_MARKS = {"pass": ".", "fail": "F", "unscored": "?"}
+
+
+class Replies(StrEnum):
+    AUTO = "auto"
+    RECORDED = "recorded"
+    LIVE = "live"
+
+
+class Policy(StrEnum):
+    RECORDED = "recorded"
+    LIVE = "live"
+
+
+def _change(metavar: str, help: str) -> Any:
+    return typer.Option(
+        metavar=metavar, help=help, rich_help_panel="What to change (default: the root cause's source)"
+    )
+
+
+def replay(
+    run: IdOrKey,
+    entry: Annotated[
+        str, typer.Option(metavar="MODULE:FUNCTION", help="Your agent. It is given the run's input.")
+    ],
+    memory: Annotated[str | None, _change("KEY", "This memory.")] = None,
+    tool: Annotated[str | None, _change("NAME", "This tool's result.")] = None,
+    document: Annotated[str | None, _change("ID", "This retrieved document.")] = None,
+    prompt: Annotated[str | None, _change("NAME", "This prompt's version.")] = None,
+    model: Annotated[str | None, _change("NAME", "This model.")] = None,
+    to: Annotated[
+        str | None, _change("VERSION", "The revision, version or model to put in its place.")
+    ] = None,
+    value: Annotated[
+        str | None, _change("JSON-OR-TEXT", "The result or content to put in its place.")
+    ] = None,
+    absent: Annotated[bool, typer.Option("--absent", help="Leave the memory or document out.")] = False,
+    unchanged: Annotated[
+        bool, typer.Option("--unchanged", help="Run once, change nothing, and show the calls.")
+    ] = False,
+    criteria: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE-OR-FUNCTION",
+            help="What a right run passes. Default: from the root cause. Repeatable.",
+        ),
+    ] = None,
+    repeats: Annotated[int, typer.Option(min=1, max=MAX_REPEATS, help="Trials each way.")] = 10,
+    concurrency: Annotated[int, typer.Option(min=1, max=64, help="Trials at once.")] = 1,
+    replies: Annotated[
+        Replies, typer.Option(help="The model's. auto: recorded until an input changes, then live.")
+    ] = Replies.AUTO,
+    policy: Annotated[
+        Policy, typer.Option(help="Take decisions from the record, or ask the policy.")
+    ] = Policy.RECORDED,
+    live: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A read that runs for real where the record has no answer. Repeatable."
+        ),
+    ] = None,
+    timeout: Annotated[float, typer.Option(min=0.001, metavar="SECONDS", help="For one trial.")] = 300,
+    release: Annotated[
+        str | None, typer.Option(help="Of the code that runs. Default: BUTFOR_RELEASE.")
+    ] = None,
+    attach: Annotated[bool, typer.Option(help="Keep the result with the run's explanation.")] = True,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Run your agent against a run's record, with and without a suspect. No write is performed.
+
+    Exits with 0 if the suspect is tested, 3 if refuted, 4 if inconclusive, and 5 if it cannot replay.
+    """
+    from butfor import evaluators
+    from butfor.cli.explain import explain_match
+    from butfor.cli.terminal import show
+    from butfor.cli.views.layout import joined, text
+    from butfor.contract.jsontext import parse_json
+    from butfor.replay.planning import CannotReplayError, plan_for
+
+    named = {"memory": memory, "tool": tool, "document": document, "prompt": prompt, "model": model, "to": to}
+    choice: dict[str, Any] = {name: given for name, given in named.items() if given is not None}
+    if value is not None:
+        choice["value"] = value
+        with suppress(ValueError):
+            choice["value"] = parse_json(value)
+    if absent:
+        choice["absent"] = True
+    if unchanged and (choice or criteria):
+        raise typer.BadParameter("--unchanged goes with no change and no criteria.")
+    how = {"replies": replies.value, "policy": policy.value, "live": live or (), "timeout": timeout}
+    with connect(url) as client:
+        runs = candidates(client, run)
+        trace_id = runs[0]["trace_id"] if len(runs) == 1 else explain_match(client, run, [])[0]
+        try:
+            plan = plan_for(client, trace_id, **choice)
+            if unchanged or not (choice or criteria or plan.root_cause):
+                status = _once(client, plan, entry, how, as_json)
+            else:
+                how["criteria"] = [one for reference in criteria or () for one in evaluators.load(reference)]
+                how |= {"repeats": repeats, "concurrency": concurrency, "release": release, "attach": attach}
+                status = _both_ways(client, plan, entry, how, as_json)
+        except CannotReplayError as error:
+            show(joined(text("Cannot replay:", "bold yellow"), str(error), separator=" "), stderr=True)
+            status = _CANNOT_REPLAY
+        except ValueError as error:
+            fail(str(error))
+    raise typer.Exit(status)
+
+
+def _once(client: "Client", plan: "Plan", entry: str, how: dict[str, Any], as_json: bool) -> int:
+    from dataclasses import asdict
+
+    from butfor.cli.terminal import print_json, show
+    from butfor.cli.views.replays import run_view
+    from butfor.replay import load_entry, run_once
+    from butfor.replay.trials import read_by
+
+    with redirect_stdout(sys.stderr):
+        done = run_once(load_entry(entry), plan.recording, build=read_by(client), **how)
+    if as_json:
+        notes = [asdict(note) for note in done.notes]
+        print_json(
+            {
+                "ending": done.ending,
+                "reason": done.reason,
+                "notes": notes,
+                "trajectory": done.trajectory.to_json(),
+            }
+        )
+    else:
+        show(run_view(done))
+    is_as_recorded = done.ending == "finished" or (done.ending == "raised" and plan.recording.error)
+    return 0 if is_as_recorded else _CANNOT_REPLAY
+
+
+def _both_ways(client: "Client", plan: "Plan", entry: str, how: dict[str, Any], as_json: bool) -> int:
+    from butfor.cli.terminal import print_json, show
+    from butfor.cli.views.layout import copyable, text
+    from butfor.cli.views.replays import replay_view
+    from butfor.client.replays import ReplayTrial
+    from butfor.replay import but_for
+
+    def mark(trial: ReplayTrial) -> None:
+        if sys.stderr.isatty():
+            typer.echo(_MARKS[trial["outcome"]], nl=False, err=True)
+
+    change = plan.required_change()
+    recorded, changed = change.arms
+    show(
+        text(
+            f"Replaying {plan.recording.trace_id} {recorded} and {changed}, {how['repeats']} times each.",
+            "dim",
+        ),
+        stderr=True,
+    )
+    try:
+        with redirect_stdout(sys.stderr):  # what the agent prints
+            result = but_for(client, plan, entry, on_trial=mark, **how).replay
+    finally:
+        typer.echo(err=True)
+    if as_json:
+        print_json(result)
+    else:
+        page = [copyable(client.page_url(result["trace_id"], "explanation"))] if result["id"] else []
+        show(replay_view(result), *page)
+    return _STATUSES[result["verdict"]]

@@ -2,6 +2,7 @@
 
 from typing import Any, TypedDict
 
+from butfor.client.replays import Replay
 from butfor.client.replies import SpanRef, Status, Voucher
 from butfor.contract.kinds import Effect, Kind
 
@@ -31,6 +32,7 @@ class Finding(SpanRef):
     party: str
     subject: str
     headline: str
+    replay_verdict: str | None
 
 
 class ArgumentOrigin(TypedDict):
@@ -218,6 +220,7 @@ class Explanation(Baselines):
     actions: list[Action]
     evidence_gaps: list[EvidenceGap]
     graph: CausalGraph
+    replays: list[Replay]
 
 
 class Difference(TypedDict):

@@ -7,24 +7,31 @@ if TYPE_CHECKING:
     from butfor.replay.change import Change
     from butfor.replay.entry import EntryError, load_entry
     from butfor.replay.once import Replayed, run_once, run_once_async
+    from butfor.replay.planning import CannotReplayError
     from butfor.replay.state import Note, ReplayStopped
+    from butfor.replay.trials import Report, but_for
 
 __all__ = [
+    "CannotReplayError",
     "Change",
     "EntryError",
     "Note",
     "ReplayStopped",
     "Replayed",
+    "Report",
+    "but_for",
     "load_entry",
     "run_once",
     "run_once_async",
 ]
 
-# Each loads on first use, because the server needs only the verdict's rule.
+# Each loads on first use, because the server needs only `change`.
 _HOMES = {
     "change": ("Change",),
     "entry": ("EntryError", "load_entry"),
     "once": ("Replayed", "run_once", "run_once_async"),
+    "planning": ("CannotReplayError",),
+    "trials": ("Report", "but_for"),
     "state": ("Note", "ReplayStopped"),
 }
 

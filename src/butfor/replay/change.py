@@ -5,6 +5,8 @@ from typing import Any, Literal, Self
 
 ChangeKind = Literal["memory", "tool", "document", "prompt", "model"]
 
+MAX_REPEATS = 1000
+
 
 @dataclass(frozen=True, slots=True)
 class Change:

@@ -45,6 +45,7 @@ class _Exchange:
                 json=body | {"model": model},
                 extensions=request.extensions,
             )
+        state.live_models.add(model or str(body["model"]))
 
     @contextmanager
     def sending(self) -> Iterator[None]:

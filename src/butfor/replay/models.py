@@ -45,12 +45,12 @@ class Models:
             return function
         if state.replies == "live" or state.has_diverged:
             why = "A recorded reply cannot react to a change"
+        elif state.change and state.change.kind == "model":
+            why = "A recorded reply cannot come from another model"
         elif (found := self._take(step)) is None:
             why = "The model is asked something that the record does not hold"
         elif found.error is None and "output" in found.unrecorded:
             why = "The record lacks the model's reply"
-        elif state.change and (state.change.kind, state.change.name) == ("model", found.name):
-            why = "A recorded reply cannot come from another model"
         else:
             return self._recorded_reply(step, function, found)
         self._live(step, why)

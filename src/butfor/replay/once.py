@@ -54,6 +54,7 @@ class Replayed:
     has_read_change: bool = False
     error: BaseException | None = None  # what the agent raised
     spans: list[ReadableSpan] = field(default_factory=list)
+    live_models: list[str] = field(default_factory=list)
 
     @property
     def is_scorable(self) -> bool:
@@ -158,6 +159,7 @@ class _Run:
             state.has_read_change,
             self._error if ending == "raised" else None,
             spans,
+            sorted(state.live_models),
         )
 
     def _ending(self) -> tuple[Ending, str]:

@@ -60,6 +60,9 @@ class Session(SpanProcessor):
         span_id = span.context.span_id
         self.spans.append(self.runtime.cleaner.clean(span, ENDING.get(span_id)))
         if request := self._models.requests.pop(span_id, None):
+            stated = span.attributes or {}
+            if model := stated.get("gen_ai.request.model") or stated.get("gen_ai.response.model"):
+                self.state.live_models.add(str(model))
             failed = span.status.status_code is StatusCode.ERROR
             self.state.model_answered(request, (span.status.description or "an error") if failed else None)
 

@@ -52,6 +52,7 @@ class State:
     notes: dict[Note, None] = field(default_factory=dict)
     live_calls: int = 0
     recorded_calls: int = 0
+    live_models: set[str] = field(default_factory=set)
     model_failures: dict[object, str] = field(default_factory=dict)  # by request, until a retry succeeds
     scratch: list[str] = field(default_factory=list)  # temporary files and folders that the run made
     threads: list[threading.Thread] = field(default_factory=list)

@@ -71,7 +71,8 @@ def get_matches(trace_id: HexId, q: SearchText, scope: Scoped, services: Served)
 )
 def get_explanation(trace_id: HexId, baseline: BaselineIds, scope: Scoped, services: Served) -> Response:
     """Why the trace's task went as it did, against the runs named or else good runs of its workflow."""
-    return JsonReply(services.explanations.explain(scope, trace_id, baseline))
+    explanation = services.explanations.explain(scope, trace_id, baseline)
+    return JsonReply(services.evaluation.replays.attached(scope, trace_id, explanation))
 
 
 @router.get(

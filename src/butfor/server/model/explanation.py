@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from butfor.contract.kinds import Effect, Kind
 from butfor.server.model.causal_graph import CausalGraph
+from butfor.server.model.replay import Replay, ReplayVerdict
 from butfor.server.model.signals import FailedEvaluation
 from butfor.server.model.span import SpanRef, Status
 from butfor.server.model.task import Expectation
@@ -54,6 +55,7 @@ class Finding:
     party: Party = "agent_owner"
     subject: str = ""  # the tool or action concerned
     headline: str = ""  # holds no value of the run, so the same cause has the same one in every run
+    replay_verdict: ReplayVerdict | None = None  # of the replays that changed its source
 
 
 @dataclass(slots=True)
@@ -208,6 +210,7 @@ class Explanation:
     contributing_factors: list[Statement] = field(default_factory=list)  # controls that let the harm through
     graph: CausalGraph = field(default_factory=CausalGraph)
     failed_evaluations: list[FailedEvaluation] = field(default_factory=list)  # never a cause
+    replays: list[Replay] = field(default_factory=list)  # the latest, newest first
 
 
 @dataclass(slots=True)
