@@ -58,7 +58,7 @@ def _rating(given: object) -> str | float:
     raise _BadFeedbackError("A rating is good, neutral, bad or none, a bool, or a number from 0 to 1.")
 
 
-def _kinds(kind: str | None, rating: object, comment: object, correction: object) -> list[str]:
+def _kinds(kind: str | None, rating: object, comment: object, correction: object) -> list[FeedbackKind]:
     if kind is not None and kind not in contract.KINDS:
         raise _BadFeedbackError(f"Its kind is one of {', '.join(contract.KINDS)}.")
     stated = {

@@ -80,5 +80,5 @@ def list_filter_fields(_: Scoped) -> Response:
 
 @router.get("/filter/values", response_model=list[str], dependencies=needs("traces"))
 def list_filter_values(field: str, scope: Scoped, services: Served, prefix: str = "") -> Response:
-    """The most common values of a field. For `key.`, `artifact.` or `score.` alone, the names that can follow."""
+    """The most common values of a field. For a prefix such as `key.` alone, the names that can follow."""
     return JsonReply(services.run_lists.suggestions(scope, field, prefix))

@@ -144,6 +144,7 @@ class RunStore:
         order += [f"greatest({distance}, toUInt64({query.integer(tolerance_ns)}))", "cityHash64(trace_id)"]
         source = query.runs(condition(query, chosen), f"expired = {Expiry.NOTHING:d}")
         found = query.rows(
-            f"SELECT trace_id, spans, release, start_ns, status {source} ORDER BY {', '.join(order)} LIMIT {limit:d}"
+            f"SELECT trace_id, spans, release, start_ns, status {source} "
+            f"ORDER BY {', '.join(order)} LIMIT {limit:d}"
         )
         return [NearRun(*row) for row in found]

@@ -38,8 +38,7 @@ def signal_condition(query: Query, chosen: Condition) -> str:
 
 def evaluation_incidents(query: Query) -> str:
     """A row for each evaluator that fails a run for which no detector found a cause."""
-    failing = "notEmpty(incidents)"
-    causeless = query.verdicts("incident_id = ''", has_signals(query, failing))
+    causeless = query.verdicts("incident_id = ''")
     return f"""
         SELECT lower(left(hex(SHA256(toJSONString([workflow, '{FAILED_EVALUATION}', evaluator]))), 16))
                 AS incident_id,
@@ -50,6 +49,6 @@ def evaluation_incidents(query: Query) -> str:
         FROM (SELECT trace_id, start_ns, workflow, release {causeless}) AS explained
         JOIN (
             SELECT trace_id, arrayJoin(mapKeys(incidents)) AS evaluator, incidents[evaluator] AS is_opinion
-            {query.signals(failing)}
+            {query.signals("notEmpty(incidents)")}
         ) AS failed USING trace_id
     """

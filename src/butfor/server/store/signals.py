@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, bindparam, null, select
+from sqlalchemy import BindParameter, Connection, bindparam, null, select
 from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.model.scope import Scope
@@ -31,7 +31,7 @@ _COLUMNS = (
     *("project", "trace_id", "derived_ns", "outcomes", "valued", "score_values", "labels"),
     *("incidents", "kinds", "ratings", "rules_out"),
 )
-_OF_TRACES = bindparam("trace_ids", expanding=True)
+_OF_TRACES: BindParameter[Any] = bindparam("trace_ids", expanding=True)
 _STANDING = (
     scores.c.project == bindparam("project"),
     scores.c.trace_id.in_(_OF_TRACES),

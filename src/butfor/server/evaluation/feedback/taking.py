@@ -64,7 +64,7 @@ class Taking:
 
     def take(self, items: Sequence[NewFeedback], asked_ns: int | None = None) -> list[str]:
         """Gives the ids of the rows. `asked_ns` is when a browser was given its token."""
-        arrivals, ids = list(map(self._arrival, items)), []
+        arrivals, ids = list(map(self._arrival, items)), list[str]()
         self._find_runs(arrivals)
         with self._stores.records.writing() as connection:
             # An erasure writes its tombstones before it looks for rows, and cannot while this writes.
