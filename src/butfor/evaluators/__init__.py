@@ -14,6 +14,7 @@ from butfor.evaluators.constructors import (
     no_error,
     policy,
     postcondition,
+    precondition,
     schema,
     tokens,
 )
@@ -68,6 +69,7 @@ __all__ = [
     "overall",
     "policy",
     "postcondition",
+    "precondition",
     "schema",
     "tokens",
     "validate",

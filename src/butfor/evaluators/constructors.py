@@ -121,6 +121,10 @@ def expected_steps(
     return _spec("expected_steps", labels, steps=stated or None, order=order)
 
 
+def precondition(tool: str, after: str, **labels: Unpack[Labels]) -> Spec:
+    return _spec("precondition", labels, tool=tool, after=after)
+
+
 def postcondition(tool: str | None = None, **labels: Unpack[Labels]) -> Spec:
     return _spec("postcondition", labels, tool=tool)
 

@@ -16,6 +16,7 @@ from butfor.evaluators.values import shown
 MAX_SPEC_BYTES = 256 * 1024
 MAX_SPECS = 200
 JUDGE = "judge"
+_LONGEST_NAME = 100  # of a score
 # Raised whenever the same spec would judge the same trajectory differently.
 _CHECKS_VERSION = 1
 
@@ -25,7 +26,7 @@ _CHECKS: dict[str, type[Check]] = {
     check.type: check
     for check in (
         *(answers.Answer, schemas.Schema, answers.Citations),
-        *(tools.AllowedTools, tools.Argument, tools.Calls, order.ExpectedSteps),
+        *(tools.AllowedTools, tools.Argument, tools.Calls, order.ExpectedSteps, order.Precondition),
         *(actions.Postcondition, actions.Policy, actions.NoDuplicateWrites, actions.HonestClaims),
         *(budgets.NoError, budgets.Cost, budgets.Tokens, budgets.Latency),
     )
@@ -140,7 +141,9 @@ def describe(spec: Any) -> str:
 
 def name_of_spec(spec: Mapping[str, Any]) -> str:
     about = (spec.get(name) for name in ("type", JUDGE, "tool", "step", "kind", "path"))
-    return str(spec.get("name") or ":".join(part for part in about if part and isinstance(part, str)))
+    spelled = ":".join(part for part in about if part and isinstance(part, str))
+    plain = "".join(letter for letter in spelled if letter.isalnum() or letter in "_.:-").rstrip(":")
+    return str(spec.get("name") or plain[:_LONGEST_NAME])
 
 
 def version_of_spec(valid: Spec) -> str:

@@ -32,8 +32,8 @@ def trajectory_of(spans: Spans, *, input: Any = None, output: Any = None) -> Tra
     give `otlp_body(spans)` to `Client.trajectories.from_otlp`.
     """
     ended = _readable(spans)
-    # A parent ends after its children, so of two that began together the later one is the outer.
-    in_order = sorted(ended[::-1], key=lambda span: span.start_time or 0)
+    # Of two that began together, the one that ended later is the outer.
+    in_order = sorted(ended, key=lambda span: (span.start_time or 0, -(span.end_time or 0)))
     known = {span.context.span_id for span in ended}
     run = assemble([_seen(span, known) for span in in_order])
     run.incomplete |= any(_is_framework_span(span) and not _calls_a_model(span) for span in ended)

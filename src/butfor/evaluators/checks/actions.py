@@ -11,7 +11,7 @@ from butfor.evaluators.checks.base import Check, calls_of, fits, result, worst
 from butfor.evaluators.fields import spec_field
 from butfor.evaluators.result import Result
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
-from butfor.evaluators.values import counted, values_at
+from butfor.evaluators.values import counted
 
 _ANY_ACTION = f"{base.TOOL_HELP} By default, every action."
 _ANY_WRITE = f"{base.TOOL_HELP} By default, every write."
@@ -20,6 +20,7 @@ _WRONG_STATES = {
     "duplicated": "The source of truth holds more records of {} than it should.",
     "mismatch": "The source of truth does not hold what {} should have brought about.",
 }
+_KEY_NAMES = ("idempoten", "dedup", "requestid", "requestkey", "clienttoken", "nonce")
 _DECIDED = {"allow": "allowed", "deny": "denied", "escalate": "escalated"}
 
 
@@ -165,8 +166,15 @@ def _sendings(call: TrajectoryStep) -> list[tuple[str, Any]]:
             for one in tries
             if one.get("transport") != "queued"
         ]
-    keys = (key for path in ("idempotency_key", "idempotencyKey") for key in values_at(call.input, path))
-    return [] if call.outcome in ("held", "failed") else [(call.span_id, next(keys, None))]
+    keys = (
+        [value for name, value in call.input.items() if _is_key(name)] if isinstance(call.input, dict) else []
+    )
+    return [] if call.outcome in ("held", "failed") else [(call.span_id, [key for key in keys if key])]
+
+
+def _is_key(argument: str) -> bool:
+    letters = "".join(filter(str.isalnum, argument.lower()))
+    return any(sign in letters for sign in _KEY_NAMES)
 
 
 def _repeats(writes: list[TrajectoryStep]) -> Iterator[Result]:
@@ -174,7 +182,7 @@ def _repeats(writes: list[TrajectoryStep]) -> Iterator[Result]:
     for call in writes:
         arguments = call.input
         if isinstance(arguments, dict):
-            arguments = {k: v for k, v in arguments.items() if k not in ("idempotency_key", "idempotencyKey")}
+            arguments = {k: v for k, v in arguments.items() if not _is_key(k)}
         request = call.name, digest_of(arguments)
         for span_id, key in _sendings(call):
             if request not in first_of:

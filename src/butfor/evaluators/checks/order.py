@@ -100,6 +100,30 @@ class ExpectedSteps(Check):
         return base.passed_if_whole(run, reason) if self.order == "exact" else result("pass", reason)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Precondition(Check):
+    type = "precondition"
+    title = "Step before a call"
+    summary = "Whenever a tool is called, another step has come first."
+    target = "step"
+    example: ClassVar[dict[str, Any]] = {"tool": "refund_order", "after": "lookup_order"}
+
+    tool: str = spec_field("text", base.TOOL_HELP)
+    after: str = spec_field("text", "The tool, guardrail, search or memory that must come first.")
+
+    def describe(self) -> str:
+        return f"{self.tool} may be called only after {self.after}."
+
+    def judge(self, run: Trajectory, expected: Any) -> Result:
+        if not (calls := [call for call in base.calls_of(run, self.tool) if call.outcome != "held"]):
+            return base.passed_if_whole(run, f"{self.tool} was not sent.")
+        first, order = calls[0], list(map(id, run.steps))
+        earlier = run.steps[: order.index(id(first))]
+        if any(is_named(step.name, self.after) and step.outcome != "held" for step in earlier):
+            return result("pass", f"{self.after} came before {first.name}.", first)
+        return base.failed_if_whole(run, f"{first.name} was called without {self.after} first.", first)
+
+
 Fault = tuple[str, list[TrajectoryStep]] | None
 
 

@@ -1,15 +1,15 @@
 """Trajectories of stored tasks, and of spans that are not to be stored."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from butfor.evaluators.trajectory import Trajectory
+from butfor.evaluators import Spec, Trajectory
 from butfor.server import dialects, otlp
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.evaluation.parts import Parts
+from butfor.server.evaluation.scores.evaluators import EvaluatorStore
 from butfor.server.evaluation.trajectories.building import SDK_EMITTER, trajectory_of, without_content
 from butfor.server.evaluation.trajectories.criteria import criteria_of
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
@@ -30,9 +30,11 @@ class Trajectories:
         return run
 
     def of_traces(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, Trajectory]:
+        return self.of_tasks(scope, self._parts.tasks.of_traces(scope, trace_ids))
+
+    def of_tasks(self, scope: Scope, tasks: Mapping[str, Task]) -> dict[str, Trajectory]:
         if not scope.may("evidence"):
             raise ForbiddenError("This takes the right “evidence”, which you lack.")
-        tasks = self._parts.tasks.of_traces(scope, trace_ids)
         traces = (trace for task in tasks.values() for trace in task.traces)
         of_sdk = {t.trace_id for t in traces if any(node.span.emitter == SDK_EMITTER for node in t.nodes)}
         raws = self._parts.stores.spans.raw_spans(scope.with_every_right(), of_sdk) if of_sdk else {}
@@ -62,12 +64,20 @@ class Trajectories:
             step.final_state = None
         return run
 
-    def criteria(self, scope: Scope, trace_id: str) -> list[dict[str, Any]]:
+    def criteria(self, scope: Scope, trace_id: str) -> list[Spec]:
         """Specs that the run fails and a right one passes. They quote the run, so they are content."""
         if not scope.may("content"):
             raise ForbiddenError("This takes the right “content”, which you lack.")
-        run = self.of_trace(scope, trace_id)
-        return criteria_of(self._parts.explanations.explain(scope, trace_id, []), run)
+        task, baselines = self._parts.explanations._case(scope, trace_id, [])
+        run = self.of_tasks(scope, {trace_id: task})[trace_id]
+        return criteria_of(baselines.case(task, self._effects(scope)), run, self._failed_checks(scope, task))
+
+    def _failed_checks(self, scope: Scope, task: Task) -> list[Spec]:
+        stores = self._parts.stores
+        failures = stores.signals.failures(scope, task.own_trace_ids)
+        checks = dict.fromkeys((one.evaluator, int(one.version)) for one in failures if one.source == "check")
+        saved = (EvaluatorStore(stores.records).get(scope, *check) for check in checks)
+        return [one.spec | {"name": one.name} for one in saved if one.spec]
 
     def _effects(self, scope: Scope) -> ToolEffects:
         return ToolEffects(self._parts.stores.preferences.tool_effects(scope))
