@@ -1,0 +1,114 @@
+import hashlib
+from datetime import UTC, datetime
+
+from scores.desk import NO_APOLOGY, ONLY_LOOKUPS, refund_run, run_of, until
+from support.spans import unique
+
+from butfor.server.evaluation.scores.rules import is_sampled
+
+
+def in_lower_half(trace_id):
+    return hashlib.sha256(trace_id.encode()).hexdigest() < "8"
+
+
+def test_the_rate_is_met_even_by_ids_that_count_up():
+    ids = [f"{number:032x}" for number in range(10_000)]
+    tenth, fifth, every = ({one for one in ids if is_sampled(one, rate)} for rate in (0.1, 0.2, 1))
+    assert 900 < len(tenth) < 1100
+    assert tenth < fifth < every == set(ids)
+
+
+def test_a_history_takes_its_filter_range_and_rate_and_repeats_nothing(desk):
+    early = run_of("refund")
+    since = datetime.fromtimestamp(early[-1].end_ns / 1e9, UTC)
+    task = {"butfor.task.id": unique("task")}
+    first, later = run_of("look_up", **task), run_of("refund", **task)
+    plain = desk.send(*(run_of("refund") for _ in range(110)))
+    desk.send(early, first, later, run_of("refund", release="0.9"))
+    desk.evaluators.save("tools", ONLY_LOOKUPS)
+    half = desk.rules.create("tools", filter="release = 1.0", rate=0.5, since=since)
+    whole = desk.rules.create("tools", filter="release = 1.0", since=since)
+    desk.rules.pause(whole["id"])
+
+    half, tasks = desk.rules.wait(half["id"]), {*plain, first[0].trace_id}
+    sampled = set(filter(in_lower_half, tasks))
+    assert {score["task_trace_id"] for score in desk.scores.all(among="all")} == sampled
+    assert (half["state"], half["progress"]["seen"], half["progress"]["failed"]) == (
+        "done",
+        112,
+        len(sampled),
+    )
+
+    progress = desk.rules.wait(desk.rules.resume(whole["id"])["id"])["progress"]
+    assert (progress["known"], progress["failed"]) == (len(sampled), 111 - len(sampled))
+    assert sorted(score["task_trace_id"] for score in desk.scores.all(among="all")) == sorted(tasks)
+    [of_task] = desk.scores.of_run(first[0].trace_id)["scores"]
+    assert (of_task["trace_id"], of_task["span_id"]) == (later[1].trace_id, later[1].span_id)
+
+
+def test_a_live_rule_takes_new_runs_and_late_evidence_replaces_a_score(desk):
+    (old, old_action), (new, new_action) = refund_run(), refund_run()
+    [unscored_before, by_hand] = desk.send(refund_run()[0], old)
+    desk.observe(old_action, records=0)
+    desk.evaluators.save("paid", {"type": "postcondition"})
+    assert desk.scores.evaluate(by_hand, "paid")[0]["outcome"] == "fail"
+    desk.rules.create("paid", filter="release = 1.0")
+    [live, _] = desk.send(new, run_of(release="2.0"))
+    desk.admin.put(f"/traces/{unscored_before}/review", {"outcome": "good"})
+    until(lambda: desk.outcomes() == {by_hand: "fail", live: "unscored"})
+
+    desk.observe(old_action, records=1)
+    desk.observe(new_action, records=2)
+    until(lambda: desk.outcomes() == {by_hand: "pass", live: "fail"})
+    assert len(list(desk.scores.all(among="all"))) == 4
+
+
+def test_judges_outlast_faults_and_a_restart(desk, scripted_judge):
+    mark = unique("customer")
+    answers = ["Done", "So sorry", "judge:rate-limit", "judge:prose", "judge:hang"]
+    fine, rude, limited, nonsense, slow = desk.send(*(run_of(answer=f"{mark} {one}") for one in answers))
+    desk.evaluators.save("polite", NO_APOLOGY)
+    desk.evaluators.save("tools", ONLY_LOOKUPS)
+    rule = desk.rules.create(["polite", "tools"], history=True)
+    judged = {fine: "pass", rude: "fail", limited: "unscored", nonsense: "unscored"}
+    until(
+        lambda: (
+            desk.outcomes(evaluator="polite") == judged and scripted_judge.asked_about(f"{mark} judge:hang")
+        )
+    )
+    assert len(desk.outcomes(evaluator="tools")) == 5
+    assert (desk.rules.get(rule["id"])["state"], desk.rules.get(rule["id"])["progress"]["waiting"]) == (
+        "running",
+        1,
+    )
+
+    desk.server.process.terminate()
+    assert desk.server.process.wait(30) == 0
+    scripted_judge.released.set()
+    desk.server.start()
+    assert desk.rules.wait(rule["id"])["state"] == "done"
+    assert desk.outcomes(evaluator="polite") == judged | {slow: "pass"}
+    assert (len(list(desk.scores.all(among="all"))), len(scripted_judge.asked_about(f"{mark} Done"))) == (
+        10,
+        1,
+    )
+
+    scripted_judge.reply_to, faulty = (
+        lambda request: faulty(_without_faults(request)),
+        scripted_judge.reply_to,
+    )
+    try:
+        assert desk.scores.retry(rule_id=rule["id"]) == 2
+        progress = desk.rules.wait(rule["id"])["progress"]
+    finally:
+        del scripted_judge.reply_to
+    assert (progress["passed"], progress["failed"], progress["unscored"]) == (9, 1, 0)
+
+    [busy] = desk.scores.evaluate(limited, "polite")
+    assert (busy["outcome"], busy["value"], busy["standing"]) == ("unscored", None, "replaced")
+    assert desk.outcomes(evaluator="polite")[limited] == "pass"
+
+
+def _without_faults(request):
+    messages = [one | {"content": one["content"].replace("judge:", "")} for one in request["messages"]]
+    return request | {"messages": messages}

@@ -1,0 +1,86 @@
+import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
+import { get } from "../../api/client";
+import { resource, tracePath } from "../../api/queries";
+import type { Page, Reply } from "../../api/types";
+import { type TimeRange, timeBounds } from "../../lib/timeRange";
+import type { Parameters } from "../../lib/url";
+
+export type Score = Reply<"/scores">["items"][number];
+export type ScoreSummary = Reply<"/scores/summary">[number];
+export type RunScores = Reply<"/traces/{trace_id}/scores">;
+export type Evaluator = Reply<"/evaluators">[number];
+export type EvaluatorType = Reply<"/evaluator-types">[number];
+export type SpecField = EvaluatorType["fields"][number];
+export type Rule = Reply<"/evaluation-rules">[number];
+export type Spec = Record<string, unknown>;
+export type Verdict = Pick<Score, "outcome" | "value" | "label" | "reason" | "trace_id" | "span_id">;
+
+export interface Trial {
+  result: Verdict;
+  judge_model: string | null;
+  cost: number | null;
+}
+
+export interface Repetition {
+  trial: Trial;
+  agrees: boolean;
+  run_has_changed: boolean;
+}
+
+export interface Question extends TimeRange {
+  evaluator?: string;
+  evaluator_version?: string;
+  source?: string;
+  release?: string;
+  rule_id?: string;
+  outcome?: string;
+}
+
+const REFRESH_MS = 10_000;
+const PROGRESS_MS = 1_000;
+
+export function scoreParameters({ range, since, until, ...rest }: Question): Parameters {
+  return { ...rest, ...timeBounds({ range, since, until }), among: rest.rule_id && "versions" };
+}
+
+export function evaluatorPath(name: string): string {
+  return `/evaluators/${encodeURIComponent(name)}`;
+}
+
+function isBusy({ state, kind, progress }: Rule): boolean {
+  return state === "running" && (kind === "history" || progress.waiting > 0);
+}
+
+export const scoreQueries = {
+  list: (question: Question) =>
+    infiniteQueryOptions({
+      queryKey: ["/scores", question, "pages"],
+      queryFn: ({ signal, pageParam }) =>
+        get<Page<Score>>("/scores", { ...scoreParameters(question), cursor: pageParam }, signal),
+      initialPageParam: "",
+      getNextPageParam: (page) => page.next_cursor,
+      select: (data) => data.pages.flatMap((page) => page.items),
+      placeholderData: keepPreviousData,
+      refetchInterval: ({ state }) => (state.data?.pages.length === 1 ? REFRESH_MS : false),
+    }),
+  summary: (question: Question, by?: string) =>
+    queryOptions({
+      queryKey: ["/scores/summary", question, by],
+      queryFn: ({ signal }) =>
+        get<ScoreSummary[]>("/scores/summary", { ...scoreParameters(question), by }, signal),
+      placeholderData: keepPreviousData,
+      refetchInterval: REFRESH_MS,
+    }),
+  ofRun: (traceId: string) => resource<RunScores>(`${tracePath(traceId)}/scores`),
+  evaluators: (archived = false) => resource<Evaluator[]>("/evaluators", { archived: String(archived) }),
+  versions: (name: string) => resource<Evaluator[]>(`${evaluatorPath(name)}/versions`),
+  types: () => resource<EvaluatorType[]>("/evaluator-types"),
+  models: () => resource<{ provider: string; model: string }[]>("/judges/models"),
+  rubrics: () => resource<{ name: string; spec: Spec }[]>("/judges/rubrics"),
+  latestRuns: () => resource<Reply<"/runs">>("/runs", { limit: 20 }),
+  rules: () =>
+    queryOptions({
+      ...resource<Rule[]>("/evaluation-rules"),
+      refetchInterval: ({ state }) => (state.data?.some(isBusy) ? PROGRESS_MS : REFRESH_MS),
+    }),
+};
