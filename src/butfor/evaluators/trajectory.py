@@ -39,6 +39,7 @@ class TrajectoryStep:
     called_with: Any = None  # the arguments of the function that called a model or searched
     returned: Any = None  # a reply or documents in the application's own form, where `output` differs
     parameters: dict[str, Any] = field(default_factory=dict)  # a model's temperature, a search's filters
+    finish_reason: str | None = None  # of a model call
     outcome: CallOutcome | None = None  # of a tool or an action
     call_id: str | None = None  # the model's id for a call of a tool
     from_messages: bool = False  # a call with no span of its own; `span_id` is the model call that asked

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from butfor.contract import attributes as names
-from butfor.contract.shapes.content import Content
+from butfor.contract.shapes.content import Content, is_repr
 from butfor.evaluators.building.actions import action_step, working_ms
 from butfor.evaluators.building.contents import completed
 from butfor.evaluators.building.messages import last_words, parts_of, with_unspanned_calls
@@ -96,7 +96,7 @@ def _take_words(
         found = [(s, said(s, side)) for s in steps]
         found = [(s, value) for s, value in found if value is not None or side in s.unrecorded]
         if found and is_stock(found[0][0].span_id):
-            worded = (one for one in found if isinstance(one[1], str) and one[1] != "")
+            worded = (one for one in found if isinstance(one[1], str) and one[1] and not is_repr(one[1]))
             return next(worded, found[0])
         return found[0] if found else None
 

@@ -7,6 +7,7 @@ from typing import Any
 from butfor.contract import attributes as names
 from butfor.contract.kinds import Kind
 from butfor.contract.shapes.content import Message
+from butfor.contract.shapes.values import text
 from butfor.evaluators.building.seen import SeenSpan, has_holes, is_cut_json
 from butfor.evaluators.trajectory import CallOutcome, Side, TrajectoryStep
 
@@ -43,6 +44,8 @@ def _model_call(seen: SeenSpan, step: TrajectoryStep) -> Absent:
     step.output = _messages(content.output_messages) or content.output
     step.tools = [asdict(definition) for definition in content.tool_definitions]
     step.parameters = dict(content.parameters)
+    reasons = seen.facts.get("gen_ai.response.finish_reasons")
+    step.finish_reason = text(reasons[0] if isinstance(reasons, list) and reasons else reasons) or None
     return {"input": step.input is None, "output": step.output is None}
 
 

@@ -27,7 +27,7 @@ def last_words(messages: Any, role: str) -> str | None:
 
 def _asked_for(part: Part, model_call: TrajectoryStep) -> TrajectoryStep:
     arguments = part.get("arguments")
-    is_whole = not has_holes(arguments) and (arguments is not None or "output" not in model_call.unrecorded)
+    is_whole = arguments is not None and not has_holes(arguments)
     return TrajectoryStep(
         "tool",
         str(part.get("name") or "a tool"),

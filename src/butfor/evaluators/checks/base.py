@@ -11,7 +11,8 @@ from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 from butfor.evaluators.values import has_values, is_named, listed, shown
 
 MAX_CITED = 50
-STEPS_MISSING = "Some of the run's steps are not in the record"
+STEPS_MISSING = "Some of the run's steps are not in the record."
+_PLAIN_ENDINGS = ("stop", "end_turn", "stop_sequence", "length", "max_tokens", "content_filter")
 TOOL_HELP = "The tool or action. * stands for any characters."
 WHERE_HELP = 'Only calls with these arguments, such as {"order_id": "A-1"}.'
 
@@ -46,15 +47,26 @@ def result(outcome: Outcome, reason: str, *steps: TrajectoryStep, span_id: str |
     return Result(outcome, reason, trace_id=steps[0].trace_id, span_id=span_id, cited=[*others][:MAX_CITED])
 
 
+def _doubt(run: Trajectory) -> str:
+    """Why a call that is not in the record may have been made all the same."""
+    if run.incomplete:
+        return STEPS_MISSING
+    if any(step.kind in ("tool", "action") and not step.from_messages for step in run.steps):
+        return ""
+    unread = (s for s in run.steps if s.kind == "llm" and s.output is None and "output" in s.unrecorded)
+    may_have_asked = any((step.finish_reason or "").lower() not in _PLAIN_ENDINGS for step in unread)
+    return "No tool has a span, and what the model asked for was not recorded." if may_have_asked else ""
+
+
 def passed_if_whole(run: Trajectory, reason: str) -> Result:
-    """For a pass that rests on something not having happened."""
-    return Result("unscored", f"{STEPS_MISSING}.") if run.incomplete else Result("pass", reason)
+    """For a pass that rests on some call not having been made."""
+    return Result("unscored", doubt) if (doubt := _doubt(run)) else Result("pass", reason)
 
 
 def failed_if_whole(run: Trajectory, reason: str, *steps: TrajectoryStep) -> Result:
     """For a failure that rests on something not having happened. By default it points at the run's end."""
-    if run.incomplete:
-        return Result("unscored", f"{reason} But some of the run's steps are not in the record.")
+    if doubt := _doubt(run):
+        return Result("unscored", doubt)
     last = [step for step in run.steps if step.span_id == run.answer_span_id][:1]
     return result("fail", reason, *(steps or last))
 

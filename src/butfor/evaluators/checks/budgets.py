@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from butfor.evaluators.checks import base
-from butfor.evaluators.checks.base import Check, result, worst
+from butfor.evaluators.checks.base import Check, result
 from butfor.evaluators.fields import SpecError, spec_field
 from butfor.evaluators.result import Result
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
@@ -14,8 +14,11 @@ from butfor.evaluators.values import is_named, shown
 def _against(run: Trajectory, amount: float, limit: float, told: str, *steps: TrajectoryStep) -> Result:
     if amount > limit:
         return replace(result("fail", told.format("over"), *steps), value=amount)
-    within = base.passed_if_whole(run, told.format("within"))
-    return replace(within, value=amount) if within.outcome == "pass" else within
+    return (
+        Result("unscored", base.STEPS_MISSING)
+        if run.incomplete
+        else Result("pass", told.format("within"), amount)
+    )
 
 
 def _crossing(steps: list[TrajectoryStep], amounts: list[float], limit: float) -> list[TrajectoryStep]:
@@ -142,7 +145,10 @@ class NoError(Check):
         if run.error:
             same = [step for step in origins if step.error == run.error] or failed
             return result("fail", f"The run ended in an error: {shown(run.error)}.", *same[-1:])
-        faults = (result("fail", f"{s.name} failed: {shown(s.error or s.output)}.", s) for s in origins)
-        return (
-            worst(run, faults, "No step failed.") if self.any_step else worst(run, (), "The run ended well.")
-        )
+        if self.any_step and origins:
+            return result(
+                "fail", f"{origins[0].name} failed: {shown(origins[0].error or origins[0].output)}.", *origins
+            )
+        if run.incomplete:
+            return Result("unscored", base.STEPS_MISSING)
+        return Result("pass", "No step failed." if self.any_step else "The run ended without an error.")

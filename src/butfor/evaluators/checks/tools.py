@@ -214,7 +214,8 @@ class Calls(Check):
             return base.failed_if_whole(run, f"{told}{needed}.", *steps[-1:])
         if len(sure) < (self.min or 0) or (self.max is not None and len(sure) + len(unsure) > self.max):
             return base.unrecorded_arguments(unsure[0])
-        return Result("pass", f"{told}.") if self.max is None else base.passed_if_whole(run, f"{told}.")
+        is_sure = self.max is None or (self.kind not in (None, "tool") and not run.incomplete)
+        return Result("pass", f"{told}.") if is_sure else base.passed_if_whole(run, f"{told}.")
 
 
 def _times(number: int) -> str:

@@ -1,7 +1,7 @@
 """A task, in whichever dialects it was recorded, as a trajectory."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from butfor.contract import attributes as names
@@ -10,11 +10,15 @@ from butfor.evaluators.building.assembling import assemble
 from butfor.evaluators.building.reading import keep_own_forms, left_out, sdk_content
 from butfor.evaluators.building.seen import SeenSpan
 from butfor.evaluators.trajectory import Side, Trajectory, TrajectoryStep
+from butfor.server import dialects
+from butfor.server.analysis import assembly
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.graph.actions import final_state, tool_actions
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import graph_of
 from butfor.server.analysis.previews import answer, question
+from butfor.server.analysis.pricing import PriceBook
+from butfor.server.investigation.traces import contents_of
 from butfor.server.model.capture import TAKEN
 from butfor.server.model.labels import error_type
 from butfor.server.model.raw import RawSpan
@@ -24,6 +28,7 @@ from butfor.server.model.task import Task
 from butfor.server.model.trace import Usage
 
 SDK_EMITTER = "butfor"
+_MOST_TWINS = 16
 
 # The sides from which a capture policy takes each sort of content. A model's messages quote the others.
 _TAKEN_FROM: dict[str, tuple[Side, ...]] = {
@@ -63,6 +68,30 @@ def trajectory_of(task: Task, raws: Mapping[SpanRef, RawSpan], effects: ToolEffe
         call.writes = call.final_state is not None or effects.of(call.name, effect)[0] == "write"
     run.trace_id, run.release = task.trace_id, graph.trace.release
     run.cost, run.incomplete = _cost(run.steps), not graph.is_whole
+    return run
+
+
+def unstored_trajectory(spans: Sequence[RawSpan], prices: PriceBook, effects: ToolEffects) -> Trajectory:
+    """All the spans are taken for one task, which no reconciler has looked at."""
+    raws = {SpanRef(raw.trace_id, raw.span_id): raw for raw in reversed(spans)}
+    by_trace: dict[str, list[Span]] = defaultdict(list)
+    for span in map(dialects.map_span, raws.values()):
+        by_trace[span.trace_id].append(span)
+    calls: dict[str, list[Span]] = defaultdict(list)
+    for span in (span for own in by_trace.values() for span in own if span.response_id):
+        calls[span.response_id].append(span)
+    task = Task([], {})
+    for trace_id, own in by_trace.items():
+        shared = (calls.get(key, [])[:_MOST_TWINS] for key in {span.response_id for span in own})
+        trace = assembly.assemble(
+            own, prices, [twin for same in shared for twin in same if twin.trace_id != trace_id]
+        )
+        task.traces.append(trace)
+        task.contents |= contents_of(trace, own, raws)
+    task.traces.sort(key=lambda trace: (trace.start_ns, trace.trace_id))
+    run = trajectory_of(task, raws, effects)
+    for step in run.steps:
+        step.final_state = None
     return run
 
 

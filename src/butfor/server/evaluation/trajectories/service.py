@@ -1,21 +1,22 @@
 """Trajectories of stored tasks, and of spans that are not to be stored."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from butfor.evaluators import Spec, Trajectory
-from butfor.server import dialects, otlp
+from butfor.server import otlp
 from butfor.server.access.errors import ForbiddenError
-from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.evaluators import EvaluatorStore
-from butfor.server.evaluation.trajectories.building import SDK_EMITTER, trajectory_of, without_content
+from butfor.server.evaluation.trajectories.building import (
+    SDK_EMITTER,
+    trajectory_of,
+    unstored_trajectory,
+    without_content,
+)
 from butfor.server.evaluation.trajectories.criteria import criteria_of
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
-from butfor.server.investigation.traces import contents_of
 from butfor.server.model.scope import Scope
-from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.task import Task
 
 
@@ -50,19 +51,9 @@ class Trajectories:
             raise BadQuestionError(f"The request cannot be read in full: {first.reason} ({first.example}).")
         if not decoded.records:
             raise BadQuestionError("The request holds no spans.")
-        raws = {SpanRef(raw.trace_id, raw.span_id): raw for raw in reversed(decoded.records)}
-        by_trace: dict[str, list[Span]] = defaultdict(list)
-        for raw in raws.values():
-            by_trace[raw.trace_id].append(dialects.map_span(raw))
-        task, prices = Task([], {}), self._parts.traces.price_book(scope)
-        for spans in by_trace.values():
-            task.traces.append(trace := assemble(spans, prices))
-            task.contents |= contents_of(trace, spans, raws)
-        task.traces.sort(key=lambda trace: (trace.start_ns, trace.trace_id))
-        run = trajectory_of(task, raws, self._effects(scope))
-        for step in run.steps:
-            step.final_state = None
-        return run
+        return unstored_trajectory(
+            decoded.records, self._parts.traces.price_book(scope), self._effects(scope)
+        )
 
     def criteria(self, scope: Scope, trace_id: str) -> list[Spec]:
         """Specs that the run fails and a right one passes. They quote the run, so they are content."""
