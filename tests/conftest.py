@@ -1,4 +1,7 @@
 import pytest
+from support.judge import ScriptedJudge
+from support.people import hashing_quickly
+from support.projects import ADMIN_KEY
 from support.server import RunningServer
 
 _FIRST_HALF = tuple(
@@ -14,9 +17,24 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def judge():
+    with ScriptedJudge() as scripted:
+        yield scripted
+
+
+@pytest.fixture(scope="session")
+def guarded_server(tmp_path_factory, judge):
+    """With sign-in on. Each test makes a `Project` of its own in it."""
+    folder = tmp_path_factory.mktemp("guarded")
+    running = RunningServer(folder, admin_key=ADMIN_KEY, settle_seconds=0, **judge.settings)
+    with hashing_quickly(running):
+        yield running
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, judge):
     """One server for all tests that can tell their own data from that of others."""
-    with RunningServer(tmp_path_factory.mktemp("shared")) as running:
+    with RunningServer(tmp_path_factory.mktemp("shared"), **judge.settings) as running:
         yield running
 
 

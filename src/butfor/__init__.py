@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from butfor.sdk.actions.decorator import Action, AsyncAction, action, action_runs, claim
     from butfor.sdk.actions.run import ActionRun
     from butfor.sdk.content import Reference
+    from butfor.sdk.feedback import feedback, feedback_token
+    from butfor.sdk.interception import version_of
     from butfor.sdk.kinds.calls import embedding, llm, retrieval, tool
     from butfor.sdk.kinds.checks import evaluation, guardrail
     from butfor.sdk.kinds.memory import memory_read, memory_write
@@ -50,6 +52,8 @@ __all__ = [
     "current_step",
     "embedding",
     "evaluation",
+    "feedback",
+    "feedback_token",
     "flush",
     "from_headers",
     "guardrail",
@@ -69,6 +73,7 @@ __all__ = [
     "task_id",
     "token",
     "tool",
+    "version_of",
     "workflow",
 ]
 
@@ -86,6 +91,8 @@ _HOMES = {
     "butfor.sdk.actions.decorator": ("Action", "AsyncAction", "action", "action_runs", "claim"),
     "butfor.sdk.actions.run": ("ActionRun",),
     "butfor.sdk.content": ("Reference",),
+    "butfor.sdk.feedback": ("feedback", "feedback_token"),
+    "butfor.sdk.interception": ("version_of",),
     "butfor.sdk.kinds.calls": ("embedding", "llm", "retrieval", "tool"),
     "butfor.sdk.kinds.checks": ("evaluation", "guardrail"),
     "butfor.sdk.kinds.memory": ("memory_read", "memory_write"),

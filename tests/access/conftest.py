@@ -4,10 +4,10 @@ from support.server import RunningServer
 
 
 @pytest.fixture(scope="package")
-def closed_server(tmp_path_factory):
+def closed_server(tmp_path_factory, judge):
     """It explains a task only when asked, and so has no incidents."""
     folder = tmp_path_factory.mktemp("closed")
-    with RunningServer(folder, admin_key=ADMIN_KEY, settle_seconds=3600) as running:
+    with RunningServer(folder, admin_key=ADMIN_KEY, settle_seconds=3600, **judge.settings) as running:
         yield running
 
 

@@ -4,9 +4,6 @@ from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.people import hashing_quickly
-from support.projects import ADMIN_KEY
-from support.server import RunningServer
 
 from browser.shop import Shop
 from browser.visit import visit
@@ -33,14 +30,6 @@ def page(chromium, server):
 def shop(server):
     """Shared by the tests that change nothing in it."""
     return Shop(server)
-
-
-@pytest.fixture(scope="package")
-def guarded_server(tmp_path_factory):
-    """With sign-in on. Each test makes a `Project` of its own in it."""
-    running = RunningServer(tmp_path_factory.mktemp("guarded"), admin_key=ADMIN_KEY, settle_seconds=0)
-    with hashing_quickly(running):
-        yield running
 
 
 @pytest.fixture

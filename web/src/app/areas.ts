@@ -1,11 +1,11 @@
 /** The pages of Evaluation, Settings and Audit, each with the right that it takes. */
 export const AREAS = {
   Evaluation: [
-    { to: "/evaluation", name: "Scores", right: "traces" },
+    { to: "/evaluation", name: "Scores", right: "evidence" },
     { to: "/evaluation/evaluators", name: "Evaluators", right: "traces" },
-    { to: "/evaluation/rules", name: "Rules", right: "traces" },
+    { to: "/evaluation/rules", name: "Rules", right: "evidence" },
     { to: "/evaluation/queue", name: "Review queue", right: "judge" },
-    { to: "/evaluation/calibration", name: "Calibration", right: "traces" },
+    { to: "/evaluation/calibration", name: "Calibration", right: "content" },
     { to: "/evaluation/feedback", name: "Feedback", right: "traces" },
   ],
   Settings: [

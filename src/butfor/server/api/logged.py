@@ -24,12 +24,19 @@ WITHOUT_CONTENT = frozenset(
         *("list_issuers", "list_members", "list_people", "list_invitations", "list_sign_ins"),
         *("get_retention", "preview_retention", "get_erasure", "list_capture_policies", "get_capture_policy"),
         *("get_ledger", "get_ledger_key", "get_checkpoint", "get_consistency", "get_audit"),
+        *("get_feedback_summary", "summarise_scores"),
+        *("list_judge_models", "list_ready_rubrics", "get_judge_spend"),
     )
 )
 # These add to the record, as an export of spans does. The ledger seals what they bring.
-ADDING_EVIDENCE = frozenset(("post_observation", "report_lookups"))
+ADDING_EVIDENCE = frozenset(("post_observation", "report_lookups", "ingest_feedback"))
 # These change no setting, though their method says so.
-READING_BY_POST = frozenset(("preview_erasure", "try_capture_policy", "start_audit"))
+READING_BY_POST = frozenset(
+    (
+        *("preview_erasure", "try_capture_policy", "start_audit"),
+        *("map_trajectory", "preview_import", "try_evaluator", "repeat_score"),
+    )
+)
 # A reconciler asks for work all day, and is handed values from the content.
 _POLLED_FOR_WORK = frozenset(("claim_lookups",))
 _POLLING_SECONDS = 3600

@@ -19,5 +19,5 @@ class Evaluation:
         self.calibration = Calibration(parts, self.trajectories, self.scores)
         self.feedback = Feedback(parts)
         self.replays = Replays(parts, self.trajectories)
-        self.datasets = Datasets(parts, self.trajectories, self.replays)
+        self.datasets = Datasets(parts, self.trajectories, self.feedback)
         self.experiments = Experiments(parts, self.datasets)

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from msgspec import to_builtins
 
-from butfor.server.dialects.values import MAX_TEXT
+from butfor.contract.shapes.values import MAX_TEXT
 from butfor.server.ingest.erased import Erased
 from butfor.server.model.scope import Scope
 from butfor.server.privacy.belongings import Person, Search

@@ -6,6 +6,7 @@ import { Badge, TrustBadge } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
 import { FindingSources } from "../blast/links";
 import { Severity } from "../incidents/marks";
+import { FindingVerdict } from "../replay/FindingVerdict";
 import { useRun } from "../run/useRun";
 import { EvidenceLink } from "../span/evidence";
 import { Sentence } from "./Sentence";
@@ -48,6 +49,7 @@ export function Chain({ explanation: { findings, root_cause, baselines } }: { ex
                 {index === root && "Root cause: "}
                 {label(finding.category)}
               </Badge>{" "}
+              <FindingVerdict finding={finding} />
               <strong>
                 <Sentence text={finding.summary} />
               </strong>

@@ -7,6 +7,7 @@ import { Loaded } from "../../ui/states";
 import { MakeCase } from "../datasets/MakeCase";
 import { Agents } from "../graph/Agents";
 import { CausalGraph } from "../graph/CausalGraph";
+import { FailedEvaluations } from "../incidents/FailedEvaluations";
 import { SecondOpinion } from "../judges/SecondOpinion";
 import { ReplaySection } from "../replay/ReplaySection";
 import { AutomaticBaselines, Baselines } from "../run/Baselines";
@@ -24,6 +25,7 @@ function Incident({ explanation }: { explanation: Explanation }) {
   return (
     <div className="sheet">
       <Account explanation={explanation} />
+      <FailedEvaluations failures={explanation.failed_evaluations} />
       {findings.length > 0 && (
         <Section title="Causal chain" hint="From the root cause to the harm">
           <Chain explanation={explanation} />

@@ -15,7 +15,7 @@ const TABS = [
   { to: "/runs/$traceId", name: "Trace", right: "traces" },
   { to: "/runs/$traceId/conversation", name: "Conversation", right: "content" },
   { to: "/runs/$traceId/comparison", name: "Comparison", right: "evidence" },
-  { to: "/runs/$traceId/scores", name: "Scores", right: "traces" },
+  { to: "/runs/$traceId/scores", name: "Scores", right: "evidence" },
 ] as const;
 
 export function RunPage() {
