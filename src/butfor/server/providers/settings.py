@@ -58,10 +58,10 @@ class Endpoint(BaseModel):
     models: list[Name] = Field(min_length=1)
     key_variable: Name | None = None
     structured_output: Literal["json_schema", "json_object", "none"] = "json_schema"
-    timeout: float = Field(60, gt=0, le=3600)
-    retries: int = Field(2, ge=0, le=10)
-    concurrency: int = Field(4, ge=1, le=64)
-    max_output_tokens: int = Field(2048, ge=16, le=100_000)
+    timeout: float = Field(default=60, gt=0, le=3600)
+    retries: int = Field(default=2, ge=0, le=10)
+    concurrency: int = Field(default=4, ge=1, le=64)
+    max_output_tokens: int = Field(default=2048, ge=16, le=100_000)
     prices: dict[str, OperatorPrice] = Field(default_factory=dict)
 
     @field_validator("key_variable")

@@ -226,4 +226,4 @@ class Calibration:
         counts = select(waiting_judgements.c.version, func.count()).group_by(waiting_judgements.c.version)
         with self._records.reading() as connection:
             found = connection.execute(counts.filter_by(project=scope.project, evaluator=name, rule_id=""))
-            return {version: count for version, count in found}
+            return dict(found.tuples().all())

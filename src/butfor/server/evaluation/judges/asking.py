@@ -12,6 +12,8 @@ from butfor.server.providers.errors import ProviderError
 
 MAX_REASONING_CHARACTERS = 4000
 
+Fields = dict[str, tuple[str, dict[str, Any]]]
+
 _MOST_SPANS_IN_A_SCHEMA = 250  # providers limit the size of an enum
 _WRAPPED = re2.compile(r"(?s)\s*(?:<think>.*?</think>)?\s*(?:```(?:json|JSON)?(.*)```|(.*))\s*")
 
@@ -31,7 +33,7 @@ def span_schema(dossier: Dossier) -> dict[str, Any]:
     return {"type": "string", "enum": dossier.spans} if is_listable else {"type": "string"}
 
 
-def question(task: str, fields: dict[str, tuple[str, dict[str, Any]]], dossier: Dossier) -> Question:
+def question(task: str, fields: Fields, dossier: Dossier) -> Question:
     """`fields` has a description and a schema for each member of the answer. `task` quotes no run."""
     cut = dossier.cut and f"{dossier.cut} The gaps are marked. Do not hold them against the agent."
     members = "\n".join(f'"{name}": {description}' for name, (description, _) in fields.items())

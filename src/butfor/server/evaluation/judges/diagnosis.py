@@ -1,7 +1,7 @@
 """Asks a model where a run went wrong, and holds its answer against the explanation. No I/O."""
 
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Literal
 
 from butfor.evaluators.trajectory import Trajectory
 from butfor.server.analysis.wording import quoted
@@ -40,7 +40,7 @@ def question(shown: Dossier) -> Question:
         f"A step's final_state is what really happened. The categories of cause are:\n{kinds}"
     )
     span = asking.span_schema(shown)
-    fields = {
+    fields: asking.Fields = {
         "reasoning": ("at most five sentences", {"type": "string"}),
         "cited": (
             'a list of the "span" of each step that shows it, at least one',
@@ -62,9 +62,7 @@ def diagnosis_in(completion: Completion, shown: Dossier, run: Trajectory) -> Dia
     if category == "none":
         return Diagnosis(None, None, cited, asking.reasoning_in(answer))
     [origin] = asking.existing_spans([answer.get("span")], shown)
-    return Diagnosis(
-        cast(Category, category), SpanRef(traces[origin], origin), cited, asking.reasoning_in(answer)
-    )
+    return Diagnosis(category, SpanRef(traces[origin], origin), cited, asking.reasoning_in(answer))
 
 
 def concurrence(

@@ -60,7 +60,8 @@ def _shown(spec: JudgeSpec, run: Trajectory, expected: Any) -> dossier.Dossier:
         return dossier.of_step(run, place, *manner)
     if spec.target == "answer" and run.output is None:
         raise NothingToJudgeError("The run's answer was not recorded.")
-    if all(one.input is None and one.output is None for one in (run, *run.steps)):
+    sides = [run.input, run.output, *(side for step in run.steps for side in (step.input, step.output))]
+    if all(side is None for side in sides):
         raise NothingToJudgeError("The run's content was not recorded.")
     return dossier.of_run(run, *manner)
 
@@ -71,9 +72,7 @@ def hearing(spec: JudgeSpec, run: Trajectory, expected: Any = None) -> Hearing:
     if spec.use_expected:
         task += '\n\nWhat a right run would give is under "expected".'
     allowed: list[Any] = list(map(int, spec.choices)) if spec.scale else spec.choices
-    fields: dict[str, tuple[str, dict[str, Any]]] = {
-        "reasoning": ("at most three sentences", {"type": "string"})
-    }
+    fields: asking.Fields = {"reasoning": ("at most three sentences", {"type": "string"})}
     if shown.spans:
         spans = {"type": "array", "items": asking.span_schema(shown)}
         fields["cited"] = ('a list of the "span" of each step that the verdict rests on, or []', spans)

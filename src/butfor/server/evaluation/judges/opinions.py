@@ -66,7 +66,9 @@ class SecondOpinions:
 
     def of_run(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str] = ()) -> list[SecondOpinion]:
         """Newest first."""
-        wanted = [second_opinions.c.trace_id.in_(own_trace_ids(task_of(self._parts, scope, trace_id)))]
+        wanted: list[Any] = [
+            second_opinions.c.trace_id.in_(own_trace_ids(task_of(self._parts, scope, trace_id)))
+        ]
         if scope.tenant:
             wanted.append(second_opinions.c.tenant == self._parts.stores.subjects.mark(scope, scope.tenant))
         if not (rows := self._parts.stores.records.rows(scope, second_opinions, *wanted)):

@@ -1,0 +1,55 @@
+import { infiniteQueryOptions, queryOptions } from "@tanstack/react-query";
+import { get } from "../../api/client";
+import { resource, tracePath } from "../../api/queries";
+import type { Page, Reply } from "../../api/types";
+import { evaluatorPath } from "../scores/queries";
+
+export type Queue = Reply<"/evaluators/{name}/queue">;
+export type QueuedRun = Queue["runs"][number];
+export type Report = Reply<"/evaluators/{name}/calibration">;
+export type Version = Report["versions"][number];
+export type Agreement = Version["agreement"];
+export type LabelledRun = Reply<"/evaluators/{name}/calibration/runs">["items"][number];
+export type JudgeAnswer = NonNullable<LabelledRun["judge"]>;
+export type Trajectory = Reply<"/traces/{trace_id}/trajectory">;
+export type Take = "new" | "second_look" | "skipped";
+
+export interface Labelling {
+  label: LabelledRun["labels"][number];
+  judge: JudgeAnswer | null;
+}
+
+export type RunChoice = { show?: string; people?: string; judge?: string };
+
+const PROGRESS_MS = 1_000;
+
+export const calibrationQueries = {
+  queue: (name: string, reviewer: string, take: Take) =>
+    queryOptions({
+      ...resource<Queue>(`${evaluatorPath(name)}/queue`, { reviewer, take }),
+      staleTime: 0,
+      gcTime: 0,
+    }),
+  trajectory: (traceId: string) => resource<Trajectory>(`${tracePath(traceId)}/trajectory`),
+  report: (name: string) =>
+    queryOptions({
+      ...resource<Report>(`${evaluatorPath(name)}/calibration`),
+      staleTime: 0,
+      refetchInterval: ({ state }) =>
+        state.data?.versions.some(({ waiting }) => waiting) ? PROGRESS_MS : false,
+    }),
+  runs: (name: string, { version, matrix, unscored, tied }: Version, choice: RunChoice) =>
+    infiniteQueryOptions({
+      // The counts are in the key so that the list is read again whenever they change.
+      queryKey: [`${evaluatorPath(name)}/calibration/runs`, version, choice, matrix, unscored, tied],
+      queryFn: ({ signal, pageParam }) =>
+        get<Page<LabelledRun>>(
+          `${evaluatorPath(name)}/calibration/runs`,
+          { ...choice, version, cursor: pageParam },
+          signal,
+        ),
+      initialPageParam: "",
+      getNextPageParam: (page) => page.next_cursor,
+      select: (data) => data.pages.flatMap((page) => page.items),
+    }),
+};

@@ -1,0 +1,15 @@
+import { resource, tracePath } from "../../api/queries";
+import type { Reply } from "../../api/types";
+
+export type Opinion = Reply<"/traces/{trace_id}/second-opinions">[number];
+
+export function opinionsPath(traceId: string): string {
+  return `${tracePath(traceId)}/second-opinions`;
+}
+
+export const judgeQueries = {
+  models: () => resource<Reply<"/judges/models">>("/judges/models"),
+  spend: () => resource<Reply<"/judges/spend">>("/judges/spend"),
+  opinions: (traceId: string, baseline?: string[]) =>
+    resource<Opinion[]>(opinionsPath(traceId), { baseline }),
+};
