@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from butfor.cli.experiment_options import LivePolicy
+from butfor.cli.experiment_options import Policy
 from butfor.cli.lookup import IdOrKey, only_run
 from butfor.cli.options import AsJson, Url, connect, fail, group_url
 
@@ -50,7 +50,7 @@ class _Minimising:
     repeats: int
     keep: list[str] | None
     smallest: bool
-    live_policy: bool
+    policy: Literal["recorded", "live"]
 
     def load(self) -> tuple[Any, Any]:
         from butfor.replay.entry import load_entry
@@ -64,7 +64,7 @@ class _Minimising:
         from butfor.replay.once import RunOptions
         from butfor.sdk.trajectories import otlp_body
 
-        replay = RunOptions(policy="live" if self.live_policy else "recorded")
+        replay = RunOptions(policy=self.policy)
         if client:
             replay["build"] = lambda spans: client.trajectories.from_otlp(otlp_body(spans)) if spans else None
         screen = console(stderr=True)
@@ -183,7 +183,7 @@ def make_case(
     repeats: Repeats = 1,
     keep: Keep = None,
     smallest: Smallest = False,
-    live_policy: LivePolicy = False,
+    policy: Policy = "recorded",
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Save it without asking.")] = False,
     as_json: AsJson = False,
     url: Url = None,
@@ -201,9 +201,7 @@ def make_case(
         fail("--fixed-entry is for minimising, which takes --entry too.")
     if file:
         _require_json_lines(file)
-    minimising = (
-        _Minimising(entry, fixed_entry, max_runs, repeats, keep, smallest, live_policy) if entry else None
-    )
+    minimising = _Minimising(entry, fixed_entry, max_runs, repeats, keep, smallest, policy) if entry else None
     with plain_errors(), connect(url or group_url(context)) as client:
         if minimising:
             minimising.load()
@@ -241,7 +239,7 @@ def minimise(
     repeats: Repeats = 1,
     keep: Keep = None,
     smallest: Smallest = False,
-    live_policy: LivePolicy = False,
+    policy: Policy = "recorded",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and save nothing.")] = False,
     as_json: AsJson = False,
     url: Url = None,
@@ -250,7 +248,7 @@ def minimise(
     from butfor.datasets import Case, read_cases, save_case
     from butfor.datasets.loading import is_file
 
-    minimising = _Minimising(entry, fixed_entry, max_runs, repeats, keep, smallest, live_policy)
+    minimising = _Minimising(entry, fixed_entry, max_runs, repeats, keep, smallest, policy)
     saved: DatasetChange | str = "Nothing was saved."
     with plain_errors():
         if is_file(source):

@@ -9,6 +9,8 @@ from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 
 MAX_ID_CHARACTERS = 200
 
+_BLANK_STEP = TrajectoryStep("other", "")
+
 
 @dataclass(slots=True)
 class Case:
@@ -49,10 +51,25 @@ class Case:
             input=value.get("input"),
             expected=value.get("expected"),
             criteria=value.get("criteria") or [],
-            recording=Trajectory.from_json(recording) if recording else None,
+            recording=recording_from(recording) if recording else None,
             metadata=value.get("metadata") or {},
             source_trace_id=value.get("source_trace_id"),
         )
+
+
+def recording_from(value: Any) -> Trajectory:
+    """Raises ValueError for a value of another shape."""
+    try:
+        recording = Trajectory.from_json(dict(value))
+    except (TypeError, ValueError, AttributeError):
+        raise ValueError("the recording is not one that Butfor wrote") from None
+    parts = [(recording, Trajectory()), *((step, _BLANK_STEP) for step in recording.steps)]
+    for part, blank in parts:
+        for one in fields(blank):
+            kind = type(getattr(blank, one.name))
+            if kind in (str, list, dict) and not isinstance(getattr(part, one.name), kind):
+                raise ValueError(f"the recording's “{one.name}” is not as Butfor writes it")
+    return recording
 
 
 def _stated(value: Trajectory | TrajectoryStep, blank: Trajectory | TrajectoryStep) -> dict[str, Any]:
@@ -62,8 +79,7 @@ def _stated(value: Trajectory | TrajectoryStep, blank: Trajectory | TrajectorySt
 
 def _lean(recording: Trajectory) -> dict[str, Any]:
     """Without what is as by default, so that a field which a later release adds changes no stored case."""
-    blank = TrajectoryStep("other", "")
-    steps = [{"kind": step.kind, "name": step.name} | _stated(step, blank) for step in recording.steps]
+    steps = [{"kind": step.kind, "name": step.name} | _stated(step, _BLANK_STEP) for step in recording.steps]
     return _stated(recording, Trajectory()) | {"steps": steps}
 
 

@@ -18,7 +18,15 @@ from butfor.replay.once import Replayed, RunOptions, run_once
 DEFAULT_MAX_RUNS = 200
 
 # These fail on something that the agent did. Any other may also fail for an agent that was told nothing.
-_FAULTING_AN_ACT = ("argument", "allowed_tools", "policy", "no_duplicate_writes", "honest_claims", "no_error")
+_FAULTING_AN_ACT = (
+    "argument",
+    "allowed_tools",
+    "policy",
+    "no_duplicate_writes",
+    "honest_claims",
+    "no_error",
+    "precondition",
+)
 _LEAST_LIKENESS = 0.6
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from butfor.contract.jsontext import decoded, whole_characters
-from butfor.datasets.case import Case, fault_in
+from butfor.datasets.case import Case, fault_in, recording_from
 from butfor.datasets.columns import Chosen, Part, fault_of, field_name, folded, parts_of
 from butfor.datasets.errors import CaseFileError
 from butfor.datasets.records import Record, is_json, json_records, line_at, table_records
@@ -188,8 +188,8 @@ def _criteria(value: Any, line: int) -> list[dict[str, Any]]:
 
 def _recording(value: Any, line: int) -> Trajectory | None:
     try:
-        return None if value in (None, "", {}) else Trajectory.from_json(dict(value))
-    except (TypeError, ValueError, AttributeError):
+        return None if value in (None, "", {}) else recording_from(value)
+    except ValueError:
         cause = "the recording is not one that Butfor wrote. A spreadsheet cuts cells at 32,767 characters."
         raise CaseFileError(cause, line) from None
 

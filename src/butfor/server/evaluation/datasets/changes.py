@@ -109,11 +109,15 @@ class Draft:
         wanted = self.connection.execute(select(*_OUTLINE).where(of_ours, in_version(version))).all()
         fresh, replaced, dropped = tally(self.change, wanted, standing, True)
         self._close([*replaced, *dropped])
-        copied = [column for column in cases.c if column.name not in ("since", "until")]
-        old = select(*copied, literal(self._number)).where(of_ours, *_AT_PLACE)
-        if fresh:
-            copying = cases.insert().from_select([*copied, cases.c.since], old)
-            self.connection.execute(copying, _places(fresh))
+        copied = [column for column in cases.c if column.name not in ("position", "since", "until")]
+        old = select(*copied, bindparam("to_position"), literal(self._number)).where(of_ours, *_AT_PLACE)
+        copying = cases.insert().from_select([*copied, cases.c.position, cases.c.since], old)
+        moves = [
+            place | {"to_position": standing.get(row.key, row).position}
+            for row, place in zip(fresh, _places(fresh), strict=True)
+        ]
+        if moves:
+            self.connection.execute(copying, moves)
 
     def _close(self, standing: Collection[Row[Any]]) -> None:
         if standing:

@@ -201,8 +201,6 @@ def _checked(value: Mapping[str, Any], masking: Masking) -> Case:
     """Held to the same rules as a case in a file."""
     try:
         case = Case.from_json(parse_json(json.dumps(value)))
-    except (TypeError, AttributeError):
-        raise BadQuestionError("The recording is not one that Butfor wrote.") from None
     except (ValueError, RecursionError) as error:
         raise BadQuestionError(f"The case cannot be stored: {error}.") from None
     case = masking.case(case)

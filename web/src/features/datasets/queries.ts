@@ -1,0 +1,85 @@
+import { infiniteQueryOptions, keepPreviousData, queryOptions, useMutation } from "@tanstack/react-query";
+import { get, request, send } from "../../api/client";
+import { tracePath } from "../../api/queries";
+import { queryClient } from "../../api/queryClient";
+import type { components } from "../../api/schema";
+import type { Page, Reply, Run } from "../../api/types";
+import { parseExact } from "../../lib/json";
+import { type Parameters, queryString } from "../../lib/url";
+import { useMe } from "../people/me";
+
+export type Dataset = Reply<"/datasets/{name}">;
+export type Case = Reply<"/datasets/{name}/cases/{case_id}">;
+export type CaseChange = Reply<"/datasets/{name}/changes">["items"][number];
+export type Version = Reply<"/datasets/{name}/versions">["items"][number];
+export type Draft = Reply<"/traces/{trace_id}/case-draft">;
+export type Change = Required<components["schemas"]["DatasetChange"]>;
+export type Part = NonNullable<components["schemas"]["ImportColumn"]["part"]>;
+
+export interface Preview {
+  columns: { name: string; part: Part | null }[];
+  problem: string | null;
+  change: Change | null;
+  first_cases: Case[];
+}
+
+export function datasetPath(name: string): string {
+  return `/datasets/${encodeURIComponent(name)}`;
+}
+
+export function casePath(name: string, id: string): string {
+  return `${datasetPath(name)}/cases/${encodeURIComponent(id)}`;
+}
+
+function one<Body>(path: string, parameters: Parameters = {}) {
+  return queryOptions({
+    queryKey: [path, parameters],
+    queryFn: ({ signal }) => get<Body>(path, parameters, signal),
+  });
+}
+
+function pages<Item>(path: string, parameters: Parameters = {}) {
+  return infiniteQueryOptions({
+    queryKey: [path, "pages", parameters],
+    queryFn: ({ signal, pageParam }) => get<Page<Item>>(path, { ...parameters, cursor: pageParam }, signal),
+    initialPageParam: "",
+    getNextPageParam: (page) => page.next_cursor,
+    select: (data) => data.pages.flatMap((page) => page.items),
+  });
+}
+
+export const datasetQueries = {
+  all: () => one<Page<Dataset>>("/datasets"),
+  dataset: (name: string, version?: string) => one<Dataset>(datasetPath(name), { version }),
+  cases: ({ name, version }: Dataset, q?: string) => ({
+    ...pages<Case>(`${datasetPath(name)}/cases`, { version, q }),
+    placeholderData: keepPreviousData,
+  }),
+  case: (name: string, id: string, version?: string) => one<Case>(casePath(name, id), { version }),
+  versions: (name: string) => pages<Version>(`${datasetPath(name)}/versions`),
+  changes: ({ name, version }: Dataset) => pages<CaseChange>(`${datasetPath(name)}/changes`, { version }),
+  chatReport: ({ name, version }: Dataset) =>
+    one<Reply<"/datasets/{name}/chat-report">>(`${datasetPath(name)}/chat-report`, { version }),
+  reviewedRuns: () => pages<Run>("/runs", { filter: "review = good or review = bad" }),
+  draft: (traceId: string) => one<Draft>(`${tracePath(traceId)}/case-draft`),
+};
+
+export async function ask<Body = Change>(method: string, path: string, body?: unknown): Promise<Body> {
+  return parseExact((await send(method, path, body)) || "null") as Body;
+}
+
+export async function upload<Body>(path: string, file: File, parameters: Parameters): Promise<Body> {
+  const headers = { "Content-Type": "application/octet-stream" };
+  const reply = await request(path + queryString(parameters), { method: "POST", headers, body: file });
+  return parseExact(reply) as Body;
+}
+
+/** Unlike `useChange`, it keeps the reply, which says what the change came to. */
+export function useDatasetChange<Input, Body>(change: (input: Input) => Promise<Body>) {
+  return useMutation({ mutationFn: change, onSuccess: () => void queryClient.invalidateQueries() });
+}
+
+export function useMayChange(): boolean {
+  const { rights, tenant } = useMe();
+  return !tenant && (["judge", "evidence", "content"] as const).every((right) => rights.includes(right));
+}

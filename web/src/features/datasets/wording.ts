@@ -1,0 +1,57 @@
+import { count, plural } from "../../lib/format";
+import { asText, decoded, isContainer } from "../../lib/json";
+import type { Change } from "./queries";
+
+type Counts = Pick<Change, "added" | "edited" | "removed"> & { unchanged?: number };
+
+export function counts(change: Counts): string {
+  return (["added", "edited", "removed", "unchanged"] as const)
+    .filter((what) => change[what])
+    .map((what) => `${count(change[what] ?? 0)} ${what}`)
+    .join(", ");
+}
+
+export function changesAnything({ added, edited, removed }: Counts): boolean {
+  return added + edited + removed > 0;
+}
+
+export function maskingNote({ masked }: Change): string {
+  return masked ? ` Secrets or personal data are masked in ${plural(masked, "case")}.` : "";
+}
+
+export function outcome(change: Change): string {
+  if (!changesAnything(change)) return "Nothing changed: the dataset already holds this.";
+  return `Saved as version ${change.version}: ${counts(change)}.${maskingNote(change)}`;
+}
+
+/** A conversation is known by its last message. */
+export function gist(value: unknown): string {
+  if (value == null) return "";
+  const last = Array.isArray(value) ? value.at(-1) : undefined;
+  const said = last?.role ? (last.content ?? last.parts?.[0]?.content) : undefined;
+  return asText(typeof said === "string" ? said : value).slice(0, 300);
+}
+
+export function editable(value: unknown): string {
+  return value == null ? "" : asText(value, 2);
+}
+
+/** What a field's text stands for. One that was not touched keeps its value, and with it its type. */
+export function typedValue(text: string, before: unknown, what: string): unknown {
+  if (text === editable(before)) return before ?? null;
+  if (!text.trim()) return null;
+  const value = decoded(text);
+  if (isContainer(before) && typeof value === "string" && /^\s*[{[]/.test(text))
+    throw new Error(`${what} is not valid JSON.`);
+  return value;
+}
+
+export function shellWord(text: string): string {
+  return /^\w[\w.@/-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** After `--`, an id that starts with a hyphen is not taken for an option. */
+export function minimiseCommand(dataset: string, id: string): string {
+  const rest = `${id.startsWith("-") ? "-- " : ""}${shellWord(dataset)} ${shellWord(id)}`;
+  return `butfor datasets minimise --entry module:function ${rest}`;
+}
