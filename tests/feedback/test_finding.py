@@ -116,7 +116,7 @@ def test_a_failed_evaluation_is_an_incident_until_a_later_score_passes(store):
     assert store.project.caller("viewer").get(path)["failed_evaluations"] == [failure | {"reason": None}]
     assert "It says “whatever”" in store.admin.request("GET", f"/traces/{first.trace_id}/report").text
 
-    store.score(first, "tone", "pass")
+    store.score(first, "tone", "pass", span_id=first.span_id)
     assert (inbox()["tone"]["count"], store.admin.get(path)["failed_evaluations"]) == (1, [])
     store.admin.put(f"/traces/{second.trace_id}/review", {"outcome": "good"})
     assert inbox() == {}

@@ -5,6 +5,7 @@ from rich.text import Text
 
 from butfor.cli.views.actions import action_view
 from butfor.cli.views.layout import bullet, clipped, indented, joined, labelled, literal, section, text
+from butfor.cli.views.replays import VERDICT_STYLES, brief
 from butfor.cli.views.runs import run_heading
 from butfor.cli.views.vouching import identities
 from butfor.client.explanations import (
@@ -31,6 +32,7 @@ def explanation_view(trace: Trace, explanation: Explanation) -> Group:
             "Causes, in order",
             *(_finding(number, finding, explanation) for number, finding in enumerate(findings, 1)),
         ),
+        section("Replays", *map(brief, explanation["replays"])),
         section("Failed evaluations", *map(_failure, explanation["failed_evaluations"])),
         section("Let through by", *(bullet(one["text"]) for one in explanation["contributing_factors"])),
         section("Actions", *map(action_view, explanation["actions"])),
@@ -69,6 +71,9 @@ def _finding(number: int, finding: Finding, explanation: Explanation) -> Rendera
     title = joined(
         text(finding["category"].replace("_", " ").capitalize(), "yellow"),
         text("root cause", "bold red") if finding == explanation["root_cause"] else None,
+        text(f"{verdict} by replay", VERDICT_STYLES[verdict])
+        if (verdict := finding["replay_verdict"])
+        else None,
         f"{finding['severity']} severity",
         finding["party"].replace("_", " "),
         text(f"span {finding['span_id']}", "dim"),

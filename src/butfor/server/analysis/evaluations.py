@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from butfor.server.analysis import wording
-from butfor.server.model.explanation import Explanation, Statement
+from butfor.server.model.explanation import Explanation
 from butfor.server.model.signals import FailedEvaluation
 from butfor.server.model.task import Task
 
@@ -22,5 +22,7 @@ def with_failed_evaluations(
     if failures and not explanation.root_cause and task.review != "good":
         has_more_to_say = account.went_wrong.evidence or task.is_cut
         rest = account.went_wrong.text if has_more_to_say else "No detector found a cause."
-        account = replace(account, went_wrong=Statement(f"{_sentence(failures)} {rest}", failures[0].span))
+        account = replace(
+            account, went_wrong=replace(account.went_wrong, text=f"{_sentence(failures)} {rest}")
+        )
     return replace(explanation, account=account, failed_evaluations=failures)

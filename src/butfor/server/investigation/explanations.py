@@ -44,7 +44,7 @@ class Explanations:
         self._candidates.forget()
 
     def explain(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> Explanation:
-        task, baselines = self._case(scope, trace_id, baseline_ids)
+        task, baselines = self.task_and_baselines(scope, trace_id, baseline_ids)
         whole = explain(task, baselines, self._effects(scope))
         return self._evaluated(
             scope, task, whole if scope.may("content") else explanation_without_content(whole)
@@ -55,11 +55,11 @@ class Explanations:
         return explain(task, baselines or self.baselines(scope, task), self._effects(scope))
 
     def compare(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> Comparison:
-        whole = compare(*self._case(scope, trace_id, baseline_ids), self._effects(scope))
+        whole = compare(*self.task_and_baselines(scope, trace_id, baseline_ids), self._effects(scope))
         return whole if scope.may("content") else comparison_without_content(whole)
 
     def report(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> str:
-        task, baselines = self._case(scope, trace_id, baseline_ids)
+        task, baselines = self.task_and_baselines(scope, trace_id, baseline_ids)
         explanation = self._evaluated(scope, task, explain(task, baselines, self._effects(scope)))
         comparison = compare(task, baselines, self._effects(scope))
         return render_report(task, explanation, comparison, datetime.now(UTC))
@@ -78,7 +78,9 @@ class Explanations:
     def _effects(self, scope: Scope) -> ToolEffects:
         return ToolEffects(self._stores.preferences.tool_effects(scope))
 
-    def _case(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> tuple[Task, Baselines]:
+    def task_and_baselines(
+        self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]
+    ) -> tuple[Task, Baselines]:
         unlisted = [] if baseline_ids else self._index.not_yet_listed(scope, self._tasks.recent)
         tasks = self._tasks.of_traces(scope, [trace_id, *baseline_ids, *unlisted])
         if unknown := next((wanted for wanted in (trace_id, *baseline_ids) if wanted not in tasks), None):

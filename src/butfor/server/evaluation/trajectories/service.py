@@ -59,7 +59,7 @@ class Trajectories:
         """Specs that the run fails and a right one passes. They quote the run, so they are content."""
         if not scope.may("content"):
             raise ForbiddenError("This takes the right “content”, which you lack.")
-        task, baselines = self._parts.explanations._case(scope, trace_id, [])
+        task, baselines = self._parts.explanations.task_and_baselines(scope, trace_id, [])
         run = self.of_tasks(scope, {trace_id: task})[trace_id]
         return criteria_of(baselines.case(task, self._effects(scope)), run, self._failed_checks(scope, task))
 
