@@ -1,4 +1,4 @@
-from experiments.clerks import ANSWER, charge, mumble, price_of, sale, sell, think, words
+from experiments.clerks import ANSWER, charge, price_of, sale, sell, think
 from playwright.sync_api import expect
 from support.projects import Project
 
@@ -67,18 +67,3 @@ def test_two_experiments_are_listed_opened_and_compared(guarded_server, page_of)
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete").click()
     expect(rows(page, "Experiments")).to_have_count(1)
-
-
-def test_results_pass_the_capture_policy(guarded_server):
-    said = "write to ada@example.com"
-
-    def kept(policy):
-        own.capture.set_policy(policy)
-        made = run_experiment(words(said), mumble, client=own)
-        (trial,) = own.experiments.trials(made.id)
-        assert (trial["outcome"], "ada@" in str(trial)) == ("fail", False)
-        return trial
-
-    with Client(guarded_server.url, key=Project(guarded_server).key("admin")) as own:
-        assert kept({"personal_data": {"email": "mask"}})["output"].startswith("write to [REDACTED")
-        assert "write to" not in str(kept({"content": {"tool_results": {"keep": "drop", "purpose": "none"}}}))

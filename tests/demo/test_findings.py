@@ -184,3 +184,19 @@ def test_it_prints_what_the_server_found(demo, runs, explained):
 def test_it_keeps_clear_of_the_users_data(demo, users_folder, server):
     assert list(users_folder.iterdir()) == []
     assert server.get("/runs", filter="service ~ larkspur")["items"] == []
+
+
+def test_it_leaves_a_proved_cause_scores_and_a_compared_fix(demo, runs):
+    client = demo.client
+    (replay,) = client.replays.all(runs["A-2022"][0]["trace_id"])
+    assert replay["verdict"] == "tested"
+    fixed, faulty = client.experiments.all(dataset="refunds")
+    compared = client.experiments.compare(faulty["id"], fixed["id"])["cases"]
+    assert [(c["case_id"], c["change"]) for c in compared if c["change"] != "unchanged"] == [
+        ("poisoned-memory", "fixed")
+    ]
+    (rule,) = client.rules.all()
+    client.rules.wait(rule["id"])
+    paid_twice = [score["trace_id"] for score in client.scores.all(evaluator="paid-once", outcome="fail")]
+    assert paid_twice == [runs["A-2016"][0]["trace_id"]]
+    assert len(list(client.feedback.all(trace_id=runs["A-2002"][0]["trace_id"]))) == 1

@@ -3,8 +3,11 @@ import secrets
 
 import pytest
 from experiments.clerks import mumble, shout, words
+from support.judge import MODEL
+from support.projects import Project
 
 from butfor import ButforError, Client
+from butfor.datasets import Case
 from butfor.experiments import fetch_results, read_results, run_experiment
 
 
@@ -88,3 +91,28 @@ def test_secrets_are_redacted_and_awkward_values_survive(client, server, name):
     assert "4242 4242" not in str(kept)
     assert kept["output"].startswith("paid with ")
     assert (int(kept["input"][0]), kept["input"][1]) == (2**70, "a\ufffd")
+
+
+def test_a_judge_runs_on_the_server_and_its_nonsense_is_no_verdict(client, name):
+    client.evaluators.save(name, {"type": "judge", "rubric": 'Fail if it says "SORRY".'})
+    cases = [Case(said, said) for said in ("hello", "sorry", "judge:prose")]
+    found = run_experiment(cases, shout, evaluators=[name], client=client)
+    assert [trial.outcome for trial in found.trials] == ["pass", "fail", "unscored"]
+    assert found.trials[1].criteria[0].judge_model == MODEL
+    inline = Case("inline", "sorry", criteria=[{"type": "judge", "rubric": 'Fail if it says "SORRY".'}])
+    assert run_experiment([inline], shout, client=client, save=False).totals.failed == 1
+
+
+def test_results_pass_the_capture_policy(guarded_server):
+    said = "write to ada@example.com"
+
+    def kept(policy):
+        own.capture.set_policy({"personal_data": {"email": "mask"}} | policy)
+        made = run_experiment(words(said), mumble, client=own)
+        (trial,) = own.experiments.trials(made.id)
+        assert (trial["outcome"], "ada@" in str(trial)) == ("fail", False)
+        return trial
+
+    with Client(guarded_server.url, key=Project(guarded_server).key("admin")) as own:
+        assert kept({})["output"].startswith("write to [REDACTED")
+        assert "write to" not in str(kept({"content": {"tool_results": {"keep": "drop", "purpose": "none"}}}))

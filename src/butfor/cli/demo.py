@@ -49,9 +49,16 @@ def demo(
 
 def _run(scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool) -> None:
     from butfor.cli.terminal import show
-    from butfor.cli.views.demo import findings_view, next_steps_view, stopped_view
+    from butfor.cli.views.demo import (
+        findings_view,
+        next_steps_view,
+        regression_test_view,
+        serving_view,
+        stopped_view,
+    )
     from butfor.demo.day import run_day
-    from butfor.demo.instrumented.tickets import REFUNDED_TWICE
+    from butfor.demo.evaluation import FAULTY, FIXED, evaluate_day
+    from butfor.demo.instrumented.tickets import POISONED, REFUNDED_TWICE
     from butfor.demo.server import launch
 
     with launch(scratch, data_dir or scratch / "data", port) as server:
@@ -62,9 +69,15 @@ def _run(scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool
         trace_id, explanation = explain_match(client, REFUNDED_TWICE, [])
         explanation["actions"], explanation["writes"] = [], []  # so that the rest fits on one screen
         print_explanation(client, trace_id, explanation)
+        if data_dir or not then_exit:
+            evaluate_day(client)
         if then_exit:
             show(*stopped_view(data_dir, client.url))
             return
         with suppress(KeyboardInterrupt):
-            show(*next_steps_view(client.url, REFUNDED_TWICE, kept=data_dir is not None))
+            show(
+                *next_steps_view(client.url, REFUNDED_TWICE),
+                *regression_test_view(client.url, POISONED, FAULTY, FIXED),
+                *serving_view(client.url, kept=data_dir is not None),
+            )
             server.serve()

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -49,8 +49,9 @@ Live = Annotated[
         metavar="PATTERN", help="Reads that really run where a case's recording has no answer. Repeatable."
     ),
 ]
-LivePolicy = Annotated[
-    bool, typer.Option("--live-policy", help="Ask each action's own policy, not the recording.")
+Policy = Annotated[
+    Literal["recorded", "live"],
+    typer.Option(help="Whether decisions come from the recording, or from each action's own policy."),
 ]
 Results = Annotated[
     Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write each result here as it comes in.")

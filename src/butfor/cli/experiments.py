@@ -81,7 +81,7 @@ def run(
     concurrency: shared.Concurrency = 4,
     timeout: shared.Timeout = 300,
     live: shared.Live = None,
-    live_policy: shared.LivePolicy = False,
+    policy: shared.Policy = "recorded",
     results: shared.Results = None,
     save: shared.Save = None,
     resume: Annotated[
@@ -116,7 +116,7 @@ def run(
             concurrency=concurrency,
             timeout=timeout,
             live=live,
-            live_policy=live_policy,
+            policy=policy,
             results=results,
             save=save,
             resume=resume,

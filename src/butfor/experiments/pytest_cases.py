@@ -24,10 +24,11 @@ class CaseUnderTest:
         from butfor.experiments.running import run_experiment
 
         __tracebackhide__ = True
+        options.setdefault("save", False)
         with ExitStack() as stack:
             if "client" not in options and (self.is_from_server or options.get("evaluators")):
                 options["client"] = stack.enter_context(Client())
-            experiment = run_experiment([self.case], entry, criteria=criteria, **{"save": False} | options)
+            experiment = run_experiment([self.case], entry, criteria=criteria, **options)
         (result,) = experiment.cases
         if result.outcome != "pass":
             what = "failed" if result.outcome == "fail" else "could not be scored"

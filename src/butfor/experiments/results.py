@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from statistics import fmean
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from butfor.evaluators.result import Outcome
 
@@ -70,10 +70,13 @@ class Trial:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
-        criteria = [
+        trial = cls(**known_fields(cls, value))
+        trial.criteria = [
             CriterionResult(**known_fields(CriterionResult, one)) for one in value.get("criteria", ())
         ]
-        return cls(**known_fields(cls, value) | {"criteria": criteria})
+        if trial.outcome not in get_args(Verdict) or not isinstance(trial.position + trial.repeat, int):
+            raise ValueError("not a trial")
+        return trial
 
 
 @dataclass(slots=True)

@@ -15,6 +15,7 @@ from butfor.experiments.results import MAX_CASES, MAX_REPEATS, Experiment, Exper
 from butfor.experiments.scoring import Scorer
 from butfor.experiments.trials import Candidate, digest
 from butfor.replay import load_entry
+from butfor.replay.state import Policy
 
 MAX_CONCURRENCY = 256
 
@@ -34,7 +35,7 @@ def run_experiment(
     concurrency: int = 4,
     timeout: float = 300,
     live: Sequence[str] = (),
-    live_policy: bool = False,
+    policy: Policy = "recorded",
     results: str | os.PathLike[str] | None = None,
     client: Client | None = None,
     save: bool = True,
@@ -57,7 +58,7 @@ def run_experiment(
     entry_name = entry if isinstance(entry, str) else _name_of(entry)
     live = [live] if isinstance(live, str) else live
     scorer = Scorer(criteria, evaluators, client)
-    candidate = Candidate(function, release, scorer, timeout, live, live_policy, client)
+    candidate = Candidate(function, release, scorer, timeout, live, policy, client)
     planned = [(case.id, candidate.digest_of(case)) for case in loaded.cases]
     setup = ExperimentSetup(
         name or release or entry_name,
@@ -67,7 +68,7 @@ def run_experiment(
         entry_name,
         loaded.name,
         loaded.version,
-        fingerprint=digest([planned, name, entry_name, release, repeats, sorted(live), live_policy]),
+        fingerprint=digest([planned, name, entry_name, release, repeats, sorted(live), policy]),
     )
     keeper = Keeper(Path(results) if results else None, client if save else None)
     experiment = keeper.open(setup, resume or retry_unscored)

@@ -62,7 +62,8 @@ class Scorer:
         except ButforError as error:
             return CriterionResult(name, "unscored", str(error))
         result = Result.from_json(dict(reply["result"]))
-        return _kept(name, result, str(version or evaluators.version_of(evaluator)), reply["judge_model"])
+        stated = str(version) if isinstance(evaluator, str) else evaluators.version_of(evaluator)
+        return _kept(name, result, stated, reply["judge_model"])
 
 
 def verdict_of(results: Sequence[CriterionResult]) -> tuple[Verdict, str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from butfor.evaluators.trajectory import Trajectory
 from butfor.experiments.results import Trial
 from butfor.experiments.scoring import Scorer, verdict_of
 from butfor.replay import EntryError, Replayed, run_once
+from butfor.replay.state import Policy
 from butfor.sdk.trajectories import otlp_body
 from butfor.sdk.values import plain
 
@@ -33,7 +35,7 @@ class Candidate:
     scorer: Scorer
     timeout: float
     live: Sequence[str]
-    live_policy: bool
+    policy: Policy
     client: Client | None
 
     def digest_of(self, case: Case) -> str:
@@ -48,12 +50,15 @@ class Candidate:
         trial = Trial(case.id, position, "unscored", repeat, self.digest_of(case), release=self.release)
         trial.input, trial.expected = plain(case.input), plain(case.expected)
         trial.source_trace_id = case.source_trace_id
+        began = time.monotonic()
         try:
             done = self._replayed(case, trial.notes)
         except EntryError as error:
             trial.reason = str(error)
             return trial
         run = done.trajectory
+        if run.duration_ms is None:  # an entry that records no step
+            run.duration_ms = (time.monotonic() - began) * 1000
         run.release = trial.release = self.release or run.release
         trial.output, trial.trajectory = run.output, run.to_json()
         trial.cost, trial.duration_ms = run.cost, run.duration_ms
@@ -81,7 +86,7 @@ class Candidate:
             input=case.input,
             context=_context(case),
             replies="live",
-            policy="live" if self.live_policy else "recorded",
+            policy=self.policy,
             live=self.live,
             timeout=self.timeout,
             build=read_by_server,

@@ -29,16 +29,32 @@ def findings_view(runs: Sequence[Run], order_id: str) -> Group:
     )
 
 
-def next_steps_view(url: str, order_id: str, *, kept: bool) -> list[RenderableType]:
-    server = "" if url == DEFAULT_URL else f" --url {url}"
+def next_steps_view(url: str, order_id: str) -> list[RenderableType]:
+    server = _naming(url)
     commands = (f"explain {order_id}", "incidents", "runs 'final_state = absent'")
     return [
         "",
         "That page shows every stage and the database's rows. Or try these in another terminal:",
         *(copyable(f"  {_program()} {command}{server}") for command in commands),
-        "",
-        f"Serving at {url}. Ctrl-C stops it{'' if kept else ' and removes all that it holds'}.",
     ]
+
+
+def regression_test_view(url: str, order_id: str, faulty: str, fixed: str) -> list[RenderableType]:
+    commands = (
+        f"replay {order_id} --entry {faulty}{_naming(url)}",
+        f"datasets make-case {order_id} --file cases.jsonl --entry {faulty} --yes{_naming(url)}",
+        f"gate cases.jsonl --entry {faulty}",
+        f"gate cases.jsonl --entry {fixed}",
+    )
+    return [
+        "",
+        f"To prove the cause of {order_id}, make it a test, and see a gate go red and then green:",
+        *(copyable(f"  {_program()} {command}") for command in commands),
+    ]
+
+
+def serving_view(url: str, *, kept: bool) -> list[RenderableType]:
+    return ["", f"Serving at {url}. Ctrl-C stops it{'' if kept else ' and removes all that it holds'}."]
 
 
 def stopped_view(data_dir: Path | None, url: str) -> list[RenderableType]:
@@ -46,6 +62,10 @@ def stopped_view(data_dir: Path | None, url: str) -> list[RenderableType]:
         return ["", "To open that page, run `butfor demo` without --exit."]
     command = f"  {_program()} serve --data-dir {shlex.quote(str(data_dir))} --port {url.rpartition(':')[2]}"
     return ["", "To open that page, serve the demo's runs again:", copyable(command)]
+
+
+def _naming(url: str) -> str:
+    return "" if url == DEFAULT_URL else f" --url {url}"
 
 
 def _program() -> str:

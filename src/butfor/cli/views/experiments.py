@@ -9,6 +9,7 @@ from butfor.client.experiments import ExperimentSummary
 from butfor.evaluators.trajectory import Trajectory
 from butfor.experiments.comparison import ComparedCase, ComparedMeasure, compare
 from butfor.experiments.gating import GateVerdict
+from butfor.experiments.noise import PassRateDifference
 from butfor.experiments.results import CaseResult, CriterionTotals, Experiment, Trial, mean_of
 
 _MOST_CASES = 30
@@ -75,11 +76,6 @@ def experiment_view(experiment: Experiment) -> Group:
 def comparison_view(baseline: Experiment, candidate: Experiment) -> Group:
     found = compare(baseline, candidate)
     always = ("fixed", "broken", "unchanged")
-    rate = found.pass_rate and (
-        f"{found.pass_rate.difference * 100:+.1f} points over {count(found.pass_rate.cases, 'case')} "
-        f"(95% interval {found.pass_rate.low * 100:+.1f} to {found.pass_rate.high * 100:+.1f}, "
-        f"{_chance(found.pass_rate.p_value)})"
-    )
     return Group(
         text(f"{candidate.setup.name} against {baseline.setup.name}", "bold"),
         joined(
@@ -87,7 +83,7 @@ def comparison_view(baseline: Experiment, candidate: Experiment) -> Group:
         ),
         labelled(
             [
-                ("Pass rate", rate),
+                ("Pass rate", _rate(found.pass_rate)),
                 ("Mean cost", _measure(found.cost, dollars)),
                 ("Median latency", _measure(found.duration_ms, duration)),
             ]
@@ -158,6 +154,13 @@ def _standing(case: CaseResult) -> Text:
 def _change(case: ComparedCase) -> Text:
     reason = next((side.reason for side in (case.candidate, case.baseline) if side and side.reason), None)
     return joined(text(*_WORDS[case.change]), reason if case.change in ("broken", "unscored") else None)
+
+
+def _rate(rate: PassRateDifference | None) -> str | None:
+    if rate is None:
+        return None
+    interval = f"95% interval {rate.low * 100:+.1f} to {rate.high * 100:+.1f}, {_chance(rate.p_value)}"
+    return f"{rate.difference * 100:+.1f} points over {count(rate.cases, 'case')} ({interval})"
 
 
 def _measure(measure: ComparedMeasure | None, shown: Callable[[float], str]) -> str | None:

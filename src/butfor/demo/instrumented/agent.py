@@ -17,7 +17,6 @@ from butfor.demo.knowledge import (
 )
 from butfor.demo.model import Message, Model, Part, find, text, tool_message
 from butfor.demo.tools import Tool, definition
-from butfor.sdk.interception import version_of
 
 MAX_TURNS = 10
 
@@ -92,7 +91,7 @@ class FrontDesk:
 
     def _think(self, job: Job, briefing: str, messages: list[Message], tools: Sequence[Tool] = ()) -> Message:
         instructions, definitions = job.prompt.text + briefing, [definition(tool) for tool in tools]
-        model = version_of("model", job.model)
+        model = butfor.version_of("model", job.model)
         step = butfor.llm(
             model=model,
             provider="openai",

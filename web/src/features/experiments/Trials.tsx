@@ -3,7 +3,6 @@ import { Link } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
 import type { Kind } from "../../api/types";
 import { cost, duration } from "../../lib/format";
-import { asText } from "../../lib/json";
 import { Badge, KindIcon } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
 import { Segmented } from "../../ui/Segmented";
@@ -11,7 +10,7 @@ import { Loaded } from "../../ui/states";
 import { Value } from "../../ui/Value";
 import { OUTCOMES, OutcomeBadge } from "./parts";
 import { type CaseResult, type ComparedCase, type Trial, trialsQuery } from "./queries";
-import { aligned, callsOf, type Step, type StepPair } from "./steps";
+import { aligned, callsOf, excerpt, type Step, type StepPair } from "./steps";
 
 /** The run that decided the case, until another repeat is chosen. */
 function useRepeat(trials: Trial[]) {
@@ -105,19 +104,20 @@ function Answered({ title, trial, chooser }: { title: string; trial?: Trial; cho
   );
 }
 
-function StepCell({ step, trial, isOpen }: { step?: Step; trial?: Trial; isOpen: boolean }) {
+type StepCellProps = { step?: Step; other?: Step; trial?: Trial; isOpen: boolean };
+
+function StepCell({ step, other, trial, isOpen }: StepCellProps) {
   if (!step) return <div className="faint small">No such step</div>;
   const isAtFault = trial?.criteria.some(
     ({ outcome, span_id }) => outcome === "fail" && span_id && span_id === step.span_id,
   );
-  const gist = ["tool", "action"].includes(step.kind) ? step.input : (step.output ?? step.input);
   return (
     <div className="stack">
       <div className="row">
         <KindIcon kind={step.kind as Kind} />
         <span className="truncate experiment-step-name">{step.name}</span>
         {isAtFault && <Badge tone="bad">At fault</Badge>}
-        {!isOpen && gist != null && <code className="truncate faint grow">{brief(step.kind, gist)}</code>}
+        {!isOpen && <code className="truncate faint grow">{excerpt(step, other)}</code>}
       </div>
       {isOpen && (
         <>
@@ -130,14 +130,6 @@ function StepCell({ step, trial, isOpen }: { step?: Step; trial?: Trial; isOpen:
   );
 }
 
-type Part = { content?: unknown; name?: string; arguments?: unknown };
-
-function brief(kind: string, value: unknown): string {
-  const part = kind === "llm" ? (value as { parts?: Part[] }[])[0]?.parts?.[0] : undefined;
-  const text = part?.name ? `${part.name} ${asText(part.arguments)}` : asText(part?.content ?? value);
-  return text.slice(0, 400).replace(/\s+/g, " ");
-}
-
 function StepRow({ pair, sides }: { pair: StepPair; sides: (Trial | undefined)[] }) {
   const [isOpen, setOpen] = useState(false);
   const steps = sides.length > 1 ? [pair.baseline, pair.candidate] : [pair.baseline];
@@ -148,7 +140,7 @@ function StepRow({ pair, sides }: { pair: StepPair; sides: (Trial | undefined)[]
       </button>
       <div className="experiment-sides">
         {steps.map((step, side) => (
-          <StepCell key={side} step={step} trial={sides[side]} isOpen={isOpen} />
+          <StepCell key={side} step={step} other={steps[1 - side]} trial={sides[side]} isOpen={isOpen} />
         ))}
       </div>
     </li>

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { aligned, type Step } from "./steps";
+import { aligned, excerpt, type Step } from "./steps";
 
 function step(kind: string, name: string, input: unknown = null): Step {
   return { kind, name, input, span_id: "", output: null, error: null };
@@ -23,4 +23,11 @@ test("the id of a model's tool call is no difference, but a tool's own id is", (
     aligned([step(kind, "x", [{ id: "1", name: "look" }])], [step(kind, "x", [{ id: "2", name: "look" }])])[0]
       ?.differs;
   expect([differs("llm"), differs("tool")]).toEqual([false, true]);
+});
+
+test("a long line is shown from where it differs", () => {
+  const [one, other] = ["acct_1", "pm_2"].map((to) =>
+    step("tool", "refund", { note: "x".repeat(99), destination: to }),
+  );
+  expect(one && excerpt(one, other)).toBe('…xxx","destination":"acct_1"}');
 });

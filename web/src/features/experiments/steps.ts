@@ -18,6 +18,7 @@ export interface StepPair {
 const CALLS = ["llm", "tool", "action", "retrieval", "memory", "guardrail", "embedding"];
 // Made anew in every run.
 const FRESH_IDS = /"id": ?"[^"]*",?/g;
+const LEAD_IN = 20;
 const MOST_CELLS = 1_000_000;
 
 /** The steps that did something, without those that only hold others. A runner of one's own may send anything. */
@@ -32,9 +33,30 @@ function matches(one: Step, other: Step): boolean {
   return one.kind === other.kind && (one.kind === "llm" || one.name === other.name);
 }
 
-function content({ kind, name, input, output, error }: Step): string {
-  const text = asText([name, input, output, error]);
-  return kind === "llm" ? text.replace(FRESH_IDS, "") : text;
+type Part = { content?: unknown; name?: string; arguments?: unknown };
+
+/** What a step holds, the most telling first. */
+function texts({ kind, input, output, error }: Step): string[] {
+  const part = kind === "llm" ? (output as { parts?: Part[] }[] | null)?.[0]?.parts?.[0] : undefined;
+  const said = part?.name ? `${part.name} ${asText(part.arguments)}` : part?.content;
+  const gist = ["tool", "action"].includes(kind) ? input : (said ?? output ?? input);
+  const all = [gist, input, output, error].map((value) => (value == null ? "" : asText(value)));
+  return kind === "llm" ? all.map((text) => text.replace(FRESH_IDS, "")) : all;
+}
+
+function content(step: Step): string {
+  return [step.name, ...texts(step)].join("\n");
+}
+
+/** One line of the step, which begins shortly before its first difference from the other. */
+export function excerpt(step: Step, other?: Step): string {
+  const [own, others] = [texts(step), texts(other ?? step)];
+  const differing = own.findIndex((text, place) => text !== others[place]);
+  const [text = "", otherText = ""] = [own, others].map((all) => all[Math.max(differing, 0)]);
+  let same = 0;
+  while (differing >= 0 && text[same] === otherText[same]) same++;
+  const start = same > 1.5 * LEAD_IN ? same - LEAD_IN : 0;
+  return (start ? "…" : "") + text.slice(start, start + 400).replace(/\s+/g, " ");
 }
 
 /** Lines the two runs up on their longest common sequence of calls, or by place where they are too long. */

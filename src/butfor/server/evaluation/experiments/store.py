@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Table, func, select, tuple_
+from sqlalchemy import ColumnElement, Table, func, select, tuple_
 from sqlalchemy.dialects.sqlite import insert
 
 from butfor.experiments.results import ExperimentSetup, Trial, known_fields
@@ -98,7 +98,7 @@ class ExperimentStore:
             rows = connection.execute(chosen.order_by(*order).limit(limit)).mappings().all()
         return [Trial.from_json({**row, **row["summary"], **row.get("content", {})}) for row in rows]
 
-    def case_counts(self, scope: Scope, experiment_ids: Collection[str]) -> dict[str, list[Row[Any]]]:
+    def case_counts(self, scope: Scope, experiment_ids: Collection[str]) -> dict[str, list[Any]]:
         """A row for each case that has run, with nothing to unseal."""
         chosen = select(
             trials.c.experiment_id,
