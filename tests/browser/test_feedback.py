@@ -77,7 +77,7 @@ def test_feedback_and_a_failed_evaluation_lead_from_the_lists_to_the_run(guarded
     expect(rows(page, "Runs").get_by_role("img", name="Failed an evaluation")).to_be_visible()
 
     page.goto("/")
-    page.get_by_role("link", name="The evaluation tone failed").click()
+    page.get_by_role("link", name="The evaluation “tone” failed").click()
     expect(section(page, "The latest")).to_contain_text("It is curt")
     page.get_by_role("link", name="Open its explanation").click()
     expect(section(page, "Failed evaluations")).to_contain_text(re.compile("tone.*version 3.*It is curt"))

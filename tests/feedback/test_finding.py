@@ -97,7 +97,7 @@ def test_a_failed_evaluation_is_an_incident_until_a_later_score_passes(store):
 
     tone = inbox()["tone"]
     assert {name: one["count"] for name, one in inbox().items()} == {"tone": 2, "length": 1}
-    assert (tone["headline"], tone["latest_trace_id"]) == ("The evaluation tone failed", second.trace_id)
+    assert (tone["headline"], tone["latest_trace_id"]) == ("The evaluation “tone” failed", second.trace_id)
     assert store.matching(f"incident = {tone['id']}") == {first.trace_id, second.trace_id}
     assert store.project.caller("admin", tenant="globex").get("/incidents")["items"] == []
     after = store.admin.get(path)
@@ -110,7 +110,7 @@ def test_a_failed_evaluation_is_an_incident_until_a_later_score_passes(store):
     assert (failure["version"], failure["span"], failure["reason"]) == ("3", place, "It says “whatever”")
     assert (
         explanation["account"]["went_wrong"]["text"]
-        == "The evaluation tone failed. No detector found a cause."
+        == "The evaluation “tone” failed. No detector found a cause."
     )
     assert explanation["root_cause"] is None
     assert store.project.caller("viewer").get(path)["failed_evaluations"] == [failure | {"reason": None}]

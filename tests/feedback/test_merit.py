@@ -55,5 +55,5 @@ def test_a_judges_failure_is_worded_as_opinion():
     run = Run().as_usual()
     opinion = FailedEvaluation("tone", "1", "judge", True, "small", SpanRef("a", "b"), None, "Curt")
     shown = with_failed_evaluations(run.explained(history(3)), run.task(), [opinion])
-    text = "In a judge's opinion, the evaluation tone failed. No detector found a cause."
+    text = "In a judge's opinion, the evaluation “tone” failed. No detector found a cause."
     assert (shown.account.went_wrong.text, shown.root_cause) == (text, None)

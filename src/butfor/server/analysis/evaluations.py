@@ -10,7 +10,7 @@ from butfor.server.model.task import Task
 
 def _sentence(failures: list[FailedEvaluation]) -> str:
     facts = [one for one in failures if not one.is_opinion]
-    names = list(dict.fromkeys(one.evaluator for one in facts or failures))
+    names = list(dict.fromkeys(wording.quoted(one.evaluator) for one in facts or failures))
     failed = f"evaluation{'s' * (len(names) > 1)} {wording.listed(names)} failed"
     return f"The {failed}." if facts else f"In a judge's opinion, the {failed}."
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, case, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, Row, case, func, or_, select
 
 from butfor.server.model.feedback import NEUTRAL, Ratings
 from butfor.server.model.scope import Scope
@@ -85,13 +85,13 @@ class FeedbackStore:
             sessions[session].append(places[run.trace_id])
         ours, of_session = _PLACING.where(self._ours(project)), feedback.c.target == "session"
         rows = [
-            *connection.execute(
-                ours.where(feedback.c.trace_id.in_(places), ~of_session, true() if are_new else IS_WAITING)
-            ),
+            *connection.execute(ours.where(feedback.c.trace_id.in_(places), ~of_session)),
             *connection.execute(ours.where(feedback.c.session.in_(sessions.keys() - {""}), of_session)),
         ]
         moves = []
         for row in rows:
+            if not (are_new or row.target == "session" or row.run_start_ns is None):
+                continue
             choices = sessions[row.session] if row.target == "session" else [places[row.trace_id]]
             if not (choices := [one for one in choices if row.sender_tenant in ("", one["tenant"])]):
                 continue

@@ -43,7 +43,7 @@ def evaluation_incidents(query: Query) -> str:
         SELECT lower(left(hex(SHA256(toJSONString([workflow, '{FAILED_EVALUATION}', evaluator]))), 16))
                 AS incident_id,
             workflow, '{FAILED_EVALUATION}' AS category, '{FAILED_EVALUATION}' AS code, evaluator AS subject,
-            concat('The evaluation ', evaluator, ' failed', if(is_opinion, ', in a judge''s opinion', ''))
+            concat('The evaluation “', evaluator, '” failed', if(is_opinion, ', in a judge''s opinion', ''))
                 AS headline,
             if(is_opinion, 'low', 'medium') AS severity, 'agent_owner' AS party, start_ns, release, trace_id
         FROM (SELECT trace_id, start_ns, workflow, release {causeless}) AS explained

@@ -43,21 +43,23 @@ export function FeedbackRow({ item, namesRun }: { item: FeedbackItem; namesRun?:
             Session {session_id}
           </Link>
         )}
-        <span className="faint small push">
-          {item.user_id && `${item.user_id}, `}
-          {SOURCES[item.source]} · <Time at={item.given_at} />
+        <span className="row push">
+          <span className="faint small">
+            {item.user_id && `${item.user_id}, `}
+            {SOURCES[item.source]} · <Time at={item.given_at} />
+          </span>
+          {mayRemove && (
+            <button
+              type="button"
+              className="icon-button"
+              aria-label="Remove this feedback"
+              title="Remove"
+              onClick={() => confirm("Remove this feedback for good?") && removal.mutate(item.id)}
+            >
+              <Trash2 />
+            </button>
+          )}
         </span>
-        {mayRemove && (
-          <button
-            type="button"
-            className="icon-button"
-            aria-label="Remove this feedback"
-            title="Remove"
-            onClick={() => confirm("Remove this feedback for good?") && removal.mutate(item.id)}
-          >
-            <Trash2 />
-          </button>
-        )}
       </div>
       <Words item={item} />
       {removal.error && <Notice tone="bad">{removal.error.message}</Notice>}

@@ -103,8 +103,10 @@ class Feedback:
             what = f"trace has the id {item.trace_id}" if item.trace_id else "session has that id"
             raise NotFoundError(f"No {what}.")
         ids = taking.take([item])
-        rows = self._rows(*self._stores.feedback.visible(scope), feedback.c.id.in_(ids), limit=len(ids))
-        return self._items(scope, sorted(rows, key=lambda row: ids.index(row.id)))
+        rows = self._rows(
+            *self._stores.feedback.visible(scope), feedback.c.id.in_(ids), limit=len(ids), are_few=True
+        )
+        return self._items(scope, rows)
 
     def remove(self, scope: Scope, feedback_id: str) -> None:
         store = self._stores.feedback
@@ -117,7 +119,9 @@ class Feedback:
         if after := cursor_position(cursor):
             given_ns = max(0, min(after[0], 2**63 - 1))
             conditions.append(tuple_(feedback.c.given_ns, feedback.c.id) < (given_ns, after[1]))
-        rows = self._rows(*conditions, limit=limit + 1)
+        rows = self._rows(
+            *conditions, limit=limit + 1, are_few=bool(question.trace_id or question.session_id)
+        )
         return Page(
             self._items(scope, rows[:limit]), next_cursor([(row.given_ns, row.id) for row in rows], limit)
         )
@@ -178,10 +182,10 @@ class Feedback:
             conditions.append(feedback.c.given_ns < _within_reach(question.until))
         return conditions
 
-    def _rows(self, *conditions: ColumnElement[bool], limit: int) -> Sequence[Row[Any]]:
-        newest = (
-            select(feedback).where(*conditions).order_by(feedback.c.given_ns.desc(), feedback.c.id.desc())
-        )
+    def _rows(self, *conditions: ColumnElement[bool], limit: int, are_few: bool) -> Sequence[Row[Any]]:
+        # To spare itself sorting a few rows, SQLite would go through all in the order of time.
+        time = feedback.c.given_ns + 0 if are_few else feedback.c.given_ns
+        newest = select(feedback).where(*conditions).order_by(time.desc(), feedback.c.id.desc())
         with self._stores.records.reading() as connection:
             return connection.execute(newest.limit(limit)).all()
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 from sqlalchemy.dialects.sqlite import insert
 
 from butfor.contract import attributes as names
+from butfor.contract.feedback import KINDS
 from butfor.redaction import redact_text
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.capture.service import Capture
@@ -30,6 +31,15 @@ MAX_ITEMS_OF_A_BROWSER = 50  # for each trace and user
 
 _LATEST_RUNS = 20  # of a session, among which its feedback's run is sought
 _SAID_AGAIN = ("rating", "text", "source", "actor", "given_ns", "received_ns")
+_NEW = insert(feedback)
+_PUT = _NEW.on_conflict_do_update(
+    index_elements=feedback.primary_key,
+    set_={name: _NEW.excluded[name] for name in _SAID_AGAIN},
+    where=feedback.c.given_ns <= _NEW.excluded.given_ns,
+)
+_THIS = feedback.c.project == bindparam("project"), feedback.c.id == bindparam("id")
+_TAKE_BACK = feedback.delete().where(*_THIS, feedback.c.given_ns <= bindparam("given_ns"))
+_TRACE_SO_FAR = select(feedback.c.trace_id).where(*_THIS)
 
 
 @dataclass(slots=True)
@@ -57,6 +67,7 @@ class Taking:
         self._intake = capture.intake(scope)
         self._tombstones = stones.Tombstones(stores.records, stores.subjects)
         self._now = time.time_ns()
+        self._changed: set[str] = set()
 
     def has_run(self, sent: NewFeedback) -> bool:
         self._find_runs([arrival := self._arrival(sent)])
@@ -72,6 +83,7 @@ class Taking:
             for arrival in arrivals:
                 if not (has_erased and self._is_erased(arrival, asked_ns)):
                     ids += self._store(connection, arrival)
+            note_changed(connection, self._scope, self._changed)
             if self._source == "browser":
                 self._require_few(connection, arrivals[0])
         self._find_runs([one for one in arrivals if not one.run])  # it may have been derived meanwhile
@@ -127,28 +139,21 @@ class Taking:
         return any(mark in gone or earliest_ns <= stone.erased_ns for mark, stone in found.items())
 
     def _store(self, connection: Connection, arrival: _Arrival) -> Iterator[str]:
-        ours, run = feedback.c.project == self._scope.project, arrival.run
-        shared = self._shared_columns(arrival)
+        shared, run = self._shared_columns(arrival), arrival.run
         for part in arrival.parts:
-            row_id = self._id(shared, part)
-            is_older = feedback.c.given_ns <= arrival.given_ns
-            before = connection.scalars(
-                select(feedback.c.trace_id).where(ours, feedback.c.id == row_id)
-            ).all()
-            note_changed(connection, self._scope, before)
-            if part.kind == "rating" and part.rating is None:
-                connection.execute(feedback.delete().where(ours, feedback.c.id == row_id, is_older))
-                continue
             text = None if run and run.expired else part.text or None
-            row = {**shared, "id": row_id, "kind": part.kind, "rating": part.rating, "text": text}
-            again = {name: row[name] for name in _SAID_AGAIN}
-            statement = insert(feedback).values(row)
-            connection.execute(
-                statement.on_conflict_do_update(
-                    index_elements=feedback.primary_key, set_=again, where=is_older
-                )
-            )
-            yield row_id
+            row = {
+                **shared,
+                "id": self._id(shared, part),
+                "kind": part.kind,
+                "rating": part.rating,
+                "text": text,
+            }
+            is_taken_back = part.kind == "rating" and part.rating is None
+            self._changed.update(connection.scalars(_TRACE_SO_FAR, row))
+            connection.execute(_TAKE_BACK if is_taken_back else _PUT, row)
+            if not is_taken_back:
+                yield row["id"]
 
     def _shared_columns(self, arrival: _Arrival) -> dict[str, Any]:
         sent, run = arrival.sent, arrival.run
@@ -172,9 +177,10 @@ class Taking:
         """An application cannot speak for a reviewer, nor one tenant's for another's user."""
         reviewer = f"reviewer {shared['actor']}" if self._source == "reviewer" else ""
         place = (shared[name] for name in ("sender_tenant", "trace_id", "span_id", "session", "subject"))
-        return self._mark(
-            "\n".join((*place, reviewer, part.kind, part.text if part.kind == "comment" else ""))
-        )
+        words = part.text if part.kind == "comment" else ""
+        # Lists go by falling id after time, so what is said at once shows in the order of the kinds.
+        rank = len(KINDS) - KINDS.index(part.kind)
+        return f"{rank:x}" + self._mark("\n".join((*place, reviewer, part.kind, words)))[1:]
 
     def _require_few(self, connection: Connection, arrival: _Arrival) -> None:
         shared = self._shared_columns(arrival)
