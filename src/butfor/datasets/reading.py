@@ -118,8 +118,8 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _layout(found: CaseFile, names: Sequence[str], chosen: Chosen, line: int | None) -> dict[Part, list[str]]:
-    if len(names) > MAX_COLUMNS:
-        raise CaseFileError(f"A case can be read from at most {MAX_COLUMNS:,} columns.", line)
+    if len(found.columns.keys() | names) > MAX_COLUMNS:
+        raise CaseFileError(f"The file has more than {MAX_COLUMNS:,} columns.", line)
     parts = parts_of(names, chosen)
     if "input" not in parts:
         wanted = next((name for name, part in chosen.items() if part == "input"), None)

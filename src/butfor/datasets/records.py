@@ -1,7 +1,6 @@
 """Text as records: the rows of a table, or a series of JSON objects. Each comes with its line."""
 
 import csv
-import io
 import json
 import re
 import unicodedata
@@ -19,10 +18,13 @@ _Row = tuple[int, list[str]]
 
 _SEPARATORS = ",;\t|"
 _ROWS_SEARCHED_FOR_A_HEADER = 30
+_CHARACTERS_SEARCHED = 2**20
 _LONGEST_CELL = 2**31 - 1
 _WRAPPERS = ("cases", "examples", "items", "data", "rows")
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|(?://|#|```)[^\r\n]*)*+")
 _STARTS_AS_JSON = re.compile(r'\{|\[\s*(?:[\[{\]"]|//|$)')
+_CODE_FENCE = re.compile(r"```\w*")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n?|\n")
 _scanner = json.JSONDecoder(strict=False)
 
@@ -82,32 +84,35 @@ def _unwrapped(value: Any) -> list[Any]:
     return [value]
 
 
-def _rows(text: str, separator: str) -> Iterator[_Row]:
-    """Those that hold anything, less the empty cells at their ends."""
+def _rows(text: str, separator: str, header_line: int | None = None) -> Iterator[_Row]:
+    """Those that hold anything, less the empty cells at their ends. Above the header, anything goes."""
     csv.field_size_limit(_LONGEST_CELL)
-    lines = io.StringIO(text, newline="")
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1
-    try:
-        for row in reader:
-            cells = [unicodedata.normalize("NFC", cell.strip()) for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells and not (len(row) == 1 and re.fullmatch(r"```\w*", cells[0])):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        cause = "is never closed" if "end of data" in str(error) else "ends before its cell does"
-        advice = 'Within a quoted cell, write " as "".'
-        raise CaseFileError(f"a quotation that opens in this row {cause}. {advice}", line) from None
+    lines = (found[0] for found in _LINE.finditer(text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        line = reader.line_num + 1
+        try:
+            row = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if header_line is None or line < header_line:
+                continue
+            cause = "is never closed" if "end of data" in str(error) else "ends before its cell does"
+            advice = 'Within a quoted cell, write " as "".'
+            raise CaseFileError(f"a quotation that opens in this row {cause}. {advice}", line) from None
+        cells = [unicodedata.normalize("NFC", cell.strip()) for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and not (len(row) == 1 and _CODE_FENCE.fullmatch(cells[0])):
+            yield line, cells
 
 
 def _header(text: str, chosen: Chosen) -> tuple[str, _Row]:
     """The row that names the most parts of a case, under the separator that the rows below it fit best."""
     candidates = []
     for separator in _SEPARATORS:
-        rows: list[_Row] = []
-        with suppress(CaseFileError):  # another separator may suit, and the full reading says so if not
-            rows.extend(islice(_rows(text, separator), _ROWS_SEARCHED_FOR_A_HEADER))
+        rows = list(islice(_rows(text[:_CHARACTERS_SEARCHED], separator), _ROWS_SEARCHED_FOR_A_HEADER))
         for index, (line, cells) in enumerate(rows):
             parts = parts_of(cells, chosen)
             fitting = all(len(below) <= len(cells) for _, below in rows[index:])
@@ -115,7 +120,7 @@ def _header(text: str, chosen: Chosen) -> tuple[str, _Row]:
             rank = (named, fitting and (bool(named) or len(cells) > 1), len(cells), -line, len(rows))
             candidates.append((rank, separator, (line, cells)))
     if not candidates:
-        return _SEPARATORS[0], next(_rows(text, _SEPARATORS[0]), (0, []))
+        return _SEPARATORS[0], (0, [])
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 
@@ -140,7 +145,7 @@ def table_records(text: str, chosen: Chosen) -> tuple[list[str], Iterator[Record
         raise CaseFileError(f"two columns are called “{twice}”. Rename one.", header_line)
 
     def records() -> Iterator[Record]:
-        for line, row in _rows(text, separator):
+        for line, row in _rows(text, separator, header_line):
             if line <= header_line or row == cells:
                 continue
             if len(row) > len(names):
