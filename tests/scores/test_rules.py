@@ -46,21 +46,24 @@ def test_a_history_takes_its_filter_range_and_rate_and_repeats_nothing(desk):
     assert (of_task["trace_id"], of_task["span_id"]) == (later[1].trace_id, later[1].span_id)
 
 
-def test_a_live_rule_takes_new_runs_and_late_evidence_replaces_a_score(desk):
+def test_live_rules_follow_new_runs_late_evidence_and_other_scores(desk):
     (old, old_action), (new, new_action) = refund_run(), refund_run()
     [unscored_before, by_hand] = desk.send(refund_run()[0], old)
     desk.observe(old_action, records=0)
     desk.evaluators.save("paid", {"type": "postcondition"})
     assert desk.scores.evaluate(by_hand, "paid")[0]["outcome"] == "fail"
     desk.rules.create("paid", filter="release = 1.0")
+    desk.evaluators.save("polite", NO_APOLOGY)
+    desk.rules.create("polite", filter="score.paid = fail")
     [live, _] = desk.send(new, run_of(release="2.0"))
     desk.admin.put(f"/traces/{unscored_before}/review", {"outcome": "good"})
     until(lambda: desk.outcomes() == {by_hand: "fail", live: "unscored"})
 
     desk.observe(old_action, records=1)
     desk.observe(new_action, records=2)
-    until(lambda: desk.outcomes() == {by_hand: "pass", live: "fail"})
-    assert len(list(desk.scores.all(among="all"))) == 4
+    assert until(lambda: desk.outcomes(evaluator="polite")) == {live: "pass"}
+    assert desk.outcomes(evaluator="paid") == {by_hand: "pass", live: "fail"}
+    assert len(list(desk.scores.all(among="all"))) == 5
 
 
 def test_judges_outlast_faults_and_a_restart(desk, scripted_judge):

@@ -217,6 +217,7 @@ def test_mistakes_in_evaluators_and_rules_are_refused(desk):
         (lambda: desk.evaluators.save("x", {"type": "telepathy"}), "telepathy"),
         (lambda: desk.evaluators.save("x", {"type": "judge"}), "rubric"),
         (lambda: desk.evaluators.save("x", {}), "type"),
+        (lambda: desk.evaluators.save("x", {"type": "answer", "equals": 2**70}), "cannot be stored"),
         (lambda: desk.evaluators.archive("tools"), "The rule “Nightly” runs it"),
         (lambda: desk.rules.create("tools@2"), "has no version 2"),
         (lambda: desk.rules.create("tool"), "No evaluator is called"),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
+from butfor.client.errors import ButforError
 from butfor.client.scores import Trial
 from butfor.client.section import Section, given
 
@@ -25,6 +26,8 @@ class Evaluator(TypedDict):
 class Evaluators(Section):
     def save(self, name: str, spec: Mapping[str, Any], description: str | None = None) -> Evaluator:
         """A spec that differs from the latest version's makes a new version."""
+        if "/" in name:
+            raise ButforError("An evaluator's name cannot hold a slash.")
         body = given(spec=dict(spec), description=description)
         return cast(Evaluator, self._reply("PUT", "evaluators", name, json=body))
 

@@ -80,7 +80,10 @@ def _claimed_list(claims: Iterable["ClaimedScore"]) -> Listing:
 def run_scores(found: "RunScores") -> Group:
     standing = [score_record(score) for score in found["scores"] if score["standing"] == "stands"]
     claims = [_claimed_list(found["claimed"])] if found["claimed"] else []
-    return Group(*standing or ["The run has no scores."], section("Claimed by the run itself", *claims))
+    return Group(
+        Group(*standing) if standing else "The run has no scores.",
+        section("Claimed by the run itself", *claims),
+    )
 
 
 def summary_list(summaries: list["ScoreSummary"]) -> Listing:
@@ -143,9 +146,10 @@ def _lines(evaluator: "Evaluator") -> list[str]:
 
 
 def difference(before: "Evaluator", after: "Evaluator") -> Group:
-    names = (_versioned(one["name"], one["version"]) for one in (before, after))
-    lines = difflib.unified_diff(_lines(before), _lines(after), *names, lineterm="")
-    return Group(*[Text(line, _CHANGE_STYLES.get(line[0], "")) for line in lines] or ["They are the same."])
+    old, new = (_versioned(one["name"], one["version"]) for one in (before, after))
+    lines = difflib.unified_diff(_lines(before), _lines(after), old, new, lineterm="")
+    styled = [Text(line, _CHANGE_STYLES.get(line[0], "")) for line in lines]
+    return Group(*styled or [text("They are the same.")])
 
 
 def progress(rule: "Rule") -> str:

@@ -1,5 +1,6 @@
 """Routes for evaluators and their versions."""
 
+import json
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query, Response
@@ -10,9 +11,8 @@ from butfor.evaluators.trajectory import Trajectory
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.evaluation.scores.evaluators import MAX_VERSION_DIGITS, Evaluator
-from butfor.server.evaluation.scores.names import EvaluatorName, Reference
+from butfor.server.evaluation.scores.names import MAX_DESCRIPTION, EvaluatorName, Reference, SentId
 from butfor.server.evaluation.scores.service import Trial
 from butfor.server.investigation.errors import BadQuestionError
 
@@ -27,7 +27,9 @@ class GivenEvaluator(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     spec: dict[str, Any] = Field(examples=[_EXAMPLE])
-    description: Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)] | None = None
+    description: (
+        Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_DESCRIPTION)] | None
+    ) = None
 
 
 class EvaluatorChange(BaseModel):
@@ -43,7 +45,7 @@ class NewTrial(BaseModel):
 
     evaluator: Reference | None = None
     spec: dict[str, Any] | None = Field(None, examples=[_EXAMPLE])
-    trace_id: HexId | None = None
+    trace_id: SentId | None = None
     trajectory: dict[str, Any] | None = None
     expected: Any = None
 
@@ -90,9 +92,14 @@ def archive_evaluator(name: str, change: EvaluatorChange, scope: Scoped, service
     return JsonReply(services.evaluation.scores.archive_evaluator(scope, name, change.archived))
 
 
+def _well_formed(value: Any) -> Any:
+    """A text that was cut inside a character could not be quoted in the reply."""
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
 def _trajectory(given: dict[str, Any]) -> Trajectory:
     try:
-        return convert(given, Trajectory)
+        return convert(_well_formed(given), Trajectory)
     except ValidationError as error:
         raise BadQuestionError(f"That is not a trajectory: {error}.") from None
 
@@ -102,4 +109,4 @@ def try_evaluator(new: NewTrial, scope: Scoped, services: Served) -> Response:
     """No score is stored. What a judge spends is counted."""
     evaluator = new.spec or {} if new.evaluator is None else new.evaluator
     run = _trajectory(new.trajectory or {}) if new.trace_id is None else new.trace_id
-    return JsonReply(services.evaluation.scores.try_out(scope, evaluator, run, new.expected))
+    return JsonReply(services.evaluation.scores.try_out(scope, evaluator, run, _well_formed(new.expected)))

@@ -17,7 +17,7 @@ from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
 from butfor.server.api.traces import HexId
 from butfor.server.evaluation.scores.model import Among, NewScore, Score, ScoreQuestion, ScoreSummary, Source
-from butfor.server.evaluation.scores.names import EvaluatorName, References
+from butfor.server.evaluation.scores.names import EvaluatorName, References, SentId
 from butfor.server.evaluation.scores.service import Repetition, RunScores
 from butfor.server.evaluation.scores.store import Grouping
 from butfor.server.model.run import Page
@@ -39,15 +39,15 @@ class GivenScore(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    trace_id: HexId
+    trace_id: SentId
     evaluator: EvaluatorName
     outcome: Outcome | None = Field(None, examples=["pass"])
-    span_id: HexId | None = None
+    span_id: SentId | None = None
     target: Target | None = Field(None, description="Default: `step` with a span, and else `trajectory`.")
     value: float | None = Field(None, ge=-MAX_VALUE, le=MAX_VALUE, allow_inf_nan=False)
     label: Short | None = None
     reason: Long = ""
-    cited: list[HexId] = Field(default_factory=list, max_length=1000, examples=[[]])
+    cited: list[SentId] = Field(default_factory=list, max_length=1000, examples=[[]])
     source: Literal["function", "person"] = "function"
     evaluator_version: Identifier = Field("", examples=["1"])
     rubric: Long | None = None

@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { type FormEvent, useState } from "react";
+import { type FormEvent, useId, useState } from "react";
 import { get, patch, post } from "../../api/client";
 import { useChange } from "../../api/queries";
 import type { Reply } from "../../api/types";
@@ -30,6 +30,8 @@ function nameIn(reference: string): string {
 }
 
 export function RuleForm({ evaluators, rule, suggested, onDone }: Props) {
+  // The form is not around everything, since the time range has one of its own.
+  const formId = useId();
   const offered = evaluators.filter(({ name }) => name === suggested).map(({ name }) => name);
   const [chosen, setChosen] = useState(rule?.evaluators ?? offered);
   const [kind, setKind] = useState<Rule["kind"]>("live");
@@ -53,8 +55,6 @@ export function RuleForm({ evaluators, rule, suggested, onDone }: Props) {
   });
 
   function submit(event: FormEvent<HTMLFormElement>) {
-    // The form of the time range lies within this one.
-    if (event.target !== event.currentTarget) return;
     event.preventDefault();
     save.mutate(String(new FormData(event.currentTarget).get("name")), { onSuccess: onDone });
   }
@@ -67,7 +67,7 @@ export function RuleForm({ evaluators, rule, suggested, onDone }: Props) {
   }
 
   return (
-    <form className="card rule-form" aria-label="Rule" onSubmit={submit}>
+    <div className="card rule-form">
       <fieldset className="card-row row wrap choices" aria-label="Evaluators">
         {evaluators.map(({ name }) => (
           <label key={name} className="row">
@@ -103,7 +103,7 @@ export function RuleForm({ evaluators, rule, suggested, onDone }: Props) {
             onApply={setFilter}
           />
         </div>
-        <div className="spec-fields">
+        <form id={formId} className="spec-fields" aria-label="Rule" onSubmit={submit}>
           <label className="labelled">
             Rate, in percent of the runs that match
             <input
@@ -127,12 +127,12 @@ export function RuleForm({ evaluators, rule, suggested, onDone }: Props) {
               placeholder={chosen.map(nameIn).join(", ")}
             />
           </label>
-        </div>
+        </form>
       </div>
       <div className="card-row card-head stack">
         {save.error && <Notice tone="bad">{save.error.message}</Notice>}
         <div className="row wrap">
-          <button type="submit" className="button primary" disabled={save.isPending}>
+          <button type="submit" form={formId} className="button primary" disabled={save.isPending}>
             {rule ? "Save" : "Start"}
           </button>
           <button type="button" className="button" onClick={onDone}>
@@ -141,6 +141,6 @@ export function RuleForm({ evaluators, rule, suggested, onDone }: Props) {
           <span className="muted">{matching.data && estimate(matching.data.runs)}</span>
         </div>
       </div>
-    </form>
+    </div>
   );
 }

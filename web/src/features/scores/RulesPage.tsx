@@ -96,7 +96,7 @@ function RuleCard({ rule, evaluators }: { rule: Rule; evaluators: Evaluator[] })
         <Fact name="Rate">{`${figure(rule.rate * 100)}%`}</Fact>
         <Fact name="Filter">{filter === null ? <Withheld /> : filter}</Fact>
         {rule.evaluators.map((reference) => (
-          <Fact key={reference} name="Runs">
+          <Fact key={reference} name="Evaluator">
             <EvaluatorLink reference={reference} />
           </Fact>
         ))}

@@ -18,6 +18,10 @@ from butfor.server.model.time import nanoseconds
 MAX_RULES_AT_WORK = 100
 
 
+def _storable(when: datetime | None) -> int | None:
+    return max(0, min(nanoseconds(when), 2**63 - 1)) if when else None
+
+
 class RuleBook:
     def __init__(
         self, parts: Parts, evaluators: EvaluatorStore, rows: RowMaker, on_change: Callable[[Scope], None]
@@ -52,7 +56,7 @@ class RuleBook:
         until: datetime | None,
     ) -> Rule:
         now = time.time_ns()
-        since_ns, until_ns = (when and max(0, min(nanoseconds(when), 2**63 - 1)) for when in (since, until))
+        since_ns, until_ns = _storable(since), _storable(until)
         if kind == "live" and (since or until):
             raise BadQuestionError("Only a rule on history has a time range.")
         if since_ns is not None and since_ns >= (now if until_ns is None else until_ns):
@@ -71,6 +75,7 @@ class RuleBook:
             actor=scope.actor,
             created_ns=now,
             position=now if kind == "live" else 0,
+            signals_position=now,
         )
         self._store.add(scope, row)
         self._on_change(scope)

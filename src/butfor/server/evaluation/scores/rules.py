@@ -39,6 +39,7 @@ class RuleRow:
     state: ChosenState = "running"
     position: int = 0  # live: a time of explaining. History: with the next, a place in the list of runs
     position_id: str = ""
+    signals_position: int = 0
     is_swept: bool = False
     total: int | None = None
     seen: int = 0
@@ -138,7 +139,7 @@ class RuleStore:
         """The waiting are counted first: a judgement that ends in between must not be missing from both."""
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         waiting = select(waiting_judgements.c.rule_id, func.count()).filter_by(project=scope.project)
-        kinds = scores.c["rule_id", "outcome", "retryable"]
+        kinds = scores.c.rule_id, scores.c.outcome, scores.c.retryable
         given = select(*kinds, func.count()).where(
             scores.c.project == scope.project,
             scores.c.rule_id.in_([row.id for row in rows]),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import orjson
 from msgspec import json
 
 from butfor import evaluators as checks
@@ -46,10 +47,10 @@ class StoredRun:
     mark: str  # changes with what the run says, but not with the prices
 
     def latest_by(self, evaluator: Evaluator, stored: Sequence[ScoreRow]) -> ScoreRow | None:
+        """None also where traces that were scored apart have turned out to be one task."""
         wanted = evaluator.name, str(evaluator.version), evaluator.source
-        return next(
-            (row for row in stored if (row.evaluator, row.evaluator_version, row.source) == wanted), None
-        )
+        found = [row for row in stored if (row.evaluator, row.evaluator_version, row.source) == wanted]
+        return found[0] if len(found) == 1 else None
 
     def is_new_to(self, evaluator: Evaluator, earlier: ScoreRow | None) -> bool:
         """A run whose content has expired is not new: its score rests on more than is left."""
@@ -73,12 +74,16 @@ class Runner:
             spec = checks.validate({key: spec[key] for key in spec if key not in ("name", "description")})
         except checks.SpecError as error:
             raise BadQuestionError(str(error)) from None
+        try:
+            orjson.dumps(spec)
+        except orjson.JSONEncodeError as error:
+            raise BadQuestionError(f"The spec cannot be stored: {error}.") from None
         return self._judges.validate(spec) if spec["type"] == "judge" else spec
 
     def runs(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, StoredRun]:
         runs = {}
         tasks = self._tasks.of_traces(scope, trace_ids)
-        for trace_id, trajectory in self._trajectories.of_traces(scope, list(tasks)).items():
+        for trace_id, trajectory in self._trajectories.of_tasks(scope, tasks).items():
             mark = self._mark(scope, _digest(trajectory))
             runs[trace_id] = StoredRun(tasks[trace_id], trajectory, own_trace_ids(tasks[trace_id]), mark)
         return runs

@@ -13,6 +13,7 @@ from butfor.server.evaluation.scores.claimed import ClaimedScore, claimed_scores
 from butfor.server.evaluation.scores.evaluators import Evaluator, EvaluatorStore, Spec
 from butfor.server.evaluation.scores.judge_queue import JUDGEMENTS_AT_ONCE, JudgeQueue, Waiting, enqueue
 from butfor.server.evaluation.scores.model import BY_THE_SERVER, NewScore, Score, ScoreQuestion
+from butfor.server.evaluation.scores.names import MAX_DESCRIPTION
 from butfor.server.evaluation.scores.rows import RowMaker, own_trace_ids
 from butfor.server.evaluation.scores.rule_book import RuleBook
 from butfor.server.evaluation.scores.running import Answer, Runner
@@ -125,13 +126,19 @@ class Scores:
 
     def retry(self, scope: Scope, question: ScoreQuestion) -> int:
         """Queues each run that a judge could not score for a cause that may have passed."""
-        among = "standing" if question.among == "standing" and not question.rule_id else "versions"
+        found = self.store.all(
+            scope, replace(question, retryable=True, among="versions" if question.rule_id else question.among)
+        )
         waiting = [
             Waiting(
-                score.task_trace_id, score.evaluator, int(score.evaluator_version), score.rule_id or "", True
+                one.task_trace_id,
+                one.evaluator,
+                int(one.evaluator_version),
+                one.rule_id or "",
+                is_history=True,
             )
-            for page in self.store.pages(scope, replace(question, retryable=True, among=among))
-            for score in page
+            for one in found
+            if one.standing != "replaced"
         ]
         with self._parts.stores.records.writing() as connection:
             enqueue(connection, scope, waiting)
@@ -143,6 +150,8 @@ class Scores:
         self._sweeps.begin_rechecking(scope)
         if description is None and isinstance(spec.get("description"), str):
             description = spec["description"]
+        if len(description or "") > MAX_DESCRIPTION:
+            raise BadQuestionError(f"A description has at most {MAX_DESCRIPTION:,} characters.")
         return self.evaluators.save(scope, name, valid, description and self._rows.masked(scope, description))
 
     def archive_evaluator(self, scope: Scope, name: str, archived: bool) -> Evaluator:

@@ -1,7 +1,8 @@
-"""The traces that were explained since a time: when their task settled, or after late evidence."""
+"""What live rules follow: traces that were explained, and traces whose scores or feedback have changed."""
 
 from dataclasses import dataclass
 
+from butfor.server.model.filter import OF_SIGNALS, AllOf, AnyOf, Condition, Filter, Not
 from butfor.server.model.scope import Scope
 from butfor.server.store.query import Query
 from butfor.server.store.stores import Stores
@@ -10,22 +11,38 @@ _AT_ONCE = 300
 
 
 @dataclass(frozen=True, slots=True)
-class Settled:
+class Changed:
     trace_ids: list[str]
     through_ns: int
 
 
 class _UnmergedQuery(Query):
-    def explained(self, *conditions: str) -> str:
-        """Replaced rows do no harm here, and leaving them out would mean merging the whole table."""
-        return self._source("verdicts", conditions)
+    def written_after(self, table: str, column: str, after_ns: int) -> Changed:
+        """Rows that were written together share one time, so a step never ends among them.
+
+        Replaced rows do no harm here, and leaving them out would mean merging the whole table.
+        """
+        source = self._source(table, [f"{column} > {self.integer(after_ns)}"])
+        found = self.rows(
+            f"SELECT {column}, trace_id {source} ORDER BY {column} LIMIT {_AT_ONCE:d} WITH TIES"
+        )
+        return Changed(list({trace_id for _, trace_id in found}), found[-1][0] if found else after_ns)
 
 
-def settled_after(stores: Stores, project: Scope, after_ns: int) -> Settled:
-    """Traces that were explained together share one time, so a step never ends among them."""
-    query = _UnmergedQuery(stores.engine, project)
-    source = query.explained(f"explained_ns > {query.integer(after_ns)}")
-    found = query.rows(
-        f"SELECT explained_ns, trace_id {source} ORDER BY explained_ns LIMIT {_AT_ONCE:d} WITH TIES"
-    )
-    return Settled(list({trace_id for _, trace_id in found}), found[-1][0] if found else after_ns)
+def settled_after(stores: Stores, project: Scope, after_ns: int) -> Changed:
+    """A task is explained when it has settled, and again after late evidence."""
+    return _UnmergedQuery(stores.engine, project).written_after("verdicts", "explained_ns", after_ns)
+
+
+def signalled_after(stores: Stores, project: Scope, after_ns: int) -> Changed:
+    return _UnmergedQuery(stores.engine, project).written_after("signals", "derived_ns", after_ns)
+
+
+def names_signals(chosen: Filter) -> bool:
+    match chosen:
+        case AllOf(parts) | AnyOf(parts):
+            return any(map(names_signals, parts))
+        case Not(part):
+            return names_signals(part)
+        case _:
+            return isinstance(chosen, Condition) and chosen.field.name in OF_SIGNALS

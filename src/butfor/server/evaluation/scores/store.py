@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import fields, replace
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, false, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, false, func, select, tuple_
 
 from butfor.server.evaluation.scores.evaluators import EvaluatorStore
 from butfor.server.evaluation.scores.model import Score, ScoreQuestion, ScoreSummary
@@ -107,7 +107,7 @@ class ScoreStore:
             found.append(scores.c.standing.in_(_STANDINGS[among]))
         return found
 
-    def _read(self, statement: Select[Any]) -> Sequence[Row[Any]]:
+    def _read(self, statement: Executable) -> Sequence[Any]:
         with self._records.reading() as connection:
             return connection.execute(statement).all()
 
@@ -126,7 +126,9 @@ class ScoreStore:
         chosen = _ROWS.where(*self.conditions(scope, question))
         if after := cursor_position(cursor):
             chosen = chosen.where(tuple_(scores.c.created_ns, scores.c.id) < (_in_range(after[0]), after[1]))
-        newest = chosen.order_by(scores.c.created_ns.desc(), scores.c.id.desc()).limit(limit + 1)
+        # The sum keeps SQLite from walking the index of times for the few scores of some runs.
+        time = scores.c.created_ns if question.trace_ids is None else scores.c.created_ns + 0
+        newest = chosen.order_by(time.desc(), scores.c.id.desc()).limit(limit + 1)
         rows = [ScoreRow(*row) for row in self._read(newest)]
         positions = [(row.created_ns, row.id) for row in rows]
         return Page(self.shown(scope, rows[:limit]), next_cursor(positions, limit))

@@ -1,5 +1,6 @@
 """The background job: it runs the rules, and checks a scored run again when late evidence comes."""
 
+import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
@@ -12,14 +13,18 @@ from butfor.server.evaluation.scores.judge_queue import JudgeQueue, Waiting, enq
 from butfor.server.evaluation.scores.rows import ScoreRow
 from butfor.server.evaluation.scores.rules import RuleRow, RuleStore, advance, is_sampled
 from butfor.server.evaluation.scores.running import Runner, StoredRun
-from butfor.server.evaluation.scores.settled import settled_after
+from butfor.server.evaluation.scores.settled import Changed, names_signals, settled_after, signalled_after
 from butfor.server.evaluation.scores.standing import Scoring
 from butfor.server.evaluation.scores.store import ScoreStore, insert_scorings
+from butfor.server.investigation.filter_language import parse_filter
 from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.filter import AllOf, AnyTrace, Filter
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment
+from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.outlines import in_batches
+
+logger = logging.getLogger(__name__)
 
 _RECHECKED = "scores.rechecked"  # a cursor over times of explaining; 0 until a project has an evaluator
 
@@ -47,7 +52,7 @@ class Sweeps:
         self._queue = queue
         self._rules = RuleStore(parts.stores.records)
         self._changes: Counter[str] = Counter()  # by project
-        self._finished: dict[str, tuple[int, int]] = {}  # the versions at which a project had no work left
+        self._finished: dict[str, tuple[int, ...]] = {}  # the versions at which a project had no work left
 
     def note_change(self, scope: Scope) -> None:
         self._changes[scope.project] += 1
@@ -57,10 +62,13 @@ class Sweeps:
             self._stores.cursors.set(scope, _RECHECKED, time.time_ns())
 
     def work(self, project: Scope) -> Iterator[None]:
-        versions = self._parts.verdict_index.version(project), self._changes[project.project]
-        if self._finished.get(project.project) == versions or not self._stores.cursors.get(
-            project, _RECHECKED
-        ):
+        explained, signalled = (
+            self._parts.verdict_index.version(project),
+            self._stores.signals.version(project),
+        )
+        versions = explained, signalled, self._changes[project.project]
+        has_evaluators = self._stores.cursors.get(project, _RECHECKED)
+        if self._finished.get(project.project) == versions or not has_evaluators:
             return
         self._queue.wake(project)
         turn_ends = time.monotonic() + _SECONDS_A_TURN
@@ -68,12 +76,22 @@ class Sweeps:
             has_moved = yield from self._recheck(project)
             rules = self._rules.with_work(project)
             for rule in rules:
-                step = self._follow_live if rule.kind == "live" else self._sweep_history
-                has_moved |= yield from step(project, rule)
+                has_moved |= yield from self._step(project, rule)
             if not has_moved:
                 if all(rule.kind == "live" for rule in rules):
                     self._finished[project.project] = versions
                 return
+
+    def _step(self, project: Scope, rule: RuleRow) -> Generator[None, None, bool]:
+        try:
+            step = self._follow_live if rule.kind == "live" else self._sweep_history
+            return (yield from step(project, rule))
+        except StoreUnavailableError:
+            raise
+        except Exception:  # one odd rule must not hold up the others for good
+            logger.exception("Rule %s failed, and is paused", rule.id)
+            self._keep(project, _Harvest(), rule, state="paused")
+            return True
 
     def _recheck(self, project: Scope) -> Generator[None, None, bool]:
         """Whatever ran a check, its score must not outlast the evidence that it rested on."""
@@ -96,15 +114,20 @@ class Sweeps:
         return bool(settled.trace_ids)
 
     def _follow_live(self, project: Scope, rule: RuleRow) -> Generator[None, None, bool]:
+        """Feedback and scores come after a run has settled, so a filter on them has to look again."""
         settled = settled_after(self._stores, project, rule.position)
-        if not settled.trace_ids:
+        signalled = Changed([], rule.signals_position)
+        if names_signals(parse_filter(rule.filter)):
+            signalled = signalled_after(self._stores, project, rule.signals_position)
+        if not settled.trace_ids and not signalled.trace_ids:
             return False
-        chosen = AllOf((self._filter(project, rule), AnyTrace(tuple(settled.trace_ids))))
-        found = self._stores.runs.page(project, chosen, "oldest", None, len(settled.trace_ids))
+        trace_ids = (*settled.trace_ids, *self._stores.verdicts.get(project, signalled.trace_ids))
+        chosen = AllOf((self._filter(project, rule), AnyTrace(trace_ids)))
+        found = self._stores.runs.page(project, chosen, "oldest", None, len(trace_ids))
         # Old runs are explained again too, as when a tool is declared to write.
         arrived = [row.trace_id for _, row in found if row.received_ns >= rule.created_ns]
         harvest = yield from self._score(project, rule, arrived)
-        self._keep(project, harvest, rule, position=settled.through_ns)
+        self._keep(project, harvest, rule, position=settled.through_ns, signals_position=signalled.through_ns)
         return True
 
     def _sweep_history(self, project: Scope, rule: RuleRow) -> Generator[None, None, bool]:
@@ -170,13 +193,13 @@ class Sweeps:
         harvest: _Harvest,
     ) -> None:
         is_anothers = earlier is not None and earlier.rule_id != rule.id
+        is_history = rule.kind == "history"
+        is_worth_retrying = is_history and is_anothers and earlier is not None and earlier.retryable
         if evaluator.source == "check":
             is_given = self._check(project, run, evaluator, earlier, rule.id, harvest)
-        elif is_given := run.is_new_to(evaluator, earlier) or bool(
-            is_anothers and earlier and earlier.retryable
-        ):
+        elif is_given := is_worth_retrying or run.is_new_to(evaluator, earlier):
             key = run.trace_ids[0], evaluator.name, evaluator.version
-            harvest.waiting.append(Waiting(*key, rule.id, rule.kind == "history"))
+            harvest.waiting.append(Waiting(*key, rule.id, is_history))
         harvest.known += is_anothers and not is_given
 
     def _check(

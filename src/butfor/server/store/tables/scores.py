@@ -76,8 +76,9 @@ evaluation_rules = Table(
     Column("since_ns", BigInteger),
     Column("until_ns", BigInteger),
     Column("state", String, nullable=False),  # running, paused or cancelled
-    Column("position", BigInteger, nullable=False),  # this and the next: how far it has come
+    Column("position", BigInteger, nullable=False),  # this and the next two: how far it has come
     Column("position_id", String, nullable=False),
+    Column("signals_position", BigInteger, nullable=False),
     Column("is_swept", Boolean, nullable=False),  # this and the next three are of a history
     Column("total", BigInteger),
     Column("seen", BigInteger, nullable=False),
