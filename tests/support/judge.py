@@ -7,7 +7,7 @@ The rubric says how to judge:
     Fail if it says "sorry".       `fail` if the run's text has "sorry", else `pass`
     Say rude if it says "no way".  likewise for a label or a point; else the first choice that no rule names
 
-The run's own text may ask for a fault: `judge:` and a key of FAULTS, `hang`, `hang-up` or `busy-once`.
+The run's own text may ask for a fault: `judge:` and a key of FAULTS, or a word in `reply_to`.
 For a second opinion it blames, as `bad_input`, the first step that has `judge:blame`.
 """
 
@@ -72,15 +72,11 @@ def _verdict(instructions, data, choices):
 
 
 def _opinion(data):
-    if blamed := _spans_with("judge:blame", json.loads(data))[:1]:
-        return {
-            "reasoning": "This step misled the agent.",
-            "cited": blamed,
-            "category": "bad_input",
-            "span": blamed[0],
-        }
-    last = _spans_with("", json.loads(data))[-1]
-    return {"reasoning": "The run looks sound.", "cited": [last], "category": "none", "span": last}
+    steps = [step for step in json.loads(data)["steps"] if "span" in step]
+    blamed = [step for step in steps if "judge:blame" in json.dumps(step)]
+    step, category = (blamed[0], "bad_input") if blamed else (steps[-1], "none")
+    reasoning = f"It comes down to {step['name']}, which gave {step.get('output')}."
+    return {"reasoning": reasoning, "cited": [step["span"]], "category": category, "span": step["span"]}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -134,6 +130,10 @@ class ScriptedJudge(ThreadingHTTPServer):
             else _opinion(data)
         )
         asked = re.findall(r"judge:([a-z-]+)", data)
+        if "reasoning-model" in asked and (refused := request.keys() & {"max_tokens", "temperature"}):
+            return 400, {}, {"error": {"param": min(refused), "code": "unsupported_parameter"}}
+        if "plain-schema" in asked and "maxItems" in json.dumps(members):
+            return 400, {}, {"error": {"message": "For 'array' type, 'maxItems' is not supported"}}
         if "hang-up" in asked:
             return None
         if "hang" in asked:

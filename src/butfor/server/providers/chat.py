@@ -20,7 +20,7 @@ from butfor.server.providers.settings import Endpoint
 from butfor.server.providers.transport import Reply
 
 # OpenAI's reasoning models refuse these, and many other servers know no alternative to them.
-OPTIONAL_PARAMETERS = ("max_tokens", "temperature")
+_OPTIONAL_PARAMETERS = ("max_tokens", "temperature")
 
 _MOST_TOKENS = 2**32
 _QUOTED_CHARACTERS = 300
@@ -48,6 +48,12 @@ def address(endpoint: Endpoint) -> str:
     return parts._replace(path=f"{base}/chat/completions").geturl()
 
 
+def _without(keyword: str, schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    return {name: _without(keyword, value) for name, value in schema.items() if name != keyword}
+
+
 def request_body(endpoint: Endpoint, model: str, question: Question, refused: Collection[str]) -> bytes:
     body: dict[str, Any] = {"model": model, "messages": question.messages}
     body["max_completion_tokens" if "max_tokens" in refused else "max_tokens"] = endpoint.max_output_tokens
@@ -56,7 +62,8 @@ def request_body(endpoint: Endpoint, model: str, question: Question, refused: Co
     if question.schema and endpoint.structured_output != "none":
         body["response_format"] = {"type": endpoint.structured_output}
         if endpoint.structured_output == "json_schema":
-            shape = {"name": "answer", "strict": True, "schema": question.schema}
+            schema = _without("maxItems", question.schema) if "maxItems" in refused else question.schema
+            shape = {"name": "answer", "strict": True, "schema": schema}
             body["response_format"]["json_schema"] = shape
     return whole_characters(json.dumps(body, ensure_ascii=False)).encode()
 
@@ -96,9 +103,12 @@ def read_completion(reply: Reply, model: str, key: str) -> Completion:
 
 
 def refused_parameter(reply: Reply) -> str | None:
+    """What the request can do without, if that is why it was refused."""
+    if reply.status in (400, 422) and b"maxItems" in reply.body:
+        return "maxItems"
     document = _document(reply)
     name, code = _text_at("error.param", document, ""), _text_at("error.code", document, "")
-    return name if name in OPTIONAL_PARAMETERS and code.startswith("unsupported") else None
+    return name if name in _OPTIONAL_PARAMETERS and code.startswith("unsupported") else None
 
 
 def retry_seconds(reply: Reply) -> float | None:

@@ -72,21 +72,10 @@ def review_queue(
         "new": ~has(mine | is_given),
         "second_look": ~has(mine) & has(is_given),
     }
-    counts = select(*(func.count().filter(one) for one in groups.values())).select_from(runs)
-    labelled, skipped, new, second_look = connection.execute(counts).one()
+    counts = select(*(func.count().filter(one).label(name) for name, one in groups.items())).select_from(runs)
+    counted = connection.execute(counts).one()._asdict()
     # A random sample, which each reviewer enters at another place so that two at once share the work.
     place = func.substr(runs.c.trace_id, -_RANDOM_DIGITS)
     first = select(runs).where(groups[take]).order_by(place < reviewer[:_RANDOM_DIGITS], place).limit(limit)
     queued = [QueuedRun(row.trace_id, row.span_id or None) for row in connection.execute(first)]
-    return ReviewQueue(
-        evaluator,
-        version,
-        spec.rubric,
-        spec.target,
-        spec.choices,
-        labelled,
-        skipped,
-        new,
-        second_look,
-        queued,
-    )
+    return ReviewQueue(evaluator, version, spec.rubric, spec.target, spec.choices, **counted, runs=queued)

@@ -14,6 +14,7 @@ MAX_REASONING_CHARACTERS = 4000
 
 Fields = dict[str, tuple[str, dict[str, Any]]]
 
+_MOST_CITED = 5
 _MOST_SPANS_IN_A_SCHEMA = 250  # providers limit the size of an enum
 _WRAPPED = re2.compile(r"(?s)\s*(?:<think>.*?</think>)?\s*(?:```(?:json|JSON)?(.*)```|(.*))\s*")
 
@@ -33,13 +34,17 @@ def span_schema(dossier: Dossier) -> dict[str, Any]:
     return {"type": "string", "enum": dossier.spans} if is_listable else {"type": "string"}
 
 
+def citations_schema(dossier: Dossier) -> dict[str, Any]:
+    """Without a bound, a small model repeats the same spans until it runs out of tokens."""
+    return {"type": "array", "items": span_schema(dossier), "maxItems": min(len(dossier.spans), _MOST_CITED)}
+
+
 def question(task: str, fields: Fields, dossier: Dossier) -> Question:
     """`fields` has a description and a schema for each member of the answer. `task` quotes no run."""
     cut = dossier.cut and f"{dossier.cut} The gaps are marked. Do not hold them against the agent."
     members = "\n".join(f'"{name}": {description}' for name, (description, _) in fields.items())
     form = f"Reply with one JSON object and nothing else. Its members, in this order:\n{members}"
     instructions = "\n\n".join(filter(None, (task, _AS_DATA, cut, form)))
-    # Bounds on lengths and numbers are left out, because some providers refuse a schema that has them.
     properties = {name: schema for name, (_, schema) in fields.items()}
     schema = {
         "type": "object",

@@ -44,7 +44,7 @@ def question(shown: Dossier) -> Question:
         "reasoning": ("at most five sentences", {"type": "string"}),
         "cited": (
             'a list of the "span" of each step that shows it, at least one',
-            {"type": "array", "items": span},
+            asking.citations_schema(shown),
         ),
         "category": ("one of the categories", {"type": "string", "enum": list(_CATEGORIES)}),
         "span": ('the "span" of the step at which it began, or of the last if nothing went wrong', span),

@@ -8,7 +8,12 @@ from typing import Any
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 from butfor.server.analysis.wording import counted
 
+Entry = dict[str, Any]
+
+# In characters.
 _SHORTEST_VALUE = 200
+_SHORTEST_MAIN = 24
+_SHORTEST_STEP = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +49,11 @@ def _new_messages(messages: Any, seen: set[str], skipped_role: str | None) -> An
     ]
 
 
-def _filled(entry: dict[str, Any]) -> dict[str, Any]:
+def _filled(entry: Entry) -> Entry:
     return {name: value for name, value in entry.items() if value is not None}
 
 
-def _entry(step: TrajectoryStep, given: Any, returned: Any) -> dict[str, Any]:
+def _entry(step: TrajectoryStep, given: Any, returned: Any) -> Entry:
     entry = {"span": step.span_id or None, "kind": step.kind, "name": step.name}
     return _filled(
         {
@@ -68,7 +73,7 @@ def _entry(step: TrajectoryStep, given: Any, returned: Any) -> dict[str, Any]:
     )
 
 
-def _entries(steps: Sequence[TrajectoryStep]) -> Iterator[dict[str, Any]]:
+def _entries(run: Trajectory, steps: Sequence[TrajectoryStep]) -> Iterator[Entry]:
     seen: set[str] = set()
     skipped_role = None
     for step in steps:
@@ -77,6 +82,9 @@ def _entries(steps: Sequence[TrajectoryStep]) -> Iterator[dict[str, Any]]:
             _new_messages(step.output, seen, None)
             yield _entry(step, given, _new_messages(step.output, set(), None))
             skipped_role = None
+        elif step.kind in ("agent", "workflow", "task"):  # the request and the answer are shown once too
+            given = None if step.input == run.input else step.input
+            yield _entry(step, given, None if step.output == run.output else step.output)
         elif step.kind not in ("evaluation", "embedding"):  # an agent's own scores would sway the judge
             yield _entry(step, step.input, step.output)
             if step.kind in ("tool", "action") and step.output is not None:
@@ -88,17 +96,21 @@ class _Cutter:
 
     def __init__(self) -> None:
         self._texts: dict[int, str] = {}
+        self.has_cut = False
 
     def value(self, value: Any, length: int) -> Any:
+        if isinstance(value, int):
+            return value
         if not isinstance(value, str) and id(value) not in self._texts:
             self._texts[id(value)] = as_json(value)
         text = value if isinstance(value, str) else self._texts[id(value)]
         if len(text) <= length:
             return value
+        self.has_cut = True
         head, tail = length * 2 // 3, length // 3
         return f"{text[:head]}[… {len(text) - head - tail:,} characters left out …]{text[-tail:]}"
 
-    def entry(self, entry: dict[str, Any], length: int) -> dict[str, Any]:
+    def entry(self, entry: Entry, length: int) -> Entry:
         return {name: self.value(value, length) for name, value in entry.items()}
 
 
@@ -109,41 +121,32 @@ def _largest(low: int, high: int, fits: Callable[[int], bool]) -> int:
     return low
 
 
-def _fitted(
-    head: dict[str, Any],
-    steps: list[dict[str, Any]],
-    tail: dict[str, Any],
-    judged: dict[str, Any],
-    limit: int,
-) -> Dossier:
+def _fitted(head: Entry, steps: list[Entry], judged: Entry, tail: Entry, limit: int) -> Dossier:
     """Long values lose their middles first, and then the run loses its middle steps."""
     cutter = _Cutter()
 
-    def kept(count: int) -> list[dict[str, Any]]:
+    def kept(count: int) -> list[Entry]:
         if count >= len(steps):
             return steps
         gap = {"steps_left_out": len(steps) - count}
         return [*steps[: count // 2], gap, *steps[len(steps) - (count + 1) // 2 :]]
 
-    def written(length: int, count: int) -> str:
-        # What is judged matters most, and keeps its share however many steps there are.
-        main = max(length, limit // 10)
+    def written(main: int, length: int, count: int) -> str:
         listed = {"steps": [cutter.entry(one, length) for one in kept(count)]} if steps else {}
         last = {"step_to_judge": cutter.entry(judged, main)} if judged else {}
         return as_json(cutter.entry(head, main) | listed | last | cutter.entry(tail, main))
 
     count, cut = len(steps), None
-    if len(text := written(limit, count)) > limit or "characters left out …]" in text:
-        most = min(count, limit // 20)
-        count = _largest(0, most, lambda one: len(written(_SHORTEST_VALUE, one)) <= limit)
-        length = _largest(_SHORTEST_VALUE, limit, lambda one: len(written(one, count)) <= limit)
-        text = written(length, count)
+    if len(text := written(limit, limit, count)) > limit or cutter.has_cut:
+        # What is judged matters most, and may have half of the room however many steps there are.
+        main = _largest(_SHORTEST_MAIN, limit, lambda one: len(written(one, one, 0)) <= limit // 2)
+        most = min(count, limit // _SHORTEST_STEP)
+        count = _largest(0, most, lambda one: len(written(main, _SHORTEST_VALUE, one)) <= limit)
+        length = _largest(_SHORTEST_VALUE, limit, lambda one: len(written(main, one, count)) <= limit)
+        main = _largest(main, limit, lambda one: len(written(one, length, count)) <= limit)
+        text, unseen = written(main, length, count), len(steps) - count
         cut = f"The run was cut to {limit:,} characters: long values lack their middles"
-        cut += (
-            f", and {counted(len(steps) - count, 'step')} in the middle went unseen."
-            if count < len(steps)
-            else "."
-        )
+        cut += f", and {counted(unseen, 'step')} in the middle went unseen." if unseen else "."
     spans = [one["span"] for one in (*kept(count), judged) if "span" in one]
     return Dossier(text, list(dict.fromkeys(spans)), cut)
 
@@ -155,8 +158,8 @@ def of_run(run: Trajectory, limit: int, show_steps: bool = True, expected: Any =
         "incomplete": run.unrecorded or None,
         "expected": expected,
     }
-    steps = list(_entries(run.steps)) if show_steps else []
-    return _fitted(_filled({"request": run.input}), steps, _filled(tail), {}, limit)
+    steps = list(_entries(run, run.steps)) if show_steps else []
+    return _fitted(_filled({"request": run.input}), steps, {}, _filled(tail), limit)
 
 
 def of_step(
@@ -172,4 +175,4 @@ def of_step(
     earlier = [one for one in run.steps[:place] if one.span_id not in enclosing] if show_steps else []
     judged = _entry(step, step.input, step.output)
     head, tail = _filled({"request": run.input}), _filled({"expected": expected})
-    return _fitted(head, list(_entries(earlier)), tail, judged, limit)
+    return _fitted(head, list(_entries(run, earlier)), judged, tail, limit)

@@ -74,7 +74,7 @@ def hearing(spec: JudgeSpec, run: Trajectory, expected: Any = None) -> Hearing:
     allowed: list[Any] = list(map(int, spec.choices)) if spec.scale else spec.choices
     fields: asking.Fields = {"reasoning": ("at most three sentences", {"type": "string"})}
     if shown.spans:
-        spans = {"type": "array", "items": asking.span_schema(shown)}
+        spans = asking.citations_schema(shown)
         fields["cited"] = ('a list of the "span" of each step that the verdict rests on, or []', spans)
     verdict = {"type": "integer" if spec.scale else "string", "enum": allowed}
     fields["verdict"] = (f"one of {', '.join(map(dossier.as_json, allowed))}", verdict)
