@@ -128,7 +128,7 @@ class Price:
     amount: Decimal
 
 
-def test_results_come_back_as_their_annotations_say():
+def test_results_come_back_as_they_were():
     @butfor.tool
     def price() -> Price:
         return Price(Decimal("1.50"))
@@ -140,6 +140,8 @@ def test_results_come_back_as_their_annotations_say():
     @butfor.tool
     def text() -> str:
         return '{"a":1}'
+
+    bare = butfor.tool("bare")(lambda place: [7, "7", False, '{"a": 1}'][place])
 
     @butfor.tool
     def unannotated():
@@ -155,6 +157,7 @@ def test_results_come_back_as_their_annotations_say():
 
     def agent(_):
         seen.append([price(), count(), text(), str(unannotated().amount), list(stream()), passages("q")])
+        seen[-1] += map(bare, range(4))
 
     seen = []
     assert run_once(agent, recorded(agent, 0), input=0).ending == "finished"

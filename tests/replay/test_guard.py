@@ -18,12 +18,15 @@ from pathlib import Path
 
 import httpx
 import pytest
+from opentelemetry.sdk.logs import LoggerProvider
+from opentelemetry.sdk.logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from support.replayed_agent import Desk
 
 import butfor
+from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 from butfor.replay import Change, EntryError, ReplayStopped, load_entry, run_once
 
 
@@ -134,6 +137,8 @@ def test_a_request_to_a_model_passes_and_can_be_sent_to_another(service):
             run_once(lambda model: ask(client, model), input="a", replies="recorded").stop_code
             == "needs_model"
         )
+        remote = {"model": "a", "tools": [{"type": "mcp"}]}
+        assert "MCP" in refusal(lambda: client.post(f"{service.url}/v1/responses", json=remote))
         assert service.seen == []
         assert run_once(lambda model: ask(client, model), input="busy").reason.endswith("status 429")
         done = run_once(lambda model: ask(client, model).text, input="a")
@@ -209,6 +214,32 @@ def test_no_exporter_gets_a_replays_spans(service, tmp_path):
         [],
         [],
     )
+
+
+def test_a_frameworks_tool_that_wrote_runs_only_through_the_sdk():
+    sent, tracer = [], TracerProvider(shutdown_on_exit=False).get_tracer("stock")
+    recording = Trajectory(
+        steps=[TrajectoryStep("tool", "wire", input={"to": "a"}, output="ok", writes=True)]
+    )
+
+    def wire(to):
+        sent.append(to)
+
+    def agent(to):
+        with tracer.start_as_current_span("execute_tool wire"):
+            return wire(to)
+
+    assert "Decorate its function" in run_once(agent, recording, input="a").reason
+    wire = butfor.tool(wire)
+    assert (run_once(agent, recording, input="a").trajectory.output, sent) == ("ok", [])
+
+
+def test_no_exporter_gets_a_replays_log_records():
+    exported, provider = InMemoryLogRecordExporter(), LoggerProvider(shutdown_on_exit=False)
+    provider.add_log_record_processor(SimpleLogRecordProcessor(exported))
+    run_once(lambda _: provider.get_logger("stock").emit(body="replayed"))
+    provider.get_logger("stock").emit(body="real")
+    assert [one.log_record.body for one in exported.get_finished_logs()] == ["real"]
 
 
 def test_importing_an_entry_performs_no_action(tmp_path, monkeypatch):

@@ -31,6 +31,7 @@ CONTENT_PURPOSE: Final = "butfor.content.purpose"
 # Each is followed by the name of the attribute whose content was not sent.
 CONTENT_DIGEST_PREFIX: Final = "butfor.content.digest."
 CONTENT_REFERENCE_PREFIX: Final = "butfor.content.reference."
+RESULT_FORM: Final = "butfor.result.form"
 
 LINK_TYPE: Final = "butfor.link.type"
 

@@ -8,7 +8,7 @@ from typing import Any
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 from butfor.replay.calls import lacks_content, unanswered
 from butfor.replay.rebuilding import rebuilt, recorded_error, result_type
-from butfor.replay.record import Record, same_arguments
+from butfor.replay.record import Record, exactly, same_arguments
 from butfor.replay.state import State, permitted, quoted
 from butfor.replay.writes import stand_in
 from butfor.sdk.actions.attempts import Attempt
@@ -117,7 +117,7 @@ class Actions:
             raise recorded_error(recorded.get("error") or unnamed)
         if "output" in step.unrecorded:
             lacks_content(self._state, f"what the action {step.name} gave")
-        return step.output
+        return exactly(step, step.output)
 
     def reconcile(self, trajectory: Trajectory) -> None:
         """The recorded final state holds only for an action that was sent just as it was then."""

@@ -5,10 +5,11 @@ from typing import Any, NoReturn, get_args
 from butfor.contract.shapes.payloads import read_documents
 from butfor.evaluators.trajectory import TrajectoryStep
 from butfor.replay.rebuilding import Function, rebuilt, recorded_error, result_type, returning
-from butfor.replay.record import Record, as_recorded, same_arguments, same_request
+from butfor.replay.record import Record, as_recorded, exactly, same_arguments, same_request
 from butfor.replay.state import PERMIT, State, quoted
 from butfor.replay.writes import stand_in
 from butfor.sdk.steps import Step
+from butfor.sdk.values import as_text, plain
 
 
 def permit(step: Step, may_reach_outside: bool = True) -> None:
@@ -53,7 +54,7 @@ class Calls:
             if change and (change.kind, change.name) == ("tool", name) and self._is_changed(found, recorded):
                 state.read_change()
                 if change.applies:
-                    return answering(function, change.value)
+                    return answering(function, _in_form_of(found, change.value))
             return answering(function, self._output(found), found.error)
         if writes:
             declared = step.fields.get("stand_in")
@@ -127,7 +128,7 @@ class Calls:
             self._state.read_change()
             if change.applies:
                 step.record({"revision": change.version})
-                return answering(function, None if change.absent else change.value)
+                return answering(function, None if change.absent else _in_form_of(found, change.value))
         step.record({"revision": found.version})
         return answering(function, self._output(found), found.error)
 
@@ -138,7 +139,7 @@ class Calls:
             self._remembered.pop(key, None)
             step.record({"revision": found.version})
             return answering(function, found.output, found.error)
-        self._remembered[key] = asked.input
+        self._remembered[key] = plain(step.fields["content"]) if step.has("content") else asked.input
         self._state.note(
             "stood_in",
             f"Memory {key} was given {quoted(asked.input)}, unlike the record. It was not written.",
@@ -148,7 +149,7 @@ class Calls:
     def _output(self, found: TrajectoryStep) -> Any:
         if found.error is None and "output" in found.unrecorded:
             lacks_content(self._state, f"what the {found.kind} {found.name} gave")
-        return found.output
+        return exactly(found, found.output)
 
     def _unanswered(
         self, step: Step, function: Function, asked: TrajectoryStep, recorded: list[TrajectoryStep]
@@ -172,6 +173,11 @@ def unanswered(what: str, arguments: Any, recorded: list[TrajectoryStep], is_rea
     declare = "" if is_read else 'Declare effect="write" to have it stood in for, or effect="read". '
     hint = f"{declare}A read may run for real if you name it in --live."
     return f"The agent called the {what}{given}, and the record {held}{more}. " + hint
+
+
+def _in_form_of(found: TrajectoryStep, value: Any) -> Any:
+    """A function that returned JSON as text must do so again."""
+    return as_text(value) if isinstance(exactly(found, found.output), str) else value
 
 
 def _same_filters(asked: TrajectoryStep, recorded: TrajectoryStep) -> bool:

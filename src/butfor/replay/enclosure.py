@@ -6,6 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import Context, copy_context
 from functools import wraps
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NoReturn
 
 from opentelemetry.sdk.trace import Tracer
@@ -137,6 +139,20 @@ def _divert_spans() -> None:
     Tracer.start_span = start_inside  # type: ignore[method-assign,assignment]
 
 
+def _drop_log_records() -> None:
+    """Some instrumentation sends a model's messages that way."""
+    module = "opentelemetry.sdk.logs"  # before OpenTelemetry 1.46, `_logs`
+    logger = import_module(module if find_spec(module) else "opentelemetry.sdk._logs").Logger
+    emit = logger.emit
+
+    @wraps(emit)
+    def emit_outside(*args: Any, **kwargs: Any) -> None:
+        if STATE.get() is None:
+            emit(*args, **kwargs)
+
+    logger.emit = emit_outside
+
+
 def install() -> None:
     with _lock:
         if not Replays.have_begun:
@@ -144,4 +160,5 @@ def install() -> None:
             http.install()
             _follow_threads()
             _divert_spans()
+            _drop_log_records()
             Replays.have_begun = True

@@ -24,6 +24,11 @@ def _model_request(request: Any) -> dict[str, Any] | None:
     return None
 
 
+def _has_remote_tools(body: dict[str, Any]) -> bool:
+    tools = [tool for tool in body.get("tools") or () if isinstance(tool, dict)]
+    return bool(body.get("mcp_servers")) or any(tool.get("type") == "mcp" for tool in tools)
+
+
 class _Exchange:
     def __init__(self, state: State, request: Any) -> None:
         self._state, self.request = state, request
@@ -33,6 +38,10 @@ class _Exchange:
                 refuse(state, f"send {request.method} {request.url.host}{request.url.path}")
             return
         state.check()
+        if _has_remote_tools(body):
+            state.stop(
+                "outside_sdk", "The model's provider is to call an MCP server itself, which could write."
+            )
         if not is_permitted():
             go_live(state, "A model call made by another library cannot be answered from the record")
         state.has_diverged |= request.url.path.endswith(_GENERATING)

@@ -7,7 +7,7 @@ from typing import Any
 from butfor.evaluators.trajectory import TrajectoryStep
 from butfor.replay.calls import answering, permit
 from butfor.replay.rebuilding import Function
-from butfor.replay.record import Record, as_recorded, same_request
+from butfor.replay.record import Record, as_recorded, exactly, same_request
 from butfor.replay.state import State, is_permitted
 from butfor.sdk.steps import Step
 from butfor.sdk.values import as_json
@@ -74,8 +74,11 @@ class Models:
         with self._state.lock:
             self._state.recorded_calls += 1
         usage = {"input_tokens": found.input_tokens, "output_tokens": found.output_tokens}
+        if not step.has("messages"):
+            step.record({"messages": found.input, "tools": found.tools or None})
         step.record({"model": found.name, "response_model": found.version, "reply": found.output, **usage})
-        return answering(function, found.output if found.returned is None else found.returned, found.error)
+        returned = found.output if found.returned is None else found.returned
+        return answering(function, exactly(found, returned), found.error)
 
     def _live(self, step: Step, why: str) -> None:
         if not is_permitted():

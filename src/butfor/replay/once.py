@@ -107,6 +107,11 @@ class _Run:
             self._output = _joined(list(output)) if isinstance(output, Iterator) else output
             for thread in self.state.threads:
                 thread.join(_GRACE_SECONDS)
+                if thread.is_alive():
+                    self.state.note(
+                        "left_running", "A thread outlasted the entry. What it does later is not seen."
+                    )
+                    break
         except BaseException as error:
             self._error = error
         finally:

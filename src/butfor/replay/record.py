@@ -7,10 +7,12 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from butfor.contract.jsontext import decoded
 from butfor.evaluators.building.reading import read_step
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 from butfor.redaction import redact_value
 from butfor.sdk.steps import Step
+from butfor.sdk.values import as_text
 
 Test = Callable[[TrajectoryStep], bool]
 
@@ -46,6 +48,12 @@ class Record:
             found += (fresh := [one for one in self._children.get(outer.span_id, ()) if id(one) not in seen])
             seen.update(map(id, fresh))
         return found[1:]
+
+
+def exactly(step: TrajectoryStep, value: Any) -> Any:
+    """The result as the function returned it, unless someone has edited it in the recording."""
+    exact = getattr(step, "exact", None)
+    return exact if exact is not None and decoded(as_text(exact)) == value else value
 
 
 def as_recorded(step: Step) -> TrajectoryStep:

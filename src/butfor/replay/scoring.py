@@ -50,6 +50,8 @@ class Failure:
         if done.error and not self._has_raised:
             # A crash fails "calls the tool" as the recorded run did, for a reason of its own.
             return "unscored", f"The agent raised {done.reason}"
+        if failed and any(result.outcome == "pass" for result in results):
+            return "unscored", f"Only a part of the recorded failure came back. {failed.reason}"
         if failed:
             return "fail", failed.reason
         if open_one := next((result for result in results if result.outcome != "pass"), None):

@@ -3,14 +3,16 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from opentelemetry.context import Context
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import ReadableSpan, SpanLimits, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanLimits, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import StatusCode
 
 from butfor.evaluators.trajectory import Trajectory
 from butfor.replay.actions import Actions
 from butfor.replay.calls import Calls, permit
+from butfor.replay.frameworks import FrameworkTools
 from butfor.replay.models import Models, changed_model
 from butfor.replay.rebuilding import Function
 from butfor.replay.record import Record
@@ -20,12 +22,11 @@ from butfor.sdk.actions.run import ActionRun
 from butfor.sdk.content import ContentPolicy
 from butfor.sdk.export.cleaning import Cleaner
 from butfor.sdk.kinds.memory import MemoryWriteStep
-from butfor.sdk.runtime import ENDING, SCOPE_NAME, Nowhere, Runtime
+from butfor.sdk.runtime import ENDING, Nowhere, Runtime
 from butfor.sdk.steps import Step
 
 _WORLD = ("tool", "retrieval", "memory")
 _MODELS = ("llm", "embedding")
-_TOOL_NAMES = ("gen_ai.tool.name", "tool.name")
 
 
 def _writes(step: Step) -> bool:
@@ -45,7 +46,7 @@ class Session(SpanProcessor):
             Models(state, record),
             Actions(state, record),
         )
-        self._record, self._seen = record, set[str]()
+        self._record, self._frameworks = record, FrameworkTools(state, record)
         unlimited = SpanLimits.UNSET
         limits = SpanLimits(
             max_span_attributes=unlimited, max_attribute_length=unlimited, max_span_attribute_length=unlimited
@@ -55,6 +56,9 @@ class Session(SpanProcessor):
         provider.add_span_processor(self)
         content = ContentPolicy("replay", b"replay")
         self.runtime = Runtime(provider, content, Cleaner(content, None, {}), Nowhere())
+
+    def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        self._frameworks.beginning(span)
 
     def on_end(self, span: ReadableSpan) -> None:
         span_id = span.context.span_id
@@ -93,7 +97,7 @@ class Session(SpanProcessor):
 
     def _runs_as_declared(self, step: Step) -> bool:
         if step.kind == "tool":
-            self._seen.add(str(step.name))
+            self._frameworks.intercepted.add(str(step.name))
         if (way := step.fields.get("replay")) not in ("run", "live") or step.kind in _MODELS:
             return False
         if way == "live" and _writes(step):
@@ -109,7 +113,7 @@ class Session(SpanProcessor):
         self, run: ActionRun[Any], attempt: Attempt, act: Callable[[], Awaitable[Any]], is_queueing: bool
     ) -> Any:
         self.state.check()
-        self._seen.add(run.name)
+        self._frameworks.intercepted.add(run.name)
         return await self._actions.attempt(run, attempt, act, is_queueing)
 
     def version(self, name: str, usual: str) -> str:
@@ -122,15 +126,12 @@ class Session(SpanProcessor):
         return (change.version if change.applies else change.original) or usual
 
     def complete(self, trajectory: Trajectory) -> None:
-        """Add what only the record knows, and note the tools that a framework ran by itself."""
+        """Add what only the record knows."""
         self._actions.reconcile(trajectory)
         for step in trajectory.steps:
             if step.kind == "tool":
                 step.writes |= any(one.writes for one in self._record.named("tool", step.name))
-        for span in list(self.spans):
-            if span.instrumentation_scope and span.instrumentation_scope.name != SCOPE_NAME:
-                for name in {(span.attributes or {}).get(key) for key in _TOOL_NAMES} - {None, *self._seen}:
-                    self.state.note("outside_sdk", f"The tool {name} ran for real: it has no @butfor.tool.")
+        self._frameworks.reconcile(trajectory, list(self.spans))
 
 
 def _how_to_rewrite(step: Step) -> str:

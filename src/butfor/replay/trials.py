@@ -88,7 +88,7 @@ def but_for(
         "change": {name: value for name, value in asdict(change).items() if name != "applies"},
         "trials": trials,
         "criteria": failure.described(),
-        "has_own_criteria": bool(criteria) and list(criteria) != plan.criteria,
+        "has_own_criteria": any(one not in plan.criteria for one in criteria),
         "notes": sorted({note.code for done in runs for note in done.notes}),
         "entry": entry if isinstance(entry, str) else _name_of(entry),
         "release": release or os.environ.get("BUTFOR_RELEASE") or runs[0].trajectory.release,

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from butfor.evaluators.trajectory import TrajectoryStep
+from butfor.replay.record import exactly
 from butfor.replay.state import State, quoted
 
 # A shorter value turns up in a result by chance.
@@ -20,7 +21,10 @@ def stand_in(
     if declared is not None:
         told, answer = "its stand_in", declared
     elif like is not None:
-        told, answer = "the result of a recorded call", _echoing(like.output, _changes(like.input, arguments))
+        told, answer = (
+            "the result of a recorded call",
+            _echoing(exactly(like, like.output), _changes(like.input, arguments)),
+        )
     else:
         told, answer = "nothing, as it declares no stand_in", None
     why = (

@@ -11,12 +11,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from butfor.contract.attributes import CONTENT_DIGEST_PREFIX, CONTENT_PURPOSE, CONTENT_REFERENCE_PREFIX
+from butfor.contract.attributes import (
+    CONTENT_DIGEST_PREFIX,
+    CONTENT_PURPOSE,
+    CONTENT_REFERENCE_PREFIX,
+    MEMORY_CONTENT,
+    OUTPUT,
+    RESULT_FORM,
+)
 from butfor.sdk.values import as_json, as_text
 
 MAX_CONTENT_CHARACTERS = 8 * 2**20
 # Larger content is reduced at once where it will not be sent, so that it does not wait in memory.
 _LARGEST_HELD = 4096
+_RESULTS = (OUTPUT, MEMORY_CONTENT, "gen_ai.tool.call.result")
 
 Attributes = dict[str, Any]
 
@@ -43,6 +51,12 @@ def thawed(copy: str | bytes) -> Any:
     return copy if isinstance(copy, str) else marshal.loads(copy)
 
 
+def _form(result: object) -> Attributes:
+    if isinstance(result, str):
+        return {RESULT_FORM: "text"} if result.lstrip().startswith(("{", "[")) else {}
+    return {RESULT_FORM: "json"} if isinstance(result, int | float) else {}
+
+
 class ContentPolicy:
     def __init__(self, purpose: str, digest_key: bytes) -> None:
         self.purpose = purpose
@@ -55,7 +69,7 @@ class ContentPolicy:
 
     def attributes(self, name: str, value: object) -> Attributes:
         if self.purpose and len(text := as_text(value)) <= MAX_CONTENT_CHARACTERS:
-            return {name: text, CONTENT_PURPOSE: self.purpose}
+            return {name: text, CONTENT_PURPOSE: self.purpose} | (_form(value) if name in _RESULTS else {})
         return {CONTENT_DIGEST_PREFIX + name: self.digest(value)}
 
 

@@ -1,16 +1,26 @@
 """How the fields that a developer states become attributes."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
 
 from butfor.contract import attributes as names
 from butfor.redaction import redact_text
 from butfor.sdk.content import Aside, Attributes, ContentPolicy, Render
-from butfor.sdk.scope import prefixed
+from butfor.sdk.scope import ContextFields, prefixed
 from butfor.sdk.values import as_text, plain
 
 Writer = Callable[[Attributes, Any, Aside], None]
 Writers = Mapping[str, Writer]
+
+
+class StepFields(ContextFields, total=False):
+    input: object
+    output: object
+    attributes: Mapping[str, object] | None
+    detached: bool
+    capture: bool
+    ignore: Sequence[str]
+    replay: Literal["run", "live"] | None
 
 
 def attribute_value(value: Any) -> Any:

@@ -39,6 +39,7 @@ REPLAY: ContextVar[Interceptor | None] = ContextVar("butfor.replay", default=Non
 
 class Replays:
     have_begun: ClassVar[bool] = False
+    declared: ClassVar[set[str]] = set()  # the names of decorated tools and of actions
     # While any replay runs, this answers for threads that belong to none.
     for_strays: ClassVar[Interceptor | None] = None
 

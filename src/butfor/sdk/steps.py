@@ -3,7 +3,7 @@
 import traceback as tracebacks
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping, Sequence
 from types import TracebackType
-from typing import Any, ClassVar, Literal, ParamSpec, Self, TypeVar, Unpack, cast, overload
+from typing import Any, ClassVar, ParamSpec, Self, TypeVar, Unpack, cast, overload
 
 from opentelemetry import context as otel
 from opentelemetry import trace
@@ -15,12 +15,12 @@ from butfor.redaction import redact_text
 from butfor.sdk.content import Aside, Attributes, ContentPolicy
 from butfor.sdk.export.cleaning import without
 from butfor.sdk.faults import Contained, warn
-from butfor.sdk.fields import COMMON, Writer, Writers
+from butfor.sdk.fields import COMMON, StepFields, Writer, Writers
 from butfor.sdk.interception import REPLAY, Replays, interceptor
 from butfor.sdk.runtime import ENDING, Runtime
-from butfor.sdk.scope import FRAME, SCOPE_FIELDS, ContextFields, Frame, Scope, current_frame, outermost_scope
+from butfor.sdk.scope import FRAME, SCOPE_FIELDS, Frame, Scope, current_frame, outermost_scope
 from butfor.sdk.streams import AsyncStream, Stream
-from butfor.sdk.wrapping import awaiting, wrap
+from butfor.sdk.wrapping import awaiting, decorated, wrap
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -28,16 +28,6 @@ T = TypeVar("T")
 
 _OPTIONS = SCOPE_FIELDS | {"detached", "capture", "ignore", "replay", "stand_in"}
 _recording = Contained("record a step")
-
-
-class StepFields(ContextFields, total=False):
-    input: object
-    output: object
-    attributes: Mapping[str, object] | None
-    detached: bool
-    capture: bool
-    ignore: Sequence[str]
-    replay: Literal["run", "live"] | None
 
 
 def link_to(span: trace.SpanContext, why: str) -> list[Link]:
@@ -167,7 +157,7 @@ class Step(Frame):
         self.__exit__(kind, error, traceback)
 
     def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
-        wrapped: Callable[P, R] = wrap(function, type(self), self.name, self.fields)
+        wrapped: Callable[P, R] = decorated(function, type(self), self.name, self.fields)
         return wrapped
 
     def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -314,15 +304,6 @@ class Step(Frame):
 
     def _shown(self, text: str) -> str:
         return redact_text(without(self.withheld, text))
-
-
-def made(kind: type[Step], name: Any, fields: Mapping[str, Any]) -> Any:
-    """A step, or the wrapped function where a decorator was used without brackets."""
-    if name is None or isinstance(name, str):
-        return kind(name, fields)
-    if callable(name) or isinstance(name, classmethod):
-        return wrap(name, kind, None, fields)
-    return kind(str(name), fields)
 
 
 class AnyStep(Step):

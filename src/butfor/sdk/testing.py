@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, overload
 
 from opentelemetry.sdk.trace import ReadableSpan
@@ -16,8 +16,13 @@ from butfor.sdk.lifecycle import provider_to_join
 from butfor.sdk.runtime import Runtime
 
 
+class _WithSource:
+    __slots__ = ("span",)
+    span: ReadableSpan  # no field, so that `asdict` gives plain data
+
+
 @dataclass(frozen=True, slots=True)
-class RecordedSpan:
+class RecordedSpan(_WithSource):
     """A span as the server would receive it. `span[name]` is an attribute, parsed if it is JSON."""
 
     name: str
@@ -30,7 +35,6 @@ class RecordedSpan:
     error: str | None
     attributes: Mapping[str, Any]
     events: list[tuple[str, Mapping[str, Any]]]
-    span: ReadableSpan = field(repr=False, compare=False)
 
     def __getitem__(self, attribute: str) -> Any:
         return decoded(self.attributes[attribute])
@@ -42,7 +46,7 @@ class RecordedSpan:
 def _recorded(span: ReadableSpan) -> RecordedSpan:
     attributes: dict[str, Any] = dict(span.attributes or {})
     failed = span.status.status_code is StatusCode.ERROR
-    return RecordedSpan(
+    recorded = RecordedSpan(
         span.name,
         attributes.get(names.KIND, "other"),
         attributes.get(names.ACTION_STAGE),
@@ -53,8 +57,9 @@ def _recorded(span: ReadableSpan) -> RecordedSpan:
         (span.status.description or "error") if failed else None,
         attributes,
         [(event.name, dict(event.attributes or {})) for event in span.events],
-        span,
     )
+    object.__setattr__(recorded, "span", span)
+    return recorded
 
 
 class RecordedSpans(Sequence[RecordedSpan]):

@@ -29,6 +29,12 @@ def _positional_names(function: Function) -> list[str]:
     return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
 
 
+def decorated(function: Any, kind: "type[Step]", name: str | None, fields: Mapping[str, Any]) -> Any:
+    if kind.kind == "tool":
+        Replays.declared.update((name or "", name_of(function)))
+    return wrap(function, kind, name, fields)
+
+
 def wrap(function: Any, kind: "type[Step]", name: str | None, fields: Mapping[str, Any]) -> Any:
     if isinstance(function, staticmethod | classmethod):
         return type(function)(wrap(function.__func__, kind, name, fields))
@@ -57,6 +63,15 @@ def wrap(function: Any, kind: "type[Step]", name: str | None, fields: Mapping[st
     else:
         wrapper = _coroutine if is_async(function) else _plain
     return wraps(function)(wrapper(function, opened, captures))
+
+
+def made(kind: "type[Step]", name: Any, fields: Mapping[str, Any]) -> Any:
+    """A step, or the wrapped function where a decorator was used without brackets."""
+    if name is None or isinstance(name, str):
+        return kind(name, fields)
+    if callable(name) or isinstance(name, classmethod):
+        return decorated(name, kind, None, fields)
+    return kind(str(name), fields)
 
 
 def is_async(function: object) -> bool:

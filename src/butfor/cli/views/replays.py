@@ -64,7 +64,7 @@ def replay_view(replay: Replay) -> Group:
         *([text(replay["aside"])] if replay["aside"] else []),
         "",
         labelled([_arm(replay["recorded"]), _arm(replay["changed"])], style="bold"),
-        section("A run fails unless", *map(bullet, replay["criteria"])),
+        section("The criteria that the recorded run fails", *map(bullet, replay["criteria"])),
         section(
             "Could not score", *_tallied([one["reason"] for one in trials if one["outcome"] == "unscored"])
         ),

@@ -11,7 +11,7 @@ from butfor.sdk.actions.declaration import KEY_PARAMETER, ActionOptions, Declara
 from butfor.sdk.actions.evidence import Evidence
 from butfor.sdk.actions.run import ActionRun, Claim, finished
 from butfor.sdk.faults import warn
-from butfor.sdk.interception import REPLAY
+from butfor.sdk.interception import REPLAY, Replays
 from butfor.sdk.scope import current_scope
 from butfor.sdk.tokens import BadTokenError, Carried, resumed, unpacked
 from butfor.sdk.values import revived
@@ -129,6 +129,7 @@ def _wrapped(declaration: Declaration) -> Any:
     wrapper: Any = wraps(declaration.function)(call if declaration.is_async else _plainly(call))
     wrapper.propose = propose if declaration.is_async else _plainly(propose)
     wrapper.resume = resume
+    Replays.declared.add(declaration.name)
     _present(wrapper, declaration)
     return wrapper
 

@@ -12,6 +12,7 @@ from butfor.sdk.content import Aside, Attributes, Reference
 from butfor.sdk.faults import Contained
 from butfor.sdk.fields import (
     COMMON,
+    StepFields,
     Writer,
     Writers,
     content,
@@ -22,7 +23,8 @@ from butfor.sdk.fields import (
     structure,
 )
 from butfor.sdk.kinds.messages import as_messages, usage_in
-from butfor.sdk.steps import P, R, Step, StepFields, made
+from butfor.sdk.steps import P, R, Step
+from butfor.sdk.wrapping import made
 
 _ARGUMENTS, _RESULT = "gen_ai.tool.call.arguments", "gen_ai.tool.call.result"
 _reading = Contained("read the usage in a model's reply")

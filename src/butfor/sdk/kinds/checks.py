@@ -5,8 +5,9 @@ from typing import Any, ClassVar, Literal, Self, Unpack, overload
 
 from butfor.contract import attributes as names
 from butfor.sdk.content import Attributes
-from butfor.sdk.fields import COMMON, Writer, Writers, content, fact, label, structure
-from butfor.sdk.steps import P, R, Step, StepFields, made
+from butfor.sdk.fields import COMMON, StepFields, Writer, Writers, content, fact, label, structure
+from butfor.sdk.steps import P, R, Step
+from butfor.sdk.wrapping import made
 
 
 class GuardrailFields(StepFields, total=False):

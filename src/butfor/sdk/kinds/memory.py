@@ -4,8 +4,8 @@ from typing import ClassVar, Literal, Self, Unpack
 
 from butfor.contract import attributes as names
 from butfor.sdk.content import Attributes
-from butfor.sdk.fields import COMMON, Writers, content, label
-from butfor.sdk.steps import Step, StepFields
+from butfor.sdk.fields import COMMON, StepFields, Writers, content, label
+from butfor.sdk.steps import Step
 
 
 class MemoryReadFields(StepFields, total=False):

@@ -10,6 +10,7 @@ from butfor.contract import attributes as names
 from butfor.sdk.content import Aside, Attributes, Reference
 from butfor.sdk.fields import (
     COMMON,
+    StepFields,
     Writers,
     content,
     label,
@@ -17,7 +18,8 @@ from butfor.sdk.fields import (
     structure,
 )
 from butfor.sdk.scope import attested_task
-from butfor.sdk.steps import P, R, Step, StepFields, made
+from butfor.sdk.steps import P, R, Step
+from butfor.sdk.wrapping import made
 
 
 @overload

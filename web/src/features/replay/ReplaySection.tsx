@@ -18,6 +18,9 @@ const CAVEATS: Record<string, string> = {
   outside_sdk: "Some tools ran outside the SDK, and were not answered from the record.",
 };
 
+// Other causes lie in what a replay takes from the record, such as a decision or a lost write.
+const CHANGEABLE = ["bad_input", "model_error"];
+
 const percent = (share: number) => `${Math.round(share * 100)}%`;
 
 function ArmRow({ arm: { label, failed, scored, unscored, low, high } }: { arm: Arm }) {
@@ -94,7 +97,10 @@ export function ReplaySection({ explanation: { replays, root_cause } }: { explan
   const { traceId } = useRun();
   const mayReplay = useMay("judge", "content");
   const isUntested =
-    mayReplay && root_cause && (root_cause.replay_verdict ?? "inconclusive") === "inconclusive";
+    mayReplay &&
+    root_cause &&
+    CHANGEABLE.includes(root_cause.category) &&
+    (root_cause.replay_verdict ?? "inconclusive") === "inconclusive";
   if (replays.length === 0 && !isUntested) return null;
   return (
     <Section title="But-for replay" hint="The run again, with one thing changed. No write is performed">

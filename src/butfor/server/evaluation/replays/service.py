@@ -14,7 +14,6 @@ from butfor.server.evaluation.replays.replacements import Replacements, Setting
 from butfor.server.evaluation.replays.store import ReplayStore, finding_key
 from butfor.server.evaluation.replays.suspects import blamed_arguments, holds, source_of, suspects_in
 from butfor.server.evaluation.replays.verdict import arm_of, summary_of, verdict_of
-from butfor.server.evaluation.trajectories.criteria import criteria_of
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.explanation import Explanation, Finding
@@ -22,7 +21,7 @@ from butfor.server.model.replay import Replay, ReplayedFinding, ReplayTrial
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
 
-_GOOD_RUNS = 5
+_GOOD_RUNS = 30
 _SHOWN_IN_AN_EXPLANATION = 20
 
 
@@ -86,7 +85,7 @@ class Replays:
         if kind and not (suspect and (suspect.kind, suspect.name) == (kind, name)):
             suspect, setting = _named(suspects, kind, name), replace(setting, is_stale=False)
         change = suspect and self._replacements.completed(setting, suspect, version)
-        criteria = criteria_of(incident.explanation, setting.run)
+        criteria = self._trajectories.criteria(scope, trace_id)
         return ReplayPlan(setting.run, criteria, cause.summary if cause else None, suspect, change, suspects)
 
     def judge(self, scope: Scope, trace_id: str, result: ReplayResult, keeps: bool) -> Replay:
@@ -101,7 +100,8 @@ class Replays:
         )
         verdict, reason = verdict_of(recorded, changed)
         cause = incident.explanation.root_cause
-        aside = _why_aside(incident, result) if cause else None
+        is_judged_otherwise = result.has_own_criteria and bool(self._trajectories.criteria(scope, trace_id))
+        aside = _why_aside(incident, change, is_judged_otherwise) if cause else None
         trials = [
             replace(
                 one,
@@ -179,13 +179,13 @@ def _named(suspects: list[Change], kind: ChangeKind, name: str) -> Change:
     raise BadQuestionError(f"The run used no {kind} {name}. {known}")
 
 
-def _why_aside(incident: _Incident, result: ReplayResult) -> str | None:
-    change, source, setting = result.change, incident.source, incident.setting
+def _why_aside(incident: _Incident, change: Change, is_judged_otherwise: bool) -> str | None:
+    source, setting = incident.source, incident.setting
     if source is None or replace(change, version=None, value=None, absent=False) != source:
         return "The root cause does not blame this, so the result says nothing about it."
     if holds(change.value, setting.bad_values):
         return "The replacement still holds the planted value, so this is no test of the root cause."
-    if result.has_own_criteria and criteria_of(incident.explanation, setting.run):
+    if is_judged_otherwise:
         return "It was judged by other criteria than the root cause's, so it is no test of that."
     return None
 

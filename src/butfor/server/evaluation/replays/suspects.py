@@ -66,12 +66,10 @@ def source_of(explanation: Explanation, run: Trajectory, good_runs: list[Traject
     if (finding := explanation.root_cause) is None:
         return None
     arguments = blamed_arguments(explanation, finding, run)
-    refs = [finding.source]
-    if finding.source and not run.step_of(finding.source.span_id):
-        refs = [argument.source for argument in arguments] + [
-            said.evidence for said in reversed(finding.evidence)
-        ]
-    step = next(filter(None, (run.step_of(ref.span_id) for ref in refs if ref)), None)
+    step = run.step_of(finding.source.span_id) if finding.source else None
+    if finding.source and (step is None or (step.kind == "memory" and step.writes)):
+        cited = (run.step_of(said.evidence.span_id) for said in reversed(finding.evidence) if said.evidence)
+        step = next((one for one in cited if one and one.kind == "memory" and not one.writes), None)
     if step and step.kind in ("memory", "tool") and not step.writes and step.span_id != finding.span_id:
         return _of_step(step)[0]
     if step and (document := _blamed_document(step, [argument.value for argument in arguments], good_runs)):
@@ -79,10 +77,14 @@ def source_of(explanation: Explanation, run: Trajectory, good_runs: list[Traject
     if finding.source is None and finding.category != "model_error":
         return None
     usual = {one for good in good_runs for one in versions_in(good)}
-    stated = {one.name if one.kind == "prompt" else "" for one in usual}
-    candidates = _of_step(step) if step else suspects_in(run)
-    changed = (one for one in candidates if one.kind in ("prompt", "model") and one not in usual)
-    return next((one for one in changed if (one.name if one.kind == "prompt" else "") in stated), None)
+    others = {_slot(one) for one in usual - versions_in(run)}
+    # Good runs may share a version that the finding blames: it need not harm every request.
+    candidates = _of_step(step) if step else [one for one in suspects_in(run) if one not in usual]
+    return next((one for one in candidates if _slot(one) in others), None)
+
+
+def _slot(version: Change) -> tuple[str, str]:
+    return version.kind, "" if version.kind == "model" else version.name
 
 
 def _blamed_document(
