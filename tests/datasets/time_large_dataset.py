@@ -1,4 +1,4 @@
-"""Times a dataset of 100,000 cases on a new server: `PYTHONPATH=tests python -m datasets.time_large_dataset`."""
+"""Times a dataset of 100,000 cases: `PYTHONPATH=tests python -m datasets.time_large_dataset`."""
 
 import io
 import tempfile

@@ -51,7 +51,7 @@ def _changeable(reference: str) -> str:
 class Datasets(Section):
     def all(self) -> Iterator[Dataset]:
         """The last to have changed comes first."""
-        return iter(self._reply("GET", "datasets")["items"])
+        return iter(cast(list[Dataset], self._reply("GET", "datasets")["items"]))
 
     def create(self, name: str, description: str = "") -> Dataset:
         """An empty one. Whatever adds cases also makes the dataset if need be."""

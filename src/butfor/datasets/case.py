@@ -63,7 +63,10 @@ def recording_from(value: Any) -> Trajectory:
         recording = Trajectory.from_json(dict(value))
     except (TypeError, ValueError, AttributeError):
         raise ValueError("the recording is not one that Butfor wrote") from None
-    parts = [(recording, Trajectory()), *((step, _BLANK_STEP) for step in recording.steps)]
+    parts: list[tuple[Any, Any]] = [
+        (recording, Trajectory()),
+        *((step, _BLANK_STEP) for step in recording.steps),
+    ]
     for part, blank in parts:
         for one in fields(blank):
             kind = type(getattr(blank, one.name))
@@ -87,6 +90,8 @@ def fault_in(case: Case) -> str | None:
     """Why it cannot be stored or run, as the end of a sentence."""
     if not 0 < len(case.id) <= MAX_ID_CHARACTERS or not case.id.isprintable():
         return f"an id must be one line of at most {MAX_ID_CHARACTERS} characters."
+    if case.id in (".", ".."):
+        return "an id cannot be . or .., which no address can hold."
     if len(case.criteria) > evaluators.MAX_SPECS:
         return f"a case has at most {evaluators.MAX_SPECS} criteria."
     for number, criterion in enumerate(case.criteria, 1):

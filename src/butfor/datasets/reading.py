@@ -15,7 +15,7 @@ from butfor.datasets.errors import CaseFileError
 from butfor.datasets.records import Record, is_json, json_records, line_at, table_records
 from butfor.evaluators.trajectory import Trajectory
 
-MAX_CASES = 1_000_000
+MAX_CASES = 250_000
 MAX_COLUMNS = 1000
 
 _ID_CHARACTERS = 12

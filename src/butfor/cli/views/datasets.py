@@ -145,6 +145,6 @@ def minimised_view(report: "Minimised") -> RenderableType:
     return Group(
         text(sizes + confirmed),
         section("Fails", *map(bullet, report.failing)),
-        section(title, *([labelled(listed[:_MOST_DROPS_LISTED]), *more] if listed else [])),
+        section(title, labelled(listed[:_MOST_DROPS_LISTED]), *more) if listed else Group(),
         *(part for note in notes for part in ("", text(note, "yellow"))),
     )

@@ -69,7 +69,7 @@ def as_case(stored: DatasetCase) -> Case:
 
 def unsaved(case: Case, *, with_recording: bool = True) -> DatasetCase:
     steps = len(case.recording.steps) if case.recording else None
-    parts = case.to_json() | ({} if with_recording else {"recording": None})
+    parts: dict[str, Any] = case.to_json() | ({} if with_recording else {"recording": None})
     return DatasetCase(
         **parts, criteria_in_words=_in_words(case.criteria), recorded_steps=steps, changed_in=0
     )
