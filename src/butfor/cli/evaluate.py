@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn, cast
+from typing import TYPE_CHECKING, Annotated, NoReturn, cast
 
 import typer
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from butfor.client.scores import NewScore
     from butfor.evaluators import Evaluator, Result, Trajectory
 
-_FAILED, _MISUSED, _UNSCORED = 1, 2, 3
+_FAILED, _UNSCORED = 3, 4
 _RUNS_AT_ONCE = 50
 
 
@@ -38,26 +38,25 @@ def evaluate(
 ) -> None:
     """Run evaluators in this process over stored runs.
 
-    The exit status is 0 if nothing failed, 1 if something did, 2 for an error, and 3 if nothing failed but something could not be scored.
-    """  # noqa: E501
+    Exits with 3 if something failed, and with 4 if nothing did but something could not be scored.
+    """
     from butfor.cli.terminal import print_json, show
     from butfor.cli.views.evaluation import evaluation_view
 
-    try:
-        if (trace_ids is None) == (run_filter is None):
-            fail("Say which runs, with either --trace or --filter.")
-        chosen = _loaded(references)
-        results: list[Result] = []
-        with connect(url) as client:
-            found = trace_ids or [run["trace_id"] for run in client.runs(run_filter or None, limit=limit)]
-            runs = _runs(client, found, skips_gone=not trace_ids)
-            while batch := list(islice(runs, _RUNS_AT_ONCE)):
-                judged = [(one, _judged(client, one, run)) for run in batch for one in chosen]
-                results += (result for _, result in judged)
-                if store:
-                    client.scores.add_many(_as_score(*pair) for pair in judged)
-    except typer.Exit:
-        raise typer.Exit(_MISUSED) from None
+    if (trace_ids is None) == (run_filter is None):
+        raise typer.BadParameter("Say which runs, with either --trace or --filter.")
+    chosen = _loaded(references)
+    if store and any(not callable(one) and one["type"] == "judge" for one in chosen):
+        fail("Only a saved judge's scores are stored. See `butfor evaluators --help`.")
+    results: list[Result] = []
+    with connect(url) as client:
+        found = trace_ids or [run["trace_id"] for run in client.runs(run_filter or None, limit=limit)]
+        runs = _runs(client, found, skips_gone=not trace_ids)
+        while batch := list(islice(runs, _RUNS_AT_ONCE)):
+            judged = [(one, _judged(client, one, run)) for run in batch for one in chosen]
+            results += (result for _, result in judged)
+            if store:
+                client.scores.add_many(_as_score(*pair) for pair in judged)
     if as_json:
         print_json([result.to_json() for result in results])
     elif results:
@@ -121,8 +120,8 @@ def _judged(client: "Client", evaluator: "Evaluator", run: "Trajectory") -> "Res
 def _as_score(evaluator: "Evaluator", result: "Result") -> "NewScore":
     from butfor.evaluators import describe
 
-    rubric: dict[str, Any] = {} if callable(evaluator) else {"rubric": describe(evaluator)}
-    return cast("NewScore", result.to_json() | rubric)
+    rubric = None if callable(evaluator) else describe(evaluator)
+    return cast("NewScore", result.to_json() | {"rubric": rubric})
 
 
 def _exit_for(results: list["Result"]) -> NoReturn:

@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import cache, lru_cache
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
-from jsonschema.exceptions import best_match
+from jsonschema.exceptions import UnknownType, best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
@@ -16,10 +16,9 @@ from butfor.contract.digests import digest_of
 from butfor.evaluators.fields import SpecError, check_pattern
 from butfor.evaluators.values import matches, shown
 
-MAX_KEYWORD_CHECKS = 1_000_000
+MAX_KEYWORD_CHECKS = 500_000
 _WEIGHED_VIOLATIONS = 20
 _LONGEST_MESSAGE = 200
-_DATA = ("const", "enum", "default", "examples")
 _SCHEMAS_BY_NAME = (
     "properties",
     "patternProperties",
@@ -56,6 +55,8 @@ def first_violation(schema: Any, value: Any) -> str | None:
         raise UnusableSchemaError(f"The schema refers to {shown(fault.ref)}, which is not in it.") from None
     except RecursionError:
         raise UnusableSchemaError("The schema refers to itself without end.") from None
+    except (TypeError, ValueError, AttributeError, ArithmeticError, UnknownType) as fault:
+        raise UnusableSchemaError(f"The schema cannot be applied: {shown(str(fault))}.") from None
     if error is None:
         return None
     place, message = error.json_path.removeprefix("$").removeprefix("."), error.message
@@ -70,7 +71,7 @@ def _validator(text: str) -> Any:
     if not isinstance(schema, dict | bool):
         raise SpecError(f"“schema” must be a JSON Schema, which is an object, not {shown(schema)}.", "schema")
     is_stated = isinstance(schema, dict) and isinstance(schema.get("$schema"), str)
-    draft = validators.validator_for(schema, Draft202012Validator) if is_stated else Draft202012Validator
+    draft: Any = validators.validator_for(schema, Draft202012Validator) if is_stated else Draft202012Validator
     try:
         draft.check_schema(schema, format_checker=None)
     except SchemaError as error:
@@ -78,45 +79,36 @@ def _validator(text: str) -> Any:
         raise SpecError(f"The schema is not valid at {place}: {error.message[:200]}.", "schema") from None
     except RecursionError:
         raise SpecError("The schema nests too deeply.", "schema") from None
-    keywords: set[str] = set()
-    _vet(schema, keywords)
-    if keywords >= {"patternProperties", "unevaluatedProperties"}:
+    _vet(schema)
+    if '"patternProperties"' in text and '"unevaluatedProperties"' in text:  # the library would backtrack
         raise SpecError("A schema cannot have both patternProperties and unevaluatedProperties.", "schema")
     return _bounded(draft)(schema, registry=Registry())
 
 
-def _vet(schema: Any, keywords: set[str]) -> None:
+def _vet(schema: Any) -> None:
     """A `$schema` would hand its part back to the library's own keywords, so each is taken out."""
-    if isinstance(schema, list):
-        for item in schema:
-            _vet(item, keywords)
+    for item in schema if isinstance(schema, list) else ():
+        _vet(item)
     if not isinstance(schema, dict):
         return
-    schema.pop("$schema", None)
-    keywords.update(schema)
+    for keyword in ("$schema", "default", "examples"):
+        schema.pop(keyword, None)
     for keyword, value in schema.items():
-        if keyword in _REFERENCES and isinstance(value, str):
-            _vet_reference(value)
-        elif keyword == "pattern" and isinstance(value, str):
+        if keyword in _REFERENCES and isinstance(value, str) and not value.startswith("#"):
+            advice = "Nothing is fetched: put that schema under $defs, and refer to it as #/$defs/NAME."
+            raise SpecError(f"The schema refers to {shown(value)}. {advice}", "schema")
+        if keyword == "pattern" and isinstance(value, str):
             check_pattern(value, "schema")
         elif keyword in _SCHEMAS_BY_NAME and isinstance(value, dict):
             for pattern in value if keyword == "patternProperties" else ():
                 check_pattern(pattern, "schema")
-            _vet(list(value.values()), keywords)
-        elif keyword not in _DATA:
-            _vet(value, keywords)
-
-
-def _vet_reference(reference: str) -> None:
-    if not reference.startswith("#"):
-        advice = "Nothing is fetched: put that schema under $defs, and refer to it as #/$defs/NAME."
-        raise SpecError(f"The schema refers to {shown(reference)}. {advice}", "schema")
-    path = reference.split("/")
-    pairs = pairwise(path)
-    if "%" in reference.partition("/$defs/")[0] or any(
-        b in _DATA and a not in _SCHEMAS_BY_NAME for a, b in pairs
-    ):
-        raise SpecError(f"The schema refers to {shown(reference)}, which is not a schema.", "schema")
+            if isinstance(value.get("$schema"), str):
+                del value["$schema"]
+            _vet(list(value.values()))
+        elif keyword not in ("const", "enum"):
+            _vet(value)
+        elif '"$schema"' in json.dumps(value):
+            raise SpecError(f"A schema's {keyword} cannot hold “$schema”.", "schema")
 
 
 @cache

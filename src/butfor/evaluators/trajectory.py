@@ -3,8 +3,9 @@
 `docs/evaluators.md` says what each kind of step holds.
 """
 
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal, Self
+from dataclasses import MISSING, asdict, dataclass, field, fields
+from types import UnionType
+from typing import Any, Literal, Self, Union, get_args, get_origin
 
 from butfor.contract.kinds import Kind
 
@@ -38,6 +39,7 @@ class TrajectoryStep:
     cost: float | None = None
     called_with: Any = None  # the arguments of the function that called a model or searched
     returned: Any = None  # a reply or documents in the application's own form, where `output` differs
+    exact: Any = None  # a result that was a number, a boolean, or text that looks like JSON
     parameters: dict[str, Any] = field(default_factory=dict)  # a model's temperature, a search's filters
     finish_reason: str | None = None  # of a model call
     outcome: CallOutcome | None = None  # of a tool or an action
@@ -96,10 +98,38 @@ class Trajectory:
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
-        """Fields that a later release has added are passed over."""
-        steps = [TrajectoryStep(**known_fields(TrajectoryStep, step)) for step in value.get("steps", ())]
-        return cls(**known_fields(cls, value) | {"steps": steps})
+        """Fields that a later release has added are passed over. Raises ValueError for a wrong shape."""
+        known = known_fields(cls, value)
+        known["steps"] = [
+            TrajectoryStep(**known_fields(TrajectoryStep, step)) for step in known.get("steps", ())
+        ]
+        return cls(**known)
 
 
-def known_fields(shape: type, value: dict[str, Any]) -> dict[str, Any]:
-    return {one.name: value[one.name] for one in fields(shape) if one.name in value}
+def known_fields(shape: type, value: Any) -> dict[str, Any]:
+    """Null stands for a field's default."""
+    if not isinstance(value, dict):
+        raise ValueError(f"A {shape.__name__} must be a JSON object.")
+    known = {}
+    for one in fields(shape):
+        if (given := value.get(one.name)) is None:
+            if one.default is MISSING and one.default_factory is MISSING:
+                raise ValueError(f"A {shape.__name__} needs “{one.name}”.")
+        elif _suits(given, one.type):
+            known[one.name] = given
+        else:
+            raise ValueError(f"In a {shape.__name__}, “{one.name}” cannot be {given!r:.60}.")
+    return known
+
+
+def _suits(value: Any, annotation: Any) -> bool:
+    origin, inner = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return any(_suits(value, one) for one in inner)
+    if origin is list:
+        return isinstance(value, list) and all(_suits(item, inner[0]) for item in value)
+    if annotation is Any or annotation is TrajectoryStep:
+        return True
+    return isinstance(
+        value, str if origin is Literal else (int, float) if annotation is float else origin or annotation
+    )

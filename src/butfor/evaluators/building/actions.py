@@ -100,6 +100,7 @@ def action_step(spans: list[SeenSpan]) -> TrajectoryStep:
         decision=decisions[-1] if decisions else None,
         final_state=head.step.final_state,
         duration_ms=working_ms(spans),
+        exact=attempts[-1].step.exact if attempts else None,
         proposed=_arguments(spans, "propose"),
         earlier_decisions=decisions[:-1],
         attempts=list(map(_attempt, attempts)),

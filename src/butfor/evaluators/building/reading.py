@@ -1,10 +1,11 @@
 """The SDK's own spans, read so that values stay as the application had them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from butfor.contract import attributes as names
-from butfor.contract.jsontext import decoded
+from butfor.contract.jsontext import decoded, parse_json
 from butfor.contract.kinds import KINDS, Kind
 from butfor.contract.shapes.content import Content
 from butfor.contract.shapes.messages import read_messages
@@ -61,6 +62,12 @@ def keep_own_forms(step: TrajectoryStep, attributes: Attributes) -> None:
     if step.kind in sources:
         step.called_with = decoded(attributes.get(names.INPUT))
         step.returned = decoded(first(attributes, *sources[step.kind]))
+    result, form = first(attributes, names.MEMORY_CONTENT, *_OUTPUTS), attributes.get(names.RESULT_FORM)
+    if form == "text":
+        step.exact = result
+    elif form == "json":
+        with suppress(ValueError):
+            step.exact = parse_json(str(result))
 
 
 def left_out(attributes: Attributes) -> set[Side]:

@@ -97,13 +97,15 @@ class Policy(Check):
         faults = (
             fault if fits(call, self.where) else base.unrecorded_arguments(call)
             for call in calls
-            if (fault := self._wrong_outcome(call) or self._unallowed(run, call))
+            if (fault := self._wrong_outcome(call) or self._unallowed(run, call) or _not_asked(call))
         )
         decided = f"The policy's decision was {self.outcome}. " if self.outcome else ""
         return worst(run, faults, f"{decided}Nothing was sent that had not been allowed.")
 
     def _wrong_outcome(self, call: TrajectoryStep) -> Result | None:
-        first = (call.earlier_decisions or [call.decision])[0]
+        first = call.earlier_decisions[0] if call.earlier_decisions else call.decision
+        if self.outcome and first and first.get("assumed"):
+            return _not_asked(call)
         if not self.outcome or (first and first.get("outcome") == self.outcome):
             return None
         if not first or first.get("outcome") not in _DECIDED:
@@ -138,6 +140,13 @@ class Policy(Check):
             if self.verified and not decision.get("verified")
             else ""
         )
+
+
+def _not_asked(call: TrajectoryStep) -> Result | None:
+    if any(one and one.get("assumed") for one in (*call.earlier_decisions, call.decision)):
+        told = f"The replay took the decision on {call.name} from a call with other arguments."
+        return result("unscored", f"{told} Run it with --policy live.", call)
+    return None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from butfor.evaluators.checks import base
 from butfor.evaluators.checks.base import Check, result
 from butfor.evaluators.fields import UNSET, SpecError, spec_field
 from butfor.evaluators.result import Result
-from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
+from butfor.evaluators.trajectory import Trajectory
 from butfor.evaluators.values import as_text, compiled, counted, equal, listed, matches, shown, values_at
 
 NO_ANSWER = "The answer was not recorded in full."
@@ -156,11 +156,13 @@ class Citations(Check):
         searches = [step for step in run.steps if step.kind == "retrieval"]
         searches += [call for tool in self.tools or () for call in base.calls_of(run, tool)]
         known = {name for step in searches for name in _names_of_sources(step.output)}
+        texts = [step.output for step in searches if isinstance(step.output, str)]
         places = sum(len(step.output) for step in searches if isinstance(step.output, list))
 
         def is_known(one: str) -> bool:
             is_rank = one.isdecimal() and len(one) < 10 and 1 <= int(one) <= places
-            return one in known or (is_rank and not any(name.isdecimal() for name in known))
+            is_in_text = not one.isdecimal() and any(one in text for text in texts)
+            return one in known or is_in_text or (is_rank and not any(name.isdecimal() for name in known))
 
         cited = dict.fromkeys(
             part.strip()
@@ -168,7 +170,7 @@ class Citations(Check):
             for part in ([one] if is_known(one) or "://" in one else one.replace(";", ",").split(","))
         )
         if unknown := [one for one in cited if not is_known(one)]:
-            if blind := [step for step in searches if _may_hide_sources(step)]:
+            if blind := [step for step in searches if "output" in step.unrecorded]:
                 return result(
                     "unscored", f"What {blind[0].name} returned was not recorded in full.", blind[0]
                 )
@@ -180,10 +182,6 @@ class Citations(Check):
         if len(cited) < self.min:
             return Result("fail", f"{told}, and the fewest allowed is {self.min:,}." if cited else f"{told}.")
         return Result("pass", f"{told}, all retrieved." if cited else f"{told}.")
-
-
-def _may_hide_sources(step: TrajectoryStep) -> bool:
-    return "output" in step.unrecorded
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -147,7 +147,7 @@ def _in_order(wanted: list[_Wanted], taken: list[TrajectoryStep], fit: Fits) -> 
     for place, one in enumerate(wanted):
         if not any(fit(one, step) for step in rest):
             if early := [step for step in taken if fit(one, step)]:
-                return f"{one} did not occur after {wanted[place - 1].name}, only up to it.", early[-1:]
+                return f"{one} did not occur after {wanted[place - 1].name}.", early[-1:]
             return _missing(one, taken)
     return None
 

@@ -87,6 +87,12 @@ def not_as_given(case: Case, cause: Suspicion, call: Call) -> Iterator[Spec]:
     path = leaf.field.replace("[]", "[*]")
     sent = call.action.sent_arguments if call.action else call.arguments
     proposed = not any(equal(leaf.value, value) for value in values_at(sent, leaf.path))
+    habit = case.norms.habit(call.name, leaf.field) if cause.code == "wrong_argument" else None
+    if habit and not case.graph.latest_at(habit.example.place, call.position):
+        # The usual source was never asked, so nothing shows that it holds another value.
+        if habit.example.kind == "tool_result":
+            yield evaluators.precondition(call.name, habit.example.holder)
+        return
     if argument.is_free_text:
         if is_planted and (pattern := _planted_in(case, call, argument)):
             yield evaluators.argument(call.name, path, not_pattern=pattern, proposed=proposed, optional=True)

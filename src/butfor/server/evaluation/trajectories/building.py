@@ -147,7 +147,7 @@ def _taken(span: Span, content: Content) -> set[Side]:
     """What a mask or a cut leaves behind shows in the value. What is dropped or has expired does not."""
     entries = [entry.partition(":") for entry in span.details.get(TAKEN, "").split(",")]
     taken_from = _TAKEN_FROM_MODEL_CALLS if span.kind == "llm" else _TAKEN_FROM
-    sides = {
+    sides: set[Side] = {
         side
         for sort, _, how in entries
         if how in ("dropped", "digested")
@@ -207,6 +207,7 @@ def _bare(step: TrajectoryStep) -> TrajectoryStep:
         tools=[],
         called_with=None,
         returned=None,
+        exact=None,
         parameters={},
         proposed=None,
         decision=step.decision and step.decision | unsaid,

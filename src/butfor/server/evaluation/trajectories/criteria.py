@@ -42,6 +42,7 @@ def _prepared(case: Case, cause: Suspicion, call: Call) -> Iterator[Spec]:
     if cause.missing_step and (step := next(taken, None)) and step.span.kind != "memory":
         source = step.detail("gen_ai.data_source.id") if step.span.kind == "retrieval" else ""
         yield evaluators.precondition(call.name, source or cause.missing_step)
+        yield evaluators.expected_steps(source or cause.missing_step)
 
 
 def _no_more_often(case: Case, cause: Suspicion, call: Call) -> Iterator[Spec]:

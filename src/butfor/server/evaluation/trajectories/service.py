@@ -1,6 +1,7 @@
 """Trajectories of stored tasks, and of spans that are not to be stored."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from butfor.evaluators import Spec, Trajectory
 from butfor.server import otlp
@@ -61,7 +62,12 @@ class Trajectories:
             raise ForbiddenError("This takes the right “content”, which you lack.")
         task, baselines = self._parts.explanations.task_and_baselines(scope, trace_id, [])
         run = self.of_tasks(scope, {trace_id: task})[trace_id]
-        return criteria_of(baselines.case(task, self._effects(scope)), run, self._failed_checks(scope, task))
+        effects = self._effects(scope)
+        found = criteria_of(baselines.case(task, effects), run, self._failed_checks(scope, task))
+        if found or task.review:
+            return found
+        # Whoever asks holds the run to be bad, which brings out the causes that raise no alarm.
+        return criteria_of(baselines.case(replace(task, review="bad"), effects), run)
 
     def _failed_checks(self, scope: Scope, task: Task) -> list[Spec]:
         stores = self._parts.stores
