@@ -61,6 +61,7 @@ def test_what_could_not_be_scored_is_in_no_rate_or_mean():
         (experiment(a="f"), {"baseline": experiment(a="u")}, "1 of 1 failed, with no like result"),
         (experiment(a="f"), {"baseline": experiment(a="f", digests={"a": "1"})}, "1 of 1 failed, with no"),
         (experiment(a="u"), {"baseline": experiment(a="u")}, "1 of 1 could not be scored."),
+        (experiment(a="f"), {"min_pass_rate": float("nan")}, "A threshold is not a number."),
         (experiment(a="p", cost=0.02), {"max_cost": 0.02}, None),
         (experiment(a="p", cost=0.03), {"max_cost": 0.02}, "A run's mean cost is $0.03, over $0.02."),
         (experiment(a="p"), {"max_cost": 0.02}, "The cost of 1 of 1 runs is not known."),

@@ -29,6 +29,7 @@ def test_two_releases_on_a_dataset_are_kept_priced_and_compared(client, butfor_c
     run = ["experiments", "run", f"{name}@1", "--json", *url, "--entry"]
     old = json.loads(butfor_cli(*run, "experiments.clerks:mumble", "--release", f"{name}-1").stdout)["id"]
     gate = ["gate", name, "--entry", "experiments.clerks:shout", "--baseline", f"{name}-1", "--json", *url]
+    assert "its own baseline" in butfor_cli(*gate, "--name", f"{name}-1", status=1).stderr
     verdict = json.loads(butfor_cli(*gate, "--repeats", 2).stdout)
 
     newer, older = client.experiments.all(dataset=name)

@@ -1,5 +1,6 @@
 """`butfor gate`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -68,6 +69,9 @@ def gate(
         before = shared.find(client, baseline) if baseline else None
         if before and results and results.resolve() == Path(baseline or "").resolve():
             fail("--results would overwrite the baseline. Name another file.")
+        own_name = name or release or os.environ.get("BUTFOR_RELEASE") or entry
+        if baseline and baseline == own_name and save is not False:
+            fail("This run would become its own baseline, and pass the next time. Give it another --name.")
         if source and entry:
             experiment = shared.run(
                 client,

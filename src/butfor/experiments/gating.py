@@ -1,6 +1,7 @@
 """Whether a release may ship."""
 
 from dataclasses import dataclass
+from math import isnan
 
 from butfor.experiments.comparison import paired
 from butfor.experiments.results import Experiment
@@ -31,6 +32,8 @@ def gate(
     """
     if not experiment.setup.cases:
         return GateVerdict(["There are no cases."])
+    if any(limit is not None and isnan(limit) for limit in (min_pass_rate, max_cost, max_seconds)):
+        return GateVerdict(["A threshold is not a number."])
     cases, totals, objections = experiment.cases, experiment.totals, []
 
     def object_to(count: int, what: str) -> None:

@@ -71,9 +71,8 @@ class FrontDesk:
         return reply
 
     def _briefing(self, question: str) -> str:
-        articles = butfor.retrieval("help-centre", query=question, index=31).call(
-            search_help_centre, question
-        )
+        search = butfor.retrieval("help-centre", query=question, index=31)
+        articles = search.call(lambda: search_help_centre(question))
         excerpts = "\n".join(f"- {article['content']}" for article in articles)
         return (
             f"\n\nHelp centre:\n{excerpts}\n\nRemembered of this customer: {self.memory.read() or 'nothing'}"
@@ -93,16 +92,19 @@ class FrontDesk:
         instructions, definitions = job.prompt.text + briefing, [definition(tool) for tool in tools]
         model = butfor.version_of("model", job.model)
         step = butfor.llm(
+            f"chat {model}",
             model=model,
             provider="openai",
             messages=[{"role": "system", "parts": [text(instructions)]}, *messages],
             tools=definitions or None,
             artifacts={f"prompt.{job.prompt.name}": job.prompt.version},
+            capture=False,  # the messages and the reply say it all
         )
 
-        def ask() -> Message:
+        def ask() -> list[Message]:
             completion = self.model.complete(model, instructions, messages, definitions)
             butfor.current_step().set(
+                reply=[completion.message],
                 finish_reason=completion.finish_reason,
                 response_id=completion.id,
                 response_model=completion.model,
@@ -110,9 +112,9 @@ class FrontDesk:
                 cache_read_tokens=completion.cached_tokens,
                 output_tokens=completion.output_tokens,
             )
-            return completion.message
+            return [completion.message]
 
-        return step.call(ask)
+        return step.call(ask)[0]
 
 
 def _use(tool: Tool, call: Part) -> Any:
