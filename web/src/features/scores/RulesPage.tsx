@@ -9,6 +9,7 @@ import { count, label, moment, plural } from "../../lib/format";
 import { Fact, Section } from "../../ui/layout";
 import { Badge, Notice, type Tone } from "../../ui/marks";
 import { Empty, Loaded } from "../../ui/states";
+import { Spend } from "../judges/Spend";
 import { useMay } from "../people/me";
 import { Withheld } from "../span/Withheld";
 import { EvaluatorLink, figure, Retry } from "./parts";
@@ -168,6 +169,7 @@ export function RulesPage() {
   return (
     <AreaPage area="Evaluation">
       <LoadedRules />
+      <Spend />
     </AreaPage>
   );
 }

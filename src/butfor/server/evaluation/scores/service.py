@@ -140,10 +140,13 @@ class Scores:
             for one in found
             if one.standing != "replaced"
         ]
+        self.queue(scope, waiting)
+        return len(waiting)
+
+    def queue(self, scope: Scope, waiting: Sequence[Waiting]) -> None:
         with self._parts.stores.records.writing() as connection:
             enqueue(connection, scope, waiting)
         self._queue.wake(scope)
-        return len(waiting)
 
     def save_evaluator(self, scope: Scope, name: str, spec: Spec, description: str | None) -> Evaluator:
         valid = self._runner.validate(spec)
