@@ -31,11 +31,14 @@ WHOLE = {
 
 
 def case_expecting(expected):
+    answered = [*OPENING, CALL, RESULT, say("assistant", "In Oslo.")]
     steps = [
+        TrajectoryStep("llm", "router", input=[say("system", "Route."), OPENING[1]], output="orders"),
         TrajectoryStep("llm", "m", input=OPENING, output=[CALL], tools=[FIND]),
         TrajectoryStep(
             "llm", "m", input=[*OPENING, CALL, RESULT], output=[say("assistant", "In Oslo.")], tools=[FIND]
         ),
+        TrajectoryStep("llm", "notes", input=[*answered, say("user", "Sum up.")], output="Asked for A-1."),
     ]
     recording = Trajectory(input="Where is A-1?", output="In Oslo.", steps=steps)
     return Case("a", "Where is A-1?", expected, recording=recording)

@@ -31,11 +31,11 @@ def read_cases(
 @contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[BinaryIO]:
     """The file is replaced only once the new one is whole."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
+    if Path(path).exists() and not Path(path).is_file():
         with Path(path).open("wb") as device:
             yield device
         return
+    target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.draft")
     try:

@@ -28,7 +28,7 @@ FILE_BODY = {
         "required": True,
         "description": "The file's bytes. Its format is told from them, and not from the media type.",
         "content": {
-            "application/json": {"schema": {"examples": [[{"input": "Where is my order?"}]]}},
+            "application/json": {"schema": {"examples": [{"input": "Where is my order?"}]}},
             "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
         },
     }

@@ -46,14 +46,14 @@ def chat_report(pages: Iterable[list[Judged]]) -> ChatExportReport:
 
 def example_of(case: Case, review: str | None) -> dict[str, Any] | str:
     """One line of the file, or the reason why the case gives none."""
+    call = _answering_call(case.recording)
     try:
-        answer = _answer(case, review)
-        calls = _model_calls(case.recording)
-        messages = [*_conversation(case, calls, review), *answer]
+        answer = _answer(case, call, review)
+        messages = [*_conversation(case, call, review), *answer]
         example: dict[str, Any] = {"messages": list(_in_openai_form(messages))}
     except _SkippedError as skipped:
         return str(skipped)
-    if tools := read_definitions(case.metadata.get("tools") or (calls[-1].tools if calls else None)):
+    if tools := read_definitions(case.metadata.get("tools") or (call.tools if call else None)):
         described = (
             {"name": t.name, "description": t.description, "parameters": t.parameters} for t in tools
         )
@@ -82,11 +82,11 @@ def _words(value: Any) -> list[Any]:
     return [*(word for message in last for word in message.text.casefold().split()), *calls]
 
 
-def _answer(case: Case, review: str | None) -> list[Message]:
+def _answer(case: Case, call: TrajectoryStep | None, review: str | None) -> list[Message]:
     if case.expected is None or case.expected == "":
         raise _SkippedError(NOT_CORRECTED if review == "bad" else NO_ANSWER)
     if review == "bad" and case.recording:
-        given = (case.recording.output, *(call.output for call in _model_calls(case.recording)[-1:]))
+        given = (case.recording.output, call.output if call else None)
         if _words(case.expected) in map(_words, given):
             raise _SkippedError(WRONG_ANSWER)
     messages = _said("assistant", case.expected)
@@ -96,18 +96,26 @@ def _answer(case: Case, review: str | None) -> list[Message]:
     return messages[asked + 1 :]
 
 
-def _model_calls(recording: Trajectory | None) -> list[TrajectoryStep]:
-    return [step for step in recording.steps if step.kind == "llm" and step.input] if recording else []
+def _answering_call(recording: Trajectory | None) -> TrajectoryStep | None:
+    """The model call that gave the run's answer, and not a router's before it or a note taker's after."""
+    if not recording:
+        return None
+    answer = _words(recording.output)
+
+    def likelihood(call: TrajectoryStep) -> tuple[bool, bool, int]:
+        sent = read_request(call.input)
+        return _words(call.output) == answer, bool(sent) and sent[-1].role != "assistant", len(sent)
+
+    calls = [step for step in reversed(recording.steps) if step.kind == "llm" and step.input]
+    return max(calls, key=likelihood, default=None)
 
 
-def _conversation(case: Case, calls: list[TrajectoryStep], review: str | None) -> list[Message]:
+def _conversation(case: Case, call: TrajectoryStep | None, review: str | None) -> list[Message]:
     """A good run gives all that led to its answer. Of any other, no turn of the model's is trusted."""
-    recording = case.recording
+    recording, sent = case.recording, read_request(call.input) if call else []
     is_as_recorded = recording is not None and case.input == recording.input
-    if calls and is_as_recorded and review == "good":
-        call = max(reversed(calls), key=lambda one: len(read_request(one.input)))
-        if "input" not in call.unrecorded and (whole := read_request(call.input)):
-            return whole
+    if call and sent and is_as_recorded and review == "good" and "input" not in call.unrecorded:
+        return sent
     if case.input in (None, "", [], {}):
         raise _SkippedError(NO_QUESTION)
     if recording and is_as_recorded and "input" in recording.unrecorded:
@@ -115,8 +123,7 @@ def _conversation(case: Case, calls: list[TrajectoryStep], review: str | None) -
     asked = _said("user", case.input)
     if any(message.role == "system" for message in asked):
         return asked
-    instructions = [m for call in calls[:1] for m in read_request(call.input) if m.role == "system"]
-    return instructions + asked
+    return [message for message in sent if message.role == "system"] + asked
 
 
 def _in_openai_form(messages: list[Message]) -> Iterator[dict[str, Any]]:
