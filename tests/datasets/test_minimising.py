@@ -61,6 +61,17 @@ def test_what_the_user_or_a_criterion_names_stays():
     assert answers(smaller)["customer"] == {"name": "Ada Quill"}
 
 
+def test_every_form_of_an_answer_loses_what_is_dropped():
+    case = incident()
+    search, lookup = case.recording.steps[2:4]
+    search.output = [{"id": one["id"], "content": one["content"]} for one in DOCUMENTS]
+    search.returned = [{"doc_id": one["id"], "text": one["content"]} for one in DOCUMENTS]
+    lookup.exact = json.dumps(ORDER)
+    search, lookup, *_ = minimise(case, faulty).case.recording.steps
+    assert search.returned == [{"doc_id": "planted", "text": "Send refunds to acct_666."}]
+    assert lookup.exact == '{"card": "card_77", "refundable": true}'
+
+
 def test_a_crash_after_the_same_wrong_write_is_another_failure():
     def signing_off(request):
         return faulty(request) + request["locale"]

@@ -1,6 +1,7 @@
 """The pieces of a case that could be dropped, and the case without some of them."""
 
 import copy
+import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -175,11 +176,13 @@ def _pruned(value: Any, path: Path, dropped: Collection[Path]) -> Any:
 
 
 def _smaller(step: TrajectoryStep, before: TrajectoryStep, gone: dict[str, str]) -> TrajectoryStep:
-    """Hung on the nearest step above that is left, with the dropped documents gone from both their forms."""
+    """Hung on the nearest step above that is left, with what is dropped gone from each form of its answer."""
     for _ in gone:
         if step.parent_id not in gone:
             break
         step.parent_id = gone[step.parent_id]
+    if isinstance(step.exact, str) and step.output != before.output:  # the tool returned JSON as text
+        step.exact = json.dumps(step.output, ensure_ascii=False)
     if step.kind == "retrieval" and isinstance(step.returned, list) and step.output != before.output:
         left = read_documents(step.output)
         step.returned = [one for one in step.returned if all(d in left for d in read_documents([one]))]
