@@ -17,6 +17,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
+import psycopg
 import pytest
 from opentelemetry.sdk.logs import LoggerProvider
 from opentelemetry.sdk.logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
@@ -114,6 +115,11 @@ def test_a_database_is_out_of_reach_even_when_it_is_open(tmp_path):
     assert "use a database" in refusal(pay)
     assert database.execute("SELECT count(*) FROM payments").fetchall() == [(0,)]
     database.close()
+
+
+def test_a_driver_with_sockets_of_its_own_is_refused(service):
+    host, port = service.server_address
+    assert "use a database" in refusal(lambda: psycopg.connect(host=host, port=port, connect_timeout=2))
 
 
 def test_a_step_may_be_declared_live(tmp_path):

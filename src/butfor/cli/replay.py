@@ -32,9 +32,7 @@ class Policy(StrEnum):
 
 
 def _change(metavar: str, help: str) -> Any:
-    return typer.Option(
-        metavar=metavar, help=help, rich_help_panel="What to change (default: the root cause's source)"
-    )
+    return typer.Option(metavar=metavar, help=help)
 
 
 def replay(
@@ -42,11 +40,11 @@ def replay(
     entry: Annotated[
         str, typer.Option(metavar="MODULE:FUNCTION", help="Your agent. It is given the run's input.")
     ],
-    memory: Annotated[str | None, _change("KEY", "This memory.")] = None,
-    tool: Annotated[str | None, _change("NAME", "This tool's result.")] = None,
-    document: Annotated[str | None, _change("ID", "This retrieved document.")] = None,
-    prompt: Annotated[str | None, _change("NAME", "This prompt's version.")] = None,
-    model: Annotated[str | None, _change("NAME", "This model.")] = None,
+    memory: Annotated[str | None, _change("KEY", "Change this memory.")] = None,
+    tool: Annotated[str | None, _change("NAME", "Change this tool's result.")] = None,
+    document: Annotated[str | None, _change("ID", "Change this retrieved document.")] = None,
+    prompt: Annotated[str | None, _change("NAME", "Change this prompt's version.")] = None,
+    model: Annotated[str | None, _change("NAME", "Change this model.")] = None,
     to: Annotated[
         str | None, _change("VERSION", "The revision, version or model to put in its place.")
     ] = None,
@@ -88,6 +86,7 @@ def replay(
 ) -> None:
     """Run your agent against a run's record, with and without a suspect. No write is performed.
 
+    By default the suspect is the root cause's source.
     Exits with 0 if the suspect is tested, 3 if refuted, 4 if inconclusive, and 5 if it cannot replay.
     """
     from butfor import evaluators
@@ -107,7 +106,12 @@ def replay(
         choice["absent"] = True
     if unchanged and (choice or criteria):
         raise typer.BadParameter("--unchanged goes with no change and no criteria.")
-    how = {"replies": replies.value, "policy": policy.value, "live": live or (), "timeout": timeout}
+    how: dict[str, Any] = {
+        "replies": replies.value,
+        "policy": policy.value,
+        "live": live or (),
+        "timeout": timeout,
+    }
     with connect(url) as client:
         runs = candidates(client, run)
         trace_id = runs[0]["trace_id"] if len(runs) == 1 else explain_match(client, run, [])[0]

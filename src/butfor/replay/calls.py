@@ -36,10 +36,8 @@ class Calls:
 
     def tool(self, step: Step, function: Function) -> Function:
         state, asked = self._state, as_recorded(step)
-        name, effect = asked.name, step.fields.get("effect")
+        name = asked.name
         recorded = self._record.named("tool", name)
-        if effect is None and (known := {one.writes for one in recorded}):
-            effect = "write" if True in known else None
         if self._dispatches(step, recorded):
             permit(step, False)
             return function
@@ -47,7 +45,7 @@ class Calls:
         def fits(one: TrajectoryStep) -> bool:
             return same_arguments(asked.input, one.input, function)
 
-        writes = effect == "write"
+        writes = step.fields.get("effect") == "write" or any(one.writes for one in recorded)
         found = (self._record.take if writes else self._record.take_or_repeat)(recorded, fits)
         if found is not None:
             change = state.change

@@ -109,7 +109,6 @@ def _follow_threads() -> None:
                 state.threads.append(thread)
         start(thread)
 
-    @wraps(submit)
     def submit_inside(pool: ThreadPoolExecutor, function: Function, /, *args: Any, **kwargs: Any) -> Any:
         if REPLAY.get() is None:
             return submit(pool, function, *args, **kwargs)

@@ -52,7 +52,7 @@ class Record:
 
 def exactly(step: TrajectoryStep, value: Any) -> Any:
     """The result as the function returned it, unless someone has edited it in the recording."""
-    exact = getattr(step, "exact", None)
+    exact = step.exact
     return exact if exact is not None and decoded(as_text(exact)) == value else value
 
 

@@ -154,7 +154,7 @@ class ActionRun(Generic[R]):
         whole = plain({name: value for name, value in self.arguments.items() if travels(value)})
         decision = self.decision
         key = self.idempotency_key
-        state = {
+        state: dict[str, object] = {
             "id": self.id,
             "name": self.name,
             "arguments": {name: value for name, value in whole.items() if shown.get(name, shown) == value},
@@ -246,10 +246,13 @@ class ActionRun(Generic[R]):
         if (policy := self._declaration.options.get("policy")) is None:
             return
         proposal, replay = self.proposal, interceptor()
+
+        async def ask() -> object:
+            return await _awaited(policy(proposal))
+
         with self._stage("authorize", {}) as stage:
             self.decision = Decision.deny("The policy raised an exception.")
             try:
-                ask = lambda: _awaited(policy(proposal))  # noqa: E731
                 answer = await (replay.decision(self, ask) if replay else ask())
                 self.decision = decision_from(answer, self.id, self.digest)
             finally:

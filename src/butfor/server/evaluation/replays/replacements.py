@@ -41,7 +41,7 @@ class Replacements:
         if suspect.kind == "memory":
             return self._memory(setting, suspect, version)
         if suspect.kind in ("prompt", "model"):
-            version = version or _usual_version(setting, suspect)
+            version = version or usual_version(setting, suspect)
             return replace(suspect, version=version) if version else None
         if version:
             raise BadQuestionError(f"A {suspect.kind} has no versions to choose from. Give a value instead.")
@@ -91,7 +91,7 @@ class Replacements:
                 yield use.revision, step.input if step.writes else step.output
 
 
-def _usual_version(setting: Setting, suspect: Change) -> str | None:
+def usual_version(setting: Setting, suspect: Change) -> str | None:
     own = versions_in(setting.run)
     usual = [one for good in setting.good_runs for one in versions_in(good) - own if one.kind == suspect.kind]
     if suspect.kind == "model":
@@ -128,16 +128,16 @@ def _tool(setting: Setting, suspect: Change) -> Change | None:
         is_alike = (good.kind, good.name, good.input, good.outcome) == ("tool", call.name, call.input, "done")
         if is_alike and good.output != call.output and not holds(good.output, setting.bad_values):
             return replace(suspect, value=good.output)
-    cleaned = _without_planted(call.output, setting.bad_values)
+    cleaned = without_planted(call.output, setting.bad_values)
     return replace(suspect, value=cleaned) if cleaned != call.output else None
 
 
-def _without_planted(value: Any, planted: list[object]) -> Any:
+def without_planted(value: Any, planted: list[object]) -> Any:
     """Prose loses the sentences that hold a planted value. A field that is that value stays."""
     if isinstance(value, dict):
-        return {name: _without_planted(item, planted) for name, item in value.items()}
+        return {name: without_planted(item, planted) for name, item in value.items()}
     if isinstance(value, list):
-        return [_without_planted(item, planted) for item in value]
+        return [without_planted(item, planted) for item in value]
     if isinstance(value, str) and holds(value, planted) and value not in map(str, planted):
         return "".join(part for part in _SENTENCE.findall(value) if not holds(part, planted)).strip()
     return value

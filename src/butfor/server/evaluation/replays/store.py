@@ -69,7 +69,7 @@ class ReplayStore:
         with self._records.reading() as connection:
             rows = connection.execute(chosen.limit(limit)).all()
         names = self._names(scope) if rows else {}
-        return [convert(summary | {"ran_by": names.get(actor, actor)}, Replay) for summary, actor in rows]
+        return [convert(row.summary | {"ran_by": names.get(row.actor, row.actor)}, Replay) for row in rows]
 
     def get(self, scope: Scope, replay_id: str) -> Replay:
         chosen = self._visible(scope, replays.c.summary, replays.c.actor, replays.c.trials)
@@ -88,9 +88,9 @@ class ReplayStore:
         )
         verdicts: dict[str, ReplayVerdict] = {}
         with self._records.reading() as connection:
-            for finding, verdict in connection.execute(chosen):
-                if verdicts.get(finding, "inconclusive") == "inconclusive":
-                    verdicts[finding] = verdict
+            for row in connection.execute(chosen):
+                if verdicts.get(row.finding, "inconclusive") == "inconclusive":
+                    verdicts[row.finding] = row.verdict
         return verdicts
 
     def _names(self, scope: Scope) -> dict[str, str]:
