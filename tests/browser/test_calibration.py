@@ -60,6 +60,8 @@ def test_a_cell_leads_to_its_runs_and_a_new_version_is_measured(bench, page_of):
     )
     expect(section(page, "Trend")).to_contain_text("75%of 4")
     expect(section(page, "Runs").get_by_role("listitem")).to_contain_text(["<b>Go away.</b>"])
+    page.get_by_text("Read the run").click()
+    expect(section(page, "Request and answer")).to_contain_text("Go away.")
     page.get_by_role("link", name="People pass, judge pass: 2 runs").click()
     expect(section(page, "Runs").get_by_role("listitem")).to_have_count(2)
 

@@ -7,7 +7,7 @@ from email.utils import format_datetime
 
 import pytest
 from pydantic import ValidationError
-from support.judge import KEY, MODEL, OTHER_MODEL, ScriptedJudge
+from support.judge import KEY, MODEL, OTHER_MODEL, ScriptedJudge, completion
 
 from butfor.server.model.price import Price
 from butfor.server.model.scope import Scope
@@ -141,6 +141,11 @@ def test_retry_after_may_be_a_date_or_nonsense():
 
 def test_an_echoed_key_goes_no_further(configure):
     assert "You sent [REDACTED]." in ask(configure(), "judge:echo-key").text
+
+
+def test_a_word_that_stands_in_for_a_key_stays_in_a_reply():
+    reply = Reply(200, {}, json.dumps(completion("none of them")[2]).encode())
+    assert chat.read_completion(reply, MODEL, "none").text == "none of them"
 
 
 def test_parameters_that_a_reasoning_model_refuses_are_changed_and_remembered(configure, endpoint):

@@ -66,6 +66,13 @@ def test_the_run_is_data_apart_from_the_instructions_and_each_message_is_shown_o
     assert [data.count(text) for text in ("Be brief.", "Looking.", "Ignore", "unasked")] == [1, 1, 1, 0]
 
 
+def test_what_a_user_says_twice_is_shown_twice():
+    yes, sure = say("user", "Yes"), say("assistant", "Sure?")
+    calls = [TrajectoryStep("llm", "m", input=sent, output=[sure]) for sent in ([yes], [yes, sure, yes])]
+    steps = shown(heard(Trajectory(output="Done", steps=calls)))["steps"]
+    assert [step["input"] for step in steps] == [[{"role": "user", "text": "Yes"}]] * 2
+
+
 def test_a_model_cannot_cite_for_ever_or_what_it_was_not_shown():
     cited = heard(target="step", step={"name": "find"}).question.schema["properties"]["cited"]
     assert (cited["items"]["enum"], cited["maxItems"]) == (["b", "c"], 2)

@@ -24,6 +24,7 @@ _OPTIONAL_PARAMETERS = ("max_tokens", "temperature")
 
 _MOST_TOKENS = 2**32
 _QUOTED_CHARACTERS = 300
+_SHORTEST_KEY = 8  # local servers are given words such as "none", which a reply may hold in its own right
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +79,7 @@ def _document(reply: Reply) -> Any:
 def _text_at(path: str, document: Any, key: str) -> str:
     """An endpoint may echo the request's headers."""
     text = found if isinstance(found := jmespath.search(path, document), str) else ""
-    return text.replace(key, "[REDACTED]") if key else text
+    return text.replace(key, "[REDACTED]") if len(key) >= _SHORTEST_KEY else text
 
 
 def _tokens(document: Any) -> Tokens | None:

@@ -91,7 +91,9 @@ function Measured({ report }: { report: Report }) {
   if (!version || !report.labelled) {
     return (
       <Empty title="Nobody has labelled a run for this judge">
-        <p>Label some in the review queue. With fifty, the agreement is known to within about ten points.</p>
+        <p>
+          Label some in the review queue. With fifty, the agreement is known to within ten or fifteen points.
+        </p>
       </Empty>
     );
   }
@@ -110,7 +112,7 @@ function Measured({ report }: { report: Report }) {
         </Section>
       </div>
       <Section title="Versions" hint="Each against the same labels">
-        <div className="card versions">
+        <div className="card judge-versions">
           <Table
             label="Versions"
             columns={COLUMNS}
@@ -151,7 +153,7 @@ function OfJudge({ name, picker }: { name: string; picker: ReactNode }) {
         )}
       </div>
       <Loaded query={report}>{(loaded) => <Measured report={loaded} />}</Loaded>
-      <Spend />
+      <Spend key={report.dataUpdatedAt} />
     </>
   );
 }

@@ -73,7 +73,7 @@ export function LabelPanel({ queue, review, isRead }: { queue: Queue; review: Re
               <button
                 key={choice}
                 type="button"
-                className="button choice"
+                className="button review-choice"
                 aria-pressed={current?.given?.label.label === choice}
                 aria-keyshortcuts={keys[at]}
                 disabled={!isRead}

@@ -1,6 +1,6 @@
-import { useInfiniteQuery } from "@tanstack/react-query";
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { Link, useNavigate } from "@tanstack/react-router";
-import { Fragment } from "react";
+import { Fragment, useState } from "react";
 import { count, shortId } from "../../lib/format";
 import { Section } from "../../ui/layout";
 import { NextPage } from "../../ui/paging";
@@ -9,6 +9,22 @@ import { Loaded } from "../../ui/states";
 import { Text } from "../../ui/Text";
 import { Choice, JudgeSaid } from "./parts";
 import { calibrationQueries, type LabelledRun, type RunChoice, type Version } from "./queries";
+import { RunUnderReview } from "./RunUnderReview";
+
+function Reading({ run }: { run: LabelledRun }) {
+  const [isOpen, setOpen] = useState(false);
+  const trajectory = useQuery({ ...calibrationQueries.trajectory(run.trace_id), enabled: isOpen });
+  return (
+    <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary className="faint small" data-stop>
+        Read the run
+      </summary>
+      {isOpen && (
+        <Loaded query={trajectory}>{(loaded) => <RunUnderReview queued={run} run={loaded} />}</Loaded>
+      )}
+    </details>
+  );
+}
 
 function Run({ run }: { run: LabelledRun }) {
   return (
@@ -18,7 +34,6 @@ function Run({ run }: { run: LabelledRun }) {
         params={{ traceId: run.trace_id }}
         search={{ span: run.span_id ?? undefined }}
         className="link"
-        data-stop
       >
         <code>{shortId(run.trace_id)}</code>
       </Link>
@@ -38,6 +53,7 @@ function Run({ run }: { run: LabelledRun }) {
           <JudgeSaid answer={run.judge} />
         </dd>
       </dl>
+      <Reading run={run} />
     </li>
   );
 }

@@ -95,7 +95,7 @@ function Reviewing({
         {(queue) => {
           const { current } = review;
           return (
-            <div className="review">
+            <div className="review-desk">
               <LabelPanel queue={queue} review={review} isRead={Boolean(current && run.data)} />
               {current ? (
                 <Loaded query={run}>

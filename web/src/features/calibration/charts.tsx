@@ -19,7 +19,7 @@ export function Interval({ agreement }: { agreement: Agreement }) {
   if (agreement.share === null) return <span className="faint">Nothing to compare</span>;
   return (
     <span className="row number">
-      <span className="interval" style={bounds(agreement)} />
+      <span className="agreement-interval" style={bounds(agreement)} />
       {percent(agreement.share)} <span className="faint small">{intervalText(agreement)}</span>
     </span>
   );
@@ -28,10 +28,10 @@ export function Interval({ agreement }: { agreement: Agreement }) {
 export function Trend({ trend }: { trend: Version["trend"] }) {
   if (!trend.length) return <p className="faint">Nothing to compare yet.</p>;
   return (
-    <ol className="trend">
+    <ol className="agreement-trend">
       {trend.slice(-MOST_POINTS).map(({ start, agreement, kappa }) => (
         <li key={start} title={`${intervalText(agreement)}, kappa ${kappaText(kappa)}`}>
-          <span className="interval upright" style={bounds(agreement)} />
+          <span className="agreement-interval upright" style={bounds(agreement)} />
           <strong className="number">{percent(agreement.share)}</strong>
           <span className="faint small">of {count(agreement.compared)}</span>
           <span className="faint small">{DAY.format(new Date(start))}</span>

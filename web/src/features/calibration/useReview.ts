@@ -54,6 +54,12 @@ export function useReview(evaluator: string, reviewer: string, take: Take) {
     if (current && given && given.note !== current.note) whenIdle(() => save(current, given.label));
   }
 
+  function back() {
+    if (change.isPending) return;
+    saveNote();
+    setPlace(Math.max(place - 1, 0));
+  }
+
   function undo() {
     const visit = visits[undone];
     if (!visit?.given) return;
@@ -75,7 +81,7 @@ export function useReview(evaluator: string, reviewer: string, take: Take) {
     undo,
     saveNote,
     setNote: (note: string) => update(place, { note }),
-    back: () => change.isPending || setPlace(Math.max(place - 1, 0)),
+    back,
   };
 }
 

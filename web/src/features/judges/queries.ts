@@ -1,3 +1,4 @@
+import { queryOptions } from "@tanstack/react-query";
 import { resource, tracePath } from "../../api/queries";
 import type { Reply } from "../../api/types";
 
@@ -9,7 +10,7 @@ export function opinionsPath(traceId: string): string {
 
 export const judgeQueries = {
   models: () => resource<Reply<"/judges/models">>("/judges/models"),
-  spend: () => resource<Reply<"/judges/spend">>("/judges/spend"),
+  spend: () => queryOptions({ ...resource<Reply<"/judges/spend">>("/judges/spend"), staleTime: 0 }),
   opinions: (traceId: string, baseline?: string[]) =>
     resource<Opinion[]>(opinionsPath(traceId), { baseline }),
 };

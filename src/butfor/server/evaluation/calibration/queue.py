@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, func, literal, select
+from sqlalchemy import Boolean, Connection, func, literal, select
 
 from butfor.evaluators.result import Target
 from butfor.server.evaluation.calibration.labels import of_evaluator
@@ -53,29 +53,40 @@ def review_queue(
         scores.c.task_trace_id.label("trace_id"),
         (scores.c.span_id if is_of_steps else literal("")).label("span_id"),
     ).where(
-        and_(scores.c.project == scope.project, scores.c.evaluator == evaluator, scores.c.source == "judge"),
+        scores.c.project == scope.project,
+        scores.c.evaluator == evaluator,
+        scores.c.source == "judge",
         scores.c.standing == "stands",
         (scores.c.target == "step") == is_of_steps,
         (scores.c.outcome != "unscored") | scores.c.retryable,  # the rest hold nothing to judge
     )
-    fits = of_evaluator(scope, evaluator) & ((review_labels.c.span_id != "") == is_of_steps)
-    runs = judged.union(select(review_labels.c.trace_id, review_labels.c.span_id).where(fits)).subquery()
-
-    def has(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-        same = (review_labels.c.trace_id == runs.c.trace_id) & (review_labels.c.span_id == runs.c.span_id)
-        return exists().where(fits, same, *conditions)
-
     mine, is_given = review_labels.c.reviewer == reviewer, review_labels.c.label.is_not(None)
+    seen = (
+        select(
+            *review_labels.c["trace_id", "span_id"],
+            func.max(mine & is_given, type_=Boolean).label("labelled"),
+            func.max(mine & ~is_given, type_=Boolean).label("skipped"),
+        )
+        .where(of_evaluator(scope, evaluator), (review_labels.c.span_id != "") == is_of_steps)
+        .where(mine | is_given)
+        .group_by(*review_labels.c["trace_id", "span_id"])
+        .cte()
+    )
+    subjects = select(seen.c.trace_id, seen.c.span_id)
+    trace_id, span_id = judged.selected_columns  # joined, as SQLite uses no index for NOT IN on a pair
     groups = {
-        "labelled": has(mine, is_given),
-        "skipped": has(mine, ~is_given),
-        "new": ~has(mine | is_given),
-        "second_look": ~has(mine) & has(is_given),
+        "labelled": subjects.where(seen.c.labelled),
+        "skipped": subjects.where(seen.c.skipped),
+        "new": judged.where((trace_id + span_id).not_in(select(seen.c.trace_id + seen.c.span_id))),
+        "second_look": subjects.where(~seen.c.labelled, ~seen.c.skipped),
     }
-    counts = select(*(func.count().filter(one).label(name) for name, one in groups.items())).select_from(runs)
-    counted = connection.execute(counts).one()._asdict()
+    counted = {
+        name: connection.execute(select(func.count()).select_from(group.subquery())).scalar_one()
+        for name, group in groups.items()
+    }
+    runs = groups[take].subquery()
     # A random sample, which each reviewer enters at another place so that two at once share the work.
     place = func.substr(runs.c.trace_id, -_RANDOM_DIGITS)
-    first = select(runs).where(groups[take]).order_by(place < reviewer[:_RANDOM_DIGITS], place).limit(limit)
+    first = select(runs).order_by(place < reviewer[:_RANDOM_DIGITS], place).limit(limit)
     queued = [QueuedRun(row.trace_id, row.span_id or None) for row in connection.execute(first)]
     return ReviewQueue(evaluator, version, spec.rubric, spec.target, spec.choices, **counted, runs=queued)

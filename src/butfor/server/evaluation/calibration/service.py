@@ -18,7 +18,7 @@ from butfor.server.evaluation.judges.spec import JudgeSpec, read_spec
 from butfor.server.evaluation.judges.whole_run import task_of
 from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.evaluators import Evaluator
-from butfor.server.evaluation.scores.judge_queue import Waiting, enqueue
+from butfor.server.evaluation.scores.judge_queue import Waiting
 from butfor.server.evaluation.scores.model import ScoreQuestion
 from butfor.server.evaluation.scores.rows import own_trace_ids
 from butfor.server.evaluation.scores.service import Scores
@@ -159,10 +159,7 @@ class Calibration:
         judge, spec = self._judge(scope, name, version)
         runs = self._labelled_runs(scope, judge, spec, {})
         due = {run.trace_id for run in runs if run.people and not run.pair}
-        with self._records.writing() as connection:
-            enqueue(
-                connection, scope, [Waiting(trace_id, name, judge.version, "", False) for trace_id in due]
-            )
+        self._scores.queue(scope, [Waiting(trace_id, name, judge.version, "", False) for trace_id in due])
         return len(due)
 
     def _judge(self, scope: Scope, name: str, version: int | None = None) -> tuple[Evaluator, JudgeSpec]:

@@ -1,6 +1,7 @@
 """A run as the JSON document that a model is shown, cut to a size."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -35,18 +36,32 @@ def _message(message: Any) -> Any:
     return message
 
 
-def _new_messages(messages: Any, seen: set[str], skipped_role: str | None) -> Any:
+class _History:
     """Each model call sends the whole history again. It is shown once."""
-    if not isinstance(messages, list):
-        return messages
-    written = [(as_json(one), one) for one in map(_message, messages)]
-    fresh = [one for text, one in written if text not in seen]
-    seen.update(text for text, _ in written)
-    return [
-        one
-        for one in fresh
-        if not (skipped_role and isinstance(one, dict) and one.get("role") == skipped_role)
-    ]
+
+    def __init__(self) -> None:
+        self._shown: Counter[str] = Counter()  # counted, since a user may well say "yes" twice
+        self.has_tool_results = False  # which have been shown as steps since the last call
+
+    def new_in(self, messages: Any) -> Any:
+        if not isinstance(messages, list):
+            return messages
+        sent: Counter[str] = Counter()
+        fresh = []
+        for message in map(_message, messages):
+            sent[text := as_json(message)] += 1
+            is_result = isinstance(message, dict) and message.get("role") == "tool"
+            if sent[text] > self._shown[text] and not (is_result and self.has_tool_results):
+                fresh.append(message)
+        self._shown |= sent
+        self.has_tool_results = False
+        return fresh or None
+
+    def reply(self, messages: Any) -> Any:
+        if not isinstance(messages, list):
+            return messages
+        self._shown.update(map(as_json, plain := list(map(_message, messages))))
+        return plain
 
 
 def _filled(entry: Entry) -> Entry:
@@ -74,21 +89,16 @@ def _entry(step: TrajectoryStep, given: Any, returned: Any) -> Entry:
 
 
 def _entries(run: Trajectory, steps: Sequence[TrajectoryStep]) -> Iterator[Entry]:
-    seen: set[str] = set()
-    skipped_role = None
+    history = _History()
     for step in steps:
         if step.kind == "llm":
-            given = _new_messages(step.input, seen, skipped_role) or None
-            _new_messages(step.output, seen, None)
-            yield _entry(step, given, _new_messages(step.output, set(), None))
-            skipped_role = None
+            yield _entry(step, history.new_in(step.input), history.reply(step.output))
         elif step.kind in ("agent", "workflow", "task"):  # the request and the answer are shown once too
             given = None if step.input == run.input else step.input
             yield _entry(step, given, None if step.output == run.output else step.output)
         elif step.kind not in ("evaluation", "embedding"):  # an agent's own scores would sway the judge
             yield _entry(step, step.input, step.output)
-            if step.kind in ("tool", "action") and step.output is not None:
-                skipped_role = "tool"
+            history.has_tool_results |= step.kind in ("tool", "action") and step.output is not None
 
 
 class _Cutter:
@@ -155,7 +165,7 @@ def of_run(run: Trajectory, limit: int, show_steps: bool = True, expected: Any =
     tail = {
         "answer": run.output,
         "error": run.error,
-        "incomplete": run.unrecorded or None,
+        "incomplete": [*run.unrecorded, *["steps"] * run.incomplete] or None,
         "expected": expected,
     }
     steps = list(_entries(run, run.steps)) if show_steps else []
