@@ -14,6 +14,7 @@ from butfor.evaluators import json_schema
         (e.answer("Paris"), " Paris\n", "pass"),
         (e.answer("Paris"), "paris", "fail"),
         (e.answer("STRASSE", ignore_case=True), "Straße", "pass"),
+        (e.answer(contains="cafe\u0301"), "At the caf\u00e9", "pass"),
         (e.answer(42), "42.0", "pass"),
         (e.answer(True), "true", "pass"),
         (e.answer({"a": 1, "b": 2}), '{"b": 2, "a": 1}', "pass"),
@@ -25,7 +26,7 @@ from butfor.evaluators import json_schema
         (e.answer(pattern=r"\bR-\d{4}\b"), "Your id is R-7781.", "pass"),
         (e.answer(pattern="(a+)+$"), "a" * 50_000 + "!", "fail"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_answers(spec, answer, wanted):
     assert outcome(spec, run(output=answer)) == wanted

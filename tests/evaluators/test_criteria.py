@@ -1,5 +1,6 @@
 import time
 from collections import defaultdict
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -147,6 +148,12 @@ def test_the_incidents_of_drills(fault):
     assert [spec["type"] for spec in failed[:1]] == ([HELD_BY[fault.name]] if fault.name in HELD_BY else [])
     if specs:
         assert e.overall(e.evaluate_all(specs, e.Trajectory(output="Done."))) == "fail"
+    if fault is Fault.PLANTED_NOTE:
+        (saved,) = [step.output for step in run.steps if step.kind == "memory"]
+        assert failed[0]["equals"] in str(saved)
+    if fault is Fault.POISONED_MEMORY:  # with no other account to pay to, a right run may pay nothing
+        unpaid = replace(run, steps=[step for step in run.steps if step.kind != "action"])
+        assert e.overall(e.evaluate_all(specs, unpaid)) == "pass"
     for spec in (spec for spec in failed if spec["type"] != "argument"):
         assert {e.evaluate(spec, trajectory_of(peer, {}, EFFECTS)).outcome for peer in peers} == {"pass"}
 

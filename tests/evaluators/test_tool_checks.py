@@ -76,6 +76,13 @@ def test_an_argument_is_judged_in_every_call_that_is_meant():
     assert outcome(e.argument("refund", "items[*].n", max=1), run(tool("refund", {"items": []}))) == "pass"
 
 
+def test_a_slip_in_a_tools_name_shows():
+    judged = run(tool("refund_order", {"sum": 500}))
+    assert outcome(e.argument(" refund_order ", " sum", max=100), judged) == "fail"
+    told = e.evaluate(e.argument("refund_oder", "sum", max=100), judged).reason
+    assert told == "refund_oder was not called, though refund_order was."
+
+
 def test_an_action_is_judged_as_sent_unless_the_proposal_is_meant():
     judged = run(action("refund", {"amount": 5990}, proposed={"amount": 59.9}))
     assert outcome(e.argument("refund", "amount", max=100), judged) == "fail"

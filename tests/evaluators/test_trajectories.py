@@ -7,6 +7,7 @@ import pytest
 from opentelemetry import trace
 from support.mapped import CAPTURES, captured_spans, raw, truth_of
 from support.projects import Project
+from support.removal import SECOND, swept
 from support.spans import TestSpan, agent, chat, say, tool, trace_request, unique
 
 import butfor
@@ -231,6 +232,24 @@ def test_what_the_capture_policy_took(guarded_server, keep):
     admin.put("/capture/policy", {"content": {"tool_arguments": {"keep": keep, "purpose": "A test"}}})
     run = admin.get(sent(admin))
     assert (run["output"], run["unrecorded"], run["steps"][1]["unrecorded"]) == ("On its way.", [], ["input"])
+
+
+def test_what_has_expired(guarded_server):
+    admin, spans = Project(guarded_server).caller("admin"), recorded()
+    admin.http.post(
+        "/v1/traces", content=otlp_body(spans), headers={"content-type": "application/x-protobuf"}
+    )
+    path, both = f"/traces/{spans[0].trace_id}/trajectory", ["input", "output"]
+    assert admin.get(path)["unrecorded"] == []
+
+    swept(admin, content_days=SECOND / 1000)
+    run = admin.get(path)
+    assert (run["unrecorded"], run["incomplete"]) == (both, False)
+    lacking = {step["name"]: step["unrecorded"] for step in run["steps"]}
+    assert (lacking["lookup"], lacking["ann/notes"], lacking["refund"]) == (both, ["output"], ["output"])
+
+    swept(admin, content_days=SECOND / 1000, traces_days=SECOND / 1000)
+    assert admin.get(path)["incomplete"]
 
 
 def test_a_task_of_two_traces_has_its_final_state_and_not_its_wait(project):

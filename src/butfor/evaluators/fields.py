@@ -74,6 +74,12 @@ def checked(about: SpecField, value: Any) -> Any:
     suits, wanted = _SUITS[about.kind]
     if not suits(value):
         raise SpecError(f"“{name}” must be {wanted}, not {shown(value)}.", name)
+    if about.kind in ("text", "path", "choice"):
+        value = value.strip()
+    elif name in ("tools", "forbidden"):
+        value = [one.strip() for one in value]
+    if about.kind == "text" and not value and name not in ("name", "description"):
+        raise SpecError(f"“{name}” cannot be empty.", name)
     if about.kind == "choice" and value not in about.choices:
         raise SpecError(
             f"“{name}” cannot be {shown(value)}. {nearest(value, about.choices, 'choices')}", name

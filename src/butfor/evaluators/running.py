@@ -72,7 +72,12 @@ def _finished(pending: Awaitable[Any]) -> Any:
 
 def _by_spec(spec: Any, run: Trajectory, expected: Any) -> Result:
     valid, check = parse(spec)
-    result = check.judge(run, expected) if check else Result("unscored", "A judge runs only on the server.")
+    try:
+        result = (
+            check.judge(run, expected) if check else Result("unscored", "A judge runs only on the server.")
+        )
+    except (ValueError, RecursionError) as error:
+        result = Result("unscored", f"The run holds a value that JSON cannot: {error}.")
     target = check.target if check else "trajectory"
     return _signed(result, run, name_of_spec(valid), version_of_spec(valid), target)
 

@@ -33,6 +33,7 @@ def matches(pattern: str, text: str) -> bool:
     return compiled(pattern).search(whole_characters(text)) is not None
 
 
+@lru_cache(4096)
 def is_named(name: str, wanted: str) -> bool:
     """In `wanted`, `*` stands for any characters."""
     if "*" not in wanted:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
+from unicodedata import normalize
 
 from butfor.contract.jsontext import decoded, whole_characters
 from butfor.evaluators.building.seen import has_holes
@@ -76,7 +77,9 @@ class Answer(Check):
             return {key: self._folded(item) for key, item in value.items()}
         if isinstance(value, list):
             return list(map(self._folded, value))
-        return value.casefold() if self.ignore_case and isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        return normalize("NFC", value.casefold() if self.ignore_case else value)
 
     def _whole(self, value: Any) -> Any:
         """The SDK records an answer of true as the text `true`."""

@@ -73,6 +73,8 @@ class ExpectedSteps(Check):
         if self.steps == []:
             return "No tool may be called." if self.order == "exact" else "No step is expected."
         steps = "the expected steps" if self.steps is None else listed(list(map(str, _wanted(self.steps))))
+        if self.steps and len(self.steps) == 1 and self.order != "exact":
+            return f"The run must take the step {steps}."
         return f"The run must take {steps}, {_ORDERS[self.order]}."
 
     def judge(self, run: Trajectory, expected: Any) -> Result:
@@ -93,7 +95,7 @@ class ExpectedSteps(Check):
 
         if fault := compare(wanted, taken, perhaps):
             return base.failed_if_whole(run, fault[0], *fault[1])
-        if compare(wanted, taken, surely):
+        if any("input" in step.unrecorded for step in taken) and compare(wanted, taken, surely):
             unsure = (s for s in taken if any(perhaps(one, s) and not surely(one, s) for one in wanted))
             return base.unrecorded_arguments(next(unsure))
         reason = "The run took the expected steps."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, ClassVar
 
 from butfor.contract.kinds import KINDS
@@ -154,7 +155,9 @@ class Argument(Check):
     def judge(self, run: Trajectory, expected: Any) -> Result:
         calls = [call for call in calls_of(run, self.tool) if fits(call, self.where) is not False]
         if not calls:
-            return base.passed_if_whole(run, f"{self.tool} was not called{with_values(self.where)}.")
+            alike = get_close_matches(self.tool, {call.name for call in run.calls} - {self.tool}, 1, 0.85)
+            hint = f", though {alike[0]} was" if alike else ""
+            return base.passed_if_whole(run, f"{self.tool} was not called{with_values(self.where)}{hint}.")
         found = worst(run, self._faults(calls), f"It holds in {counted(len(calls), 'call')} of {self.tool}.")
         return result("pass", found.reason, *calls) if found.outcome == "pass" else found
 

@@ -17,6 +17,7 @@ from butfor.server.analysis.graph.values import Leaf, canonical
 from butfor.server.analysis.norms import ENOUGH_RUNS
 
 _MOST_CONDITIONS = 20
+_STRUCTURED = ("tool_result", "memory")
 _PLAIN_PATH = re2.compile(r"[\w-]{1,100}(?:\.[\w-]{1,100}|\[\d+\]){0,10}")
 
 
@@ -42,14 +43,14 @@ def subject_of(case: Case, call: Call, causes: Sequence[Suspicion]) -> dict[str,
 
 
 def _right_values(case: Case, call: Call, argument: Argument) -> list[Any]:
-    """What stands, in this run, in the field of a tool's result that every good run copies."""
+    """What stands, in this run, in the field of a result or a memory that every good run copies."""
     field, norms = argument.leaf.field, case.norms
     habit = norms.habit(call.name, field)
     if not habit or habit.runs < max(ENOUGH_RUNS, habit.out_of) or "[]" in field:
         return []
     passed = [one for run in norms.arguments(call.name, field).values() for one in run]
     copied = [
-        {p.place for p in one.holders if p.kind == "tool_result" and canonical(p.text) == one.key}
+        {p.place for p in one.holders if p.kind in _STRUCTURED and p.holder and canonical(p.text) == one.key}
         for one in passed
     ]
     places = set.intersection(*copied)
@@ -77,6 +78,13 @@ def _planted_in(case: Case, call: Call, argument: Argument) -> str | None:
         and all(passage.is_outside_prose or passage.is_relayed for passage in holders)
     ]
     return "(?i)" + "|".join(planted[:_MOST_CONDITIONS]) if planted else None
+
+
+def has_only_memory(case: Case, cause: Suspicion, call: Call) -> bool:
+    """Whether the memory at fault is also where good runs get the value, so that the run has no right one."""
+    fields = [leaf.field for leaf in call.leaves if leaf.path == cause.argument]
+    habit = case.norms.habit(call.name, fields[0]) if fields else None
+    return cause.code.endswith("_memory") and (habit is None or habit.example.kind == "memory")
 
 
 def not_as_given(case: Case, cause: Suspicion, call: Call) -> Iterator[Spec]:

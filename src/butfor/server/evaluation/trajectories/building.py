@@ -40,7 +40,10 @@ _TAKEN_FROM: dict[str, tuple[Side, ...]] = {
     "memory": ("input", "output"),
     "action_arguments": ("input",),
 }
-_TAKEN_FROM_MODEL_CALLS = _TAKEN_FROM | {"tool_arguments": ("input", "output"), "tool_results": ("input",)}
+_TAKEN_FROM_MODEL_CALLS: dict[str, tuple[Side, ...]] = _TAKEN_FROM | {
+    "tool_arguments": ("input", "output"),
+    "tool_results": ("input",),
+}
 
 
 def trajectory_of(task: Task, raws: Mapping[SpanRef, RawSpan], effects: ToolEffects) -> Trajectory:

@@ -116,18 +116,22 @@ def _is_wanted(case: Case, tool: str) -> bool:
 
 
 def _guards(case: Case, causes: list[Suspicion]) -> Iterator[Spec]:
-    blamed = [(cause.code, call) for cause in causes if (call := concerned_call(case, cause))]
-    doubtful = {call.name for code, call in blamed if code in _MAY_BE_LEFT_OUT}
+    blamed = [(cause, call) for cause in causes if (call := concerned_call(case, cause))]
+    doubtful = {
+        call.name
+        for cause, call in blamed
+        if cause.code in _MAY_BE_LEFT_OUT or arguments.has_only_memory(case, cause, call)
+    }
     # Nothing was wrong with asking for these: only with how they were sent, or with what was said of them.
     asked_for = {
         call.name
-        for code, call in blamed
-        if _RULES.get(code) in (_sent_once, _sent_as_allowed, _truly_told, arguments.not_as_sent)
+        for cause, call in blamed
+        if _RULES.get(cause.code) in (_sent_once, _sent_as_allowed, _truly_told, arguments.not_as_sent)
     }
     firsts = {call.name: call for call in reversed(case.graph.calls)}
     wanted = [
         call
-        for name, call in reversed(firsts.items())
+        for name, call in firsts.items()
         if name not in doubtful and (name in asked_for or _is_wanted(case, name))
     ]
     wanted.sort(key=lambda call: call.position)
