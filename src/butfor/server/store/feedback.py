@@ -25,6 +25,8 @@ RATING_COUNTS = tuple(
     for test in (feedback.c.rating > NEUTRAL, feedback.c.rating == NEUTRAL, feedback.c.rating < NEUTRAL)
 )
 
+# The sum keeps SQLite from choosing that column's index, where this finds nearly every row.
+_IS_PLACED = (feedback.c.run_start_ns + 0).is_not(None)
 _AT_ONCE = 5_000
 _PLACE = ("trace_id", "run_start_ns", "session", "tenant")
 _PLACING = select(*(feedback.c[name] for name in ("id", "target", "sender_tenant", "given_ns", *_PLACE)))
@@ -41,7 +43,7 @@ class FeedbackStore:
         self._subjects = subjects
 
     def visible(self, scope: Scope) -> list[ColumnElement[bool]]:
-        conditions = [feedback.c.project == scope.project, ~IS_WAITING]
+        conditions = [feedback.c.project == scope.project, _IS_PLACED]
         if scope.tenant:
             conditions.append(feedback.c.tenant == self._subjects.mark(scope, scope.tenant))
         return conditions
@@ -124,7 +126,7 @@ class FeedbackStore:
             if not connection.scalar(select(feedback.c.id).where(*chosen).limit(1)):
                 return False
         with self._records.writing() as connection:
-            placed = select(feedback.c.trace_id).where(*chosen, ~IS_WAITING)
+            placed = select(feedback.c.trace_id).where(*chosen, _IS_PLACED)
             note_changed(connection, project, set(connection.scalars(placed)))
             connection.execute(feedback.delete().where(*chosen))
         return True
