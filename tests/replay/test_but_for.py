@@ -46,7 +46,7 @@ def test_the_source_is_tested_and_an_innocent_suspect_does_not_shake_that(client
     assert (desk.touched, len(desk.asked)) == ([], 10)
     assert "Likes tea." in desk.asked[1][1]
     assert (report.replay["entry"], report.replay["release"]) == ("support.replayed_agent:Desk.answer", "1.4")
-    assert report.replay["ran_by"].startswith("laptop")
+    assert report.replay["ran_by"] == "laptop"
 
     copy = but_for(client, trace_id, desk.answer, to=6, repeats=5)
     assert (copy.verdict, "still holds the planted value" in copy.replay["aside"]) == ("refuted", True)

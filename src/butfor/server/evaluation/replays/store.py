@@ -94,4 +94,6 @@ class ReplayStore:
         return verdicts
 
     def _names(self, scope: Scope) -> dict[str, str]:
-        return actor_names(self._records, Keys(self._records), scope.project)
+        """Without the address or the key's hint, which are for auditors."""
+        names = actor_names(self._records, Keys(self._records), scope.project)
+        return {actor: name.rsplit(" (", 1)[0] for actor, name in names.items()}
