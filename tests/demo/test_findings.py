@@ -6,6 +6,7 @@ from collections import defaultdict
 import pytest
 from support.demo import running_demo
 
+from butfor import evaluators
 from butfor.demo.database import Database
 
 # The order, with the root cause's category and code, and the final state.
@@ -200,3 +201,13 @@ def test_it_leaves_a_proved_cause_scores_and_a_compared_fix(demo, runs):
     paid_twice = [score["trace_id"] for score in client.scores.all(evaluator="paid-once", outcome="fail")]
     assert paid_twice == [runs["A-2016"][0]["trace_id"]]
     assert len(list(client.feedback.all(trace_id=runs["A-2002"][0]["trace_id"]))) == 1
+
+
+@pytest.mark.parametrize("order", FAULTS)
+def test_a_fault_fails_its_own_criteria_and_so_does_doing_nothing(demo, runs, order):
+    trace_id = runs[order][-1]["trace_id"]
+    criteria = demo.client.trajectories.criteria(trace_id)
+    assert bool(criteria) == (FAULTS[order][1] not in ("lost_write", "superseded_policy"))
+    recorded, idle = demo.client.trajectories.get(trace_id), evaluators.Trajectory(output="Done.")
+    for run in (recorded, idle) if criteria else ():
+        assert evaluators.overall(evaluators.evaluate_all(criteria, run)) == "fail"
