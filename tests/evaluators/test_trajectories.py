@@ -246,7 +246,8 @@ def test_what_has_expired(guarded_server):
     run = admin.get(path)
     assert (run["unrecorded"], run["incomplete"]) == (both, False)
     lacking = {step["name"]: step["unrecorded"] for step in run["steps"]}
-    assert (lacking["lookup"], lacking["ann/notes"], lacking["refund"]) == (both, ["output"], ["output"])
+    assert (lacking["lookup"], lacking["refund"]) == (both, ["output"])
+    assert (run["steps"][2]["output"], lacking["ann/notes"]) == ({"tier": "gold"}, []), "memory is evidence"
 
     swept(admin, content_days=SECOND / 1000, traces_days=SECOND / 1000)
     assert admin.get(path)["incomplete"]

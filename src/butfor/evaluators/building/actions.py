@@ -117,7 +117,8 @@ def action_step(spans: list[SeenSpan]) -> TrajectoryStep:
 
 def _lacks_result(attempt: SeenSpan) -> bool:
     result = attempt.content.output
-    may_be_none = attempt.is_sdk and _stage(attempt) == "execute"
+    # The SDK states a purpose only beside content, and the purpose outlasts it.
+    may_be_none = attempt.is_sdk and _stage(attempt) == "execute" and not attempt.fact(names.CONTENT_PURPOSE)
     return "output" in attempt.lost or has_holes(result) or (result is None and not may_be_none)
 
 
