@@ -1,5 +1,5 @@
 import { count, plural } from "../../lib/format";
-import { asText, decoded, isContainer } from "../../lib/json";
+import { asText, decoded } from "../../lib/json";
 import type { Change } from "./queries";
 
 type Counts = Pick<Change, "added" | "edited" | "removed"> & { unchanged?: number };
@@ -41,7 +41,7 @@ export function typedValue(text: string, before: unknown, what: string): unknown
   if (text === editable(before)) return before ?? null;
   if (!text.trim()) return null;
   const value = decoded(text);
-  if (isContainer(before) && typeof value === "string" && /^\s*[{[]/.test(text))
+  if (before instanceof Object && typeof value === "string" && /^\s*[{[]/.test(text))
     throw new Error(`${what} is not valid JSON.`);
   return value;
 }
