@@ -31,7 +31,7 @@ class Store:
         return spans
 
     def tell(self, span, sender=None, **said):
-        (sender or self.app).post("/feedback/ingest", [{"trace_id": span.trace_id, **said}])
+        (sender or self.app).post("/feedback/ingest", {"items": [{"trace_id": span.trace_id, **said}]})
 
     def score(self, span, evaluator, outcome, **more):
         score = {"trace_id": span.trace_id, "evaluator": evaluator, "outcome": outcome, **more}

@@ -84,11 +84,11 @@ def test_feedback_waits_for_its_run_and_follows_it_to_its_tenant(store):
 def test_feedback_on_a_session_counts_for_its_latest_run_by_then(store):
     now = time.time_ns()
     first, second, later = (run(session="chat-1", start_ns=now + at * 10**9) for at in (-60, -30, 600))
-    store.app.post("/feedback/ingest", [{"session_id": "chat-1", "rating": "bad"}])
+    store.app.post("/feedback/ingest", {"items": [{"session_id": "chat-1", "rating": "bad"}]})
     for span, latest in (first, first), (second, second), (later, second):
         store.app.send(span)
         assert store.matching("feedback.rating = bad") == {latest.trace_id}
-    store.app.post("/feedback/ingest", [{"session_id": "chat-1", "rating": "good"}])
+    store.app.post("/feedback/ingest", {"items": [{"session_id": "chat-1", "rating": "good"}]})
     store.tell(first, span_id=first.span_id, rating="neutral")
     assert [item["target"] for item in store.items(session_id="chat-1")] == ["span", "session"]
     [session] = store.admin.get("/sessions")["items"]
@@ -117,11 +117,11 @@ def test_feedback_of_an_erased_person_goes_and_does_not_come_back(store):
         {"trace_id": "f" * 32, "user_id": "ann-5521", "comment": "Early", "given_at": ago(seconds=1)},
         {"trace_id": his.trace_id, "comment": "His own"},
     ]
-    store.app.post("/feedback/ingest", sent)
+    store.app.post("/feedback/ingest", {"items": sent})
     assert store.matching("feedback.kind != none") == {hers.trace_id, his.trace_id}
     erasure = store.admin.post("/erasures", {"user_id": "ann-5521"})
     until(lambda: store.admin.get(f"/erasures/{erasure['id']}")["step"] in ("purging", "done"))
-    store.app.post("/feedback/ingest", sent)
+    store.app.post("/feedback/ingest", {"items": sent})
     assert (store.said(), store.matching("feedback.rating = bad")) == ([("comment", "His own")], set())
     with closing(sqlite3.connect(store.server.data_dir / "records.sqlite")) as records:
         counted = records.execute("SELECT count(*) FROM feedback WHERE project = ?", [store.project.id])

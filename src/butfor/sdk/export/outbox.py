@@ -17,7 +17,7 @@ _BATCH_BYTES = 2**19
 
 def _is_whole(payload: bytes) -> bool:
     try:
-        return isinstance(json.loads(payload), list)
+        return isinstance(json.loads(payload), dict)
     except ValueError:
         return False
 
@@ -41,7 +41,7 @@ class Outbox:
         if not (self._has_read_spool or self._send_spool(transport)):
             return False
         while batch := _first_batch(list(self._items)):
-            if transport.send_feedback(_as_list(batch)) is Answer.LATER:
+            if transport.send_feedback(_as_request(batch)) is Answer.LATER:
                 return False
             for _ in batch:
                 self._sent_bytes += len(self._items.popleft())
@@ -51,7 +51,7 @@ class Outbox:
         """For the next process that sends to the same server with the same key."""
         if items := list(self._items):
             spool = Spool(self._folder, MAX_WAITING_BYTES)
-            while (batch := _first_batch(items)) and spool.put(_as_list(batch), 1):
+            while (batch := _first_batch(items)) and spool.put(_as_request(batch), 1):
                 del items[: len(batch)]
 
     def _send_spool(self, transport: Transport) -> bool:
@@ -80,5 +80,5 @@ def _first_batch(items: list[bytes]) -> list[bytes]:
     return batch
 
 
-def _as_list(items: list[bytes]) -> bytes:
-    return b"[" + b",".join(items) + b"]"
+def _as_request(items: list[bytes]) -> bytes:
+    return b'{"items":[' + b",".join(items) + b"]}"

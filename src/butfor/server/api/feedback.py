@@ -6,18 +6,18 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 import orjson
-from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 
-from butfor.contract.feedback import MAX_BATCH, MAX_ID_CHARACTERS, FeedbackKind, Sentiment
+from butfor.contract.feedback import MAX_ID_CHARACTERS, FeedbackKind, Sentiment
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
-from butfor.server.evaluation.feedback.given import BrowserFeedback, NewFeedback
+from butfor.server.evaluation.feedback.given import BrowserFeedback, FeedbackBatch, NewFeedback
 from butfor.server.evaluation.feedback.service import Question
 from butfor.server.model.feedback import FeedbackItem, FeedbackSummary
 from butfor.server.model.run import Page
@@ -49,11 +49,9 @@ Asked = Annotated[Question, Depends(_question)]
 
 
 @router.post("/feedback/ingest", status_code=204, dependencies=needs("ingest"))
-def ingest_feedback(
-    items: Annotated[list[NewFeedback], Body(max_length=MAX_BATCH)], scope: Scoped, services: Served
-) -> None:
+def ingest_feedback(batch: FeedbackBatch, scope: Scoped, services: Served) -> None:
     """An application's users' feedback. It may come before its run, and may be sent twice."""
-    services.evaluation.feedback.from_application(scope, items)
+    services.evaluation.feedback.from_application(scope, batch.items)
 
 
 @router.post("/feedback/browser", status_code=204, openapi_extra={"requestBody": _BROWSER_BODY})

@@ -108,6 +108,12 @@ class NewFeedback(Said):
         return self
 
 
+class FeedbackBatch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    items: Annotated[list[NewFeedback], Field(max_length=contract.MAX_BATCH)]
+
+
 class BrowserFeedback(Said):
     """About the token's trace."""
 
