@@ -61,7 +61,7 @@ class Evaluators(Section):
         if isinstance(evaluator, str):
             body["evaluator"] = evaluator if version is None else f"{evaluator}@{version}"
         else:
-            body["spec"] = dict(evaluator)
+            body["evaluator"] = dict(evaluator)
         if isinstance(run, str):
             body["trace_id"] = run
         else:

@@ -39,20 +39,17 @@ class EvaluatorChange(BaseModel):
 
 
 class NewTrial(BaseModel):
-    """A saved `evaluator` or a `spec`, on a stored run or on a `trajectory`."""
+    """A saved evaluator's name or a spec, on a stored run or on a `trajectory`."""
 
     model_config = ConfigDict(extra="forbid")
 
-    evaluator: Reference | None = None
-    spec: dict[str, Any] | None = Field(None, examples=[_EXAMPLE])
+    evaluator: Reference | dict[str, Any] = Field(examples=[_EXAMPLE])
     trace_id: SentId | None = None
     trajectory: dict[str, Any] | None = None
     expected: Any = None
 
     @model_validator(mode="after")
-    def _one_of_each(self) -> Self:
-        if (self.evaluator is None) == (self.spec is None):
-            raise ValueError("give either an evaluator or a spec")
+    def _names_one_run(self) -> Self:
         if (self.trace_id is None) == (self.trajectory is None):
             raise ValueError("give either a trace_id or a trajectory")
         return self
@@ -107,6 +104,7 @@ def _trajectory(given: dict[str, Any]) -> Trajectory:
 @router.post("/evaluators/try", response_model=Trial, dependencies=needs("judge", "content", "evidence"))
 def try_evaluator(new: NewTrial, scope: Scoped, services: Served) -> Response:
     """No score is stored. What a judge spends is counted."""
-    evaluator = new.spec or {} if new.evaluator is None else new.evaluator
     run = _trajectory(new.trajectory or {}) if new.trace_id is None else new.trace_id
-    return JsonReply(services.evaluation.scores.try_out(scope, evaluator, run, _well_formed(new.expected)))
+    return JsonReply(
+        services.evaluation.scores.try_out(scope, new.evaluator, run, _well_formed(new.expected))
+    )

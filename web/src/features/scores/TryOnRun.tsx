@@ -16,7 +16,7 @@ export function TryOnRun({ spec }: { spec: () => Spec }) {
     mutationFn: async () => {
       const trace_id = typed.match(/[0-9a-f]{32}/i)?.[0] ?? (typed.trim() || runs[0]?.trace_id);
       if (!trace_id) throw new Error("The project has no run to try it on.");
-      return post<Trial>("/evaluators/try", { spec: spec(), trace_id });
+      return post<Trial>("/evaluators/try", { evaluator: spec(), trace_id });
     },
   });
   if (!useMayEvaluate()) return null;
