@@ -1,12 +1,10 @@
 import pytest
-from support.projects import ADMIN_KEY, Project
-from support.server import RunningServer
+from support.projects import Project
 
 
 @pytest.fixture(scope="package")
-def server(tmp_path_factory):
-    with RunningServer(tmp_path_factory.mktemp("privacy"), admin_key=ADMIN_KEY, settle_seconds=0) as running:
-        yield running
+def server(guarded_server):
+    return guarded_server
 
 
 @pytest.fixture(scope="package")

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from support.desk import Run
+from support.evaluated import client_of, evaluate_run, set_up_about
 from support.projects import ADMIN_KEY, server_admin
 from support.remains import remains
 from support.removal import audit, completed, log, observe, settle, until
@@ -97,6 +98,11 @@ class Planted:
             assert admin.search(marker if marker != self.mailbox else self.address)
         admin.get("/capture/report")
         admin.request("GET", f"/traces/{trace_id}/bundle").raise_for_status()
+        with client_of(admin) as client:
+            evaluate_run(client, trace_id, self.secret)
+            evaluate_run(client, self.other.trace_id, f"about {self.user}")
+            client.feedback.add(self.other.trace_id, correction=self.secret, user_id=self.user)
+            set_up_about(client, self.user)
         settle(admin)
 
 
@@ -117,6 +123,14 @@ def assert_found_everywhere(server, person, key):
         *(f"spans.{column}" for column in (*in_spans, "envelope", "content", "events", "extra_words")),
         *("spans index by_word", "spans index by_id", "runs.user_id", "runs.keys", "verdicts.workflow"),
         *("blob", "sql drills.symptom", "sql holds.reason", "sql holds.target", "sql reconcilers.error"),
+        *(
+            "sql scores.reason",
+            "sql feedback.text",
+            "sql review_labels.note",
+            "sql second_opinions.reasoning",
+        ),
+        *("sql replays.trials", "sql dataset_cases.recording", "sql experiment_trials.content"),
+        *("sql evaluator_versions.spec", "sql evaluation_rules.filter", "sql dataset_versions.note"),
     }
 
 
@@ -127,18 +141,18 @@ def kill_once(server, erasure, is_there):
     server.start()
 
 
-def test_no_table_blob_part_or_file_holds_a_person_after_an_erasure_that_was_killed(tmp_path_factory):
+def test_no_table_blob_part_or_file_holds_a_person_after_an_erasure_that_was_killed(tmp_path_factory, judge):
     """Both servers spend most of their time waiting, so they run side by side."""
     folder, later_steps = tmp_path_factory.mktemp, ("masking", "tidying", "purging")
     with ThreadPoolExecutor() as pool:
-        plain = pool.submit(assert_nothing_remains, folder("plain"), "", later_steps)
-        assert_nothing_remains(folder("encrypted"), KEY, ("removing", *later_steps))
+        plain = pool.submit(assert_nothing_remains, folder("plain"), judge, "", later_steps)
+        assert_nothing_remains(folder("encrypted"), judge, KEY, ("removing", *later_steps))
         plain.result()
 
 
-def assert_nothing_remains(folder, key, killed_at):
+def assert_nothing_remains(folder, judge, key, killed_at):
     settings = {"admin_key": ADMIN_KEY, "settle_seconds": 0} | ({"encryption_key": key} if key else {})
-    with RunningServer(folder, **settings) as server:
+    with RunningServer(folder, **settings, **judge.settings) as server:
         admin = server_admin(server)
         person = Planted(admin)
         person.use(admin)
@@ -164,6 +178,9 @@ def assert_nothing_remains(folder, key, killed_at):
         assert admin.get(person.other.spans[2].path)["attributes"]["app.essay"].endswith(
             f"[erased] {person.kept}"
         )
+        assert [case["id"] for case in admin.get("/datasets/imported/cases")["items"]] == ["another"]
+        assert [rule["state"] for rule in admin.get("/evaluation-rules")] == ["cancelled"]
+        assert [score["reason"] for score in admin.get("/scores")["items"]] == ["about [erased]"]
         checked = audit(admin)
         assert (checked["status"], checked["discrepancies"]) == ("passed", [])
 

@@ -7,6 +7,7 @@ import zlib
 from contextlib import closing
 
 import pytest
+from support.evaluated import client_of, evaluate_run, set_up_about
 from support.projects import ADMIN_KEY, Project
 from support.refund import Refund
 from support.server import RunningServer, refusal_to_start
@@ -132,8 +133,9 @@ def test_an_encrypted_server_passes_no_insert_through_the_disk(tmp_path):
     assert_nothing_is_plain(server.data_dir, planted.word.encode(), span.trace_id.encode())
 
 
-def test_no_tenant_and_no_name_of_a_person_can_be_read_in_the_folder(tmp_path):
-    with RunningServer(tmp_path, admin_key=ADMIN_KEY, encryption_key=FIRST, settle_seconds=0) as server:
+def test_no_tenant_and_no_name_of_a_person_can_be_read_in_the_folder(tmp_path, judge):
+    settings = {"admin_key": ADMIN_KEY, "encryption_key": FIRST, "settle_seconds": 0} | judge.settings
+    with RunningServer(tmp_path, **settings) as server:
         project = Project(server)
         admin = project.caller("admin")
         tenant = project.caller("admin", tenant="hidden-tenant", name="hidden-key")
@@ -141,6 +143,9 @@ def test_no_tenant_and_no_name_of_a_person_can_be_read_in_the_folder(tmp_path):
         drill = tenant.post("/drills", {"source": "generated"})
         tenant.post(f"/drills/{drill['id']}/start", {"participant": "hidden-participant"})
         admin.post("/invitations", {"email": "hidden-email@example.com", "role": "viewer"})
+        with client_of(admin) as client:
+            evaluate_run(client, refund.trace_id, "hidden-words")
+            set_up_about(client, "hidden-setting")
         admin.post("/holds", {"trace_id": refund.trace_id, "reason": "hidden-reason"})
         admin.post("/erasures", {"user_id": "hidden-user", "reference": "hidden-reference"})
         incident = wait_until(lambda: admin.get("/incidents")["items"])[0]

@@ -39,6 +39,7 @@ class Erasure(ErasurePreview):
     requested_by_name: str
     completed_at: str | None
     masked: int
+    cases: int
     unreadable_parts: int
 
 

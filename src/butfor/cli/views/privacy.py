@@ -64,6 +64,7 @@ def erasure_record(erasure: "Erasure") -> Group:
         ("Completed", erasure["completed_at"] and local_time(erasure["completed_at"])),
         ("Removed", amounts(erasure["removed"]) if is_counted else None),
         ("Masked in", count(erasure["masked"], "record") + " of others" if erasure["masked"] else None),
+        ("From datasets", count(erasure["cases"], "case") if erasure["cases"] else None),
         *_kept(erasure),
         ("Not searched", f"{count(damaged, 'damaged part')}; see `butfor status`" if damaged else None),
     ]

@@ -81,6 +81,7 @@ class Erasure:
     masked: int  # records of others in which an identifier was replaced
     kept: list[Kept]
     searched_mentions: bool  # false if the user id is too short to be looked for in the text of others
+    cases: int  # of datasets, that came from their runs or mentioned them
     unreadable_parts: int  # damaged files of the span store, which may still hold the person's data
 
 
@@ -101,6 +102,7 @@ def _views(services: Services, scope: Scope, found: list[erasures.Erasure]) -> l
             masked=one.outcome.masked,
             kept=one.outcome.kept,
             searched_mentions=one.outcome.searched_mentions,
+            cases=one.outcome.cases,
             unreadable_parts=one.outcome.unreadable_parts,
         )
         for one in found

@@ -14,6 +14,7 @@ from butfor.server.model.removal import ERASED
 from butfor.server.model.scope import Scope
 from butfor.server.privacy.belongings import Belongings, Search
 from butfor.server.privacy.erasures import Amounts, Erasure, ErasureStore, Kept, Step, Work
+from butfor.server.privacy.evaluations import Evaluations
 from butfor.server.privacy.holds import Held, Holds
 from butfor.server.privacy.masking import Mask
 from butfor.server.privacy.mentions import Mentions
@@ -202,6 +203,7 @@ class Round:
         means.capture.forget_values(project, work.sought)
         means.refusals.forget(project)
         self._mask_records(mask)
+        self._erase_evaluations(mask, held)
         self._remover.delete_unused_blobs(project)
 
         left = self._rows()
@@ -215,6 +217,15 @@ class Round:
             self._erasure.work = None
         # A hold that was released meanwhile leaves something that no hold keeps.
         self._save("finding" if self._erasure.work and not outcome.kept else "purging")
+
+    def _erase_evaluations(self, mask: Mask, held: Held) -> None:
+        erasure, belongings = self._erasure, self._work.belongings
+        sessions = [tie.id for tie in belongings.ties if tie.kind == "session"]
+        self._stores.feedback.erase(self._project, erasure.subjects, erasure.tenant, sessions)
+        theirs = belongings.traces.union(trace_id for trace_id, _ in belongings.spans) - held.traces.keys()
+        erasure.outcome.cases += Evaluations(self._stores, self._project).erase(
+            erasure.person, theirs, mask, held.traces
+        )
 
     def _mask_records(self, mask: Mask) -> None:
         """The texts in the record store that people or sources of truth wrote."""

@@ -51,6 +51,7 @@ class Kept:
 class Outcome:
     removed: Amounts = field(default_factory=Amounts)
     masked: int = 0  # records of others that mentioned the person
+    cases: int = 0  # of datasets, that came from their runs or mentioned them
     kept: list[Kept] = field(default_factory=list)
     searched_mentions: bool = True  # for the user id, which may be too short for that
     unreadable_parts: int = 0  # of the span store, which could not be searched

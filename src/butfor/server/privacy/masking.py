@@ -76,6 +76,9 @@ class Mask:
         self._any = re2.compile(self.pattern.encode())
         self._each = [re2.compile(_any_of([one]).encode()) for one in sorted(identifiers, key=len)[::-1]]
 
+    def __bool__(self) -> bool:
+        return bool(self._identifiers)
+
     def _places(self, text: bytes) -> Iterator[tuple[int, int]]:
         position = 0
         while self._identifiers and (first := self._any.search(text, position)):

@@ -13,6 +13,7 @@ from butfor.server.model.removal import Cutoffs, Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
 from butfor.server.privacy.erasing import Means
+from butfor.server.privacy.evaluations import Evaluations
 from butfor.server.privacy.remover import ROWS_A_STATEMENT, obstacle
 from butfor.server.privacy.thinning import Plan, Planner, Tally, stripped
 from butfor.server.store.alterations import Alterations
@@ -162,7 +163,10 @@ class Retention:
         """The runs go first, since after a crash only spans that are still there lead to them."""
         means, stores = self._means, self._stores
         self._expire_runs(project, plan)
+        evaluations = Evaluations(stores, project)
+        evaluations.note_whose(plan.runs.get(Expiry.ALL, ()))
         means.remover.forget_traces(project, plan.runs.get(Expiry.ALL, ()))
+        evaluations.forget_content(set().union(*plan.runs.values()))
         evidence = StoredRows(stores.engine).at(project, plan.evidence_to_strip)
         means.remover.rewrite(project, "expiry", sweep_id, stripped(evidence, stores.blobs, project))
         means.remover.change(project, "expiry", sweep_id, plan.changes)

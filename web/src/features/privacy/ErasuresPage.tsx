@@ -27,7 +27,7 @@ const DOING: Record<Erasure["step"], string> = {
 };
 
 function Record({ erasure }: { erasure: Erasure }) {
-  const { status, masked, unreadable_parts, requested_by_name } = erasure;
+  const { status, masked, cases, unreadable_parts, requested_by_name } = erasure;
   return (
     <li className="card-row stack">
       <div className="row wrap">
@@ -55,6 +55,7 @@ function Record({ erasure }: { erasure: Erasure }) {
       ) : (
         <p>
           Removed {amounts(erasure.removed)}.
+          {cases > 0 && ` Took ${plural(cases, "case")} out of datasets.`}
           {masked > 0 && ` Replaced their identifiers in ${plural(masked, "record")} of others.`}
         </p>
       )}

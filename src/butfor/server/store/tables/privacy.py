@@ -77,3 +77,14 @@ late_traces = Table(
     Column("trace", String, primary_key=True),
     Column("erasure", String, nullable=False),
 )
+
+# Whose runs the cases came from, noted when those runs expire, so that an erasure still finds the cases.
+expired_sources = Table(
+    "expired_sources",
+    metadata,
+    project_column(),
+    Column("subject", String, primary_key=True),  # this and the next: a keyed hash
+    Column("tenant", String, primary_key=True),
+    Column("source", String, primary_key=True),
+    Column("received_ns", BigInteger, nullable=False),
+)

@@ -1,0 +1,82 @@
+import shutil
+
+from support.desk import Run
+from support.evaluated import client_of, evaluate_run, set_up_about
+from support.projects import ADMIN_KEY, server_admin
+from support.removal import SECOND, completed, settle, swept
+from support.server import RunningServer
+
+AT_ONCE = SECOND / 1000
+
+
+def evaluated(admin, user):
+    run = Run("Where is my parcel?", {"user.id": user}).call("track", {"parcel": 1}, "In the depot")
+    admin.send(*run.spans)
+    with client_of(admin) as client:
+        dataset, experiment = evaluate_run(client, run.trace_id, "privately")
+    settle(admin)
+    return run.trace_id, dataset, experiment
+
+
+def kept(admin, trace_id, dataset, experiment):
+    """Lists of the run's own are empty once the run has gone."""
+    with client_of(admin) as client:
+        is_stored = admin.request("GET", f"/traces/{trace_id}").is_success
+        return {
+            "scores": [(s["outcome"], s["reason"]) for s in client.scores.all() if s["trace_id"] == trace_id],
+            "feedback": sorted(
+                str(one["text"]) for one in client.feedback.all() if one["trace_id"] == trace_id
+            ),
+            "labels": [
+                (one["label"], one["note"])
+                for one in client.calibration.labels("tone")
+                if one["trace_id"] == trace_id
+            ],
+            "opinions": is_stored and len(client.judges.second_opinions(trace_id)),
+            "replays": is_stored and len(client.replays.all(trace_id)),
+            "cases": len(list(client.datasets.cases(dataset))),
+            "results": len(list(client.experiments.trials(experiment))),
+        }
+
+
+WHOLE = {
+    "scores": [("fail", "privately")],
+    "feedback": ["None", "privately"],
+    "labels": [("fail", "privately")],
+    **dict.fromkeys(("opinions", "replays", "cases", "results"), 1),
+}
+NOTHING = {"scores": [], "feedback": [], "labels": [], "opinions": 0, "replays": 0, "cases": 0, "results": 0}
+
+
+def test_words_expire_as_content_scores_with_their_run_and_cases_only_with_their_person(admin):
+    ours, held, others = (evaluated(admin, user) for user in ("u1", "u1", "u2"))
+    admin.post("/holds", {"trace_id": held[0], "reason": "Dispute"})
+    assert kept(admin, *ours) == WHOLE
+
+    swept(admin, content_days=AT_ONCE)
+    wordless = {"scores": [("fail", "")], "feedback": ["None", "None"], "labels": [("fail", "")]}
+    assert kept(admin, *ours) == WHOLE | wordless | {"opinions": 0, "replays": 0}
+
+    swept(admin, traces_days=AT_ONCE, evidence_days=AT_ONCE)
+    assert kept(admin, *ours) == NOTHING | {"cases": 1, "results": 1}
+
+    assert completed(admin, admin.post("/erasures", {"user_id": "u1"}))["cases"] == 1
+    assert kept(admin, *ours) == NOTHING
+    assert kept(admin, *held) == WHOLE
+    assert kept(admin, *others) == NOTHING | {"cases": 1, "results": 1}
+
+
+def test_a_copy_of_the_folder_holds_it_all(tmp_path, judge):
+    with RunningServer(tmp_path, admin_key=ADMIN_KEY, settle_seconds=0, **judge.settings) as server:
+        admin = server_admin(server)
+        made = evaluated(admin, "u1")
+        with client_of(admin) as client:
+            set_up_about(client, "parcels")
+        lists = {path: admin.get(path) for path in ("/evaluators", "/evaluation-rules", "/datasets")}
+    shutil.copytree(server.data_dir, tmp_path / "restored/data", symlinks=True)
+    shutil.rmtree(server.data_dir)
+
+    with RunningServer(tmp_path / "restored", admin_key=ADMIN_KEY) as server:
+        admin = server_admin(server)
+        assert kept(admin, *made) == WHOLE
+        assert {path: admin.get(path) for path in lists} == lists
