@@ -13,6 +13,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 import httpx
+from support.evaluated import client_of, evaluate_run
 from support.people import Member
 from support.projects import Project, server_admin
 from support.spans import TestSpan, agent, chat, say, tool
@@ -21,11 +22,17 @@ from access.openapi_routes import ROUTES
 
 TENANT = "acme"
 READS = {route.path: route for route in ROUTES if route.rights and route.method == "GET"}
-CHANGES = sorted(
-    (route for route in ROUTES if route.rights and route.method != "GET"),
-    key=lambda route: len(route.placeholders) * (-1 if route.method == "DELETE" else 1),
-)
 
+
+def _turn(route):
+    """A thing is made before its parts and deleted after them. Last, an erasure takes the spare run."""
+    direction = -1 if route.method == "DELETE" else 1
+    return route.path == "/erasures", direction * len(route.placeholders), direction * route.path.count("/")
+
+
+CHANGES = sorted((route for route in ROUTES if route.rights and route.method != "GET"), key=_turn)
+
+_OF_A_JUDGE = tuple(f"/evaluators/{{name}}/{part}" for part in ("queue", "labels", "calibration"))
 _WELL_FORMED = {"field": "user", "needs": "arguments.order"}
 
 
@@ -120,6 +127,7 @@ class Furnished:
         member = Member(self.project, "evaluator", f"{self.mark}@team.example", self.mark)
         self._known = {"project_id": self.project.id, "person_id": member.id}
         self._known["incident_id"] = until(self._incident, "an incident")
+        self._evaluate(self.run.values["trace_id"], self.run.words)
 
     def exercise(self, routes):
         for route in routes:
@@ -144,6 +152,16 @@ class Furnished:
         )
         return {self.mark, self.run.mark, self.run.words, *(id for id in ids if len(id) >= 8)}
 
+    def _evaluate(self, trace_id, words):
+        with client_of(self.admin) as client:
+            self._ids["/datasets"], self._known["experiment_id"] = evaluate_run(client, trace_id, words)
+            self._known["case_id"] = next(client.datasets.cases(self._ids["/datasets"]))["id"]
+            self._ids["/evaluators"] = "no-error"
+            client.evaluators.save("no-error", {"type": "no_error"})
+            self._known["score_id"] = client.scores.evaluate(trace_id, ["no-error"])[0]["id"]
+            self._known["feedback_id"] = next(client.feedback.all())["id"]
+            self._known["replay_id"] = client.replays.all(trace_id)[0]["id"]
+
     def _incident(self):
         found = self.admin.get("/incidents")["items"]
         return next((one["id"] for one in found if self.run.mark in str(one)), None)
@@ -151,6 +169,7 @@ class Furnished:
     def _calls(self, route, run, **given):
         mark = f"{self.mark}{ROUTES.index(route)}"
         values = _WELL_FORMED | run.values | {"mark": mark, "choice": 0, "number": 400} | given
+        values |= {"trace_ids": run.values["trace_id"], "baseline_id": self._known["experiment_id"]}
         asked = values | {"q": values["user_id"], "name": values["key"], "choice": 0, "number": 1}
         query = route.query(asked)
         if query and route.method != "GET":
@@ -179,6 +198,8 @@ class Furnished:
         collection = route.placeholders[name]
         if name in self._known:
             return self._known[name]
+        if route.path.startswith(_OF_A_JUDGE):
+            return "tone"
         if collection not in self._ids:
             self._ids[collection] = self._made_in(collection, name) or self._listed_in(collection, name)
             if not self._ids[collection] and route.method == "PUT":

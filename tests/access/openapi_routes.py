@@ -80,6 +80,10 @@ def _public_key():
     ).decode()
 
 
+def _is_telling(field):
+    return field.get("type") == "integer" or "examples" in field
+
+
 def made_up(schema, name, values):
     """`values` has known ones by name, a `mark` for other texts and a `number`."""
     schema, mark = _resolved(schema), values["mark"]
@@ -103,7 +107,5 @@ def made_up(schema, name, values):
         case {"type": "array"}:
             return [made_up(schema["items"], name, values)]
     fields = schema.get("properties", {})
-    numbers = [
-        field for field in fields if _resolved(fields[field]).get("type") == "integer" and name != "body"
-    ]
-    return {field: made_up(fields[field], field, values) for field in (*schema.get("required", ()), *numbers)}
+    telling = [field for field in fields if name != "body" and _is_telling(_resolved(fields[field]))]
+    return {field: made_up(fields[field], field, values) for field in (*schema.get("required", ()), *telling)}

@@ -333,7 +333,9 @@ BLANKED_OR_REWRITTEN = """
     Action.proposed Action.arguments Action.withheld Action.unchecked_fields Expectation.fields
     Expectation.condition CausalNode.title CausalNode.detail CausalEdge.label Handoff.scope Difference.field
     Difference.value Difference.baseline_value AspectSummary.text Rewrite.values AffectedWrite.carried
-    AffectedWrite.arguments Attempt.digest Decision.digest
+    AffectedWrite.arguments Attempt.digest Decision.digest FailedEvaluation.reason Replay.suspect
+    Replay.summary Replay.criteria ReplayArm.label ReplayTrial.reason ReplayTrial.answer ReplayTrial.writes
+    ReplayTrial.notes
 """
 IDS_NAMES_AND_OWN_WORDS = """
     Action.id Action.name AffectedRun.keys AffectedRun.release AffectedRun.span_id AffectedRun.task_id
@@ -349,7 +351,10 @@ IDS_NAMES_AND_OWN_WORDS = """
     Finding.missing_step Finding.span_id Finding.subject Finding.trace_id Handoff.source Handoff.target
     Observed.source Rewrite.key Rewrite.revision Rewrite.taken_from Rewrite.tenant Source.name Source.tenant
     Source.value Source.version SpanRef.span_id SpanRef.trace_id Voucher.issuer Voucher.key_id
-    Voucher.token_hash Write.name Write.span_id Write.trace_id
+    Voucher.token_hash Write.name Write.span_id Write.trace_id FailedEvaluation.evaluator
+    FailedEvaluation.version FailedEvaluation.source FailedEvaluation.judge_model Replay.id Replay.trace_id
+    Replay.reason Replay.aside Replay.notes Replay.entry Replay.release Replay.models Replay.ran_by
+    ReplayedFinding.code ReplayedFinding.trace_id ReplayedFinding.span_id
 """
 
 

@@ -21,7 +21,9 @@ from butfor.server.model.scope import RIGHTS_OF
 BEFORE_SIGN_IN = ("/sign-in",)
 ABOUT_THE_CALLER = ("/me",)
 # The ledger seals what these bring, so the access log does not repeat it.
-ADDING_EVIDENCE = {"post_observation", "report_lookups"}
+ADDING_EVIDENCE = {"post_observation", "report_lookups", "ingest_feedback"}
+WITH_A_TOKEN = ("/feedback/browser",)  # tests/feedback tries what that token reaches
+STORING_NOTHING = {"map_trajectory"}
 
 GUARDED = [route for route in ROUTES if route.rights is not None]
 DELETIONS = [route for route in CHANGES if route.method == "DELETE"]
@@ -41,8 +43,9 @@ def erasures_ended(caller):
 
 
 @pytest.fixture(scope="module")
-def closed_server(tmp_path_factory):
-    running = RunningServer(tmp_path_factory.mktemp("routes"), admin_key=ADMIN_KEY, settle_seconds=0)
+def closed_server(tmp_path_factory, judge):
+    folder = tmp_path_factory.mktemp("routes")
+    running = RunningServer(folder, admin_key=ADMIN_KEY, settle_seconds=0, **judge.settings)
     with hashing_quickly(running):
         yield running
 
@@ -108,6 +111,8 @@ def without_times(value):
 def state_around(ours, route, readers):
     if "audit" in route.rights:
         return None  # an auditor changes nothing, and the ledger grows by itself
+    if route.name in STORING_NOTHING:
+        return readers[-1].get("/stats")
     reading = reader_of(route)
     replies = (ours.call(reading).by(reader, reading) for reader in readers)
     return without_times(next(reply for reply in replies if reply.is_success).json())
@@ -132,7 +137,7 @@ def test_the_document_leaves_out_only_otlp_and_health():
 @each(ROUTES)
 def test_a_route_names_the_rights_that_it_takes(route):
     if route.rights is None:
-        assert lies_under(route, BEFORE_SIGN_IN)
+        assert lies_under(route, BEFORE_SIGN_IN + WITH_A_TOKEN)
     else:
         assert route.rights <= RIGHTS_OF["admin"]
         assert route.rights or lies_under(route, ABOUT_THE_CALLER + BEFORE_SIGN_IN)

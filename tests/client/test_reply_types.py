@@ -6,13 +6,19 @@ import pytest
 
 from butfor import Client
 from butfor.client.access_log import AccessLog
+from butfor.client.calibration import Calibration
 from butfor.client.capture import Capture
+from butfor.client.datasets import Datasets
 from butfor.client.drills import Drills
 from butfor.client.erasures import Erasures
+from butfor.client.experiments import Experiments
+from butfor.client.feedback import Feedback
 from butfor.client.issuers import Issuers
+from butfor.client.judges import Judges
 from butfor.client.ledger import Ledger
 from butfor.client.people import People
 from butfor.client.projects import Keys, Projects
+from butfor.client.replays import Replays
 from butfor.client.retention import Holds, Retention
 
 ROUTES = {
@@ -48,6 +54,30 @@ ROUTES = {
     "/traces/{trace_id}/matches": Client.matches,
     "/traces/{trace_id}/explanation": Client.explanation,
     "/traces/{trace_id}/comparison": Client.comparison,
+    "/datasets": Datasets.all,
+    "/datasets/{name}": Datasets.get,
+    "/datasets/{name}/versions": Datasets.versions,
+    "/datasets/{name}/changes": Datasets.changes,
+    "/datasets/{name}/cases": Datasets.cases,
+    "/datasets/{name}/chat-report": Datasets.chat_report,
+    "/traces/{trace_id}/case-draft": Datasets.draft,
+    "/experiments": Experiments.all,
+    "/experiments/{experiment_id}": Experiments.get,
+    "/experiments/{experiment_id}/trials": Experiments.trials,
+    "/experiments/{experiment_id}/results": Experiments.results,
+    "/experiments/{experiment_id}/comparison": Experiments.compare,
+    "/feedback": Feedback.all,
+    "/feedback/summary": Feedback.summary,
+    "/judges/models": Judges.models,
+    "/judges/rubrics": Judges.rubrics,
+    "/judges/spend": Judges.spend,
+    "/traces/{trace_id}/second-opinions": Judges.second_opinions,
+    "/evaluators/{name}/queue": Calibration.queue,
+    "/evaluators/{name}/labels": Calibration.labels,
+    "/evaluators/{name}/calibration": Calibration.report,
+    "/evaluators/{name}/calibration/runs": Calibration.runs,
+    "/replays/{replay_id}": Replays.get,
+    "/traces/{trace_id}/replays": Replays.all,
     "/projects": Projects.all,
     "/projects/{project_id}/keys": Keys.all,
     "/access-log": AccessLog.entries,

@@ -56,6 +56,7 @@ class Planted:
         arguments = {"butfor.action.arguments": json.dumps({"to": secret}), "butfor.action.name": "pay_out"}
         run.stage("propose", arguments | {"butfor.action.effect": "write", "app.photo": picture(user)})
         run.execute()
+        run.call("review", {}, f"judge:blame {secret}")
         by_task = TestSpan("worker", {"butfor.task.id": f"t-{secret}"})
         by_session = TestSpan("summary", {"session.id": f"s-{secret}", "input.value": secret})
         by_link = TestSpan("mailer", {"input.value": secret}, links=[run.root])
@@ -170,7 +171,7 @@ def assert_nothing_remains(folder, judge, key, killed_at):
         with frozen(server):
             assert remains(server.data_dir, person.markers, key) == {}
 
-        assert record["removed"] == {"traces": 4, "spans": 11, "logs": 2, "observations": 3, "files": 4}
+        assert record["removed"] == {"traces": 4, "spans": 12, "logs": 2, "observations": 3, "files": 4}
         assert (record["masked"], record["kept"], record["reference"]) == (9, [], "Mail from [erased]")
         explanation = admin.get(f"/traces/{person.other.trace_id}/explanation")
         assert [action["decisions"][0]["approver"] for action in explanation["actions"]] == ["[erased]"]

@@ -1,6 +1,5 @@
 import json
 import resource
-import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -43,7 +42,7 @@ def test_a_restart_keeps_what_people_set_and_sweeps_temporary_files(own_server):
     own_server.send(span := TestSpan("chat", chat(tokens=(10**6, 0), model="house-model")))
     own_server.put("/prices/house-model", {"input": 2, "output": 3})
     own_server.put(f"/traces/{span.trace_id}/review", {"outcome": "bad"})
-    own_server.process.send_signal(signal.SIGTERM)
+    own_server.process.terminate()
     assert own_server.process.wait(30) == 0
     leftover = own_server.data_dir / "scratch" / "insert"
     leftover.write_text("rows in plain text")

@@ -1,5 +1,7 @@
 """Puts given words into every table of evaluation. The server needs the scripted judge."""
 
+import secrets
+
 from butfor import Client
 
 
@@ -19,7 +21,7 @@ def evaluate_run(client, trace_id, words):
         trace_id, {"change": change, "criteria": [words], "trials": [trial | {"arm": "recorded"}]}
     )
     client.set_review(trace_id, "bad")
-    client.datasets.create(dataset := f"of-{trace_id}")
+    client.datasets.create(dataset := f"cases-{secrets.token_hex(4)}")
     client.datasets.add_runs(dataset, [trace_id])
     experiment = client.experiments.create({"name": "candidate", "cases": 1})
     result = {"case_id": "one", "position": 0, "outcome": "fail", "reason": words, "input": words}

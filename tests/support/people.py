@@ -1,7 +1,6 @@
 """People who sign in, on a server that has sign-in on."""
 
 import secrets
-from pathlib import Path
 
 import httpx
 
@@ -12,7 +11,7 @@ PASSWORD = "plum lantern orbit mosaic"
 
 def hashing_quickly(server):
     """Before it starts."""
-    server.settings["PYTHONPATH"] = str(Path(__file__).with_name("quick_hashing"))
+    server.hashes_quickly = True
     return server
 
 

@@ -3,12 +3,11 @@
 import os
 import socket
 import ssl
-import subprocess
-import sys
 import time
 
 import httpx
 
+from support.forked import ForkedCommand
 from support.spans import trace_request
 
 
@@ -16,6 +15,10 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def _environment():
+    return {name: value for name, value in os.environ.items() if not name.startswith("BUTFOR_")}
 
 
 class RunningServer:
@@ -27,21 +30,15 @@ class RunningServer:
         self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.port}"
         trusted = ssl.create_default_context(cafile=certificate) if certificate else False
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=trusted)
+        self.hashes_quickly = False
         self.settings = {f"BUTFOR_{name.upper()}": str(value) for name, value in settings.items()}
 
-    def start(self, **popen):
+    def start(self):
         ports = ["--port", str(self.port), "--grpc-port", str(self.grpc_port)]
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("BUTFOR_")}
-        with self.log.open("ab") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", "butfor", "serve", "--data-dir", str(self.data_dir), *ports],
-                env=environment | self.settings,
-                stdout=log,
-                stderr=log,
-                **popen,
-            )
+        arguments = ["serve", "--data-dir", str(self.data_dir), *ports]
+        self.process = ForkedCommand(arguments, _environment() | self.settings, self.log, self.hashes_quickly)
         deadline = time.monotonic() + 90
-        while self.process.poll() is None and time.monotonic() < deadline:
+        while self.process.is_alive() and time.monotonic() < deadline:
             try:
                 self.http.get("/healthz")
                 return self
@@ -84,10 +81,10 @@ class RunningServer:
 
 def refusal_to_start(folder, **settings):
     """What `butfor serve` says when these settings keep it from starting."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("BUTFOR_")}
     settings = {"data_dir": folder / "data", "port": free_port(), "grpc_port": 0} | settings
-    environment |= {f"BUTFOR_{name.upper()}": str(value) for name, value in settings.items()}
-    command = [sys.executable, "-m", "butfor", "serve"]
-    ended = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=90)
-    assert (ended.returncode, "Traceback" in ended.stderr) == (1, False), ended.stderr
-    return ended.stderr
+    environment = _environment() | {f"BUTFOR_{name.upper()}": str(value) for name, value in settings.items()}
+    (log := folder / "refusal.log").write_text("")
+    status = ForkedCommand(["serve"], environment, log).wait(90)
+    said = log.read_text()
+    assert (status, "Traceback" in said) == (1, False), said
+    return said

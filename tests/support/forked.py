@@ -1,0 +1,55 @@
+"""Runs the `butfor` command in a process of its own, forked from one that has loaded the server's modules.
+
+Loading them is most of a server's start, and the tests start over a hundred.
+"""
+
+import multiprocessing
+import os
+import sys
+import threading
+from types import ModuleType
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(
+    ["butfor.cli", "butfor.server.app", "clickhouse_connect", "genai_prices.data", "lark"]
+)
+_starting = threading.Lock()
+
+
+def _hash_quickly():
+    """Argon2id at its least cost, for a server in which tests make people by the dozen."""
+    from argon2 import PasswordHasher
+
+    from butfor.server.people import passwords
+
+    passwords._hasher = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)
+
+
+def _run(arguments, environment, log, hashes_quickly):
+    from butfor.cli import main
+
+    os.environ.clear()
+    os.environ.update(environment)
+    with log.open("ab") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    if hashes_quickly:
+        _hash_quickly()
+    sys.argv[1:] = arguments
+    main()
+
+
+class ForkedCommand(_CONTEXT.Process):
+    def __init__(self, arguments, environment, log, hashes_quickly=False):
+        super().__init__(target=_run, args=(arguments, environment, log, hashes_quickly), daemon=True)
+        with _starting:  # a child runs the main module again if it can find it
+            main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+            try:
+                self.start()
+            finally:
+                sys.modules["__main__"] = main
+
+    def wait(self, seconds=None):
+        """The exit status, or None if it is still running."""
+        self.join(seconds)
+        return self.exitcode
