@@ -6,6 +6,7 @@ import logging
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -161,6 +162,7 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
 
     privacy = Privacy(stores, ledger, capture, erased, receiver, run_index, verdict_index, forget_cached)
     background = stack.enter_context(closing(Background(stores.records)))
+    stopping = stack.enter_context(ExitStack())
     evaluation = Evaluation(
         Parts(
             settings=settings,
@@ -173,7 +175,7 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
             run_index=run_index,
             run_lists=run_lists,
             verdict_index=verdict_index,
-            on_close=stack.callback,
+            on_close=stopping.callback,
         )
     )
     background.start("list runs", run_index.work)
@@ -211,6 +213,7 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
         drill_evidence=DrillEvidence(tasks, explanations),
         evaluation=evaluation,
         background=background,
+        begin_stopping=stopping.close,
         dispatcher=Dispatcher(
             stores, tasks, preparer, capture, ingest_is_busy=lambda: receiver.pending_bytes > _BUSY_BYTES
         ),
@@ -218,6 +221,17 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
         grpc_port=settings.grpc_port or None,
         public_url=settings.public_url,
     )
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, begin_stopping: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._begin_stopping = begin_stopping
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """A request that waits for a model would hold up the drain."""
+        await asyncio.to_thread(self._begin_stopping)
+        await super().shutdown(sockets)
 
 
 async def _serve(
@@ -262,7 +276,7 @@ async def _serve(
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: None)
     try:
-        await uvicorn.Server(config).serve([listener])
+        await _Server(config, services.begin_stopping).serve([listener])
     finally:
         if grpc_server:
             await asyncio.shield(grpc_server.stop(_DRAIN_SECONDS))

@@ -1,5 +1,6 @@
 """What the routes work with, and how they ask for it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
@@ -65,6 +66,7 @@ class Services:
     drill_evidence: DrillEvidence
     evaluation: Evaluation
     background: Background
+    begin_stopping: Callable[[], None]
     dispatcher: Dispatcher
     started_at: datetime
     grpc_port: int | None

@@ -27,4 +27,4 @@ class Parts:
     run_index: RunIndex
     run_lists: RunLists
     verdict_index: VerdictIndex
-    on_close: Callable[[Callable[[], object]], object]  # called at shutdown, before jobs are waited for
+    on_close: Callable[[Callable[[], object]], object]  # called as shutdown begins
