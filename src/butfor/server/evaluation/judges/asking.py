@@ -61,7 +61,7 @@ def answer_in(completion: Completion) -> dict[str, Any]:
     if completion.refusal:
         raise nonsense(f"The model refused: {quoted(completion.refusal)}")
     if completion.is_cut_off:
-        raise nonsense("The model's reply was cut off at the limit of its length.")
+        raise nonsense("The model's reply was cut off at the provider's max_output_tokens.")
     if not completion.text.strip():
         raise nonsense("The model's reply is empty.")
     fenced, bare = _WRAPPED.fullmatch(completion.text).groups()
