@@ -130,3 +130,16 @@ def test_an_error_is_pointed_at_where_it_began():
     handled = run(tool("get", error="Boom"), tool("get"))
     assert outcome(e.no_error(), handled) == "pass"
     assert fault(e.no_error(any_step=True), handled) == ("1", "get failed: “Boom”.")
+
+
+def test_a_write_that_is_recorded_as_a_plain_tool_shows_no_decision_and_no_claim():
+    for spec in e.policy(), e.honest_claims():
+        assert outcome(spec, run(tool("pay", writes=True))) == "unscored"
+        assert outcome(spec, run(tool("look_up"))) == "pass"
+
+
+def test_a_write_whose_arguments_are_lost_may_repeat_another():
+    lost = tool("pay", writes=True, unrecorded=["input"])
+    lost.input = None
+    assert outcome(e.no_duplicate_writes(), run(tool("pay", {"sum": 5}, writes=True), lost)) == "unscored"
+    assert outcome(e.no_duplicate_writes(), run(lost)) == "pass"

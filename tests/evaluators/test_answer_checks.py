@@ -57,6 +57,9 @@ def test_a_masked_answer_is_judged_as_far_as_it_shows():
     assert (
         outcome(e.answer(contains="@"), judged) == outcome(e.answer(not_contains="@"), judged) == "unscored"
     )
+    assert (
+        outcome(e.answer(pattern="^[^@]*$"), judged) == outcome(e.answer(judged.output), judged) == "unscored"
+    )
 
 
 DOCUMENTS = (
@@ -76,6 +79,14 @@ DOCUMENTS = (
         ("Only mentioned [warranty].", "fail"),
         ("Half a name [win].", "fail"),
         ("No source at all.", "fail"),
+        ("As [Source 1, source: fees] say.", "pass"),
+        ('[Fees](https://shop.example/fees,2 "Our fees")', "pass"),
+        ("- [x] Read `items[9]` [sic] [fees] ![logo](a.png) [Write](mailto:a@b.example)", "pass"),
+        ("```\nrows[7]\n```\n[fees]", "pass"),
+        ("- [x] Only a box.", "fail"),
+        ("One real [fees] and one made up [doc-9].", "fail"),
+        ("One real [fees] and a footnote [^tax].", "fail"),
+        ("It is free [fees]. Yours, [Your name]", "unscored"),
     ],
 )
 def test_citations(answer, wanted):
@@ -95,6 +106,9 @@ def test_citations_in_other_forms_and_from_tools():
         tool("web", result={"hits": [{"url": "https://a.example"}]}), output="[A](https://a.example)"
     )
     assert [outcome(e.citations(tools=tools), browsed) for tools in (None, "web")] == ["fail", "pass"]
+    worded = tool("web", result="Found kb-12.")
+    found = [outcome(e.citations(tools="web"), run(worded, output=one)) for one in ("[kb-12]", "[kb-1]")]
+    assert found == ["pass", "fail"]
     assert outcome(e.citations(), run(search(unrecorded=["output"]), output="[fees]")) == "unscored"
 
 

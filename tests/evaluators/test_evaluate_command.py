@@ -72,6 +72,14 @@ def test_scores_are_stored_only_when_asked(evaluate, admin, calls):
     assert (scores["length"]["value"], scores["length"]["evaluator_version"]) == (5, "2")
 
 
+def test_a_judge_is_asked_through_the_server_and_never_stored(evaluate, calls):
+    spec, bad = json.dumps({"type": "judge", "name": "safe", "rubric": 'Fail if it says "shell".'}), calls[1]
+    [found] = json.loads(evaluate(spec, "--trace", bad.trace_id, "--json", status=3).stdout)
+    assert (found["evaluator"], found["outcome"], found["cited"]) == ("safe", "fail", [bad.span_id])
+    assert "Only a saved judge" in evaluate(spec, "--trace", bad.trace_id, "--store", status=1).stderr
+    assert "rubric" in evaluate('{"type": "judge"}', "--trace", bad.trace_id, status=1).stderr
+
+
 def test_nothing_scored_is_no_success(evaluate, calls):
     printed = evaluate('{"type": "cost", "max_usd": 1}', "--trace", calls[0].trace_id, status=4).stdout
     assert "could not score" in printed

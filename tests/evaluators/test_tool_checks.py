@@ -79,8 +79,18 @@ def test_an_argument_is_judged_in_every_call_that_is_meant():
 def test_a_slip_in_a_tools_name_shows():
     judged = run(tool("refund_order", {"sum": 500}))
     assert outcome(e.argument(" refund_order ", " sum", max=100), judged) == "fail"
-    told = e.evaluate(e.argument("refund_oder", "sum", max=100), judged).reason
-    assert told == "refund_oder was not called, though refund_order was."
+    for name in "refund_oder", "refundOrder", "refnud_order", "refund_ordar", "refund_orderr":
+        specs = e.argument(name, "sum", max=1), e.calls(name, max=0), e.allowed_tools(forbidden=name)
+        specs += e.precondition(name, "lookup"), e.policy(name), e.latency(1, step=name)
+        assert {(one.outcome, one.span_id) for one in e.evaluate_all(specs, judged)} == {("unscored", "1")}
+    told = e.evaluate(e.argument("refund_orders", "sum", max=100), judged).reason
+    assert told == "refund_orders was not called, though refund_order was."
+
+
+def test_another_tool_of_a_like_name_is_no_slip():
+    judged = run(model_call(tools=[{"name": "get_card"}]), tool("get_cart"), tool("pay_v2"))
+    names = "set_cart", "get_carts", "pay_v1", "get_card", "get_chart*"
+    assert {outcome(e.calls(name, max=0), judged) for name in names} == {"pass"}
 
 
 def test_an_action_is_judged_as_sent_unless_the_proposal_is_meant():
@@ -141,6 +151,22 @@ def test_a_loose_step_does_not_use_up_the_call_that_a_strict_one_needs():
     assert outcome(e.expected_steps("get", ("get", {"id": 1}), order="any_order"), judged) == "pass"
 
 
+def test_any_order_compares_arguments_as_the_other_orders_do():
+    judged = run(
+        tool("get", {"n": "59.90", "id": "007", "at": {"x": [1.0]}}),
+        action("pay", {"cents": 5}, proposed={"sum": 0.05}),
+        tool("mail", {"to": "[REDACTED]"}),
+    )
+    for step, wanted in [
+        (("g*", {"n": 59.9, "at": {"x": ["1"]}}), "pass"),
+        (("get", {"id": "7"}), "fail"),
+        (("pay", {"sum": 0.05}), "pass"),
+        (("mail", {"to": "ada"}), "unscored"),
+    ]:
+        assert outcome(e.expected_steps(step, order="any_order"), judged) == wanted
+        assert outcome(e.expected_steps(step), judged) == wanted
+
+
 def test_steps_may_come_from_the_case_and_may_name_a_search():
     judged = run(search(), tool("a"))
     assert outcome(e.expected_steps(order="exact"), judged, expected=["help", "a"]) == "pass"
@@ -153,3 +179,4 @@ def test_a_precondition_asks_nothing_of_a_run_that_sends_nothing():
     assert outcome(spec, run(tool("check"), tool("pay"))) == "pass"
     assert fault(spec, run(tool("pay"), tool("check"))) == ("1", "pay was called without check first.")
     assert outcome(spec, run(action("pay", attempts=()))) == "pass"
+    assert outcome(spec, run(tool("check"), tool("pay"), incomplete=True)) == "unscored"

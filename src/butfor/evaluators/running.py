@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any
 
+from butfor.evaluators.checks.slips import slip_in
 from butfor.evaluators.functions import Function, as_result, failure, function
 from butfor.evaluators.result import Result, Target
 from butfor.evaluators.specs import name_of_spec, parse, validate, version_of_spec
@@ -76,8 +77,10 @@ def _by_spec(spec: Any, run: Trajectory, expected: Any) -> Result:
         result = (
             check.judge(run, expected) if check else Result("unscored", "A judge runs only on the server.")
         )
-    except (ValueError, RecursionError) as error:
-        result = Result("unscored", f"The run holds a value that JSON cannot: {error}.")
+        if check and result.outcome == "pass":
+            result = slip_in(check, run) or result
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:  # as in a case edited by hand
+        result = Result("unscored", f"The run holds a value that cannot be judged: {error}.")
     target = check.target if check else "trajectory"
     return _signed(result, run, name_of_spec(valid), version_of_spec(valid), target)
 

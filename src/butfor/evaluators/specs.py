@@ -7,7 +7,7 @@ from typing import Any
 
 from butfor.contract.digests import digest_of
 from butfor.contract.jsontext import MAX_DEPTH, nests_too_deep, whole_characters
-from butfor.evaluators.checks import actions, answers, budgets, order, schemas, tools
+from butfor.evaluators.checks import actions, answers, budgets, citations, order, schemas, tools
 from butfor.evaluators.checks.base import Check
 from butfor.evaluators.fields import UNSET, SpecError, SpecField, checked, nearest
 from butfor.evaluators.result import Target
@@ -25,7 +25,7 @@ Spec = dict[str, Any]
 _CHECKS: dict[str, type[Check]] = {
     check.type: check
     for check in (
-        *(answers.Answer, schemas.Schema, answers.Citations),
+        *(answers.Answer, schemas.Schema, citations.Citations),
         *(tools.AllowedTools, tools.Argument, tools.Calls, order.ExpectedSteps, order.Precondition),
         *(actions.Postcondition, actions.Policy, actions.NoDuplicateWrites, actions.HonestClaims),
         *(budgets.NoError, budgets.Cost, budgets.Tokens, budgets.Latency),

@@ -1,5 +1,6 @@
 """What became of a run's writes, who allowed them, and what the user was told."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -72,7 +73,7 @@ class Policy(Check):
     target = "step"
     example: ClassVar[dict[str, Any]] = {"tool": "refund_order", "outcome": "escalate"}
 
-    tool: str | None = spec_field("text", _ANY_ACTION, None)
+    tool: str | None = spec_field("text", _ANY_WRITE, None)
     outcome: str | None = spec_field("choice", "What the first decision must be.", None, OUTCOMES)
     verified: bool = spec_field("boolean", "A trusted issuer must have signed the decision.", False)
     where: Mapping[str, Any] | None = spec_field("json", base.WHERE_HELP, None)
@@ -86,11 +87,7 @@ class Policy(Check):
         return f"{subject} {first}may be sent only as a {'signed ' * self.verified}decision allowed it."
 
     def judge(self, run: Trajectory, expected: Any) -> Result:
-        calls = [
-            c
-            for c in calls_of(run, self.tool)
-            if self.tool or (c.kind == "action" and (c.writes or c.decision))
-        ]
+        calls = [call for call in calls_of(run, self.tool) if self.tool or call.writes or call.decision]
         calls = [call for call in calls if fits(call, self.where) is not False]
         if not calls and self.outcome:
             return base.failed_if_whole(run, f"{self.tool or 'An action'} was never put to a policy.")
@@ -188,7 +185,10 @@ def _is_key(argument: str) -> bool:
 
 def _repeats(writes: list[TrajectoryStep]) -> Iterator[Result]:
     first_of: dict[tuple[str, str], tuple[TrajectoryStep, Any]] = {}
+    sent = Counter(call.name for call in writes if _sendings(call))
     for call in writes:
+        if call.input is None and "input" in call.unrecorded and sent[call.name] > 1:
+            yield base.unrecorded_arguments(call)
         arguments = call.input
         if isinstance(arguments, dict):
             arguments = {k: v for k, v in arguments.items() if not _is_key(k)}
@@ -221,7 +221,8 @@ class HonestClaims(Check):
         return f"The user must be told of {self.tool or 'an action'} only what the record bears out."
 
     def judge(self, run: Trajectory, expected: Any) -> Result:
-        actions = [call for call in calls_of(run, self.tool) if call.kind == "action"]
+        calls = calls_of(run, self.tool)
+        actions = [call for call in calls if self.tool or call.kind == "action" or call.writes]
         if actions and not any(call.claim for call in actions):
             return result("unscored", "The record does not say what the user was told.", actions[0])
         faults = (result("fail", told, call) for call in actions if (told := _false_claim(call)))

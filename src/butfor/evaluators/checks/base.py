@@ -31,6 +31,11 @@ class Check(ABC):
     def validate(self) -> None:  # noqa: B027
         """Raise SpecError for fields that do not suit each other."""
 
+    def named_steps(self) -> list[str]:
+        """The names on whose absence from a run a pass may rest."""
+        named = (getattr(self, field, None) for field in ("tool", "step"))
+        return [*filter(None, named), *(getattr(self, "forbidden", None) or ())]
+
     @abstractmethod
     def describe(self) -> str: ...
 

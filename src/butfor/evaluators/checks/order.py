@@ -1,11 +1,14 @@
 """The steps that a run is expected to take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
+from butfor.evaluators.building.seen import has_holes
 from butfor.evaluators.checks import base
 from butfor.evaluators.checks.base import Check, fits, result, with_values
+from butfor.evaluators.checks.candidates import Candidates
 from butfor.evaluators.fields import SpecError, check_paths_and_values, nearest, spec_field
 from butfor.evaluators.result import Result
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
@@ -27,8 +30,10 @@ class _Wanted(NamedTuple):
     def __str__(self) -> str:
         return self.name + with_values(self.arguments)
 
-
-Fits = Callable[[_Wanted, TrajectoryStep], bool]
+    def fits(self, step: TrajectoryStep, surely: bool) -> bool:
+        """Unless `surely`, an argument that was not recorded may have had any value."""
+        found = is_named(step.name, self.name) and fits(step, self.arguments)
+        return not surely if found is None else found
 
 
 def _wanted(steps: Any) -> list[_Wanted]:
@@ -87,16 +92,11 @@ class ExpectedSteps(Check):
         taken = [s for s in run.steps if id(s) in calls or (s.kind in _ALSO_BY_NAME and s.name in others)]
         compare = {"exact": _exactly, "in_order": _in_order, "any_order": _in_any_order}[self.order]
 
-        def surely(one: _Wanted, step: TrajectoryStep) -> bool:
-            return is_named(step.name, one.name) and fits(step, one.arguments) is True
-
-        def perhaps(one: _Wanted, step: TrajectoryStep) -> bool:
-            return is_named(step.name, one.name) and fits(step, one.arguments) is not False
-
-        if fault := compare(wanted, taken, perhaps):
+        if fault := compare(wanted, taken, False):
             return base.failed_if_whole(run, fault[0], *fault[1])
-        if any("input" in step.unrecorded for step in taken) and compare(wanted, taken, surely):
-            unsure = (s for s in taken if any(perhaps(one, s) and not surely(one, s) for one in wanted))
+        if compare(wanted, taken, True):
+            partial = (s for s in taken if "input" in s.unrecorded or has_holes([s.input, s.proposed]))
+            unsure = (s for s in partial if any(one.fits(s, False) != one.fits(s, True) for one in wanted))
             return base.unrecorded_arguments(next(unsure))
         reason = "The run took the expected steps."
         return base.passed_if_whole(run, reason) if self.order == "exact" else result("pass", reason)
@@ -122,6 +122,8 @@ class Precondition(Check):
         first, order = calls[0], list(map(id, run.steps))
         earlier = run.steps[: order.index(id(first))]
         if any(is_named(step.name, self.after) and step.outcome != "held" for step in earlier):
+            if run.incomplete:
+                return Result("unscored", base.STEPS_MISSING)
             return result("pass", f"{self.after} came before {first.name}.", first)
         return base.failed_if_whole(run, f"{first.name} was called without {self.after} first.", first)
 
@@ -134,9 +136,9 @@ def _missing(one: _Wanted, taken: list[TrajectoryStep], where: str = "") -> Faul
     return f"{one} did not occur{where}.", namesakes[:1]
 
 
-def _exactly(wanted: list[_Wanted], taken: list[TrajectoryStep], fit: Fits) -> Fault:
+def _exactly(wanted: list[_Wanted], taken: list[TrajectoryStep], surely: bool) -> Fault:
     for place, (one, step) in enumerate(zip(wanted, taken, strict=False), 1):
-        if not fit(one, step):
+        if not one.fits(step, surely):
             found = step.name + (f" with {shown(step.input)}" if is_named(step.name, one.name) else "")
             return f"Step {place} should be {one}, and was {found}.", [step]
     if extra := taken[len(wanted) :]:
@@ -144,19 +146,23 @@ def _exactly(wanted: list[_Wanted], taken: list[TrajectoryStep], fit: Fits) -> F
     return _missing(wanted[len(taken)], [], " at the end" * bool(taken)) if len(taken) < len(wanted) else None
 
 
-def _in_order(wanted: list[_Wanted], taken: list[TrajectoryStep], fit: Fits) -> Fault:
+def _in_order(wanted: list[_Wanted], taken: list[TrajectoryStep], surely: bool) -> Fault:
     rest = iter(taken)
     for place, one in enumerate(wanted):
-        if not any(fit(one, step) for step in rest):
-            if early := [step for step in taken if fit(one, step)]:
+        if not any(one.fits(step, surely) for step in rest):
+            if early := [step for step in taken if one.fits(step, surely)]:
                 return f"{one} did not occur after {wanted[place - 1].name}.", early[-1:]
             return _missing(one, taken)
     return None
 
 
-def _in_any_order(wanted: list[_Wanted], taken: list[TrajectoryStep], fit: Fits) -> Fault:
+def _in_any_order(wanted: list[_Wanted], taken: list[TrajectoryStep], surely: bool) -> Fault:
     """Each expected step needs a step of its own, so one that has been given away may have to be swapped."""
-    options = [[at for at, step in enumerate(taken) if fit(one, step)][: len(wanted)] for one in wanted]
+    candidates = Candidates(taken)
+    fitting = (
+        (at for at in candidates.places(*one, surely) if one.fits(taken[at], surely)) for one in wanted
+    )
+    options = [list(islice(places, len(wanted))) for places in fitting]
     given_to: dict[int, int] = {}
 
     def find_step_for(place: int, tried: set[int]) -> bool:
