@@ -61,6 +61,9 @@ def test_a_corrected_bad_run_gives_none_of_the_models_turns():
         (case_expecting([say("assistant", "In Oslo.")]), "bad", chat.WRONG_ANSWER),
         (Case("a", "Hi"), None, chat.NO_ANSWER),
         (Case("a", None, "Hello"), None, chat.NO_QUESTION),
+        (Case("a", OPENING[:1], "Hello"), None, chat.NO_QUESTION),
+        (Case("a", [*OPENING, RESULT], "Hello"), None, chat.NOT_PAIRED),
+        (Case("a", [*OPENING, CALL, OPENING[1]], "Hello"), None, chat.NOT_PAIRED),
         (Case("a", "See butfor-media:0123456789abcdef", "A cat"), None, chat.HAS_MEDIA),
     ],
 )
@@ -73,3 +76,28 @@ def test_an_imported_conversation_is_exported_as_it_came(turns):
     line = WHOLE | {"messages": WHOLE["messages"][:turns]}
     [case] = parse_cases(json.dumps(line).encode()).cases
     assert chat.example_of(case, None) == line
+
+
+def test_a_turn_that_is_not_to_be_learnt_stays_so():
+    curt = {"role": "assistant", "content": "No idea.", "weight": 0}
+    line = {"messages": [*ASKED, curt, ASKED[1], WHOLE["messages"][-1]], "parallel_tool_calls": False}
+    [case] = parse_cases(json.dumps(line).encode()).cases
+    assert chat.example_of(case, None) == line
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"system": "Be brief.", "messages": [ASKED[1], WHOLE["messages"][-1]]},
+        {"inputs": {"messages": ASKED}, "outputs": {"message": WHOLE["messages"][-1]}},
+        {
+            "input": {"messages": ASKED},
+            "preferred_output": WHOLE["messages"][-1:],
+            "non_preferred_output": [],
+        },
+        {"inputs": {"input": ASKED}, "outputs": {"output": {"type": "ai", "data": {"content": "In Oslo."}}}},
+    ],
+)
+def test_other_tools_conversations_are_exported_as_messages(line):
+    [case] = parse_cases(json.dumps(line).encode()).cases
+    assert chat.example_of(case, None) == {"messages": [*ASKED, {"role": "assistant", "content": "In Oslo."}]}

@@ -12,6 +12,11 @@ from butfor.server.evaluation.datasets.exports import as_csv, as_json_lines
 CASES = [Case("a", "Où est-il, svp?", "007", metadata={"topic": "late"}), Case("b", {"order": 17})]
 CSV = 'id,input,expected,topic\na,"Où est-il, svp?",007,late\nb,"{""order"": 17}",,\n'
 SEMICOLONS = 'id;input;expected;topic\na;Où est-il, svp?;007;late\nb;{"order": 17};;\n'
+MARKDOWN = "|id|input|expected|topic|\n|--:|---|:-:|---|\n|a|Où est-il, svp?|007|late|\n|b|{'order': 17}|||"
+LANGFUSE = (
+    'id,input,expectedOutput,topic\n"""a""","""Où est-il, svp?""","""007""","""late"""\n'
+    '"""b""","{""order"":17}","""""",""""""\n'
+)
 OBJECTS = [
     {"id": "a", "input": "Où est-il, svp?", "expected": "007", "topic": "late"},
     {"id": "b", "input": {"order": 17}},
@@ -29,6 +34,13 @@ SAVED = {
     "twice in one file": (CSV + CSV).encode(),
     "with decomposed accents": CSV.replace("ù", "u\u0300").encode(),
     "in a code fence": f"```csv\n{CSV}```\n".encode(),
+    "as a Markdown table": MARKDOWN.encode(),
+    "by Langfuse, with every cell as JSON": LANGFUSE.encode(),
+    "by pandas, column by column": json.dumps(
+        {name: {"0": value, "1": OBJECTS[1].get(name)} for name, value in OBJECTS[0].items()}
+    ).encode(),
+    "by Phoenix's API": json.dumps({"data": {"dataset_id": "d", "examples": OBJECTS}}).encode(),
+    "for OpenAI's evals": "\n".join(json.dumps({"item": one}) for one in OBJECTS).encode(),
     "as lines": LINES.encode(),
     "as lines from PowerShell": LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
     "as lines with a comment": f"// cases\n{LINES}".encode("utf-8-sig"),
@@ -51,6 +63,12 @@ def test_a_file_gives_the_same_cases_however_it_was_saved(how):
         (b"input,expected\nHi,Hello\n,Orphan\n", "Line 3: the input, in the column “input”, is empty"),
         (b"id,input\n1,Hi\n1,Ho\n", "Line 3: the id “1” is also that of another case, on line 2"),
         (b"input,input\nHi,Ho\n", "Line 1: two columns are called “input”"),
+        (b"input,Expected,expected\nHi,Ho,Hey\n", "“Expected” and “expected” are the same name"),
+        (b"question,note\nWhat?,x\ninput,output\nWhy?,y\n", "Line 1: this row or line 3 may be the header"),
+        (b"Frage,Antwort\nWas?,Das\ntext,answer\nWo?,Da\n", "Line 1: this row or line 3 may be the header"),
+        (b"input,expected;;\nHi,Hello;;\n", "Line 1: the file has two separators"),
+        (b"Frage,input_tokens,output_tokens\nWo?,3,4\n", "No column has a name"),
+        (b'{"question": ["Hi", "Ho"], "answer": ["a", "b"]}', "each field is a list of 2, like a column"),
         (b"My cases\nFrage;Antwort\nWo?;Hier\n", "No column has a name .* There are: “Frage”, “Antwort”"),
         (b"input,criteria\nHi,Be polite\n", "Line 2: criteria must be evaluators in JSON"),
         (b'{"input": 1}\n{"input": 2\n{"input": 3}\n', "Line 2: this is not valid JSON .*noticed on line 3"),
@@ -82,6 +100,10 @@ def test_columns_can_be_mapped_and_an_encoding_named():
     assert case == Case(case.id, {"Frage": "Grüße", "Sprache": "de"}, "Hallo", metadata={"Output": "Hi"})
     with pytest.raises(CaseFileError, match="No column is called “Antwrt”"):
         parse_cases(data, {"Frage": "input", "Antwrt": "expected"}, "cp1252")
+    with pytest.raises(CaseFileError, match="There is no text encoding"):
+        parse_cases(data, columns, "\0")
+    [case] = parse_cases(b"Input,input\nHi,Ho\n", {"input": "input"}).cases
+    assert (case.input, case.metadata) == ("Ho", {"Input": "Hi"})
 
 
 @pytest.mark.parametrize(
@@ -97,6 +119,18 @@ def test_columns_can_be_mapped_and_an_encoding_named():
             '{"instruction": "Add", "input": "1 2", "output": "3"}',
             {"instruction": "Add", "input": "1 2"},
             "3",
+        ),
+        ("question,output_tokens,expected_tools\nHi,4,search\n", "Hi", None),
+        ("example_id,input_question,output_answer,output_tokens\nRGF0,Hi,Hello,4\n", "Hi", "Hello"),
+        (
+            '{"messages": [{"role": "Human", "content": "Hi"}, {"role": "AI", "content": "Hello"}]}',
+            [{"role": "Human", "content": "Hi"}],
+            "Hello",
+        ),
+        (
+            '{"messages": [{"role": "user", "content": "Hi"}, {"role": "ai", "content": "Go", "weight": 0}]}',
+            [{"role": "user", "content": "Hi"}],
+            None,
         ),
         ('{"prompt": "Hi", "output": "Ho", "expected_output": "Hello"}', "Hi", "Hello"),
         (
@@ -132,7 +166,7 @@ values = st.recursive(
 
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)
 @given(
-    st.sampled_from(["a", "-1", "=A1", "[1]", "'x"]),
+    st.sampled_from(["a", "-1", "=A1", "[1]", "'x", '"a"', "{'a': 1}"]),
     values,
     values,
     st.dictionaries(texts, values, max_size=1),

@@ -1,7 +1,7 @@
 """Which column of a file holds which part of a case."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Literal, get_args
 
@@ -24,7 +24,7 @@ USUAL_NAMES: dict[Part, tuple[str, ...]] = {
         *("expected", "expectedoutput", "expectedanswer", "expectedresponse", "expectedresult"),
         *("expectations", "groundtruth", "reference", "referenceoutput", "referenceanswer", "correctanswer"),
         *("idealanswer", "ideal", "gold", "target", "answer", "output", "outputs", "completion", "response"),
-        "label",
+        *("preferredoutput", "label"),
     ),
     "criteria": ("criteria", "acceptancecriteria"),
     "metadata": ("metadata", "meta"),
@@ -36,6 +36,8 @@ _SPREAD: dict[Part, re.Pattern[str]] = {
     "input": re.compile(r"inputs?[._](?=.)", re.IGNORECASE),
     "expected": re.compile(r"(?:outputs?|expected)[._](?=.)", re.IGNORECASE),
 }
+# `input_tokens` says something about the input, and is no field of it.
+_ABOUT_A_PART = re.compile(r"_(?:tokens?|count|cost|price|length|size|id|type|format)$", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)
@@ -51,7 +53,7 @@ def field_name(column: str, part: Part) -> str:
 
 def parts_of(columns: Sequence[str], chosen: Chosen) -> dict[Part, list[str]]:
     """The columns of each part that has any. A column that is in none is a field of the metadata."""
-    wanted = {folded(name): part for name, part in chosen.items()}
+    wanted = {folded(name): part for name, part in chosen.items() if name not in columns}
     parts: dict[Part, list[str]] = {}
     free: dict[str, str] = {}
     for column in columns:
@@ -66,9 +68,27 @@ def parts_of(columns: Sequence[str], chosen: Chosen) -> dict[Part, list[str]]:
             continue
         if usual := next((name for name in names if name in free), None):
             parts.setdefault(part, []).append(free.pop(usual))
-        elif part in _SPREAD and (spread := list(filter(_SPREAD[part].match, free.values()))):
+        elif part in _SPREAD and (spread := _spread(part, free.values(), parts)):
             parts[part] = spread
     return parts
+
+
+def _spread(part: Part, columns: Iterable[str], found: Mapping[Part, list[str]]) -> list[str]:
+    """Beside a plain `question`, a column such as `expected_tools` is not the answer."""
+    spread = [name for name in columns if _SPREAD[part].match(name) and not _ABOUT_A_PART.search(name)]
+    inputs = found.get("input", [])
+    if all(_SPREAD["input"].match(name) and folded(name) not in USUAL_NAMES["input"] for name in inputs):
+        return spread
+    return [name for name in spread if "." in name]
+
+
+def lookalikes(columns: Sequence[str], parts: Mapping[Part, list[str]], chosen: Chosen) -> list[str]:
+    """Columns such as `Input` and `input`, of which one was taken for no better reason than its place."""
+    for name in (name for part, own in parts.items() if part != "metadata" for name in own):
+        alike = [other for other in columns if folded(other) == folded(name) and other not in chosen]
+        if name in alike and len(alike) > 1:
+            return alike
+    return []
 
 
 def fault_of(chosen: Chosen) -> str | None:

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from butfor.contract.jsontext import decoded, whole_characters
+from butfor.contract.shapes.messages import role_named
 from butfor.datasets.case import Case, fault_in, recording_from
-from butfor.datasets.columns import Chosen, Part, fault_of, field_name, folded, parts_of
+from butfor.datasets.columns import Chosen, Part, fault_of, field_name, folded, lookalikes, parts_of
 from butfor.datasets.errors import CaseFileError
-from butfor.datasets.records import Record, is_json, json_records, line_at, table_records
+from butfor.datasets.records import Record, is_json, json_records, line_at
+from butfor.datasets.tables import table_records
 from butfor.evaluators.trajectory import Trajectory
 
 MAX_CASES = 250_000
@@ -67,13 +69,13 @@ def _text(data: bytes, encoding: str | None) -> str:
     encoding = encoding or json.detect_encoding(data)
     try:
         return data.decode(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise CaseFileError(f"There is no text encoding “{encoding}”. Try cp1252 or shift_jis.") from None
     except UnicodeError as error:
         before = data[: getattr(error, "start", 0)].decode("latin-1")
         advice = "Save the file as UTF-8, or name its encoding, as with --encoding cp1252."
         name = encoding.removesuffix("-sig").upper()
         raise CaseFileError(f"this is not {name} text. {advice}", line_at(before, len(before))) from None
+    except (LookupError, ValueError):
+        raise CaseFileError(f"There is no text encoding “{encoding}”. Try cp1252 or shift_jis.") from None
 
 
 def _fill(
@@ -130,6 +132,10 @@ def _layout(found: CaseFile, names: Sequence[str], chosen: Chosen, line: int | N
             line,
             dict.fromkeys(names),
         )
+    if alike := lookalikes(names, parts, chosen):
+        advice = "Rename one, or say which is meant, as with --column PART=NAME."
+        cause = f"“{alike[0]}” and “{alike[1]}” are the same name. {advice}"
+        raise CaseFileError(cause, line, dict.fromkeys(names))
     taken = {name: part for part, own in parts.items() for name in own}
     found.columns |= {name: taken.get(name, "metadata") for name in names}
     parts["metadata"] = [name for name in names if taken.get(name, "metadata") == "metadata"]
@@ -203,6 +209,9 @@ def _split_conversation(case: Case) -> None:
         for one in case.input
     ]
     last = case.input[-1] if len(case.input) > 1 else None
-    if case.expected is None and isinstance(last, dict) and last.get("role") == "assistant":
+    if case.expected is None and isinstance(last, dict) and role_named(last.get("role")) == "assistant":
+        if last.get("weight") == 0:  # the file says that it is no answer to learn
+            case.input = case.input[:-1]
+            return
         is_plain = isinstance(last.get("content"), str) and not last.get("tool_calls")
         case.input, case.expected = case.input[:-1], last["content"] if is_plain else last

@@ -1,30 +1,20 @@
-"""Text as records: the rows of a table, or a series of JSON objects. Each comes with its line."""
+"""The objects of a JSON or JSON Lines file as records, each with its line."""
 
-import csv
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from itertools import chain
 from typing import Any
 
-from butfor.contract.jsontext import MAX_DEPTH, decoded, parse_json
-from butfor.datasets.columns import JSON_CELLS, Chosen, folded, parts_of
+from butfor.contract.jsontext import MAX_DEPTH, parse_json
+from butfor.datasets.columns import parts_of
 from butfor.datasets.errors import CaseFileError
 
 Record = tuple[int, dict[str, Any]]
-_Row = tuple[int, list[str]]
 
-_SEPARATORS = ",;\t|"
-_ROWS_SEARCHED_FOR_A_HEADER = 30
-_CHARACTERS_SEARCHED = 2**20
-_LONGEST_CELL = 2**31 - 1
-_WRAPPERS = ("cases", "examples", "items", "data", "rows")
+_WRAPPERS = ("cases", "examples", "items", "data", "rows", "item", "row", "body")
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]+|(?://|#|```)[^\r\n]*)*+")
 _STARTS_AS_JSON = re.compile(r'\{|\[\s*(?:[\[{\]"]|//|$)')
-_CODE_FENCE = re.compile(r"```\w*")
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n?|\n")
 _scanner = json.JSONDecoder(strict=False)
 
@@ -61,14 +51,17 @@ def _value_at(text: str, position: int, line: int) -> tuple[Any, int]:
 
 def json_records(text: str) -> Iterator[Record]:
     """One to a line, spread over several lines, or in an array."""
-    position, counted, line, array_line = 0, 0, 1, 0
+    position = start = _past_filler(text, 0)
+    counted, line, array_line = 0, 1, 0
     while (position := _past_filler(text, position)) < len(text):
         line, counted = line - 1 + line_at(text, position, counted), position
         if text[position] == ("]" if array_line else "["):
             position, array_line = position + 1, 0 if array_line else line
             continue
+        is_first = position == start
         value, position = _value_at(text, position, line)
-        for record in _unwrapped(value):
+        is_whole_file = is_first and _past_filler(text, position) == len(text)
+        for record in chain(*map(_unwrapped, _by_rows(value, line) if is_whole_file else [value])):
             if not isinstance(record, dict):
                 raise CaseFileError('a case must be a JSON object, such as {"input": "Hello"}.', line)
             yield line, record
@@ -77,82 +70,31 @@ def json_records(text: str) -> Iterator[Record]:
 
 
 def _unwrapped(value: Any) -> list[Any]:
-    if isinstance(value, dict):
-        for name in _WRAPPERS:
-            if isinstance(inner := value.get(name), list) and "input" not in parts_of(list(value), {}):
-                return inner if all(isinstance(one, dict) for one in inner) else [value]
+    if (
+        not isinstance(value, dict)
+        or value.keys().isdisjoint(_WRAPPERS)
+        or "input" in parts_of(list(value), {})
+    ):
+        return [value]
+    for inner in map(value.get, _WRAPPERS):
+        if isinstance(inner, dict):
+            return _unwrapped({name: one for name, one in value.items() if one is not inner} | inner)
+        if isinstance(inner, list) and all(isinstance(one, dict) for one in inner):
+            return [record for one in inner for record in _unwrapped(one)]
     return [value]
 
 
-def _rows(text: str, separator: str, header_line: int | None = None) -> Iterator[_Row]:
-    """Those that hold anything, less the empty cells at their ends. Above the header, anything goes."""
-    csv.field_size_limit(_LONGEST_CELL)
-    lines = (found[0] for found in _LINE.finditer(text))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        line = reader.line_num + 1
-        try:
-            row = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            if header_line is None or line < header_line:
-                continue
-            cause = "is never closed" if "end of data" in str(error) else "ends before its cell does"
-            advice = 'Within a quoted cell, write " as "".'
-            raise CaseFileError(f"a quotation that opens in this row {cause}. {advice}", line) from None
-        cells = [unicodedata.normalize("NFC", cell.strip()) for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells and not (len(row) == 1 and _CODE_FENCE.fullmatch(cells[0])):
-            yield line, cells
-
-
-def _header(text: str, chosen: Chosen) -> tuple[str, _Row]:
-    """The row that names the most parts of a case, under the separator that the rows below it fit best."""
-    candidates = []
-    for separator in _SEPARATORS:
-        rows = list(islice(_rows(text[:_CHARACTERS_SEARCHED], separator), _ROWS_SEARCHED_FOR_A_HEADER))
-        for index, (line, cells) in enumerate(rows):
-            parts = parts_of(cells, chosen)
-            fitting = all(len(below) <= len(cells) for _, below in rows[index:])
-            named = len(parts) if "input" in parts else 0
-            rank = (named, fitting and (bool(named) or len(cells) > 1), len(cells), -line, len(rows))
-            candidates.append((rank, separator, (line, cells)))
-    if not candidates:
-        return _SEPARATORS[0], (0, [])
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
-
-
-def _cell_values(cells: dict[str, str]) -> dict[str, Any]:
-    """A cell is text unless it holds an object or a list, so that 007 stays 007."""
-    marked = cells.pop(JSON_CELLS, "").split()
-    values = {name: decoded(cell) for name, cell in cells.items() if cell}
-    for name in values:
-        if name.lower() in marked:
-            with suppress(ValueError):  # someone has typed over it
-                values[name] = parse_json(cells[name].removeprefix("'"))
-    return values
-
-
-def table_records(text: str, chosen: Chosen) -> tuple[list[str], Iterator[Record]]:
-    """The columns' names, and each row below them. An empty cell is left out."""
-    separator, (header_line, cells) = _header(text, chosen)
-    names = [cell or f"column {number}" for number, cell in enumerate(cells, 1)]
-    names = [JSON_CELLS if folded(name) == folded(JSON_CELLS) else name for name in names]
-    if len(set(names)) < len(names):
-        twice = next(name for index, name in enumerate(names) if name in names[:index])
-        raise CaseFileError(f"two columns are called “{twice}”. Rename one.", header_line)
-
-    def records() -> Iterator[Record]:
-        for line, row in _rows(text, separator, header_line):
-            if line <= header_line or row == cells:
-                continue
-            if len(row) > len(names):
-                cause = (
-                    f"this row has {len(row)} cells, and the header on line {header_line} has {len(names)}."
-                )
-                raise CaseFileError(f"{cause} Put a cell that holds {separator!r} in quotation marks.", line)
-            yield line, _cell_values(dict(zip(names, row, strict=False)))
-
-    return [name for name in names if name != JSON_CELLS], records()
+def _by_rows(whole: Any, line: int) -> list[Any]:
+    """A file that is one object may hold a table column by column, which is how pandas writes one."""
+    if not isinstance(whole, dict):
+        return [whole]
+    columns = whole.values()
+    first = next(iter(columns), None)
+    rows = first.keys() if isinstance(first, dict) and "".join(first).isdecimal() else None
+    if rows and all(isinstance(one, dict) and one.keys() == rows for one in columns):
+        return [{name: column[row] for name, column in whole.items()} for row in rows]
+    length = len(first) if isinstance(first, list) and first and not isinstance(first[0], dict) else 0
+    if length > 1 and all(isinstance(one, list) and len(one) == length for one in columns):
+        advice = "Write an object for each case. If this is one case, put [ and ] around it."
+        raise CaseFileError(f"each field is a list of {length}, like a column. {advice}", line)
+    return [whole]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from butfor.contract.shapes.content import MEDIA_PREFIX, Message, Part
-from butfor.contract.shapes.messages import read_messages, read_request
+from butfor.contract.shapes.messages import opened, read_instructions, read_messages, read_request
 from butfor.contract.shapes.payloads import read_definitions
 from butfor.datasets.case import Case
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
@@ -17,6 +17,7 @@ NO_ANSWER = "It has no expected answer."
 NO_QUESTION = "It has no input."
 NOT_WHOLE = "Its input was not recorded in full."
 HAS_MEDIA = "It holds an image, audio or a file that is stored apart from it."
+NOT_PAIRED = "A tool call in it has no result, or a result has no call."
 _IDS_REPORTED = 20
 
 Judged = tuple[Case, str | None]  # with the review of its run
@@ -49,11 +50,16 @@ def example_of(case: Case, review: str | None) -> dict[str, Any] | str:
     call = _answering_call(case.recording)
     try:
         answer = _answer(case, call, review)
-        messages = [*_conversation(case, call, review), *answer]
-        example: dict[str, Any] = {"messages": list(_in_openai_form(messages))}
+        messages = list(_in_openai_form([*_conversation(case, call, review), *answer]))
+        _require_acceptable(messages)
     except _SkippedError as skipped:
         return str(skipped)
-    if tools := read_definitions(case.metadata.get("tools") or (call.tools if call else None)):
+    _keep_weights(case.input, messages)
+    example: dict[str, Any] = {"messages": messages}
+    request = case.metadata | (case.input if _is_request(case.input) else {})
+    if isinstance(in_parallel := request.get("parallel_tool_calls"), bool):
+        example["parallel_tool_calls"] = in_parallel
+    if tools := read_definitions(request.get("tools") or (call.tools if call else None)):
         described = (
             {"name": t.name, "description": t.description, "parameters": t.parameters} for t in tools
         )
@@ -66,14 +72,49 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def _is_request(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("messages"), list)
+
+
 def _said(role: str, value: Any) -> list[Message]:
     """The messages that the value is, or else one that says it."""
-    if isinstance(value, dict) and isinstance(value.get("messages"), list):
+    if _is_request(value):
         return read_request(value)
-    items = value if isinstance(value, list) else [value]
-    if all(isinstance(item, dict) and "role" in item for item in items) and (found := read_messages(items)):
-        return found
+    inner = next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else value
+    items = inner if isinstance(inner, list) else [inner]
+    if items and all(isinstance(item, dict) and _is_message(item) for item in items):
+        return read_messages(items)
     return [Message(role, [{"type": "text", "content": _text(value)}])]
+
+
+def _is_message(item: dict[str, Any]) -> bool:
+    return bool(read_messages(item)) and ("role" in item or "content" in opened(item))
+
+
+def _require_acceptable(messages: list[dict[str, Any]]) -> None:
+    """One conversation that breaks these rules has the whole file refused."""
+    if not any(message["role"] == "user" for message in messages):
+        raise _SkippedError(NO_QUESTION)
+    if messages[-1]["role"] != "assistant":
+        raise _SkippedError(NO_ANSWER)
+    unanswered: list[str] = []
+    for message in messages:
+        if message["role"] == "tool" and message["tool_call_id"] in unanswered:
+            unanswered.remove(message["tool_call_id"])
+        elif message["role"] == "tool" or unanswered:
+            raise _SkippedError(NOT_PAIRED)
+        else:
+            unanswered = [call["id"] for call in message.get("tool_calls", ())]
+
+
+def _keep_weights(given: Any, messages: list[dict[str, Any]]) -> None:
+    """An imported conversation may mark a turn of the assistant's as not to be learnt."""
+    items = given["messages"] if _is_request(given) else given if isinstance(given, list) else []
+    before = (item for item in items if isinstance(item, dict) and item.get("role") == "assistant")
+    after = (message for message in messages[:-1] if message["role"] == "assistant")
+    for item, message in zip(before, after, strict=False):
+        if item.get("weight") == 0:
+            message["weight"] = 0
 
 
 def _words(value: Any) -> list[Any]:
@@ -123,7 +164,8 @@ def _conversation(case: Case, call: TrajectoryStep | None, review: str | None) -
     asked = _said("user", case.input)
     if any(message.role == "system" for message in asked):
         return asked
-    return [message for message in sent if message.role == "system"] + asked
+    recorded = [message for message in sent if message.role == "system"]
+    return (recorded or read_instructions(case.metadata.get("system"))) + asked
 
 
 def _in_openai_form(messages: list[Message]) -> Iterator[dict[str, Any]]:

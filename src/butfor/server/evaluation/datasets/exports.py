@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from butfor.contract.jsontext import decoded
 from butfor.datasets.case import Case
 from butfor.datasets.columns import JSON_CELLS
+from butfor.datasets.tables import cell_value
 from butfor.server.spreadsheet import csv_heading, csv_lines
 
 _COLUMNS = ("id", "input", "expected", "criteria", "metadata", "source_trace_id", "recording")
@@ -30,7 +30,7 @@ def as_csv(pages: Iterable[list[Case]]) -> Iterator[bytes]:
 
 def _survives_as_text(text: str) -> bool:
     is_tidy = text == text.strip() and unicodedata.is_normalized("NFC", text) and not _CONTROLS.search(text)
-    return bool(text) and is_tidy and not _LIKE_A_FORMULA.search(text) and decoded(text) is text
+    return bool(text) and is_tidy and not _LIKE_A_FORMULA.search(text) and cell_value(text) is text
 
 
 def _json_cell(value: Any) -> str:
