@@ -56,6 +56,9 @@ def test_runs_are_found_by_their_scores_and_feedback(store):
         ["pass"],
     ]
     assert store.matching("score.tone = rude", viewer) == set()
+    store.admin.put("/prices/any-model", {"input": 1, "output": 1})
+    store.app.send(rude.child("late"))
+    assert store.matching("score.tone = fail and feedback.kind = retry and spans = 2") == {rude.trace_id}
     elsewhere = Store(store.server)
     elsewhere.app.send(rude)
     assert elsewhere.matching("evaluation = fail or feedback.rating = bad") == set()
@@ -122,6 +125,30 @@ def test_a_failed_evaluation_is_an_incident_until_a_later_score_passes(store):
     assert inbox() == {}
 
 
+def test_a_drill_hides_scores_and_feedback(store):
+    store.app.send(span := run(session="chat-1", error="boom"))
+    store.score(span, "tone", "fail", label="Rude")
+    store.tell(span, rating="bad")
+    store.admin.put(f"/traces/{span.trace_id}/review", {"outcome": "bad"})
+    drill = store.admin.post("/drills", {"source": "reviewed", "trace_id": span.trace_id})["id"]
+    store.admin.post(f"/drills/{drill}/start", {"participant": "Ann"})
+    within = store.project.caller("admin")
+    within.http.headers["Butfor-Drill"] = drill
+
+    def shown(reader):
+        [listed], [session] = (reader.get(path)["items"] for path in ("/runs", "/sessions"))
+        found = store.matching("evaluation = fail or score.tone = rude or feedback.rating = bad", reader)
+        offered = [
+            reader.get("/filter/values", field=one, prefix=start)
+            for one, start in (("score.", ""), ("score.tone", "r"))
+        ]
+        return listed["failed_evaluators"], listed["feedback"], bool(session["ratings"]), len(found), offered
+
+    assert shown(store.admin) == (["tone"], "bad", True, 1, [["tone"], ["Rude"]])
+    assert shown(within) == ([], None, False, 0, [[], []])
+    assert within.request("GET", "/feedback").status_code == 423
+
+
 def test_scores_and_feedback_choose_the_good_runs(store):
     plain, liked, failed, retried, overruled, marked_bad, asked = store.runs(7)
     store.tell(liked, rating="good", kind="retry")
@@ -150,3 +177,6 @@ def test_good_runs_are_found_behind_any_number_that_failed(store):
     store.admin.post("/scores", {"scores": scores})
     explanation = store.admin.get(f"/traces/{asked.trace_id}/explanation")
     assert set(explanation["baselines"]) == {span.trace_id for span in good}
+    store.admin.post("/scores", {"scores": [scores[0] | {"trace_id": span.trace_id} for span in good]})
+    explanation = store.admin.get(f"/traces/{asked.trace_id}/explanation")
+    assert len(explanation["baselines"]) >= 34 and "too few others" in explanation["baseline_reason"]

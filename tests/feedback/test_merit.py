@@ -51,6 +51,15 @@ def test_a_good_rating_does_not_vouch_for_a_run_with_a_finding():
     assert choose_baselines(Run().as_usual().task(), liked + plain, EFFECTS).tasks == plain
 
 
+def test_runs_that_failed_serve_where_too_few_others_are_left():
+    plain, failed, task = history(3), with_merit(history(5), has_failed=True), Run().as_usual().task()
+    assert choose_baselines(task, failed + plain, EFFECTS).tasks == plain
+    assert choose_baselines(task, failed[:2] + plain[:2], EFFECTS).tasks == plain[:2]
+    chosen = choose_baselines(task, failed + plain[:2], EFFECTS)
+    assert chosen.tasks == failed + plain[:2]
+    assert chosen.reason.endswith("bad feedback: 5 runs, since too few others are left.")
+
+
 def test_a_judges_failure_is_worded_as_opinion():
     run = Run().as_usual()
     opinion = FailedEvaluation("tone", "1", "judge", True, "small", SpanRef("a", "b"), None, "Curt")

@@ -55,18 +55,27 @@ def _standing(case: Case) -> Standing:
 def standings(
     candidates: Sequence[Task], effects: ToolEffects, vetted: Mapping[str, Standing] | None = None
 ) -> dict[str, Standing]:
-    """Each candidate is examined against what most of them do, so that a few bad ones cannot set the norm."""
+    """Scores and feedback that would leave too few runs are set aside, or they would blind the detectors."""
     sound = [
         task
         for task in candidates
-        if task.review == "good"
-        or (task.review is None and not task.merit.rules_out and graph_of(task).is_finished)
+        if task.review == "good" or (task.review is None and graph_of(task).is_finished)
     ]
-    norms = Norms([graph_of(task) for task in sound], effects, unvetted=True)
-    found: dict[str, Standing] = dict.fromkeys((task.trace_id for task in candidates), "unfit")
-    for task in sound:
-        found[task.trace_id] = (vetted or {}).get(task.trace_id) or _standing(Case(task, norms))
-    return found
+    approved = [task for task in sound if not _is_ruled_out(task)]
+    found = _examined(approved, effects, vetted or {})
+    if sum(one != "unfit" for one in found.values()) < ENOUGH_RUNS <= len(sound) - len(approved):
+        found = _examined(sound, effects, vetted or {})
+    return {task.trace_id: found.get(task.trace_id, "unfit") for task in candidates}
+
+
+def _is_ruled_out(task: Task) -> bool:
+    return task.merit.rules_out and task.review is None
+
+
+def _examined(tasks: list[Task], effects: ToolEffects, vetted: Mapping[str, Standing]) -> dict[str, Standing]:
+    """Each against what most of them do, so that a few bad ones cannot set the norm."""
+    norms = Norms([graph_of(task) for task in tasks], effects, unvetted=True)
+    return {task.trace_id: vetted.get(task.trace_id) or _standing(Case(task, norms)) for task in tasks}
 
 
 def _by_release(task: Task, tasks: list[Task]) -> tuple[list[Task], str]:
@@ -106,8 +115,13 @@ def _left_out(candidates: Sequence[Task], passed_over: Sequence[Merit]) -> str:
 
 
 def _overruled(tasks: Sequence[Task]) -> str:
-    kept = counted(number := sum(task.merit.rules_out for task in tasks), "run")
-    return f" Kept despite a failed evaluation or bad feedback: {kept} marked good." if number else ""
+    needed = sum(map(_is_ruled_out, tasks))
+    marked = sum(task.merit.rules_out for task in tasks) - needed
+    parts = [
+        *([f"{counted(marked, 'run')} marked good"] if marked else []),
+        *([f"{counted(needed, 'run')}, since too few others are left"] if needed else []),
+    ]
+    return f" Kept despite a failed evaluation or bad feedback: {' and '.join(parts)}." if parts else ""
 
 
 def choose_baselines(
@@ -125,13 +139,9 @@ def choose_baselines(
     others = [other for other in candidates if other.trace_id != task.trace_id]
     standing = standings(others, effects, vetted)
     neighbours = [other for other in others if standing[other.trace_id] != "unfit"]
-    left_out = _left_out(others, passed_over)
+    left_out = "" if any(map(_is_ruled_out, neighbours)) else _left_out(others, passed_over)
     if not neighbours:
-        why = (
-            "has no other run yet"
-            if not (others or passed_over)
-            else "has no other run that ended without a fault"
-        )
+        why = "has no other run yet" if not others else "has no other run that ended without a fault"
         return Baselines([], "none", f"There is nothing to compare with: {workflow} {why}.{left_out}")
     known = [other for other in neighbours if standing[other.trace_id] == "known_good"]
     is_known = len(known) >= min(ENOUGH_RUNS, len(neighbours))

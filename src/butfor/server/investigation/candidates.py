@@ -80,6 +80,10 @@ def _rivals(tasks: Iterable[Task], task: Task) -> list[Task]:
     return sorted(rivals, key=rank)
 
 
+def _unread(merits: dict[str, Merit], tasks: dict[str, Task]) -> list[Merit]:
+    return [merit for trace_id, merit in merits.items() if trace_id not in tasks]
+
+
 def _outside(task: Task, eligible: Filter) -> Filter:
     first = task.traces[0]
     conditions: list[Filter] = [eligible, Not(AnyTrace(tuple(trace.trace_id for trace in task.traces)))]
@@ -107,16 +111,17 @@ class Candidates:
         eligible = AllOf((where("workflow", "=", first.workflow), Not(AnyTrace(bad))))
         also = [other for other in unlisted if other.traces[0].workflow == first.workflow]
         own = _Search(_outside(task, eligible), good, first.start_ns, MAX_CANDIDATES)
-        nearest, passed_over = self._find(scope, own)
+        nearest, ruled_out = self._find(scope, own)
         is_busy = len(nearest) == MAX_CANDIDATES and abs(nearest[-1].start_ns - first.start_ns) < PERIOD_NS
         if not is_busy or len(task.traces) > _MOST_TRACES_TO_SHARE:
             wanted = _affordable(self._with_release(scope, own, nearest, first.release))
-            return Found(_rivals(self._read(scope, wanted, also).values(), task), {}, passed_over)
+            tasks = self._read(scope, wanted, also)
+            return Found(_rivals(tasks.values(), task), {}, _unread(ruled_out, tasks))
         # It reaches back a whole period, so that a period's first tasks have earlier runs too.
         shared = _Search(eligible, good, first.start_ns - first.start_ns % PERIOD_NS, _SAMPLE, PERIOD_NS)
         sample = self._sample(scope, shared, first.release)
         tasks = self._read(scope, _affordable([*nearest[:NEAREST_WHEN_BUSY], *sample]), also)
-        rivals = _rivals(tasks.values(), task)
+        rivals, passed_over = _rivals(tasks.values(), task), _unread(ruled_out, tasks)
         if not all(run.trace_id in tasks for run in sample):
             return Found(rivals, {}, passed_over)
         vetted = self._vetted(scope, _distinct(tasks[run.trace_id] for run in sample), effects)
@@ -132,22 +137,30 @@ class Candidates:
                 tasks[trace_id] = replace(task, merit=merit_of(own))
         return tasks
 
-    def _find(self, scope: Scope, search: _Search) -> tuple[list[NearRun], list[Merit]]:
-        """Also gives the merits of the runs that would have had a place, and are ruled out."""
+    def _find(self, scope: Scope, search: _Search) -> tuple[list[NearRun], dict[str, Merit]]:
+        """Runs that are ruled out get only the places that stay free. Also gives their merits."""
         runs, merits = self._nearest(scope, search, search.eligible)
         good = set(search.good)
         out = {key for key, merit in merits.items() if merit.rules_out and key not in good}
-        passed_over = [merits[run.trace_id] for run in runs[: search.limit] if run.trace_id in out]
+        ruled_out = {
+            run.trace_id: merits[run.trace_id] for run in runs[: search.limit] if run.trace_id in out
+        }
         if len(runs) == search.limit * _WEIGHED_A_PLACE and len(runs) - len(out) < search.limit:
             # Going through every run's signals is slow, so it is kept for when most near runs are bad.
             self._index.catch_up_signals(scope)
-            runs, merits = self._nearest(scope, search, AllOf((search.eligible, Not(RuledOut()))))
+            further, their_merits = self._nearest(scope, search, AllOf((search.eligible, Not(RuledOut()))))
+            runs, merits = list(dict.fromkeys(runs + further)), merits | their_merits
 
-        def rank(run: NearRun) -> tuple[bool, bool, int]:
+        def rank(run: NearRun) -> tuple[bool, bool, bool, int]:
             merit = merits.get(run.trace_id)
-            return run.trace_id not in good, run.status != "ok", -merit.rank if merit else 0
+            return (
+                run.trace_id not in good,
+                run.status != "ok",
+                run.trace_id in out,
+                -merit.rank if merit else 0,
+            )
 
-        return sorted((run for run in runs if run.trace_id not in out), key=rank)[: search.limit], passed_over
+        return sorted(runs, key=rank)[: search.limit], ruled_out
 
     def _nearest(
         self, scope: Scope, search: _Search, eligible: Filter
