@@ -27,6 +27,8 @@ def test_a_case_outlives_its_run_and_says_so(guarded_server):
     project.caller("ingest").send(run)
     admin.put(f"/traces/{run.trace_id}/review", {"outcome": "good"})
     admin.post("/datasets/faq/runs", {"trace_ids": [run.trace_id]})
+    admin.post("/scores", {"scores": [{"trace_id": run.trace_id, "evaluator": "tone", "outcome": "fail"}]})
+    assert len(admin.get("/runs", filter="score.tone = fail")["items"]) == 1
 
     swept(admin, content_days=SECOND / 100)
     [case] = admin.get("/datasets/faq/cases")["items"]
@@ -37,3 +39,8 @@ def test_a_case_outlives_its_run_and_says_so(guarded_server):
     )
     refusal = admin.request("POST", "/datasets/other/runs", {"trace_ids": [run.trace_id]})
     assert "has no content to make a case of" in refusal.text
+
+    assert admin.get("/filter/values", field="score.") == ["tone"]
+    swept(admin, content_days=SECOND / 100, traces_days=SECOND / 100, evidence_days=SECOND / 100)
+    assert admin.get("/filter/values", field="score.") == []
+    assert [case["evidence"] for case in admin.get("/datasets/faq/cases")["items"]] == ["expired"]

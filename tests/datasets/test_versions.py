@@ -91,7 +91,11 @@ def test_an_import_is_all_or_nothing_and_does_not_double(datasets, client, name,
     assert "a new dataset, would have 2 cases" in datasets("import", *mapped, "--dry-run").stdout
     assert name not in datasets().stdout
 
-    assert datasets("import", *mapped).stdout == f"{name}@1, a new dataset, has 2 cases: 2 added.\n"
+    assert datasets("import", *mapped).stdout.splitlines() == [
+        f"{name}@1, a new dataset, has 2 cases: 2 added.",
+        "input     Asks",
+        "expected  Answer",
+    ]
     assert datasets("import", *mapped).stdout == f"Nothing changed. {name}@1 has 2 cases.\n"
     path.write_text("Asks;Answer\nHi;Good day\n")
     assert datasets("import", *mapped, "--replace").stdout == f"{name}@2 has 1 case: 1 edited, 1 removed.\n"

@@ -25,9 +25,9 @@ Limit = Annotated[int, typer.Option(min=1, metavar="N", help="List at most this 
 
 def _print(change: "DatasetChange", as_json: bool) -> None:
     from butfor.cli.terminal import print_json, show
-    from butfor.cli.views.datasets import change_line
+    from butfor.cli.views.datasets import change_view
 
-    print_json(change) if as_json else show(change_line(change))
+    print_json(change) if as_json else show(change_view(change))
 
 
 @datasets.callback()

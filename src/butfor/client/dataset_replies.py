@@ -46,6 +46,11 @@ class CaseChange(TypedDict):
     after: DatasetCase | None
 
 
+class ImportColumn(TypedDict):
+    name: str
+    part: str | None
+
+
 class DatasetChange(TypedDict):
     name: str
     version: int
@@ -55,13 +60,10 @@ class DatasetChange(TypedDict):
     removed: int
     unchanged: int
     masked: int
+    erased: int
     created: bool
     case_id: str | None
-
-
-class ImportColumn(TypedDict):
-    name: str
-    part: str | None
+    columns: list[ImportColumn]
 
 
 class ImportPreview(TypedDict):

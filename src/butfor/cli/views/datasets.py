@@ -102,12 +102,22 @@ def case_view(case: DatasetCase) -> RenderableType:
 def change_line(change: DatasetChange, *, foreseen: bool = False) -> Text:
     reference, cases = f"{change['name']}@{change['version']}", _counted(change["cases"], "case")
     counts = _counts(change, "added", "edited", "removed", "unchanged")
+    erased = f" Left out {_counted(change['erased'], 'case')} of erased people." if change["erased"] else ""
     if not (change["added"] or change["edited"] or change["removed"]):
-        return text(f"Nothing {'would change' if foreseen else 'changed'}. {reference} has {cases}.")
+        return text(f"Nothing {'would change' if foreseen else 'changed'}. {reference} has {cases}.{erased}")
     new = ", a new dataset," if change["created"] else ""
-    line = f"{reference}{new} {'would have' if foreseen else 'has'} {cases}: {counts}."
+    line = f"{reference}{new} {'would have' if foreseen else 'has'} {cases}: {counts}.{erased}"
     masked = f" Secrets or personal data were masked in {_counted(change['masked'], 'case')}."
     return text(line + masked if change["masked"] else line)
+
+
+def change_view(change: DatasetChange) -> RenderableType:
+    parts: dict[str, list[str]] = {}
+    for column in change["columns"]:
+        parts.setdefault(str(column["part"]), []).append(column["name"])
+    return Group(
+        change_line(change), labelled((part, _brief(", ".join(own), 200)) for part, own in parts.items())
+    )
 
 
 def preview_view(preview: ImportPreview, change: DatasetChange) -> RenderableType:

@@ -1,6 +1,7 @@
-"""Feedback that waits to be sent: in memory, and in the spool if the process ends first."""
+"""Feedback that waits to be sent: in memory, and in the spool once sending has failed."""
 
 import json
+import threading
 from collections import deque
 from itertools import islice
 from pathlib import Path
@@ -28,6 +29,7 @@ class Outbox:
         self._items: deque[bytes] = deque()
         self._added_bytes = self._sent_bytes = 0
         self._has_read_spool = False
+        self._saving = threading.Lock()
 
     def add(self, item: dict[str, object]) -> None:
         if self._added_bytes - self._sent_bytes >= MAX_WAITING_BYTES:
@@ -43,16 +45,23 @@ class Outbox:
         while batch := _first_batch(list(self._items)):
             if transport.send_feedback(_as_request(batch)) is Answer.LATER:
                 return False
-            for _ in batch:
-                self._sent_bytes += len(self._items.popleft())
+            with self._saving:
+                self._forget(batch)
         return True
 
     def save(self) -> None:
-        """For the next process that sends to the same server with the same key."""
-        if items := list(self._items):
-            spool = Spool(self._folder, MAX_WAITING_BYTES)
-            while (batch := _first_batch(items)) and spool.put(_as_request(batch), 1):
-                del items[: len(batch)]
+        """For a later try, or the next process that sends to the same server with the same key."""
+        with self._saving:
+            spool = Spool(self._folder, MAX_WAITING_BYTES) if self._items else None
+            while spool and (batch := _first_batch(list(self._items))) and spool.put(_as_request(batch), 1):
+                self._has_read_spool = False
+                self._forget(batch)
+
+    def _forget(self, batch: list[bytes]) -> None:
+        """At exit, another thread may have saved what this one was sending."""
+        for item in batch:
+            if self._items and self._items[0] is item:
+                self._sent_bytes += len(self._items.popleft())
 
     def _send_spool(self, transport: Transport) -> bool:
         try:

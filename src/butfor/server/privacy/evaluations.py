@@ -10,6 +10,7 @@ from sqlalchemy.dialects.sqlite import insert
 from butfor.server.model.scope import Scope
 from butfor.server.privacy.belongings import Person
 from butfor.server.privacy.masking import Mask
+from butfor.server.store import tombstones as stones
 from butfor.server.store.outlines import Outlines, in_batches
 from butfor.server.store.sealed import SealedBytes, SealedJson
 from butfor.server.store.signals import note_changed
@@ -48,6 +49,7 @@ def _masked(mask: Mask, column: Column[Any], stored: bytes) -> Any:
 class Evaluations:
     def __init__(self, stores: Stores, project: Scope) -> None:
         self._stores, self._records, self._project = stores, stores.records, project
+        self._tombstones = stones.Tombstones(stores.records, stores.subjects)
 
     def forget_content(self, trace_ids: Collection[str]) -> None:
         """Verdicts, numbers and people's labels stay. The words, which may quote the runs, go."""
@@ -84,28 +86,43 @@ class Evaluations:
     def erase(self, person: Person, trace_ids: Collection[str], mask: Mask, held: Collection[str]) -> int:
         """`trace_ids` have lost spans of the person's. Gives the number of cases that went."""
         self.forget_content(trace_ids)
+        of_person = self._tombstones.among(self._project, list(map(stones.anywhere_mark, person.subjects)))
+        stone = next(iter(of_person.values()))
         theirs = [
             expired_sources.c.subject.in_(person.subjects),
             expired_sources.c.received_ns <= person.until_ns,
         ]
         theirs += [expired_sources.c.tenant == person.tenant_mark] if person.tenant_mark else []
-        expired = [row.source for row in self._records.rows(self._project, expired_sources, *theirs)]
+        noted = {row.source for row in self._records.rows(self._project, expired_sources, *theirs)}
         cases = self._count_cases()
-        for batch in in_batches([*trace_ids, *expired], _AT_ONCE):
-            for table in _OUTLIVE_THEIR_RUN:
-                self._records.delete(self._project, table, table.c.source_trace_id.in_(batch))
+        for batch in in_batches(noted.union(trace_ids), _AT_ONCE):
+            with self._records.writing() as connection:
+                made = select(dataset_cases.c.digest).where(
+                    self._ours(dataset_cases), dataset_cases.c.source_trace_id.in_(batch)
+                )
+                marks = [*map(stones.source_mark, batch), *map(stones.case_mark, connection.scalars(made))]
+                self._tombstones.add(connection, self._project, marks, stone)
+                for table in _OUTLIVE_THEIR_RUN:
+                    connection.execute(
+                        table.delete().where(self._ours(table), table.c.source_trace_id.in_(batch))
+                    )
         self._records.delete(self._project, expired_sources, *theirs)
         for table in (*_COPIES, *_WORDED) if mask else ():
-            self._remove_mentions(table, mask, held)
+            self._remove_mentions(table, mask, held, stone)
         return max(cases - self._count_cases(), 0)
 
-    def _remove_mentions(self, table: Table, mask: Mask, held: Collection[str]) -> None:
+    def _remove_mentions(
+        self, table: Table, mask: Mask, held: Collection[str], stone: stones.Tombstone
+    ) -> None:
         for rows in in_batches(list(self._mentions(table, mask, held)), _ROWS_A_FETCH):
             with self._records.writing() as connection:
                 for row, changes in rows:
                     this = [key == row[key.name] for key in table.primary_key]
                     statement = table.delete() if table in _COPIES else table.update().values(changes)
                     connection.execute(statement.where(*this))
+                if table is dataset_cases:
+                    marks = [stones.case_mark(row["digest"]) for row, _ in rows]
+                    self._tombstones.add(connection, self._project, marks, stone)
                 if table is scores:
                     note_changed(connection, self._project, {row["trace_id"] for row, _ in rows})
 

@@ -111,12 +111,21 @@ class FeedbackStore:
         self.remove(project, IS_WAITING, old)
 
     def erase(
-        self, project: Scope, subjects: Collection[str], tenant: str, sessions: Collection[str]
+        self,
+        project: Scope,
+        subjects: Collection[str],
+        tenant: str,
+        sessions: Collection[str],
+        until_ns: int = 2**63 - 1,
+        held: Collection[str] = (),
     ) -> None:
         """What a person said of any run, and what waits for their sessions. `tenant` is a keyed hash."""
         in_tenant = [or_(feedback.c.tenant.in_((tenant, "")), IS_WAITING)] if tenant else []
         in_tenant += [feedback.c.sender_tenant.in_((tenant, ""))] if tenant else []
-        self.remove(project, feedback.c.subject.in_(subjects), *in_tenant)
+        is_past = or_(feedback.c.given_ns <= until_ns, feedback.c.run_start_ns <= until_ns)
+        self.remove(
+            project, feedback.c.subject.in_(subjects), is_past, feedback.c.trace_id.not_in(held), *in_tenant
+        )
         for batch in in_batches([self._subjects.mark(project, one) for one in sessions if one], _AT_ONCE):
             self.remove(project, feedback.c.session.in_(batch), IS_WAITING, *in_tenant)
 

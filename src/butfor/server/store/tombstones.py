@@ -53,6 +53,25 @@ def copy_mark(trace_id: str, span_id: str, log_time_ns: int | None = None) -> st
     return f"copy:{trace_id}:{span_id}" + ("" if log_time_ns is None else f":{log_time_ns}")
 
 
+def source_mark(trace_id: str) -> str:
+    """No case or result may be made from the run, which holds an erased person's words or did so."""
+    return f"source:{trace_id}"
+
+
+def case_mark(digest: str) -> str:
+    """An erasure removed a case that held just this."""
+    return f"case:{digest}"
+
+
+def standing_marks(connection: Connection, scope: Scope, marks: Collection[str]) -> set[str]:
+    """Ask in the transaction that writes: an erasure sets its marks before it looks for rows."""
+    ours = select(tombstones.c.mark).where(tombstones.c.project == scope.project)
+    if not connection.scalar(ours.limit(1)):
+        return set()
+    batches = in_batches(marks, _MARKS_A_QUERY)
+    return {mark for some in batches for mark in connection.scalars(ours.where(tombstones.c.mark.in_(some)))}
+
+
 class Tombstones:
     def __init__(self, records: Records, subjects: Subjects) -> None:
         self._records = records

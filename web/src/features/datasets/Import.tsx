@@ -16,7 +16,7 @@ import {
   upload,
   useDatasetChange,
 } from "./queries";
-import { changesAnything, counts, maskingNote, outcome } from "./wording";
+import { changesAnything, counts, outcome, privacyNote } from "./wording";
 
 const MAX_BYTES = 256 * 2 ** 20;
 const PARTS: Record<Part, string> = {
@@ -125,8 +125,8 @@ function Reading({ dataset, file, done }: ReadingProps) {
             <span className="muted">
               {changesAnything(change)
                 ? `Version ${change.version} will have ${plural(change.cases, "case")}: ${counts(change)}.`
-                : "The dataset already holds all of this."}
-              {maskingNote(change)}
+                : "Nothing would change."}
+              {privacyNote(change)}
             </span>
           </div>
         </Section>

@@ -15,13 +15,16 @@ export function changesAnything({ added, edited, removed }: Counts): boolean {
   return added + edited + removed > 0;
 }
 
-export function maskingNote({ masked }: Change): string {
-  return masked ? ` Secrets or personal data are masked in ${plural(masked, "case")}.` : "";
+export function privacyNote({ masked, erased }: Change): string {
+  return [
+    masked ? ` Secrets or personal data are masked in ${plural(masked, "case")}.` : "",
+    erased ? ` Left out: ${plural(erased, "case")} of erased people.` : "",
+  ].join("");
 }
 
 export function outcome(change: Change): string {
-  if (!changesAnything(change)) return "Nothing changed: the dataset already holds this.";
-  return `Saved as version ${change.version}: ${counts(change)}.${maskingNote(change)}`;
+  if (!changesAnything(change)) return `Nothing changed.${privacyNote(change) || " The dataset already holds this."}`;
+  return `Saved as version ${change.version}: ${counts(change)}.${privacyNote(change)}`;
 }
 
 /** A conversation is known by its last message. */

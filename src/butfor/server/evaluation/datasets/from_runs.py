@@ -10,9 +10,13 @@ from butfor.server.evaluation.feedback.service import Feedback
 from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.model.feedback import FeedbackItem
 from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Review
+from butfor.server.model.time import nanoseconds
+from butfor.server.store.subjects import folded
+from butfor.server.store.tables.privacy import expired_sources
 
 MAX_RUNS = 500
 
@@ -38,18 +42,18 @@ class FromRuns:
                         f"Nobody has reviewed the run {trace_id}, and only a reviewed run can become a case. "
                         f"Mark it good or bad on its page, or with `butfor review {trace_id} good`."
                     )
-                yield self._case(scope, trace_id, review)
+                yield self._case(scope, trace_id, review, is_draft=False)
 
-    def of_incident(self, scope: Scope, trace_id: str) -> Case:
+    def of_incident(self, scope: Scope, trace_id: str, *, is_draft: bool = False) -> Case:
         """As it will be once the run is marked bad."""
-        case = self._case(scope, trace_id, "bad")
+        case = self._case(scope, trace_id, "bad", is_draft)
         if cause := self._parts.explanations.explain(scope, trace_id, []).root_cause:
             case.id = f"{cause.code.replace('_', '-')}-{case.id[-8:]}"
             case.metadata |= {"cause": cause.headline} if cause.headline else {}
         return case
 
     def draft(self, scope: Scope, trace_id: str) -> CaseDraft:
-        case = self.of_incident(scope, trace_id)
+        case = self.of_incident(scope, trace_id, is_draft=True)
         return CaseDraft(unsaved(case), list(_warnings(case)))
 
     def mark_bad(self, scope: Scope, trace_id: str) -> None:
@@ -68,7 +72,7 @@ class FromRuns:
                 run = runs.get(case.source_trace_id)
                 case.evidence = _EVIDENCE.get(run.expired, "expired") if run else "expired"
 
-    def _case(self, scope: Scope, trace_id: str, review: Review) -> Case:
+    def _case(self, scope: Scope, trace_id: str, review: Review, is_draft: bool) -> Case:
         recording = self._trajectories.of_trace(scope, trace_id)
         if recording.input is None and "input" in recording.unrecorded and not _has_content(recording):
             raise BadQuestionError(
@@ -78,12 +82,28 @@ class FromRuns:
         about = {"review": review, "agent": recording.agent, "release": recording.release}
         metadata = {name: value for name, value in about.items() if value}
         case = Case(f"run-{source[-16:]}", recording.input, None, [], recording, metadata, source)
-        case.expected = self._feedback.correction_of(scope, trace_id)
+        if correction := self._feedback.correction_of(scope, trace_id):
+            case.expected = correction.text
+            if not is_draft:
+                self._note_author(scope, source, correction)
         if review == "bad":
             case.criteria = self._trajectories.criteria(scope, trace_id)
         elif case.expected is None and "output" not in recording.unrecorded:
             case.expected = recording.output
         return case
+
+    def _note_author(self, scope: Scope, source: str, correction: FeedbackItem) -> None:
+        """So that erasing someone who corrected another's run finds the case that quotes them."""
+        stores = self._parts.stores
+        run = stores.runs.get(scope, [correction.trace_id]).get(correction.trace_id)
+        if run and correction.user_id and folded(correction.user_id) != folded(run.user_id):
+            subject, tenant = (
+                stores.subjects.mark(scope, one) for one in (folded(correction.user_id), run.tenant)
+            )
+            whose = {"subject": subject, "tenant": tenant, "source": source}
+            stores.records.put(
+                scope, expired_sources, whose | {"received_ns": nanoseconds(correction.given_at)}
+            )
 
 
 def _has_content(recording: Trajectory) -> bool:

@@ -62,6 +62,12 @@ class CaseChange:
 
 
 @dataclass(slots=True)
+class ImportColumn:
+    name: str
+    part: Part | None
+
+
+@dataclass(slots=True)
 class DatasetChange:
     """A change that changes nothing makes no version, and `version` is then the latest."""
 
@@ -73,14 +79,10 @@ class DatasetChange:
     removed: int = 0
     unchanged: int = 0
     masked: int = 0  # cases in which redaction or the capture policy replaced something
+    erased: int = 0  # cases that were left out, because an erasure has removed them before
     created: bool = False
     case_id: str | None = None  # where the change is about one case
-
-
-@dataclass(slots=True)
-class ImportColumn:
-    name: str
-    part: Part | None
+    columns: list[ImportColumn] = field(default_factory=list)  # of an imported file
 
 
 @dataclass(slots=True)

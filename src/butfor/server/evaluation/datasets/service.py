@@ -85,6 +85,7 @@ class Datasets:
         with self.writer.changing(scope, name, "import", masking.text(note), may_create=True) as draft:
             draft.put(rows, replace_all=upload.replace_all)
         draft.change.masked = masking.count
+        draft.change.columns = [ImportColumn(column, part) for column, part in found.columns.items()]
         return draft.change
 
     def preview(self, scope: Scope, name: str, upload: Upload) -> ImportPreview:
@@ -108,7 +109,7 @@ class Datasets:
         with self.writer.changing(scope, name, "add", masking.text(note)) as draft:
             if draft.standing([row.key]):
                 raise ConflictError(f"There is a case “{case.id}” already. Edit it, or give this another id.")
-            draft.put([row])
+            draft.put_one(row)
         draft.change.case_id, draft.change.masked = case.id, masking.count
         return draft.change
 
@@ -125,7 +126,7 @@ class Datasets:
                 )
             case = _checked(as_case(stored).to_json() | dict(parts), masking)
             case.id = stored.id
-            draft.put(self._rows(scope, [case]))
+            draft.put_one(*self._rows(scope, [case]))
         draft.change.case_id, draft.change.masked = case_id, masking.count
         return draft.change
 
@@ -168,7 +169,7 @@ class Datasets:
                 other = draft.standing([row.key]).get(row.key)
                 if other and other.source_trace_id != case.source_trace_id:
                     raise ConflictError(f"Another case is called “{case.id}”. Give this one another id.")
-                draft.put([row])
+                draft.put_one(row)
             change = draft.change
             change.case_id, change.masked = case.id, masking.count
         self.from_runs.mark_bad(scope, trace_id)

@@ -148,10 +148,10 @@ class Feedback:
             unplaced = connection.scalar(select(func.count()).where(*waiting)) or 0
         return FeedbackSummary(runs, Ratings(*ratings), mean, kinds, unplaced)
 
-    def correction_of(self, scope: Scope, trace_id: str) -> str | None:
+    def correction_of(self, scope: Scope, trace_id: str) -> FeedbackItem | None:
         """The latest correction of the run's answer."""
         corrections = self.page(scope, Question(trace_id, kind="correction"), None, _EXPORTED_AT_ONCE).items
-        return next((one.text for one in corrections if one.target == "trace" and one.text), None)
+        return next((one for one in corrections if one.target == "trace" and one.text), None)
 
     def _admit(self, scope: Scope) -> None:
         try:
