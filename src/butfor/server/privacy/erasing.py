@@ -221,8 +221,11 @@ class Round:
     def _erase_evaluations(self, mask: Mask, held: Held) -> None:
         erasure, belongings = self._erasure, self._work.belongings
         sessions = [tie.id for tie in belongings.ties if tie.kind == "session"]
-        self._stores.feedback.erase(self._project, erasure.subjects, erasure.tenant, sessions)
-        theirs = belongings.traces.union(trace_id for trace_id, _ in belongings.spans) - held.traces.keys()
+        touched = belongings.traces.union(trace_id for trace_id, _ in belongings.spans)
+        theirs = touched - held.traces.keys()
+        self._stores.feedback.erase(
+            self._project, erasure.subjects, erasure.tenant, sessions, erasure.requested_ns, touched - theirs
+        )
         erasure.outcome.cases += Evaluations(self._stores, self._project).erase(
             erasure.person, theirs, mask, held.traces
         )

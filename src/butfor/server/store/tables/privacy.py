@@ -78,7 +78,7 @@ late_traces = Table(
     Column("erasure", String, nullable=False),
 )
 
-# Whose runs the cases came from, noted when those runs expire, so that an erasure still finds the cases.
+# Whose words a run's cases hold, where the run no longer says: it has expired, or another user corrected it.
 expired_sources = Table(
     "expired_sources",
     metadata,

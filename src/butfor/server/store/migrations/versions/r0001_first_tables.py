@@ -1,4 +1,4 @@
-"""The tables of the first release."""
+"""The tables of tracing, investigation and governance."""
 
 from alembic import op
 from sqlalchemy import (
