@@ -17,7 +17,7 @@ demo: install
 install: .venv/.installed
 
 test: install $(FRAMEWORKS)/.installed
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
 
 lint: install
 	$(BIN)/ruff check
@@ -57,7 +57,7 @@ clean:
 $(FRAMEWORKS)/.installed: examples/frameworks/requirements.txt pyproject.toml constraints.txt | install
 	@echo 'Installing the agent frameworks into $(FRAMEWORKS).'
 	@$(BIN)/python -m venv $(FRAMEWORKS)
-	@$(FRAMEWORKS)/bin/python $(INSTALL) --requirement $< --editable .
+	@$(FRAMEWORKS)/bin/python $(INSTALL) --no-compile --requirement $< --editable .
 	@touch $@
 
 web/node_modules/.package-lock.json: web/package.json web/package-lock.json

@@ -4,16 +4,19 @@ from support.people import hashing_quickly
 from support.projects import ADMIN_KEY
 from support.server import RunningServer
 
-_FIRST_HALF = tuple(
-    f"tests/{name}/" for name in ("browser", "capture", "demo", "frameworks", "packaging", "privacy")
-)
+_GROUP_OF = {
+    **dict.fromkeys(("browser", "capture", "demo", "end_to_end", "frameworks", "packaging"), "first"),
+    **dict.fromkeys(
+        ("access", "attestation", "ledger", "people", "privacy", "reconciliation", "sdk"), "second"
+    ),
+}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Two fixed halves run side by side, so that each test always follows the same others."""
+    """Three fixed groups run side by side, so that each test always follows the same others."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("first" if item.nodeid.startswith(_FIRST_HALF) else "second"))
+        item.add_marker(pytest.mark.xdist_group(_GROUP_OF.get(item.nodeid.split("/")[1], "third")))
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ expect.set_options(timeout=20_000)
 
 @pytest.fixture(scope="package")
 def chromium():
-    executable = shutil.which("chromium")
+    executable = shutil.which("chromium-headless-shell") or shutil.which("chromium")  # the first is lighter
     if executable is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
     with sync_playwright() as playwright:
