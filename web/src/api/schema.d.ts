@@ -130,7 +130,7 @@ export interface paths {
         };
         /**
          * List Filter Values
-         * @description The most common values of a field. For `key.` or `artifact.` alone, the names that can follow.
+         * @description The most common values of a field. For a prefix such as `key.` alone, the names that can follow.
          */
         get: operations["list_filter_values"];
         put?: never;
@@ -1838,6 +1838,1118 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/traces/{trace_id}/trajectory": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Trajectory
+         * @description The trace's task as evaluators see it, which is also the recording that a replay answers from.
+         */
+        get: operations["get_trajectory"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/criteria": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Criteria
+         * @description Specs that this run fails and a right one passes, as far as its findings tell.
+         */
+        get: operations["get_criteria"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/trajectories": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Map Trajectory
+         * @description The trajectory of the spans in an OTLP request, with their prices. Nothing is stored.
+         */
+        post: operations["map_trajectory"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluator-types": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Evaluator Types
+         * @description The types of deterministic evaluator, and the fields of each.
+         */
+        get: operations["list_evaluator_types"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluators": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Evaluators
+         * @description The latest version of each. With `archived`, those too.
+         */
+        get: operations["list_evaluators"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluators/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Evaluator */
+        get: operations["get_evaluator"];
+        /**
+         * Save Evaluator
+         * @description A spec that differs from the latest version's makes a new version.
+         */
+        put: operations["save_evaluator"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Archive Evaluator
+         * @description Its versions and its scores stay.
+         */
+        patch: operations["archive_evaluator"];
+        trace?: never;
+    };
+    "/api/v1/evaluators/{name}/versions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Evaluator Versions
+         * @description Newest first.
+         */
+        get: operations["list_evaluator_versions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluators/try": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Try Evaluator
+         * @description No score is stored. What a judge spends is counted.
+         */
+        post: operations["try_evaluator"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluation-rules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Evaluation Rules
+         * @description Newest first.
+         */
+        get: operations["list_evaluation_rules"];
+        put?: never;
+        /** Create Evaluation Rule */
+        post: operations["create_evaluation_rule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluation-rules/{rule_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Evaluation Rule */
+        get: operations["get_evaluation_rule"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Evaluation Rule
+         * @description Its scores stay.
+         */
+        delete: operations["delete_evaluation_rule"];
+        options?: never;
+        head?: never;
+        /**
+         * Change Evaluation Rule
+         * @description A rule that is resumed goes on where it stopped. One that is cancelled cannot be resumed.
+         */
+        patch: operations["change_evaluation_rule"];
+        trace?: never;
+    };
+    "/api/v1/scores": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Scores
+         * @description Newest first. `among=versions` adds the latest of each other version, and `all` the replaced too.
+         */
+        get: operations["list_scores"];
+        put?: never;
+        /**
+         * Add Scores
+         * @description Store all of them or none. Each takes the place of its evaluator's earlier score of the run or step.
+         */
+        post: operations["add_scores"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/scores/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Summarise Scores
+         * @description For each evaluator. By version, each version's latest score of a run counts.
+         */
+        get: operations["summarise_scores"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/scores/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Scores
+         * @description Every score that matches.
+         */
+        get: operations["export_scores"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/scores/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Retry Scores
+         * @description Ask the judges again about what matches and could not be scored for a cause that may have passed.
+         */
+        post: operations["retry_scores"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/scores/{score_id}/repeat": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Repeat Score
+         * @description Run the same version on the same run, and say whether it agrees. Nothing is stored.
+         */
+        post: operations["repeat_score"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/scores": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Run Scores
+         * @description Every score of the run's task, and what the run's own telemetry claims.
+         */
+        get: operations["get_run_scores"];
+        put?: never;
+        /**
+         * Evaluate Run
+         * @description Run saved evaluators now, and store their scores.
+         */
+        post: operations["evaluate_run"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/judges/models": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Judge Models
+         * @description The models that the server's operator offers. The first is the default.
+         */
+        get: operations["list_judge_models"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/judges/rubrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Ready Rubrics */
+        get: operations["list_ready_rubrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/judges/spend": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Judge Spend
+         * @description What the project's judges and second opinions have used of its cap.
+         */
+        get: operations["get_judge_spend"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/second-opinions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Second Opinions
+         * @description What models have said of the trace's task, newest first, each held against the explanation.
+         */
+        get: operations["list_second_opinions"];
+        put?: never;
+        /**
+         * Ask Second Opinion
+         * @description Send the task's steps to a model. An answer that cites no span of the task is refused with 502.
+         */
+        post: operations["ask_second_opinion"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluators/{name}/queue": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Review Queue
+         * @description The rubric and the next runs to label, without what the judge said of them.
+         */
+        get: operations["get_review_queue"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluators/{name}/labels": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Labels
+         * @description Newest first.
+         */
+        get: operations["list_labels"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluators/{name}/labels/{trace_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Put Label
+         * @description Give or change your label. The reply reveals the judge's answer.
+         */
+        put: operations["put_label"];
+        post?: never;
+        /**
+         * Delete Label
+         * @description Take back your label or your skip.
+         */
+        delete: operations["delete_label"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluators/{name}/calibration": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Calibration
+         * @description How far each version of the judge agrees with people's labels.
+         */
+        get: operations["get_calibration"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluators/{name}/calibration/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Labelled Runs
+         * @description Labels beside the judge's answers. With `people` and `judge`, those of one cell of the matrix.
+         */
+        get: operations["list_labelled_runs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/evaluators/{name}/calibration/judgements": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Judge Labelled Runs
+         * @description Have the version judge, in the background, the labelled runs that it has no answer for.
+         */
+        post: operations["judge_labelled_runs"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/feedback/ingest": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Ingest Feedback
+         * @description An application's users' feedback. It may come before its run, and may be sent twice.
+         */
+        post: operations["ingest_feedback"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/feedback/browser": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Post Browser Feedback
+         * @description From any site's page, with a feedback token and no key. The body may be labelled as plain text.
+         */
+        post: operations["post_browser_feedback"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/feedback": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Feedback
+         * @description Newest first. `session_id` gives that of the session and of its runs.
+         */
+        get: operations["list_feedback"];
+        put?: never;
+        /**
+         * Add Feedback
+         * @description A reviewer's own, on a run or session that is stored.
+         */
+        post: operations["add_feedback"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/feedback/summary": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Feedback Summary */
+        get: operations["get_feedback_summary"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/feedback/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Feedback
+         * @description Every item that matches.
+         */
+        get: operations["export_feedback"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/feedback/{feedback_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Delete Feedback
+         * @description For spam or a mistake.
+         */
+        delete: operations["delete_feedback"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/replay-plan": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Replay Plan
+         * @description The recording, the criteria, and what to change: by default the root cause's source.
+         */
+        get: operations["get_replay_plan"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/replays": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Replays
+         * @description Of the trace's task, newest first and without their trials.
+         */
+        get: operations["list_replays"];
+        put?: never;
+        /**
+         * Add Replay
+         * @description The server works the verdict out from the trials.
+         */
+        post: operations["add_replay"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/replays/{replay_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Replay */
+        get: operations["get_replay"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Datasets
+         * @description All of them, the last to have changed first.
+         */
+        get: operations["list_datasets"];
+        put?: never;
+        /** Create Dataset */
+        post: operations["create_dataset"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Dataset */
+        get: operations["get_dataset"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Dataset
+         * @description With all its versions.
+         */
+        delete: operations["delete_dataset"];
+        options?: never;
+        head?: never;
+        /** Describe Dataset */
+        patch: operations["describe_dataset"];
+        trace?: never;
+    };
+    "/api/v1/datasets/{name}/versions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Dataset Versions
+         * @description Newest first.
+         */
+        get: operations["list_dataset_versions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets/{name}/changes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Case Changes
+         * @description The cases that a version added, edited or removed, each before and after.
+         */
+        get: operations["list_case_changes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets/{name}/cases": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Cases
+         * @description In the order in which they were added. A page ends early once it holds 16 MiB.
+         */
+        get: operations["list_cases"];
+        put?: never;
+        /** Add Case */
+        post: operations["add_case"];
+        /**
+         * Remove Cases
+         * @description They stay in the earlier versions.
+         */
+        delete: operations["remove_cases"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets/{name}/cases/{case_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Case */
+        get: operations["get_case"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Edit Case */
+        patch: operations["edit_case"];
+        trace?: never;
+    };
+    "/api/v1/datasets/{name}/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Add Runs To Dataset
+         * @description A case of each run, or of none if one is not reviewed. It makes the dataset if need be.
+         */
+        post: operations["add_runs_to_dataset"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets/{name}/imports": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Import Cases
+         * @description All of a CSV or JSON Lines file as one version, or none of it. It makes the dataset if need be.
+         */
+        post: operations["import_cases"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets/{name}/import-previews": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Import
+         * @description How the file would be read, and what it would change.
+         */
+        post: operations["preview_import"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets/{name}/restorations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Restore Dataset
+         * @description Make a new version that holds the cases of an earlier one.
+         */
+        post: operations["restore_dataset"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets/{name}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Export Dataset */
+        get: operations["export_dataset"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/datasets/{name}/chat-report": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Chat Report
+         * @description Which cases the export in chat format leaves out, and why.
+         */
+        get: operations["get_chat_report"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/case-draft": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Case Draft
+         * @description The regression test that this run would make: its recording, and criteria from its explanation.
+         */
+        get: operations["get_case_draft"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/case": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make Case
+         * @description Make that case, and mark the run bad.
+         */
+        post: operations["make_case"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Experiments
+         * @description Newest first.
+         */
+        get: operations["list_experiments"];
+        put?: never;
+        /** Create Experiment */
+        post: operations["create_experiment"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/{experiment_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Experiment */
+        get: operations["get_experiment"];
+        put?: never;
+        post?: never;
+        /** Delete Experiment */
+        delete: operations["delete_experiment"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/{experiment_id}/trials": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Trials
+         * @description Each run of each case, or of the case at `position`.
+         */
+        get: operations["list_trials"];
+        put?: never;
+        /**
+         * Add Trials
+         * @description Sending a trial again changes nothing, unless it could not be scored before.
+         */
+        post: operations["add_trials"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/{experiment_id}/results": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Experiment Results
+         * @description Each case over its repeats, and each criterion over the cases.
+         */
+        get: operations["get_experiment_results"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/{experiment_id}/comparison": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Compare Experiments
+         * @description This experiment, as the candidate, against another.
+         */
+        get: operations["compare_experiments"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -2034,6 +3146,19 @@ export interface components {
             calls: number;
             /** Findings */
             findings: number[];
+        };
+        /** Agreement */
+        Agreement: {
+            /** Compared */
+            compared: number;
+            /** Agreed */
+            agreed: number;
+            /** Share */
+            share: number | null;
+            /** Low */
+            low: number | null;
+            /** High */
+            high: number | null;
         };
         /** AlignedStep */
         AlignedStep: {
@@ -2403,6 +3528,23 @@ export interface components {
                 [key: string]: number;
             };
         };
+        /** CalibrationReport */
+        CalibrationReport: {
+            /** Evaluator */
+            evaluator: string;
+            /** Labelled */
+            labelled: number;
+            /** Reviewers */
+            reviewers: number;
+            among_reviewers: components["schemas"]["Agreement"];
+            /**
+             * Trend Period
+             * @enum {string}
+             */
+            trend_period: "day" | "week";
+            /** Versions */
+            versions: components["schemas"]["VersionCalibration"][];
+        };
         /** CaptureReport */
         CaptureReport: {
             /**
@@ -2468,6 +3610,108 @@ export interface components {
             last_seen_at: string;
             /** Attributes */
             attributes: components["schemas"]["CapturedAttribute"][];
+        };
+        /**
+         * CaseChange
+         * @description An added case has no `before`, and a removed one no `after`.
+         */
+        CaseChange: {
+            before: components["schemas"]["DatasetCase"] | null;
+            after: components["schemas"]["DatasetCase"] | null;
+        };
+        /** CaseDraft */
+        CaseDraft: {
+            case: components["schemas"]["DatasetCase"];
+            /** Warnings */
+            warnings: string[];
+        };
+        /**
+         * CaseEdit
+         * @description What is left out stays. With `seen_in`, the edit is refused if the case changed after that version.
+         */
+        CaseEdit: {
+            /** Input */
+            input?: unknown;
+            /** Expected */
+            expected?: unknown;
+            /**
+             * Criteria
+             * @example [
+             *       {
+             *         "type": "no_error"
+             *       }
+             *     ]
+             */
+            criteria?: {
+                [key: string]: unknown;
+            }[];
+            /** Metadata */
+            metadata?: {
+                [key: string]: unknown;
+            };
+            /** Recording */
+            recording?: {
+                [key: string]: unknown;
+            } | null;
+            /** Seen In */
+            seen_in?: number | null;
+        };
+        /**
+         * CaseFromRun
+         * @description What is left out stays as the run's draft has it. With no dataset, the case is only given back.
+         */
+        CaseFromRun: {
+            /** Dataset */
+            dataset?: string | null;
+            /**
+             * Id
+             * @default
+             */
+            id: string;
+            /** Input */
+            input?: unknown;
+            /** Expected */
+            expected?: unknown;
+            /**
+             * Criteria
+             * @example [
+             *       {
+             *         "type": "no_error"
+             *       }
+             *     ]
+             */
+            criteria?: {
+                [key: string]: unknown;
+            }[];
+        };
+        /**
+         * CaseResult
+         * @description A case over its repeats. One failure fails it, and it passes only when every repeat has passed.
+         */
+        CaseResult: {
+            /** Case Id */
+            case_id: string;
+            /** Position */
+            position: number;
+            /** Case Digest */
+            case_digest: string;
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "pass" | "fail" | "unscored";
+            /** Reason */
+            reason: string;
+            /** Passed */
+            passed: number;
+            /** Failed */
+            failed: number;
+            /** Unscored */
+            unscored: number;
+            /** Cost */
+            cost: number | null;
+            /** Duration Ms */
+            duration_ms: number | null;
         };
         /** CausalEdge */
         CausalEdge: {
@@ -2552,6 +3796,61 @@ export interface components {
              */
             severity: "critical" | "high" | "medium" | "low";
         };
+        /** Change */
+        Change: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "memory" | "tool" | "document" | "prompt" | "model";
+            /** Name */
+            name: string;
+            /**
+             * Span Id
+             * @default
+             */
+            span_id: string;
+            /** Original */
+            original?: string | null;
+            /** Version */
+            version?: string | null;
+            /** Value */
+            value?: unknown;
+            /**
+             * Absent
+             * @default false
+             */
+            absent: boolean;
+            /**
+             * Applies
+             * @default true
+             */
+            applies: boolean;
+        };
+        /** ChatExportReport */
+        ChatExportReport: {
+            /** Exported */
+            exported: number;
+            /** Skipped */
+            skipped: components["schemas"]["SkippedCases"][];
+        };
+        /** ChosenEvaluators */
+        ChosenEvaluators: {
+            /**
+             * Evaluators
+             * @description Each is `NAME` or `NAME@VERSION`.
+             * @example [
+             *       "no-error"
+             *     ]
+             */
+            evaluators: string[];
+        };
+        /** CitedStep */
+        CitedStep: {
+            span: components["schemas"]["SpanRef"];
+            /** Name */
+            name: string;
+        };
         /**
          * Claim
          * @description What the user was told.
@@ -2574,6 +3873,64 @@ export interface components {
             assignments: components["schemas"]["Assignment"][];
             /** More */
             more: boolean;
+        };
+        /** ClaimedScore */
+        ClaimedScore: {
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string;
+            /** Name */
+            name: string;
+            /** Value */
+            value: number | null;
+            /** Label */
+            label: string | null;
+            /** Explanation */
+            explanation: string | null;
+            /** Evaluator Version */
+            evaluator_version: string | null;
+            /** Rubric */
+            rubric: string | null;
+            /** Judge Model */
+            judge_model: string | null;
+            /** Error */
+            error: string | null;
+        };
+        /** ComparedCase */
+        ComparedCase: {
+            /** Case Id */
+            case_id: string;
+            /**
+             * Change
+             * @enum {string}
+             */
+            change: "broken" | "fixed" | "unscored" | "changed_case" | "added" | "removed" | "unchanged";
+            baseline: components["schemas"]["CaseResult"] | null;
+            candidate: components["schemas"]["CaseResult"] | null;
+        };
+        /** ComparedCriterion */
+        ComparedCriterion: {
+            /** Name */
+            name: string;
+            baseline: components["schemas"]["CriterionTotals"] | null;
+            candidate: components["schemas"]["CriterionTotals"] | null;
+        };
+        /**
+         * ComparedMeasure
+         * @description Over the cases that have it on both sides. The test counts those that rose and those that fell.
+         */
+        ComparedMeasure: {
+            /** Cases */
+            cases: number;
+            /** Baseline */
+            baseline: number;
+            /** Candidate */
+            candidate: number;
+            /** P Value */
+            p_value: number;
+            /** Exceeds Noise */
+            exceeds_noise: boolean;
         };
         /**
          * Comparison
@@ -2619,6 +3976,205 @@ export interface components {
             spans: number;
             /** Traces */
             traces: number;
+        };
+        /** CriterionResult */
+        CriterionResult: {
+            /** Name */
+            name: string;
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "pass" | "fail" | "scored" | "unscored";
+            /**
+             * Reason
+             * @default
+             */
+            reason: string;
+            /** Value */
+            value?: number | null;
+            /** Label */
+            label?: string | null;
+            /**
+             * Span Id
+             * @default
+             */
+            span_id: string;
+            /**
+             * Version
+             * @default
+             */
+            version: string;
+            /** Judge Model */
+            judge_model?: string | null;
+        };
+        /**
+         * CriterionTotals
+         * @description Counted in runs.
+         */
+        CriterionTotals: {
+            /** Name */
+            name: string;
+            /** Passed */
+            passed: number;
+            /** Failed */
+            failed: number;
+            /** Unscored */
+            unscored: number;
+            /** Mean */
+            mean: number | null;
+        };
+        /**
+         * Dataset
+         * @description `version` and `cases` are those of the version that was asked for.
+         */
+        Dataset: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Description */
+            description: string;
+            /** Version */
+            version: number;
+            /** Latest Version */
+            latest_version: number;
+            /** Cases */
+            cases: number;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Changed At
+             * Format: date-time
+             */
+            changed_at: string;
+        };
+        /** DatasetCase */
+        DatasetCase: {
+            /** Id */
+            id: string;
+            /** Input */
+            input: unknown;
+            /** Expected */
+            expected: unknown;
+            /** Criteria */
+            criteria: {
+                [key: string]: unknown;
+            }[];
+            /** Metadata */
+            metadata: {
+                [key: string]: unknown;
+            };
+            /** Source Trace Id */
+            source_trace_id: string | null;
+            /** Criteria In Words */
+            criteria_in_words: string[];
+            /** Recording */
+            recording: {
+                [key: string]: unknown;
+            } | null;
+            /** Recorded Steps */
+            recorded_steps: number | null;
+            /** Changed In */
+            changed_in: number;
+            /** Evidence */
+            evidence?: ("stored" | "content_expired" | "expired") | null;
+        };
+        /**
+         * DatasetChange
+         * @description A change that changes nothing makes no version, and `version` is then the latest.
+         */
+        DatasetChange: {
+            /** Name */
+            name: string;
+            /** Version */
+            version: number;
+            /** Cases */
+            cases: number;
+            /**
+             * Added
+             * @default 0
+             */
+            added: number;
+            /**
+             * Edited
+             * @default 0
+             */
+            edited: number;
+            /**
+             * Removed
+             * @default 0
+             */
+            removed: number;
+            /**
+             * Unchanged
+             * @default 0
+             */
+            unchanged: number;
+            /**
+             * Masked
+             * @default 0
+             */
+            masked: number;
+            /**
+             * Erased
+             * @default 0
+             */
+            erased: number;
+            /**
+             * Created
+             * @default false
+             */
+            created: boolean;
+            /** Case Id */
+            case_id?: string | null;
+            /** Columns */
+            columns?: components["schemas"]["ImportColumn"][];
+        };
+        /** DatasetDescription */
+        DatasetDescription: {
+            /** Description */
+            description: string;
+        };
+        /** DatasetRestoration */
+        DatasetRestoration: {
+            /**
+             * Version
+             * @example 1
+             */
+            version: number;
+        };
+        /** DatasetVersion */
+        DatasetVersion: {
+            /** Version */
+            version: number;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Actor */
+            actor: string;
+            /** Actor Name */
+            actor_name: string;
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "import" | "add" | "add_runs" | "make_case" | "edit" | "remove" | "restore";
+            /** Note */
+            note: string;
+            /** Added */
+            added: number;
+            /** Edited */
+            edited: number;
+            /** Removed */
+            removed: number;
+            /** Cases */
+            cases: number;
         };
         /** Decision */
         Decision: {
@@ -2880,6 +4436,8 @@ export interface components {
             kept: components["schemas"]["Kept"][];
             /** Searched Mentions */
             searched_mentions: boolean;
+            /** Cases */
+            cases: number;
             /** Unreadable Parts */
             unreadable_parts: number;
         };
@@ -2904,6 +4462,60 @@ export interface components {
             tenant?: string | null;
             /** Reference */
             reference?: string | null;
+        };
+        /**
+         * Evaluator
+         * @description One version of an evaluator.
+         */
+        Evaluator: {
+            /** Name */
+            name: string;
+            /** Version */
+            version: number;
+            /** Latest Version */
+            latest_version: number;
+            /** Type */
+            type: string;
+            /** Spec */
+            spec: {
+                [key: string]: unknown;
+            } | null;
+            /** Description */
+            description: string | null;
+            /** Archived */
+            archived: boolean;
+            /** Actor */
+            actor: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /** EvaluatorChange */
+        EvaluatorChange: {
+            /** Archived */
+            archived: boolean;
+        };
+        /** EvaluatorType */
+        EvaluatorType: {
+            /** Type */
+            type: string;
+            /** Title */
+            title: string;
+            /** Summary */
+            summary: string;
+            /**
+             * Target
+             * @enum {string}
+             */
+            target: "answer" | "step" | "trajectory";
+            /** Fields */
+            fields: components["schemas"]["SpecField"][];
+            /** Example */
+            example: {
+                [key: string]: unknown;
+            };
         };
         /** EventView */
         EventView: {
@@ -2945,6 +4557,100 @@ export interface components {
             /** Deadline Seconds */
             deadline_seconds?: number | null;
         };
+        /** ExperimentComparison */
+        ExperimentComparison: {
+            /** Counts */
+            counts: {
+                [key: string]: number;
+            };
+            /** Conclusion */
+            conclusion: string;
+            pass_rate: components["schemas"]["PassRateDifference"] | null;
+            cost: components["schemas"]["ComparedMeasure"] | null;
+            duration_ms: components["schemas"]["ComparedMeasure"] | null;
+            /** Criteria */
+            criteria: components["schemas"]["ComparedCriterion"][];
+            /** Cases */
+            cases: components["schemas"]["ComparedCase"][];
+        };
+        /** ExperimentResults */
+        ExperimentResults: {
+            /** Criteria */
+            criteria: components["schemas"]["CriterionTotals"][];
+            /** Cases */
+            cases: components["schemas"]["CaseResult"][];
+        };
+        /**
+         * ExperimentSetup
+         * @description What an experiment runs. It is resumed only while the `fingerprint` is the same.
+         */
+        ExperimentSetup: {
+            /** Name */
+            name: string;
+            /** Cases */
+            cases: number;
+            /**
+             * Repeats
+             * @default 1
+             */
+            repeats: number;
+            /**
+             * Release
+             * @default
+             */
+            release: string;
+            /**
+             * Entry
+             * @default
+             */
+            entry: string;
+            /**
+             * Dataset
+             * @default
+             */
+            dataset: string;
+            /** Dataset Version */
+            dataset_version?: number | null;
+            /**
+             * Fingerprint
+             * @default
+             */
+            fingerprint: string;
+        };
+        /** ExperimentSummary */
+        ExperimentSummary: {
+            /** Id */
+            id: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            setup: components["schemas"]["ExperimentSetup"];
+            totals: components["schemas"]["ExperimentTotals"];
+            /** Runs */
+            runs: number;
+            /** Cost */
+            cost: number | null;
+            /** Duration Ms */
+            duration_ms: number | null;
+        };
+        /**
+         * ExperimentTotals
+         * @description Counted in cases.
+         */
+        ExperimentTotals: {
+            /** Passed */
+            passed: number;
+            /** Failed */
+            failed: number;
+            /** Unscored */
+            unscored: number;
+            /** Not Run */
+            not_run: number;
+            /** Pass Rate */
+            pass_rate: number | null;
+        };
         /** ExplainedGap */
         ExplainedGap: {
             /** Code */
@@ -2982,6 +4688,10 @@ export interface components {
             /** Contributing Factors */
             contributing_factors?: components["schemas"]["Statement"][];
             graph?: components["schemas"]["CausalGraph"];
+            /** Failed Evaluations */
+            failed_evaluations?: components["schemas"]["FailedEvaluation"][];
+            /** Replays */
+            replays?: components["schemas"]["Replay"][];
         };
         /** Factor */
         Factor: {
@@ -3007,6 +4717,86 @@ export interface components {
             first_at: string | null;
             /** Explained By */
             explained_by: string[];
+        };
+        /** FailedEvaluation */
+        FailedEvaluation: {
+            /** Evaluator */
+            evaluator: string;
+            /** Version */
+            version: string;
+            /** Source */
+            source: string;
+            /** Is Opinion */
+            is_opinion: boolean;
+            /** Judge Model */
+            judge_model: string | null;
+            span: components["schemas"]["SpanRef"];
+            /** Value */
+            value: number | null;
+            /** Reason */
+            reason: string | null;
+        };
+        /** FeedbackBatch */
+        FeedbackBatch: {
+            /** Items */
+            items: components["schemas"]["NewFeedback"][];
+        };
+        /** FeedbackItem */
+        FeedbackItem: {
+            /** Id */
+            id: string;
+            /**
+             * Target
+             * @enum {string}
+             */
+            target: "trace" | "span" | "session";
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string | null;
+            /** Session Id */
+            session_id: string | null;
+            /** Workflow */
+            workflow: string;
+            /** Release */
+            release: string | null;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "rating" | "correction" | "comment" | "retry" | "edit" | "copy" | "abandonment" | "escalation";
+            /** Rating */
+            rating: number | null;
+            /** Sentiment */
+            sentiment: ("good" | "neutral" | "bad") | null;
+            /** Text */
+            text: string | null;
+            /** User Id */
+            user_id: string | null;
+            /**
+             * Source
+             * @enum {string}
+             */
+            source: "application" | "browser" | "reviewer";
+            /**
+             * Given At
+             * Format: date-time
+             */
+            given_at: string;
+        };
+        /** FeedbackSummary */
+        FeedbackSummary: {
+            /** Runs */
+            runs: number;
+            ratings: components["schemas"]["Ratings"];
+            /** Mean Rating */
+            mean_rating: number | null;
+            /** Kinds */
+            kinds: {
+                [key: string]: number;
+            };
+            /** Waiting */
+            waiting: number;
         };
         /** Field */
         Field: {
@@ -3073,6 +4863,8 @@ export interface components {
              * @default
              */
             headline: string;
+            /** Replay Verdict */
+            replay_verdict?: ("tested" | "refuted" | "inconclusive") | null;
         };
         /**
          * GivenAnswer
@@ -3092,6 +4884,109 @@ export interface components {
              * @default
              */
             note: string;
+        };
+        /**
+         * GivenEvaluator
+         * @description With no description, the one that it has stays.
+         */
+        GivenEvaluator: {
+            /**
+             * Spec
+             * @example {
+             *       "type": "no_error"
+             *     }
+             */
+            spec: {
+                [key: string]: unknown;
+            };
+            /** Description */
+            description?: string | null;
+        };
+        /**
+         * GivenLabel
+         * @description A `label` of null skips the run. `reviewer` tells apart those who share a key, or have none.
+         */
+        GivenLabel: {
+            /**
+             * Label
+             * @example pass
+             */
+            label: string | null;
+            /**
+             * Note
+             * @default
+             */
+            note: string;
+            /**
+             * Reviewer
+             * @default
+             */
+            reviewer: string;
+            /**
+             * Span Id
+             * @example null
+             */
+            span_id?: string | null;
+        };
+        /**
+         * GivenScore
+         * @description With no span it is on the trace's root. With no outcome, a value or a label makes it `scored`.
+         */
+        GivenScore: {
+            /** Trace Id */
+            trace_id: string;
+            /** Evaluator */
+            evaluator: string;
+            /**
+             * Outcome
+             * @example pass
+             */
+            outcome?: ("pass" | "fail" | "scored" | "unscored") | null;
+            /** Span Id */
+            span_id?: string | null;
+            /**
+             * Target
+             * @description Default: `step` with a span, and else `trajectory`.
+             */
+            target?: ("answer" | "step" | "trajectory") | null;
+            /** Value */
+            value?: number | null;
+            /** Label */
+            label?: string | null;
+            /**
+             * Reason
+             * @default
+             */
+            reason: string;
+            /**
+             * Cited
+             * @example []
+             */
+            cited?: string[];
+            /**
+             * Source
+             * @default function
+             * @enum {string}
+             */
+            source: "function" | "person";
+            /**
+             * Evaluator Version
+             * @default
+             * @example 1
+             */
+            evaluator_version: string;
+            /** Rubric */
+            rubric?: string | null;
+            /**
+             * Judge Model
+             * @example gpt-4o-mini
+             */
+            judge_model?: string | null;
+        };
+        /** GivenScores */
+        GivenScores: {
+            /** Scores */
+            scores: components["schemas"]["GivenScore"][];
         };
         /** Handoff */
         Handoff: {
@@ -3177,6 +5072,28 @@ export interface components {
             /** Url */
             url: string;
         };
+        /** ImportColumn */
+        ImportColumn: {
+            /** Name */
+            name: string;
+            /** Part */
+            part: ("id" | "input" | "expected" | "criteria" | "metadata" | "source_trace_id" | "recording" | "ignore") | null;
+        };
+        /**
+         * ImportPreview
+         * @description With a `problem`, the file would be refused, and only its columns are known.
+         */
+        ImportPreview: {
+            /** Columns */
+            columns: components["schemas"]["ImportColumn"][];
+            /** Problem */
+            problem?: string | null;
+            /** Format */
+            format?: ("csv" | "jsonl") | null;
+            change?: components["schemas"]["DatasetChange"] | null;
+            /** First Cases */
+            first_cases?: components["schemas"]["DatasetCase"][];
+        };
         /** Inbox */
         Inbox: {
             /** Items */
@@ -3196,11 +5113,8 @@ export interface components {
             id: string;
             /** Workflow */
             workflow: string;
-            /**
-             * Category
-             * @enum {string}
-             */
-            category: "model_error" | "bad_input" | "orchestration_error" | "authorization_failure" | "downstream_ambiguity" | "misleading_presentation";
+            /** Category */
+            category: ("model_error" | "bad_input" | "orchestration_error" | "authorization_failure" | "downstream_ambiguity" | "misleading_presentation") | "failed_evaluation";
             /** Code */
             code: string;
             /** Subject */
@@ -3371,6 +5285,17 @@ export interface components {
              */
             created_at: string;
         };
+        /** JudgeAnswer */
+        JudgeAnswer: {
+            /** Version */
+            version: number;
+            /** Choice */
+            choice: string | null;
+            /** Reasoning */
+            reasoning: string;
+            /** Model */
+            model: string | null;
+        };
         /** Judgement */
         Judgement: {
             /**
@@ -3411,6 +5336,23 @@ export interface components {
              * Format: password
              */
             key: string;
+        };
+        /** LabelledRun */
+        LabelledRun: {
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string | null;
+            /** People */
+            people: string | null;
+            /** Labels */
+            labels: components["schemas"]["ReviewLabel"][];
+            judge: components["schemas"]["JudgeAnswer"] | null;
+        };
+        /** Labelling */
+        Labelling: {
+            label: components["schemas"]["ReviewLabel"];
+            judge: components["schemas"]["JudgeAnswer"] | null;
         };
         /** LastAudit */
         LastAudit: {
@@ -3523,6 +5465,11 @@ export interface components {
         LookupReport: {
             /** Readings */
             readings: components["schemas"]["Reading"][];
+        };
+        /** MadeCase */
+        MadeCase: {
+            case: components["schemas"]["DatasetCase"];
+            change: components["schemas"]["DatasetChange"] | null;
         };
         /** Me */
         Me: {
@@ -3693,6 +5640,107 @@ export interface components {
             /** Key */
             key: string;
         };
+        /**
+         * NewCase
+         * @description Without an id, it gets one that follows from its input.
+         */
+        NewCase: {
+            /**
+             * Id
+             * @default
+             */
+            id: string;
+            /** Input */
+            input: unknown;
+            /** Expected */
+            expected?: unknown;
+            /**
+             * Criteria
+             * @example [
+             *       {
+             *         "type": "no_error"
+             *       }
+             *     ]
+             */
+            criteria?: {
+                [key: string]: unknown;
+            }[];
+            /** Metadata */
+            metadata?: {
+                [key: string]: unknown;
+            };
+        };
+        /** NewChange */
+        NewChange: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "memory" | "tool" | "document" | "prompt" | "model";
+            /** Name */
+            name: string;
+            /**
+             * Span Id
+             * @default
+             */
+            span_id: string;
+            /** Original */
+            original?: string | null;
+            /** Version */
+            version?: string | null;
+            /**
+             * Value
+             * @description It is checked, and not kept.
+             */
+            value?: unknown;
+            /**
+             * Absent
+             * @default false
+             */
+            absent: boolean;
+        };
+        /** NewCriterionResult */
+        NewCriterionResult: {
+            /** Name */
+            name: string;
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "pass" | "fail" | "scored" | "unscored";
+            /**
+             * Reason
+             * @default
+             */
+            reason: string;
+            /** Value */
+            value?: number | null;
+            /** Label */
+            label?: string | null;
+            /**
+             * Span Id
+             * @default
+             * @example 9f2c41d07be3a655
+             */
+            span_id: string;
+            /**
+             * Version
+             * @default
+             */
+            version: string;
+            /** Judge Model */
+            judge_model?: string | null;
+        };
+        /** NewDataset */
+        NewDataset: {
+            /** Name */
+            name: string;
+            /**
+             * Description
+             * @default
+             */
+            description: string;
+        };
         /** NewDrill */
         NewDrill: {
             /**
@@ -3711,6 +5759,69 @@ export interface components {
              * @default 600
              */
             target_seconds: number;
+        };
+        /** NewExperiment */
+        NewExperiment: {
+            /** Name */
+            name: string;
+            /** Cases */
+            cases: number;
+            /**
+             * Repeats
+             * @default 1
+             */
+            repeats: number;
+            /**
+             * Release
+             * @default
+             */
+            release: string;
+            /**
+             * Entry
+             * @default
+             */
+            entry: string;
+            /**
+             * Dataset
+             * @default
+             */
+            dataset: string;
+            /** Dataset Version */
+            dataset_version?: number | null;
+            /**
+             * Fingerprint
+             * @default
+             * @example 9f2c41d07be3a655
+             */
+            fingerprint: string;
+        };
+        /**
+         * NewFeedback
+         * @description About a trace, one of its spans, or a session.
+         * @example {
+         *       "rating": "good",
+         *       "trace_id": "4bf92f3577b34da6a3ce929d0e0e4736"
+         *     }
+         */
+        NewFeedback: {
+            /** Span Id */
+            span_id?: string | null;
+            /** Rating */
+            rating?: ("good" | "neutral" | "bad") | "none" | number | null;
+            /** Comment */
+            comment?: string | null;
+            /** Correction */
+            correction?: string | null;
+            /** Kind */
+            kind?: ("rating" | "correction" | "comment" | "retry" | "edit" | "copy" | "abandonment" | "escalation") | null;
+            /** Trace Id */
+            trace_id?: string | null;
+            /** Session Id */
+            session_id?: string | null;
+            /** User Id */
+            user_id?: string | null;
+            /** Given At */
+            given_at?: string | null;
         };
         /** NewInvitation */
         NewInvitation: {
@@ -3754,6 +5865,124 @@ export interface components {
             name: string;
             /** Iss */
             iss?: string | null;
+        };
+        /** NewReplay */
+        NewReplay: {
+            change: components["schemas"]["NewChange"];
+            /** Trials */
+            trials: components["schemas"]["NewReplayTrial"][];
+            /** Criteria */
+            criteria?: string[];
+            /**
+             * Has Own Criteria
+             * @description They are not those of the plan.
+             * @default false
+             */
+            has_own_criteria: boolean;
+            /** Notes */
+            notes?: string[];
+            /**
+             * Entry
+             * @default
+             */
+            entry: string;
+            /**
+             * Release
+             * @default
+             */
+            release: string;
+            /** Models */
+            models?: string[];
+            /**
+             * Attach
+             * @description If false, the verdict is worked out and nothing is kept.
+             * @default true
+             */
+            attach: boolean;
+        };
+        /** NewReplayTrial */
+        NewReplayTrial: {
+            /**
+             * Arm
+             * @enum {string}
+             */
+            arm: "recorded" | "changed";
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "pass" | "fail" | "unscored";
+            /**
+             * Reason
+             * @default
+             */
+            reason: string;
+            /**
+             * Answer
+             * @default
+             */
+            answer: string;
+            /** Writes */
+            writes?: string[];
+            /** Notes */
+            notes?: string[];
+            /**
+             * Live Calls
+             * @default 0
+             */
+            live_calls: number;
+            /**
+             * Recorded Calls
+             * @default 0
+             */
+            recorded_calls: number;
+        };
+        /**
+         * NewRule
+         * @description A live rule takes the runs that arrive from now on. A history ends now unless `until` is given.
+         */
+        NewRule: {
+            /**
+             * Evaluators
+             * @description Each is `NAME` or `NAME@VERSION`.
+             * @example [
+             *       "no-error"
+             *     ]
+             */
+            evaluators: string[];
+            /**
+             * Kind
+             * @default live
+             * @enum {string}
+             */
+            kind: "live" | "history";
+            /**
+             * Name
+             * @default
+             */
+            name: string;
+            /**
+             * Filter
+             * @default
+             * @example spans > 0
+             */
+            filter: string;
+            /**
+             * Rate
+             * @description The share of the matching runs.
+             * @default 1
+             * @example 0.5
+             */
+            rate: number;
+            /** Since */
+            since?: string | null;
+            /** Until */
+            until?: string | null;
+        };
+        /** NewTrials */
+        NewTrials: {
+            /** Trials */
+            trials: components["schemas"]["butfor__server__api__experiments__NewTrial"][];
         };
         /** ObservationView */
         ObservationView: {
@@ -3802,6 +6031,22 @@ export interface components {
             /** Verified */
             verified: boolean;
             span: components["schemas"]["SpanRef"] | null;
+        };
+        /**
+         * OpinionRequest
+         * @description Names from `GET /judges/models`. What is left out is the first there.
+         */
+        OpinionRequest: {
+            /**
+             * Provider
+             * @example null
+             */
+            provider?: string | null;
+            /**
+             * Model
+             * @example null
+             */
+            model?: string | null;
         };
         /**
          * Overview
@@ -3871,6 +6116,34 @@ export interface components {
             next_cursor?: string | null;
         };
         /** Page */
+        Page_CaseChange_: {
+            /** Items */
+            items: components["schemas"]["CaseChange"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_DatasetCase_: {
+            /** Items */
+            items: components["schemas"]["DatasetCase"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_DatasetVersion_: {
+            /** Items */
+            items: components["schemas"]["DatasetVersion"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_Dataset_: {
+            /** Items */
+            items: components["schemas"]["Dataset"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
         Page_Drill_: {
             /** Items */
             items: components["schemas"]["Drill"][];
@@ -3885,6 +6158,20 @@ export interface components {
             next_cursor?: string | null;
         };
         /** Page */
+        Page_ExperimentSummary_: {
+            /** Items */
+            items: components["schemas"]["ExperimentSummary"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_FeedbackItem_: {
+            /** Items */
+            items: components["schemas"]["FeedbackItem"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
         Page_Hold_: {
             /** Items */
             items: components["schemas"]["Hold"][];
@@ -3895,6 +6182,13 @@ export interface components {
         Page_Invitation_: {
             /** Items */
             items: components["schemas"]["Invitation"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_LabelledRun_: {
+            /** Items */
+            items: components["schemas"]["LabelledRun"][];
             /** Next Cursor */
             next_cursor?: string | null;
         };
@@ -3920,6 +6214,13 @@ export interface components {
             next_cursor?: string | null;
         };
         /** Page */
+        Page_ReviewLabel_: {
+            /** Items */
+            items: components["schemas"]["ReviewLabel"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
         Page_RunGroup_: {
             /** Items */
             items: components["schemas"]["RunGroup"][];
@@ -3933,11 +6234,43 @@ export interface components {
             /** Next Cursor */
             next_cursor?: string | null;
         };
+        /** Page */
+        Page_Score_: {
+            /** Items */
+            items: components["schemas"]["Score"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_Trial_: {
+            /** Items */
+            items: components["schemas"]["butfor__experiments__results__Trial"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
         /** ParticipantTally */
         ParticipantTally: {
             /** Participant */
             participant: string | null;
             tally: components["schemas"]["butfor__server__model__drill__Tally"];
+        };
+        /**
+         * PassRateDifference
+         * @description The candidate's share of passing cases less the baseline's, with a 95% interval.
+         */
+        PassRateDifference: {
+            /** Cases */
+            cases: number;
+            /** Difference */
+            difference: number;
+            /** Low */
+            low: number;
+            /** High */
+            high: number;
+            /** P Value */
+            p_value: number;
+            /** Exceeds Noise */
+            exceeds_noise: boolean;
         };
         /** PasswordChange */
         PasswordChange: {
@@ -4284,6 +6617,27 @@ export interface components {
             /** Name */
             name: string;
         };
+        /** ProviderModel */
+        ProviderModel: {
+            /** Provider */
+            provider: string;
+            /** Model */
+            model: string;
+            /** Is Priced */
+            is_priced: boolean;
+        };
+        /** QueuedForJudging */
+        QueuedForJudging: {
+            /** Queued */
+            queued: number;
+        };
+        /** QueuedRun */
+        QueuedRun: {
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string | null;
+        };
         /**
          * Rate
          * @description `low` and `high` bound the share that fails, with 95% confidence.
@@ -4312,6 +6666,24 @@ export interface components {
             /** Cache Write */
             cache_write?: number | null;
         };
+        /** Ratings */
+        Ratings: {
+            /**
+             * Good
+             * @default 0
+             */
+            good: number;
+            /**
+             * Neutral
+             * @default 0
+             */
+            neutral: number;
+            /**
+             * Bad
+             * @default 0
+             */
+            bad: number;
+        };
         /**
          * Reading
          * @description With neither records nor an error, the assignment is handed back undone.
@@ -4330,6 +6702,15 @@ export interface components {
             truncated: boolean;
             /** Error */
             error?: string | null;
+        };
+        /** ReadyRubric */
+        ReadyRubric: {
+            /** Name */
+            name: string;
+            /** Spec */
+            spec: {
+                [key: string]: unknown;
+            };
         };
         /** ReconcilerStatus */
         ReconcilerStatus: {
@@ -4416,6 +6797,142 @@ export interface components {
             reason: string;
             count: components["schemas"]["TokenCount"];
         };
+        /** Repetition */
+        Repetition: {
+            trial: components["schemas"]["butfor__server__evaluation__scores__service__Trial"];
+            /** Agrees */
+            agrees: boolean;
+            /** Run Has Changed */
+            run_has_changed: boolean;
+        };
+        /**
+         * Replay
+         * @description The verdict is on the suspect. It is on a finding too only where `finding` names one.
+         */
+        Replay: {
+            /** Id */
+            id: string;
+            /** Trace Id */
+            trace_id: string;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "tested" | "refuted" | "inconclusive";
+            /** Summary */
+            summary: string;
+            /** Reason */
+            reason: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "memory" | "tool" | "document" | "prompt" | "model";
+            /** Suspect */
+            suspect: string;
+            finding: components["schemas"]["ReplayedFinding"] | null;
+            /** Aside */
+            aside: string | null;
+            recorded: components["schemas"]["ReplayArm"];
+            changed: components["schemas"]["ReplayArm"];
+            /** Criteria */
+            criteria: string[];
+            /** Notes */
+            notes: string[];
+            /** Entry */
+            entry: string;
+            /** Release */
+            release: string;
+            /** Models */
+            models: string[];
+            /** Ran By */
+            ran_by: string;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Trials */
+            trials?: components["schemas"]["ReplayTrial"][] | null;
+        };
+        /**
+         * ReplayArm
+         * @description `low` and `high` are the 95% interval for the share of scored trials that fail.
+         */
+        ReplayArm: {
+            /** Label */
+            label: string;
+            /** Failed */
+            failed: number;
+            /** Scored */
+            scored: number;
+            /** Unscored */
+            unscored: number;
+            /** Low */
+            low: number | null;
+            /** High */
+            high: number | null;
+        };
+        /** ReplayPlan */
+        ReplayPlan: {
+            recording: components["schemas"]["Trajectory"];
+            /** Criteria */
+            criteria: {
+                [key: string]: unknown;
+            }[];
+            /** Root Cause */
+            root_cause: string | null;
+            suspect: components["schemas"]["Change"] | null;
+            change: components["schemas"]["Change"] | null;
+            /** Suspects */
+            suspects: components["schemas"]["Change"][];
+        };
+        /** ReplayTrial */
+        ReplayTrial: {
+            /**
+             * Arm
+             * @enum {string}
+             */
+            arm: "recorded" | "changed";
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "pass" | "fail" | "unscored";
+            /**
+             * Reason
+             * @default
+             */
+            reason: string;
+            /**
+             * Answer
+             * @default
+             */
+            answer: string;
+            /** Writes */
+            writes?: string[];
+            /** Notes */
+            notes?: string[];
+            /**
+             * Live Calls
+             * @default 0
+             */
+            live_calls: number;
+            /**
+             * Recorded Calls
+             * @default 0
+             */
+            recorded_calls: number;
+        };
+        /** ReplayedFinding */
+        ReplayedFinding: {
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string;
+            /** Code */
+            code: string;
+        };
         /** Report */
         Report: {
             /** Action Id */
@@ -4442,6 +6959,54 @@ export interface components {
             drills: number;
             /** Failed */
             failed: number;
+        };
+        /**
+         * Result
+         * @description `scored` has a value or label and no verdict. `unscored` is "could not score", and has neither.
+         */
+        Result: {
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "pass" | "fail" | "scored" | "unscored";
+            /**
+             * Reason
+             * @default
+             */
+            reason: string;
+            /** Value */
+            value?: number | null;
+            /** Label */
+            label?: string | null;
+            /**
+             * Target
+             * @default trajectory
+             * @enum {string}
+             */
+            target: "answer" | "step" | "trajectory";
+            /**
+             * Trace Id
+             * @default
+             */
+            trace_id: string;
+            /**
+             * Span Id
+             * @default
+             */
+            span_id: string;
+            /** Cited */
+            cited?: string[];
+            /**
+             * Evaluator
+             * @default
+             */
+            evaluator: string;
+            /**
+             * Evaluator Version
+             * @default
+             */
+            evaluator_version: string;
         };
         /** Retention */
         Retention: {
@@ -4481,6 +7046,62 @@ export interface components {
             /** Metrics Days */
             metrics_days?: number | null;
         };
+        /** Retried */
+        Retried: {
+            /** Queued */
+            queued: number;
+        };
+        /** ReviewLabel */
+        ReviewLabel: {
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string | null;
+            /** Label */
+            label: string | null;
+            /** Note */
+            note: string;
+            /** Reviewer */
+            reviewer: string;
+            /** Actor */
+            actor: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /** ReviewQueue */
+        ReviewQueue: {
+            /** Evaluator */
+            evaluator: string;
+            /** Version */
+            version: number;
+            /** Rubric */
+            rubric: string;
+            /**
+             * Target
+             * @enum {string}
+             */
+            target: "answer" | "step" | "trajectory";
+            /** Choices */
+            choices: string[];
+            /** Labelled */
+            labelled: number;
+            /** Skipped */
+            skipped: number;
+            /** New */
+            new: number;
+            /** Second Look */
+            second_look: number;
+            /** Runs */
+            runs: components["schemas"]["QueuedRun"][];
+        };
+        /** ReviewedRuns */
+        ReviewedRuns: {
+            /** Trace Ids */
+            trace_ids: string[];
+        };
         /**
          * Rewrite
          * @description A memory revision that took something over from the source, directly or through other revisions.
@@ -4502,6 +7123,80 @@ export interface components {
             taken_from: string;
             /** Values */
             values: string[];
+        };
+        /** Rule */
+        Rule: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "live" | "history";
+            /** Evaluators */
+            evaluators: string[];
+            /** Filter */
+            filter: string | null;
+            /** Rate */
+            rate: number;
+            /** Since */
+            since: string | null;
+            /** Until */
+            until: string | null;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "running" | "paused" | "cancelled" | "done";
+            progress: components["schemas"]["RuleProgress"];
+            /** Actor */
+            actor: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /**
+         * RuleChange
+         * @description What is left out stays. Of a history, only the name and the state can change.
+         */
+        RuleChange: {
+            /** State */
+            state?: ("running" | "paused" | "cancelled") | null;
+            /** Name */
+            name?: string | null;
+            /** Evaluators */
+            evaluators?: string[] | null;
+            /** Filter */
+            filter?: string | null;
+            /** Rate */
+            rate?: number | null;
+        };
+        /** RuleProgress */
+        RuleProgress: {
+            /** Total */
+            total: number | null;
+            /** Seen */
+            seen: number | null;
+            /** Known */
+            known: number | null;
+            /** Waiting */
+            waiting: number;
+            /** Lag Seconds */
+            lag_seconds: number | null;
+            /** Passed */
+            passed: number;
+            /** Failed */
+            failed: number;
+            /** Scored */
+            scored: number;
+            /** Unscored */
+            unscored: number;
+            /** Retryable */
+            retryable: number;
         };
         /** Run */
         Run: {
@@ -4564,6 +7259,10 @@ export interface components {
              * @default false
              */
             tenant_verified: boolean;
+            /** Failed Evaluators */
+            failed_evaluators?: string[];
+            /** Feedback */
+            feedback?: ("good" | "neutral" | "bad") | null;
         };
         /**
          * RunGroup
@@ -4593,6 +7292,16 @@ export interface components {
             user_id: string | null;
             /** First Input */
             first_input: string | null;
+            ratings?: components["schemas"]["Ratings"] | null;
+        };
+        /** RunScores */
+        RunScores: {
+            /** Scores */
+            scores: components["schemas"]["Score"][];
+            /** Claimed */
+            claimed: components["schemas"]["ClaimedScore"][];
+            /** Outdated */
+            outdated: string[];
         };
         /** SavedPolicy */
         SavedPolicy: {
@@ -4603,6 +7312,106 @@ export interface components {
             saved_at: string | null;
             /** Saved By */
             saved_by: string | null;
+        };
+        /** Score */
+        Score: {
+            /** Id */
+            id: string;
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string;
+            /** Task Trace Id */
+            task_trace_id: string;
+            /**
+             * Target
+             * @enum {string}
+             */
+            target: "answer" | "step" | "trajectory";
+            /** Evaluator */
+            evaluator: string;
+            /** Evaluator Version */
+            evaluator_version: string;
+            /**
+             * Source
+             * @enum {string}
+             */
+            source: "check" | "judge" | "function" | "person";
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "pass" | "fail" | "scored" | "unscored";
+            /** Value */
+            value: number | null;
+            /** Label */
+            label: string | null;
+            /** Reason */
+            reason: string | null;
+            /** Cited */
+            cited: string[];
+            /** Release */
+            release: string;
+            /** Rubric */
+            rubric: string | null;
+            /** Judge Model */
+            judge_model: string | null;
+            /** Cost */
+            cost: number | null;
+            /** Retryable */
+            retryable: boolean;
+            /**
+             * Standing
+             * @enum {string}
+             */
+            standing: "stands" | "other_version" | "replaced";
+            /** Rule Id */
+            rule_id: string | null;
+            /** Actor */
+            actor: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /**
+         * ScoreSummary
+         * @description What could not be scored is in neither the pass rate nor the mean.
+         */
+        ScoreSummary: {
+            /** Evaluator */
+            evaluator: string;
+            /**
+             * Source
+             * @enum {string}
+             */
+            source: "check" | "judge" | "function" | "person";
+            /** Evaluator Version */
+            evaluator_version: string | null;
+            /** Release */
+            release: string | null;
+            /** Passed */
+            passed: number;
+            /** Failed */
+            failed: number;
+            /** Scored */
+            scored: number;
+            /** Unscored */
+            unscored: number;
+            /** Retryable */
+            retryable: number;
+            /** Pass Rate */
+            pass_rate: number | null;
+            /** Mean */
+            mean: number | null;
+            /** Cost */
+            cost: number | null;
+            /**
+             * Last At
+             * Format: date-time
+             */
+            last_at: string;
         };
         /** Scoreboard */
         Scoreboard: {
@@ -4617,6 +7426,43 @@ export interface components {
             explained_gaps: components["schemas"]["ExplainedGap"][];
             /** Notes */
             notes: components["schemas"]["DrillNote"][];
+        };
+        /**
+         * SecondOpinion
+         * @description What a model thinks of a run. It is no evidence.
+         */
+        SecondOpinion: {
+            /** Id */
+            id: string;
+            /** Trace Id */
+            trace_id: string;
+            /** Provider */
+            provider: string;
+            /** Model */
+            model: string;
+            /** Category */
+            category: ("model_error" | "bad_input" | "orchestration_error" | "authorization_failure" | "downstream_ambiguity" | "misleading_presentation") | null;
+            origin: components["schemas"]["CitedStep"] | null;
+            /** Cited */
+            cited: components["schemas"]["CitedStep"][];
+            /** Reasoning */
+            reasoning: string;
+            /**
+             * Agreement
+             * @enum {string}
+             */
+            agreement: "agrees" | "same_category" | "same_step" | "disagrees";
+            /** Cut */
+            cut: string | null;
+            /** Cost */
+            cost: number | null;
+            /** Actor */
+            actor: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
         };
         /** Sender */
         Sender: {
@@ -4738,6 +7584,15 @@ export interface components {
             attributes: number | null;
             /** Events */
             events: number | null;
+        };
+        /** SkippedCases */
+        SkippedCases: {
+            /** Reason */
+            reason: string;
+            /** Count */
+            count: number;
+            /** Case Ids */
+            case_ids: string[];
         };
         /** Source */
         Source: {
@@ -4908,6 +7763,67 @@ export interface components {
             events: components["schemas"]["EventView"][];
             /** Withheld */
             withheld: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+        };
+        /** SpecField */
+        SpecField: {
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "text" | "texts" | "pattern" | "path" | "number" | "integer" | "boolean" | "choice" | "json";
+            /** Help */
+            help: string;
+            /** Required */
+            required: boolean;
+            /** Default */
+            default: unknown;
+            /** Choices */
+            choices: string[];
+        };
+        /**
+         * Spend
+         * @description Of the present period. A call that is under way counts at the most that it can cost.
+         */
+        Spend: {
+            /**
+             * Period
+             * @enum {string}
+             */
+            period: "day" | "month";
+            /**
+             * Resets At
+             * Format: date-time
+             */
+            resets_at: string;
+            /** Usd */
+            usd: number;
+            /** Cap Usd */
+            cap_usd: number;
+            /** Unpriced Tokens */
+            unpriced_tokens: number;
+            /** Cap Tokens */
+            cap_tokens: number;
+            /** Lines */
+            lines: components["schemas"]["SpendLine"][];
+        };
+        /** SpendLine */
+        SpendLine: {
+            /** Provider */
+            provider: string;
+            /** Model */
+            model: string;
+            /** Purpose */
+            purpose: string;
+            /** Calls */
+            calls: number;
+            /** Tokens */
+            tokens: number;
+            /** Unpriced Tokens */
+            unpriced_tokens: number;
+            /** Usd */
+            usd: number;
         };
         /** Stage */
         Stage: {
@@ -5154,6 +8070,164 @@ export interface components {
             /** Present */
             present: boolean;
         };
+        /**
+         * Trajectory
+         * @description Steps are in the order in which they began, across all traces of the task.
+         */
+        Trajectory: {
+            /**
+             * Trace Id
+             * @default
+             */
+            trace_id: string;
+            /**
+             * Agent
+             * @default
+             */
+            agent: string;
+            /**
+             * Release
+             * @default
+             */
+            release: string;
+            /** Input */
+            input?: unknown;
+            /** Output */
+            output?: unknown;
+            /** Unrecorded */
+            unrecorded?: ("input" | "output")[];
+            /** Error */
+            error?: string | null;
+            /** Steps */
+            steps?: components["schemas"]["TrajectoryStep"][];
+            /** Duration Ms */
+            duration_ms?: number | null;
+            /** Cost */
+            cost?: number | null;
+            /**
+             * Incomplete
+             * @default false
+             */
+            incomplete: boolean;
+            /**
+             * Answer Span Id
+             * @default
+             */
+            answer_span_id: string;
+            /** Context */
+            context?: {
+                [key: string]: unknown;
+            };
+        };
+        /**
+         * TrajectoryStep
+         * @description One call or piece of work. An action is one step, with its arguments as they were sent.
+         */
+        TrajectoryStep: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "agent" | "reasoning" | "plan" | "workflow" | "task" | "tool" | "llm" | "retrieval" | "memory" | "guardrail" | "evaluation" | "action" | "embedding" | "other";
+            /** Name */
+            name: string;
+            /**
+             * Trace Id
+             * @default
+             */
+            trace_id: string;
+            /**
+             * Span Id
+             * @default
+             */
+            span_id: string;
+            /**
+             * Parent Id
+             * @default
+             */
+            parent_id: string;
+            /** Input */
+            input?: unknown;
+            /** Output */
+            output?: unknown;
+            /** Unrecorded */
+            unrecorded?: ("input" | "output")[];
+            /** Error */
+            error?: string | null;
+            /**
+             * Writes
+             * @default false
+             */
+            writes: boolean;
+            /** Version */
+            version?: string | null;
+            /** Versions */
+            versions?: {
+                [key: string]: string;
+            };
+            /** Tools */
+            tools?: unknown[];
+            /** Decision */
+            decision?: {
+                [key: string]: unknown;
+            } | null;
+            /** Final State */
+            final_state?: string | null;
+            /** Duration Ms */
+            duration_ms?: number | null;
+            /** Input Tokens */
+            input_tokens?: number | null;
+            /** Output Tokens */
+            output_tokens?: number | null;
+            /** Cost */
+            cost?: number | null;
+            /** Called With */
+            called_with?: unknown;
+            /** Returned */
+            returned?: unknown;
+            /** Exact */
+            exact?: unknown;
+            /** Parameters */
+            parameters?: {
+                [key: string]: unknown;
+            };
+            /** Finish Reason */
+            finish_reason?: string | null;
+            /** Outcome */
+            outcome?: ("done" | "failed" | "unknown" | "held") | null;
+            /** Call Id */
+            call_id?: string | null;
+            /**
+             * From Messages
+             * @default false
+             */
+            from_messages: boolean;
+            /** Proposed */
+            proposed?: unknown;
+            /** Earlier Decisions */
+            earlier_decisions?: {
+                [key: string]: unknown;
+            }[];
+            /** Attempts */
+            attempts?: {
+                [key: string]: unknown;
+            }[];
+            /** Claim */
+            claim?: string | null;
+            /** Other Spans */
+            other_spans?: string[];
+        };
+        /** TrendPoint */
+        TrendPoint: {
+            /**
+             * Start
+             * Format: date
+             */
+            start: string;
+            agreement: components["schemas"]["Agreement"];
+            /** Kappa */
+            kappa: number | null;
+        };
         /** TriedPolicy */
         TriedPolicy: {
             /** Text */
@@ -5208,6 +8282,42 @@ export interface components {
             cached_input_tokens: number;
             /** Cost */
             cost?: number | null;
+        };
+        /**
+         * VersionCalibration
+         * @description Each labelled run is in `agreement.compared`, or else in one of the four counts that follow it.
+         */
+        VersionCalibration: {
+            /** Version */
+            version: number;
+            /** Model */
+            model: string | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Choices */
+            choices: string[];
+            agreement: components["schemas"]["Agreement"];
+            /** Unscored */
+            unscored: number;
+            /** Not Judged */
+            not_judged: number;
+            /** Tied */
+            tied: number;
+            /** Other Labels */
+            other_labels: number;
+            /** Waiting */
+            waiting: number;
+            /** Kappa */
+            kappa: number | null;
+            /** Weighted Kappa */
+            weighted_kappa: number | null;
+            /** Matrix */
+            matrix: number[][];
+            /** Trend */
+            trend: components["schemas"]["TrendPoint"][];
         };
         /**
          * Voucher
@@ -5277,6 +8387,61 @@ export interface components {
             arguments: components["schemas"]["ArgumentOrigin"][];
         };
         /**
+         * Trial
+         * @description One run of one case.
+         */
+        butfor__experiments__results__Trial: {
+            /** Case Id */
+            case_id: string;
+            /** Position */
+            position: number;
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "pass" | "fail" | "unscored";
+            /**
+             * Repeat
+             * @default 0
+             */
+            repeat: number;
+            /**
+             * Case Digest
+             * @default
+             */
+            case_digest: string;
+            /**
+             * Reason
+             * @default
+             */
+            reason: string;
+            /** Criteria */
+            criteria?: components["schemas"]["CriterionResult"][];
+            /** Notes */
+            notes?: string[];
+            /**
+             * Release
+             * @default
+             */
+            release: string;
+            /** Cost */
+            cost?: number | null;
+            /** Duration Ms */
+            duration_ms?: number | null;
+            /** Source Trace Id */
+            source_trace_id?: string | null;
+            /** Input */
+            input?: unknown;
+            /** Expected */
+            expected?: unknown;
+            /** Output */
+            output?: unknown;
+            /** Trajectory */
+            trajectory?: {
+                [key: string]: unknown;
+            } | null;
+        };
+        /**
          * Declaration
          * @description A reconciler, without its query, its address or its credentials.
          */
@@ -5325,6 +8490,86 @@ export interface components {
             /** Uses Provider */
             uses_provider: boolean;
         };
+        /**
+         * NewTrial
+         * @description A saved evaluator's name or a spec, on a stored run or on a `trajectory`.
+         */
+        butfor__server__api__evaluators__NewTrial: {
+            /**
+             * Evaluator
+             * @example {
+             *       "type": "no_error"
+             *     }
+             */
+            evaluator: string | {
+                [key: string]: unknown;
+            };
+            /** Trace Id */
+            trace_id?: string | null;
+            /** Trajectory */
+            trajectory?: {
+                [key: string]: unknown;
+            } | null;
+            /** Expected */
+            expected?: unknown;
+        };
+        /** NewTrial */
+        butfor__server__api__experiments__NewTrial: {
+            /** Case Id */
+            case_id: string;
+            /**
+             * Position
+             * @example 0
+             */
+            position: number;
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "pass" | "fail" | "unscored";
+            /**
+             * Repeat
+             * @default 0
+             * @example 0
+             */
+            repeat: number;
+            /**
+             * Case Digest
+             * @default
+             * @example 9f2c41d07be3a655
+             */
+            case_digest: string;
+            /**
+             * Reason
+             * @default
+             */
+            reason: string;
+            /** Criteria */
+            criteria?: components["schemas"]["NewCriterionResult"][];
+            /** Notes */
+            notes?: string[];
+            /**
+             * Release
+             * @default
+             */
+            release: string;
+            /** Cost */
+            cost?: number | null;
+            /** Duration Ms */
+            duration_ms?: number | null;
+            /** Source Trace Id */
+            source_trace_id?: string | null;
+            /** Input */
+            input?: unknown;
+            /** Expected */
+            expected?: unknown;
+            /** Output */
+            output?: unknown;
+            /** Trajectory */
+            trajectory?: {
+                [key: string]: unknown;
+            } | null;
+        };
         /** Declaration */
         butfor__server__api__preferences__Declaration: {
             /**
@@ -5332,6 +8577,23 @@ export interface components {
              * @enum {string}
              */
             effect: "read" | "write";
+        };
+        /**
+         * Trial
+         * @description What an evaluator said, which is not stored.
+         */
+        butfor__server__evaluation__scores__service__Trial: {
+            /** Evaluator */
+            evaluator: string | null;
+            /** Version */
+            version: number | null;
+            result: components["schemas"]["Result"];
+            /** Judge Model */
+            judge_model: string | null;
+            /** Cost */
+            cost: number | null;
+            /** Retryable */
+            retryable: boolean;
         };
         /**
          * Tally
@@ -8935,6 +12197,2532 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_trajectory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Trajectory"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_criteria: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: unknown;
+                    }[];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    map_trajectory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, never>;
+                "application/x-protobuf": string;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Trajectory"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_evaluator_types: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EvaluatorType"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_evaluators: {
+        parameters: {
+            query?: {
+                archived?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Evaluator"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_evaluator: {
+        parameters: {
+            query?: {
+                version?: number | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Evaluator"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    save_evaluator: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GivenEvaluator"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Evaluator"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    archive_evaluator: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["EvaluatorChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Evaluator"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_evaluator_versions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Evaluator"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    try_evaluator: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["butfor__server__api__evaluators__NewTrial"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["butfor__server__evaluation__scores__service__Trial"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_evaluation_rules: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Rule"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_evaluation_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewRule"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Rule"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_evaluation_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                rule_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Rule"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_evaluation_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                rule_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_evaluation_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                rule_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RuleChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Rule"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_scores: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+                evaluator?: string | null;
+                evaluator_version?: string | null;
+                source?: ("check" | "judge" | "function" | "person") | null;
+                outcome?: ("pass" | "fail" | "scored" | "unscored") | null;
+                release?: string | null;
+                rule_id?: string | null;
+                trace_id?: string | null;
+                since?: string | null;
+                until?: string | null;
+                among?: "standing" | "versions" | "all";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Score_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_scores: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GivenScores"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Score"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    summarise_scores: {
+        parameters: {
+            query?: {
+                by?: ("version" | "release")[];
+                evaluator?: string | null;
+                evaluator_version?: string | null;
+                source?: ("check" | "judge" | "function" | "person") | null;
+                outcome?: ("pass" | "fail" | "scored" | "unscored") | null;
+                release?: string | null;
+                rule_id?: string | null;
+                trace_id?: string | null;
+                since?: string | null;
+                until?: string | null;
+                among?: "standing" | "versions" | "all";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ScoreSummary"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_scores: {
+        parameters: {
+            query?: {
+                format?: "csv" | "jsonl";
+                evaluator?: string | null;
+                evaluator_version?: string | null;
+                source?: ("check" | "judge" | "function" | "person") | null;
+                outcome?: ("pass" | "fail" | "scored" | "unscored") | null;
+                release?: string | null;
+                rule_id?: string | null;
+                trace_id?: string | null;
+                since?: string | null;
+                until?: string | null;
+                among?: "standing" | "versions" | "all";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_scores: {
+        parameters: {
+            query?: {
+                evaluator?: string | null;
+                evaluator_version?: string | null;
+                source?: ("check" | "judge" | "function" | "person") | null;
+                outcome?: ("pass" | "fail" | "scored" | "unscored") | null;
+                release?: string | null;
+                rule_id?: string | null;
+                trace_id?: string | null;
+                since?: string | null;
+                until?: string | null;
+                among?: "standing" | "versions" | "all";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Retried"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    repeat_score: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                score_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Repetition"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_run_scores: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunScores"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    evaluate_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ChosenEvaluators"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Score"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_judge_models: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProviderModel"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_ready_rubrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReadyRubric"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_judge_spend: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Spend"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_second_opinions: {
+        parameters: {
+            query?: {
+                baseline?: string[];
+            };
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SecondOpinion"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    ask_second_opinion: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OpinionRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SecondOpinion"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_review_queue: {
+        parameters: {
+            query?: {
+                reviewer?: string;
+                take?: "new" | "second_look" | "skipped";
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReviewQueue"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_labels: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ReviewLabel_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_label: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GivenLabel"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Labelling"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_label: {
+        parameters: {
+            query?: {
+                reviewer?: string;
+                span_id?: string | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_calibration: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CalibrationReport"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_labelled_runs: {
+        parameters: {
+            query?: {
+                /** @description Default: the latest. */
+                version?: number | null;
+                show?: "disagreements" | "unscored" | "tied" | "all";
+                people?: string | null;
+                judge?: string | null;
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_LabelledRun_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    judge_labelled_runs: {
+        parameters: {
+            query?: {
+                /** @description Default: the latest. */
+                version?: number | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QueuedForJudging"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    ingest_feedback: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FeedbackBatch"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    post_browser_feedback: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    /** Span Id */
+                    span_id?: string | null;
+                    /** Rating */
+                    rating?: ("good" | "neutral" | "bad") | "none" | number | null;
+                    /** Comment */
+                    comment?: string | null;
+                    /** Correction */
+                    correction?: string | null;
+                    /** Kind */
+                    kind?: ("rating" | "correction" | "comment" | "retry" | "edit" | "copy" | "abandonment" | "escalation") | null;
+                    /** Token */
+                    token: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_feedback: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+                trace_id?: string | null;
+                session_id?: string | null;
+                kind?: ("rating" | "correction" | "comment" | "retry" | "edit" | "copy" | "abandonment" | "escalation") | null;
+                rating?: ("good" | "neutral" | "bad") | null;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_FeedbackItem_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_feedback: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewFeedback"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FeedbackItem"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_feedback_summary: {
+        parameters: {
+            query?: {
+                trace_id?: string | null;
+                session_id?: string | null;
+                kind?: ("rating" | "correction" | "comment" | "retry" | "edit" | "copy" | "abandonment" | "escalation") | null;
+                rating?: ("good" | "neutral" | "bad") | null;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FeedbackSummary"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_feedback: {
+        parameters: {
+            query?: {
+                format?: "csv" | "jsonl";
+                trace_id?: string | null;
+                session_id?: string | null;
+                kind?: ("rating" | "correction" | "comment" | "retry" | "edit" | "copy" | "abandonment" | "escalation") | null;
+                rating?: ("good" | "neutral" | "bad") | null;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_feedback: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                feedback_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_replay_plan: {
+        parameters: {
+            query?: {
+                /** @description With `name`, the suspect. */
+                kind?: ("memory" | "tool" | "document" | "prompt" | "model") | null;
+                name?: string;
+                /** @description The revision, version or model to put in its place. */
+                to?: string | null;
+            };
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReplayPlan"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_replays: {
+        parameters: {
+            query?: {
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Replay"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_replay: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewReplay"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Replay"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_replay: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                replay_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Replay"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_datasets: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Dataset_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_dataset: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewDataset"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Dataset"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_dataset: {
+        parameters: {
+            query?: {
+                /** @description Default: the latest. */
+                version?: number | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Dataset"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_dataset: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    describe_dataset: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DatasetDescription"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Dataset"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_dataset_versions: {
+        parameters: {
+            query?: {
+                cursor?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_DatasetVersion_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_case_changes: {
+        parameters: {
+            query?: {
+                /** @description Default: the latest. */
+                version?: number | null;
+                cursor?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_CaseChange_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_cases: {
+        parameters: {
+            query?: {
+                /** @description Default: the latest. */
+                version?: number | null;
+                /** @description Text to find, in any letter case. */
+                q?: string;
+                recordings?: boolean;
+                cursor?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_DatasetCase_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_case: {
+        parameters: {
+            query?: {
+                /** @description Why, for the dataset's history. */
+                note?: string;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCase"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DatasetChange"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_cases: {
+        parameters: {
+            query: {
+                id: string[];
+                /** @description Why, for the dataset's history. */
+                note?: string;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DatasetChange"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_case: {
+        parameters: {
+            query?: {
+                /** @description Default: the latest. */
+                version?: number | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+                case_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DatasetCase"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    edit_case: {
+        parameters: {
+            query?: {
+                /** @description Why, for the dataset's history. */
+                note?: string;
+            };
+            header?: never;
+            path: {
+                name: string;
+                case_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CaseEdit"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DatasetChange"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_runs_to_dataset: {
+        parameters: {
+            query?: {
+                /** @description Why, for the dataset's history. */
+                note?: string;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ReviewedRuns"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DatasetChange"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    import_cases: {
+        parameters: {
+            query?: {
+                /** @description Why, for the dataset's history. */
+                note?: string;
+                /** @description PART=COLUMN, such as `input=Customer asks`. */
+                column?: string[];
+                /** @description Default: Unicode. */
+                encoding?: string | null;
+                /** @description Remove the cases that the file lacks. */
+                replace?: boolean;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        /** @description The file's bytes. Its format is told from them, and not from the media type. */
+        requestBody: {
+            content: {
+                "application/json": unknown;
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DatasetChange"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_import: {
+        parameters: {
+            query?: {
+                /** @description PART=COLUMN, such as `input=Customer asks`. */
+                column?: string[];
+                /** @description Default: Unicode. */
+                encoding?: string | null;
+                /** @description Remove the cases that the file lacks. */
+                replace?: boolean;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        /** @description The file's bytes. Its format is told from them, and not from the media type. */
+        requestBody: {
+            content: {
+                "application/json": unknown;
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImportPreview"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    restore_dataset: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DatasetRestoration"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DatasetChange"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_dataset: {
+        parameters: {
+            query?: {
+                /** @description Default: the latest. */
+                version?: number | null;
+                format?: "jsonl" | "csv" | "chat";
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_chat_report: {
+        parameters: {
+            query?: {
+                /** @description Default: the latest. */
+                version?: number | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChatExportReport"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_case_draft: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CaseDraft"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    make_case: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CaseFromRun"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MadeCase"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_experiments: {
+        parameters: {
+            query?: {
+                name?: string | null;
+                dataset?: string | null;
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ExperimentSummary_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_experiment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewExperiment"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExperimentSummary"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_experiment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExperimentSummary"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_experiment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_trials: {
+        parameters: {
+            query?: {
+                position?: number | null;
+                /** @description Leave out input, expected, output and trajectory. */
+                brief?: boolean;
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Trial_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_trials: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewTrials"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_experiment_results: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExperimentResults"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    compare_experiments: {
+        parameters: {
+            query: {
+                baseline_id: string;
+            };
+            header?: never;
+            path: {
+                experiment_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExperimentComparison"];
+                };
             };
             /** @description A problem */
             default: {
