@@ -67,6 +67,10 @@ def test_each_version_is_measured_against_the_same_labels(bench):
     client.evaluators.save("tone", TONE | {"scale": {"min": 1, "max": 3}})
     third = calibration.report("tone")["versions"][0]
     assert (third["other_labels"], third["agreement"]["share"], third["kappa"]) == (6, None, None)
+    assert [calibration.queue("tone")[name] for name in COUNTS] == [0, 0, 6, 0]
+    calibration.label("tone", runs["Sure."], 3, reviewer="Bo")
+    assert calibration.report("tone")["among_reviewers"]["compared"] == 0
+    assert [calibration.queue("tone")[name] for name in COUNTS] == [0, 0, 5, 1]
 
 
 def test_a_label_on_a_step_counts_only_for_that_step(bench):

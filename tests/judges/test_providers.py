@@ -252,3 +252,11 @@ def test_a_wrong_file_is_refused_without_quoting_a_key(tmp_path, lines, message)
 def test_an_address_needs_a_model():
     with pytest.raises(ValidationError, match="set both this and BUTFOR_PROVIDER_URL"):
         ProviderSettings(provider_url="http://h/v1")
+
+
+@pytest.mark.parametrize(("total", "answered"), [(30, 20), (930, 920), (5, 20), ("many", 20)])
+def test_reasoning_that_shows_only_in_the_total_is_paid_for(total, answered):
+    usage = {"prompt_tokens": 10, "completion_tokens": 20, "total_tokens": total}
+    body = json.dumps(completion("{}")[2] | {"usage": usage}).encode()
+    tokens = chat.read_completion(Reply(200, {}, body), MODEL, KEY).tokens
+    assert (tokens.input, tokens.output) == (10, answered)

@@ -153,7 +153,8 @@ def test_nonsense_is_no_verdict(reply):
     [
         (RUN, {"use_expected": True}, "there is none"),
         (RUN, {"target": "step", "step": {"name": "cancel"}}, "no step"),
-        (Trajectory(input="Hi"), {}, "answer was not recorded"),
+        (Trajectory(input="Hi", unrecorded=["output"]), {}, "answer was not recorded"),
+        (Trajectory(input="Hi", error="Boom"), {}, "gave no answer"),
         (Trajectory(steps=[TrajectoryStep("tool", "find")]), {"target": "trajectory"}, "content was not"),
     ],
 )

@@ -1,10 +1,15 @@
 import hashlib
+import json
+from contextlib import closing
 from datetime import UTC, datetime
+from http.client import HTTPConnection
 
 from scores.desk import NO_APOLOGY, ONLY_LOOKUPS, refund_run, run_of, until
 from support.spans import unique
 
 from butfor.server.evaluation.scores.rules import is_sampled
+
+SERVERS_THREADS = 40  # in which Starlette answers requests
 
 
 def in_lower_half(trace_id):
@@ -52,12 +57,16 @@ def test_live_rules_follow_new_runs_late_evidence_and_other_scores(desk):
     desk.observe(old_action, records=0)
     desk.evaluators.save("paid", {"type": "postcondition"})
     assert desk.scores.evaluate(by_hand, "paid")[0]["outcome"] == "fail"
-    desk.rules.create("paid", filter="release = 1.0")
+    rule_id = desk.rules.pause(desk.rules.create("paid", filter="release = 1.0")["id"])["id"]
     desk.evaluators.save("polite", NO_APOLOGY)
     desk.rules.create("polite", filter="score.paid = fail")
     [live, _] = desk.send(new, run_of(release="2.0"))
     desk.admin.put(f"/traces/{unscored_before}/review", {"outcome": "good"})
+    until(lambda: not desk.admin.get("/incidents")["lag_seconds"])
+    assert desk.rules.get(rule_id)["progress"]["lag_seconds"] > 0
+    desk.rules.resume(rule_id)
     until(lambda: desk.outcomes() == {by_hand: "fail", live: "unscored"})
+    until(lambda: desk.rules.get(rule_id)["progress"]["lag_seconds"] == 0)
 
     desk.observe(old_action, records=1)
     desk.observe(new_action, records=2)
@@ -110,6 +119,26 @@ def test_judges_outlast_faults_and_a_restart(desk, scripted_judge):
     [busy] = desk.scores.evaluate(limited, "polite")
     assert (busy["outcome"], busy["value"], busy["standing"]) == ("unscored", None, "replaced")
     assert desk.outcomes(evaluator="polite")[limited] == "pass"
+
+
+def test_requests_that_wait_for_a_judge_hold_up_no_others(desk, scripted_judge):
+    [trace_id] = desk.send(run_of(answer="judge:hang"))
+    desk.evaluators.save("polite", NO_APOLOGY)
+    desk.evaluators.save("tools", ONLY_LOOKUPS)
+    headers, body = (
+        desk.admin.headers | {"Content-Type": "application/json"},
+        '{"evaluators": ["polite", "tools"]}',
+    )
+    waiting = [HTTPConnection("127.0.0.1", desk.server.port) for _ in range(SERVERS_THREADS + 1)]
+    try:
+        for connection in waiting:
+            connection.request("POST", f"/api/v1/traces/{trace_id}/scores", body, headers)
+        until(lambda: len(list(desk.scores.all(evaluator="tools", among="all"))) == len(waiting))
+    finally:
+        scripted_judge.released.set()
+    for connection in waiting:
+        with closing(connection):
+            assert [one["evaluator"] for one in json.load(connection.getresponse())] == ["polite", "tools"]
 
 
 def _without_faults(request):

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 from scores.desk import NO_APOLOGY, ONLY_LOOKUPS, run_of
+from support.spans import otlp_attributes, tool
 
 from butfor.client import ButforError
 
@@ -138,9 +139,22 @@ def test_claims_are_shown_on_the_run_and_count_for_nothing(desk):
     named = {"eval.Q.A.label": "right", "eval.Q.A.score": "NaN"}
     returned = {"openinference.span.kind": "EVALUATOR", "output.value": '{"score": 0.75, "reason": "Close"}'}
     bare = {"langfuse.observation.type": "evaluator", "langfuse.observation.output": "0.25"}
+    mlflow = {
+        "mlflow.spanType": '"EVALUATOR"',
+        "mlflow.spanOutputs": '{"value": "yes", "rationale": "Backed"}',
+    }
+    haystack = {"haystack.component.type": "FaithfulnessEvaluator", "haystack.component.name": "faith"}
+    haystack |= {"haystack.component.output": '{"score": 0.4, "individual_scores": [0.4]}'}
+    record = {"eventName": "gen_ai.evaluation.result", "traceId": root.trace_id, "spanId": root.span_id}
+    record["attributes"] = otlp_attributes(
+        {"gen_ai.evaluation.name": "logged", "gen_ai.evaluation.score.value": 3}
+    )
+    logs = {"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]}
+    desk.admin.http.post("/v1/logs", json=logs).raise_for_status()
     [trace_id] = desk.send(
         [
             root,
+            *(root.child("grounded", mlflow), root.child("haystack.component.run", haystack)),
             root.child("judge", {"butfor.kind": "evaluation", **stated}),
             root.child("chat", numbered | named, events=[("gen_ai.evaluation.result", event)]),
             *(root.child("relevance", returned), root.child("brevity", bare)),
@@ -153,6 +167,9 @@ def test_claims_are_shown_on_the_run_and_count_for_nothing(desk):
     assert sorted(claims(desk.scores.of_run(trace_id))) == [
         ("Q.A", None, "right", None),
         ("brevity", 0.25, None, None),
+        ("faith", 0.4, None, None),
+        ("grounded", None, "yes", "Backed"),
+        ("logged", 3, None, None),
         ("relevance", 0.75, None, "Close"),
         ("safety", None, "not at all", None),
         ("tone", 0.5, None, "Curt"),
@@ -192,7 +209,7 @@ def test_a_changed_spec_makes_a_version_and_an_old_score_can_be_repeated(desk):
 
 
 def test_a_judge_is_tried_on_a_trajectory_and_its_score_has_its_rubric(desk):
-    [trace_id] = desk.send(run_of(answer="So sorry"))
+    [trace_id] = desk.send(spans := run_of(answer="So sorry"))
     trial = desk.evaluators.run(NO_APOLOGY, desk.client.trajectories.get(trace_id))
     assert (trial["result"]["outcome"], trial["judge_model"], desk.outcomes()) == (
         "fail",
@@ -206,6 +223,9 @@ def test_a_judge_is_tried_on_a_trajectory_and_its_score_has_its_rubric(desk):
         "scripted-judge",
         "answer",
     )
+    assert desk.scores.of_run(trace_id)["outdated"] == []
+    desk.admin.send(spans[0].child("late", tool("late", {})))
+    assert desk.project.caller("viewer").get(f"/traces/{trace_id}/scores")["outdated"] == [score["id"]]
     with pytest.raises(ButforError, match="not a trajectory"):
         desk.evaluators.run("polite", {"steps": [{"kind": "tool", "name": 3}]})
 

@@ -17,6 +17,7 @@ class RuleProgress(TypedDict):
     seen: int | None
     known: int | None
     waiting: int
+    lag_seconds: float | None
     passed: int
     failed: int
     scored: int

@@ -71,6 +71,7 @@ class ClaimedScore(TypedDict):
 class RunScores(TypedDict):
     scores: list[Score]
     claimed: list[ClaimedScore]
+    outdated: list[str]
 
 
 class TrialResult(TypedDict):

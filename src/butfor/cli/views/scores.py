@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -54,11 +55,12 @@ def score_list(scores: Iterable["Score"]) -> Listing:
     return Listing(["When", "Trace", "Evaluator", "Outcome", "~Reason"], map(row, scores))
 
 
-def score_record(score: "Score") -> Group:
+def score_record(score: "Score", is_outdated: bool = False) -> Group:
     facts = [
         ("Outcome", _outcome(score)),
         _reason(score, score["judge_model"]),
         ("Of", f"the {score['target']}, at span {score['span_id']} of trace {score['trace_id']}"),
+        ("Outdated", "The run has changed since it was judged." if is_outdated else None),
         ("Cites", " ".join(score["cited"])),
         ("Release", score["release"]),
         ("Model", joined(score["judge_model"], dollars(score["cost"]))),
@@ -78,7 +80,11 @@ def _claimed_list(claims: Iterable["ClaimedScore"]) -> Listing:
 
 
 def run_scores(found: "RunScores") -> Group:
-    standing = [score_record(score) for score in found["scores"] if score["standing"] == "stands"]
+    standing = [
+        score_record(score, score["id"] in found["outdated"])
+        for score in found["scores"]
+        if score["standing"] == "stands"
+    ]
     claims = [_claimed_list(found["claimed"])] if found["claimed"] else []
     return Group(
         Group(*standing) if standing else "The run has no scores.",
@@ -164,7 +170,9 @@ def progress(rule: "Rule") -> str:
     }
     seen = [] if figures["total"] is None else [f"{figures['seen']:,} of {figures['total']:,} runs"]
     told = [f"{number:,} {what}" for what, number in counts.items() if number]
-    return ", ".join([*seen, *told]) or "no scores yet"
+    lag = figures["lag_seconds"]
+    behind = [] if lag is None else [f"{math.ceil(lag):,} s behind" if lag else "up to date"]
+    return ", ".join([*([*seen, *told] or ["no scores yet"]), *behind])
 
 
 def rule_list(rules: Iterable["Rule"]) -> Listing:

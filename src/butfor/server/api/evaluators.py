@@ -102,9 +102,11 @@ def _trajectory(given: dict[str, Any]) -> Trajectory:
 
 
 @router.post("/evaluators/try", response_model=Trial, dependencies=needs("judge", "content", "evidence"))
-def try_evaluator(new: NewTrial, scope: Scoped, services: Served) -> Response:
+async def try_evaluator(new: NewTrial, scope: Scoped, services: Served) -> Response:
     """No score is stored. What a judge spends is counted."""
-    run = _trajectory(new.trajectory or {}) if new.trace_id is None else new.trace_id
-    return JsonReply(
-        services.evaluation.scores.try_out(scope, new.evaluator, run, _well_formed(new.expected))
-    )
+
+    def trial() -> Trial:
+        run = _trajectory(new.trajectory or {}) if new.trace_id is None else new.trace_id
+        return services.evaluation.scores.try_out(scope, new.evaluator, run, _well_formed(new.expected))
+
+    return JsonReply(await services.evaluation.judges.apart(trial))

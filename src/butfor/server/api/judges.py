@@ -75,14 +75,19 @@ def list_second_opinions(trace_id: HexId, baseline: BaselineIds, scope: Scoped, 
     status_code=201,
     dependencies=needs("judge", "evidence", "content"),
 )
-def ask_second_opinion(
+async def ask_second_opinion(
     trace_id: HexId, asked: OpinionRequest, request: Request, scope: Scoped, services: Served
 ) -> Response:
     """Send the task's steps to a model. An answer that cites no span of the task is refused with 502."""
-    try:
-        opinion = services.evaluation.judges.opinions.ask(scope, trace_id, asked.provider, asked.model)
-    except ProviderError as error:
-        cause = services.capture.scrubbed(scope, redact_text(str(error)))
-        raise HTTPException(_STATUS.get(error.cause, 502), f"There is no second opinion. {cause}") from None
+    judges = services.evaluation.judges
+
+    def ask() -> SecondOpinion:
+        try:
+            return judges.opinions.ask(scope, trace_id, asked.provider, asked.model)
+        except ProviderError as error:
+            told = f"There is no second opinion. {services.capture.scrubbed(scope, redact_text(str(error)))}"
+            raise HTTPException(_STATUS.get(error.cause, 502), told) from None
+
+    opinion = await judges.apart(ask)
     note_made(request, opinion.id)
     return JsonReply(opinion, 201)

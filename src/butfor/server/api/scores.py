@@ -197,9 +197,10 @@ def retry_scores(question: Asked, scope: Scoped, services: Served) -> Response:
 @router.post(
     "/scores/{score_id}/repeat", response_model=Repetition, dependencies=needs("judge", "content", "evidence")
 )
-def repeat_score(score_id: HexId, scope: Scoped, services: Served) -> Response:
+async def repeat_score(score_id: HexId, scope: Scoped, services: Served) -> Response:
     """Run the same version on the same run, and say whether it agrees. Nothing is stored."""
-    return JsonReply(services.evaluation.scores.repeat(scope, score_id))
+    evaluation = services.evaluation
+    return JsonReply(await evaluation.judges.apart(lambda: evaluation.scores.repeat(scope, score_id)))
 
 
 @router.get("/traces/{trace_id}/scores", response_model=RunScores, dependencies=needs("traces", "evidence"))
@@ -214,6 +215,9 @@ def get_run_scores(trace_id: HexId, scope: Scoped, services: Served) -> Response
     status_code=201,
     dependencies=needs("judge", "content", "evidence"),
 )
-def evaluate_run(trace_id: HexId, chosen: ChosenEvaluators, scope: Scoped, services: Served) -> Response:
+async def evaluate_run(
+    trace_id: HexId, chosen: ChosenEvaluators, scope: Scoped, services: Served
+) -> Response:
     """Run saved evaluators now, and store their scores."""
-    return JsonReply(services.evaluation.scores.evaluate(scope, trace_id, chosen.evaluators), 201)
+    scores, judges = services.evaluation.scores, services.evaluation.judges
+    return JsonReply(await judges.apart(lambda: scores.evaluate(scope, trace_id, chosen.evaluators)), 201)

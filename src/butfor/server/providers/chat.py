@@ -85,7 +85,12 @@ def _text_at(path: str, document: Any, key: str) -> str:
 def _tokens(document: Any) -> Tokens | None:
     counts = jmespath.search("usage.[prompt_tokens, completion_tokens]", document) or [None]
     is_sound = all(type(count) is int and 0 <= count < _MOST_TOKENS for count in counts) and any(counts)
-    return Tokens(*counts) if is_sound else None
+    if not is_sound:
+        return None
+    # Some endpoints bill a model's reasoning, and count it only in the total.
+    (given, answered), total = counts, jmespath.search("usage.total_tokens", document)
+    is_more = type(total) is int and given + answered < total < _MOST_TOKENS
+    return Tokens(given, total - given if is_more else answered)
 
 
 def read_completion(reply: Reply, model: str, key: str) -> Completion:

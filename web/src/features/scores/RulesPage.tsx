@@ -5,7 +5,7 @@ import { useState } from "react";
 import { patch, remove } from "../../api/client";
 import { useChange } from "../../api/queries";
 import { AreaPage } from "../../app/AreaPage";
-import { count, label, moment, plural } from "../../lib/format";
+import { count, duration, label, moment, plural } from "../../lib/format";
 import { Fact, Section } from "../../ui/layout";
 import { Badge, Notice, type Tone } from "../../ui/marks";
 import { Empty, Loaded } from "../../ui/states";
@@ -26,7 +26,7 @@ const TONES: Record<Rule["state"], Tone> = {
 };
 
 function Progress({ rule: { id, kind, state, progress } }: { rule: Rule }) {
-  const { total, seen, known, waiting } = progress;
+  const { total, seen, known, waiting, lag_seconds: lag } = progress;
   const outcomes = [
     ["pass", progress.passed, "passed"],
     ["fail", progress.failed, "failed"],
@@ -54,6 +54,11 @@ function Progress({ rule: { id, kind, state, progress } }: { rule: Rule }) {
       {Boolean(known) && <span className="muted">{count(known ?? 0)} scored before</span>}
       {waiting > 0 && <span className="muted">{count(waiting)} waiting for a judge</span>}
       {!judged && !waiting && total === null && <span className="faint">No scores yet</span>}
+      {lag !== null && (
+        <span className="muted" title="How long the oldest run that it has yet to take has waited">
+          {lag ? `${duration(Math.ceil(lag) * 1000)} behind` : "Up to date"}
+        </span>
+      )}
     </div>
   );
 }

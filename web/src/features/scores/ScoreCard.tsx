@@ -54,7 +54,7 @@ function Again({ again: { trial, agrees, run_has_changed } }: { again: Repetitio
   );
 }
 
-export function ScoreCard({ score }: { score: Score }) {
+export function ScoreCard({ score, isOutdated }: { score: Score; isOutdated?: boolean }) {
   const { evaluator: name, evaluator_version: version } = score;
   const isOurs = score.source === "check" || score.source === "judge";
   const mayRepeat = useMayEvaluate() && isOurs;
@@ -73,6 +73,7 @@ export function ScoreCard({ score }: { score: Score }) {
         </strong>
         <Outcome said={score} />
         {score.standing !== "stands" && <Badge tone="open">Does not stand</Badge>}
+        {isOutdated && <Badge tone="warn">The run has changed since</Badge>}
         {mayRepeat && (
           <button
             type="button"

@@ -53,15 +53,15 @@ function EvaluateNow({ traceId }: { traceId: string }) {
   );
 }
 
-function Cards({ label, scores }: { label: string; scores: Score[] }) {
+function Cards({ label, scores, outdated }: { label: string; scores: Score[]; outdated?: string[] }) {
   return (
     <ul className="card" aria-label={label}>
-      <Gradually items={scores}>{(score) => <ScoreCard key={score.id} score={score} />}</Gradually>
+      <Gradually items={scores}>{(score) => <ScoreCard key={score.id} score={score} isOutdated={outdated?.includes(score.id)} />}</Gradually>
     </ul>
   );
 }
 
-function OfRun({ traceId, found: { scores, claimed } }: { traceId: string; found: RunScores }) {
+function OfRun({ traceId, found: { scores, claimed, outdated } }: { traceId: string; found: RunScores }) {
   const [showsEarlier, setShowsEarlier] = useState(false);
   const mayEvaluate = useMayEvaluate();
   const earlier = scores.filter(({ standing }) => standing !== "stands");
@@ -71,7 +71,7 @@ function OfRun({ traceId, found: { scores, claimed } }: { traceId: string; found
   return (
     <>
       <Section title="Scores" hint="The latest of each evaluator, for the run's whole task">
-        {standing.length ? <Cards label="Scores" scores={standing} /> : <p className="faint">None yet.</p>}
+        {standing.length ? <Cards label="Scores" scores={standing} outdated={outdated} /> : <p className="faint">None yet.</p>}
         {mayEvaluate && <EvaluateNow traceId={traceId} />}
         {earlier.length > 0 && (
           <div>

@@ -1,5 +1,7 @@
 """Which runs a reviewer is shown next. Nothing here depends on what a judge said of them."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -47,7 +49,9 @@ def review_queue(
     reviewer: str,
     take: Take,
     limit: int,
+    misfits: Sequence[int],
 ) -> ReviewQueue:
+    """`misfits` are the times of the labels that the version does not have. Their runs are offered again."""
     is_of_steps = spec.target == "step"
     judged = select(
         scores.c.task_trace_id.label("trace_id"),
@@ -61,6 +65,7 @@ def review_queue(
         (scores.c.outcome != "unscored") | scores.c.retryable,  # the rest hold nothing to judge
     )
     mine, is_given = review_labels.c.reviewer == reviewer, review_labels.c.label.is_not(None)
+    listed = func.json_each(json.dumps(misfits)).table_valued("value")
     seen = (
         select(
             *review_labels.c["trace_id", "span_id"],
@@ -68,7 +73,7 @@ def review_queue(
             func.max(mine & ~is_given, type_=Boolean).label("skipped"),
         )
         .where(of_evaluator(scope, evaluator), (review_labels.c.span_id != "") == is_of_steps)
-        .where(mine | is_given)
+        .where(mine | is_given, review_labels.c.created_ns.not_in(select(listed.c.value)))
         .group_by(*review_labels.c["trace_id", "span_id"])
         .cte()
     )

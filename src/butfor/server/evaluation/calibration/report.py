@@ -109,8 +109,9 @@ def labelled_runs(
     ]
 
 
-def among_reviewers(labels: Mapping[Subject, list[ReviewLabel]]) -> Agreement:
-    several = [{one.label for one in given} for given in labels.values() if len(given) > 1]
+def among_reviewers(spec: JudgeSpec, labels: Mapping[Subject, list[ReviewLabel]]) -> Agreement:
+    """Two who were given different choices have not disagreed."""
+    several = [set(votes) for given in labels.values() if len(votes := _votes(spec, given)) > 1]
     return agreement(sum(len(said) == 1 for said in several), len(several))
 
 

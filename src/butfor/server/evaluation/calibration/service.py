@@ -76,8 +76,11 @@ class Calibration:
     def queue(self, scope: Scope, name: str, reviewer: str, take: Take, limit: int) -> ReviewQueue:
         judge, spec = self._judge(scope, name)
         mark = self._labels.reviewer(scope, self._masked(scope, reviewer))
+        has_changed = any(one.choices != spec.choices for _, one in self._versions(scope, name))
+        given = self._labels.given(scope, name) if has_changed else ()
+        misfits = [row.created_ns for row in given if not spec.choice_named(row.label)]
         with self._records.reading() as connection:
-            return review_queue(connection, scope, name, judge.version, spec, mark, take, limit)
+            return review_queue(connection, scope, name, judge.version, spec, mark, take, limit, misfits)
 
     def label(
         self,
@@ -114,7 +117,7 @@ class Calibration:
         return Page([labels.shown(row, names) for row in rows[:limit]], next_cursor(positions, limit))
 
     def report(self, scope: Scope, name: str) -> CalibrationReport:
-        self._judge(scope, name)
+        _, latest = self._judge(scope, name)
         # Read first, so that a run whose judging ends meanwhile is not missing from both.
         waiting, rows = self._waiting(scope, name), self._labels.given(scope, name)
         given = [labels.shown(row, {}) for row in rows]
@@ -132,7 +135,7 @@ class Calibration:
             )
         reviewers = len({row.reviewer for row in rows})
         return CalibrationReport(
-            name, len(subjects), reviewers, report.among_reviewers(subjects), period, versions
+            name, len(subjects), reviewers, report.among_reviewers(latest, subjects), period, versions
         )
 
     def runs(

@@ -59,7 +59,10 @@ def _shown(spec: JudgeSpec, run: Trajectory, expected: Any) -> dossier.Dossier:
             raise NothingToJudgeError("The step's content was not recorded.")
         return dossier.of_step(run, place, *manner)
     if spec.target == "answer" and run.output is None:
-        raise NothingToJudgeError("The run's answer was not recorded.")
+        is_lost = "output" in run.unrecorded
+        raise NothingToJudgeError(
+            "The run's answer was not recorded." if is_lost else "The run gave no answer."
+        )
     sides = [run.input, run.output, *(side for step in run.steps for side in (step.input, step.output))]
     if all(side is None for side in sides):
         raise NothingToJudgeError("The run's content was not recorded.")

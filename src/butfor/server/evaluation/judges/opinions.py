@@ -1,7 +1,6 @@
 """Second opinions. They are stored beside a run, and nothing that explains a run reads them."""
 
 import secrets
-import threading
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -12,13 +11,12 @@ from sqlalchemy import Row
 
 from butfor.evaluators.trajectory import Trajectory
 from butfor.redaction import redact_text
-from butfor.server.access.errors import RateLimitedError
 from butfor.server.evaluation.judges import diagnosis, dossier
 from butfor.server.evaluation.judges.diagnosis import Concurrence
 from butfor.server.evaluation.judges.spec import DEFAULT_MAX_CHARACTERS
 from butfor.server.evaluation.judges.whole_run import require_not_erased, task_of
 from butfor.server.evaluation.parts import Parts
-from butfor.server.evaluation.scores.rows import own_trace_ids
+from butfor.server.evaluation.scores.rows import own_trace_ids, sole_tenant
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.explanation import Category, Finding
@@ -28,8 +26,6 @@ from butfor.server.model.time import moment
 from butfor.server.providers.service import Providers
 from butfor.server.store.journal import add_entry
 from butfor.server.store.tables.judges import second_opinions
-
-MAX_OPINIONS_AT_ONCE = 8  # each holds one of the threads that answer requests
 
 
 @dataclass(slots=True)
@@ -62,7 +58,6 @@ class SecondOpinions:
         self._parts = parts
         self._trajectories = trajectories
         self._providers = providers
-        self._room = threading.Semaphore(MAX_OPINIONS_AT_ONCE)
 
     def of_run(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str] = ()) -> list[SecondOpinion]:
         """Newest first."""
@@ -79,15 +74,6 @@ class SecondOpinions:
 
     def ask(self, scope: Scope, trace_id: str, provider: str | None, model: str | None) -> SecondOpinion:
         """Raises ProviderError, also for an answer that cites no span of the run."""
-        if not self._room.acquire(blocking=False):
-            raise RateLimitedError(f"{MAX_OPINIONS_AT_ONCE} second opinions are being asked for already.", 5)
-        try:
-            opinion_id = self._ask(scope, trace_id, provider, model)
-        finally:
-            self._room.release()
-        return next(one for one in self.of_run(scope, trace_id) if one.id == opinion_id)
-
-    def _ask(self, scope: Scope, trace_id: str, provider: str | None, model: str | None) -> str:
         task, run = task_of(self._parts, scope, trace_id), self._trajectories.of_trace(scope, trace_id)
         provider, model = self._providers.choose(provider, model)
         if not (shown := dossier.of_run(run, DEFAULT_MAX_CHARACTERS)).spans:
@@ -97,13 +83,11 @@ class SecondOpinions:
         )
         found = diagnosis.diagnosis_in(completion, shown, run)
         trace_ids, opinion_id = own_trace_ids(task), secrets.token_hex(8)
-        # The reasoning may quote any span, so the opinion on a run of several tenants is none's own.
-        tenants = {node.span.tenant for trace in task.traces for node in trace.nodes} - {""}
         row = asdict(found) | {
             "project": scope.project,
             "id": opinion_id,
             "trace_id": trace_ids[0],
-            "tenant": self._parts.stores.subjects.mark(scope, tenants.pop()) if len(tenants) == 1 else "",
+            "tenant": self._parts.stores.subjects.mark(scope, sole_tenant(task.traces)),
             "provider": provider,
             "model": completion.model,
             "reasoning": self._parts.capture.scrubbed(scope, redact_text(found.reasoning)),
@@ -117,7 +101,7 @@ class SecondOpinions:
             connection.execute(second_opinions.insert().values(row))
             facts = {"id": opinion_id, "provider": provider, "model": model, "category": found.category}
             add_entry(connection, scope, "evaluation", "add_second_opinion", trace_ids[0], facts)
-        return opinion_id
+        return next(one for one in self.of_run(scope, trace_id) if one.id == opinion_id)
 
 
 def _shown(row: Row[Any], run: Trajectory, root_cause: Finding | None) -> SecondOpinion:

@@ -1,8 +1,10 @@
 """Has a model judge a run by a rubric."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from butfor.evaluators.result import Result
 from butfor.evaluators.trajectory import Trajectory
@@ -16,6 +18,10 @@ from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.scope import Scope
 from butfor.server.providers.errors import Cause, ProviderError
 from butfor.server.providers.service import Providers
+
+_REQUESTS_AT_ONCE = 64
+
+Value = TypeVar("Value")
 
 
 @dataclass(slots=True)
@@ -32,7 +38,13 @@ class Judges:
         self._capture = parts.capture
         self.providers = Providers(parts.settings, parts.stores.records)
         self.opinions = SecondOpinions(parts, trajectories, self.providers)
-        parts.on_close(self.providers.close)
+        self._threads = ThreadPoolExecutor(_REQUESTS_AT_ONCE, "ask a judge")
+        parts.on_close(self._threads.shutdown)
+        parts.on_close(self.providers.close)  # which is called first, and ends every wait
+
+    async def apart(self, work: Callable[[], Value]) -> Value:
+        """For a request that may wait for a model, and so must not hold a thread that others need."""
+        return await asyncio.wrap_future(self._threads.submit(work))
 
     def validate(self, spec: Mapping[str, Any]) -> dict[str, Any]:
         """The spec to store. It names its rubric's text and its model, so no default can change a version."""

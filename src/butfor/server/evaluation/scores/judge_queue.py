@@ -141,7 +141,7 @@ class JudgeQueue:
 
     def _due(self, project: Scope, waiting: Waiting, evaluator: Evaluator) -> StoredRun | None:
         """The run, unless it is gone or has been judged meanwhile."""
-        if not (run := self._runner.readable(project, [waiting.trace_id]).get(waiting.trace_id)):
+        if not (run := self._runner.each_run(project, [waiting.trace_id]).get(waiting.trace_id)):
             return None
         earlier = run.latest_by(evaluator, self._store.unreplaced(project, run.trace_ids))
         return run if run.is_new_to(evaluator, earlier) or (earlier and earlier.retryable) else None

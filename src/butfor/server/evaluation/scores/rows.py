@@ -67,8 +67,8 @@ def span_ids(traces: Sequence[Trace]) -> set[str]:
     return {node.span.span_id for trace in traces for node in trace.nodes}
 
 
-def _sole_tenant(traces: Sequence[Trace]) -> str:
-    """A reason may quote any span, so the score of a run of several tenants is none's own."""
+def sole_tenant(traces: Sequence[Trace]) -> str:
+    """A reason may quote any span, so what is said of a run of several tenants is none's own."""
     tenants = {node.span.tenant for trace in traces for node in trace.nodes} - {""}
     return tenants.pop() if len(tenants) == 1 else ""
 
@@ -94,7 +94,7 @@ class RowMaker:
             span_id=span_id,
             task_trace_id=first.trace_id,
             target=result.target,
-            tenant=self._mark(scope, _sole_tenant(task.traces)),
+            tenant=self._mark(scope, sole_tenant(task.traces)),
             evaluator=new.evaluator,
             evaluator_version=new.evaluator_version,
             source=new.source,

@@ -10,10 +10,11 @@ from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.evaluators import EvaluatorStore, split_reference
 from butfor.server.evaluation.scores.rows import RowMaker
 from butfor.server.evaluation.scores.rules import Rule, RuleKind, RuleRow, RuleStore
+from butfor.server.evaluation.scores.settled import first_settled_after
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.scope import Scope
-from butfor.server.model.time import nanoseconds
+from butfor.server.model.time import SECOND, nanoseconds
 
 MAX_RULES_AT_WORK = 100
 
@@ -33,10 +34,24 @@ class RuleBook:
         self._store = RuleStore(parts.stores.records)
 
     def all(self, scope: Scope) -> list[Rule]:
-        return self._store.shown(scope, self._store.rows(scope))
+        return self._shown(scope, self._store.rows(scope))
 
     def get(self, scope: Scope, rule_id: str) -> Rule:
-        return self._store.shown(scope, [self._store.row(scope, rule_id)])[0]
+        return self._shown(scope, [self._store.row(scope, rule_id)])[0]
+
+    def _shown(self, scope: Scope, rows: Sequence[RuleRow]) -> list[Rule]:
+        """A run waits to be explained, then for the rule, and then perhaps for a judge."""
+        project, live = scope.with_every_right(), [row for row in rows if row.follows_traffic]
+        lag_seconds = self._parts.verdict_index.lag_seconds(project) if live else 0
+        unexplained_ns = lag_seconds and time.time_ns() - lag_seconds * SECOND
+        positions = {row.position for row in live}
+        settled_ns = {one: first_settled_after(self._parts.stores, project, one) for one in positions}
+        unseen_ns = {
+            row.id: max(int(min(times)), row.created_ns)
+            for row in live
+            if (times := list(filter(None, (unexplained_ns, settled_ns[row.position]))))
+        }
+        return self._store.shown(scope, rows, unseen_ns)
 
     def using(self, scope: Scope, evaluator: str) -> list[Rule]:
         """The rules that may yet run it."""

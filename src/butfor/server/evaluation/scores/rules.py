@@ -1,6 +1,7 @@
 """Rules: which evaluators run on which runs, and how far each rule has come."""
 
 import hashlib
+import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -11,7 +12,7 @@ from sqlalchemy import Connection, func, select
 
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.model.scope import Scope
-from butfor.server.model.time import moment
+from butfor.server.model.time import SECOND, moment
 from butfor.server.store.journal import add_entry
 from butfor.server.store.records import Records
 from butfor.server.store.tables.scores import evaluation_rules as rules
@@ -45,6 +46,10 @@ class RuleRow:
     seen: int = 0
     known: int = 0
 
+    @property
+    def follows_traffic(self) -> bool:
+        return self.kind == "live" and self.state != "cancelled"
+
 
 @dataclass(slots=True)
 class RuleProgress:
@@ -52,6 +57,7 @@ class RuleProgress:
     seen: int | None  # of those, whether or not the rate chose them
     known: int | None  # scores that it found already given, and did not give again
     waiting: int  # for a judge
+    lag_seconds: float | None  # of a live rule: how long the oldest run that it has yet to take has waited
     passed: int
     failed: int
     scored: int
@@ -86,9 +92,10 @@ def advance(connection: Connection, scope: Scope, rule_id: str, **progress: Any)
     return bool(connection.execute(running.values(progress)).rowcount)
 
 
-def _shown(scope: Scope, row: RuleRow, counts: Counter[str]) -> Rule:
+def _shown(scope: Scope, row: RuleRow, counts: Counter[str], oldest_ns: int | None) -> Rule:
     is_history = row.kind == "history"
     is_done = row.is_swept and not counts["waiting"] and row.state != "cancelled"
+    lag_seconds = max((time.time_ns() - oldest_ns) / SECOND, 0.001) if oldest_ns else 0
     return Rule(
         id=row.id,
         name=row.name,
@@ -104,6 +111,7 @@ def _shown(scope: Scope, row: RuleRow, counts: Counter[str]) -> Rule:
             seen=row.seen if is_history else None,
             known=row.known if is_history else None,
             waiting=counts["waiting"],
+            lag_seconds=lag_seconds if row.follows_traffic else None,
             passed=counts["pass"],
             failed=counts["fail"],
             scored=counts["scored"],
@@ -135,10 +143,17 @@ class RuleStore:
             raise NotFoundError(f"No rule has the id {rule_id}.")
         return found[0]
 
-    def shown(self, scope: Scope, rows: Sequence[RuleRow]) -> list[Rule]:
-        """The waiting are counted first: a judgement that ends in between must not be missing from both."""
+    def shown(self, scope: Scope, rows: Sequence[RuleRow], unseen_ns: Mapping[str, int]) -> list[Rule]:
+        """`unseen_ns` has, for each rule that trails, the time since when a run has waited for it.
+
+        The waiting are counted first: a judgement that ends in between must not be missing from both.
+        """
+        oldest_ns = dict(unseen_ns)
         counts: dict[str, Counter[str]] = defaultdict(Counter)
-        waiting = select(waiting_judgements.c.rule_id, func.count()).filter_by(project=scope.project)
+        queue = waiting_judgements.c
+        waiting = select(queue.rule_id, func.count(), func.min(queue.queued_ns)).filter_by(
+            project=scope.project
+        )
         kinds = scores.c.rule_id, scores.c.outcome, scores.c.retryable
         given = select(*kinds, func.count()).where(
             scores.c.project == scope.project,
@@ -146,11 +161,12 @@ class RuleStore:
             scores.c.standing != "replaced",
         )
         with self._records.reading() as connection:
-            for rule_id, count in connection.execute(waiting.group_by(waiting_judgements.c.rule_id)):
+            for rule_id, count, queued_ns in connection.execute(waiting.group_by(queue.rule_id)):
                 counts[rule_id]["waiting"] = count
+                oldest_ns[rule_id] = min(oldest_ns.get(rule_id, queued_ns), queued_ns)
             for rule_id, outcome, retryable, count in connection.execute(given.group_by(*kinds)):
                 counts[rule_id].update({outcome: count, "retryable": count * retryable})
-        return [_shown(scope, row, counts[row.id]) for row in rows]
+        return [_shown(scope, row, counts[row.id], oldest_ns.get(row.id)) for row in rows]
 
     def add(self, scope: Scope, row: RuleRow) -> None:
         with self._records.writing() as connection:

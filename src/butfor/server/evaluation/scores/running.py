@@ -42,9 +42,13 @@ class Answer:
 @dataclass(slots=True)
 class StoredRun:
     task: Task
-    trajectory: Trajectory
+    trajectory: Trajectory | None  # None where a fault of ours kept it from being built
     trace_ids: list[str]
     mark: str  # changes with what the run says, but not with the prices
+
+    @property
+    def has_expired(self) -> bool:
+        return any(map(expiry_of, self.task.traces))
 
     def latest_by(self, evaluator: Evaluator, stored: Sequence[ScoreRow]) -> ScoreRow | None:
         """None also where traces that were scored apart have turned out to be one task."""
@@ -57,12 +61,13 @@ class StoredRun:
         if not earlier:
             return True
         may_differ = evaluator.source == "check" or earlier.run_mark != self.mark
-        return may_differ and not any(map(expiry_of, self.task.traces))
+        return may_differ and not self.has_expired
 
 
 class Runner:
     def __init__(self, parts: Parts, trajectories: Trajectories, judges: Judges, rows: RowMaker) -> None:
         self._tasks = parts.tasks
+        self._traces = parts.traces
         self._mark = parts.stores.subjects.mark
         self._trajectories = trajectories
         self._judges = judges
@@ -93,8 +98,8 @@ class Runner:
             raise NotFoundError(f"No trace has the id {trace_id}.")
         return found
 
-    def readable(self, project: Scope, trace_ids: Sequence[str]) -> dict[str, StoredRun]:
-        """One odd run must not hold up a rule for good."""
+    def each_run(self, project: Scope, trace_ids: Sequence[str]) -> dict[str, StoredRun]:
+        """One odd run must neither hold up a rule for good, nor go missing from its counts."""
         try:
             return self.runs(project, trace_ids)
         except StoreUnavailableError:
@@ -102,11 +107,28 @@ class Runner:
         except Exception:
             if len(trace_ids) <= 1:
                 logger.exception("Trace %s could not be read for its evaluators", "".join(trace_ids))
-                return {}
+                return {one: run for one in trace_ids if (run := self._unreadable(project, one))}
         half = len(trace_ids) // 2
-        return self.readable(project, trace_ids[:half]) | self.readable(project, trace_ids[half:])
+        return self.each_run(project, trace_ids[:half]) | self.each_run(project, trace_ids[half:])
 
-    def answer(self, scope: Scope, spec: Spec, trajectory: Trajectory, expected: Any = None) -> Answer:
+    def _unreadable(self, project: Scope, trace_id: str) -> StoredRun | None:
+        """Enough of it to hold a score: its task, or failing that its own trace."""
+        for read in (
+            lambda: self._tasks.of_traces(project, [trace_id])[trace_id],
+            lambda: Task([self._traces.trace(project, trace_id)], {}),
+        ):
+            try:
+                task = read()
+                return StoredRun(task, None, own_trace_ids(task), mark="")
+            except StoreUnavailableError:
+                raise
+            except Exception:
+                continue
+        return None
+
+    def answer(self, scope: Scope, spec: Spec, trajectory: Trajectory | None, expected: Any = None) -> Answer:
+        if trajectory is None:
+            return Answer(Result("unscored", f"The run could not be read. {_OWN_FAULT}"))
         try:
             if spec["type"] != "judge":
                 return Answer(checks.evaluate(spec, trajectory, expected=expected))

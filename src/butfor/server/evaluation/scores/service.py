@@ -29,6 +29,7 @@ from butfor.server.model.scope import Scope
 class RunScores:
     scores: list[Score]  # of the whole task, newest first, the replaced ones too
     claimed: list[ClaimedScore]
+    outdated: list[str]  # the ids of judges' standing scores, where the run has changed since
 
 
 @dataclass(slots=True)
@@ -86,12 +87,16 @@ class Scores:
         evaluators = list({one.reference: one for one in named}.values())
         run = self._runner.run(scope, trace_id)
 
-        def scoring(evaluator: Evaluator) -> Scoring:
+        def scored(evaluator: Evaluator) -> list[Score]:
+            """Each is stored at once: while a judge thinks, late evidence must find a check's score."""
             answer = self._runner.answer(scope, evaluator.spec or {}, run.trajectory)
-            return self._runner.scoring(scope, run, evaluator, answer)
+            return self._keep(scope, [self._runner.scoring(scope, run, evaluator, answer)])
 
+        given = {one.reference: scored(one) for one in evaluators if one.source == "check"}
+        judges = [one for one in evaluators if one.source == "judge"]
         with ThreadPoolExecutor(JUDGEMENTS_AT_ONCE) as pool:
-            return self._keep(scope, list(pool.map(scoring, evaluators)))
+            given |= zip((one.reference for one in judges), pool.map(scored, judges), strict=True)
+        return [score for one in evaluators for score in given[one.reference]]
 
     def _keep(self, scope: Scope, scorings: Sequence[Scoring]) -> list[Score]:
         with self._parts.stores.records.writing() as connection:
@@ -103,7 +108,17 @@ class Scores:
         task = self._parts.tasks.of_traces(scope, [trace_id]).get(trace_id)
         question = ScoreQuestion(trace_ids=(trace_id, *(own_trace_ids(task) if task else ())), among="all")
         raws = self._parts.stores.spans.raw_spans(scope, [trace_id])
-        return RunScores(self.store.all(scope, question), claimed_scores(scope, trace, raws))
+        found = self.store.all(scope, question)
+        return RunScores(found, claimed_scores(scope, trace, raws), self._outdated(scope, trace_id, found))
+
+    def _outdated(self, scope: Scope, trace_id: str, found: Sequence[Score]) -> list[str]:
+        """Checks are run again, but asking a judge again costs money."""
+        judged = {one.id for one in found if one.source == "judge" and one.standing == "stands"}
+        run = self._runner.each_run(scope.with_every_right(), [trace_id]).get(trace_id) if judged else None
+        if not run or not run.trajectory or run.has_expired:
+            return []
+        stored = self.store.unreplaced(scope, run.trace_ids)
+        return [row.id for row in stored if row.id in judged and row.run_mark != run.mark]
 
     def try_out(self, scope: Scope, evaluator: str | Spec, run: str | Trajectory, expected: Any) -> Trial:
         saved = self.evaluators.named(scope, evaluator) if isinstance(evaluator, str) else None

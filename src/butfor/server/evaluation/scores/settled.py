@@ -28,6 +28,15 @@ class _UnmergedQuery(Query):
         )
         return Changed(list({trace_id for _, trace_id in found}), found[-1][0] if found else after_ns)
 
+    def first_after(self, table: str, column: str, after_ns: int) -> int | None:
+        source = self._source(table, [f"{column} > {self.integer(after_ns)}"])
+        found: int | None = self.rows(f"SELECT minOrNull({column}) {source}")[0][0]
+        return found
+
+
+def first_settled_after(stores: Stores, project: Scope, after_ns: int) -> int | None:
+    return _UnmergedQuery(stores.engine, project).first_after("verdicts", "explained_ns", after_ns)
+
 
 def settled_after(stores: Stores, project: Scope, after_ns: int) -> Changed:
     """A task is explained when it has settled, and again after late evidence."""

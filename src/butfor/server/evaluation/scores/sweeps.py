@@ -177,7 +177,7 @@ class Sweeps:
 
     def _runs(self, project: Scope, trace_ids: Sequence[str]) -> list[tuple[StoredRun, list[ScoreRow]]]:
         """Each task once, with its scores."""
-        runs = {run.trace_ids[0]: run for run in self._runner.readable(project, trace_ids).values()}
+        runs = {run.trace_ids[0]: run for run in self._runner.each_run(project, trace_ids).values()}
         stored = defaultdict(list)
         for row in self._store.unreplaced(project, {one for run in runs.values() for one in run.trace_ids}):
             stored[row.task_trace_id].append(row)
