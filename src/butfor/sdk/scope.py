@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar, Unpack
 
 from opentelemetry import baggage
 from opentelemetry import context as otel
-from opentelemetry.trace import get_current_span
+from opentelemetry.trace import Link, SpanContext, get_current_span
 
 from butfor.contract import attributes as names
 from butfor.contract.attestations import IDENTITY_TYPE, unchecked_claims
@@ -159,3 +159,7 @@ def bind(function: Callable[P, R]) -> Callable[P, R]:
         return captured.copy().run(function, *args, **kwargs)
 
     return bound
+
+
+def link_to(span: SpanContext, why: str) -> list[Link]:
+    return [Link(span, {names.LINK_TYPE: why})] if span.is_valid else []

@@ -1,24 +1,22 @@
 """A step: one span, used as a `with` block, as a decorator, or started and ended by hand."""
 
-import traceback as tracebacks
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping, Sequence
 from types import TracebackType
 from typing import Any, ClassVar, ParamSpec, Self, TypeVar, Unpack, cast, overload
 
 from opentelemetry import context as otel
 from opentelemetry import trace
-from opentelemetry.trace import INVALID_SPAN, Link, Span, SpanKind, StatusCode
+from opentelemetry.trace import INVALID_SPAN, Link, Span, SpanKind
 
 from butfor.contract import attributes as names
 from butfor.contract.kinds import Kind
-from butfor.redaction import redact_text
 from butfor.sdk.content import Aside, Attributes, ContentPolicy
-from butfor.sdk.export.cleaning import without
+from butfor.sdk.failures import record_failure
 from butfor.sdk.faults import Contained, warn
 from butfor.sdk.fields import COMMON, StepFields, Writer, Writers
 from butfor.sdk.interception import REPLAY, Replays, interceptor
 from butfor.sdk.runtime import ENDING, Runtime
-from butfor.sdk.scope import FRAME, SCOPE_FIELDS, Frame, Scope, current_frame, outermost_scope
+from butfor.sdk.scope import FRAME, SCOPE_FIELDS, Frame, Scope, current_frame, link_to, outermost_scope
 from butfor.sdk.streams import AsyncStream, Stream
 from butfor.sdk.wrapping import awaiting, decorated, wrap
 
@@ -28,10 +26,6 @@ T = TypeVar("T")
 
 _OPTIONS = SCOPE_FIELDS | {"detached", "capture", "ignore", "replay", "stand_in"}
 _recording = Contained("record a step")
-
-
-def link_to(span: trace.SpanContext, why: str) -> list[Link]:
-    return [Link(span, {names.LINK_TYPE: why})] if span.is_valid else []
 
 
 class Step(Frame):
@@ -68,17 +62,8 @@ class Step(Frame):
     def fail(self, error: BaseException | str) -> Self:
         """Mark the step as failed, where no exception leaves it."""
         with _recording:
-            if not self.span.is_recording():
-                return self
-            told = self._shown(str(error))
-            if isinstance(error, BaseException):
-                name = type(error).__name__
-                stack = self._shown("".join(tracebacks.format_exception(error)))
-                details = {"exception.type": name, "exception.message": told, "exception.stacktrace": stack}
-                self.span.add_event("exception", details)
-                self.span.set_attribute("error.type", name)
-                told = f"{name}: {told}" if told else name
-            self.span.set_status(StatusCode.ERROR, told)
+            if self.span.is_recording():
+                record_failure(self.span, error, self.withheld)
         return self
 
     @overload
@@ -119,9 +104,8 @@ class Step(Frame):
         if error is not None and not isinstance(error, GeneratorExit):
             self.fail(error)
         self._is_ended = True
-        self.context = (
-            self._outside
-        )  # its own refers back to the step, and a cycle would wait for the collector
+        # Its own context refers back to the step, and a cycle would wait for the collector.
+        self.context = self._outside
         if (aside := self._aside) is not None:
             ENDING[span_id := self.span.get_span_context().span_id] = aside
             try:
@@ -301,9 +285,6 @@ class Step(Frame):
                 write(attributes, value, aside)
             except Exception as error:
                 warn("Butfor could not record the field %r of a step.", name, error=error)
-
-    def _shown(self, text: str) -> str:
-        return redact_text(without(self.withheld, text))
 
 
 class AnyStep(Step):

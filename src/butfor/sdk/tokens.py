@@ -16,8 +16,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from butfor.contract import attributes as names
 from butfor.sdk.faults import Contained, warn
 from butfor.sdk.kinds.work import TaskFields, TaskStep, new_task_id
-from butfor.sdk.scope import IDENTITY, Scope, attested_task, current_scope, entered, outermost_scope
-from butfor.sdk.steps import link_to
+from butfor.sdk.scope import IDENTITY, Scope, attested_task, current_scope, entered, link_to, outermost_scope
 from butfor.sdk.values import as_json
 
 _VERSION = "bf1."

@@ -9,7 +9,8 @@ from typing import Any, ParamSpec, Protocol, TypeVar, Unpack, overload
 from butfor.sdk.actions.decisions import Decision
 from butfor.sdk.actions.declaration import KEY_PARAMETER, ActionOptions, Declaration
 from butfor.sdk.actions.evidence import Evidence
-from butfor.sdk.actions.run import ActionRun, Claim, finished
+from butfor.sdk.actions.run import ActionRun, Claim
+from butfor.sdk.actions.stages import finished
 from butfor.sdk.faults import warn
 from butfor.sdk.interception import REPLAY, Replays
 from butfor.sdk.scope import current_scope

@@ -1,19 +1,15 @@
-"""One action, from its proposal to what the user was told.
-
-The stages are written once, as coroutines. For a plain function they never wait, and `finished` runs them.
-"""
+"""One action, from its proposal to what the user was told."""
 
 import asyncio
 import inspect
 import time
 import uuid
-from collections.abc import Callable, Coroutine, Mapping, Sequence
-from typing import Any, ClassVar, Generic, Literal, TypeVar, cast
+from collections.abc import Callable, Coroutine, Mapping
+from typing import Any, Generic, Literal, TypeVar, cast
 
-from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, get_current_span
+from opentelemetry.trace import INVALID_SPAN_CONTEXT, get_current_span
 
 from butfor.contract import attributes as names
-from butfor.contract.kinds import Kind
 from butfor.sdk.actions import attempts
 from butfor.sdk.actions.attempts import Attempt
 from butfor.sdk.actions.decisions import (
@@ -26,11 +22,11 @@ from butfor.sdk.actions.decisions import (
 )
 from butfor.sdk.actions.declaration import KEY_PARAMETER, Declaration
 from butfor.sdk.actions.evidence import Evidence
+from butfor.sdk.actions.stages import Reply, Stage, awaited, finished
 from butfor.sdk.content import Attributes
 from butfor.sdk.faults import Contained
 from butfor.sdk.interception import REPLAY, interceptor
-from butfor.sdk.scope import IDENTITY, Scope, current_scope
-from butfor.sdk.steps import Step, link_to
+from butfor.sdk.scope import IDENTITY, current_scope
 from butfor.sdk.tokens import Carried
 from butfor.sdk.values import as_json, plain, travels
 from butfor.sdk.wrapping import is_async
@@ -45,37 +41,6 @@ _WHOSE = (names.USER_ID, names.TENANT, names.PRINCIPAL)
 _TOLD_TO_A_POLICY = ("task_id", "user", "tenant", "principal", "attestation")
 _salting = Contained("tell how an action's digest is made")
 _reading = Contained("read an action's receipt")
-
-
-def finished(stages: Coroutine[Any, Any, T]) -> T:
-    try:
-        stages.send(None)
-    except StopIteration as stop:
-        return cast(T, stop.value)
-    stages.close()
-    raise TypeError("An action that waits for a coroutine must be declared with `async def`.")
-
-
-async def _awaited(value: Any) -> Any:
-    """A future that a plain function returns is its result, and is not waited for."""
-    return await value if inspect.iscoroutine(value) else value
-
-
-class _Stage(Step):
-    kind: ClassVar[Kind] = "action"
-    is_evidence = True
-    run: "ActionRun[Any]"
-
-    def lineage(self) -> Sequence[Link] | None:
-        """A run that is taken up outside its task, or in another, still belongs to its own."""
-        own = self.run._scope
-        is_at_home = own.task_id == self.scope.task_id and get_current_span().get_span_context().is_valid
-        self.scope = Scope({**own.attributes}, self.scope.artifacts, own.actions)
-        return None if is_at_home else link_to(self.run._origin, "follows") or None
-
-
-class _Reply(_Stage):
-    kind = "other"
 
 
 class ActionRun(Generic[R]):
@@ -143,7 +108,7 @@ class ActionRun(Generic[R]):
     def claim(self, outcome: Claim, words: object = None) -> None:
         """Record what the user was told of this action."""
         attributes = {names.ACTION_ID: self.id, names.CLAIM: outcome}
-        self._step(_Reply, "reply", {"attributes": attributes, "output": words}).end()
+        self._step(Reply, "reply", {"attributes": attributes, "output": words}).end()
 
     def token(self) -> str:
         """The action, its arguments, its key and its latest decision, for `resume` in another process.
@@ -169,12 +134,12 @@ class ActionRun(Generic[R]):
         is_inside = here.is_valid and current_scope().actions is self._scope.actions
         return Carried(here if is_inside else self._origin, self._scope.attributes, state).packed()
 
-    def _step(self, kind: type[_Stage], name: str, fields: Mapping[str, Any]) -> _Stage:
+    def _step(self, kind: type[Stage], name: str, fields: Mapping[str, Any]) -> Stage:
         step = kind(name, fields)
         step.run, step.withheld = self, self._evidence.disclosure.values
         return step
 
-    def _stage(self, stage: str | None, attributes: Attributes) -> _Stage:
+    def _stage(self, stage: str | None, attributes: Attributes) -> Stage:
         common = {
             names.ACTION_ID: self.id,
             names.ACTION_NAME: self.name,
@@ -182,7 +147,7 @@ class ActionRun(Generic[R]):
             names.ACTION_STAGE: stage,
         }
         name = f"{stage} {self.name}" if stage else self.name
-        return self._step(_Stage, name, {"attributes": common | attributes})
+        return self._step(Stage, name, {"attributes": common | attributes})
 
     async def _begin(self, proposed: dict[str, Any], key: str | None, executes: bool) -> Any:
         """The span of the whole action, with the stages that run in this call inside it."""
@@ -231,7 +196,7 @@ class ActionRun(Generic[R]):
             if normalize is not None:
                 wanted = inspect.signature(normalize).parameters
                 passed = {name: value for name, value in self._passed.items() if name in wanted}
-                self.arguments = dict(await _awaited(normalize(**self.arguments, **passed)))
+                self.arguments = dict(await awaited(normalize(**self.arguments, **passed)))
             request = self._evidence.request(self.arguments)
             self.digest = request.get(names.ACTION_DIGEST, "")
             stage.set(attributes=request)
@@ -248,7 +213,7 @@ class ActionRun(Generic[R]):
         proposal, replay = self.proposal, interceptor()
 
         async def ask() -> object:
-            return await _awaited(policy(proposal))
+            return await awaited(policy(proposal))
 
         with self._stage("authorize", {}) as stage:
             self.decision = Decision.deny("The policy raised an exception.")
@@ -278,14 +243,14 @@ class ActionRun(Generic[R]):
                 is_transient = isinstance(error, retry_on) if retry_on else attempts.went_unanswered(error)
                 if not is_transient or self.attempts[-1].outcome == "committed":
                     raise
-            await _awaited((asyncio.sleep if self._declaration.is_async else time.sleep)(wait))
+            await awaited((asyncio.sleep if self._declaration.is_async else time.sleep)(wait))
             wait = min(2 * wait, _LONGEST_WAIT_SECONDS)
         return await self._attempt(self._call)
 
     async def _call(self, attempt: Attempt) -> Any:
         declaration = self._declaration
         key = {KEY_PARAMETER: self.idempotency_key} if declaration.takes_key else {}
-        result = await _awaited(declaration.call({**self.arguments, **self._passed, **key}))
+        result = await awaited(declaration.call({**self.arguments, **self._passed, **key}))
         if (read := declaration.options.get("receipt")) and attempt.outcome in (None, "committed"):
             with _reading:
                 attempt.receipt = attempt.receipt or read(result)
@@ -293,7 +258,7 @@ class ActionRun(Generic[R]):
 
     async def _enqueue(self, send: Callable[[str], Any]) -> Any:
         async def hand_over(attempt: Attempt) -> Any:
-            result = await _awaited(send(self.token()))
+            result = await awaited(send(self.token()))
             attempt.queued()
             return result
 

@@ -1,0 +1,47 @@
+"""An action's stages are written once, as coroutines. For a plain function they never wait."""
+
+import inspect
+from collections.abc import Coroutine, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+
+from opentelemetry.trace import Link, get_current_span
+
+from butfor.contract.kinds import Kind
+from butfor.sdk.scope import Scope, link_to
+from butfor.sdk.steps import Step
+
+if TYPE_CHECKING:
+    from butfor.sdk.actions.run import ActionRun
+
+T = TypeVar("T")
+
+
+def finished(stages: Coroutine[Any, Any, T]) -> T:
+    try:
+        stages.send(None)
+    except StopIteration as stop:
+        return cast(T, stop.value)
+    stages.close()
+    raise TypeError("An action that waits for a coroutine must be declared with `async def`.")
+
+
+async def awaited(value: Any) -> Any:
+    """A future that a plain function returns is its result, and is not waited for."""
+    return await value if inspect.iscoroutine(value) else value
+
+
+class Stage(Step):
+    kind: ClassVar[Kind] = "action"
+    is_evidence = True
+    run: "ActionRun[Any]"
+
+    def lineage(self) -> Sequence[Link] | None:
+        """A run that is taken up outside its task, or in another, still belongs to its own."""
+        own = self.run._scope
+        is_at_home = own.task_id == self.scope.task_id and get_current_span().get_span_context().is_valid
+        self.scope = Scope({**own.attributes}, self.scope.artifacts, own.actions)
+        return None if is_at_home else link_to(self.run._origin, "follows") or None
+
+
+class Reply(Stage):
+    kind = "other"
