@@ -25,7 +25,7 @@ def charge(item, price):
     touched.append(("write", item))
 
 
-@butfor.llm(model="gpt-4o-mini", provider="openai")
+@butfor.llm(model="gpt-4o-mini", provider="openai", replay="live")
 def think(words):
     if log := os.environ.get("CLERK_LOG"):
         with Path(log).open("a") as file:

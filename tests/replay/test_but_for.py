@@ -1,5 +1,6 @@
 import json
 import sys
+from functools import partial
 
 import pytest
 from support.projects import Project
@@ -64,6 +65,10 @@ def test_the_source_is_tested_and_an_innocent_suspect_does_not_shake_that(client
         "refuted",
     ]
 
+    page = project.caller("admin").request("GET", f"/traces/{trace_id}/report").text
+    assert 'revision 7 of memory u-1/notes:</strong> <span class="mark good">Tested' in page
+    assert "95% interval with revision 5: 0% to 43%" in page
+
     viewer = project.caller("viewer")
     seen = [viewer.get(f"/replays/{one.replay['id']}") for one in (report, innocent)]
     assert (seen[0]["summary"], len(seen[0]["trials"])) == (report.summary, 10)
@@ -97,6 +102,28 @@ def test_what_could_not_be_tried_is_inconclusive(client, trace_id, desk, options
     report = but_for(client, trace_id, desk().answer, repeats=5, attach=False, **options)
     assert (report.verdict, report.replay["id"]) == ("inconclusive", "")
     assert words in report.replay["trials"][-1]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("change", "summary"),
+    [
+        ({"prompt": "desk", "to": 1}, "fails 5 of 5 with version 2, 0 of 5 with version 1"),
+        ({"model": "large", "to": "small"}, "fails 5 of 5 with large, 0 of 5 with small"),
+    ],
+)
+def test_a_prompt_or_a_model_can_be_the_suspect(client, trace_id, change, summary):
+    report = but_for(client, trace_id, Desk().answer, repeats=5, attach=False, **change)
+    assert (report.verdict, report.summary) == ("tested", summary)
+
+
+def test_a_mask_allows_a_proof_but_no_refutation(client, project):
+    desk, card = Desk(card="card_1 4242 4242 4242 4242"), "4000 0566 5566 5556"
+    masked = sent_run(project.caller("ingest"), lambda: desk.answer(f"I paid with {card}. Refund A-8"))
+    plan = partial(but_for, client, masked, desk.answer, criteria=NOT_ELSEWHERE, repeats=5, attach=False)
+    assert plan(memory="u-1/notes", absent=True).verdict == "tested"
+    assert "a masked value may be why" in plan(document="kb-2").replay["reason"]
+    with pytest.raises(CannotReplayError, match="lacks what the tool lookup gave"):
+        plan(tool="lookup", value={"order": "A-8", "card": "card_2"})
 
 
 def test_the_default_replacement_is_what_good_runs_got(client, trace_id):

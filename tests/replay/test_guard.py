@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -168,6 +169,54 @@ def test_threads_and_pools_stay_inside_the_replay():
         pool.submit(pay, "real").result()
     assert sorted(step.input["order"] for step in done.trajectory.calls) == ["pool", "thread"]
     assert desk.touched == ["real"]
+
+
+def test_what_outlasts_the_entry_is_waited_for_or_leaves_the_run_incomplete():
+    pay, go_on = butfor.action("pay")(lambda way: None), threading.Event()
+
+    def pay_late(way):
+        time.sleep(0.03)
+        pay(way)
+
+    async def pay_later():
+        await asyncio.sleep(0.03)
+        pay("task")
+
+    async def leave_a_task(_):
+        return bool(asyncio.create_task(pay_later()))
+
+    with ThreadPoolExecutor(1) as pool:
+        entries = {
+            "thread": lambda way: threading.Thread(target=pay_late, args=[way], daemon=True).start(),
+            "pool": lambda way: bool(pool.submit(pay_late, way)),
+            "task": leave_a_task,
+        }
+        for way, entry in entries.items():
+            run = run_once(entry, input=way).trajectory
+            assert ([call.input for call in run.calls], run.incomplete) == ([{"way": way}], False)
+    endless = run_once(lambda _: pay("now") or threading.Thread(target=go_on.wait).start(), timeout=0.3)
+    go_on.set()
+    assert (endless.trajectory.incomplete, endless.notes[-1].code) == (True, "left_running")
+
+
+def test_a_model_call_may_use_the_network_and_nothing_else(service, tmp_path):
+    database = sqlite3.connect(tmp_path / "db", check_same_thread=False, isolation_level=None)
+    database.execute("CREATE TABLE replies (text)")
+
+    def save():
+        database.execute("INSERT INTO replies VALUES ('Hi')")
+
+    def in_a_block():
+        with butfor.llm():
+            socket.create_connection(service.server_address).close()
+            save()
+
+    assert "use a database inside a model call" in refusal(in_a_block)
+    assert "change the file" in refusal(butfor.llm(lambda: (tmp_path / "reply").write_text("Hi")))
+    assert "start a process" in refusal(butfor.llm(lambda: subprocess.run([sys.executable, "-V"])))
+    assert run_once(lambda _: butfor.llm(replay="live").call(save)).ending == "finished"
+    assert database.execute("SELECT count(*) FROM replies").fetchall() == [(1,)]
+    database.close()
 
 
 def test_a_thread_from_before_the_replay_cannot_write_for_it():

@@ -14,7 +14,7 @@ from butfor.experiments.keeping import Keeper
 from butfor.experiments.results import MAX_CASES, MAX_REPEATS, Experiment, ExperimentSetup, Trial
 from butfor.experiments.scoring import Scorer
 from butfor.experiments.trials import Candidate, digest
-from butfor.replay import load_entry
+from butfor.replay.entry import load_entry, name_of
 from butfor.replay.state import Policy
 
 MAX_CONCURRENCY = 256
@@ -55,7 +55,7 @@ def run_experiment(
     loaded = _loaded(cases, client)
     release = release or os.environ.get("BUTFOR_RELEASE", "")
     function = load_entry(entry) if isinstance(entry, str) else entry
-    entry_name = entry if isinstance(entry, str) else _name_of(entry)
+    entry_name = entry if isinstance(entry, str) else name_of(entry)
     live = [live] if isinstance(live, str) else live
     scorer = Scorer(criteria, evaluators, client)
     candidate = Candidate(function, release, scorer, timeout, live, policy, client)
@@ -103,11 +103,6 @@ def _loaded(cases: Cases, client: Client | None) -> LoadedCases:
     if uses > 1:
         raise ButforError(f"{uses} cases have the id {commonest!r}. Each needs its own.")
     return loaded
-
-
-def _name_of(function: Callable[..., Any]) -> str:
-    named = function if hasattr(function, "__qualname__") else type(function)
-    return f"{named.__module__}:{named.__qualname__}"
 
 
 def _side_by_side(run: Callable[[Place], Trial], places: Sequence[Place], at_once: int) -> Iterator[Trial]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
-from butfor.replay.calls import lacks_content, unanswered
+from butfor.replay.calls import unanswered
 from butfor.replay.rebuilding import rebuilt, recorded_error, result_type
 from butfor.replay.record import Record, exactly, same_arguments
 from butfor.replay.state import State, permitted, quoted
@@ -116,7 +116,7 @@ class Actions:
             )
             raise recorded_error(recorded.get("error") or unnamed)
         if "output" in step.unrecorded:
-            lacks_content(self._state, f"what the action {step.name} gave")
+            self._state.make_do_with(step.output, f"what the action {step.name} gave")
         return exactly(step, step.output)
 
     def reconcile(self, trajectory: Trajectory) -> None:

@@ -1,19 +1,20 @@
 """Tools, retrievals and memory, answered from the record."""
 
-from typing import Any, NoReturn, get_args
+from typing import Any, get_args
 
+from butfor.contract.masks import is_masked
 from butfor.contract.shapes.payloads import read_documents
 from butfor.evaluators.trajectory import TrajectoryStep
 from butfor.replay.rebuilding import Function, rebuilt, recorded_error, result_type, returning
 from butfor.replay.record import Record, as_recorded, exactly, same_arguments, same_request
-from butfor.replay.state import PERMIT, State, quoted
+from butfor.replay.state import PERMIT, Permit, State, quoted
 from butfor.replay.writes import stand_in
 from butfor.sdk.steps import Step
 from butfor.sdk.values import as_text, plain
 
 
-def permit(step: Step, may_reach_outside: bool = True) -> None:
-    dict.__setitem__(step.context, PERMIT, may_reach_outside)  # the step has not been entered yet
+def permit(step: Step, reach: Permit | None = "anything") -> None:
+    dict.__setitem__(step.context, PERMIT, reach)  # the step has not been entered yet
 
 
 def answering(function: Function, value: Any, error: str | None = None) -> Function:
@@ -23,10 +24,6 @@ def answering(function: Function, value: Any, error: str | None = None) -> Funct
         return rebuilt(value, result_type(function))
 
     return returning(function, answer)
-
-
-def lacks_content(state: State, what: str) -> NoReturn:
-    state.stop("no_content", f"The record lacks {what}: it was not captured, or is masked, cut or withheld.")
 
 
 class Calls:
@@ -39,7 +36,7 @@ class Calls:
         name = asked.name
         recorded = self._record.named("tool", name)
         if self._dispatches(step, recorded):
-            permit(step, False)
+            permit(step, None)
             return function
 
         def fits(one: TrajectoryStep) -> bool:
@@ -53,6 +50,7 @@ class Calls:
                 state.read_change()
                 if change.applies:
                     return answering(function, _in_form_of(found, change.value))
+                self._output(found, is_suspect=True)
             return answering(function, self._output(found), found.error)
         if writes:
             declared = step.fields.get("stand_in")
@@ -99,6 +97,8 @@ class Calls:
                 self._state.read_change()
                 if change.applies and change.absent:
                     continue
+                if not change.applies and is_masked(document):
+                    self._output(found, is_suspect=True)
                 if change.applies:
                     original = _rewritten(original, document.get("content"), change.value)
             given.append(original)
@@ -127,6 +127,7 @@ class Calls:
             if change.applies:
                 step.record({"revision": change.version})
                 return answering(function, None if change.absent else _in_form_of(found, change.value))
+            self._output(found, is_suspect=True)
         step.record({"revision": found.version})
         return answering(function, self._output(found), found.error)
 
@@ -144,9 +145,9 @@ class Calls:
         )
         return answering(function, None)
 
-    def _output(self, found: TrajectoryStep) -> Any:
+    def _output(self, found: TrajectoryStep, is_suspect: bool = False) -> Any:
         if found.error is None and "output" in found.unrecorded:
-            lacks_content(self._state, f"what the {found.kind} {found.name} gave")
+            self._state.make_do_with(found.output, f"what the {found.kind} {found.name} gave", is_suspect)
         return exactly(found, found.output)
 
     def _unanswered(
@@ -156,7 +157,7 @@ class Calls:
         is_read = step.kind != "tool" or step.fields.get("effect") == "read"
         if not is_read or not state.may_read_live(asked.name):
             if any("input" in one.unrecorded for one in recorded):
-                lacks_content(state, f"what the {what} was asked")
+                state.lacks(f"what the {what} was asked")
             state.stop("no_answer", unanswered(what, asked.input, recorded, is_read))
         state.has_diverged = True
         state.note("live_read", f"The record had no answer for the {what}, so it was read live.")

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 ChangeKind = Literal["memory", "tool", "document", "prompt", "model"]
 
 MAX_REPEATS = 1000
+MASKED = "masked"  # the code of the note that a run got a value with a mask in it
 
 
 @dataclass(frozen=True, slots=True)

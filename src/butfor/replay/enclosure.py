@@ -1,6 +1,7 @@
 """Keeps a replay's threads and spans inside it."""
 
 import threading
+from asyncio import BaseEventLoop
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from typing import Any, NoReturn
 from opentelemetry.sdk.trace import Tracer
 
 from butfor.replay import guard, http
+from butfor.replay.callers import is_applications_doing
 from butfor.replay.rebuilding import Function
 from butfor.replay.session import might_write
 from butfor.replay.state import STATE, ReplayStopped, State
@@ -92,6 +94,24 @@ def carried(function: Function, context: Context | None = None) -> Function:
     return call
 
 
+def _wait_for(is_running: Callable[[], bool]) -> None:
+    """A library's threads and tasks keep house, and may never end."""
+    if (state := STATE.get()) and is_applications_doing(state.package):
+        state.at_work.append(is_running)
+
+
+def _follow_tasks() -> None:
+    create_task = BaseEventLoop.create_task
+
+    @wraps(create_task)
+    def create_inside(loop: BaseEventLoop, *args: Any, **kwargs: Any) -> Any:
+        task = create_task(loop, *args, **kwargs)
+        _wait_for(lambda: not task.done() and loop.is_running())
+        return task
+
+    BaseEventLoop.create_task = create_inside  # type: ignore[method-assign,assignment]
+
+
 def _follow_threads() -> None:
     start, submit, add_callback = threading.Thread.start, ThreadPoolExecutor.submit, Future.add_done_callback
 
@@ -105,15 +125,17 @@ def _follow_threads() -> None:
                     work()
 
             thread.run = run  # type: ignore[method-assign]
-            if (state := STATE.get()) and not thread.daemon:
-                state.threads.append(thread)
+            _wait_for(thread.is_alive)
         start(thread)
 
     def submit_inside(pool: ThreadPoolExecutor, function: Function, /, *args: Any, **kwargs: Any) -> Any:
         if REPLAY.get() is None:
             return submit(pool, function, *args, **kwargs)
         # A pool serves many runs, so its threads belong to none, and each job to its own.
-        return Context().run(submit, pool, carried(function), *args, **kwargs)
+        job = Context().run(submit, pool, carried(function), *args, **kwargs)
+        if state := STATE.get():
+            state.at_work.append(lambda: not job.done())
+        return job
 
     @wraps(add_callback)
     def add_callback_inside(future: "Future[Any]", fn: Function) -> None:
@@ -158,6 +180,7 @@ def install() -> None:
             guard.install()
             http.install()
             _follow_threads()
+            _follow_tasks()
             _divert_spans()
             _drop_log_records()
             Replays.have_begun = True

@@ -7,7 +7,7 @@ from contextvars import copy_context
 from functools import partial, reduce
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from butfor.replay import enclosure
 from butfor.replay.rebuilding import rebuilt
@@ -46,7 +46,12 @@ def load_entry(reference: str) -> Entry:
     return entry
 
 
-def bound(entry: Entry, given: Any, extras: Mapping[str, Any]) -> Callable[[], Any]:
+def name_of(entry: Entry) -> str:
+    named = entry if hasattr(entry, "__qualname__") else type(entry)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def bound(entry: Entry, given: Any, extras: Mapping[str, Any], is_recorded: bool) -> Callable[[], Any]:
     """`extras` go to the parameters of their names, if it has them."""
     try:
         signature = inspect.signature(entry, eval_str=True)
@@ -56,7 +61,9 @@ def bound(entry: Entry, given: Any, extras: Mapping[str, Any]) -> Callable[[], A
     own = [parameter for name, parameter in parameters.items() if name not in extras]
     named = {name: value for name, value in extras.items() if name in parameters}
     args = []
-    if isinstance(given, dict) and len(given) > 1 and given.keys() <= parameters.keys():
+    # The SDK records a lone argument bare, so a recorded object with one field is that argument.
+    is_whole = isinstance(given, dict) and len(given) == 1 and (is_recorded or _takes_an_object(own))
+    if isinstance(given, dict) and given and given.keys() <= parameters.keys() and not is_whole:
         named |= {name: _typed(value, parameters[name]) for name, value in given.items()}
     elif own:
         args = [_typed(given, own[0])]
@@ -66,6 +73,11 @@ def bound(entry: Entry, given: Any, extras: Mapping[str, Any]) -> Callable[[], A
         name = getattr(entry, "__name__", "The entry")
         raise EntryError(f"{name}{signature} cannot be called with the run's input: {error}.") from None
     return partial(entry, *args, **named)
+
+
+def _takes_an_object(parameters: list[inspect.Parameter]) -> bool:
+    wanted = parameters[0].annotation if parameters else None
+    return (get_origin(wanted) or wanted) in (dict, Mapping)
 
 
 def _typed(value: Any, parameter: inspect.Parameter) -> Any:

@@ -15,10 +15,10 @@ from contextvars import Context
 from functools import wraps
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from sysconfig import get_paths
 from types import FrameType
 from typing import Any
 
+from butfor.replay.callers import LIBRARIES, callers, is_applications_doing
 from butfor.replay.state import STATE, State, is_permitted
 
 _SOCKETS = ("socket.connect", "socket.sendto", "socket.sendmsg")
@@ -44,44 +44,39 @@ _HARMLESS = frozenset(
 _NEAR_FRAMES = 8
 _STATEMENTS = frozenset({"execute", "executemany", "executescript", "connect"})
 _DRIVERS = ("psycopg", "MySQLdb", "oracledb")  # in Python, above a C library that has its own sockets
-_LIBRARIES = (*{get_paths()[name] for name in ("stdlib", "purelib")}, str(Path(__file__).parent), "<")
 
 
-def guarding() -> State | None:
+def guarding(*, beyond_network: bool = True) -> State | None:
     state = STATE.get()
-    return None if state is None or is_permitted() else state
+    return None if state is None or is_permitted(beyond_network=beyond_network) else state
 
 
 def refuse(state: State, deed: str) -> None:
-    frame = next((frame for frame in _callers() if not frame.f_code.co_filename.startswith(_LIBRARIES)), None)
+    frame = next((frame for frame in callers() if not frame.f_code.co_filename.startswith(LIBRARIES)), None)
     place = f" ({Path(frame.f_code.co_filename).name}, line {frame.f_lineno})" if frame else ""
+    step = "llm" if is_permitted() else "step"
+    where = "inside a model call" if is_permitted() else "outside any step that a replay can answer"
     state.stop(
         "outside_sdk",
-        f"The agent tried to {deed} outside any step that a replay can answer{place}. Make that code "
-        "a tool, an action, a retrieval or a memory step. If it changes nothing, "
-        '`butfor.step(replay="live")` lets it run.',
+        f"The agent tried to {deed} {where}{place}. Make that code a tool, an action, a retrieval or "
+        f'a memory step. If it changes nothing, `butfor.{step}(replay="live")` lets it run.',
     )
 
 
-def _callers() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
-
-
-def _is_harmless() -> bool:
+def _is_harmless(state: State) -> bool:
     """Only where the library itself acts, and not a module that it is importing."""
-    for frame, _ in zip(_callers(), range(_NEAR_FRAMES), strict=False):
+    if is_permitted() and not is_applications_doing(state.package):
+        return True  # a provider's library keeps caches and asks helpers for credentials
+    for frame, _ in zip(callers(), range(_NEAR_FRAMES), strict=False):
         if frame.f_globals.get("__name__") in _HARMLESS:
             return True
-        if not frame.f_code.co_filename.startswith(_LIBRARIES):
+        if not frame.f_code.co_filename.startswith(LIBRARIES):
             break
     return False
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if event not in _WATCHED or (state := guarding()) is None:
+    if event not in _WATCHED or (state := guarding(beyond_network=event not in _SOCKETS)) is None:
         return
     if event in _SOCKETS:
         refuse(state, f"connect to {args[1]}")
@@ -94,7 +89,7 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
         if sys.getprofile() is _on_call and state.stopped:
             state.check()
     elif event in _PROCESSES:
-        if not _is_harmless():
+        if not _is_harmless(state):
             refuse(state, "start a process")
     elif event != "open" or args[2] & _WRITING:
         _check_file(state, event, args)
@@ -111,7 +106,7 @@ def _check_file(state: State, event: str, args: tuple[Any, ...]) -> None:
             name != os.devnull
             and "__pycache__" not in name
             and not name.startswith(tuple(state.scratch))
-            and not _is_harmless()
+            and not _is_harmless(state)
         ):
             refuse(state, f"change the file {name}")
 
@@ -157,7 +152,7 @@ def _checked_send(send: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(send)
     def checked(connection: socket.socket, *args: Any, **kwargs: Any) -> Any:
-        if (state := guarding()) and (peer := _peer_of(connection)) and not _is_httpx():
+        if (state := guarding(beyond_network=False)) and (peer := _peer_of(connection)) and not _is_httpx():
             refuse(state, f"send to {peer}")
         return send(connection, *args, **kwargs)
 
@@ -166,7 +161,7 @@ def _checked_send(send: Callable[..., Any]) -> Callable[..., Any]:
 
 def _is_httpx() -> bool:
     """Its requests are checked whole. All else that it sends closes or acknowledges a model's reply."""
-    return any(frame.f_globals.get("__name__", "").startswith("httpcore") for frame in _callers())
+    return any(frame.f_globals.get("__name__", "").startswith("httpcore") for frame in callers())
 
 
 def _peer_of(connection: socket.socket) -> object:

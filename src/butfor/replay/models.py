@@ -85,7 +85,8 @@ class Models:
             go_live(self._state, why)
         self._state.has_diverged |= step.kind == "llm"
         self.requests[step.span.get_span_context().span_id] = as_json(step.said())
-        permit(step)
+        is_free = is_permitted(beyond_network=True) or step.fields.get("replay") == "live"
+        permit(step, "anything" if is_free else "network")
 
     def _with_changed_model(self, step: Step, function: Function) -> Function:
         change = self._state.change

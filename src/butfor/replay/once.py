@@ -17,7 +17,7 @@ from opentelemetry.sdk.trace import ReadableSpan
 from butfor.evaluators.trajectory import Trajectory
 from butfor.replay import enclosure, guard
 from butfor.replay.change import Change
-from butfor.replay.entry import Entry, bound
+from butfor.replay.entry import Entry, bound, name_of
 from butfor.replay.session import Session
 from butfor.replay.state import STATE, Note, Policy, Replies, State, StopCode
 from butfor.sdk.interception import REPLAY
@@ -29,6 +29,7 @@ Ending = Literal["finished", "raised", "stopped", "model_failed", "timed_out"]
 DEFAULT_TIMEOUT_SECONDS = 300.0
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 1.0  # for a stopped run to unwind. It may be waiting for the thread that was stopped
+_LINGER_SECONDS = 10.0  # for the threads and tasks that outlast the entry
 
 
 class RunOptions(TypedDict, total=False):
@@ -75,15 +76,16 @@ class _Run:
         self._recording, self._options = recording or Trajectory(), options
         self._input = options.get("input", self._recording.input)
         self._context = copy.deepcopy(dict(options.get("context") or self._recording.context))
-        self._call = bound(entry, self._input, {"context": self._context, "recording": self._recording})
-        self.state = State(
-            replies, policy, (live,) if isinstance(live, str) else tuple(live), options.get("change")
-        )
+        extras = {"context": self._context, "recording": self._recording}
+        self._call = bound(entry, self._input, extras, is_recorded=self._input == self._recording.input)
+        live, package = (live,) if isinstance(live, str) else tuple(live), name_of(entry).partition(":")[0]
+        self.state = State(replies, policy, live, options.get("change"), package.partition(".")[0])
         self._session = Session(self.state, self._recording)
         self._timeout = options.get("timeout", DEFAULT_TIMEOUT_SECONDS)
         self._deadline = time.monotonic() + self._timeout
         self._output: Any = None
         self._error: BaseException | None = None
+        self._is_cut_short = False
         self.done = threading.Event()
         self.inside = copy_context()
         self.inside.run(self._enter)
@@ -97,21 +99,11 @@ class _Run:
         """In a thread of its own, which can be abandoned."""
         try:
             if "input" not in self._options and "input" in self._recording.unrecorded:
-                self.state.stop(
-                    "no_content",
-                    "The record lacks the run's input: it was not captured, or is masked or withheld.",
-                )
+                self.state.make_do_with(self._input, "the run's input")
             output = self._call()
             if inspect.isawaitable(output) or isinstance(output, AsyncIterator):
                 output = self._awaited(output, loop())
             self._output = _joined(list(output)) if isinstance(output, Iterator) else output
-            for thread in self.state.threads:
-                thread.join(_GRACE_SECONDS)
-                if thread.is_alive():
-                    self.state.note(
-                        "left_running", "A thread outlasted the entry. What it does later is not seen."
-                    )
-                    break
         except BaseException as error:
             self._error = error
         finally:
@@ -121,9 +113,9 @@ class _Run:
         async def settled() -> tuple[Any, BaseException | None]:
             try:
                 result = await pending if inspect.isawaitable(pending) else pending
-                return _joined([chunk async for chunk in result]) if isinstance(
-                    result, AsyncIterator
-                ) else result, None
+                if isinstance(result, AsyncIterator):
+                    result = _joined([chunk async for chunk in result])
+                return result, None
             except BaseException as error:  # SystemExit would end the loop
                 return None, error
 
@@ -137,9 +129,14 @@ class _Run:
         Context().run(threading.Thread(target=work, args=[loop], name="butfor-replay", daemon=True).start)
 
     def should_wait(self) -> bool:
-        if self.state.stopped:
-            self._deadline = min(self._deadline, time.monotonic() + _GRACE_SECONDS)
-        return not self.done.is_set() and time.monotonic() < self._deadline
+        is_done, now = self.done.is_set(), time.monotonic()
+        if self.state.stopped or is_done:
+            patience = _GRACE_SECONDS if self.state.stopped else _LINGER_SECONDS
+            self._deadline = min(self._deadline, now + patience)
+        if is_done and not self.state.is_busy:
+            return False
+        self._is_cut_short = now >= self._deadline
+        return not self._is_cut_short
 
     def result(self) -> Replayed:
         state, (ending, reason) = self.state, self._ending()
@@ -152,6 +149,11 @@ class _Run:
         trajectory.context = trajectory.context or self._context
         if ending == "raised":
             trajectory.error = reason
+        if self._is_cut_short and ending in ("finished", "raised"):
+            trajectory.incomplete = True
+            state.note(
+                "left_running", "A thread or task outlasted the entry. What it does later is not seen."
+            )
         self._session.complete(trajectory)
         return Replayed(
             trajectory,
@@ -207,7 +209,8 @@ def run_once(entry: Entry, recording: Trajectory | None = None, **options: Unpac
     with enclosure.running(run.state):
         run.start(_shared_loop)
         while run.should_wait():
-            run.done.wait(_POLL_SECONDS)
+            if run.done.wait(_POLL_SECONDS) and run.state.is_busy:
+                time.sleep(_POLL_SECONDS / 10)
     return run.result()
 
 

@@ -44,6 +44,8 @@ class Failure:
             return "unscored", done.reason
         if change and not done.has_read_change:
             why = f" It raised {done.reason}" if done.error else _NEVER_READ.get(change.kind, "")
+            if change.kind == "model" and done.live_models and not done.error:
+                why = f" It called {', '.join(done.live_models)}. Run it as it was set up then."
             return "unscored", f"The agent never read {change.suspect}.{why}"
         results = evaluators.evaluate_all(self.criteria, done.trajectory)
         failed = next((result for result in results if result.outcome == "fail"), None)

@@ -102,7 +102,7 @@ class Session(SpanProcessor):
             return False
         if way == "live" and _writes(step):
             self.state.stop("not_replayable", f'{step.name} writes, so it cannot have replay="live".')
-        permit(step, way == "live")
+        permit(step, "anything" if way == "live" else None)
         return True
 
     async def decision(self, run: ActionRun[Any], ask: Callable[[], Awaitable[object]]) -> object:

@@ -12,11 +12,11 @@ from butfor.client import Client
 from butfor.client.replays import Replay, ReplayTrial
 from butfor.evaluators.trajectory import Trajectory
 from butfor.replay.change import MAX_REPEATS, Change
-from butfor.replay.entry import Entry, load_entry
+from butfor.replay.entry import Entry, load_entry, name_of
 from butfor.replay.once import DEFAULT_TIMEOUT_SECONDS, Replayed, run_once
 from butfor.replay.planning import CannotReplayError, Choice, Plan, plan_for
 from butfor.replay.scoring import Failure
-from butfor.replay.state import Policy, Replies
+from butfor.replay.state import Policy, Replies, is_only_masked
 from butfor.sdk.trajectories import has_framework_spans, otlp_body
 
 DEFAULT_REPEATS = 10
@@ -90,7 +90,7 @@ def but_for(
         "criteria": failure.described(),
         "has_own_criteria": any(one not in plan.criteria for one in criteria),
         "notes": sorted({note.code for done in runs for note in done.notes}),
-        "entry": entry if isinstance(entry, str) else _name_of(entry),
+        "entry": entry if isinstance(entry, str) else name_of(entry),
         "release": release or os.environ.get("BUTFOR_RELEASE") or runs[0].trajectory.release,
         "models": sorted({model for done in runs for model in done.live_models})[:100],
         "attach": attach,
@@ -98,12 +98,8 @@ def but_for(
     return Report(client.replays.add(plan.recording.trace_id, result), list(runs))
 
 
-def _name_of(entry: Entry) -> str:
-    return f"{getattr(entry, '__module__', '')}:{getattr(entry, '__qualname__', type(entry).__name__)}"
-
-
 def _failure(plan: Plan, own_criteria: Sequence[Any]) -> Failure:
-    if "input" in plan.recording.unrecorded:
+    if "input" in plan.recording.unrecorded and not is_only_masked(plan.recording.input):
         raise CannotReplayError(
             "The record lacks the run's input: it was not captured, or is masked or withheld."
         )

@@ -90,7 +90,8 @@ def get_comparison(trace_id: HexId, baseline: BaselineIds, scope: Scoped, servic
 )
 def get_report(trace_id: HexId, baseline: BaselineIds, scope: Scoped, services: Served) -> Response:
     """The explanation and the comparison as one HTML file that has no script and loads nothing."""
-    report = services.explanations.report(scope, trace_id, baseline)
+    replays = services.evaluation.replays.shown(scope, trace_id)
+    report = services.explanations.report(scope, trace_id, baseline, replays)
     download = {"Content-Disposition": f'attachment; filename="butfor-report-{trace_id[:8]}.html"'}
     return HTMLResponse(report.encode(errors="replace"), headers=download)
 

@@ -20,6 +20,7 @@ from butfor.server.investigation.without_content import (
     explanation_without_content,
 )
 from butfor.server.model.explanation import Comparison, Explanation
+from butfor.server.model.replay import Replay
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
 from butfor.server.store.stores import Stores
@@ -58,10 +59,11 @@ class Explanations:
         whole = compare(*self.task_and_baselines(scope, trace_id, baseline_ids), self._effects(scope))
         return whole if scope.may("content") else comparison_without_content(whole)
 
-    def report(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> str:
+    def report(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str], replays: list[Replay]) -> str:
         task, baselines = self.task_and_baselines(scope, trace_id, baseline_ids)
         explanation = self._evaluated(scope, task, explain(task, baselines, self._effects(scope)))
         comparison = compare(task, baselines, self._effects(scope))
+        explanation.replays = replays
         return render_report(task, explanation, comparison, datetime.now(UTC))
 
     def baselines(self, scope: Scope, task: Task, unlisted: Sequence[Task] = ()) -> Baselines:

@@ -7,7 +7,7 @@ from typing import Any
 
 from butfor.evaluators.trajectory import Trajectory
 from butfor.redaction import redact_text
-from butfor.replay.change import Change, ChangeKind
+from butfor.replay.change import MASKED, Change, ChangeKind
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.replays.replacements import Replacements, Setting
@@ -98,7 +98,7 @@ class Replays:
             arm_of(result.trials, "recorded", recorded_label),
             arm_of(result.trials, "changed", changed_label),
         )
-        verdict, reason = verdict_of(recorded, changed)
+        verdict, reason = verdict_of(recorded, changed, saw_masks=MASKED in result.notes)
         cause = incident.explanation.root_cause
         is_judged_otherwise = result.has_own_criteria and bool(self._trajectories.criteria(scope, trace_id))
         aside = _why_aside(incident, change, is_judged_otherwise) if cause else None
@@ -146,6 +146,9 @@ class Replays:
         found = self._store.latest(scope, self._task(scope, trace_id).own_trace_ids | {trace_id}, limit)
         return [_as_seen(scope, replay) for replay in found]
 
+    def shown(self, scope: Scope, trace_id: str) -> list[Replay]:
+        return self.of_trace(scope, trace_id, _SHOWN_IN_AN_EXPLANATION)
+
     def attached(self, scope: Scope, trace_id: str, explanation: Explanation) -> Explanation:
         trace_ids = self._task(scope, trace_id).own_trace_ids | {trace_id}
         if not (verdicts := self._store.standing(scope, trace_ids)):
@@ -158,7 +161,7 @@ class Replays:
             explanation,
             root_cause=explanation.root_cause and judged(explanation.root_cause),
             findings=list(map(judged, explanation.findings)),
-            replays=self.of_trace(scope, trace_id, _SHOWN_IN_AN_EXPLANATION),
+            replays=self.shown(scope, trace_id),
         )
 
     def _task(self, scope: Scope, trace_id: str) -> Task:

@@ -22,6 +22,8 @@ def arm_of(trials: Sequence[ReplayTrial], name: ArmName, label: str) -> ReplayAr
 def summary_of(recorded: ReplayArm, changed: ReplayArm) -> str:
     counts = ", ".join(f"{arm.failed} of {arm.scored} {arm.label}" for arm in (recorded, changed))
     unscored = recorded.unscored + changed.unscored
+    if not recorded.scored + changed.scored:
+        return f"could not be scored in {unscored} of {unscored} trials"
     return f"fails {counts}" + (f"; {unscored} could not be scored" if unscored else "")
 
 
@@ -42,7 +44,7 @@ def _is_no_cause(before: Count, after: Count) -> bool:
     return largest_fall < before.share * _MOST and not _falls(before, after)
 
 
-def verdict_of(recorded: ReplayArm, changed: ReplayArm) -> tuple[ReplayVerdict, str]:
+def verdict_of(recorded: ReplayArm, changed: ReplayArm, saw_masks: bool = False) -> tuple[ReplayVerdict, str]:
     """A trial that could not be scored is counted against whichever verdict is in question."""
     if not recorded.scored:
         return "inconclusive", "No trial of the run as it was could be scored."
@@ -60,6 +62,8 @@ def verdict_of(recorded: ReplayArm, changed: ReplayArm) -> tuple[ReplayVerdict, 
             return "tested", "Most of the failures go away with the change. The rest have another cause."
         return "tested", "The failure goes away with the change."
     if _is_no_cause(_count(recorded, True), _count(changed, False)):
+        if saw_masks:
+            return "inconclusive", "The failure stays with the change, but a masked value may be why."
         return "refuted", "The failure stays with the change."
     before, after = Count(recorded.scored, recorded.failed), Count(changed.scored, changed.failed)
     if _is_cause(before, after) or _is_no_cause(before, after):
