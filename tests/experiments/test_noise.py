@@ -1,4 +1,5 @@
 import random
+from itertools import product
 from math import comb
 
 import pytest
@@ -40,6 +41,19 @@ def test_the_limits_are_those_that_sampling_gives(fixed, broken, cases, shares_f
     found = pass_rate_difference(fixed, broken, cases)
     sampled = (lows[draws // 40], highs[-draws // 40])
     assert (found.low, found.high) == pytest.approx(sampled, abs=(found.high - found.low) / 100)
+
+
+def test_the_interval_covers_every_true_difference_95_times_in_100():
+    cases, grid = 4, [step / 50 for step in range(51)]
+    splits = [(up, down) for up, down in product(range(cases + 1), repeat=2) if up + down <= cases]
+    found = {split: pass_rate_difference(*split, cases) for split in splits}
+    for p, q in ((p, q) for p, q in product(grid, grid) if p + q <= 1):
+        covered = sum(
+            comb(cases, up) * comb(cases - up, down) * p**up * q**down * (1 - p - q) ** (cases - up - down)
+            for (up, down), one in found.items()
+            if one.low <= p - q <= one.high
+        )
+        assert covered >= 0.95
 
 
 @pytest.mark.parametrize(

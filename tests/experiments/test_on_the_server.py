@@ -8,7 +8,9 @@ from support.projects import Project
 
 from butfor import ButforError, Client
 from butfor.datasets import Case
-from butfor.experiments import fetch_results, read_results, run_experiment
+from butfor.experiments import Trial, fetch_results, read_results, run_experiment
+from butfor.experiments.keeping import send
+from butfor.server.api.guard import MAX_RECORDING_BODY_BYTES
 
 
 @pytest.fixture
@@ -63,6 +65,14 @@ def test_results_in_a_file_reach_the_server_when_they_are_resumed_there(client, 
     offline = run_experiment(words("pot", "kettle"), mumble, **options)
     online = run_experiment(words("pot", "kettle"), mumble, client=client, resume=True, **options)
     assert fetch_results(client, online.id).trials == offline.trials
+
+
+def test_a_run_too_large_to_keep_keeps_its_outcome(client, name):
+    made = client.experiments.create({"name": name, "cases": 1})["id"]
+    send(client, made, Trial("c", 0, "fail", reason="wrong", output="x" * MAX_RECORDING_BODY_BYTES, cost=0.5))
+    (kept,) = fetch_results(client, made).trials
+    assert (kept.outcome, kept.reason, kept.cost, kept.output) == ("fail", "wrong", 0.5, None)
+    assert kept.notes == ["The run was too large for the server to keep."]
 
 
 def test_a_verdict_stands_and_only_could_not_score_is_replaced(client, name):

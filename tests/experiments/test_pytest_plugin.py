@@ -25,6 +25,14 @@ def test_agent(butfor_case):
 def test_empty(butfor_case):
     pass
 
+@pytest.mark.butfor_cases("one.jsonl")
+def test_unchecked(butfor_case):
+    assert butfor_case.case.input
+
+@pytest.mark.butfor_cases("one.jsonl")
+def test_without_the_fixture():
+    pass
+
 def test_unmarked(butfor_case):
     pass
 """
@@ -34,6 +42,7 @@ def test_each_case_is_a_test_and_nothing_passes_unscored(tmp_path):
     (folder := tmp_path / "tests").mkdir()
     (folder / "test_agent.py").write_text(TESTS)
     (folder / "empty.jsonl").touch()
+    write_cases(folder / "one.jsonl", words("pot"))
     write_cases(folder / "cases.jsonl", [*words("pot", "kettle"), Case("bare", "bare")])
     settings = {"PYTHONPATH": str(Path(__file__).parents[1]), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     command = [sys.executable, "-m", "pytest", "-p", "butfor", "--strict-markers", "--junitxml", "out.xml"]
@@ -46,6 +55,8 @@ def test_each_case_is_a_test_and_nothing_passes_unscored(tmp_path):
         "test_agent[kettle]": ["failure"],
         "test_agent[bare]": ["failure"],
         "test_empty[no-cases]": ["error"],
+        "test_unchecked[pot]": ["failure"],
+        "test_without_the_fixture": ["failure"],
         "test_unmarked": ["error"],
     }, done.stdout
     assert "The case kettle failed.\nRun 1 of 2: answer: " in done.stdout

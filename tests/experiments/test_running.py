@@ -51,7 +51,7 @@ def test_a_crash_fails_but_an_outage_a_time_limit_and_no_criteria_do_not(monkeyp
     cases = [
         Case("crash", 7, criteria=harmless),
         *words("outage", "slow", "fine"),
-        Case("bare", "bare", "BARE"),
+        Case("bare", "bare"),
     ]
     cases += [
         Case("odd", "odd", criteria=[{"type": "no_such"}]),
@@ -61,6 +61,13 @@ def test_a_crash_fails_but_an_outage_a_time_limit_and_no_criteria_do_not(monkeyp
     unscored = dict.fromkeys(("outage", "slow", "bare", "odd", "judged"), "unscored")
     assert outcomes(experiment) == {"crash": "fail", "fine": "pass"} | unscored
     assert experiment.totals.pass_rate == 0.5
+
+
+def test_with_no_criteria_the_answer_must_be_the_expected_one():
+    cases = [Case("pot", "pot", "POT"), Case("kettle", {"words": "kettle"}, "KETTLE")]
+    assert outcomes(run_experiment(cases, mumble)) == {"pot": "pass", "kettle": "fail"}
+    assert outcomes(run_experiment(cases, shout)) == {"pot": "pass", "kettle": "pass"}
+    assert run_experiment(cases, mumble, criteria=[{"type": "no_error"}]).totals.passed == 2
 
 
 def test_further_specs_and_functions_hold_every_case():

@@ -4,7 +4,7 @@ The test is the exact two-sided sign test, which for passes and fails is McNemar
 one of Fay and Lumbard (Statistics in Medicine 40, 2021), which leaves out zero just when that test rejects.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
@@ -13,6 +13,7 @@ from math import exp, lgamma, log, sqrt
 ALPHA = 0.05
 
 _CELLS = 256
+_STEPS = 1_000_000  # from 0 to 1, among which a limit is sought
 _DEVIATIONS = 8  # from a distribution's mean, beyond which its mass is negligible
 
 _Points = list[tuple[float, float]]  # each value with its weight
@@ -50,10 +51,14 @@ def _lower_limit(up: int, down: int, cases: int) -> float:
     moved = up + down
     is_positive = up > down and sign_test(up, down) <= ALPHA
     shares = _beta(moved, cases - moved + 1) if is_positive else _beta(moved + 1, cases - moved)
-    leanings = _beta(up, down + 1)
-    products = sorted((share * (2 * lean - 1), p * q) for share, p in shares for lean, q in leanings)
-    below = list(accumulate(weight for _, weight in products))
-    limit = products[bisect_left(below, below[-1] * ALPHA / 2)][0]
+    leanings, weights = zip(*_beta(up, down + 1), strict=True)
+    below = [0.0, *accumulate(weights)]
+
+    def mass_up_to(step: int) -> float:
+        return sum(p * below[bisect_right(leanings, (step / _STEPS / share + 1) / 2)] for share, p in shares)
+
+    steps = range(-_STEPS, _STEPS + 1)
+    limit = steps[bisect_left(steps, mass_up_to(_STEPS) * ALPHA / 2, key=mass_up_to)] / _STEPS
     # The grid's error must not carry the limit across zero.
     return round(max(limit, 1e-4) if is_positive else min(limit, 0.0), 4)
 

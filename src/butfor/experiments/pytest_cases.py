@@ -13,17 +13,19 @@ from butfor.experiments.junit import describe
 from butfor.experiments.results import Trial
 
 
-@dataclass(frozen=True)
+@dataclass
 class CaseUnderTest:
     case: Case
     fail: Callable[[str], object]
     is_from_server: bool = False
+    is_checked: bool = False
 
     def check(self, entry: str | Callable[..., Any], *criteria: Any, **options: Any) -> list[Trial]:
         """Run the case, and fail the test unless each run passes. The options are `run_experiment`'s."""
         from butfor.experiments.running import run_experiment
 
         __tracebackhide__ = True
+        self.is_checked = True
         options.setdefault("save", False)
         with ExitStack() as stack:
             if "client" not in options and (self.is_from_server or options.get("evaluators")):

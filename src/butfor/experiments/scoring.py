@@ -11,7 +11,7 @@ from butfor.evaluators.result import Result
 from butfor.evaluators.trajectory import Trajectory
 from butfor.experiments.results import CriterionResult, Verdict
 
-_NO_CRITERIA = 'The case has no criteria. Add one, such as {"type": "answer"} for its expected answer.'
+_NO_CRITERIA = "The case has no criteria and no expected answer. Add either, or give --criteria."
 _NO_VERDICT = "No criterion gives a pass or a fail."
 
 
@@ -32,7 +32,10 @@ class Scorer:
         return sorted([*own, *((name, str(version)) for name, version in self._saved)])
 
     def score(self, case: Case, run: Trajectory) -> list[CriterionResult]:
-        results = [self._evaluated(one, case, run) for one in (*case.criteria, *self._criteria)]
+        criteria = [*case.criteria, *self._criteria]
+        if not (criteria or self._saved or case.expected is None):
+            criteria = [{"type": "answer"}]
+        results = [self._evaluated(one, case, run) for one in criteria]
         results += [self._by_server(name, name, version, case, run) for name, version in self._saved]
         seen: Counter[str] = Counter()
         for result in results:

@@ -1,6 +1,7 @@
 """Butfor's fixtures. Pytest loads this in every project, so the rest loads only when one is used."""
 
 from collections.abc import Iterator
+from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -29,11 +30,21 @@ def butfor_case(request: pytest.FixtureRequest) -> "CaseUnderTest":
     found: CaseUnderTest | str = getattr(request, "param", _HOW)
     if isinstance(found, str):
         pytest.fail(found, pytrace=False)
-    return found
+    return copy(found)  # another parameter may give the same case to several tests
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "butfor_cases(source): one test for each case of a file or a dataset")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """After a test has passed. One that ran no case must not pass for one that did."""
+    if item.get_closest_marker("butfor_cases"):
+        if (case := getattr(item, "funcargs", {}).get("butfor_case")) is None:
+            _fail(_HOW)
+        elif not case.is_checked:
+            _fail("The test never ran its case. Call butfor_case.check(entry).")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
