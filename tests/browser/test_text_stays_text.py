@@ -7,6 +7,7 @@ from urllib.parse import quote, urlencode
 
 import pytest
 from playwright.sync_api import expect
+from support.evaluated import client_of, evaluate_run, set_up_about
 from support.people import Member
 from support.projects import Project
 from support.spans import TestSpan, agent, chat, say, tool, unique
@@ -77,6 +78,9 @@ class Planted:
         records = [{text("account"): text("held")}]
         admin.post("/observations", {"action_id": text("bad task"), "source": text("db"), "records": records})
         admin.put(f"/traces/{self.trace_id}/review", {"outcome": "bad"})
+        with client_of(project.caller("admin")) as client:
+            set_up_about(client, text("setting"))
+            self.dataset, self.experiment = evaluate_run(client, self.trace_id, text("opinion"))
 
         project.caller("viewer", name=text("key"), tenant=text("tenant")).request("GET", "/access-log")
         admin.put(f"/tools/{quote(text('declared'))}", {"effect": "read"})
@@ -103,11 +107,21 @@ def assert_only_text(page, name):
 def test_in_every_page(planted, page_of):
     page, run = page_of(planted.admin), f"/runs/{planted.trace_id}"
     pages = {
+        "/audit/access-log": "priced",  # first, since the visits that follow are logged too
         "/runs": "workflow",
         f"{run}?span={planted.span_id}": "told",
         f"{run}/explanation": "approver",
         f"{run}/conversation": "prompt",
         f"{run}/comparison?baseline={planted.good_id}": "tool",
+        f"{run}/scores": "opinion",
+        "/evaluation": "opinion",
+        "/evaluation/evaluators": "setting",
+        "/evaluation/rules": "setting",
+        "/evaluation/feedback": "opinion",
+        "/datasets": "setting",
+        f"/datasets/{planted.dataset}": "question",
+        "/experiments": "setting",
+        f"/experiments/{planted.experiment}": "opinion",
         "/sessions": "session",
         "/users": "user",
         f"/blast-radius?{urlencode({'kind': 'memory', 'name': text('memory')})}": "pay",
@@ -119,7 +133,6 @@ def test_in_every_page(planted, page_of):
         "/settings/issuers": "iss",
         "/settings/capture": "budget",
         "/settings/retention": "hold",
-        "/audit/access-log": "priced",
         "/audit/erasures": "reference",
         "/audit/capture": "library",
         "/": "workflow",
@@ -143,9 +156,14 @@ def test_in_a_saved_report(planted, page):
 def test_in_every_csv_file(planted, separator):
     routes = planted.admin.get("/openapi.json")["paths"]
     exports = {"/access-log/export": {}, "/blast-radius/export": {"kind": "memory", "name": text("memory")}}
+    exports |= {
+        path: {"format": "csv"} for path in ("/scores/export", "/feedback/export", "/datasets/{name}/export")
+    }
     assert {path.removeprefix("/api/v1") for path in routes if path.endswith("/export")} == set(exports)
     for path, question in exports.items():
-        file = planted.admin.request("GET", path, **question).content.decode("utf-8-sig")
+        file = planted.admin.request("GET", path.format(name=planted.dataset), **question).content.decode(
+            "utf-8-sig"
+        )
         cells = [
             cell for row in csv.reader(io.StringIO(file, newline=""), delimiter=separator) for cell in row
         ]

@@ -1,5 +1,6 @@
 """Puts given words into every table of evaluation. The server needs the scripted judge."""
 
+import json
 import secrets
 
 from butfor import Client
@@ -32,7 +33,7 @@ def evaluate_run(client, trace_id, words):
 def set_up_about(client, words):
     """What a team may type that belongs to no run."""
     client.evaluators.save("about", {"type": "judge", "rubric": f"Is it kind to {words}?"}, description=words)
-    client.rules.pause(client.rules.create(["about"], filter=f'user = "{words}"', name=words)["id"])
+    client.rules.pause(client.rules.create(["about"], filter=f"user = {json.dumps(words)}", name=words)["id"])
     client.datasets.create("imported", description=words)
     cases = [{"id": "theirs", "input": f"I am {words}"}, {"id": "another", "input": "Hello"}]
     client.datasets.add("imported", cases, note=words)
