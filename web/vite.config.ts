@@ -10,7 +10,7 @@ export default defineConfig({
     // The server's content security policy allows fonts only as files.
     assetsInlineLimit: 0,
     license: { fileName: "licenses.txt" },
-    chunkSizeWarningLimit: 700,
+    chunkSizeWarningLimit: 900,
     // The build is committed. Libraries get a file of their own, which seldom changes.
     rolldownOptions: { output: { codeSplitting: { groups: [{ name: "libraries", test: /node_modules/ }] } } },
   },

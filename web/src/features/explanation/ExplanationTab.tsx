@@ -25,12 +25,12 @@ function Incident({ explanation }: { explanation: Explanation }) {
   return (
     <div className="sheet">
       <Account explanation={explanation} />
-      <FailedEvaluations failures={explanation.failed_evaluations} />
       {findings.length > 0 && (
         <Section title="Causal chain" hint="From the root cause to the harm">
           <Chain explanation={explanation} />
         </Section>
       )}
+      <FailedEvaluations failures={explanation.failed_evaluations} />
       <ReplaySection explanation={explanation} />
       <MakeCase explanation={explanation} />
       {explanation.contributing_factors.length > 0 && (
