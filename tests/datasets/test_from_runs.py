@@ -48,6 +48,20 @@ def test_only_reviewed_runs_become_cases(server, client, datasets, name):
     assert f"Skipped 1 ({cases[2]['id']}): Its run is marked bad" in exported.stderr
 
 
+def test_a_correction_and_a_review_count_in_any_trace_of_the_task(server, client, name):
+    task = {"butfor.task.id": unique("task")}
+    first, resumed = (run_saying(server, "In Oslo.", **task) for _ in range(2))
+    client.set_review(first, "good")
+    client.datasets.add_runs(name, [first])
+    client.set_review(resumed, "bad")
+    assert client.datasets.chat_report(name)["exported"] == 0
+    cut = {"trace_id": resumed, "correction": "In Bergen \ud83d"}
+    server.http.post(
+        "/api/v1/feedback", content=json.dumps(cut), headers={"Content-Type": "application/json"}
+    )
+    assert client.datasets.draft(first)["case"]["expected"] == "In Bergen \ufffd"
+
+
 def test_a_filter_takes_only_the_reviewed_runs_that_match(server, client, datasets, name):
     user = unique("user")
     reviewed, _ = (run_saying(server, "In Oslo.", **{"user.id": user}) for _ in range(2))

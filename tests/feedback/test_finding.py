@@ -72,6 +72,7 @@ def test_runs_are_found_by_their_scores_and_feedback(store):
         ("score.tone ~ a", "score can be compared only with = <"),
         ("score.tone < low", "is not a number"),
         ("feedback = bad", "Write feedback.rating or feedback.kind"),
+        ("feedback.rating < 3", "from 0 to 1, never 3"),
         ("feedback.rating = up", "is good, neutral, bad or none"),
     ],
 )

@@ -33,12 +33,12 @@ def post(server, token, headers=SITE, **said):
 def test_a_token_gives_feedback_on_its_trace_and_does_nothing_else(store):
     mine, other = store.runs(2)
     good, server = token(store.app.key, mine, sub="ann", content=True), store.server
-    reply = post(server, good, rating="good", comment="Thanks")
+    reply = post(server, good, rating="good", comment="Thanks \ud83d")
     assert (reply.status_code, reply.headers["Access-Control-Allow-Origin"]) == (204, "*")
     assert post(server, good, rating="bad").status_code == 204
     for beyond in {"trace_id": other.trace_id}, {"session_id": "chat"}, {"user_id": "bob"}:
         assert post(server, good, rating="bad", **beyond).status_code == 400
-    assert store.said() == [("comment", "Thanks"), ("rating", 0.0)]
+    assert store.said() == [("comment", "Thanks \ufffd"), ("rating", 0.0)]
     assert {(one["trace_id"], one["user_id"], one["source"]) for one in store.items()} == {
         (mine.trace_id, "ann", "browser")
     }

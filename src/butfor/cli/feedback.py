@@ -138,24 +138,20 @@ def export(
     """Write all feedback that matches to a file."""
     from butfor.cli.terminal import show
     from butfor.cli.views.layout import text
+    from butfor.datasets.files import replacing
 
     if (suffix := path.suffix.lower()) not in (".csv", ".jsonl"):
         fail(f"{path} must end in .csv or .jsonl.")
-    unfinished = path.with_name(f"{path.name}.part")
     try:
-        try:
-            with connect(url) as client, unfinished.open("wb") as file:
-                client.feedback.export(
-                    file,
-                    "csv" if suffix == ".csv" else "jsonl",
-                    kind=kind and kind.lower(),
-                    rating=rating and rating.lower(),
-                    since=since,
-                    until=until,
-                )
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        with connect(url) as client, replacing(path) as file:
+            client.feedback.export(
+                file,
+                "csv" if suffix == ".csv" else "jsonl",
+                kind=kind and kind.lower(),
+                rating=rating and rating.lower(),
+                since=since,
+                until=until,
+            )
     except OSError as error:
         fail(f"Cannot write {path}: {error.strerror}.")
     show(text(f"Wrote {path}."), stderr=True)

@@ -123,6 +123,7 @@ def _layout(found: CaseFile, names: Sequence[str], chosen: Chosen, line: int | N
     if len(found.columns.keys() | names) > MAX_COLUMNS:
         raise CaseFileError(f"The file has more than {MAX_COLUMNS:,} columns.", line)
     parts = parts_of(names, chosen)
+    taken = {name: part for part, own in parts.items() for name in own}
     if "input" not in parts:
         wanted = next((name for name, part in chosen.items() if part == "input"), None)
         what = f"is called “{wanted}”" if wanted else "has a name such as input, question or prompt"
@@ -130,13 +131,12 @@ def _layout(found: CaseFile, names: Sequence[str], chosen: Chosen, line: int | N
         raise CaseFileError(
             f"{'no field' if line else 'No column'} {what}. {_listed(names)}{advice}",
             line,
-            dict.fromkeys(names),
+            {name: taken.get(name) for name in names},
         )
     if alike := lookalikes(names, parts, chosen):
         advice = "Rename one, or say which is meant, as with --column PART=NAME."
         cause = f"“{alike[0]}” and “{alike[1]}” are the same name. {advice}"
-        raise CaseFileError(cause, line, dict.fromkeys(names))
-    taken = {name: part for part, own in parts.items() for name in own}
+        raise CaseFileError(cause, line, {name: None if name in alike else taken.get(name) for name in names})
     found.columns |= {name: taken.get(name, "metadata") for name in names}
     parts["metadata"] = [name for name in names if taken.get(name, "metadata") == "metadata"]
     return parts

@@ -69,7 +69,11 @@ def _header(text: str, chosen: Chosen) -> tuple[str, _Row]:
     (named, *_), separator, (*above, (line, cells)) = max(candidates, key=lambda candidate: candidate[0])
     if named and "input" not in chosen.values() and (earlier := _other_header(above, line, len(cells))):
         advice = "Remove the rows above the header, or name the input's column, as with --column input=NAME."
-        raise CaseFileError(f"this row or line {line} may be the header. {advice}", earlier)
+        raise CaseFileError(
+            f"this row or line {line} may be the header. {advice}",
+            earlier[0],
+            dict.fromkeys(earlier[1] + cells),
+        )
     if named and cells[-1][-1] in _SEPARATORS:
         advice = "A spreadsheet has read it with the wrong one. Import the file as it was before."
         raise CaseFileError(
@@ -78,15 +82,15 @@ def _header(text: str, chosen: Chosen) -> tuple[str, _Row]:
     return separator, (line, cells)
 
 
-def _other_header(above: list[_Row], header_line: int, width: int) -> int | None:
-    """The line where the rows above look less like a title than like a table, whose cases would be lost."""
+def _other_header(above: list[_Row], header_line: int, width: int) -> _Row | None:
+    """Where the rows above look less like a title than like a table, whose cases would be lost."""
     for index, (line, cells) in enumerate(above):
         rest = [len(row) for _, row in above[index:]]
         is_unbroken = len(rest) > 1 and line + len(rest) == header_line
         if "input" in parts_of(cells, {}) and (len(cells) >= width or is_unbroken):
-            return line
+            return line, cells
         if is_unbroken and min(rest) >= width > 1:
-            return line
+            return line, cells
     return None
 
 

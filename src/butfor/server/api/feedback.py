@@ -13,12 +13,14 @@ from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from butfor.contract.feedback import MAX_ID_CHARACTERS, FeedbackKind, Sentiment
+from butfor.contract.jsontext import parse_json
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
 from butfor.server.evaluation.feedback.given import BrowserFeedback, FeedbackBatch, NewFeedback
 from butfor.server.evaluation.feedback.service import Question
+from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.feedback import FeedbackItem, FeedbackSummary
 from butfor.server.model.run import Page
 from butfor.server.spreadsheet import csv_heading, csv_lines
@@ -58,10 +60,12 @@ def ingest_feedback(batch: FeedbackBatch, scope: Scoped, services: Served) -> No
 async def post_browser_feedback(request: Request, services: Served) -> None:
     """From any site's page, with a feedback token and no key. The body may be labelled as plain text."""
     try:
-        said = BrowserFeedback.model_validate_json(await request.body())
+        said = BrowserFeedback.model_validate(parse_json((await request.body()).decode()))
     except ValidationError as error:
         faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
         raise RequestValidationError(faults) from None
+    except ValueError as error:
+        raise BadQuestionError(f"The body is not JSON: {error}.") from None
     feedback, gate = services.evaluation.feedback, services.gate
     allowed = await run_in_threadpool(feedback.tokens.admit, said.token, gate.signer, gate.is_open)
     await run_in_threadpool(feedback.from_browser, allowed, said)

@@ -203,7 +203,10 @@ def _whole_day(field: Field, operator: Operator, midnight: int) -> Filter:
 def _value(field: Field, operator: Operator, token: "Token") -> str | float:
     text = _unquoted(token)
     if field.name in _WORDS_OR_NUMBERS and (operator != "=" or _NUMBER.fullmatch(text)):
-        return _number(text, token)
+        number = _number(text, token)
+        if field.name == "feedback.rating" and not 0 <= number <= 1:
+            raise _at(token, f"A rating is a number from 0 to 1, never {text}.")
+        return number
     if choices := CHOICES.get(field.name):
         if text.lower() not in choices:
             raise _at(token, f"{field.name} is {', '.join(choices[:-1])} or {choices[-1]}, never “{text}”.")

@@ -116,8 +116,8 @@ class FeedbackStore:
         subjects: Collection[str],
         tenant: str,
         sessions: Collection[str],
-        until_ns: int = 2**63 - 1,
-        held: Collection[str] = (),
+        until_ns: int,
+        held: Collection[str],
     ) -> None:
         """What a person said of any run, and what waits for their sessions. `tenant` is a keyed hash."""
         in_tenant = [or_(feedback.c.tenant.in_((tenant, "")), IS_WAITING)] if tenant else []

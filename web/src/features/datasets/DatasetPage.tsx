@@ -61,8 +61,8 @@ function Header({ dataset }: { dataset: Dataset }) {
           {error.message}
         </span>
       )}
-      <Link to="/experiments" search={{ dataset: name }} className="button push">
-        <FlaskConical /> Experiments
+      <Link to="/experiments" search={{ dataset: name }} className="button push" aria-label="Experiments">
+        <FlaskConical /> <span className="dataset-wide">Experiments</span>
       </Link>
       {useMay("configure") && (
         <button

@@ -23,7 +23,8 @@ export function privacyNote({ masked, erased }: Change): string {
 }
 
 export function outcome(change: Change): string {
-  if (!changesAnything(change)) return `Nothing changed.${privacyNote(change) || " The dataset already holds this."}`;
+  if (!changesAnything(change))
+    return `Nothing changed.${privacyNote(change) || " The dataset already holds this."}`;
   return `Saved as version ${change.version}: ${counts(change)}.${privacyNote(change)}`;
 }
 

@@ -97,7 +97,7 @@ export function RunTable({ runs, q = "", sorting }: { runs: Run[]; q?: string; s
     </span>
   );
   const columns: Column<Run>[] = [
-    { name: "Workflow", width: "17%", cell: (run) => <Name run={run} /> },
+    { name: "Workflow", width: "20%", cell: (run) => <Name run={run} /> },
     {
       ...sortable("Started", ["newest", "oldest"], sorting),
       width: 132,

@@ -62,6 +62,14 @@ class FromRuns:
             preferences.set_review(scope, trace_id, "bad")
             self._parts.verdict_index.review_changed(scope, trace_id)
 
+    def reviews(self, scope: Scope, cases: Sequence[Case]) -> Iterator[str | None]:
+        """As they are now: a run that was good when its case was made may have been found bad since."""
+        traces = list(map(_traces_of, cases))
+        now = self._parts.stores.preferences.reviews(scope, set().union(*traces))
+        for case, own in zip(cases, traces, strict=True):
+            marks = {now.get(trace_id) for trace_id in own}
+            yield "bad" if "bad" in marks else "good" if "good" in marks else case.metadata.get("review")
+
     def note_evidence(self, scope: Scope, cases: Sequence[DatasetCase]) -> None:
         if not (sources := sorted({case.source_trace_id for case in cases if case.source_trace_id})):
             return
@@ -82,7 +90,8 @@ class FromRuns:
         about = {"review": review, "agent": recording.agent, "release": recording.release}
         metadata = {name: value for name, value in about.items() if value}
         case = Case(f"run-{source[-16:]}", recording.input, None, [], recording, metadata, source)
-        if correction := self._feedback.correction_of(scope, trace_id):
+        task = self._parts.tasks.of_traces(scope, [trace_id]).get(trace_id)
+        if correction := task and self._feedback.correction_of(scope, task.own_trace_ids):
             case.expected = correction.text
             if not is_draft:
                 self._note_author(scope, source, correction)
@@ -104,6 +113,11 @@ class FromRuns:
             stores.records.put(
                 scope, expired_sources, whose | {"received_ns": nanoseconds(correction.given_at)}
             )
+
+
+def _traces_of(case: Case) -> set[str]:
+    steps = case.recording.steps if case.recording else []
+    return {case.source_trace_id or "", *(step.trace_id for step in steps)} - {""}
 
 
 def _has_content(recording: Trajectory) -> bool:

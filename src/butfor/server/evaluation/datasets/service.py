@@ -185,14 +185,9 @@ class Datasets:
         return chat_report(self._judged(scope, dataset))
 
     def _judged(self, scope: Scope, dataset: Dataset) -> Iterator[list[Judged]]:
-        """A run that was good when its case was made may have been found bad since."""
         for page in self.store.pages(scope, dataset):
-            sources = {case.source_trace_id for case in page if case.source_trace_id}
-            now = self._parts.stores.preferences.reviews(scope, sources)
-            yield [
-                (as_case(case), now.get(case.source_trace_id or "") or case.metadata.get("review"))
-                for case in page
-            ]
+            cases = list(map(as_case, page))
+            yield list(zip(cases, self.from_runs.reviews(scope, cases), strict=True))
 
     def _rows(self, scope: Scope, cases: Sequence[Case]) -> list[CaseRow]:
         return [row_of(self._subjects, scope, case) for case in cases]

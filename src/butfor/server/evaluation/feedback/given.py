@@ -11,12 +11,14 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
+    field_validator,
     model_validator,
 )
 
 from butfor.contract import feedback as contract
 from butfor.contract.attestations import MAX_TOKEN_CHARACTERS
 from butfor.contract.feedback import FeedbackKind, Sentiment
+from butfor.contract.jsontext import whole_characters
 
 _RATINGS = {"good": 1.0, "neutral": 0.5, "bad": 0.0, "none": None}
 
@@ -66,6 +68,12 @@ class Said(BaseModel):
     comment: Annotated[str, StringConstraints(max_length=contract.MAX_COMMENT_CHARACTERS)] | None = None
     correction: Annotated[str, StringConstraints(max_length=contract.MAX_CORRECTION_CHARACTERS)] | None = None
     kind: FeedbackKind | None = None
+
+    @field_validator("comment", "correction", mode="before")
+    @classmethod
+    def _with_whole_characters(cls, given: Any) -> Any:
+        """A page that shortens a text may cut an emoji in half."""
+        return whole_characters(given) if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

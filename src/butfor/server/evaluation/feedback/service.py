@@ -1,6 +1,6 @@
 """Takes feedback from applications, browsers and reviewers, and answers questions about it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -148,10 +148,15 @@ class Feedback:
             unplaced = connection.scalar(select(func.count()).where(*waiting)) or 0
         return FeedbackSummary(runs, Ratings(*ratings), mean, kinds, unplaced)
 
-    def correction_of(self, scope: Scope, trace_id: str) -> FeedbackItem | None:
-        """The latest correction of the run's answer."""
-        corrections = self.page(scope, Question(trace_id, kind="correction"), None, _EXPORTED_AT_ONCE).items
-        return next((one for one in corrections if one.target == "trace" and one.text), None)
+    def correction_of(self, scope: Scope, trace_ids: Collection[str]) -> FeedbackItem | None:
+        """The latest correction of a task's answer, in whichever of its traces it was given."""
+        conditions = self._conditions(scope, Question(kind="correction"))
+        conditions += (
+            feedback.c.trace_id.in_(trace_ids),
+            feedback.c.target == "trace",
+            feedback.c.text.is_not(None),
+        )
+        return next(iter(self._items(scope, self._rows(*conditions, limit=1, are_few=True))), None)
 
     def _admit(self, scope: Scope) -> None:
         try:
