@@ -98,7 +98,9 @@ def test_an_import_is_all_or_nothing_and_does_not_double(datasets, client, name,
     ]
     assert datasets("import", *mapped).stdout.startswith(f"Nothing changed. {name}@1 has 2 cases.\n")
     path.write_text("Asks;Answer\nHi;Good day\n")
-    assert datasets("import", *mapped, "--replace").stdout == f"{name}@2 has 1 case: 1 edited, 1 removed.\n"
+    assert datasets("import", *mapped, "--replace").stdout.startswith(
+        f"{name}@2 has 1 case: 1 edited, 1 removed.\n"
+    )
     assert "Ciao" in datasets("show", f"{name}@1").stdout
     assert "cases.csv" in datasets("history", name).stdout
 

@@ -105,6 +105,8 @@ def feedback(
                 trace_id, user = _trace_and_user(trace_id, user)
             elif trace_id is not None or span_id is not None:
                 raise _BadFeedbackError("It is about a trace or a session, not both.")
+            elif user is None and (here := current_scope().attributes).get(names.SESSION_ID) == str(session):
+                user = here.get(names.USER_ID)
             span_id = None if span_id is None else _hex_id(span_id, 16, "span")
             kinds = _kinds(kind, rating, comment, correction)
             rated = _rating(rating) if "rating" in kinds else None

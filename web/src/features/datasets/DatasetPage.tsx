@@ -119,7 +119,7 @@ export function DatasetPage() {
       {(loaded) => (
         <>
           <Header dataset={loaded} />
-          <nav className="tabs dataset-tabs" aria-label="Dataset">
+          <nav className="tabs" aria-label="Dataset">
             {views.map((one) => (
               <Link
                 key={one.name}
