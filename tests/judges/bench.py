@@ -36,14 +36,14 @@ class Bench:
         self.client.scores.evaluate(trace_id, ["tone"])
         return trace_id
 
-    def measured(self, name="tone"):
-        """The latest version's figures, once it has judged all labelled runs."""
-        self.client.calibration.judge_labelled(name)
+    def measured(self, version, name="tone"):
+        """The version's figures, once it has judged all labelled runs."""
+        self.client.calibration.judge_labelled(name, version=version)
         deadline = time.monotonic() + 60
-        while (latest := self.client.calibration.report(name)["versions"][0])["waiting"]:
+        while (found := self.client.calibration.report(name)["versions"][-version])["waiting"]:
             assert time.monotonic() < deadline
             time.sleep(0.05)
-        return latest
+        return found
 
     def butfor(self, *arguments, status=0):
         settings = {

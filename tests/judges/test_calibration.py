@@ -73,6 +73,15 @@ def test_each_version_is_measured_against_the_same_labels(bench):
     assert [calibration.queue("tone")[name] for name in COUNTS] == [0, 0, 5, 1]
 
 
+def test_measuring_an_old_version_leaves_the_new_ones_score_standing(bench):
+    bench.client.evaluators.save("tone", TONE | {"rubric": 'Fail if it says "Go away".'})
+    bench.client.calibration.label("tone", bench.judged("Go away."), "fail")
+    assert bench.measured(version=1)["matrix"] == [[0, 0], [1, 0]]
+    assert [(one["evaluator_version"], one["outcome"]) for one in bench.client.scores.all()] == [
+        ("2", "fail")
+    ]
+
+
 def test_a_label_on_a_step_counts_only_for_that_step(bench):
     spec = TONE | {"target": "step", "step": {"kind": "tool"}, "scale": {"min": 0, "max": 2}}
     bench.client.evaluators.save("tone", spec)
@@ -82,7 +91,7 @@ def test_a_label_on_a_step_counts_only_for_that_step(bench):
         == "You 0 The judge has not judged this run"
     )
     bench.client.calibration.label("tone", trace_id, 2, span_id=bench.spans[trace_id]["chat"])
-    measured = bench.measured()
+    measured = bench.measured(version=2)
     assert (measured["matrix"][0][0], measured["agreement"]["compared"], measured["kappa"]) == (1, 1, None)
 
 

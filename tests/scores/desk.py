@@ -16,7 +16,7 @@ def until(condition):
     deadline = time.monotonic() + 60
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(0.2)  # background work gives way to requests
     return found
 
 

@@ -232,6 +232,8 @@ def test_a_judge_is_tried_on_a_trajectory_and_its_score_has_its_rubric(desk):
 
 def test_mistakes_in_evaluators_and_rules_are_refused(desk):
     desk.evaluators.save("tools", ONLY_LOOKUPS)
+    desk.evaluators.save("right", {"type": "answer"})
+    desk.evaluators.save("correct", {"type": "judge", "ready": "correct"})
     rule = desk.rules.create("tools", name="Nightly")
     for act, said in [
         (lambda: desk.evaluators.save("x", {"type": "telepathy"}), "telepathy"),
@@ -240,6 +242,8 @@ def test_mistakes_in_evaluators_and_rules_are_refused(desk):
         (lambda: desk.evaluators.save("x", {"type": "answer", "equals": 2**70}), "cannot be stored"),
         (lambda: desk.evaluators.archive("tools"), "The rule “Nightly” runs it"),
         (lambda: desk.rules.create("tools@2"), "has no version 2"),
+        (lambda: desk.rules.create("right"), "only an experiment"),
+        (lambda: desk.rules.change(rule["id"], evaluators="correct"), "only an experiment"),
         (lambda: desk.rules.create("tool"), "No evaluator is called"),
         (lambda: desk.rules.create("tools", filter="colour = red"), "colour"),
         (lambda: desk.rules.create("tools", rate=0), "rate"),
@@ -250,6 +254,7 @@ def test_mistakes_in_evaluators_and_rules_are_refused(desk):
     with pytest.raises(ButforError, match="is cancelled"):
         desk.rules.resume(rule["id"])
     desk.evaluators.archive("tools")
-    assert (desk.evaluators.all(), len(desk.evaluators.all(archived=True))) == ([], 1)
+    assert [one["name"] for one in desk.evaluators.all()] == ["correct", "right"]
+    assert len(desk.evaluators.all(archived=True)) == 3
     with pytest.raises(ButforError, match="is archived"):
         desk.rules.create("tools")

@@ -47,6 +47,10 @@ class Answer(Check):
         is_stated = self.equals is not UNSET or self.contains or self.not_contains or self.pattern is not None
         return self.expected or (None if is_stated else "equals")
 
+    @property
+    def needs_case(self) -> bool:
+        return self._against_case is not None
+
     def describe(self) -> str:
         demands = [f"be {shown(self.equals)}"] * (self.equals is not UNSET)
         demands += [f"contain {shown(text)}" for text in self.contains or ()]

@@ -31,6 +31,10 @@ class Check(ABC):
     def validate(self) -> None:  # noqa: B027
         """Raise SpecError for fields that do not suit each other."""
 
+    @property
+    def needs_case(self) -> bool:
+        return False
+
     def named_steps(self) -> list[str]:
         """The names on whose absence from a run a pass may rest."""
         named = (getattr(self, field, None) for field in ("tool", "step"))

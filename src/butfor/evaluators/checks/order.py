@@ -71,6 +71,10 @@ class ExpectedSteps(Check):
     )
     order: str = spec_field("choice", "Only exact rules out other calls.", "in_order", _ORDERS)
 
+    @property
+    def needs_case(self) -> bool:
+        return self.steps is None
+
     def validate(self) -> None:
         _wanted([] if self.steps is None else self.steps)
 

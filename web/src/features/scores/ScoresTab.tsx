@@ -56,7 +56,9 @@ function EvaluateNow({ traceId }: { traceId: string }) {
 function Cards({ label, scores, outdated }: { label: string; scores: Score[]; outdated?: string[] }) {
   return (
     <ul className="card" aria-label={label}>
-      <Gradually items={scores}>{(score) => <ScoreCard key={score.id} score={score} isOutdated={outdated?.includes(score.id)} />}</Gradually>
+      <Gradually items={scores}>
+        {(score) => <ScoreCard key={score.id} score={score} isOutdated={outdated?.includes(score.id)} />}
+      </Gradually>
     </ul>
   );
 }
@@ -71,7 +73,11 @@ function OfRun({ traceId, found: { scores, claimed, outdated } }: { traceId: str
   return (
     <>
       <Section title="Scores" hint="The latest of each evaluator, for the run's whole task">
-        {standing.length ? <Cards label="Scores" scores={standing} outdated={outdated} /> : <p className="faint">None yet.</p>}
+        {standing.length ? (
+          <Cards label="Scores" scores={standing} outdated={outdated} />
+        ) : (
+          <p className="faint">None yet.</p>
+        )}
         {mayEvaluate && <EvaluateNow traceId={traceId} />}
         {earlier.length > 0 && (
           <div>

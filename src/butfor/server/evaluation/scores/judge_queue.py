@@ -136,6 +136,7 @@ class JudgeQueue:
         answer = self._runner.answer(project, evaluator.spec or {}, run.trajectory)
         with self._stores_open():
             scoring = self._runner.scoring(project, run, evaluator, answer, waiting.rule_id or None)
+            scoring.gives_way = not waiting.rule_id
             self._finish(project, waiting, [scoring])
         self._closed.wait(min(answer.rest_seconds, _MAX_REST_SECONDS))
 

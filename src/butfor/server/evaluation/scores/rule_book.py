@@ -10,6 +10,7 @@ from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.evaluators import EvaluatorStore, split_reference
 from butfor.server.evaluation.scores.rows import RowMaker
 from butfor.server.evaluation.scores.rules import Rule, RuleKind, RuleRow, RuleStore
+from butfor.server.evaluation.scores.running import Runner
 from butfor.server.evaluation.scores.settled import first_settled_after
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.investigation.run_lists import Selection
@@ -25,11 +26,17 @@ def _storable(when: datetime | None) -> int | None:
 
 class RuleBook:
     def __init__(
-        self, parts: Parts, evaluators: EvaluatorStore, rows: RowMaker, on_change: Callable[[Scope], None]
+        self,
+        parts: Parts,
+        evaluators: EvaluatorStore,
+        rows: RowMaker,
+        runner: Runner,
+        on_change: Callable[[Scope], None],
     ) -> None:
         self._parts = parts
         self._evaluators = evaluators
         self._masked = rows.masked
+        self._runner = runner
         self._on_change = on_change
         self._store = RuleStore(parts.stores.records)
 
@@ -129,6 +136,7 @@ class RuleBook:
             found = self._evaluators.named(scope, reference)
             if found.archived:
                 raise BadQuestionError(f"“{found.name}” is archived. Restore it first.")
+            self._runner.require_fit_for_rules(found)
             chosen = found.name if kind == "live" and reference == found.name else found.reference
             if references.setdefault(found.name, chosen) != chosen:
                 raise BadQuestionError(f"A rule runs one version of “{found.name}”. Make a rule for each.")

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from msgspec import json
 
 from butfor import evaluators as checks
 from butfor.evaluators.result import Result
+from butfor.evaluators.specs import parse
 from butfor.evaluators.trajectory import Trajectory
 from butfor.server.evaluation.judges.service import Judges
 from butfor.server.evaluation.parts import Parts
@@ -23,6 +24,7 @@ from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.investigation.summaries import expiry_of
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
+from butfor.server.providers.errors import ProviderError
 from butfor.server.store.errors import StoreUnavailableError
 
 logger = logging.getLogger(__name__)
@@ -85,6 +87,19 @@ class Runner:
             raise BadQuestionError(f"The spec cannot be stored: {error}.") from None
         return self._judges.validate(spec) if spec["type"] == "judge" else spec
 
+    def require_fit_for_rules(self, evaluator: Evaluator) -> None:
+        """Or a rule would fill the project with scores that say "could not score"."""
+        spec, check = parse(evaluator.spec)
+        if check.needs_case if check else spec.get("use_expected"):
+            raise BadQuestionError(
+                f"“{evaluator.name}” compares with what a case expects, so only an experiment can run it."
+            )
+        if not check:
+            try:
+                self._judges.providers.choose(spec.get("provider"), spec.get("model"))
+            except ProviderError as error:
+                raise BadQuestionError(f"“{evaluator.name}” cannot be run. {error}") from None
+
     def runs(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, StoredRun]:
         runs = {}
         tasks = self._tasks.of_traces(scope, trace_ids)
@@ -113,10 +128,11 @@ class Runner:
 
     def _unreadable(self, project: Scope, trace_id: str) -> StoredRun | None:
         """Enough of it to hold a score: its task, or failing that its own trace."""
-        for read in (
+        readers: list[Callable[[], Task]] = [
             lambda: self._tasks.of_traces(project, [trace_id])[trace_id],
             lambda: Task([self._traces.trace(project, trace_id)], {}),
-        ):
+        ]
+        for read in readers:
             try:
                 task = read()
                 return StoredRun(task, None, own_trace_ids(task), mark="")

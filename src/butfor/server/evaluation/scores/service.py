@@ -66,7 +66,7 @@ class Scores:
         self.evaluators = EvaluatorStore(parts.stores.records)
         self._queue = JudgeQueue(parts, self._runner, self.evaluators, self.store)
         self._sweeps = Sweeps(parts, self._runner, self.evaluators, self.store, self._queue)
-        self.rules = RuleBook(parts, self.evaluators, self._rows, self._sweeps.note_change)
+        self.rules = RuleBook(parts, self.evaluators, self._rows, self._runner, self._sweeps.note_change)
 
     def work(self, project: Scope) -> Iterator[None]:
         return self._sweeps.work(project)
@@ -114,7 +114,8 @@ class Scores:
     def _outdated(self, scope: Scope, trace_id: str, found: Sequence[Score]) -> list[str]:
         """Checks are run again, but asking a judge again costs money."""
         judged = {one.id for one in found if one.source == "judge" and one.standing == "stands"}
-        run = self._runner.each_run(scope.with_every_right(), [trace_id]).get(trace_id) if judged else None
+        project = scope.with_every_right().with_every_tenant()  # as the judge saw it
+        run = self._runner.each_run(project, [trace_id]).get(trace_id) if judged else None
         if not run or not run.trajectory or run.has_expired:
             return []
         stored = self.store.unreplaced(scope, run.trace_ids)

@@ -12,6 +12,7 @@ from butfor.server.evaluation.scores.rows import ScoreRow
 class Scoring:
     row: ScoreRow
     trace_ids: Sequence[str]  # of its task, whose first trace may have been another when it was last scored
+    gives_way: bool = False  # to a later version's score, as when an old version is calibrated
 
 
 def _subject(row: ScoreRow) -> Hashable:
@@ -29,6 +30,10 @@ def _was_answered(new: ScoreRow, earlier: Sequence[ScoreRow]) -> bool:
     )
 
 
+def _is_later(row: ScoreRow, new: ScoreRow) -> bool:
+    return row.standing == "stands" and int(row.evaluator_version) > int(new.evaluator_version)
+
+
 def settle(scorings: Sequence[Scoring], stored: Sequence[ScoreRow]) -> list[ScoreRow]:
     """Sets the standing of every row. Gives those of the stored ones whose standing has changed."""
     before = {row.id: row.standing for row in stored}
@@ -42,6 +47,11 @@ def settle(scorings: Sequence[Scoring], stored: Sequence[ScoreRow]) -> list[Scor
         ]
         if _was_answered(new, earlier):
             new.standing = "replaced"
+        elif scoring.gives_way and any(_is_later(row, new) for row in earlier):
+            new.standing = "other_version"
+            for row in earlier:
+                if row.evaluator_version == new.evaluator_version:
+                    row.standing = "replaced"
         else:
             for row in earlier:
                 is_same_version = row.evaluator_version == new.evaluator_version
