@@ -1,7 +1,8 @@
-import random
+from functools import partial
 from itertools import product
 from math import comb
 
+import numpy
 import pytest
 
 from butfor.experiments.noise import pass_rate_difference, sign_test
@@ -35,11 +36,11 @@ def test_one_fixed_case_of_one_says_nothing():
     [(12, 2, 50, (14, 37)), (7, 1, 21, (9, 13)), (300, 200, 10_000, (500, 9501))],
 )
 def test_the_limits_are_those_that_sampling_gives(fixed, broken, cases, shares_for_low):
-    beta, draws, moved = random.Random(1).betavariate, 40_000, fixed + broken
-    lows = sorted(beta(*shares_for_low) * (2 * beta(fixed, broken + 1) - 1) for _ in range(draws))
-    highs = sorted(beta(moved + 1, cases - moved) * (2 * beta(fixed + 1, broken) - 1) for _ in range(draws))
+    beta, moved = partial(numpy.random.default_rng(1).beta, size=100_000), fixed + broken
+    lows = beta(*shares_for_low) * (2 * beta(fixed, broken + 1) - 1)
+    highs = beta(moved + 1, cases - moved) * (2 * beta(fixed + 1, broken) - 1)
     found = pass_rate_difference(fixed, broken, cases)
-    sampled = (lows[draws // 40], highs[-draws // 40])
+    sampled = (numpy.quantile(lows, 0.025), numpy.quantile(highs, 0.975))
     assert (found.low, found.high) == pytest.approx(sampled, abs=(found.high - found.low) / 100)
 
 

@@ -15,7 +15,7 @@ from experiments.clerks import ANSWER, mumble, sale, sell, shout, words
 import butfor
 from butfor import ButforError
 from butfor.datasets import Case, write_cases
-from butfor.experiments import read_results, run_experiment
+from butfor.experiments import gate, read_results, run_experiment
 
 SHOUT, MUMBLE = "experiments.clerks:shout", "experiments.clerks:mumble"
 
@@ -68,6 +68,17 @@ def test_with_no_criteria_the_answer_must_be_the_expected_one():
     assert outcomes(run_experiment(cases, mumble)) == {"pot": "pass", "kettle": "fail"}
     assert outcomes(run_experiment(cases, shout)) == {"pot": "pass", "kettle": "pass"}
     assert run_experiment(cases, mumble, criteria=[{"type": "no_error"}]).totals.passed == 2
+
+
+def test_a_baseline_excuses_only_the_faults_that_it_had():
+    def charging(said):
+        clerks.charge(said, 1)
+        return mumble(said)
+
+    cases = [Case("kettle", "kettle", "KETTLE", [ANSWER, {"type": "calls", "tool": "charge", "max": 0}])]
+    before, after = run_experiment(cases, mumble), run_experiment(cases, charging)
+    assert gate(after, baseline=before).objections == ["1 of 1 failed in a way that the baseline did not."]
+    assert gate(before, baseline=after).is_green
 
 
 def test_further_specs_and_functions_hold_every_case():

@@ -89,6 +89,8 @@ def test_processes_and_files_are_refused(tmp_path):
     refusal(lambda: multiprocessing.get_context("spawn").Process(target=made.touch).start())
     for deed in (lambda: kept.write_text("x"), kept.unlink, lambda: kept.rename(made), made.touch):
         assert "change the file" in refusal(deed)
+    for deed in (lambda: made.symlink_to(kept), lambda: made.hardlink_to(kept), lambda: kept.chmod(0o400)):
+        assert "change the file" in refusal(deed)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept", "as it was")]
 
 

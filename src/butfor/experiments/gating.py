@@ -27,8 +27,8 @@ def gate(
 ) -> GateVerdict:
     """Every case must pass, unless a `baseline` or a `min_pass_rate` says otherwise. All must be scored.
 
-    With a baseline, only a case that failed there too may fail. `max_cost` and `max_seconds` hold the mean
-    of one run.
+    With a baseline, a case may fail only the criteria that it failed there too. `max_cost` and
+    `max_seconds` hold the mean of one run.
     """
     if not experiment.setup.cases:
         return GateVerdict(["There are no cases."])
@@ -51,6 +51,9 @@ def gate(
         broken = sum(changes[case_id] == "broken" for case_id in failed)
         object_to(broken, "passed in the baseline and failed now")
         object_to(len(failed - tolerated) - broken, "failed, with no like result in the baseline")
+        worse = tolerated & {case_id for case_id, _ in _faults(experiment) - _faults(baseline)}
+        object_to(len(worse), "failed in a way that the baseline did not")
+        tolerated -= worse
     elif min_pass_rate is None:
         tolerated = set()
         object_to(len(failed), "failed")
@@ -63,6 +66,16 @@ def gate(
     objections += _over_budget("cost", [run.cost for run in experiment.trials], max_cost, "${:.4g}")
     objections += _over_budget("duration", seconds, max_seconds, "{:.3g} s")
     return GateVerdict(objections, frozenset(tolerated))
+
+
+def _faults(experiment: Experiment) -> set[tuple[str, str | None]]:
+    """Each case with each criterion that it fails, or with None where the agent only raised."""
+    return {
+        (run.case_id, name)
+        for run in experiment.trials
+        if run.outcome == "fail"
+        for name in [one.name for one in run.criteria if one.outcome == "fail"] or (None,)
+    }
 
 
 def _over_budget(what: str, values: list[float | None], limit: float | None, unit: str) -> list[str]:

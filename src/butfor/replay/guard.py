@@ -31,7 +31,8 @@ _PROCESSES = (
     "os.posix_spawn",
     "os.spawn",
 )
-_FILES = ("os.remove", "os.rename", "os.rmdir", "os.truncate", "shutil.rmtree")
+_FILE_PAIRS = ("os.rename", "os.link", "os.symlink")
+_FILES = (*_FILE_PAIRS, "os.remove", "os.rmdir", "os.truncate", "os.chmod", "os.chown", "shutil.rmtree")
 _SCRATCH = ("tempfile.mkstemp", "tempfile.mkdtemp")
 _WATCHED = frozenset(
     {*_SOCKETS, *_PROCESSES, *_FILES, *_SCRATCH, "open", "sqlite3.connect", "sys.setprofile"}
@@ -98,7 +99,7 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
 def _check_file(state: State, event: str, args: tuple[Any, ...]) -> None:
     if event in ("os.remove", "os.rmdir") and args[1] != -1:
         return  # within a folder that `rmtree` has been let into
-    for path in args[: 2 if event == "os.rename" else 1]:
+    for path in args[: 2 if event in _FILE_PAIRS else 1]:
         if isinstance(path, int):
             continue
         name = os.fsdecode(path)
