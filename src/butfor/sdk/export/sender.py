@@ -182,6 +182,9 @@ class Sender:
             with _sending:
                 is_sent = self._send_all(spool, transport, is_first or bool(flushes))
                 has_sent_feedback = is_sent and self.outbox.send(transport)
+            if not has_sent_feedback:
+                with _saving:
+                    self.outbox.save()
             for done, result in flushes:
                 result.append(has_sent_feedback)
                 done.set()

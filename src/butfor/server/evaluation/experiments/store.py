@@ -14,6 +14,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.experiments import experiment_trials as trials
 from butfor.server.store.tables.experiments import experiments
+from butfor.server.store.tombstones import source_mark, standing_marks
 
 CONTENT = ("input", "expected", "output", "trajectory")
 
@@ -76,6 +77,9 @@ class ExperimentStore:
         )
         with self._records.writing() as connection:
             still_there = select(experiments.c.id).filter_by(project=scope.project, id=experiment.id)
+            marks = [source_mark(trial.source_trace_id or "") for trial in found]
+            erased = standing_marks(connection, scope, set(marks))
+            rows = [row for row, mark in zip(rows, marks, strict=True) if mark not in erased]
             if rows and connection.scalar(still_there):
                 connection.execute(statement, rows)
 
