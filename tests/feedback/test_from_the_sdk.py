@@ -25,12 +25,16 @@ def test_feedback_inside_a_task_is_its_users_and_is_masked(store, start):
     )
     with butfor.task("helpdesk", user="u-1", session="chat-1"):
         butfor.feedback(rating=True, comment="Ann here, card 4111 1111 1111 1111")
+        butfor.feedback(session="chat-1", kind="retry")
         token = butfor.feedback_token()
     butfor.feedback(session="chat-1", kind="escalation")
     assert butfor.flush()
     items = {item["kind"]: item for item in store.items()}
-    assert [(items[kind]["user_id"], items[kind]["target"]) for kind in ("rating", "escalation")] == [
+    assert [
+        (items[kind]["user_id"], items[kind]["target"]) for kind in ("rating", "retry", "escalation")
+    ] == [
         ("u-1", "trace"),
+        ("u-1", "session"),
         (None, "session"),
     ]
     assert items["comment"]["text"].startswith("X here") and "4111 1111" not in items["comment"]["text"]
@@ -47,8 +51,9 @@ def test_with_content_off_no_text_leaves_and_what_could_not_be_sent_goes_with_th
     [span] = store.runs(1)
     start(url=f"http://127.0.0.1:{free_port()}")
     butfor.feedback(int(span.trace_id, 16), span_id=span.span_id, rating=0.25, correction="Private words")
-    assert not butfor.shutdown()
+    assert not butfor.flush()
     [spooled] = (tmp_path / "feedback").iterdir()
+    assert not butfor.shutdown()
     assert b"Private" not in spooled.read_bytes()
     start()
     assert butfor.flush()

@@ -48,22 +48,61 @@ WHOLE = {
 NOTHING = {"scores": [], "feedback": [], "labels": [], "opinions": 0, "replays": 0, "cases": 0, "results": 0}
 
 
+def corrected(admin, by):
+    """A case of Bob's run, in the dataset `faq`."""
+    run = Run("Where is it?", {"user.id": "bob-7730"})
+    admin.send(*run.spans)
+    admin.post("/feedback", {"trace_id": run.trace_id, "user_id": by, "correction": "At my door"})
+    admin.put(f"/traces/{run.trace_id}/review", {"outcome": "bad"})
+    admin.post("/datasets/faq/runs", {"trace_ids": [run.trace_id]})
+    return run.trace_id
+
+
 def test_words_expire_as_content_scores_with_their_run_and_cases_only_with_their_person(admin):
-    ours, held, others = (evaluated(admin, user) for user in ("u1", "u1", "u2"))
+    _, bobs = (corrected(admin, by) for by in ("ann-5521", "bob-7730"))
+    admin.post("/scores", {"scores": [{"trace_id": bobs, "evaluator": "brevity", "outcome": "fail"}]})
+    admin.post("/datasets/faq/cases", mention := {"input": "Is ann-5521 in?"})
+    ours, held, others = (evaluated(admin, user) for user in ("ann-5521", "ann-5521", "u2"))
     admin.post("/holds", {"trace_id": held[0], "reason": "Dispute"})
+    saved = b"".join(admin.request("GET", f"/datasets/{name}/export").content for name in ("faq", ours[1]))
     assert kept(admin, *ours) == WHOLE
+
+    def bobs_case_and_scores():
+        case = admin.get("/datasets/faq/cases", q=bobs)["items"][0]
+        return (
+            case["evidence"],
+            case["input"],
+            case["expected"],
+            admin.get("/filter/values", field="score.", prefix="b"),
+        )
 
     swept(admin, content_days=AT_ONCE)
     wordless = {"scores": [("fail", "")], "feedback": ["None", "None"], "labels": [("fail", "")]}
     assert kept(admin, *ours) == WHOLE | wordless | {"opinions": 0, "replays": 0}
+    assert bobs_case_and_scores() == ("content_expired", "Where is it?", "At my door", ["brevity"])
+    assert (
+        "has no content to make a case of"
+        in admin.request("POST", "/datasets/b/runs", {"trace_ids": [bobs]}).text
+    )
 
     swept(admin, traces_days=AT_ONCE, evidence_days=AT_ONCE)
     assert kept(admin, *ours) == NOTHING | {"cases": 1, "results": 1}
+    assert bobs_case_and_scores() == ("expired", "Where is it?", "At my door", [])
 
-    assert completed(admin, admin.post("/erasures", {"user_id": "u1"}))["cases"] == 1
+    assert completed(admin, admin.post("/erasures", {"user_id": "ann-5521"}))["cases"] == 3
     assert kept(admin, *ours) == NOTHING
     assert kept(admin, *held) == WHOLE
     assert kept(admin, *others) == NOTHING | {"cases": 1, "results": 1}
+
+    assert "An erasure has removed" in admin.request("POST", "/datasets/faq/cases", mention).text
+    with client_of(admin) as client:
+        assert client.datasets.preview("again", saved)["change"]["erased"] == 3
+        assert client.datasets.import_file("again", saved)["erased"] == 3
+        for name in "faq", "again":
+            assert [case["source_trace_id"] for case in client.datasets.cases(name)] == [bobs]
+        result = {"case_id": "one", "position": 0, "outcome": "fail", "source_trace_id": ours[0]}
+        client.experiments.add_trials(ours[2], [result])
+    assert kept(admin, *ours) == NOTHING
 
 
 def test_a_copy_of_the_folder_holds_it_all(tmp_path, judge):
