@@ -44,9 +44,7 @@ def measure(spans: int) -> None:
         if (given := progress["passed"] + progress["failed"]) != runs * len(CHECKS):
             sys.exit(f"{runs} runs were sent, but {given} verdicts were given: {progress}")
         print(f"{runs:,} runs of {load.spans / runs:.0f} spans, {len(CHECKS)} checks each:")
-        print(
-            f"  {runs / seconds:,.0f} runs a second; {runs / cpu_seconds:,.0f} a second of its CPU"
-        )
+        print(f"  {runs / seconds:,.0f} runs a second; {runs / cpu_seconds:,.0f} a second of its CPU")
 
         client.rules.create(list(CHECKS))
         print(f"Idle with a live rule: {idle_share(server):.1%} of a core")
