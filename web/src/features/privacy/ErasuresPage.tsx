@@ -54,8 +54,7 @@ function Record({ erasure }: { erasure: Erasure }) {
         <p className="muted">{DOING[erasure.step]}</p>
       ) : (
         <p>
-          Removed {amounts(erasure.removed)}.
-          {cases > 0 && ` Took ${plural(cases, "case")} out of datasets.`}
+          Removed {amounts(erasure.removed)}.{cases > 0 && ` Took ${plural(cases, "case")} out of datasets.`}
           {masked > 0 && ` Replaced their identifiers in ${plural(masked, "record")} of others.`}
         </p>
       )}
