@@ -2,14 +2,13 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from butfor.server.evaluation.parts import Parts
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
-from butfor.server.store.tables.privacy import tombstones
-from butfor.server.store.tombstones import trace_mark
+from butfor.server.store.tombstones import standing_marks, trace_mark
 
 
 def task_of(parts: Parts, scope: Scope, trace_id: str) -> Task:
@@ -21,8 +20,5 @@ def task_of(parts: Parts, scope: Scope, trace_id: str) -> Task:
 def require_not_erased(connection: Connection, scope: Scope, trace_ids: Collection[str]) -> None:
     """A run may be erased between being read and being written about."""
     marks = [trace_mark(trace_id) for trace_id in trace_ids]
-    chosen = select(tombstones.c.mark).where(
-        tombstones.c.project == scope.project, tombstones.c.mark.in_(marks)
-    )
-    if connection.scalar(chosen):
+    if standing_marks(connection, scope, marks):
         raise NotFoundError("The run has been erased.")

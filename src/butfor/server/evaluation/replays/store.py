@@ -14,9 +14,8 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.time import nanoseconds
 from butfor.server.store.journal import add_entry
 from butfor.server.store.stores import Stores
-from butfor.server.store.tables.privacy import tombstones
 from butfor.server.store.tables.replays import replays
-from butfor.server.store.tombstones import trace_mark
+from butfor.server.store.tombstones import standing_marks, trace_mark
 
 
 def finding_key(finding: ReplayedFinding | None) -> str:
@@ -47,11 +46,8 @@ class ReplayStore:
             for name, arm in (("recorded", replay.recorded), ("changed", replay.changed))
         }
         facts = {name: row[name] for name in ("id", "verdict", "finding")} | {"kind": replay.kind, **counts}
-        erased = select(tombstones.c.mark).where(
-            tombstones.c.project == scope.project, tombstones.c.mark == trace_mark(replay.trace_id)
-        )
         with self._records.writing() as connection:
-            if connection.scalar(erased):
+            if standing_marks(connection, scope, [trace_mark(replay.trace_id)]):
                 raise NotFoundError(f"No trace has the id {replay.trace_id}.")
             connection.execute(replays.insert(), row)
             add_entry(connection, scope, "evaluation", "add_replay", replay.trace_id, facts)

@@ -18,9 +18,8 @@ from butfor.server.model.time import moment, nanoseconds
 from butfor.server.store.journal import add_entry
 from butfor.server.store.signals import note_changed
 from butfor.server.store.stores import Stores
-from butfor.server.store.tables.privacy import tombstones
 from butfor.server.store.tables.scores import scores
-from butfor.server.store.tombstones import trace_mark
+from butfor.server.store.tombstones import standing_marks, trace_mark
 
 Grouping = Literal["version", "release"]
 
@@ -48,10 +47,7 @@ def _unreplaced(connection: Connection, scope: Scope, task_trace_ids: Collection
 def _not_erased(connection: Connection, scope: Scope, scorings: Sequence[Scoring]) -> list[Scoring]:
     """A run may be erased between being read and being scored."""
     marks = {trace_mark(trace_id) for scoring in scorings for trace_id in scoring.trace_ids}
-    chosen = select(tombstones.c.mark).where(
-        tombstones.c.project == scope.project, tombstones.c.mark.in_(marks)
-    )
-    erased = set(connection.scalars(chosen))
+    erased = standing_marks(connection, scope, marks)
     return [scoring for scoring in scorings if erased.isdisjoint(map(trace_mark, scoring.trace_ids))]
 
 
