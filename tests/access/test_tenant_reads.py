@@ -56,7 +56,6 @@ def test_no_route_shows_anything_of_another_tenant(neighbours):
     params = {
         "q": "A-1",
         "key": "prefs",
-        "kind": "release",
         "name": "7",
         "field": "user",
         "action_id": "act-1",
@@ -66,6 +65,7 @@ def test_no_route_shows_anything_of_another_tenant(neighbours):
         filled = path.replace("{trace_id}", ours[0].trace_id).replace("{span_id}", ours[-1].span_id)
         if "{" in filled:
             continue
+        params["kind"] = "memory" if path.endswith("/replay-plan") else "release"
         shown_to_admin += word in admin.request("GET", filled, **params).text
         for more in ({}, {"tenant": "globex"}, {"filter": "tenant = globex"}):
             text = reader.request("GET", filled, **params, **more).text
