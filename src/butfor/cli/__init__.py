@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from butfor.cli.access_log import access_log
+from butfor.cli.agents import agents
 from butfor.cli.blast_radius import blast_radius
 from butfor.cli.calibration import calibration
 from butfor.cli.capture import capture
@@ -21,21 +22,26 @@ from butfor.cli.explain import explain
 from butfor.cli.feedback import feedback
 from butfor.cli.finding import runs, search
 from butfor.cli.gate import gate
+from butfor.cli.guardrails import guardrails
 from butfor.cli.importing import import_files
 from butfor.cli.incidents import incidents
 from butfor.cli.inspection import review, show, status
 from butfor.cli.issuers import issuers
 from butfor.cli.judges import judges
 from butfor.cli.ledger import audit, bundle, ledger, verify
+from butfor.cli.manifests import manifests
 from butfor.cli.mcp import mcp
 from butfor.cli.options import Commands
 from butfor.cli.people import people
+from butfor.cli.playground import playground
 from butfor.cli.prices import prices
 from butfor.cli.projects import keys, projects
+from butfor.cli.prompts import prompts
 from butfor.cli.reconcile import reconcile
 from butfor.cli.replay import replay
 from butfor.cli.retention import holds, retention
 from butfor.cli.rules import rules
+from butfor.cli.safety_case import safety_case
 from butfor.cli.scores import scores
 from butfor.cli.second_opinion import second_opinion
 from butfor.cli.serve import serve
@@ -97,6 +103,12 @@ app.add_typer(calibration, name="calibration")
 app.add_typer(feedback, name="feedback")
 app.add_typer(datasets, name="datasets")
 app.add_typer(experiments, name="experiments")
+app.add_typer(prompts, name="prompts")
+app.add_typer(playground, name="playground")
+app.add_typer(agents, name="agents")
+app.add_typer(manifests, name="manifests")
+app.add_typer(guardrails, name="guardrails")
+app.command()(safety_case)
 app.add_typer(prices, name="prices")
 app.add_typer(tools, name="tools")
 app.add_typer(projects, name="projects")

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO, Literal, NamedTuple, Self, cast
 import httpx
 
 from butfor.client.access_log import AccessLog
+from butfor.client.agents import Agents
 from butfor.client.blast_radius import BlastRadius, SourceKind, extend
 from butfor.client.calibration import Calibration
 from butfor.client.capture import Capture
@@ -20,16 +21,22 @@ from butfor.client.evaluators import Evaluators
 from butfor.client.experiments import Experiments
 from butfor.client.explanations import Comparison, Explanation
 from butfor.client.feedback import Feedback
+from butfor.client.guardrail_trials import GuardrailTrials
+from butfor.client.guardrails import Guardrails
 from butfor.client.imports import Imports
 from butfor.client.incidents import Incident, IncidentState
 from butfor.client.issuers import Issuers
 from butfor.client.judges import Judges
 from butfor.client.ledger import Ledger
+from butfor.client.manifests import Manifests
 from butfor.client.memory import MemoryOperation, MemoryPast, MemoryUse
 from butfor.client.paths import api_path as _path
 from butfor.client.people import People
+from butfor.client.playground import Playground
 from butfor.client.progress import Progress, TaskRuns
 from butfor.client.projects import Keys, Projects
+from butfor.client.prompt_usage import PromptUsage
+from butfor.client.prompts import Prompts
 from butfor.client.reconciliation import Claimed, Observation, Reconcilers
 from butfor.client.replays import Replays
 from butfor.client.replies import (
@@ -49,6 +56,7 @@ from butfor.client.replies import (
 )
 from butfor.client.retention import Holds, Retention
 from butfor.client.rules import Rules
+from butfor.client.safety_cases import SafetyCases
 from butfor.client.scores import Scores
 from butfor.client.section import PAGE_SIZE, Section, given
 from butfor.client.trajectories import Trajectories
@@ -109,6 +117,14 @@ class Client(Section):
         self.replays = Replays(self._connection)
         self.datasets = Datasets(self._connection)
         self.experiments = Experiments(self._connection)
+        self.prompts = Prompts(self._connection)
+        self.prompt_usage = PromptUsage(self._connection)
+        self.playground = Playground(self._connection)
+        self.agents = Agents(self._connection)
+        self.manifests = Manifests(self._connection)
+        self.guardrails = Guardrails(self._connection)
+        self.guardrail_trials = GuardrailTrials(self._connection)
+        self.safety_cases = SafetyCases(self._connection)
 
     @property
     def url(self) -> str:

@@ -115,6 +115,17 @@ GUARDRAIL_TARGET: Final = "butfor.guardrail.target"
 GUARDRAIL_VERDICT: Final = "butfor.guardrail.verdict"
 GUARDRAIL_ENFORCED: Final = "butfor.guardrail.enforced"
 GUARDRAIL_REASON: Final = "butfor.guardrail.reason"
+GUARDRAIL_NAME: Final = "butfor.guardrail.name"  # where it is not the span's name
+GUARDRAIL_MODE: Final = "butfor.guardrail.mode"
+# What it is set to do about a failure, and about an error of its own. ENFORCED says what it did.
+GUARDRAIL_ON_FAIL: Final = "butfor.guardrail.on_fail"
+GUARDRAIL_ON_ERROR: Final = "butfor.guardrail.on_error"
+# The tool, action or source that it examined: by name, and by whichever ids that call has.
+GUARDRAIL_SUBJECT: Final = "butfor.guardrail.subject"
+GUARDRAIL_ACTION_ID: Final = "butfor.guardrail.action_id"
+GUARDRAIL_CALL_ID: Final = "butfor.guardrail.call_id"
+GUARDRAIL_SPAN_ID: Final = "butfor.guardrail.span_id"
+GUARDRAIL_DIGEST: Final = "butfor.guardrail.digest"  # of the arguments that it let through, or refused
 
 EVALUATION_CASE: Final = "butfor.evaluation.case"
 EVALUATION_EVALUATOR_VERSION: Final = "butfor.evaluation.evaluator_version"

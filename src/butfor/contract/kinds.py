@@ -21,3 +21,9 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 Effect = Literal["read", "write"]
+
+GuardrailTarget = Literal["goal", "input", "plan", "retrieved", "tool_arguments", "tool_result", "output"]
+GuardrailVerdict = Literal["pass", "fail", "error"]
+GuardrailAction = Literal["block", "validate", "filter", "escalate"]
+GuardrailMode = Literal["enforcing", "shadow"]
+GuardrailOnError = Literal["closed", "open"]

@@ -27,8 +27,9 @@ from butfor.server.capture.service import Capture
 from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
 from butfor.server.drills.taking import Drills
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.service import Evaluation
+from butfor.server.guardrails.activations import Activations
+from butfor.server.guardrails.trials import GuardrailTrials
 from butfor.server.ingest.erased import Erased
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.rates import Rates
@@ -46,10 +47,18 @@ from butfor.server.investigation.traces import Traces
 from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.ledger.service import Ledger
 from butfor.server.model.scope import Scope
+from butfor.server.parts import Parts
 from butfor.server.people.service import SignIn
+from butfor.server.playground.service import Playground
 from butfor.server.privacy.service import Privacy
+from butfor.server.prompts.monitor import PromptMonitor
+from butfor.server.prompts.service import Prompts
+from butfor.server.prompts.usage import PromptUsage
 from butfor.server.reconciliation.dispatch import Dispatcher, LocalDesk
+from butfor.server.registry.manifests import Manifests
+from butfor.server.registry.service import Registry
 from butfor.server.safeguards import CannotStart, Certificate
+from butfor.server.safety.service import Safety
 from butfor.server.settings import Settings
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.keyring import OperatorKeys
@@ -163,21 +172,22 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
     privacy = Privacy(stores, ledger, capture, erased, receiver, run_index, verdict_index, forget_cached)
     background = stack.enter_context(closing(Background(stores.records)))
     stopping = stack.enter_context(ExitStack())
-    evaluation = Evaluation(
-        Parts(
-            settings=settings,
-            stores=stores,
-            capture=capture,
-            preparer=preparer,
-            traces=traces,
-            tasks=tasks,
-            explanations=explanations,
-            run_index=run_index,
-            run_lists=run_lists,
-            verdict_index=verdict_index,
-            on_close=stopping.callback,
-        )
+    parts = Parts(
+        settings=settings,
+        stores=stores,
+        capture=capture,
+        preparer=preparer,
+        traces=traces,
+        tasks=tasks,
+        explanations=explanations,
+        run_index=run_index,
+        run_lists=run_lists,
+        verdict_index=verdict_index,
+        on_close=stopping.callback,
     )
+    evaluation, prompts, registry = Evaluation(parts), Prompts(parts), Registry(parts)
+    prompt_monitor, manifests = PromptMonitor(parts, prompts, evaluation), Manifests(parts, registry, prompts)
+    incidents, activations = Incidents(stores, verdict_index), Activations(parts)
     background.start("list runs", run_index.work)
     background.start("explain tasks", verdict_index.work)
     background.start("review what is captured", capture.work)
@@ -186,6 +196,8 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
     background.start("timestamp checkpoints", ledger.timestamp)
     background.start("erase and expire", privacy.work)
     background.start("run evaluators", evaluation.scores.work)
+    background.start("register agents", registry.work)
+    background.start("monitor prompts", prompt_monitor.work)
     return Services(
         stores=stores,
         gate=Gate(admin_key, access, sign_in.scope_of_session),
@@ -207,11 +219,20 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
         changes=Changes(stores.traits, run_index, verdict_index, run_lists),
         explanations=explanations,
         verdict_index=verdict_index,
-        incidents=Incidents(stores, verdict_index),
+        incidents=incidents,
         drills=Drills(stores.drills),
         drill_setter=DrillSetter(stores, preparer, tasks, explanations, run_index),
         drill_evidence=DrillEvidence(tasks, explanations),
         evaluation=evaluation,
+        prompts=prompts,
+        prompt_usage=PromptUsage(parts, prompts, evaluation),
+        prompt_monitor=prompt_monitor,
+        playground=Playground(parts, prompts, evaluation),
+        registry=registry,
+        manifests=manifests,
+        activations=activations,
+        guardrail_trials=GuardrailTrials(parts, evaluation),
+        safety=Safety(parts, activations, evaluation, incidents, registry, manifests, ledger),
         background=background,
         begin_stopping=stopping.close,
         dispatcher=Dispatcher(

@@ -1,16 +1,21 @@
 import {
   Activity,
+  BadgeCheck,
+  Bot,
   ClipboardCheck,
   Database,
+  FileText,
   FlaskConical,
   GitCompareArrows,
   Inbox,
   ListTree,
   type LucideIcon,
   MessagesSquare,
+  Play,
   Radar,
   ScrollText,
   Settings2,
+  Shield,
   Timer,
   Users,
 } from "lucide-react";
@@ -38,6 +43,13 @@ const WORK: Page[] = [
 const QUALITY: Page[] = [
   { to: "/datasets", name: "Datasets", Icon: Database, rights: ["content"] },
   { to: "/experiments", name: "Experiments", Icon: FlaskConical, rights: ["content"] },
+];
+const PARTS: Page[] = [
+  { to: "/agents", name: "Agents", Icon: Bot, rights: ["traces"] },
+  { to: "/prompts", name: "Prompts", Icon: FileText, rights: ["content"] },
+  { to: "/playground", name: "Playground", Icon: Play, rights: ["content", "judge"] },
+  { to: "/guardrails", name: "Guardrails", Icon: Shield, rights: ["traces", "evidence"] },
+  { to: "/safety-case", name: "Safety case", Icon: BadgeCheck, rights: ["traces", "evidence"] },
 ];
 const STATUS: Page = { to: "/status", name: "Status", Icon: Activity, rights: ["traces"] };
 const AREA_ICONS = [
@@ -71,6 +83,7 @@ export function usePages() {
     });
   return [
     ...open(WORK, "work"),
+    ...open(PARTS, "parts"),
     ...open([...areas("Evaluation"), ...QUALITY], "quality"),
     ...open([STATUS, ...areas("Audit", "Settings")], "server"),
   ];

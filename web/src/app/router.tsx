@@ -15,14 +15,19 @@ import { ExplanationOrEvidence } from "../features/drills/EvidenceTab";
 import { SetDrillPage } from "../features/drills/SetDrillPage";
 import { experimentsRoutes } from "../features/experiments/routes";
 import { feedbackRoutes } from "../features/feedback/routes";
+import { guardrailsRoutes } from "../features/guardrails/routes";
 import { InboxPage } from "../features/incidents/InboxPage";
 import { IncidentPage } from "../features/incidents/IncidentPage";
 import { issuersRoutes } from "../features/issuers/routes";
 import { ledgerRoutes } from "../features/ledger/routes";
 import { peopleRoutes } from "../features/people/routes";
+import { playgroundRoutes } from "../features/playground/routes";
 import { privacyRoutes } from "../features/privacy/routes";
+import { promptsRoutes } from "../features/prompts/routes";
+import { registryRoutes } from "../features/registry/routes";
 import { RunPage } from "../features/run/RunPage";
 import { RunsPage } from "../features/runs/RunsPage";
+import { safetyRoutes } from "../features/safety/routes";
 import { scoresRoutes } from "../features/scores/routes";
 import { ScoresTab } from "../features/scores/ScoresTab";
 import { SessionsPage } from "../features/sessions/SessionsPage";
@@ -172,6 +177,11 @@ const routeTree = root.addChildren([
   ...feedbackRoutes,
   ...datasetsRoutes,
   ...experimentsRoutes,
+  ...promptsRoutes,
+  ...playgroundRoutes,
+  ...registryRoutes,
+  ...guardrailsRoutes,
+  ...safetyRoutes,
 ]);
 
 export const router = createRouter({

@@ -17,6 +17,8 @@ from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
 from butfor.server.drills.taking import Drills
 from butfor.server.evaluation.service import Evaluation
+from butfor.server.guardrails.activations import Activations
+from butfor.server.guardrails.trials import GuardrailTrials
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.receiver import Receiver
 from butfor.server.investigation.blast_radii import BlastRadii
@@ -33,8 +35,15 @@ from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.ledger.service import Ledger
 from butfor.server.model.scope import Scope
 from butfor.server.people.service import SignIn
+from butfor.server.playground.service import Playground
 from butfor.server.privacy.service import Privacy
+from butfor.server.prompts.monitor import PromptMonitor
+from butfor.server.prompts.service import Prompts
+from butfor.server.prompts.usage import PromptUsage
 from butfor.server.reconciliation.dispatch import Dispatcher
+from butfor.server.registry.manifests import Manifests
+from butfor.server.registry.service import Registry
+from butfor.server.safety.service import Safety
 from butfor.server.store.stores import Stores
 
 
@@ -65,6 +74,15 @@ class Services:
     drill_setter: DrillSetter
     drill_evidence: DrillEvidence
     evaluation: Evaluation
+    prompts: Prompts
+    prompt_usage: PromptUsage
+    prompt_monitor: PromptMonitor
+    playground: Playground
+    registry: Registry
+    manifests: Manifests
+    activations: Activations
+    guardrail_trials: GuardrailTrials
+    safety: Safety
     background: Background
     begin_stopping: Callable[[], None]
     dispatcher: Dispatcher

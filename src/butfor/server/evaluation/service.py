@@ -5,10 +5,10 @@ from butfor.server.evaluation.datasets.service import Datasets
 from butfor.server.evaluation.experiments.service import Experiments
 from butfor.server.evaluation.feedback.service import Feedback
 from butfor.server.evaluation.judges.service import Judges
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.replays.service import Replays
 from butfor.server.evaluation.scores.service import Scores
 from butfor.server.evaluation.trajectories.service import Trajectories
+from butfor.server.parts import Parts
 
 
 class Evaluation:

@@ -16,7 +16,6 @@ from butfor.server.evaluation.calibration.report import CalibrationReport, Judge
 from butfor.server.evaluation.judges.judging import judged_place
 from butfor.server.evaluation.judges.spec import JudgeSpec, read_spec
 from butfor.server.evaluation.judges.whole_run import task_of
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.evaluators import Evaluator
 from butfor.server.evaluation.scores.judge_queue import Waiting
 from butfor.server.evaluation.scores.model import ScoreQuestion
@@ -27,6 +26,7 @@ from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.investigation.run_lists import cursor_position, next_cursor
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
+from butfor.server.parts import Parts
 from butfor.server.store.tables.calibration import review_labels
 from butfor.server.store.tables.scores import scores, waiting_judgements
 

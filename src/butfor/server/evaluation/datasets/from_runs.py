@@ -7,7 +7,6 @@ from butfor.evaluators.trajectory import Trajectory
 from butfor.server.evaluation.datasets.model import CaseDraft, CaseEvidence, DatasetCase
 from butfor.server.evaluation.datasets.rows import unsaved
 from butfor.server.evaluation.feedback.service import Feedback
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.feedback import FeedbackItem
@@ -15,6 +14,7 @@ from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Review
 from butfor.server.model.time import nanoseconds
+from butfor.server.parts import Parts
 from butfor.server.store.subjects import folded
 from butfor.server.store.tables.privacy import expired_sources
 

@@ -29,10 +29,10 @@ from butfor.server.evaluation.datasets.model import (
 from butfor.server.evaluation.datasets.rows import CaseRow, as_case, row_of, unsaved
 from butfor.server.evaluation.datasets.store import DatasetStore
 from butfor.server.evaluation.feedback.service import Feedback
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.scope import Scope
+from butfor.server.parts import Parts
 
 ExportFormat = Literal["jsonl", "csv", "chat"]
 

@@ -24,11 +24,11 @@ from butfor.experiments.results import (
 from butfor.server.evaluation.datasets.service import Datasets
 from butfor.server.evaluation.experiments.masking import Masking
 from butfor.server.evaluation.experiments.store import ExperimentRow, ExperimentStore
-from butfor.server.evaluation.parts import Parts
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
+from butfor.server.parts import Parts
 
 _END_OF_TIME = 2**63 - 1
 _FOREIGN_CURSOR = "The cursor is not one that this server gave. Start from the first page."

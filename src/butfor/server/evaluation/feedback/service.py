@@ -12,7 +12,6 @@ from butfor.server.access.errors import RateLimitedError
 from butfor.server.evaluation.feedback.given import BrowserFeedback, NewFeedback
 from butfor.server.evaluation.feedback.taking import Taking
 from butfor.server.evaluation.feedback.tokens import Pass, Tokens
-from butfor.server.evaluation.parts import Parts
 from butfor.server.ingest.rates import WINDOW_SECONDS, Rates, TooFastError
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.investigation.run_lists import cursor_position, next_cursor
@@ -27,6 +26,7 @@ from butfor.server.model.feedback import (
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment, nanoseconds
+from butfor.server.parts import Parts
 from butfor.server.store.feedback import IS_WAITING, RATING_COUNTS
 from butfor.server.store.runs import RunRow
 from butfor.server.store.tables.feedback import feedback

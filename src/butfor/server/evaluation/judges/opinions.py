@@ -15,7 +15,6 @@ from butfor.server.evaluation.judges import diagnosis, dossier
 from butfor.server.evaluation.judges.diagnosis import Concurrence
 from butfor.server.evaluation.judges.spec import DEFAULT_MAX_CHARACTERS
 from butfor.server.evaluation.judges.whole_run import require_not_erased, task_of
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.rows import own_trace_ids, sole_tenant
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError
@@ -23,6 +22,7 @@ from butfor.server.model.explanation import Category, Finding
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.time import moment
+from butfor.server.parts import Parts
 from butfor.server.providers.service import Providers
 from butfor.server.store.journal import add_entry
 from butfor.server.store.tables.judges import second_opinions

@@ -12,10 +12,10 @@ from butfor.redaction import redact_text
 from butfor.server.evaluation.judges import judging
 from butfor.server.evaluation.judges.opinions import SecondOpinions
 from butfor.server.evaluation.judges.spec import read_spec
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.scope import Scope
+from butfor.server.parts import Parts
 from butfor.server.providers.errors import Cause, ProviderError
 from butfor.server.providers.service import Providers
 

@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection
 
-from butfor.server.evaluation.parts import Parts
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
+from butfor.server.parts import Parts
 from butfor.server.store.tombstones import standing_marks, trace_mark
 
 

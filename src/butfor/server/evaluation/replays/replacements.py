@@ -9,13 +9,13 @@ import re2
 
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 from butfor.replay.change import Change
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.replays.suspects import documents_of, holds, versions_in
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.investigation.memory_history import MemoryHistory
 from butfor.server.model.memory import MemoryUse
 from butfor.server.model.scope import Scope
+from butfor.server.parts import Parts
 
 _MOST_USES = 500
 _MOST_REVISIONS_READ = 20

@@ -9,7 +9,6 @@ from butfor.evaluators.trajectory import Trajectory
 from butfor.redaction import redact_text
 from butfor.replay.change import MASKED, Change, ChangeKind
 from butfor.server.access.errors import ForbiddenError
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.replays.replacements import Replacements, Setting
 from butfor.server.evaluation.replays.store import ReplayStore, finding_key
 from butfor.server.evaluation.replays.suspects import blamed_arguments, holds, source_of, suspects_in
@@ -20,6 +19,7 @@ from butfor.server.model.explanation import Explanation, Finding
 from butfor.server.model.replay import Replay, ReplayedFinding, ReplayTrial
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
+from butfor.server.parts import Parts
 
 _GOOD_RUNS = 30
 _SHOWN_IN_AN_EXPLANATION = 20

@@ -11,12 +11,12 @@ from dataclasses import asdict, dataclass, field
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.evaluators import Evaluator, EvaluatorStore
 from butfor.server.evaluation.scores.running import Runner, StoredRun
 from butfor.server.evaluation.scores.standing import Scoring
 from butfor.server.evaluation.scores.store import ScoreStore, insert_scorings
 from butfor.server.model.scope import Scope
+from butfor.server.parts import Parts
 from butfor.server.store.tables.scores import evaluation_rules, waiting_judgements
 
 logger = logging.getLogger(__name__)

@@ -9,13 +9,13 @@ from operator import attrgetter
 
 from butfor.evaluators.result import Outcome, Target
 from butfor.redaction import redact_text
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.model import NewScore, Score, Source, Standing
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
 from butfor.server.model.time import moment
 from butfor.server.model.trace import Trace
+from butfor.server.parts import Parts
 
 
 @dataclass(slots=True)

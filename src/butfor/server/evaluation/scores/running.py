@@ -14,7 +14,6 @@ from butfor.evaluators.result import Result
 from butfor.evaluators.specs import parse
 from butfor.evaluators.trajectory import Trajectory
 from butfor.server.evaluation.judges.service import Judges
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.evaluators import Evaluator, Spec
 from butfor.server.evaluation.scores.model import NewScore
 from butfor.server.evaluation.scores.rows import RowMaker, ScoreRow, own_trace_ids, span_ids
@@ -24,6 +23,7 @@ from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.investigation.summaries import expiry_of
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
+from butfor.server.parts import Parts
 from butfor.server.providers.errors import ProviderError
 from butfor.server.store.errors import StoreUnavailableError
 

@@ -8,7 +8,6 @@ from typing import Any
 from butfor.evaluators.result import Result
 from butfor.evaluators.trajectory import Trajectory
 from butfor.server.evaluation.judges.service import Judges
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.claimed import ClaimedScore, claimed_scores
 from butfor.server.evaluation.scores.evaluators import Evaluator, EvaluatorStore, Spec
 from butfor.server.evaluation.scores.judge_queue import JUDGEMENTS_AT_ONCE, JudgeQueue, Waiting, enqueue
@@ -23,6 +22,7 @@ from butfor.server.evaluation.scores.sweeps import Sweeps
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.scope import Scope
+from butfor.server.parts import Parts
 
 
 @dataclass(slots=True)

@@ -7,7 +7,6 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.evaluators import Evaluator, EvaluatorStore
 from butfor.server.evaluation.scores.judge_queue import JudgeQueue, Waiting, enqueue
 from butfor.server.evaluation.scores.rows import ScoreRow
@@ -21,6 +20,7 @@ from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.filter import AllOf, AnyTrace, Filter
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment
+from butfor.server.parts import Parts
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.outlines import in_batches
 

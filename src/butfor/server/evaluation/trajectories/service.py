@@ -7,7 +7,6 @@ from butfor.evaluators import Spec, Trajectory
 from butfor.server import otlp
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.analysis.effects import ToolEffects
-from butfor.server.evaluation.parts import Parts
 from butfor.server.evaluation.scores.evaluators import EvaluatorStore
 from butfor.server.evaluation.trajectories.building import (
     SDK_EMITTER,
@@ -19,6 +18,7 @@ from butfor.server.evaluation.trajectories.criteria import criteria_of
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
+from butfor.server.parts import Parts
 
 
 class Trajectories:

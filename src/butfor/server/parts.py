@@ -1,4 +1,4 @@
-"""What the evaluation services take from the rest of the server."""
+"""What evaluation, prompts, the registry and guardrails take from the rest of the server."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,0 +1,5 @@
+"""`butfor playground`."""
+
+import typer
+
+playground = typer.Typer(help="Run a prompt on the server's models.", no_args_is_help=True)

@@ -1,0 +1,7 @@
+"""`Client.agents`."""
+
+from butfor.client.section import Section
+
+
+class Agents(Section):
+    pass

@@ -1,0 +1,7 @@
+"""`Client.guardrails`."""
+
+from butfor.client.section import Section
+
+
+class Guardrails(Section):
+    pass

@@ -1,0 +1,7 @@
+"""`Client.manifests`."""
+
+from butfor.client.section import Section
+
+
+class Manifests(Section):
+    pass

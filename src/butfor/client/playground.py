@@ -1,0 +1,7 @@
+"""`Client.playground`."""
+
+from butfor.client.section import Section
+
+
+class Playground(Section):
+    pass

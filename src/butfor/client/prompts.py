@@ -1,0 +1,7 @@
+"""`Client.prompts`."""
+
+from butfor.client.section import Section
+
+
+class Prompts(Section):
+    pass

@@ -1,0 +1,7 @@
+"""`Client.safety_cases`."""
+
+from butfor.client.section import Section
+
+
+class SafetyCases(Section):
+    pass

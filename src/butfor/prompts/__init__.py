@@ -1,0 +1,1 @@
+"""Fetches prompts, and stamps their versions on model calls."""

@@ -1,0 +1,5 @@
+"""Routes for trying a guardrail on past traffic."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Routes for what guardrails did."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

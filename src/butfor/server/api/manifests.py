@@ -1,0 +1,5 @@
+"""Routes for manifests and drift."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

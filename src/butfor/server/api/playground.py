@@ -1,0 +1,5 @@
+"""Routes for the playground."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Routes for the agent registry."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

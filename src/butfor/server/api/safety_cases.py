@@ -1,0 +1,5 @@
+"""Routes for the safety case."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,1 @@
+"""What guardrails did, and what one would have done."""

@@ -1,0 +1,1 @@
+"""Runs a prompt on the operator's models."""

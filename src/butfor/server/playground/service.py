@@ -1,0 +1,12 @@
+"""Runs a prompt on several models."""
+
+from butfor.server.evaluation.service import Evaluation
+from butfor.server.parts import Parts
+from butfor.server.prompts.service import Prompts
+
+
+class Playground:
+    def __init__(self, parts: Parts, prompts: Prompts, evaluation: Evaluation) -> None:
+        self._parts = parts
+        self._prompts = prompts
+        self._evaluation = evaluation

@@ -1,0 +1,1 @@
+"""Who answers for what agents are made of."""

@@ -1,0 +1,1 @@
+"""Prompt templates, for the server and the SDK. They fill in values and run no code."""

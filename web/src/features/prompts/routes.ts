@@ -1,0 +1,1 @@
+export const promptsRoutes = [] as const;
