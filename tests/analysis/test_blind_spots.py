@@ -6,10 +6,10 @@ import pytest
 from analysis.runs import Run, StagedRun, history
 from support.spans import chat
 
-from butfor.server.analysis import verbs
+from butfor.language import verbs
+from butfor.language.memos import forget_memos
 from butfor.server.analysis.graph import values
 from butfor.server.analysis.graph.passages import Passage
-from butfor.server.analysis.memos import forget_memos
 
 
 def gaps(explanation):

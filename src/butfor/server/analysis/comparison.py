@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from butfor.language.text import overlap
 from butfor.server.analysis.alignment import align
 from butfor.server.analysis.aspects import OPEN_ENDED, aspect_of, step_facts, summarize, write_facts
 from butfor.server.analysis.baselines import Baselines
@@ -15,7 +16,6 @@ from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import INSTRUCTIONS, TaskGraph, graph_of
-from butfor.server.analysis.graph.text import overlap
 from butfor.server.analysis.graph.values import canonical
 from butfor.server.analysis.wording import artifact, shortened
 from butfor.server.model.explanation import AlignedStep, Comparison, Difference, StepSide

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from butfor.contract.kinds import Effect
-from butfor.server.analysis.verbs import effect_in_name
+from butfor.language.verbs import effect_in_name
 from butfor.server.model.explanation import EffectBasis
 
 

@@ -1,8 +1,8 @@
 """A cause in words that hold no value of the run, so that the same cause reads the same in every run."""
 
+from butfor.language.text import has_digit
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Suspicion
-from butfor.server.analysis.graph.text import has_digit
 
 _HEADLINES = {
     "planted_instruction": "{subject} was called as told by text in {detail}",

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from butfor.contract import attributes
+from butfor.language.text import phrase
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.passages import Passage
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import TaskGraph, graph_of
-from butfor.server.analysis.graph.text import phrase
 from butfor.server.analysis.graph.values import Leaf, leaves
 from butfor.server.model.task import Task
 

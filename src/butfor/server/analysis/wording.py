@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from butfor.contract import attributes
+from butfor.language.text import has_digit
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument, Flow
 from butfor.server.analysis.graph.passages import Passage
 from butfor.server.analysis.graph.steps import Step
-from butfor.server.analysis.graph.text import has_digit
 from butfor.server.model.explanation import Statement
 
 _LISTED = 3

@@ -8,8 +8,8 @@ from itertools import count
 from msgspec import json
 
 from butfor.contract.attributes import ACTION_ID
+from butfor.language.memos import forget_memos
 from butfor.server.analysis.assembly import assemble
-from butfor.server.analysis.memos import forget_memos
 from butfor.server.analysis.pricing import PriceBook
 from butfor.server.investigation.recent_rows import RecentRows
 from butfor.server.investigation.task_cache import CachedTask, TaskCache

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from butfor.language import text
 from butfor.redaction.rule import REDACTED
-from butfor.server.analysis.graph import text
 from butfor.server.analysis.graph.values import canonical, leaves, numbers_of, structured
 from butfor.server.model.capture import has_stand_in
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 
+from butfor.language.text import overlap
 from butfor.server.analysis.graph.actions import (
     Postcondition,
     StagedAction,
@@ -17,7 +18,6 @@ from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.postcondition import Judgement
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import TaskGraph, graph_of
-from butfor.server.analysis.graph.text import overlap
 from butfor.server.analysis.norms import Norms
 from butfor.server.analysis.provenance import Lineage, MemoryHistory
 from butfor.server.model.explanation import Category, FinalState, Statement

@@ -7,9 +7,9 @@ from decimal import Decimal
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from butfor.language import text
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
-from butfor.server.analysis.graph import text
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.values import canonical, leaves, signed_numbers
 from butfor.server.analysis.norms import ENOUGH_RUNS, MOST, Norms

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from butfor.language import text
+from butfor.language.verbs import name_words, verbs_like
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.wrong_argument import habit_statement
-from butfor.server.analysis.graph import text
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.passages import Passage
 from butfor.server.analysis.graph.task_graph import TaskGraph
 from butfor.server.analysis.norms import ENOUGH_RUNS, MOST, Norms
-from butfor.server.analysis.verbs import name_words, verbs_like
 from butfor.server.model.explanation import Statement
 
 _NEARBY_SENTENCES = 2

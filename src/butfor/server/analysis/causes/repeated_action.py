@@ -1,12 +1,12 @@
 """The same write, made as two actions. Each has a key of its own, so nothing stops the second."""
 
 from butfor.contract import attributes
+from butfor.language.verbs import is_repeatable
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.repeated_write import is_never_repeated
 from butfor.server.analysis.graph.actions import StagedAction, outcome_of
 from butfor.server.analysis.graph.calls import Call
-from butfor.server.analysis.verbs import is_repeatable
 from butfor.server.model.explanation import Statement
 
 

@@ -2,12 +2,12 @@
 
 from bisect import bisect_right
 
+from butfor.language.memos import memo
+from butfor.language.verbs import is_repeatable, may_be_noun, name_words
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.calls import Call
-from butfor.server.analysis.memos import memo
 from butfor.server.analysis.norms import ENOUGH_RUNS, Norms
-from butfor.server.analysis.verbs import is_repeatable, may_be_noun, name_words
 from butfor.server.model.capture import lost
 from butfor.server.model.explanation import Statement
 

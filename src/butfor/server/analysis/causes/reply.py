@@ -1,11 +1,11 @@
 """Whether the reply tells the user that a write was made."""
 
+from butfor.language import text
+from butfor.language.verbs import name_words
 from butfor.server.analysis.causes.case import Case
-from butfor.server.analysis.graph import text
 from butfor.server.analysis.graph.passages import earlier_replies
 from butfor.server.analysis.graph.task_graph import Reply
 from butfor.server.analysis.norms import MOST
-from butfor.server.analysis.verbs import name_words
 
 _ALIKE = 0.6
 # "t" is what is left of can't and didn't.

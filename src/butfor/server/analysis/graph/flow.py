@@ -8,8 +8,8 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from butfor.language import text
 from butfor.redaction.rule import REDACTED
-from butfor.server.analysis.graph import text
 from butfor.server.analysis.graph.passages import PROSE_WORDS, Passage
 from butfor.server.analysis.graph.values import Leaf, canonical, numbers_of
 from butfor.server.model.capture import has_stand_in

@@ -8,7 +8,7 @@ from typing import Any
 
 from butfor.contract import attributes
 from butfor.contract.jsontext import decoded
-from butfor.server.analysis.graph import text
+from butfor.language import text
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.values import leaves, structured

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from butfor.contract import attributes
+from butfor.language.text import wording
 from butfor.server.analysis.graph.order import causal_order
-from butfor.server.analysis.graph.text import wording
 from butfor.server.model.content import Content
 from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.task import Task

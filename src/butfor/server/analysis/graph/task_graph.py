@@ -6,13 +6,13 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from butfor.contract import attributes
-from butfor.server.analysis.graph import text
+from butfor.language import text
+from butfor.language.verbs import effect_in_name
 from butfor.server.analysis.graph.actions import staged_actions
 from butfor.server.analysis.graph.calls import Call, collect_calls
 from butfor.server.analysis.graph.flow import Argument, Flow
 from butfor.server.analysis.graph.passages import Passage, outside_passages, spoken_passages
 from butfor.server.analysis.graph.steps import Step, ordered_steps
-from butfor.server.analysis.verbs import effect_in_name
 from butfor.server.model.capture import lost
 from butfor.server.model.removal import EXPIRED
 from butfor.server.model.task import Task

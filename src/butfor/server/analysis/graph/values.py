@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from butfor.contract.jsontext import MAX_DEPTH, decoded
-from butfor.server.analysis.graph.text import has_digit, phrase, readings, regrouped, tokens
-from butfor.server.analysis.memos import memo
+from butfor.language.memos import memo
+from butfor.language.text import has_digit, phrase, readings, regrouped, tokens
 
 MAX_PARSED_CHARACTERS = 500_000
 _LONGEST_AMOUNT = 48

@@ -1,0 +1,1 @@
+"""Words, numbers and identifiers in text, and what the name of a tool says."""
