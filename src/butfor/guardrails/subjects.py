@@ -1,0 +1,105 @@
+"""What a check is given, and what it answers."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal, Self
+
+from butfor.contract.kinds import GuardrailTarget, GuardrailVerdict, Kind
+from butfor.contract.shapes.content import Message
+from butfor.evaluators.fields import UNSET
+
+SourceKind = Literal["user", "instructions", "retrieved", "tool_result", "memory"]
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """`value` is a copy in JSON's types. A tool's arguments are an object, by name."""
+
+    target: GuardrailTarget
+    value: Any
+    name: str = ""  # of the tool, action, agent, index or memory key
+    kind: Kind = "other"
+    writes: bool | None = None  # None where a tool does not say
+
+    @property
+    def is_call(self) -> bool:
+        """Of a tool or an action. A write to memory has the same target, and is none."""
+        return self.target == "tool_arguments" and self.kind != "memory"
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Something that the run has read."""
+
+    kind: SourceKind
+    value: Any
+    name: str = ""
+    span_id: str = ""
+    # It was found in a model's prompt, into which an application may have pasted anything.
+    from_prompt: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ModelCall:
+    model: str = ""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None  # in US dollars, where the span states it
+    failed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: Any = None
+    writes: bool | None = None
+
+
+@dataclass(slots=True)
+class RunSoFar:
+    """What came before the subject, oldest first."""
+
+    sources: list[Source] = field(default_factory=list)
+    model_calls: list[ModelCall] = field(default_factory=list)
+    tool_calls: list[ToolCall] = field(default_factory=list)  # those that were refused too
+    context: dict[str, str] = field(default_factory=dict)  # task_id, user, tenant, session and principal
+    incomplete: str = ""  # why steps are missing, as a sentence
+
+    def copy(self) -> Self:
+        return replace(
+            self,
+            sources=list(self.sources),
+            model_calls=list(self.model_calls),
+            tool_calls=list(self.tool_calls),
+            context=dict(self.context),
+        )
+
+
+def sources_in(prompt: Iterable[Message], span_id: str = "") -> Iterator[Source]:
+    """What a model was told. What it said itself is no source."""
+    tools: dict[str, str] = {}
+    for message in prompt:
+        for part in message.parts:
+            if part.get("type") == "tool_call":
+                tools[str(part.get("id"))] = str(part.get("name") or "")
+            elif part.get("type") == "tool_call_response":
+                name = tools.get(str(part.get("id")), "")
+                yield Source("tool_result", part.get("response"), name, span_id, from_prompt=True)
+        if message.role in ("system", "user") and message.text:
+            kind: SourceKind = "user" if message.role == "user" else "instructions"
+            yield Source(kind, message.text, span_id=span_id, from_prompt=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """`reason` is always recorded, so it quotes nothing. `detail` may, and is recorded only as content."""
+
+    outcome: GuardrailVerdict
+    reason: str = ""
+    _: KW_ONLY
+    detail: str = ""
+    replacement: Any = UNSET  # the value with which a filter goes on
+
+    @property
+    def text(self) -> str:
+        return f"{self.reason} {self.detail}".strip()
