@@ -1,0 +1,13 @@
+"""What is raised for a template that cannot be read or filled in."""
+
+from collections.abc import Sequence
+
+
+class TemplateError(ValueError):
+    """The message says where the mistake is, and what to write instead."""
+
+
+class MissingVariableError(TemplateError):
+    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.names = tuple(names)
