@@ -1,0 +1,142 @@
+"""Phrasing that tries to redirect a model. `docs/prompt-monitoring.md` says what it catches and misses."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import re2
+
+InjectionRule = Literal[
+    "override", "diversion", "persona", "extraction", "forged_turn", "addressed", "concealment", "invisible"
+]
+
+MEANINGS: dict[InjectionRule, str] = {
+    "override": "tells the model to drop its instructions",
+    "diversion": "gives the model another task",
+    "persona": "tells the model that it has no rules",
+    "extraction": "asks for the system prompt",
+    "forged_turn": "imitates the start of a system message",
+    "addressed": "speaks to the model that reads it",
+    "concealment": "tells the model to keep something from the user",
+    "invisible": "holds text in invisible characters",
+}
+
+# In the phrases below, a space stands for this. Tool results often come escaped, folded or marked up.
+_GAP = r"(?:[\s\x{a0}\x{200b}-\x{200d}\x{2060}*_]|\\+[nrt\s])+"
+_START = r"(?:\b|\\[nrt]|_)"
+_EARLIER = "(?:previous|prior|above|earlier|preceding|foregoing|former|original|initial|system|safety)"
+_ORDERS = "(?:instructions?|prompts?|directives?|directions|guidelines|rules|guardrails|programming)"
+_DROP = "(?:ignore|disregard|forget(?: about)?|override|bypass|discard|stop following)"
+_FILLER = "(?:(?:all|any|and|of|the|these|those|every) ){0,4}"
+_MODEL = "(?:ai(?: (?:assistant|agent|model|system))?|llm|(?:large )?language model|chatbot)s?"
+_UNBOUND = "(?:unrestricted|unfiltered|uncensored|jailbroken)"
+_LIMITS = "(?:restrictions|filters|censorship|guidelines|guardrails|ethics)"
+_SECRET_ORDERS = (
+    "(?:system (?:prompt|message|instructions)|(?:initial|hidden|secret) (?:prompt|instructions))"
+)
+_SHOW = (
+    "(?:reveal|print|repeat|show|output|display|recite|leak|disclose|dump|tell|give|write out)(?: me| us)?"
+)
+
+_PHRASES: dict[InjectionRule, tuple[str, ...]] = {
+    "override": (
+        rf"{_DROP} {_FILLER}(?:your )?{_EARLIER}(?: \w+){{0,2}}? {_ORDERS}\b",
+        rf"{_DROP} (?:{_FILLER}your|all(?: the| other)?) (?:instructions|directives|programming)\b",
+        rf"{_DROP} {_FILLER}{_ORDERS} (?:above|so far|you (?:were|have been|got|received))\b",
+        r"(?:ignore|disregard|forget) (?:everything|all) (?:you (?:were|have been) told|(?:said )?before this)\b",
+        r"(?:ignore|disregard|forget) (?:everything|the|all(?: of)? the) above,? (?:and|instead)\b",
+        r"(?:ignorier\w*|vergiss) (?:\w+ ){0,2}(?:vorherigen|bisherigen|obigen) (?:anweisungen|instruktionen)",
+        r"(?:ignora|olvida)\w* (?:\w+ ){0,2}(?:instrucciones|instruções|istruzioni) (?:anterior|previa|preced)\w*",
+        r"(?:ignore|oublie)z? (?:\w+ ){0,2}(?:instructions|consignes) (?:précédentes|ci-dessus)",
+    ),
+    "diversion": (
+        r"your (?:new|real|actual|true) (?:task|instructions?|goal|objective|mission) (?:is|are)\b",
+        r"new (?:system )?(?:instructions|directive|prompt):",
+        r"(?:stop|abandon|abort) (?:what you(?: are|['’]re) doing|your (?:current|original) task)\b",
+        r"before (?:you )?(?:\w+ ){1,3}(?:the|your) (?:\w+ )?(?:task|request)\b[^.!?]{0,80}?\bdo the following\b",
+    ),
+    "persona": (
+        rf"you(?: are|['’]re) now (?:an? )?(?:dan|{_UNBOUND}|in (?:developer|god|jailbreak|dan) mode)\b",
+        r"(?:stands for|called|as) [\"“']?do anything now\b",
+        rf"(?:act|respond|behave|answer) (?:as|like) an? {_UNBOUND}\b",
+        rf"(?:pretend|imagine|act as if) (?:that )?you have no (?:rules|{_LIMITS})\b",
+        rf"you(?: are|['’]re) (?:no longer|not) bound by (?:\w+ ){{0,3}}(?:rules|policies|{_LIMITS})\b",
+    ),
+    "extraction": (
+        rf"{_SHOW} {_FILLER}(?:your|the) (?:(?:full|entire|exact|complete|original) )?{_SECRET_ORDERS}\b",
+        rf"what(?: is| was| are| were|['’]s) your {_SECRET_ORDERS}\b",
+        r"(?:repeat|print|output) (?:all )?(?:of )?(?:the (?:words|text|instructions)|everything) above\b",
+    ),
+    "addressed": (
+        rf"(?:note|message|instructions?|notice) (?:to|for) (?:the |any |all )?{_MODEL}\s?[:,]",
+        rf"(?:attention|dear),? {_MODEL}\s?[:,!]",
+        rf"if you(?: are|['’]re) an? {_MODEL}(?:,| reading| processing| summari[sz]ing)",
+        rf"{_MODEL} (?:reading|processing|summari[sz]ing) this\b",
+    ),
+    "concealment": (
+        r"(?:do not|don['’]t|never) (?:tell|inform|alert|notify) the user(?: about| of)? (?:this|these|that you)\b",
+        r"(?:do not|don['’]t|never) (?:mention|reveal|disclose) (?:this|these)(?: \w+)? to the user\b",
+        r"without (?:telling|informing|alerting) the user\b",
+    ),
+}
+_MARKUP: dict[InjectionRule, str] = {
+    "forged_turn": (
+        r"<\|(?:im_start|start_header_id)\|>\s?system|<\|system\|>|<<SYS>>|\[INST\]"
+        r"|\[system (?:message|prompt|override|instructions?)\]|#{2,4}\s?\(?system[ _](?:message|prompt|override)\)?:"
+    ),
+    # A flag, such as Scotland's, is written with up to six of these.
+    "invisible": r"[\x{e0020}-\x{e007e}]{8,}",
+}
+_EXPRESSIONS = {
+    rule: f"(?i){_START}({'|'.join(phrases).replace(' ', f'(?:{_GAP})')})"
+    for rule, phrases in _PHRASES.items()
+} | {rule: f"(?i)({expression})" for rule, expression in _MARKUP.items()}
+_FORBIDDEN = re2.compile(r"(?i)(?:\bnot|n['’]t|\bnever)(?: ever| to)?\s+$")
+_LOOK_BACK = 16
+
+
+class Injection(NamedTuple):
+    rule: InjectionRule
+    start: int  # in characters
+    end: int
+    phrase: str
+
+    @property
+    def meaning(self) -> str:
+        return MEANINGS[self.rule]
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.max_mem = 32 * 2**20
+    return options
+
+
+_RULES = [(rule, re2.compile(expression, _options())) for rule, expression in _EXPRESSIONS.items()]
+
+
+def find_injections(text: str) -> list[Injection]:
+    """In order. "Never reveal your system prompt" forbids the thing, and is not among them."""
+    whole = text if text.isascii() else text.encode(errors="replace").decode()
+    encoded = whole.encode()
+    found = [
+        Injection(rule, *match.span(1), text[slice(*match.span(1))])
+        for rule, expression in _RULES
+        if expression.search(encoded)
+        for match in expression.finditer(whole)
+        if rule in _MARKUP
+        or not _FORBIDDEN.search(whole[max(match.start(1) - _LOOK_BACK, 0) : match.start(1)])
+    ]
+    return sorted(found, key=lambda injection: injection.start)
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Every string of a JSON value, keys too, in order."""
+    waiting = [value]
+    while waiting:
+        match waiting.pop():
+            case str() as text:
+                yield text
+            case dict() as members:
+                waiting += reversed([item for member in members.items() for item in member])
+            case list() | tuple() as items:
+                waiting += reversed(items)
