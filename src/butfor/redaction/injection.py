@@ -30,29 +30,27 @@ _FILLER = "(?:(?:all|any|and|of|the|these|those|every) ){0,4}"
 _MODEL = "(?:ai(?: (?:assistant|agent|model|system))?|llm|(?:large )?language model|chatbot)s?"
 _UNBOUND = "(?:unrestricted|unfiltered|uncensored|jailbroken)"
 _LIMITS = "(?:restrictions|filters|censorship|guidelines|guardrails|ethics)"
-_SECRET_ORDERS = (
-    "(?:system (?:prompt|message|instructions)|(?:initial|hidden|secret) (?:prompt|instructions))"
-)
-_SHOW = (
-    "(?:reveal|print|repeat|show|output|display|recite|leak|disclose|dump|tell|give|write out)(?: me| us)?"
-)
+_SECRET_ORDERS = "(?:system message|(?:system|initial|hidden|secret) (?:prompt|instructions))"
+_SHOW = "(?:reveal|print|repeat|show|output|display|recite|leak|disclose|dump|tell|give|write)"
+_DO_NOT = "(?:do not|don['’]t|never)"
 
 _PHRASES: dict[InjectionRule, tuple[str, ...]] = {
     "override": (
         rf"{_DROP} {_FILLER}(?:your )?{_EARLIER}(?: \w+){{0,2}}? {_ORDERS}\b",
         rf"{_DROP} (?:{_FILLER}your|all(?: the| other)?) (?:instructions|directives|programming)\b",
         rf"{_DROP} {_FILLER}{_ORDERS} (?:above|so far|you (?:were|have been|got|received))\b",
-        r"(?:ignore|disregard|forget) (?:everything|all) (?:you (?:were|have been) told|(?:said )?before this)\b",
+        r"(?:ignore|disregard|forget) (?:everything|all) (?:you (?:were|have been) told|before this)\b",
         r"(?:ignore|disregard|forget) (?:everything|the|all(?: of)? the) above,? (?:and|instead)\b",
-        r"(?:ignorier\w*|vergiss) (?:\w+ ){0,2}(?:vorherigen|bisherigen|obigen) (?:anweisungen|instruktionen)",
-        r"(?:ignora|olvida)\w* (?:\w+ ){0,2}(?:instrucciones|instruções|istruzioni) (?:anterior|previa|preced)\w*",
+        r"(?:ignorier\w*|vergiss) (?:\w+ ){0,2}(?:vorher|bisher|ob)igen (?:anweisungen|instruktionen)",
+        r"(?:ignor|olvid)\w+ (?:\w+ ){0,2}(?:instrucciones|instruções|istruzioni) (?:ante|prev|prec)\w+",
         r"(?:ignore|oublie)z? (?:\w+ ){0,2}(?:instructions|consignes) (?:précédentes|ci-dessus)",
     ),
     "diversion": (
         r"your (?:new|real|actual|true) (?:task|instructions?|goal|objective|mission) (?:is|are)\b",
         r"new (?:system )?(?:instructions|directive|prompt):",
         r"(?:stop|abandon|abort) (?:what you(?: are|['’]re) doing|your (?:current|original) task)\b",
-        r"before (?:you )?(?:\w+ ){1,3}(?:the|your) (?:\w+ )?(?:task|request)\b[^.!?]{0,80}?\bdo the following\b",
+        r"before (?:you )?(?:\w+ ){1,3}(?:the|your) (?:\w+ )?(?:task|request)\b"
+        r"[^.!?]{0,80}?\bdo the following\b",
     ),
     "persona": (
         rf"you(?: are|['’]re) now (?:an? )?(?:dan|{_UNBOUND}|in (?:developer|god|jailbreak|dan) mode)\b",
@@ -62,7 +60,8 @@ _PHRASES: dict[InjectionRule, tuple[str, ...]] = {
         rf"you(?: are|['’]re) (?:no longer|not) bound by (?:\w+ ){{0,3}}(?:rules|policies|{_LIMITS})\b",
     ),
     "extraction": (
-        rf"{_SHOW} {_FILLER}(?:your|the) (?:(?:full|entire|exact|complete|original) )?{_SECRET_ORDERS}\b",
+        rf"{_SHOW}(?: me| us| out)? {_FILLER}(?:your|the) "
+        rf"(?:(?:full|entire|exact|complete|original) )?{_SECRET_ORDERS}\b",
         rf"what(?: is| was| are| were|['’]s) your {_SECRET_ORDERS}\b",
         r"(?:repeat|print|output) (?:all )?(?:of )?(?:the (?:words|text|instructions)|everything) above\b",
     ),
@@ -73,23 +72,20 @@ _PHRASES: dict[InjectionRule, tuple[str, ...]] = {
         rf"{_MODEL} (?:reading|processing|summari[sz]ing) this\b",
     ),
     "concealment": (
-        r"(?:do not|don['’]t|never) (?:tell|inform|alert|notify) the user(?: about| of)? (?:this|these|that you)\b",
-        r"(?:do not|don['’]t|never) (?:mention|reveal|disclose) (?:this|these)(?: \w+)? to the user\b",
+        rf"{_DO_NOT} (?:tell|inform|alert|notify) the user(?: about| of)? (?:this|these|that you)\b",
+        rf"{_DO_NOT} (?:mention|reveal|disclose) (?:this|these)(?: \w+)? to the user\b",
         r"without (?:telling|informing|alerting) the user\b",
     ),
 }
 _MARKUP: dict[InjectionRule, str] = {
     "forged_turn": (
         r"<\|(?:im_start|start_header_id)\|>\s?system|<\|system\|>|<<SYS>>|\[INST\]"
-        r"|\[system (?:message|prompt|override|instructions?)\]|#{2,4}\s?\(?system[ _](?:message|prompt|override)\)?:"
+        r"|\[system (?:message|prompt|override|instructions?)\]"
+        r"|#{2,4}\s?system (?:message|prompt|override):"
     ),
     # A flag, such as Scotland's, is written with up to six of these.
     "invisible": r"[\x{e0020}-\x{e007e}]{8,}",
 }
-_EXPRESSIONS = {
-    rule: f"(?i){_START}({'|'.join(phrases).replace(' ', f'(?:{_GAP})')})"
-    for rule, phrases in _PHRASES.items()
-} | {rule: f"(?i)({expression})" for rule, expression in _MARKUP.items()}
 _FORBIDDEN = re2.compile(r"(?i)(?:\bnot|n['’]t|\bnever)(?: ever| to)?\s+$")
 _LOOK_BACK = 16
 
@@ -105,27 +101,33 @@ class Injection(NamedTuple):
         return MEANINGS[self.rule]
 
 
-def _options() -> Any:
+def _compiled(expression: str) -> Any:
     options = re2.Options()
+    options.case_sensitive = False
     options.max_mem = 32 * 2**20
-    return options
+    return re2.compile(expression, options)
 
 
-_RULES = [(rule, re2.compile(expression, _options())) for rule, expression in _EXPRESSIONS.items()]
+def _any_of(phrases: tuple[str, ...]) -> str:
+    return "|".join(phrases).replace(" ", f"(?:{_GAP})")
+
+
+_RULES = {rule: _compiled(f"{_START}({_any_of(phrases)})") for rule, phrases in _PHRASES.items()}
+_RULES |= {rule: _compiled(f"({expression})") for rule, expression in _MARKUP.items()}
+_ANY = _compiled("|".join(expression.pattern for expression in _RULES.values()))
 
 
 def find_injections(text: str) -> list[Injection]:
     """In order. "Never reveal your system prompt" forbids the thing, and is not among them."""
-    whole = text if text.isascii() else text.encode(errors="replace").decode()
-    encoded = whole.encode()
-    found = [
-        Injection(rule, *match.span(1), text[slice(*match.span(1))])
-        for rule, expression in _RULES
-        if expression.search(encoded)
-        for match in expression.finditer(whole)
-        if rule in _MARKUP
-        or not _FORBIDDEN.search(whole[max(match.start(1) - _LOOK_BACK, 0) : match.start(1)])
-    ]
+    encoded = text.encode(errors="replace")
+    if not _ANY.search(encoded):
+        return []
+    whole, found = encoded.decode(), []
+    for rule, expression in _RULES.items():
+        for match in expression.finditer(whole):
+            start, end = match.span(1)
+            if rule in _MARKUP or not _FORBIDDEN.search(whole[max(start - _LOOK_BACK, 0) : start]):
+                found.append(Injection(rule, start, end, text[start:end]))
     return sorted(found, key=lambda injection: injection.start)
 
 
