@@ -10,6 +10,12 @@ from butfor.evaluators.fields import UNSET
 
 SourceKind = Literal["user", "instructions", "retrieved", "tool_result", "memory"]
 
+# Why a run is incomplete.
+NO_RUN = "Nothing is known of the run. Attach the guardrail to the agent, or to a block around it."
+RESUMED = "The run began in another process, and what it did there is not known here."
+UNSAMPLED = "The trace is not sampled, so the steps that other libraries record are not known."
+TOO_LONG = "The run is too long to be remembered whole."
+
 
 @dataclass(frozen=True, slots=True)
 class Subject:
@@ -37,6 +43,8 @@ class Source:
     span_id: str = ""
     # It was found in a model's prompt, into which an application may have pasted anything.
     from_prompt: bool = False
+    follows_reply: bool = False  # in that prompt, the model had spoken before it
+    delegated: bool = False  # read inside a tool or a subagent, whose "user" is another model
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +72,8 @@ class RunSoFar:
     tool_calls: list[ToolCall] = field(default_factory=list)  # those that were refused too
     context: dict[str, str] = field(default_factory=dict)  # task_id, user, tenant, session and principal
     incomplete: str = ""  # why steps are missing, as a sentence
+    # For what a check has derived from the run. Copies share it, so threads may too.
+    notes: dict[Any, Any] = field(default_factory=dict)
 
     def copy(self) -> Self:
         return replace(
@@ -75,19 +85,21 @@ class RunSoFar:
         )
 
 
-def sources_in(prompt: Iterable[Message], span_id: str = "") -> Iterator[Source]:
+def sources_in(prompt: Iterable[Message], span_id: str = "", delegated: bool = False) -> Iterator[Source]:
     """What a model was told. What it said itself is no source."""
     tools: dict[str, str] = {}
+    has_replied = False
     for message in prompt:
         for part in message.parts:
             if part.get("type") == "tool_call":
                 tools[str(part.get("id"))] = str(part.get("name") or "")
             elif part.get("type") == "tool_call_response":
                 name = tools.get(str(part.get("id")), "")
-                yield Source("tool_result", part.get("response"), name, span_id, from_prompt=True)
+                yield Source("tool_result", part.get("response"), name, span_id, True, has_replied, delegated)
         if message.role in ("system", "user") and message.text:
             kind: SourceKind = "user" if message.role == "user" else "instructions"
-            yield Source(kind, message.text, span_id=span_id, from_prompt=True)
+            yield Source(kind, message.text, "", span_id, True, has_replied, delegated)
+        has_replied |= message.role == "assistant"
 
 
 @dataclass(frozen=True, slots=True)

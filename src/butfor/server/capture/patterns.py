@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from butfor.server.capture.personal import Found
+from butfor.redaction.personal import Found
 from butfor.server.capture.policy import OwnPattern, compiled
 
 LONGEST_MATCH_BYTES = 4096  # a longer one is found only if a beginning of this length matches too

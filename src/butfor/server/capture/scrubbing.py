@@ -11,9 +11,9 @@ import re2
 
 from butfor.contract.jsontext import whole_characters
 from butfor.redaction.documents import Number, Object, read_document, spacing_of, written
+from butfor.redaction.personal import DETECTORS, Found
 from butfor.redaction.rule import byte_options, pattern
 from butfor.server.capture.patterns import OwnPatterns, TooSlowError
-from butfor.server.capture.personal import DETECTORS, Found
 from butfor.server.capture.policy import OwnPattern, Policy, compiled
 from butfor.server.model.capture import KEYED_DIGEST, PSEUDONYM, PSEUDONYM_PATTERN, TOO_SLOW, stand_in
 

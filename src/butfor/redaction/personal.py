@@ -1,6 +1,6 @@
 """Personal data that is known by its shape, each find with the one spelling that stands for all.
 
-As in `butfor.redaction`, rules read UTF-8 bytes, and a trigger still matches after JSON has escaped its text.
+As with secrets, rules read UTF-8 bytes, and a trigger still matches after JSON has escaped its text.
 """
 
 import ipaddress
@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from butfor.redaction import phones
 from butfor.redaction.rule import EDGE, pattern
-from butfor.server.capture import phones
 
 
 class Found(NamedTuple):
