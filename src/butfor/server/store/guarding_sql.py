@@ -1,0 +1,89 @@
+"""Conditions on a run's writes, on its guardrails' activations and on the gaps in its record."""
+
+from collections.abc import Sequence
+
+from butfor.server.model.filter import AllOf, AnyOf, Condition, Filter
+from butfor.server.model.guarding import GUARDING_FIELDS
+from butfor.server.model.removal import Expiry
+from butfor.server.store.query import Query
+
+COLUMN_OF = {"write": "writes", "guardrail": "activations"}
+LISTS = ("write.passed", "write.blocked_by", "write.decided_by")
+
+
+def _family(chosen: Filter) -> str | None:
+    """The column whose items alone the filter is about. A negation is about the whole run."""
+    match chosen:
+        case Condition(field=field) if field.name in GUARDING_FIELDS:
+            return COLUMN_OF.get(field.name.partition(".")[0])
+        case AllOf(parts) | AnyOf(parts) if len(families := set(map(_family, parts))) == 1:
+            return families.pop()
+    return None
+
+
+def _compared(query: Query, left: str, chosen: Condition) -> str:
+    if chosen.operator == "~":
+        return f"positionCaseInsensitiveUTF8({left}, {query.text(str(chosen.values[0]))}) > 0"
+    return f"{left} IN {query.texts(map(str, chosen.values))}"
+
+
+def _of_an_item(query: Query, chosen: Filter) -> str:
+    if isinstance(chosen, AllOf | AnyOf):
+        joint = " AND " if isinstance(chosen, AllOf) else " OR "
+        return joint.join(f"({_of_an_item(query, part)})" for part in chosen.parts)
+    assert isinstance(chosen, Condition)
+    value = f"tupleElement(item, '{chosen.field.name.partition('.')[2]}')"
+    if chosen.field.name in LISTS:
+        return f"arrayExists(one -> {_compared(query, 'one', chosen)}, {value})"
+    return _compared(query, value, chosen)
+
+
+def _explained(query: Query, test: str) -> str:
+    return f"trace_id IN (SELECT trace_id {query.verdicts(test)})"
+
+
+def _has_item(query: Query, column: str, chosen: Filter) -> str:
+    return _explained(query, f"arrayExists(item -> {_of_an_item(query, chosen)}, {column})")
+
+
+def of_one_item(query: Query, parts: Sequence[Filter]) -> tuple[list[str], list[Filter]]:
+    """Of the parts of an `and`: those about writes as one condition, likewise activations, and the rest."""
+    grouped: dict[str | None, list[Filter]] = {}
+    for part in parts:
+        grouped.setdefault(_family(part), []).append(part)
+    joined = [_has_item(query, column, AllOf(tuple(same))) for column, same in grouped.items() if column]
+    return joined, grouped.get(None, [])
+
+
+def is_not_analysed(query: Query) -> str:
+    """Of a row of `runs`: no explanation has taken in its latest span."""
+    return f"""trace_id NOT IN (
+        SELECT trace_id FROM (SELECT trace_id, received_ns {query.runs()}) AS received
+        JOIN (SELECT trace_id, explained_ns {query.verdicts("has_guarding")}) AS explained USING trace_id
+        WHERE explained_ns >= received_ns)"""
+
+
+def has_expired() -> str:
+    return f"expired > {Expiry.NOTHING:d}"
+
+
+def guarding_condition(query: Query, chosen: Condition) -> str:
+    if column := _family(chosen):
+        return _has_item(query, column, chosen)
+    if chosen.field.name == "cause.incident":
+        return _explained(query, f"incident_id != '' AND {_compared(query, 'incident_id', chosen)}")
+    tests = [_explained(query, f"arrayExists(item -> {_compared(query, 'item.1', chosen)}, gaps)")]
+    tests += [is_not_analysed(query)] if "not_analysed" in chosen.values else []
+    tests += [has_expired()] if "expired" in chosen.values else []
+    return " OR ".join(tests)
+
+
+def common_values(query: Query, field_name: str, prefix: str, limit: int) -> list[str]:
+    family, _, name = field_name.partition(".")
+    if family not in COLUMN_OF:
+        return []
+    value = f"tupleElement(arrayJoin({COLUMN_OF[family]}), '{name}')"
+    value = f"arrayJoin({value})" if field_name in LISTS else value
+    source = query.verdicts("value != ''", f"startsWith(lowerUTF8(value), lowerUTF8({query.text(prefix)}))")
+    sql = f"SELECT {value} AS value {source} GROUP BY value ORDER BY count() DESC, value LIMIT {limit:d}"
+    return [value for (value,) in query.rows(sql)]
