@@ -230,4 +230,5 @@ def test_logfire_names_hold_no_user_data():
 def test_logfire_guardrail():
     sent = {"logfire.msg_template": "Guardrail {name!r} {triggered=}", "logfire.msg": "Guardrail 'pii'"}
     span, _ = mapped(sent | {"triggered": True}, scope="logfire.openai_agents")
-    assert (span.kind, span.name, span.details) == ("guardrail", "Guardrail 'pii'", {"triggered": "true"})
+    assert (span.kind, span.name) == ("guardrail", "Guardrail 'pii'")
+    assert span.details["butfor.guardrail.verdict"] == "fail"

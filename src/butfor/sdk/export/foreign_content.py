@@ -32,13 +32,18 @@ _NAMES = """
     mcp.response.value mcp.tool.result.content mlflow.chat.messages mlflow.chat.tools mlflow.spanInputs
     mlflow.spanOutputs reranker.query tool.description tool.json_schema tool.parameters tool.result
     tool_call.function.arguments traceloop.prompt.template
+    args guardrail_response litellm.guardrail.response guardrails.rail.input guardrails.rail.reason
+    guardrails.request.input guardrails.request.output gen_ai.guardrail.input gen_ai.guardrail.output
+    gen_ai.guardrail.error.message gen_ai.guardrail.verdict.reason gen_ai.security.decision.reason
+    gen_ai.security.verdict.reason gen_ai.security.content.input.value gen_ai.security.content.output.value
+    gen_ai.guardrail.security.content.input.value gen_ai.guardrail.security.content.output.value
     butfor.memory.content butfor.memory.proposed
 """
 _PREFIXES = """
     embedding.embeddings. gen_ai.completion. gen_ai.prompt.variable. gen_ai.request.functions. llm.choices.
     llm.input_messages. llm.output_messages. llm.prompts llm.request.functions. llm.tools.
     mcp.request.argument. mlflow.chunk. reranker.input_documents. reranker.output_documents.
-    retrieval.documents. traceloop.prompt.template_variables.
+    retrieval.documents. traceloop.prompt.template_variables. validator.init. validator.validate.
 """
 _EXACT = frozenset(_NAMES.split()) | {start + end for start in _BOTH_WAYS for end in ("input", "output")}
 _NUMBERED = ("gen_ai.prompt", "gen_ai.tool")

@@ -5,13 +5,14 @@ import zlib
 from butfor.contract import attributes as names
 from butfor.contract.kinds import Kind
 from butfor.contract.shapes.payloads import read_parameters, read_payloads
-from butfor.contract.shapes.values import as_object, dig, first, is_true, payload, text
+from butfor.contract.shapes.values import as_object, dig, first, payload, text
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import describe_metadata, describe_response
 from butfor.server.dialects.shapes.events import read_listed_events
+from butfor.server.dialects.shapes.guardrails import describe_tripwire
 from butfor.server.dialects.shapes.usage import read_usage
 from butfor.server.model.content import Content
-from butfor.server.model.raw import Attributes, RawSpan
+from butfor.server.model.raw import STATUS_ERROR, Attributes, RawSpan
 from butfor.server.model.span import Span
 
 _TEMPLATE = "logfire.msg_template"
@@ -36,7 +37,7 @@ def describe(raw: RawSpan, span: Span) -> None:
     if span.emitter.startswith("logfire."):
         span.name = text(attributes.get("logfire.msg")) or span.name
     if span.emitter == _AGENTS_SCOPE:
-        _describe_agents(attributes, span)
+        _describe_agents(attributes, span, raw.status_code == STATUS_ERROR)
     elif "request_data" in attributes:
         _describe_client(attributes, span)
     level = attributes.get("logfire.level_num")
@@ -44,7 +45,7 @@ def describe(raw: RawSpan, span: Span) -> None:
         span.status = "error"
 
 
-def _describe_agents(attributes: Attributes, span: Span) -> None:
+def _describe_agents(attributes: Attributes, span: Span, has_failed: bool) -> None:
     template, name = text(attributes.get(_TEMPLATE)), text(attributes.get("name"))
     span.kind = next((kind for start, kind in _AGENTS_KINDS.items() if template.startswith(start)), "other")
     if span.kind == "workflow":
@@ -56,7 +57,7 @@ def _describe_agents(attributes: Attributes, span: Span) -> None:
     elif span.kind == "tool":
         span.tool = name
     elif span.kind == "guardrail":
-        span.details["triggered"] = text(is_true(attributes.get("triggered")))
+        describe_tripwire(span, name, attributes.get("triggered"), has_failed or "error" in attributes)
     elif span.kind == "llm":
         span.tokens = span.tokens or read_usage(attributes.get("usage"))
     if error := as_object(attributes.get("error")):

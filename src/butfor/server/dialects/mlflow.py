@@ -2,12 +2,13 @@
 
 from butfor.contract.kinds import Kind
 from butfor.contract.shapes.payloads import read_definitions, read_payloads
-from butfor.contract.shapes.values import text, unquoted
+from butfor.contract.shapes.values import as_object, text, unquoted
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import chain_kind, describe_response
+from butfor.server.dialects.shapes.guardrails import describe_tripwire
 from butfor.server.dialects.shapes.usage import read_usage
 from butfor.server.model.content import Content
-from butfor.server.model.raw import RawSpan
+from butfor.server.model.raw import STATUS_ERROR, RawSpan
 from butfor.server.model.span import Span
 
 _KIND = "mlflow.spanType"
@@ -38,6 +39,10 @@ def describe(raw: RawSpan, span: Span) -> None:
     if span.kind in ("llm", "embedding"):
         span.requested_model = text(unquoted(attributes.get("model"))) or span.requested_model
         describe_response(span, attributes.get("mlflow.spanOutputs"))
+    elif span.kind == "guardrail" and "triggered" in (
+        said := as_object(attributes.get("mlflow.spanOutputs"))
+    ):
+        describe_tripwire(span, span.name, said["triggered"], raw.status_code == STATUS_ERROR)
 
 
 def read(raw: RawSpan, span: Span) -> Content:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from butfor.contract.attributes import HANDOFF_TARGET
-from butfor.contract.kinds import Kind
+from butfor.contract.attributes import HANDOFF_TARGET, INPUT, OUTPUT
+from butfor.contract.kinds import GuardrailTarget, GuardrailVerdict, Kind
 from butfor.contract.shapes.messages import read_message
 from butfor.contract.shapes.payloads import read_definitions, read_document, read_parameters
 from butfor.contract.shapes.values import (
@@ -21,8 +21,9 @@ from butfor.contract.shapes.values import (
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.genai import FINISH_REASON
 from butfor.server.dialects.shapes.calls import chain_kind, describe_metadata, describe_response
+from butfor.server.dialects.shapes.guardrails import describe_guardrail, describe_tripwire
 from butfor.server.model.content import Content, Message
-from butfor.server.model.raw import Attributes, RawSpan
+from butfor.server.model.raw import STATUS_ERROR, Attributes, RawSpan
 from butfor.server.model.span import Span, Tokens
 
 _KIND = "openinference.span.kind"
@@ -36,6 +37,8 @@ _KINDS: dict[str, Kind] = {
     "GUARDRAIL": "guardrail",
     "EVALUATOR": "evaluation",
 }
+_BEDROCK_SOURCES: dict[str, GuardrailTarget] = {"INPUT": "input", "OUTPUT": "output"}
+_BEDROCK_ACTIONS: dict[str, GuardrailVerdict] = {"NONE": "pass", "GUARDRAIL_INTERVENED": "fail"}
 _USAGE_IN_REPRS = (".dspy", ".smolagents", ".haystack")
 
 
@@ -58,8 +61,25 @@ def describe(raw: RawSpan, span: Span) -> None:
         # A node's id is its role in CrewAI, and elsewhere may be random.
         node = attributes.get("graph.node.id" if span.emitter.endswith(".crewai") else "graph.node.name")
         span.agent = span.agent or text(node) or span.name.removesuffix(".run").removesuffix(".arun")
+    elif span.kind == "guardrail" and span.emitter.endswith(".openai_agents"):
+        describe_tripwire(span, span.name, None, raw.status_code == STATUS_ERROR)
+    elif span.name == "bedrock.apply_guardrail":
+        _describe_bedrock_guardrail(raw, span)
     if "metadata" in attributes and (span.kind == "tool" or not (span.session_id and span.user_id)):
         describe_metadata(span, as_object(attributes["metadata"]))
+
+
+def _describe_bedrock_guardrail(raw: RawSpan, span: Span) -> None:
+    """The service gives a verdict. Acting on it is left to the caller, whose span this is not."""
+    metadata, asked, answer = (as_object(raw.attributes.get(name)) for name in ("metadata", INPUT, OUTPUT))
+    unanswered: GuardrailVerdict | None = "error" if raw.status_code == STATUS_ERROR else None
+    describe_guardrail(
+        span,
+        name=text(metadata.get("guardrailIdentifier")),
+        version=text(metadata.get("guardrailVersion")),
+        target=_BEDROCK_SOURCES.get(text(asked.get("source"))),
+        verdict=_BEDROCK_ACTIONS.get(text(answer.get("action")), unanswered),
+    )
 
 
 def _describe_model_call(attributes: Attributes, span: Span) -> None:
