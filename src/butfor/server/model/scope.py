@@ -1,22 +1,39 @@
 """On whose behalf a store is read or written."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 Role = Literal["ingest", "verifier", "evaluator", "viewer", "developer", "auditor", "admin"]
 Right = Literal[
-    "ingest", "observe", "traces", "evidence", "content", "export", "judge", "configure", "audit", "govern"
+    "ingest",
+    "prompts",
+    "observe",
+    "traces",
+    "evidence",
+    "content",
+    "export",
+    "judge",
+    "configure",
+    "audit",
+    "govern",
 ]
 
 RIGHTS_OF: dict[Role, frozenset[Right]] = {
-    "ingest": frozenset({"ingest"}),
+    "ingest": frozenset({"ingest", "prompts"}),
     "verifier": frozenset({"observe"}),
     "viewer": frozenset({"traces", "evidence"}),
-    "evaluator": frozenset({"traces", "evidence", "content", "judge"}),
-    "developer": frozenset({"traces", "evidence", "content", "export", "judge", "configure"}),
-    "auditor": frozenset({"traces", "evidence", "content", "export", "audit"}),
+    "evaluator": frozenset({"prompts", "traces", "evidence", "content", "judge"}),
+    "developer": frozenset({"prompts", "traces", "evidence", "content", "export", "judge", "configure"}),
+    "auditor": frozenset({"prompts", "traces", "evidence", "content", "export", "audit"}),
     "admin": frozenset(get_args(Right)),
 }
+
+
+def rights_left(role: Role, without: Collection[Right]) -> frozenset[Right]:
+    """Prompts are content, so whoever is denied that is denied them."""
+    denied = {*without, "prompts"} if "content" in without else without
+    return RIGHTS_OF[role].difference(denied)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +51,7 @@ class Scope:
 
     @property
     def rights(self) -> frozenset[Right]:
-        return RIGHTS_OF[self.role] - self.without
+        return rights_left(self.role, self.without)
 
     @property
     def actor(self) -> str:
@@ -44,7 +61,7 @@ class Scope:
         return f"key:{self.key_id}" if self.key_id else ""
 
     def may(self, right: Right) -> bool:
-        return right in RIGHTS_OF[self.role] and right not in self.without
+        return right in self.rights
 
     def with_every_right(self) -> "Scope":
         """For working out an answer, from which the caller then removes what this scope may not see."""
