@@ -105,3 +105,16 @@ def test_keyed_digests_still_tie_an_attempt_to_its_decision(stores, at_decision,
     under(workshop, PSEUDONYMS).send(run.stage("execute", {"butfor.action.digest": sent}))
     cause = workshop.explain(run).root_cause
     assert (cause and cause.category) == category
+
+
+def test_a_guardrails_digest_is_keyed_as_the_attempts_is(stores):
+    workshop, run = under(Workshop(stores), PSEUDONYMS), Action("refund", {"cents": 5})
+    checked = {"butfor.kind": "guardrail", "butfor.guardrail.digest": "sha256:aa"}
+    check = TestSpan("limit", checked, run.root.trace_id, parent_id=run.root.span_id)
+    workshop.send(
+        run.root, check, run.stage("execute", run.described | {"butfor.action.digest": "sha256:aa"})
+    )
+    (attempt,) = workshop.explain(run).actions[0].attempts
+    nodes = workshop.traces.get(workshop.scope, run.root.trace_id).nodes
+    (guardrail,) = (node.span for node in nodes if node.span.kind == "guardrail")
+    assert guardrail.details["butfor.guardrail.digest"] == attempt.digest != "sha256:aa"

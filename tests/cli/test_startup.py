@@ -7,7 +7,7 @@ from typer.main import get_command
 
 from butfor.cli import app
 
-REFERENCE = Path(__file__).parents[2] / "docs/cli.md"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_the_command_loads_nothing_slow_before_it_runs():
@@ -35,5 +35,5 @@ def test_every_command_and_flag_is_in_the_reference():
         for name, subcommand in getattr(command, "commands", {}).items():
             yield from names(subcommand, f"{path} {name}")
 
-    reference = REFERENCE.read_text()
+    reference = "".join(page.read_text() for page in DOCS.glob("cli*.md"))
     assert [name for name in names(get_command(app), "butfor") if name not in reference] == []

@@ -183,6 +183,7 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
         run_index=run_index,
         run_lists=run_lists,
         verdict_index=verdict_index,
+        actor_names=access.log_search.names,
         on_close=stopping.callback,
     )
     evaluation, prompts, registry = Evaluation(parts), Prompts(parts), Registry(parts)

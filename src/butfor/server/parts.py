@@ -27,4 +27,5 @@ class Parts:
     run_index: RunIndex
     run_lists: RunLists
     verdict_index: VerdictIndex
+    actor_names: Callable[[str], dict[str, str]]  # of a project
     on_close: Callable[[Callable[[], object]], object]  # called as shutdown begins

@@ -78,7 +78,10 @@ class AccessLog:
             if len(self._stands_until) > _MAX_REMEMBERED:
                 self._stands_until.popitem(last=False)
 
-    def add_outcome(self, scope: Scope, sequence: int, is_done: bool, made: str = "") -> None:
-        facts = {"entry": sequence, "done": is_done} | ({"made": made} if made else {})
+    def add_outcome(
+        self, scope: Scope, sequence: int, is_done: bool, made: str, result: dict[str, Any]
+    ) -> None:
+        optional = {"made": made, "result": result}
+        facts = {"entry": sequence, "done": is_done} | {name: fact for name, fact in optional.items() if fact}
         with self._writing:
             self._journal.add(scope, "access", OUTCOME, outcome_target(sequence), facts)

@@ -65,7 +65,7 @@ def _stored_time(when: datetime) -> int:
 
 
 def _entry(row: Row[Any], ending: dict[str, Any] | None, names: dict[str, str]) -> AccessEntry:
-    details = row.facts.get("details", {})
+    details = row.facts.get("details", {}) | (ending or {}).get("result", {})
     outcome: Outcome = "refused" if row.facts["type"] == "refusal" else "done"
     if row.facts["type"] == "change":
         outcome = "unknown" if ending is None else "done" if ending["done"] else "failed"

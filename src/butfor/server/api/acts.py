@@ -30,7 +30,7 @@ _IDS = frozenset(
     )
 )
 # What the team calls its settings. In the entry of a change these stand as they are, less any secret.
-_SETTINGS_IN_A_PATH = frozenset(("name", "model"))
+_SETTINGS_IN_A_PATH = frozenset(("name", "model", "label", "version"))
 _SETTINGS_IN_A_BODY = {
     "create_project": ("name",),
     "rename_project": ("name",),

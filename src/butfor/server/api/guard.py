@@ -32,6 +32,7 @@ _BODY_LIMITS = {
     re.compile(BROWSER_FEEDBACK): MAX_BROWSER_BODY_BYTES,
     # These two read a file of cases only once rights are checked.
     re.compile(r"/api/v1/datasets/[^/]+/(imports|import-previews)"): MAX_FILE_BODY_BYTES,
+    re.compile(r"/api/v1/(prompts/[^/]+/versions|prompt-checks|playground/.+)"): MAX_RECORDING_BODY_BYTES,
     re.compile(r"/api/v1/(datasets|experiments)/.+"): MAX_RECORDING_BODY_BYTES,
     re.compile(
         r"/api/v1/(evaluators/try|trajectories|traces/[^/]+/(case|replays))"

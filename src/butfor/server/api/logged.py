@@ -35,6 +35,7 @@ READING_BY_POST = frozenset(
     (
         *("preview_erasure", "try_capture_policy", "start_audit"),
         *("map_trajectory", "preview_import", "try_evaluator", "repeat_score"),
+        "check_prompt",
     )
 )
 # A reconciler asks for work all day, and is handed values from the content.
@@ -59,6 +60,11 @@ def _entry_type(request: Request, scope: Scope, rights: Collection[Right]) -> En
 def note_made(request: Request, made_id: str) -> None:
     """For a route that makes something, so that its entry can name it."""
     request.state.made = made_id
+
+
+def note_result(request: Request, **facts: int | None) -> None:
+    """For a change whose request does not say all that it does, such as a rollback."""
+    request.state.result = facts
 
 
 def _where_logged(request: Request, services: Services, scope: Scope) -> Scope:
@@ -115,9 +121,8 @@ async def _logged_change(request: Request, services: Services, scope: Scope) -> 
         is_done = True
     finally:
         try:
-            await run_in_threadpool(
-                log.add_outcome, scope, sequence, is_done, getattr(request.state, "made", "")
-            )
+            made, result = getattr(request.state, "made", ""), getattr(request.state, "result", {})
+            await run_in_threadpool(log.add_outcome, scope, sequence, is_done, made, result)
         except StoreUnavailableError as error:
             logger.warning("The access log does not say how entry %d ended. %s.", sequence, error)
 

@@ -17,7 +17,7 @@ from butfor.server.api.services import OwnScope, Served, Services
 from butfor.server.api.visitors import AS_PROBLEMS, NOT_OPEN, Email, own_address
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.run import Page
-from butfor.server.model.scope import RIGHTS_OF, Right, Role
+from butfor.server.model.scope import RIGHTS_OF, Right, Role, rights_left
 from butfor.server.model.time import moment
 from butfor.server.people import directory, invitations
 from butfor.server.people.settings import PersonRole
@@ -34,7 +34,7 @@ class MemberRequest(BaseModel):
 
     def membership(self) -> directory.Membership:
         withheld = tuple(sorted(RIGHTS_OF[self.role].intersection(self.without)))
-        if len(withheld) == len(RIGHTS_OF[self.role]):
+        if not rights_left(self.role, withheld):
             raise BadQuestionError(f"That withholds every right of the role {self.role}.")
         return directory.Membership(self.role, self.tenant or "", withheld)
 

@@ -18,7 +18,7 @@ from butfor.server.api.services import OwnScope, Served, Services
 from butfor.server.api.visitors import one_line
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.run import Page
-from butfor.server.model.scope import RIGHTS_OF, Right, Role
+from butfor.server.model.scope import RIGHTS_OF, Right, Role, rights_left
 from butfor.server.model.time import moment, nanoseconds
 
 router = APIRouter()
@@ -186,7 +186,7 @@ def _grant(asked: KeyRequest) -> keys.Grant:
     if expires_ns is not None and not time.time_ns() < expires_ns < nanoseconds(_LATEST):
         raise BadQuestionError(f"expires_at must lie between now and the year {_LATEST.year}.")
     withheld = sorted(RIGHTS_OF[asked.role].intersection(asked.without))
-    if len(withheld) == len(RIGHTS_OF[asked.role]):
+    if not rights_left(asked.role, withheld):
         raise BadQuestionError(f"That withholds every right of the role {asked.role}.")
     return keys.Grant(asked.name or asked.role, asked.role, asked.tenant or "", withheld, expires_ns)
 

@@ -130,7 +130,7 @@ class Door:
     def _needed(self, value: Any, name: str, rule: AttributeRule) -> Any:
         if name == names.TENANT or (rule.is_fixed and number(value) is not None):
             return value
-        if name == names.ACTION_DIGEST:
+        if name in (names.ACTION_DIGEST, names.GUARDRAIL_DIGEST):
             is_plain = isinstance(value, str) and value and not value.startswith(KEYED_DIGEST)
             stored = self.rules.keyring.digest(value) if is_plain and self.rules.keys_digests else value
         elif self.aliases and not rule.is_fixed and text(value) in self.aliases:

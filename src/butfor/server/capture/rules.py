@@ -23,7 +23,7 @@ from butfor.server.model.capture import PREFIX, SORTS, Sort
 _FIXED_NAMES = """
     *.kind *.type *.stage *.effect *.outcome *.transport *.operation* *.claim *.validation *.deadline
     *_count *.retries *.usage.* *token* *cost* *.withheld *model* *.provider* *.system *.digest* *.spanType
-    *.verdict *.enforced"""
+    *.verdict *.enforced butfor.guardrail.target butfor.guardrail.mode butfor.guardrail.on_*"""
 _FIXED_WORDS = glob_matcher(_FIXED_NAMES.split())
 _NAMED_IN_A_WARNING = 3
 

@@ -77,6 +77,8 @@ def _add_span(row: Row, facts: _Part, content: _Part, reading: _Part) -> None:
         "error": mapped.pop("error", None),
         "digest": details.pop(names.ACTION_DIGEST, None),
     }
+    if names.GUARDRAIL_DIGEST in details:
+        content["reading"]["guardrail_digest"] = details.pop(names.GUARDRAIL_DIGEST)
 
 
 def _add_observation(row: Row, facts: _Part, content: _Part) -> None:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import orjson
 
@@ -19,6 +20,7 @@ from butfor.server.privacy.holds import Held, Holds
 from butfor.server.privacy.masking import Mask
 from butfor.server.privacy.mentions import Mentions
 from butfor.server.privacy.remover import ROWS_A_STATEMENT, Remover
+from butfor.server.prompts.erasing import mask_prompts
 from butfor.server.store import tables
 from butfor.server.store import tombstones as stones
 from butfor.server.store.alterations import RowChanges
@@ -204,6 +206,8 @@ class Round:
         means.refusals.forget(project)
         self._mask_records(mask)
         self._erase_evaluations(mask, held)
+        if mask:
+            mask_prompts(self._stores.records, project, partial(mask.value, numbers=False))
         self._remover.delete_unused_blobs(project)
 
         left = self._rows()
