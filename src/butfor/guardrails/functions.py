@@ -1,0 +1,79 @@
+"""A function of your own, or another library's checker, as a check."""
+
+import inspect
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any, get_args
+
+from butfor.contract.kinds import GuardrailVerdict
+from butfor.evaluators.functions import _digest_of_source
+from butfor.guardrails.subjects import RunSoFar, Subject, Verdict
+from butfor.sdk.wrapping import is_async
+
+Errors = type[Exception] | tuple[type[Exception], ...]
+
+_FAILED = "The check failed."
+
+
+def _parameters(function: Callable[..., Any]) -> list[str]:
+    try:
+        return list(inspect.signature(function).parameters)
+    except (TypeError, ValueError):
+        return []
+
+
+class FunctionCheck:
+    """The function gets copies, so that nothing it does to them reaches the run or another check."""
+
+    can_filter = True
+
+    def __init__(self, function: Callable[..., Any], raises: Errors) -> None:
+        self.function, self.is_async, self._raises = function, is_async(function), raises
+        wanted = _parameters(function)[1:]
+        self.reads_run, self._reads_subject = "run" in wanted, "subject" in wanted
+
+    @property
+    def source_digest(self) -> str:
+        return _digest_of_source(self.function)
+
+    def takes(self, subject: Subject) -> bool:
+        return subject.kind != "llm"
+
+    def describe(self) -> str:
+        return (
+            (inspect.getdoc(self.function) or "").partition("\n")[0]
+            if inspect.isroutine(self.function)
+            else ""
+        )
+
+    def call(self, subject: Subject, run: RunSoFar) -> Any:
+        """What the function returns, which may have to be awaited."""
+        own = replace(subject, value=deepcopy(subject.value))
+        asked: dict[str, object] = {"subject": own} if self._reads_subject else {}
+        if self.reads_run:
+            asked["run"] = deepcopy(replace(run, notes={}))
+        return self.function(own.value, **asked)
+
+    def verdict_of(self, answer: object) -> Verdict:
+        """Only a clear yes passes."""
+        if isinstance(answer, Verdict) and answer.outcome in get_args(GuardrailVerdict):
+            return replace(answer, reason=str(answer.reason), detail=str(answer.detail))
+        if isinstance(answer, bool):
+            return Verdict("pass") if answer else Verdict("fail", _FAILED)
+        if isinstance(answer, str) and answer:
+            return Verdict("fail", _FAILED, detail=answer)
+        return Verdict("error", f"The check returned {type(answer).__name__}, and not a verdict.")
+
+    def verdict_on(self, error: BaseException) -> Verdict:
+        if isinstance(error, self._raises):
+            return Verdict("fail", _FAILED, detail=str(error))
+        return crashed(error)
+
+
+def crashed(error: BaseException) -> Verdict:
+    try:
+        detail = str(error)
+    except Exception:
+        detail = ""
+    return Verdict("error", f"The check raised {type(error).__name__}.", detail=detail)
