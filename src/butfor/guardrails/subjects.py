@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, Self
 
 from butfor.contract.kinds import GuardrailTarget, GuardrailVerdict, Kind
-from butfor.contract.shapes.content import Message
+from butfor.contract.shapes.content import Message, Part
 from butfor.evaluators.fields import UNSET
 
 SourceKind = Literal["user", "instructions", "retrieved", "tool_result", "memory"]
@@ -45,6 +45,9 @@ class Source:
     from_prompt: bool = False
     follows_reply: bool = False  # in that prompt, the model had spoken before it
     delegated: bool = False  # read inside a tool or a subagent, whose "user" is another model
+    arguments: Any = None  # of the call or the search that gave it
+    turn: int = 0  # how many model calls had ended when it was read; below 0 in an earlier run
+    partial: bool = False  # some or all of the value is missing
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,21 +88,29 @@ class RunSoFar:
         )
 
 
-def sources_in(prompt: Iterable[Message], span_id: str = "", delegated: bool = False) -> Iterator[Source]:
+def sources_in(
+    prompt: Iterable[Message], span_id: str = "", delegated: bool = False, turn: int = 0
+) -> Iterator[Source]:
     """What a model was told. What it said itself is no source."""
-    tools: dict[str, str] = {}
-    has_replied = False
-    for message in prompt:
+    calls: dict[str, Part] = {}
+    messages, has_replied = list(prompt), False
+    replies_ahead = sum(message.role == "assistant" for message in messages)
+    for message in messages:
+        read_in = turn - replies_ahead if has_replied else turn
+        blank = Source("tool_result", None, "", span_id, True, has_replied, delegated, turn=read_in)
         for part in message.parts:
             if part.get("type") == "tool_call":
-                tools[str(part.get("id"))] = str(part.get("name") or "")
+                calls[str(part.get("id"))] = part
             elif part.get("type") == "tool_call_response":
-                name = tools.get(str(part.get("id")), "")
-                yield Source("tool_result", part.get("response"), name, span_id, True, has_replied, delegated)
+                call = calls.get(str(part.get("id")), {})
+                name, given = str(call.get("name") or ""), call.get("arguments")
+                yield replace(blank, value=part.get("response"), name=name, arguments=given)
         if message.role in ("system", "user") and message.text:
-            kind: SourceKind = "user" if message.role == "user" else "instructions"
-            yield Source(kind, message.text, "", span_id, True, has_replied, delegated)
-        has_replied |= message.role == "assistant"
+            yield replace(
+                blank, kind="user" if message.role == "user" else "instructions", value=message.text
+            )
+        if message.role == "assistant":
+            has_replied, replies_ahead = True, replies_ahead - 1
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,5 @@
 """The single values inside arguments and results, however those were written down."""
 
-import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,10 +8,10 @@ from typing import Any
 import yaml
 
 from butfor.contract.jsontext import MAX_DEPTH, decoded
+from butfor.language.literals import MAX_PARSED_CHARACTERS, python_literal
 from butfor.language.memos import memo
 from butfor.language.text import has_digit, phrase, readings, regrouped, tokens
 
-MAX_PARSED_CHARACTERS = 500_000
 _LONGEST_AMOUNT = 48
 _NOT_IN_AMOUNTS = frozenset("#+@[]{}()/:_%<>")
 _CURRENCIES = (
@@ -38,14 +37,6 @@ def leaves(value: Any) -> Iterator[Leaf]:
             waiting += [(f"{path}[{n}]", f"{field}[]", node[n]) for n in reversed(range(len(node)))]
         elif node is not None and node != "":
             yield Leaf(path, field, node)
-
-
-def _python_literal(text: str) -> Any:
-    try:
-        value = ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return text
-    return value if isinstance(value, dict | list) else text
 
 
 def _yaml_document(text: str) -> Any:
@@ -77,7 +68,7 @@ def structured(value: Any) -> Any:
         return value
     text = value.strip()
     if text.startswith(("{", "[")):
-        return _python_literal(text)
+        return python_literal(text)
     first_line, _, rest = text.partition("\n")
     if text.startswith("- ") or (rest and first_line.partition(":")[0].isidentifier() and ":" in first_line):
         return _yaml_document(text)
