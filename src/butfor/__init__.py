@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from butfor.client import ButforError, Client
+    from butfor.prompts import Prompt, PromptError, RenderedPrompt, prompt, prompt_async
     from butfor.sdk.actions.attempts import Attempt, current_attempt
     from butfor.sdk.actions.decisions import ActionDenied, ActionHeld, ApprovalRequired, Decision, Proposal
     from butfor.sdk.actions.decorator import Action, AsyncAction, action, action_runs, claim
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from butfor.sdk.steps import Step, current_step
     from butfor.sdk.testing import RecordedSpan, RecordedSpans, record_spans
     from butfor.sdk.tokens import BadTokenError, from_headers, headers, resume, token
+    from butfor.templates import MissingVariableError
 
 __all__ = [
     "Action",
@@ -35,10 +37,14 @@ __all__ = [
     "ButforError",
     "Client",
     "Decision",
+    "MissingVariableError",
+    "Prompt",
+    "PromptError",
     "Proposal",
     "RecordedSpan",
     "RecordedSpans",
     "Reference",
+    "RenderedPrompt",
     "Signer",
     "Step",
     "action",
@@ -63,6 +69,8 @@ __all__ = [
     "memory_read",
     "memory_write",
     "plan",
+    "prompt",
+    "prompt_async",
     "reasoning",
     "record_spans",
     "resume",
@@ -80,6 +88,7 @@ __all__ = [
 # Each loads on first use, because every command and the server import this package.
 _HOMES = {
     "butfor.client": ("ButforError", "Client"),
+    "butfor.prompts": ("Prompt", "PromptError", "RenderedPrompt", "prompt", "prompt_async"),
     "butfor.sdk.actions.attempts": ("Attempt", "current_attempt"),
     "butfor.sdk.actions.decisions": (
         "ActionDenied",
@@ -103,6 +112,7 @@ _HOMES = {
     "butfor.sdk.steps": ("Step", "current_step"),
     "butfor.sdk.testing": ("RecordedSpan", "RecordedSpans", "record_spans"),
     "butfor.sdk.tokens": ("BadTokenError", "from_headers", "headers", "resume", "token"),
+    "butfor.templates": ("MissingVariableError",),
 }
 
 if not TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name

@@ -115,6 +115,6 @@ def test_a_guardrails_digest_is_keyed_as_the_attempts_is(stores):
         run.root, check, run.stage("execute", run.described | {"butfor.action.digest": "sha256:aa"})
     )
     (attempt,) = workshop.explain(run).actions[0].attempts
-    nodes = workshop.traces.get(workshop.scope, run.root.trace_id).nodes
+    nodes = workshop.traces.trace(workshop.scope, run.root.trace_id).nodes
     (guardrail,) = (node.span for node in nodes if node.span.kind == "guardrail")
     assert guardrail.details["butfor.guardrail.digest"] == attempt.digest != "sha256:aa"
