@@ -1,5 +1,280 @@
 """`butfor prompts`."""
 
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
-prompts = typer.Typer(help="Keep versioned prompts, and move their labels.", no_args_is_help=True)
+from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.prompt_files import Note, Yes, check, confirm_breaking, pull, push
+
+if TYPE_CHECKING:
+    from butfor.cli.prompt_folder import Local
+    from butfor.client.prompt_replies import LabelChange
+
+prompts = typer.Typer(invoke_without_command=True)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The prompt.")]
+Reference = Annotated[
+    str, typer.Argument(metavar="NAME[@VERSION]", help="VERSION is a number or a label. Default: latest.")
+]
+Label = Annotated[str, typer.Option("--label", metavar="LABEL", help="The label to move.")]
+Expected = Annotated[
+    int | None,
+    typer.Option("--from", min=0, metavar="N", help="Only if the label is at this version; 0: is not set."),
+]
+Archived = Annotated[bool, typer.Option("--archived", help="List archived prompts too.")]
+
+
+def _split(reference: str) -> tuple[str, str]:
+    name, at, version = reference.partition("@")
+    if at and not version:  # as from an unset variable of the shell's
+        fail(f"A version or a label must follow the @, as in {name}@3.")
+    return name, version or "latest"
+
+
+def _local(argument: str) -> "Local | None":
+    """The file that the argument names, if it names a file and not a prompt."""
+    from butfor.cli.prompt_folder import is_prompt_file, read_local
+    from butfor.templates import TemplateError
+
+    try:
+        return read_local(Path(argument)) if is_prompt_file(Path(argument)) else None
+    except TemplateError as error:
+        fail(f"{argument}: {error}")
+
+
+def _print(change: "LabelChange", as_json: bool) -> None:
+    from butfor.cli.terminal import plain, print_json
+    from butfor.cli.views.prompts import change_line
+
+    print_json(change) if as_json else typer.echo(plain(change_line(change)))
+
+
+@prompts.callback()
+def list_alone(
+    context: typer.Context, archived: Archived = False, as_json: AsJson = False, url: Url = None
+) -> None:
+    """Keep versioned prompts, and move their labels. Alone, lists the prompts."""
+    if not context.invoked_subcommand:
+        list_prompts(context, archived, as_json, url)
+
+
+@prompts.command("list")
+def list_prompts(
+    context: typer.Context, archived: Archived = False, as_json: AsJson = False, url: Url = None
+) -> None:
+    """List the prompts, the last to have changed first."""
+    from butfor.cli.listing import show_list
+    from butfor.cli.views.prompts import prompt_table
+
+    with connect(url or group_url(context)) as client:
+        found = list(client.prompts.all(archived=archived))
+    show_list(found, prompt_table, as_json, "There are no prompts. `butfor prompts push` makes one.")
+
+
+@prompts.command("show")
+def show_version(
+    context: typer.Context, reference: Reference, as_json: AsJson = False, url: Url = None
+) -> None:
+    """Print a version."""
+    from butfor.cli.terminal import print_json, show
+    from butfor.cli.views.prompts import version_view
+
+    with connect(url or group_url(context)) as client:
+        version = client.prompts.version(*_split(reference))
+    print_json(version) if as_json else show(version_view(version))
+
+
+def _values(pairs: list[str], path: Path | None) -> dict[str, Any]:
+    from butfor.cli.prompt_folder import read_text
+    from butfor.contract.jsontext import parse_json
+
+    try:
+        values = parse_json(read_text(path)) if path else {}
+    except ValueError as error:
+        fail(f"{path} must hold the values as JSON. {error}")
+    if not isinstance(values, dict):
+        fail(f'{path} must hold one object, such as {{"question": "Where is my order?"}}.')
+    if odd := [pair for pair in pairs if "=" not in pair]:
+        fail(f"--var takes NAME=TEXT, and “{odd[0]}” has no “=”.")
+    return values | dict(pair.split("=", 1) for pair in pairs)
+
+
+@prompts.command()
+def render(
+    context: typer.Context,
+    reference: Annotated[
+        str, typer.Argument(metavar="NAME[@VERSION]|FILE", help="Default: the latest version.")
+    ],
+    var: Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="A variable's value.")] = None,
+    values: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Values as a JSON object; a history is a list in it.")
+    ] = None,
+    url: Url = None,
+) -> None:
+    """Fill in a prompt. Prints the text, or the messages as JSON."""
+    from butfor.cli.terminal import plain_lines, print_json
+    from butfor.templates import Template, TemplateError
+
+    given = _values(var or [], values)
+    if local := _local(reference):
+        template = local.file.template
+    else:
+        with connect(url or group_url(context)) as client:
+            template = Template.from_json(client.prompts.version(*_split(reference)))
+    try:
+        rendered = template.render(given)
+    except TemplateError as error:
+        fail(str(error))
+    if isinstance(rendered, str):
+        typer.echo("\t".join(map(plain_lines, rendered.split("\t"))), nl=not rendered.endswith("\n"))
+    else:
+        print_json(rendered)
+
+
+@prompts.command()
+def diff(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="NAME|FILE", help="A file is compared with FROM.")],
+    before: Annotated[
+        str | None,
+        typer.Argument(metavar="[FROM]", help="Default: production; for a file, latest."),
+    ] = None,
+    after: Annotated[str | None, typer.Argument(metavar="[TO]", help="Default: latest.")] = None,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Show what differs between two versions, or between a version and a file."""
+    from butfor.cli.terminal import print_json, show
+    from butfor.cli.views.layout import text
+    from butfor.cli.views.prompts import diff_blocks
+    from butfor.templates import Template, compare
+
+    if (local := _local(name)) and after:
+        fail("A file is compared with one version.")
+    with connect(url or group_url(context)) as client:
+        if local:
+            stored = client.prompts.version(local.name, before or "latest")
+            found = {"name": local.name, "from_version": stored["version"], "to_version": None}
+            found |= asdict(compare(Template.from_json(stored), local.file.template))
+        else:
+            found = dict(client.prompts.diff(name, before or "production", after or "latest"))
+    if as_json:
+        print_json(found)
+        return
+    sides = f"version {found['from_version']} to " + (name if local else f"version {found['to_version']}")
+    show(text(f"{found['name']}: from {sides}", "bold"), *(list(diff_blocks(found)) or ["Nothing differs."]))
+
+
+@prompts.command()
+def history(
+    context: typer.Context,
+    name: Name,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="List at most this many of each.")] = 50,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """List a prompt's versions, and who moved its labels when."""
+    from butfor.cli.terminal import print_json, show
+    from butfor.cli.views.prompts import move_table, version_table
+
+    with connect(url or group_url(context)) as client:
+        versions = list(client.prompts.versions(name, limit=limit))
+        moves = list(client.prompts.moves(name, limit=limit))
+    if as_json:
+        print_json({"versions": versions, "moves": moves})
+    else:
+        show(version_table(versions), "", move_table(moves) if moves else "No label has been set yet.")
+
+
+@prompts.command()
+def promote(
+    context: typer.Context,
+    reference: Reference,
+    label: Label = "production",
+    expected: Expected = None,
+    note: Note = "",
+    yes: Yes = False,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Move a label to a version. Asks first if that could break the applications that use it."""
+    from butfor.cli.prompt_pushing import labelled_version
+
+    name, wanted = _split(reference)
+    with connect(url or group_url(context)) as client:
+        version = client.prompts.version(name, wanted)["version"]
+        present = labelled_version(client.prompts.get(name), label)
+        if present and expected in (None, present):
+            warnings = client.prompts.diff(name, present, version)["warnings"]
+            confirm_breaking(f"version {version}", warnings, yes)
+        expected = present if expected is None else expected
+        _print(client.prompts.label(name, label, version, expected_version=expected, note=note), as_json)
+
+
+@prompts.command()
+def rollback(
+    context: typer.Context,
+    name: Name,
+    label: Label = "production",
+    expected: Expected = None,
+    note: Note = "",
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Undo a label's last move. Each rollback goes further back."""
+    with connect(url or group_url(context)) as client:
+        change = client.prompts.roll_back(name, label, expected_version=expected, note=note)
+    confirm_breaking(f"version {change['to_version']}", change["warnings"], yes=True)
+    _print(change, as_json)
+
+
+@prompts.command()
+def unlabel(
+    context: typer.Context,
+    name: Name,
+    label: Annotated[str, typer.Argument(metavar="LABEL", help="The label to remove.")],
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Remove a label. A rollback brings it back."""
+    with connect(url or group_url(context)) as client:
+        _print(client.prompts.remove_label(name, label), as_json)
+
+
+@prompts.command()
+def archive(
+    context: typer.Context,
+    name: Name,
+    restore: Annotated[bool, typer.Option("--restore", help="Take it out of the archive.")] = False,
+    url: Url = None,
+) -> None:
+    """Leave a prompt out of lists, and refuse changes to it. It is still served."""
+    with connect(url or group_url(context)) as client:
+        client.prompts.update(name, archived=not restore)
+    typer.echo(f"{'Restored' if restore else 'Archived'} {name}.")
+
+
+@prompts.command()
+def delete(
+    context: typer.Context,
+    reference: Annotated[str, typer.Argument(metavar="NAME[@VERSION]", help="Default: all its versions.")],
+    yes: Yes = False,
+    url: Url = None,
+) -> None:
+    """Delete a prompt or one version, if it has no label. A number is never given again."""
+    name, wanted = _split(reference)
+    with connect(url or group_url(context)) as client:
+        version, is_one = client.prompts.version(name, wanted)["version"], "@" in reference
+        what = f"version {version} of {name}" if is_one else f"{name} and all its versions"
+        if not yes:
+            typer.confirm(f"Delete {what} for good?", abort=True)
+        client.prompts.delete_version(name, version) if is_one else client.prompts.delete(name)
+    typer.echo(f"Deleted {what}.")
+
+
+prompts.command()(check)
+prompts.command()(push)
+prompts.command()(pull)

@@ -77,6 +77,9 @@ class PromptCheck(TypedDict):
     variables: list[str]
     placeholders: list[str]
     warnings: list[PromptWarning]
+    rendered: list[dict[str, Any]] | None
+    render_problem: str | None
+    diff: "PromptDiff | None"
 
 
 class LabelMove(TypedDict):

@@ -150,7 +150,7 @@ def _as_text(name: str, value: Any) -> str:
 def _history(name: str, value: Any) -> Sequence[Any]:
     """A framework's own message objects pass as they are."""
     is_list = isinstance(value, Sequence) and not isinstance(value, str | bytes)
-    if not is_list or any(isinstance(item, str | int | float | None) for item in value):
+    if not is_list or any(isinstance(item, str | int | float | list | None) for item in value):
         raise TemplateError(
             f'“{name}” takes a list of messages, such as [{{"role": "user", "content": "Hello"}}], or [].'
         )

@@ -42,6 +42,11 @@ class PromptContent(_Request):
         return Template(self.text, self.messages, self.model, self.parameters, self.tools)
 
 
+class PromptDraft(PromptContent):
+    values: dict[str, Any] | None = Field(None, description="To render it with.")
+    compare_with: str | None = Field(None, description="A prompt, whose latest version it is compared with.")
+
+
 class NewPromptVersion(PromptContent):
     note: Words = ""
     description: Words | None = Field(None, description="Of the prompt. Left out, it stays.")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, HTTPException, Request, Response
 
+from butfor.server.api.logged import note_result
 from butfor.server.api.prompt_requests import (
     Cursor,
     ExpectedInQuery,
@@ -13,7 +14,7 @@ from butfor.server.api.prompt_requests import (
     LabelRollback,
     LabelTarget,
     NewPromptVersion,
-    PromptContent,
+    PromptDraft,
     PromptUpdate,
     Reference,
     To,
@@ -39,7 +40,7 @@ from butfor.server.prompts.model import (
 )
 from butfor.server.prompts.rows import ConflictError
 from butfor.server.prompts.writer import SecretError
-from butfor.templates import DEFAULT_LABEL, LATEST, TemplateError, check
+from butfor.templates import DEFAULT_LABEL, LATEST, TemplateError
 
 router = APIRouter()
 
@@ -61,7 +62,7 @@ def _refusing() -> Iterator[None]:
 
 def _logged(request: Request, change: LabelChange) -> Response:
     """The log's entry has what was asked. Its outcome says where the label was, and where it went."""
-    request.state.result = {"from_version": change.from_version, "to_version": change.to_version}
+    note_result(request, from_version=change.from_version, to_version=change.to_version)
     return JsonReply(change)
 
 
@@ -123,7 +124,7 @@ def save_prompt(
         saved = services.prompts.writer.save(
             scope, name, new.template(), new.note, new.description, new.base_version, new.allow_secrets
         )
-    request.state.result = {"saved_version": saved.version.version, "created": saved.created}
+    note_result(request, saved_version=saved.version.version, created=saved.created)
     return JsonReply(saved, 201 if saved.created else 200)
 
 
@@ -192,11 +193,10 @@ def delete_prompt(name: str, scope: Scoped, services: Served) -> None:
 
 
 @router.post("/prompt-checks", response_model=PromptCheck, dependencies=_READS)
-def check_prompt(content: PromptContent) -> Response:
+def check_prompt(draft: PromptDraft, scope: Scoped, services: Served) -> Response:
     """What saving this would refuse or warn of. Nothing is stored."""
     try:
-        template = content.template()
+        template = draft.template()
     except TemplateError as error:
-        return JsonReply(PromptCheck(str(error), None, [], [], []))
-    variables, placeholders = list(template.variables), list(template.placeholders)
-    return JsonReply(PromptCheck(None, template.digest, variables, placeholders, check(template)))
+        return JsonReply(PromptCheck(str(error)))
+    return JsonReply(services.prompts.check(scope, template, draft.values, draft.compare_with))

@@ -1,6 +1,6 @@
 """What the API says of prompts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
@@ -87,10 +87,13 @@ class PromptCheck:
     """With a `problem`, saving would be refused, and nothing else is known."""
 
     problem: str | None
-    digest: str | None
-    variables: list[str]
-    placeholders: list[str]
-    warnings: list[PromptWarning]
+    digest: str | None = None
+    variables: list[str] = field(default_factory=list)
+    placeholders: list[str] = field(default_factory=list)
+    warnings: list[PromptWarning] = field(default_factory=list)
+    rendered: list[dict[str, Any]] | None = None  # messages, where values were given
+    render_problem: str | None = None
+    diff: "PromptDiff | None" = None  # where a prompt to compare with was named, and exists
 
 
 @dataclass(slots=True)
@@ -121,7 +124,7 @@ class PromptDiff:
 
     name: str
     from_version: int
-    to_version: int
+    to_version: int  # 0 for content that is not saved
     sections: list[DiffSection]
     added_variables: list[str]
     removed_variables: list[str]

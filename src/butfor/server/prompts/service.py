@@ -1,12 +1,11 @@
 """Keeps prompts. The routes check rights; all but `fetch` is refused here to a tenant's scope."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Row, select
 
-from butfor.server.access.actors import actor_names
-from butfor.server.access.keys import Keys
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.parts import Parts
@@ -15,6 +14,7 @@ from butfor.server.prompts.model import (
     FetchedPrompt,
     LabelMove,
     Prompt,
+    PromptCheck,
     PromptDiff,
     PromptVersion,
     PromptVersionSummary,
@@ -25,12 +25,21 @@ from butfor.server.prompts.writer import PromptWriter
 from butfor.server.store.tables.prompts import prompt_label_moves as moves
 from butfor.server.store.tables.prompts import prompt_versions as versions
 from butfor.server.store.tables.prompts import prompts
-from butfor.templates import Template, compare
+from butfor.templates import LATEST, Template, TemplateError, check, compare
+
+
+def _diff(old: Row[Any], new: Template, version: int) -> PromptDiff:
+    found = compare(Template.from_json(old.content), new)
+    return PromptDiff(
+        *(old.name, old.version, version, found.sections),
+        *(found.added_variables, found.removed_variables, found.warnings),
+    )
 
 
 class Prompts:
     def __init__(self, parts: Parts) -> None:
         self._records = parts.stores.records
+        self._actor_names = parts.actor_names
         self.writer = PromptWriter(self._records, self._names)
         self.labels = Labels(self._records)
 
@@ -62,7 +71,8 @@ class Prompts:
         """A tag for the version as it is now, and the version unless the caller holds it under that tag."""
         with snapshot(self._records) as connection:
             rows = PromptRows(connection, scope, name)
-            version, digest = rows.version(reference, versions.c.version, versions.c.digest)
+            found = rows.version(reference, versions.c.version, versions.c.digest)
+            version, digest = found.version, found.digest
             if is_held(tag := f"{version}-{digest}"):
                 return tag, None
             return tag, FetchedPrompt(name, version, digest, **rows.version(version).content)
@@ -93,11 +103,22 @@ class Prompts:
     def diff(self, scope: Scope, name: str, before: int | str, after: int | str) -> PromptDiff:
         with reading(self._records, scope, name) as rows:
             old, new = rows.version(before), rows.version(after)
-        found = compare(Template.from_json(old.content), Template.from_json(new.content))
-        return PromptDiff(
-            *(name, old.version, new.version, found.sections),
-            *(found.added_variables, found.removed_variables, found.warnings),
-        )
+        return _diff(old, Template.from_json(new.content), new.version)
+
+    def check(
+        self, scope: Scope, template: Template, values: Mapping[str, Any] | None, compare_with: str | None
+    ) -> PromptCheck:
+        variables, placeholders = list(template.variables), list(template.placeholders)
+        found = PromptCheck(None, template.digest, variables, placeholders, check(template))
+        try:
+            found.rendered = None if values is None else template.render_messages(values)
+        except TemplateError as error:
+            found.render_problem = str(error)
+        if compare_with:
+            with reading(self._records, scope, compare_with) as rows:
+                latest = rows.version(LATEST) if rows.find() else None
+            found.diff = _diff(latest, template, 0) if latest else None
+        return found
 
     @contextmanager
     def _viewing(self, scope: Scope, name: str) -> Iterator[tuple[PromptRows, Views]]:
@@ -107,4 +128,4 @@ class Prompts:
             yield rows, Views(rows, names)
 
     def _names(self, scope: Scope) -> dict[str, str]:
-        return actor_names(self._records, Keys(self._records), scope.project)
+        return self._actor_names(scope.project)

@@ -1,0 +1,120 @@
+"""Prompts in a folder, and the record of how they stood when they were last pushed or pulled."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from butfor.cli.options import fail
+from butfor.cli.terminal import plain
+from butfor.redaction import redact_text
+from butfor.templates import TemplateError, name_fault
+from butfor.templates.files import SUFFIXES, PromptFile
+
+RECORD = ".butfor-prompts.json"
+
+_MAX_FILE_BYTES = 8 * 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Local:
+    name: str
+    path: Path
+    source: str
+    file: PromptFile
+
+
+def fingerprint(file: PromptFile) -> str:
+    """The server stores a description without its secrets."""
+    return hashlib.sha256((file.template.digest + redact_text(file.description)).encode()).hexdigest()
+
+
+def is_prompt_file(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIXES)
+
+
+def name_of(path: Path) -> str:
+    return path.name.rsplit(".", 2)[0]
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Hidden files are editors' locks and the like."""
+    try:
+        return sorted(one for one in folder.iterdir() if is_prompt_file(one) and not one.name.startswith("."))
+    except OSError as error:
+        fail(f"Cannot read {folder}: {error.strerror}.")
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            source = file.read(_MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise TemplateError(f"It cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise TemplateError("It is not UTF-8. Save it as that.") from None
+    if len(source) > _MAX_FILE_BYTES:
+        raise TemplateError(f"It is over {_MAX_FILE_BYTES >> 20} MiB.")
+    return source
+
+
+def read_local(path: Path) -> Local:
+    source = read_text(path)
+    if not is_prompt_file(path):
+        raise TemplateError(f"A prompt's file is called NAME{SUFFIXES[0]}.")
+    if fault := name_fault(name_of(path)):
+        raise TemplateError(fault)
+    return Local(name_of(path), path, source, PromptFile.parse(source))
+
+
+def read_all(paths: Sequence[Path]) -> tuple[list[Local], list[str]]:
+    """The files that are good, and a line for each that is not."""
+    found: dict[str, Local] = {}
+    faults = []
+    for path in paths:
+        if not (files := files_in(path) if path.is_dir() else [path]):
+            faults.append(f"{path}: No file in it is called NAME{SUFFIXES[0]}.")
+        for file in files:
+            try:
+                local = read_local(file)
+            except TemplateError as error:
+                faults.append(f"{file}: {error}")
+                continue
+            if not (first := found.setdefault(local.name.lower(), local)).path.samefile(file):
+                faults.append(f"{file}: {first.path} is the same prompt.")
+    return list(found.values()), list(map(plain, faults))
+
+
+def write_text(path: Path, text: str) -> None:
+    """Whole, or not at all."""
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_text(text, encoding="utf-8", newline="\n")
+        partial.replace(path)
+    except OSError as error:
+        fail(f"Cannot write {path}: {error.strerror}.")
+
+
+class Record:
+    """It tells an edit here from one on the server. It is meant to be committed with the files."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / RECORD
+        try:
+            stored = json.loads(read_text(self._path))["prompts"] if self._path.exists() else {}
+            self._fingerprints: dict[str, str] = dict(stored)
+        except (ValueError, KeyError, TypeError, RecursionError):
+            fail(f"{self._path} is damaged, perhaps by a merge. Take either side of it, or delete it.")
+
+    def get(self, name: str) -> str | None:
+        return self._fingerprints.get(name)
+
+    def note(self, name: str, file: PromptFile) -> None:
+        if self.get(name) != fingerprint(file):
+            self._fingerprints[name] = fingerprint(file)
+            write_text(
+                self._path, json.dumps({"prompts": self._fingerprints}, indent=2, sort_keys=True) + "\n"
+            )
