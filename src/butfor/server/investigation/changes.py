@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-import re2
-
 from butfor.server.analysis.proportions import Count, difference_interval, interval, log_chance
 from butfor.server.analysis.separation import (
     FALSE_ALARM_CHANCE,
@@ -20,7 +18,7 @@ from butfor.server.investigation.filter_language import parse_filter
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.run_lists import RunLists, Selection
 from butfor.server.investigation.verdict_index import VerdictIndex
-from butfor.server.model.filter import AllOf, AnyOf, Condition, Filter, Not
+from butfor.server.model.filter import AllOf, AnyOf, Condition, Filter, Not, quoted
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
 from butfor.server.model.traits import Tally
@@ -33,18 +31,10 @@ MAX_FACTORS = 30
 MAX_SCANNED_SPANS = 500_000
 
 _USUAL_LAG_SECONDS = 30
-_BARE_WORD = re2.compile(r"[\w.@:/+-]+")
-_KEYWORDS = ("and", "or", "not", "in")
-
-
-def _quoted(text: str) -> str:
-    if _BARE_WORD.fullmatch(text) and text.lower() not in _KEYWORDS:
-        return text
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def _condition(trait: Trait) -> str:
-    return f"{_quoted(trait.field)} {'=' if trait.present else '!='} {_quoted(trait.value)}"
+    return f"{quoted(trait.field)} {'=' if trait.present else '!='} {quoted(trait.value)}"
 
 
 def _fields(chosen: Filter) -> Iterator[str]:

@@ -168,7 +168,7 @@ def _check_operator(field: Field, operator: Operator, place: "Token") -> None:
         allowed = ["~"]
     elif field.name in _WORDS_OR_NUMBERS:
         allowed = ["=", "<", "<=", ">", ">="]
-    elif field.name in CHOICES or field.name == "incident":
+    elif field.name in CHOICES or field.name in ("incident", "part", "part."):
         allowed = ["="]
     elif field.name.endswith("."):
         return

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from butfor.server.investigation.large_traces import LargeTraces
+from butfor.server.investigation.makeup_index import MakeupIndex
 from butfor.server.investigation.recent_rows import RecentRows
 from butfor.server.investigation.summaries import summarise
 from butfor.server.investigation.traces import Traces, assemble_stored
@@ -25,13 +26,18 @@ logger = logging.getLogger(__name__)
 # as far as the third, after a change that can alter old runs.
 _INDEXED, _REDONE, _REDO_THROUGH = "runs.indexed", "runs.redone", "runs.redo_through"
 _OWED = "runs.owed"  # if not 0, the runs of large traces may lack rows that arrived from this time on
+# Raise the number when rows that are stored lack something, and they are derived again.
+_FORM, _PRESENT_FORM = "runs.form", 1
 
 _STEP_ROWS = 5_000
 _MAX_ROWS_FOR_A_READER = 30_000
 _FEW_TRACES = 12
 _SIGNAL_STEPS = 5  # at a time, so that a rule that goes through history holds up no list
 _TIDY_EVERY_SECONDS = 600
-_FIGURES = ("duration_ms", "spans", "errors", "input_tokens", "output_tokens", "cached_input_tokens", "cost")
+_FIGURES = (
+    *("duration_ms", "spans", "errors", "input_tokens", "output_tokens", "cached_input_tokens", "cost"),
+    "prompt_calls",
+)
 
 
 class RunIndex:
@@ -39,6 +45,7 @@ class RunIndex:
         self._stores = stores
         self._cursors = stores.cursors
         self._traces = traces
+        self.makeups = MakeupIndex(stores, self.catch_up)
         self._alterations = Alterations(stores.engine)
         self._lock = threading.RLock()
         self._derived_ns = 0
@@ -48,6 +55,7 @@ class RunIndex:
         self._tidy_at: dict[str, float] = {}
 
     def work(self, project: Scope) -> Iterator[None]:
+        self._renew(project)
         through_ns = self._stores.writer.committed_through(project)
         while self._index_new(project, through_ns) or self._redo_old(project):
             yield
@@ -127,6 +135,7 @@ class RunIndex:
     def replace(self, project: Scope, trace_ids: Collection[str]) -> None:
         """After rows of these traces were removed or changed: nothing stays of their earlier runs."""
         with self._lock:
+            self.makeups.forget(project, trace_ids)
             self._derived_ns = stale_ns = max(self._derived_ns + 1, time.time_ns())
             for batch in in_batches(trace_ids, _STEP_ROWS):
                 self._derive(project, self._derive(project, batch))
@@ -140,7 +149,13 @@ class RunIndex:
         with self._lock:
             self._alterations.expire_runs(project, trace_ids, expiry)
             self._stores.signals.forget(project, trace_ids if expiry == Expiry.ALL else ())
+            self.makeups.forget(project, trace_ids if expiry == Expiry.ALL else ())
             self._writes[project.project] += 1
+
+    def _renew(self, project: Scope) -> None:
+        if self._cursors.get(project, _FORM) != _PRESENT_FORM:
+            self.redo(project)
+            self._cursors.set(project, _FORM, _PRESENT_FORM)
 
     def _is_current(self, scope: Scope, through_ns: int) -> bool:
         is_indexed = self._cursors.get(scope, _INDEXED) >= through_ns
@@ -167,6 +182,8 @@ class RunIndex:
             if (position := self._cursors.get(project, cursor)) >= through_ns:
                 return False
             self._stores.writer.require_room()
+            if cursor == _INDEXED:
+                self._renew(project)
             arrivals = self._stores.spans.arrivals(project, position, through_ns, _STEP_ROWS)
             trace_ids = set(arrivals.trace_ids)
             if arrivals.through_ns < through_ns:  # a trace is read whole, so only its last step counts
@@ -224,6 +241,7 @@ class RunIndex:
                 logger.exception("Trace %s is left out of the run list", trace_id)
         self._stores.runs.put(project, self._with_first_figures(project, rows))
         self._writes[project.project] += 1
+        self.makeups.note_new_runs(project)
         self._stores.feedback.place(project, rows)
         self._large[project.project].derived({row.trace_id: row.spans for row in rows})
         return list({span.trace_id for spans in twins.values() for span in spans} - stored.keys())

@@ -13,6 +13,7 @@ from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.summaries import listed
 from butfor.server.model.filter import (
     CHOICES,
+    OF_MAKEUPS,
     OF_SIGNALS,
     AllOf,
     AnyLabel,
@@ -122,7 +123,7 @@ class RunLists:
         if field_name == "score.":
             self._index.catch_up_signals(scope)
             return self._stores.signals.evaluators(scope, prefix, _MAX_SUGGESTIONS)
-        if field_name in ("key.", "artifact."):
+        if field_name in ("key.", "artifact.", "part."):
             field, member = field_named(field_name), ""
         elif field_name == "attr.":
             return []
@@ -137,7 +138,7 @@ class RunLists:
             return [word for word in words if word.lower().startswith(prefix.lower())][:_MAX_SUGGESTIONS]
         if field.type not in ("text", "list") or field.name in ("text", "attr.", "incident"):
             return []
-        self._index.catch_up(scope)
+        (self._index.makeups if field.name in OF_MAKEUPS else self._index).catch_up(scope)
         return self._stores.statistics.values(scope, field, member, prefix, _MAX_SUGGESTIONS)
 
     def filter(self, scope: Scope, selection: Selection) -> Filter:
@@ -164,6 +165,9 @@ class RunLists:
                 self._index.catch_up(scope)  # which ties waiting feedback to its runs
                 self._index.catch_up_signals(scope)
                 return self._with_labels(scope, chosen) if name == "score." else chosen
+            case Condition(field=Field(name=name)) if name in OF_MAKEUPS:
+                self._index.makeups.catch_up(scope)
+                return chosen
             case Condition(field=Field(type="text" | "list"), operator="=" | "~"):
                 return self._in_any_spelling(scope, chosen)
             case _:

@@ -8,6 +8,7 @@ import orjson
 
 from butfor.server.analysis.conversation import preview_spans
 from butfor.server.model.explanation import Category, Severity
+from butfor.server.model.prompt_calls import prompt_calls
 from butfor.server.model.removal import EXPIRED, Expiry
 from butfor.server.model.run import Cause, Run
 from butfor.server.model.signals import Signals, merit_of
@@ -85,6 +86,7 @@ def summarise(trace: Trace, derived_ns: int, received_ns: int) -> RunRow:
         tenant_count=min(len({node.span.tenant for node in trace.nodes} - {""}), 255),
         tenant_verified=trace.tenant_verified,
         expired=expiry_of(trace),
+        prompt_calls=prompt_calls(trace),
     )
 
 

@@ -3,13 +3,19 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+import re2
+
 from butfor.contract.feedback import KINDS, Sentiment
 from butfor.server.model.explanation import Category, FinalState, Severity
+from butfor.server.model.guarding import GUARDING_CHOICES, GUARDING_FIELDS
 from butfor.server.model.signals import OUTCOMES
 from butfor.server.model.span import Status
 
 FieldType = Literal["text", "number", "duration", "time", "list"]
 Operator = Literal["=", "<", "<=", ">", ">=", "~"]
+
+_BARE_WORD = re2.compile(r"[\w.@:/+-]+")
+_KEYWORDS = ("and", "or", "not", "in")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +32,9 @@ FIELDS = (
     Field("service", "text", "The service that sent the run"),
     Field("release", "text", "The version of that service"),
     Field("environment", "text", "Where it ran, such as production"),
+    Field("agent", "list", "An agent that took part"),
+    Field("agent_release", "list", "The release of that agent"),
+    Field("part", "list", "A part that an agent used, such as tool_schema.refund"),
     Field("tool", "list", "A tool that the run called"),
     Field("model", "list", "A model that the run called"),
     Field("session", "text", "The session id"),
@@ -38,6 +47,7 @@ FIELDS = (
     Field("severity", "text", "Of that root cause: critical, high, medium or low"),
     Field("incident", "text", "The id of an incident; gives one run for each of its tasks"),
     Field("final_state", "list", "Of one of its task's actions, such as confirmed or duplicated"),
+    *(Field(name, "text", description) for name, description in GUARDING_FIELDS.items()),
     Field("evaluation", "list", "What any evaluator said: fail, pass, scored, unscored or none"),
     Field("feedback.rating", "text", "good, neutral, bad or none, or a number from 0 to 1"),
     Field("feedback.kind", "list", "Feedback that the run got, such as comment or retry, or none"),
@@ -53,6 +63,7 @@ FIELDS = (
     Field("score.", "text", "An evaluator's outcome, label or value, such as score.tone = fail"),
     Field("key.", "text", "A business key, such as key.order"),
     Field("artifact.", "text", "The version of an artifact, such as artifact.prompt.main"),
+    Field("part.", "text", "The version or digest of such a part, as in part.prompt.system"),
     Field("attr.", "text", "An attribute of any span or resource, such as attr.http.status_code"),
 )
 CHOICES: dict[str, tuple[str, ...]] = {
@@ -64,7 +75,9 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "evaluation": (*OUTCOMES, "none"),
     "feedback.rating": (*get_args(Sentiment), "none"),
     "feedback.kind": (*KINDS, "none"),
+    **GUARDING_CHOICES,
 }
+OF_MAKEUPS = ("agent", "agent_release", "part", "part.")
 OF_SIGNALS = ("score.", "evaluation", "feedback.rating", "feedback.kind")
 
 
@@ -117,3 +130,10 @@ def field_named(name: str) -> Field:
 
 def where(name: str, operator: Operator, value: str | float) -> Condition:
     return Condition(field_named(name), "", operator, (value,))
+
+
+def quoted(text: str) -> str:
+    """As a field or a value of a filter."""
+    if _BARE_WORD.fullmatch(text) and text.lower() not in _KEYWORDS:
+        return text
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -11,4 +11,4 @@ class Registry:
         self._parts = parts
 
     def work(self, project: Scope) -> Iterator[None]:
-        yield from ()
+        return self._parts.run_index.makeups.work(project)

@@ -1,6 +1,7 @@
 """A filter as a condition on the table `runs`."""
 
 from butfor.server.model.filter import (
+    OF_MAKEUPS,
     OF_SIGNALS,
     AllOf,
     AnyLabel,
@@ -12,7 +13,10 @@ from butfor.server.model.filter import (
     Not,
     RuledOut,
 )
+from butfor.server.model.guarding import GUARDING_FIELDS
 from butfor.server.model.labels import LABEL_PATTERN
+from butfor.server.store.guarding_sql import guarding_condition, of_one_item
+from butfor.server.store.makeup_sql import makeup_condition, of_one_agent
 from butfor.server.store.query import Query
 from butfor.server.store.rows import IS_SPAN
 from butfor.server.store.search import matches
@@ -42,7 +46,10 @@ def column(query: Query, field: Field, member: str) -> str:
 def condition(query: Query, chosen: Filter) -> str:
     match chosen:
         case AllOf(parts):
-            return " AND ".join(f"({condition(query, part)})" for part in parts) or "1"
+            of_an_item, others = of_one_item(query, parts)
+            of_an_agent, rest = of_one_agent(query, others)
+            tests = (*of_an_item, *of_an_agent, *(condition(query, part) for part in rest))
+            return " AND ".join(f"({test})" for test in tests) or "1"
         case AnyOf(parts):
             return " OR ".join(f"({condition(query, part)})" for part in parts) or "0"
         case Not(part):
@@ -55,6 +62,10 @@ def condition(query: Query, chosen: Filter) -> str:
             return has_signals(query, "rules_out")
         case Condition(field=Field(name=name)) if name in OF_SIGNALS:
             return signal_condition(query, chosen)
+        case Condition(field=Field(name=name)) if name in GUARDING_FIELDS:
+            return guarding_condition(query, chosen)
+        case Condition(field=Field(name=name)) if name in OF_MAKEUPS:
+            return makeup_condition(query, chosen)
         case Condition(field=Field(name="text")):
             return _has_span(query, matches(query, str(chosen.values[0])))
         case Condition(field=Field(name="cause" | "severity" | "incident" | "final_state")):

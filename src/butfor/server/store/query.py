@@ -48,6 +48,18 @@ class Query:
             "runs FINAL", (*conditions, "tenant_count < 2") if self._of_tenant else conditions
         )
 
+    def unmerged_runs(self, *conditions: str) -> str:
+        """With the rows that later ones have replaced, which spares merging the table."""
+        return self._source("runs", conditions)
+
+    def makeup_rows(self, *conditions: str) -> str:
+        return self._source("makeups", conditions)
+
+    def makeups(self, *conditions: str) -> str:
+        """A row for each `bundle` of each `agent` and `release` of a run."""
+        items = "makeups FINAL ARRAY JOIN agents AS agent, releases AS release, bundles AS bundle"
+        return self._source(items, (*conditions, "tenant_count < 2") if self._of_tenant else conditions)
+
     def verdicts(self, *conditions: str) -> str:
         return self._source("verdicts FINAL", (*conditions, "false") if self._hides_causes else conditions)
 

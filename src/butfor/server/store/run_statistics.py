@@ -9,13 +9,16 @@ from typing import Any, Literal
 import orjson
 
 from butfor.contract.kinds import Effect
-from butfor.server.model.filter import Field, Filter, where
+from butfor.server.model.filter import OF_MAKEUPS, Field, Filter, where
+from butfor.server.model.guarding import GUARDING_FIELDS
 from butfor.server.model.run import Bucket, Overview, RunGroup
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment
 from butfor.server.model.trace import Usage
 from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import column, condition
+from butfor.server.store.guarding_sql import common_values
+from butfor.server.store.makeup_sql import makeup_values
 from butfor.server.store.query import Query
 from butfor.server.store.runs import Position
 from butfor.server.store.spans import Counts
@@ -107,6 +110,10 @@ class RunStatistics:
     def values(self, scope: Scope, field: Field, member: str, prefix: str, limit: int) -> list[str]:
         """The most common values of a field, or the most common members of a prefix field."""
         query = Query(self._engine, scope)
+        if field.name in GUARDING_FIELDS:
+            return common_values(query, field.name, prefix, limit)
+        if field.name in OF_MAKEUPS:
+            return makeup_values(query, field, member, prefix, limit)
         values = column(query, field, member)
         if field.name.endswith(".") and not member:
             values = f"arrayJoin(mapKeys({values}))"

@@ -1,12 +1,13 @@
 """One narrow row for each trace. The rows hold no content, and can be derived again from the spans."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from operator import attrgetter
 
 import orjson
 
 from butfor.server.model.filter import Filter
+from butfor.server.model.prompt_calls import PromptCall
 from butfor.server.model.removal import Expiry
 from butfor.server.model.run import RunOrder
 from butfor.server.model.scope import Scope
@@ -51,6 +52,7 @@ class RunRow:
     tenant_count: int = 0
     tenant_verified: bool = False
     expired: int = Expiry.NOTHING
+    prompt_calls: list[PromptCall] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +66,7 @@ class NearRun:
 
 Position = tuple[int, str]
 
-_COLUMNS = [field.name for field in fields(RunRow)]
+_COLUMNS = [column.name for column in fields(RunRow)]
 _values = attrgetter(*_COLUMNS)
 # Each is a whole number that falls along the list, so that one kind of cursor serves them all.
 _SORT_KEYS: dict[RunOrder, str] = {

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from butfor.server.store.guarding_columns import GUARDING_COLUMNS
+
 if TYPE_CHECKING:
     from clickhouse_connect.driver import Client
 
@@ -139,8 +141,35 @@ ORDER BY (project, trace_id)
 SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_PROMPT_CLEANUP}
 """
 
+_MAKEUPS = f"""
+CREATE TABLE IF NOT EXISTS {DATABASE}.makeups (
+    project LowCardinality(String),
+    trace_id String,
+    derived_ns Int64,
+    start_ns Int64,
+    tenant String,
+    tenant_count UInt8,
+    agents Array(LowCardinality(String)),
+    releases Array(LowCardinality(String)),
+    bundles Array(LowCardinality(String)) CODEC(ZSTD(1))
+) ENGINE = ReplacingMergeTree(derived_ns)
+ORDER BY (project, trace_id)
+SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 1048576, {_DURABLE}, {_PROMPT_CLEANUP}
+"""
+
+# Columns that a data folder may lack, by table.
+_ADDED = {
+    "runs": {
+        "prompt_calls": "Array(Tuple(String, String, Float64, UInt64, UInt64, Nullable(Float64), Bool))"
+    },
+    "verdicts": GUARDING_COLUMNS,
+}
+
 
 def create(client: "Client") -> None:
     database = f"CREATE DATABASE IF NOT EXISTS {DATABASE} ENGINE = Atomic"
-    for statement in (database, _SPANS, _RUNS, _VERDICTS, _SIGNALS):
+    for statement in (database, _SPANS, _RUNS, _VERDICTS, _SIGNALS, _MAKEUPS):
         client.command(statement)
+    for table, columns in _ADDED.items():
+        added = (f"ADD COLUMN IF NOT EXISTS {name} {sql_type}" for name, sql_type in columns.items())
+        client.command(f"ALTER TABLE {DATABASE}.{table} {', '.join(added)}")

@@ -12,6 +12,7 @@ from butfor.server.store.feedback import FeedbackStore
 from butfor.server.store.folder import DataFolder
 from butfor.server.store.journal import Journal
 from butfor.server.store.keyring import Keyring, OperatorKeys
+from butfor.server.store.makeups import MakeupStore
 from butfor.server.store.memory_uses import MemoryUses
 from butfor.server.store.observations import ObservationStore
 from butfor.server.store.preferences import Preferences
@@ -53,6 +54,7 @@ class Stores:
         self.memory_uses = MemoryUses(self.engine)
         self.search = SpanSearch(self.engine)
         self.runs = RunStore(self.engine)
+        self.makeups = MakeupStore(self.engine)
         self.verdicts = VerdictStore(self.engine)
         self.signals = SignalStore(self.engine, self.records, self.subjects)
         self.feedback = FeedbackStore(self.records, self.subjects)

@@ -1,0 +1,1 @@
+"""What an agent is made of, as one trace shows it."""

@@ -1,0 +1,150 @@
+"""Keeps the table `makeups` in step with the runs.
+
+It has to read bodies, which the run list does without. So it follows the table `runs` as a job of its own,
+and holds up neither ingest nor lists.
+"""
+
+import logging
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import chain
+
+from butfor.server import dialects
+from butfor.server.analysis.assembly import assemble
+from butfor.server.analysis.makeup.parts import bodies_to_read, makeups
+from butfor.server.analysis.pricing import PriceBook
+from butfor.server.model.content import Content
+from butfor.server.model.scope import Scope
+from butfor.server.model.span import SpanRef
+from butfor.server.model.time import SECOND
+from butfor.server.model.trace import Trace
+from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.makeups import DerivedRun
+from butfor.server.store.stores import Stores
+
+logger = logging.getLogger(__name__)
+
+# A cursor over the times at which runs were derived. A new number has every row derived again.
+_REGISTERED = "makeups.1.registered"
+
+_RUNS_AHEAD = 20_000
+_STEP_SPANS = 2_000
+_MAX_SPANS_FOR_A_READER = 15_000
+_NO_PRICES = PriceBook()
+
+Bodies = dict[SpanRef, Content]
+
+
+class MakeupIndex:
+    def __init__(self, stores: Stores, catch_up_runs: Callable[[Scope], float]) -> None:
+        self._catch_up_runs = catch_up_runs
+        self._stores = stores
+        self._lock = threading.Lock()
+        self._waiting: dict[str, deque[DerivedRun]] = defaultdict(deque)  # by project
+        self._current: set[str] = set()  # the projects that have no run beyond those that wait
+
+    def note_new_runs(self, project: Scope) -> None:
+        self._current.discard(project.project)
+
+    def work(self, project: Scope) -> Iterator[None]:
+        while self._step(project):
+            yield
+
+    def catch_up(self, scope: Scope) -> float:
+        """Bring the runs and then this table up to date, unless that takes long. Gives the lag in seconds."""
+        return max(self._catch_up_runs(scope), self._catch_up(Scope(scope.project, "admin")))
+
+    def _catch_up(self, project: Scope) -> float:
+        for _ in range(2):  # those that wait already, and those that came since
+            with self._lock:
+                waiting = list(self._next(project))
+            if not waiting:
+                return 0
+            try:
+                if sum(run.spans for run in waiting) <= _MAX_SPANS_FOR_A_READER:
+                    while self._stores.cursors.get(project, _REGISTERED) < waiting[-1].derived_ns:
+                        if not self._step(project):
+                            break
+                    continue
+            except StoreUnavailableError:  # a full disk must not stop reading
+                logger.debug("The registry could not be brought up to date", exc_info=True)
+            return max((time.time_ns() - waiting[0].derived_ns) / SECOND, 0.001)
+        return 0
+
+    def forget(self, project: Scope, trace_ids: Collection[str]) -> None:
+        """A run that is derived again after this is registered again."""
+        with self._lock:
+            self._waiting[project.project].clear()
+            self._current.discard(project.project)
+            self._stores.makeups.delete(project, trace_ids)
+
+    def read(self, scope: Scope, trace_ids: Collection[str]) -> Iterator[tuple[Trace, Bodies]]:
+        """Each trace, with the bodies that show its prompts and schemas."""
+        traces, sent = [], {}
+        for trace_id, stored in self._stores.spans.traces(scope, trace_ids).items():
+            try:
+                traces.append(assemble(stored.spans, _NO_PRICES))
+                sent[trace_id] = {span.span_id: span for span in stored.spans}
+            except Exception:  # one odd trace must not hold up the others for good
+                logger.exception("Trace %s is left out of the registry", trace_id)
+        wanted = {trace.trace_id: bodies_to_read(trace) for trace in traces}
+        raws = self._stores.spans.raw_spans(
+            scope, [key for key, span_ids in wanted.items() if span_ids], set(chain(*wanted.values()))
+        )
+        for trace in traces:
+            spans = (sent[trace.trace_id][span_id] for span_id in wanted[trace.trace_id])
+            read = {s.ref: dialects.read_content(raws[s.ref], s) for s in spans if s.ref in raws}
+            yield trace, _completed(trace, read)
+
+    def _next(self, project: Scope) -> deque[DerivedRun]:
+        waiting = self._waiting[project.project]
+        if not waiting and project.project not in self._current:
+            self._current.add(project.project)
+            try:
+                position = self._stores.cursors.get(project, _REGISTERED)
+                waiting += self._stores.makeups.runs_derived_after(project, position, _RUNS_AHEAD)
+            except BaseException:
+                self._current.discard(project.project)
+                raise
+            if len(waiting) >= _RUNS_AHEAD:
+                self._current.discard(project.project)
+        return waiting
+
+    def _step(self, project: Scope) -> bool:
+        with self._lock:
+            if not (waiting := self._next(project)):
+                return False
+            self._stores.writer.require_room()
+            taken, spans = [], 0
+            for run in waiting:
+                if taken and (spans := spans + run.spans) > _STEP_SPANS:
+                    break
+                taken.append(run)
+            self._register(project, {run.trace_id: run for run in taken})
+            for _ in taken:
+                waiting.popleft()
+            # Runs that were derived together share their time, so the cursor stays before those that wait.
+            position = waiting[0].derived_ns - 1 if waiting else taken[-1].derived_ns
+            self._stores.cursors.set(project, _REGISTERED, position)
+            return True
+
+    def _register(self, project: Scope, runs: dict[str, DerivedRun]) -> None:
+        # The digests of content that has expired could not be found again.
+        thinned = self._stores.makeups.present(project, [key for key, run in runs.items() if run.expired])
+        found = []
+        for trace, bodies in self.read(project, runs.keys() - thinned):
+            try:
+                found.append((runs[trace.trace_id], makeups(trace, bodies)))
+            except Exception:
+                logger.exception("Trace %s is left out of the registry", trace.trace_id)
+        self._stores.makeups.put(project, found)
+
+
+def _completed(trace: Trace, read: Mapping[SpanRef, Content]) -> Bodies:
+    bodies = dict(read)
+    for node in trace.nodes:
+        if node.duplicate_of and node.span.ref in read:
+            bodies.setdefault(node.duplicate_of, Content()).complete_from(read[node.span.ref])
+    return bodies
