@@ -107,6 +107,7 @@ TOOL_PROVIDER: Final = "butfor.tool.provider"
 
 LLM_ENDPOINT: Final = "butfor.llm.endpoint"
 LLM_RETRIES: Final = "butfor.llm.retries"
+LLM_BASE_MODEL: Final = "butfor.llm.base_model"
 
 RETRIEVAL_FILTERS: Final = "butfor.retrieval.filters"
 

@@ -188,7 +188,7 @@ class Round:
         means, project, work, outcome = self._means, self._project, self._work, self._erasure.outcome
         mask = Mask(work.sought)
         named = work.belongings.trace_ids
-        for table in ("runs", "verdicts") if work.sought else ():
+        for table in ("runs", "verdicts", "makeups") if work.sought else ():
             found = StoredRows(self._stores.engine).derived_matching(project, table, mask.pattern)
             named.update(trace_id for trace_id, text in found.items() if mask.is_in(text))
         affected = named | work.touched
