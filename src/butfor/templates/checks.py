@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from string import punctuation
 from typing import Any, Literal
 
 import re2
@@ -17,16 +18,24 @@ from butfor.templates.validation import message_place
 WarningKind = Literal["secret", "injection", "syntax"]
 
 _MOST_OF_A_KIND = 20
-# Where redaction takes a variable for a value, as in `password: {{ code }}`, this is one that it knows.
-_STAND_IN = "{{x}}"
+_STAND_IN = "***"  # for a variable, so that `Bearer {{token}}` is no secret
 _SECRET = (
     "This looks like a secret or a card number. A version never changes, and goes to the model's provider "
     "and to every application that may fetch it. Keep the secret in the tool that needs it."
 )
-# Not the {id} of an address, LaTeX's \text{cost}, or a word in the middle of code.
-_SINGLE_BRACES = re2.compile(
-    rb"```(?s:.*?)```|`[^`\n]*`|(?:^|[^/\\\w{}])(\$?\{([A-Za-z_]\w{1,99})(?:![rsa]|:[\d.,<>^]+[dfs%]?)?\})"
+# What other template languages would act on. Code, an address's {id} and LaTeX are skipped.
+_FOREIGN = re2.compile(
+    rb"```(?s:.*?)```|`[^`\n]*`"
+    rb"|(?P<triple>\{\{\{ *\w{1,100} *\}\}\})|(?P<comment>\{#\s)"
+    rb"|(?P<path>[A-Za-z]:(?:\\[\w .-]{1,60}){0,12}\\\{\{)"
+    rb"|(?:^|[^/\\\w{}^])(?P<single>\$?\{[A-Za-z_][\w.]{0,99}(?:![rsa]|:[\d.,<>^]+[dfs%]?)?\})"
 )
+_FOREIGN_ADVICE = {
+    "single": "{} is sent as it stands. A variable has double braces around a plain name.",
+    "triple": "{} puts the value between braces. If you meant Mustache's unescaped value, use two braces.",
+    "comment": "{} begins a comment in Jinja. Here it is sent to the model.",
+    "path": "The backslash in {} makes the braces literal. Write two if a variable follows.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +51,7 @@ def check(template: Template) -> list[PromptWarning]:
     found: dict[WarningKind, Iterator[tuple[str, str]]] = {
         "secret": ((place, _SECRET) for place in _secret_places(template)),
         "injection": injection_risks(template),
-        "syntax": _single_braces(template),
+        "syntax": _foreign_syntax(template),
     }
     warnings = (
         PromptWarning(kind, redact_text(place), redact_text(message))
@@ -72,26 +81,22 @@ def _holds_secret(value: Any) -> bool:
 
 def _secret_lines(passage: Passage) -> Iterator[str]:
     text = "".join(_STAND_IN if isinstance(piece, Variable) else piece for piece in passage.pieces)
-    data, line, at, is_found = text.encode(), 1, 0, False
-    for start, end, _ in find_secrets(data):
+    data, line, at = text.encode(), 1, 0
+    for start, end, _ in (finds := find_secrets(data)):
         line, at = line + data.count(b"\n", at, start), start
-        if _STAND_IN.encode() not in data[start : end + len(_STAND_IN)] or end - start > 20:
+        if data[start:end].strip(punctuation.encode()):
             yield line_in(passage.place, line)
-        is_found = True
-    if not is_found and _holds_secret(text):  # in a text that is JSON, which is read as a whole
+    if not finds and _holds_secret(text):  # in a text that is JSON, which is read as a whole
         yield passage.place or "the text"
 
 
-def _single_braces(template: Template) -> Iterator[tuple[str, str]]:
+def _foreign_syntax(template: Template) -> Iterator[tuple[str, str]]:
     seen = set()
     for passage in template.passages:
         data, line, at = passage.source.encode(), 1, 0
-        for found in _SINGLE_BRACES.finditer(data):
-            if not found[1] or (name := found[2].decode()) in seen:
-                continue
-            seen.add(name)
-            # Whoever uses double braces knows them, and means single ones as a pattern for the answer.
-            if not template.variables or name in template.variables:
-                line, at = line + data.count(b"\n", at, found.start(1)), found.start(1)
-                advice = f"is sent as it stands. If it is meant as a variable, write {{{{{name}}}}}."
-                yield line_in(passage.place, line), f"{found[1].decode()} {advice}"
+        for found in _FOREIGN.finditer(data):
+            if (group := found.lastindex) and found[group] not in seen:
+                seen.add(found[group])
+                line, at = line + data.count(b"\n", at, found.start(group)), found.start(group)
+                advice = _FOREIGN_ADVICE[found.lastgroup.decode()]
+                yield line_in(passage.place, line), advice.format(found[group].decode().strip())

@@ -22,6 +22,7 @@ _OUTSIDE_TEXT = frozenset(
         *("source", "summary", "text", "thread", "ticket", "transcript", "tweet", "utterance", "webpage"),
     )
 )
+_ABOUT_SOMEONE = frozenset(("bio", "profile", "detail", "info", "information", "preference", "fact"))
 _OUTSIDERS = frozenset(("user", "customer", "client", "visitor", "untrusted", "external", "retrieved", "raw"))
 _ORDERS = frozenset(("prompt", "instruction", "task", "command"))
 _OWN = frozenset(
@@ -39,6 +40,7 @@ _OBEY = re2.compile(
     r"\b(?:instructions?|commands?|orders?|directions?|says?|asks?|tells?)\b[^.!?]{0,40}$"
 )
 _NEGATION = re2.compile(r"(?i)\b(?:not|never|no|ignore|refuse)\b|n['\x{2019}]t\b")
+_INSTRUCTING_ROLES = ("system", "developer")
 _NEAR = 200  # characters before and after a variable
 _INSTRUCTING_WORDS = 4
 
@@ -51,7 +53,7 @@ def injection_risks(template: Template) -> Iterator[tuple[str, str]]:
         warned = set()
         has_instructions = sum(len(str(text).split()) for text in passage.pieces[::2]) >= _INSTRUCTING_WORDS
         for variable, before, is_delimited in _uses(passage):
-            if variable.name in warned:
+            if variable.name in warned or not _is_outside_text(variable.name):
                 continue
             if advice := _advice(passage.role, variable.name, before, is_delimited, has_instructions):
                 warned.add(variable.name)
@@ -59,8 +61,6 @@ def injection_risks(template: Template) -> Iterator[tuple[str, str]]:
 
 
 def _advice(role: str, name: str, before: str, is_delimited: bool, has_instructions: bool) -> str | None:
-    if not _is_outside_text(name):
-        return None
     shown = f"{{{{{name}}}}}"
     tags = f"<{name}>{shown}</{name}>"
     sentence = before.replace("!", ".").replace("?", ".").rpartition(".")[2]
@@ -71,7 +71,7 @@ def _advice(role: str, name: str, before: str, is_delimited: bool, has_instructi
         )
     if is_delimited:
         return None
-    if role in ("system", "developer"):
+    if role in _INSTRUCTING_ROLES:
         return (
             f"{shown} is in the {role} message with nothing around it, so its text has the authority of "
             f"your instructions. Move it to a user message, or mark it as data: {tags}."
@@ -90,7 +90,7 @@ def _is_outside_text(name: str) -> bool:
     if first and last == "email":  # as a rule an address
         return first[-1] in ("incoming", "inbound", "original", "raw", "received", "untrusted")
     if _OUTSIDERS.intersection(first):
-        return not forms.isdisjoint(_OUTSIDE_TEXT | _ORDERS) or "untrusted" in first
+        return not forms.isdisjoint(_OUTSIDE_TEXT | _ORDERS | _ABOUT_SOMEONE) or "untrusted" in first
     if first[-1:] == ["tool"] and not forms.isdisjoint(("output", "result", "response")):
         return True
     return not forms.isdisjoint(_OUTSIDE_TEXT) and _OWN.isdisjoint(first[-1:])
@@ -102,7 +102,8 @@ def _uses(passage: Passage) -> Iterator[tuple[Variable, str, bool]]:
     variables = [piece for piece in passage.pieces if isinstance(piece, Variable)]
     for index, (variable, is_inside) in enumerate(zip(variables, _inside_marks(texts), strict=True)):
         before, after = texts[index][-_NEAR:], texts[index + 1][:_NEAR]
-        yield variable, before, is_inside or _is_between_rulers(before, after)
+        is_quoted = before[-1:] + after[:1] in ('""', "“”", "``") and passage.role not in _INSTRUCTING_ROLES
+        yield variable, before, is_inside or is_quoted or _is_between_rulers(before, after)
 
 
 def _inside_marks(texts: list[str]) -> list[bool]:

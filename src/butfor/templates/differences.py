@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import Any, Literal
 
 from butfor.templates.template import Template, canonical
@@ -89,6 +90,10 @@ def _tools(template: Template) -> dict[str, str]:
     return tools
 
 
+def _shared_start(a: list[str], b: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, a, b)))
+
+
 class _Matcher(SequenceMatcher[Hashable]):
     """Stops looking for matches once the comparison has used up its steps."""
 
@@ -146,8 +151,15 @@ class _Comparison:
         if before == after:
             return []
         old, new = ([] if text is None else text.split("\n") for text in (before, after))
-        lines: list[DiffLine] = []
-        for tag, i1, i2, j1, j2 in _Matcher(self, old, new).get_opcodes():
-            lines += (DiffLine("same" if tag == "equal" else "removed", line) for line in old[i1:i2])
-            lines += () if tag == "equal" else (DiffLine("added", line) for line in new[j1:j2])
+        lines = list(self._lines(old, new))
         return [DiffSection(part, title, "changed" if old and new else "added" if new else "removed", lines)]
+
+    def _lines(self, old: list[str], new: list[str]) -> Iterator[DiffLine]:
+        first = _shared_start(old, new)
+        last = _shared_start(old[first:][::-1], new[first:][::-1])
+        was, now = old[first : len(old) - last], new[first : len(new) - last]
+        yield from (DiffLine("same", line) for line in old[:first])
+        for tag, i1, i2, j1, j2 in _Matcher(self, was, now).get_opcodes():
+            yield from (DiffLine("same" if tag == "equal" else "removed", line) for line in was[i1:i2])
+            yield from () if tag == "equal" else (DiffLine("added", line) for line in now[j1:j2])
+        yield from (DiffLine("same", line) for line in old[len(old) - last :])

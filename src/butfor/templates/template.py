@@ -17,6 +17,7 @@ TemplateType = Literal["text", "chat"]
 
 CONTENT_FIELDS = ("text", "messages", "model", "parameters", "tools")
 MAX_VARIABLES = 500
+MAX_USES = 10_000
 MAX_RENDERED_CHARACTERS = 64 * 2**20
 
 
@@ -47,6 +48,8 @@ class Template:
             object.__setattr__(self, name, value)
         if len(self.variables) > MAX_VARIABLES:
             raise TemplateError(f"A prompt has up to {MAX_VARIABLES} variables, not {len(self.variables):,}.")
+        if (uses := sum(len(passage.pieces) // 2 for passage in self.passages)) > MAX_USES:
+            raise TemplateError(f"A prompt uses variables in up to {MAX_USES:,} places, not {uses:,}.")
         if both := [name for name in self.placeholders if name in self.variables]:
             raise TemplateError(f"“{both[0]}” is both a placeholder and a variable. Rename one of them.")
 
@@ -121,8 +124,9 @@ class Template:
         named = (f"“{name}”{' (a list of messages)' * (name in self.placeholders)}" for name in missing)
         message = f"No value was given for the variable{'s' * (len(missing) > 1)} {', '.join(named)}."
         unused = {name.lower(): name for name in map(str, values) if name not in needed}
-        if close := get_close_matches(missing[0].lower(), list(unused)[:MAX_VARIABLES], 1, 0.75):
-            message += f" Was “{unused[close[0]]}” meant to be “{missing[0]}”?"
+        for name in missing[:10]:
+            if close := get_close_matches(name.lower(), list(unused)[:MAX_VARIABLES], 1, 0.75):
+                message += f" Was “{unused[close[0]]}” meant to be “{name}”?"
         raise MissingVariableError(message, missing)
 
 

@@ -1,11 +1,13 @@
 """Keeps prompts. The routes check rights; all but `fetch` is refused here to a tenant's scope."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import Row, select
 
+from butfor.contract.jsontext import parse_json
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.parts import Parts
@@ -25,7 +27,7 @@ from butfor.server.prompts.writer import PromptWriter
 from butfor.server.store.tables.prompts import prompt_label_moves as moves
 from butfor.server.store.tables.prompts import prompt_versions as versions
 from butfor.server.store.tables.prompts import prompts
-from butfor.templates import LATEST, Template, TemplateError, check, compare
+from butfor.templates import LATEST, Template, check, compare
 
 
 def _diff(old: Row[Any], new: Template, version: int) -> PromptDiff:
@@ -111,8 +113,9 @@ class Prompts:
         variables, placeholders = list(template.variables), list(template.placeholders)
         found = PromptCheck(None, template.digest, variables, placeholders, check(template))
         try:
-            found.rendered = None if values is None else template.render_messages(values)
-        except TemplateError as error:
+            if values is not None:
+                found.rendered = template.render_messages(parse_json(json.dumps(values)))
+        except ValueError as error:
             found.render_problem = str(error)
         if compare_with:
             with reading(self._records, scope, compare_with) as rows:
