@@ -15,7 +15,7 @@ def prompts_of(span: Span) -> dict[str, str]:
     return {
         name.removeprefix(PROMPT_PREFIX): version
         for name, version in span.artifacts.items()
-        if name.startswith(PROMPT_PREFIX)
+        if name.startswith(PROMPT_PREFIX) and name != PROMPT_PREFIX
     }
 
 
