@@ -187,7 +187,7 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
         on_close=stopping.callback,
     )
     evaluation, prompts, registry = Evaluation(parts), Prompts(parts), Registry(parts)
-    prompt_monitor, manifests = PromptMonitor(parts, prompts, evaluation), Manifests(parts, registry, prompts)
+    prompt_monitor, manifests = PromptMonitor(parts, prompts), Manifests(parts, registry, prompts)
     incidents, activations = Incidents(stores, verdict_index), Activations(parts)
     background.start("list runs", run_index.work)
     background.start("explain tasks", verdict_index.work)
@@ -226,7 +226,7 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
         drill_evidence=DrillEvidence(tasks, explanations),
         evaluation=evaluation,
         prompts=prompts,
-        prompt_usage=PromptUsage(parts, prompts, evaluation),
+        prompt_usage=PromptUsage(parts),
         prompt_monitor=prompt_monitor,
         playground=Playground(parts, prompts, evaluation),
         registry=registry,

@@ -26,6 +26,7 @@ WITHOUT_CONTENT = frozenset(
         *("get_ledger", "get_ledger_key", "get_checkpoint", "get_consistency", "get_audit"),
         *("get_feedback_summary", "summarise_scores"),
         *("list_judge_models", "list_ready_rubrics", "get_judge_spend"),
+        *("list_used_prompts", "get_prompt_usage", "get_prompt_monitor"),
     )
 )
 # These add to the record, as an export of spans does. The ledger seals what they bring.

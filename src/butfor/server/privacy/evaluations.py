@@ -21,6 +21,7 @@ from butfor.server.store.tables.experiments import experiment_trials, experiment
 from butfor.server.store.tables.feedback import feedback
 from butfor.server.store.tables.judges import second_opinions
 from butfor.server.store.tables.privacy import expired_sources
+from butfor.server.store.tables.prompt_monitor import prompt_hits
 from butfor.server.store.tables.replays import replays
 from butfor.server.store.tables.scores import evaluation_rules, evaluator_versions, evaluators, scores
 
@@ -65,7 +66,7 @@ class Evaluations:
                     self._update(connection, scores, labelled, label=None)
                 self._update(connection, feedback, feedback.c.trace_id.in_(batch), text=None)
                 self._update(connection, review_labels, review_labels.c.trace_id.in_(batch), note="")
-                for table in replays, second_opinions:
+                for table in replays, second_opinions, prompt_hits:
                     connection.execute(table.delete().where(self._ours(table), table.c.trace_id.in_(batch)))
 
     def note_whose(self, trace_ids: Collection[str]) -> None:
