@@ -19,6 +19,7 @@ class Check(ABC):
     default_targets: ClassVar[tuple[GuardrailTarget, ...]] = ()
     possible_targets: ClassVar[tuple[GuardrailTarget, ...]] = TARGETS
     can_filter: ClassVar[bool] = False
+    reads_value: ClassVar[bool] = True
     reads_run: ClassVar[bool] = False
     # Raised whenever the same spec would judge the same subject differently.
     revision: ClassVar[int] = 1

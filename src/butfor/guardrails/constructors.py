@@ -12,7 +12,7 @@ Texts = str | Sequence[str] | None
 
 def _built(type_name: str, settings: Settings, **fields: Any) -> Guardrail:
     stated = {name: value for name, value in (fields | settings).items() if value is not UNSET}
-    ask = stated.pop("ask", None)
+    ask: Any = stated.pop("ask", None)
     return from_spec({"type": type_name, **stated}, ask=ask)
 
 
@@ -82,3 +82,20 @@ def cost_budget(
 ) -> Guardrail:
     """A call that states no cost and has no price in `prices` is an error, which `on_error` decides."""
     return _built("cost_budget", settings, max_usd=max_usd, max_tokens=max_tokens, prices=prices)
+
+
+def untrusted_target(
+    *,
+    trusted: Texts = None,
+    untrusted: Texts = None,
+    trust_fields: bool = False,
+    allow: Texts = None,
+    arguments: Texts = None,
+    reads: bool = False,
+    require_source: bool = False,
+    **settings: Unpack[Settings],
+) -> Guardrail:
+    """No write aimed at a target that only untrusted content gave. See `docs/guardrail-detectors.md`."""
+    trust = {"trusted": trusted, "untrusted": untrusted, "trust_fields": trust_fields, "allow": allow}
+    reach = {"arguments": arguments, "reads": reads, "require_source": require_source}
+    return _built("untrusted_target", settings, **trust, **reach)

@@ -26,7 +26,7 @@ def _parameters(function: Callable[..., Any]) -> list[str]:
 class FunctionCheck:
     """The function gets copies, so that nothing it does to them reaches the run or another check."""
 
-    can_filter = True
+    can_filter = reads_value = True
 
     def __init__(self, function: Callable[..., Any], raises: Errors) -> None:
         self.function, self.is_async, self._raises = function, is_async(function), raises

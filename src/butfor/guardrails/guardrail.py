@@ -12,6 +12,7 @@ from butfor.guardrails.base import TARGETS, Check
 from butfor.guardrails.functions import Errors, FunctionCheck, crashed
 from butfor.guardrails.subjects import RunSoFar, Subject, Verdict
 from butfor.guardrails.waiting import Waiter
+from butfor.sdk.guarding import IsGuardrail
 
 DEFAULT_TIMEOUT_SECONDS = 10.0
 _LONGEST_NAME = 100
@@ -62,7 +63,7 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
     return {name: checked(known[name], value) for name, value in stated.items()}
 
 
-class Guardrail:
+class Guardrail(IsGuardrail):
     """`check(value)` returns True to pass, False or a message to fail, or a `Verdict`. It may be async.
 
     It is also given `subject` and `run`, if it has such parameters. An exception among `raises` is a failure,
@@ -89,7 +90,7 @@ class Guardrail:
         self.spec: dict[str, Any] | None = None
         if isinstance(check, Check):
             values = {one.name: getattr(check, one.name) for one in fields(check)}
-            own = {one.name: values[one.name] for one in fields(check) if values[one.name] is not one.default}
+            own = {one.name: values[one.name] for one in fields(check) if values[one.name] != one.default}
             self.check, self.spec = check, {"type": check.type, **own, **stated}
             name, usual, possible = check.type, check.default_targets, check.possible_targets
             identity: object = [check.type, check.revision, own]

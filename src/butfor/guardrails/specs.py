@@ -13,12 +13,14 @@ from butfor.evaluators.values import shown
 from butfor.guardrails.base import Check
 from butfor.guardrails.checks import budgets, calls, content
 from butfor.guardrails.guardrail import SETTINGS, Ask, Guardrail
+from butfor.guardrails.untrusted import UntrustedTarget
 
 _CHECKS: dict[str, type[Check]] = {
     check.type: check
     for check in (
         *(content.Secrets, content.PersonalData, content.Injection, content.Schema),
         *(calls.AllowedTools, calls.Argument, budgets.StepBudget, budgets.CostBudget),
+        UntrustedTarget,
     )
 }
 

@@ -13,6 +13,7 @@ from butfor.sdk.content import Attributes, ContentPolicy, frozen, thawed
 from butfor.sdk.export.cleaning import Cleaner, Mask
 from butfor.sdk.export.sender import EXIT_SECONDS, Sender
 from butfor.sdk.faults import Contained, warn
+from butfor.sdk.guarding import Guards
 from butfor.sdk.interception import REPLAY
 from butfor.sdk.runtime import OwnProvider, Runtime
 
@@ -67,6 +68,13 @@ def _purpose(given: object) -> str:
 
 
 def provider_to_join(given: trace.TracerProvider | None, resource: Attributes) -> TracerProvider:
+    provider = _found_or_made(given, resource)
+    if Guards.watcher is not None:
+        Guards.watcher.join(provider)
+    return provider
+
+
+def _found_or_made(given: trace.TracerProvider | None, resource: Attributes) -> TracerProvider:
     found = given or trace.get_tracer_provider()
     if isinstance(found, TracerProvider):
         return found

@@ -15,6 +15,7 @@ from opentelemetry.trace import Link, SpanContext, get_current_span
 from butfor.contract import attributes as names
 from butfor.contract.attestations import IDENTITY_TYPE, unchecked_claims
 from butfor.sdk.faults import Contained, warn
+from butfor.sdk.guarding import Guardrails, Guards, Watch, guardrails_in
 
 if TYPE_CHECKING:
     from butfor.sdk.actions.run import ActionRun
@@ -51,6 +52,7 @@ class ContextFields(TypedDict, total=False):
     attestation: str | None
     keys: Mapping[str, object] | None
     artifacts: Mapping[str, object] | None
+    guardrails: Guardrails
 
 
 def prefixed(prefix: str, values: Mapping[str, object] | None) -> dict[str, str]:
@@ -100,6 +102,8 @@ class Frame:
     scope: Scope
     step: "Step | None" = None
     anchor: int | None = None
+    watch: Watch | None = None
+    is_remote = False  # its task began in another process
 
     def innermost_step(self) -> "Step | None":
         return self.step
@@ -122,10 +126,14 @@ def current_scope() -> Scope:
 
 
 @contextmanager
-def entered(scope: Scope, base: otel.Context | None = None) -> Iterator[None]:
+def entered(scope: Scope, base: otel.Context | None = None, guardrails: Guardrails = None) -> Iterator[None]:
     previous, outer, frame = otel.get_current(), current_frame(), Frame()
     frame.scope, frame.step = scope, outer.innermost_step() if outer else None
     frame.anchor = get_current_span(base).get_span_context().span_id
+    frame.is_remote = base is not None and bool(scope.task_id)
+    stated = guardrails_in(guardrails)
+    if Guards.watcher is not None:
+        frame.watch = Guards.watcher.watch(frame, outer, stated)
     otel.attach(otel.set_value(FRAME, frame, scope.in_baggage(base)))
     try:
         yield
@@ -135,13 +143,13 @@ def entered(scope: Scope, base: otel.Context | None = None) -> Iterator[None]:
 
 @contextmanager
 def context(**fields: Unpack[ContextFields]) -> Iterator[None]:
-    """State the task, user, keys or versions for all spans inside, other libraries' too. It makes no span."""
+    """State the task, user, keys, versions or guardrails for all that runs inside. It makes no span."""
     scope = current_scope()
     with _reading:
         scope = scope.updated(fields)
         artifacts = {**scope.artifacts, **prefixed(names.ARTIFACT_PREFIX, fields.get("artifacts"))}
         scope = Scope(scope.attributes, artifacts, scope.actions)
-    with entered(scope):
+    with entered(scope, guardrails=fields.get("guardrails")):
         yield
 
 

@@ -11,9 +11,11 @@ from opentelemetry.trace import INVALID_SPAN, Link, Span, SpanKind
 from butfor.contract import attributes as names
 from butfor.contract.kinds import Kind
 from butfor.sdk.content import Aside, Attributes, ContentPolicy
+from butfor.sdk.coroutines import finished
 from butfor.sdk.failures import record_failure
 from butfor.sdk.faults import Contained, warn
 from butfor.sdk.fields import COMMON, StepFields, Writer, Writers
+from butfor.sdk.guarding import Guards, guardrails_in
 from butfor.sdk.interception import REPLAY, Replays, interceptor
 from butfor.sdk.runtime import ENDING, Runtime
 from butfor.sdk.scope import FRAME, SCOPE_FIELDS, Frame, Scope, current_frame, link_to, outermost_scope
@@ -24,7 +26,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
 
-_OPTIONS = SCOPE_FIELDS | {"detached", "capture", "ignore", "replay", "stand_in"}
+_OPTIONS = SCOPE_FIELDS | {"detached", "capture", "ignore", "replay", "stand_in", "guardrails"}
 _recording = Contained("record a step")
 
 
@@ -44,6 +46,8 @@ class Step(Frame):
     def __init__(self, name: str | None, fields: Mapping[str, Any]) -> None:
         self.name = name
         self.fields = fields
+        if "guardrails" in fields:
+            self.fields = {**fields, "guardrails": guardrails_in(fields["guardrails"])}
 
     @property
     def trace_id(self) -> str | None:
@@ -74,25 +78,17 @@ class Step(Frame):
         """Pass a stream through, and keep the step open until it is read or closed."""
         self.start()
         self._is_streaming = True
+        if self.watch is not None:
+            chunks = self.watch.stream(self, chunks)
         return AsyncStream(self, chunks) if isinstance(chunks, AsyncIterable) else Stream(self, chunks)
 
     def start(self) -> Self:
         """Begin without becoming the parent of what follows, as a framework's callback must."""
         if self._is_started:
             return self
-        self._is_started = True
-        self.context = self._outside = context = otel.get_current()
-        frame: Any = context.get(FRAME)
-        self.scope = frame.scope if frame else outermost_scope(context)
-        try:
-            self._open()
-        except Exception as error:
-            warn("Butfor could not begin a step.", error=error)
-        if self.context is context:
-            self.context = otel.Context(context)
-        dict.__setitem__(self.context, FRAME, self)  # nobody has seen this context yet, so it needs no copy
-        if Replays.have_begun and not self.is_call and (replay := interceptor()):
-            replay.opened(self)
+        self._begin()
+        if not self.is_call and (self.watch is not None or Replays.have_begun):
+            finished(self._admit(waits=False))
         return self
 
     def end(self, error: BaseException | None = None) -> None:
@@ -104,6 +100,8 @@ class Step(Frame):
         if error is not None and not isinstance(error, GeneratorExit):
             self.fail(error)
         self._is_ended = True
+        if self.watch is not None:
+            self.watch.ended(self, error is not None)
         # Its own context refers back to the step, and a cycle would wait for the collector.
         self.context = self._outside
         if (aside := self._aside) is not None:
@@ -133,6 +131,9 @@ class Step(Frame):
             self.end(error)
 
     async def __aenter__(self) -> Self:
+        if not self._is_started:
+            self._begin()
+            await self._admit(waits=True)
         return self.__enter__()
 
     async def __aexit__(
@@ -179,6 +180,8 @@ class Step(Frame):
     def record(self, fields: Mapping[str, Any]) -> Self:
         if self._is_ended:
             return self
+        if "guardrails" in fields:
+            raise TypeError("Give a step its guardrails where it is made: they cannot be set later.")
         self.fields = {**self.fields, **fields}
         if not self._is_started:
             return self
@@ -194,6 +197,8 @@ class Step(Frame):
                     self.span.set_attributes(attributes)
         except Exception as error:
             warn("Butfor could not add to a step.", error=error)
+        if self.watch is not None:
+            self.watch.stated(self, fields)
         return self
 
     def said(self) -> Attributes:
@@ -243,6 +248,32 @@ class Step(Frame):
             return None
         around = trace.get_current_span(self.context).get_span_context()
         return link_to(around, "carried_by" if is_other_task else "follows")
+
+    def _begin(self) -> None:
+        self._is_started = True
+        self.context = self._outside = context = otel.get_current()
+        frame: Any = context.get(FRAME)
+        self.scope = frame.scope if frame else outermost_scope(context)
+        try:
+            self._open()
+        except Exception as error:
+            warn("Butfor could not begin a step.", error=error)
+        if self.context is context:
+            self.context = otel.Context(context)
+        dict.__setitem__(self.context, FRAME, self)  # nobody has seen this context yet, so it needs no copy
+        if Guards.watcher is not None:
+            self.watch = Guards.watcher.watch(self, frame, self.fields.get("guardrails", ()))
+
+    async def _admit(self, waits: bool) -> None:
+        """For a step whose body the SDK does not call, and so can stop only by raising."""
+        if self.watch is not None:
+            try:
+                await self.watch.opened(self, waits)
+            except BaseException as stop:
+                self.end(stop)
+                raise
+        if Replays.have_begun and (replay := interceptor()):
+            replay.opened(self)
 
     def _open(self) -> None:
         outer = self.scope

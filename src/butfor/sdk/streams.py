@@ -14,6 +14,10 @@ T = TypeVar("T")
 MAX_KEPT_CHUNKS = 100_000
 
 
+def joined(chunks: list[Any]) -> Any:
+    return "".join(chunks) if all(isinstance(chunk, str) for chunk in chunks) else chunks
+
+
 class Reading:
     """Keeps the context of a suspended producer, and the chunks that make up its output."""
 
@@ -38,15 +42,18 @@ class Reading:
         if not self._has_begun:
             self._has_begun = True
             self._step.first_chunk()
-        if self._keeps_chunks and len(self._chunks) < MAX_KEPT_CHUNKS:
+        if (self._keeps_chunks or self._step.watch) and len(self._chunks) < MAX_KEPT_CHUNKS:
             self._chunks.append(chunk)
         return chunk
 
     def finish(self, error: BaseException | None = None) -> None:
         chunks, self._chunks = self._chunks, []
         if chunks:
-            is_text = all(isinstance(chunk, str) for chunk in chunks)
-            self._step.capture("output", "".join(chunks) if is_text else chunks)
+            whole = joined(chunks)
+            if self._keeps_chunks:
+                self._step.capture("output", whole)
+            if self._step.watch is not None:
+                self._step.watch.streamed(self._step, whole)
         self._step.end(None if isinstance(error, StopIteration | StopAsyncIteration) else error)
 
 

@@ -1,10 +1,13 @@
 """A function of any sort, wrapped so that each call is a step. The wrapper is of the same sort."""
 
 import inspect
-from collections.abc import AsyncGenerator, Callable, Generator, Mapping
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
+from dataclasses import dataclass
 from functools import wraps
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
+from butfor.sdk.coroutines import finished
 from butfor.sdk.interception import Replays, interceptor
 from butfor.sdk.streams import Reading
 
@@ -21,12 +24,55 @@ def name_of(function: object) -> str:
     return getattr(function, "__name__", None) or type(function).__name__
 
 
-def _positional_names(function: Function) -> list[str]:
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):
-        return []
-    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+class Parameters:
+    """A function's arguments by name, without those that are to be ignored."""
+
+    def __init__(self, function: Function, ignore: Iterable[str]) -> None:
+        try:
+            self.all = list(inspect.signature(function).parameters.values())
+        except (TypeError, ValueError):
+            self.all = []
+        self.positional = [p.name for p in self.all if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+        self.ignored = [*ignore, *(first for first in self.positional[:1] if first in RECEIVERS)]
+
+    def named(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        positional = self.positional
+        given = dict(zip(positional, args), **kwargs) if args else {**kwargs}  # noqa: B905
+        if len(args) > len(positional):
+            given["args"] = args[len(positional) :]
+        for unwanted in self.ignored:
+            given.pop(unwanted, None)
+        return given
+
+    def defaults(self) -> dict[str, Any]:
+        return {
+            p.name: p.default for p in self.all if p.default is not p.empty and p.name not in self.ignored
+        }
+
+
+@dataclass(slots=True)
+class Invocation:
+    """One call that has not been made yet, for guardrails to examine and to change."""
+
+    function: Function
+    parameters: Parameters
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    def named(self) -> dict[str, Any]:
+        return self.parameters.named(self.args, self.kwargs)
+
+    def change(self, arguments: Mapping[str, Any]) -> None:
+        positional, ignored = self.parameters.positional, self.parameters.ignored
+        before = dict(zip(positional, self.args, strict=False), **self.kwargs)
+        named = {name: value for name, value in before.items() if name in ignored} | dict(arguments)
+        leading = list(takewhile(named.__contains__, positional[: len(self.args)]))
+        rest = named.pop("args", ()) if len(self.args) > len(positional) else ()
+        self.args, self.kwargs = (*map(named.pop, leading), *rest), named
+
+    def make(self, step: "Step") -> Any:
+        function = _chosen(step, self.function) if Replays.have_begun else self.function
+        return function(*self.args, **self.kwargs)
 
 
 def decorated(function: Any, kind: "type[Step]", name: str | None, fields: Mapping[str, Any]) -> Any:
@@ -39,21 +85,14 @@ def wrap(function: Any, kind: "type[Step]", name: str | None, fields: Mapping[st
     if isinstance(function, staticmethod | classmethod):
         return type(function)(wrap(function.__func__, kind, name, fields))
     name = name or name_of(function)
-    captures, positional = fields.get("capture", True), _positional_names(function)
-    ignored = [*fields.get("ignore", ()), *(first for first in positional[:1] if first in RECEIVERS)]
+    captures, parameters = fields.get("capture", True), Parameters(function, fields.get("ignore", ()))
 
     def opened(args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Step":
         step = kind(name, fields)
         step.is_call = True
         step.start()
-        if not captures:
-            return step
-        given = dict(zip(positional, args), **kwargs) if args else {**kwargs}  # noqa: B905
-        if len(args) > len(positional):
-            given["args"] = args[len(positional) :]
-        for unwanted in ignored:
-            given.pop(unwanted, None)
-        step.capture("input", kind.input_of(given))
+        if captures:
+            step.capture("input", kind.input_of(parameters.named(args, kwargs)))
         return step
 
     if inspect.isasyncgenfunction(function):
@@ -62,7 +101,7 @@ def wrap(function: Any, kind: "type[Step]", name: str | None, fields: Mapping[st
         wrapper = _generator
     else:
         wrapper = _coroutine if is_async(function) else _plain
-    return wraps(function)(wrapper(function, opened, captures))
+    return wraps(function)(wrapper(function, parameters, opened, captures))
 
 
 def made(kind: "type[Step]", name: Any, fields: Mapping[str, Any]) -> Any:
@@ -70,7 +109,7 @@ def made(kind: "type[Step]", name: Any, fields: Mapping[str, Any]) -> Any:
     if name is None or isinstance(name, str):
         return kind(name, fields)
     if callable(name) or isinstance(name, classmethod):
-        return decorated(name, kind, None, fields)
+        return kind(None, fields)(name)
     return kind(str(name), fields)
 
 
@@ -95,9 +134,12 @@ def _chosen(step: "Step", function: Function) -> Function:
         raise
 
 
-def _plain(function: Function, opened: Opener, captures: bool) -> Function:
+def _plain(function: Function, parameters: Parameters, opened: Opener, captures: bool) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
         step = opened(args, kwargs)
+        if step.watch is not None:
+            invocation = Invocation(function, parameters, args, kwargs)
+            return step.around(step.watch.call, (step, invocation), {}, captures)
         return step.around(
             _chosen(step, function) if Replays.have_begun else function, args, kwargs, captures
         )
@@ -105,10 +147,13 @@ def _plain(function: Function, opened: Opener, captures: bool) -> Function:
     return call
 
 
-def _coroutine(function: Function, opened: Opener, captures: bool) -> Function:
+def _coroutine(function: Function, parameters: Parameters, opened: Opener, captures: bool) -> Function:
     async def call(*args: Any, **kwargs: Any) -> Any:
         with opened(args, kwargs) as step:
-            result = await (_chosen(step, function) if Replays.have_begun else function)(*args, **kwargs)
+            if step.watch is not None:
+                result = await step.watch.call_async(step, Invocation(function, parameters, args, kwargs))
+            else:
+                result = await (_chosen(step, function) if Replays.have_begun else function)(*args, **kwargs)
             if captures:
                 step.returned(result)
             return result
@@ -116,17 +161,25 @@ def _coroutine(function: Function, opened: Opener, captures: bool) -> Function:
     return call
 
 
-def _begun(function: Function, opened: Opener, captures: bool, args: Any, kwargs: Any) -> tuple[Any, Reading]:
-    inner = function(*args, **kwargs)  # wrong arguments raise here, and none of a generator's body runs
-    step = opened(args, kwargs)
-    if Replays.have_begun:
-        inner = _chosen(step, function)(*args, **kwargs)
+async def _begun(call: Invocation, opened: Opener, captures: bool, waits: bool) -> tuple[Any, Reading]:
+    # Wrong arguments raise here, and none of a generator's body runs.
+    inner = call.function(*call.args, **call.kwargs)
+    step = opened(call.args, call.kwargs)
+    if step.watch is not None:
+        try:
+            inner = await step.watch.produce(step, call, waits)
+        except BaseException as stop:
+            step.end(stop)
+            raise
+    elif Replays.have_begun:
+        inner = call.make(step)
     return inner, Reading(step, captures)
 
 
-def _generator(function: Function, opened: Opener, captures: bool) -> Function:
+def _generator(function: Function, parameters: Parameters, opened: Opener, captures: bool) -> Function:
     def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        inner, reading = _begun(function, opened, captures, args, kwargs)
+        invocation = Invocation(function, parameters, args, kwargs)
+        inner, reading = finished(_begun(invocation, opened, captures, waits=False))
         resume, given = inner.send, None
         try:
             while True:
@@ -148,9 +201,10 @@ def _generator(function: Function, opened: Opener, captures: bool) -> Function:
     return call
 
 
-def _async_generator(function: Function, opened: Opener, captures: bool) -> Function:
+def _async_generator(function: Function, parameters: Parameters, opened: Opener, captures: bool) -> Function:
     async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        inner, reading = _begun(function, opened, captures, args, kwargs)
+        invocation = Invocation(function, parameters, args, kwargs)
+        inner, reading = await _begun(invocation, opened, captures, waits=True)
         resume, given = inner.asend, None
         try:
             while True:

@@ -1,4 +1,4 @@
-"""How many steps a run may take, and what it may spend. Each is checked before a call of a tool or a model."""
+"""How many steps a run may take, and what it may spend. Checked before each call of a tool or a model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _PRICE_KEYS = {"input", "output"}
 @dataclass(frozen=True, kw_only=True)
 class _Budget(Check):
     default_targets = possible_targets = ("tool_arguments", "input")
-    reads_run = True
+    reads_value, reads_run = False, True
 
     def takes(self, subject: Subject) -> bool:
         return subject.is_call or subject.kind == "llm"
@@ -67,7 +67,7 @@ class CostBudget(_Budget):
     max_tokens: int | None = spec_field("integer", "Input and output together. It needs no prices.", None)
     prices: Mapping[str, Mapping[str, float]] | None = spec_field(
         "json",
-        'Dollars for a million tokens, where a call states no cost: {"gpt-4o*": {"input": 2.5, "output": 10}}.',
+        'Dollars per million tokens, if a call states no cost: {"gpt-4o*": {"input": 2.5, "output": 10}}.',
         None,
     )
 

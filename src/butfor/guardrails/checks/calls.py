@@ -13,7 +13,7 @@ from butfor.guardrails.subjects import RunSoFar, Subject, Verdict
 
 def _as_in(evaluator: Any, name: str) -> Any:
     original = next(one for one in fields(evaluator) if one.name == name)
-    return field(default=original.default, metadata=original.metadata)  # type: ignore[arg-type]
+    return field(default=original.default, metadata=original.metadata)
 
 
 class _ToolRule(evaluated.AllowedTools):
@@ -28,6 +28,7 @@ class AllowedTools(Check):
     summary = "Only these tools and actions are called, and never those."
     example: ClassVar[dict[str, Any]] = evaluated.AllowedTools.example
     default_targets = possible_targets = ("tool_arguments",)
+    reads_value = False
 
     tools: Sequence[str] | None = _as_in(_ToolRule, "tools")
     forbidden: Sequence[str] | None = _as_in(_ToolRule, "forbidden")
@@ -52,7 +53,7 @@ class AllowedTools(Check):
 
 
 class _ArgumentRule(evaluated.Argument):
-    """An evaluator passes over a value that looks masked. Here a model could write such a value on purpose."""
+    """An evaluator passes over a value that looks masked. Here a model could write one on purpose."""
 
     @cached_property
     def demands(self) -> dict[str, str]:

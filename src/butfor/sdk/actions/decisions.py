@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from butfor.contract.attestations import DECISION_TYPE, OUTCOMES, unchecked_claims
+from butfor.sdk.guarding import GuardrailBlocked
 from butfor.sdk.values import plain
 
 if TYPE_CHECKING:
@@ -114,5 +115,9 @@ class ActionDenied(ActionHeld):
     """The policy or a person said no."""
 
 
+class ActionBlocked(ActionDenied, GuardrailBlocked):
+    """A guardrail said no, which no approval lifts."""
+
+
 class ApprovalRequired(ActionHeld):
-    """The policy asked for a person. Keep `run.token()` until one has decided."""
+    """The policy or a guardrail asked for a person. Keep `run.token()` until one has decided."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, get_type_hints
 
 from butfor.contract.kinds import Effect
 from butfor.sdk.actions.decisions import Decision, Proposal
+from butfor.sdk.guarding import Guardrails, guardrails_in
 from butfor.sdk.wrapping import RECEIVERS, is_async, name_of
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ Selection = Sequence[str] | Mapping[str, Any] | Callable[[Arguments], Mapping[st
 class ActionOptions(TypedDict, total=False):
     effect: Effect
     policy: Policy | None
+    guardrails: Guardrails
     on_hold: "Callable[[ActionHeld], Any] | None"
     keys: Selection
     expected: Selection
@@ -65,6 +67,7 @@ class Declaration:
         self.is_async = is_async(function)
         self.sent = inspect.signature(function)
         self.takes_key = KEY_PARAMETER in self.sent.parameters
+        self.guardrails = guardrails_in(options.get("guardrails"))
         self.withheld = _listed(options.get("withhold", ()))
         receiver = [first for first in list(self.sent.parameters)[:1] if first in RECEIVERS]
         self.ignored = (*_listed(options.get("ignore", ())), *receiver)

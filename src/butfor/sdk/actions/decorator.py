@@ -10,8 +10,9 @@ from butfor.sdk.actions.decisions import Decision
 from butfor.sdk.actions.declaration import KEY_PARAMETER, ActionOptions, Declaration
 from butfor.sdk.actions.evidence import Evidence
 from butfor.sdk.actions.run import ActionRun, Claim
-from butfor.sdk.actions.stages import finished
+from butfor.sdk.coroutines import finished
 from butfor.sdk.faults import warn
+from butfor.sdk.guarding import GuardrailRefused, Refusal
 from butfor.sdk.interception import REPLAY, Replays
 from butfor.sdk.scope import current_scope
 from butfor.sdk.tokens import BadTokenError, Carried, resumed, unpacked
@@ -110,6 +111,8 @@ def _wrapped(declaration: Declaration) -> Any:
         run, result = await begin(args, kwargs, executes=True)
         if run.allowed:
             return result
+        if isinstance(refusal := run._screen.refusal, GuardrailRefused):
+            return Refusal(refusal.feedback)
         if (on_hold := declaration.options.get("on_hold")) is None:
             raise run._held()
         answer = on_hold(run._held())
@@ -164,6 +167,7 @@ def _restored(declaration: Declaration, carried: Carried, given: dict[str, Any])
         run.arguments, run._evidence = kept | given, Evidence(declaration, state["salt"])
         if decision := state["decision"]:
             run.decision = Decision(decision["outcome"], id=decision["id"])
+        run._screen.restore(state.get("guardrails") or {})
     except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise BadTokenError(f"The token does not fit {declaration.name} as it is now declared.") from error
     if run._evidence.digest(run.arguments) != run.digest:

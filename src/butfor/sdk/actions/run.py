@@ -22,9 +22,12 @@ from butfor.sdk.actions.decisions import (
 )
 from butfor.sdk.actions.declaration import KEY_PARAMETER, Declaration
 from butfor.sdk.actions.evidence import Evidence
-from butfor.sdk.actions.stages import Reply, Stage, awaited, finished
+from butfor.sdk.actions.screening import Screen
+from butfor.sdk.actions.stages import Reply, Stage
 from butfor.sdk.content import Attributes
+from butfor.sdk.coroutines import awaited, finished
 from butfor.sdk.faults import Contained
+from butfor.sdk.guarding import GuardrailError, GuardrailEscalated
 from butfor.sdk.interception import REPLAY, interceptor
 from butfor.sdk.scope import IDENTITY, current_scope
 from butfor.sdk.tokens import Carried
@@ -58,12 +61,15 @@ class ActionRun(Generic[R]):
         self._evidence = Evidence(declaration)
         self._scope = current_scope()
         self._origin = INVALID_SPAN_CONTEXT
+        self._screen = Screen()
 
     def __repr__(self) -> str:
         return f"<ActionRun {self.name} {self.id}>"
 
     @property
     def allowed(self) -> bool:
+        if self._screen.refusal is not None:
+            return False
         if self.decision is None:
             return self._declaration.options.get("policy") is None
         return self.decision.outcome == "allow"
@@ -85,8 +91,11 @@ class ActionRun(Generic[R]):
         )
 
     def decide(self, decision: Decision) -> None:
-        """Record a decision made after the policy's, which it replaces."""
-        self.decision = decision_from(decision, self.id, self.digest)
+        """Record a decision made after the policy's, which it replaces. A guardrail's block stands."""
+        decision = decision_from(decision, self.id, self.digest)
+        if self._screen.refusal is not None and decision.outcome != "deny":
+            raise self._held()
+        self.decision = decision
         self._stage("authorize", self._evidence.decision(self.decision, self.digest, by_policy=False)).end()
 
     def approve(self, approver: str, reason: str | None = None) -> None:
@@ -128,6 +137,8 @@ class ActionRun(Generic[R]):
             "key": key if key and self._evidence.disclosure.text(key) == key else None,
             "decision": decision and {"id": decision.id, "outcome": decision.outcome},
         }
+        if screened := self._screen.state():
+            state["guardrails"] = screened
         if REPLAY.get():
             state["replayed"] = True
         here = get_current_span().get_span_context()
@@ -147,7 +158,10 @@ class ActionRun(Generic[R]):
             names.ACTION_STAGE: stage,
         }
         name = f"{stage} {self.name}" if stage else self.name
-        return self._step(Stage, name, {"attributes": common | attributes})
+        fields: dict[str, Any] = {"attributes": common | attributes}
+        if self._declaration.guardrails:
+            fields["guardrails"] = self._declaration.guardrails
+        return self._step(Stage, name, fields)
 
     async def _begin(self, proposed: dict[str, Any], key: str | None, executes: bool) -> Any:
         """The span of the whole action, with the stages that run in this call inside it."""
@@ -160,15 +174,17 @@ class ActionRun(Generic[R]):
             proposal = self._stage("propose", {}).start()
             proposal.end_ns = time.time_ns()
             try:
-                await self._normalize()
+                stop = await self._normalize(whole)
             finally:  # only now is it known which proposed values become withheld fields
                 proposal.set(attributes=self._evidence.proposal(proposed)).end()
             whole.withheld = self._evidence.disclosure.values
             whole.set(attributes=self._evidence.postcondition(self.arguments))
             self._choose_key(key)
-            await self._authorize()
-            if executes and self.allowed:
-                return await self._execute()
+            if stop is None or isinstance(stop, GuardrailEscalated):
+                await self._authorize()
+            self._screen.enforce(self, stop)
+            if executes and await self._may_leave():
+                return await self._send()
         return None
 
     def _take_over_unanswered(self) -> None:
@@ -189,7 +205,7 @@ class ActionRun(Generic[R]):
                 self.attempts, self._evidence = earlier.attempts, earlier._evidence
                 return
 
-    async def _normalize(self) -> None:
+    async def _normalize(self, whole: Stage) -> GuardrailError | None:
         normalize = self._declaration.normalize
         with self._stage("normalize", {}) as stage:
             self.arguments = self._declaration.defaults() | self._proposed
@@ -198,8 +214,14 @@ class ActionRun(Generic[R]):
                 passed = {name: value for name, value in self._passed.items() if name in wanted}
                 self.arguments = dict(await awaited(normalize(**self.arguments, **passed)))
             request = self._evidence.request(self.arguments)
+            stage.end_ns = time.time_ns()
+            screening = await self._screen.proposed(self, whole)
+            if screening.value is not self.arguments:
+                self.arguments = screening.value
+                request = self._evidence.request(self.arguments)
             self.digest = request.get(names.ACTION_DIGEST, "")
             stage.set(attributes=request)
+        return screening.stop
 
     def _choose_key(self, given: str | None) -> None:
         if self._declaration.takes_key:
@@ -224,15 +246,28 @@ class ActionRun(Generic[R]):
                 stage.set(attributes=self._evidence.decision(self.decision, self.digest, by_policy=True))
 
     def _held(self) -> ActionHeld:
+        if self._screen.refusal is not None:
+            return self._screen.blocked(self)
         reason = self.decision and self.decision.reason
         why = f": {self._evidence.disclosure.text(reason)}" if reason else "."
         if self.decision and self.decision.outcome == "deny":
             return ActionDenied(f"{self.name} was denied{why}", self)
         return ApprovalRequired(f"{self.name} awaits approval{why}", self)
 
+    async def _may_leave(self) -> bool:
+        if self.allowed:
+            self._screen.enforce(self, await self._screen.leaving(self))
+        return self.allowed
+
     async def _execute(self) -> Any:
-        if not self.allowed:
+        if not await self._may_leave():
             raise self._held()
+        return await self._send()
+
+    async def _send(self) -> Any:
+        return await self._screen.answered(self, await self._retried())
+
+    async def _retried(self) -> Any:
         options = self._declaration.options
         wait = 0 if REPLAY.get() else options.get("retry_wait", 0.2)
         for _ in range(options.get("retries", 0)):
@@ -262,7 +297,7 @@ class ActionRun(Generic[R]):
             attempt.queued()
             return result
 
-        if not self.allowed:
+        if not await self._may_leave():
             raise self._held()
         return await self._attempt(hand_over, is_queueing=True)
 

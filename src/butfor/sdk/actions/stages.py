@@ -1,8 +1,7 @@
-"""An action's stages are written once, as coroutines. For a plain function they never wait."""
+"""The spans of an action."""
 
-import inspect
-from collections.abc import Coroutine, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from opentelemetry.trace import Link, get_current_span
 
@@ -12,22 +11,6 @@ from butfor.sdk.steps import Step
 
 if TYPE_CHECKING:
     from butfor.sdk.actions.run import ActionRun
-
-T = TypeVar("T")
-
-
-def finished(stages: Coroutine[Any, Any, T]) -> T:
-    try:
-        stages.send(None)
-    except StopIteration as stop:
-        return cast(T, stop.value)
-    stages.close()
-    raise TypeError("An action that waits for a coroutine must be declared with `async def`.")
-
-
-async def awaited(value: Any) -> Any:
-    """A future that a plain function returns is its result, and is not waited for."""
-    return await value if inspect.iscoroutine(value) else value
 
 
 class Stage(Step):

@@ -1,0 +1,1 @@
+"""Guardrails at work in a running application."""

@@ -1,0 +1,160 @@
+"""What one run has read and done in this process. Threads and tasks share it."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from butfor.guardrails.subjects import TOO_LONG, ModelCall, RunSoFar, Source, ToolCall
+from butfor.sdk.faults import warn
+from butfor.sdk.values import as_text
+
+MAX_ENTRIES = 10_000  # each of sources, model calls and tool calls
+MAX_CHARACTERS = 32 * 2**20
+_MOST_UNREAD = 64
+_RECENT_CALLS = 64
+
+Reading = Callable[[], Iterable[Source]]
+
+
+@dataclass(slots=True)
+class Recording:
+    """One library's record of a call. Several may record the same call, one inside the other."""
+
+    emitter: str
+    start_ns: int
+    span_id: int = 0
+    parent_id: int = 0
+    emitters: set[str] = field(default_factory=set)
+
+    def encloses(self, earlier: "Recording") -> bool:
+        """Of one that ended before it."""
+        if self.span_id and earlier.parent_id == self.span_id and not earlier.emitters:
+            return True
+        return earlier.start_ns >= self.start_ns and self.emitter not in {earlier.emitter, *earlier.emitters}
+
+
+class LiveRun:
+    def __init__(self, incomplete: str = "") -> None:
+        self._lock = threading.RLock()
+        self._known = RunSoFar(incomplete=incomplete)
+        self._unread: list[Reading] = []
+        self._texts: set[tuple[str, str | None, int]] = set()
+        self._characters = 0
+        self._model_calls: dict[object, ModelCall] = {}
+        self._recent: deque[tuple[Recording, object]] = deque(maxlen=_RECENT_CALLS)
+        self._has_read_the_world = False
+
+    def fork(self, incomplete: str = "") -> "LiveRun":
+        """A run of its own, which knows what this one has seen so far."""
+        fork = LiveRun()
+        with self._lock:
+            fork._known = replace(
+                self._known.copy(), notes={}, incomplete=incomplete or self._known.incomplete
+            )
+            fork._unread, fork._texts = list(self._unread), set(self._texts)
+            fork._characters, fork._model_calls = self._characters, dict(self._model_calls)
+            fork._has_read_the_world = self._has_read_the_world
+        return fork
+
+    def lacks(self, why: str) -> None:
+        if why == TOO_LONG or not self._known.incomplete:
+            self._known.incomplete = why
+
+    def read(self, reading: Reading) -> None:
+        """Sources are worked out only when a check asks, or when many are waiting."""
+        with self._lock:
+            self._unread.append(reading)
+            if len(self._unread) > _MOST_UNREAD:
+                self._catch_up()
+
+    def _catch_up(self) -> None:
+        unread, self._unread = self._unread, []
+        for reading in unread:
+            try:
+                if self._known.incomplete != TOO_LONG:
+                    for source in reading():
+                        self._add(source)
+            except Exception as error:
+                warn("Butfor could not read a step for the guardrails.", error=error)
+                self.lacks("A step of the run could not be read.")
+
+    def _add(self, source: Source) -> None:
+        """Each call of a model repeats the conversation so far."""
+        text = as_text(source.value, sort_keys=True)
+        anywhere, here = (source.kind, None, hash(text)), (source.kind, source.name, hash(text))
+        if source.value is None or (anywhere if source.from_prompt else here) in self._texts:
+            return
+        self._characters += len(text)
+        if self._characters > MAX_CHARACTERS or len(self._known.sources) >= MAX_ENTRIES:
+            self.lacks(TOO_LONG)
+            return
+        self._texts |= {anywhere, here}
+        if source.kind == "user" and self._has_read_the_world:
+            source = replace(source, from_prompt=True)  # what was read may be in it
+        self._has_read_the_world |= source.kind not in ("user", "instructions")
+        self._known.sources.append(source)
+
+    def tool_called(self, call: ToolCall, recording: Recording) -> None:
+        with self._lock:
+            self._recent.append((recording, call))
+            if len(self._known.tool_calls) < MAX_ENTRIES:
+                self._known.tool_calls.append(call)
+            else:
+                self.lacks(TOO_LONG)
+
+    def knows_tool_call(self, name: str, recording: Recording) -> bool:
+        """Whether another library has recorded this very call."""
+        with self._lock:
+            for earlier, call in self._recent:
+                if isinstance(call, ToolCall) and call.name == name and recording.encloses(earlier):
+                    earlier.emitters.add(recording.emitter)
+                    return True
+        return False
+
+    def model_asked(self, key: object, call: ModelCall) -> None:
+        with self._lock:
+            if key in self._model_calls or len(self._model_calls) < MAX_ENTRIES:
+                self._model_calls[key] = call
+            else:
+                self.lacks(TOO_LONG)
+
+    def model_answered(self, key: object, call: ModelCall, recording: Recording) -> None:
+        with self._lock:
+            for earlier, other_key in self._recent:
+                other = None if isinstance(other_key, ToolCall) else self._model_calls.get(other_key)
+                if other is not None and recording.encloses(earlier) and _agree(call, other):
+                    earlier.emitters.add(recording.emitter)
+                    self._model_calls.pop(key, None)
+                    self._model_calls[other_key] = _merged(other, call)
+                    return
+            self.model_asked(key, call)
+            self._recent.append((recording, key))
+
+    def so_far(self, context: Mapping[str, str], present: object = None) -> RunSoFar:
+        """What came before `present`, a call of a tool or the key of a model call, if that is counted."""
+        with self._lock:
+            self._catch_up()
+            run = self._known.copy()
+            run.context = dict(context)
+            keys = list(self._model_calls)
+            if not isinstance(present, ToolCall) and present in self._model_calls:
+                keys = keys[: keys.index(present)]
+            run.model_calls = [self._model_calls[key] for key in keys]
+        for place in reversed(range(len(run.tool_calls) if isinstance(present, ToolCall) else 0)):
+            if run.tool_calls[place] is present:
+                del run.tool_calls[place:]
+                break
+        return run
+
+
+def _agree(one: ModelCall, other: ModelCall) -> bool:
+    return (
+        one.output_tokens is None or other.output_tokens is None or one.output_tokens == other.output_tokens
+    )
+
+
+def _merged(inner: ModelCall, outer: ModelCall) -> ModelCall:
+    counted = outer if inner.input_tokens is None else inner
+    cost = outer.cost if inner.cost is None else inner.cost
+    return replace(counted, model=inner.model or outer.model, cost=cost, failed=inner.failed)
