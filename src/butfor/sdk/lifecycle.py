@@ -38,6 +38,7 @@ def init(
     documents are sent only when `content_purpose` says why. A second call replaces the first.
     """
     with Contained("start, so nothing will be recorded"):
+        settings.Stated.address = settings.Address(url, key, spool_dir)
         if REPLAY.get():
             provider_to_join(tracer_provider, {})  # without one, other libraries would make no spans
             return
