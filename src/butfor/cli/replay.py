@@ -140,7 +140,7 @@ def _once(client: "Client", plan: "Plan", entry: str, how: dict[str, Any], as_js
     from butfor.replay.trials import read_by
 
     with redirect_stdout(sys.stderr):
-        done = run_once(load_entry(entry), plan.recording, build=read_by(client), **how)
+        done = run_once(load_entry(entry), plan.recording, prompts=client, build=read_by(client), **how)
     if as_json:
         notes = [asdict(note) for note in done.notes]
         print_json(

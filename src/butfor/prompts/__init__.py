@@ -1,1 +1,7 @@
-"""Fetches prompts, and stamps their versions on model calls."""
+"""Prompts from the server, with a cache and a fallback."""
+
+from butfor.prompts.fetched import Prompt
+from butfor.prompts.fetching import PromptError, prompt, prompt_async
+from butfor.prompts.rendered import RenderedPrompt
+
+__all__ = ["Prompt", "PromptError", "RenderedPrompt", "prompt", "prompt_async"]

@@ -6,6 +6,7 @@ from typing import Any
 
 from butfor.evaluators.trajectory import TrajectoryStep
 from butfor.replay.calls import answering, permit
+from butfor.replay.prompts import PREFIX
 from butfor.replay.rebuilding import Function
 from butfor.replay.record import Record, as_recorded, exactly, same_request
 from butfor.replay.state import State, is_permitted
@@ -49,6 +50,8 @@ class Models:
             why = "A recorded reply cannot come from another model"
         elif (found := self._take(step)) is None:
             why = "The model is asked something that the record does not hold"
+        elif state.change and state.change.kind == "prompt" and PREFIX + state.change.name in found.versions:
+            why = "A recorded reply cannot come from another prompt"  # which its function may yet fetch
         elif found.error is None and "output" in found.unrecorded:
             why = "The record lacks the model's reply"
         else:

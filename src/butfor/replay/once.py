@@ -14,10 +14,13 @@ from typing import Any, Literal, TypedDict, Unpack
 from opentelemetry import context as otel
 from opentelemetry.sdk.trace import ReadableSpan
 
+from butfor.client import Client
 from butfor.evaluators.trajectory import Trajectory
+from butfor.prompts.fetched import REPLAYED
 from butfor.replay import enclosure, guard
 from butfor.replay.change import Change
 from butfor.replay.entry import Entry, bound, name_of
+from butfor.replay.prompts import Prompts
 from butfor.replay.session import Session
 from butfor.replay.state import STATE, Note, Policy, Replies, State, StopCode
 from butfor.sdk.interception import REPLAY
@@ -40,6 +43,7 @@ class RunOptions(TypedDict, total=False):
     live: Collection[str]
     change: Change | None
     timeout: float
+    prompts: Client | None  # whose server gives fetched prompts in the versions that the record shows
     build: Callable[[list[ReadableSpan]], Trajectory | None]  # reads spans that only a server understands
 
 
@@ -93,6 +97,7 @@ class _Run:
     def _enter(self) -> None:
         REPLAY.set(self._session)
         STATE.set(self.state)
+        REPLAYED.set(Prompts(self.state, self._recording, self._options.get("prompts")).choose)
         otel.attach(otel.Context())
 
     def work(self, loop: Callable[[], asyncio.AbstractEventLoop]) -> None:

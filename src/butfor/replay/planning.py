@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack, cast, get_args
 
 from butfor.client import ButforError, Client
+from butfor.client.errors import NotFoundError
+from butfor.contract.prompts import FALLBACK
 from butfor.evaluators.trajectory import Trajectory, known_fields
 from butfor.replay.change import Change, ChangeKind
 from butfor.sdk.values import plain
+from butfor.templates import name_fault
 
 
 class CannotReplayError(ButforError):
@@ -75,10 +78,26 @@ def plan_for(client: Client, trace_id: str, **choice: Unpack[Choice]) -> Plan:
         if suspect.kind in ("prompt", "model") or (is_absent and suspect.kind == "tool"):
             raise ValueError(f"A {suspect.kind} cannot be {'absent' if is_absent else 'given a value'}.")
         change = replace(suspect, absent=is_absent, value=plain(choice.get("value")))
+    if change and change.kind == "prompt":
+        change = replace(change, version=_stored_version(client, change))
     if change and _changes_nothing(change, recording):
         raise CannotReplayError(f"The replacement for {change.suspect} is what the run had already.")
     suspects = [found for one in sent["suspects"] if (found := _change(one))]
     return Plan(recording, sent["criteria"], sent["root_cause"], suspect, change, suspects)
+
+
+def _stored_version(client: Client, change: Change) -> str | None:
+    """The number that a label stands for. A prompt that the application holds itself may have any version."""
+    if change.version in (None, FALLBACK) or name_fault(change.name):
+        return change.version
+    try:
+        client.prompts.get(change.name)
+    except ButforError:
+        return change.version
+    try:
+        return str(client.prompts.version(change.name, str(change.version))["version"])
+    except NotFoundError as error:
+        raise CannotReplayError(str(error)) from None
 
 
 def _changes_nothing(change: Change, run: Trajectory) -> bool:

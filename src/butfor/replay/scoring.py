@@ -16,7 +16,7 @@ Outcome = Literal["pass", "fail", "unscored"]
 _LONGEST_TEXT = 2000
 _MOST_LISTED = 50
 _NEVER_READ = {
-    "prompt": ' It must ask `butfor.version_of("prompt.NAME", VERSION)` which version to use.',
+    "prompt": ' It must render it from `butfor.prompt`, or ask `butfor.version_of("prompt.NAME", VERSION)`.',
     "model": ' It must ask `butfor.version_of("model", NAME)`, or pass `model` to its llm function.',
 }
 

@@ -23,6 +23,7 @@ from butfor.sdk.content import ContentPolicy
 from butfor.sdk.export.cleaning import Cleaner
 from butfor.sdk.kinds.memory import MemoryWriteStep
 from butfor.sdk.runtime import ENDING, Nowhere, Runtime
+from butfor.sdk.stamping import uses
 from butfor.sdk.steps import Step
 
 _WORLD = ("tool", "retrieval", "memory")
@@ -62,7 +63,8 @@ class Session(SpanProcessor):
 
     def on_end(self, span: ReadableSpan) -> None:
         span_id = span.context.span_id
-        self.spans.append(self.runtime.cleaner.clean(span, ENDING.get(span_id)))
+        aside = uses.stamped(span, ENDING.get(span_id), self.runtime.content)
+        self.spans.append(self.runtime.cleaner.clean(span, aside))
         if request := self._models.requests.pop(span_id, None):
             stated = span.attributes or {}
             if model := stated.get("gen_ai.request.model") or stated.get("gen_ai.response.model"):

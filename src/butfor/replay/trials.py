@@ -77,6 +77,7 @@ def but_for(
             policy=policy,
             live=live,
             timeout=timeout,
+            prompts=client,
             build=read_by(client),
         )
         trial = failure.trial(done, arm)

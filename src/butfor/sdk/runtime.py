@@ -15,6 +15,8 @@ from butfor.sdk.export.cleaning import Cleaner
 from butfor.sdk.export.sender import EXIT_SECONDS
 from butfor.sdk.faults import Contained, warn
 from butfor.sdk.scope import current_frame
+from butfor.sdk.stamping import uses
+from butfor.sdk.stamping.renderings import RENDERINGS
 
 SCOPE_NAME = "butfor"
 
@@ -108,6 +110,8 @@ class _Processor(SpanProcessor):
         self._provider = provider
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        if not RENDERINGS.is_empty:
+            uses.began(span, is_own=getattr(span.instrumentation_scope, "name", "") == SCOPE_NAME)
         frame = current_frame(parent_context)
         if frame is None or not ((scope := frame.scope).attributes or scope.artifacts):
             return
@@ -125,7 +129,7 @@ class _Processor(SpanProcessor):
             return
         try:
             context = span.context
-            aside = ENDING.get(context.span_id)
+            aside = uses.stamped(span, ENDING.get(context.span_id), runtime.content)
             if aside.is_evidence if aside else is_evidence(span.attributes or {}):
                 runtime.destination.add_evidence(span, aside)
             elif context.trace_flags.sampled:

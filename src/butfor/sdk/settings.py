@@ -5,6 +5,7 @@ import os
 import secrets
 import tempfile
 from pathlib import Path
+from typing import ClassVar, NamedTuple
 
 import platformdirs
 
@@ -12,6 +13,18 @@ from butfor.sdk.faults import warn
 
 DEFAULT_URL = "http://127.0.0.1:4318"
 DEFAULT_SPOOL_BYTES = 128 * 2**20
+
+
+class Address(NamedTuple):
+    url: str | None = None
+    key: str | None = None
+    spool_dir: str | os.PathLike[str] | None = None
+
+
+class Stated:
+    """Prompts come from the server that `init` was given, also where a test or a replay sends it nothing."""
+
+    address: ClassVar[Address] = Address()
 
 
 def setting(given: object, name: str) -> str:

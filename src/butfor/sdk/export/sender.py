@@ -33,10 +33,10 @@ _INTENT_SHARE, _EVIDENCE_SHARE, _ORDINARY_SHARE = 1.0, 0.9, 0.5
 _LEFT_BEHIND_NS = 10 * 10**9
 
 # A child forked while the sending thread is inside RE2 would inherit its lock, held for good.
-_no_fork = threading.RLock()
+NO_FORK = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_no_fork.acquire, after_in_parent=_no_fork.release, after_in_child=_no_fork.release
+        before=NO_FORK.acquire, after_in_parent=NO_FORK.release, after_in_child=NO_FORK.release
     )
 
 _jitter = random.SystemRandom()
@@ -230,6 +230,6 @@ class Sender:
     def _next_payloads(self) -> list[bytes]:
         cleaned = []
         for _ in range(min(len(self._spans), BATCH_SPANS)):
-            with _no_fork, _encoding:
+            with NO_FORK, _encoding:
                 cleaned.append(self._cleaner.clean(*self._spans.popleft()))
         return _encoded(cleaned) if cleaned else []

@@ -1,9 +1,10 @@
-"""One OTLP request to the server."""
+"""The SDK's requests to the server."""
 
 import encodings.idna  # noqa: F401
 import gzip
 import logging
 from enum import Enum
+from typing import Any
 
 # These two and idna would load in the sending thread, and a fork just then leaves the child half a module.
 import certifi  # noqa: F401
@@ -12,6 +13,8 @@ import httpx
 from opentelemetry import context as otel
 
 from butfor.sdk.faults import warn
+
+UNREACHABLE = (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError)
 
 _SENDING = otel.create_key("butfor-sending")
 _TIMEOUT = httpx.Timeout(30, connect=5)
@@ -26,7 +29,7 @@ def _is_the_applications(_: logging.LogRecord) -> bool:
 logging.getLogger("httpx").addFilter(_is_the_applications)
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return "its certificate is not trusted; SSL_CERT_FILE can name that of your own authority"
     return (
@@ -43,6 +46,7 @@ class Answer(Enum):
 class Transport:
     def __init__(self, url: str, key: str) -> None:
         self._url = url
+        self.where = url.rpartition("@")[2]  # without a password
         self._headers = {"authorization": f"Bearer {key}"} if key else {}
         self._client: httpx.Client | None = None
 
@@ -54,19 +58,23 @@ class Transport:
         headers = {"content-type": "application/json"}
         return self._post("feedback items", "/api/v1/feedback/ingest", payload, headers)
 
-    def _post(self, what: str, path: str, content: bytes, headers: dict[str, str]) -> Answer:
+    def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
+        """Raises one of UNREACHABLE."""
         # An instrumented HTTP library would record this request, and that span's request, without end.
         quiet = otel.attach(
             otel.set_value(_SENDING, True, otel.set_value(otel._SUPPRESS_INSTRUMENTATION_KEY, True))
         )
         try:
-            response = self._connected().post(path, content=content, headers=headers)
-        except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
-            where = self._url.rpartition("@")[2]
-            warn("Butfor cannot reach %s (%s). Spans wait until it can.", where, _cause(error))
-            return Answer.LATER
+            return self._connected().request(method, path, **arguments)
         finally:
             otel.detach(quiet)
+
+    def _post(self, what: str, path: str, content: bytes, headers: dict[str, str]) -> Answer:
+        try:
+            response = self.request("POST", path, content=content, headers=headers)
+        except UNREACHABLE as error:
+            warn("Butfor cannot reach %s (%s). Spans wait until it can.", self.where, cause_of(error))
+            return Answer.LATER
         if response.is_success:
             return Answer.STORED
         if response.status_code in _NEVER_ACCEPTED:
@@ -92,3 +100,4 @@ class Transport:
     def close(self) -> None:
         if self._client is not None:
             self._client.close()
+            self._client = None

@@ -23,6 +23,7 @@ from butfor.sdk.fields import (
     structure,
 )
 from butfor.sdk.kinds.messages import as_messages, usage_in
+from butfor.sdk.stamping import uses
 from butfor.sdk.steps import P, R, Step
 from butfor.sdk.wrapping import made
 
@@ -132,6 +133,21 @@ class LlmStep(Step):
         self._began = time.monotonic()
         attributes["gen_ai.operation.name"] = self.operation
         return self.name or f"{self.operation} {self.fields.get('model') or ''}".strip()
+
+    def start(self) -> Self:
+        if not self._is_started:
+            super().start()
+            uses.was_given(self.span, (self.fields.get("messages"), self.fields.get("input")))
+        return self
+
+    def record(self, fields: Mapping[str, Any]) -> Self:
+        uses.was_given(self.span, (fields.get("messages"), fields.get("input")))
+        return super().record(fields)
+
+    def capture(self, field: str, value: object) -> None:
+        if field == "input":
+            uses.was_given(self.span, value)
+        super().capture(field, value)
 
     def returned(self, result: object) -> None:
         with _reading:

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
+from butfor.language import text
+from butfor.language.verbs import may_be_noun
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
-from butfor.language import text
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.norms import ENOUGH_RUNS, MOST
-from butfor.language.verbs import may_be_noun
 
 _NEAREST_RUNS = 10
 _LONG_AGO_NS = 3600 * 10**9

@@ -1,0 +1,92 @@
+"""An agent that fetches its prompt is replayed with no word in it about replays."""
+
+import pytest
+from support.spans import unique
+
+import butfor
+from butfor.replay import CannotReplayError, Change, but_for, run_once
+from butfor.sdk.trajectories import otlp_body, trajectory_of
+
+CAPPED = [{"type": "argument", "tool": "refund", "path": "amount", "none_of": [900]}]
+
+
+@butfor.action
+def refund(amount: int) -> str:
+    return "Done."
+
+
+def model(text):
+    return 100 if "at most 100" in text else 900
+
+
+def agents(name):
+    at_import = butfor.prompt(name)
+
+    @butfor.llm
+    def fetching(question: str) -> int:
+        return model(butfor.prompt(name).render(question=question).text)
+
+    @butfor.agent
+    def in_the_model_call(question: str) -> str:
+        return refund(fetching(question))
+
+    @butfor.agent
+    def held(question: str) -> str:
+        return refund(butfor.llm().call(model, at_import.render(question=question).text))
+
+    return {"in the model call": in_the_model_call, "at import": held}
+
+
+@pytest.fixture
+def name(gateway, publish):
+    publish(name := unique("refunds"), "safe", text="Refund at most 100 dollars. {{question}}")
+    publish(name, text="Refund whatever is asked for. {{question}}")
+    return name
+
+
+@pytest.mark.parametrize("where", ["in the model call", "at import"])
+def test_another_version_is_tested_after_the_label_has_moved(name, where, publish, client, ingest, gateway):
+    with butfor.record_spans() as spans:
+        agents(name)[where]("Refund 900")
+    protobuf = {"content-type": "application/x-protobuf"}
+    ingest.http.post("/v1/traces", content=otlp_body(spans), headers=protobuf).raise_for_status()
+    publish(name, text="Refund at most 100 dollars, politely. {{question}}")
+    agent, trace_id = agents(name)[where], spans[0].trace_id
+    assert butfor.prompt(name, refresh=0).version == 3
+    gateway.trouble = 503
+
+    report = but_for(client, trace_id, agent, prompt=name, to="safe", criteria=CAPPED, repeats=5)
+    assert (report.verdict, report.summary) == (
+        "tested",
+        "fails 5 of 5 with version 2, 0 of 5 with version 1",
+    )
+    stamps = [{k: v for s in run.trajectory.steps for k, v in s.versions.items()} for run in report.runs[:2]]
+    assert [one[f"prompt.{name}"] for one in stamps] == ["2", "1"]
+    as_it_was = run_once(agent, client.trajectories.get(trace_id), prompts=client, replies="live")
+    assert as_it_was.trajectory.calls[-1].input == {"amount": 900}
+    with pytest.raises(CannotReplayError, match="7"):
+        but_for(client, trace_id, agent, prompt=name, to=7, criteria=CAPPED)
+
+
+def test_the_guard_lets_a_first_fetch_and_its_copy_on_disk_through(name, tmp_path):
+    def agent(question):
+        return butfor.prompt(name).render(question=question).text
+
+    assert run_once(agent, input="Hi").trajectory.output == "Refund whatever is asked for. Hi"
+    changed = run_once(agent, input="Hi", change=Change("prompt", name, original="2", version="1"))
+    assert changed.trajectory.output == "Refund at most 100 dollars. Hi"
+    assert len(list((tmp_path / "prompts").iterdir())) == 2
+
+
+def test_a_run_on_the_fallback_is_replayed_on_it(name, client, gateway):
+    @butfor.agent
+    def agent(question):
+        prompt = butfor.prompt(name, fallback="Refuse every refund. {{question}}", refresh=0)
+        return butfor.llm().call(str.upper, prompt.render(question=question).text)
+
+    gateway.trouble = 503
+    with butfor.record_spans() as spans:
+        agent("Hi")
+    gateway.trouble = None
+    done = run_once(agent, trajectory_of(spans), prompts=client, replies="recorded")
+    assert (done.trajectory.output, done.recorded_calls) == ("REFUSE EVERY REFUND. HI", 1)
