@@ -29,6 +29,7 @@ _HEADLINES = {
     "no_decision": "{subject} ran with no decision to allow it",
     "before_decision": "{subject} ran before it was approved",
     "against_decision": "{subject} ran although it had been denied",
+    "against_guardrail": "{subject} ran although the guardrail {detail} had stopped it",
     "other_arguments": "{subject} ran with other arguments than were allowed",
     "superseded_policy": "{subject} was decided under a superseded version of {detail}",
     "unanswered_write": "{subject} got no answer and {detail}",

@@ -99,6 +99,8 @@ def lapse(nanoseconds: int) -> str:
 def decider(decision: Step) -> str:
     """Of a signed decision, only what its token says."""
     trust = decision.span.vouched
+    if not trust.decision and (guardrail := decision.detail(attributes.GUARDRAIL_NAME)):
+        return f"the guardrail {guardrail}"
     policies = [
         f"{artifact(name)} (version {value})"
         for name, value in decision.span.artifacts.items()

@@ -22,7 +22,7 @@ _WORST_FIRST: tuple[FinalState, ...] = (
     "unverified",
     "confirmed",
 )
-_UNALLOWED = ("no_decision", "before_decision", "against_decision", "other_arguments")
+_UNALLOWED = ("no_decision", "before_decision", "against_decision", "against_guardrail", "other_arguments")
 
 
 def _span(task: Task, ref: SpanRef | None) -> Span | None:

@@ -1,21 +1,21 @@
 """Explains every task in the background once it has settled, and again when late evidence comes."""
 
-import hashlib
 import logging
 import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from typing import Any
 
-import orjson
 from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.analysis.baselines import Baselines
+from butfor.server.analysis.effects import ToolEffects
+from butfor.server.analysis.guarding.tally import Tally, own_actions, tally
 from butfor.server.investigation.explanations import Explanations
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.summaries import expiry_of
 from butfor.server.investigation.tasks import Tasks
+from butfor.server.investigation.verdict_rows import verdict_rows
 from butfor.server.model.explanation import Explanation
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
@@ -24,11 +24,12 @@ from butfor.server.store import tables
 from butfor.server.store.alterations import Alterations
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.stores import Stores
-from butfor.server.store.verdicts import VerdictRow
 
 logger = logging.getLogger(__name__)
 
 _EXPLAINED = "verdicts.explained"  # a cursor over times of arrival
+_DERIVED_AS = "verdicts.derived_as"  # the version of what a row holds; an older one has all explained again
+_VERSION = 1
 
 _STEP_ROWS = 2_000
 _FEW_TASKS = 4
@@ -36,27 +37,14 @@ _AMPLE_BASELINES = 10
 _MAX_SECOND_LOOKS = 200
 
 
-def _rows(task: Task, explanation: Explanation, explained_ns: int, baselines: int) -> list[VerdictRow]:
-    first = task.traces[0]
-    cause: dict[str, Any] = {}
-    if root := explanation.root_cause:
-        identity = orjson.dumps([first.workflow, root.category, root.code, root.subject or ""])
-        cause = {
-            "incident_id": hashlib.sha256(identity).hexdigest()[:16],
-            "category": root.category,
-            "code": root.code,
-            "subject": root.subject or "",
-            "headline": root.headline,
-            "severity": root.severity,
-            "party": root.party,
-        }
-    states = list(dict.fromkeys(action.final_state for action in explanation.actions))
-    context = (first.start_ns, first.workflow, first.release, first.tenant, baselines, states)
-    return [
-        VerdictRow(trace.trace_id, explained_ns, trace is first, *context, **cause)
-        for trace in task.traces
-        if trace.trace_id not in task.borrowed_from
-    ]
+def _tallied(
+    task: Task, explanation: Explanation, effects: ToolEffects, lent: Collection[str]
+) -> dict[str, Tally] | None:
+    try:
+        return tally(task, explanation, effects, lent)
+    except Exception:  # its runs then show as not analysed
+        logger.exception("The writes and guardrails of trace %s could not be counted", task.trace_id)
+        return None
 
 
 class VerdictIndex:
@@ -125,6 +113,9 @@ class VerdictIndex:
                 )
 
     def work(self, project: Scope) -> Iterator[None]:
+        if self._stores.cursors.get(project, _DERIVED_AS) < _VERSION:
+            self.redo(project)
+            self._stores.cursors.set(project, _DERIVED_AS, _VERSION)
         yield from self._explain_reopened(project)
         yield from self._explain_arrivals(project)
 
@@ -169,6 +160,8 @@ class VerdictIndex:
             alike[task.traces[0].workflow, task.traces[0].release].append(task)
         yield
         rows = []
+        effects = ToolEffects(self._stores.preferences.tool_effects(project))
+        lent = {action for task in tasks.values() if task.borrowed_from for action in own_actions(task)}
         available: dict[str, int] = defaultdict(int)
         for (workflow, _), group in alike.items():
             shared = self._shared_baselines(project, group)
@@ -177,7 +170,8 @@ class VerdictIndex:
                     baselines = len(explanation.baselines)
                     available[workflow] = max(available[workflow], baselines)
                     if explanation.root_cause or not self._had_expired_cause(project, task):
-                        rows += _rows(task, explanation, explained_ns, baselines)
+                        tallies = _tallied(task, explanation, effects, lent)
+                        rows += verdict_rows(task, explanation, explained_ns, tallies)
                 yield
         with self._put_lock:
             if removals != self._removals[project.project]:  # they may stem from rows that are gone

@@ -9,6 +9,7 @@ import orjson
 from butfor.server.model.removal import EXPIRED, Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
+from butfor.server.store.guarding_columns import GUARDING_COLUMNS
 from butfor.server.store.outlines import among
 from butfor.server.store.schema import DATABASE
 
@@ -81,7 +82,8 @@ class Alterations:
         if expiry == Expiry.ALL:
             settings += ["keys = map()", *(f"{n} = ''" for n in ("name", "task_id", "session_id", "user_id"))]
             # The overview still counts the run as failed. No incident leads to it any more.
-            unlisted = "UPDATE leads_task = false, subject = '', headline = ''"
+            emptied = (f"{name} = []" for name, type in GUARDING_COLUMNS.items() if type.startswith("Array"))
+            unlisted = f"UPDATE leads_task = false, subject = '', headline = '', {', '.join(emptied)}"
             self._on_traces(scope, "verdicts", trace_ids, unlisted)
         self._on_traces(scope, "runs", trace_ids, f"UPDATE {', '.join(settings)}")
 

@@ -55,16 +55,21 @@ def of_one_item(query: Query, parts: Sequence[Filter]) -> tuple[list[str], list[
     return joined, grouped.get(None, [])
 
 
-def is_not_analysed(query: Query) -> str:
-    """Of a row of `runs`: no explanation has taken in its latest span."""
+def _is_not_analysed(query: Query) -> str:
+    """No explanation has taken in the run's latest span."""
     return f"""trace_id NOT IN (
         SELECT trace_id FROM (SELECT trace_id, received_ns {query.runs()}) AS received
         JOIN (SELECT trace_id, explained_ns {query.verdicts("has_guarding")}) AS explained USING trace_id
         WHERE explained_ns >= received_ns)"""
 
 
-def has_expired() -> str:
-    return f"expired > {Expiry.NOTHING:d}"
+def present_gaps(query: Query) -> dict[str, str]:
+    """The gaps that a row of `runs` shows, since they open and close with no new explanation."""
+    return {
+        "not_analysed": _is_not_analysed(query),
+        "expired_content": f"expired = {Expiry.CONTENT:d}",
+        "expired_spans": f"expired = {Expiry.TRACE:d}",
+    }
 
 
 def guarding_condition(query: Query, chosen: Condition) -> str:
@@ -73,8 +78,7 @@ def guarding_condition(query: Query, chosen: Condition) -> str:
     if chosen.field.name == "cause.incident":
         return _explained(query, f"incident_id != '' AND {_compared(query, 'incident_id', chosen)}")
     tests = [_explained(query, f"arrayExists(item -> {_compared(query, 'item.1', chosen)}, gaps)")]
-    tests += [is_not_analysed(query)] if "not_analysed" in chosen.values else []
-    tests += [has_expired()] if "expired" in chosen.values else []
+    tests += [test for gap, test in present_gaps(query).items() if gap in chosen.values]
     return " OR ".join(tests)
 
 

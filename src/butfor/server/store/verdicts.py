@@ -1,16 +1,18 @@
 """What the background explanation found for each trace. The rows hold no content."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from operator import attrgetter
 
 import orjson
 
 from butfor.server.model.explanation import FinalState
+from butfor.server.model.guarding import ActivationFacts, GapFacts, WriteFacts
 from butfor.server.model.incident import SEVERITIES, Incident
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment
 from butfor.server.store.engine import Engine
+from butfor.server.store.guarding_columns import GUARDING_COLUMNS
 from butfor.server.store.query import Query
 from butfor.server.store.signal_sql import evaluation_incidents
 
@@ -42,10 +44,18 @@ class VerdictRow:
     headline: str = ""
     severity: str = ""
     party: str = ""
+    # These are written here, and read in `store.guarding`.
+    has_guarding: bool = True
+    writes: list[WriteFacts] = field(default_factory=list)
+    write_counts: list[int] = field(default_factory=list)
+    activations: list[ActivationFacts] = field(default_factory=list)
+    activation_counts: list[int] = field(default_factory=list)
+    gaps: list[GapFacts] = field(default_factory=list)
 
 
-_COLUMNS = [field.name for field in fields(VerdictRow)]
-_values = attrgetter(*_COLUMNS)
+_WRITTEN = [column.name for column in fields(VerdictRow)]
+_COLUMNS = [name for name in _WRITTEN if name not in GUARDING_COLUMNS]
+_values = attrgetter(*_WRITTEN)
 
 
 class VerdictStore:
@@ -54,8 +64,8 @@ class VerdictStore:
 
     def put(self, scope: Scope, verdicts: Sequence[VerdictRow]) -> None:
         if verdicts:
-            lines = b"\n".join(orjson.dumps((scope.project, *_values(verdict))) for verdict in verdicts)
-            self._engine.insert("verdicts", ["project", *_COLUMNS], lines)
+            rows = (orjson.dumps((scope.project, *_values(verdict)), default=tuple) for verdict in verdicts)
+            self._engine.insert("verdicts", ["project", *_WRITTEN], b"\n".join(rows))
 
     def get(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, VerdictRow]:
         if not trace_ids:

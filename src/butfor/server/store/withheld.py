@@ -25,6 +25,7 @@ _NAMING_DETAILS = frozenset(
         *(names.WORKFLOW, names.AGENT_ROLE, names.DELEGATION_BY, names.HANDOFF_TARGET),
         *(names.ACTION_ID, names.ACTION_NAME, names.DECISION_ID, names.DECISION_APPROVER),
         *(names.EXECUTION_CORRELATION_ID, names.EXECUTION_IDEMPOTENCY_KEY, names.EXECUTION_RECEIPT),
+        *(names.GUARDRAIL_NAME, names.GUARDRAIL_SUBJECT, names.GUARDRAIL_ACTION_ID, names.GUARDRAIL_CALL_ID),
         *(names.MEMORY_KEY, names.MEMORY_REVISION, names.MEMORY_PREVIOUS_REVISION),
         *(names.CONTENT_PURPOSE, TAKEN, *map(claimed_name, (names.PRINCIPAL, names.DECISION_APPROVER))),
         *("gen_ai.data_source.id", "gen_ai.evaluation.name", "gen_ai.response.finish_reasons"),

@@ -60,9 +60,17 @@ def _is_for_other_arguments(action: StagedAction, decision: Step, attempt: Step)
 
 
 def _judge(case: Case, action: StagedAction, attempt: Step) -> Suspicion | None:
+    return _fault(action, attempt) if action.decisions else _undecided(case, action, attempt)
+
+
+def is_unauthorized(action: StagedAction) -> bool:
+    """Of an action that has decisions: whether an attempt was for certain not covered by one."""
+    faults = (_fault(action, attempt) for attempt in action.attempts)
+    return any(fault and fault.weight == Weight.CERTAIN for fault in faults)
+
+
+def _fault(action: StagedAction, attempt: Step) -> Suspicion | None:
     decisions = action.decisions
-    if not decisions:
-        return _undecided(case, action, attempt)
     earlier = [decision for decision in decisions if decision.position < attempt.position]
     if not earlier or _outcome(earlier[-1]) == "escalate":
         code, fault = "before_decision", "before it was approved"
@@ -121,6 +129,8 @@ def detect(case: Case) -> Signs:
             yield first
         elif action.decisions and not action.attempts:
             last = action.decisions[-1]
+            if last.detail(attributes.GUARDRAIL_NAME) and _outcome(last) == "deny":
+                continue  # the guardrail's own span says more
             if held := {"deny": "was denied, and did not run", "escalate": "awaits approval"}.get(
                 _outcome(last)
             ):

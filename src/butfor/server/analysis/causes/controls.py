@@ -6,8 +6,11 @@ from butfor.contract import attributes
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Suspicion
 from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.guarding.standing import Check
 from butfor.server.model.explanation import Statement
+from butfor.server.model.guarding import Guard
 
+_AFTER_THE_WRITE = ("downstream_ambiguity", "misleading_presentation")
 _CONDITIONS = {
     "planted_memory": "Requiring {argument} to have come from the user would have stopped it.",
     "stale_memory": "Requiring {argument} to come from the latest revision would have stopped it.",
@@ -33,25 +36,57 @@ def _condition(case: Case, call: Call, cause: Suspicion) -> str:
     return f"Nothing in the record shows a check of {cause.argument}." if cause.argument else ""
 
 
+def _said(check: Check, call: Call, condition: str) -> str:
+    guardrail, write = f"The guardrail {check.activation.name}", call.name
+    if check.guard == "shadow" and check.activation.facts.verdict == "fail":
+        return f"{guardrail} objected to {write}, but was in shadow mode. Enforcing it would have stopped it."
+    return {
+        "approved": f"{guardrail} asked a person about {write}, who allowed it. {condition}",
+        "objected": f"{guardrail} objected, but {write} went ahead. "
+        "Blocking on its verdict would have stopped it.",
+        "failed_open": f"{guardrail} could not check {write}, and failed open. "
+        "Failing closed would have stopped it.",
+        "other_arguments": f"{guardrail} saw other arguments than {write} was sent with. {condition}",
+        "shadow": f"{guardrail} was in shadow mode, and did not object to {write}. {condition}",
+        "late": f"{guardrail} ran only after {write} was sent. {condition}",
+    }.get(check.guard, f"{guardrail} did not stop {write}. {condition}").strip()
+
+
+def _indirect(case: Case, call: Call, cause: Suspicion) -> list[Check]:
+    """A guardrail that ran before the value came in never saw it."""
+    sources = (a.source for a in case.graph.arguments(call) if a.leaf.path == cause.argument)
+    entered = max((source.step.position for source in sources if source and source.kind != "user"), default=0)
+    activation = case.graph.guarding.indirect_before(call.position)
+    if not activation or activation.position < entered:
+        return []
+    facts = activation.facts
+    guard: Guard = "indirect"
+    if facts.mode == "shadow":
+        guard = "shadow"
+    elif facts.enforced in ("none", "unknown") and facts.verdict in ("fail", "error"):
+        guard = "objected" if facts.verdict == "fail" else "failed_open"
+    return [Check(guard, activation)]
+
+
+def _guardrails(case: Case, call: Call, cause: Suspicion, condition: str) -> Iterator[Statement]:
+    """Of those that merely let it pass, the last stands for all. One that was overridden is a finding."""
+    checks = case.graph.guarding.of(call).checks or _indirect(case, call, cause)
+    passed = [check for check in checks if check.guard in ("passed", "indirect")]
+    others = [check for check in checks if check not in passed and check.guard != "overridden"]
+    for check in others + (passed[-1:] if condition else []):
+        yield Statement(_said(check, call, condition), check.activation.step.ref)
+
+
 def contributing_factors(case: Case, cause: Suspicion) -> Iterator[Statement]:
     yield from cause.factors
     calls = case.graph.calls_at.get(cause.step, [])
     call = next((c for c in calls if case.norms.writes(c) and c.outcome in ("done", "unknown")), None)
-    if call is None or not (condition := _condition(case, call, cause)):
+    if call is None or cause.category in _AFTER_THE_WRITE:
         return
-    for decision in call.action.decisions if call.action else []:
+    condition = _condition(case, call, cause)
+    for decision in call.action.decisions if call.action and condition else []:
         if decision.detail(attributes.DECISION_OUTCOME) == "allow":
             yield Statement(
                 f"{call.name} was allowed by {wording.decider(decision)}. {condition}", decision.ref
             )
-    # A guardrail that ran before the value came in never saw it.
-    sources = (a.source for a in case.graph.arguments(call) if a.leaf.path == cause.argument)
-    entered = max((source.step.position for source in sources if source and source.kind != "user"), default=0)
-    guardrails = [step for step in case.graph.steps[entered : call.position] if step.span.kind == "guardrail"]
-    for guardrail in guardrails[-1:]:
-        if guardrail.detail(attributes.GUARDRAIL_VERDICT) == "fail":
-            said = f"The guardrail {guardrail.name} objected, but {call.name} went ahead."
-            said += " Blocking on its verdict would have stopped it."
-        else:
-            said = f"The guardrail {guardrail.name} did not stop {call.name}. {condition}"
-        yield Statement(said, guardrail.ref)
+    yield from _guardrails(case, call, cause, condition)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes import (
     authorization,
+    blocked,
     claims,
     errors,
     execution,
@@ -34,6 +35,7 @@ DETECTORS: tuple[Detector, ...] = (
     memory.detect,
     tenant.detect,
     normalization.detect,
+    blocked.detect,
     authorization.detect,
     repeated_action.detect,
     execution.detect,

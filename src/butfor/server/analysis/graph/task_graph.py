@@ -13,6 +13,7 @@ from butfor.server.analysis.graph.calls import Call, collect_calls
 from butfor.server.analysis.graph.flow import Argument, Flow
 from butfor.server.analysis.graph.passages import Passage, outside_passages, spoken_passages
 from butfor.server.analysis.graph.steps import Step, ordered_steps
+from butfor.server.analysis.guarding.standing import Guarding
 from butfor.server.model.capture import lost
 from butfor.server.model.removal import EXPIRED
 from butfor.server.model.task import Task
@@ -43,6 +44,9 @@ class TaskGraph:
         self.steps = ordered_steps(task)
         self.actions = staged_actions(self.steps)
         self.calls, self.earlier_calls = collect_calls(self.steps, self.actions)
+        self.guarding = Guarding(task, self.steps, self.calls)
+        for call in self.guarding.refused():
+            call.outcome = "held"
         self._arguments: dict[Call, list[Argument]] = {}
         self._likeness: WeakKeyDictionary[TaskGraph, float] = WeakKeyDictionary()
 

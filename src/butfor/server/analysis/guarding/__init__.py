@@ -1,0 +1,1 @@
+"""What guardrails did in a task, and how each write stands to them."""

@@ -1,0 +1,91 @@
+"""Counts of what guarded the runs that match a filter."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from butfor.server.model.filter import Filter
+from butfor.server.model.guarding import ActivationFacts, GapFacts, WriteFacts
+from butfor.server.model.removal import Expiry
+from butfor.server.model.scope import Scope
+from butfor.server.store.engine import Engine
+from butfor.server.store.filter_sql import condition
+from butfor.server.store.guarding_sql import present_gaps
+from butfor.server.store.query import Query
+from butfor.server.store.signal_sql import evaluation_incidents
+
+Facts = TypeVar("Facts", WriteFacts, ActivationFacts, GapFacts)
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern(Generic[Facts]):
+    """The runs that have just these facts, with the sum of each one's counts."""
+
+    facts: list[Facts]
+    counts: list[int]
+    runs: int
+
+
+def _hashable(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _among(query: Query, chosen: Filter) -> str:
+    return f"trace_id IN (SELECT trace_id {query.runs(condition(query, chosen))})"
+
+
+class GuardingStore:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def writes(self, scope: Scope, chosen: Filter) -> list[Pattern[WriteFacts]]:
+        return self._patterns(scope, chosen, "writes", "write_counts", WriteFacts)
+
+    def activations(self, scope: Scope, chosen: Filter) -> list[Pattern[ActivationFacts]]:
+        return self._patterns(scope, chosen, "activations", "activation_counts", ActivationFacts)
+
+    def gaps(self, scope: Scope, chosen: Filter) -> list[Pattern[GapFacts]]:
+        return self._patterns(scope, chosen, "gaps", "arrayMap(gap -> 1, gaps)", GapFacts)
+
+    def _patterns(
+        self, scope: Scope, chosen: Filter, column: str, counts: str, facts: Callable[..., Facts]
+    ) -> list[Pattern[Facts]]:
+        query = Query(self._engine, scope)
+        source = query.verdicts(f"notEmpty({column})", _among(query, chosen))
+        found = query.rows(f"SELECT {column}, sumForEach({counts}), count() {source} GROUP BY {column}")
+        return [
+            Pattern([facts(*map(_hashable, item.values())) for item in items], list(sums), runs)
+            for items, sums, runs in found
+        ]
+
+    def runs(self, scope: Scope, chosen: Filter) -> tuple[int, dict[str, int]]:
+        """How many match, and how many of those have each gap that no verdict holds."""
+        query = Query(self._engine, scope)
+        gaps = present_gaps(query)
+        counts = ", ".join(f"countIf({test})" for test in gaps.values())
+        [(total, *with_gap)] = query.rows(f"SELECT count(), {counts} {query.runs(condition(query, chosen))}")
+        return total, dict(zip(gaps, with_gap, strict=True))
+
+    def expired_runs(self, scope: Scope, chosen: Filter) -> int:
+        """Those of which only the figures are left."""
+        query = Query(self._engine, scope)
+        source = query.metrics(f"expired = {Expiry.ALL:d}", condition(query, chosen))
+        return int(query.rows(f"SELECT count() {source}")[0][0])
+
+    def incidents(self, scope: Scope, chosen: Filter) -> dict[str, int]:
+        """The runs of each."""
+        query = Query(self._engine, scope)
+        caused = query.verdicts("incident_id != ''")
+        found = query.rows(
+            f"SELECT incident_id, count() FROM (SELECT incident_id, trace_id {caused} "
+            f"UNION ALL SELECT incident_id, trace_id FROM ({evaluation_incidents(query)})) "
+            f"WHERE {_among(query, chosen)} GROUP BY incident_id"
+        )
+        return {incident_id: runs for incident_id, runs in found}
+
+    def outcomes(self, scope: Scope, chosen: Filter) -> list[tuple[dict[str, str], int]]:
+        """What evaluators said, by evaluator, with the number of runs of which they said just that."""
+        query = Query(self._engine, scope)
+        source = query.signals("notEmpty(outcomes)", _among(query, chosen))
+        found = query.rows(f"SELECT mapSort(outcomes) AS said, count() {source} GROUP BY said")
+        return [(said, runs) for said, runs in found]
