@@ -8,6 +8,7 @@ import typer
 
 from butfor.cli.options import AsJson, Url, connect, fail, group_url
 from butfor.cli.prompt_files import Note, Yes, check, confirm_breaking, pull, push
+from butfor.cli.prompt_usage import monitor, usage
 
 if TYPE_CHECKING:
     from butfor.cli.prompt_folder import Local
@@ -278,3 +279,5 @@ def delete(
 prompts.command()(check)
 prompts.command()(push)
 prompts.command()(pull)
+prompts.command()(usage)
+prompts.command()(monitor)

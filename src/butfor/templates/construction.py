@@ -16,6 +16,7 @@ _OUTSIDE_TEXT = frozenset(
     (
         *("answer", "article", "body", "chunk", "code", "comment", "complaint", "content", "context"),
         *("conversation", "data", "description", "doc", "document", "email", "excerpt", "feedback"),
+        *("evidence", "kb", "knowledge", "record", "report"),
         *("file", "history", "html", "input", "inquiry", "issue", "log", "memory", "memories", "message"),
         *("msg", "note", "observation", "output", "page", "passage", "payload", "post", "queries"),
         *("query", "question", "reply", "request", "response", "result", "resume", "review", "snippet"),
@@ -32,6 +33,7 @@ _OWN = frozenset(
         *("discount", "zip", "persona", "role", "agent", "welcome", "greeting"),
     )
 )
+_ONLY_A_FORM = ("str", "string", "json", "list", "base")
 _WORD = re2.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _MARK = re2.compile(rb'</?[A-Za-z][\w:.-]{0,60}(?:[ \t][^<>\n]{0,200})?>|```|"""|\'\'\'|~~~')
 _RULER = re2.compile(r"(?i)[-=#*_]{3,}(?:.*[-=#*_]{3,})?|[^a-z0-9]*(?:begin|start|end)\b.*|\[/?[a-z _]+\]")
@@ -84,11 +86,17 @@ def _advice(role: str, name: str, before: str, is_delimited: bool, has_instructi
     return None
 
 
+def _words(name: str) -> list[str]:
+    return [word for word in map(str.lower, _WORD.findall(name)) if word not in _ONLY_A_FORM]
+
+
 def _is_outside_text(name: str) -> bool:
-    *first, last = [word.lower() for word in _WORD.findall(name)] or [""]
+    *first, last = _words(name) or [""]
     forms = {last, last.removesuffix("s")}
     if first and last == "email":  # as a rule an address
         return first[-1] in ("incoming", "inbound", "original", "raw", "received", "untrusted")
+    if first and last == "code":  # as a rule a short one, such as a country's
+        return first[-1] in ("source", "user", "submitted", "untrusted")
     if _OUTSIDERS.intersection(first):
         return not forms.isdisjoint(_OUTSIDE_TEXT | _ORDERS | _ABOUT_SOMEONE) or "untrusted" in first
     if first[-1:] == ["tool"] and not forms.isdisjoint(("output", "result", "response")):

@@ -13,7 +13,7 @@ _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _INTEGER = re2.compile(r"[-+]?(?:0|[1-9][0-9]{0,30})")
 _FLOAT = re2.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _NEEDS_ESCAPES = re2.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]")
-_PROSE = ("text", "content", "description")
+_SENT = ("text", "content")
 _ADVICE = "Put the text in quotation marks, or on the lines below a “|-”."
 
 
@@ -64,7 +64,8 @@ class _Reader:
 
     def _plain(self, event: Any, key: str) -> Any:
         end = event.end_mark.index
-        if key in _PROSE and self._source[end : end + 200].lstrip(" \t").startswith("#"):
+        rest = self._source[end : end + 200].lstrip(" \t")
+        if rest.startswith("#") and (key in _SENT or (key == "description" and rest[1:2].isalnum())):
             raise _fault(event.end_mark, f"YAML would drop what follows the “#”. {_ADVICE}")
         return _plain_value(event.value)
 

@@ -16,6 +16,10 @@ ROLES = ("system", "developer", "user", "assistant", "tool")
 
 _MESSAGE_FIELDS = {"role": str, "content": str, "name": str, "tool_call_id": str, "tool_calls": list}
 _OTHER_WORDS_FOR_ROLES = {"human": "user", "ai": "assistant", "model": "assistant"}
+_NUMBERS = (
+    *("temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty"),
+    *("max_tokens", "max_completion_tokens", "max_output_tokens"),
+)
 _LONGEST_MODEL = 500
 
 
@@ -45,6 +49,9 @@ def validated(content: dict[str, Any]) -> dict[str, Any]:
         raise TemplateError('`parameters` must map names to values, as {"temperature": 0} does.')
     if misplaced := sorted(copy["parameters"].keys() & {"model", "messages", "tools"}):
         raise TemplateError(f"`{misplaced[0]}` belongs beside `parameters`, not among them.")
+    for name in _NUMBERS:
+        if isinstance(copy["parameters"].get(name), str | bool | list | dict):
+            raise TemplateError(f"The parameter `{name}` must be a number, such as 1 or 0.7, with no quotes.")
     _check_tools(copy["tools"])
     return copy | {"model": (model or "").strip() or None}
 

@@ -44,9 +44,7 @@ class PromptContent(_Request):
 
 class PromptDraft(PromptContent):
     values: dict[str, Any] | None = Field(None, description="To render it with.")
-    compare_with: Words | None = Field(
-        None, description="A prompt, whose latest version it is compared with."
-    )
+    compare_with: Words | None = Field(None, description="A prompt, to compare with its latest version.")
 
 
 class NewPromptVersion(PromptContent):

@@ -110,6 +110,7 @@ class Prompts:
     def check(
         self, scope: Scope, template: Template, values: Mapping[str, Any] | None, compare_with: str | None
     ) -> PromptCheck:
+        require_whole_project(scope)
         variables, placeholders = list(template.variables), list(template.placeholders)
         found = PromptCheck(None, template.digest, variables, placeholders, check(template))
         try:

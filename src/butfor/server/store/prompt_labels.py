@@ -43,7 +43,8 @@ class PromptLabels:
             moves.c.project == scope.project, moves.c.name == name, moves.c.label == label
         )
         with self._records.reading() as connection:
-            return LabelHistory(list(connection.execute(chosen.order_by(moves.c.sequence)).tuples()))
+            found = connection.execute(chosen.order_by(moves.c.sequence))
+            return LabelHistory([(row.moved_ns, row.to_version) for row in found])
 
     def version_at(self, scope: Scope, name: str, label: str, time_ns: int) -> int | None:
         pointing = self.history(scope, name, label).at(time_ns)
