@@ -27,6 +27,8 @@ _KINDS = {
 }
 _NAMING_THE_MODEL = ("gen_ai.request.model", "llm.model_name", "request_data")
 _OF_THE_REPLY = ("output", "completion", "response", "choice", "candidates", "result")
+_RECORDERS = ("opentelemetry.instrumentation.", "openinference.instrumentation.", "anthropic.", "openai.")
+_HOLDING_THE_REQUEST = ("kwargs", "body", "request_parameters")
 _INPUT_ARGUMENTS = ("messages", "input", "prompt", "contents", "system", "instructions")
 _NEAR_FRAMES = 20
 
@@ -70,19 +72,18 @@ def _is_of_the_reply(name: str) -> bool:
     return any(word in name.lower() for word in _OF_THE_REPLY)
 
 
-def wrapped_input() -> list[str]:
-    """What the provider's method was called with, while an instrumentation's wrapper begins its span.
+def requested_input() -> list[str]:
+    """What the provider is being sent, while its client or an instrumentation of it begins a span.
 
-    OpenTelemetry's instrumentations record no messages unless told to, but each wraps the method with
-    `wrapt`, whose wrappers take `wrapped` and `kwargs`.
+    Such spans hold no messages unless told to, so the request is read where those libraries hold it.
     """
     frame: FrameType | None = sys._getframe(1)
     for _ in range(_NEAR_FRAMES):
         if frame is None:
             break
-        if "wrapped" in (local := frame.f_code.co_varnames) and "kwargs" in local:
-            given = frame.f_locals.get("kwargs")
-            if isinstance(given, dict) and "model" in given:
-                return list(texts_in([given.get(name) for name in _INPUT_ARGUMENTS]))
+        if str(frame.f_globals.get("__name__")).startswith(_RECORDERS):
+            for request in map(frame.f_locals.get, _HOLDING_THE_REQUEST):
+                if isinstance(request, dict) and "model" in request:
+                    return list(texts_in([request.get(name) for name in _INPUT_ARGUMENTS]))
         frame = frame.f_back
     return []

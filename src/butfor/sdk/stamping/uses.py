@@ -8,7 +8,7 @@ from opentelemetry.sdk.trace import ReadableSpan
 
 from butfor.sdk.content import Aside, ContentPolicy
 from butfor.sdk.faults import Contained
-from butfor.sdk.stamping.model_calls import is_model_call, recorded_input, texts_in, wrapped_input
+from butfor.sdk.stamping.model_calls import is_model_call, recorded_input, requested_input, texts_in
 from butfor.sdk.stamping.renderings import RENDERINGS, Rendering, Stamp
 
 _NEARBY_RENDERINGS = 16
@@ -53,7 +53,7 @@ def began(span: trace.Span, is_own: bool) -> None:
         signs = _signs_of(span)
         signs.nearby, signs.declared = NEARBY.get(), DECLARED.get()
         if not is_own:
-            signs.given += wrapped_input()
+            signs.given += requested_input()
 
 
 def was_given(span: trace.Span, value: object) -> None:
