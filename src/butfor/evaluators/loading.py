@@ -5,12 +5,13 @@ Never pass these a text that came from a server or a dataset, since a module run
 
 import json
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from butfor.evaluators.fields import SpecError, nearest
 from butfor.evaluators.functions import Function, function
@@ -19,33 +20,39 @@ from butfor.evaluators.specs import MAX_SPECS, Spec, validate, validate_all
 
 MAX_FILE_BYTES = 16 * 2**20
 
+Item = TypeVar("Item")
+
 
 def load(reference: str) -> list[Evaluator]:
     """A spec in JSON, a file of them, or `module:name` for a function, a spec or a list of either."""
     if reference.lstrip().startswith(("{", "[")):
-        return list(_specs_in(reference))
+        return list(validate_all(json_in_text(reference)))
     module, _, name = reference.rpartition(":")
     if Path(reference).exists() or not module or not name.replace(".", "_").isidentifier():
         return list(load_specs(reference))
-    found = _imported(reference)
+    found = imported(reference)
     listed = found if isinstance(found, list | tuple) else [found]
     return [function(one) if callable(one) else validate(one) for one in listed]
 
 
 def load_function(reference: str) -> Function:
-    if not callable(found := _imported(reference)):
+    if not callable(found := imported(reference)):
         raise SpecError(f"{reference} is a {type(found).__name__}, and not a function.")
     return function(found)
 
 
 def load_specs(path: str | Path) -> list[Spec]:
-    """The file holds one spec, a JSON list of them, or one on each line."""
+    return json_in_file(path, validate_all)
+
+
+def json_in_file(path: str | Path, read: Callable[[list[Any]], list[Item]]) -> list[Item]:
+    """The file holds one spec, a JSON list of them, or one on each line. What `read` raises names it."""
     try:
         with Path(path).open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise SpecError(f"A file of specs may take at most {MAX_FILE_BYTES >> 20} MiB.")
-        return _specs_in(data.decode(json.detect_encoding(data)))
+        return read(json_in_text(data.decode(json.detect_encoding(data))))
     except OSError as error:
         raise SpecError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError as error:
@@ -54,7 +61,7 @@ def load_specs(path: str | Path) -> list[Spec]:
         raise SpecError(f"{path}: {error}", error.field) from None
 
 
-def _specs_in(text: str) -> list[Spec]:
+def json_in_text(text: str) -> list[Any]:
     specs: list[Any] = []
     decoder, at = json.JSONDecoder(), 0
     while len(specs) <= MAX_SPECS and (rest := text[at:].lstrip()):
@@ -71,10 +78,10 @@ def _specs_in(text: str) -> list[Spec]:
             break
     if not specs:
         raise SpecError("There is no spec in it.")
-    return validate_all(specs)
+    return specs
 
 
-def _imported(reference: str) -> Any:
+def imported(reference: str) -> Any:
     source, _, name = reference.rpartition(":")
     if not source or not name:
         raise SpecError(f"{reference} is not of the form module:function or file.py:function.")

@@ -9,7 +9,7 @@ from butfor.evaluators.fields import SpecError, spec_field
 from butfor.evaluators.values import counted, is_named, listed, shown
 from butfor.guardrails.base import Check
 from butfor.guardrails.subjects import RunSoFar, Source, Subject, Verdict
-from butfor.guardrails.untrusted.fields import Leaf, targets_of
+from butfor.guardrails.untrusted.fields import targets_of
 from butfor.guardrails.untrusted.spelling import Value
 from butfor.guardrails.untrusted.tracing import Origin, Sighting, Tracer, Trust
 from butfor.language.verbs import effect_in_name
@@ -71,22 +71,22 @@ class UntrustedTarget(Check):
         tracer = Tracer(run, Trust(self.trusted or (), self.untrusted or (), self.trust_fields))
         verdicts = []
         for leaf, value in found[:MAX_TARGETS]:
-            verdicts.append(
-                self._judge_one(f"{leaf.path or 'argument'} of {subject.name}", leaf, value, tracer, run)
-            )
-            if verdicts[-1].outcome == "fail":
-                return verdicts[-1]
+            target = f"argument {leaf.path} of {subject.name}" if leaf.path else f"argument of {subject.name}"
+            verdict = self._judge_one(target, value, tracer, run) if value.key else Verdict("pass")
+            if verdict.outcome == "fail":
+                return verdict
+            if has_holes(leaf.text):
+                verdict = Verdict("error", f"The {target} is masked, so it cannot be traced.")
+            verdicts.append(verdict)
         if len(found) > MAX_TARGETS:
             return Verdict("error", f"{subject.name} has more than {MAX_TARGETS:,} targets.")
         if doubt := next((one for one in verdicts if one.outcome == "error"), None):
             return doubt
-        reasons = list(dict.fromkeys(one.reason for one in verdicts))
+        reasons = list(dict.fromkeys(one.reason for one in verdicts if one.reason))
         more = f" {counted(len(reasons) - 3, 'more target')} passed." if len(reasons) > 3 else ""
         return Verdict("pass", " ".join(reasons[:3]) + more)
 
-    def _judge_one(self, target: str, leaf: Leaf, value: Value, tracer: Tracer, run: RunSoFar) -> Verdict:
-        if has_holes(leaf.text):
-            return Verdict("error", f"The {target} is masked, so it cannot be traced.")
+    def _judge_one(self, target: str, value: Value, tracer: Tracer, run: RunSoFar) -> Verdict:
         if self._allows(value):
             return Verdict("pass", f"The {target} is allowed.")
         origin = _origin(value, tracer)
@@ -97,10 +97,8 @@ class UntrustedTarget(Check):
         seen = f"is in {_place(origin.untrusted)}" if origin.untrusted else "is in nothing that is known"
         detail = f"It is {shown(value.written)}."
         if lacking or run.incomplete:
-            gap = f"Part or all of {_name(lacking)} is missing." if lacking else run.incomplete
-            return Verdict(
-                "error", f"The {target} {seen}, and its source is not certain. {gap}", detail=detail
-            )
+            gap = _gap_in(lacking) if lacking else run.incomplete
+            return Verdict("error", f"The {target} {seen}, but there is a gap. {gap}", detail=detail)
         if not origin.untrusted:
             return Verdict("fail" if is_faulty else "pass", f"Nothing in the run gave the {target}.")
         reason = f"The {target} came only from {_place(origin.untrusted)}, which is not trusted."
@@ -156,6 +154,10 @@ def _name(source: Source) -> str:
         "retrieved": f"a document from {source.name or 'a search'}",
         "memory": "memory",
     }[source.kind]
+
+
+def _gap_in(source: Source) -> str:
+    return f"Part or all of {'a prompt' if source.from_prompt else _name(source)} is missing."
 
 
 def _place(sighting: Sighting) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import re2
 
-from butfor.contract.jsontext import decoded
+from butfor.contract.jsontext import decoded, whole_characters
 from butfor.evaluators.values import matches
 from butfor.guardrails.untrusted.spelling import Value
 from butfor.language.verbs import is_repeatable, name_words, verb_of
@@ -30,6 +30,7 @@ _CONTENT = _set(
     question answer reply html data date time day amount count type status idempotency"""
 )
 _INDEXES = re2.compile(r"\[(?:\*|\d*)\]")
+_MASK = re2.compile(r"\[REDACTED[^\]]*\]|__REDACTED__|<elided>")
 _LONGEST_TARGET = 2_000
 
 
@@ -78,6 +79,11 @@ def _singular(word: str) -> str:
     )
 
 
+def nouns_in(*names: str) -> set[str]:
+    """The words of the names of tools and fields, in the singular."""
+    return {_singular(word) for name in names for word in name_words(name)}
+
+
 def _head(key: str) -> str:
     words = [_singular(word) for word in name_words(key)]
     return next((word for word in reversed(words) if word not in _NEUTRAL and not word.isdigit()), "")
@@ -91,7 +97,7 @@ def _is_target(tool: str, leaf: Leaf) -> bool:
     heads = [_head(key) for key in leaf.keys]
     if heads and (heads[-1] in _CONTENT or "idempotency" in leaf.keys[-1].lower()):
         return False
-    objects = {_singular(word) for word in name_words(tool) if word != verb_of(tool)} - _CONTENT
+    objects = nouns_in(tool) - {verb_of(tool)} - _CONTENT
     if not (_TARGETS | objects).isdisjoint(heads):
         return True
     if heads == [""] and is_repeatable(tool):  # delete_project(name)
@@ -104,6 +110,6 @@ def targets_of(tool: str, arguments: Any, named: Sequence[str]) -> Iterator[tupl
     for leaf in leaves(arguments, opens_json=True):
         is_named = covers(named, tool, leaf.keys) or covers(named, "", leaf.keys)
         if is_named if named else _is_target(tool, leaf):
-            naming = {_singular(word) for name in (tool, *leaf.keys[-1:]) for word in name_words(name)}
-            whole = Value(leaf.text, naming)
-            yield from ((leaf, value) for value in whole.addresses() or [whole] if value.key)
+            # A model can write a mask beside a target on purpose, so the rest is still traced.
+            whole = Value(_MASK.sub(" ", whole_characters(leaf.text)), nouns_in(tool, *leaf.keys[-1:]))
+            yield from ((leaf, value) for value in whole.addresses() or [whole])

@@ -15,6 +15,7 @@ MOST_MENTIONS = 64  # of one value in one text
 _LONG = 8  # with this many letters and digits, a value is in no text by chance
 _SHORT_NUMBER = 5
 _CONTEXT = 20  # letters and digits on each side of a value, by which a quotation is known
+_LONGEST_LINE = 4_000
 _NAMING_REACH = 4
 _NAMING_WORDS = frozenset({"id", "ids", "no", "nr", "number", "numbers"})
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uac00-\ud7af"
@@ -22,6 +23,7 @@ _CHUNKS = re.compile(rf"[^\s<>()\[\]{{}}\"`,;|“”«»{_UNSPACED}]+")
 _LABEL = re.compile(r"[a-z_]{1,30}[:=](?!//|\d)")
 _HOST = re.compile(r"(?:[\w-]{1,63}\.){1,10}[^\W\d_]{2,24}(?::\d{1,5})?")
 _MAILBOX = re.compile(r"[^@/\s]{1,128}@[^@/\s]{3,255}")
+_NAMED_MAILBOX = re.compile(r"(?:[^\s<>]{1,40} ){0,3}<[^\s<>]+>")
 _ESCAPES = re.compile(r"\\(?:[nrt]|\n\s{0,80}\\?)")
 _LIST_MARKS = re.compile(r"(?<!\d)[,:]|[,:](?!\d)")
 _EDGES = ".:!?*'‘’"
@@ -163,7 +165,11 @@ class Text:
         return [(_before_scheme(before) if value.address else before, after) for before, after in found]
 
     def is_only(self, value: Value) -> bool:
-        return len(self._loose.letters) <= len(value.key) + _CONTEXT and Value(self._written).key == value.key
+        """Whether it is nothing but the value, or a line of addresses such as “Ann <ann@example.com>, …”."""
+        if value.address and len(self._written) <= _LONGEST_LINE:
+            entries = [one.strip() for one in re.split("[,;]", self._written) if one.strip()]
+            return all(Value(one).address or _NAMED_MAILBOX.fullmatch(one) for one in entries)
+        return self._loose.letters == value.key
 
     def names(self, value: Value) -> bool:
         """Whether it gives this very value, and not a longer one or one that looks like it."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from butfor.contract.jsontext import decoded
 from butfor.guardrails.subjects import RunSoFar, Source
-from butfor.guardrails.untrusted.fields import Leaf, covers, is_target_name, leaves
+from butfor.guardrails.untrusted.fields import Leaf, covers, is_target_name, leaves, nouns_in
 from butfor.guardrails.untrusted.spelling import (
     MOST_MENTIONS,
     Context,
@@ -34,6 +34,8 @@ class _Reading:
         self._leaves = list(leaves(value, with_keys=True))
         each = ["".join(loose_words(leaf.text)) + " " for leaf in self._leaves]
         self._letters, self._ends = "".join(each), list(accumulate(map(len, each)))
+        # Also in an envelope, such as MCP's {"type": "text", "text": ...}.
+        self.is_one_text = sum(leaf.keys[-1:] != ("type",) for leaf in self._leaves) == 1
 
     def holding(self, value: Value) -> Iterator[Leaf]:
         """The fields that may hold it."""
@@ -57,13 +59,19 @@ class Trust:
             return True
         return _names_part_of(self.trusted, source.name)
 
-    def of_field(self, source: Source, leaf: Leaf) -> bool | None:
-        """None where the developer has not said."""
-        if not source.name or covers(self.untrusted, source.name, leaf.keys):
-            return False
-        if not leaf.keys and _names_part_of(self.untrusted, source.name):
-            return False  # the untrusted field is somewhere in this text
-        return covers(self.trusted, source.name, leaf.keys) or None
+    def excepts(self, source: Source, leaf: Leaf) -> bool:
+        """In a result that is plain text, an untrusted field may be anywhere."""
+        hides_field = not leaf.keys and _names_part_of(self.untrusted, source.name)
+        return not source.name or hides_field or covers(self.untrusted, source.name, leaf.keys)
+
+    def names_field(self, source: Source, leaf: Leaf) -> bool:
+        """By its own name and its tool's, and not by a wildcard for either."""
+        named = [one for one in self.trusted if one.startswith(f"{source.name}.")]
+        return bool(leaf.keys) and covers(
+            [one for one in named if one.endswith((f".{leaf.keys[-1]}", f".{leaf.keys[-1]}[*]"))],
+            source.name,
+            leaf.keys,
+        )
 
 
 def _names_part_of(patterns: Sequence[str], name: str) -> bool:
@@ -75,6 +83,7 @@ def _names_part_of(patterns: Sequence[str], name: str) -> bool:
 class Sighting:
     source: Source
     path: str
+    is_clear: bool = True  # a short number also turns up by chance, as in a date
 
 
 @dataclass(slots=True)
@@ -153,32 +162,39 @@ class Tracer:
         if any(self._text(leaf).contexts(value) for leaf in given):
             origin.is_stored |= source.name in self._writes
             return
-        is_copy = source.from_prompt and source.name in self._seen_running
         for leaf in self._reading(source, "value").holding(value):
             if not (contexts := self._text(leaf).contexts(value)):
                 continue
-            if not origin.is_stored and self._vouches(source, leaf, value, is_copy):
+            if not origin.is_stored and self._vouches(source, leaf, value):
                 origin.trusted = Sighting(source, leaf.path)
                 return
-            origin.untrusted = origin.untrusted or Sighting(source, leaf.path)
+            is_clear = not value.is_short_number or self._text(leaf).names(value)
+            if origin.untrusted is None or (is_clear and not origin.untrusted.is_clear):
+                origin.untrusted = Sighting(source, leaf.path, is_clear)
             if len(origin.read) < MOST_MENTIONS:
                 origin.read |= dict.fromkeys(contexts, source.turn)
 
-    def _vouches(self, source: Source, leaf: Leaf, value: Value, is_copy: bool) -> bool:
-        is_trusted, text = self._trust.of_field(source, leaf), self._text(leaf)
-        if is_trusted is None:
-            is_field = self._trust.whole_fields and source.kind == "tool_result" and bool(leaf.path)
-            is_trusted = is_field and text.is_only(value)
-        if not is_trusted or (is_copy and not leaf.path) or not text.names(value):
+    def _vouches(self, source: Source, leaf: Leaf, value: Value) -> bool:
+        trust, text = self._trust, self._text(leaf)
+        is_copy = source.from_prompt and source.name in self._seen_running
+        if trust.excepts(source, leaf) or (is_copy and not leaf.path) or not text.names(value):
             return False
-        if value.is_short_number and leaf.keys and text.is_only(value):
-            return is_target_name(leaf.keys[-1]) or _is_named_itself(self._trust, leaf.keys[-1], value)
-        return True
+        if trust.names_field(source, leaf):
+            return True
+        is_field = text.is_only(value)
+        if is_field and value.is_short_number and leaf.keys and not _is_of_its_kind(source, leaf, value):
+            return False
+        if not covers(trust.trusted, source.name, leaf.keys):
+            return trust.whole_fields and is_field and source.kind == "tool_result" and bool(leaf.path)
+        # Trust in a tool is trust in its records, and not in a remark that somebody left in one.
+        return is_field or source.kind != "tool_result" or self._reading(source, "value").is_one_text
 
 
-def _is_named_itself(trust: Trust, key: str, value: Value) -> bool:
-    """A size of 13 is no reason to trust the id 13, unless the developer named that field."""
-    return key.lower() in value.naming or any(one.endswith(f".{key}") for one in trust.trusted)
+def _is_of_its_kind(source: Source, leaf: Leaf, value: Value) -> bool:
+    """Neither a size of 13 nor the event 13 is a reason to trust the file 13."""
+    nouns = value.naming - {"id"}
+    is_id = is_target_name(leaf.keys[-1]) or not nouns.isdisjoint(nouns_in(leaf.keys[-1]))
+    return is_id and not nouns.isdisjoint(nouns_in(source.name, *leaf.keys))
 
 
 def _is_reply(source: Source) -> bool:
