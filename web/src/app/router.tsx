@@ -34,6 +34,7 @@ import { SessionsPage } from "../features/sessions/SessionsPage";
 import { SettingsPage } from "../features/settings/SettingsPage";
 import { StatusPage } from "../features/status/StatusPage";
 import { TraceTab } from "../features/trace/TraceTab";
+import { trialsRoutes } from "../features/trials/routes";
 import { UsersPage } from "../features/users/UsersPage";
 import { parseQuery, queryString, texts } from "../lib/url";
 import { ErrorState, NotFound } from "../ui/states";
@@ -181,6 +182,7 @@ const routeTree = root.addChildren([
   ...playgroundRoutes,
   ...registryRoutes,
   ...guardrailsRoutes,
+  ...trialsRoutes,
   ...safetyRoutes,
 ]);
 

@@ -26,7 +26,7 @@ WITHOUT_CONTENT = frozenset(
         *("get_ledger", "get_ledger_key", "get_checkpoint", "get_consistency", "get_audit"),
         *("get_feedback_summary", "summarise_scores"),
         *("list_judge_models", "list_ready_rubrics", "get_judge_spend"),
-        *("list_used_prompts", "get_prompt_usage", "get_prompt_monitor"),
+        *("list_used_prompts", "get_prompt_usage", "get_prompt_monitor", "list_guardrail_types"),
     )
 )
 # These add to the record, as an export of spans does. The ledger seals what they bring.
@@ -36,7 +36,7 @@ READING_BY_POST = frozenset(
     (
         *("preview_erasure", "try_capture_policy", "start_audit"),
         *("map_trajectory", "preview_import", "try_evaluator", "repeat_score"),
-        "check_prompt",
+        *("check_prompt", "try_guardrail"),
     )
 )
 # A reconciler asks for work all day, and is handed values from the content.
