@@ -33,7 +33,8 @@ def usage(
         try:
             if not name:
                 used = client.prompt_usage.prompts(filter=condition, since=since, until=until)
-                return show_list(used, used_prompts, as_json, "No run names a prompt.")
+                show_list(used, used_prompts, as_json, "No run names a prompt.")
+                return
             found = client.prompt_usage.versions(name, filter=condition, since=since, until=until)
         except FilterError as error:
             point_at(error, condition or "")

@@ -71,7 +71,7 @@ class PromptMonitoring:
 
 
 class PromptMonitor:
-    def __init__(self, parts: Parts, prompts: Prompts, *_: object) -> None:
+    def __init__(self, parts: Parts, prompts: Prompts) -> None:
         self._stores, self._traces, self._prompts = parts.stores, parts.traces, prompts
         self._calls, self._hits = ModelCalls(parts.stores.engine), Hits(parts.stores)
         self._lock = threading.Lock()

@@ -51,7 +51,7 @@ def _known(number: float | None) -> float | None:
 
 
 class PromptUsage:
-    def __init__(self, parts: Parts, *_: object) -> None:
+    def __init__(self, parts: Parts) -> None:
         self._parts = parts
 
     def prompts(self, scope: Scope, selection: Selection) -> list[UsedPrompt]:
