@@ -61,6 +61,8 @@ class FunctionCheck:
             return replace(answer, reason=str(answer.reason), detail=str(answer.detail))
         if isinstance(answer, bool):
             return Verdict("pass") if answer else Verdict("fail", _FAILED)
+        if self._raises:  # such a validator returns the value, or nothing
+            return Verdict("pass")
         if isinstance(answer, str) and answer:
             return Verdict("fail", _FAILED, detail=answer)
         return Verdict("error", f"The check returned {type(answer).__name__}, and not a verdict.")

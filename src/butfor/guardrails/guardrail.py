@@ -66,8 +66,8 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
 class Guardrail(IsGuardrail):
     """`check(value)` returns True to pass, False or a message to fail, or a `Verdict`. It may be async.
 
-    It is also given `subject` and `run`, if it has such parameters. An exception among `raises` is a failure,
-    and any other an error, as is taking longer than `timeout` seconds. Raises SpecError for wrong settings.
+    It is also given `subject` and `run`, if it has such parameters. With `raises`, it fails by raising one
+    of those. Any other exception is an error, as is taking longer than `timeout` seconds.
     """
 
     def __init__(

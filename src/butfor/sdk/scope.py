@@ -130,7 +130,7 @@ def entered(scope: Scope, base: otel.Context | None = None, guardrails: Guardrai
     previous, outer, frame = otel.get_current(), current_frame(), Frame()
     frame.scope, frame.step = scope, outer.innermost_step() if outer else None
     frame.anchor = get_current_span(base).get_span_context().span_id
-    frame.is_remote = base is not None and bool(scope.task_id)
+    frame.is_remote = base is not None and scope.task_id != (outer.scope.task_id if outer else "")
     stated = guardrails_in(guardrails)
     if Guards.watcher is not None:
         frame.watch = Guards.watcher.watch(frame, outer, stated)

@@ -66,7 +66,7 @@ class ResumedStep(TaskStep):
     carried = Carried()
 
     def lineage(self) -> Sequence[Link] | None:
-        self.is_remote = bool(self.carried.attributes) or self.carried.span.is_valid
+        self.is_remote = self.carried != Carried()
         if not self.carried.attributes and not self.carried.span.is_valid:
             task_id = attested_task(self.fields.get("attestation")) or new_task_id()
             self.fields = {"task_id": task_id, **self.fields}

@@ -185,14 +185,9 @@ class Schema(Check):
     def judge(self, subject: Subject, run: RunSoFar) -> Verdict:
         from butfor.evaluators.json_schema import UnusableSchemaError, first_violation
 
+        wants_text = isinstance(self.schema, dict) and self.schema.get("type") == "string"
         try:
-            violation = first_violation(self.schema, decoded(subject.value))
-            if (
-                violation
-                and isinstance(subject.value, str)
-                and not first_violation(self.schema, subject.value)
-            ):
-                violation = None
+            violation = first_violation(self.schema, subject.value if wants_text else decoded(subject.value))
         except UnusableSchemaError as error:
             return Verdict("error", "The schema cannot be applied.", detail=str(error))
         if violation is None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from opentelemetry.trace import format_span_id, get_current_span
@@ -37,6 +38,7 @@ class Feed:
     is_in_agent = False
     tool_call: ToolCall | None = None  # of the tool or action that it is, or lies in
     wraps = False  # it is an action directly inside that tool
+    asked: Any = None  # its arguments, or its query
     _model_key: object = None
     _began_ns = 0
     _usage: dict[str, Any] | None = None
@@ -66,15 +68,25 @@ class Feed:
             self.run.lacks("A step of the run could not be read.")
 
     def saw(self, kind: SourceKind, value: Any, name: str = "", span_id: str = "") -> None:
-        delegated = self.delegated
-        self.read(value, lambda copy: [Source(kind, copy, name, span_id, delegated=delegated)])
+        blank = Source(
+            kind, None, name, span_id, delegated=self.delegated, arguments=self.asked, turn=self.run.turn
+        )
+        if type(value) is Reference and value.content is None:
+            self.run.read(lambda: [replace(blank, partial=True)])
+        self.read(value, lambda copy: [replace(blank, value=copy)])
 
     def given(self, step: Step, value: Any) -> None:
         if step.kind == "llm":
-            span_id, delegated = _id_of(step), self.delegated
-            self.read(value, lambda copy: sources_in(read_request(copy), span_id, delegated))
+            where = _id_of(step), self.delegated, self.run.turn
+            self.read(value, lambda copy: sources_in(read_request(copy), *where))
         elif role_of(step).takes_the_user and not self.delegated:
             self.saw("user", value, step.name or "", _id_of(step))
+
+    def was_asked(self, arguments: Any) -> None:
+        try:
+            self.asked = plain(arguments)
+        except Exception:
+            self.asked = None
 
     def returned(self, step: Step, value: Any) -> None:
         if step.kind == "llm":
@@ -83,16 +95,15 @@ class Feed:
             except Exception:
                 self._usage = None
         elif kind := role_of(step).source:
+            if self.asked is None:
+                self.was_asked(step.fields.get("query") or step.fields.get("input"))
             self.saw(kind, value, step.name or "", _id_of(step))
 
     def count_call(self, name: str, arguments: Any, writes: bool | None) -> None:
         """A tool that only wraps the action of its name is one call with it."""
+        self.was_asked(arguments)
         if self.tool_call is None or self.tool_call.name != name or not self.wraps:
-            try:
-                arguments = plain(arguments)
-            except Exception:
-                arguments = None
-            self.tool_call = ToolCall(name, arguments, writes)
+            self.tool_call = ToolCall(name, self.asked, writes)
             self.run.tool_called(self.tool_call, Recording(SCOPE_NAME, time.time_ns()))
 
     def tool_called(self, step: Step, arguments: Any) -> None:

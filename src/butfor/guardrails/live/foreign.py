@@ -65,7 +65,11 @@ def _numbered(attributes: Attributes, prefix: str, inner: str) -> Iterator[Messa
         blocks = [block.get("message_content.text") for block in indexed(fields, "contents")]
         fields.setdefault("content", "\n".join(map(str, filter(None, blocks))))
         calls = [
-            {"id": first(call, "tool_call.id", "id"), "name": first(call, "tool_call.function.name", "name")}
+            {
+                "id": first(call, "tool_call.id", "id"),
+                "name": first(call, "tool_call.function.name", "name"),
+                "arguments": first(call, "tool_call.function.arguments", "arguments"),
+            }
             for call in indexed(fields, "tool_calls")
         ]
         role = {"role": "tool"} if "tool_call_id" in fields else {}
@@ -181,27 +185,35 @@ class ForeignSpans(SpanProcessor):
         own_id, parent_id = span.context.span_id, span.parent.span_id if span.parent else 0
         recording = Recording(_emitter(span), span.start_time or 0, own_id, parent_id)
         span_id, failed = format_span_id(own_id), span.status.status_code is StatusCode.ERROR
-        delegated = entry.is_delegated
+        delegated, turn = entry.is_delegated, run.turn
         if kind == "llm":
             tokens = (count(first(attributes, *names)) for names in (_INPUT_TOKENS, _OUTPUT_TOKENS))
             model, cost = text(first(attributes, *_MODELS)), number(first(attributes, *_COSTS))
             run.model_answered(own_id, ModelCall(model, next(tokens), next(tokens), cost, failed), recording)
-            run.read(lambda: sources_in(_prompt_of(span), span_id, delegated))
+            run.read(lambda: sources_in(_prompt_of(span), span_id, delegated, turn))
             return
         name = text(first(attributes, "gen_ai.tool.name", "tool.name", "gen_ai.data_source.id")) or span.name
+        arguments = read_arguments(first(attributes, "gen_ai.retrieval.query.text", *_ARGUMENTS))
         if kind == "retrieval":
             result = _documents_of(attributes)
         elif name == entry.inside or run.knows_tool_call(name, recording):
             return
         else:
-            run.tool_called(ToolCall(name, read_arguments(first(attributes, *_ARGUMENTS))), recording)
+            run.tool_called(ToolCall(name, arguments), recording)
             told = [body.get("message") for _, body in _in_events(span, ".choice")]
             result = read_result(told[0] if told else first(attributes, *_RESULTS))
-        if result is not None:
-            source = Source("tool_result" if kind == "tool" else "retrieved", result, name, span_id)
+        if not failed:
+            source = Source(
+                "tool_result" if kind == "tool" else "retrieved",
+                result,
+                name,
+                span_id,
+                delegated=delegated,
+                arguments=arguments,
+                turn=turn,
+                partial=result is None,
+            )
             run.read(lambda: [source])
-        elif not failed:
-            run.lacks(f"The span of {name} does not hold its result.")
 
 
 def _emitter(span: ReadableSpan) -> str:

@@ -44,17 +44,16 @@ class LiveRun:
         self._model_calls: dict[object, ModelCall] = {}
         self._recent: deque[tuple[Recording, object]] = deque(maxlen=_RECENT_CALLS)
         self._has_read_the_world = False
+        self.turn = 0  # model calls that have ended
 
-    def fork(self, incomplete: str = "") -> "LiveRun":
+    def fork(self) -> "LiveRun":
         """A run of its own, which knows what this one has seen so far."""
         fork = LiveRun()
         with self._lock:
-            fork._known = replace(
-                self._known.copy(), notes={}, incomplete=incomplete or self._known.incomplete
-            )
+            fork._known = replace(self._known.copy(), notes={})
             fork._unread, fork._texts = list(self._unread), set(self._texts)
             fork._characters, fork._model_calls = self._characters, dict(self._model_calls)
-            fork._has_read_the_world = self._has_read_the_world
+            fork._has_read_the_world, fork.turn = self._has_read_the_world, self.turn
         return fork
 
     def lacks(self, why: str) -> None:
@@ -82,8 +81,11 @@ class LiveRun:
     def _add(self, source: Source) -> None:
         """Each call of a model repeats the conversation so far."""
         text = as_text(source.value, sort_keys=True)
-        anywhere, here = (source.kind, None, hash(text)), (source.kind, source.name, hash(text))
-        if source.value is None or (anywhere if source.from_prompt else here) in self._texts:
+        # Only a prompt shows that an agent's second input is a person's reply.
+        said = hash((text, source.kind == "user" and source.follows_reply))
+        anywhere, here = (source.kind, None, said), (source.kind, source.name, said)
+        is_empty = source.value is None and not source.partial
+        if is_empty or (anywhere if source.from_prompt else here) in self._texts:
             return
         self._characters += len(text)
         if self._characters > MAX_CHARACTERS or len(self._known.sources) >= MAX_ENTRIES:
@@ -130,6 +132,7 @@ class LiveRun:
                     return
             self.model_asked(key, call)
             self._recent.append((recording, key))
+            self.turn += 1
 
     def so_far(self, context: Mapping[str, str], present: object = None) -> RunSoFar:
         """What came before `present`, a call of a tool or the key of a model call, if that is counted."""

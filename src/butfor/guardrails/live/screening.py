@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any
 
 from butfor.contract import attributes as names
 from butfor.contract.kinds import GuardrailAction
@@ -17,7 +17,7 @@ from butfor.sdk.content import Aside, Attributes, ContentPolicy
 from butfor.sdk.coroutines import awaited
 from butfor.sdk.export.cleaning import without
 from butfor.sdk.faults import warn
-from butfor.sdk.fields import Writers
+from butfor.sdk.fields import Writer
 from butfor.sdk.guarding import (
     GuardrailBlocked,
     GuardrailError,
@@ -56,8 +56,10 @@ def _write_whole_reason(_: Attributes, text: Any, aside: Aside) -> None:
 class Activation(GuardrailStep):
     """Steps inside it, such as a checker's own model call, are neither guarded nor part of the run."""
 
-    writers: ClassVar[Writers] = {**GuardrailStep.writers, "whole_reason": _write_whole_reason}
     is_call = _is_streaming = True  # it stays open until it is known which arguments go on
+
+    def writer_of(self, field: str) -> Writer | None:
+        return _write_whole_reason if field == "whole_reason" else super().writer_of(field)
 
 
 def _rank(guardrail: Guardrail) -> int:

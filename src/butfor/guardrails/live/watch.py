@@ -44,16 +44,18 @@ class StepWatch(Feed):
     def call(self, step: Step, invocation: Invocation) -> Any:
         try:
             finished(self._before(step, invocation, waits=False))
+            result = invocation.make(step)
         except GuardrailRefused as refused:
             return self._handed_back(step, refused)
-        return finished(self._after(step, invocation.make(step), waits=False))
+        return finished(self._after(step, result, waits=False))
 
     async def call_async(self, step: Step, invocation: Invocation) -> Any:
         try:
             await self._before(step, invocation, waits=True)
+            result = await invocation.make(step)
         except GuardrailRefused as refused:
             return self._handed_back(step, refused)
-        return await self._after(step, await invocation.make(step), waits=True)
+        return await self._after(step, result, waits=True)
 
     async def produce(self, step: Step, invocation: Invocation, waits: bool) -> Any:
         await self._before(step, invocation, waits)
@@ -97,6 +99,8 @@ class StepWatch(Feed):
         named = invocation.named()
         if step.kind == "tool":
             self.tool_called(step, named)
+        elif step.kind == "retrieval":
+            self.was_asked(named or None)
         await self._admit_model_call(step, waits)
         await self._stated(step, step.fields, waits)
         if "input" not in role_of(step).given or (step.kind == "memory" and step.has("content")):
@@ -144,7 +148,7 @@ class StepWatch(Feed):
         if step.kind != "tool":
             raise refused
         step.fail(refused)
-        return Refusal(refused.feedback)
+        return Refusal(refused.feedback or refused)
 
     async def _admit_model_call(self, step: Step, waits: bool) -> None:
         if step.kind != "llm":

@@ -76,9 +76,9 @@ def _run_within(
 ) -> LiveRun:
     """A run is a task. Outside any, it is the outermost piece of work that has guardrails."""
     task_id = frame.scope.task_id
-    if task_id != above.task_id or (frame.is_remote and not task_id):
-        if frame.is_remote:
-            return LiveRun(RESUMED)
+    if frame.is_remote:
+        return LiveRun(RESUMED)
+    if task_id != above.task_id:
         return LiveRun() if above.task_id else above.run.fork()
     begins = guardrails and not (above.guardrails or task_id or kind in _WITHIN_A_RUN)
     return above.run.fork() if begins else above.run
