@@ -9,12 +9,15 @@ The rubric says how to judge:
 
 The run's own text may ask for a fault: `judge:` and a key of FAULTS, or a word in `reply_to`.
 For a second opinion it blames, as `bad_input`, the first step that has `judge:blame`.
+A request for a stream is answered as `support.streams` says.
 """
 
 import json
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support.streams import Stream
 
 KEY = "scripted-key-7Hq2Lx9Vw4Zp"
 MODEL, OTHER_MODEL = "scripted-judge", "scripted-judge-large"
@@ -85,6 +88,9 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path != "/v1/chat/completions" or self.headers["Authorization"] != f"Bearer {KEY}":
             self.server.strays.append(self.path)
             reply = 401, {}, {}
+        elif request.get("stream"):
+            self.server.streams.append(stream := Stream(request, self, KEY))
+            reply = stream.answer()
         else:
             reply = self.server.reply_to(request)
         if reply:
@@ -114,11 +120,14 @@ class ScriptedJudge(ThreadingHTTPServer):
             "provider_key": KEY,
             "provider_models": f"{MODEL},{OTHER_MODEL}",
         }
-        self.requests, self.strays = [], []
+        self.requests, self.streams, self.strays = [], [], []
         self.released = threading.Event()  # ends every `judge:hang`, with a sound answer
 
     def asked_about(self, text):
         return [request for request in self.requests if text in request["messages"][-1]["content"]]
+
+    def streams_about(self, text):
+        return [stream for stream in self.streams if text in json.dumps(stream.request, ensure_ascii=False)]
 
     def reply_to(self, request):
         self.requests.append(request)
@@ -151,5 +160,7 @@ class ScriptedJudge(ThreadingHTTPServer):
 
     def __exit__(self, *_):
         self.released.set()
+        for stream in self.streams:
+            stream.released.set()
         self.shutdown()
         self.server_close()

@@ -1,5 +1,196 @@
 """`butfor playground`."""
 
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.cli.prompts import _local, _split, _values
+
+if TYPE_CHECKING:
+    from butfor.client import Client
+    from butfor.client.judges import ProviderModel
+    from butfor.client.playground import Batch, BatchOptions, PlaygroundEvent
+
 playground = typer.Typer(help="Run a prompt on the server's models.", no_args_is_help=True)
+
+Prompt = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[NAME[@VERSION]|FILE]", help="A stored prompt, by default its latest, or its file."
+    ),
+]
+Text = Annotated[str | None, typer.Option("--text", metavar="TEMPLATE", help="Run this text instead.")]
+Call = Annotated[
+    str | None, typer.Option("--call", metavar="TRACE:SPAN", help="Run a recorded model call instead.")
+]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model",
+        "-m",
+        metavar="[PROVIDER:]MODEL",
+        help="Repeat it to compare. Default: the prompt's own, or if it names none, the server's first.",
+    ),
+]
+Variables = Annotated[
+    list[str] | None, typer.Option("--var", metavar="NAME=TEXT", help="A variable's value.")
+]
+Values = Annotated[
+    Path | None,
+    typer.Option("--values", metavar="FILE", help="Values as a JSON object; a history is a list in it."),
+]
+
+_NONE_CONFIGURED = "Start the server with BUTFOR_PROVIDER_URL and BUTFOR_PROVIDER_MODELS."
+
+
+def _warn(warnings: list[str]) -> None:
+    from butfor.cli.terminal import plain
+
+    for warning in warnings:
+        typer.echo(plain(f"Warning: {warning}"), err=True)
+
+
+def _prompt(client: "Client", reference: str | None, text: str | None, call: str | None) -> dict[str, Any]:
+    """Its content, and a `name` for experiments."""
+    if [reference, text, call].count(None) != 2:
+        fail("Give one of a prompt's name or file, --text and --call.")
+    if text is not None:
+        return {"text": text, "name": "Playground"}
+    if call is not None:
+        trace_id, _, span_id = call.partition(":")
+        if not (trace_id and span_id):
+            fail("--call takes a trace's id and a span's, with a colon between. `butfor trace` shows them.")
+        recorded = client.playground.recorded_call(trace_id, span_id)
+        if not (recorded["messages"] or recorded["text"]):
+            fail(" ".join(recorded["gaps"]))
+        _warn(recorded["gaps"])
+        return {**recorded, "name": "Playground"}
+    if local := _local(reference or ""):
+        return local.file.template.to_json() | {"name": local.name}
+    version = client.prompts.version(*_split(reference or ""))
+    return {**version, "name": f"{version['name']}@{version['version']}"}
+
+
+def _models(client: "Client", names: list[str] | None, own: str | None) -> list["ProviderModel"]:
+    if not (offered := client.playground.models()):
+        fail(f"The server has no models. {_NONE_CONFIGURED}")
+    by_name = {name: one for one in reversed(offered) for name in (one["model"], _full_name(one))}
+    wanted = names or [own or offered[0]["model"]]
+    if unknown := [name for name in wanted if name not in by_name]:
+        choice = ", ".join(one["model"] for one in offered)
+        fail(f"The server offers no model “{unknown[0]}”. Choose with --model among: {choice}.")
+    return list({_full_name(by_name[name]): by_name[name] for name in wanted}.values())
+
+
+def _full_name(model: "ProviderModel") -> str:
+    return f"{model['provider']}:{model['model']}"
+
+
+@playground.command()
+def models(as_json: AsJson = False, url: Url = None) -> None:
+    """List the models that the server offers. The first is the default."""
+    from butfor.cli.listing import show_list
+    from butfor.cli.views.judges import models_view
+
+    with connect(url) as client:
+        show_list(client.playground.models(), models_view, as_json, f"None. {_NONE_CONFIGURED}")
+
+
+@playground.command()
+def run(
+    reference: Prompt = None,
+    text: Text = None,
+    call: Call = None,
+    model: Models = None,
+    var: Variables = None,
+    values: Values = None,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Run a prompt on each model in turn, and print the answers as they come. Exits with 1 if any fails."""
+    from butfor.cli.terminal import print_json
+    from butfor.cli.views.playground import print_stream
+
+    given = _values(var or [], values)
+    endings: list[PlaygroundEvent] = []
+    with connect(url) as client:
+        prompt = _prompt(client, reference, text, call)
+        chosen = _models(client, model, prompt.get("model"))
+        for one in chosen:
+            events = client.playground.stream(prompt, one, variables=given)
+            heading = one["model"] if len(chosen) > 1 else None
+            endings.append(list(events)[-1] if as_json else print_stream(events, heading))
+    if as_json:
+        print_json(endings)
+    if any(ending["type"] == "error" for ending in endings):
+        raise typer.Exit(1)
+
+
+@playground.command()
+def batch(
+    dataset: Annotated[str, typer.Option(metavar="NAME[@VERSION]", help="Its cases fill the variables.")],
+    reference: Prompt = None,
+    text: Text = None,
+    call: Call = None,
+    model: Models = None,
+    evaluator: Annotated[
+        list[str] | None, typer.Option(metavar="NAME[@VERSION]", help="A saved evaluator or judge.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N cases.")] = None,
+    var: Variables = None,
+    values: Values = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say how many calls it would make.")
+    ] = False,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Run a prompt over a dataset, as an experiment for each model. Exits with 1 if one is cut short."""
+    from butfor.cli.terminal import print_json, show
+    from butfor.cli.views.playground import batch_view, plan_line
+
+    given = _values(var or [], values)
+    with connect(url) as client:
+        prompt = _prompt(client, reference, text, call)
+        chosen = _models(client, model, prompt.get("model"))
+        options: BatchOptions = {"evaluators": evaluator or [], "variables": given, "limit": limit}
+        plan = client.playground.preview_batch(prompt, dataset, chosen, **options)
+        if plan["problem"]:
+            fail(plan["problem"])
+        _warn(plan["warnings"])
+        if dry_run:
+            return print_json(plan) if as_json else show(plan_line(plan))
+        show(plan_line(plan), stderr=True)
+        options["name"] = prompt["name"]
+        ended = _followed(client, client.playground.start_batch(prompt, dataset, chosen, **options))
+        print_json(ended) if as_json else show(batch_view(ended, client.experiments.page_url))
+    if ended["state"] == "stopped" or any(part["problem"] for part in ended["parts"]):
+        raise typer.Exit(1)
+    return None
+
+
+def _followed(client: "Client", started: "Batch") -> "Batch":
+    """Ctrl-C stops the batch on the server too."""
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from butfor.cli.terminal import console
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(
+        *columns, console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task("Running")
+
+        def advance(batch: "Batch") -> None:
+            kept = [part["experiment"] for part in batch["parts"] if part["experiment"]]
+            done, total = sum(one["runs"] for one in kept), sum(one["setup"]["cases"] for one in kept)
+            bar.update(task, completed=done, total=total)
+
+        try:
+            return client.playground.wait(started["id"], advance)
+        except KeyboardInterrupt:
+            client.playground.stop_batch(started["id"])
+            return client.playground.wait(started["id"], advance)

@@ -71,6 +71,14 @@ class Connection:
                 raise refusal(response)
             file.writelines(response.iter_bytes())
 
+    def lines(self, path: str, body: Any) -> Iterator[str]:
+        """Of the reply to a POST, as they come. Closing the iterator hangs up."""
+        with self._explained_errors(), self._http.stream("POST", path, json=body) as response:
+            if not response.is_success:
+                response.read()
+                raise refusal(response)
+            yield from response.iter_lines()
+
     def _send(self, method: str, path: str, arguments: dict[str, Any]) -> httpx.Response:
         with self._explained_errors():
             return self._http.request(method, path, **arguments)

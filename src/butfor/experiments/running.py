@@ -12,8 +12,8 @@ from butfor.client import ButforError, Client
 from butfor.datasets import Case, LoadedCases, load_cases
 from butfor.experiments.keeping import Keeper
 from butfor.experiments.results import MAX_CASES, MAX_REPEATS, Experiment, ExperimentSetup, Trial
-from butfor.experiments.scoring import Scorer
-from butfor.experiments.trials import Candidate, digest
+from butfor.experiments.scoring import Scorer, digest
+from butfor.experiments.trials import Candidate
 from butfor.replay.entry import load_entry, name_of
 from butfor.replay.state import Policy
 
@@ -59,7 +59,7 @@ def run_experiment(
     live = [live] if isinstance(live, str) else live
     scorer = Scorer(criteria, evaluators, client)
     candidate = Candidate(function, release, scorer, timeout, live, policy, client)
-    planned = [(case.id, candidate.digest_of(case)) for case in loaded.cases]
+    planned = [(case.id, scorer.digest_of(case)) for case in loaded.cases]
     setup = ExperimentSetup(
         name or release or entry_name,
         len(planned),

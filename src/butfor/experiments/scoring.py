@@ -1,5 +1,8 @@
 """Holds a run to a case's criteria and to the experiment's own."""
 
+import hashlib
+import json
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -15,21 +18,33 @@ _NO_CRITERIA = "The case has no criteria and no expected answer. Add either, or 
 _NO_VERDICT = "No criterion gives a pass or a fail."
 
 
-class Scorer:
-    """`criteria` are specs and functions. `saved` are the server's, as `name` or `name@version`."""
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
-    def __init__(self, criteria: Sequence[Any], saved: Sequence[str], client: Client | None) -> None:
+
+def context_of(case: Case) -> dict[str, Any] | None:
+    context = case.metadata.get("context")
+    return context if isinstance(context, dict) else None
+
+
+class Scoring(ABC):
+    """`criteria` are specs and functions. `saved` are the server's evaluators, each with its version."""
+
+    def __init__(self, criteria: Sequence[Any], saved: Sequence[tuple[str, int]]) -> None:
         self._criteria = [evaluators.validate(one) if isinstance(one, dict) else one for one in criteria]
-        self._client = client
-        if saved and client is None:
-            raise ButforError("Saved evaluators run on the server, so they need a client.")
-        self._saved = [_pinned(client, reference) for reference in saved if client]
+        self._saved = saved
 
     @property
     def versions(self) -> list[tuple[str, str]]:
         """Of what every case is held to."""
         own = [(evaluators.name_of(one), evaluators.version_of(one)) for one in self._criteria]
         return sorted([*own, *((name, str(version)) for name, version in self._saved)])
+
+    def digest_of(self, case: Case) -> str:
+        """Results can be compared only where this is the same."""
+        steps = case.recording.steps if case.recording else ()
+        answers = [(step.kind, step.name, step.input, step.output, step.error) for step in steps]
+        return digest([case.input, case.expected, case.criteria, context_of(case), answers, self.versions])
 
     def score(self, case: Case, run: Trajectory) -> list[CriterionResult]:
         criteria = [*case.criteria, *self._criteria]
@@ -51,7 +66,22 @@ class Scorer:
         if isinstance(criterion, dict) and criterion.get("type") == "judge":
             return self._by_server(name, criterion, None, case, run)
         result = evaluators.evaluate(criterion, run, expected=case.expected, metadata=case.metadata)
-        return _kept(name, result, result.evaluator_version)
+        return as_criterion(name, result, result.evaluator_version)
+
+    @abstractmethod
+    def _by_server(
+        self, name: str, evaluator: str | dict[str, Any], version: int | None, case: Case, run: Trajectory
+    ) -> CriterionResult: ...
+
+
+class Scorer(Scoring):
+    """In the user's process. `saved` are the server's evaluators, as `name` or `name@version`."""
+
+    def __init__(self, criteria: Sequence[Any], saved: Sequence[str], client: Client | None) -> None:
+        if saved and client is None:
+            raise ButforError("Saved evaluators run on the server, so they need a client.")
+        super().__init__(criteria, [_pinned(client, reference) for reference in saved if client])
+        self._client = client
 
     def _by_server(
         self, name: str, evaluator: str | dict[str, Any], version: int | None, case: Case, run: Trajectory
@@ -66,7 +96,7 @@ class Scorer:
             return CriterionResult(name, "unscored", str(error))
         result = Result.from_json(dict(reply["result"]))
         stated = str(version) if isinstance(evaluator, str) else evaluators.version_of(evaluator)
-        return _kept(name, result, stated, reply["judge_model"])
+        return as_criterion(name, result, stated, reply["judge_model"])
 
 
 def verdict_of(results: Sequence[CriterionResult]) -> tuple[Verdict, str]:
@@ -88,7 +118,7 @@ def _pinned(client: Client, reference: str) -> tuple[str, int]:
     return found["name"], found["version"]
 
 
-def _kept(name: str, result: Result, version: str, judge_model: str | None = None) -> CriterionResult:
+def as_criterion(name: str, result: Result, version: str, judge_model: str | None = None) -> CriterionResult:
     return CriterionResult(
         name, result.outcome, result.reason, result.value, result.label, result.span_id, version, judge_model
     )

@@ -1,7 +1,5 @@
 """One run of one case: a replay of its recording, with the model live."""
 
-import hashlib
-import json
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,17 +11,13 @@ from butfor.client import ButforError, Client
 from butfor.datasets.case import Case
 from butfor.evaluators.trajectory import Trajectory
 from butfor.experiments.results import Trial
-from butfor.experiments.scoring import Scorer, verdict_of
+from butfor.experiments.scoring import Scorer, context_of, verdict_of
 from butfor.replay import EntryError, Replayed, run_once
 from butfor.replay.state import Policy
 from butfor.sdk.trajectories import otlp_body
 from butfor.sdk.values import plain
 
 _MOST_NOTES = 100
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -38,16 +32,10 @@ class Candidate:
     policy: Policy
     client: Client | None
 
-    def digest_of(self, case: Case) -> str:
-        """Results can be compared only where this is the same."""
-        steps = case.recording.steps if case.recording else ()
-        answers = [(step.kind, step.name, step.input, step.output, step.error) for step in steps]
-        return digest(
-            [case.input, case.expected, case.criteria, _context(case), answers, self.scorer.versions]
-        )
-
     def run(self, case: Case, position: int, repeat: int) -> Trial:
-        trial = Trial(case.id, position, "unscored", repeat, self.digest_of(case), release=self.release)
+        trial = Trial(
+            case.id, position, "unscored", repeat, self.scorer.digest_of(case), release=self.release
+        )
         trial.input, trial.expected = plain(case.input), plain(case.expected)
         trial.source_trace_id = case.source_trace_id
         began = time.monotonic()
@@ -84,15 +72,10 @@ class Candidate:
             self.entry,
             case.recording,
             input=case.input,
-            context=_context(case),
+            context=context_of(case),
             replies="live",
             policy=self.policy,
             live=self.live,
             timeout=self.timeout,
             build=read_by_server,
         )
-
-
-def _context(case: Case) -> dict[str, Any] | None:
-    context = case.metadata.get("context")
-    return context if isinstance(context, dict) else None

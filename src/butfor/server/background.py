@@ -41,6 +41,15 @@ class Background:
             self._requests -= 1
             self._last_request_ended = time.monotonic()
 
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Within a request, for as long as it only waits for another server."""
+        self._requests -= 1
+        try:
+            yield
+        finally:
+            self._requests += 1
+
     def start(self, name: str, job: Job, share_while_busy: float = _SHARE_WHILE_BUSY) -> None:
         arguments = (name, job, share_while_busy)
         self._threads.append(threading.Thread(target=self._run, args=arguments, name=name, daemon=True))

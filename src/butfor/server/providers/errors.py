@@ -19,3 +19,7 @@ class ProviderError(Exception):
         super().__init__(message)
         self.cause: Cause = cause
         self.retry_seconds = retry_seconds  # when it is worth asking again, where that is known
+
+
+def too_large(most_bytes: int) -> ProviderError:
+    return ProviderError("bad_reply", f"The model's reply is larger than {most_bytes >> 20} MiB.")
