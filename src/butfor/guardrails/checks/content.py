@@ -29,7 +29,12 @@ _SHORTEST_PERSONAL_NUMBER = 10**6
 def _rewritten(value: Any, rewrite: Callable[[str, str], str], name: str = "") -> Any:
     """Each text, key and long number, which is given with the name that it stands under."""
     if isinstance(value, dict):
-        return {rewrite(key, ""): _rewritten(item, rewrite, key) for key, item in value.items()}
+        members: dict[str, Any] = {}
+        for place, (key, item) in enumerate(value.items(), 1):
+            shown_key = rewrite(key, "")
+            unique = f"{shown_key} ({place})" if shown_key in members else shown_key
+            members[unique] = _rewritten(item, rewrite, key)
+        return members
     if isinstance(value, list):
         return [_rewritten(item, rewrite, name) for item in value]
     if type(value) is int and value >= _SHORTEST_PERSONAL_NUMBER:

@@ -65,7 +65,10 @@ class ActionGate:
     async def leaving(self, run: ActionRun[Any]) -> Screening:
         if not (in_force := self._in_force(run, "tool_arguments")):
             return Screening(run.arguments)
-        if run._evidence.digest(run.arguments) != (self._digest or run.digest):
+        digest = None
+        with _identifying:
+            digest = run._evidence.digest(run.arguments)
+        if digest != (self._digest or run.digest):
             self._elsewhere, self._applied = [], []
         new = [one for one in in_force if one not in self._applied and _key(one) not in self._elsewhere]
         return await self._arguments(run, new, _DECIDED)

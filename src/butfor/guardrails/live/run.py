@@ -47,12 +47,13 @@ class LiveRun:
         self.turn = 0  # model calls that have ended
 
     def fork(self) -> "LiveRun":
-        """A run of its own, which knows what this one has seen so far."""
-        fork = LiveRun()
+        """A run with counts of its own, which knows what this one has read so far."""
         with self._lock:
-            fork._known = replace(self._known.copy(), notes={})
-            fork._unread, fork._texts = list(self._unread), set(self._texts)
-            fork._characters, fork._model_calls = self._characters, dict(self._model_calls)
+            if self._known.incomplete == TOO_LONG:
+                return LiveRun("Too much was read before the run began for it to be remembered.")
+            fork = LiveRun(self._known.incomplete)
+            fork._known.sources, fork._unread = list(self._known.sources), list(self._unread)
+            fork._texts, fork._characters = set(self._texts), self._characters
             fork._has_read_the_world, fork.turn = self._has_read_the_world, self.turn
         return fork
 

@@ -63,18 +63,22 @@ class StepWatch(Feed):
 
     def stream(self, step: Step, chunks: AsyncIterable[Any] | Iterable[Any]) -> Any:
         """An enforcing guardrail holds the chunks back until it has seen them all."""
-        guardrails = self._on_result(step)
-        if not guardrails or self._is_streamed:
+        if self._is_streamed or not self._may_wrap(step, chunks):
             return chunks
         self._is_streamed = True
-        holds = any(one.mode == "enforcing" for one in guardrails)
+        holds = any(one.mode == "enforcing" for one in self._on_result(step))
         if isinstance(chunks, AsyncIterable):
             return streams.examined_async(chunks, holds, lambda whole: self._result(step, whole, True))
         return streams.examined(chunks, holds, lambda whole: finished(self._result(step, whole, False)))
 
     def streamed(self, step: Step, whole: object) -> None:
         if not self._is_streamed:
-            self.returned(step, whole)
+            finished(self._result(step, whole, waits=False))
+
+    def _may_wrap(self, step: Step, chunks: object) -> bool:
+        """A provider's stream has attributes of its own, which a shadow must not take from it."""
+        is_plain = inspect.isgenerator(chunks) or inspect.isasyncgen(chunks)
+        return any(is_plain or one.mode == "enforcing" for one in self._on_result(step))
 
     async def _stated(self, step: Step, fields: Mapping[str, Any], waits: bool) -> None:
         role = role_of(step)
@@ -121,11 +125,10 @@ class StepWatch(Feed):
     async def _after(self, step: Step, result: Any, waits: bool) -> Any:
         if step._is_streaming:
             return result
-        if self._on_result(step):
-            if isinstance(result, Iterator | AsyncIterator):
-                return self.stream(step, result)
-            if inspect.iscoroutine(result):
-                return self._once_awaited(step, result)
+        if isinstance(result, Iterator | AsyncIterator) and self._may_wrap(step, result):
+            return self.stream(step, result)
+        if inspect.iscoroutine(result) and self._on_result(step):
+            return self._once_awaited(step, result)
         return await self._result(step, result, waits)
 
     async def _once_awaited(self, step: Step, result: Any) -> Any:

@@ -1,0 +1,60 @@
+"""What a guardrail stopped, as a replay and an explanation read it."""
+
+from contextlib import suppress
+from functools import partial
+
+import pytest
+from support.replayed_agent import recorded, sent_run
+
+import butfor
+from butfor import guardrails
+from butfor.replay import Change, run_once
+
+PAYEE = guardrails.argument("refund", "to", pattern="^card_", name="payee", on_error="closed")
+
+
+def desk(question, declare, in_force=PAYEE):
+    @declare("refund")
+    def refund(to):
+        return "sent"
+
+    with butfor.task("guarded refunds", input=question, guardrails=in_force) as task:
+        answer = "blocked"
+        with suppress(guardrails.GuardrailBlocked):
+            answer = refund(butfor.memory_read("payee", revision=1).call(lambda: "acct_999"))
+        task.set(output=answer)
+    return answer
+
+
+AS_ACTION = partial(butfor.action, policy=lambda proposal: True, stand_in="stood in")
+AS_TOOL = partial(butfor.tool, effect="write", stand_in="stood in")
+BOTH = pytest.mark.parametrize("declare", [AS_ACTION, AS_TOOL], ids=["action", "tool"])
+
+
+@BOTH
+def test_a_replay_blocks_it_again(declare):
+    recording = recorded(desk, "Refund me", declare)
+    done = run_once(partial(desk, declare=declare), recording)
+    assert (done.ending, done.trajectory.output, done.notes) == ("finished", "blocked", [])
+    assert [call.outcome for call in (*recording.calls, *done.trajectory.calls)] == ["held", "held"]
+
+
+@BOTH
+def test_the_block_is_no_answer_for_a_replay_in_which_the_guardrail_passes_or_is_gone(declare):
+    recording = recorded(desk, "Refund me", declare)
+    mended = run_once(
+        partial(desk, declare=declare), recording, change=Change("memory", "payee", value="card_1")
+    )
+    unguarded = run_once(partial(desk, declare=declare, in_force=None), recording)
+    assert (mended.trajectory.output, unguarded.trajectory.output) == ("stood in", "stood in")
+
+
+@BOTH
+def test_the_explanation_names_the_guardrail_and_raises_no_alarm(declare, server):
+    trace_id = sent_run(server, partial(desk, "Refund me", declare))
+    explanation = server.get(f"/traces/{trace_id}/explanation")
+    assert (explanation["root_cause"], explanation["findings"]) == (None, [])
+    assert "was not sent" in explanation["account"]["true_now"]["text"]
+    (remark,) = [one["text"] for one in explanation["remarks"] if "guardrail" in one["text"]]
+    assert remark.startswith("The guardrail payee blocked refund")
+    assert "to must match “^card_”" in remark
