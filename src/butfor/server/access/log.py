@@ -79,7 +79,7 @@ class AccessLog:
                 self._stands_until.popitem(last=False)
 
     def add_outcome(
-        self, scope: Scope, sequence: int, is_done: bool, made: str, result: dict[str, Any]
+        self, scope: Scope, sequence: int, is_done: bool, made: str = "", result: dict[str, Any] | None = None
     ) -> None:
         optional = {"made": made, "result": result}
         facts = {"entry": sequence, "done": is_done} | {name: fact for name, fact in optional.items() if fact}
