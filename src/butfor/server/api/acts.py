@@ -26,7 +26,7 @@ _IDS = frozenset(
     (
         *("trace_id", "baseline", "media_id", "incident_id", "drill_id", "key_id", "person_id"),
         *("invitation_id", "sign_in_id", "erasure_id", "hold_id", "audit_id", "span_id"),
-        *("rule_id", "score_id", "feedback_id", "replay_id", "experiment_id", "baseline_id"),
+        *("rule_id", "score_id", "feedback_id", "replay_id", "experiment_id", "baseline_id", "batch_id"),
     )
 )
 # What the team calls its settings. In the entry of a change these stand as they are, less any secret.
