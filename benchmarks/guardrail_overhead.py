@@ -20,6 +20,7 @@ import butfor
 from butfor import guardrails
 from butfor.guardrails import Guardrail
 from butfor.guardrails.guardrail import Settings
+from butfor.sdk.guarding import Guards
 
 CALLS_IN_A_ROUND = 100
 PROSE = ("The parcel with the kettle was left in the porch on Tuesday, and nobody signed for it. " * 12)[
@@ -86,6 +87,15 @@ def best(rounds: int) -> dict[str, float]:
     return {name: least[name] - least["unguarded"] for name in CONTENDERS}
 
 
+def feeding(rounds: int) -> float:
+    """What an unguarded call pays once `butfor.guardrails` is imported."""
+    fed = min(one_round(None) for _ in range(rounds))
+    watcher, Guards.watcher = Guards.watcher, None
+    unfed = min(one_round(None) for _ in range(rounds))
+    Guards.watcher = watcher
+    return fed - unfed
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=10)
@@ -96,7 +106,7 @@ def main() -> None:
         with tracer.start_as_current_span("span"):
             pass
 
-    unrecorded = best(rounds)
+    unrecorded, fed = best(rounds), feeding(rounds)
     with ThreadingHTTPServer(("127.0.0.1", 0), Sink) as sink, tempfile.TemporaryDirectory() as spool:
         threading.Thread(target=sink.serve_forever, daemon=True).start()
         butfor.init(url=f"http://127.0.0.1:{sink.server_port}", key="", spool_dir=spool)
@@ -106,6 +116,7 @@ def main() -> None:
     print(f"{'':32}{'no init':>10}{'recorded':>10}")
     for name in CONTENDERS:
         print(f"{name:32}{unrecorded[name]:7.0f} µs{recorded[name]:7.0f} µs")
+    print(f"{'feeding the run with a call':32}{fed:7.0f} µs")
     print(f"{'a bare OpenTelemetry span':42}{min(microseconds(bare_span) for _ in range(rounds)):7.0f} µs")
 
 

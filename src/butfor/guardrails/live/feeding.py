@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from opentelemetry.trace import format_span_id, get_current_span
@@ -62,18 +62,24 @@ class Feed:
         try:
             if (value := value.content if type(value) is Reference else value) is not None:
                 copy = frozen(value)
-                self.run.read(lambda: sources(plain(thawed(copy))))
+                self.run.read(lambda: sources(plain(thawed(copy))), len(copy))
         except Exception as error:
             warn("Butfor could not keep a value for the guardrails.", error=error)
             self.run.lacks("A step of the run could not be read.")
 
     def saw(self, kind: SourceKind, value: Any, name: str = "", span_id: str = "") -> None:
-        blank = Source(
-            kind, None, name, span_id, delegated=self.delegated, arguments=self.asked, turn=self.run.turn
+        source = partial(
+            Source,
+            kind,
+            name=name,
+            span_id=span_id,
+            delegated=self.delegated,
+            arguments=self.asked,
+            turn=self.run.turn,
         )
         if type(value) is Reference and value.content is None:
-            self.run.read(lambda: [replace(blank, partial=True)])
-        self.read(value, lambda copy: [replace(blank, value=copy)])
+            self.run.read(lambda: [source(None, partial=True)])
+        self.read(value, lambda copy: [source(copy)])
 
     def given(self, step: Step, value: Any) -> None:
         if step.kind == "llm":

@@ -11,7 +11,8 @@ from butfor.sdk.values import as_text
 
 MAX_ENTRIES = 10_000  # each of sources, model calls and tool calls
 MAX_CHARACTERS = 32 * 2**20
-_MOST_UNREAD = 64
+_MOST_UNREAD_BYTES = 2 * 2**20
+_BYTES_BESIDE_A_VALUE, _BYTES_OF_A_SPAN = 2**10, 2**15
 _RECENT_CALLS = 64
 
 Reading = Callable[[], Iterable[Source]]
@@ -40,7 +41,7 @@ class LiveRun:
         self._known = RunSoFar(incomplete=incomplete)
         self._unread: list[Reading] = []
         self._texts: set[tuple[str, str | None, int]] = set()
-        self._characters = 0
+        self._characters = self._unread_bytes = 0
         self._model_calls: dict[object, ModelCall] = {}
         self._recent: deque[tuple[Recording, object]] = deque(maxlen=_RECENT_CALLS)
         self._has_read_the_world = False
@@ -61,15 +62,16 @@ class LiveRun:
         if why == TOO_LONG or not self._known.incomplete:
             self._known.incomplete = why
 
-    def read(self, reading: Reading) -> None:
-        """Sources are worked out only when a check asks, or when many are waiting."""
+    def read(self, reading: Reading, size: int = _BYTES_OF_A_SPAN) -> None:
+        """Sources are worked out only when a check asks, or when much is waiting."""
         with self._lock:
             self._unread.append(reading)
-            if len(self._unread) > _MOST_UNREAD:
+            self._unread_bytes += size + _BYTES_BESIDE_A_VALUE
+            if self._unread_bytes > _MOST_UNREAD_BYTES:
                 self._catch_up()
 
     def _catch_up(self) -> None:
-        unread, self._unread = self._unread, []
+        unread, self._unread, self._unread_bytes = self._unread, [], 0
         for reading in unread:
             try:
                 if self._known.incomplete != TOO_LONG:

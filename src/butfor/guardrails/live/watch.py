@@ -103,6 +103,8 @@ class StepWatch(Feed):
         named = invocation.named()
         if step.kind == "tool":
             self.tool_called(step, named)
+            if not self.guardrails:
+                return
         elif step.kind == "retrieval":
             self.was_asked(named or None)
         await self._admit_model_call(step, waits)
@@ -124,6 +126,9 @@ class StepWatch(Feed):
 
     async def _after(self, step: Step, result: Any, waits: bool) -> Any:
         if step._is_streaming:
+            return result
+        if not self.guardrails:
+            self.returned(step, result)
             return result
         if isinstance(result, Iterator | AsyncIterator) and self._may_wrap(step, result):
             return self.stream(step, result)
