@@ -58,13 +58,19 @@ _COLUMNS = [name for name in _WRITTEN if name not in GUARDING_COLUMNS]
 _values = attrgetter(*_WRITTEN)
 
 
+def _by_name(facts: WriteFacts | ActivationFacts | GapFacts) -> dict[str, object]:
+    return facts._asdict()
+
+
 class VerdictStore:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
     def put(self, scope: Scope, verdicts: Sequence[VerdictRow]) -> None:
         if verdicts:
-            rows = (orjson.dumps((scope.project, *_values(verdict)), default=tuple) for verdict in verdicts)
+            rows = (
+                orjson.dumps((scope.project, *_values(verdict)), default=_by_name) for verdict in verdicts
+            )
             self._engine.insert("verdicts", ["project", *_WRITTEN], b"\n".join(rows))
 
     def get(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, VerdictRow]:
