@@ -31,8 +31,9 @@ class _Match:
 
 
 def _first_decision(step: TrajectoryStep | None) -> dict[str, Any] | None:
-    """The policy's. A person may have made another later."""
-    return next(iter(step.earlier_decisions), step.decision) if step else None
+    """The policy's. A person may have made another later, or a guardrail kept it from being asked."""
+    first = next(iter(step.earlier_decisions), step.decision) if step else None
+    return None if first and first.get("guardrail") else first
 
 
 class Actions:

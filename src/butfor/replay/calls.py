@@ -26,6 +26,11 @@ def answering(function: Function, value: Any, error: str | None = None) -> Funct
     return returning(function, answer)
 
 
+def _was_refused(call: TrajectoryStep) -> bool:
+    """By a guardrail, which runs again. Such a call has no result to answer with."""
+    return call.outcome == "held" and (call.error or "").startswith("Guardrail")
+
+
 class Calls:
     def __init__(self, state: State, record: Record) -> None:
         self._state, self._record = state, record
@@ -43,6 +48,7 @@ class Calls:
             return same_arguments(asked.input, one.input, function)
 
         writes = step.fields.get("effect") == "write" or any(one.writes for one in recorded)
+        recorded = [one for one in recorded if not _was_refused(one)]
         found = (self._record.take if writes else self._record.take_or_repeat)(recorded, fits)
         if found is not None:
             change = state.change
