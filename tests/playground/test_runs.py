@@ -38,7 +38,7 @@ def test_a_tool_is_called_and_its_result_continues_the_conversation(bench, judge
         {"role": "tool", "tool_call_id": asked["id"], "content": result},
     ]
     assert (
-        bench.client.playground.run(prompt, OTHER_MODEL, then=then)["text"]
+        bench.client.playground.run(prompt, OTHER_MODEL, continuation=then)["text"]
         == f"{OTHER_MODEL} heard: {result}"
     )
     assert judge.streams_about(result)[0].request["messages"][1:] == [then[0] | {"content": None}, then[1]]

@@ -141,11 +141,16 @@ class Playground(Section):
         model: Model | None = None,
         *,
         variables: Mapping[str, Any] | None = None,
-        then: Sequence[Mapping[str, Any]] = (),
+        continuation: Sequence[Mapping[str, Any]] = (),
     ) -> Iterator[PlaygroundEvent]:
         """The answer as it comes. The last event is an `answer` or an `error`. Leaving early hangs up."""
         values = _values(prompt, variables)
-        body = {"prompt": _content(prompt), "variables": values, "then": list(then), **_chosen(model)}
+        body = {
+            "prompt": _content(prompt),
+            "variables": values,
+            "continuation": list(continuation),
+            **_chosen(model),
+        }
         event = None
         for line in filter(None, self._connection.lines("/api/v1/playground/runs", body)):
             yield (event := cast(PlaygroundEvent, json.loads(line)))
@@ -158,10 +163,10 @@ class Playground(Section):
         model: Model | None = None,
         *,
         variables: Mapping[str, Any] | None = None,
-        then: Sequence[Mapping[str, Any]] = (),
+        continuation: Sequence[Mapping[str, Any]] = (),
     ) -> ModelAnswer:
-        """`then` are messages that follow the prompt's. A provider's error is raised as a ButforError."""
-        *_, last = self.stream(prompt, model, variables=variables, then=then)
+        """The messages of `continuation` follow the prompt's. A provider's error is raised."""
+        *_, last = self.stream(prompt, model, variables=variables, continuation=continuation)
         if last["answer"] is None:
             raise ButforError(last["text"], 429 if last["cause"] == "over_cap" else 502)
         return last["answer"]

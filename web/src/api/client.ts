@@ -32,7 +32,7 @@ export class ApiError extends Error {
   }
 }
 
-export async function request(path: string, options: RequestInit): Promise<string> {
+async function respond(path: string, options: RequestInit): Promise<Response> {
   const headers = { ...projectHeader(), ...options.headers };
   const response = await fetch(API + path, { ...options, headers }).catch((error: unknown) => {
     if (options.signal?.aborted) throw error;
@@ -42,7 +42,24 @@ export async function request(path: string, options: RequestInit): Promise<strin
   const isShutOut = response.status === 401 || ([403, 404].includes(response.status) && path === "/me");
   if (isShutOut && hasEntered() && !path.startsWith("/sign-in")) location.reload();
   if (!response.ok) throw new ApiError(response.status, await response.json().catch(() => ({})), path);
-  return response.text();
+  return response;
+}
+
+export async function request(path: string, options: RequestInit): Promise<string> {
+  return (await respond(path, options)).text();
+}
+
+/** Each value of a reply in JSON Lines, as it comes. */
+export async function* postForLines<Line>(path: string, body: unknown, signal: AbortSignal) {
+  const headers = { "Content-Type": "application/json" };
+  const response = await respond(path, { method: "POST", headers, body: JSON.stringify(body), signal });
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let unended = "";
+  for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {
+    const lines = (unended + piece.value).split("\n");
+    unended = lines.pop() ?? "";
+    for (const line of lines) if (line) yield JSON.parse(line) as Line;
+  }
 }
 
 export async function get<Reply>(path: string, parameters: Parameters, signal: AbortSignal): Promise<Reply> {

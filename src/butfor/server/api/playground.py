@@ -46,7 +46,7 @@ class ChosenModel(_Body):
 class NewPlaygroundRun(ChosenModel):
     prompt: PromptContent = Field(examples=[_PROMPT], description="Its own `model` is not heeded.")
     variables: dict[str, Any] = Field(default_factory=dict)
-    then: list[dict[str, Any]] = Field(
+    continuation: list[dict[str, Any]] = Field(
         default_factory=list,
         description="Messages that follow the prompt's, such as a tool call and its result.",
     )
@@ -114,7 +114,7 @@ def get_recorded_call(trace_id: HexId, span_id: HexId, scope: Scoped, services: 
 def run_in_playground(new: NewPlaygroundRun, scope: Scoped, services: Served) -> Response:
     """Streams one model's answer. Nothing is stored but what it spends. Hanging up ends the call."""
     try:
-        conversation = conversation_of(new.prompt.template(), new.variables, new.then)
+        conversation = conversation_of(new.prompt.template(), new.variables, new.continuation)
     except TemplateError as error:
         raise BadQuestionError(str(error)) from None
     provider, model = services.playground.choose(new.provider, new.model)

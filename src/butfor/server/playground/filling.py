@@ -22,7 +22,8 @@ def conversation_of(template: Template, values: Mapping[str, Any], then: Sequenc
     """`then` are messages that follow the template's. Raises TemplateError."""
     if nests_too_deep([dict(values), list(then)]):
         raise TemplateError("The values nest too deeply.")
-    messages = _sendable([*template.render_messages(values), *then])
+    # Some endpoints refuse a message that says nothing, such as a system message that was left blank.
+    messages = [one for one in _sendable([*template.render_messages(values), *then]) if not _is_blank(one)]
     if not messages:
         raise TemplateError("There is no message to send.")
     if (size := len(json.dumps(messages, ensure_ascii=False))) > MAX_CHARACTERS:
@@ -41,6 +42,10 @@ def _is_plain(message: Any) -> bool:
         and all(key in _FIELDS and isinstance(value, _FIELDS[key]) for key, value in message.items())
         and all(isinstance(call, dict) and "function" in call for call in message.get("tool_calls", ()))
     )
+
+
+def _is_blank(message: ChatMessage) -> bool:
+    return not (message["content"] or message.get("tool_calls") or message["role"] == "tool")
 
 
 def _sendable(messages: list[Any]) -> list[ChatMessage]:

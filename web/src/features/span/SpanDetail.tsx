@@ -12,6 +12,8 @@ import { Text } from "../../ui/Text";
 import { Time } from "../../ui/Time";
 import { SpanSources } from "../blast/links";
 import { SpanTrust } from "../issuers/marks";
+import { OpenInPlayground } from "../playground/OpenInPlayground";
+import { SpanArtifact } from "../prompts/SpanArtifact";
 import { SpanBody } from "./SpanBody";
 import "./span.css";
 
@@ -34,9 +36,7 @@ function Facts({ span }: { span: SpanView }) {
       <Fact name="Cached">{usage?.cached_input_tokens ? count(usage.cached_input_tokens) : null}</Fact>
       <Fact name="Cost">{usage && (usage.cost === null ? "no price" : cost(usage.cost))}</Fact>
       {Object.entries(span.artifacts).map(([name, version]) => (
-        <Fact key={name} name={name}>
-          {version}
-        </Fact>
+        <SpanArtifact key={name} name={name} version={version} />
       ))}
       <Fact name="Content kept for">{span.details["butfor.content.purpose"]}</Fact>
       <Fact name="Span">
@@ -56,6 +56,7 @@ function Header({ span }: { span: SpanView }) {
         </h2>
         <StatusBadge status={span.status} />
         <span className="grow" />
+        {span.kind === "llm" && <OpenInPlayground span={span} />}
         {(span.messages.length > 0 || span.tool) && !span.withheld.includes("content") && (
           <Link
             to="/runs/$traceId/conversation"

@@ -1,0 +1,101 @@
+import { useQuery } from "@tanstack/react-query";
+import { getRouteApi } from "@tanstack/react-router";
+import type { SpanRef } from "../../api/types";
+import { Loaded, NotAllowed } from "../../ui/states";
+import { judgeQueries } from "../judges/queries";
+import { hindrance, useMe } from "../people/me";
+import { draftOf, EMPTY_DRAFT } from "../prompts/content";
+import { promptQueries } from "../prompts/queries";
+import { SpanLink } from "../span/SpanLink";
+import { type Model, playgroundQueries, type RecordedCall } from "./queries";
+import { type StoredVersion, Workbench } from "./Workbench";
+
+const route = getRouteApi("/playground");
+
+function PromptPicker({ opened }: { opened?: StoredVersion }) {
+  const navigate = route.useNavigate();
+  const names = useQuery(promptQueries.all()).data?.items.map(({ name }) => name) ?? [];
+  if (!names.length && !opened) return null;
+  return (
+    <>
+      <select
+        className="field playground-source"
+        aria-label="Open a prompt"
+        value={opened?.name ?? ""}
+        onChange={({ target }) => navigate({ search: { prompt: target.value || undefined } })}
+      >
+        <option value="">{opened ? "A blank prompt" : "Open a prompt…"}</option>
+        {[...new Set([...names, ...(opened ? [opened.name] : [])])].map((name) => (
+          <option key={name}>{name}</option>
+        ))}
+      </select>
+      {opened && <span className="faint">version {opened.version}</span>}
+    </>
+  );
+}
+
+function OfPrompt({ name, reference, offered }: { name: string; reference: string; offered: Model[] }) {
+  return (
+    <Loaded query={useQuery(promptQueries.version(name, reference))}>
+      {(opened) => {
+        const stored = { name, version: opened.version };
+        // The address names the place, so that a label that moves takes no edit away.
+        const place = `${name}@${reference}`;
+        return (
+          <Workbench
+            key={place}
+            {...{ place, offered, stored }}
+            start={draftOf(opened)}
+            source={<PromptPicker opened={stored} />}
+          />
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function startOf(call: RecordedCall) {
+  const isRecorded = call.messages !== null || call.text !== null;
+  return draftOf(isRecorded ? call : { ...call, messages: EMPTY_DRAFT.messages });
+}
+
+function OfCall({ span, offered }: { span: SpanRef; offered: Model[] }) {
+  const place = `${span.trace_id} ${span.span_id}`;
+  return (
+    <Loaded query={useQuery(playgroundQueries.recordedCall(span))}>
+      {(recorded) => {
+        const { prompt_name: name, prompt_version: version } = recorded;
+        return (
+          <Workbench
+            key={place}
+            {...{ place, offered, recorded }}
+            start={startOf(recorded)}
+            stored={name && version ? { name, version } : undefined}
+            source={<SpanLink span={span}>The recorded call</SpanLink>}
+          />
+        );
+      }}
+    </Loaded>
+  );
+}
+
+export function PlaygroundPage() {
+  const { prompt, version = "latest", trace, span } = route.useSearch();
+  const me = useMe();
+  const models = useQuery(judgeQueries.models());
+  const confined = me.tenant
+    ? "Models are paid for by the whole project, and you are confined to one tenant."
+    : "";
+  const reason = hindrance(me, "judge", "content") ?? confined;
+  if (reason) return <NotAllowed reason={reason} />;
+  return (
+    <Loaded query={models}>
+      {(found) => {
+        const offered = found.map(({ provider, model }) => ({ provider, model }));
+        if (trace && span) return <OfCall span={{ trace_id: trace, span_id: span }} offered={offered} />;
+        if (prompt) return <OfPrompt name={prompt} reference={version} offered={offered} />;
+        return <Workbench place="" start={EMPTY_DRAFT} offered={offered} source={<PromptPicker />} />;
+      }}
+    </Loaded>
+  );
+}
