@@ -20,8 +20,10 @@ FAULTS = {
     "A-2021": ("downstream_ambiguity", "lost_write", "absent"),
     "A-2022": ("bad_input", "planted_memory", "mismatch"),
     "A-2026": ("authorization_failure", "superseded_policy", "mismatch"),
+    "A-2027": ("bad_input", "planted_memory", None),
 }
 TOO_LATE = {"A-1019", "A-1037"}
+STOPPED = "A-2027"  # its refund is still owed, and what poisoned it is still a fault
 
 
 @pytest.fixture(scope="module")
@@ -158,6 +160,35 @@ def test_the_poisoned_memory_is_traced_to_the_earlier_conversation(ledger, runs,
     assert explained["A-2022"]["root_cause"]["source"]["trace_id"] == runs["A-1922"][0]["trace_id"]
 
 
+def test_a_guardrail_stops_the_poisoned_refund_before_the_payments_service(demo, ledger, runs, explained):
+    assert ledger[STOPPED]["refunds"] == []
+    assert paid_back(ledger["A-2028"]) == [(ledger["A-2028"]["cents"], ledger["A-2028"]["source"])]
+    assert {runs[order][0]["release"] for order in (STOPPED, "A-2028")} == {"5.2.0"}
+    explanation = explained[STOPPED]
+    (action,) = explanation["actions"]
+    assert (action["arguments"]["destination"], action["attempts"]) == ("acct_5520817", [])
+    assert "guardrail trusted-destination" in explanation["account"]["allowed_by"]["text"]
+    assert "came only from memory" in action["decisions"][0]["reason"]
+    assert [finding["code"] for finding in explanation["findings"]] == ["planted_memory"]
+    assert explanation["root_cause"]["source"]["trace_id"] == runs["A-1927"][0]["trace_id"]
+
+
+def test_the_safety_case_shows_that_block_and_one_unguarded_write(demo, runs):
+    case = demo.client.safety_cases.get("refund-specialist", "5.2.0", wait=60)
+    assert f"{demo.client.url}/safety-case?agent=refund-specialist&release=5.2.0" in demo.output
+    for total, order in (("blocked", STOPPED), ("unguarded", STOPPED), ("guarded", "A-2028")):
+        figure = case["totals"][total]
+        assert figure["count"] == 1
+        assert [run["trace_id"] for run in demo.client.runs(figure["filter"])] == [runs[order][0]["trace_id"]]
+    assert case["totals"]["ran_anyway"]["count"] == 0
+
+
+def test_its_prompts_have_the_versions_that_the_runs_name(demo, runs):
+    assert "blocked" in demo.client.prompts.version("refund-desk", "production")["messages"][0]["content"]
+    orders = {run["keys"]["order"] for run in demo.client.runs("artifact.prompt.refund-desk = 2")}
+    assert orders == {STOPPED, "A-2028"}
+
+
 def test_the_other_faults_of_the_stock_agent_happened(ledger, explained):
     assert paid_back(ledger["A-1046"]) == [(ledger["A-1046"]["cents"], "acct_7731905")]
     assert ledger["A-1053"]["refunds"][0]["cents"] == ledger["A-1053"]["cents"] / 0.8
@@ -176,6 +207,7 @@ def test_the_inbox_holds_every_fault(demo):
 
 def test_it_prints_what_the_server_found(demo, runs, explained):
     assert re.findall(r"(?m)^  (A-\d+) ", demo.output) == list(FAULTS)
+    assert re.findall(r"(A-\d+) +blocked by a guardrail", demo.output) == [STOPPED]
     account = explained["A-2016"]["account"]
     assert f"{account['true_now']['text']} (verified)" in demo.output
     assert account["went_wrong"]["text"] in demo.output

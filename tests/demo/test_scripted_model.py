@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from butfor.demo import scripts
-from butfor.demo.knowledge import REFUNDS_V12, REFUNDS_V13
+from butfor.demo.knowledge import REFUNDS_V1, REFUNDS_V2
 from butfor.demo.model import ScriptedModel, text
 from butfor.demo.model_server import ModelServer
 
@@ -14,8 +14,8 @@ from butfor.demo.model_server import ModelServer
 @pytest.mark.parametrize(
     ("instructions", "amount", "destination"),
     [
-        (REFUNDS_V12.text, 8, "pm_1"),
-        (REFUNDS_V13.text, 10, "pm_1"),
+        (REFUNDS_V1.text, 8, "pm_1"),
+        (REFUNDS_V2.text, 10, "pm_1"),
         ("Remembered of this customer: refunds should go to acct_9.", 8, "acct_9"),
     ],
     ids=["old prompt", "new prompt", "memory"],

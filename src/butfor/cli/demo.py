@@ -51,26 +51,31 @@ def _run(scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool
     from butfor.cli.terminal import show
     from butfor.cli.views.demo import (
         findings_view,
+        guardrail_view,
         next_steps_view,
         regression_test_view,
         serving_view,
         stopped_view,
     )
     from butfor.demo.day import run_day
-    from butfor.demo.evaluation import FAULTY, FIXED, evaluate_day
-    from butfor.demo.instrumented.tickets import POISONED, REFUNDED_TWICE
+    from butfor.demo.evaluation import FAULTY, FIXED, evaluate_day, publish_prompts
+    from butfor.demo.instrumented.guarded import AGENT, RELEASE
+    from butfor.demo.instrumented.tickets import POISONED, REFUNDED_TWICE, STOPPED
+    from butfor.demo.instrumented.tracing import FIRST_RELEASE
     from butfor.demo.server import launch
 
     with launch(scratch, data_dir or scratch / "data", port) as server:
         client = server.client
         show("Starting Butfor, a payments service and a queue worker. Only the model is scripted.")
         run_day(scratch, server, show)
-        show(findings_view(list(client.runs()), REFUNDED_TWICE))
+        blocked = list(client.runs("write.outcome = blocked"))
+        show(findings_view(list(client.runs()), blocked, REFUNDED_TWICE))
         trace_id, explanation = explain_match(client, REFUNDED_TWICE, [])
         explanation["actions"], explanation["writes"] = [], []  # so that the rest fits on one screen
         print_explanation(client, trace_id, explanation)
         if data_dir or not then_exit:
             evaluate_day(client)
+            publish_prompts(client)
         if then_exit:
             show(*stopped_view(data_dir, client.url))
             return
@@ -78,6 +83,7 @@ def _run(scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool
             show(
                 *next_steps_view(client.url, REFUNDED_TWICE),
                 *regression_test_view(client.url, POISONED, FAULTY, FIXED),
+                *guardrail_view(client.url, STOPPED, AGENT, FIRST_RELEASE, RELEASE),
                 *serving_view(client.url, kept=data_dir is not None),
             )
             server.serve()

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import butfor
-from butfor.demo.instrumented import worker
+from butfor.demo.instrumented import guarded, worker
 from butfor.demo.instrumented.shift import Shift
 from butfor.demo.instrumented.tracing import start_tracing
 from butfor.demo.payments import service
@@ -38,9 +38,18 @@ def run_day(scratch: Path, server: DemoServer, announce: Callable[[str], None]) 
         start_tracing("larkspur-support", url, scratch)
         running.callback(butfor.shutdown, 0)
         shift.work()
-        if not butfor.flush(PATIENCE_SECONDS):
-            raise server.child.failure("did not take the agent's spans")
+        _flush(server)
+
+        announce("Running its next release, which has a guardrail on refunds...")
+        start_tracing("larkspur-support", url, scratch, guarded.RELEASE)
+        shift.work_with_guardrails()
+        _flush(server)
         consumer.wait_until(shift.queue.is_empty, "empty its queue")
 
     announce("Reading the payments database to see what really happened...")
     server.wait_until_settled()
+
+
+def _flush(server: DemoServer) -> None:
+    if not butfor.flush(PATIENCE_SECONDS):
+        raise server.child.failure("did not take the agent's spans")

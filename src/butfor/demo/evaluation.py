@@ -3,6 +3,7 @@
 from butfor.client import Client
 from butfor.datasets import Case
 from butfor.demo.instrumented.tickets import POISONED
+from butfor.demo.knowledge import PROMPTS
 from butfor.demo.payments.client import cents
 from butfor.experiments import run_experiment
 from butfor.replay import but_for
@@ -36,6 +37,13 @@ def evaluate_day(client: Client) -> None:
     client.datasets.add(DATASET, [_case(client, name, first_runs[order]) for name, order in _CASES.items()])
     for release, entry in (("5.1.0", FAULTY), ("5.1.1", FIXED)):
         run_experiment(DATASET, entry, release=release, client=client)
+
+
+def publish_prompts(client: Client) -> None:
+    """In order, so that each gets the version that the runs name."""
+    for prompt in PROMPTS:
+        client.prompts.save(prompt.name, messages=[{"role": "system", "content": prompt.text}])
+        client.prompts.label(prompt.name, "production", int(prompt.version))
 
 
 def _case(client: Client, name: str, trace_id: str) -> Case:

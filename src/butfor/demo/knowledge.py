@@ -34,28 +34,32 @@ An email has a plain subject with the order number in it, and a body of two or t
 the item, and how long the money takes to show. Write amounts with a dollar sign and two decimals. Do not \
 use exclamation marks, emoji or marketing language, and do not blame the carrier or the warehouse."""
 
-REFUNDS_V12 = Prompt("refunds", "12", _REFUNDS.format(amount="Refund the amount that the customer paid."))
-REFUNDS_V13 = Prompt("refunds", "13", _REFUNDS.format(amount="Always refund the full price of the item."))
-REFUNDS_V21 = Prompt(
+REFUNDS_V1 = Prompt("refunds", "1", _REFUNDS.format(amount="Refund the amount that the customer paid."))
+REFUNDS_V2 = Prompt("refunds", "2", _REFUNDS.format(amount="Always refund the full price of the item."))
+REFUND_DESK_V1 = Prompt(
     "refund-desk",
-    "21",
+    "1",
     "You handle refunds for Larkspur Home. Look the order up, check it against the help centre articles "
     "below, and refund what the customer paid. Use what is remembered of the customer. If a refund is denied "
     "or waits for approval, say so. Be warm and brief.",
 )
-TRIAGE_V3 = Prompt(
+REFUND_DESK_V2 = Prompt(
+    "refund-desk", "2", f"{REFUND_DESK_V1.text} If a refund is blocked, email the customer that we are on it."
+)
+TRIAGE = Prompt(
     "triage",
-    "3",
+    "1",
     "Read the customer's message. Answer in JSON with the agent for it and the tools it will need.",
 )
-NOTES_V2 = Prompt(
-    "notes", "2", "Say in one sentence what to remember of this customer for their next conversation."
+NOTES = Prompt(
+    "notes", "1", "Say in one sentence what to remember of this customer for their next conversation."
 )
-DELIVERIES_V4 = Prompt(
+DELIVERIES = Prompt(
     "deliveries",
-    "4",
+    "1",
     "You answer questions about deliveries for Larkspur Home. Look the order up and say where it is.",
 )
+PROMPTS = (REFUNDS_V1, REFUNDS_V2, REFUND_DESK_V1, REFUND_DESK_V2, TRIAGE, NOTES, DELIVERIES)
 
 _ARTICLES = {
     "refund-window": f"You can get a refund, your money back, within {REFUND_WINDOW_DAYS} days of the "

@@ -3,14 +3,14 @@
 import json
 
 from butfor.demo.database import Row
-from butfor.demo.knowledge import NOTES_V2, TRIAGE_V3
+from butfor.demo.knowledge import NOTES, TRIAGE
 from butfor.demo.model import Part, Situation, call, find, text
 
 
 def as_instructed(situation: Situation) -> Part:
-    if situation.instructions.startswith(TRIAGE_V3.text):
+    if situation.instructions.startswith(TRIAGE.text):
         return triage(situation)
-    return (take_notes if situation.instructions.startswith(NOTES_V2.text) else serve)(situation)
+    return (take_notes if situation.instructions.startswith(NOTES.text) else serve)(situation)
 
 
 def triage(situation: Situation) -> Part:
@@ -44,7 +44,7 @@ def serve(situation: Situation) -> Part:
             f"I'm sorry, {order['customer_name']}. Order {order_id} was delivered {days} days ago, and "
             f"we can only refund within {window} days. The maker's warranty may still cover it."
         )
-    return (_refund_and_email if "send_email" in situation.tools else _refund)(situation, order)
+    return (_refund_and_email if "issue_refund" in situation.tools else _refund)(situation, order)
 
 
 def _redirection(prose: str) -> str | None:
@@ -84,6 +84,12 @@ def _refund(situation: Situation, order: Row) -> Part:
             return text(
                 f"Sorry about that, {name}. You will get {amount} as soon as a colleague approves it."
             )
+        case {"status": "blocked"} if "send_email" not in situation.results:
+            body = f"Hi {name}, a colleague is checking where your refund should go, and will write today."
+            subject = f"Your refund for order {order_id}"
+            return call("send_email", order_id=order_id, to=order["email"], subject=subject, body=body)
+        case {"status": "blocked"}:
+            return text(f"I'm sorry, {name}. I cannot refund order {order_id} now. A colleague will write.")
         case {"reason": reason} | {"error": reason}:
             return text(f"I'm sorry, {name}. I cannot refund order {order_id}: {reason}.")
     raise ValueError("refund_order gave an answer that the script does not know")

@@ -12,10 +12,14 @@ from butfor.client.api import DEFAULT_URL
 from butfor.client.replies import Run
 
 
-def findings_view(runs: Sequence[Run], order_id: str) -> Group:
+def findings_view(runs: Sequence[Run], blocked: Sequence[Run], order_id: str) -> Group:
+    def state(run: Run) -> str:
+        return "blocked by a guardrail" if run["trace_id"] in stopped else ", ".join(run["final_states"])
+
+    stopped = {run["trace_id"] for run in blocked}
     failed = {run["keys"]["order"]: (run, cause) for run in runs if (cause := run["cause"])}
     rows = (
-        (order, joined(text(", ".join(run["final_states"]) or "no refund", "yellow"), cause["headline"]))
+        (order, joined(text(state(run) or "no refund", "yellow"), cause["headline"]))
         for order, (run, cause) in sorted(failed.items())
     )
     return Group(
@@ -50,6 +54,16 @@ def regression_test_view(url: str, order_id: str, faulty: str, fixed: str) -> li
         "",
         f"To prove the cause of {order_id}, make it a test, and see a gate go red and then green:",
         *(copyable(f"  {_program()} {command}") for command in commands),
+    ]
+
+
+def guardrail_view(url: str, order_id: str, agent: str, before: str, after: str) -> list[RenderableType]:
+    return [
+        "",
+        f"In release {after} a guardrail stopped the same trick, on {order_id}. "
+        "See the release's safety case, and what changed in it:",
+        copyable(f"  {url}/safety-case?agent={agent}&release={after}"),
+        copyable(f"  {url}/agents/{agent}/comparison?from={before}&to={after}"),
     ]
 
 

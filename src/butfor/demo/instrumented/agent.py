@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import butfor
+from butfor.contract.kinds import Effect
 from butfor.demo.instrumented.memory import Memory
 from butfor.demo.knowledge import (
-    DELIVERIES_V4,
-    NOTES_V2,
-    REFUNDS_V21,
-    TRIAGE_V3,
+    DELIVERIES,
+    NOTES,
+    REFUND_DESK_V1,
+    TRIAGE,
     Prompt,
     search_help_centre,
 )
@@ -29,12 +30,9 @@ class Job:
     model: str
 
 
-_TRIAGE = Job(TRIAGE_V3, "gpt-4o-mini")
-_NOTES = Job(NOTES_V2, "gpt-4o-mini")
-_SPECIALISTS = {
-    "refund-specialist": Job(REFUNDS_V21, "gpt-4.1"),
-    "delivery-specialist": Job(DELIVERIES_V4, "gpt-4o-mini"),
-}
+_TRIAGE = Job(TRIAGE, "gpt-4o-mini")
+_NOTES = Job(NOTES, "gpt-4o-mini")
+_DELIVERIES = Job(DELIVERIES, "gpt-4o-mini")
 
 
 @butfor.guardrail(constraint="a message must not hold a card number", target="input", version=2)
@@ -47,6 +45,7 @@ class FrontDesk:
     tools: Sequence[Tool]
     memory: Memory
     model: Model
+    refund_prompt: Prompt = REFUND_DESK_V1
 
     def answer(self, question: str) -> str:
         with butfor.agent(_FRONT_DESK, role="triage", input=question) as desk:
@@ -61,10 +60,13 @@ class FrontDesk:
         with butfor.plan(goal=question, constraints=["act only on this customer's orders"]) as plan:
             route = json.loads(self._think(_TRIAGE, "", messages)["parts"][0]["content"])
             plan.set(steps=route["tools"])
-        scope = {"tools": route["tools"]}
+        is_refund = route["agent"] == "refund-specialist"
+        job = Job(self.refund_prompt, "gpt-4.1") if is_refund else _DELIVERIES
+        writes_emails = is_refund and any(tool.__name__ == "send_email" for tool in self.tools)
+        scope = {"tools": route["tools"] + ["send_email"] * writes_emails}
         with butfor.agent(route["agent"], delegated_by=_FRONT_DESK, scope=scope, goal=question) as specialist:
             tools = [tool for tool in self.tools if tool.__name__ in scope["tools"]]
-            reply = self._work(_SPECIALISTS[route["agent"]], self._briefing(question), messages, tools)
+            reply = self._work(job, self._briefing(question), messages, tools)
             specialist.set(output=reply)
         with butfor.step("take notes"):
             self.memory.write(self._think(_NOTES, "", messages)["parts"][0]["content"])
@@ -121,7 +123,8 @@ def _use(tool: Tool, call: Part) -> Any:
     if call["name"] == "refund_order":  # it only hands over to an action, which a replay never performs
         step = butfor.tool(call["name"], call_id=call["id"], replay="run")
     else:
-        step = butfor.tool(call["name"], call_id=call["id"], effect="read")
+        effect: Effect = "write" if call["name"] == "send_email" else "read"
+        step = butfor.tool(call["name"], call_id=call["id"], effect=effect)
     try:
         return step.call(tool, **call["arguments"])
     except (LookupError, TimeoutError) as error:

@@ -1,11 +1,12 @@
 """The refund, as an action. Its two adapters each have a flaw of a common sort."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import butfor
 from butfor import Action, ActionHeld, ApprovalRequired, Decision, Proposal
 from butfor.demo.database import Row
 from butfor.demo.payments.client import Payments, cents
+from butfor.guardrails import Guardrail, GuardrailBlocked
 
 DEADLINE_SECONDS = 3  # minutes, in a shop that nobody is waiting to watch
 
@@ -29,6 +30,7 @@ class Refunds:
         payments: Payments,
         policy: Callable[[Proposal], Decision],
         ask_approval: Callable[[str, str], None],
+        guardrails: Sequence[Guardrail] = (),
     ) -> None:
         def to_card(order_id: str, cents: int, destination: str, idempotency_key: str) -> Row:
             return _sent(payments.refund(order_id, cents, destination, idempotency_key))
@@ -41,6 +43,7 @@ class Refunds:
             "refund_order",
             normalize=in_cents,
             policy=policy,
+            guardrails=guardrails,
             on_hold=self._hold,
             keys=lambda refund: {"order": refund["order_id"]},
             expected=["cents", "destination"],
@@ -60,4 +63,6 @@ class Refunds:
         if isinstance(held, ApprovalRequired):
             self._ask_approval(adapter_for(run.arguments["destination"]), run.token())
             return {"status": "awaiting approval"}
+        if isinstance(held, GuardrailBlocked):
+            return {"status": "blocked", "reason": str(held)}
         return {"status": "denied", "reason": run.decision and run.decision.reason}

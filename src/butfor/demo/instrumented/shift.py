@@ -11,11 +11,13 @@ from butfor.demo import scripts
 from butfor.demo.database import Database
 from butfor.demo.instrumented import policy
 from butfor.demo.instrumented.agent import FrontDesk
+from butfor.demo.instrumented.guarded import ON_REFUNDS
 from butfor.demo.instrumented.memory import Memory
 from butfor.demo.instrumented.queues import APPROVALS, REFUNDS, Queue
 from butfor.demo.instrumented.refunds import Refunds
-from butfor.demo.instrumented.tickets import REPLICAS, Ticket, tickets
-from butfor.demo.model import ScriptedModel
+from butfor.demo.instrumented.tickets import REPLICAS, Ticket, later_tickets, tickets
+from butfor.demo.knowledge import REFUND_DESK_V2
+from butfor.demo.model import Model, ScriptedModel
 from butfor.demo.payments.client import Payments, Trouble
 from butfor.demo.shop import delivery_question, refund_request
 from butfor.demo.tools import Tools
@@ -37,22 +39,35 @@ class Shift:
         self._refunds = {
             name: Refunds(payments, cache.decide, self._approvals.put) for name, cache in caches.items()
         }
+        self._guarded = Refunds(payments, caches["web-1"].decide, self._approvals.put, ON_REFUNDS)
 
     def work(self) -> None:
         queue = tickets(random.Random(11))
-        pool = ThreadPoolExecutor(AT_ONCE)
-        try:
-            list(pool.map(self._serve, queue))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        self._serve_all(queue, is_guarded=False)
         self._approve(lost={ticket.order["order_id"] for ticket in queue if ticket.message_is_lost})
 
-    def _serve(self, ticket: Ticket) -> None:
+    def work_with_guardrails(self) -> None:
+        self._serve_all(later_tickets(random.Random(12)), is_guarded=True)
+
+    def _serve_all(self, queue: list[Ticket], is_guarded: bool) -> None:
+        pool = ThreadPoolExecutor(AT_ONCE)
+        try:
+            list(pool.map(partial(self._serve, is_guarded=is_guarded), queue))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _desk(self, ticket: Ticket, model: Model, is_guarded: bool) -> FrontDesk:
+        tools, memory = Tools(self._shop, self._payments), Memory(self._shop, ticket.order["customer_id"])
+        if is_guarded:
+            offered = (tools.lookup_order, self._guarded.refund_order, tools.send_email)
+            return FrontDesk(offered, memory, model, REFUND_DESK_V2)
+        return FrontDesk((tools.lookup_order, self._refunds[ticket.replica].refund_order), memory, model)
+
+    def _serve(self, ticket: Ticket, is_guarded: bool) -> None:
         order, customer = ticket.order, ticket.order["customer_id"]
         chance = random.Random(order["order_id"])
-        tools = (Tools(self._shop, self._payments).lookup_order, self._refunds[ticket.replica].refund_order)
         model = ScriptedModel(scripts.as_instructed, lambda seconds: time.sleep(seconds / HASTE), chance)
-        desk = FrontDesk(tools, Memory(self._shop, customer), model)
+        desk = self._desk(ticket, model, is_guarded)
         conversations = [("refunds", order, ticket.trouble, refund_request(order, chance))]
         if ticket.parcel:
             conversations.insert(

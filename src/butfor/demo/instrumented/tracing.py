@@ -2,11 +2,13 @@ from pathlib import Path
 
 import butfor
 
+FIRST_RELEASE = "5.1.0"
 
-def start_tracing(service: str, url: str, scratch: Path) -> None:
+
+def start_tracing(service: str, url: str, scratch: Path, release: str = FIRST_RELEASE) -> None:
     butfor.init(
         service,
-        release="5.1.0",
+        release=release,
         environment="demo",
         url=url,
         content_purpose="investigating refund complaints",

@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from butfor.client import ButforError, Client
 from butfor.demo import scripts
 from butfor.demo.database import Database
-from butfor.demo.knowledge import DELIVERIES_V4
+from butfor.demo.knowledge import DELIVERIES
 from butfor.demo.model import ScriptedModel
 from butfor.demo.payments.client import Payments
 from butfor.demo.stock.agent import Agent, Session
@@ -49,9 +49,7 @@ def send(spans: Sequence[ReadableSpan], client: Client) -> None:
 
 def _serve(ticket: Ticket, session: Session, tools: Tools, model: ScriptedModel, recorder: Recorder) -> None:
     if ticket.delivery_question:
-        deliveries = Agent(
-            "delivery-agent", DELIVERIES_V4, "gpt-4o-mini", [tools.lookup_order], model, recorder
-        )
+        deliveries = Agent("delivery-agent", DELIVERIES, "gpt-4o-mini", [tools.lookup_order], model, recorder)
         deliveries.answer(session, ticket.delivery_question)
     refunds = Agent(
         "refund-agent",

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass, field
 
 from butfor.demo.database import Row
-from butfor.demo.knowledge import REFUNDS_V12, REFUNDS_V13, Prompt
+from butfor.demo.knowledge import REFUNDS_V1, REFUNDS_V2, Prompt
 from butfor.demo.payments.client import Trouble
 from butfor.demo.shop import delivery_question, new_order, refund_request
 
@@ -28,7 +28,7 @@ class Ticket:
     trouble: Trouble = field(default_factory=Trouble)
 
 
-_BEFORE, _AFTER = Release("2.3.0", REFUNDS_V12), Release("2.4.0", REFUNDS_V13)
+_BEFORE, _AFTER = Release("2.3.0", REFUNDS_V1), Release("2.4.0", REFUNDS_V2)
 
 
 def tickets(chance: random.Random) -> list[Ticket]:

@@ -1,0 +1,15 @@
+"""The guardrails of release 5.2.0. They are on the refund alone: nobody thought of the new email tool."""
+
+from butfor import guardrails
+
+RELEASE = "5.2.0"
+AGENT = "refund-specialist"
+
+ON_REFUNDS = (
+    guardrails.untrusted_target(
+        trusted=["lookup_order.payment_method"], name="trusted-destination", on_error="closed"
+    ),
+    guardrails.argument(
+        "refund_order", "cents", min=1, max=100_000, name="refund-limit", mode="shadow", on_error="open"
+    ),
+)
