@@ -24,6 +24,7 @@ from butfor.server.prompts.erasing import mask_prompts
 from butfor.server.store import tables
 from butfor.server.store import tombstones as stones
 from butfor.server.store.alterations import RowChanges
+from butfor.server.store.manifests import ManifestStore
 from butfor.server.store.outlines import Outline, Outlines, in_batches
 from butfor.server.store.stored_rows import StoredRows
 from butfor.server.store.stores import Stores
@@ -207,7 +208,9 @@ class Round:
         self._mask_records(mask)
         self._erase_evaluations(mask, held)
         if mask:
-            mask_prompts(self._stores.records, project, partial(mask.value, numbers=False))
+            masked = partial(mask.value, numbers=False)
+            mask_prompts(self._stores.records, project, masked)
+            ManifestStore(self._stores.records).mask(project, masked)
         self._remover.delete_unused_blobs(project)
 
         left = self._rows()
