@@ -49,6 +49,10 @@ def compare(before: Template, after: Template) -> Difference:
     )
 
 
+def line_difference(before: str, after: str) -> list[DiffLine]:
+    return _Comparison().lines(before.split("\n"), after.split("\n"))
+
+
 def breaking_changes(before: Template, after: Template) -> list[str]:
     """Why an application that renders `before` might fail on `after`."""
     had = {*before.variables, *before.placeholders}
@@ -151,8 +155,12 @@ class _Comparison:
         if before == after:
             return []
         old, new = ([] if text is None else text.split("\n") for text in (before, after))
-        lines = list(self._lines(old, new))
+        lines = self.lines(old, new)
         return [DiffSection(part, title, "changed" if old and new else "added" if new else "removed", lines)]
+
+    def lines(self, old: list[str], new: list[str]) -> list[DiffLine]:
+        lines = list(self._lines(old, new))
+        return lines
 
     def _lines(self, old: list[str], new: list[str]) -> Iterator[DiffLine]:
         first = _shared_start(old, new)

@@ -44,9 +44,17 @@ def _read_model_call(request: Any, response: Any) -> Content:
         None if answered else response,
         asked,
         answered,
-        tool_definitions=read_definitions(first(fields, "tools", "functions")),
+        tool_definitions=read_definitions(
+            first(fields, "tools", "functions") or _listed_as_messages(request)
+        ),
         parameters=read_parameters(fields) if asked and "role" not in fields else {},
     )
+
+
+def _listed_as_messages(request: Any) -> list[Any]:
+    """Langfuse puts the definitions of tools among a request's messages."""
+    contents = (dig(item, "content") for item in as_list(request) if dig(item, "role") == "tool")
+    return [content for content in contents if dig(content, "type") == "function"]
 
 
 def _state_messages(state: Any) -> list[Message]:

@@ -1,17 +1,22 @@
 """What a model call cost."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from butfor.server.model.price import Price
+import re2
+
+from butfor.server.analysis.fine_tunes import base_model
+from butfor.server.model.price import ListedPrice, Price
 from butfor.server.model.span import Span, Tokens
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
+    from genai_prices.types import ModelInfo, Provider
 
+_DATE = re2.compile(r"-\d{4}(?:-\d\d-\d\d)?$")
 _MILLION = 1_000_000
 _LAST_SECOND = 2**33
 
@@ -59,10 +64,17 @@ class PriceBook:
         """In USD, or None where nothing prices the call."""
         if span.tokens is None:
             return span.reported_cost
-        rates = self._own_rates(span.response_model, span.requested_model) or _bundled_rates(
-            span, span.tokens
-        )
+        models = _billed_as(span.response_model, span.requested_model)
+        rates = self._own_rates(*models) or _bundled_rates(span.provider, models, span.start_ns, span.tokens)
         return rates.cost(span.tokens) if rates else span.reported_cost
+
+    def listed(self, provider: str, *names: str) -> ListedPrice | None:
+        """Today's price for a small call, by the first of the names that has one."""
+        models = _billed_as(*names)
+        if own := self._own_rates(*models):
+            return ListedPrice(own.input, own.output, "project")
+        bundled = _bundled_rates(provider, models, time.time_ns(), Tokens())
+        return ListedPrice(bundled.input, bundled.output, "bundled") if bundled else None
 
     def _find_own_rates(self, *models: str) -> _Rates | None:
         spellings = [name for model in models if model for name in (model.lower(), _bare(model))]
@@ -79,11 +91,19 @@ def _bare(model: str) -> str:
     return model.lower().rpartition("/")[2]
 
 
-def _bundled_rates(span: Span, tokens: Tokens) -> _Rates | None:
-    model = _bundled_model(span.provider, span.response_model, span.requested_model)
+@lru_cache(maxsize=4096)
+def _billed_as(*models: str) -> tuple[str, ...]:
+    """A fine-tuned model may answer under the name of its base model, whose price is not its own."""
+    tuned = [model for model in models if base_model(model)]
+    bases = tuple(base_model(model).lower() for model in tuned)
+    return (*tuned, *(model for model in models if model not in tuned and not _bare(model).startswith(bases)))
+
+
+def _bundled_rates(provider: str, models: Sequence[str], at_ns: int, tokens: Tokens) -> _Rates | None:
+    model = _bundled_model(provider, *models)
     if model is None:
         return None
-    prices = vars(model.get_prices(datetime.fromtimestamp(min(span.start_ns // 10**9, _LAST_SECOND), UTC)))
+    prices = vars(model.get_prices(datetime.fromtimestamp(min(at_ns // 10**9, _LAST_SECOND), UTC)))
     input_rate = _rate(prices.get("input_mtok"), tokens)
     output_rate = _rate(prices.get("output_mtok"), tokens)
     call_rate = _rate(prices.get("requests_kcount"), tokens)
@@ -128,6 +148,8 @@ def _bundled_model(provider: str, *models: str) -> "ModelInfo | None":
     from genai_prices.data_snapshot import find_provider_by_id, get_snapshot
 
     vendors = get_snapshot().providers
+    if base := next(filter(None, map(base_model, models)), "").lower():
+        return _fine_tune_of(base, find_provider_by_id(vendors, "openai"))
     for model in filter(None, models):
         for vendor_id, name in _readings(provider, model.lower()):
             if vendor_id:
@@ -139,3 +161,12 @@ def _bundled_model(provider: str, *models: str) -> "ModelInfo | None":
             if vendor and (found := vendor.find_model(name, all_providers=vendors)):
                 return found
     return None
+
+
+def _fine_tune_of(base: str, vendor: "Provider | None") -> "ModelInfo | None":
+    """The table has fine-tunes of OpenAI's models alone, under their base model's name less its date."""
+    if vendor is None:
+        return None
+    family = "ft:" + _DATE.sub("", base).replace("gpt-35", "gpt-3.5")
+    of_family = (model for model in vendor.models if model.id.rstrip("-") == family)
+    return next(of_family, None) or vendor.find_model(f"ft:{base}:")

@@ -4,7 +4,7 @@ import zlib
 
 from butfor.contract import attributes as names
 from butfor.contract.kinds import Kind
-from butfor.contract.shapes.payloads import read_parameters, read_payloads
+from butfor.contract.shapes.payloads import read_definitions, read_parameters, read_payloads
 from butfor.contract.shapes.values import as_object, dig, first, payload, text
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.shapes.calls import describe_metadata, describe_response
@@ -95,6 +95,9 @@ def read(raw: RawSpan, span: Span) -> Content:
         given = first(attributes, "raw_input", "input", "request_data")
         returned = first(attributes, "response", "output", "response_data")
         content.complete_from(read_payloads(span.kind, given, returned))
+        content.tool_definitions = content.tool_definitions or read_definitions(
+            as_object(returned).get("tools")
+        )
         content.parameters |= read_parameters(attributes.get("model_settings"))
         return content
     if span.emitter == _AGENTS_SCOPE:

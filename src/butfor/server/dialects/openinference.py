@@ -163,6 +163,9 @@ def read(raw: RawSpan, span: Span) -> Content:
         tool_definitions=read_definitions(schemas or parameters.get("tools")),
         parameters=read_parameters(parameters),
     )
+    if span.kind == "tool" and "properties" in (schema := as_object(attributes.get("tool.parameters"))):
+        own = {"name": span.tool, "description": attributes.get("tool.description"), "parameters": schema}
+        content.tool_definitions = read_definitions([own])
     if span.kind == "llm" or "input.value" not in attributes:
         content.input_messages = _messages(attributes, "llm.input_messages", "user")
         content.output_messages = _messages(attributes, "llm.output_messages", "assistant")

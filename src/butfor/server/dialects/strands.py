@@ -1,7 +1,7 @@
 """Strands Agents, which puts a tool's arguments and result in span events."""
 
 from butfor.contract.shapes.messages import read_messages
-from butfor.contract.shapes.payloads import read_payloads
+from butfor.contract.shapes.payloads import read_definitions, read_payloads
 from butfor.contract.shapes.values import first
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.model.content import Content
@@ -31,7 +31,15 @@ def read(raw: RawSpan, span: Span) -> Content:
                 given = part["arguments"]
             elif part["type"] == "tool_call_response":
                 returned = part["response"]
-    return read_payloads(span.kind, given, returned)
+    content = read_payloads(span.kind, given, returned)
+    schema, description = (
+        raw.attributes.get(f"gen_ai.tool.{name}") for name in ("json_schema", "description")
+    )
+    if schema:
+        content.tool_definitions = read_definitions(
+            [{"name": span.tool, "description": description, "parameters": schema}]
+        )
+    return content
 
 
 DIALECT = Dialect(

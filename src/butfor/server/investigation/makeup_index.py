@@ -117,7 +117,8 @@ class MakeupIndex:
             if not (waiting := self._next(project)):
                 return False
             self._stores.writer.require_room()
-            taken, spans = [], 0
+            taken: list[DerivedRun] = []
+            spans = 0
             for run in waiting:
                 if taken and (spans := spans + run.spans) > _STEP_SPANS:
                     break

@@ -1,6 +1,7 @@
 """A price that a project sets for a model."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,3 +13,12 @@ class Price:
     output: float
     cache_read: float | None = None
     cache_write: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ListedPrice:
+    """What a model costs, in USD per million tokens."""
+
+    input: float
+    output: float
+    source: Literal["project", "bundled"]

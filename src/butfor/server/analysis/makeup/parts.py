@@ -24,7 +24,6 @@ _GUARDRAIL_FACTS = {
     "on_fail": names.GUARDRAIL_ON_FAIL,
     "on_error": names.GUARDRAIL_ON_ERROR,
 }
-_BASE_MODEL = "butfor.llm.base_model"
 
 
 @dataclass(slots=True)
@@ -124,7 +123,7 @@ class _Agent:
     def _take_model(self, span: Span, part_type: str) -> None:
         if not (name := span.requested_model or span.response_model):
             return
-        base = span.details.get(_BASE_MODEL) or base_model(span.response_model) or base_model(name)
+        base = span.details.get(names.LLM_BASE_MODEL) or base_model(span.response_model) or base_model(name)
         answered = "" if f"{part_type}.{name}" in span.artifacts else span.response_model
         self._see(span, part_type, name, answered, provider=span.provider, base=base)
 
