@@ -57,6 +57,7 @@ function Workspace() {
         </button>
         <PageLinks group="work" />
         <hr className="nav-rule" />
+        <PageLinks group="parts" />
         <PageLinks group="quality" />
         <div className="grow" />
         <PageLinks group="server" />

@@ -36,7 +36,7 @@ READING_BY_POST = frozenset(
     (
         *("preview_erasure", "try_capture_policy", "start_audit"),
         *("map_trajectory", "preview_import", "try_evaluator", "repeat_score"),
-        *("check_prompt", "try_guardrail", "run_in_playground", "preview_batch"),
+        *("check_prompt", "try_guardrail", "run_in_playground", "preview_batch", "check_manifest"),
     )
 )
 # A reconciler asks for work all day, and is handed values from the content.
