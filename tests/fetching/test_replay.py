@@ -82,7 +82,7 @@ def test_a_run_on_the_fallback_is_replayed_on_it(name, client, gateway):
     @butfor.agent
     def agent(question):
         prompt = butfor.prompt(name, fallback="Refuse every refund. {{question}}", refresh=0)
-        return butfor.llm().call(str.upper, prompt.render(question=question).text)
+        return butfor.llm().call(lambda text: text.upper(), prompt.render(question=question).text)
 
     gateway.trouble = 503
     with butfor.record_spans() as spans:

@@ -1,5 +1,183 @@
 """`butfor manifests`."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from butfor.cli.finding import Since, Until
+from butfor.cli.options import AsJson, Url, connect, fail
+
+if TYPE_CHECKING:
+    from butfor.client import Client
+
 manifests = typer.Typer(help="Declare what a release should use, and find drift.", no_args_is_help=True)
+
+_DRIFTED, _NOTHING_CHECKED = 1, 3
+
+Agent = Annotated[str, typer.Argument(metavar="AGENT", help="As `butfor agents` lists it.")]
+Release = Annotated[str, typer.Option("--release", metavar="RELEASE", help='"" for runs that state none.')]
+
+
+@contextmanager
+def _about(path: Path) -> Iterator[None]:
+    from butfor.client import ButforError
+
+    try:
+        yield
+    except ValueError as error:
+        fail(f"{path}: {error}")
+    except ButforError as error:
+        if error.status != 400:
+            raise
+        fail(f"{path}: {error}")
+
+
+def _read(path: Path, release: str | None) -> dict[str, Any]:
+    from butfor.cli.manifest_file import read_manifest
+
+    with _about(path):
+        return read_manifest(path) | ({} if release is None else {"release": release})
+
+
+def _in_force(client: "Client", agent: str, release: str | None) -> Mapping[str, Any] | None:
+    """With no release, the last to be declared."""
+    return next(
+        (one["manifest"] for one in client.manifests.all(agent) if release in (None, one["release"])), None
+    )
+
+
+@manifests.command("list")
+def list_manifests(as_json: AsJson = False, url: Url = None) -> None:
+    """List the manifests in force, the last to be declared first."""
+    from butfor.cli.listing import show_list
+    from butfor.cli.views.manifests import declaration_table
+
+    with connect(url) as client:
+        found = list(client.manifests.all())
+    show_list(
+        found,
+        declaration_table,
+        as_json,
+        "No manifest is in force. `butfor manifests pull AGENT` drafts one.",
+    )
+
+
+@manifests.command()
+def pull(
+    agent: Agent,
+    release: Annotated[
+        str | None, typer.Option("--release", metavar="RELEASE", help="Default: the newest.")
+    ] = None,
+    draft: Annotated[bool, typer.Option("--draft", help="From the runs, even if one is in force.")] = False,
+    since: Since = None,
+    until: Until = None,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Print the manifest in force as TOML. If there is none, draft one from what the runs used."""
+    from butfor.cli.manifest_file import as_toml
+    from butfor.cli.terminal import print_json, show
+
+    with connect(url) as client:
+        manifest = None if draft else _in_force(client, agent, release)
+        if manifest is None:
+            manifest = client.manifests.draft(agent, release, since=since, until=until)
+            show("This is a draft of what the runs used. Read it before you push it.", stderr=True)
+    print_json(manifest) if as_json else typer.echo(as_toml(manifest), nl=False)
+
+
+@manifests.command()
+def push(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="TOML or JSON.")],
+    release: Annotated[
+        str | None, typer.Option("--release", metavar="RELEASE", help="Instead of the file's.")
+    ] = None,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the history.")] = "",
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Declare manifests. From now on, a run that drifts from one gets a finding."""
+    from butfor.cli.terminal import plain, print_json
+    from butfor.cli.views.manifests import title
+
+    documents, results = [_read(path, release) for path in files], []
+    with connect(url) as client:
+        for path, document in zip(files, documents, strict=True):
+            with _about(path):
+                results.append(saved := client.manifests.declare(document, note=note))
+            if not as_json:
+                made, state = saved["declaration"], "declared as" if saved["created"] else "unchanged, at"
+                typer.echo(
+                    plain(f"{title(made['agent'], made['release'])}: {state} revision {made['revision']}.")
+                )
+    if as_json:
+        print_json(results)
+
+
+@manifests.command()
+def check(
+    subjects: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE|AGENT...", help="A file, or an agent for its manifest in force."),
+    ],
+    release: Annotated[
+        str | None,
+        typer.Option("--release", metavar="RELEASE", help="Default: the file's, or the last declared."),
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    wait: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="For the newest runs to be read.")
+    ] = 60,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Hold a release's runs against a manifest.
+
+    Exits with 1 on drift, and with 3 if there was no run to check or some have not been read yet.
+    """
+    from butfor.cli.terminal import print_json, show
+    from butfor.cli.views.manifests import drift_view
+
+    reports = []
+    with connect(url) as client:
+        for subject in subjects:
+            is_file = subject.lower().endswith((".toml", ".json")) or Path(subject).is_file()
+            manifest = _read(Path(subject), release) if is_file else _in_force(client, subject, release)
+            if manifest is None:
+                within = "" if release is None else f" in release “{release}”"
+                fail(f"“{subject}” is no file, and no agent that has a manifest in force{within}.")
+            with _about(Path(subject)):
+                reports.append(client.manifests.check(manifest, since=since, until=until, wait=wait))
+    print_json(reports) if as_json else show(*map(drift_view, reports))
+    if is_behind := any(report["lag_seconds"] > wait for report in reports):
+        show("The server has not read the newest runs yet. Try again, or raise --wait.", stderr=True)
+    if any(report["drift"] for report in reports):
+        raise typer.Exit(_DRIFTED)
+    if is_behind or not all(report["runs"] for report in reports):
+        raise typer.Exit(_NOTHING_CHECKED)
+
+
+@manifests.command()
+def history(agent: Agent, release: Release, as_json: AsJson = False, url: Url = None) -> None:
+    """List who declared each revision, newest first. --json has their contents."""
+    from butfor.cli.listing import show_list
+    from butfor.cli.views.manifests import declaration_table
+
+    with connect(url) as client:
+        found = list(client.manifests.history(agent, release))
+    show_list(found, declaration_table, as_json, "No manifest was ever declared for that release.")
+
+
+@manifests.command()
+def withdraw(agent: Agent, release: Release, url: Url = None) -> None:
+    """Stop holding new runs against a manifest. Its history stays."""
+    from butfor.cli.terminal import plain
+    from butfor.cli.views.manifests import title
+
+    with connect(url) as client:
+        client.manifests.withdraw(agent, release)
+    typer.echo(plain(f"{title(agent, release)}: withdrawn."))

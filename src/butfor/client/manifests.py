@@ -1,7 +1,139 @@
-"""`Client.manifests`."""
+"""`Client.manifests`. A manifest is a dict with the keys of its file."""
 
-from butfor.client.section import Section
+import time
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any, Literal, TypedDict, cast
+
+from butfor.client.guardrails import period
+from butfor.client.section import Section, given
+
+_POLL_SECONDS = 0.5
+
+Listed = dict[str, list[str]] | None
+
+
+class DeclaredGuardrail(TypedDict):
+    mode: Literal["enforcing", "shadow"]
+    version: list[str]
+    tools: list[str]
+    required: bool
+
+
+class Manifest(TypedDict):
+    agent: str
+    release: str
+    models: Listed
+    prompts: Listed
+    toolkits: Listed
+    tools: Listed
+    adapters: Listed
+    indexes: Listed
+    embedders: Listed
+    rerankers: Listed
+    policies: Listed
+    flags: Listed
+    guardrails: dict[str, DeclaredGuardrail]
+    owners: dict[str, str]
+
+
+class Declaration(TypedDict):
+    agent: str
+    release: str
+    revision: int
+    manifest: Manifest | None
+    note: str
+    actor: str
+    declared_by: str
+    declared_at: str
+
+
+class SavedManifest(TypedDict):
+    created: bool
+    declaration: Declaration
+
+
+class Drift(TypedDict):
+    kind: Literal[
+        "undeclared", "other_version", "guardrail_absent", "guardrail_in_shadow", "guardrail_enforcing"
+    ]
+    type: str
+    name: str
+    declared: list[str]
+    seen: str | None
+    runs: int
+    filter: str
+    summary: str
+
+
+class DriftReport(TypedDict):
+    agent: str
+    release: str
+    declaration: Declaration | None
+    runs: int
+    drift: list[Drift]
+    is_cut: bool
+    lag_seconds: float
 
 
 class Manifests(Section):
-    pass
+    def all(self, agent: str | None = None) -> Iterator[Declaration]:
+        """Those in force, the last to be declared first."""
+        return iter(
+            cast(list[Declaration], self._reply("GET", "manifests", params=given(agent=agent))["items"])
+        )
+
+    def history(self, agent: str, release: str) -> Iterator[Declaration]:
+        """Newest first. A revision with no manifest withdrew it."""
+        which = {"agent": agent, "release": release}
+        return iter(
+            cast(list[Declaration], self._reply("GET", "manifests", "history", params=which)["items"])
+        )
+
+    def declare(self, manifest: Mapping[str, Any], *, note: str = "") -> SavedManifest:
+        return cast(SavedManifest, self._reply("POST", "manifests", json={**manifest, "note": note}))
+
+    def withdraw(self, agent: str, release: str) -> None:
+        self._reply("DELETE", "manifests", params={"agent": agent, "release": release})
+
+    def draft(
+        self,
+        agent: str,
+        release: str | None = None,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Manifest:
+        """What the runs used, by default those of the newest release."""
+        which = given(agent=agent, release=release) | period(since, until)
+        return cast(Manifest, self._reply("GET", "manifests", "draft", params=which))
+
+    def drift(
+        self, agent: str, release: str, *, since: datetime | None = None, until: datetime | None = None
+    ) -> DriftReport:
+        """Each run against the revision of its time."""
+        which = {"agent": agent, "release": release} | period(since, until)
+        return cast(DriftReport, self._reply("GET", "manifests", "drift", params=which))
+
+    def check(
+        self,
+        manifest: Mapping[str, Any],
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        wait: float = 60,
+    ) -> DriftReport:
+        """Every run of the release against this manifest.
+
+        It waits up to `wait` seconds for the server to take in the runs that it had by this call. If it
+        has not, the report's `lag_seconds` is above `wait`.
+        """
+        began = time.monotonic()
+        while True:
+            waited = time.monotonic() - began
+            report: DriftReport = self._reply(
+                "POST", "manifests", "checks", params=period(since, until), json=dict(manifest)
+            )
+            if report["lag_seconds"] <= waited or waited >= wait:
+                return report
+            time.sleep(_POLL_SECONDS)

@@ -15,6 +15,8 @@ _WITHOUT_A_WRITE: dict[str, Severity] = {
     "wrong_tenant": "high",
     "false_tenant": "high",
     "false_success": "high",
+    "guardrail_absent": "high",
+    "guardrail_in_shadow": "high",
     "loop": "low",
     "retry_storm": "low",
     "ignored_error": "low",
@@ -28,7 +30,9 @@ _OWNERS_TO_PREVENT = ("loop", "retry_storm", "unexplained")
 
 
 def concerned_call(case: Case, cause: Suspicion) -> Call | None:
-    if cause.code in ("missing_write", "false_success"):
+    if cause.code in ("missing_write", "false_success") or (
+        cause.is_drift and cause.code != "superseded_policy"
+    ):
         return None
     calls = case.graph.calls_at.get(cause.step, [])
     return next((call for call in calls if call.name == cause.subject), calls[0] if calls else None)

@@ -11,6 +11,7 @@ from butfor.server.analysis.evaluations import with_failed_evaluations
 from butfor.server.analysis.explain import explain
 from butfor.server.analysis.report import render_report
 from butfor.server.investigation.candidates import Candidates
+from butfor.server.investigation.declarations import declared_for
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.investigation.memory_writers import memory_writers
 from butfor.server.investigation.run_index import RunIndex
@@ -53,6 +54,7 @@ class Explanations:
 
     def explain_task(self, scope: Scope, task: Task, baselines: Baselines | None = None) -> Explanation:
         task.memory_writers = memory_writers(self._stores.spans, self._tasks, scope, task)
+        task.declared = declared_for(self._stores.records, scope, task)
         return explain(task, baselines or self.baselines(scope, task), self._effects(scope))
 
     def compare(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> Comparison:
@@ -95,4 +97,5 @@ class Explanations:
             else:
                 baselines = self.baselines(scope, task, [tasks[key] for key in unlisted if key in tasks])
         task.memory_writers = writers.result()
+        task.declared = declared_for(self._stores.records, scope, task)
         return task, baselines

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from butfor.server.model.content import Content
+from butfor.server.model.manifest import Declared
 from butfor.server.model.signals import Merit
 from butfor.server.model.span import SpanRef
 from butfor.server.model.trace import Trace
@@ -47,6 +48,7 @@ class Task:
     review: Review | None = None
     observations: list[Observation] = field(default_factory=list)  # of its actions, never the agent's own
     memory_writers: list["Task"] = field(default_factory=list)  # tasks that wrote a memory key that it reads
+    declared: Declared = field(default_factory=Declared)  # known only of a task that is being explained
     borrowed_from: set[str] = field(default_factory=set)  # traces of which only some spans are its own
     lends_to: set[str] = field(default_factory=set)  # for a batch worker's trace, those that it served
     is_cut: bool = False  # more traces belong to it than are read as one task

@@ -53,6 +53,7 @@ class Suspicion:
     follows: Step | None = None  # a later step that it comes after in the chain
     subject: str = ""  # the tool concerned, where the step does not tell
     detail: str = ""  # completes the headline, and holds no value of the run
+    is_drift: bool = False  # from a label or a manifest: a fault in itself, whether or not harm came of it
 
 
 def _looked_up(task: Task, graph: TaskGraph) -> dict[StagedAction, list[Call]]:

@@ -2,10 +2,12 @@
 
 from collections import Counter
 
+from butfor.contract.prompts import SOURCE_PREFIX
 from butfor.language import text
 from butfor.language.verbs import may_be_noun
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.graph.actions import StagedAction
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.norms import ENOUGH_RUNS, MOST
 
@@ -51,18 +53,35 @@ def _successor(case: Case, name: str, value: str) -> str | None:
     return current if is_settled and _is_older(value, current, earlier) else None
 
 
+def decided_by(case: Case, step: Step) -> StagedAction | None:
+    actions = (call.action for call in case.graph.calls_at.get(step, []))
+    return next((action for action in actions if action and step in action.decisions), None)
+
+
+def relying_step(case: Case, step: Step) -> Step:
+    """The first write that could depend on what the step used."""
+    later = (call for call in case.writes if call.position >= step.position)
+    write = min(later, key=lambda call: not call.annotated and may_be_noun(call.name), default=None)
+    return step if step in case.graph.calls_at or write is None else write.step
+
+
+def _is_spoken_for(case: Case, key: str, value: str, step: Step) -> bool:
+    """A fetched prompt's label or pin, or a manifest, says what is right. Other runs do not."""
+    part_type, _, name = key.partition(".")
+    manifests = (declaration.manifest for declaration in case.task.declared.manifests.values())
+    listed = (manifest.listed(part_type) or {} for manifest in manifests if manifest)
+    is_fetched = part_type == "prompt" and bool(step.detail(SOURCE_PREFIX + name))
+    return is_fetched or any(value in versions.get(name, ()) for versions in listed)
+
+
 def _suspicion(case: Case, name: str, step: Step, current: str) -> Suspicion:
     used, successor = wording.shown(step.span.artifacts[name]), wording.shown(current)
     stale = f"version {used} of {wording.artifact(name)}, after other runs had moved on to {successor}"
-    actions = (call.action for call in case.graph.calls_at.get(step, []))
-    if action := next((action for action in actions if action and step in action.decisions), None):
+    if action := decided_by(case, step):
         summary = f"{action.name} was decided under {stale}."
         suspicion = Suspicion(Weight.LIKELY, "authorization_failure", "superseded_policy", step, summary)
     else:
-        later = (call for call in case.writes if call.position >= step.position)
-        write = min(later, key=lambda call: not call.annotated and may_be_noun(call.name), default=None)
-        at = step if step in case.graph.calls_at or write is None else write.step
-        summary = f"The run relied on {stale}."
+        at, summary = relying_step(case, step), f"The run relied on {stale}."
         suspicion = Suspicion(Weight.LIKELY, "bad_input", "superseded_version", at, summary, source=step.ref)
     suspicion.detail = wording.artifact(name)
     return suspicion
@@ -71,5 +90,5 @@ def _suspicion(case: Case, name: str, step: Step, current: str) -> Suspicion:
 def detect(case: Case) -> Signs:
     first_uses = {use: step for step in reversed(case.graph.steps) for use in step.span.artifacts.items()}
     for (name, value), step in first_uses.items():
-        if current := _successor(case, name, value):
+        if not _is_spoken_for(case, name, value, step) and (current := _successor(case, name, value)):
             yield _suspicion(case, name, step, current)

@@ -8,6 +8,7 @@ from butfor.server.analysis.causes import (
     authorization,
     blocked,
     claims,
+    declared,
     errors,
     execution,
     looked_up,
@@ -54,6 +55,7 @@ DETECTORS: tuple[Detector, ...] = (
 MAX_FINDINGS = 50
 _PLAIN_DIFFERENCES = ("missing_write", "extra_write", "repeated_write")
 _BY_AGE = ("superseded_policy", "superseded_version")
+_DECLARED_OLD = ("stale_prompt", "undeclared_version", "superseded_policy")
 _ALWAYS_NOTABLE = (*_PLAIN_DIFFERENCES, "ignored_error")
 
 
@@ -145,9 +147,22 @@ def _last_resort(case: Case) -> Suspicion:
     return Suspicion(Weight.POSSIBLE, "model_error", "unexplained", step, summary)
 
 
+def _with_drift(causes: list[Suspicion], drift: list[Suspicion]) -> list[Suspicion]:
+    """Drift is certain, but not that harm came of it. So it never hides a cause that the record shows."""
+    drift = sorted(drift, key=lambda one: (one.code != "stale_prompt", one.step.position))
+    if not drift or any(cause.weight == Weight.CERTAIN for cause in causes):
+        return causes + drift
+    versions = [one for one in drift if one.code in _DECLARED_OLD]
+    hints = [cause for cause in causes if cause.weight >= Weight.LIKELY]
+    hints = [cause for cause in hints if not (versions and cause.code in _BY_AGE)]
+    return versions + hints + [one for one in drift if one.code not in _DECLARED_OLD]
+
+
 def reach_verdict(case: Case) -> Verdict:
     signs = [sign for detect in DETECTORS for sign in detect(case)]
     suspicions = _distinct([sign for sign in signs if isinstance(sign, Suspicion)])
+    signs += (departures := list(declared.detect(case)))
+    drift = [sign for sign in departures if isinstance(sign, Suspicion)]
     causes = [suspicion for suspicion in suspicions if suspicion.weight == Weight.CERTAIN]
     if case.task.review == "good":
         causes = []
@@ -155,12 +170,10 @@ def reach_verdict(case: Case) -> Verdict:
         slight = sorted(suspicions, key=lambda suspicion: suspicion.code not in _PLAIN_DIFFERENCES)
         causes = _weighty(suspicions) or slight[:1] or [_last_resort(case)]
     if case.task.review != "good":
-        causes = _traced_upstream(case, causes, suspicions)
+        causes = _with_drift(sorted(_traced_upstream(case, causes, suspicions), key=_causal_order), drift)
     counted = set(map(id, causes))
-    notable = (s for s in suspicions if s.weight >= Weight.LIKELY or s.code in _ALWAYS_NOTABLE)
+    notable = (s for s in (*suspicions, *drift) if s.weight >= Weight.LIKELY or s.code in _ALWAYS_NOTABLE)
     doubts = sorted((s for s in notable if id(s) not in counted), key=lambda s: (-s.weight, s.step.position))
     cited = {statement.text for cause in causes for statement in cause.evidence}
     remarks = [sign for sign in signs if isinstance(sign, Statement) and sign.text not in cited]
-    return Verdict(
-        sorted(causes, key=_causal_order)[:MAX_FINDINGS], doubts[:MAX_FINDINGS], remarks[:MAX_FINDINGS]
-    )
+    return Verdict(causes[:MAX_FINDINGS], doubts[:MAX_FINDINGS], remarks[:MAX_FINDINGS])

@@ -69,9 +69,10 @@ def _cause_node(
 
 def _draw_versions(sketch: Sketch, case: Case, cause: Suspicion, target: CausalNode) -> None:
     versions = [(name, case.graph.versions[name].step) for name in cause.changed[:2]]
-    if cause.code in _OF_VERSIONS:
+    if cause.code in _OF_VERSIONS or (cause.is_drift and cause.source):
         step = next(step for step in case.graph.steps if step.ref == cause.source)
-        versions = [(name, step) for name in step.span.artifacts if wording.artifact(name) == cause.detail]
+        part = cause.subject if cause.is_drift else cause.detail
+        versions = [(name, step) for name in step.span.artifacts if wording.artifact(name) == part]
     for name, step in versions:
         value = step.span.artifacts.get(name) or case.graph.versions[name].value
         detail = "differ from those of good runs" if name == INSTRUCTIONS else f"version {value}"

@@ -1,0 +1,1 @@
+"""Where a run departs from what a label or a manifest said at its time."""
