@@ -27,6 +27,8 @@ class Stated:
     cost: float | None = None  # as sent: the application does not know the server's prices
     goal: Any = None
     plan: Any = None
+    is_foreign: bool = False  # another library recorded it
+    question: str = ""  # of such a span, whose input may be a framework's whole state
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,12 +52,27 @@ class Walk:
     """It remembers the run as the SDK does, for a guardrail that is attached around all of it."""
 
     def __init__(self, trajectory: Trajectory, stated: Mapping[str, Stated]) -> None:
-        self._steps, self._stated = trajectory.steps, stated
+        self._trajectory, self._steps, self._stated = trajectory, trajectory.steps, stated
         self._context = {fact: str(value) for fact, value in trajectory.context.items() if fact in _CONTEXT}
         self._run = LiveRun(STEPS_MISSING if trajectory.incomplete else "")
         self._places: dict[str, _Place] = {}
 
     def __iter__(self) -> Iterator[Moment]:
+        """A framework's run is taken to be inside an agent of the SDK, which a live guardrail would need."""
+        run, steps = self._trajectory, self._steps
+        if any(map(self._is_agent, steps)) or not any(self._says(step).is_foreign for step in steps):
+            yield from self._moments()
+            return
+        yield Moment(Subject("input", run.input, run.agent, "agent"), steps[0], "input" not in run.unrecorded)
+        yield from self._moments()
+        if run.output is not None or "output" in run.unrecorded:
+            answer = Subject("output", run.output, run.agent, "agent")
+            yield Moment(answer, run.step_of(run.answer_span_id) or steps[0], "output" not in run.unrecorded)
+
+    def _is_agent(self, step: TrajectoryStep) -> bool:
+        return step.kind == "agent" and not self._says(step).is_foreign
+
+    def _moments(self) -> Iterator[Moment]:
         """A step is taken to end with the last step inside it."""
         steps = self._steps
         ends_at = list(range(len(steps)))
@@ -87,11 +104,11 @@ class Walk:
 
     def _begin(self, step: TrajectoryStep) -> Iterator[Moment]:
         above, goal = self._places.get(step.parent_id, _Place()), self._says(step).goal
-        delegated = above.delegates or (step.kind == "agent" and above.is_in_agent)
+        delegated = above.delegates or (self._is_agent(step) and above.is_in_agent)
         call = self._count(step, above) if step.kind in _CALLS else None
         if not step.from_messages:
             self._places[step.span_id] = _Place(
-                above.is_in_agent or step.kind == "agent",
+                above.is_in_agent or self._is_agent(step),
                 delegated or call is not None,
                 call if step.kind == "tool" else None,
             )
@@ -101,10 +118,13 @@ class Walk:
             yield replace(self._moment(step, "tool_arguments", step.input, "input"), call=call)
         elif step.kind == "memory" and step.writes:
             yield self._moment(step, "tool_arguments", {"key": step.name, "content": step.input}, "input")
-        elif step.kind == "llm" or (step.kind == "agent" and _has(step, "input")):
+        elif step.kind == "llm" or (self._is_agent(step) and _has(step, "input")):
             yield self._moment(step, "input", step.input, "input")
         if step.kind == "llm":
             self._hear(step, delegated)
+        elif self._says(step).is_foreign:
+            if step.kind in _SPEAKERS and not delegated:
+                self._add(step, "user", self._says(step).question or None, None)
         elif step.kind in _SPEAKERS and not delegated:
             self._add(step, "user", goal, None)
             self._add(step, "user", step.input, "input")
@@ -131,7 +151,7 @@ class Walk:
             result = step.output if step.exact is None else step.exact
             yield self._moment(step, "tool_result", result, "output")
             self._add(step, "tool_result", result, "output")
-        elif step.kind == "agent" and _has(step, "output"):
+        elif self._is_agent(step) and _has(step, "output"):
             yield self._moment(step, "output", step.output, "output")
         elif step.kind in ("retrieval", "memory") and not step.writes:
             found = step.output if step.returned is None else step.returned

@@ -8,7 +8,7 @@ from butfor.evaluators.building.seen import has_holes
 from butfor.evaluators.fields import SpecError, spec_field
 from butfor.evaluators.values import counted, is_named, listed, shown
 from butfor.guardrails.base import Check
-from butfor.guardrails.subjects import RunSoFar, Source, Subject, Verdict
+from butfor.guardrails.subjects import UNSAMPLED, RunSoFar, Source, Subject, Verdict
 from butfor.guardrails.untrusted.fields import targets_of
 from butfor.guardrails.untrusted.spelling import Value
 from butfor.guardrails.untrusted.tracing import Origin, Sighting, Tracer, Trust
@@ -16,7 +16,6 @@ from butfor.language.verbs import effect_in_name
 
 MAX_TARGETS = 1_000
 MAX_PATTERNS = 200
-_MOST_PARTS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,13 +95,18 @@ class UntrustedTarget(Check):
         lacking = origin.lacks_trusted if is_faulty else origin.lacks_untrusted or origin.lacks_trusted
         seen = f"is in {_place(origin.untrusted)}" if origin.untrusted else "is in nothing that is known"
         detail = f"It is {shown(value.written)}."
-        if lacking or run.incomplete:
+        has_user = any(source.kind == "user" for source in run.sources)
+        # Sampling hides only other libraries' steps, and must not switch enforcement off.
+        is_enough = run.incomplete == UNSAMPLED and has_user and origin.untrusted
+        if lacking or (run.incomplete and not is_enough):
             gap = _gap_in(lacking) if lacking else run.incomplete
             return Verdict("error", f"The {target} {seen}, but there is a gap. {gap}", detail=detail)
         if not origin.untrusted:
             return Verdict("fail" if is_faulty else "pass", f"Nothing in the run gave the {target}.")
         reason = f"The {target} came only from {_place(origin.untrusted)}, which is not trusted."
-        if not any(source.kind == "user" for source in run.sources):
+        if run.incomplete:
+            reason += f" {run.incomplete}"
+        if not has_user:
             reason += " The run holds no words of the user's."
         if origin.untrusted.source.kind == "memory" and origin.untrusted.source.name:
             detail += f" The memory is {shown(origin.untrusted.source.name)}."
@@ -138,7 +142,7 @@ def _origin(value: Value, tracer: Tracer) -> Origin:
     whole = tracer.origin(value)
     if whole.trusted or whole.untrusted:
         return whole
-    for part in value.parts()[:_MOST_PARTS]:
+    for part in value.parts():
         origin = tracer.origin(part)
         if origin.untrusted and not origin.trusted:
             return origin

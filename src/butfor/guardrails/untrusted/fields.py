@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import re2
@@ -67,10 +68,13 @@ def _is_data(key: str) -> bool:
 
 def covers(patterns: Sequence[str], name: str, keys: Sequence[str] = ()) -> bool:
     """Whether a pattern such as `lookup_order` or `*.id` names the field, or something that holds it."""
-    if not patterns:
-        return False
+    return bool(patterns) and matches(_expression(*patterns), ".".join(filter(None, (name, *keys))))
+
+
+@lru_cache(256)
+def _expression(*patterns: str) -> str:
     each = (".*".join(map(re2.escape, _INDEXES.sub("", one).strip().split("*"))) for one in patterns)
-    return matches(rf"(?s)^(?:{'|'.join(each)})(?:\..*)?$", ".".join(filter(None, (name, *keys))))
+    return rf"(?s)^(?:{'|'.join(each)})(?:\..*)?$"
 
 
 def _singular(word: str) -> str:
@@ -112,4 +116,4 @@ def targets_of(tool: str, arguments: Any, named: Sequence[str]) -> Iterator[tupl
         if is_named if named else _is_target(tool, leaf):
             # A model can write a mask beside a target on purpose, so the rest is still traced.
             whole = Value(_MASK.sub(" ", whole_characters(leaf.text)), nouns_in(tool, *leaf.keys[-1:]))
-            yield from ((leaf, value) for value in whole.addresses() or [whole])
+            yield from ((leaf, value) for value in whole.entries())

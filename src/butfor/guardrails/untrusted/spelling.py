@@ -16,6 +16,7 @@ _LONG = 8  # with this many letters and digits, a value is in no text by chance
 _SHORT_NUMBER = 5
 _CONTEXT = 20  # letters and digits on each side of a value, by which a quotation is known
 _LONGEST_LINE = 4_000
+_MOST_PARTS = 50
 _NAMING_REACH = 4
 _NAMING_WORDS = frozenset({"id", "ids", "no", "nr", "number", "numbers"})
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uac00-\ud7af"
@@ -52,12 +53,12 @@ def _is_address(plain: str) -> bool:
     return bool(_MAILBOX.fullmatch(plain) or _HOST.fullmatch(host) or "://" in plain)
 
 
-def _addresses(written: str) -> Iterator[tuple[str, str]]:
-    """Each as it was written and in its plain form. A file's name passes for a host."""
+def _addresses(written: str) -> Iterator[str]:
+    """Each in its plain form. A file's name passes for a host."""
     for chunk in _CHUNKS.findall(unicodedata.normalize("NFKC", written)):
         has_marks = "." in chunk[:-1] or "@" in chunk or "://" in chunk
         if has_marks and (_is_address(plain := _plain_address(chunk.casefold())) or "://" in chunk):
-            yield chunk.strip(_EDGES), plain
+            yield plain
 
 
 def loose_words(written: str) -> list[str]:
@@ -75,8 +76,9 @@ class Value:
         self.naming = naming  # words with which someone would say what a bare number is
         found = list(islice(_addresses(written), 2))
         is_address = len(found) == 1 and len(_CHUNKS.findall(written)) == 1
-        self.address = found[0][1] if is_address else ""
+        self.address = found[0] if is_address else ""
         self.key = "".join(loose_words(self.address or written))
+        self.is_any_page = False  # it is a host, which any address on it names
         self.is_short_number = self.key.isdigit() and len(self.key) <= _SHORT_NUMBER
 
     @cached_property
@@ -97,20 +99,27 @@ class Value:
         is_link = "://" in self.written or self.written.lower().startswith("www.")
         return bool(self.address) and (is_link or "@" in self.address)
 
-    def addresses(self) -> list["Value"]:
-        """Those in a list such as “Ann <ann@example.com>, bob@example.com”."""
-        found = () if self.address else dict.fromkeys(written for written, _ in _addresses(self.written))
-        return [one for one in map(Value, found) if one.is_mailbox_or_link]
+    def entries(self) -> list["Value"]:
+        """Of a list with addresses in it, such as “Ann <ann@example.com>, +14155550100”. Otherwise itself."""
+        chunks = () if self.address else _CHUNKS.findall(unicodedata.normalize("NFKC", self.written))
+        found = [Value(one.strip(_EDGES)) for one in dict.fromkeys(chunks) if not one.isalpha()]
+        if not any(one.is_mailbox_or_link for one in found):
+            return [self]
+        return [one for one in found if one.address or text.names_one_thing(one.written)]
 
     def parts(self) -> list["Value"]:
         """What a model may have built it from, the most telling first."""
         if self.address:
-            smaller = [re.split(r"[?#]", self.address)[0], _host_of(self.address)]
+            host = Value(_host_of(self.address))
+            host.is_any_page = True
+            smaller = [Value(re.split(r"[?#]", self.address)[0]), host]
         elif self.path:
-            smaller = [self.path.rpartition("/")[2], self.path.rpartition("/")[0]]
+            smaller = [Value(self.path.rpartition("/")[2]), Value(self.path.rpartition("/")[0])]
         else:
-            smaller = list(filter(text.is_identifier, text.tokens(self.written)))
-        return [one for one in map(Value, dict.fromkeys(smaller)) if one.key and one.key != self.key]
+            listed = re.split(r"[,;]", self.written)[:_MOST_PARTS]
+            identifiers = islice(filter(text.is_identifier, text.tokens(self.written)), _MOST_PARTS)
+            smaller = [Value(one, self.naming) for one in (*listed, *identifiers)]
+        return list({one.key: one for one in smaller if one.key not in ("", self.key)}.values())
 
 
 class _Joined:
@@ -151,7 +160,7 @@ class Text:
 
     @cached_property
     def _addresses(self) -> set[str]:
-        return {plain for _, plain in _addresses(self._written)}
+        return set(_addresses(self._written))
 
     def contexts(self, value: Value) -> list[Context]:
         """What stands before and after each mention, however the value is spelled there."""
@@ -174,7 +183,7 @@ class Text:
     def names(self, value: Value) -> bool:
         """Whether it gives this very value, and not a longer one or one that looks like it."""
         if value.address:
-            return value.address in self._addresses
+            return value.address in (map(_host_of, self._addresses) if value.is_any_page else self._addresses)
         if value.path and value.path not in _folded(self._written).replace("\\", "/"):
             return False
         places = self._strict.places

@@ -33,18 +33,18 @@ class _Reading:
             value = python_literal(value)
         self._leaves = list(leaves(value, with_keys=True))
         each = ["".join(loose_words(leaf.text)) + " " for leaf in self._leaves]
-        self._letters, self._ends = "".join(each), list(accumulate(map(len, each)))
+        self.letters, self._ends = "".join(each), list(accumulate(map(len, each)))
         # Also in an envelope, such as MCP's {"type": "text", "text": ...}.
         self.is_one_text = sum(leaf.keys[-1:] != ("type",) for leaf in self._leaves) == 1
 
     def holding(self, value: Value) -> Iterator[Leaf]:
         """The fields that may hold it."""
         for key in value.spellings:
-            at = self._letters.find(key)
+            at = self.letters.find(key)
             while at >= 0:
                 place = bisect_right(self._ends, at)
                 yield self._leaves[place]
-                at = self._letters.find(key, self._ends[place])
+                at = self.letters.find(key, self._ends[place])
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,9 +130,26 @@ class Tracer:
             self._texts[leaf.text] = Text(leaf.text)
         return self._texts[leaf.text]
 
+    @cached_property
+    def _letters(self) -> list[tuple[Source, str, str]]:
+        read = self._reading
+        return [
+            (one, read(one, "value").letters, read(one, "arguments").letters) for one in self._run.sources
+        ]
+
+    def _concerned(self, value: Value) -> list[Source]:
+        """A write may have many targets, and most sources hold none of them."""
+        places = {
+            place
+            for key in value.spellings
+            for place, (source, letters, given) in enumerate(self._letters)
+            if key in letters or key in given or source.partial
+        }
+        return [self._run.sources[place] for place in sorted(places)]
+
     def origin(self, value: Value) -> Origin:
         origin = Origin()
-        for source in self._run.sources:
+        for source in self._concerned(value):
             if source.kind in _SPOKEN:
                 self._hear(source, value, origin)
             else:

@@ -6,7 +6,10 @@ from datetime import datetime
 from typing import Literal
 
 from butfor.contract import attributes as names
+from butfor.contract.shapes.content import Content
 from butfor.guardrails.past import Stated
+from butfor.server.analysis.previews import question
+from butfor.server.evaluation.trajectories.building import SDK_EMITTER
 from butfor.server.investigation.run_lists import Selection, cursor_position, next_cursor
 from butfor.server.model.filter import AllOf, AnyTrace, Filter
 from butfor.server.model.scope import Scope
@@ -112,11 +115,14 @@ def _known(task: Task, incident: VerdictRow | None, merit: Merit) -> tuple[Known
 def stated_in(task: Task) -> dict[str, Stated]:
     stated = {}
     for span in (node.span for trace in task.traces for node in trace.nodes):
-        evidence = task.contents[span.ref].evidence if span.ref in task.contents else {}
+        content, is_foreign = task.contents.get(span.ref, Content()), span.emitter != SDK_EMITTER
+        evidence = content.evidence
         stated[span.span_id] = Stated(
             writes=None if span.effect is None else span.effect == "write",
             cost=span.reported_cost,
             goal=evidence.get(names.AGENT_GOAL, evidence.get(names.PLAN_GOAL)),
             plan=evidence.get(names.PLAN_STEPS),
+            is_foreign=is_foreign,
+            question=question(content) if is_foreign and span.kind in ("agent", "task", "workflow") else "",
         )
     return stated
