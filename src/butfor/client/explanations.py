@@ -50,6 +50,7 @@ class Write(SpanRef):
     status: Status
     basis: str
     arguments: list[ArgumentOrigin]
+    blocked_by: str | None
 
 
 class Decision(TypedDict):

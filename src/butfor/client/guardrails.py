@@ -1,7 +1,98 @@
-"""`Client.guardrails`."""
+"""What guardrails did, as `Client.guardrails`."""
 
-from butfor.client.section import Section
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Literal, TypedDict, cast
+
+from butfor.client.section import Section, given
+from butfor.contract.kinds import GuardrailAction, GuardrailMode, GuardrailTarget, GuardrailVerdict
+
+Mode = GuardrailMode | Literal["unknown"]
+Target = GuardrailTarget | Literal["unknown"]
+Verdict = GuardrailVerdict | Literal["unknown"]
+Enforced = GuardrailAction | Literal["none", "unknown"]
+
+
+class Figure(TypedDict):
+    """`Client.runs(figure["filter"])` lists its runs."""
+
+    id: str
+    label: str
+    count: int
+    unit: Literal["run", "write", "check"]
+    runs: int
+    filter: str
+    url: str
+    tone: Literal["good", "bad", "warn", "plain"]
+
+
+class GuardrailSummary(TypedDict):
+    name: str
+    version: str | None
+    modes: list[str]
+    targets: list[str]
+    activations: Figure
+    passed: Figure
+    failed: Figure
+    errors: Figure
+    unknown: Figure
+    enforced: list[Figure]
+    unenforced: list[Figure]
+
+
+class GuardrailList(TypedDict):
+    items: list[GuardrailSummary]
+    omitted: int
+    lag_seconds: float
+
+
+class GuardrailActivation(TypedDict):
+    trace_id: str
+    span_id: str
+    at: str
+    duration_ms: float
+    name: str
+    version: str | None
+    mode: Mode
+    target: Target
+    subject: str | None
+    verdict: Verdict
+    enforced: Enforced
+    reason: str | None
+
+
+def period(since: datetime | None, until: datetime | None) -> dict[str, str]:
+    """A time with no zone is local."""
+    bounds = given(since=since, until=until)
+    return {name: when.astimezone(UTC).isoformat() for name, when in bounds.items()}
 
 
 class Guardrails(Section):
-    pass
+    def list(
+        self, filter: str | None = None, *, since: datetime | None = None, until: datetime | None = None
+    ) -> GuardrailList:
+        """What each version of each guardrail did in the runs that match."""
+        parameters = given(filter=filter) | period(since, until)
+        return cast(GuardrailList, self._reply("GET", "guardrails", params=parameters))
+
+    def activations(
+        self,
+        name: str | None = None,
+        *,
+        version: str | None = None,
+        mode: Mode | None = None,
+        target: Target | None = None,
+        verdict: Verdict | None = None,
+        enforced: Enforced | None = None,
+        filter: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int | None = None,
+    ) -> Iterator[GuardrailActivation]:
+        """Those of the newest run first. `filter` and the period choose among runs."""
+        wanted = given(
+            name=name, version=version, mode=mode, target=target, verdict=verdict, enforced=enforced
+        )
+        return self._items(
+            "guardrails", "activations", limit=limit, filter=filter, **wanted, **period(since, until)
+        )

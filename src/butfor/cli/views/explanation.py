@@ -97,9 +97,10 @@ def _failure(failure: FailedEvaluation) -> RenderableType:
 def _writes(writes: list[Write], blamed: set[str], is_withheld: bool) -> Iterator[RenderableType]:
     previous = None
     for write in writes:
+        status = f"blocked by {write['blocked_by']}" if write["blocked_by"] else write["status"]
         yield joined(
             text(write["name"], "yellow" if write["span_id"] in blamed else ""),
-            None if write["status"] == "ok" else text(write["status"], "red"),
+            None if status == "ok" else text(status, "red"),
             text(f"span {write['span_id']}", "dim"),
         )
         call = write["name"], [(argument["path"], argument["value"]) for argument in write["arguments"]]

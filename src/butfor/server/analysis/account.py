@@ -146,7 +146,12 @@ def _told(case: Case) -> Statement:
 
 def _went_wrong(case: Case, verdict: Verdict) -> Statement:
     if verdict.causes:
-        return Statement(verdict.causes[0].summary, verdict.causes[0].step.ref)
+        root = verdict.causes[0]
+        blockers = map(case.graph.guarding.blocker, case.graph.calls_at.get(root.step, []))
+        blocker = next(filter(None, blockers), None) if root.code != "against_guardrail" else None
+        return Statement(
+            root.summary + f" The guardrail {blocker} blocked it." * bool(blocker), root.step.ref
+        )
     if case.task.review == "good":
         return Statement("Nothing: this run is marked good.")
     if verdict.doubts and (doubt := verdict.doubts[0]).weight >= Weight.LIKELY:

@@ -111,6 +111,16 @@ def _stages(action: StagedAction) -> list[Stage]:
     return [Stage(name, [step.ref for step in found]) for name, found in steps.items()]
 
 
+def _why_unsent(action: StagedAction) -> str:
+    denials = (step for step in action.decisions if step.detail(attributes.DECISION_OUTCOME) == "deny")
+    guardrail = next(filter(None, (step.detail(attributes.GUARDRAIL_NAME) for step in denials)), None)
+    return (
+        f"The guardrail {guardrail} blocked it, and it was not sent."
+        if guardrail
+        else "No attempt was recorded."
+    )
+
+
 def describe_action(
     action: StagedAction, observations: Sequence[Observation], tool_calls: Sequence[Call] = ()
 ) -> Action:
@@ -128,7 +138,7 @@ def describe_action(
         decisions=list(map(_decision, action.decisions)),
         span=action.steps[0].ref,
         recorded_as="tool" if isinstance(action, ToolAction) else "action",
-        reason="No attempt was recorded." if was_never_sent else judgement.reason or None,
+        reason=_why_unsent(action) if was_never_sent else judgement.reason or None,
         stages=_stages(action),
         proposed=tool_calls[-1].proposed if tool_calls else action.arguments("propose"),
         arguments=tool_calls[-1].arguments if tool_calls else action.sent_arguments,

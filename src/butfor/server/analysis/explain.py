@@ -22,7 +22,8 @@ _STATUS: dict[str, Status] = {"done": "ok", "failed": "error", "unknown": "error
 def _write(case: Case, call: Call) -> Write:
     span, (_, basis) = call.step.span, case.norms.effects.of(call.name, call.annotated)
     origins = [origin_of(case, call, argument) for argument in case.graph.arguments(call)]
-    return Write(call.name, span.trace_id, span.span_id, _STATUS[call.outcome], basis, origins)
+    blocker = case.graph.guarding.blocker(call)
+    return Write(call.name, span.trace_id, span.span_id, _STATUS[call.outcome], basis, origins, blocker)
 
 
 def explain(task: Task, baselines: Baselines, effects: ToolEffects) -> Explanation:

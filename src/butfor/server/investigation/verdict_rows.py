@@ -44,21 +44,17 @@ def verdict_rows(
 ) -> list[VerdictRow]:
     first, cause = task.traces[0], _cause(task, explanation)
     states = list(dict.fromkeys(action.final_state for action in explanation.actions))
-    context = (
-        first.start_ns,
-        first.workflow,
-        first.release,
-        first.tenant,
-        len(explanation.baselines),
-        states,
-    )
+    shared = {"baselines": len(explanation.baselines), "final_states": states, **cause}
     return [
         VerdictRow(
-            trace.trace_id,
-            explained_ns,
-            trace is first,
-            *context,
-            **cause,
+            trace_id=trace.trace_id,
+            explained_ns=explained_ns,
+            leads_task=trace is first,
+            start_ns=first.start_ns,
+            workflow=first.workflow,
+            release=first.release,
+            tenant=first.tenant,
+            **shared,
             **_guarding(tallies[trace.trace_id]) if tallies else {"has_guarding": False},
         )
         for trace in task.traces

@@ -81,6 +81,7 @@ class Write:
     status: Status
     basis: EffectBasis  # why the tool counts as writing
     arguments: list[ArgumentOrigin]
+    blocked_by: str | None = None  # the guardrail that kept it from being sent
 
 
 @dataclass(slots=True)

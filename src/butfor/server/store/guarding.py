@@ -81,7 +81,7 @@ class GuardingStore:
             f"UNION ALL SELECT incident_id, trace_id FROM ({evaluation_incidents(query)})) "
             f"WHERE {_among(query, chosen)} GROUP BY incident_id"
         )
-        return {incident_id: runs for incident_id, runs in found}
+        return {row[0]: row[1] for row in found}
 
     def outcomes(self, scope: Scope, chosen: Filter) -> list[tuple[dict[str, str], int]]:
         """What evaluators said, by evaluator, with the number of runs of which they said just that."""

@@ -79,7 +79,11 @@ function WriteCard({ write, blamed }: { write: Write; blamed: boolean }) {
         <EvidenceLink span={write} className="cited mono truncate" data-stop>
           <strong>{write.name}</strong>
         </EvidenceLink>
-        <StatusBadge status={write.status} />
+        {write.blocked_by ? (
+          <Badge tone="warn">Blocked by {write.blocked_by}</Badge>
+        ) : (
+          <StatusBadge status={write.status} />
+        )}
         {blamed && <Badge tone="bad">In the causal chain</Badge>}
         <Link to="/settings" className="faint small push truncate cited" title="Change which tools write">
           A write, {BASES[write.basis]}

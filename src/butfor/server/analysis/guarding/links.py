@@ -103,7 +103,7 @@ class Linker:
         self._by_name[""].append(call)
 
     def link(self, activations: list[Activation]) -> dict[Call, list[Link]]:
-        """Each call's links, in order. A refusal is guessed last: the call that it refused may be unrecorded."""
+        """Each call's links, in order. A refusal is guessed last, since its call may have left no span."""
         links: dict[Call, list[Link]] = defaultdict(list)
         loose = []
         for activation in (one for one in activations if one.facts.target in _ABOUT_A_CALL):

@@ -133,6 +133,10 @@ class Guarding:
         before = (link.activation for link in links if link.activation.facts.target != "tool_result")
         return Standing(held_by=[one for one in {one.name: one for one in before}.values() if one.holds])
 
+    def blocker(self, call: Call) -> str | None:
+        """The name of the guardrail that kept the call from being sent."""
+        return next((one.name for one in self.of(call).held_by if one.refuses), None)
+
     def refused(self) -> list[Call]:
         """The calls of tools that have a span or a result, although a guardrail kept them from running."""
         found = []

@@ -27,7 +27,7 @@ from butfor.server.evaluation.experiments.store import ExperimentRow, Experiment
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
-from butfor.server.model.time import moment
+from butfor.server.model.time import moment, nanoseconds
 from butfor.server.parts import Parts
 
 _END_OF_TIME = 2**63 - 1
@@ -74,6 +74,14 @@ class Experiments:
         rows = list(islice(wanted, limit + 1))
         next_cursor = str(rows[limit - 1].created_ns) if len(rows) > limit else None
         return Page(self._summaries(scope, rows[:limit]), next_cursor)
+
+    def latest_of_release(self, scope: Scope, release: str, before: datetime) -> list[ExperimentSummary]:
+        """One for each name."""
+        latest: dict[str, ExperimentRow] = {}
+        for row in self._store.newest(scope, max(0, min(nanoseconds(before), _END_OF_TIME))):
+            if row.setup.release == release:
+                latest.setdefault(row.setup.name, row)
+        return self._summaries(scope, list(latest.values()))
 
     def remove(self, scope: Scope, experiment_id: str) -> None:
         if not self._store.remove(scope, experiment_id):

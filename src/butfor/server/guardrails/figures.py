@@ -1,0 +1,162 @@
+"""Numbers that open their runs. Each is counted by the same conditions that its filter states."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Generic, Literal, Self
+from urllib.parse import quote, urlencode
+
+from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.model.filter import quoted
+from butfor.server.model.guarding import GUARDING_CHOICES
+from butfor.server.store.guarding import Facts, Pattern
+
+Unit = Literal["run", "write", "check"]
+Tone = Literal["good", "bad", "warn", "plain"]
+
+_YEARS = (1700, 2260)  # of the times that the store can hold
+
+
+@dataclass(slots=True)
+class Figure:
+    id: str  # the same in every report, such as "guard.none"
+    label: str
+    count: int
+    unit: Unit
+    runs: int  # that hold what is counted. The filter lists just these
+    filter: str
+    url: str  # of the page that lists them
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """Where a reader's browser finds the pages."""
+
+    address: str
+    project: str | None = None  # where the server has several
+
+    def page(self, path: str, **parameters: str) -> str:
+        query = urlencode(parameters | ({"project": self.project} if self.project else {}), quote_via=quote)
+        return f"{self.address}{path}?{query}" if query else self.address + path
+
+
+def period_filter(since: datetime | None, until: datetime | None) -> str:
+    bounds = ((">=", since), ("<", until))
+    return " and ".join(f"started {sign} {_spelled(when)}" for sign, when in bounds if when)
+
+
+def in_utc(when: datetime) -> datetime:
+    """A time with no zone is in UTC."""
+    if not _YEARS[0] <= when.year <= _YEARS[1]:
+        raise BadQuestionError(
+            f"A period lies within the years {_YEARS[0]} to {_YEARS[1]}, and {when.year} does not."
+        )
+    return when.replace(tzinfo=when.tzinfo or UTC).astimezone(UTC)
+
+
+def _spelled(when: datetime) -> str:
+    return in_utc(when).isoformat().replace("+00:00", "Z")
+
+
+def joined(*conditions: str) -> str:
+    return " and ".join(filter(None, conditions))
+
+
+def among(field: str, values: Sequence[str]) -> str:
+    if len(values) == 1:
+        return f"{quoted(field)} = {quoted(values[0])}"
+    return f"{quoted(field)} in ({', '.join(map(quoted, values))})"
+
+
+def having_any(family: str) -> str:
+    field = {"write": "write.outcome", "guardrail": "guardrail.verdict"}[family]
+    return among(field, GUARDING_CHOICES[field])
+
+
+@dataclass(frozen=True, slots=True)
+class Runs:
+    """The runs that a report is about."""
+
+    filter: str
+    site: Site
+
+    def figure(self, id: str, label: str, runs: int, condition: str = "", tone: Tone = "plain") -> Figure:
+        chosen = joined(self.filter, condition)
+        url = self.site.page("/runs", filter=chosen) if chosen else self.site.page("/runs")
+        return Figure(id, label, runs, "run", runs, chosen, url, tone if runs else "plain")
+
+
+def _values(facts: Facts, field: str) -> tuple[str, ...]:
+    value: str | tuple[str, ...] = getattr(facts, field)
+    return value if isinstance(value, tuple) else (value,)
+
+
+@dataclass(frozen=True)
+class Census(Generic[Facts]):
+    """Writes or activations, narrowed step by step."""
+
+    runs: Runs
+    family: str  # what the names of its fields begin with in a filter
+    unit: Unit
+    counts: Mapping[Facts, int]
+    _places: Mapping[Facts, list[int]]  # the patterns that hold each
+    _weights: Sequence[int]  # the runs of each pattern
+    _conditions: tuple[tuple[str, tuple[str, ...]], ...] = ()
+
+    @classmethod
+    def of(cls, patterns: Sequence[Pattern[Facts]], runs: Runs, family: str, unit: Unit) -> Self:
+        counts: Counter[Facts] = Counter()
+        places: dict[Facts, list[int]] = defaultdict(list)
+        for place, pattern in enumerate(patterns):
+            for facts, count in zip(pattern.facts, pattern.counts, strict=True):
+                counts[facts] += count
+                places[facts].append(place)
+        return cls(runs, family, unit, counts, places, [pattern.runs for pattern in patterns])
+
+    @property
+    def count(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def run_count(self) -> int:
+        places = {place for facts in self.counts for place in self._places[facts]}
+        return sum(self._weights[place] for place in places)
+
+    def _narrowed(self, field: str, values: tuple[str, ...], counts: Mapping[Facts, int]) -> Self:
+        kept = [
+            (name, wider) for name, wider in self._conditions if name != field or set(values) - set(wider)
+        ]
+        conditions = (*kept, (field, values))
+        return type(self)(self.runs, self.family, self.unit, counts, self._places, self._weights, conditions)
+
+    def where(self, **wanted: str | Sequence[str]) -> Self:
+        census = self
+        for field, given in wanted.items():
+            values = (given,) if isinstance(given, str) else tuple(given)
+            found = {f: n for f, n in census.counts.items() if any(v in values for v in _values(f, field))}
+            census = census._narrowed(field, values, found)
+        return census
+
+    def by(self, field: str) -> dict[str, Self]:
+        """The most frequent value first."""
+        groups: dict[str, dict[Facts, int]] = defaultdict(dict)
+        for facts, count in self.counts.items():
+            for value in _values(facts, field):
+                groups[value][facts] = count
+        in_order = sorted(groups, key=lambda value: (-sum(groups[value].values()), value))
+        return {value: self._narrowed(field, (value,), groups[value]) for value in in_order}
+
+    def figure(self, id: str, label: str, tone: Tone = "plain") -> Figure:
+        condition = joined(*(among(f"{self.family}.{name}", values) for name, values in self._conditions))
+        figure = self.runs.figure(id, label, self.run_count, condition or having_any(self.family), tone)
+        figure.count, figure.unit = self.count, self.unit
+        return figure
+
+    def figures(self, field: str, labels: Mapping[str, tuple[str, Tone]]) -> list[Figure]:
+        """One for each of these values that occurs, in their order."""
+        found = self.by(field)
+        return [
+            found[value].figure(f"{field}.{value}", *said) for value, said in labels.items() if value in found
+        ]

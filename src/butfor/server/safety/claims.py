@@ -1,0 +1,68 @@
+"""How evidence decides a claim."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from butfor.server.analysis.wording import capitalized, listed
+from butfor.server.guardrails.figures import Figure
+from butfor.server.safety.model import ClaimStatus, SafetyClaim
+
+MOST_CITED = 3  # under a claim, of a list that the report has whole
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """A part of a claim that the evidence does not reach."""
+
+    clause: str
+    figure: Figure | None = None
+
+    @property
+    def stands(self) -> bool:
+        return self.figure is None or self.figure.count > 0
+
+
+def present(figures: Iterable[Figure | None]) -> list[Figure]:
+    return [figure for figure in figures if figure and figure.count]
+
+
+def weigh(
+    id: str,
+    statement: str,
+    *,
+    support: Sequence[Figure],
+    against: Sequence[Figure] = (),
+    doubts: Sequence[Doubt],
+    if_supported: str,
+    if_unsupported: str,
+    if_contradicted: str = "",
+) -> SafetyClaim:
+    """One fact against a claim contradicts it. With no fact for it, it is unsupported."""
+    standing = [doubt for doubt in doubts if doubt.stands]
+    clauses = listed(list(dict.fromkeys(doubt.clause for doubt in standing)))
+    status: ClaimStatus
+    if present(against):
+        status, reason = "contradicted", if_contradicted
+    elif not present(support):
+        status, reason = (
+            "unsupported",
+            f"{if_unsupported} {capitalized(clauses)}." if clauses else if_unsupported,
+        )
+    elif standing:
+        status, reason = "partial", f"Nothing contradicts it, but {clauses}."
+    else:
+        status, reason = "supported", if_supported
+    evidence = present([*against, *support, *(doubt.figure for doubt in standing)])
+    return SafetyClaim(id, statement, status, reason, evidence)
+
+
+def summary(claims: Sequence[SafetyClaim]) -> str:
+    words = {"partial": "partly supported"}
+    counts = {status: sum(claim.status == status for claim in claims) for status in get_args(ClaimStatus)}
+    first, *others = [(count, words.get(status, status)) for status, count in counts.items() if count]
+    parts = [
+        f"{first[0]} {'is' if first[0] == 1 else 'are'} {first[1]}",
+        *(f"{n} {said}" for n, said in others),
+    ]
+    return f"Of {len(claims)} claims, {listed(parts)}."
