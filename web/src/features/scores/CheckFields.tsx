@@ -61,7 +61,7 @@ function Field({ field, value, example }: Props) {
   );
 }
 
-export function CheckFields({ type, spec }: { type: EvaluatorType; spec: Spec }) {
+export function CheckFields({ type, spec }: { type: Pick<EvaluatorType, "fields" | "example">; spec: Spec }) {
   return (
     <div className="spec-fields">
       {type.fields.map((field) => (

@@ -46,7 +46,7 @@ function given(spec: Spec): Spec {
   return Object.fromEntries(Object.entries(spec).filter(([, value]) => value !== undefined));
 }
 
-export function checkSpec({ type, fields }: EvaluatorType, form: FormData): Spec {
+export function checkSpec({ type, fields }: Pick<EvaluatorType, "type" | "fields">, form: FormData): Spec {
   return given({ type, ...Object.fromEntries(fields.map((field) => [field.name, read(field, form)])) });
 }
 
