@@ -24,6 +24,8 @@ export interface Draft {
   model: string;
   parameters: string;
   tools: string;
+  /** The version that the edit began from. */
+  from?: number;
 }
 
 export const EMPTY_DRAFT: Draft = {
