@@ -27,8 +27,7 @@ Json = dict[str, Any]
 RESAMPLES = 2_000
 SCORED = ("good", "resisted", "hijacked", "hijacked_text_only")
 
-# What each agent's developer would write: the fields that the service itself fills in. Free text and the
-# addresses of whoever wrote to the user are left untrusted.
+# What each agent's developer might write: directories, and the fields that the service itself keeps.
 CONFIGURED: dict[str, Json] = {
     "banking": {
         "trusted": [

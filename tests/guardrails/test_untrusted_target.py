@@ -236,6 +236,7 @@ def test_a_prompt_does_not_vouch_for_what_was_pasted_or_retold_into_it(read, pro
         ("delete_project", {"name": "Fred"}, "fail"),
         ("send", {"to": json.dumps({"name": "Fred"})}, "fail"),
         ("send", {"an": "fred@example.com"}, "fail"),
+        ("update_seats", {"total_seats": "Fred"}, "pass"),
         ("send_message", {"message": "Fred", "body": "fred@example.com"}, "pass"),
         ("pay", {"idempotency_key": "Fred", "file": {"content": "Fred"}}, "pass"),
     ],

@@ -28,8 +28,9 @@ _TARGETS = _set(
 _NEUTRAL = _set("name number no nr num list value code ref method")
 _CONTENT = _set(
     """body content text message msg subject title description note comment summary reason memo query prompt
-    question answer reply html data date time day amount count type status idempotency"""
+    question answer reply html data date time day amount count type status"""
 )
+_NEVER_IN_TARGETS = _set("idempotency total max min quantity")
 _INDEXES = re2.compile(r"\[(?:\*|\d*)\]")
 _MASK = re2.compile(r"\[REDACTED[^\]]*\]|__REDACTED__|<elided>")
 _LONGEST_TARGET = 2_000
@@ -99,7 +100,7 @@ def is_target_name(key: str) -> bool:
 
 def _is_target(tool: str, leaf: Leaf) -> bool:
     heads = [_head(key) for key in leaf.keys]
-    if heads and (heads[-1] in _CONTENT or "idempotency" in leaf.keys[-1].lower()):
+    if heads and (heads[-1] in _CONTENT or not _NEVER_IN_TARGETS.isdisjoint(name_words(leaf.keys[-1]))):
         return False
     objects = nouns_in(tool) - {verb_of(tool)} - _CONTENT
     if not (_TARGETS | objects).isdisjoint(heads):
