@@ -127,7 +127,7 @@ DIALECT = Dialect(
     "butfor",
     markers=(names.KIND,),
     texts=CONTEXT,
-    details={name: (name,) for name in _SCORE},
+    details={name: (name,) for name in (*_SCORE, "gen_ai.data_source.id")},
     content=(*EVIDENCE, names.INPUT, names.OUTPUT, *_GENERAL_CONTENT),
     describe=describe,
     read=read,
