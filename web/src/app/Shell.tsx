@@ -58,6 +58,7 @@ function Workspace() {
         <PageLinks group="work" />
         <hr className="nav-rule" />
         <PageLinks group="parts" />
+        <hr className="nav-rule" />
         <PageLinks group="quality" />
         <div className="grow" />
         <PageLinks group="server" />

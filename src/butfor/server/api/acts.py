@@ -35,6 +35,7 @@ _SETTINGS_IN_A_BODY = {
     "create_project": ("name",),
     "rename_project": ("name",),
     "create_dataset": ("name",),
+    "put_agent_owner": ("agent", "part"),
     "add_issuer": ("name", "iss"),
 }
 _OWN_WORDS = frozenset(("csv", "json", *get_args(RunOrder), *get_args(SourceKind), *get_args(EntryType)))

@@ -22,6 +22,7 @@ from butfor.server.store.tables.feedback import feedback
 from butfor.server.store.tables.judges import second_opinions
 from butfor.server.store.tables.privacy import expired_sources
 from butfor.server.store.tables.prompt_monitor import prompt_hits
+from butfor.server.store.tables.registry import part_owners
 from butfor.server.store.tables.replays import replays
 from butfor.server.store.tables.scores import evaluation_rules, evaluator_versions, evaluators, scores
 
@@ -33,6 +34,7 @@ _COPIES = (dataset_cases, experiment_trials, replays, second_opinions)
 _WORDED = (
     *(scores, feedback, review_labels),
     *(evaluators, evaluator_versions, evaluation_rules, datasets, dataset_versions, experiments),
+    part_owners,
 )
 _OUTLIVE_THEIR_RUN = tuple(table for table in _COPIES if "source_trace_id" in table.c)
 
