@@ -69,11 +69,11 @@ def function(
         )
     name = name or getattr(given, "__name__", type(given).__name__)
     return Function(
-        given, name, _digest_of_source(given) if version is None else str(version), _wants(given, name)
+        given, name, digest_of_source(given) if version is None else str(version), _wants(given, name)
     )
 
 
-def _digest_of_source(given: Callable[..., Any]) -> str:
+def digest_of_source(given: Callable[..., Any]) -> str:
     try:
         source = inspect.getsource(given if inspect.isroutine(given) else type(given))
     except (OSError, TypeError):

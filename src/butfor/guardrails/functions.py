@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from butfor.contract.kinds import GuardrailVerdict
-from butfor.evaluators.functions import _digest_of_source
+from butfor.evaluators.functions import digest_of_source
 from butfor.guardrails.subjects import RunSoFar, Subject, Verdict
 from butfor.sdk.wrapping import is_async
 
@@ -35,7 +35,7 @@ class FunctionCheck:
 
     @property
     def source_digest(self) -> str:
-        return _digest_of_source(self.function)
+        return digest_of_source(self.function)
 
     def takes(self, subject: Subject) -> bool:
         return subject.kind != "llm"

@@ -1,6 +1,5 @@
 """Phrasing that tries to redirect a model. `docs/prompt-monitoring.md` says what it catches and misses."""
 
-from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import re2
@@ -129,16 +128,3 @@ def find_injections(text: str) -> list[Injection]:
             if rule in _MARKUP or not _FORBIDDEN.search(whole[max(start - _LOOK_BACK, 0) : start]):
                 found.append(Injection(rule, start, end, text[start:end]))
     return sorted(found, key=lambda injection: injection.start)
-
-
-def texts_in(value: Any) -> Iterator[str]:
-    """Every string of a JSON value, keys too, in order."""
-    waiting = [value]
-    while waiting:
-        match waiting.pop():
-            case str() as text:
-                yield text
-            case dict() as members:
-                waiting += reversed([item for member in members.items() for item in member])
-            case list() | tuple() as items:
-                waiting += reversed(items)

@@ -1,8 +1,8 @@
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
-from rich.text import Text
 
+from butfor.cli.terminal import plain
 from butfor.cli.views.layout import Listing, indented, joined, labelled, section, text
 from butfor.cli.views.units import age, count, dollars, duration
 from butfor.client.prompt_usage import PromptHit, PromptMonitoring, UsageOfPrompt, UsedPrompt, VersionUsage
@@ -70,8 +70,9 @@ def _hit(hit: PromptHit) -> Group:
     versions = (f"{name} {version}" for name, version in hit["prompts"].items())
     lines = [joined(text(hit["trace_id"], "cyan"), f"span {hit['span_id']}")]
     if excerpt := hit["excerpt"]:
-        found = text(excerpt["found"], "bold yellow")
-        lines.insert(0, Text.assemble(text(excerpt["before"]), found, text(excerpt["after"])))
+        quoted = text(excerpt["before"] + excerpt["found"] + excerpt["after"])
+        quoted.highlight_words([plain(excerpt["found"])] if excerpt["found"] else [], "bold yellow")
+        lines.insert(0, quoted)
     return Group("", joined(text(hit["summary"], "bold"), *versions, age(hit["at"])), indented(Group(*lines)))
 
 

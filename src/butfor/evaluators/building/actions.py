@@ -29,7 +29,7 @@ def _decision(seen: SeenSpan) -> dict[str, Any]:
         "digest": seen.fact(names.ACTION_DIGEST),
         "verified": seen.is_verified,
         "span_id": seen.step.span_id,
-    }
+    } | ({"guardrail": name} if (name := seen.fact(names.GUARDRAIL_NAME)) else {})
 
 
 def _attempts(spans: list[SeenSpan]) -> list[SeenSpan]:

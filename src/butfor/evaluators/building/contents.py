@@ -33,7 +33,10 @@ def _messages(messages: list[Message]) -> list[dict[str, Any]]:
 
 def _tool(seen: SeenSpan, step: TrajectoryStep) -> Absent:
     step.version = seen.fact(names.TOOL_VERSION)
-    step.outcome = "held" if seen.is_paused else call_outcome(step.error, step.output)
+    was_refused = (step.error or "").startswith("Guardrail") and seen.fact(
+        names.EXECUTION_OUTCOME
+    ) == "rejected"
+    step.outcome = "held" if seen.is_paused or was_refused else call_outcome(step.error, step.output)
     returned_none = seen.is_sdk and step.input is not None
     return {"input": step.input is None, "output": step.output is None and not returned_none}
 
