@@ -4,7 +4,7 @@ import { useKeys } from "../../lib/keys";
 import { Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { useChecks, Warnings } from "./checks";
-import { contentOf, isBlank } from "./content";
+import { contentOf, type Draft, isBlank } from "./content";
 import { Preview } from "./Preview";
 import { PromptEditor } from "./PromptEditor";
 import type { Version } from "./queries";
@@ -13,7 +13,7 @@ import type { useKeptDraft } from "./useKeptDraft";
 import "./prompts.css";
 
 interface Props {
-  kept: ReturnType<typeof useKeptDraft>;
+  kept: ReturnType<typeof useKeptDraft<Draft>>;
   /** What the address names. Without one, this is a new prompt. */
   version?: Version;
 }

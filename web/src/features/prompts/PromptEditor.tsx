@@ -2,8 +2,8 @@ import { ArrowDown, ArrowUp, Plus, X } from "lucide-react";
 import { useState } from "react";
 import { label } from "../../lib/format";
 import { Segmented } from "../../ui/Segmented";
-import { Value } from "../../ui/Value";
 import { asType, type Draft, type PromptMessage } from "./content";
+import { MessageDetails } from "./MessageDetails";
 import "./editor.css";
 
 const ROLES = ["system", "developer", "user", "assistant", "tool"];
@@ -23,7 +23,7 @@ interface MessageProps {
 }
 
 function MessageFields({ message, number, change }: MessageProps) {
-  const { role = "", content, placeholder, ...others } = message;
+  const { role = "", content, placeholder } = message;
   if (placeholder !== undefined) {
     return (
       <>
@@ -61,7 +61,7 @@ function MessageFields({ message, number, change }: MessageProps) {
           value={content}
           onChange={(event) => change({ ...message, content: event.target.value })}
         />
-        {Object.keys(others).length > 0 && <Value value={others} />}
+        <MessageDetails message={message} />
       </div>
     </>
   );

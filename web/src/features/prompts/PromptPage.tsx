@@ -8,7 +8,7 @@ import { PageHeader } from "../../ui/layout";
 import { Badge, Notice } from "../../ui/marks";
 import { ErrorState, Loaded, Loading } from "../../ui/states";
 import { Comparing } from "./Comparing";
-import { draftOf, EMPTY_DRAFT } from "./content";
+import { type Draft, draftOf, EMPTY_DRAFT } from "./content";
 import { Editing } from "./Editing";
 import { Labels } from "./Labels";
 import { Monitor } from "./Monitor";
@@ -107,7 +107,7 @@ function Held({ prompt }: { prompt: Prompt }) {
     enabled: view !== "monitor",
   });
   const start = version.data ? { ...draftOf(version.data), from: version.data.version } : EMPTY_DRAFT;
-  const kept = useKeptDraft(`prompt ${name}`, start);
+  const kept = useKeptDraft<Draft>(`prompt ${name}`, start);
   useKeys({ e: mayChange && !view ? () => navigate({ search: { ...search, view: "edit" } }) : undefined });
   return (
     <>

@@ -1,7 +1,7 @@
 import { label } from "../../lib/format";
 import { Gradually } from "../../ui/paging";
-import { Value } from "../../ui/Value";
 import type { PromptMessage } from "./content";
+import { MessageDetails } from "./MessageDetails";
 import "./prompts.css";
 
 const VARIABLE = /((?<!\\)\{\{[ \t]*[\p{L}\p{N}_]{1,100}[ \t]*\}\})/u;
@@ -27,7 +27,7 @@ export function TemplateMessages({
               <p className="prose mono">
                 {placeholder ? <var>{placeholder}</var> : isFilledIn ? content : withVariables(content)}
               </p>
-              {Object.keys(others).length > 0 && <Value value={others} />}
+              <MessageDetails message={others} />
             </div>
           </li>
         )}

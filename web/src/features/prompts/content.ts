@@ -1,11 +1,13 @@
 import { parseExact } from "../../lib/json";
 
-/** A role with its content, or a placeholder. Other fields, such as `tool_calls`, are kept as they are. */
+/** A role with its content, or a placeholder. The other fields are kept as they are. */
 export interface PromptMessage {
   role?: string;
   content?: string;
   placeholder?: string;
-  [other: string]: unknown;
+  name?: string;
+  tool_call_id?: string;
+  tool_calls?: ({ function?: { name?: unknown; arguments?: unknown } } | null)[];
 }
 
 export interface PromptContent {

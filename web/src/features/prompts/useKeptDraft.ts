@@ -1,12 +1,11 @@
 import { useState } from "react";
 import { useMe } from "../people/me";
-import type { Draft } from "./content";
 
-function read(place: string): Draft | null {
+function read<Draft>(place: string): Draft | null {
   return JSON.parse(sessionStorage.getItem(place) ?? "null");
 }
 
-function keep(place: string, draft: Draft | null): void {
+function keep(place: string, draft: unknown): void {
   sessionStorage.removeItem(place);
   try {
     if (draft) sessionStorage.setItem(place, JSON.stringify(draft));
@@ -16,11 +15,11 @@ function keep(place: string, draft: Draft | null): void {
 }
 
 /** An edit that outlasts a reload and a visit to another page. It stays in this tab and goes with it. */
-export function useKeptDraft(key: string, start: Draft) {
+export function useKeptDraft<Draft>(key: string, start: Draft) {
   const { project, person } = useMe();
   const place = JSON.stringify(["butfor_draft", project.id, person?.id, key]);
-  const [kept, setKept] = useState(() => ({ place, draft: read(place) }));
-  if (kept.place !== place) setKept({ place, draft: read(place) });
+  const [kept, setKept] = useState(() => ({ place, draft: read<Draft>(place) }));
+  if (kept.place !== place) setKept({ place, draft: read<Draft>(place) });
 
   function change(draft: Draft | null) {
     keep(place, draft);
