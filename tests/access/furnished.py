@@ -13,6 +13,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 import httpx
+from support.artifacts import declare_about, release_twice
 from support.evaluated import client_of, evaluate_run
 from support.people import Member
 from support.projects import Project, server_admin
@@ -128,6 +129,7 @@ class Furnished:
         self._known = {"project_id": self.project.id, "person_id": member.id}
         self._known["incident_id"] = until(self._incident, "an incident")
         self._evaluate(self.run.values["trace_id"], self.run.words)
+        self._release()
 
     def exercise(self, routes):
         for route in routes:
@@ -162,6 +164,27 @@ class Furnished:
             self._known["feedback_id"] = next(client.feedback.all())["id"]
             self._known["replay_id"] = client.replays.all(trace_id)[0]["id"]
 
+    def _release(self):
+        self._agent = agent = f"support-{self.mark}"
+        self._ids["/prompts"] = prompt = f"greeting-{self.mark}"
+        self._model_call = release_twice(
+            self.project.caller("ingest", tenant=TENANT), agent, self.run.words, prompt
+        )
+        with client_of(self.admin) as client:
+            declare_about(client, agent, self.mark, prompt)
+        self._known |= {"label": "production", "version": "2"}
+
+    def _fitting(self, route):
+        """What a query or a body must name, whatever the document's examples."""
+        named = {"agent": self._agent}
+        if route.path.startswith("/agent/") or route.path == "/agent":
+            return named | {"name": self._agent, "part": "prompt.system"}
+        if route.path.startswith("/playground/"):
+            return {"dataset": self._ids["/datasets"]}
+        if route.path.startswith("/prompt"):
+            return {"prompt": self._ids["/prompts"], "from": "1", "version": 1}
+        return named if route.path.startswith(("/manifests", "/safety-case")) else {}
+
     def _incident(self):
         found = self.admin.get("/incidents")["items"]
         return next((one["id"] for one in found if self.run.mark in str(one)), None)
@@ -172,15 +195,21 @@ class Furnished:
         values |= {"trace_ids": run.values["trace_id"], "baseline_id": self._known["experiment_id"]}
         asked = values | {"q": values["user_id"], "name": values["key"], "choice": 0, "number": 1}
         query = route.query(asked)
-        if query and route.method != "GET":
+        fitting = self._fitting(route)
+        if fitting:
+            query = _fitted(query, fitting) | ({"release": "2"} if route.name == "withdraw_manifest" else {})
+        elif query and route.method != "GET":
             shown = self.call(reader := reader_of(route)).by(self.admin, reader).json()
             query = {name: next(_fields_named(name, shown), value) for name, value in query.items()}
         calls = []
         for span_id in run.span_ids if "span_id" in route.placeholders else [None]:
             known = run.values | {"span_id": span_id}
+            if route.name == "get_recorded_call":
+                known |= {"trace_id": self._model_call.trace_id, "span_id": self._model_call.span_id}
             known = {name: known[name] for name in known if name.endswith("_id")}
             ids = {name: quote(known.get(name) or self._id(route, name)) for name in route.placeholders}
-            calls += [Call(route.path.format(**ids), query, body) for body in route.bodies(values)]
+            path = route.path.format(**ids)
+            calls += [Call(path, query, _fitted(body, fitting)) for body in route.bodies(values)]
         return calls
 
     def _exercise(self, route):
@@ -219,6 +248,10 @@ class Furnished:
             return None
         reply = self.call(route).by(self.manager, route)
         return _id_in(reply.json(), collection, name) if reply.is_success else None
+
+
+def _fitted(given, fitting):
+    return given and {name: fitting.get(name, value) for name, value in given.items()}
 
 
 def _fields_named(name, value):

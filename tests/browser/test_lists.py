@@ -94,7 +94,8 @@ def test_a_user_leads_to_a_session_and_its_runs_in_order(page, shop):
 
 def test_an_empty_server_says_how_to_fill_it_and_reports_when_it_stops(chromium, own_server):
     with visit(chromium, own_server) as page:
-        for path, advice in ("/sessions", "session.id"), ("/users", "user.id"), ("/runs", own_server.url):
+        advised = {"/playground": "BUTFOR_PROVIDER_URL=https", "/sessions": "session.id", "/users": "user.id"}
+        for path, advice in (advised | {"/runs": own_server.url}).items():
             page.goto(path)
             page.get_by_role("button", name="Copy the snippet").first.click()
             assert advice in page.evaluate("navigator.clipboard.readText()")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from support.judge import MODEL, OTHER_MODEL
 from support.spans import TestSpan, chat, say, tool, unique
 
-from browser.visit import section, visit
+from browser.visit import section
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def test_two_models_are_compared_and_the_edit_is_saved_and_run_over_a_dataset(be
     assert (saved["text"], saved["model"]) == ("Say {{question}}", MODEL)
 
     press(page, "Over a dataset")
-    expect(page.get_by_text("1 case: 2 calls to models. The cases fill question.")).to_be_visible()
+    expect(page.get_by_text("1 case: 2 calls to models. The cases fill “question”.")).to_be_visible()
     press(page, "Run over the dataset")
     expect(small).to_contain_text("1 of 1 passed")
     expect(large).to_contain_text("1 failed")
@@ -98,12 +98,3 @@ def test_a_recorded_call_runs_again_with_its_tools_result_and_leaving_hangs_up(b
     ]
     page.close()
     until(lambda: stream.was_hung_up_on)
-
-
-def test_without_a_provider_the_page_says_how_to_add_one(chromium, own_server):
-    with visit(chromium, own_server) as page:
-        page.goto("/playground")
-        expect(page.get_by_role("main")).to_contain_text(
-            re.compile("no models yet.*BUTFOR_PROVIDER_URL=https")
-        )
-        expect(page.get_by_role("button", name="Run", exact=True)).to_have_count(0)

@@ -149,5 +149,5 @@ def test_an_erasure_takes_a_person_out_of_a_manifest(guarded_server):
     admin.post("/manifests", manifest | {"note": f"For {person}", "guardrails": ["secrets"]})
     completed(admin, admin.post("/erasures", {"user_id": person}))
     (declaration,) = admin.get("/manifests")["items"]
-    assert (person in str(declaration), declaration["note"]) == (False, "For [ERASED]")
+    assert (person in str(declaration), declaration["note"]) == (False, "For [erased]")
     assert declaration["manifest"]["guardrails"]["secrets"]["mode"] == "enforcing"

@@ -31,7 +31,7 @@ def test_each_model_gets_an_experiment_that_is_scored_and_can_be_compared(bench)
     command += ("--evaluator", "polite", "--evaluator", "small@1", "--var", "tone=Kindly")
 
     said = bench.butfor(*command, "--dry-run")
-    assert "3 cases: 4 calls to models, and up to 4 to judges. The cases fill question." in said
+    assert "3 cases: 4 calls to models, and up to 4 to judges. The cases fill “question”." in said
     assert "1 case, such as “c2”, cannot be run. No value was given for the variable “question”." in said
     assert client.judges.spend()["lines"] == []
 

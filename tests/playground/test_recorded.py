@@ -98,3 +98,17 @@ def test_values_are_found_again_only_where_the_template_gives_exactly_what_was_s
     assert whole.render_messages(values) == sent
     assert unfilled(template, [user("x and y, z.")]) is None
     assert unfilled(Template("Hi {{who}}"), [user("Hi you")]) == (Template("Hi {{who}}"), {"who": "you"})
+
+
+def test_numbers_that_were_recorded_as_text_are_numbers_again():
+    given = {
+        "temperature": "0.2",
+        "top_k": 40.0,
+        "max_tokens": "Infinity",
+        "stop_sequences": "1",
+        "seed": 2**60 + 1,
+    }
+    [call] = opened([raw(chat([say("user", "Hi")]) | {f"gen_ai.request.{k}": v for k, v in given.items()})])
+    assert json.dumps(call.parameters) == json.dumps(
+        {"temperature": 0.2, "top_k": 40, "stop": "1", "seed": 2**60 + 1}
+    )

@@ -50,7 +50,7 @@ def compare(before: Template, after: Template) -> Difference:
 
 
 def line_difference(before: str, after: str) -> list[DiffLine]:
-    return _Comparison().lines(before.split("\n"), after.split("\n"))
+    return list(_Comparison().lines(before.split("\n"), after.split("\n")))
 
 
 def breaking_changes(before: Template, after: Template) -> list[str]:
@@ -155,14 +155,10 @@ class _Comparison:
         if before == after:
             return []
         old, new = ([] if text is None else text.split("\n") for text in (before, after))
-        lines = self.lines(old, new)
+        lines = list(self.lines(old, new))
         return [DiffSection(part, title, "changed" if old and new else "added" if new else "removed", lines)]
 
-    def lines(self, old: list[str], new: list[str]) -> list[DiffLine]:
-        lines = list(self._lines(old, new))
-        return lines
-
-    def _lines(self, old: list[str], new: list[str]) -> Iterator[DiffLine]:
+    def lines(self, old: list[str], new: list[str]) -> Iterator[DiffLine]:
         first = _shared_start(old, new)
         last = _shared_start(old[first:][::-1], new[first:][::-1])
         was, now = old[first : len(old) - last], new[first : len(new) - last]

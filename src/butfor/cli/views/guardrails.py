@@ -37,7 +37,7 @@ def _entry(one: GuardrailSummary) -> Group:
             ("Not enforced", figures(one["unenforced"])),
         ]
     )
-    version = text(one["version"] or "no version", "dim")
+    version = text(f"version {one['version']}" if one["version"] else "no version", "dim")
     return Group(joined(text(one["name"], "bold"), version, *modes), indented(facts))
 
 

@@ -49,7 +49,8 @@ def _figures(answer: ModelAnswer) -> Text:
 
 def plan_line(plan: BatchPreview) -> Text:
     judging = f", and up to {plan['judge_calls']:,} to judges" * bool(plan["judge_calls"])
-    filled = f" The cases fill {', '.join(plan['from_cases'])}." * bool(plan["from_cases"])
+    names = ", ".join(f"“{name}”" for name in plan["from_cases"])
+    filled = f" The cases fill {names}." * bool(names)
     return text(f"{count(plan['cases'], 'case')}: {count(plan['calls'], 'call')} to models{judging}.{filled}")
 
 

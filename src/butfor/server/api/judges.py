@@ -53,7 +53,7 @@ def list_ready_rubrics() -> Response:
 
 @router.get("/judges/spend", response_model=Spend, dependencies=needs("traces"))
 def get_judge_spend(scope: Scoped, services: Served) -> Response:
-    """What the project's judges and second opinions have used of its cap."""
+    """What the project's judges, second opinions and playground have used of its cap."""
     if scope.tenant:
         raise ForbiddenError("This concerns the whole project, and you are confined to one tenant.")
     return JsonReply(services.evaluation.judges.providers.spending.spend(scope))

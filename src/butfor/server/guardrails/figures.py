@@ -1,8 +1,8 @@
 """Numbers that open their runs. Each is counted by the same conditions that its filter states."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Generic, Literal, Self
 from urllib.parse import quote, urlencode
@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.filter import quoted
 from butfor.server.model.guarding import GUARDING_CHOICES
-from butfor.server.store.guarding import Facts, Pattern
+from butfor.server.store.guarding import Facts, Occurrences
 
 Unit = Literal["run", "write", "check"]
 Tone = Literal["good", "bad", "warn", "plain"]
@@ -97,59 +97,51 @@ def _values(facts: Facts, field: str) -> tuple[str, ...]:
 class Census(Generic[Facts]):
     """Writes or activations, narrowed step by step."""
 
+    found: Mapping[Facts, Occurrences]
     runs: Runs
     family: str  # what the names of its fields begin with in a filter
     unit: Unit
-    counts: Mapping[Facts, int]
-    _places: Mapping[Facts, list[int]]  # the patterns that hold each
-    _weights: Sequence[int]  # the runs of each pattern
-    _conditions: tuple[tuple[str, tuple[str, ...]], ...] = ()
-
-    @classmethod
-    def of(cls, patterns: Sequence[Pattern[Facts]], runs: Runs, family: str, unit: Unit) -> Self:
-        counts: Counter[Facts] = Counter()
-        places: dict[Facts, list[int]] = defaultdict(list)
-        for place, pattern in enumerate(patterns):
-            for facts, count in zip(pattern.facts, pattern.counts, strict=True):
-                counts[facts] += count
-                places[facts].append(place)
-        return cls(runs, family, unit, counts, places, [pattern.runs for pattern in patterns])
+    conditions: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     @property
     def count(self) -> int:
-        return sum(self.counts.values())
+        return sum(one.count for one in self.found.values())
 
     @property
     def run_count(self) -> int:
-        places = {place for facts in self.counts for place in self._places[facts]}
-        return sum(self._weights[place] for place in places)
+        groups: dict[int, int] = {}
+        for one in self.found.values():
+            groups |= one.groups
+        return sum(groups.values())
 
-    def _narrowed(self, field: str, values: tuple[str, ...], counts: Mapping[Facts, int]) -> Self:
-        kept = [
-            (name, wider) for name, wider in self._conditions if name != field or set(values) - set(wider)
-        ]
-        conditions = (*kept, (field, values))
-        return type(self)(self.runs, self.family, self.unit, counts, self._places, self._weights, conditions)
+    def _narrowed(self, field: str, values: tuple[str, ...], found: Mapping[Facts, Occurrences]) -> Self:
+        kept = [(name, wider) for name, wider in self.conditions if name != field or set(values) - set(wider)]
+        return replace(self, found=found, conditions=(*kept, (field, values)))
 
     def where(self, **wanted: str | Sequence[str]) -> Self:
         census = self
         for field, given in wanted.items():
             values = (given,) if isinstance(given, str) else tuple(given)
-            found = {f: n for f, n in census.counts.items() if any(v in values for v in _values(f, field))}
+            allowed = set(values)
+            found = {
+                facts: one
+                for facts, one in census.found.items()
+                if not allowed.isdisjoint(_values(facts, field))
+            }
             census = census._narrowed(field, values, found)
         return census
 
     def by(self, field: str) -> dict[str, Self]:
         """The most frequent value first."""
-        groups: dict[str, dict[Facts, int]] = defaultdict(dict)
-        for facts, count in self.counts.items():
+        groups: dict[str, dict[Facts, Occurrences]] = defaultdict(dict)
+        for facts, one in self.found.items():
             for value in _values(facts, field):
-                groups[value][facts] = count
-        in_order = sorted(groups, key=lambda value: (-sum(groups[value].values()), value))
-        return {value: self._narrowed(field, (value,), groups[value]) for value in in_order}
+                groups[value][facts] = one
+        parts = {value: self._narrowed(field, (value,), found) for value, found in groups.items()}
+        return dict(sorted(parts.items(), key=lambda item: (-item[1].count, item[0])))
 
     def figure(self, id: str, label: str, tone: Tone = "plain") -> Figure:
-        condition = joined(*(among(f"{self.family}.{name}", values) for name, values in self._conditions))
+        condition = joined(*(among(f"{self.family}.{name}", values) for name, values in self.conditions))
         figure = self.runs.figure(id, label, self.run_count, condition or having_any(self.family), tone)
         figure.count, figure.unit = self.count, self.unit
         return figure

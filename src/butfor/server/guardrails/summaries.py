@@ -77,4 +77,4 @@ def summaries(activations: Census[ActivationFacts]) -> tuple[list[GuardrailSumma
         for version, found in of_name.by("version").items()
     )
     listed = [_summary(*one) for one in islice(versions, MAX_GUARDRAILS)]
-    return listed, len({(facts.name, facts.version) for facts in activations.counts}) - len(listed)
+    return listed, len({(facts.name, facts.version) for facts in activations.found}) - len(listed)

@@ -27,6 +27,7 @@ from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.without_content import blast_radius_without_content
 from butfor.server.model.blast_radius import AffectedRun, BlastRadius, Source
 from butfor.server.model.filter import AllOf, AnyTrace, Filter
+from butfor.server.model.makeup import is_digest
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
 from butfor.server.model.time import moment
@@ -161,7 +162,8 @@ class BlastRadii:
         value = source.value and self._lists.as_stored(scope, source.value)
         source = replace(source, name=self._lists.as_stored(scope, source.name), value=value)
         after = cursor_position(cursor)
-        lag_seconds = self._index.catch_up(scope)
+        index = self._index.makeups if is_digest(source.version or "") else self._index
+        lag_seconds = index.catch_up(scope)
         spread = self._spread(scope, source, afresh=after is None)
         found, count = self._stores.source_uses.page(scope, spread.wanted, chosen, after, limit + 1)
         batch = first_batch(found[:limit])

@@ -113,7 +113,13 @@ class Changes:
         whole, spans = self._store.whole(scope, population)
         candidates: list[Split] = []
         if 0 < whole.failed_runs < whole.runs:
-            population = replace(population, with_attributes=spans <= MAX_SCANNED_SPANS)
+            is_small = spans <= MAX_SCANNED_SPANS
+            has_digests = is_small and not self._index.makeups.catch_up(scope)
+            population = replace(population, with_attributes=is_small, with_digests=has_digests)
+            if is_small and not has_digests:
+                notes.append(
+                    "The digests of prompts and tool schemas are not all known yet, and were left out."
+                )
             if not population.with_attributes:
                 notes.append(
                     f"Span attributes are compared only up to {MAX_SCANNED_SPANS:,} spans. Select fewer."

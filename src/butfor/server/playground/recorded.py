@@ -53,13 +53,14 @@ def recorded_call(run: Trajectory, step: TrajectoryStep, stored_prompt: StoredPr
 
 
 def _usable(parameters: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Emitters record numbers as text, whole ones as floats, and no limit as "Infinity"."""
     for name, value in parameters.items():
         if name in OUTPUT_LIMITS:
             if (limit := number(value) or 0) >= 1:
                 yield "max_tokens", int(limit)
         elif name in PARAMETERS and (name != "response_format" or isinstance(value, dict)):
-            is_whole = isinstance(value, float) and value.is_integer()
-            yield name, int(value) if is_whole else value
+            amount = None if name == "stop" or isinstance(value, int) else number(value)
+            yield name, value if amount is None else int(amount) if amount.is_integer() else amount
 
 
 def _gaps(step: TrajectoryStep, chat: Chat) -> Iterator[str]:

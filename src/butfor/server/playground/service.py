@@ -17,6 +17,7 @@ from butfor.server.providers.conversation import Conversation
 from butfor.server.providers.errors import ProviderError
 from butfor.server.providers.service import outcome
 from butfor.server.providers.streaming import Piece
+from butfor.server.store.errors import StoreUnavailableError
 from butfor.templates import Template
 
 HEARTBEAT_SECONDS = 15
@@ -25,6 +26,7 @@ HEARTBEAT_SECONDS = 15
 class Playground:
     def __init__(self, parts: Parts, prompts: Prompts, evaluation: Evaluation) -> None:
         self._prompts = prompts
+        self._traces = parts.traces
         self._trajectories = evaluation.trajectories
         self._providers = evaluation.judges.providers
         self.batches = Batches(evaluation)
@@ -42,7 +44,11 @@ class Playground:
             raise NotFoundError(f"Trace {trace_id} has no model call with the span id {span_id}.")
         if step.kind != "llm":
             raise BadQuestionError(f"Span {span_id} is of the kind “{step.kind}”, and not a model call.")
-        return recorded_call(run, step, stored_prompt)
+        call = recorded_call(run, step, stored_prompt)
+        spans = (node.span for node in self._traces.trace(scope, step.trace_id).nodes)
+        if not any(one.requested_model or one.response_model for one in spans if one.span_id == step.span_id):
+            call.model = None  # the step has only its span's name
+        return call
 
     def choose(self, provider: str | None, model: str | None) -> tuple[str, str]:
         try:
@@ -79,3 +85,5 @@ class Playground:
             yield PlaygroundEvent("answer", answer=answer_of(provider, outcome(call)))
         except ProviderError as error:
             yield PlaygroundEvent("error", complaint(provider, model, error), cause=error.cause)
+        except StoreUnavailableError as error:
+            yield PlaygroundEvent("error", f"{error}.", cause="unavailable")

@@ -187,9 +187,8 @@ class Providers:
             await self._settle(reservation, None)
             if parameter := chat.refused_parameter(reply, refused):
                 call.refused_parameters.add(parameter)
-                if (
-                    isinstance(call.asked, Question) or parameter not in PARAMETERS
-                ):  # or its value is at fault
+                # Of a parameter that a user set, only the value may be at fault.
+                if isinstance(call.asked, Question) or parameter not in PARAMETERS:
                     provider.refused_parameters[model, call.purpose].add(parameter)
                 raise _ParameterRefusedError
             raise chat.failure(reply, provider.key)

@@ -19,8 +19,8 @@ _OF_RUNS = {
     ),
     "missing_spans": (
         "with spans missing",
-        "Some spans never arrived, so a write or a check may be unseen. Flush the exporter before the process "
-        "exits, and sample whole traces.",
+        "Some spans never arrived, so a write or a check may be unseen. Flush the exporter before the "
+        "process exits, and sample whole traces.",
     ),
     "too_many_traces": (
         "in a task too large to read whole",
@@ -38,7 +38,7 @@ _OF_RUNS = {
     ),
     "expired_spans": (
         "with expired spans",
-        "Retention has removed all but the evidence of some runs. Their calls of stock tools cannot be "
+        "Retention has removed all but the evidence of some runs. Their plain tool calls cannot be "
         "checked again, and may not be counted.",
     ),
     "expired_content": ("with expired content", "Retention has removed the content of some runs."),

@@ -67,8 +67,8 @@ def claim(ledger: LedgerEvidence | None, writes: Writes, activations: Census[Act
         doubts=[
             *([] if ledger.is_sealed else [Doubt("the newest evidence is not sealed yet")]),
             Doubt(
-                "the ledger does not seal calls of stock tools",
-                stock.figure("basis.stock", "recorded only as tool calls", "warn"),
+                "the ledger does not seal plain tool calls",
+                stock.figure("basis.stock", "with no action around the call", "warn"),
             ),
         ],
         if_supported=f"Actions, decisions, guardrails and observations are under the checkpoint. {audited}",

@@ -86,8 +86,8 @@ class Safety:
         absences = Absences(
             is_trailing, self._has_expired(scope, since, until), self._has_erased(scope, since)
         )
-        gaps = Gaps(runs, Census.of(self._store.gaps(scope, chosen), runs, "gap", "run"), counted, absences)
-        every_write = Census.of(self._store.writes(scope, chosen), runs, "write", "write")
+        gaps = Gaps(runs, Census(self._store.gaps(scope, chosen), runs, "gap", "run"), counted, absences)
+        every_write = Census(self._store.writes(scope, chosen), runs, "write", "write")
         own = every_write.where(agent=agent, **{"release": release} if release else {})
         activations = self._activations.census(scope, chosen, runs)
         said = self._store.outcomes(scope, chosen)

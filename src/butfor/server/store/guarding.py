@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from butfor.server.model.filter import Filter
 from butfor.server.model.guarding import ActivationFacts, GapFacts, WriteFacts
@@ -18,12 +18,11 @@ Facts = TypeVar("Facts", WriteFacts, ActivationFacts, GapFacts)
 
 
 @dataclass(frozen=True, slots=True)
-class Pattern(Generic[Facts]):
-    """The runs that have just these facts, with the sum of each one's counts."""
+class Occurrences:
+    """Runs that have the same facts form a group, so the runs of several facts can be counted from these."""
 
-    facts: list[Facts]
-    counts: list[int]
-    runs: int
+    count: int
+    groups: dict[int, int]  # the runs of each, by a hash
 
 
 def _hashable(value: Any) -> Any:
@@ -38,25 +37,30 @@ class GuardingStore:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def writes(self, scope: Scope, chosen: Filter) -> list[Pattern[WriteFacts]]:
-        return self._patterns(scope, chosen, "writes", "write_counts", WriteFacts)
+    def writes(self, scope: Scope, chosen: Filter) -> dict[WriteFacts, Occurrences]:
+        return self._occurrences(scope, chosen, "writes", "write_counts", WriteFacts)
 
-    def activations(self, scope: Scope, chosen: Filter) -> list[Pattern[ActivationFacts]]:
-        return self._patterns(scope, chosen, "activations", "activation_counts", ActivationFacts)
+    def activations(self, scope: Scope, chosen: Filter) -> dict[ActivationFacts, Occurrences]:
+        return self._occurrences(scope, chosen, "activations", "activation_counts", ActivationFacts)
 
-    def gaps(self, scope: Scope, chosen: Filter) -> list[Pattern[GapFacts]]:
-        return self._patterns(scope, chosen, "gaps", "arrayMap(gap -> 1, gaps)", GapFacts)
+    def gaps(self, scope: Scope, chosen: Filter) -> dict[GapFacts, Occurrences]:
+        return self._occurrences(scope, chosen, "gaps", "arrayMap(gap -> 1, gaps)", GapFacts)
 
-    def _patterns(
+    def _occurrences(
         self, scope: Scope, chosen: Filter, column: str, counts: str, facts: Callable[..., Facts]
-    ) -> list[Pattern[Facts]]:
+    ) -> dict[Facts, Occurrences]:
         query = Query(self._engine, scope)
         source = query.verdicts(f"notEmpty({column})", _among(query, chosen))
-        found = query.rows(f"SELECT {column}, sumForEach({counts}), count() {source} GROUP BY {column}")
-        return [
-            Pattern([facts(*map(_hashable, item.values())) for item in items], list(sums), runs)
-            for items, sums, runs in found
-        ]
+        groups = f"""SELECT {column} AS items, sumForEach({counts}) AS sums, count() AS runs,
+            sipHash64(toString(items)) AS id {source} GROUP BY items"""
+        found = query.rows(
+            f"SELECT item, sum(number), groupArray(id), groupArray(runs) FROM ({groups}) "
+            "ARRAY JOIN items AS item, sums AS number GROUP BY item"
+        )
+        return {
+            facts(*map(_hashable, item.values())): Occurrences(count, dict(zip(ids, runs, strict=True)))
+            for item, count, ids, runs in found
+        }
 
     def runs(self, scope: Scope, chosen: Filter) -> tuple[int, dict[str, int]]:
         """How many match, and how many of those have each gap that no verdict holds."""

@@ -18,7 +18,7 @@ from butfor.server.store.cipher import Cipher
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.sealed import CIPHERS, seal_again
 
-REVISION = "0002"
+REVISION = "0003"
 DEFAULT_PROJECT = "default"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from butfor.server.model.filter import Filter
+from butfor.server.model.makeup import DIGEST
 from butfor.server.model.scope import Scope
 from butfor.server.model.traits import Combination, Feature, FeatureGroup, Tally
 from butfor.server.store.engine import Engine
@@ -39,6 +40,7 @@ class Population:
     failing: Filter
     with_attributes: bool = False  # takes a scan of the runs' spans
     left_out: Collection[str] = ()  # fields
+    with_digests: bool = False
 
 
 def _attributes(query: Query, chosen: Filter) -> str:
@@ -57,6 +59,15 @@ def _attributes(query: Query, chosen: Filter) -> str:
         GROUP BY trace_id"""
 
 
+def _digests(query: Query, chosen: Filter) -> str:
+    """Those of each trace's tool schemas and prompts."""
+    source = query.makeups(f"trace_id IN (SELECT trace_id {query.runs(condition(query, chosen))})")
+    shown = "1" if query.sees_content else "NOT startsWith(cells[1], 'prompt.')"
+    return rf"""SELECT trace_id, groupUniqArray(('part.' || cells[1], cells[3])) AS digests
+        FROM (SELECT trace_id, splitByChar('\t', arrayJoin(splitByChar('\n', bundle))) AS cells {source})
+        WHERE cells[2] = '{DIGEST}' AND {shown} GROUP BY trace_id"""
+
+
 def _runs(query: Query, population: Population) -> str:
     own = (
         f"SELECT trace_id, start_ns, spans, {_TASK} AS task, "
@@ -67,6 +78,9 @@ def _runs(query: Query, population: Population) -> str:
     if population.with_attributes:
         features = "arrayConcat(own, attributes)"
         joined = f"LEFT JOIN ({_attributes(query, population.chosen)}) AS sent USING trace_id"
+    if population.with_digests:
+        features = f"arrayConcat({features}, digests)"
+        joined += f" LEFT JOIN ({_digests(query, population.chosen)}) AS derived USING trace_id"
     wanted = f"item.2 != '' AND NOT has({query.texts(population.left_out)}, item.1)"
     return (
         f"(SELECT trace_id, start_ns, spans, task, is_failing, "

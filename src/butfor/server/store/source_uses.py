@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from butfor.contract.attributes import MEMORY_OPERATION, MEMORY_REVISION
 from butfor.server.model.blast_radius import Source
-from butfor.server.model.filter import AllOf, Filter
+from butfor.server.model.filter import AllOf, Condition, Filter, field_named
+from butfor.server.model.makeup import is_digest
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import condition
@@ -49,7 +50,9 @@ def _uses(query: Query, source: Source | None) -> str:
     if source.kind == "release":
         return f"has(releases, {name})"
     if source.kind == "artifact" and source.version:
-        return f"has(artifacts[{name}], {query.text(source.version)})"
+        stated = f"has(artifacts[{name}], {query.text(source.version)})"
+        derived = Condition(field_named("part."), source.name, "=", (source.version,))
+        return f"{stated} OR {condition(query, derived)}" if is_digest(source.version) else stated
     if source.kind == "artifact":
         return f"mapContains(artifacts, {name})"
     return _has_span(query, matches(query, source.name)) if search_terms(source.name) else "1"

@@ -22,7 +22,7 @@ _SHOWN_OF_AN_EVENT = ("exception.type",)
 # Ids and names, which are shown in any spelling. A sender may put anything under another `butfor.` name.
 _NAMING_DETAILS = frozenset(
     (
-        *(names.WORKFLOW, names.AGENT_ROLE, names.DELEGATION_BY, names.HANDOFF_TARGET),
+        *(names.WORKFLOW, names.AGENT_ROLE, names.DELEGATION_BY, names.HANDOFF_TARGET, names.TOOL_PROVIDER),
         *(names.ACTION_ID, names.ACTION_NAME, names.DECISION_ID, names.DECISION_APPROVER),
         *(names.EXECUTION_CORRELATION_ID, names.EXECUTION_IDEMPOTENCY_KEY, names.EXECUTION_RECEIPT),
         *(names.GUARDRAIL_NAME, names.GUARDRAIL_SUBJECT, names.GUARDRAIL_ACTION_ID, names.GUARDRAIL_CALL_ID),

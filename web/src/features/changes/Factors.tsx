@@ -12,7 +12,7 @@ type Trait = Factor["traits"][number];
 type Rate = Factor["having"];
 
 const SAME_SHOWN = 5;
-const ARTIFACT = "artifact.";
+const ARTIFACT = /^(artifact|part)\./;
 const percent = new Intl.NumberFormat("en-US", { style: "percent", maximumFractionDigits: 1 }).format;
 const points = new Intl.NumberFormat("en-US", { signDisplay: "exceptZero", maximumFractionDigits: 1 }).format;
 
@@ -22,8 +22,8 @@ function written({ field, value, present }: Trait): string {
 
 function sourceOf({ field, value, present }: Trait): Source[] {
   if (present && field === "release") return [{ kind: "release", name: value }];
-  const name = field.slice(ARTIFACT.length);
-  return present && field.startsWith(ARTIFACT) ? [{ kind: "artifact", name, version: value }] : [];
+  const name = field.replace(ARTIFACT, "");
+  return present && ARTIFACT.test(field) ? [{ kind: "artifact", name, version: value }] : [];
 }
 
 function Name({ factor: { traits, explained_by } }: { factor: Factor }) {

@@ -23,7 +23,7 @@ const ORDERING = [
 const FOR_AMOUNTS = [...ORDERING, ...EQUALITY];
 const WORDS_OR_NUMBERS = /^"?(score\.|feedback\.rating$)/i;
 /** A field whose name the project's data completes, as in `score.tone`. */
-const PREFIXED = /^(score|key|artifact)\./i;
+const PREFIXED = /^(score|key|artifact|part)\./i;
 
 export function useSuggestions({ expects, field, prefix }: Slot, enabled: boolean): Suggestion[] {
   const fields = useQuery({ ...queries.filterFields(), enabled }).data ?? [];

@@ -34,9 +34,7 @@ const COLUMNS: Column<GuardrailSummary>[] = [
           {modes.map((mode) => (
             <ModeBadge key={mode} mode={mode} />
           ))}
-          <code className="faint small truncate" title="Version">
-            {version ?? "no version"}
-          </code>
+          <span className="faint small truncate">{version ? `version ${version}` : "no version"}</span>
         </span>
       </>
     ),

@@ -11,7 +11,7 @@ export function Spend() {
   return (
     <Section
       title={spent.period === "day" ? "Spent on models today" : "Spent on models this month"}
-      hint={`All judges and second opinions. The count starts again ${moment(spent.resets_at)}`}
+      hint={`Judges, second opinions and the playground. The count starts again ${moment(spent.resets_at)}`}
     >
       <dl className="figures">
         <Fact name="Cost">{`${cost(spent.usd)} of ${cost(spent.cap_usd)}`}</Fact>

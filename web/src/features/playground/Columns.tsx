@@ -32,7 +32,14 @@ export function Column({
 
 export function RecordedColumn({ call }: { call: RecordedCall }) {
   return (
-    <Column title="Recorded" aside={<span className="faint small truncate">{call.answer.model}</span>}>
+    <Column
+      title="Recorded"
+      aside={
+        <span className="faint small truncate" title={call.answer.model}>
+          {call.answer.model}
+        </span>
+      }
+    >
       {call.error && <Notice tone="bad">{call.error}</Notice>}
       <AnswerView answer={call.answer} />
     </Column>

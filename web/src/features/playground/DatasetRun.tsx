@@ -37,7 +37,8 @@ function Plan({ plan }: { plan: BatchPreview }) {
       <p>
         {plural(plan.cases, "case")}: <strong>{plural(plan.calls, "call")} to models</strong>
         {plan.judge_calls > 0 && `, and up to ${count(plan.judge_calls)} to judges`}.{" "}
-        {plan.from_cases.length > 0 && `The cases fill ${plan.from_cases.join(", ")}.`}
+        {plan.from_cases.length > 0 &&
+          `The cases fill ${plan.from_cases.map((name) => `“${name}”`).join(", ")}.`}
       </p>
       {plan.warnings.map((warning) => (
         <Notice key={warning} tone="warn">

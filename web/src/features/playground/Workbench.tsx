@@ -38,10 +38,11 @@ const MODES = [
   { value: "once", label: "Once" },
   { value: "dataset", label: "Over a dataset" },
 ] satisfies { value: Setup["mode"]; label: string }[];
+const SPEND_MS = 10_000;
 const BLANK = { mode: "once", dataset: "", limit: "", batchId: "" } as const;
 
 function Spent() {
-  const spent = useQuery(judgeQueries.spend()).data;
+  const spent = useQuery({ ...judgeQueries.spend(), refetchInterval: SPEND_MS }).data;
   if (!spent) return null;
   const unpriced = `${compact(spent.unpriced_tokens)} of ${compact(spent.cap_tokens)} unpriced tokens`;
   return (

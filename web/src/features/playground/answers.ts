@@ -1,4 +1,4 @@
-import { asText, decoded, isContainer } from "../../lib/json";
+import { asText, decoded } from "../../lib/json";
 import type { PromptMessage } from "../prompts/content";
 import type { Answer, Model, ProposedCall, RecordedResult, StreamEvent } from "./queries";
 
@@ -26,7 +26,7 @@ export function asMessages({ text, tool_calls }: Answer, replies: string[]): Pro
 }
 
 function sorted(value: unknown): unknown {
-  if (!isContainer(value)) return value;
+  if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map(sorted);
   const entries = Object.entries(value).map(([name, item]) => [name, sorted(item)] as const);
   return Object.fromEntries(entries.toSorted(([one], [other]) => (one < other ? -1 : 1)));

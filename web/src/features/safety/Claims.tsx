@@ -23,9 +23,9 @@ const STATUSES = {
 
 const TOTALS = [
   ["runs", "Runs", "that began in the period"],
-  ["sent", "Writes sent", "calls that change something"],
-  ["guarded", "Passed a guardrail", "a check that could stop them"],
-  ["unguarded", "Passed no guardrail", "nothing could stop them"],
+  ["sent", "Writes sent", "calls with an outside effect"],
+  ["guarded", "Passed a guardrail", "checked before being sent"],
+  ["unguarded", "Passed no guardrail", "sent without such a check"],
   ["blocked", "Blocked", "and never sent"],
   ["ran_anyway", "Blocked, but ran", "the block did not hold"],
 ] as const;

@@ -7,6 +7,7 @@ import type { Reply } from "../../api/types";
 import { queryString } from "../../lib/url";
 import { Snippet } from "../../ui/copy";
 import { PageHeader, Section } from "../../ui/layout";
+import { Notice } from "../../ui/marks";
 import { Empty, Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
 import { RangePicker } from "../filter/RangePicker";
@@ -24,6 +25,7 @@ const TITLE = "Safety case";
 
 function Report({ report }: { report: SafetyCase }) {
   const { agent, release, since, until, tenant, guardrails, drift } = report;
+  const ofOthers = report.gaps.find(({ code }) => code === "other_agents");
   return (
     <div className="sheet">
       <div className="stack">
@@ -44,6 +46,12 @@ function Report({ report }: { report: SafetyCase }) {
           <Time at={until} />. Every figure opens its runs.
         </p>
         <Totals totals={report.totals} />
+        {ofOthers && (
+          <Notice tone="warn">
+            {ofOthers.message}
+            <Figures items={ofOthers.figures} inline />
+          </Notice>
+        )}
         <Claims claims={report.claims} />
       </div>
       <Writes writes={report.writes} />
@@ -146,12 +154,16 @@ export function SafetyCasePage() {
   const search = route.useSearch();
   const list = useQuery(resource<Reply<"/agents">>("/agents"));
   const agents = list.data?.agents ?? [];
-  const agent = search.agent ?? agents.toSorted((one, other) => other.runs - one.runs)[0]?.name;
+  const writers = useQuery({
+    ...resource<string[]>("/filter/values", { field: "write.agent" }),
+    enabled: !search.agent,
+  });
+  const agent = search.agent ?? (writers.isPending ? undefined : (writers.data?.[0] ?? agents[0]?.name));
   if (agent) return <Case question={{ ...search, agent }} agents={agents} />;
   return (
     <>
       <PageHeader title={TITLE} />
-      <Loaded query={list}>
+      <Loaded<unknown> query={writers.isPending ? writers : list}>
         {() => (
           <Empty title="No agent has run yet">
             <p>

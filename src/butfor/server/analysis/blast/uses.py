@@ -9,9 +9,13 @@ from butfor.server.analysis.blast.values import Values, values_of
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import graph_of
 from butfor.server.analysis.graph.values import structured
+from butfor.server.analysis.makeup.digests import prompt_digest, schema_digest, system_prompt
+from butfor.server.analysis.makeup.parts import ids_of, prompt_name
 from butfor.server.model.blast_radius import Source
+from butfor.server.model.makeup import is_digest
 from butfor.server.model.span import Span
 from butfor.server.model.task import Task
+from butfor.server.model.trace import Trace
 
 _ID_FIELDS = ("id", "id_", "doc_id", "document_id", "docId", "documentId", "uri", "url", "source", "path")
 
@@ -63,6 +67,15 @@ def _document_uses(task: Task, source: Source) -> Iterator[Use]:
         yield Use(step, step.span.trace_id, description(source), values_of(content), content is None)
 
 
+def _digests(step: Step, key: str, trace: Trace) -> Iterator[str]:
+    """As the registry makes them, of the text that the step carries for a part."""
+    part_type, _, name = key.partition(".")
+    if part_type == "tool_schema":
+        yield from (schema_digest(one) for one in step.content.tool_definitions if one.name == name)
+    elif part_type == "prompt" and name == prompt_name(step.span):
+        yield prompt_digest(system_prompt(step.content, ids_of(trace)))
+
+
 def _states(span: Span, source: Source) -> str | None:
     if source.kind == "release":
         return description(source) if span.release == source.name else None
@@ -78,9 +91,12 @@ def _version_uses(task: Task, source: Source) -> Iterator[Use]:
     """An index gives the documents that it returned, and a prompt its instructions."""
     steps = {step.ref: step for step in graph_of(task).steps}
     seen: set[tuple[str, str]] = set()
-    for node in (node for trace in task.traces for node in trace.nodes):
-        span = node.span
-        if (name := _states(span, source)) and (step := steps.get(node.duplicate_of or span.ref)):
+    for trace, node in ((one, node) for one in task.traces for node in one.nodes):
+        span, step = node.span, steps.get(node.duplicate_of or node.span.ref)
+        name = _states(span, source)
+        if step and is_digest(source.version or "") and source.version in _digests(step, source.name, trace):
+            name = description(source)
+        if name and step:
             given = [d.content for d in step.content.documents] if source.kind == "artifact" else []
             if source.kind == "artifact" and source.name.startswith("prompt."):
                 given += [message.text for message in step.content.input_messages if message.role == "system"]

@@ -52,7 +52,7 @@ def _deciders(call: Call) -> tuple[str, ...]:
     found = set()
     for step in _decisions(call):
         versions = (item for item in step.span.artifacts.items() if item[0].startswith("policy."))
-        policies = [f"{name.removeprefix('policy.')} {version}" for name, version in versions]
+        policies = [f"{name.removeprefix('policy.')} v{version}" for name, version in versions]
         found.update([_A_PERSON] if step.detail(attributes.DECISION_APPROVER) else policies)
     return tuple(sorted(found))
 

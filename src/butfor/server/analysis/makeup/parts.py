@@ -58,6 +58,12 @@ def _stated(span: Span, part_type: str) -> list[str]:
     return [key.partition(".")[2] for key in span.artifacts if key.startswith(f"{part_type}.")]
 
 
+def prompt_name(span: Span) -> str:
+    """What the system prompt of a model call counts as."""
+    stated = _stated(span, "prompt")
+    return stated[0] if len(stated) == 1 else SYSTEM_PROMPT
+
+
 class _Agent:
     def __init__(self, first: Span, ids: list[str]) -> None:
         self.first = first
@@ -138,9 +144,7 @@ class _Agent:
                     seen.digests.setdefault(digest, span.ref)
             may_prompt = span.kind == "llm" or (span.kind == "agent" and not is_prompted)
             if may_prompt and (digest := prompt_digest(system_prompt(content, self._ids))):
-                stated = _stated(span, "prompt")
-                seen = self._see(span, "prompt", stated[0] if len(stated) == 1 else SYSTEM_PROMPT)
-                seen.digests.setdefault(digest, span.ref)
+                self._see(span, "prompt", prompt_name(span)).digests.setdefault(digest, span.ref)
                 is_prompted = True
 
 
