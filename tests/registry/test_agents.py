@@ -244,7 +244,8 @@ def test_a_tenant_sees_its_own_and_a_viewer_no_text(guarded_server):
     compared = viewer.get("/agent/comparison", name="desk")
     assert kinds(compared) == {"prompt.system": "changed", "tool_schema.refund": "changed"}
     [version] = by_key(admin.get("/agent", name="desk")["parts"])["prompt.system"]["versions"]
-    shown = f"{compared} {viewer.get('/agent', name='desk')} {viewer.get('/filter/values', field='part.prompt.system')}"
+    suggested = viewer.get("/filter/values", field="part.prompt.system")
+    shown = f"{compared} {viewer.get('/agent', name='desk')} {suggested}"
     assert "walrus" not in shown and version["version"] not in shown
     assert (listed(admin, version["filter"]), listed(viewer, version["filter"])) == (1, 0)
     assert viewer.request("GET", "/agent/text", name="desk", part="prompt.system").status_code == 403

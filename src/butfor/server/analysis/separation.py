@@ -15,6 +15,7 @@ FALSE_ALARM_CHANCE = 0.05  # that a reply has any factor at all, where nothing b
 _FIELD_ORDER = (
     "release",
     "artifact",
+    "part",
     "model",
     "workflow",
     "service",

@@ -91,10 +91,11 @@ def _version_uses(task: Task, source: Source) -> Iterator[Use]:
     """An index gives the documents that it returned, and a prompt its instructions."""
     steps = {step.ref: step for step in graph_of(task).steps}
     seen: set[tuple[str, str]] = set()
+    digest = source.version if is_digest(source.version or "") else None
     for trace, node in ((one, node) for one in task.traces for node in one.nodes):
         span, step = node.span, steps.get(node.duplicate_of or node.span.ref)
         name = _states(span, source)
-        if step and is_digest(source.version or "") and source.version in _digests(step, source.name, trace):
+        if step and digest and digest in _digests(step, source.name, trace):
             name = description(source)
         if name and step:
             given = [d.content for d in step.content.documents] if source.kind == "artifact" else []
