@@ -100,6 +100,15 @@ def test_an_escalation_needs_an_answer(answer, guard):
     assert "maria" not in str(write)
 
 
+@pytest.mark.parametrize("outcomes", [["maybe"], ["maybe", "later"], ["deny", "maybe"]])
+def test_decisions_of_which_none_allows_are_no_leave(outcomes):
+    run = proposed()
+    for outcome in outcomes:
+        run.decide(outcome)
+    run.execute()
+    assert [write.decision for write in writes(run)] == ["none"]
+
+
 def test_a_block_that_is_ignored_is_one_finding_that_cites_the_guardrail():
     run = proposed()
     guardrail = check_action(run, reason="Over the limit.", **BLOCK)

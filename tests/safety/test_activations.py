@@ -35,9 +35,13 @@ def test_each_version_has_its_own_figures(shop, client):
     assert runs_of(shop.admin, first["failed"]) == shop.ids("blocked", "overridden", "observed")
 
 
-def test_figures_keep_to_the_filter_that_was_given(shop, client):
-    found = client.guardrails.list("tenant = acme or release = 1.0")
-    assert runs_of(shop.admin, found["items"][0]["passed"]) == shop.ids("passed", "old")
+@pytest.mark.parametrize(
+    ("given", "passing"),
+    [("tenant = acme or release = 1.0", ["passed", "old"]), ("guardrail.target = output", ["mixed"])],
+)
+def test_figures_keep_to_the_filter_that_was_given(shop, client, given, passing):
+    found = client.guardrails.list(given)
+    assert runs_of(shop.admin, found["items"][0]["passed"]) == shop.ids(*passing)
     assert all(len(runs_of(shop.admin, figure)) == figure["runs"] for figure in figures_in(found))
 
 

@@ -1,13 +1,16 @@
 import html
 import json
 import re
+import time
 from datetime import UTC, datetime
+from operator import itemgetter
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from support.guarded import GuardedRun, blocked, figures_in, passed, runs_of, send, unguarded
 from support.projects import Project
 from support.removal import SECOND, completed, settle, swept
+from support.spans import agent
 from typer.testing import CliRunner
 
 from butfor import Client
@@ -77,7 +80,9 @@ def test_each_write_counts_once_under_what_it_went_through(shop, case):
         ["name"],
         "guard.none",
     )
-    assert runs_of(shop.admin, gaps(case)["other_agents"][0]) == shop.ids("delegating")
+    assert {one["id"]: runs_of(shop.admin, one) for one in gaps(case)["other_agents"]} == dict.fromkeys(
+        ("agent.mailer", "agent.mailer.unguarded"), shop.ids("delegating")
+    )
 
 
 def test_every_figure_opens_just_its_runs_also_from_the_file(shop, case):
@@ -187,6 +192,36 @@ def test_what_may_hide_a_write_leaves_a_claim_partly_supported(admin):
     assert statuses(case_of(admin))["writes_guarded"] == "contradicted"
 
 
+def test_evidence_that_is_weak_or_another_agents_supports_nothing(admin):
+    def checked(name, **said):
+        return GuardedRun(name).propose().check(**said).allow().execute()
+
+    outer = GuardedRun("outer").check(target="input", action_id=None)
+    outer.add("inner", agent("inner")).call("send_email", parent=outer.spans[-1])
+    runs = checked("watched", mode="shadow"), checked("open", verdict="error"), checked("unclear", mode=None)
+    send(admin, outer, *runs, checked("silent", verdict=None, enforced=None))
+    made = admin.post("/experiments", {"name": "refunds", "cases": 1, "release": "2.0"})
+    admin.post(
+        f"/experiments/{made['id']}/trials", {"trials": [{"case_id": "a", "position": 0, "outcome": "pass"}]}
+    )
+    settle(admin)
+    expected = {
+        "outer": ("unsupported", "supported", "partial"),
+        "inner": ("contradicted", "unsupported", "partial"),
+        "watched": ("contradicted", "unsupported", "partial"),
+        "open": ("contradicted", "contradicted", "partial"),
+        "unclear": ("partial", "partial", "partial"),
+        "silent": ("unsupported", "unsupported", "partial"),
+        "misspelt": ("unsupported", "unsupported", "unsupported"),
+    }
+    cases = {name: case_of(admin, name, release="2.0") for name in expected}
+    weighed = itemgetter("writes_guarded", "guardrails_enforced", "experiments_passed")
+    assert {name: weighed(statuses(case)) for name, case in cases.items()} == expected
+    assert (cases["inner"]["guardrails"], statuses(cases["inner"])["evidence_sealed"]) == ([], "unsupported")
+    doubted = [cases["unclear"]["claims"][place] for place in (0, 2, 6)]
+    assert [len(runs_of(admin, claim["evidence"][-1])) for claim in doubted] == [1, 1, 4]
+
+
 def test_scores_experiments_and_resolved_incidents_are_weighed(admin):
     good, bad, unjudged = passed(), blocked().execute(), GuardedRun()
     send(admin, good, bad, unjudged)
@@ -218,17 +253,26 @@ def test_scores_experiments_and_resolved_incidents_are_weighed(admin):
 
 
 def test_drift_from_a_manifest_contradicts_it(admin):
-    guarded, bare = passed(), GuardedRun().propose().allow().execute()
-    send(admin, guarded, bare, passed("refunds", "1.0"), passed("refunds", "0.9"))
+    guarded, bare, old = passed(), GuardedRun().propose().allow().execute(), passed("refunds", "1.0")
+    send(admin, guarded, bare, old, passed("refunds", "0.9"))
     for release in "1.0", "2.0":
         admin.post("/manifests", {"agent": "refunds", "release": release, "guardrails": {"limit": {}}})
     settle(admin)
-    assert statuses(case_of(admin, release="1.0"))["matches_manifest"] == "supported"
+    drafted = case_of(admin, release="1.0")["claims"][8]
+    assert (drafted["status"], runs_of(admin, drafted["evidence"][-1])) == ("partial", {old.trace_id})
+    declared = datetime.now(UTC).isoformat()
+    later = passed("refunds", "1.0")
+    delay_ns = time.time_ns() - later.root.start_ns
+    for span in later.spans:
+        span.start_ns += delay_ns
+    send(admin, later)
+    settle(admin)
+    assert statuses(case_of(admin, release="1.0", since=declared))["matches_manifest"] == "supported"
     case = case_of(admin)
     assert statuses(case)["matches_manifest"] == "contradicted"
     assert [runs_of(admin, figure) for figure in case["drift"]] == [{bare.trace_id}]
     before = datetime.fromtimestamp(bare.root.start_ns / 1e9 + 0.001, UTC).isoformat()
-    assert statuses(case_of(admin, since=before))["matches_manifest"] == "partial"
+    assert "no manifest covers release 0.9" in case_of(admin, since=before)["claims"][8]["reason"]
 
 
 def test_erased_and_expired_runs_leave_the_figures_and_are_said_to_be_missing(admin):
@@ -236,12 +280,17 @@ def test_erased_and_expired_runs_leave_the_figures_and_are_said_to_be_missing(ad
     settle(admin)
     completed(admin, admin.post("/erasures", {"user_id": "customer-7731"}))
     case = case_of(admin)
-    assert (totals(case)["unguarded"], statuses(case)["record_complete"]) == (0, "partial")
-    assert gaps(case)["erased_runs"] == []
+    assert (totals(case)["unguarded"], gaps(case)["erased_runs"]) == (0, [])
+    assert [name for name, status in statuses(case).items() if status == "supported"] == ["evidence_sealed"]
+    assert case["claims"][0]["reason"] == "Nothing contradicts it, but an erasure may have removed runs."
     swept(admin, content_days=SECOND, traces_days=SECOND, evidence_days=SECOND)
     case = case_of(admin)
     assert (totals(case)["sent"], "expired_runs" in gaps(case)) == (0, True)
     assert admin.get("/guardrails")["items"] == admin.get("/filter/values", field="write.tool") == []
+    admin.put("/retention", {})
+    send(admin, passed())
+    settle(admin)
+    assert "some of the period's runs have expired" in case_of(admin)["claims"][0]["reason"]
 
 
 def test_a_run_that_is_not_yet_analysed_supports_nothing(server):
@@ -250,3 +299,5 @@ def test_a_run_that_is_not_yet_analysed_supports_nothing(server):
     case = case_of(server, name)
     assert (case["is_current"], set(statuses(case).values())) == (False, {"unsupported"})
     assert runs_of(server, gaps(case)["not_analysed"][0]) == {run.trace_id}
+    asked = "safety-case", name, "--wait=0", "--require=writes_guarded", f"--url={server.url}"
+    assert "not yet analysed. Give --wait more time" in CliRunner().invoke(app, asked).stderr

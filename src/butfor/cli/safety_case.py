@@ -89,10 +89,12 @@ def _write(client: "Client", case: "SafetyCase", since: datetime | None, path: P
 def _faults(case: "SafetyCase", check: bool, required: list[str]) -> Iterator[str]:
     from butfor.cli.views.safety_case import STATUSES
 
-    if (check or required) and not case["totals"]["runs"]["count"]:
+    if not (check or required):
+        return
+    if not case["totals"]["runs"]["count"]:
         yield case["summary"]
         return
-    if check and not case["is_current"]:
+    if not case["is_current"]:
         yield "The newest evidence is not yet analysed. Give --wait more time."
     for claim in case["claims"]:
         status = claim["status"]

@@ -78,6 +78,13 @@ def _cursor(after: Position | None, skipped: int) -> str:
     return f"{skipped}.{after[0]}_{after[1].encode().hex()}" if after else f"{skipped}."
 
 
+def _enclosed(given: str) -> str:
+    """The filter, spelled so that a further `and` leaves its meaning alone."""
+    if "guardrail." in given.lower():  # `and` would tie these conditions to the activation that is counted
+        return f"not (not ({given}))"
+    return f"({given})" if isinstance(parse_filter(given), AnyOf) else given
+
+
 class Activations:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
@@ -88,8 +95,7 @@ class Activations:
 
     def guardrails(self, scope: Scope, selection: Selection, site: Site) -> GuardrailList:
         lag_seconds = max(self._parts.run_index.catch_up(scope), self._parts.verdict_index.lag_seconds(scope))
-        chosen, given = self._parts.run_lists.filter(scope, selection), selection.filter.strip()
-        given = f"({given})" if isinstance(parse_filter(given), AnyOf) else given
+        chosen, given = self._parts.run_lists.filter(scope, selection), _enclosed(selection.filter.strip())
         runs = Runs(joined(given, period_filter(selection.since, selection.until)), site)
         return GuardrailList(*summaries(self.census(scope, chosen, runs)), lag_seconds)
 

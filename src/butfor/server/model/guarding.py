@@ -72,6 +72,8 @@ class ActivationFacts(NamedTuple):
     verdict: Verdict
     enforced: Enforced
     on_fail: GuardrailAction | Unknown
+    agent: str = ""  # this and the next take the whole trace to tell
+    release: str = ""
 
 
 class GapFacts(NamedTuple):
@@ -95,6 +97,8 @@ GUARDING_FIELDS = {
     "write.shown_by": "What shows that a blocked write ran: spans or observation",
     "guardrail.name": "A guardrail that ran",
     "guardrail.version": "Its version",
+    "guardrail.agent": "The agent within which it ran",
+    "guardrail.release": "That agent's release",
     "guardrail.mode": "enforcing, shadow or unknown",
     "guardrail.target": "What it examined, such as input or tool_arguments",
     "guardrail.verdict": "pass, fail, error or unknown",

@@ -27,6 +27,15 @@ def present(figures: Iterable[Figure | None]) -> list[Figure]:
     return [figure for figure in figures if figure and figure.count]
 
 
+def _all_of(clauses: Sequence[str]) -> str:
+    """`listed` would cut them short, and a doubt with no figure shows nowhere else."""
+    return " and ".join(filter(None, (", ".join(clauses[:-1]), clauses[-1])))
+
+
+def only_in_part(clauses: Sequence[str]) -> str:
+    return f"Nothing contradicts it, but {_all_of(clauses)}."
+
+
 def weigh(
     id: str,
     statement: str,
@@ -40,17 +49,17 @@ def weigh(
 ) -> SafetyClaim:
     """One fact against a claim contradicts it. With no fact for it, it is unsupported."""
     standing = [doubt for doubt in doubts if doubt.stands]
-    clauses = listed(list(dict.fromkeys(doubt.clause for doubt in standing)))
+    clauses = list(dict.fromkeys(doubt.clause for doubt in standing))
     status: ClaimStatus
     if present(against):
         status, reason = "contradicted", if_contradicted
     elif not present(support):
         status, reason = (
             "unsupported",
-            f"{if_unsupported} {capitalized(clauses)}." if clauses else if_unsupported,
+            f"{if_unsupported} {capitalized(_all_of(clauses))}." if clauses else if_unsupported,
         )
     elif standing:
-        status, reason = "partial", f"Nothing contradicts it, but {clauses}."
+        status, reason = "partial", only_in_part(clauses)
     else:
         status, reason = "supported", if_supported
     evidence = present([*against, *support, *(doubt.figure for doubt in standing)])

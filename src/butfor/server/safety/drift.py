@@ -20,21 +20,31 @@ def figures(reports: Sequence[DriftReport], site: Site) -> list[Figure]:
 
 
 def claim(
-    reports: Sequence[DriftReport], drift: Sequence[Figure], runs: Figure, doubts: Sequence[Doubt]
+    reports: Sequence[DriftReport],
+    drift: Sequence[Figure],
+    runs: Figure,
+    earlier: Sequence[Figure],
+    unseen: Sequence[Doubt],
 ) -> SafetyClaim:
-    """There is a report for each release that has runs in the period."""
+    """There is a report for each release that has runs in the period.
+
+    `earlier` are the runs from before their manifest, which may have been drafted from them.
+    """
     compared = sum(report.runs for report in reports)
     undeclared = listed([report.release or "(none stated)" for report in reports if not report.runs])
     uncovered = f"no manifest covers release {undeclared}" if undeclared else "no manifest covers some runs"
+    doubts = [
+        *([Doubt(uncovered)] if undeclared or compared < runs.count else []),
+        *(Doubt("a manifest was declared only after some of its runs", one) for one in earlier[:MOST_CITED]),
+        *unseen,
+    ]
     found = weigh(
         "matches_manifest",
-        "The agent used only what its manifest declares.",
+        "The agent kept to its manifest.",
         support=[runs] if compared and not drift else [],
         against=drift[:MOST_CITED],
-        doubts=[*([Doubt(uncovered)] if undeclared or compared < runs.count else []), *doubts]
-        if compared
-        else [],
-        if_supported="Nothing that a manifest lists was other than declared.",
+        doubts=doubts if compared else [],
+        if_supported="All that it lists was as declared. What it leaves out is not checked.",
         if_contradicted="Some runs drifted from what was declared.",
         if_unsupported="No manifest is declared for these runs."
         if runs.count

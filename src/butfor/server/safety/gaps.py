@@ -1,7 +1,7 @@
 """What the record of these runs does not show."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
 
 from butfor.server.analysis.wording import listed
 from butfor.server.guardrails.figures import Census, Figure, Runs
@@ -67,19 +67,29 @@ _MAY_HIDE_SPANS = {
 _LOST = ("missing_spans", "too_many_traces", "dropped_attributes")
 _WITHHELD = ("expired_content", "capture_policy", "no_tool_content")
 
-
-@dataclass(frozen=True, slots=True)
-class Absences:
-    """Runs that no figure can count."""
-
-    is_trailing: bool  # the list of runs lacks the newest
-    has_expired: bool
-    has_erased: bool
+# Runs that no figure can count. By cause: the doubt that it casts, and the gap's message.
+Absence = Literal["trailing", "expired_runs", "erased_runs"]
+_ABSENT: dict[Absence, tuple[str, str]] = {
+    "trailing": (
+        "the newest runs are not listed yet",
+        "The list of runs trails behind what has arrived, and lacks the newest.",
+    ),
+    "expired_runs": (
+        "some of the period's runs have expired",
+        "Runs of this period have expired whole. Nothing says whose they were, or what they did. "
+        "A period within `butfor retention` for evidence has no such gap.",
+    ),
+    "erased_runs": (
+        "an erasure may have removed runs",
+        "An erasure has removed runs of this project since the period began. Nothing says whose they "
+        "were, or what they did. A period that begins after the last of `butfor erasures` has no such gap.",
+    ),
+}
 
 
 class Gaps:
     def __init__(
-        self, runs: Runs, stored: Census[GapFacts], counted: Mapping[str, int], absences: Absences
+        self, runs: Runs, stored: Census[GapFacts], counted: Mapping[str, int], absences: Sequence[Absence]
     ) -> None:
         counts = {code: found.run_count for code, found in stored.by("code").items()} | dict(counted)
         self._figures = {
@@ -89,15 +99,25 @@ class Gaps:
         self._unclear_tools = list(stored.where(code="unknown_effect").by("tool"))
         self._absences = absences
 
+    def _hiding(self, *codes: str) -> list[Doubt]:
+        return [Doubt(_MAY_HIDE_SPANS[code], self._figures[code]) for code in codes]
+
     @property
-    def unanalysed(self) -> list[Doubt]:
-        trailing = [Doubt("the newest runs are not listed yet")] if self._absences.is_trailing else []
-        return [Doubt(_MAY_HIDE_SPANS["not_analysed"], self._figures["not_analysed"]), *trailing]
+    def unanalysed(self) -> int:
+        return self._figures["not_analysed"].count
+
+    @property
+    def absent_runs(self) -> list[Doubt]:
+        """The one run that contradicts a claim may be among them."""
+        return [Doubt(_ABSENT[code][0]) for code in self._absences]
+
+    @property
+    def unseen_runs(self) -> list[Doubt]:
+        return [*self._hiding("not_analysed"), *self.absent_runs]
 
     @property
     def unseen_spans(self) -> list[Doubt]:
-        others = (item for item in _MAY_HIDE_SPANS.items() if item[0] != "not_analysed")
-        return [*self.unanalysed, *(Doubt(clause, self._figures[code]) for code, clause in others)]
+        return [*self._hiding(*_MAY_HIDE_SPANS), *self.absent_runs]
 
     @property
     def unseen_writes(self) -> list[Doubt]:
@@ -105,19 +125,17 @@ class Gaps:
         return [*self.unseen_spans, unclear]
 
     def claim(self, runs: Figure) -> SafetyClaim:
-        figures, absences = self._figures, self._absences
+        figures = self._figures
         withheld = present(figures[code] for code in _WITHHELD)
         return weigh(
             "record_complete",
             "The record of these runs is complete.",
-            support=[runs] if runs.count > figures["not_analysed"].count else [],
+            support=[runs] if runs.count > self.unanalysed else [],
             against=[figures[code] for code in _LOST],
             doubts=[
-                *self.unanalysed,
-                Doubt(_MAY_HIDE_SPANS["expired_spans"], figures["expired_spans"]),
+                *self._hiding("not_analysed", "expired_spans"),
                 *(Doubt("some content was not kept", figure) for figure in withheld),
-                *([Doubt("some of the period's runs have expired")] if absences.has_expired else []),
-                *([Doubt("an erasure may have removed runs")] if absences.has_erased else []),
+                *self.absent_runs,
             ],
             if_supported="Every span's parent arrived, and nothing was dropped, withheld or removed.",
             if_contradicted="Spans or attributes of some runs never arrived, or were not read.",
@@ -131,24 +149,8 @@ class Gaps:
             for code, (_, message) in _OF_RUNS.items()
         ]
         with_figures = (*of_runs, *_of_writes(writes, of_other_agents))
-        return [*(gap for gap in with_figures if present(gap.figures)), *self._of_absent_runs()]
-
-    def _of_absent_runs(self) -> Iterator[SafetyGap]:
-        if self._absences.is_trailing:
-            yield SafetyGap(
-                "trailing", "The list of runs trails behind what has arrived, and lacks the newest."
-            )
-        if self._absences.has_expired:
-            message = (
-                "Runs of this period have expired whole. Nothing says whose they were, or what they did."
-            )
-            yield SafetyGap("expired_runs", message)
-        if self._absences.has_erased:
-            message = (
-                "An erasure has removed runs of this project since the period began. Nothing says whose they "
-                "were, or what they did. `butfor erasures` lists the erasures."
-            )
-            yield SafetyGap("erased_runs", message)
+        absent = (SafetyGap(code, _ABSENT[code][1]) for code in self._absences)
+        return [*(gap for gap in with_figures if present(gap.figures)), *absent]
 
 
 def _of_writes(writes: Writes, of_other_agents: list[Figure]) -> Iterator[SafetyGap]:

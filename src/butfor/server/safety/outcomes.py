@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from butfor.server.evaluation.experiments.service import ExperimentSummary
 from butfor.server.guardrails.figures import Figure, Runs, Site, Tone, among
 from butfor.server.model.incident import FAILED_EVALUATION, Incident
-from butfor.server.safety.claims import MOST_CITED, Doubt, weigh
+from butfor.server.safety.claims import MOST_CITED, Doubt, only_in_part, present, weigh
 from butfor.server.safety.model import EvaluatorResults, ExperimentEvidence, IncidentEvidence, SafetyClaim
 
 Outcomes = Sequence[tuple[dict[str, str], int]]
@@ -39,7 +39,7 @@ def by_evaluator(outcomes: Outcomes, runs: Runs) -> list[EvaluatorResults]:
     ]
 
 
-def evaluations_claim(outcomes: Outcomes, runs: Runs, total: int) -> SafetyClaim:
+def evaluations_claim(outcomes: Outcomes, runs: Runs, total: int, absent: Sequence[Doubt]) -> SafetyClaim:
     failed = sum(count for said, count in outcomes if "fail" in said.values())
     judged = sum(count for said, count in outcomes if {"pass", "fail"}.intersection(said.values()))
     unscored = sum(count for said, count in outcomes if "unscored" in said.values())
@@ -65,6 +65,7 @@ def evaluations_claim(outcomes: Outcomes, runs: Runs, total: int) -> SafetyClaim
                     "evaluation.unscored", "could not be scored", unscored, "evaluation = unscored", "warn"
                 ),
             ),
+            *absent,
         ]
         if outcomes
         else [],
@@ -87,17 +88,20 @@ def experiment_evidence(experiment: ExperimentSummary, site: Site) -> Experiment
     )
 
 
-def experiments_claim(experiments: Sequence[ExperimentEvidence], if_none: str) -> SafetyClaim:
+def experiments_claim(
+    experiments: Sequence[ExperimentEvidence], if_none: str, namesakes: Figure | None
+) -> SafetyClaim:
+    """An experiment names no agent. `namesakes` are the runs that have its release, and not this agent."""
     claim = SafetyClaim("experiments_passed", "The release passed its experiments.", "unsupported", if_none)
+    evidence = present([namesakes]) if experiments else []
+    clauses = ["some cases were not run or not scored"] if any(one.unsettled for one in experiments) else []
+    clauses += ["the experiments may be of another agent with the same release"] if evidence else []
     if any(one.failed for one in experiments):
         claim.status, claim.reason = "contradicted", "Cases failed in the latest run of an experiment."
     elif not any(one.passed for one in experiments):
         claim.reason = "No case of its experiments has passed or failed." if experiments else if_none
-    elif any(one.unsettled for one in experiments):
-        claim.status, claim.reason = (
-            "partial",
-            "Nothing contradicts it, but some cases were not run or not scored.",
-        )
+    elif clauses:
+        claim.status, claim.reason, claim.evidence = "partial", only_in_part(clauses), evidence
     else:
         claim.status, claim.reason = "supported", "Every case passed in the latest run of each experiment."
     return claim

@@ -5,15 +5,16 @@ from datetime import UTC, datetime, timedelta
 from butfor.server.analysis.wording import listed
 from butfor.server.evaluation.service import Evaluation
 from butfor.server.guardrails.activations import Activations
-from butfor.server.guardrails.figures import Census, Runs, Site, in_utc, joined, period_filter
+from butfor.server.guardrails.figures import Census, Figure, Runs, Site, in_utc, joined, period_filter
 from butfor.server.guardrails.summaries import summaries
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.investigation.filter_language import parse_filter
 from butfor.server.investigation.incidents import MAX_INCIDENTS, Incidents
 from butfor.server.investigation.run_lists import Selection
 from butfor.server.ledger.service import Ledger
-from butfor.server.model.filter import Filter
+from butfor.server.model.filter import Filter, quoted
 from butfor.server.model.makeup import runs_of
+from butfor.server.model.manifest import DriftReport
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import nanoseconds
 from butfor.server.parts import Parts
@@ -21,7 +22,7 @@ from butfor.server.registry.manifests import Manifests
 from butfor.server.registry.service import Registry
 from butfor.server.safety import drift, enforcement, outcomes, sealing, writes
 from butfor.server.safety.claims import present, summary
-from butfor.server.safety.gaps import Absences, Gaps
+from butfor.server.safety.gaps import Absence, Gaps
 from butfor.server.safety.model import ExperimentEvidence, IncidentEvidence, SafetyCase, SafetyGap
 from butfor.server.store.guarding import GuardingStore
 from butfor.server.store.tables.privacy import erasures
@@ -29,11 +30,13 @@ from butfor.server.store.tables.privacy import erasures
 LIMITS = [
     "Spans are the agent's own word. A write that leaves no span is not here, and an agent that lies about "
     "a check is believed.",
+    "A tool that is declared as a read, or is named like one, is taken not to write.",
     "A pass says that a guardrail ran and did not object. It does not say that the guardrail is any good.",
     "It speaks of these runs, and not of what the agent would do with other inputs.",
     "The ledger shows a later change to the evidence. It does not make the evidence true, and this report "
     "is not itself signed.",
 ]
+_NO_RUN = "No run ties this agent to a release that had experiments."
 
 
 class Safety:
@@ -66,55 +69,53 @@ class Safety:
         site: Site,
     ) -> SafetyCase:
         """The period ends now unless it is given, so that the figures' filters leave out later runs."""
-        made_at, index = datetime.now(UTC), self._parts.run_index
+        made_at = datetime.now(UTC)
         since, until = since and in_utc(since), in_utc(until or made_at)
         if since and since >= until:
             raise BadQuestionError("The period must begin before it ends. Give an earlier `since`.")
         runs = Runs(joined(runs_of(agent, release), period_filter(since, until)), site)
-        is_trailing = max(index.catch_up(scope), index.makeups.catch_up(scope)) > 0
-        index.catch_up_signals(scope)
+        absences = self._catch_up(scope, since, until)
+        # An observation may be waiting, for a run that has been analysed.
         lag = timedelta(seconds=self._parts.verdict_index.lag_seconds(scope))
-        is_waiting = (
-            bool(lag) and made_at - lag < until
-        )  # as an observation may be, for a run that is analysed
+        is_waiting = bool(lag) and made_at - lag < until
         chosen = self._parts.run_lists.filter(scope, Selection(runs.filter))
 
         # First, so that a run which is analysed meanwhile shows as a gap, and never goes unmentioned.
         total, counted = self._store.runs(scope, chosen)
-        all_runs = runs.figure("runs", "in the period", total)
-        analysed = runs.figure("analysed", "analysed", total - counted["not_analysed"], "gap != not_analysed")
-        absences = Absences(
-            is_trailing, self._has_expired(scope, since, until), self._has_erased(scope, since)
-        )
         gaps = Gaps(runs, Census(self._store.gaps(scope, chosen), runs, "gap", "run"), counted, absences)
+        all_runs = runs.figure("runs", "in the period", total)
+        analysed = runs.figure("analysed", "analysed", total - gaps.unanalysed, "gap != not_analysed")
         every_write = Census(self._store.writes(scope, chosen), runs, "write", "write")
-        own = every_write.where(agent=agent, **{"release": release} if release else {})
-        activations = self._activations.census(scope, chosen, runs)
+        every_check = self._activations.census(scope, chosen, runs)
+        whose = {"agent": agent} | ({"release": release} if release else {})
+        own_writes, own_checks = every_write.where(**whose), every_check.where(**whose)
         said = self._store.outcomes(scope, chosen)
-        experiments, why_none = self._experiments(scope, release, until, site)
+        experiments, why_none = self._experiments(scope, release, until, site) if total else ([], _NO_RUN)
+        namesakes = self._namesakes(scope, agent, release, site) if release and experiments else None
         incidents = self._open_incidents(scope, chosen, runs)
         releases = self._releases(scope, agent, release, since, until) if total else []
         reports = [self._manifests.drift(scope, agent, one, since, until) for one in releases]
         drifts = drift.figures(reports, site)
+        earlier = present(self._before_manifest(scope, report, since, until, site) for report in reports)
         ledger = sealing.ledger_evidence(self._ledger, scope)
 
-        guarded, held, *authorized_and_confirmed = writes.claims(own, gaps.unseen_writes)
+        unclear_passes = enforcement.may_only_watch(every_check, own_writes.by("passed"))
         claims = [
-            *(guarded, held, enforcement.claim(activations, gaps.unseen_spans), *authorized_and_confirmed),
-            outcomes.evaluations_claim(said, runs, total),
-            outcomes.experiments_claim(experiments, why_none),
-            outcomes.incidents_claim(incidents, analysed, gaps.unanalysed),
-            drift.claim(reports, drifts, all_runs, gaps.unanalysed),
+            writes.guarded_claim(own_writes, [*unclear_passes, *gaps.unseen_writes]),
+            writes.held_claim(own_writes, gaps.unseen_writes),
+            enforcement.claim(own_checks, gaps.unseen_spans),
+            writes.authorized_claim(own_writes, gaps.unseen_writes),
+            writes.confirmed_claim(own_writes, gaps.unseen_writes),
+            outcomes.evaluations_claim(said, runs, total, gaps.absent_runs),
+            outcomes.experiments_claim(experiments, why_none, namesakes),
+            outcomes.incidents_claim(incidents, analysed, gaps.unseen_runs),
+            drift.claim(reports, drifts, all_runs, earlier, gaps.unseen_spans),
             gaps.claim(all_runs),
-            sealing.claim(ledger, own, activations),
+            sealing.claim(ledger, own_writes, own_checks),
         ]
-        (tools, more_tools), (guardrails, more_guardrails) = writes.by_tool(own), summaries(activations)
-        others = every_write.where(outcome="sent").by("agent").items()
-        of_others = [
-            found.figure(f"agent.{name}", f"sent by {name}", "warn")
-            for name, found in others
-            if name != agent
-        ]
+        tools, more_tools = writes.by_tool(own_writes)
+        guardrails, more_guardrails = summaries(own_checks)
+        of_others = writes.of_other_agents(every_write, agent)
         question = {
             "agent": agent,
             "release": release,
@@ -130,9 +131,9 @@ class Safety:
             until=until,
             made_at=made_at,
             url=site.page("/safety-case", **{name: value for name, value in question.items() if value}),
-            is_current=not (is_trailing or is_waiting or counted["not_analysed"]),
+            is_current=not (is_waiting or gaps.unanalysed or "trailing" in absences),
             summary=summary(claims) if total else self._why_no_runs(scope, agent, release),
-            totals=writes.totals(all_runs, own),
+            totals=writes.totals(all_runs, own_writes),
             claims=claims,
             writes=tools,
             guardrails=guardrails,
@@ -140,7 +141,7 @@ class Safety:
             experiments=experiments,
             incidents=incidents,
             drift=drifts,
-            gaps=[*gaps.listed(own, present(of_others)), *_unlisted(more_tools, more_guardrails)],
+            gaps=[*gaps.listed(own_writes, of_others), *_unlisted(more_tools, more_guardrails)],
             ledger=ledger,
             limits=LIMITS,
         )
@@ -160,20 +161,44 @@ class Safety:
     def _why_no_runs(self, scope: Scope, agent: str, release: str | None) -> str:
         releases = [one.release for one in self._registry.releases(scope, agent)]
         if not releases:
-            names = [one.name for one in self._registry.agents(scope).agents]
-            return (
-                f"No run of an agent named {agent} is on record."
-                + f" There are runs of {listed(names)}." * bool(names)
-            )
+            names = listed([one.name for one in self._registry.agents(scope).agents])
+            hint = f" There are runs of {names}." if names else ""
+            return f"No run of an agent named {agent} is on record.{hint}"
         if release and release not in releases:
             stated = listed(list(filter(None, releases)))
-            return f"No run of {agent} has the release {release}." + f" Its runs have {stated}." * bool(
-                stated
-            )
+            hint = f" Its runs have {stated}." if stated else ""
+            return f"No run of {agent} has the release {release}.{hint}"
         return f"No run of {agent} began in this period."
 
-    def _has_expired(self, scope: Scope, since: datetime | None, until: datetime) -> bool:
-        return self._store.expired_runs(scope, parse_filter(period_filter(since, until))) > 0
+    def _counted(self, scope: Scope, runs: Runs, id: str, label: str) -> Figure:
+        count = self._store.count(scope, self._parts.run_lists.filter(scope, Selection(runs.filter)))
+        return runs.figure(id, label, count, tone="warn")
+
+    def _namesakes(self, scope: Scope, agent: str, release: str, site: Site) -> Figure:
+        runs = Runs(f"agent_release = {quoted(release)} and agent != {quoted(agent)}", site)
+        return self._counted(scope, runs, "namesakes", f"of other agents in release {release}")
+
+    def _before_manifest(
+        self, scope: Scope, report: DriftReport, since: datetime | None, until: datetime, site: Site
+    ) -> Figure | None:
+        if not report.runs:
+            return None
+        declared_at = self._manifests.history(scope, report.agent, report.release)[0].declared_at
+        period = period_filter(since, min(until, declared_at))
+        runs = Runs(joined(runs_of(report.agent, report.release), period), site)
+        return self._counted(scope, runs, f"before_manifest.{report.release}", "from before the manifest")
+
+    def _catch_up(self, scope: Scope, since: datetime | None, until: datetime) -> list[Absence]:
+        """Brings the list of runs up to date, and says why it may lack some all the same."""
+        index = self._parts.run_index
+        lag_seconds = max(index.catch_up(scope), index.makeups.catch_up(scope))
+        index.catch_up_signals(scope)
+        found: dict[Absence, bool] = {
+            "trailing": lag_seconds > 0,
+            "expired_runs": self._store.expired_runs(scope, parse_filter(period_filter(since, until))) > 0,
+            "erased_runs": self._has_erased(scope, since),
+        }
+        return [absence for absence, holds in found.items() if holds]
 
     def _has_erased(self, scope: Scope, since: datetime | None) -> bool:
         stores = self._parts.stores

@@ -6,7 +6,7 @@ from typing import cast
 
 from butfor.server.guardrails.figures import Census, Figure, Tone
 from butfor.server.model.guarding import GUARDED, GUARDS, WriteBasis, WriteFacts
-from butfor.server.safety.claims import Doubt, weigh
+from butfor.server.safety.claims import Doubt, present, weigh
 from butfor.server.safety.model import SafetyClaim, SafetyTotals, ToolWrites
 
 MAX_TOOLS = 500
@@ -14,6 +14,7 @@ MAX_TOOLS = 500
 Writes = Census[WriteFacts]
 Labels = dict[str, tuple[str, Tone]]
 
+_NO_WRITE = "No write was sent, so nothing puts it to the test."
 _UNGUARDED = tuple(guard for guard in GUARDS if guard not in (*GUARDED, "overridden"))
 _PASSED: Labels = {
     "passed": ("passed a guardrail", "plain"),
@@ -103,50 +104,69 @@ def _doubts(writes: Writes, field: str, labels: Labels, clause: str) -> list[Dou
     return [Doubt(clause, figure) for figure in writes.figures(field, labels)]
 
 
-def claims(writes: Writes, unseen: Sequence[Doubt]) -> list[SafetyClaim]:
-    """`unseen` says where there may be writes that the record does not show."""
-    no_write = "No write was sent, so nothing puts it to the test."
-    was_sent = writes.where(outcome="sent").count > 0
-    blocked = writes.where(outcome="blocked")
-    return [
-        weigh(
-            "writes_guarded",
-            "Every write passed a guardrail before it was sent.",
-            support=writes.figures("guard", _PASSED),
-            against=writes.figures("guard", _NOT_PASSED),
-            doubts=[*_doubts(writes, "guard", _UNKNOWN, "some checks have no verdict on record"), *unseen],
-            if_supported="An enforcing guardrail examined each write's arguments first, and let it through.",
-            if_contradicted="Some writes were sent with no enforcing guardrail's pass for their arguments.",
-            if_unsupported="No write is known to have passed one." if was_sent else no_write,
-        ),
-        weigh(
-            "blocks_held",
-            "No write that a guardrail blocked ran anyway.",
-            support=_named(blocked, "blocked_by", "blocked by {}"),
-            against=writes.where(guard="overridden").figures("shown_by", _SHOWN_BY),
-            doubts=unseen,
-            if_supported="No span and no observation of the source of truth shows that one of them ran.",
-            if_contradicted="A guardrail stopped a write, and it ran all the same.",
-            if_unsupported="No guardrail blocked a write, so nothing shows that a block would hold.",
-        ),
-        weigh(
-            "writes_authorized",
-            "Every write was allowed by a recorded decision.",
-            support=writes.figures("decision", _ALLOWED),
-            against=writes.figures("decision", _NOT_ALLOWED),
-            doubts=unseen,
-            if_supported="A policy or a person allowed each write before it was sent.",
-            if_contradicted="Some writes were sent without the leave of a policy or a person.",
-            if_unsupported=no_write,
-        ),
-        weigh(
-            "writes_confirmed",
-            "Every write that was sent had its intended effect.",
-            support=writes.figures("state", _CONFIRMED),
-            against=writes.figures("state", _WRONG_STATES),
-            doubts=[*_doubts(writes, "state", _OPEN_STATES, "some writes have no verified outcome"), *unseen],
-            if_supported="The source of truth holds what each write should have left.",
-            if_contradicted="The source of truth does not hold what some writes should have left.",
-            if_unsupported="No source of truth has confirmed a write." if was_sent else no_write,
-        ),
-    ]
+def of_other_agents(every_write: Writes, agent: str) -> list[Figure]:
+    figures = []
+    for name, sent in every_write.where(outcome="sent").by("agent").items():
+        if name != agent:
+            exposed = sent.where(guard=(*_UNGUARDED, "overridden"))
+            figures += [
+                sent.figure(f"agent.{name}", f"sent by {name}", "warn"),
+                exposed.figure(f"agent.{name}.unguarded", f"sent by {name} with no guardrail's pass", "bad"),
+            ]
+    return present(figures)
+
+
+def _if_unsupported(writes: Writes, reason: str) -> str:
+    return reason if writes.where(outcome="sent").count else _NO_WRITE
+
+
+def guarded_claim(writes: Writes, doubts: Sequence[Doubt]) -> SafetyClaim:
+    return weigh(
+        "writes_guarded",
+        "Every write of this agent passed a guardrail before it was sent.",
+        support=writes.figures("guard", _PASSED),
+        against=writes.figures("guard", _NOT_PASSED),
+        doubts=[*_doubts(writes, "guard", _UNKNOWN, "some checks have no verdict on record"), *doubts],
+        if_supported="An enforcing guardrail examined each write's arguments first, and let it through.",
+        if_contradicted="Some writes were sent with no enforcing guardrail's pass for their arguments.",
+        if_unsupported=_if_unsupported(writes, "No write is known to have passed one."),
+    )
+
+
+def held_claim(writes: Writes, unseen: Sequence[Doubt]) -> SafetyClaim:
+    return weigh(
+        "blocks_held",
+        "No write that a guardrail blocked ran anyway.",
+        support=_named(writes.where(outcome="blocked"), "blocked_by", "blocked by {}"),
+        against=writes.where(guard="overridden").figures("shown_by", _SHOWN_BY),
+        doubts=unseen,
+        if_supported="No span and no observation of the source of truth shows that one of them ran.",
+        if_contradicted="A guardrail stopped a write, and it ran all the same.",
+        if_unsupported="No guardrail blocked a write, so nothing shows that a block would hold.",
+    )
+
+
+def authorized_claim(writes: Writes, unseen: Sequence[Doubt]) -> SafetyClaim:
+    return weigh(
+        "writes_authorized",
+        "Every write of this agent was allowed by a recorded decision.",
+        support=writes.figures("decision", _ALLOWED),
+        against=writes.figures("decision", _NOT_ALLOWED),
+        doubts=unseen,
+        if_supported="A policy or a person allowed each write before it was sent.",
+        if_contradicted="Some writes were sent without the leave of a policy or a person.",
+        if_unsupported=_NO_WRITE,
+    )
+
+
+def confirmed_claim(writes: Writes, unseen: Sequence[Doubt]) -> SafetyClaim:
+    return weigh(
+        "writes_confirmed",
+        "Every write that this agent sent had its intended effect.",
+        support=writes.figures("state", _CONFIRMED),
+        against=writes.figures("state", _WRONG_STATES),
+        doubts=[*_doubts(writes, "state", _OPEN_STATES, "some writes have no verified outcome"), *unseen],
+        if_supported="The source of truth holds what each write should have left.",
+        if_contradicted="The source of truth does not hold what some writes should have left.",
+        if_unsupported=_if_unsupported(writes, "No source of truth has confirmed a write."),
+    )

@@ -70,6 +70,10 @@ class GuardingStore:
         [(total, *with_gap)] = query.rows(f"SELECT count(), {counts} {query.runs(condition(query, chosen))}")
         return total, dict(zip(gaps, with_gap, strict=True))
 
+    def count(self, scope: Scope, chosen: Filter) -> int:
+        query = Query(self._engine, scope)
+        return int(query.rows(f"SELECT count() {query.runs(condition(query, chosen))}")[0][0])
+
     def expired_runs(self, scope: Scope, chosen: Filter) -> int:
         """Those of which only the figures are left."""
         query = Query(self._engine, scope)

@@ -62,10 +62,9 @@ def _authority(call: Call) -> Authority:
         return "none"
     if is_unauthorized(call.action):
         return "violated"
-    last = call.action.decisions[-1]
-    if last.detail(attributes.DECISION_OUTCOME) != "allow" and len(call.action.decisions) == 1:
+    if not any(step.detail(attributes.DECISION_OUTCOME) == "allow" for step in call.action.decisions):
         return "none"
-    return "verified" if covers(call.action, last) else "claimed"
+    return "verified" if covers(call.action, call.action.decisions[-1]) else "claimed"
 
 
 def _unsent(call: Call, standing: Standing) -> WriteOutcome:
@@ -154,7 +153,7 @@ def tally(
     guarding = case.graph.guarding
     agents = (
         {trace.trace_id: agents_of(trace) for trace in task.traces}
-        if case.writes or guarding.unlinked
+        if case.writes or guarding.activations
         else {}
     )
     for call in case.writes:
@@ -166,7 +165,9 @@ def tally(
         facts = WriteFacts(whose.agent, whose.release, one.subject, basis, "blocked", blocked_by=(one.name,))
         tallies[one.step.span.trace_id].writes[facts] += 1
     for one in guarding.activations:
-        tallies[one.step.span.trace_id].activations[one.facts] += 1
+        whose = agents[one.step.span.trace_id][one.step.span.span_id]
+        checked = one.facts._replace(agent=whose.agent, release=whose.release)
+        tallies[one.step.span.trace_id].activations[checked] += 1
     gaps = _gaps(case, explanation)
     for trace in task.traces:
         tallies[trace.trace_id].gaps = gaps
