@@ -1,4 +1,7 @@
+from functools import partial
+
 import pytest
+from pydantic import BaseModel
 
 from butfor import guardrails
 from butfor.guardrails import RunSoFar, SpecError, Subject
@@ -26,12 +29,16 @@ def test_a_secret_is_found_by_its_argument_and_never_quoted():
 @pytest.mark.parametrize(
     ("options", "value", "masked"),
     [
-        ({}, "Zoë is zoe@example.org, +1 415 555 2671.", "Zoë is [REDACTED], [REDACTED]."),
-        ({}, {"phone": 14155552671, "order": 14155552671}, {"phone": "[REDACTED]", "order": 14155552671}),
-        ({}, {"a@b.org": 1, "c@d.org": 2}, {"[REDACTED]": 1, "[REDACTED] (2)": 2}),
-        ({"kinds": "iban"}, ["a@b.org DE89 3704 0044 0532 0130 00"], ["a@b.org [REDACTED]"]),
-        ({"allow": "*@Shop.example"}, "help@shop.example, a@b.org", "help@shop.example, [REDACTED]"),
-        ({"region": "de"}, "Nummer: 030 901820", "Nummer: [REDACTED]"),
+        ({}, "Zoë is zoe@example.org, +1 415 555 2671.", "Zoë is [REDACTED email], [REDACTED phone]."),
+        (
+            {},
+            {"phone": 14155552671, "order": 14155552671},
+            {"phone": "[REDACTED phone]", "order": 14155552671},
+        ),
+        ({}, {"a@b.org": 1, "c@d.org": 2}, {"[REDACTED email]": 1, "[REDACTED email] (2)": 2}),
+        ({"kinds": "iban"}, ["a@b.org DE89 3704 0044 0532 0130 00"], ["a@b.org [REDACTED iban]"]),
+        ({"allow": "*@Shop.example"}, "help@shop.example, a@b.org", "help@shop.example, [REDACTED email]"),
+        ({"region": "de"}, "Nummer: 030 901820", "Nummer: [REDACTED phone]"),
     ],
 )
 def test_personal_data_is_masked(options, value, masked):
@@ -134,3 +141,22 @@ def test_the_version_follows_the_configuration_but_not_the_mode():
 def test_a_mistake_in_a_spec_is_named(spec, message):
     with pytest.raises(SpecError, match=message):
         guardrails.from_spec(CLOSED | spec)
+
+
+def test_a_functions_version_tells_apart_what_it_was_made_with():
+    class Order(BaseModel):
+        id: str
+
+    class Refund(BaseModel):
+        cents: int
+
+    def shorter(text, than):
+        return len(text) < than
+
+    def made(*checks):
+        return [guardrails.Guardrail(check, targets="output", on_error="open") for check in checks]
+
+    five, again, six = made(*(partial(shorter, than=limit) for limit in (5, 5, 6)))
+    order, refund = made(Order.model_validate, Refund.model_validate)
+    assert (five.name, five.version) == ("shorter", again.version)
+    assert len({one.version for one in (five, six, order, refund)}) == 4

@@ -78,8 +78,8 @@ def test_a_hold_and_a_refusal_answer_the_model(declare, sent):
 def test_the_policy_and_the_digest_are_of_the_filtered_arguments(declare, sent, spans):
     decided = []
     declare(guardrails=[masking()], policy=lambda proposal: decided.append(proposal) or True)(1, "a@b.org")
-    assert sent == [(100, "[REDACTED]")]
-    assert decided[0].arguments == {"cents": 100, "note": "[REDACTED]"}
+    assert sent == [(100, "[REDACTED email]")]
+    assert decided[0].arguments == {"cents": 100, "note": "[REDACTED email]"}
     digests = {
         spans.one(stage=stage)["butfor.action.digest"] for stage in ("normalize", "authorize", "execute")
     }
@@ -168,3 +168,32 @@ def test_a_blocked_result_is_kept_from_the_model_and_the_write_stands(spans):
     with pytest.raises(GuardrailBlocked, match="the result of pay"):
         asyncio.run(pay())
     assert spans.one(stage="execute")["butfor.execution.outcome"] == "committed"
+
+
+@pytest.mark.parametrize("mode", ["enforcing", "shadow"])
+def test_an_async_action_is_checked_on_its_way_to_a_plain_queue(mode, activations):
+    @butfor.action
+    async def refund(cents):
+        return "sent"
+
+    async def queue_it():
+        run, queue = await refund.propose(5), []
+        with butfor.context(guardrails=Guardrail(bool, targets="tool_arguments", mode=mode, **CLOSED)):
+            run.enqueue(queue.append)
+        return queue
+
+    assert len(asyncio.run(queue_it())) == 1
+    assert activations() == [("bool", "pass", "none")]
+
+
+def test_a_workers_stricter_function_is_not_taken_for_the_one_that_has_run(declare, sent):
+    def at_most(cents):
+        def small(arguments):
+            return arguments["cents"] <= cents
+
+        return Guardrail(small, targets="tool_arguments", **CLOSED)
+
+    token = declare(guardrails=at_most(10_000)).propose(50).token()
+    with declare(guardrails=at_most(100)).resume(token) as run, pytest.raises(GuardrailBlocked):
+        run.execute()
+    assert sent == []

@@ -238,13 +238,15 @@ def test_a_models_prompt_is_examined_only_by_the_guardrails_of_that_call():
     masking = guardrails.personal_data(targets="input", on_fail="filter", **CLOSED)
     with butfor.context(guardrails=masking):
         assert butfor.llm().call(lambda prompt: prompt, "I am a@b.org") == "I am a@b.org"
-    assert butfor.llm(guardrails=masking).call(lambda prompt: prompt, "I am a@b.org") == "I am [REDACTED]"
+    assert (
+        butfor.llm(guardrails=masking).call(lambda prompt: prompt, "I am a@b.org") == "I am [REDACTED email]"
+    )
 
 
 def test_an_explicit_check_uses_the_guardrails_in_force_and_those_given(activations):
     masking = guardrails.personal_data(on_fail="filter", **CLOSED)
     with butfor.context(guardrails=guardrails.secrets(**CLOSED)):
-        assert guardrails.check("Ask a@b.org", "output", masking) == "Ask [REDACTED]"
+        assert guardrails.check("Ask a@b.org", "output", masking) == "Ask [REDACTED email]"
         with pytest.raises(GuardrailBlocked):
             asyncio.run(guardrails.check_async(KEY, "output"))
     assert [verdict for _, verdict, _ in activations()] == ["fail", "pass", "fail"]
@@ -277,3 +279,23 @@ def test_a_part_of_a_secret_is_not_quoted_in_a_reason(spans):
     with pytest.raises(GuardrailBlocked) as blocked:
         guardrails.check(KEY, "output", quoting)
     assert KEY[:20] not in blocked.value.feedback + repr(spans.one().attributes)
+
+
+@pytest.mark.parametrize("declare", [butfor.tool, butfor.action, butfor.retrieval])
+def test_a_guardrail_that_can_never_examine_its_step_says_so(declare, caplog):
+    caplog.set_level("DEBUG", "butfor")
+    declare("mail", guardrails=guardrails.injection(**CLOSED))(lambda: "sent")()
+    assert caplog.messages == []
+    declare("mail", guardrails=guardrails.personal_data(**CLOSED))(lambda: "sent")()
+    [said] = caplog.messages
+    assert said.startswith("The guardrail personal_data examines output, which mail does not have.")
+
+
+def test_an_explicit_check_of_a_call_needs_the_name_that_its_guardrail_goes_by():
+    for guardrail in (
+        guardrails.allowed_tools(forbidden="wipe", **CLOSED),
+        guardrails.argument("refund", "cents", max=1, **CLOSED),
+        guardrails.secrets(only="refund", **CLOSED),
+    ):
+        with pytest.raises(ValueError, match=f"{guardrail.name} goes by the name"):
+            guardrails.check({"cents": 5}, "tool_arguments", guardrail)

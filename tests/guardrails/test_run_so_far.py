@@ -186,3 +186,49 @@ def test_a_run_past_its_limit_is_an_error_and_no_pass(monkeypatch):
     monkeypatch.setattr(live, "MAX_ENTRIES", 3)
     with butfor.context(guardrails=guardrails.step_budget(max_tool_calls=100, **CLOSED)):
         assert [look() for _ in range(5)] == [1, 1, 1, 0, 0]
+
+
+def test_a_task_inside_an_agent_is_the_same_run_also_where_nothing_is_recorded():
+    @butfor.agent(guardrails=guardrails.step_budget(max_tool_calls=2, **CLOSED))
+    def desk():
+        return [butfor.task("part").call(look) for _ in range(3)]
+
+    assert desk() == [1, 1, 0]
+    with butfor.record_spans():
+        assert desk() == [1, 1, 0]
+
+
+def test_a_shadow_around_several_runs_does_not_make_them_one():
+    desk = butfor.agent(guardrails=guardrails.step_budget(max_tool_calls=1, **CLOSED))(look)
+    with butfor.context(guardrails=guardrails.secrets(mode="shadow", **CLOSED)):
+        assert [desk() for _ in range(3)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("outer", [butfor.agent, butfor.workflow])
+@pytest.mark.parametrize("mode", ["enforcing", "shadow"])
+def test_what_a_guarded_part_read_and_did_is_known_to_the_work_around_it(outer, mode):
+    known = []
+
+    def noting(_, run):
+        known.append(([one.value for one in run.sources], len(run.tool_calls), len(run.model_calls)))
+        return True
+
+    with outer("desk"):
+        with butfor.context(guardrails=guardrails.injection(mode=mode, **CLOSED)):
+            butfor.tool("lookup").call(lambda: NOTE)
+            butfor.llm(model="m", input_tokens=1, output_tokens=1).end()
+        butfor.tool("pay", guardrails=Guardrail(noting, targets="tool_arguments", **CLOSED)).call(dict)
+    assert known == [([NOTE], 1, 1)]
+
+
+def test_a_reply_that_was_refused_is_paid_for(spans):
+    budget = guardrails.cost_budget(max_tokens=150, **CLOSED)
+    strict = guardrails.schema({"type": "string"}, targets="output", on_fail="validate", **CLOSED)
+    ask = butfor.llm(model="m", guardrails=strict)(lambda: {"usage": {"input_tokens": 100}})
+    with butfor.context(guardrails=budget), pytest.raises(GuardrailBlocked, match="200 tokens"):
+        for _ in range(5):
+            with suppress(guardrails.GuardrailRefused):
+                ask()
+    assert [span.attributes.get("gen_ai.usage.input_tokens") for span in spans.all(kind="llm")] == [
+        *(100, 100, None)
+    ]

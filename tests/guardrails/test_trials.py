@@ -151,6 +151,15 @@ def test_what_was_redacted_is_no_false_zero(desk):
     assert tried(type="argument", tool="refund", path="cents", max=100)[0][0] == "fail"
 
 
+def test_an_argument_that_was_left_to_a_tools_default_is_no_false_alarm(desk):
+    desk.send(refund_to("pm_98133"))
+    limit = {"type": "argument", "tool": "refund", "path": "cents", "max": 100}
+    assert reasons(desk.client.guardrail_trials.run(limit)) == [
+        ("unjudged", "The call does not state cents, and the tool's default is not in the record.")
+    ]
+    assert desk.client.guardrail_trials.run(limit | {"where": {"destination": "other"}})["passed"] == 1
+
+
 def test_content_that_was_not_kept_is_not_judged(desk):
     desk.client.capture.set_policy({"content": {"tool_results": {"keep": "drop", "purpose": "Not needed"}}})
     desk.send(refund_to("acct_5520817"))

@@ -6,6 +6,8 @@ from butfor.contract import attributes as names
 from butfor.contract.kinds import GuardrailTarget, Kind
 from butfor.evaluators.fields import nearest
 from butfor.guardrails.base import TARGETS
+from butfor.guardrails.checks.calls import AllowedTools, Argument
+from butfor.guardrails.guardrail import Guardrail
 from butfor.guardrails.live.screening import Examination, applying
 from butfor.guardrails.live.watch import StepWatch
 from butfor.guardrails.subjects import SourceKind, Subject
@@ -58,6 +60,11 @@ async def check_async(
     return await _checked(value, Subject(target, value, name, writes=writes), guardrails, call_id, True)
 
 
+def _goes_by_name(guardrail: Guardrail, subject: Subject) -> bool:
+    is_selective = guardrail.only is not None or isinstance(guardrail.check, AllowedTools | Argument)
+    return is_selective and subject.target in guardrail.targets
+
+
 async def _checked(value: T, subject: Subject, given: Guardrails, call_id: str | None, waits: bool) -> T:
     if subject.target not in TARGETS:
         raise ValueError(f"{subject.target!r} is no target. {nearest(subject.target, TARGETS, 'targets')}")
@@ -68,6 +75,8 @@ async def _checked(value: T, subject: Subject, given: Guardrails, call_id: str |
     guardrails = applying(watch.guardrails, subject)
     if own and not any(subject.target in one.targets for one in own):
         raise ValueError(f"None of the guardrails given examines {subject.target}. Add it to “targets”.")
+    if not subject.name and (named := next((one for one in own if _goes_by_name(one, subject)), None)):
+        raise ValueError(f"{named.name} goes by the name of the tool or the source. Give it as “name”.")
     if subject.is_call:
         watch.count_call(subject.name, value, subject.writes)
     ids = {names.GUARDRAIL_CALL_ID: call_id}

@@ -2,8 +2,11 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
+from decimal import Decimal
+from functools import partial
 from typing import Any, get_args
 
 from butfor.contract.kinds import GuardrailVerdict
@@ -23,6 +26,35 @@ def _parameters(function: Callable[..., Any]) -> list[str]:
         return []
 
 
+def _constant(value: object) -> object:
+    """What may change, or has no lasting form, is no part of a version."""
+    if isinstance(value, type):
+        return [value.__qualname__, _source_of_class(value)]
+    if isinstance(value, tuple | frozenset):
+        items = [repr(_constant(one)) for one in value]
+        return items if isinstance(value, tuple) else sorted(items)
+    return repr(value) if type(value) in (str, int, float, bool, Decimal) else None
+
+
+def _source_of_class(given: type) -> str:
+    try:
+        return inspect.getsource(given)
+    except (OSError, TypeError):
+        return ""
+
+
+def _made_with(function: Any) -> list[object]:
+    """The constants that it is bound to or closes over: one source serves many limits."""
+    if isinstance(function, partial):
+        keywords = tuple(sorted(function.keywords.items()))
+        return [*_made_with(function.func), _constant(function.args), _constant(keywords)]
+    held = [getattr(function, "__self__", None), *(getattr(function, "__defaults__", None) or ())]
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # its variable has no value yet
+            held.append(cell.cell_contents)
+    return [one for one in map(_constant, held) if one is not None]
+
+
 class FunctionCheck:
     """The function gets copies, so that nothing it does to them reaches the run or another check."""
 
@@ -30,21 +62,21 @@ class FunctionCheck:
 
     def __init__(self, function: Callable[..., Any], raises: Errors) -> None:
         self.function, self.is_async, self._raises = function, is_async(function), raises
+        self._inner = function.func if isinstance(function, partial) else function
+        self.name: str = getattr(self._inner, "__name__", type(self._inner).__name__)
         wanted = _parameters(function)[1:]
         self.reads_run, self._reads_subject = "run" in wanted, "subject" in wanted
 
     @property
-    def source_digest(self) -> str:
-        return digest_of_source(self.function)
+    def identity(self) -> list[object]:
+        return [digest_of_source(self._inner), *_made_with(self.function)]
 
     def takes(self, subject: Subject) -> bool:
         return subject.kind != "llm"
 
     def describe(self) -> str:
         return (
-            (inspect.getdoc(self.function) or "").partition("\n")[0]
-            if inspect.isroutine(self.function)
-            else ""
+            (inspect.getdoc(self._inner) or "").partition("\n")[0] if inspect.isroutine(self._inner) else ""
         )
 
     def call(self, subject: Subject, run: RunSoFar) -> Any:

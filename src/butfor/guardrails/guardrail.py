@@ -99,8 +99,8 @@ class Guardrail(IsGuardrail):
                 raise SpecError("“timeout” is a number of seconds above 0, or None.", "timeout")
             self.check = function = FunctionCheck(check, raises)
             self._waiter = Waiter(function, timeout)
-            name, usual, possible = getattr(check, "__name__", type(check).__name__), (), TARGETS
-            identity = function.source_digest
+            name, usual, possible = function.name, (), TARGETS
+            identity = function.identity
         else:
             raise SpecError(f"A guardrail's check is a function, and not {type(check).__name__}.")
         self.name: str = stated.get("name") or name

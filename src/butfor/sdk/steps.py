@@ -40,6 +40,7 @@ class Step(Frame):
     span: Span = INVALID_SPAN
     withheld: tuple[str, ...] = ()
     end_ns: int | None = None
+    stopped_by: BaseException | None = None  # a guardrail, once the step had done its work
     _aside: Aside | None = None
     is_call = _is_started = _is_ended = _is_streaming = False
 
@@ -66,7 +67,7 @@ class Step(Frame):
     def fail(self, error: BaseException | str) -> Self:
         """Mark the step as failed, where no exception leaves it."""
         with _recording:
-            if self.span.is_recording():
+            if self.span.is_recording() and error is not self.stopped_by:
                 record_failure(self.span, error, self.withheld)
         return self
 
@@ -101,7 +102,7 @@ class Step(Frame):
             self.fail(error)
         self._is_ended = True
         if self.watch is not None:
-            self.watch.ended(self, error is not None)
+            self.watch.ended(self, error is not None and error is not self.stopped_by)
         # Its own context refers back to the step, and a cycle would wait for the collector.
         self.context = self._outside
         if (aside := self._aside) is not None:
@@ -216,6 +217,12 @@ class Step(Frame):
     def returned(self, result: object) -> None:
         if not self._is_streaming:
             self.capture("output", result)
+
+    def keep_stopped(self, result: object) -> None:
+        """The record keeps a result that a guardrail stopped, and not the refusal given in its place."""
+        if not self._is_ended:
+            self.returned(result)
+            self.fields = {"output": None, **self.fields}
 
     def capture(self, field: str, value: object) -> None:
         """A function's arguments or result, unless the developer has stated that field."""

@@ -44,6 +44,8 @@ class Reading:
             self._step.first_chunk()
         if (self._keeps_chunks or self._step.watch) and len(self._chunks) < MAX_KEPT_CHUNKS:
             self._chunks.append(chunk)
+        if self._step.watch is not None:
+            self._step.watch.flowed(self._step, chunk)
         return chunk
 
     def finish(self, error: BaseException | None = None) -> None:

@@ -60,9 +60,6 @@ class _ArgumentRule(evaluated.Argument):
         return self._demands()
 
     def verdict(self, arguments: Any) -> Verdict:
-        for path, wanted in (self.where or {}).items():
-            if not any(equal(wanted, one) for one in values_at(arguments, path)):
-                return Verdict("pass", "The constraint is on calls with other arguments.")
         values, path = values_at(arguments, self.path), self.path or "the input"
         for value in values:
             for demand, words in self.demands.items():
@@ -106,5 +103,13 @@ class Argument(Check):
     def describe(self) -> str:
         return self._rule.describe()
 
+    def concerns(self, arguments: Any) -> bool:
+        return all(
+            any(equal(wanted, one) for one in values_at(arguments, path))
+            for path, wanted in (self.where or {}).items()
+        )
+
     def judge(self, subject: Subject, run: RunSoFar) -> Verdict:
+        if not self.concerns(subject.value):
+            return Verdict("pass", "The constraint is on calls with other arguments.")
         return self._rule.verdict(subject.value)

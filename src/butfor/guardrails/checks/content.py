@@ -13,7 +13,7 @@ from butfor.evaluators.values import is_named, listed, shown
 from butfor.guardrails.base import Check
 from butfor.guardrails.subjects import RunSoFar, Subject, Verdict
 from butfor.redaction import redact_value
-from butfor.redaction.rule import REDACTED, byte_options
+from butfor.redaction.rule import byte_options
 
 PERSONAL_KINDS = {
     "email": "an email address",
@@ -122,7 +122,8 @@ class PersonalData(Check):
             for start, end, kind in sorted(self._finds(encoded, name.encode(errors="replace"))):
                 found[PERSONAL_KINDS[kind]] = None
                 if end > at:
-                    pieces += [encoded[at:start], REDACTED.encode()]
+                    # The bare mark would be read as that of a secret.
+                    pieces += [encoded[at:start], f"[REDACTED {kind}]".encode()]
                     at = end
             return b"".join([*pieces, encoded[at:]]).decode(errors="replace") if pieces else text
 

@@ -10,7 +10,7 @@ from butfor.contract import attributes as names
 from butfor.contract.kinds import GuardrailTarget
 from butfor.guardrails.guardrail import Guardrail
 from butfor.guardrails.live.run import LiveRun
-from butfor.guardrails.live.screening import Activation, Examination, applying
+from butfor.guardrails.live.screening import Activation, Examination, applying, warn_of_idle
 from butfor.guardrails.live.watch import StepWatch
 from butfor.guardrails.subjects import RESUMED, Subject
 from butfor.sdk.actions.run import ActionRun
@@ -55,14 +55,16 @@ class ActionGate:
         self._watch.count_call(run.name, run.arguments, _writes(run))
         if not self._watch.guardrails:
             return Screening(run.arguments)
+        warn_of_idle(run._declaration.guardrails, ("tool_arguments", "tool_result"), run.name)
         outside = otel.get_current()
         otel.attach(whole.context)
         try:
-            return await self._arguments(run, self._in_force(run, "tool_arguments"), "")
+            in_force = self._in_force(run, "tool_arguments")
+            return await self._arguments(run, in_force, "", run._declaration.is_async)
         finally:
             otel.attach(outside)
 
-    async def leaving(self, run: ActionRun[Any]) -> Screening:
+    async def leaving(self, run: ActionRun[Any], waits: bool) -> Screening:
         if not (in_force := self._in_force(run, "tool_arguments")):
             return Screening(run.arguments)
         digest = None
@@ -71,20 +73,23 @@ class ActionGate:
         if digest != (self._digest or run.digest):
             self._elsewhere, self._applied = [], []
         new = [one for one in in_force if one not in self._applied and _key(one) not in self._elsewhere]
-        return await self._arguments(run, new, _DECIDED)
+        return await self._arguments(run, new, _DECIDED, waits)
 
     async def answered(self, run: ActionRun[Any], result: object) -> Screening:
         screening = Screening(result)
         if guardrails := self._in_force(run, "tool_result"):
-            screening = await self._examination(run, "tool_result", result, "").by(guardrails)
+            waits = run._declaration.is_async
+            screening = await self._examination(run, "tool_result", result, "", waits).by(guardrails)
         if screening.stop is None:
             self._own_watch().saw("tool_result", screening.value, run.name, _span_id(run) or "")
         return screening
 
-    async def _arguments(self, run: ActionRun[Any], guardrails: list[Guardrail], fixed: str) -> Screening:
+    async def _arguments(
+        self, run: ActionRun[Any], guardrails: list[Guardrail], fixed: str, waits: bool
+    ) -> Screening:
         if not guardrails:
             return Screening(run.arguments)
-        screening = await self._examination(run, "tool_arguments", run.arguments, fixed).by(guardrails)
+        screening = await self._examination(run, "tool_arguments", run.arguments, fixed, waits).by(guardrails)
         self._applied += guardrails
         return screening
 
@@ -106,7 +111,7 @@ class ActionGate:
         return applying(dict.fromkeys(around), Subject(target, None, run.name, "action", _writes(run)))
 
     def _examination(
-        self, run: ActionRun[Any], target: GuardrailTarget, value: Any, fixed: str
+        self, run: ActionRun[Any], target: GuardrailTarget, value: Any, fixed: str, waits: bool
     ) -> Examination:
         disclosure = run._evidence.disclosure
 
@@ -128,7 +133,7 @@ class ActionGate:
         return Examination(
             Subject(target, value, run.name, "action", _writes(run)),
             lambda: self._own_watch().so_far(run._scope),
-            run._declaration.is_async,
+            waits,
             fixed,
             is_action=target == "tool_arguments",
             withheld=disclosure.values,

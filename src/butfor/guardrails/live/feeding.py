@@ -1,7 +1,7 @@
 """What the SDK's own steps tell the run. It needs neither `init`, nor sampling, nor content capture."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -26,6 +26,7 @@ from butfor.sdk.kinds.messages import usage_in
 from butfor.sdk.runtime import SCOPE_NAME
 from butfor.sdk.scope import IDENTITY, Scope
 from butfor.sdk.steps import Step
+from butfor.sdk.streams import joined
 from butfor.sdk.values import plain
 
 WRITES = {"write": True, "read": False}
@@ -36,12 +37,14 @@ class Feed:
     delegated = False  # it lies in a tool or a subagent, where the "user" is a model
     delegates = False  # what lies in it does
     is_in_agent = False
+    is_in_work = False  # of an agent or a workflow, which hands on what its parts found
     tool_call: ToolCall | None = None  # of the tool or action that it is, or lies in
     wraps = False  # it is an action directly inside that tool
     asked: Any = None  # its arguments, or its query
     _model_key: object = None
     _began_ns = 0
     _usage: dict[str, Any] | None = None
+    _unread_chunks: list[Any] | None = None
 
     def __init__(self, run: LiveRun, task_id: str) -> None:
         self.run, self.task_id = run, task_id
@@ -67,8 +70,8 @@ class Feed:
             warn("Butfor could not keep a value for the guardrails.", error=error)
             self.run.lacks("A step of the run could not be read.")
 
-    def saw(self, kind: SourceKind, value: Any, name: str = "", span_id: str = "") -> None:
-        source = partial(
+    def _source(self, kind: SourceKind, name: str, span_id: str) -> partial[Source]:
+        return partial(
             Source,
             kind,
             name=name,
@@ -77,9 +80,29 @@ class Feed:
             arguments=self.asked,
             turn=self.run.turn,
         )
-        if type(value) is Reference and value.content is None:
+
+    def saw(self, kind: SourceKind, value: Any, name: str = "", span_id: str = "") -> None:
+        source = self._source(kind, name, span_id)
+        if _is_out_of_sight(value):
             self.run.read(lambda: [source(None, partial=True)])
-        self.read(value, lambda copy: [source(copy)])
+        else:
+            self.read(value, lambda copy: [source(copy)])
+
+    def gave(self, step: Step, chunk: Any) -> None:
+        """A reader may act on a chunk at once. Those between two checks are one source."""
+        if (kind := role_of(step).source) is None:
+            return
+        if (unread := self._unread_chunks) is not None:
+            unread.append(chunk)
+            return
+        self._unread_chunks = chunks = [chunk]
+        source = self._source(kind, step.name or "", _id_of(step))
+
+        def reading() -> list[Source]:
+            self._unread_chunks = None
+            return [source(plain(joined(chunks)))]
+
+        self.run.read(reading)
 
     def given(self, step: Step, value: Any) -> None:
         if step.kind == "llm":
@@ -128,6 +151,12 @@ class Feed:
         tokens = count(stated.get("input_tokens")), count(stated.get("output_tokens"))
         recording = Recording(SCOPE_NAME, self._began_ns, step.span.get_span_context().span_id)
         self.run.model_answered(self._model_key, ModelCall(model, *tokens, failed=has_failed), recording)
+
+
+def _is_out_of_sight(value: object) -> bool:
+    if type(value) is Reference:
+        return value.content is None
+    return type(value) not in (str, dict, list) and isinstance(value, Iterator | AsyncIterator | Awaitable)
 
 
 def _id_of(step: Step) -> str:

@@ -21,6 +21,10 @@ class Role:
     takes_the_user: bool = False
     inherits: bool = True  # otherwise only the guardrails given to the step itself examine it
 
+    @property
+    def targets(self) -> set[GuardrailTarget]:
+        return {*self.given.values(), *self.results.values()}
+
 
 _ANY = Role({"input": "input"}, {"output": "output"}, inherits=False)
 _WORK = Role({"input": "input"}, {"output": "output"}, takes_the_user=True, inherits=False)

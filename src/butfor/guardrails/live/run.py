@@ -45,10 +45,14 @@ class LiveRun:
         self._model_calls: dict[object, ModelCall] = {}
         self._recent: deque[tuple[Recording, object]] = deque(maxlen=_RECENT_CALLS)
         self._has_read_the_world = False
+        self._whole: LiveRun | None = None
         self.turn = 0  # model calls that have ended
 
-    def fork(self) -> "LiveRun":
-        """A run with counts of its own, which knows what this one has read so far."""
+    def fork(self, is_part: bool = False) -> "LiveRun":
+        """A run with counts of its own, which knows what this one has read so far.
+
+        This one learns what a part of it reads and does.
+        """
         with self._lock:
             if self._known.incomplete == TOO_LONG:
                 return LiveRun("Too much was read before the run began for it to be remembered.")
@@ -56,14 +60,19 @@ class LiveRun:
             fork._known.sources, fork._unread = list(self._known.sources), list(self._unread)
             fork._texts, fork._characters = set(self._texts), self._characters
             fork._has_read_the_world, fork.turn = self._has_read_the_world, self.turn
+        fork._whole = self if is_part else None
         return fork
 
     def lacks(self, why: str) -> None:
         if why == TOO_LONG or not self._known.incomplete:
             self._known.incomplete = why
+        if self._whole:
+            self._whole.lacks(why)
 
     def read(self, reading: Reading, size: int = _BYTES_OF_A_SPAN) -> None:
         """Sources are worked out only when a check asks, or when much is waiting."""
+        if self._whole:
+            self._whole.read(reading, size)
         with self._lock:
             self._unread.append(reading)
             self._unread_bytes += size + _BYTES_BESIDE_A_VALUE
@@ -101,6 +110,8 @@ class LiveRun:
         self._known.sources.append(source)
 
     def tool_called(self, call: ToolCall, recording: Recording) -> None:
+        if self._whole:
+            self._whole.tool_called(call, replace(recording, emitters=set()))
         with self._lock:
             self._recent.append((recording, call))
             if len(self._known.tool_calls) < MAX_ENTRIES:
@@ -118,6 +129,11 @@ class LiveRun:
         return False
 
     def model_asked(self, key: object, call: ModelCall) -> None:
+        if self._whole:
+            self._whole.model_asked(key, call)
+        self._count(key, call)
+
+    def _count(self, key: object, call: ModelCall) -> None:
         with self._lock:
             if key in self._model_calls or len(self._model_calls) < MAX_ENTRIES:
                 self._model_calls[key] = call
@@ -125,6 +141,8 @@ class LiveRun:
                 self.lacks(TOO_LONG)
 
     def model_answered(self, key: object, call: ModelCall, recording: Recording) -> None:
+        if self._whole:
+            self._whole.model_answered(key, call, replace(recording, emitters=set()))
         with self._lock:
             for earlier, other_key in self._recent:
                 other = None if isinstance(other_key, ToolCall) else self._model_calls.get(other_key)
@@ -133,7 +151,7 @@ class LiveRun:
                     self._model_calls.pop(key, None)
                     self._model_calls[other_key] = _merged(other, call)
                     return
-            self.model_asked(key, call)
+            self._count(key, call)
             self._recent.append((recording, key))
             self.turn += 1
 

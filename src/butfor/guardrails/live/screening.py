@@ -1,12 +1,13 @@
 """One value put to its guardrails: each verdict is recorded, and enforced."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from butfor.contract import attributes as names
-from butfor.contract.kinds import GuardrailAction
+from butfor.contract.kinds import GuardrailAction, GuardrailTarget
+from butfor.evaluators.values import listed
 from butfor.guardrails.functions import crashed
 from butfor.guardrails.guardrail import Guardrail
 from butfor.guardrails.live.values import UnreadableError, readable, restored
@@ -71,6 +72,14 @@ def _rank(guardrail: Guardrail) -> int:
 
 def applying(guardrails: Iterable[Guardrail], subject: Subject) -> list[Guardrail]:
     return sorted((one for one in guardrails if one.applies_to(subject)), key=_rank)
+
+
+def warn_of_idle(guardrails: Iterable[Guardrail], targets: Collection[GuardrailTarget], step: str) -> None:
+    """It is no error, since such a guardrail still examines any step inside that has its target."""
+    for one in guardrails:
+        if not any(target in targets for target in one.targets):
+            said = "The guardrail %s examines %s, which %s does not have. Its “targets” may be %s."
+            warn(said, one.name, listed(one.targets), step, listed(sorted(targets), "or"))
 
 
 @dataclass(slots=True)

@@ -1,9 +1,18 @@
 """A stream, examined as a whole."""
 
 from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Generator, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any
 
 from butfor.sdk.streams import joined
+
+
+@dataclass(frozen=True, slots=True)
+class Course:
+    holds: bool  # no chunk goes on before all have been examined
+    producing: AbstractContextManager[None]  # entered anew for each chunk
+    flowed: Callable[[Any], None]
 
 
 def _after(chunks: list[Any], whole: Any, passed: Any) -> list[Any]:
@@ -12,47 +21,59 @@ def _after(chunks: list[Any], whole: Any, passed: Any) -> list[Any]:
     return passed if isinstance(passed, list) else [passed]
 
 
-def examined(chunks: Iterable[Any], holds: bool, examine: Callable[[Any], Any]) -> Generator[Any, Any, Any]:
-    """Where nothing is held, the stream behaves as it did, and is examined once it has been read through."""
+def examined(
+    chunks: Iterable[Any], course: Course, examine: Callable[[Any], Any]
+) -> Generator[Any, Any, Any]:
+    """Where nothing is held, the stream behaves as it did, and what flowed is examined however it ends."""
     source: Any = iter(chunks)
-    seen, resume, given = [], getattr(source, "send", lambda _: next(source)), None
-    sending = resume
+    seen: list[Any] = []
+    sending = getattr(source, "send", lambda _: next(source))
+    resume, given = sending, None
     while True:
         try:
-            seen.append(chunk := resume(given))
+            with course.producing:
+                seen.append(chunk := resume(given))
         except StopIteration as stop:
-            passed = examine(whole := joined(seen))
-            yield from _after(seen, whole, passed) if holds else ()
-            return stop.value
-        try:
-            resume, given = sending, None if holds else (yield chunk)
-        except BaseException as thrown:
-            if not hasattr(source, "throw"):
-                getattr(chunks, "close", lambda: None)()
-                raise
-            resume, given = source.throw, thrown
+            returned = stop.value
+            break
+        except (Exception, GeneratorExit):
+            if seen and not course.holds:
+                examine(joined(seen))
+            raise
+        if not course.holds:
+            course.flowed(chunk)
+            try:
+                resume, given = sending, (yield chunk)
+            except BaseException as thrown:
+                resume, given = source.throw, thrown
+    passed = examine(whole := joined(seen))
+    yield from _after(seen, whole, passed) if course.holds else ()
+    return returned
 
 
 async def examined_async(
-    chunks: AsyncIterable[Any], holds: bool, examine: Callable[[Any], Awaitable[Any]]
+    chunks: AsyncIterable[Any], course: Course, examine: Callable[[Any], Awaitable[Any]]
 ) -> AsyncGenerator[Any, Any]:
     source: Any = aiter(chunks)
-    seen, resume, given = [], getattr(source, "asend", lambda _: anext(source)), None
-    sending = resume
+    seen: list[Any] = []
+    sending = getattr(source, "asend", lambda _: anext(source))
+    resume, given = sending, None
     while True:
         try:
-            seen.append(chunk := await resume(given))
+            with course.producing:
+                seen.append(chunk := await resume(given))
         except StopAsyncIteration:
             break
-        try:
-            resume, given = sending, None if holds else (yield chunk)
-        except BaseException as thrown:
-            if not hasattr(source, "athrow"):
-                close = getattr(chunks, "aclose", None) or getattr(chunks, "close", None)
-                if close and (closing := close()) is not None:
-                    await closing
-                raise
-            resume, given = source.athrow, thrown
+        except (Exception, GeneratorExit):
+            if seen and not course.holds:
+                await examine(joined(seen))
+            raise
+        if not course.holds:
+            course.flowed(chunk)
+            try:
+                resume, given = sending, (yield chunk)
+            except BaseException as thrown:
+                resume, given = source.athrow, thrown
     passed = await examine(whole := joined(seen))
-    for chunk in _after(seen, whole, passed) if holds else ():
+    for chunk in _after(seen, whole, passed) if course.holds else ():
         yield chunk

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from opentelemetry import context as otel
@@ -11,13 +12,14 @@ from butfor.contract import attributes as names
 from butfor.contract.kinds import GuardrailTarget
 from butfor.guardrails.guardrail import Guardrail
 from butfor.guardrails.live import streams
+from butfor.guardrails.live.carrying import Carrier
 from butfor.guardrails.live.feeding import WRITES, Feed
 from butfor.guardrails.live.roles import role_of
 from butfor.guardrails.live.screening import Examination, applying
 from butfor.guardrails.live.values import UNKNOWN
 from butfor.guardrails.subjects import Subject
 from butfor.sdk.coroutines import finished
-from butfor.sdk.guarding import GuardrailRefused, Refusal
+from butfor.sdk.guarding import GuardrailError, GuardrailRefused, Refusal
 from butfor.sdk.scope import FRAME
 from butfor.sdk.steps import Step
 from butfor.sdk.wrapping import Invocation
@@ -65,11 +67,19 @@ class StepWatch(Feed):
         """An enforcing guardrail holds the chunks back until it has seen them all."""
         if self._is_streamed or not self._may_wrap(step, chunks):
             return chunks
+        return self._followed(step, chunks, nullcontext())
+
+    def _followed(self, step: Step, chunks: Any, producing: Carrier | nullcontext[None]) -> Any:
         self._is_streamed = True
         holds = any(one.mode == "enforcing" for one in self._on_result(step))
+        course = streams.Course(holds, producing, lambda chunk: self.gave(step, chunk))
         if isinstance(chunks, AsyncIterable):
-            return streams.examined_async(chunks, holds, lambda whole: self._result(step, whole, True))
-        return streams.examined(chunks, holds, lambda whole: finished(self._result(step, whole, False)))
+            return streams.examined_async(chunks, course, lambda whole: self._result(step, whole, True))
+        return streams.examined(chunks, course, lambda whole: finished(self._result(step, whole, False)))
+
+    def flowed(self, step: Step, chunk: object) -> None:
+        if not self._is_streamed:
+            self.gave(step, chunk)
 
     def streamed(self, step: Step, whole: object) -> None:
         if not self._is_streamed:
@@ -77,8 +87,7 @@ class StepWatch(Feed):
 
     def _may_wrap(self, step: Step, chunks: object) -> bool:
         """A provider's stream has attributes of its own, which a shadow must not take from it."""
-        is_plain = inspect.isgenerator(chunks) or inspect.isasyncgen(chunks)
-        return any(is_plain or one.mode == "enforcing" for one in self._on_result(step))
+        return any(_is_generator(chunks) or one.mode == "enforcing" for one in self._on_result(step))
 
     async def _stated(self, step: Step, fields: Mapping[str, Any], waits: bool) -> None:
         role = role_of(step)
@@ -127,17 +136,27 @@ class StepWatch(Feed):
     async def _after(self, step: Step, result: Any, waits: bool) -> Any:
         if step._is_streaming:
             return result
+        if inspect.iscoroutine(result) and self._cares_for_result(step):
+            return self._once_awaited(step, result)
+        if _is_generator(result) and self._cares_for_result(step):
+            return self._followed(step, result, self._carrier())
         if not self.guardrails:
             self.returned(step, result)
             return result
         if isinstance(result, Iterator | AsyncIterator) and self._may_wrap(step, result):
-            return self.stream(step, result)
-        if inspect.iscoroutine(result) and self._on_result(step):
-            return self._once_awaited(step, result)
+            return self._followed(step, result, self._carrier())
         return await self._result(step, result, waits)
 
-    async def _once_awaited(self, step: Step, result: Any) -> Any:
-        return await self._result(step, await result, waits=True)
+    def _cares_for_result(self, step: Step) -> bool:
+        return bool(self.guardrails or role_of(step).source)
+
+    def _carrier(self) -> Carrier | nullcontext[None]:
+        return Carrier(self) if self.guardrails else nullcontext()
+
+    async def _once_awaited(self, step: Step, coroutine: Any) -> Any:
+        with self._carrier():
+            result = await coroutine
+        return await self._after(step, result, waits=True)
 
     async def _result(self, step: Step, result: Any, waits: bool) -> Any:
         if (target := role_of(step).results.get("output")) is None:
@@ -203,9 +222,26 @@ class StepWatch(Feed):
             otel.attach(outside)
         if screening.stop is None:
             return screening.value
-        if subject.target == "tool_arguments" and step.kind == "tool":
-            step.record({"attributes": {names.EXECUTION_OUTCOME: "rejected"}})
+        self._note(step, subject, screening.stop)
         raise screening.stop
+
+    def _note(self, step: Step, subject: Subject, stop: GuardrailError) -> None:
+        """A call that has answered did not fail, whatever becomes of its answer."""
+        if subject.target in ("tool_result", "retrieved") or (step.kind, subject.target) == ("llm", "output"):
+            step.stopped_by = stop
+            if step.kind == "llm":
+                self.returned(step, subject.value)
+            if step.is_call and step.fields.get("capture", True):
+                step.keep_stopped(subject.value)
+        elif step.kind == "tool" and subject.target == "tool_arguments":
+            if step.has("output") and not step.is_call:  # it is being recorded after the fact
+                step.stopped_by = stop
+            else:
+                step.record({"attributes": {names.EXECUTION_OUTCOME: "rejected"}})
+
+
+def _is_generator(value: object) -> bool:
+    return inspect.isgenerator(value) or inspect.isasyncgen(value)
 
 
 def _inside(step: Step) -> otel.Context:

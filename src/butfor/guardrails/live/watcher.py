@@ -10,8 +10,9 @@ from opentelemetry.sdk.trace import TracerProvider
 from butfor.guardrails.guardrail import Guardrail
 from butfor.guardrails.live.actions import ActionGate
 from butfor.guardrails.live.foreign import ForeignSpans
+from butfor.guardrails.live.roles import role_of
 from butfor.guardrails.live.run import LiveRun
-from butfor.guardrails.live.screening import Activation
+from butfor.guardrails.live.screening import Activation, warn_of_idle
 from butfor.guardrails.live.watch import StepWatch
 from butfor.guardrails.subjects import NO_RUN, RESUMED
 from butfor.sdk.guarding import Guards
@@ -21,6 +22,7 @@ from butfor.sdk.steps import Step
 
 _CALLS = ("tool", "action")
 _WITHIN_A_RUN = (*_CALLS, "llm", "embedding", "retrieval", "memory", "plan")
+_LEAVES = ("tool", "llm", "retrieval", "memory")
 
 
 class Watcher:
@@ -38,6 +40,8 @@ class Watcher:
             return StepWatch(LiveRun(), frame.scope.task_id)
         above: Any = outer and outer.watch
         kind, task_id = getattr(frame, "kind", None), frame.scope.task_id
+        if guardrails and kind in _LEAVES and isinstance(frame, Step):
+            warn_of_idle(guardrails, role_of(frame).targets, frame.name or kind)
         if kind is None and not guardrails and task_id == (above.task_id if above else ""):
             return above  # type: ignore[no-any-return]
         if above is None:
@@ -53,6 +57,7 @@ class Watcher:
                 above.delegates,
                 above.tool_call,
             )
+            watch.is_in_work = above.is_in_work
             watch.wraps = kind == "action" and isinstance(outer, Step) and outer.kind == "tool"
         return _placed(watch, kind)
 
@@ -80,13 +85,21 @@ def _run_within(
         return LiveRun(RESUMED)
     if task_id != above.task_id:
         return LiveRun() if above.task_id else above.run.fork()
-    begins = guardrails and not (above.guardrails or task_id or kind in _WITHIN_A_RUN)
-    return above.run.fork() if begins else above.run
+    if not guardrails or task_id or kind in _WITHIN_A_RUN:
+        return above.run
+    # A shadow that is put around enforcing guardrails must not change what they count.
+    begins = not above.guardrails or (_enforces(guardrails) and not _enforces(above.guardrails))
+    return above.run.fork(above.is_in_work) if begins else above.run
+
+
+def _enforces(guardrails: tuple[Guardrail, ...]) -> bool:
+    return any(one.mode == "enforcing" for one in guardrails)
 
 
 def _placed(watch: StepWatch, kind: str | None) -> StepWatch:
     if kind == "agent":
         watch.delegated, watch.is_in_agent = watch.delegated or watch.is_in_agent, True
+    watch.is_in_work = watch.is_in_work or kind in ("agent", "workflow")
     watch.delegates = watch.delegated or kind in _CALLS
     return watch
 

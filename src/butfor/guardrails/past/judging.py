@@ -22,6 +22,7 @@ MAX_FINDINGS = 20  # that are kept of one run; all are counted
 
 _NOT_RECORDED = Verdict("error", "The value is not in the record: it was not captured, or has been removed.")
 _NOT_WHOLE = Verdict("error", "A part of the value was masked, cut or given a pseudonym.")
+_DEFAULTED = "The call does not state {}, and the tool's default is not in the record."
 _MARKED = "was taken out of it before it was stored."
 
 
@@ -95,6 +96,8 @@ def _verdict(guardrail: Guardrail, moment: Moment, run: RunSoFar) -> Verdict:
         return guardrail.judge(moment.subject, run)
     if value is None and not moment.is_whole:
         return _NOT_RECORDED
+    if isinstance(check, Argument) and (name := _left_to_a_default(check, moment)):
+        return Verdict("error", _DEFAULTED.format(name))
     if moment.is_whole and not marks.is_altered(value):
         return guardrail.judge(moment.subject, run)
     if isinstance(check, Secrets | PersonalData | Injection):
@@ -106,6 +109,14 @@ def _verdict(guardrail: Guardrail, moment: Moment, run: RunSoFar) -> Verdict:
         may_be_allowed = verdict.outcome == "fail" and check.allow and marks.personal_kinds(verdict.detail)
         return _NOT_WHOLE if may_be_allowed else verdict
     return _NOT_WHOLE
+
+
+def _left_to_a_default(check: Argument, moment: Moment) -> str | None:
+    """A live guardrail sees a tool's defaults. Only an action's are recorded."""
+    given, name = moment.subject.value, check.path.replace("[", ".").partition(".")[0]
+    if moment.step.kind != "tool" or not moment.is_whole or not isinstance(given, dict) or check.optional:
+        return None
+    return name if name.isidentifier() and name not in given and check.concerns(given) else None
 
 
 def _shows_all(check: Argument, value: object) -> bool:

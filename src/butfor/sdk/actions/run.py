@@ -183,7 +183,7 @@ class ActionRun(Generic[R]):
             if stop is None or isinstance(stop, GuardrailEscalated):
                 await self._authorize()
             self._screen.enforce(self, stop)
-            if executes and await self._may_leave():
+            if executes and await self._may_leave(self._declaration.is_async):
                 return await self._send()
         return None
 
@@ -254,13 +254,13 @@ class ActionRun(Generic[R]):
             return ActionDenied(f"{self.name} was denied{why}", self)
         return ApprovalRequired(f"{self.name} awaits approval{why}", self)
 
-    async def _may_leave(self) -> bool:
+    async def _may_leave(self, waits: bool) -> bool:
         if self.allowed:
-            self._screen.enforce(self, await self._screen.leaving(self))
+            self._screen.enforce(self, await self._screen.leaving(self, waits))
         return self.allowed
 
     async def _execute(self) -> Any:
-        if not await self._may_leave():
+        if not await self._may_leave(self._declaration.is_async):
             raise self._held()
         return await self._send()
 
@@ -297,7 +297,7 @@ class ActionRun(Generic[R]):
             attempt.queued()
             return result
 
-        if not await self._may_leave():
+        if not await self._may_leave(is_async(send)):
             raise self._held()
         return await self._attempt(hand_over, is_queueing=True)
 

@@ -35,9 +35,9 @@ class Screen:
         gate = self._opened()
         return await gate.proposed(run, whole) if gate else Screening(run.arguments)
 
-    async def leaving(self, run: "ActionRun[Any]") -> GuardrailError | None:
+    async def leaving(self, run: "ActionRun[Any]", waits: bool) -> GuardrailError | None:
         gate = self._opened()
-        return (await gate.leaving(run)).stop if gate else None
+        return (await gate.leaving(run, waits)).stop if gate else None
 
     async def answered(self, run: "ActionRun[Any]", result: object) -> Any:
         if self._gate is None:

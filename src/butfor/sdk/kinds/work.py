@@ -17,7 +17,7 @@ from butfor.sdk.fields import (
     outline,
     structure,
 )
-from butfor.sdk.scope import attested_task
+from butfor.sdk.scope import attested_task, current_frame
 from butfor.sdk.steps import P, R, Step
 from butfor.sdk.wrapping import made
 
@@ -130,8 +130,10 @@ class TaskStep(Step):
         return self.record(fields)
 
     def lineage(self) -> Sequence[Link] | None:
-        is_inside = self.scope.task_id or get_current_span(self.context).get_span_context().is_valid
-        if self.fields.get("task_id") is None and not is_inside:
+        outer = current_frame(self.context)
+        is_in_step = outer and outer.innermost_step()  # which has no span where nothing is recorded
+        is_in_span = get_current_span(self.context).get_span_context().is_valid
+        if self.fields.get("task_id") is None and not (self.scope.task_id or is_in_step or is_in_span):
             self.fields = {
                 **self.fields,
                 "task_id": attested_task(self.fields.get("attestation")) or new_task_id(),
