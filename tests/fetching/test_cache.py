@@ -4,6 +4,7 @@ import os
 import stat
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from support.projects import Project
@@ -54,10 +55,12 @@ def test_a_label_is_followed_with_no_call_and_a_pinned_version_is_not(name, gate
     until(lambda: state(name) == (1, "server"))
 
 
-def test_with_no_refresh_time_every_call_asks(name, publish):
+def test_with_no_refresh_time_every_call_asks(name, publish, gateway):
     assert state(name, refresh=0) == (1, "server")
     publish(name, text="Greet {{who}} briefly.")
     assert state(name, refresh=0) == (2, "server")
+    gateway.trouble = "hang"
+    assert state(name, refresh=0, timeout=0.02) == (2, "stale")
 
 
 @pytest.mark.parametrize("trouble", [401, 403, 404, 429, 500, 503, "page"])
@@ -118,6 +121,53 @@ def test_a_fallback_serves_until_the_prompt_exists(gateway, publish):
     until(lambda: state(name, fallback=spare) == (1, "server"))
 
 
+def test_each_prompt_that_falls_back_is_warned_of_once(name, caplog):
+    for label in ("stagin", "canary", "stagin"):
+        state(name, label=label, fallback="Hi.")
+    first, second = (message for message in caplog.messages if name in message)
+    assert "no label “stagin”" in first and "no label “canary”" in second
+
+
+def test_a_prompts_file_or_a_reply_of_the_server_is_a_fallback(name, client, tmp_path):
+    file = tmp_path / "greeting.prompt.yaml"
+    file.write_text("\ufeffdescription: Greets\nmodel: gpt-4o-mini\ntext: Greet {{who}} warmly.\n", "utf-8")
+    for spare in (file, client.prompts.version(name)):
+        found = butfor.prompt(name, label="canary", fallback=spare)
+        assert (found.source, found.model) == ("fallback", "gpt-4o-mini")
+        assert found.template == "Greet {{who}} warmly."
+
+
+@pytest.mark.parametrize(
+    ("spare", "cause"),
+    [
+        ("{{user.name}}", "is an expression"),
+        ({"text": "Hi", "temperature": 0}, "“temperature” is unknown. Put it under `parameters`"),
+        ("prompts/greeting.prompt.yaml", "pathlib.Path"),
+        (Path("nowhere.prompt.yaml"), "nowhere.prompt.yaml.*No such file"),
+    ],
+)
+def test_a_mistake_in_a_fallback_shows_at_once(spare, cause):
+    with pytest.raises(TemplateError, match=f"The fallback of the prompt “greeting”.*{cause}"):
+        butfor.prompt("greeting", fallback=spare)
+
+
+@pytest.mark.parametrize(
+    ("spare", "overrides", "fault"),
+    [
+        ({"text": "Hi {{who}}", "model": "m"}, {}, None),
+        ("Hi {{who}}", {"model": "m"}, None),
+        ("Hi {{who}}", {}, "it names no model"),
+        ("Hi {{customer}}", {"model": "m"}, "it needs “customer”"),
+    ],
+)
+def test_a_fallback_that_could_not_stand_in_is_warned_of_while_the_server_answers(
+    name, caplog, spare, overrides, fault
+):
+    request = butfor.prompt(name, fallback=spare).render(who="Ada").openai(**overrides)
+    assert request["model"] == overrides.get("model", "gpt-4o-mini")
+    assert [fault in message for message in caplog.messages if name in message] == [True] * bool(fault)
+
+
 def test_errors_name_what_is_missing(name, publish):
     for options, named in [({"label": "prod"}, "label “prod”"), ({"version": 9}, "version 9")]:
         with pytest.raises(butfor.PromptError, match=f"{named} of the prompt “{name}”"):
@@ -127,8 +177,6 @@ def test_errors_name_what_is_missing(name, publish):
     with pytest.raises(MissingVariableError, match=f"Version 1 of the prompt “{name}”.*“who”") as raised:
         butfor.prompt(name).render(whom="Ada")
     assert raised.value.names == ("who",)
-    with pytest.raises(TemplateError, match=f"The fallback of the prompt “{name}”.*expression"):
-        butfor.prompt(name, fallback="{{user.name}}")
     for wrong in ({"label": "a", "version": 1}, {"version": "1"}, {"label": "A b"}, {"refresh": -1}):
         with pytest.raises(ValueError):
             butfor.prompt(name, **wrong)

@@ -97,7 +97,8 @@ class Cache:
             if not is_at_hand:
                 patience = min(timeout, WAIT_WITH_COPY_SECONDS) if entry.stored else timeout
                 self._wait_for(entry, patience, refresh)
-            is_overdue = entry.confirmed is None or now - entry.confirmed > entry.refresh + _REQUEST_SECONDS
+            oldest = now if refresh == 0 and wanted.label else now - entry.refresh - _REQUEST_SECONDS
+            is_overdue = entry.confirmed is None or entry.confirmed < oldest
             failure = entry.failure or ButforError(f"{self._transport.where} has not answered.")
             return Known(entry.stored, is_overdue or entry.failure is not None, failure)
 
@@ -188,10 +189,8 @@ class Cache:
 
     def _failed(self, entry: _Entry, began: float, failure: ButforError) -> None:
         if entry.stored and self._entries.get(entry.wanted) is entry:
-            version = entry.stored.version
-            warn(
-                "Butfor could not refresh %s, and goes on with version %d. %s", entry.wanted, version, failure
-            )
+            kept = f"version {entry.stored.version}"
+            warn(f"Butfor could not refresh {entry.wanted}, and goes on with {kept}. %s", failure)
         with self._changed:
             now = time.monotonic()
             entry.failure, entry.etag, entry.last_asked, entry.is_being_asked = failure, "", began, False

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from butfor.contract import prompts as names
 from butfor.prompts.rendered import RenderedPrompt
+from butfor.sdk.faults import warn
 from butfor.sdk.stamping.renderings import Stamp
 from butfor.templates import MissingVariableError, Template, TemplateError
 
@@ -42,6 +43,11 @@ class Prompt:
         return (*self._template.variables, *self._template.placeholders)
 
     @property
+    def template(self) -> str | list[dict[str, Any]]:
+        """Its text or its messages, with the variables not filled in."""
+        return self._template.text or deepcopy(self._template.messages or [])
+
+    @property
     def model(self) -> str | None:
         return self._template.model
 
@@ -56,12 +62,25 @@ class Prompt:
     def render(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> RenderedPrompt:
         """Raises MissingVariableError, which names each that has no value."""
         used = replayed(self.name, self._fallback) or self  # it may have been fetched before the replay
+        given = {**(values or {}), **named}
         try:
-            return RenderedPrompt(used, used._template, used._stamp(), {**(values or {}), **named})
+            rendered = RenderedPrompt(used, used._template, used._stamp(), given)
         except MissingVariableError as error:
             raise MissingVariableError(f"{used._title()}: {error}", error.names) from None
         except TemplateError as error:
             raise TemplateError(f"{used._title()}: {error}") from None
+        if self._fallback and (lacking := self._fallback.lacking(given)):
+            self._warn_of_fallback(f"it needs “{'”, “'.join(lacking)}”, which `render` was not given")
+        return rendered
+
+    def _chosen_model(self) -> str | None:
+        """For a caller that names none itself."""
+        if self.model and self._fallback and not self._fallback.model:
+            self._warn_of_fallback("it names no model, and the call relies on the prompt's")
+        return self.model
+
+    def _warn_of_fallback(self, fault: str) -> None:
+        warn(f"The fallback of the prompt “{self.name}” will fail when it is needed: %s.", fault)
 
     def _title(self) -> str:
         which = "The fallback" if self.version is None else f"Version {self.version}"

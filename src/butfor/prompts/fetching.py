@@ -1,23 +1,20 @@
 """`butfor.prompt`: the server's version, else the cached one, else the fallback."""
 
 import asyncio
-import json
 import math
-from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from butfor.client.errors import ButforError
 from butfor.contract.prompts import DEFAULT_REFRESH_SECONDS
 from butfor.prompts.cache import current_cache
 from butfor.prompts.disk import Wanted
+from butfor.prompts.fallbacks import Fallback, template_of
 from butfor.prompts.fetched import Prompt, Source, replayed
 from butfor.sdk.faults import warn
-from butfor.templates import DEFAULT_LABEL, Template, TemplateError, label_fault, name_fault
+from butfor.templates import DEFAULT_LABEL, Template, label_fault, name_fault
 
 DEFAULT_TIMEOUT_SECONDS = 3.0
-
-Fallback = str | Sequence[Mapping[str, Any]] | Mapping[str, Any] | Template
 
 
 class PromptError(ButforError):
@@ -44,9 +41,10 @@ def prompt(
     """The version that a label points at, `production` by default.
 
     Only the first call waits for the server, for up to `timeout` seconds. After it, the label is looked at
-    in the background every `refresh` seconds. `fallback` is a text, messages, or a version's content.
+    in the background every `refresh` seconds. `fallback` is a text, messages, a version's content,
+    or the path of a prompt's file.
     """
-    wanted, spare = _wanted(name, label, version), _fallback(name, fallback)
+    wanted, spare = _wanted(name, label, version), template_of(name, fallback)
     if not (refresh >= 0 and 0 <= timeout < math.inf):
         raise ValueError("`refresh` and `timeout` are seconds, from 0 up.")
     if chosen := replayed(name, spare):
@@ -57,10 +55,8 @@ def prompt(
 async def prompt_async(name: str, **options: Unpack[PromptOptions]) -> Prompt:
     """`prompt`, without holding up the event loop while it waits."""
     wanted = _wanted(name, options.get("label"), options.get("version"))
-    refresh, has_fallback = (
-        options.get("refresh", DEFAULT_REFRESH_SECONDS),
-        options.get("fallback") is not None,
-    )
+    refresh = options.get("refresh", DEFAULT_REFRESH_SECONDS)
+    has_fallback = options.get("fallback") is not None
     if current_cache().is_at_hand(wanted, refresh, has_fallback):
         return prompt(name, **options)
     return await asyncio.to_thread(prompt, name, **options)
@@ -80,7 +76,7 @@ def fetched(
     if fallback is None:
         advice = "" if failure.status else " No copy is cached, and no `fallback` was given."
         raise PromptError(f"Butfor could not fetch {wanted}. {failure}{advice}", failure.status)
-    warn("Butfor could not fetch %s, and uses the fallback. %s", wanted, failure)
+    warn(f"Butfor could not fetch {wanted}, and uses the fallback. %s", failure)
     return Prompt(name, None, label, "fallback", fallback, fallback, refresh)
 
 
@@ -95,21 +91,3 @@ def _wanted(name: str, label: str | None, version: int | None) -> Wanted:
     if fault := name_fault(name) or (None if label is None else label_fault(label)):
         raise ValueError(fault)
     return Wanted(name, label, version)
-
-
-def _fallback(name: str, given: Fallback | None) -> Template | None:
-    """It is read on every call, so that a mistake in it shows before the day that it is needed."""
-    if given is None or isinstance(given, Template):
-        return given
-    content = (
-        given if isinstance(given, Mapping) else {"text" if isinstance(given, str) else "messages": given}
-    )
-    try:
-        return _template(json.dumps(dict(content)))
-    except (TypeError, ValueError) as error:
-        raise TemplateError(f"The fallback of the prompt “{name}”: {error}") from None
-
-
-@lru_cache(maxsize=256)
-def _template(content: str) -> Template:
-    return Template.from_json(json.loads(content))

@@ -81,7 +81,9 @@ class RenderedPrompt:
         return self._completed(providers.for_anthropic(self.messages, self.parameters, self.tools), overrides)
 
     def _completed(self, arguments: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
-        return arguments | ({"model": self.model} if self.model else {}) | overrides
+        if "model" not in overrides and (model := self.prompt._chosen_model()):
+            arguments["model"] = model
+        return arguments | overrides
 
     def __enter__(self) -> Self:
         uses.DECLARED.set((*uses.DECLARED.get(), self._rendering.stamp))

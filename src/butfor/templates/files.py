@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Any
 
 from butfor.templates import plain_yaml
 from butfor.templates.errors import TemplateError
@@ -25,6 +26,10 @@ class PromptFile:
         fields = plain_yaml.read(source if source.endswith("\n") else source + "\n")
         if not isinstance(fields, dict):
             raise TemplateError("The file must have `text:` or `messages:` at the start of a line.")
+        return cls.from_fields(fields)
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> "PromptFile":
         if unknown := [name for name in fields if name not in _FIELDS]:
             raise TemplateError(f"The field “{unknown[0][:60]}” is unknown. {_advice(unknown[0])}")
         description = fields.get("description") or ""
@@ -40,6 +45,8 @@ class PromptFile:
 def _advice(field: str) -> str:
     if field in _SETTINGS:
         return "Put it under `parameters`."
+    if field == "config":
+        return "Write `model`, `parameters` and `tools`."
     if field == "name":
         return "The prompt's name is that of its file."
     if close := get_close_matches(field[:60].lower(), _FIELDS, 1):

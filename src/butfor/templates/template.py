@@ -91,6 +91,9 @@ class Template:
         written = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
         return hashlib.sha256(written.encode()).hexdigest()
 
+    def lacking(self, values: Mapping[str, Any]) -> list[str]:
+        return [name for name in (*self.variables, *self.placeholders) if name not in values]
+
     def render(self, values: Mapping[str, Any]) -> str | list[dict[str, Any]]:
         """A string for a text template, and messages for a chat template."""
         return self._contents(values)[0] if self.messages is None else self.render_messages(values)
@@ -118,9 +121,9 @@ class Template:
         return ["".join(passage.filled(texts)) for passage in self.passages]
 
     def _require(self, values: Mapping[str, Any]) -> None:
-        needed = (*self.variables, *self.placeholders)
-        if not (missing := [name for name in needed if name not in values]):
+        if not (missing := self.lacking(values)):
             return
+        needed = (*self.variables, *self.placeholders)
         named = (f"“{name}”{' (a list of messages)' * (name in self.placeholders)}" for name in missing)
         message = f"No value was given for the variable{'s' * (len(missing) > 1)} {', '.join(named)}."
         unused = {name.lower(): name for name in map(str, values) if name not in needed}
