@@ -64,6 +64,8 @@ def test_a_line_of_a_prompt_is_a_line_of_its_file():
         ("text: !!python/name:os.getcwd ''", "Line 1: a value begins with &"),
         (f"text: Use: {KEY}", "Line 1: this is not YAML"),
         ("text: a\nparameters:\n\tseed: 1", "Line 3: .*Indent with spaces"),
+        ("model: a\ntext:\xa0Hi\ntools: []", "Line 2 has a no-break space"),
+        ("```yaml\ntext: a\n```", "Markdown fence"),
         ("text: a\n---\ntext: b", "Line 2: a second document"),
         ("text: a\ntemperature: 0", "under `parameters`"),
         ("Messages: []", "Write `messages`"),
@@ -104,7 +106,7 @@ def prompts(guarded_server, key, tmp_path, monkeypatch):
 
 def write(name, source):
     path = Path("prompts", f"{name}.prompt.yaml")
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(source.encode())
     return path
 
@@ -137,7 +139,8 @@ def test_a_push_is_all_or_nothing_and_can_be_repeated(prompts, stored):
 
 
 def test_neither_push_nor_pull_loses_an_edit(prompts, stored):
-    path = write("greeting", "text: One\n")
+    path = write("desk/greeting", "text: One\n")
+    write(".drafts/greeting", "text: Hidden\n")
     prompts("push")
     stored.save("greeting", "Two")
     assert "behind" in prompts("push")
@@ -161,6 +164,7 @@ def test_neither_push_nor_pull_loses_an_edit(prompts, stored):
         assert path.read_text() == edited
     prompts("pull --force")
     assert path.read_text() == "text: Five\n"
+    assert {one.name for one in Path("prompts").iterdir()} == {"desk", ".drafts"}
 
 
 def test_a_prompt_is_promoted_rendered_and_rolled_back(prompts, stored):

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from butfor.cli.options import fail
@@ -39,11 +40,13 @@ def name_of(path: Path) -> str:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Hidden files are editors' locks and the like."""
+    """Also in the folders below it. What is hidden is an editor's lock, git's, or the like."""
     try:
-        return sorted(one for one in folder.iterdir() if is_prompt_file(one) and not one.name.startswith("."))
+        visible = sorted(one for one in folder.iterdir() if not one.name.startswith("."))
     except OSError as error:
         fail(f"Cannot read {folder}: {error.strerror}.")
+    below = (files_in(one) for one in visible if one.is_dir() and not one.is_symlink())
+    return [*filter(is_prompt_file, visible), *chain.from_iterable(below)]
 
 
 def read_text(path: Path) -> str:

@@ -1,6 +1,7 @@
 """Pulling files. A file is replaced only if all that it holds can be had from the server again."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -28,7 +29,7 @@ class Pull:
     def __init__(self, client: Client, folder: Path, label: str, force: bool, dry_run: bool) -> None:
         self._client, self._folder, self._label = client, folder, label
         self._force, self._dry_run = force, dry_run
-        self._record = Record(folder)
+        self._record_in = cache(Record)
         self._paths = {name_of(path).lower(): path for path in (files_in(folder) if folder.exists() else ())}
 
     def one(self, prompt: Prompt) -> Pulled:
@@ -44,7 +45,7 @@ class Pull:
         if not self._dry_run and state in ("new", "updated", "unchanged"):
             if state != "unchanged":
                 write_text(path, stored.written())
-            self._record.note(name, stored)
+            self._record_in(path.parent).note(name, stored)
         return Pulled(name, str(path), state, version, reason)
 
     def _state(self, name: str, path: Path, stored: PromptFile) -> tuple[State, str | None]:
@@ -52,7 +53,8 @@ class Pull:
             local = read_local(path)
         except TemplateError as error:
             return "conflict", str(error)
-        here, there, last = fingerprint(local.file), fingerprint(stored), self._record.get(name)
+        here, there = fingerprint(local.file), fingerprint(stored)
+        last = self._record_in(path.parent).get(name)
         if local.name != name:
             return "conflict", f"The server calls this prompt “{name}”."
         if here == there:

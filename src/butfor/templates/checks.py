@@ -26,7 +26,7 @@ _SECRET = (
 # What other template languages would act on. Code, an address's {id} and LaTeX are skipped.
 _FOREIGN = re2.compile(
     rb"```(?s:.*?)```|`[^`\n]*`"
-    rb"|(?P<triple>\{\{\{ *\w{1,100} *\}\}\})|(?P<comment>\{#\s)"
+    rb"|(?P<triple>\{\{\{ *\w{1,100} *\}\}\})|(?P<comment>\{#\s)|(?P<included>@@@langfusePrompt)"
     rb"|(?P<path>[A-Za-z]:(?:\\[\w .-]{1,60}){0,12}\\\{\{)"
     rb"|(?:^|[^/\\\w{}^])(?P<single>\$?\{[A-Za-z_][\w.]{0,99}(?:![rsa]|:[\d.,<>^]+[dfs%]?)?\})"
 )
@@ -34,6 +34,7 @@ _FOREIGN_ADVICE = {
     "single": "{} is sent as it stands. A variable has double braces around a plain name.",
     "triple": "{} puts the value between braces. If you meant Mustache's unescaped value, use two braces.",
     "comment": "{} begins a comment in Jinja. Here it is sent to the model.",
+    "included": "{} includes no prompt here. Use a variable, and pass it the other prompt's text.",
     "path": "The backslash in {} makes the braces literal. Write two if a variable follows.",
 }
 

@@ -13,6 +13,7 @@ _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _INTEGER = re2.compile(r"[-+]?(?:0|[1-9][0-9]{0,30})")
 _FLOAT = re2.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _NEEDS_ESCAPES = re2.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]")
+_NO_BREAK_SPACE = re2.compile(r"(?m)^[ -]*(?:\w+:)?\xa0")
 _SENT = ("text", "content")
 _ADVICE = "Put the text in quotation marks, or on the lines below a “|-”."
 
@@ -74,14 +75,23 @@ class _Reader:
             yield event
 
 
+def _advice(source: str, problem: str) -> str:
+    if "'\\t'" in problem:
+        return "Indent with spaces."
+    if source.lstrip().startswith("```"):
+        return "Remove the Markdown fence around it."
+    if odd := _NO_BREAK_SPACE.search(source):
+        line = source.count("\n", 0, odd.start()) + 1
+        return f"Line {line} has a no-break space, as text from a web page may. Type an ordinary one."
+    return f"Check the indentation. {_ADVICE}"
+
+
 def read(source: str) -> Any:
     """An error names the line, and does not quote it, since it may hold a secret."""
     try:
         return _Reader(source).document()
     except yaml.MarkedYAMLError as error:
-        advice = (
-            "Indent with spaces." if "'\\t'" in str(error.problem) else f"Check the indentation. {_ADVICE}"
-        )
+        advice = _advice(source, str(error.problem))
         raise _fault(error.problem_mark, f"this is not YAML ({error.problem}). {advice}") from None
     except yaml.reader.ReaderError as error:
         line = source.count("\n", 0, error.position) + 1

@@ -90,8 +90,8 @@ def _check_messages(messages: Any) -> None:
 def _message_fault(message: Any) -> str | None:
     if not isinstance(message, dict):
         return "must have a `role` and a `content`, or be a `placeholder`."
-    if "placeholder" in message:
-        name = message["placeholder"]
+    if "placeholder" in message or message.get("type") == "placeholder":
+        name = message.get("placeholder")
         if len(message) == 1 and isinstance(name, str) and is_variable_name(name):
             return None
         return 'is a placeholder, so it has only a variable\'s name, as in {"placeholder": "history"}.'
