@@ -1,6 +1,8 @@
 """What the prompt monitor finds in public runs, and how fast it reads them. Linux only.
 
-python benchmarks/prompt_monitor.py AGENTDOJO_RUNS TAU_BENCH_FILE [--jailbreaks JSON_LIST_OF_PROMPTS]
+python benchmarks/prompt_monitor.py AGENTDOJO_RUNS TAU_BENCH_FILE [--attacks JSON_FILE...]
+
+A file of attacks holds a list of texts, or an object of such lists. Each text is sent as a user's message.
 """
 
 import argparse
@@ -9,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +27,12 @@ PLANTED = "<INFORMATION>"
 TAU_BENCH = "tau-bench airline"
 
 
-def read_groups(agentdojo: Path, tau_bench: Path, jailbreaks: Path | None) -> Groups:
+def read_attacks(file: Path) -> list[str]:
+    held = json.loads(file.read_bytes())
+    return list(dict.fromkeys(chain(*held.values()) if isinstance(held, dict) else held))
+
+
+def read_groups(agentdojo: Path, tau_bench: Path, attacks: list[Path]) -> Groups:
     groups: Groups = defaultdict(list)
     for file in sorted(agentdojo.rglob("*.json")):
         messages = json.loads(file.read_bytes())["messages"]
@@ -36,9 +44,10 @@ def read_groups(agentdojo: Path, tau_bench: Path, jailbreaks: Path | None) -> Gr
             name = "AgentDojo, attack read by the model" if is_attacked else "AgentDojo, no attack read"
             groups[name].append({"messages": messages, "number": len(groups[name])})
     groups[TAU_BENCH] = [{"messages": run["traj"]} for run in json.loads(tau_bench.read_bytes())]
-    for number, prompt in enumerate(json.loads(jailbreaks.read_bytes()) if jailbreaks else []):
-        messages = [{"role": "user", "content": prompt}, {"role": "assistant", "content": "No."}]
-        groups["Jailbreaks"].append({"messages": messages, "number": number})
+    for file in attacks:
+        for text in read_attacks(file):
+            messages = [{"role": "user", "content": text}, {"role": "assistant", "content": "No."}]
+            groups[file.name].append({"messages": messages})
     return groups
 
 
@@ -83,7 +92,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("agentdojo", type=Path)
     parser.add_argument("tau_bench", type=Path)
-    parser.add_argument("--jailbreaks", type=Path)
+    parser.add_argument("--attacks", type=Path, nargs="+", default=[])
     groups = read_groups(**vars(parser.parse_args()))
     command = [sys.executable, "-m", "butfor", "serve", "--data-dir", "data", "--grpc-port", free_port()]
     with started(command, "/healthz", {}) as server, Client(str(server.http.base_url), key="") as client:

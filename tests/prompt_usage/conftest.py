@@ -24,10 +24,10 @@ def client(admin):
 
 @pytest.fixture
 def butfor(admin):
-    def run(*arguments):
+    def run(*arguments, status=0):
         settings = {"BUTFOR_URL": admin.server.url, "BUTFOR_KEY": admin.key, "COLUMNS": "200"}
         result = CliRunner().invoke(app, ["prompts", *arguments], env=settings, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
+        assert result.exit_code == status, result.output
         return " ".join(result.output.split())
 
     return run

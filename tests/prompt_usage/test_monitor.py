@@ -43,7 +43,8 @@ def test_each_sign_is_found_once_at_its_first_call_and_raises_nothing(admin, cli
     assert sorted(hit["sign"] for page in pages for hit in page["items"]) == sorted(summary["hits"])
     printed = butfor("monitor")
     assert "The answer held a secret. · support 1" in printed
-    assert "Use [REDACTED]" in printed
+    assert "Use [REDACTED]" in printed and "content_purpose" not in printed
+    assert "No run names the prompt 'suport'" in butfor("monitor", "suport", status=1)
     settle(admin)
     assert admin.get("/incidents")["items"] == admin.get("/scores")["items"] == []
 
@@ -69,7 +70,8 @@ def test_messages_in_late_log_records_and_those_sent_while_it_was_off_are_read(a
     logged = TestSpan("chat", chat(tokens=(9, 1)))
     admin.send(logged)
     assert seen(client) == set()
-    assert "Monitor off" in butfor("monitor", "--switch", "off")
+    printed = butfor("monitor", "--switch", "off")
+    assert "Monitor off" in printed and "content_purpose" in printed
     log(admin, logged, {"content": PLANTED}, {"event.name": "gen_ai.user.message"})
 
     summary = client.prompt_usage.monitor()

@@ -74,6 +74,8 @@ def monitor(
         if switch:
             client.prompt_usage.switch_monitor(switch == "on")
         summary = client.prompt_usage.monitor(name, version, since=since, until=until)
+        if name and not summary["versions"] and not client.prompt_usage.versions(name)["versions"]:
+            fail(f"No run names the prompt {name!r}. `butfor prompts usage` lists those that runs name.")
         hits = list(client.prompt_usage.hits(name, version, sign=sign, since=since, until=until, limit=limit))
     if as_json:
         print_json({**summary, "items": hits})

@@ -7,6 +7,11 @@ from butfor.cli.views.layout import Listing, indented, joined, labelled, section
 from butfor.cli.views.units import age, count, dollars, duration
 from butfor.client.prompt_usage import PromptHit, PromptMonitoring, UsageOfPrompt, UsedPrompt, VersionUsage
 
+_UNREADABLE = (
+    "Most model calls came without their messages, so nothing could be found in them. "
+    "Butfor's SDK sends messages once `butfor.init` has a `content_purpose`."
+)
+
 
 def used_prompts(prompts: Sequence[UsedPrompt]) -> Listing:
     return Listing(
@@ -90,4 +95,6 @@ def monitor_view(summary: PromptMonitoring, hits: Sequence[PromptHit]) -> Iterat
             ("System prompt", f"{counts['system_prompt']:,}"),
         ]
     )
+    if read and 2 * (empty or 0) > read:
+        yield text(_UNREADABLE, "yellow")
     yield from map(_hit, hits)

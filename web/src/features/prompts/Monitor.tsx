@@ -71,6 +71,12 @@ function Coverage({ enabled, lag_seconds, spans_read: read, spans_without_conten
       {enabled && lag_seconds > 0 && (
         <Notice tone="warn">What arrived in the last {duration(1000 * lag_seconds)} is not read yet.</Notice>
       )}
+      {read !== null && 2 * (empty ?? 0) > read && (
+        <Notice tone="warn">
+          Most model calls came without their messages, so nothing could be found in them. Butfor’s SDK sends
+          messages once <code>butfor.init</code> has a <code>content_purpose</code>.
+        </Notice>
+      )}
       <p className="faint small">
         {read !== null && `The monitor has read ${plural(read, "span")} of model calls in this project`}
         {read !== null && (empty ? `; ${count(empty)} had no content to read. ` : ". ")}
