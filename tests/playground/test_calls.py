@@ -88,6 +88,14 @@ def test_what_an_endpoint_refuses_is_changed_and_the_user_is_told(configure, jud
     assert judge.streams_about(mark)[-1].request["temperature"] == 1
 
 
+def test_a_refusal_that_quotes_the_request_changes_no_later_call(configure, judge):
+    providers, mark = configure("retries = 0"), unique("mark")
+    with pytest.raises(ProviderError, match="422"):
+        outcome(begin(providers, "model:quote-request"))
+    outcome(begin(providers, mark))
+    assert judge.streams_about(mark)[0].request["stream_options"] == {"include_usage": True}
+
+
 def test_a_request_that_only_waits_does_not_hold_back_the_jobs(records):
     background = Background(records)
     with background.serving():

@@ -134,6 +134,10 @@ def test_a_stream_that_goes_wrong_says_how(chunks, message):
             {"message": f"Key {KEY[4:13]} or sk-a***op at http://inner:4000"},
             "Key [REDACTED] or [REDACTED] at [REDACTED]",
         ),
+        (
+            {"error": "dial 10.1.2.3, gpu-7:8000, [::1]:80 or (host='inner') for llama3:70b at 12:30"},
+            "dial [REDACTED] [REDACTED] [REDACTED] or [REDACTED] for llama3:70b at 12:30",
+        ),
     ],
 )
 def test_an_error_is_quoted_without_a_key_or_an_address(body, said):
@@ -151,7 +155,7 @@ def test_no_parameter_chooses_an_address_or_gets_past_the_cap():
         "api_base": "elsewhere",
         "n": 99,
         "n_predict": -1,
-        "max_completion_tokens": 5000,
+        "max_completion_tokens": 5000.0,
         "topP": 0.5,
     }
     body, notes = sent(Template("Hi", parameters=parameters | {"stream": False, "tool_choice": "auto"}))

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import jmespath
+import re2
 
 from butfor.contract.jsontext import parse_json, whole_characters
 from butfor.redaction import redact_text
@@ -21,8 +22,10 @@ from butfor.server.providers.transport import Reply
 
 # OpenAI's reasoning models refuse these, and many other servers know no alternative to them.
 _OPTIONAL_PARAMETERS = ("max_tokens", "temperature", "top_p", "frequency_penalty", "presence_penalty")
-# A refusal that mentions one of these is about it, whatever its shape.
-_OPTIONAL_WORDS = ("maxItems", "stream_options", "thought_signature", "top_k", "min_p", "repetition_penalty")
+# A refusal that mentions one of these may be about it, whatever its shape. Some refusals quote the whole
+# request, so the word that every stream's request has comes last.
+_OPTIONAL_WORDS = ("maxItems", "thought_signature", "top_k", "min_p", "repetition_penalty", "stream_options")
+_ADDRESS = re2.compile(r"://|\d+\.\d+\.\d+\.\d+|(?:\b[a-zA-Z][a-zA-Z\d.-]*|\]):\d{2,5}\b|host=")
 
 _MOST_TOKENS = 2**32
 _QUOTED_CHARACTERS = 300
@@ -168,8 +171,11 @@ def quotation(document: Any, key: str) -> str:
     said = jmespath.search("[0].error.message || error.message || error || message || detail", document)
     words = redact_text(without_key(as_text(said or ""), key)).split()[:_QUOTED_CHARACTERS]
     fragments = [key[start : start + SHORTEST_KEY] for start in range(len(key) - SHORTEST_KEY + 1)]
-    hidden = ["://", "***", *fragments]
-    shown = " ".join("[REDACTED]" if any(part in word for part in hidden) else word for word in words)
+    hidden = ["***", *fragments]
+    shown = " ".join(
+        "[REDACTED]" if _ADDRESS.search(word) or any(part in word for part in hidden) else word
+        for word in words
+    )
     return f": “{shown[:_QUOTED_CHARACTERS]}”" if shown else "."
 
 

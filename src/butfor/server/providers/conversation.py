@@ -65,8 +65,9 @@ class Conversation:
 
     def _asked_output(self) -> int | None:
         for name in OUTPUT_LIMITS:
-            if type(asked := self.parameters.get(name)) is int and asked > 0:
-                return asked
+            asked = self.parameters.get(name)
+            if isinstance(asked, int | float) and asked > 0 and asked % 1 == 0:
+                return int(asked)
             if asked is not None:
                 raise ProviderError("rejected", f"The parameter {name} must be a whole number above 0.")
         return None

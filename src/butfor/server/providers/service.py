@@ -187,11 +187,11 @@ class Providers:
             await self._settle(reservation, None)
             if parameter := chat.refused_parameter(reply, refused):
                 call.refused_parameters.add(parameter)
-                # Of a parameter that a user set, only the value may be at fault.
-                if isinstance(call.asked, Question) or parameter not in PARAMETERS:
-                    provider.refused_parameters[model, call.purpose].add(parameter)
                 raise _ParameterRefusedError
             raise chat.failure(reply, provider.key)
+        # Only now is it sure that these were the cause. Of one that a user set, it may be just the value.
+        users_own = PARAMETERS if isinstance(call.asked, Conversation) else ()
+        provider.refused_parameters[model, call.purpose] |= call.refused_parameters.difference(users_own)
         if call.assembly and isinstance(call.asked, Conversation):
             completion = call.assembly.completion(reply)
             completion.notes = call.asked.notes(endpoint, refused)
