@@ -4,7 +4,7 @@ import pytest
 from judges.test_providers import until
 from support.judge import MODEL, OTHER_MODEL
 from support.projects import Project
-from support.spans import unique
+from support.spans import TestSpan, chat, say, unique
 
 from butfor.client import ButforError
 from butfor.datasets.case import Case
@@ -57,6 +57,17 @@ def test_a_check_holds_the_model_to_the_calls_that_it_asks_for(bench):
     batch = finished(bench, prompt, ["call:refund", "Hi"], [MODEL], evaluators=["no-refund"])
     trials = bench.client.experiments.trials(batch["parts"][0]["experiment"]["id"])
     assert [trial["outcome"] for trial in trials] == ["fail", "pass"]
+
+
+def test_a_recorded_call_runs_over_a_dataset_without_its_own_conversation(bench, judge):
+    mark = unique("mark")
+    bench.client.prompts.save("support", messages=[{"role": "system", "content": mark}])
+    bench.client.datasets.add("cases", [{"input": "Hi"}])
+    asked = chat([say("system", f"{mark} Ann is a regular."), say("user", "I am Ann")])
+    bench.admin.send(call := TestSpan("chat", asked | {"butfor.artifact.prompt.support": "1"}))
+    where = f"{call.trace_id}:{call.span_id}"
+    bench.butfor("playground", "batch", "--call", where, "--dataset", "cases", "-m", MODEL)
+    assert [one["content"] for one in judge.streams_about(mark)[0].request["messages"]] == [mark, "Hi"]
 
 
 def test_a_model_that_keeps_failing_is_given_up_and_the_other_goes_on(bench):

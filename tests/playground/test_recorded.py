@@ -1,6 +1,7 @@
 """Recorded model calls as prompts."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from support.mapped import CAPTURES, captured_spans, raw
@@ -10,6 +11,7 @@ from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.pricing import PriceBook
 from butfor.server.evaluation.trajectories.building import unstored_trajectory
 from butfor.server.playground.filling import conversation_of
+from butfor.server.playground.model import Addition
 from butfor.server.playground.recorded import recorded_call
 from butfor.server.playground.unfilling import unfilled
 from butfor.server.providers.conversation import PARAMETERS
@@ -19,9 +21,9 @@ WITHOUT_MESSAGES = ("anthropic-native", "openinference-dspy", "openinference-dsp
 WITHOUT_CONTENT = ("otel-openai-v2", "otel-openai-v2-stream-llmerror")
 
 
-def opened(spans):
+def opened(spans, stored=None):
     run = unstored_trajectory(spans, PriceBook(), ToolEffects({}))
-    return [recorded_call(run, step, lambda *_: None) for step in run.steps if step.kind == "llm"]
+    return [recorded_call(run, step, lambda *_: stored) for step in run.steps if step.kind == "llm"]
 
 
 def conversation(call):
@@ -68,6 +70,16 @@ def test_tools_that_were_not_recorded_are_made_up_and_said_to_be():
     assert "made up" in call.gaps[0]
 
 
+def test_a_call_that_was_only_shown_tool_calls_gets_no_tools_where_its_emitter_records_them():
+    asked = {"role": "assistant", "parts": [{"type": "tool_call", "id": "1", "name": "find"}]}
+    summary = chat([say("user", "Hi"), asked, say("user", "Sum it up")], [say("assistant", "Done")])
+    offered = {"gen_ai.tool.definitions": json.dumps([{"type": "function", "name": "find"}])}
+    first = raw(chat([say("user", "Hi")], [asked]) | offered)
+    second = replace(raw(summary), trace_id=first.trace_id, span_id="2" * 16)
+    assert sorted(len(call.tools) for call in opened([first, second])) == [0, 1]
+    assert len(opened([second])[0].tools) == 1
+
+
 @pytest.mark.parametrize(
     ("parts", "gap"),
     [
@@ -93,11 +105,32 @@ def test_values_are_found_again_only_where_the_template_gives_exactly_what_was_s
 
     template = Template(messages=[{"placeholder": "history"}, user("{{a}} and {{b}}, {{a}}.")])
     sent = [user("Hi"), user("x and y and z, x."), {"role": "assistant", "content": "{{ok}}"}]
-    whole, values = unfilled(template, sent)
+    whole, values, additions = unfilled(template, sent)
+    assert additions == [Addition(2, is_whole=True)]
     assert values == {"history": [user("Hi")], "a": "x", "b": "y and z"}
     assert whole.render_messages(values) == sent
     assert unfilled(template, [user("x and y, z.")]) is None
-    assert unfilled(Template("Hi {{who}}"), [user("Hi you")]) == (Template("Hi {{who}}"), {"who": "you"})
+    assert unfilled(Template("Hi {{who}}"), [user("Hi you")]) == (Template("Hi {{who}}"), {"who": "you"}, [])
+
+
+@pytest.mark.parametrize(
+    "template",
+    [Template("Be {{tone}} now"), Template(messages=[{"role": "system", "content": "Be {{tone}} now"}])],
+)
+def test_what_the_application_put_around_a_stored_prompt_is_told_apart(template):
+    def stamped(system):
+        asked = [say("system", system), say("user", "Hi")]
+        return opened([raw(chat(asked) | {"butfor.artifact.prompt.support": "3"})], template)[0]
+
+    call = stamped("Date: May\nBe kind now\nFound: {{a}}")
+    assert (call.prompt_name, call.prompt_version, call.gaps) == ("support", 3, [])
+    assert call.messages[0]["content"] == "Date: May\nBe {{tone}} now\nFound: \\{{a}}"
+    assert call.variables == {"tone": "kind"}
+    assert call.additions == [Addition(0, False, "Date: May\n", "\nFound: \\{{a}}"), Addition(1, True)]
+
+    call = stamped("Be kind")
+    assert (call.prompt_name, call.messages[0]["content"]) == (None, "Be kind")
+    assert call.gaps == ["The call names version 3 of support, which its messages do not fit."]
 
 
 def test_numbers_that_were_recorded_as_text_are_numbers_again():

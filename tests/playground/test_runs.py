@@ -28,8 +28,8 @@ def test_an_answer_streams_and_is_priced_and_counted(bench, judge):
 
 
 def test_a_tool_is_called_and_its_result_continues_the_conversation(bench, judge):
-    prompt = {"text": "call:find_order", "tools": [FIND]}
-    [asked] = bench.client.playground.run(prompt, OTHER_MODEL)["tool_calls"]
+    prompt = {"text": "call:find_order", "tools": [FIND], "model": OTHER_MODEL}
+    [asked] = bench.client.playground.run(prompt)["tool_calls"]
     assert asked == {"id": "call_find_order", "name": "find_order", "arguments": '{"order": "A-1"}'}
     call = {"id": asked["id"], "type": "function", "function": {"name": "find_order", "arguments": "{}"}}
     result = unique("{{kettle}}")
@@ -37,10 +37,7 @@ def test_a_tool_is_called_and_its_result_continues_the_conversation(bench, judge
         {"role": "assistant", "content": "", "tool_calls": [call]},
         {"role": "tool", "tool_call_id": asked["id"], "content": result},
     ]
-    assert (
-        bench.client.playground.run(prompt, OTHER_MODEL, continuation=then)["text"]
-        == f"{OTHER_MODEL} heard: {result}"
-    )
+    assert bench.client.playground.run(prompt, continuation=then)["text"] == f"{OTHER_MODEL} heard: {result}"
     assert judge.streams_about(result)[0].request["messages"][1:] == [then[0] | {"content": None}, then[1]]
 
 
@@ -60,6 +57,7 @@ def test_mistakes_and_failures_are_named_and_hold_no_key(bench):
 
     assert refusal("Hi {{who}}") == "No value was given for the variable “who”."
     assert refusal("Hi", "gpt-9").startswith("No model is named “gpt-9”.")
+    assert refusal({"text": "Hi", "model": "gpt-9"}).startswith("No model is named “gpt-9”.")
     assert "max_tokens must be a whole number" in refusal({"text": "Hi", "parameters": {"max_tokens": -1}})
     assert refusal("model:no-quota", OTHER_MODEL) == (
         f"{OTHER_MODEL} (provider default): "
@@ -101,7 +99,7 @@ def test_a_recorded_call_opens_as_the_stored_prompt_with_its_values(bench):
     assert opened["tool_results"] == [
         {"name": "find_order", "arguments": {"order": "A-1"}, "result": "a kettle"}
     ]
-    assert bench.client.playground.run(opened)["text"].endswith("heard: Q: Where is {{it}}?")
+    assert bench.client.playground.run(opened, MODEL)["text"].endswith("heard: Q: Where is {{it}}?")
     assert "heard: Q: Why?" in bench.butfor(
         "playground",
         "run",

@@ -74,6 +74,14 @@ def _prompt(client: "Client", reference: str | None, text: str | None, call: str
     return {**version, "name": f"{version['name']}@{version['version']}"}
 
 
+def _without_additions(client: "Client", prompt: dict[str, Any]) -> dict[str, Any]:
+    """What the application added to a recorded call's prompt belongs to that call, and to no other case."""
+    if not prompt.get("additions"):
+        return prompt
+    stored = client.prompts.version(prompt["prompt_name"], prompt["prompt_version"])
+    return prompt | {"text": stored["text"], "messages": stored["messages"]}
+
+
 def _models(client: "Client", names: list[str] | None, own: str | None) -> list["ProviderModel"]:
     if not (offered := client.playground.models()):
         fail(f"The server has no models. {_NONE_CONFIGURED}")
@@ -154,7 +162,7 @@ def batch(
 
     given = _values(var or [], values)
     with connect(url) as client:
-        prompt = _prompt(client, reference, text, call)
+        prompt = _without_additions(client, _prompt(client, reference, text, call))
         chosen = _models(client, model, prompt.get("model"))
         options: BatchOptions = {"evaluators": evaluator or [], "variables": given, "limit": limit}
         plan = client.playground.preview_batch(prompt, dataset, chosen, **options)

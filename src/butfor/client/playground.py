@@ -56,6 +56,13 @@ class RecordedResult(TypedDict):
     result: str
 
 
+class Addition(TypedDict):
+    message: int
+    is_whole: bool
+    before: str
+    after: str
+
+
 class RecordedCall(TypedDict):
     text: str | None
     messages: list[dict[str, Any]] | None
@@ -65,6 +72,7 @@ class RecordedCall(TypedDict):
     variables: dict[str, Any]
     prompt_name: str | None
     prompt_version: int | None
+    additions: list[Addition]
     answer: ModelAnswer
     error: str | None
     tool_results: list[RecordedResult]

@@ -25,7 +25,7 @@ from butfor.server.playground.batches import MAX_MODELS, BatchOrder
 from butfor.server.playground.cases import Filler
 from butfor.server.playground.filling import conversation_of
 from butfor.server.playground.model import Batch, BatchPreview, PlaygroundEvent, RecordedCall
-from butfor.templates import TemplateError
+from butfor.templates import Template, TemplateError
 
 router = APIRouter()
 
@@ -37,14 +37,18 @@ class _Body(BaseModel):
 
 
 class ChosenModel(_Body):
-    """Names from `GET /judges/models`. What is left out is the first there."""
+    """Names from `GET /judges/models`. With neither, the prompt's own model, or else the first there."""
 
     provider: Name | None = Field(None, examples=[None])
     model: Name | None = Field(None, examples=[None])
 
+    def among(self, services: Services, template: Template) -> tuple[str, str]:
+        own = None if self.provider else template.model
+        return services.playground.choose(self.provider, self.model or own)
+
 
 class NewPlaygroundRun(ChosenModel):
-    prompt: PromptContent = Field(examples=[_PROMPT], description="Its own `model` is not heeded.")
+    prompt: PromptContent = Field(examples=[_PROMPT])
     variables: dict[str, Any] = Field(default_factory=dict)
     continuation: list[dict[str, Any]] = Field(
         default_factory=list,
@@ -71,9 +75,7 @@ class NewBatch(_Body):
             filler = Filler(self.prompt.template(), self.variables)
         except TemplateError as error:
             raise BadQuestionError(str(error)) from None
-        models = list(
-            dict.fromkeys(services.playground.choose(one.provider, one.model) for one in self.models)
-        )
+        models = list(dict.fromkeys(one.among(services, filler.template) for one in self.models))
         return BatchOrder(
             self.name, filler, models, self.dataset, self.dataset_version, self.limit, self.evaluators
         )
@@ -114,10 +116,11 @@ def get_recorded_call(trace_id: HexId, span_id: HexId, scope: Scoped, services: 
 def run_in_playground(new: NewPlaygroundRun, scope: Scoped, services: Served) -> Response:
     """Streams one model's answer. Nothing is stored but what it spends. Hanging up ends the call."""
     try:
-        conversation = conversation_of(new.prompt.template(), new.variables, new.continuation)
+        template = new.prompt.template()
+        conversation = conversation_of(template, new.variables, new.continuation)
     except TemplateError as error:
         raise BadQuestionError(str(error)) from None
-    provider, model = services.playground.choose(new.provider, new.model)
+    provider, model = new.among(services, template)
     return _EventLines(services.playground.stream(scope, provider, model, conversation), services.background)
 
 

@@ -45,6 +45,16 @@ class RecordedResult:
 
 
 @dataclass(slots=True)
+class Addition:
+    """What the application added to a stored prompt: a whole message, or text around one of the prompt's."""
+
+    message: int  # from 0
+    is_whole: bool
+    before: str = ""
+    after: str = ""
+
+
+@dataclass(slots=True)
 class RecordedCall:
     """A model call as a prompt. `text` and `messages` are both null where no message was recorded."""
 
@@ -56,6 +66,7 @@ class RecordedCall:
     variables: dict[str, Any]
     prompt_name: str | None  # where the messages are those of a stored prompt, filled in
     prompt_version: int | None
+    additions: list[Addition]
     answer: ModelAnswer
     error: str | None
     tool_results: list[RecordedResult]

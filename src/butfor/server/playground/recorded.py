@@ -38,6 +38,7 @@ def recorded_call(run: Trajectory, step: TrajectoryStep, stored_prompt: StoredPr
         variables={},
         prompt_name=None,
         prompt_version=None,
+        additions=[],
         answer=_answer(step),
         error=step.error,
         tool_results=_results(run),
@@ -90,6 +91,7 @@ def _gaps(step: TrajectoryStep, chat: Chat) -> Iterator[str]:
 
 
 def _as_stored_prompt(call: RecordedCall, step: TrajectoryStep, chat: Chat, stored: StoredPrompt) -> None:
+    unfitting = []
     for artifact, version in step.versions.items():
         kind, _, name = artifact.partition(".")
         is_numbered = kind == "prompt" and version.isdecimal() and len(version) < 10
@@ -98,12 +100,16 @@ def _as_stored_prompt(call: RecordedCall, step: TrajectoryStep, chat: Chat, stor
         try:
             found = unfilled(template, chat.messages)
         except TemplateError:
-            continue
+            found = None
         if found:
-            call.text, call.messages, call.variables = found[0].text, found[0].messages, found[1]
+            call.text, call.messages = found.whole.text, found.whole.messages
+            call.variables, call.additions = found.values, found.additions
             call.prompt_name, call.prompt_version = name, int(version)
             call.tools, call.parameters = call.tools or template.tools, call.parameters or template.parameters
             return
+        unfitting.append(f"version {version} of {name}")
+    if unfitting and chat.messages:
+        call.gaps.append(f"The call names {listed(unfitting)}, which its messages do not fit.")
 
 
 def _answer(step: TrajectoryStep) -> ModelAnswer:
@@ -146,7 +152,9 @@ def _results(run: Trajectory) -> list[RecordedResult]:
 
 def _guessed_tools(run: Trajectory, call: TrajectoryStep) -> list[dict[str, Any]]:
     """From the calls that this model call made or was shown, and those of its neighbours."""
-    if not any(part for side in (call.input, call.output) for part in parts_of(side, "tool_call")):
+    # Where the run's other calls have definitions, one that has none and calls no tool was offered none.
+    sides = [call.output] if any(step.tools for step in run.steps) else [call.input, call.output]
+    if not any(part for side in sides for part in parts_of(side, "tool_call")):
         return []
     properties: dict[str, dict[str, Any]] = {}
     alike = (step for step in run.steps if step.kind == "llm" and _instructions(step) == _instructions(call))

@@ -1,5 +1,5 @@
 import { Notice } from "../../ui/marks";
-import { Column, RecordedColumn, ThreadColumn } from "./Columns";
+import { Column, PinnedColumn, RecordedColumn, ThreadColumn } from "./Columns";
 import { titleOf } from "./Models";
 import type { Model, RecordedCall } from "./queries";
 import type { useThreads } from "./useThreads";
@@ -13,7 +13,7 @@ interface Props {
 }
 
 export function Answers({ running, chosen, offered, recorded, onSave }: Props) {
-  const { threads, proceed, stop } = running;
+  const { threads, pinned, togglePin, proceed, stop } = running;
   const refusal = threads[0]?.error;
   // Such as a missing variable, which is no model's fault.
   const isRefused =
@@ -24,6 +24,16 @@ export function Answers({ running, chosen, offered, recorded, onSave }: Props) {
       {isRefused && <Notice tone="bad">{refusal}</Notice>}
       <div className="playground-columns">
         {recorded && <RecordedColumn call={recorded} />}
+        {pinned
+          .filter((thread) => !threads.includes(thread))
+          .map((thread, at) => (
+            <PinnedColumn
+              key={at}
+              title={titleOf(thread.model, offered)}
+              thread={thread}
+              onUnpin={() => togglePin(thread)}
+            />
+          ))}
         {threads.length && !isRefused
           ? threads.map((thread, at) => (
               <ThreadColumn
@@ -32,6 +42,8 @@ export function Answers({ running, chosen, offered, recorded, onSave }: Props) {
                 thread={thread}
                 results={recorded?.tool_results ?? []}
                 onProceed={(replies) => proceed(at, replies)}
+                isPinned={pinned.includes(thread)}
+                onPin={() => togglePin(thread)}
                 onStop={() => stop(at)}
                 onSave={onSave && (() => onSave(thread.model.model))}
               />

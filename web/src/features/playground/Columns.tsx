@@ -1,4 +1,4 @@
-import { Save, Square } from "lucide-react";
+import { type LucideIcon, Pin, PinOff, Save, Square } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Badge, Notice } from "../../ui/marks";
 import { Text } from "../../ui/Text";
@@ -56,6 +56,7 @@ function AwaitingReply({ answer, results, onReply }: ReplyProps) {
   const recorded = answer.tool_calls.map((call) => recordedResult(call, results));
   const hasCalls = recorded.length > 0;
   const [replies, setReplies] = useState(hasCalls ? recorded.map((one) => one?.result ?? "") : [""]);
+  const canContinue = hasCalls || replies[0] !== "";
   const field = (at: number, label: string) => (
     <textarea
       className="field template-text"
@@ -63,6 +64,11 @@ function AwaitingReply({ answer, results, onReply }: ReplyProps) {
       placeholder={label}
       value={replies[at]}
       onChange={(event) => setReplies(replies.with(at, event.target.value))}
+      onKeyDown={(event) => {
+        if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+        event.preventDefault(); // or the page would begin every conversation anew
+        if (canContinue) onReply(replies);
+      }}
     />
   );
   const resultField = (at: number) => (
@@ -79,7 +85,7 @@ function AwaitingReply({ answer, results, onReply }: ReplyProps) {
     <>
       <AnswerView answer={answer} below={resultField} />
       {!hasCalls && field(0, "Say more")}
-      {(hasCalls || replies[0]) && (
+      {canContinue && (
         <button type="button" className="button" onClick={() => onReply(replies)}>
           Continue
         </button>
@@ -88,43 +94,79 @@ function AwaitingReply({ answer, results, onReply }: ReplyProps) {
   );
 }
 
+function Act({ label, Icon, onClick }: { label: string; Icon: LucideIcon; onClick: () => void }) {
+  return (
+    <button type="button" className="icon-button" title={label} aria-label={label} onClick={onClick}>
+      <Icon />
+    </button>
+  );
+}
+
+function EarlierTurns({ thread }: { thread: Thread }) {
+  return thread.earlier.map(({ answer, replies }, turn) => (
+    <div key={turn} className="stack playground-turn">
+      <AnswerView answer={answer} below={(at) => <Value value={replies[at]} />} />
+      {!answer.tool_calls.length && (
+        <p className="playground-said">
+          <Text text={replies[0] ?? ""} />
+        </p>
+      )}
+    </div>
+  ));
+}
+
+interface PinnedProps {
+  title: string;
+  thread: Thread;
+  onUnpin: () => void;
+}
+
+export function PinnedColumn({ title, thread, onUnpin }: PinnedProps) {
+  const { prompt, variables } = thread.filled;
+  const asked = { prompt: prompt.text ?? prompt.messages, variables, ...prompt.parameters };
+  return (
+    <Column title={`Pinned: ${title}`} aside={<Act label="Unpin" Icon={PinOff} onClick={onUnpin} />}>
+      <EarlierTurns thread={thread} />
+      <AnswerView answer={thread.answer} />
+      <details>
+        <summary className="faint small">What it was asked</summary>
+        <Value value={asked} />
+      </details>
+    </Column>
+  );
+}
+
 interface ThreadProps {
   title: string;
   thread: Thread;
   results: RecordedResult[];
+  isPinned: boolean;
+  onPin: () => void;
   onProceed: (replies?: string[]) => void;
   onStop: () => void;
   onSave?: () => void;
 }
 
-export function ThreadColumn({ title, thread, results, onProceed, onStop, onSave }: ThreadProps) {
-  const { earlier, answer, state, error } = thread;
-  const [label, Icon, act] =
-    state === "running"
-      ? (["Stop this model", Square, onStop] as const)
-      : ["Save with this model", Save, onSave];
+export function ThreadColumn(props: ThreadProps) {
+  const { title, thread, results, isPinned, onPin, onProceed, onStop, onSave } = props;
+  const { answer, state, error } = thread;
   const aside = (
     <>
+      {state === "running" && <Act label="Stop this model" Icon={Square} onClick={onStop} />}
       {state === "stopped" && <Badge>Stopped</Badge>}
-      {act && (
-        <button type="button" className="icon-button" title={label} aria-label={label} onClick={act}>
-          <Icon />
-        </button>
+      {state === "done" && (
+        <Act
+          label={isPinned ? "Unpin" : "Pin beside the next runs"}
+          Icon={isPinned ? PinOff : Pin}
+          onClick={onPin}
+        />
       )}
+      {state !== "running" && onSave && <Act label="Save with this model" Icon={Save} onClick={onSave} />}
     </>
   );
   return (
     <Column title={title} aside={aside}>
-      {earlier.map(({ answer, replies }, turn) => (
-        <div key={turn} className="stack playground-turn">
-          <AnswerView answer={answer} below={(at) => <Value value={replies[at]} />} />
-          {!answer.tool_calls.length && (
-            <p className="playground-said">
-              <Text text={replies[0] ?? ""} />
-            </p>
-          )}
-        </div>
-      ))}
+      <EarlierTurns thread={thread} />
       {state === "done" ? (
         <AwaitingReply answer={answer} results={results} onReply={onProceed} />
       ) : (

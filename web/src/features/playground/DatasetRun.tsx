@@ -10,6 +10,7 @@ import { Badge, Notice } from "../../ui/marks";
 import { Empty, Loaded } from "../../ui/states";
 import { datasetQueries } from "../datasets/queries";
 import { scoreQueries } from "../scores/queries";
+import { CaseAnswers } from "./CaseAnswers";
 import { Column } from "./Columns";
 import { titleOf } from "./Models";
 import {
@@ -200,6 +201,7 @@ function Launcher({ datasets, name, filled, models, choice, onChange }: Props & 
           <Part key={at} part={part} batch={shown} />
         ))}
       </div>
+      {shown && <CaseAnswers batch={shown} />}
     </>
   );
 }

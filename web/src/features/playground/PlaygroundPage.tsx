@@ -7,32 +7,12 @@ import { hindrance, useMe } from "../people/me";
 import { draftOf, EMPTY_DRAFT } from "../prompts/content";
 import { promptQueries } from "../prompts/queries";
 import { SpanLink } from "../span/SpanLink";
+import { marked } from "./additions";
+import { PromptPicker } from "./PromptPicker";
 import { type Model, playgroundQueries, type RecordedCall } from "./queries";
-import { type StoredVersion, Workbench } from "./Workbench";
+import { Workbench } from "./Workbench";
 
 const route = getRouteApi("/playground");
-
-function PromptPicker({ opened }: { opened?: StoredVersion }) {
-  const navigate = route.useNavigate();
-  const names = useQuery(promptQueries.all()).data?.items.map(({ name }) => name) ?? [];
-  if (!names.length && !opened) return null;
-  return (
-    <>
-      <select
-        className="field playground-source"
-        aria-label="Open a prompt"
-        value={opened?.name ?? ""}
-        onChange={({ target }) => navigate({ search: { prompt: target.value || undefined } })}
-      >
-        <option value="">{opened ? "A blank prompt" : "Open a prompt…"}</option>
-        {[...new Set([...names, ...(opened ? [opened.name] : [])])].map((name) => (
-          <option key={name}>{name}</option>
-        ))}
-      </select>
-      {opened && <span className="faint">version {opened.version}</span>}
-    </>
-  );
-}
 
 function OfPrompt({ name, reference, offered }: { name: string; reference: string; offered: Model[] }) {
   return (
@@ -56,7 +36,8 @@ function OfPrompt({ name, reference, offered }: { name: string; reference: strin
 
 function startOf(call: RecordedCall) {
   const isRecorded = call.messages !== null || call.text !== null;
-  return draftOf(isRecorded ? call : { ...call, messages: EMPTY_DRAFT.messages });
+  const draft = draftOf(isRecorded ? call : { ...call, messages: EMPTY_DRAFT.messages });
+  return { ...draft, messages: marked(draft.messages, call.additions) };
 }
 
 function OfCall({ span, offered }: { span: SpanRef; offered: Model[] }) {

@@ -12,10 +12,12 @@ import { useMay } from "../people/me";
 import { useChecks } from "../prompts/checks";
 import { type Draft, isBlank, type PromptContent } from "../prompts/content";
 import { PromptEditor } from "../prompts/PromptEditor";
+import { promptQueries } from "../prompts/queries";
 import { SaveDialog } from "../prompts/SaveDialog";
 import { useKeptDraft } from "../prompts/useKeptDraft";
 import { VariableFields } from "../prompts/VariableFields";
 import { Answers } from "./Answers";
+import { asNextVersion, describeAdditions, withoutAdditions } from "./additions";
 import { type DatasetChoice, DatasetRun } from "./DatasetRun";
 import { asFields, filledIn } from "./filling";
 import { isSame, ModelPicker, NoModels } from "./Models";
@@ -85,10 +87,12 @@ export function Workbench({ place, start, offered, source, stored, recorded }: P
   const running = useThreads();
   const maySave = useMay("configure");
 
-  const own = offered.filter(({ model }) => model === start.model);
+  const itsModel = offered.filter(({ model }) => model === start.model);
   const kept = setup.models.filter((model) => offered.some((one) => isSame(one, model)));
-  const models = kept.length ? kept : [...own, ...offered].slice(0, 1);
+  const models = kept.length ? kept : [...itsModel, ...offered].slice(0, 1);
   const { filled, problem } = isBlank(draft) ? {} : filledIn(draft, setup.values);
+  const own = filled && filledIn(withoutAdditions(draft), setup.values).filled;
+  const added = draft.type === "chat" && describeAdditions(draft.messages);
   const checked = useChecks(filled?.prompt).data;
   const names = [...(checked?.variables ?? []), ...(checked?.placeholders ?? [])];
   const fault = problem ?? (filled && checked?.problem);
@@ -98,12 +102,21 @@ export function Workbench({ place, start, offered, source, stored, recorded }: P
   const run = filled && isOnce && models.length ? () => running.run(filled, models) : undefined;
   useKeys({ "Mod+Enter": saving ? undefined : run });
 
-  const saveButton = (label: string, base?: StoredVersion) => (
+  const isOfCall = recorded && stored && base?.name === stored.name;
+  const original = useQuery({
+    ...promptQueries.version(stored?.name ?? "", stored?.version ?? ""),
+    enabled: Boolean(isOfCall),
+  }).data;
+  const nextVersion = isOfCall
+    ? own && original && asNextVersion(own.prompt, recorded, original)
+    : own?.prompt;
+
+  const saveButton = (label: string, content?: PromptContent, base?: StoredVersion) => (
     <button
       type="button"
       className="button"
-      disabled={!filled}
-      onClick={() => setSaving(filled && { content: filled.prompt, base })}
+      disabled={!content}
+      onClick={() => setSaving(content && { content, base })}
     >
       {label}
     </button>
@@ -118,8 +131,8 @@ export function Workbench({ place, start, offered, source, stored, recorded }: P
             Discard edits
           </button>
         )}
-        {maySave && saveButton("Save as a new prompt")}
-        {maySave && base && saveButton("Save as a new version", base)}
+        {maySave && saveButton("Save as a new prompt", own?.prompt)}
+        {maySave && base && saveButton("Save as a new version", nextVersion, base)}
       </PageHeader>
       <div className="split playground">
         <div className="scroll stack playground-prompt">
@@ -130,7 +143,9 @@ export function Workbench({ place, start, offered, source, stored, recorded }: P
           )}
           {recorded && stored && (
             <p className="muted">
-              The call was made from <VersionLink {...stored} />, with the values below.
+              The call was made from <VersionLink {...stored} />
+              {Object.keys(recorded.variables).length > 0 && ", with the values below"}.
+              {added && ` The application added ${added}, which saving and datasets leave out.`}
             </p>
           )}
           {recorded?.gaps.map((gap) => (
@@ -157,10 +172,6 @@ export function Workbench({ place, start, offered, source, stored, recorded }: P
                   onChoose={(mode) => change({ mode })}
                 />
                 <Spent />
-              </div>
-              <div className="row wrap">
-                <ModelPicker offered={offered} chosen={models} onChange={(models) => change({ models })} />
-                <span className="grow" />
                 {running.threads.some(({ state }) => state === "running") && (
                   <button type="button" className="button" onClick={running.stopAll}>
                     <Square /> Stop
@@ -178,7 +189,10 @@ export function Workbench({ place, start, offered, source, stored, recorded }: P
                   </button>
                 )}
               </div>
-              {start.model && !own.length && !kept.length && (
+              <div className="row wrap">
+                <ModelPicker offered={offered} chosen={models} onChange={(models) => change({ models })} />
+              </div>
+              {start.model && !itsModel.length && !kept.length && (
                 <p className="faint small">This server does not offer {start.model}.</p>
               )}
             </>
@@ -191,8 +205,8 @@ export function Workbench({ place, start, offered, source, stored, recorded }: P
               offered={offered}
               recorded={recorded}
               onSave={
-                maySave && filled
-                  ? (model) => setSaving({ content: { ...filled.prompt, model }, base })
+                maySave && nextVersion
+                  ? (model) => setSaving({ content: { ...nextVersion, model }, base })
                   : undefined
               }
             />
@@ -203,7 +217,7 @@ export function Workbench({ place, start, offered, source, stored, recorded }: P
                   ? `${base.name}@${base.version}${(saved ? !isAsSaved : isEdited) ? " (edited)" : ""}`
                   : "Playground"
               }
-              filled={filled}
+              filled={own}
               models={models}
               choice={setup}
               onChange={change}

@@ -1,5 +1,6 @@
 import { asText, parseExact } from "../../lib/json";
 import { contentOf, type Draft } from "../prompts/content";
+import { unmarked } from "./additions";
 import type { Filled } from "./queries";
 
 export function asFields(values: Record<string, unknown>): Record<string, string> {
@@ -11,7 +12,7 @@ export function filledIn(
   draft: Draft,
   fields: Record<string, string>,
 ): { filled?: Filled; problem?: string } {
-  const { content, problem } = contentOf(draft);
+  const { content, problem } = contentOf({ ...draft, messages: unmarked(draft.messages) });
   if (!content) return { problem };
   const variables = new Map<string, unknown>(Object.entries(fields));
   for (const name of new Set(content.messages?.flatMap(({ placeholder }) => placeholder ?? []))) {

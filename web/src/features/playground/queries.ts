@@ -2,8 +2,9 @@ import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { get, post } from "../../api/client";
 import { resource, spanPath } from "../../api/queries";
 import type { components } from "../../api/schema";
-import type { Reply, SpanRef } from "../../api/types";
+import type { Page, Reply, SpanRef } from "../../api/types";
 import { parseExact } from "../../lib/json";
+import type { Trial } from "../experiments/queries";
 import type { PromptContent } from "../prompts/content";
 
 export type RecordedCall = Reply<"/traces/{trace_id}/spans/{span_id}/playground">;
@@ -25,6 +26,8 @@ export interface Filled {
   prompt: PromptContent;
   variables: Record<string, unknown>;
 }
+
+export const CASES_SHOWN = 20;
 
 const PROGRESS_MS = 700;
 
@@ -49,5 +52,16 @@ export const playgroundQueries = {
       queryFn: ({ signal }) => get<Batch>(batchPath(id), {}, signal),
       enabled: id !== "",
       refetchInterval: ({ state }) => !state.error && state.data?.state === "running" && PROGRESS_MS,
+    }),
+  /** Read anew while some of the `runs` so far may be missing from them. */
+  firstTrials: (id: string, runs: number, isRunning: boolean) =>
+    queryOptions({
+      queryKey: ["/experiments", id, "first trials"],
+      queryFn: ({ signal }) => get<Page<Trial>>(`/experiments/${id}/trials`, { limit: CASES_SHOWN }, signal),
+      refetchInterval: ({ state }) => {
+        const read = state.data?.items ?? [];
+        const hasGap = isRunning && read.some(({ position }) => position >= CASES_SHOWN);
+        return !state.error && (read.length < Math.min(runs, CASES_SHOWN) || hasGap) && PROGRESS_MS;
+      },
     }),
 };

@@ -38,6 +38,7 @@ async function* statesOf(begun: Thread, signal: AbortSignal): AsyncGenerator<Thr
 /** Leaving the page hangs up on every model. */
 export function useThreads() {
   const [threads, setThreads] = useState<Thread[]>([]);
+  const [pinned, setPinned] = useState<Thread[]>([]);
   const calls = useRef<AbortController[]>([]);
   const stopAll = () => {
     for (const call of calls.current) call.abort();
@@ -77,5 +78,8 @@ export function useThreads() {
     follow(at, begun);
   }
 
-  return { threads, run, proceed, stopAll, stop: (at: number) => calls.current[at]?.abort() };
+  const togglePin = (thread: Thread) =>
+    setPinned(pinned.includes(thread) ? pinned.filter((one) => one !== thread) : [...pinned, thread]);
+  const stop = (at: number) => calls.current[at]?.abort();
+  return { threads, pinned, togglePin, run, proceed, stopAll, stop };
 }
