@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from support.projects import Project
 from support.removal import completed
-from support.spans import unique
+from support.spans import chat, say, unique
 
 from butfor import ButforError
 
@@ -44,6 +44,33 @@ def test_what_a_draft_lists_passes_and_each_change_is_found(desk, client):
     ]
     cause = client.explanation(runs["index"])["root_cause"]
     assert cause["summary"] == "The help index was in version 40, and the manifest allows only 41."
+
+
+def test_a_model_is_the_same_under_each_of_its_names(desk, client):
+    snapshot, answered = "gpt-4o-2024-08-06", "gen_ai.response.model"
+    declared = desk.declare(models=[snapshot])["declaration"]["manifest"]
+    same = [
+        desk.run(model="gpt-4o", call={answered: snapshot}),
+        desk.run(model="gpt-4o", call={answered: "gpt-4o"}),
+        desk.run(model=snapshot),
+    ]
+    other = desk.run(model="gpt-4o-2024-11-20")
+    assert list(map(desk.codes, [*same, other])) == [[], [], [], ["undeclared_version"]]
+    assert desk.opened(client.manifests.check(declared)) == {
+        ("other_version", "gpt-4o", "gpt-4o-2024-11-20"): {other}
+    }
+    assert client.manifests.check(desk.manifest(models=["gpt-4o"]))["drift"] == []
+
+
+def test_a_draft_asks_for_no_more_than_the_release_does(desk, client):
+    limit = {"limit": {"target": "tool_arguments", "subject": "refund"}}
+    for person in "Ada", "Bo":
+        asked = chat([say("system", f"You serve {person}.")])
+        desk.run(call=asked, tools=["lookup", "refund"], guardrails=limit)
+    draft = client.manifests.draft(desk.name)
+    assert (draft["prompts"], draft["guardrails"]["limit"]["tools"]) == ({"system": ["*"]}, ["refund"])
+    client.manifests.declare(draft)
+    assert [desk.codes(desk.run(tools=[name])) for name in ("lookup", "refund")] == [[], ["guardrail_absent"]]
 
 
 def test_a_run_is_held_against_the_revision_of_its_time(desk, client):

@@ -2,7 +2,7 @@ import pytest
 from support.projects import Project
 from support.releases import PROMPT, definition, refund, run, runs
 from support.removal import SECOND, completed, swept
-from support.spans import unique
+from support.spans import chat, say, unique
 from typer.testing import CliRunner
 
 from butfor.cli import app
@@ -158,6 +158,67 @@ def test_a_prompt_that_varies_is_compared_by_its_stable_part(server, agents, nam
     assert agents.compare(name, "1", "2")["changes"] == []
     [change] = agents.compare(name, "2", "3")["changes"]
     assert [line["change"] for line in change["diffs"][0]] == ["same", "removed", "added"]
+
+
+def prompted(name, release, texts, **options):
+    """A run for each text, or for each tuple of texts that one run sends."""
+    for sent in texts:
+        first, *others = [sent] if isinstance(sent, str) else sent
+        root, *steps = run(name, release, prompt=first, **options)
+        yield from (root, *steps, *(root.child("chat", chat([say("system", text)])) for text in others))
+
+
+def edits(comparison):
+    diffs = (lines for change in comparison["changes"] for lines in change["diffs"])
+    return [[line["text"] for line in lines if line["change"] != "same"] for lines in diffs]
+
+
+def test_values_written_into_a_prompt_are_no_change(server, agents, name):
+    def served(*people, limit=100):
+        return [f"You serve {person} today.\nRefund up to ${limit} at once." for person in people]
+
+    def version(number):
+        return {"stated": {"butfor.artifact.prompt.refunds": number}}
+
+    server.send(
+        *prompted(name, "a", served("Ada", "Bo")),
+        *prompted(name, "b", served("Cy", "Di")),
+        *prompted(name, "many", served("Ed", "Flo", "Gus", "Hal")),
+        *prompted(name, "one tester", served("Ivy", "Ivy", "Ivy")),
+        *prompted(name, "stored a", served("Ada"), **version("3")),
+        *prompted(name, "stored b", served("Bo"), **version("3")),
+        *prompted(name, "stored c", served("Cy", "Cy", "Di", "Di", "Ed", "Ed", limit=500), **version("4")),
+    )
+    unsure = agents.compare(name, "a", "b")
+    assert (kinds(unsure), unsure["summary"][:16]) == ({"prompt.system": "newly_seen"}, "No part is known")
+    for pair in ("many", "one tester"), ("one tester", "many"), ("stored a", "stored b"):
+        assert agents.compare(name, *pair)["changes"] == []
+    [edit] = edits(agents.compare(name, "stored b", "stored c"))
+    assert edit[-2:] == ["You serve ⟨…⟩ today.", "Refund up to $500 at once."]
+
+
+def test_a_fixed_prompt_beside_one_that_varies(server, agents, name):
+    for release, teams, limit in ("1", "two", 100), ("2", "two", 100), ("3", "six", 100), ("4", "six", 500):
+        answers = (f"You serve {unique('')[1:]} today.\nRefund up to ${limit}." for _ in range(4))
+        server.send(*prompted(name, release, ((f"Pick one of {teams} teams.", one) for one in answers)))
+    assert [edits(agents.compare(name, *pair)) for pair in ("12", "23", "34")] == [
+        [],
+        [["Pick one of two teams.", "Pick one of six teams."]],
+        [["Refund up to $100.", "Refund up to $500."]],
+    ]
+
+
+def test_a_models_settings_change_and_a_rare_model_replaces_none(server, agents, name):
+    for release, temperature, rare in ("1", 0, "gpt-4o"), ("2", 0.7, "o3"):
+        stated = {"gen_ai.request.temperature": temperature}
+        server.send(*runs(3, name, release, stated=stated), *run(name, release, model=rare))
+    found = agents.compare(name)
+    assert kinds(found) == {
+        "model.gpt-4o-mini": "changed",
+        "model.o3": "newly_seen",
+        "model.gpt-4o": "not_seen",
+    }
+    assert found["changes"][0]["summary"] == "Its temperature is now 0.7, was 0."
 
 
 def test_a_change_under_a_stated_version_and_of_a_guardrails_mode(server, agents, name):

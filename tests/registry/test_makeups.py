@@ -69,6 +69,27 @@ def test_the_agent_that_did_the_work_has_the_parts(capture, agents):
     assert "tool_schema.issue_refund" in found[agents[-1]]
 
 
+def test_a_model_has_one_name_whichever_of_its_names_was_recorded():
+    snapshot = "gpt-4o-mini-2024-07-18"
+    versions = {
+        "openinference-openai": snapshot,
+        "haystack": snapshot,  # records only the model that answered
+        "openinference-openai-agents": snapshot,  # records that as the one asked for
+        "logfire-openai-stream": "",  # records the one asked for as the one that answered
+    }
+    assert {capture: parts_of(capture)["model.gpt-4o-mini"].version for capture in versions} == versions
+
+
+def test_neither_making_an_agent_nor_a_placeholder_is_an_agents_run():
+    assert [list(made_of(run)) for run in captured_runs("traceloop-langgraph")] == [["support_agent"], []]
+    run = run_of(
+        raw(agent("OpenAI Agent"), "workflow"),
+        raw(agent("desk"), "desk", parent="workflow"),
+        raw(tool("pay", {}) | {"gen_ai.agent.name": "OpenAI Agent"}, "pay", parent="desk"),
+    )
+    assert {name: list(parts) for name, parts in made_of(run).items()} == {"desk": ["tool_schema.pay"]}
+
+
 def test_an_mcp_server_is_a_toolkit():
     assert parts_of("mcp")["tool_schema.issue_refund"].facts["toolkit"] == "orders-mcp"
     assert "toolkit.orders-mcp" in parts_of("mcp")
@@ -118,7 +139,7 @@ def test_knowledge_bases_guardrails_and_artifacts():
         "flag.fast": "on",
         "index.faq": "",
         "index.manuals": "r9",
-        "reranker.rerank-3": "rerank-3",
+        "reranker.rerank-3": "",
         "guardrail.pii": "2",
     }
     assert parts["guardrail.pii"].facts == {"mode": "shadow"}

@@ -73,7 +73,7 @@ def _about(part: Part) -> Text:
 
 
 def _versions(part: Part) -> str:
-    versions = [one["version"] for one in part["versions"] if one["version"] != part["name"]]
+    versions = [one["version"] for one in part["versions"]]
     versions += [f"{part['more_versions']:,} more"] if part["more_versions"] else []
     return ", ".join(versions) or ("varies" if part["varies"] else "")
 

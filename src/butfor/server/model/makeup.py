@@ -13,6 +13,7 @@ PART_TYPES = (
 SYSTEM_PROMPT = "system"  # the name of a prompt that no span names
 DIGEST_PREFIX = "sha256:"
 DIGEST = "digest"  # the fact that holds the digest of a part's text
+CHECKED_TOOL = "tool"  # the fact that names a tool whose call a guardrail examined
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,7 @@ class PartUse:
     version: str  # the stated one, else the digest of its text, else ""
     span: SpanRef  # the first that carries its text, or else the first that shows it
     facts: dict[str, str] = field(default_factory=dict)
+    checked_tools: list[str] = field(default_factory=list)  # of a guardrail
 
     @property
     def key(self) -> str:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from butfor.contract.kinds import GuardrailMode
+from butfor.server.model.model_names import spellings, undated
 
 ANY = "*"
 OWNER_OF_THE_AGENT = "agent"
@@ -60,7 +61,16 @@ class Manifest:
         if part_type == "guardrail":
             return {name: guardrail.version for name, guardrail in self.guardrails.items()}
         listed: Listed = getattr(self, SECTION_OF[part_type]) if part_type in SECTION_OF else None
-        return listed
+        return _with_snapshots(listed) if listed and part_type in ("model", "embedder") else listed
+
+
+def _with_snapshots(models: dict[str, list[str]]) -> dict[str, list[str]]:
+    """To list gpt-4o-2024-08-06 is to allow that version of gpt-4o."""
+    listed = dict(models)
+    for name in models:
+        if (model := undated(name)) != name:
+            listed[model] = [*listed.get(model, ()), *spellings(name)]
+    return listed
 
 
 @dataclass(slots=True)

@@ -1,12 +1,14 @@
 """One release of one agent, from the facts that its runs left."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from butfor.server.analysis.pricing import PriceBook
+from butfor.server.analysis.proportions import Count, log_chance
 from butfor.server.model.labels import is_label
-from butfor.server.model.makeup import DIGEST, PART_TYPES, runs_of
+from butfor.server.model.makeup import CHECKED_TOOL, DIGEST, PART_TYPES, runs_of
 from butfor.server.model.registry import Owner, Part, PartVersion, Release
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
@@ -15,9 +17,11 @@ from butfor.server.store.makeups import MOST_VALUES, ROLE, USED, VERSION, Fact, 
 
 OFFERED, CALLED, OWNER = "offered", "called", "owner"
 
+_BY_CHANCE = 0.05
 _FEWEST_LONE_RUNS = 3
+_STEADY_SHARE = 0.9
 _COUNTED = frozenset({USED, VERSION, DIGEST, OFFERED, CALLED, OWNER})
-_EVIDENCE = frozenset({"effect", "mode", "target", "on_fail", "on_error"})
+_EVIDENCE = frozenset({"effect", "mode", "target", "on_fail", "on_error", CHECKED_TOOL})
 _PRICED_TYPES = ("model", "embedder")
 
 
@@ -59,6 +63,11 @@ class Seen:
             return False
         mostly_lone = digests.lone_runs >= max(_FEWEST_LONE_RUNS, self.use.runs / 10)
         return mostly_lone or digests.distinct > MOST_VALUES
+
+    @property
+    def steady(self) -> list[Sighting]:
+        """The texts that nearly every run had."""
+        return [one for one in self.sightings(DIGEST) if one.runs >= _STEADY_SHARE * self.use.runs]
 
     def described(self, scope: Scope) -> dict[str, list[str]]:
         names = self.facts.keys() - _COUNTED - (set() if scope.may("evidence") else _EVIDENCE)
@@ -145,6 +154,24 @@ class Inventory:
             called_runs=seen.runs(CALLED),
             facts=seen.described(scope),
         )
+
+
+def is_missed(runs: int, having: Inventory, lacking: Inventory) -> bool:
+    """Whether the other release has had enough runs to show something that is as common as this."""
+    chance = log_chance(Count(having.runs, runs), Count(having.runs + lacking.runs, runs))
+    return chance <= math.log(_BY_CHANCE) + 1e-9
+
+
+def unmatched(sightings: list[Sighting], others: list[Sighting]) -> list[Sighting]:
+    known = {one.value for one in others}
+    return [one for one in sightings if one.value not in known]
+
+
+def differs(was: list[Sighting], now: list[Sighting], before: Inventory, after: Inventory) -> bool:
+    """A rare value that the later release has not shown yet is no change."""
+    if not was or not now:
+        return False
+    return bool(unmatched(now, was)) or any(is_missed(one.runs, before, after) for one in unmatched(was, now))
 
 
 def place_of(key: str) -> tuple[int, str]:

@@ -93,7 +93,8 @@ class Manifests:
     ) -> Manifest:
         """Of the newest release, unless one is named."""
         known = self._registry.agent(scope, agent, release)
-        manifest = draft(ReleaseRuns(self._parts, scope, agent, known.release), _period(since, until))
+        runs = ReleaseRuns(self._parts, scope, agent, known.release)
+        manifest = draft(runs, _period(since, until), known.parts)
         owners = {
             f"{SECTION_OF.get(part.type)}.{part.name}": part.owner
             for part in known.parts

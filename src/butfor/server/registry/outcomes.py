@@ -3,20 +3,24 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Literal, get_args
 
-from butfor.server.analysis.proportions import interval
+from butfor.server.analysis.proportions import Count, interval, log_chance
 from butfor.server.model.explanation import FinalState
 from butfor.server.model.filter import quoted
 from butfor.server.model.registry import Estimate, OutcomeKind, OutcomeUnit, OutcomeVerdict, ReleaseOutcome
 from butfor.server.store.release_outcomes import Moments, Tallies
 
+FALSE_ALARM_CHANCE = 0.05  # of a whole comparison
 FEWEST_FOR_A_SHARE = 5
 FEWEST_FOR_AN_AVERAGE = 10
 FEWEST_TO_SEE_NO_DIFFERENCE = 30
 
 _LISTED_INCIDENTS = 5
 _ROUNDING = 1e-9
+_Z95 = 1.96
+_STATE_WORDS = {"mismatch": "a mismatch"}
 _BETTER_STATE: dict[str, Literal["higher", "lower"]] = {
     "confirmed": "higher",
     **dict.fromkeys(("absent", "duplicated", "mismatch"), "lower"),
@@ -35,6 +39,10 @@ class Side:
     def _where(self, condition: str) -> str:
         return f"{self.filter} and {condition}" if condition else self.filter
 
+    def count(self, share: Estimate) -> Count:
+        sample = self._sample(share.runs)
+        return Count(sample, round(share.value * sample))
+
     def share(self, runs: int, count: int, condition: str) -> Estimate | None:
         if not runs:
             return None
@@ -47,7 +55,7 @@ class Side:
             return None
         low = high = None
         if (sample := self._sample(moments.runs)) >= FEWEST_FOR_AN_AVERAGE:
-            student = 1.96 + 2.7 / (sample - 1)  # within 1% of the quantile from 10 runs on
+            student = _Z95 + 2.7 / (sample - 1)  # within 1% of the quantile from 10 runs on
             reach = student * moments.deviation / math.sqrt(sample)
             low, high = moments.mean - reach, moments.mean + reach
         return Estimate(moments.mean, low, high, moments.runs, None, self._where(condition))
@@ -59,23 +67,47 @@ class Side:
         return Estimate(median, None, None, runs, None, self.filter) if runs else None
 
 
-def _verdict(before: Estimate | None, after: Estimate | None) -> OutcomeVerdict:
-    """The two intervals give one for the difference, as in Newcombe's method for shares."""
+def _chance(outcome: ReleaseOutcome, sides: tuple[Side, Side]) -> float | None:
+    """That of so large a difference between two releases that are alike. None with too few runs."""
+    before, after = outcome.before, outcome.after
     if not before or not after:
-        return "too_few"
+        return None
     if before.low is None or before.high is None or after.low is None or after.high is None:
-        return "too_few"
-    difference, slack = after.value - before.value, _ROUNDING * abs(before.value)
-    if difference > math.hypot(after.value - after.low, before.high - before.value) + slack:
-        return "higher"
-    if -difference > math.hypot(after.high - after.value, before.value - before.low) + slack:
-        return "lower"
+        return None
+    if outcome.unit == "share":
+        was, now = sides[0].count(before), sides[1].count(after)
+        return min(2 * math.exp(min(log_chance(one, was + now) for one in (was, now))), 1)
+    difference = after.value - before.value
+    if abs(difference) <= _ROUNDING * abs(before.value):
+        return 1
+    if difference > 0:
+        reach = math.hypot(after.value - after.low, before.high - before.value)
+    else:
+        reach = math.hypot(after.high - after.value, before.value - before.low)
+    return 2 * NormalDist().cdf(-_Z95 * abs(difference) / reach) if reach else 0
+
+
+def outcomes(before: Side, after: Side) -> list[ReleaseOutcome]:
+    """Those that either release has a figure for. Holm's method allows for how many there are."""
+    found = list(_estimated(before, after))
+    chances = ((_chance(one, (before, after)), at) for at, one in enumerate(found))
+    tested = sorted((chance, at) for chance, at in chances if chance is not None)
+    is_clear = True
+    for rank, (chance, at) in enumerate(tested):
+        is_clear = is_clear and chance * (len(tested) - rank) <= FALSE_ALARM_CHANCE
+        found[at].verdict = _verdict(found[at], is_clear)
+    return found
+
+
+def _verdict(outcome: ReleaseOutcome, is_clear: bool) -> OutcomeVerdict:
+    before, after = outcome.before, outcome.after
+    assert before and after
+    if is_clear:
+        return "higher" if after.value > before.value else "lower"
     return "no_clear_difference" if min(before.runs, after.runs) >= FEWEST_TO_SEE_NO_DIFFERENCE else "too_few"
 
 
-def outcomes(before: Side, after: Side) -> Iterator[ReleaseOutcome]:
-    """Those that either release has a figure for."""
-
+def _estimated(before: Side, after: Side) -> Iterator[ReleaseOutcome]:
     def row(
         kind: OutcomeKind,
         name: str,
@@ -84,7 +116,7 @@ def outcomes(before: Side, after: Side) -> Iterator[ReleaseOutcome]:
         better: Literal["higher", "lower"] | None = "lower",
     ) -> list[ReleaseOutcome]:
         was, now = estimate(before), estimate(after)
-        return [ReleaseOutcome(kind, name, unit, better, was, now, _verdict(was, now))] if was or now else []
+        return [ReleaseOutcome(kind, name, unit, better, was, now, "too_few")] if was or now else []
 
     def incident(key: str) -> Callable[[Side], Estimate | None]:
         return lambda s: s.share(s.tallies.explained, s.tallies.incidents[key], f"cause.incident = {key}")
@@ -111,7 +143,8 @@ def outcomes(before: Side, after: Side) -> Iterator[ReleaseOutcome]:
         yield from row("incidents", (was.headlines | now.headlines)[key], incident(key))
     for name in get_args(FinalState):
         if was.final_states[name] or now.final_states[name]:
-            yield from row("final_state", f"A write is {name}", state(name), better=_BETTER_STATE.get(name))
+            said = f"A write is {_STATE_WORDS.get(name, name)}"
+            yield from row("final_state", said, state(name), better=_BETTER_STATE.get(name))
     for name in sorted(was.judged | now.judged):
         yield from row("score", f"Failed {name}", failures(name))
     for name in sorted(was.valued | now.valued):

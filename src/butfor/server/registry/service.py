@@ -23,9 +23,10 @@ from butfor.server.model.registry import (
 )
 from butfor.server.model.scope import Scope
 from butfor.server.parts import Parts
-from butfor.server.registry.changes import Changes, release_name, texts_needed
+from butfor.server.registry.changes import Changes, release_name
 from butfor.server.registry.inventory import Inventory, Seen, inventories
 from butfor.server.registry.outcomes import Side, outcomes
+from butfor.server.registry.text_changes import texts_needed
 from butfor.server.registry.texts import Texts, sampled
 from butfor.server.store.makeups import PARENT
 from butfor.server.store.release_outcomes import tallies
@@ -147,7 +148,7 @@ class Registry:
         texts = Texts(self._index, scope.with_every_right(), texts_needed(before, after))
         changes = Changes(scope, before, after, texts)
         sides = self._side(scope, before), self._side(scope, after)
-        found = list(outcomes(*sides))
+        found = outcomes(*sides)
         return ReleaseComparison(
             agent=agent,
             before=before.summary(),

@@ -12,7 +12,7 @@ from butfor.server.investigation.makeup_index import MakeupIndex
 from butfor.server.model.makeup import DIGEST
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
-from butfor.server.registry.inventory import Seen
+from butfor.server.registry.inventory import Seen, unmatched
 from butfor.server.store.makeups import Sighting
 
 SAMPLES = 8  # of a text that varies
@@ -28,7 +28,8 @@ class Text:
 
 
 def sampled(seen: Seen) -> list[Sighting]:
-    return seen.sightings(DIGEST)[:SAMPLES]
+    """An agent may have a fixed prompt beside one that varies, and the two have little in common."""
+    return (unmatched(seen.sightings(DIGEST), seen.steady) or seen.steady)[:SAMPLES]
 
 
 class Texts:

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from butfor.server.model.makeup import DIGEST, Makeup
+from butfor.server.model.makeup import CHECKED_TOOL, DIGEST, Makeup
 from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.store.alterations import Alterations
@@ -82,6 +82,7 @@ def _bundles(makeup: Makeup) -> Iterator[str]:
             else:
                 bundle = prompts if fact == DIGEST and use.type == "prompt" else rest
             bundle.add(line(use.key, fact, value))
+        rest.update(line(use.key, CHECKED_TOOL, tool) for tool in use.checked_tools)
     return ("\n" + "\n".join(sorted(lines)) + "\n" for lines in (own, offers, prompts, rest) if lines)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row, func, select
 
 from butfor.server.model.filter import Filter
-from butfor.server.model.makeup import DIGEST
+from butfor.server.model.makeup import CHECKED_TOOL, DIGEST
 from butfor.server.model.manifest import Declaration, DeclaredGuardrail, Manifest
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
@@ -121,7 +121,7 @@ def parts_seen(
         f"release = {query.text(release)}",
         f"start_ns >= {since} AND start_ns < {until}",
     )
-    facts = query.texts([USED, VERSION, DIGEST, "mode", "target", "called"])
+    facts = query.texts([USED, VERSION, DIGEST, "mode", "target", "called", CHECKED_TOOL])
     found = query.rows(rf"""
         SELECT cells[1] AS part, cells[2] AS fact, cells[3] AS value
         FROM (SELECT bundle, count() AS n {source} GROUP BY bundle)

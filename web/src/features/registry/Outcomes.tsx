@@ -53,7 +53,7 @@ export function Outcomes({ found }: { found: ReleaseComparison }) {
   const figures = (["before", "after"] as const).map(
     (side): Column<Outcome> => ({
       name: side,
-      width: "25%",
+      width: 136,
       wraps: true,
       header: (
         <div className="truncate" title={found[side].release}>
@@ -67,7 +67,7 @@ export function Outcomes({ found }: { found: ReleaseComparison }) {
   const columns: Column<Outcome>[] = [
     { name: "Outcome", wraps: true, cell: ({ name }) => name },
     ...figures,
-    { name: "Verdict", width: 132, cell: (outcome) => <Verdict outcome={outcome} /> },
+    { name: "Verdict", width: 136, cell: (outcome) => <Verdict outcome={outcome} /> },
   ];
   return (
     <>

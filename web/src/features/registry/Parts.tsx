@@ -7,6 +7,7 @@ import { Badge } from "../../ui/marks";
 import { Text } from "../../ui/Text";
 import { Time } from "../../ui/Time";
 import { useMay } from "../people/me";
+import { promptQueries } from "../prompts/queries";
 import { RunsLink, typeName } from "./marks";
 import { Owner } from "./Owner";
 import { type Agent, keyOf, type Part, textQuery } from "./queries";
@@ -20,6 +21,9 @@ const FACTS: Record<string, string> = {
   base: "fine-tune of",
   toolkit: "from",
   target: "checks",
+  tool: "of",
+  temperature: "temperature",
+  top_p: "top_p",
   on_fail: "on a failure:",
   on_error: "on an error:",
 };
@@ -42,7 +46,7 @@ function notes(part: Part): string[] {
 }
 
 function Versions({ part }: { part: Part }) {
-  const [first, ...others] = part.versions.filter(({ version }) => version !== part.name);
+  const [first, ...others] = part.versions;
   const more = others.length + part.more_versions;
   if (!first && part.varies) {
     return <Badge title="Its text holds values that differ from run to run">Varies</Badge>;
@@ -78,6 +82,25 @@ function PartText({ agent, part, digest }: { agent: Agent; part: Part; digest?: 
         <Text text={data.text} limit={4000} />
       </div>
     </div>
+  );
+}
+
+/** The part's own page, where it has one. */
+function PageLink({ part }: { part: Part }) {
+  const isPrompt = part.type === "prompt";
+  const stored = useQuery({ ...promptQueries.all(), enabled: isPrompt }).data?.items;
+  if (part.type === "guardrail") {
+    return (
+      <Link to="/guardrails" search={{ name: part.name }} className="link">
+        What this guardrail did
+      </Link>
+    );
+  }
+  if (!isPrompt || !stored?.some(({ name }) => name === part.name)) return null;
+  return (
+    <Link to="/prompts/$name" params={{ name: part.name }} className="link">
+      This prompt's versions and labels
+    </Link>
   );
 }
 
@@ -126,6 +149,7 @@ function Details({ agent, part }: { agent: Agent; part: Part }) {
           Its spans give no version. State one in <code>butfor.artifact.{keyOf(part)}</code>.
         </p>
       )}
+      <PageLink part={part} />
       {part.has_text &&
         (mayRead ? (
           <PartText agent={agent} part={part} digest={digest} />

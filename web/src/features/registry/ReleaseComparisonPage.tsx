@@ -34,7 +34,7 @@ function Diffs({ change: { type, diffs } }: { change: PartChange }) {
     change: "changed" as const,
     lines,
   }));
-  return <Differences difference={{ sections, added_variables: [], removed_variables: [], warnings: [] }} />;
+  return <Differences difference={{ sections, warnings: [] }} />;
 }
 
 function Change({ change, found }: { change: PartChange; found: ReleaseComparison }) {

@@ -9,7 +9,7 @@ from butfor.server.model.trace import Trace
 
 # What frameworks call an agent or a workflow that was given no name, such as `FunctionAgent.run`.
 _UNNAMED = re2.compile(
-    r"Agent workflow|LangGraph|Runnable\w+|AgentExecutor|haystack\.[\w.]+"
+    r"Agent workflow|OpenAI Agent|LangGraph|Runnable\w+|AgentExecutor|haystack\.[\w.]+"
     r"|[A-Z]\w*\.a?(?:run|forward|query|chat|kickoff)"
 )
 UUID = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"

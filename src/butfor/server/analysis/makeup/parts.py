@@ -10,6 +10,7 @@ from butfor.server.analysis.makeup.agents import agents_of, lineage
 from butfor.server.analysis.makeup.digests import prompt_digest, schema_digest, system_prompt
 from butfor.server.model.content import Content
 from butfor.server.model.makeup import DIGEST, SYSTEM_PROMPT, AgentRelease, Makeup, PartUse
+from butfor.server.model.model_names import spellings, undated
 from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.trace import Trace
 
@@ -18,6 +19,8 @@ MOST_PARTS = 1_000  # of one agent in one trace
 _FIRST_CALLS = 5
 _MOST_BODIES = 60
 _IDLE_KINDS = frozenset({"other", "task", "workflow", "agent", "evaluation"})
+_SETTINGS = ("temperature", "top_p")
+_HIGHEST_SETTING = 100
 _GUARDRAIL_FACTS = {
     "mode": names.GUARDRAIL_MODE,
     "target": names.GUARDRAIL_TARGET,
@@ -34,6 +37,7 @@ class _Sightings:
     stated: dict[str, SpanRef] = field(default_factory=dict)
     digests: dict[str, SpanRef] = field(default_factory=dict)
     facts: dict[str, str] = field(default_factory=dict)
+    checked_tools: dict[str, None] = field(default_factory=dict)
 
     def uses(self, part_type: str, name: str) -> list[PartUse]:
         digests = list(self.digests.items())
@@ -43,8 +47,9 @@ class _Sightings:
             found = [(next(iter(self.stated)), digests[0][1], digests[0][0])]
         else:
             found = [(version, ref, "") for version, ref in self.stated.items()]
+        tools = list(self.checked_tools)
         return [
-            PartUse(part_type, name, version, ref, self.facts | ({DIGEST: digest} if digest else {}))
+            PartUse(part_type, name, version, ref, self.facts | ({DIGEST: digest} if digest else {}), tools)
             for version, ref, digest in found
         ]
 
@@ -69,7 +74,7 @@ class _Agent:
         self.first = first
         self.role = ""
         self.delegators: dict[str, None] = {}
-        self.has_worked = False
+        self.has_run = self.has_worked = False
         self._ids = ids
         self._parts: dict[tuple[str, str], _Sightings] = {}
 
@@ -101,6 +106,7 @@ class _Agent:
         self._see(span, "tool_schema", tool, toolkit=span.service)
 
     def take_work(self, span: Span) -> None:
+        self.has_run |= span.kind != "other"  # which is the kind of a span that only creates an agent
         self.has_worked |= span.kind not in _IDLE_KINDS
         details = span.details
         if span.kind in ("llm", "embedding"):
@@ -112,7 +118,9 @@ class _Agent:
                 self._take_model(span, "reranker")
         elif span.kind == "guardrail":
             facts = {fact: details.get(name, "") for fact, name in _GUARDRAIL_FACTS.items()}
-            self._see(span, "guardrail", details.get(names.GUARDRAIL_NAME) or span.name, **facts)
+            seen = self._see(span, "guardrail", details.get(names.GUARDRAIL_NAME) or span.name, **facts)
+            if facts["target"].startswith("tool") and (checked := details.get(names.GUARDRAIL_SUBJECT)):
+                seen.checked_tools[checked] = None
         elif tool := _tool_of(span):
             toolkits = _stated(span, "toolkit")
             self._see(
@@ -126,12 +134,17 @@ class _Agent:
                 toolkit=toolkits[0] if len(toolkits) == 1 else "",
             )
 
-    def _take_model(self, span: Span, part_type: str) -> None:
+    def _take_model(self, span: Span, part_type: str, **settings: str) -> None:
         if not (name := span.requested_model or span.response_model):
             return
         base = span.details.get(names.LLM_BASE_MODEL) or base_model(span.response_model) or base_model(name)
-        answered = "" if f"{part_type}.{name}" in span.artifacts else span.response_model
-        self._see(span, part_type, name, answered, provider=span.provider, base=base)
+        answered = span.response_model
+        if f"{part_type}.{name}" in span.artifacts:
+            answered = ""
+        elif answered in ("", *spellings(name)):
+            # A model that answers under the name that it was asked by says no more than that name does.
+            name, answered = undated(name), "" if undated(name) == name else answered or name
+        self._see(span, part_type, name, answered, provider=span.provider, base=base, **settings)
 
     def take_bodies(self, bodies: list[tuple[Span, Content]]) -> None:
         """What the model was sent counts. An agent's or a tool's own span says the same in other words."""
@@ -142,10 +155,17 @@ class _Agent:
                 seen = self._see(span, "tool_schema", definition.name, offered=offered)
                 if (span.kind == "llm" or not seen.digests) and (digest := schema_digest(definition)):
                     seen.digests.setdefault(digest, span.ref)
+            if span.kind == "llm":
+                asked = ((name, content.parameters.get(name)) for name in _SETTINGS)
+                self._take_model(span, "model", **{name: f"{n:g}" for name, n in asked if _is_setting(n)})
             may_prompt = span.kind == "llm" or (span.kind == "agent" and not is_prompted)
             if may_prompt and (digest := prompt_digest(system_prompt(content, self._ids))):
                 self._see(span, "prompt", prompt_name(span)).digests.setdefault(digest, span.ref)
                 is_prompted = True
+
+
+def _is_setting(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= _HIGHEST_SETTING
 
 
 def _tool_of(span: Span) -> str:
@@ -171,7 +191,11 @@ def makeups(trace: Trace, contents: Mapping[SpanRef, Content]) -> list[Makeup]:
             agent.take_work(span)
             if span.kind in ("llm", "agent", "tool") and (content := contents.get(span.ref)):
                 bodies[owner].append((span, content))
-    working = {owner: agent for owner, agent in agents.items() if agent.has_worked or owner in parents}
+    working = {
+        owner: agent
+        for owner, agent in agents.items()
+        if agent.has_worked or (agent.has_run and owner in parents)
+    }
     known = {owner.agent for owner in working}
     found = []
     for owner, agent in working.items():
