@@ -66,7 +66,9 @@ function Changed({ section: { title, change, lines } }: { section: Difference["s
   );
 }
 
-export function Differences({ difference: { sections, warnings } }: { difference: Difference }) {
+type Shown = Pick<Difference, "sections" | "warnings">;
+
+export function Differences({ difference: { sections, warnings } }: { difference: Shown }) {
   if (!sections.length) return <p className="muted">Nothing differs.</p>;
   return (
     <>

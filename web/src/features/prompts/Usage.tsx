@@ -57,7 +57,7 @@ const CALLS: Line[] = [
     cell: ({ calls, filter }) =>
       calls.count ? share({ runs: calls.failed, filter: `${filter} and errors > 0` }, calls.count) : NONE,
   },
-  ofCalls("Tokens in, out", (calls) => `${compact(calls.input_tokens)}, ${compact(calls.output_tokens)}`),
+  ofCalls("Tokens in / out", (calls) => `${compact(calls.input_tokens)} / ${compact(calls.output_tokens)}`),
   ofCalls(
     "Cost",
     (calls) => cost(calls.cost) + (calls.unpriced ? ` (${count(calls.unpriced)} unpriced)` : ""),
@@ -68,7 +68,7 @@ const CALLS: Line[] = [
   ofCalls("95th percentile", (calls) => duration(calls.p95_ms), "slowest"),
 ];
 
-function Scored({ scored, passed, failed, mean }: VersionUsage["scores"][number]) {
+export function Scored({ scored, passed, failed, mean }: VersionUsage["scores"][number]) {
   const judged = passed.runs + failed.runs;
   const average = mean !== null && `mean ${Number(mean.toPrecision(3))}`;
   if (!judged) return <RunsLink filter={scored.filter}>{average || plural(scored.runs, "run")}</RunsLink>;

@@ -1,6 +1,6 @@
 import { type UseQueryResult, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { Link, useNavigate } from "@tanstack/react-router";
-import { Play, Tag, Trash2 } from "lucide-react";
+import { Play, Tag, Trash2, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { cost, count, duration } from "../../lib/format";
 import { asText } from "../../lib/json";
@@ -13,11 +13,14 @@ import { Time } from "../../ui/Time";
 import { Value } from "../../ui/Value";
 import { useMay } from "../people/me";
 import { Warnings } from "./checks";
-import { Promote } from "./moves";
+import { Promote, RollBack } from "./moves";
 import { Preview } from "./Preview";
 import { LabelBadge, PRODUCTION, RunsLink, useMayChange, usePeriod } from "./parts";
 import { ask, type Prompt, promptPath, promptQueries, usePromptChange, type Version } from "./queries";
 import { TemplateMessages } from "./TemplateMessages";
+import { Scored } from "./Usage";
+
+const SCORES_SHOWN = 3;
 
 function snippet({ name, version, labels, variables, placeholders, model }: Version): string {
   const chosen = labels[0] ? `, label="${labels[0]}"` : `, version=${version}`;
@@ -31,9 +34,12 @@ function snippet({ name, version, labels, variables, placeholders, model }: Vers
 
 function Figures({ name, version }: Version) {
   const period = usePeriod();
-  const usage = useQuery(promptQueries.usage(name, period)).data;
+  const { data: usage, error } = useQuery(promptQueries.usage(name, period));
   const own = usage?.versions.find((one) => one.version === String(version));
-  if (!own) return <p className="faint prompt-figures">{usage && "No run has used this version."}</p>;
+  if (!own) {
+    const why = usage ? "No run has used this version." : (error?.message ?? "Counting its runs…");
+    return <p className="faint prompt-figures">{why}</p>;
+  }
   const inUsage = (text: string) => (
     <Link from="/prompts/$name" search={{ ...period, view: "usage" }} className="link">
       {text}
@@ -49,8 +55,15 @@ function Figures({ name, version }: Version) {
       </Fact>
       <Fact name="Cost of its calls">{cost(own.calls.cost)}</Fact>
       <Fact name="Median call">{duration(own.calls.median_ms)}</Fact>
-      <Fact name="Evaluators">{own.scores.length > 0 && inUsage(count(own.scores.length))}</Fact>
       <Fact name="Incidents">{inUsage(count(own.incidents.length))}</Fact>
+      {own.scores.slice(0, SCORES_SHOWN).map((score) => (
+        <Fact key={score.evaluator} name={score.evaluator}>
+          <Scored {...score} />
+        </Fact>
+      ))}
+      {own.scores.length > SCORES_SHOWN && (
+        <Fact name="Other scores">{inUsage(count(own.scores.length - SCORES_SHOWN))}</Fact>
+      )}
     </dl>
   );
 }
@@ -59,6 +72,8 @@ function Shown({ prompt, version: shown }: { prompt: Prompt; version: Version })
   const { name, version, text, messages, model, parameters, tools } = shown;
   const navigate = useNavigate();
   const [isPromoting, setPromoting] = useState(false);
+  const [isRollingBack, setRollingBack] = useState(false);
+  const production = prompt.labels.find((one) => one.label === PRODUCTION && one.version === version);
   const mayChange = useMayChange(prompt);
   const removal = usePromptChange(async () => {
     await ask("DELETE", promptPath(name, "versions", version));
@@ -77,6 +92,11 @@ function Shown({ prompt, version: shown }: { prompt: Prompt; version: Version })
             <Link to="/playground" search={{ prompt: name, version: String(version) }} className="button">
               <Play /> Open in playground
             </Link>
+          )}
+          {mayChange && production?.rollback_version && (
+            <button type="button" className="button" onClick={() => setRollingBack(true)}>
+              <Undo2 /> Roll back to v{production.rollback_version}
+            </button>
           )}
           {mayChange && (
             <button type="button" className="button primary" onClick={() => setPromoting(true)}>
@@ -132,6 +152,9 @@ function Shown({ prompt, version: shown }: { prompt: Prompt; version: Version })
       <Section title="In your application">
         <Snippet code={snippet(shown)} />
       </Section>
+      {isRollingBack && production && (
+        <RollBack name={name} of={production} close={() => setRollingBack(false)} />
+      )}
       {isPromoting && <Promote prompt={prompt} version={version} close={() => setPromoting(false)} />}
     </div>
   );

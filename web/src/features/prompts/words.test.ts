@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { stretchesOf } from "./words";
+import { type Line, stretchesOf } from "./words";
 
 test("a changed line shows the phrase that changed, between the lines that stayed", () => {
   const stretches = stretchesOf([
@@ -14,6 +14,18 @@ test("a changed line shows the phrase that changed, between the lines that staye
   expect(without("added").join("")).toBe("Refund any order at once.");
   expect(without("removed").join("")).toBe("Refund only damaged goods at once.");
   expect(words.map(({ change }) => change)).toEqual(["same", "removed", "added", "same"]);
+});
+
+test.each([
+  ["0", "0.2"],
+  ["0.2", "0.7"],
+  ["Größe", "Grüße"],
+])("%s becomes %s as a whole", (before, after) => {
+  const lines: Line[] = [
+    { change: "removed", text: before },
+    { change: "added", text: after },
+  ];
+  expect(stretchesOf(lines)).toEqual([{ words: lines }]);
 });
 
 test("an added empty line can be seen", () => {

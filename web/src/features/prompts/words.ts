@@ -1,4 +1,4 @@
-import { diffWordsWithSpace } from "diff";
+import { diffArrays } from "diff";
 
 export interface Line {
   change: "same" | "added" | "removed";
@@ -10,6 +10,8 @@ export type Stretch = { same: string[] } | { words: Line[] };
 
 // Beyond this the lines have little in common, and the work would grow with the square of their length.
 const MOST_CHANGED_WORDS = 600;
+// A number is one word, so that 0.2 becoming 0.7 does not read as 0.27.
+const WORD = /\d+(?:[.,]\d+)+|\p{Ideographic}|(?:(?!\p{Ideographic})[\p{L}\p{M}\p{N}_])+|[^\S\n]+|./gsu;
 
 function textOf(lines: Line[], change: Line["change"]): string | undefined {
   const chosen = lines.filter((line) => line.change === change);
@@ -41,7 +43,9 @@ function wordsOf(lines: Line[]): Line[] {
   const [before, after] = [textOf(lines, "removed"), textOf(lines, "added")];
   if (before === undefined) return [{ change: "added", text: after || "↵" }];
   if (after === undefined) return [{ change: "removed", text: before || "↵" }];
-  const changes = diffWordsWithSpace(before, after, { maxEditLength: MOST_CHANGED_WORDS });
+  const changes = diffArrays(before.match(WORD) ?? [], after.match(WORD) ?? [], {
+    maxEditLength: MOST_CHANGED_WORDS,
+  });
   if (!changes) {
     return [
       { change: "removed", text: `${before}\n` },
@@ -51,7 +55,7 @@ function wordsOf(lines: Line[]): Line[] {
   return inPhrases(
     changes.map(({ value, added, removed }) => ({
       change: added ? "added" : removed ? "removed" : "same",
-      text: value,
+      text: value.join(""),
     })),
   );
 }
