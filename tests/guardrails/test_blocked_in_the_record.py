@@ -88,3 +88,32 @@ def test_a_call_that_is_recorded_after_it_was_made_is_not_said_to_be_unsent(serv
     explanation = server.get(f"/traces/{sent_run(server, work)}/explanation")
     assert "not sent" not in explanation["account"]["true_now"]["text"]
     assert "payee" in explanation["root_cause"]["headline"]
+
+
+def repeated():
+    @butfor.action
+    def refund(to):
+        raise TimeoutError
+
+    with butfor.task("repeats", guardrails=guardrails.step_budget(max_tool_calls=1, on_error="closed")):
+        for error in (TimeoutError, GuardrailBlocked):
+            with pytest.raises(error):
+                refund("card_1")
+
+
+def queued():
+    refund, queue = butfor.action("refund")(lambda to: "sent"), []
+    with butfor.task("queues"):
+        refund.propose("acct_999").enqueue(queue.append)
+    with butfor.context(guardrails=PAYEE), refund.resume(queue[0]) as run, pytest.raises(GuardrailBlocked):
+        run.execute()
+
+
+@pytest.mark.parametrize(
+    ("work", "denied"),
+    [(repeated, "step_budget, when it was to be repeated."), (queued, "payee, after it had been queued.")],
+)
+def test_a_later_block_does_not_make_an_earlier_attempt_unauthorised(work, denied, server):
+    explanation = server.get(f"/traces/{sent_run(server, work)}/explanation")
+    assert not [one for one in explanation["findings"] if "approved" in one["headline"]]
+    assert explanation["account"]["allowed_by"]["text"] == f"refund was denied by the guardrail {denied}"

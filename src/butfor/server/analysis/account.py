@@ -6,7 +6,12 @@ from butfor.contract import attributes
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Weight
 from butfor.server.analysis.causes.verdict import Verdict
-from butfor.server.analysis.graph.actions import Postcondition, fails_only_condition, wrong_fields
+from butfor.server.analysis.graph.actions import (
+    Postcondition,
+    StagedAction,
+    fails_only_condition,
+    wrong_fields,
+)
 from butfor.server.analysis.graph.authority import covers
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.model.explanation import Account, Statement
@@ -108,6 +113,16 @@ def _true_now(case: Case) -> Statement:
     return Statement(said + caveat, case.writes[0].step.ref, verified)
 
 
+def _if_late(action: StagedAction) -> str:
+    decision = action.decisions[-1]
+    if not action.attempts or action.attempts[-1].position >= decision.position:
+        return ""
+    if not decision.detail(attributes.GUARDRAIL_NAME):
+        return ", after it had run"
+    is_queued = action.attempts[-1].detail(attributes.EXECUTION_TRANSPORT) == "queued"
+    return ", after it had been queued" if is_queued else ", when it was to be repeated"
+
+
 def _allowed_by(case: Case) -> Statement:
     if not case.writes:
         return Statement("There was no write to allow.")
@@ -118,10 +133,7 @@ def _allowed_by(case: Case) -> Statement:
     for action in decided:
         last = action.decisions[-1]
         outcome = _DECIDED.get(last.detail(attributes.DECISION_OUTCOME), "decided")
-        late = (
-            ", after it had run" if action.attempts and action.attempts[-1].position < last.position else ""
-        )
-        clauses.append(f"{action.name} was {outcome} by {wording.decider(last)}{late}")
+        clauses.append(f"{action.name} was {outcome} by {wording.decider(last)}{_if_late(action)}")
     is_each_decided = all(call.action and call.action.decisions for call in case.writes)
     verified = is_each_decided and all(covers(action, action.decisions[-1]) for action in decided)
     return Statement(_sentences(clauses), decided[0].decisions[-1].ref, verified)

@@ -72,6 +72,8 @@ def is_unauthorized(action: StagedAction) -> bool:
 def _fault(action: StagedAction, attempt: Step) -> Suspicion | None:
     decisions = action.decisions
     earlier = [decision for decision in decisions if decision.position < attempt.position]
+    if not earlier and decisions and decisions[0].detail(attributes.GUARDRAIL_NAME):
+        return None  # it waited for no decision: the guardrail stopped a repeat, or a queue's worker
     if not earlier or _outcome(earlier[-1]) == "escalate":
         code, fault = "before_decision", "before it was approved"
     elif _outcome(earlier[-1]) == "deny":
