@@ -13,6 +13,7 @@ from butfor.cli import app
 from butfor.client import ButforError
 from butfor.guardrails.past.snippets import shadow_snippet
 from butfor.guardrails.specs import catalogue
+from butfor.sdk.runtime import Runtime
 from butfor.sdk.trajectories import otlp_body
 
 TOKEN = "ghp_" + "Zq3vX8mK2pL9wR4tY7bN1cD5fG6hJ0sA3eU8"
@@ -40,6 +41,11 @@ def reasons(trial):
     return [(one["outcome"], one["reason"]) for item in trial["items"] for one in item["result"]["findings"]]
 
 
+def send_recorded(desk, spans):
+    protobuf = {"content-type": "application/x-protobuf"}
+    desk.admin.http.post("/v1/traces", content=otlp_body(spans), headers=protobuf).raise_for_status()
+
+
 def serve_a_ticket():
     refund = butfor.action("refund")(lambda destination, cents: {"id": "r1"})
     question = "I am ada@example.com. Refund A-1."
@@ -64,8 +70,7 @@ def test_a_trial_gives_the_verdicts_that_the_guardrail_gave_live(desk, spans):
     live = [guardrails.from_spec({"on_error": "open", "mode": "shadow", **spec}) for spec in SPECS]
     with butfor.context(guardrails=live):
         serve_a_ticket()
-    protobuf = {"content-type": "application/x-protobuf"}
-    desk.admin.http.post("/v1/traces", content=otlp_body(spans), headers=protobuf).raise_for_status()
+    send_recorded(desk, spans)
 
     assert {spec["type"] for spec in SPECS} == {one.type for one in catalogue()}
     for guardrail in live:
@@ -81,6 +86,21 @@ def test_a_trial_gives_the_verdicts_that_the_guardrail_gave_live(desk, spans):
         ]
         assert sorted(found) == sorted(one for one in said if one[0] != "pass"), guardrail.name
         assert (trial["subjects"], trial["guardrail"]["version"]) == (len(said), guardrail.version)
+
+
+def test_a_frameworks_span_around_an_action_is_no_second_call(desk, spans):
+    limit = guardrails.argument("refund", "cents", max=100, mode="shadow", on_error="open")
+    refund = butfor.action("refund", normalize=lambda euros: {"cents": euros * 100})(lambda cents: "sent")
+    framework = Runtime.active.provider.get_tracer("framework")
+    with (
+        butfor.task("ticket", guardrails=limit),
+        framework.start_as_current_span("refund", attributes=tool("refund", {"euros": 5})),
+    ):
+        refund(5)
+    send_recorded(desk, spans)
+
+    trial = desk.client.guardrail_trials.run(limit)
+    assert (trial["subjects"], trial["failed"]) == (len(spans.all(kind="guardrail")), 1) == (1, 1)
 
 
 def test_runs_are_split_by_what_is_known_of_them_and_nothing_is_stored(desk):
@@ -228,3 +248,4 @@ def test_the_command_takes_a_type_a_file_or_a_function(desk, tmp_path):
     assert (trial["passed"], reasons(trial)) == (1, [("fail", "The check failed. After look_up.")])
     assert "needs “targets”" in tried(own, status=1)
     assert "Did you mean “secrets”" in tried("secret", status=1)
+    assert "^" in tried("secrets", "--filter", "workflow = = x", status=1)

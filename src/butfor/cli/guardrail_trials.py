@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from butfor.cli.finding import Since, Until
+from butfor.cli.finding import Since, Until, point_at
 from butfor.cli.options import Url, connect, fail, group_url
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ def try_guardrail(
     """Say what a guardrail would have done in past runs. It changes nothing."""
     from butfor.cli.terminal import print_json, show
     from butfor.cli.views.guardrail_trials import trial_view
+    from butfor.client import FilterError
     from butfor.client.guardrail_trials import added_up
     from butfor.evaluators import SpecError
     from butfor.guardrails.past.loading import load
@@ -54,12 +55,15 @@ def try_guardrail(
         fail(str(error))
     which: dict[str, Any] = {"since": since, "until": until, "limit": limit, "cursor": cursor}
     with connect(url or group_url(context)) as client:
-        trials = [
-            client.guardrail_trials.run(one, run_filter, **which)
-            if one.spec
-            else added_up(_tried_here(one, client.guardrail_trials.runs(run_filter, **which)))
-            for one in chosen
-        ]
+        try:
+            trials = [
+                client.guardrail_trials.run(one, run_filter, **which)
+                if one.spec
+                else added_up(_tried_here(one, client.guardrail_trials.runs(run_filter, **which)))
+                for one in chosen
+            ]
+        except FilterError as error:
+            point_at(error, run_filter)
     if as_json:
         print_json(trials)
     else:

@@ -56,6 +56,7 @@ class Walk:
         self._context = {fact: str(value) for fact, value in trajectory.context.items() if fact in _CONTEXT}
         self._run = LiveRun(STEPS_MISSING if trajectory.incomplete else "")
         self._places: dict[str, _Place] = {}
+        self._around_actions = {(step.parent_id, step.name) for step in self._steps if step.kind == "action"}
 
     def __iter__(self) -> Iterator[Moment]:
         """A framework's run is taken to be inside an agent of the SDK, which a live guardrail would need."""
@@ -71,6 +72,10 @@ class Walk:
 
     def _is_agent(self, step: TrajectoryStep) -> bool:
         return step.kind == "agent" and not self._says(step).is_foreign
+
+    def _only_traces(self, step: TrajectoryStep) -> bool:
+        """A framework's span around an action of the SDK, which alone is guarded."""
+        return self._says(step).is_foreign and (step.span_id, step.name) in self._around_actions
 
     def _moments(self) -> Iterator[Moment]:
         """A step is taken to end with the last step inside it."""
@@ -115,7 +120,8 @@ class Walk:
         if goal is not None:
             yield self._moment(step, "goal", goal, None)
         if call:
-            yield replace(self._moment(step, "tool_arguments", step.input, "input"), call=call)
+            if not self._only_traces(step):
+                yield replace(self._moment(step, "tool_arguments", step.input, "input"), call=call)
         elif step.kind == "memory" and step.writes:
             yield self._moment(step, "tool_arguments", {"key": step.name, "content": step.input}, "input")
         elif step.kind == "llm" or (self._is_agent(step) and _has(step, "input")):
@@ -145,7 +151,7 @@ class Walk:
         elif step.kind == "plan" and (stated.plan is not None or _has(step, "output")):
             is_stated = stated.plan is not None
             yield self._moment(step, "plan", *((stated.plan, None) if is_stated else (step.output, "output")))
-        elif step.error or step.outcome == "held":
+        elif step.error or step.outcome == "held" or (step.kind == "tool" and self._only_traces(step)):
             return
         elif step.kind in _CALLS:
             result = step.output if step.exact is None else step.exact

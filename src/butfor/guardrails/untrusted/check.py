@@ -28,20 +28,20 @@ class UntrustedTarget(Check):
 
     trusted: Sequence[str] | None = spec_field(
         "texts",
-        "Tools, fields, indexes or memory keys to believe, as lookup_order.payment_method.",
+        "Tools, fields, indexes or memory keys to believe, such as lookup_order.payment_method.",
         None,
     )
     untrusted: Sequence[str] | None = spec_field(
-        "texts", "Exceptions to what is trusted, as lookup_order.delivery_note.", None
+        "texts", "Exceptions to what is trusted, such as lookup_order.delivery_note.", None
     )
     trust_fields: bool = spec_field(
         "boolean", "Believe whole fields of any tool's result, but not its free text.", False
     )
     allow: Sequence[str] | None = spec_field(
-        "texts", "Targets that are safe wherever they came from, as *@example.com.", None
+        "texts", "Targets that are safe wherever they came from, such as *@example.com.", None
     )
     arguments: Sequence[str] | None = spec_field(
-        "texts", "The arguments that are targets, as to or pay.iban. By default, those that look it.", None
+        "texts", "Those that are targets, such as pay.iban. By default it goes by their names.", None
     )
     reads: bool = spec_field("boolean", "Check reads too, such as the fetching of an address.", False)
     require_source: bool = spec_field("boolean", "Also fail a target that nothing in the run gave.", False)
