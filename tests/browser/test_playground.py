@@ -63,6 +63,9 @@ def test_two_models_are_compared_and_the_edit_is_saved_and_run_over_a_dataset(be
     saved = bench.client.prompts.version("support")
     assert (saved["text"], saved["model"]) == ("Say {{question}}", MODEL)
 
+    page.get_by_label("Version", exact=True).select_option("2")
+    expect(page).to_have_url(re.compile("version=2"))
+    expect(section(page, f"Pinned: {MODEL}")).to_be_visible()
     press(page, "Over a dataset")
     expect(page.get_by_text("1 case: 2 calls to models. The cases fill “question”.")).to_be_visible()
     press(page, "Run over the dataset")

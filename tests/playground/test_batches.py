@@ -8,6 +8,7 @@ from support.spans import TestSpan, chat, say, unique
 
 from butfor.client import ButforError
 from butfor.datasets.case import Case
+from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 from butfor.server.playground.cases import Filler
 from butfor.templates import Template
 
@@ -57,6 +58,14 @@ def test_a_check_holds_the_model_to_the_calls_that_it_asks_for(bench):
     batch = finished(bench, prompt, ["call:refund", "Hi"], [MODEL], evaluators=["no-refund"])
     trials = bench.client.experiments.trials(batch["parts"][0]["experiment"]["id"])
     assert [trial["outcome"] for trial in trials] == ["fail", "pass"]
+
+
+def test_cases_of_a_whole_agent_are_said_to_prove_little_here(bench):
+    recording = Trajectory(steps=[TrajectoryStep("tool", "refund", input={}, output="sent")])
+    case = Case("a", "Hi", criteria=[{"type": "no_duplicate_writes"}], recording=recording)
+    bench.client.datasets.add("cases", [case.to_json(), {"input": "Hello", "expected": "Hi"}])
+    [warning] = bench.client.playground.preview_batch("{{input}}", "cases", [MODEL])["warnings"]
+    assert warning.startswith("The criteria of 1 case are for a whole run with tools.")
 
 
 def test_a_recorded_call_runs_over_a_dataset_without_its_own_conversation(bench, judge):

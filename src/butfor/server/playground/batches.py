@@ -146,6 +146,7 @@ class Batches:
                 continue
             filled |= dict.fromkeys(order.filler.values_of(case))
             counts.update(following=order.filler.input_follows(case), unscorable=not scoring.can_score(case))
+            counts.update(of_agents=bool(case.criteria and case.recording and case.recording.calls))
             plan.calls += len(order.models)
             plan.judge_calls += len(order.models) * scoring.judge_calls(case)
         plan.from_cases = list(filled)
@@ -161,6 +162,11 @@ class Batches:
         if unscorable := counts["unscorable"]:
             lack = "no expected answer and no criteria. Choose an evaluator"
             plan.warnings.append(f"{counted(unscorable, 'case')} cannot be scored, having {lack}.")
+        if of_agents := counts["of_agents"]:
+            plan.warnings.append(
+                f"The criteria of {counted(of_agents, 'case')} are for a whole run with tools. "
+                "Here the model answers once and no tool runs, so an answer that does nothing may pass them."
+            )
         return plan
 
     def _lane(

@@ -5,6 +5,7 @@ import { Table } from "../../ui/Table";
 import { Text } from "../../ui/Text";
 import { OutcomeBadge } from "../experiments/parts";
 import type { Trial } from "../experiments/queries";
+import { callsOf } from "../experiments/steps";
 import { titleOf } from "./Models";
 import { type Batch, CASES_SHOWN, playgroundQueries } from "./queries";
 
@@ -16,13 +17,18 @@ function shortly(value: unknown) {
 }
 
 function Answered({ trial }: { trial: Trial }) {
+  const calls = callsOf(trial.trajectory).filter(({ kind }) => kind !== "llm");
+  const why = trial.reason || trial.criteria.map(({ name }) => name).join(", ");
   return (
     <div className="stack">
       <span>
         <OutcomeBadge outcome={trial.outcome} />
       </span>
       {trial.output !== null && shortly(trial.output)}
-      {trial.reason && <span className="faint small">{shortly(trial.reason)}</span>}
+      {calls.map(({ name, input }, at) => (
+        <code key={at}>{shortly(`${name} ${asText(input ?? {})}`)}</code>
+      ))}
+      <span className="faint small">{shortly(why)}</span>
     </div>
   );
 }

@@ -73,8 +73,8 @@ function Part({ part, batch }: { part: Batch["parts"][number]; batch: Batch }) {
         <Fact name="Median">{experiment.duration_ms !== null && duration(experiment.duration_ms)}</Fact>
       </dl>
       {problem && <Notice tone="bad">{problem}</Notice>}
-      <Link to="/experiments/$id" params={{ id }} className="link">
-        Open the experiment
+      <Link to="/experiments/$id" params={{ id }} className="link" title="Open the experiment">
+        {setup.name}
       </Link>
       {baseline?.experiment && baseline !== part && (
         <Link

@@ -1,4 +1,4 @@
-import { useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import type { SpanRef } from "../../api/types";
 import { Loaded, NotAllowed } from "../../ui/states";
@@ -15,15 +15,16 @@ import { Workbench } from "./Workbench";
 const route = getRouteApi("/playground");
 
 function OfPrompt({ name, reference, offered }: { name: string; reference: string; offered: Model[] }) {
+  // The workbench stays while another version loads, and with it the answers to compare.
+  const query = useQuery({ ...promptQueries.version(name, reference), placeholderData: keepPreviousData });
   return (
-    <Loaded query={useQuery(promptQueries.version(name, reference))}>
+    <Loaded query={query}>
       {(opened) => {
         const stored = { name, version: opened.version };
         // The address names the place, so that a label that moves takes no edit away.
         const place = `${name}@${reference}`;
         return (
           <Workbench
-            key={place}
             {...{ place, offered, stored }}
             start={draftOf(opened)}
             source={<PromptPicker opened={stored} />}
@@ -74,7 +75,7 @@ export function PlaygroundPage() {
       {(found) => {
         const offered = found.map(({ provider, model }) => ({ provider, model }));
         if (trace && span) return <OfCall span={{ trace_id: trace, span_id: span }} offered={offered} />;
-        if (prompt) return <OfPrompt name={prompt} reference={version} offered={offered} />;
+        if (prompt) return <OfPrompt key={prompt} name={prompt} reference={version} offered={offered} />;
         return <Workbench place="" start={EMPTY_DRAFT} offered={offered} source={<PromptPicker />} />;
       }}
     </Loaded>

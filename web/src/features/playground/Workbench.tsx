@@ -75,7 +75,9 @@ interface Props {
 
 export function Workbench({ place, start, offered, source, stored, recorded }: Props) {
   const { draft, setDraft, isEdited, discard } = useKeptDraft(`playground ${place}`, start);
-  const { draft: setup, setDraft: setSetup } = useKeptDraft<Setup>(`playground setup ${place}`, {
+  // A prompt's versions share their models and values.
+  const setupPlace = stored && !recorded ? stored.name : place;
+  const { draft: setup, setDraft: setSetup } = useKeptDraft<Setup>(`playground setup ${setupPlace}`, {
     ...BLANK,
     models: [],
     evaluators: [],
@@ -83,7 +85,8 @@ export function Workbench({ place, start, offered, source, stored, recorded }: P
   });
   const change = (changed: Partial<Setup>) => setSetup({ ...setup, ...changed });
   const [saving, setSaving] = useState<{ content: PromptContent; base?: StoredVersion }>();
-  const [saved, setSaved] = useState<StoredVersion & { draft: Draft }>();
+  const [lastSaved, setSaved] = useState<StoredVersion & { draft: Draft; place: string }>();
+  const saved = lastSaved?.place === place ? lastSaved : undefined;
   const running = useThreads();
   const maySave = useMay("configure");
 
@@ -231,7 +234,7 @@ export function Workbench({ place, start, offered, source, stored, recorded }: P
           startedFrom={saving.base?.version}
           content={saving.content}
           onSaved={({ name, version }) => {
-            setSaved({ name, version, draft });
+            setSaved({ name, version, draft, place });
             setSaving(undefined);
           }}
           onClose={() => setSaving(undefined)}
