@@ -233,6 +233,19 @@ def test_a_change_under_a_stated_version_and_of_a_guardrails_mode(server, agents
     ]
 
 
+def test_a_fine_tune_whose_name_does_not_give_its_base(server, agents, name):
+    stated = {"butfor.llm.base_model": "gpt-4o-mini"}
+    server.send(*run(name, "1"), *run(name, "2", model="refunds-lora", stated=stated))
+    model = by_key(agents.get(name)["parts"])["model.refunds-lora"]
+    assert (model["facts"]["base"], model["price"], model["base_price"]["input"]) == (
+        ["gpt-4o-mini"],
+        None,
+        0.15,
+    )
+    [change] = agents.compare(name)["changes"]
+    assert change["summary"] == "refunds-lora, a fine-tune of gpt-4o-mini, took the place of gpt-4o-mini."
+
+
 def test_owners(server, agents, name):
     kit = {"butfor.artifact.toolkit.bank": "4"}
     server.send(*run(name, "1", of_tool=kit), *run(name, "2", of_tool=kit | {"butfor.tool.provider": "acme"}))

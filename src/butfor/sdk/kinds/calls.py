@@ -82,6 +82,7 @@ def _write_finish_reason(attributes: Attributes, reason: Any, _: Aside) -> None:
 
 class LlmFields(StepFields, total=False):
     model: str | None
+    base_model: str | None
     provider: str | None
     endpoint: str | None
     parameters: Mapping[str, object] | None
@@ -108,6 +109,7 @@ class LlmStep(Step):
     writers: ClassVar[Writers] = {
         **COMMON,
         "model": label("gen_ai.request.model"),
+        "base_model": label(names.LLM_BASE_MODEL),
         "provider": label("gen_ai.provider.name"),
         "endpoint": structure(names.LLM_ENDPOINT),
         "parameters": members("gen_ai.request."),

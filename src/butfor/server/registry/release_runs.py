@@ -46,8 +46,9 @@ class ReleaseRuns:
         if departure.kind in ("undeclared", "other_version"):
             return runs_of(self.agent, self.release, part, departure.seen)
         if departure.kind != "guardrail_absent":
-            mode = f"guardrail.name = {quoted(departure.name)} and guardrail.mode = {departure.seen}"
-            return f"{runs_of(self.agent, self.release, part)} and {mode}"
+            activation = {"agent": self.agent, "name": departure.name, "mode": departure.seen or ""}
+            conditions = (f"guardrail.{name} = {quoted(value)}" for name, value in activation.items())
+            return " and ".join((runs_of(self.agent, self.release, part), *conditions))
         tools = ", ".join(map(quoted, departure.declared))
         due = f"(tool in ({tools}) or write.tool in ({tools}))" if tools else "status = ok"
         return (
