@@ -1,7 +1,9 @@
 import html
 import json
 import re
+import sqlite3
 import time
+from contextlib import closing
 from datetime import UTC, datetime
 from operator import itemgetter
 from urllib.parse import parse_qs, urlsplit
@@ -9,7 +11,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from support.guarded import GuardedRun, blocked, figures_in, passed, runs_of, send, unguarded
 from support.projects import Project
-from support.removal import SECOND, completed, settle, swept
+from support.removal import SECOND, audit, completed, settle, swept
+from support.server import RunningServer
 from support.spans import agent
 from typer.testing import CliRunner
 
@@ -146,6 +149,8 @@ def test_a_tenant_and_a_viewer_see_what_they_may(shop, case):
     own = case_of(shop.project.caller("auditor", tenant="acme"))
     assert totals(own) == {"runs": 2, "sent": 1, "guarded": 1, "unguarded": 0, "blocked": 1, "ran_anyway": 0}
     assert (own["tenant"], own["incidents"], statuses(own)["blocks_held"]) == ("acme", [], "supported")
+    for unseeing in own, case_of(shop.project.caller("developer"), release="1.0"):
+        assert statuses(unseeing)["evidence_sealed"] == "partial"
 
 
 def test_the_command_writes_files_that_an_auditor_can_check_and_gates_ci(shop, tmp_path):
@@ -217,7 +222,8 @@ def test_evidence_that_is_weak_or_another_agents_supports_nothing(admin):
     cases = {name: case_of(admin, name, release="2.0") for name in expected}
     weighed = itemgetter("writes_guarded", "guardrails_enforced", "experiments_passed")
     assert {name: weighed(statuses(case)) for name, case in cases.items()} == expected
-    assert (cases["inner"]["guardrails"], statuses(cases["inner"])["evidence_sealed"]) == ([], "unsupported")
+    assert statuses(cases["inner"])["evidence_sealed"] == "unsupported"
+    assert [one["agents"] for one in cases["inner"]["guardrails"]] == [["outer"]]
     doubted = [cases["unclear"]["claims"][place] for place in (0, 2, 6)]
     assert [len(runs_of(admin, claim["evidence"][-1])) for claim in doubted] == [1, 1, 4]
 
@@ -275,6 +281,16 @@ def test_drift_from_a_manifest_contradicts_it(admin):
     assert "no manifest covers release 0.9" in case_of(admin, since=before)["claims"][8]["reason"]
 
 
+def test_an_edit_that_an_audit_found_contradicts_the_seal(admin):
+    send(admin, run := passed())
+    admin.put(f"/traces/{run.trace_id}/review", {"outcome": "bad"})
+    with closing(sqlite3.connect(admin.server.data_dir / "records.sqlite", isolation_level=None)) as records:
+        records.execute("UPDATE reviews SET outcome = 'good' WHERE trace_id = ?", (run.trace_id,))
+    audit(admin)
+    case = case_of(admin)
+    assert (statuses(case)["evidence_sealed"], case["ledger"]["discrepancies"]) == ("contradicted", 1)
+
+
 def test_erased_and_expired_runs_leave_the_figures_and_are_said_to_be_missing(admin):
     send(admin, passed(), unguarded(**{"user.id": "customer-7731"}))
     settle(admin)
@@ -293,11 +309,11 @@ def test_erased_and_expired_runs_leave_the_figures_and_are_said_to_be_missing(ad
     assert "some of the period's runs have expired" in case_of(admin)["claims"][0]["reason"]
 
 
-def test_a_run_that_is_not_yet_analysed_supports_nothing(server):
-    run = passed(name := f"agent-{passed().trace_id}")
-    send(server, run)
-    case = case_of(server, name)
-    assert (case["is_current"], set(statuses(case).values())) == (False, {"unsupported"})
-    assert runs_of(server, gaps(case)["not_analysed"][0]) == {run.trace_id}
-    asked = "safety-case", name, "--wait=0", "--require=writes_guarded", f"--url={server.url}"
-    assert "not yet analysed. Give --wait more time" in CliRunner().invoke(app, asked).stderr
+def test_a_run_that_is_not_yet_analysed_supports_nothing(tmp_path):
+    with RunningServer(tmp_path, settle_seconds=3600) as server:
+        send(server, run := passed())
+        case = case_of(server)
+        assert (case["is_current"], set(statuses(case).values())) == (False, {"unsupported"})
+        assert runs_of(server, gaps(case)["not_analysed"][0]) == {run.trace_id}
+        asked = "safety-case", "refunds", "--wait=0", "--require=writes_guarded", f"--url={server.url}"
+        assert "not yet analysed. Give --wait more time" in CliRunner().invoke(app, asked).stderr

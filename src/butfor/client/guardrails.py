@@ -29,6 +29,7 @@ class Figure(TypedDict):
 class GuardrailSummary(TypedDict):
     name: str
     version: str | None
+    agents: list[str]
     modes: list[str]
     targets: list[str]
     activations: Figure

@@ -28,10 +28,8 @@ def _entry(one: GuardrailSummary) -> Group:
     targets = ", ".join(one["targets"]).replace("_", " ")
     facts = labelled(
         [
-            (
-                "Examined",
-                f"{targets}, {count(one['activations']['count'], 'time')}",
-            ),
+            ("Examined", f"{targets}, {count(one['activations']['count'], 'time')}"),
+            ("In", clipped(", ".join(one["agents"]))),
             ("Verdicts", figures((one["passed"], one["failed"], one["errors"], one["unknown"]))),
             ("Enforced", figures(one["enforced"])),
             ("Not enforced", figures(one["unenforced"])),

@@ -14,6 +14,7 @@ from butfor.server.store.guarding import Facts, Occurrences
 
 Unit = Literal["run", "write", "check"]
 Tone = Literal["good", "bad", "warn", "plain"]
+Conditions = tuple[tuple[str, tuple[str, ...]], ...]  # fields, each with the values that it may have
 
 _YEARS = (1700, 2260)  # of the times that the store can hold
 
@@ -93,6 +94,12 @@ def _values(facts: Facts, field: str) -> tuple[str, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 
+def _with(conditions: Conditions, field: str, values: tuple[str, ...]) -> Conditions:
+    """Without those that the new one implies."""
+    kept = [(name, wider) for name, wider in conditions if name != field or set(values) - set(wider)]
+    return *kept, (field, values)
+
+
 @dataclass(frozen=True)
 class Census(Generic[Facts]):
     """Writes or activations, narrowed step by step."""
@@ -101,7 +108,7 @@ class Census(Generic[Facts]):
     runs: Runs
     family: str  # what the names of its fields begin with in a filter
     unit: Unit
-    conditions: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    conditions: Conditions = ()
 
     @property
     def count(self) -> int:
@@ -115,8 +122,7 @@ class Census(Generic[Facts]):
         return sum(groups.values())
 
     def _narrowed(self, field: str, values: tuple[str, ...], found: Mapping[Facts, Occurrences]) -> Self:
-        kept = [(name, wider) for name, wider in self.conditions if name != field or set(values) - set(wider)]
-        return replace(self, found=found, conditions=(*kept, (field, values)))
+        return replace(self, found=found, conditions=_with(self.conditions, field, values))
 
     def where(self, **wanted: str | Sequence[str]) -> Self:
         census = self

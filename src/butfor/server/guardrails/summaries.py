@@ -28,6 +28,7 @@ NOT_SHADOW = ("enforcing", "unknown")
 class GuardrailSummary:
     name: str
     version: str | None
+    agents: list[str]  # within which it ran
     modes: list[str]  # enforcing, shadow or unknown; the most frequent first
     targets: list[str]
     activations: Figure
@@ -57,6 +58,7 @@ def _summary(name: str, version: str, found: Census[ActivationFacts]) -> Guardra
     return GuardrailSummary(
         name=name,
         version=version or None,
+        agents=list(found.by("agent")),
         modes=list(found.by("mode")),
         targets=list(found.by("target")),
         activations=found.figure("activations", "activations"),

@@ -18,6 +18,10 @@ _AUDIT_FAILED = "The last audit found that the stores differ from the log"
 _STATEMENT = "The evidence is sealed in the ledger, so a later change would show."
 
 
+def _sees_audits(scope: Scope) -> bool:
+    return scope.may("audit") and not scope.tenant
+
+
 def ledger_evidence(ledger: Ledger, scope: Scope) -> LedgerEvidence | None:
     """Whoever may export a bundle gets a checkpoint in it. Call it after the evidence was read."""
     if not (scope.may("export") or scope.may("audit")):
@@ -27,7 +31,7 @@ def ledger_evidence(ledger: Ledger, scope: Scope) -> LedgerEvidence | None:
     if health.unsealed and is_sealed:
         ledger.checkpoint(scope)
         health = ledger.health(scope)
-    audit = health.last_audit if scope.may("audit") and not scope.tenant else None
+    audit = health.last_audit if _sees_audits(scope) else None
     return LedgerEvidence(
         key=health.key,
         checkpoint=health.checkpoint,
@@ -42,7 +46,9 @@ def ledger_evidence(ledger: Ledger, scope: Scope) -> LedgerEvidence | None:
     )
 
 
-def claim(ledger: LedgerEvidence | None, writes: Writes, activations: Census[ActivationFacts]) -> SafetyClaim:
+def claim(
+    scope: Scope, ledger: LedgerEvidence | None, writes: Writes, activations: Census[ActivationFacts]
+) -> SafetyClaim:
     if not ledger:
         reason = "The ledger's checkpoint takes the right to export or to audit, which you lack."
         return SafetyClaim("evidence_sealed", _STATEMENT, "unsupported", reason)
@@ -66,11 +72,12 @@ def claim(ledger: LedgerEvidence | None, writes: Writes, activations: Census[Act
         ],
         doubts=[
             *([] if ledger.is_sealed else [Doubt("the newest evidence is not sealed yet")]),
+            *([] if _sees_audits(scope) else [Doubt("you may not see what audits of the ledger found")]),
             Doubt(
                 "the ledger does not seal plain tool calls",
                 stock.figure("basis.stock", "with no action around the call", "warn"),
             ),
         ],
         if_supported=f"Actions, decisions, guardrails and observations are under the checkpoint. {audited}",
-        if_unsupported="These runs hold no action and no guardrail, which is what the ledger seals.",
+        if_unsupported="No action or guardrail of this agent is on record, and only those are sealed.",
     )

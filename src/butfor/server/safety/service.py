@@ -111,10 +111,10 @@ class Safety:
             outcomes.incidents_claim(incidents, analysed, gaps.unseen_runs),
             drift.claim(reports, drifts, all_runs, earlier, gaps.unseen_spans),
             gaps.claim(all_runs),
-            sealing.claim(ledger, own_writes, own_checks),
+            sealing.claim(scope, ledger, own_writes, own_checks),
         ]
         tools, more_tools = writes.by_tool(own_writes)
-        guardrails, more_guardrails = summaries(own_checks)
+        guardrails, more_guardrails = summaries(every_check)
         of_others = writes.of_other_agents(every_write, agent)
         question = {
             "agent": agent,

@@ -14,7 +14,7 @@ MAX_TOOLS = 500
 Writes = Census[WriteFacts]
 Labels = dict[str, tuple[str, Tone]]
 
-_NO_WRITE = "No write was sent, so nothing puts it to the test."
+_NO_WRITE = "No write is known to have been sent, so nothing puts it to the test."
 _UNGUARDED = tuple(guard for guard in GUARDS if guard not in (*GUARDED, "overridden"))
 _PASSED: Labels = {
     "passed": ("passed a guardrail", "plain"),

@@ -42,12 +42,15 @@ const COLUMNS: Column<GuardrailSummary>[] = [
   {
     name: "Examined",
     wraps: true,
-    cell: ({ activations, targets }) => (
+    cell: ({ activations, targets, agents }) => (
       <>
         <FigureLink figure={activations}>
           <b>{plural(activations.count, "time")}</b>
         </FigureLink>
         <div className="muted">{targets.map(targetName).join(", ")}</div>
+        <div className="faint small truncate" title={agents.join(", ")}>
+          in {agents.join(", ")}
+        </div>
       </>
     ),
   },

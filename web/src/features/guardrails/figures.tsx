@@ -32,7 +32,7 @@ export function Figures({ items, inline }: Props) {
   return (
     <ul className={clsx("figure-list", inline && "inline")}>
       {shown.map((figure) => (
-        <li key={figure.filter}>
+        <li key={figure.id + figure.label}>
           <FigureLink figure={figure}>
             <b>{inline ? plural(figure.count, figure.unit) : count(figure.count)}</b> {figure.label}
           </FigureLink>

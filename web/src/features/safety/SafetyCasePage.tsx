@@ -56,7 +56,7 @@ function Report({ report }: { report: SafetyCase }) {
       </div>
       <Writes writes={report.writes} />
       {guardrails.length > 0 && (
-        <Section title="Guardrails" hint="In these runs">
+        <Section title="Guardrails" hint="All that ran in these runs, also within other agents">
           <GuardrailTable rows={guardrails} />
         </Section>
       )}
