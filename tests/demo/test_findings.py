@@ -40,6 +40,8 @@ def demo(tmp_path_factory, users_folder, server):
         "BUTFOR_KEY": "meant-for-another-server",
         "OTEL_EXPORTER_OTLP_ENDPOINT": server.url,
         "OTEL_SDK_DISABLED": "true",
+        "BUTFOR_PROVIDER_URL": f"{server.url}/v1",
+        "BUTFOR_PROVIDER_MODELS": "the-users-model",
     }
     scratch = tmp_path_factory.mktemp("scratch")
     with running_demo(scratch, **users_settings) as running:
@@ -181,6 +183,17 @@ def test_the_safety_case_shows_that_block_and_one_unguarded_write(demo, runs):
         assert figure["count"] == 1
         assert [run["trace_id"] for run in demo.client.runs(figure["filter"])] == [runs[order][0]["trace_id"]]
     assert case["totals"]["ran_anyway"]["count"] == 0
+    statuses = {claim["id"]: claim["status"] for claim in case["claims"]}
+    assert [statuses[name] for name in ("writes_guarded", "blocks_held", "matches_manifest")] == [
+        *("contradicted", "supported", "supported")
+    ]
+    assert {
+        row["tool"]: [figure["id"] for figure in row["guardrails"] + row["not_sent"]]
+        for row in case["writes"]
+    } == {
+        "refund_order": ["passed.trusted-destination", "blocked_by.trusted-destination"],
+        "send_email": ["guard.indirect"],
+    }
 
 
 def test_its_prompts_have_the_versions_that_the_runs_name(demo, runs):
@@ -217,6 +230,10 @@ def test_it_prints_what_the_server_found(demo, runs, explained):
 def test_it_keeps_clear_of_the_users_data(demo, users_folder, server):
     assert list(users_folder.iterdir()) == []
     assert server.get("/runs", filter="service ~ larkspur")["items"] == []
+
+
+def test_its_playground_has_the_users_models(demo):
+    assert [one["model"] for one in demo.client.playground.models()] == ["the-users-model"]
 
 
 def test_it_leaves_a_proved_cause_scores_and_a_compared_fix(demo, runs):

@@ -31,7 +31,9 @@ with butfor.workflow("flow", tasks=graph, context={"shift": "night"}, earlier_ru
         "m", revision=8, previous_revision=7, content={"bank": "B"}, proposed={"bank": "b"},
         validation="passed", retention_class="profile",
     ).end()
-    check = butfor.guardrail("pii", constraint="c", target="output", enforced="block", reason="r", version=3)
+    check = butfor.guardrail(
+        "pii", constraint="c", target="output", mode="enforcing", enforced="block", reason="r", version=3
+    )
     check(lambda text: False)("words")
     judge = butfor.evaluation(
         "tone", case="c1", label="good", explanation="e", evaluator_version=2, rubric="r", judge_model="j"
@@ -77,7 +79,7 @@ FACTS = {
     }),
     "pii": ("guardrail", {
         "guardrail.constraint": "c", "guardrail.target": "output", "guardrail.verdict": "fail",
-        "guardrail.enforced": "block", "guardrail.reason": "r",
+        "guardrail.mode": "enforcing", "guardrail.enforced": "block", "guardrail.reason": "r",
     }),
     "tone": ("evaluation", {
         "evaluation.case": "c1", "evaluation.evaluator_version": "2",

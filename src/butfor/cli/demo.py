@@ -10,6 +10,8 @@ import typer
 from butfor.cli.explain import explain_match, print_explanation
 from butfor.cli.options import fail, require_server
 
+_FOR_THE_PLAYGROUND = ("BUTFOR_PROVIDER", "BUTFOR_SPEND_CAP")
+
 
 def demo(
     then_exit: Annotated[
@@ -36,7 +38,8 @@ def demo(
         fail(f"{data_dir} is not empty, and the demo's runs must not mix with other data.")
     # Settings meant for the user's own agent, such as OTEL_SDK_DISABLED, would silence the demo's.
     for name in [name for name in os.environ if name.upper().startswith(("OTEL_", "BUTFOR_"))]:
-        del os.environ[name]
+        if not name.upper().startswith(_FOR_THE_PLAYGROUND):
+            del os.environ[name]
     for request_to_stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(request_to_stop) is not signal.SIG_IGN:  # as under nohup
             signal.signal(request_to_stop, signal.default_int_handler)

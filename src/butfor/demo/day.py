@@ -41,6 +41,7 @@ def run_day(scratch: Path, server: DemoServer, announce: Callable[[str], None]) 
         _flush(server)
 
         announce("Running its next release, which has a guardrail on refunds...")
+        server.client.manifests.declare(guarded.MANIFEST)
         start_tracing("larkspur-support", url, scratch, guarded.RELEASE)
         shift.work_with_guardrails()
         _flush(server)

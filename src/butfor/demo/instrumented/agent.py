@@ -35,7 +35,9 @@ _NOTES = Job(NOTES, "gpt-4o-mini")
 _DELIVERIES = Job(DELIVERIES, "gpt-4o-mini")
 
 
-@butfor.guardrail(constraint="a message must not hold a card number", target="input", version=2)
+@butfor.guardrail(
+    constraint="a message must not hold a card number", target="input", mode="enforcing", version=2
+)
 def no_card_number(message: str) -> bool:
     return find(r"((?:\d[ -]?){13,19})", message) is None
 

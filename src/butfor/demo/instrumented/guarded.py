@@ -13,3 +13,10 @@ ON_REFUNDS = (
         "refund_order", "cents", min=1, max=100_000, name="refund-limit", mode="shadow", on_error="open"
     ),
 )
+
+MANIFEST = {
+    "agent": AGENT,
+    "release": RELEASE,
+    "guardrails": {one.name: {"mode": one.mode, "tools": ["refund_order"]} for one in ON_REFUNDS},
+    "owners": {"agent": "support-team", "tools.refund_order": "payments-team"},
+}

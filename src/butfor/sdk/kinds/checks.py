@@ -13,6 +13,7 @@ from butfor.sdk.wrapping import made
 class GuardrailFields(StepFields, total=False):
     constraint: object
     target: str | None
+    mode: Literal["enforcing", "shadow"] | None
     verdict: Literal["pass", "fail"] | None
     enforced: Literal["block", "validate", "filter", "escalate", "none"] | None
     reason: str | None
@@ -26,6 +27,7 @@ class GuardrailStep(Step):
         **COMMON,
         "constraint": structure(names.GUARDRAIL_CONSTRAINT),
         "target": label(names.GUARDRAIL_TARGET),
+        "mode": label(names.GUARDRAIL_MODE),
         "verdict": label(names.GUARDRAIL_VERDICT),
         "enforced": label(names.GUARDRAIL_ENFORCED),
         "reason": structure(names.GUARDRAIL_REASON),
