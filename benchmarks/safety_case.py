@@ -17,6 +17,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 from server import free_port, milliseconds, send, started
 
+REQUESTS = 9
 TOOLS = [f"update_record_{number}" for number in range(20)]
 GUARDRAILS = [f"check-{number}" for number in range(5)]
 # How a write goes, with its share in a hundred and what its guardrail's span says.
@@ -87,7 +88,9 @@ def measure(runs: int) -> None:
             "Guardrails": "/guardrails",
             "Activations": "/guardrails/activations?verdict=fail",
         }.items():
-            print(f"  {name}: {median(milliseconds(server, [path] * 5)):,.0f} ms")
+            cpu_before, times = server.cpu_seconds(), milliseconds(server, [path] * REQUESTS)
+            cpu_ms = (server.cpu_seconds() - cpu_before) * 1000 / REQUESTS
+            print(f"  {name}: {median(times):,.0f} ms, {cpu_ms:,.0f} ms of CPU")
 
 
 if __name__ == "__main__":
