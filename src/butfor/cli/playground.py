@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from butfor.cli.options import AsJson, Url, connect, fail
-from butfor.cli.prompts import _local, _split, _values
+from butfor.cli.prompt_arguments import given_values, name_and_version, named_file
 
 if TYPE_CHECKING:
     from butfor.client import Client
@@ -68,9 +68,9 @@ def _prompt(client: "Client", reference: str | None, text: str | None, call: str
             fail(" ".join(recorded["gaps"]))
         _warn(recorded["gaps"])
         return {**recorded, "name": "Playground"}
-    if local := _local(reference or ""):
+    if local := named_file(reference or ""):
         return local.file.template.to_json() | {"name": local.name}
-    version = client.prompts.version(*_split(reference or ""))
+    version = client.prompts.version(*name_and_version(reference or ""))
     return {**version, "name": f"{version['name']}@{version['version']}"}
 
 
@@ -122,7 +122,7 @@ def run(
     from butfor.cli.terminal import print_json
     from butfor.cli.views.playground import print_stream
 
-    given = _values(var or [], values)
+    given = given_values(var or [], values)
     endings: list[PlaygroundEvent] = []
     with connect(url) as client:
         prompt = _prompt(client, reference, text, call)
@@ -160,7 +160,7 @@ def batch(
     from butfor.cli.terminal import print_json, show
     from butfor.cli.views.playground import batch_view, plan_line
 
-    given = _values(var or [], values)
+    given = given_values(var or [], values)
     with connect(url) as client:
         prompt = _without_additions(client, _prompt(client, reference, text, call))
         chosen = _models(client, model, prompt.get("model"))

@@ -2,16 +2,16 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.prompt_arguments import given_values, name_and_version, named_file
 from butfor.cli.prompt_files import Note, Yes, check, confirm_breaking, pull, push
 from butfor.cli.prompt_usage import monitor, usage
 
 if TYPE_CHECKING:
-    from butfor.cli.prompt_folder import Local
     from butfor.client.prompt_replies import LabelChange
 
 prompts = typer.Typer(invoke_without_command=True)
@@ -26,24 +26,6 @@ Expected = Annotated[
     typer.Option("--from", min=0, metavar="N", help="Only if the label is at this version; 0: is not set."),
 ]
 Archived = Annotated[bool, typer.Option("--archived", help="List archived prompts too.")]
-
-
-def _split(reference: str) -> tuple[str, str]:
-    name, at, version = reference.partition("@")
-    if at and not version:  # as from an unset variable of the shell's
-        fail(f"A version or a label must follow the @, as in {name}@3.")
-    return name, version or "latest"
-
-
-def _local(argument: str) -> "Local | None":
-    """The file that the argument names, if it names a file and not a prompt."""
-    from butfor.cli.prompt_folder import is_prompt_file, read_local
-    from butfor.templates import TemplateError
-
-    try:
-        return read_local(Path(argument)) if is_prompt_file(Path(argument)) else None
-    except TemplateError as error:
-        fail(f"{argument}: {error}")
 
 
 def _print(change: "LabelChange", as_json: bool) -> None:
@@ -84,23 +66,8 @@ def show_version(
     from butfor.cli.views.prompts import version_view
 
     with connect(url or group_url(context)) as client:
-        version = client.prompts.version(*_split(reference))
+        version = client.prompts.version(*name_and_version(reference))
     print_json(version) if as_json else show(version_view(version))
-
-
-def _values(pairs: list[str], path: Path | None) -> dict[str, Any]:
-    from butfor.cli.prompt_folder import read_text
-    from butfor.contract.jsontext import parse_json
-
-    try:
-        values = parse_json(read_text(path)) if path else {}
-    except ValueError as error:
-        fail(f"{path} must hold the values as JSON. {error}")
-    if not isinstance(values, dict):
-        fail(f'{path} must hold one object, such as {{"question": "Where is my order?"}}.')
-    if odd := [pair for pair in pairs if "=" not in pair]:
-        fail(f"--var takes NAME=TEXT, and “{odd[0]}” has no “=”.")
-    return values | dict(pair.split("=", 1) for pair in pairs)
 
 
 @prompts.command()
@@ -119,12 +86,12 @@ def render(
     from butfor.cli.terminal import plain_lines, print_json
     from butfor.templates import Template, TemplateError
 
-    given = _values(var or [], values)
-    if local := _local(reference):
+    given = given_values(var or [], values)
+    if local := named_file(reference):
         template = local.file.template
     else:
         with connect(url or group_url(context)) as client:
-            template = Template.from_json(client.prompts.version(*_split(reference)))
+            template = Template.from_json(client.prompts.version(*name_and_version(reference)))
     try:
         rendered = template.render(given)
     except TemplateError as error:
@@ -153,7 +120,7 @@ def diff(
     from butfor.cli.views.prompts import diff_blocks
     from butfor.templates import Template, compare
 
-    if (local := _local(name)) and after:
+    if (local := named_file(name)) and after:
         fail("A file is compared with one version.")
     with connect(url or group_url(context)) as client:
         if local:
@@ -204,7 +171,7 @@ def promote(
     """Move a label to a version. Asks first if that could break the applications that use it."""
     from butfor.cli.prompt_pushing import labelled_version
 
-    name, wanted = _split(reference)
+    name, wanted = name_and_version(reference)
     with connect(url or group_url(context)) as client:
         version = client.prompts.version(name, wanted)["version"]
         present = labelled_version(client.prompts.get(name), label)
@@ -266,7 +233,7 @@ def delete(
     url: Url = None,
 ) -> None:
     """Delete a prompt or one version, if it has no label. A number is never given again."""
-    name, wanted = _split(reference)
+    name, wanted = name_and_version(reference)
     with connect(url or group_url(context)) as client:
         version, is_one = client.prompts.version(name, wanted)["version"], "@" in reference
         what = f"version {version} of {name}" if is_one else f"{name} and all its versions"

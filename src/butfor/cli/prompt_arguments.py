@@ -1,0 +1,42 @@
+"""How the commands name a prompt and fill it in."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from butfor.cli.options import fail
+
+if TYPE_CHECKING:
+    from butfor.cli.prompt_folder import Local
+
+
+def name_and_version(reference: str) -> tuple[str, str]:
+    name, at, version = reference.partition("@")
+    if at and not version:  # as from an unset variable of the shell's
+        fail(f"A version or a label must follow the @, as in {name}@3.")
+    return name, version or "latest"
+
+
+def named_file(argument: str) -> "Local | None":
+    """The file that the argument names, if it names a file and not a prompt."""
+    from butfor.cli.prompt_folder import is_prompt_file, read_local
+    from butfor.templates import TemplateError
+
+    try:
+        return read_local(Path(argument)) if is_prompt_file(Path(argument)) else None
+    except TemplateError as error:
+        fail(f"{argument}: {error}")
+
+
+def given_values(pairs: list[str], path: Path | None) -> dict[str, Any]:
+    from butfor.cli.prompt_folder import read_text
+    from butfor.contract.jsontext import parse_json
+
+    try:
+        values = parse_json(read_text(path)) if path else {}
+    except ValueError as error:
+        fail(f"{path} must hold the values as JSON. {error}")
+    if not isinstance(values, dict):
+        fail(f'{path} must hold one object, such as {{"question": "Where is my order?"}}.')
+    if odd := [pair for pair in pairs if "=" not in pair]:
+        fail(f"--var takes NAME=TEXT, and “{odd[0]}” has no “=”.")
+    return values | dict(pair.split("=", 1) for pair in pairs)
