@@ -172,13 +172,15 @@ class Furnished:
         )
         with client_of(self.admin) as client:
             declare_about(client, agent, self.mark, prompt)
-        self._known |= {"label": "production", "version": "2"}
+            for version in (1, 3):
+                client.prompts.label(prompt, self.mark, version)
+        self._known |= {"label": self.mark, "version": "2"}
 
     def _fitting(self, route):
         """What a query or a body must name, whatever the document's examples."""
         named = {"agent": self._agent}
         if route.path.startswith("/agent/") or route.path == "/agent":
-            return named | {"name": self._agent, "part": "prompt.system"}
+            return named | {"name": self._agent, "part": "tool_schema.refund"}
         if route.path.startswith("/playground/"):
             return {"dataset": self._ids["/datasets"]}
         if route.path.startswith("/prompt"):

@@ -351,7 +351,7 @@ IDS_NAMES_AND_OWN_WORDS = """
     Finding.missing_step Finding.span_id Finding.subject Finding.trace_id Handoff.source Handoff.target
     Observed.source Rewrite.key Rewrite.revision Rewrite.taken_from Rewrite.tenant Source.name Source.tenant
     Source.value Source.version SpanRef.span_id SpanRef.trace_id Voucher.issuer Voucher.key_id
-    Voucher.token_hash Write.name Write.span_id Write.trace_id FailedEvaluation.evaluator
+    Voucher.token_hash Write.blocked_by Write.name Write.span_id Write.trace_id FailedEvaluation.evaluator
     FailedEvaluation.version FailedEvaluation.source FailedEvaluation.judge_model Replay.id Replay.trace_id
     Replay.reason Replay.aside Replay.notes Replay.entry Replay.release Replay.models Replay.ran_by
     ReplayedFinding.code ReplayedFinding.trace_id ReplayedFinding.span_id

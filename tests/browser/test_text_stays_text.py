@@ -7,6 +7,7 @@ from urllib.parse import quote, urlencode
 
 import pytest
 from playwright.sync_api import expect
+from support.artifacts import declare_about, release_twice
 from support.evaluated import client_of, evaluate_run, set_up_about
 from support.people import Member
 from support.projects import Project
@@ -81,6 +82,8 @@ class Planted:
         with client_of(project.caller("admin")) as client:
             set_up_about(client, text("setting"))
             self.dataset, self.experiment = evaluate_run(client, self.trace_id, text("opinion"))
+            self.model_call = release_twice(project.caller("ingest"), text("desk"), text("said"))
+            declare_about(client, text("desk"), text("declaration"))
 
         project.caller("viewer", name=text("key"), tenant=text("tenant")).request("GET", "/access-log")
         admin.put(f"/tools/{quote(text('declared'))}", {"effect": "read"})
@@ -106,6 +109,7 @@ def assert_only_text(page, name):
 
 def test_in_every_page(planted, page_of):
     page, run = page_of(planted.admin), f"/runs/{planted.trace_id}"
+    desk, call = quote(text("desk"), safe=""), planted.model_call
     pages = {
         "/audit/access-log": "priced",  # first, since the visits that follow are logged too
         "/runs": "workflow",
@@ -122,6 +126,14 @@ def test_in_every_page(planted, page_of):
         f"/datasets/{planted.dataset}": "question",
         "/experiments": "setting",
         f"/experiments/{planted.experiment}": "opinion",
+        "/prompts": "declaration",
+        "/prompts/greeting": "declaration",
+        f"/playground?trace={call.trace_id}&span={call.span_id}": "said",
+        "/agents": "desk",
+        f"/agents/{desk}": "declaration",
+        f"/agents/{desk}/comparison": "desk",
+        "/guardrails": "desk",
+        f"/safety-case?agent={desk}": "desk",
         "/sessions": "session",
         "/users": "user",
         f"/blast-radius?{urlencode({'kind': 'memory', 'name': text('memory')})}": "pay",
@@ -152,6 +164,14 @@ def test_in_a_saved_report(planted, page):
     expect(page.locator("#planted")).to_have_count(0)
 
 
+def test_in_a_saved_safety_case(planted, page):
+    saved = planted.admin.request("GET", "/safety-case/export", agent=text("agent"), format="html")
+    page.set_content(saved.raise_for_status().text)
+    for name in ("agent", "pay"):
+        expect(page.locator("body")).to_contain_text(text(name))
+    expect(page.locator("#planted")).to_have_count(0)
+
+
 @pytest.mark.parametrize("separator", ",;")
 def test_in_every_csv_file(planted, separator):
     routes = planted.admin.get("/openapi.json")["paths"]
@@ -159,7 +179,10 @@ def test_in_every_csv_file(planted, separator):
     exports |= {
         path: {"format": "csv"} for path in ("/scores/export", "/feedback/export", "/datasets/{name}/export")
     }
-    assert {path.removeprefix("/api/v1") for path in routes if path.endswith("/export")} == set(exports)
+    assert {path.removeprefix("/api/v1") for path in routes if path.endswith("/export")} == {
+        *exports,
+        "/safety-case/export",  # HTML or JSON
+    }
     for path, question in exports.items():
         file = planted.admin.request("GET", path.format(name=planted.dataset), **question).content.decode(
             "utf-8-sig"

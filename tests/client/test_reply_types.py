@@ -6,6 +6,7 @@ import pytest
 
 from butfor import Client
 from butfor.client.access_log import AccessLog
+from butfor.client.agents import Agents
 from butfor.client.calibration import Calibration
 from butfor.client.capture import Capture
 from butfor.client.datasets import Datasets
@@ -13,13 +14,19 @@ from butfor.client.drills import Drills
 from butfor.client.erasures import Erasures
 from butfor.client.experiments import Experiments
 from butfor.client.feedback import Feedback
+from butfor.client.guardrails import Guardrails
 from butfor.client.issuers import Issuers
 from butfor.client.judges import Judges
 from butfor.client.ledger import Ledger
+from butfor.client.manifests import Manifests
 from butfor.client.people import People
+from butfor.client.playground import Playground
 from butfor.client.projects import Keys, Projects
+from butfor.client.prompt_usage import PromptUsage
+from butfor.client.prompts import Prompts
 from butfor.client.replays import Replays
 from butfor.client.retention import Holds, Retention
+from butfor.client.safety_cases import SafetyCases
 
 ROUTES = {
     "/stats": Client.stats,
@@ -78,6 +85,28 @@ ROUTES = {
     "/evaluators/{name}/calibration/runs": Calibration.runs,
     "/replays/{replay_id}": Replays.get,
     "/traces/{trace_id}/replays": Replays.all,
+    "/prompts": Prompts.all,
+    "/prompts/{name}": Prompts.get,
+    "/prompts/{name}/versions": Prompts.versions,
+    "/prompts/{name}/versions/{version}": Prompts.version,
+    "/prompts/{name}/diff": Prompts.diff,
+    "/prompts/{name}/label-moves": Prompts.moves,
+    "/prompt-usage": PromptUsage.prompts,
+    "/prompt-usage/versions": PromptUsage.versions,
+    "/prompt-monitor": PromptUsage.monitor,
+    "/prompt-monitor/hits": PromptUsage.hits,
+    "/traces/{trace_id}/spans/{span_id}/playground": Playground.recorded_call,
+    "/playground/batches/{batch_id}": Playground.batch,
+    "/agents": Agents.all,
+    "/agent": Agents.get,
+    "/agent/text": Agents.text,
+    "/agent/comparison": Agents.compare,
+    "/manifests": Manifests.all,
+    "/manifests/history": Manifests.history,
+    "/manifests/drift": Manifests.drift,
+    "/guardrails": Guardrails.list,
+    "/guardrails/activations": Guardrails.activations,
+    "/safety-case": SafetyCases.get,
     "/projects": Projects.all,
     "/projects/{project_id}/keys": Keys.all,
     "/access-log": AccessLog.entries,

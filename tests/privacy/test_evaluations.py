@@ -1,9 +1,10 @@
 import shutil
 
+from support.artifacts import declare_about, release_twice
 from support.desk import Run
 from support.evaluated import client_of, evaluate_run, set_up_about
 from support.projects import ADMIN_KEY, server_admin
-from support.removal import SECOND, completed, settle, swept
+from support.removal import SECOND, completed, settle, swept, until
 from support.server import RunningServer
 
 AT_ONCE = SECOND / 1000
@@ -108,10 +109,16 @@ def test_words_expire_as_content_scores_with_their_run_and_cases_only_with_their
 def test_a_copy_of_the_folder_holds_it_all(tmp_path, judge):
     with RunningServer(tmp_path, admin_key=ADMIN_KEY, settle_seconds=0, **judge.settings) as server:
         admin = server_admin(server)
+        release_twice(admin, "desk", "parcels")
         made = evaluated(admin, "u1")
         with client_of(admin) as client:
+            declare_about(client, "desk", "parcels")
             set_up_about(client, "parcels")
-        lists = {path: admin.get(path) for path in ("/evaluators", "/evaluation-rules", "/datasets")}
+        until(lambda: admin.get("/prompt-monitor/hits")["items"], bool)
+        paths = ("/evaluators", "/evaluation-rules", "/datasets", "/manifests", "/agents")
+        paths += ("/prompts/greeting/versions", "/prompts/greeting/label-moves", "/prompt-monitor/hits")
+        paths += ("/guardrails/activations",)
+        lists = {path: admin.get(path) for path in paths}
     shutil.copytree(server.data_dir, tmp_path / "restored/data", symlinks=True)
     shutil.rmtree(server.data_dir)
 

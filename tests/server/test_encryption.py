@@ -7,6 +7,7 @@ import zlib
 from contextlib import closing
 
 import pytest
+from support.artifacts import declare_about, release_twice
 from support.evaluated import client_of, evaluate_run, set_up_about
 from support.projects import ADMIN_KEY, Project
 from support.refund import Refund
@@ -146,6 +147,9 @@ def test_no_tenant_and_no_name_of_a_person_can_be_read_in_the_folder(tmp_path, j
         with client_of(admin) as client:
             evaluate_run(client, refund.trace_id, "hidden-words")
             set_up_about(client, "hidden-setting")
+            release_twice(tenant, "desk", "hidden-prompt")
+            declare_about(client, "desk", "hidden-note")
+        wait_until(lambda: admin.get("/prompt-monitor/hits")["items"])
         admin.post("/holds", {"trace_id": refund.trace_id, "reason": "hidden-reason"})
         admin.post("/erasures", {"user_id": "hidden-user", "reference": "hidden-reference"})
         incident = wait_until(lambda: admin.get("/incidents")["items"])[0]

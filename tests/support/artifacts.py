@@ -35,3 +35,4 @@ def declare_about(client, agent, words, prompt="greeting"):
         client.prompts.label(prompt, "production", version, note=words)
     manifest = {"agent": agent, "release": "2", "models": ["gpt-4o"]}
     client.manifests.declare(manifest, note=words)
+    client.agents.set_owner(agent, f"Team of {words}")
