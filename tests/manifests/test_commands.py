@@ -34,6 +34,11 @@ def test_pull_push_and_check_in_ci(desk, butfor, tmp_path):
     assert (passed.exit_code, passed.stdout.strip()) == (0, f"{desk.name} 2.0: no drift in 1 run.")
     assert butfor("manifests", "check", file, "--release", "9").exit_code == 3
 
+    (misspelt := tmp_path / "misspelt.json").write_text(
+        json.dumps({"agent": desk.name.upper(), "release": "1"})
+    )
+    assert f"Did you mean {desk.name}?" in butfor("manifests", "push", misspelt).stderr
+
     drifted = desk.run(model="gpt-5", guardrails={'no "secrets"': {}})
     failed = butfor("manifests", "check", desk.name)
     assert failed.exit_code == 1

@@ -101,8 +101,9 @@ def test_a_run_is_held_against_the_revision_of_its_time(desk, client):
 
 def test_a_prompt_declared_by_label_follows_it(desk, client):
     desk.publish(1)
-    with pytest.raises(ButforError, match=r"no label “prod”\. It has production"):
-        desk.declare(prompts={desk.prompt: "prod"})
+    for mistake in "prod", "Production", "1.0":
+        with pytest.raises(ButforError, match=rf"no label “{mistake}”\. It has production"):
+            desk.declare(prompts={desk.prompt: mistake})
     desk.declare(prompts={desk.prompt: "production"})
     desk.publish(2)
     uses = [(0, 1), (10, 2), (10, 1), (10, "fallback")]

@@ -21,7 +21,8 @@ with butfor.workflow("flow", tasks=graph, context={"shift": "night"}, earlier_ru
         parameters={"temperature": 0}, tools=[{"name": "lookup"}],
         messages=[{"role": "system", "content": "Be brief."}, "Hello"], reply="Hi",
         response_model="gpt-4o-2024-08-06", input_tokens=100, output_tokens=10, cache_read_tokens=40,
-        finish_reason="stop", output_type="text", retries=1, artifacts={"prompt.main": 12},
+        finish_reason="stop", output_type="text", retries=1, base_model="gpt-4o",
+        artifacts={"prompt.main": 12},
     ).end()
     butfor.embedding("embed", model="text-embedding-3-small", input_tokens=5).end()
     search = butfor.retrieval("handbook", filters={"f": 1}, index="rev-31", embedder="e5", reranker="bge")
@@ -64,7 +65,7 @@ FACTS = {
     "lookup": ("tool", {
         "action.effect": "read", "tool.version": "2", "tool.configuration": {"c": 1}, "tool.provider": "erp",
     }),
-    "ask": ("llm", {"llm.endpoint": "https://api.example", "llm.retries": "1"}),
+    "ask": ("llm", {"llm.endpoint": "https://api.example", "llm.retries": "1", "llm.base_model": "gpt-4o"}),
     "embed": ("embedding", {}),
     "handbook": ("retrieval", {"retrieval.filters": {"f": 1}}),
     "read memory": ("memory", {

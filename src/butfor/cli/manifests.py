@@ -49,6 +49,18 @@ def _in_force(client: "Client", agent: str, release: str | None) -> Mapping[str,
     )
 
 
+def _warn_if_unseen(client: "Client", agent: str) -> None:
+    """A manifest may come before its agent's first run, but one with a misspelt name would never apply."""
+    from butfor.cli.terminal import plain
+    from butfor.client import ButforError
+
+    try:
+        client.agents.get(agent)
+    except ButforError as error:
+        if error.status == 404:
+            typer.echo(plain(f"Warning: {error}"), err=True)
+
+
 @manifests.command("list")
 def list_manifests(as_json: AsJson = False, url: Url = None) -> None:
     """List the manifests in force, the last to be declared first."""
@@ -108,6 +120,7 @@ def push(
         for path, document in zip(files, documents, strict=True):
             with _about(path):
                 results.append(saved := client.manifests.declare(document, note=note))
+            _warn_if_unseen(client, saved["declaration"]["agent"])
             if not as_json:
                 made, state = saved["declaration"], "declared as" if saved["created"] else "unchanged, at"
                 typer.echo(

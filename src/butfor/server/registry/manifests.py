@@ -11,6 +11,7 @@ from butfor.server.investigation.declarations import labels_named, moves_of
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.makeup import DIGEST_PREFIX, is_digest
 from butfor.server.model.manifest import (
+    ANY,
     OWNER_OF_THE_AGENT,
     SECTION_OF,
     Declaration,
@@ -146,14 +147,17 @@ class Manifests:
     def _require_labels(self, scope: Scope, manifest: Manifest) -> None:
         """A misspelt label would make every run drift. A prompt that is kept elsewhere has any versions."""
         moves = moves_of(self._parts.stores.records, scope, labels_named(manifest))
-        for name, label in (named for named, made in moves.items() if not made and named[1] != FALLBACK):
-            try:
-                known = [one.label for one in self._prompts.get(scope, name).labels]
-            except NotFoundError:
-                continue
-            raise BadQuestionError(
-                f"prompts.{name}: the prompt has no label “{label}”. It has {', '.join([*known, 'latest'])}."
+        for name, allowed in (manifest.prompts or {}).items():
+            words = (
+                one for one in allowed if not (one.isdecimal() or is_digest(one) or one in (ANY, FALLBACK))
             )
+            if label := next((word for word in words if not moves.get((name, word))), None):
+                try:
+                    known = [one.label for one in self._prompts.get(scope, name).labels]
+                except NotFoundError:
+                    continue
+                others = ", ".join([*known, "latest"])
+                raise BadQuestionError(f"prompts.{name}: the prompt has no label “{label}”. It has {others}.")
 
     def _shown(self, scope: Scope, declarations: list[Declaration]) -> list[Declaration]:
         names = self._parts.actor_names(scope.project) if declarations else {}

@@ -40,8 +40,9 @@ _ITSELF = ""
 
 
 def _close_to(name: str, known: Sequence[str]) -> str:
-    close = get_close_matches(name, known, 1)
-    return f" Did you mean {close[0]}?" if close else ""
+    folded = {one.casefold(): one for one in known}
+    close = get_close_matches(name.casefold(), folded, 1)
+    return f" Did you mean {folded[close[0]]}?" if close else ""
 
 
 def _chosen(releases: list[Inventory], release: str) -> Inventory:
