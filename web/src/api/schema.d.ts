@@ -2223,7 +2223,7 @@ export interface paths {
         };
         /**
          * Get Judge Spend
-         * @description What the project's judges and second opinions have used of its cap.
+         * @description What the project's judges, second opinions and playground have used of its cap.
          */
         get: operations["get_judge_spend"];
         put?: never;
@@ -2950,6 +2950,744 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/prompt-usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Used Prompts
+         * @description The prompts that runs name, whether or not Butfor holds them.
+         */
+        get: operations["list_used_prompts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompt-usage/versions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Prompt Usage
+         * @description Runs, model calls, scores, ratings and incidents, for each version that runs name.
+         */
+        get: operations["get_prompt_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompt-monitor": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Prompt Monitor
+         * @description How many signs of injection and leaks there are, and how much the monitor has read.
+         */
+        get: operations["get_prompt_monitor"];
+        /**
+         * Switch Prompt Monitor
+         * @description Switched on again, it also reads what arrived meanwhile.
+         */
+        put: operations["switch_prompt_monitor"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompt-monitor/hits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Prompt Hits
+         * @description Newest first.
+         */
+        get: operations["list_prompt_hits"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompts/{name}/template": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Fetch Prompt
+         * @description For applications. With neither a label nor a version, it is the one labelled `production`.
+         */
+        get: operations["fetch_prompt"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Prompts
+         * @description All of them, the last to have changed first. With `archived`, those too.
+         */
+        get: operations["list_prompts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompts/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Prompt */
+        get: operations["get_prompt"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Prompt
+         * @description One that has no labels, with all its versions. A new prompt of this name goes on counting.
+         */
+        delete: operations["delete_prompt"];
+        options?: never;
+        head?: never;
+        /**
+         * Update Prompt
+         * @description An archived prompt is still served, and gets no new versions or moves.
+         */
+        patch: operations["update_prompt"];
+        trace?: never;
+    };
+    "/api/v1/prompts/{name}/versions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Prompt Versions
+         * @description Newest first.
+         */
+        get: operations["list_prompt_versions"];
+        put?: never;
+        /**
+         * Save Prompt
+         * @description It makes the prompt if need be. 200 if the latest version has this content; 422 for a secret.
+         */
+        post: operations["save_prompt"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompts/{name}/versions/{version}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Prompt Version */
+        get: operations["get_prompt_version"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Prompt Version
+         * @description One that has no label. Its number is never given again.
+         */
+        delete: operations["delete_prompt_version"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompts/{name}/diff": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Diff Prompt */
+        get: operations["diff_prompt"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompts/{name}/label-moves": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Label Moves
+         * @description Newest first.
+         */
+        get: operations["list_label_moves"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompts/{name}/labels/{label}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Move Prompt Label */
+        put: operations["move_prompt_label"];
+        post?: never;
+        /** Remove Prompt Label */
+        delete: operations["remove_prompt_label"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompts/{name}/labels/{label}/rollbacks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Roll Back Prompt Label
+         * @description Undo the label's last move that has not been undone.
+         */
+        post: operations["roll_back_prompt_label"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/prompt-checks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Check Prompt
+         * @description What saving this would refuse or warn of. Nothing is stored.
+         */
+        post: operations["check_prompt"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/spans/{span_id}/playground": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Recorded Call
+         * @description A model call as a prompt to run again, with its answer and what the run's tools gave.
+         */
+        get: operations["get_recorded_call"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/playground/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Run In Playground
+         * @description Streams one model's answer. Nothing is stored but what it spends. Hanging up ends the call.
+         */
+        post: operations["run_in_playground"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/playground/batch-previews": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Batch
+         * @description How many calls the batch would make. No model is asked.
+         */
+        post: operations["preview_batch"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/playground/batches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Start Batch
+         * @description Runs a prompt over a dataset in the background, as an experiment for each model.
+         */
+        post: operations["start_batch"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/playground/batches/{batch_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Batch */
+        get: operations["get_batch"];
+        put?: never;
+        post?: never;
+        /**
+         * Stop Batch
+         * @description Ends the calls under way. The results so far stay.
+         */
+        delete: operations["stop_batch"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/manifests": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Manifests
+         * @description All that are in force, the last to be declared first.
+         */
+        get: operations["list_manifests"];
+        put?: never;
+        /**
+         * Declare Manifest
+         * @description It holds for the runs that begin from now on. 200 if it is the one in force already.
+         */
+        post: operations["declare_manifest"];
+        /**
+         * Withdraw Manifest
+         * @description Its revisions stay in the history, and so do the findings of their time.
+         */
+        delete: operations["withdraw_manifest"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/manifests/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Manifest Revisions
+         * @description All of them, newest first.
+         */
+        get: operations["list_manifest_revisions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/manifests/draft": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Draft Manifest
+         * @description What the runs used, as a manifest. Nothing is stored.
+         */
+        get: operations["draft_manifest"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/manifests/drift": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Drift
+         * @description Each run against the revision of its time. Runs from before the first are held against that.
+         */
+        get: operations["get_drift"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/manifests/checks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Check Manifest
+         * @description Every run of the release against this manifest. Nothing is stored.
+         */
+        post: operations["check_manifest"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agents": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Agents
+         * @description The agents that runs show, each with its releases.
+         */
+        get: operations["list_agents"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Agent
+         * @description What one release of an agent is made of.
+         */
+        get: operations["get_agent"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent/text": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Part Text
+         * @description A system prompt or a tool's definition, read from the latest run that had it.
+         */
+        get: operations["get_part_text"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent/comparison": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Compare Releases
+         * @description What changed between two releases, and what happened to outcomes.
+         */
+        get: operations["compare_releases"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent/owner": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Put Agent Owner
+         * @description Say who answers for an agent or for one of its parts, in all releases.
+         */
+        put: operations["put_agent_owner"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/guardrail-types": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Guardrail Types
+         * @description The built-in guardrails, and the fields of each.
+         */
+        get: operations["list_guardrail_types"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/guardrail-trials": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Try Guardrail
+         * @description What it would have done in each task, newest first. Nothing is stored. A page may end early.
+         */
+        post: operations["try_guardrail"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/guardrail-trials/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Runs To Try
+         * @description The same tasks with their trajectories, for a guardrail that runs in your own process.
+         */
+        get: operations["list_runs_to_try"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/guardrails": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Guardrails
+         * @description What each version of each guardrail did in the runs that match.
+         */
+        get: operations["list_guardrails"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/guardrails/activations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Activations
+         * @description Those of the newest run first.
+         */
+        get: operations["list_activations"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/safety-case": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Safety Case
+         * @description Claims about an agent's safeguards, with the evidence. With no release, it covers all of them.
+         */
+        get: operations["get_safety_case"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/safety-case/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Safety Case
+         * @description As a file. The HTML has no script and loads nothing.
+         */
+        get: operations["export_safety_case"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -3059,6 +3797,26 @@ export interface components {
             readings: components["schemas"]["SourceReading"][];
         };
         /**
+         * Addition
+         * @description What the application added to a stored prompt: a whole message, or text around one of the prompt's.
+         */
+        Addition: {
+            /** Message */
+            message: number;
+            /** Is Whole */
+            is_whole: boolean;
+            /**
+             * Before
+             * @default
+             */
+            before: string;
+            /**
+             * After
+             * @default
+             */
+            after: string;
+        };
+        /**
          * AffectedRun
          * @description A task's writes are all listed under the first of its runs that used the source.
          */
@@ -3146,6 +3904,73 @@ export interface components {
             calls: number;
             /** Findings */
             findings: number[];
+        };
+        /** AgentDetail */
+        AgentDetail: {
+            /** Name */
+            name: string;
+            /** Release */
+            release: string;
+            /** Role */
+            role: string | null;
+            /** Parents */
+            parents: string[];
+            /** Sub Agents */
+            sub_agents: string[];
+            owner: components["schemas"]["Owner"] | null;
+            /** Runs */
+            runs: number;
+            /**
+             * First Seen
+             * Format: date-time
+             */
+            first_seen: string;
+            /**
+             * Last Seen
+             * Format: date-time
+             */
+            last_seen: string;
+            /** Filter */
+            filter: string;
+            /** Releases */
+            releases: components["schemas"]["Release"][];
+            /** Parts */
+            parts: components["schemas"]["Part"][];
+            /** Lag Seconds */
+            lag_seconds: number;
+        };
+        /** AgentList */
+        AgentList: {
+            /** Agents */
+            agents: components["schemas"]["AgentSummary"][];
+            /** Lag Seconds */
+            lag_seconds: number;
+        };
+        /** AgentSummary */
+        AgentSummary: {
+            /** Name */
+            name: string;
+            /** Role */
+            role: string | null;
+            /** Parents */
+            parents: string[];
+            owner: components["schemas"]["Owner"] | null;
+            /** Runs */
+            runs: number;
+            /**
+             * First Seen
+             * Format: date-time
+             */
+            first_seen: string;
+            /**
+             * Last Seen
+             * Format: date-time
+             */
+            last_seen: string;
+            /** Filter */
+            filter: string;
+            /** Releases */
+            releases: components["schemas"]["Release"][];
         };
         /** Agreement */
         Agreement: {
@@ -3256,9 +4081,9 @@ export interface components {
             /** Tenant */
             tenant: string | null;
             /** Without */
-            without: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            without: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
             /** Rights */
-            rights: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            rights: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
             /**
              * State
              * @enum {string}
@@ -3449,6 +4274,51 @@ export interface components {
             };
             /** Discrepancies */
             discrepancies?: components["schemas"]["Discrepancy"][];
+        };
+        /**
+         * Batch
+         * @description A prompt's run over a dataset. The server forgets it when it stops; its experiments stay.
+         */
+        Batch: {
+            /** Id */
+            id: string;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "running" | "finished" | "stopped";
+            /** Parts */
+            parts: components["schemas"]["BatchPart"][];
+        };
+        /** BatchPart */
+        BatchPart: {
+            /** Provider */
+            provider: string;
+            /** Model */
+            model: string;
+            experiment: components["schemas"]["ExperimentSummary"] | null;
+            /** Problem */
+            problem: string | null;
+        };
+        /**
+         * BatchPreview
+         * @description With a `problem`, the batch would be refused.
+         */
+        BatchPreview: {
+            /** Dataset Version */
+            dataset_version: number;
+            /** Cases */
+            cases: number;
+            /** Calls */
+            calls: number;
+            /** Judge Calls */
+            judge_calls: number;
+            /** From Cases */
+            from_cases: string[];
+            /** Warnings */
+            warnings: string[];
+            /** Problem */
+            problem: string | null;
         };
         /**
          * BlastRadius
@@ -3845,6 +4715,22 @@ export interface components {
              */
             evaluators: string[];
         };
+        /**
+         * ChosenModel
+         * @description Names from `GET /judges/models`. With neither, the prompt's own model, or else the first there.
+         */
+        ChosenModel: {
+            /**
+             * Provider
+             * @example null
+             */
+            provider?: string | null;
+            /**
+             * Model
+             * @example null
+             */
+            model?: string | null;
+        };
         /** CitedStep */
         CitedStep: {
             span: components["schemas"]["SpanRef"];
@@ -3969,6 +4855,13 @@ export interface components {
             keep: "store" | "digest" | "drop";
             /** Purpose */
             purpose: string;
+        };
+        /** CountedRuns */
+        CountedRuns: {
+            /** Runs */
+            runs: number;
+            /** Filter */
+            filter: string;
         };
         /** Counts */
         Counts: {
@@ -4213,6 +5106,72 @@ export interface components {
             /** Refusal */
             refusal?: string | null;
         };
+        /** Declaration */
+        "Declaration-Output": {
+            /** Agent */
+            agent: string;
+            /** Release */
+            release: string;
+            /** Revision */
+            revision: number;
+            manifest: components["schemas"]["Manifest"] | null;
+            /** Note */
+            note: string;
+            /** Actor */
+            actor: string;
+            /** Declared By */
+            declared_by: string;
+            /**
+             * Declared At
+             * Format: date-time
+             */
+            declared_at: string;
+        };
+        /** DeclaredGuardrail */
+        DeclaredGuardrail: {
+            /**
+             * Mode
+             * @default enforcing
+             * @enum {string}
+             */
+            mode: "enforcing" | "shadow";
+            /** Version */
+            version?: string[];
+            /** Tools */
+            tools?: string[];
+            /**
+             * Required
+             * @default true
+             */
+            required: boolean;
+        };
+        /** DiffLine */
+        DiffLine: {
+            /**
+             * Change
+             * @enum {string}
+             */
+            change: "same" | "added" | "removed";
+            /** Text */
+            text: string;
+        };
+        /** DiffSection */
+        DiffSection: {
+            /**
+             * Part
+             * @enum {string}
+             */
+            part: "text" | "message" | "model" | "parameter" | "tool";
+            /** Title */
+            title: string;
+            /**
+             * Change
+             * @enum {string}
+             */
+            change: "added" | "removed" | "changed";
+            /** Lines */
+            lines: components["schemas"]["DiffLine"][];
+        };
         /** Difference */
         Difference: {
             /** Field */
@@ -4272,6 +5231,44 @@ export interface components {
             content?: string | null;
             /** Metadata */
             metadata?: unknown;
+        };
+        /** Drift */
+        Drift: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "undeclared" | "other_version" | "guardrail_absent" | "guardrail_in_shadow" | "guardrail_enforcing";
+            /** Type */
+            type: string;
+            /** Name */
+            name: string;
+            /** Declared */
+            declared: string[];
+            /** Seen */
+            seen: string | null;
+            /** Runs */
+            runs: number;
+            /** Filter */
+            filter: string;
+            /** Summary */
+            summary: string;
+        };
+        /** DriftReport */
+        DriftReport: {
+            /** Agent */
+            agent: string;
+            /** Release */
+            release: string;
+            declaration: components["schemas"]["Declaration-Output"] | null;
+            /** Runs */
+            runs: number;
+            /** Drift */
+            drift: components["schemas"]["Drift"][];
+            /** Is Cut */
+            is_cut: boolean;
+            /** Lag Seconds */
+            lag_seconds: number;
         };
         /** Drill */
         Drill: {
@@ -4464,6 +5461,24 @@ export interface components {
             reference?: string | null;
         };
         /**
+         * Estimate
+         * @description `low` and `high` bound it with 95% confidence, where there are enough runs for that.
+         */
+        Estimate: {
+            /** Value */
+            value: number;
+            /** Low */
+            low: number | null;
+            /** High */
+            high: number | null;
+            /** Runs */
+            runs: number;
+            /** Count */
+            count: number | null;
+            /** Filter */
+            filter: string;
+        };
+        /**
          * Evaluator
          * @description One version of an evaluator.
          */
@@ -4496,6 +5511,13 @@ export interface components {
         EvaluatorChange: {
             /** Archived */
             archived: boolean;
+        };
+        /** EvaluatorResults */
+        EvaluatorResults: {
+            /** Evaluator */
+            evaluator: string;
+            /** Outcomes */
+            outcomes: components["schemas"]["Figure"][];
         };
         /** EvaluatorType */
         EvaluatorType: {
@@ -4572,6 +5594,29 @@ export interface components {
             criteria: components["schemas"]["ComparedCriterion"][];
             /** Cases */
             cases: components["schemas"]["ComparedCase"][];
+        };
+        /**
+         * ExperimentEvidence
+         * @description Counted in cases, which are no stored runs. Its page lists them.
+         */
+        ExperimentEvidence: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Passed */
+            passed: number;
+            /** Failed */
+            failed: number;
+            /** Unsettled */
+            unsettled: number;
+            /** Url */
+            url: string;
         };
         /** ExperimentResults */
         ExperimentResults: {
@@ -4798,6 +5843,31 @@ export interface components {
             /** Waiting */
             waiting: number;
         };
+        /** FetchedPrompt */
+        FetchedPrompt: {
+            /** Name */
+            name: string;
+            /** Version */
+            version: number;
+            /** Digest */
+            digest: string;
+            /** Text */
+            text: string | null;
+            /** Messages */
+            messages: {
+                [key: string]: unknown;
+            }[] | null;
+            /** Model */
+            model: string | null;
+            /** Parameters */
+            parameters: {
+                [key: string]: unknown;
+            };
+            /** Tools */
+            tools: {
+                [key: string]: unknown;
+            }[];
+        };
         /** Field */
         Field: {
             /** Name */
@@ -4820,6 +5890,32 @@ export interface components {
             expected: unknown;
             /** Found */
             found: unknown;
+        };
+        /** Figure */
+        Figure: {
+            /** Id */
+            id: string;
+            /** Label */
+            label: string;
+            /** Count */
+            count: number;
+            /**
+             * Unit
+             * @enum {string}
+             */
+            unit: "run" | "write" | "check";
+            /** Runs */
+            runs: number;
+            /** Filter */
+            filter: string;
+            /** Url */
+            url: string;
+            /**
+             * Tone
+             * @default plain
+             * @enum {string}
+             */
+            tone: "good" | "bad" | "warn" | "plain";
         };
         /** Finding */
         Finding: {
@@ -4988,6 +6084,103 @@ export interface components {
             /** Scores */
             scores: components["schemas"]["GivenScore"][];
         };
+        /** GuardrailActivation */
+        GuardrailActivation: {
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Duration Ms */
+            duration_ms: number;
+            /** Name */
+            name: string;
+            /** Version */
+            version: string | null;
+            /** Mode */
+            mode: ("enforcing" | "shadow") | "unknown";
+            /** Target */
+            target: ("goal" | "input" | "plan" | "retrieved" | "tool_arguments" | "tool_result" | "output") | "unknown";
+            /** Subject */
+            subject: string | null;
+            /** Verdict */
+            verdict: ("pass" | "fail" | "error") | "unknown";
+            /** Enforced */
+            enforced: ("block" | "validate" | "filter" | "escalate") | "none" | "unknown";
+            /** Reason */
+            reason?: string | null;
+        };
+        /** GuardrailList */
+        GuardrailList: {
+            /** Items */
+            items: components["schemas"]["GuardrailSummary"][];
+            /** Omitted */
+            omitted: number;
+            /** Lag Seconds */
+            lag_seconds: number;
+        };
+        /** GuardrailSummary */
+        GuardrailSummary: {
+            /** Name */
+            name: string;
+            /** Version */
+            version: string | null;
+            /** Agents */
+            agents: string[];
+            /** Modes */
+            modes: string[];
+            /** Targets */
+            targets: string[];
+            activations: components["schemas"]["Figure"];
+            passed: components["schemas"]["Figure"];
+            failed: components["schemas"]["Figure"];
+            errors: components["schemas"]["Figure"];
+            unknown: components["schemas"]["Figure"];
+            /** Enforced */
+            enforced: components["schemas"]["Figure"][];
+            /** Unenforced */
+            unenforced: components["schemas"]["Figure"][];
+        };
+        /** GuardrailTrialPage */
+        GuardrailTrialPage: {
+            guardrail: components["schemas"]["TriedGuardrail"];
+            /** Items */
+            items: components["schemas"]["TriedRun"][];
+            /** Next Cursor */
+            next_cursor: string | null;
+        };
+        /** GuardrailType */
+        GuardrailType: {
+            /** Type */
+            type: string;
+            /** Title */
+            title: string;
+            /** Summary */
+            summary: string;
+            /** Default Targets */
+            default_targets: ("goal" | "input" | "plan" | "retrieved" | "tool_arguments" | "tool_result" | "output")[];
+            /** Possible Targets */
+            possible_targets: ("goal" | "input" | "plan" | "retrieved" | "tool_arguments" | "tool_result" | "output")[];
+            /** Can Filter */
+            can_filter: boolean;
+            /** Fields */
+            fields: components["schemas"]["SpecField"][];
+            /** Example */
+            example: {
+                [key: string]: unknown;
+            };
+        };
+        /** GuardrailTypes */
+        GuardrailTypes: {
+            /** Types */
+            types: components["schemas"]["GuardrailType"][];
+            /** Settings */
+            settings: components["schemas"]["SpecField"][];
+        };
         /** Handoff */
         Handoff: {
             /** Source */
@@ -4999,6 +6192,33 @@ export interface components {
             count: number;
             /** Scope */
             scope: string | null;
+        };
+        /** HitCounts */
+        HitCounts: {
+            /**
+             * Injection
+             * @default 0
+             */
+            injection: number;
+            /**
+             * Secret
+             * @default 0
+             */
+            secret: number;
+            /**
+             * System Prompt
+             * @default 0
+             */
+            system_prompt: number;
+        };
+        /** HitExcerpt */
+        HitExcerpt: {
+            /** Before */
+            before: string;
+            /** Found */
+            found: string;
+            /** After */
+            after: string;
         };
         /** Hold */
         Hold: {
@@ -5172,6 +6392,28 @@ export interface components {
             /** Owner */
             owner?: string | null;
         };
+        /** IncidentEvidence */
+        IncidentEvidence: {
+            /** Id */
+            id: string;
+            /** Headline */
+            headline: string;
+            /**
+             * Severity
+             * @enum {string}
+             */
+            severity: "critical" | "high" | "medium" | "low";
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "open" | "resolved" | "regressed";
+            /** Owner */
+            owner: string | null;
+            runs: components["schemas"]["Figure"];
+            /** Url */
+            url: string;
+        };
         /** Invitation */
         Invitation: {
             /** Id */
@@ -5186,7 +6428,7 @@ export interface components {
             /** Tenant */
             tenant: string | null;
             /** Without */
-            without: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            without: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
             /** Manages Server */
             manages_server: boolean;
             /**
@@ -5215,7 +6457,7 @@ export interface components {
              * Without
              * @default []
              */
-            without: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            without: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
             /** Email */
             email: string;
             /**
@@ -5325,7 +6567,7 @@ export interface components {
              * Without
              * @default []
              */
-            without: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            without: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
             /** Expires At */
             expires_at?: string | null;
         };
@@ -5336,6 +6578,77 @@ export interface components {
              * Format: password
              */
             key: string;
+        };
+        /** LabelChange */
+        LabelChange: {
+            /** Name */
+            name: string;
+            /** Label */
+            label: string;
+            /** From Version */
+            from_version: number | null;
+            /** To Version */
+            to_version: number | null;
+            /** Changed */
+            changed: boolean;
+            /** Warnings */
+            warnings: string[];
+        };
+        /** LabelMove */
+        LabelMove: {
+            /** Label */
+            label: string;
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "move" | "rollback" | "remove";
+            /** From Version */
+            from_version: number | null;
+            /** To Version */
+            to_version: number | null;
+            /** Note */
+            note: string;
+            /** Actor */
+            actor: string;
+            /** Actor Name */
+            actor_name: string;
+            /**
+             * Moved At
+             * Format: date-time
+             */
+            moved_at: string;
+        };
+        /** LabelRollback */
+        LabelRollback: {
+            /**
+             * Expected Version
+             * @description Only if the label is at this version. 0: if it is not set.
+             */
+            expected_version?: number | null;
+            /**
+             * Note
+             * @default
+             */
+            note: string;
+        };
+        /** LabelTarget */
+        LabelTarget: {
+            /**
+             * Expected Version
+             * @description Only if the label is at this version. 0: if it is not set.
+             */
+            expected_version?: number | null;
+            /**
+             * Note
+             * @default
+             */
+            note: string;
+            /**
+             * Version
+             * @example 1
+             */
+            version: number;
         };
         /** LabelledRun */
         LabelledRun: {
@@ -5381,6 +6694,32 @@ export interface components {
              * @default 0
              */
             reduced: number;
+        };
+        /** LedgerEvidence */
+        LedgerEvidence: {
+            /** Key */
+            key: string;
+            /** Checkpoint */
+            checkpoint: string;
+            /** Leaves */
+            leaves: number;
+            /**
+             * Signed At
+             * Format: date-time
+             */
+            signed_at: string;
+            /** Is Sealed */
+            is_sealed: boolean;
+            /** Disowned Leaves */
+            disowned_leaves: number;
+            /** Timestamped At */
+            timestamped_at: string | null;
+            /** Audited At */
+            audited_at: string | null;
+            /** Discrepancies */
+            discrepancies: number | null;
+            /** Commands */
+            commands: string[];
         };
         /** LedgerHealth */
         LedgerHealth: {
@@ -5456,6 +6795,21 @@ export interface components {
             /** Name */
             name?: string | null;
         };
+        /**
+         * ListedPrice
+         * @description What a model costs, in USD per million tokens.
+         */
+        ListedPrice: {
+            /** Input */
+            input: number;
+            /** Output */
+            output: number;
+            /**
+             * Source
+             * @enum {string}
+             */
+            source: "project" | "bundled";
+        };
         /** LookupClaim */
         LookupClaim: {
             /** Reconcilers */
@@ -5470,6 +6824,61 @@ export interface components {
         MadeCase: {
             case: components["schemas"]["DatasetCase"];
             change: components["schemas"]["DatasetChange"] | null;
+        };
+        /** Manifest */
+        Manifest: {
+            /** Agent */
+            agent: string;
+            /** Release */
+            release: string;
+            /** Models */
+            models?: {
+                [key: string]: string[];
+            } | null;
+            /** Prompts */
+            prompts?: {
+                [key: string]: string[];
+            } | null;
+            /** Toolkits */
+            toolkits?: {
+                [key: string]: string[];
+            } | null;
+            /** Tools */
+            tools?: {
+                [key: string]: string[];
+            } | null;
+            /** Adapters */
+            adapters?: {
+                [key: string]: string[];
+            } | null;
+            /** Indexes */
+            indexes?: {
+                [key: string]: string[];
+            } | null;
+            /** Embedders */
+            embedders?: {
+                [key: string]: string[];
+            } | null;
+            /** Rerankers */
+            rerankers?: {
+                [key: string]: string[];
+            } | null;
+            /** Policies */
+            policies?: {
+                [key: string]: string[];
+            } | null;
+            /** Flags */
+            flags?: {
+                [key: string]: string[];
+            } | null;
+            /** Guardrails */
+            guardrails?: {
+                [key: string]: components["schemas"]["DeclaredGuardrail"];
+            };
+            /** Owners */
+            owners?: {
+                [key: string]: string;
+            };
         };
         /** Me */
         Me: {
@@ -5488,7 +6897,7 @@ export interface components {
              */
             role: "ingest" | "verifier" | "evaluator" | "viewer" | "developer" | "auditor" | "admin";
             /** Rights */
-            rights: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            rights: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
             /** Tenant */
             tenant: string | null;
             project: components["schemas"]["ProjectName"];
@@ -5511,7 +6920,7 @@ export interface components {
             /** Tenant */
             tenant: string | null;
             /** Without */
-            without: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            without: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
             /** By Rule */
             by_rule: boolean;
             /** Manages Server */
@@ -5534,7 +6943,7 @@ export interface components {
              * Without
              * @default []
              */
-            without: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            without: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
         };
         /**
          * MemoryPast
@@ -5587,6 +6996,34 @@ export interface components {
                 [key: string]: unknown;
             }[];
         };
+        /** ModelAnswer */
+        ModelAnswer: {
+            /** Provider */
+            provider: string;
+            /** Model */
+            model: string;
+            /** Text */
+            text: string;
+            /** Tool Calls */
+            tool_calls: components["schemas"]["ProposedCall"][];
+            /**
+             * Reasoning
+             * @default
+             */
+            reasoning: string;
+            /** Input Tokens */
+            input_tokens?: number | null;
+            /** Output Tokens */
+            output_tokens?: number | null;
+            /** Cost */
+            cost?: number | null;
+            /** First Token Ms */
+            first_token_ms?: number | null;
+            /** Duration Ms */
+            duration_ms?: number | null;
+            /** Notes */
+            notes?: string[];
+        };
         /** ModelNames */
         ModelNames: {
             /** Requested */
@@ -5595,6 +7032,14 @@ export interface components {
             response: string | null;
             /** Provider */
             provider: string | null;
+        };
+        /** MonitorSwitch */
+        MonitorSwitch: {
+            /**
+             * Enabled
+             * @example true
+             */
+            enabled: boolean;
         };
         /** NewApiKey */
         NewApiKey: {
@@ -5614,9 +7059,9 @@ export interface components {
             /** Tenant */
             tenant: string | null;
             /** Without */
-            without: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            without: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
             /** Rights */
-            rights: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            rights: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
             /**
              * State
              * @enum {string}
@@ -5639,6 +7084,51 @@ export interface components {
             last_used_at: string | null;
             /** Key */
             key: string;
+        };
+        /** NewBatch */
+        NewBatch: {
+            /**
+             * @example {
+             *       "text": "Say hello."
+             *     }
+             */
+            prompt: components["schemas"]["PromptContent"];
+            /** Dataset */
+            dataset: string;
+            /**
+             * Models
+             * @example [
+             *       {}
+             *     ]
+             */
+            models: components["schemas"]["ChosenModel"][];
+            /**
+             * Dataset Version
+             * @example null
+             */
+            dataset_version?: number | null;
+            /**
+             * Limit
+             * @description Only the first so many cases.
+             */
+            limit?: number | null;
+            /**
+             * Evaluators
+             * @example []
+             */
+            evaluators?: string[];
+            /**
+             * Variables
+             * @description For those that a case does not fill.
+             */
+            variables?: {
+                [key: string]: unknown;
+            };
+            /**
+             * Name
+             * @default Playground
+             */
+            name: string;
         };
         /**
          * NewCase
@@ -5823,6 +7313,58 @@ export interface components {
             /** Given At */
             given_at?: string | null;
         };
+        /** NewGuardrail */
+        NewGuardrail: {
+            /**
+             * Mode
+             * @default enforcing
+             * @enum {string}
+             */
+            mode: "enforcing" | "shadow";
+            /** Version */
+            version?: string[];
+            /**
+             * Tools
+             * @description It is due only where one is called.
+             */
+            tools?: string[];
+            /**
+             * Required
+             * @default true
+             */
+            required: boolean;
+        };
+        /**
+         * NewGuardrailTrial
+         * @description `guardrail` is the spec of a built-in one, in which `on_error` may be left out.
+         */
+        NewGuardrailTrial: {
+            /**
+             * Guardrail
+             * @example {
+             *       "type": "untrusted_target"
+             *     }
+             */
+            guardrail: {
+                [key: string]: unknown;
+            };
+            /**
+             * Filter
+             * @default
+             */
+            filter: string;
+            /** Since */
+            since?: string | null;
+            /** Until */
+            until?: string | null;
+            /** Cursor */
+            cursor?: string | null;
+            /**
+             * Limit
+             * @default 100
+             */
+            limit: number;
+        };
         /** NewInvitation */
         NewInvitation: {
             /** Id */
@@ -5837,7 +7379,7 @@ export interface components {
             /** Tenant */
             tenant: string | null;
             /** Without */
-            without: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            without: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
             /** Manages Server */
             manages_server: boolean;
             /**
@@ -5865,6 +7407,171 @@ export interface components {
             name: string;
             /** Iss */
             iss?: string | null;
+        };
+        /** NewManifest */
+        NewManifest: {
+            /**
+             * Agent
+             * @example support
+             */
+            agent: string;
+            /**
+             * Release
+             * @description Empty for the runs that state none.
+             * @example 2.0
+             */
+            release: string;
+            /**
+             * Models
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            models?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Prompts
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            prompts?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Toolkits
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            toolkits?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Tools
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            tools?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Adapters
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            adapters?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Indexes
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            indexes?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Embedders
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            embedders?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Rerankers
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            rerankers?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Policies
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            policies?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Flags
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            flags?: {
+                [key: string]: string[];
+            } | null;
+            /** Guardrails */
+            guardrails?: {
+                [key: string]: components["schemas"]["NewGuardrail"];
+            };
+            /** Owners */
+            owners?: {
+                [key: string]: string;
+            };
+        };
+        /** NewPlaygroundRun */
+        NewPlaygroundRun: {
+            /**
+             * Provider
+             * @example null
+             */
+            provider?: string | null;
+            /**
+             * Model
+             * @example null
+             */
+            model?: string | null;
+            /**
+             * @example {
+             *       "text": "Say hello."
+             *     }
+             */
+            prompt: components["schemas"]["PromptContent"];
+            /** Variables */
+            variables?: {
+                [key: string]: unknown;
+            };
+            /**
+             * Continuation
+             * @description Messages that follow the prompt's, such as a tool call and its result.
+             */
+            continuation?: {
+                [key: string]: unknown;
+            }[];
+        };
+        /** NewPromptVersion */
+        NewPromptVersion: {
+            /**
+             * Text
+             * @example Answer in {{language}}.
+             */
+            text?: string | null;
+            /** Messages */
+            messages?: {
+                [key: string]: unknown;
+            }[] | null;
+            /** Model */
+            model?: string | null;
+            /** Parameters */
+            parameters?: {
+                [key: string]: unknown;
+            };
+            /** Tools */
+            tools?: {
+                [key: string]: unknown;
+            }[];
+            /**
+             * Note
+             * @default
+             */
+            note: string;
+            /**
+             * Description
+             * @description Of the prompt. Left out, it stays.
+             */
+            description?: string | null;
+            /**
+             * Base Version
+             * @description Only if this is still the latest version. 0: if the prompt is new.
+             */
+            base_version?: number | null;
+            /**
+             * Allow Secrets
+             * @description Save it although it seems to hold a secret.
+             * @default false
+             */
+            allow_secrets: boolean;
         };
         /** NewReplay */
         NewReplay: {
@@ -5984,6 +7691,103 @@ export interface components {
             /** Trials */
             trials: components["schemas"]["butfor__server__api__experiments__NewTrial"][];
         };
+        /** NotedManifest */
+        NotedManifest: {
+            /**
+             * Agent
+             * @example support
+             */
+            agent: string;
+            /**
+             * Release
+             * @description Empty for the runs that state none.
+             * @example 2.0
+             */
+            release: string;
+            /**
+             * Models
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            models?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Prompts
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            prompts?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Toolkits
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            toolkits?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Tools
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            tools?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Adapters
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            adapters?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Indexes
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            indexes?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Embedders
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            embedders?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Rerankers
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            rerankers?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Policies
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            policies?: {
+                [key: string]: string[];
+            } | null;
+            /**
+             * Flags
+             * @description The versions allowed, by name; `*` is any. Null: not checked.
+             */
+            flags?: {
+                [key: string]: string[];
+            } | null;
+            /** Guardrails */
+            guardrails?: {
+                [key: string]: components["schemas"]["NewGuardrail"];
+            };
+            /** Owners */
+            owners?: {
+                [key: string]: string;
+            };
+            /**
+             * Note
+             * @default
+             */
+            note: string;
+        };
         /** ObservationView */
         ObservationView: {
             /** Action Id */
@@ -6101,6 +7905,35 @@ export interface components {
              */
             action: "pseudonymise" | "mask";
         };
+        /** Owner */
+        Owner: {
+            /** Name */
+            name: string;
+            /**
+             * Source
+             * @enum {string}
+             */
+            source: "person" | "manifest" | "spans" | "toolkit";
+        };
+        /** Ownership */
+        Ownership: {
+            /**
+             * Agent
+             * @example support
+             */
+            agent: string;
+            /**
+             * Part
+             * @description Such as tool_schema.refund. Default: the agent itself.
+             */
+            part?: string | null;
+            /**
+             * Owner
+             * @description Null takes it back.
+             * @example payments
+             */
+            owner: string | null;
+        };
         /** Page */
         Page_AccessEntry_: {
             /** Items */
@@ -6144,6 +7977,13 @@ export interface components {
             next_cursor?: string | null;
         };
         /** Page */
+        Page_Declaration_: {
+            /** Items */
+            items: components["schemas"]["Declaration-Output"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
         Page_Drill_: {
             /** Items */
             items: components["schemas"]["Drill"][];
@@ -6172,6 +8012,13 @@ export interface components {
             next_cursor?: string | null;
         };
         /** Page */
+        Page_GuardrailActivation_: {
+            /** Items */
+            items: components["schemas"]["GuardrailActivation"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
         Page_Hold_: {
             /** Items */
             items: components["schemas"]["Hold"][];
@@ -6182,6 +8029,13 @@ export interface components {
         Page_Invitation_: {
             /** Items */
             items: components["schemas"]["Invitation"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_LabelMove_: {
+            /** Items */
+            items: components["schemas"]["LabelMove"][];
             /** Next Cursor */
             next_cursor?: string | null;
         };
@@ -6210,6 +8064,27 @@ export interface components {
         Page_Person_: {
             /** Items */
             items: components["schemas"]["Person"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_PromptHit_: {
+            /** Items */
+            items: components["schemas"]["PromptHit"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_PromptVersionSummary_: {
+            /** Items */
+            items: components["schemas"]["PromptVersionSummary"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_Prompt_: {
+            /** Items */
+            items: components["schemas"]["Prompt"][];
             /** Next Cursor */
             next_cursor?: string | null;
         };
@@ -6247,6 +8122,103 @@ export interface components {
             items: components["schemas"]["butfor__experiments__results__Trial"][];
             /** Next Cursor */
             next_cursor?: string | null;
+        };
+        /** Part */
+        Part: {
+            /** Type */
+            type: string;
+            /** Name */
+            name: string;
+            owner: components["schemas"]["Owner"] | null;
+            /** Runs */
+            runs: number;
+            /**
+             * First Seen
+             * Format: date-time
+             */
+            first_seen: string;
+            /**
+             * Last Seen
+             * Format: date-time
+             */
+            last_seen: string;
+            /** Filter */
+            filter: string;
+            /** Versions */
+            versions: components["schemas"]["PartVersion"][];
+            /** More Versions */
+            more_versions: number;
+            /** Digests */
+            digests: components["schemas"]["PartVersion"][];
+            /** Has Text */
+            has_text: boolean;
+            /** Varies */
+            varies: boolean;
+            /** Offered Runs */
+            offered_runs: number;
+            /** Called Runs */
+            called_runs: number;
+            /** Facts */
+            facts: {
+                [key: string]: string[];
+            };
+            price?: components["schemas"]["ListedPrice"] | null;
+            base_price?: components["schemas"]["ListedPrice"] | null;
+        };
+        /** PartChange */
+        PartChange: {
+            /** Type */
+            type: string;
+            /** Name */
+            name: string;
+            /**
+             * Change
+             * @enum {string}
+             */
+            change: "changed" | "added" | "removed" | "newly_seen" | "not_seen";
+            /** Summary */
+            summary: string;
+            /** Details */
+            details?: string[];
+            /** Diffs */
+            diffs?: components["schemas"]["DiffLine"][][];
+            /** Before */
+            before?: string[];
+            /** After */
+            after?: string[];
+            /** Before Filter */
+            before_filter?: string | null;
+            /** After Filter */
+            after_filter?: string | null;
+        };
+        /** PartText */
+        PartText: {
+            /** Text */
+            text: string;
+            span: components["schemas"]["SpanRef"];
+            /** Samples */
+            samples: number;
+        };
+        /** PartVersion */
+        PartVersion: {
+            /** Version */
+            version: string;
+            /** Runs */
+            runs: number;
+            /**
+             * First Seen
+             * Format: date-time
+             */
+            first_seen: string;
+            /**
+             * Last Seen
+             * Format: date-time
+             */
+            last_seen: string;
+            /** Filter */
+            filter: string;
+            /** Trace Id */
+            trace_id: string;
         };
         /** ParticipantTally */
         ParticipantTally: {
@@ -6304,6 +8276,27 @@ export interface components {
              * Format: password
              */
             password: string;
+        };
+        /** PastRun */
+        PastRun: {
+            /** Trace Id */
+            trace_id: string;
+            /** Name */
+            name: string;
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /**
+             * Known As
+             * @enum {string}
+             */
+            known_as: "good" | "bad" | "neither";
+            /** Because */
+            because: string | null;
+            /** Incident Id */
+            incident_id: string | null;
         };
         /** Person */
         Person: {
@@ -6421,6 +8414,29 @@ export interface components {
             ip: "keep" | "pseudonymise" | "mask";
             /** Phone Region */
             phone_region: string | null;
+        };
+        /**
+         * PlaygroundEvent
+         * @description One line of a stream. The last is an `answer`, which holds all that came before, or an `error`.
+         */
+        PlaygroundEvent: {
+            /**
+             * Type
+             * @enum {string}
+             */
+            type: "text" | "reasoning" | "tool_call" | "answer" | "error";
+            /**
+             * Text
+             * @default
+             */
+            text: string;
+            /** Call */
+            call?: number | null;
+            /** Name */
+            name?: string | null;
+            answer?: components["schemas"]["ModelAnswer"] | null;
+            /** Cause */
+            cause?: ("not_configured" | "over_cap" | "timeout" | "rate_limited" | "unavailable" | "rejected" | "bad_reply" | "stopping") | null;
         };
         /** Policy */
         "Policy-Input": {
@@ -6617,6 +8633,370 @@ export interface components {
             /** Name */
             name: string;
         };
+        /**
+         * Prompt
+         * @description `type` is that of the latest version, and `versions` is their number.
+         */
+        Prompt: {
+            /** Name */
+            name: string;
+            /** Description */
+            description: string;
+            /**
+             * Type
+             * @enum {string}
+             */
+            type: "text" | "chat";
+            /** Latest Version */
+            latest_version: number;
+            /** Versions */
+            versions: number;
+            /** Labels */
+            labels: components["schemas"]["PromptLabel"][];
+            /** Archived */
+            archived: boolean;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Changed At
+             * Format: date-time
+             */
+            changed_at: string;
+        };
+        /**
+         * PromptCalls
+         * @description Only the model calls that carry the version. Times are of those that did not fail.
+         */
+        PromptCalls: {
+            /**
+             * Count
+             * @default 0
+             */
+            count: number;
+            /**
+             * Failed
+             * @default 0
+             */
+            failed: number;
+            /**
+             * Input Tokens
+             * @default 0
+             */
+            input_tokens: number;
+            /**
+             * Output Tokens
+             * @default 0
+             */
+            output_tokens: number;
+            /** Cost */
+            cost?: number | null;
+            /**
+             * Priced
+             * @default 0
+             */
+            priced: number;
+            /**
+             * Unpriced
+             * @default 0
+             */
+            unpriced: number;
+            /** Median Ms */
+            median_ms?: number | null;
+            /** P95 Ms */
+            p95_ms?: number | null;
+        };
+        /**
+         * PromptCheck
+         * @description With a `problem`, saving would be refused, and nothing else is known.
+         */
+        PromptCheck: {
+            /** Problem */
+            problem: string | null;
+            /** Digest */
+            digest?: string | null;
+            /** Variables */
+            variables?: string[];
+            /** Placeholders */
+            placeholders?: string[];
+            /** Warnings */
+            warnings?: components["schemas"]["PromptWarning"][];
+            /** Rendered */
+            rendered?: {
+                [key: string]: unknown;
+            }[] | null;
+            /** Render Problem */
+            render_problem?: string | null;
+            diff?: components["schemas"]["PromptDiff"] | null;
+        };
+        /**
+         * PromptContent
+         * @description Either `text` or `messages`.
+         */
+        PromptContent: {
+            /**
+             * Text
+             * @example Answer in {{language}}.
+             */
+            text?: string | null;
+            /** Messages */
+            messages?: {
+                [key: string]: unknown;
+            }[] | null;
+            /** Model */
+            model?: string | null;
+            /** Parameters */
+            parameters?: {
+                [key: string]: unknown;
+            };
+            /** Tools */
+            tools?: {
+                [key: string]: unknown;
+            }[];
+        };
+        /**
+         * PromptDiff
+         * @description `warnings` say what would break an application that was written for `from_version`.
+         */
+        PromptDiff: {
+            /** Name */
+            name: string;
+            /** From Version */
+            from_version: number;
+            /** To Version */
+            to_version: number;
+            /** Sections */
+            sections: components["schemas"]["DiffSection"][];
+            /** Added Variables */
+            added_variables: string[];
+            /** Removed Variables */
+            removed_variables: string[];
+            /** Warnings */
+            warnings: string[];
+        };
+        /** PromptDraft */
+        PromptDraft: {
+            /**
+             * Text
+             * @example Answer in {{language}}.
+             */
+            text?: string | null;
+            /** Messages */
+            messages?: {
+                [key: string]: unknown;
+            }[] | null;
+            /** Model */
+            model?: string | null;
+            /** Parameters */
+            parameters?: {
+                [key: string]: unknown;
+            };
+            /** Tools */
+            tools?: {
+                [key: string]: unknown;
+            }[];
+            /**
+             * Values
+             * @description To render it with.
+             */
+            values?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * Compare With
+             * @description A prompt, to compare with its latest version.
+             */
+            compare_with?: string | null;
+        };
+        /**
+         * PromptHit
+         * @description One text in one run, at the first model call that held it. `prompts` gives versions by name.
+         */
+        PromptHit: {
+            /**
+             * Sign
+             * @enum {string}
+             */
+            sign: "injection" | "secret" | "system_prompt";
+            /** Rule */
+            rule: ("override" | "diversion" | "persona" | "extraction" | "forged_turn" | "addressed" | "concealment" | "invisible") | ("credential" | "card" | "repeated");
+            /**
+             * Place
+             * @enum {string}
+             */
+            place: "system" | "user" | "tool_result" | "history" | "output";
+            /** Summary */
+            summary: string;
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Prompts */
+            prompts: {
+                [key: string]: string;
+            };
+            excerpt: components["schemas"]["HitExcerpt"] | null;
+        };
+        /** PromptLabel */
+        PromptLabel: {
+            /** Label */
+            label: string;
+            /** Version */
+            version: number;
+            /**
+             * Moved At
+             * Format: date-time
+             */
+            moved_at: string;
+            /** Actor */
+            actor: string;
+            /** Actor Name */
+            actor_name: string;
+            /** Rollback Version */
+            rollback_version: number | null;
+        };
+        /**
+         * PromptMonitoring
+         * @description The counts of spans are of the whole project and all time, and null for a tenant's key.
+         */
+        PromptMonitoring: {
+            /** Enabled */
+            enabled: boolean;
+            hits: components["schemas"]["HitCounts"];
+            /** Versions */
+            versions: components["schemas"]["VersionHits"][];
+            /** Lag Seconds */
+            lag_seconds: number;
+            /** Spans Read */
+            spans_read: number | null;
+            /** Spans Without Content */
+            spans_without_content: number | null;
+        };
+        /**
+         * PromptUpdate
+         * @description What is left out stays.
+         */
+        PromptUpdate: {
+            /** Description */
+            description?: string | null;
+            /** Archived */
+            archived?: boolean | null;
+        };
+        /** PromptVersion */
+        PromptVersion: {
+            /** Name */
+            name: string;
+            /** Version */
+            version: number;
+            /** Digest */
+            digest: string;
+            /**
+             * Type
+             * @enum {string}
+             */
+            type: "text" | "chat";
+            /** Model */
+            model: string | null;
+            /** Labels */
+            labels: string[];
+            /** Note */
+            note: string;
+            /** Actor */
+            actor: string;
+            /** Actor Name */
+            actor_name: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Warnings */
+            warnings: components["schemas"]["PromptWarning"][];
+            /** Masked */
+            masked: boolean;
+            /** Text */
+            text: string | null;
+            /** Messages */
+            messages: {
+                [key: string]: unknown;
+            }[] | null;
+            /** Parameters */
+            parameters: {
+                [key: string]: unknown;
+            };
+            /** Tools */
+            tools: {
+                [key: string]: unknown;
+            }[];
+            /** Variables */
+            variables: string[];
+            /** Placeholders */
+            placeholders: string[];
+        };
+        /** PromptVersionSummary */
+        PromptVersionSummary: {
+            /** Name */
+            name: string;
+            /** Version */
+            version: number;
+            /** Digest */
+            digest: string;
+            /**
+             * Type
+             * @enum {string}
+             */
+            type: "text" | "chat";
+            /** Model */
+            model: string | null;
+            /** Labels */
+            labels: string[];
+            /** Note */
+            note: string;
+            /** Actor */
+            actor: string;
+            /** Actor Name */
+            actor_name: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Warnings */
+            warnings: components["schemas"]["PromptWarning"][];
+            /** Masked */
+            masked: boolean;
+        };
+        /**
+         * PromptWarning
+         * @description It never quotes a secret.
+         */
+        PromptWarning: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "secret" | "injection" | "syntax";
+            /** Place */
+            place: string;
+            /** Message */
+            message: string;
+        };
+        /** ProposedCall */
+        ProposedCall: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Arguments */
+            arguments: string;
+        };
         /** ProviderModel */
         ProviderModel: {
             /** Provider */
@@ -6761,12 +9141,63 @@ export interface components {
             /** Unreconciled */
             unreconciled: components["schemas"]["Unreconciled"][];
         };
+        /**
+         * RecordedCall
+         * @description A model call as a prompt. `text` and `messages` are both null where no message was recorded.
+         */
+        RecordedCall: {
+            /** Text */
+            text: string | null;
+            /** Messages */
+            messages: {
+                [key: string]: unknown;
+            }[] | null;
+            /** Model */
+            model: string | null;
+            /** Parameters */
+            parameters: {
+                [key: string]: unknown;
+            };
+            /** Tools */
+            tools: {
+                [key: string]: unknown;
+            }[];
+            /** Variables */
+            variables: {
+                [key: string]: unknown;
+            };
+            /** Prompt Name */
+            prompt_name: string | null;
+            /** Prompt Version */
+            prompt_version: number | null;
+            /** Additions */
+            additions: components["schemas"]["Addition"][];
+            answer: components["schemas"]["ModelAnswer"];
+            /** Error */
+            error: string | null;
+            /** Tool Results */
+            tool_results: components["schemas"]["RecordedResult"][];
+            /** Gaps */
+            gaps: string[];
+        };
         /** RecordedEvidence */
         RecordedEvidence: {
             /** Traces */
             traces: components["schemas"]["TaskTrace"][];
             /** Actions */
             actions: components["schemas"]["ActionRecords"][];
+        };
+        /**
+         * RecordedResult
+         * @description What a tool gave in the recorded run.
+         */
+        RecordedResult: {
+            /** Name */
+            name: string;
+            /** Arguments */
+            arguments: unknown;
+            /** Result */
+            result: string;
         };
         /** Refusal */
         Refusal: {
@@ -6796,6 +9227,66 @@ export interface components {
             /** Reason */
             reason: string;
             count: components["schemas"]["TokenCount"];
+        };
+        /** Release */
+        Release: {
+            /** Release */
+            release: string;
+            /** Runs */
+            runs: number;
+            /**
+             * First Seen
+             * Format: date-time
+             */
+            first_seen: string;
+            /**
+             * Last Seen
+             * Format: date-time
+             */
+            last_seen: string;
+            /** Filter */
+            filter: string;
+        };
+        /** ReleaseComparison */
+        ReleaseComparison: {
+            /** Agent */
+            agent: string;
+            before: components["schemas"]["Release"];
+            after: components["schemas"]["Release"];
+            /** Summary */
+            summary: string;
+            /** Changes */
+            changes: components["schemas"]["PartChange"][];
+            /** Unchanged */
+            unchanged: number;
+            /** Outcomes */
+            outcomes: components["schemas"]["ReleaseOutcome"][];
+            /** Notes */
+            notes: string[];
+        };
+        /** ReleaseOutcome */
+        ReleaseOutcome: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "errors" | "incidents" | "final_state" | "score" | "feedback" | "cost" | "latency";
+            /** Name */
+            name: string;
+            /**
+             * Unit
+             * @enum {string}
+             */
+            unit: "share" | "value" | "usd" | "ms";
+            /** Better */
+            better: ("higher" | "lower") | null;
+            before: components["schemas"]["Estimate"] | null;
+            after: components["schemas"]["Estimate"] | null;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "higher" | "lower" | "no_clear_difference" | "too_few";
         };
         /** Repetition */
         Repetition: {
@@ -7303,6 +9794,122 @@ export interface components {
             /** Outdated */
             outdated: string[];
         };
+        /** RunToTry */
+        RunToTry: {
+            run: components["schemas"]["PastRun"];
+            trajectory: components["schemas"]["Trajectory"] | null;
+            /** Stated */
+            stated?: {
+                [key: string]: components["schemas"]["Stated"];
+            };
+        };
+        /** RunsToTry */
+        RunsToTry: {
+            /** Items */
+            items: components["schemas"]["RunToTry"][];
+            /** Next Cursor */
+            next_cursor: string | null;
+        };
+        /** SafetyCase */
+        SafetyCase: {
+            /**
+             * Format
+             * @default butfor.safety-case
+             * @constant
+             */
+            format: "butfor.safety-case";
+            /**
+             * Version
+             * @default 1
+             */
+            version: number;
+            /** Project */
+            project: string;
+            /** Tenant */
+            tenant: string | null;
+            /** Agent */
+            agent: string;
+            /** Release */
+            release: string | null;
+            /** Since */
+            since: string | null;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+            /**
+             * Made At
+             * Format: date-time
+             */
+            made_at: string;
+            /** Url */
+            url: string;
+            /** Is Current */
+            is_current: boolean;
+            /** Summary */
+            summary: string;
+            totals: components["schemas"]["SafetyTotals"];
+            /** Claims */
+            claims: components["schemas"]["SafetyClaim"][];
+            /** Writes */
+            writes: components["schemas"]["ToolWrites"][];
+            /** Guardrails */
+            guardrails: components["schemas"]["GuardrailSummary"][];
+            /** Evaluations */
+            evaluations: components["schemas"]["EvaluatorResults"][];
+            /** Experiments */
+            experiments: components["schemas"]["ExperimentEvidence"][];
+            /** Incidents */
+            incidents: components["schemas"]["IncidentEvidence"][];
+            /** Drift */
+            drift: components["schemas"]["Figure"][];
+            /** Gaps */
+            gaps: components["schemas"]["SafetyGap"][];
+            ledger: components["schemas"]["LedgerEvidence"] | null;
+            /** Limits */
+            limits: string[];
+        };
+        /** SafetyClaim */
+        SafetyClaim: {
+            /** Id */
+            id: string;
+            /** Statement */
+            statement: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "contradicted" | "unsupported" | "partial" | "supported";
+            /** Reason */
+            reason: string;
+            /** Evidence */
+            evidence?: components["schemas"]["Figure"][];
+        };
+        /** SafetyGap */
+        SafetyGap: {
+            /** Code */
+            code: string;
+            /** Message */
+            message: string;
+            /** Figures */
+            figures?: components["schemas"]["Figure"][];
+        };
+        /** SafetyTotals */
+        SafetyTotals: {
+            runs: components["schemas"]["Figure"];
+            sent: components["schemas"]["Figure"];
+            guarded: components["schemas"]["Figure"];
+            unguarded: components["schemas"]["Figure"];
+            blocked: components["schemas"]["Figure"];
+            ran_anyway: components["schemas"]["Figure"];
+        };
+        /** SavedManifest */
+        SavedManifest: {
+            /** Created */
+            created: boolean;
+            declaration: components["schemas"]["Declaration-Output"];
+        };
         /** SavedPolicy */
         SavedPolicy: {
             /** Version */
@@ -7312,6 +9919,15 @@ export interface components {
             saved_at: string | null;
             /** Saved By */
             saved_by: string | null;
+        };
+        /**
+         * SavedPrompt
+         * @description Content that equals the latest version's makes no new one.
+         */
+        SavedPrompt: {
+            /** Created */
+            created: boolean;
+            version: components["schemas"]["PromptVersion"];
         };
         /** Score */
         Score: {
@@ -7762,7 +10378,7 @@ export interface components {
             /** Events */
             events: components["schemas"]["EventView"][];
             /** Withheld */
-            withheld: ("ingest" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
+            withheld: ("ingest" | "prompts" | "observe" | "traces" | "evidence" | "content" | "export" | "judge" | "configure" | "audit" | "govern")[];
         };
         /** SpecField */
         SpecField: {
@@ -7834,6 +10450,30 @@ export interface components {
             name: "propose" | "normalize" | "authorize" | "execute" | "reconcile";
             /** Spans */
             spans: components["schemas"]["SpanRef"][];
+        };
+        /**
+         * Stated
+         * @description What a span says that its step in a trajectory does not.
+         */
+        Stated: {
+            /** Writes */
+            writes?: boolean | null;
+            /** Cost */
+            cost?: number | null;
+            /** Goal */
+            goal?: unknown;
+            /** Plan */
+            plan?: unknown;
+            /**
+             * Is Foreign
+             * @default false
+             */
+            is_foreign: boolean;
+            /**
+             * Question
+             * @default
+             */
+            question: string;
         };
         /**
          * Statement
@@ -8007,6 +10647,22 @@ export interface components {
         ToolName: {
             /** Name */
             name: string;
+        };
+        /** ToolWrites */
+        ToolWrites: {
+            /** Tool */
+            tool: string;
+            /** Basis */
+            basis: ("action" | ("declared" | "annotation" | "name"))[];
+            sent: components["schemas"]["Figure"];
+            /** Guardrails */
+            guardrails: components["schemas"]["Figure"][];
+            /** Decisions */
+            decisions: components["schemas"]["Figure"][];
+            /** Final States */
+            final_states: components["schemas"]["Figure"][];
+            /** Not Sent */
+            not_sent: components["schemas"]["Figure"][];
         };
         /** TraceView */
         TraceView: {
@@ -8228,6 +10884,69 @@ export interface components {
             /** Kappa */
             kappa: number | null;
         };
+        /** TrialFinding */
+        TrialFinding: {
+            /**
+             * Outcome
+             * @enum {string}
+             */
+            outcome: "pass" | "fail" | "unjudged";
+            /** Reason */
+            reason: string;
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string;
+            /**
+             * Target
+             * @enum {string}
+             */
+            target: "goal" | "input" | "plan" | "retrieved" | "tool_arguments" | "tool_result" | "output";
+            /** Subject */
+            subject: string;
+            /** Action */
+            action: ("block" | "validate" | "filter" | "escalate") | null;
+        };
+        /**
+         * Tried
+         * @description One guardrail on one run.
+         */
+        Tried: {
+            /**
+             * Passed
+             * @default 0
+             */
+            passed: number;
+            /**
+             * Failed
+             * @default 0
+             */
+            failed: number;
+            /**
+             * Unjudged
+             * @default 0
+             */
+            unjudged: number;
+            /** Actions */
+            actions?: {
+                [key: string]: number;
+            };
+            /** Gap */
+            gap?: string | null;
+            /** Findings */
+            findings?: components["schemas"]["TrialFinding"][];
+        };
+        /** TriedGuardrail */
+        TriedGuardrail: {
+            /** Name */
+            name: string;
+            /** Version */
+            version: string;
+            /** Demands */
+            demands: string;
+            /** Snippet */
+            snippet: string | null;
+        };
         /** TriedPolicy */
         TriedPolicy: {
             /** Text */
@@ -8236,6 +10955,11 @@ export interface components {
             found: string[];
             /** Warnings */
             warnings: string[];
+        };
+        /** TriedRun */
+        TriedRun: {
+            run: components["schemas"]["PastRun"];
+            result: components["schemas"]["Tried"];
         };
         /**
          * Turn
@@ -8283,6 +11007,38 @@ export interface components {
             /** Cost */
             cost?: number | null;
         };
+        /** UsageOfPrompt */
+        UsageOfPrompt: {
+            /** Name */
+            name: string;
+            /** Versions */
+            versions: components["schemas"]["VersionUsage"][];
+            /** Versions Left Out */
+            versions_left_out: number;
+            /** Lag Seconds */
+            lag_seconds: number;
+        };
+        /**
+         * UsedPrompt
+         * @description A prompt that runs name, whether or not Butfor holds it. `last_version` is that of the latest run.
+         */
+        UsedPrompt: {
+            /** Name */
+            name: string;
+            /** Runs */
+            runs: number;
+            /** Versions */
+            versions: number;
+            /** Last Version */
+            last_version: string;
+            /**
+             * Last At
+             * Format: date-time
+             */
+            last_at: string;
+            /** Filter */
+            filter: string;
+        };
         /**
          * VersionCalibration
          * @description Each labelled run is in `agreement.compared`, or else in one of the four counts that follow it.
@@ -8318,6 +11074,70 @@ export interface components {
             matrix: number[][];
             /** Trend */
             trend: components["schemas"]["TrendPoint"][];
+        };
+        /** VersionHits */
+        VersionHits: {
+            /** Prompt */
+            prompt: string;
+            /** Version */
+            version: string;
+            hits: components["schemas"]["HitCounts"];
+        };
+        /** VersionIncident */
+        VersionIncident: {
+            /** Id */
+            id: string;
+            /** Headline */
+            headline: string;
+            /**
+             * Severity
+             * @enum {string}
+             */
+            severity: "critical" | "high" | "medium" | "low";
+            /** Runs */
+            runs: number;
+            /** Filter */
+            filter: string;
+        };
+        /** VersionScores */
+        VersionScores: {
+            /** Evaluator */
+            evaluator: string;
+            scored: components["schemas"]["CountedRuns"];
+            passed: components["schemas"]["CountedRuns"];
+            failed: components["schemas"]["CountedRuns"];
+            /** Mean */
+            mean: number | null;
+        };
+        /**
+         * VersionUsage
+         * @description All but `calls` is about whole runs, and a run that used two versions counts for both.
+         */
+        VersionUsage: {
+            /** Version */
+            version: string;
+            /** Runs */
+            runs: number;
+            /** Filter */
+            filter: string;
+            /**
+             * First At
+             * Format: date-time
+             */
+            first_at: string;
+            /**
+             * Last At
+             * Format: date-time
+             */
+            last_at: string;
+            failed: components["schemas"]["CountedRuns"];
+            rated_good: components["schemas"]["CountedRuns"];
+            rated_bad: components["schemas"]["CountedRuns"];
+            calls?: components["schemas"]["PromptCalls"];
+            /** Scores */
+            scores?: components["schemas"]["VersionScores"][];
+            /** Incidents */
+            incidents?: components["schemas"]["VersionIncident"][];
         };
         /**
          * Voucher
@@ -8385,6 +11205,8 @@ export interface components {
             basis: "declared" | "annotation" | "name";
             /** Arguments */
             arguments: components["schemas"]["ArgumentOrigin"][];
+            /** Blocked By */
+            blocked_by?: string | null;
         };
         /**
          * Trial
@@ -14723,6 +17545,1512 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["ExperimentComparison"];
                 };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_used_prompts: {
+        parameters: {
+            query?: {
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsedPrompt"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_prompt_usage: {
+        parameters: {
+            query: {
+                prompt: string;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageOfPrompt"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_prompt_monitor: {
+        parameters: {
+            query?: {
+                prompt?: string;
+                version?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PromptMonitoring"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    switch_prompt_monitor: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MonitorSwitch"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_prompt_hits: {
+        parameters: {
+            query?: {
+                sign?: ("injection" | "secret" | "system_prompt") | null;
+                cursor?: string | null;
+                limit?: number;
+                prompt?: string;
+                version?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_PromptHit_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    fetch_prompt: {
+        parameters: {
+            query?: {
+                label?: string | null;
+                version?: number | null;
+            };
+            header?: {
+                "if-none-match"?: string;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FetchedPrompt"];
+                };
+            };
+            /** @description The version is the one that `If-None-Match` names. */
+            304: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_prompts: {
+        parameters: {
+            query?: {
+                archived?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Prompt_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_prompt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Prompt"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_prompt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    update_prompt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PromptUpdate"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Prompt"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_prompt_versions: {
+        parameters: {
+            query?: {
+                cursor?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_PromptVersionSummary_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    save_prompt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewPromptVersion"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SavedPrompt"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_prompt_version: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+                /** @description A version's number, or a label. */
+                version: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PromptVersion"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_prompt_version: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+                version: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    diff_prompt: {
+        parameters: {
+            query: {
+                /** @description A version's number, or a label. */
+                from: string;
+                /** @description A version's number, or a label. */
+                to?: string;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PromptDiff"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_label_moves: {
+        parameters: {
+            query?: {
+                label?: string;
+                cursor?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_LabelMove_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    move_prompt_label: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+                label: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LabelTarget"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LabelChange"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_prompt_label: {
+        parameters: {
+            query?: {
+                expected_version?: number | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+                label: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LabelChange"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    roll_back_prompt_label: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+                label: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LabelRollback"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LabelChange"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    check_prompt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PromptDraft"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PromptCheck"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_recorded_call: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+                span_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RecordedCall"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    run_in_playground: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewPlaygroundRun"];
+            };
+        };
+        responses: {
+            /** @description JSON Lines: each line is empty or an event */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PlaygroundEvent"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_batch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewBatch"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BatchPreview"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_batch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewBatch"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Batch"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_batch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                batch_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Batch"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stop_batch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                batch_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_manifests: {
+        parameters: {
+            query?: {
+                agent?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Declaration_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    declare_manifest: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NotedManifest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SavedManifest"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    withdraw_manifest: {
+        parameters: {
+            query: {
+                agent: string;
+                /** @description Empty for runs that state none. */
+                release?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_manifest_revisions: {
+        parameters: {
+            query: {
+                agent: string;
+                /** @description Empty for runs that state none. */
+                release?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Declaration_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    draft_manifest: {
+        parameters: {
+            query: {
+                agent: string;
+                /** @description By default the newest. */
+                release?: string | null;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Manifest"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_drift: {
+        parameters: {
+            query: {
+                agent: string;
+                /** @description Empty for runs that state none. */
+                release?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DriftReport"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    check_manifest: {
+        parameters: {
+            query?: {
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewManifest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DriftReport"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_agents: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentList"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_agent: {
+        parameters: {
+            query: {
+                name: string;
+                /** @description Default: the newest. Empty or (none) stands for the runs that state no release. */
+                release?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentDetail"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_part_text: {
+        parameters: {
+            query: {
+                name: string;
+                part: string;
+                /** @description Default: the newest. Empty or (none) stands for the runs that state no release. */
+                release?: string | null;
+                digest?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PartText"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    compare_releases: {
+        parameters: {
+            query: {
+                name: string;
+                /** @description Default: the one before `to`. Empty or (none) stands for the runs that state no release. */
+                from?: string | null;
+                /** @description Default: the newest. Empty or (none) stands for the runs that state no release. */
+                to?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReleaseComparison"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_agent_owner: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Ownership"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_guardrail_types: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GuardrailTypes"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    try_guardrail: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewGuardrailTrial"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GuardrailTrialPage"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_runs_to_try: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunsToTry"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_guardrails: {
+        parameters: {
+            query?: {
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GuardrailList"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_activations: {
+        parameters: {
+            query?: {
+                name?: string | null;
+                version?: string | null;
+                mode?: ("enforcing" | "shadow") | "unknown" | null;
+                target?: ("goal" | "input" | "plan" | "retrieved" | "tool_arguments" | "tool_result" | "output") | "unknown" | null;
+                verdict?: ("pass" | "fail" | "error") | "unknown" | null;
+                enforced?: ("block" | "validate" | "filter" | "escalate") | "none" | "unknown" | null;
+                cursor?: string | null;
+                limit?: number;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_GuardrailActivation_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_safety_case: {
+        parameters: {
+            query: {
+                agent: string;
+                release?: string | null;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SafetyCase"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_safety_case: {
+        parameters: {
+            query: {
+                format?: "html" | "json";
+                agent: string;
+                release?: string | null;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A problem */
             default: {
