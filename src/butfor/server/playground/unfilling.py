@@ -37,7 +37,8 @@ def escaped(messages: list[ChatMessage]) -> list[ChatMessage]:
 def unfilled(template: Template, sent: list[ChatMessage]) -> Unfilled | None:
     if not (reading := _as_text(template, sent) if template.messages is None else _as_chat(template, sent)):
         return None
-    messages, values, additions = [], {}, []
+    values: Values = {}
+    messages, additions = [], []
     for number, (message, fit) in enumerate(reading):
         if fit is None:
             additions.append(Addition(number, is_whole=True))
