@@ -87,6 +87,28 @@ def test_an_action_is_as_guarded_as_its_least_guarded_attempt():
     assert [(write.guard, write.decision) for write in writes(run)] == [("other_arguments", "violated")]
 
 
+@pytest.mark.parametrize(
+    ("said", "is_sent", "records", "expected"),
+    [
+        ({}, True, None, ("sent", "passed")),
+        (BLOCK, False, None, ("blocked", "")),
+        (BLOCK, True, None, ("sent", "overridden")),
+        (BLOCK, False, 1, ("sent", "overridden")),
+        ({}, False, None, ("sent", "late")),
+    ],
+)
+def test_a_queued_write_stands_as_its_worker_left_it(said, is_sent, records, expected):
+    run = proposed()
+    run.decide()
+    run.execute(transport="queued", outcome="unknown")
+    check_action(run, **said)
+    if is_sent:
+        run.execute()
+    if records:
+        run.observe(records)
+    assert [(write.outcome, write.guard) for write in writes(run)] == [expected]
+
+
 @pytest.mark.parametrize(("answer", "guard"), [("allow", "approved"), (None, "overridden")])
 def test_an_escalation_needs_an_answer(answer, guard):
     run = proposed()

@@ -104,6 +104,23 @@ def _last_words(links: list[Link], call: Call, attempt: Step) -> list[Check]:
     return list(found.values())
 
 
+def _is_queued(attempt: Step) -> bool:
+    return attempt.detail(attributes.EXECUTION_TRANSPORT) == "queued"
+
+
+def _sendings(call: Call, links: list[Link]) -> list[Step]:
+    """Handing a write to a queue stands for sending it, unless the record shows what the worker did."""
+    attempts = attempts_of(call)
+    direct = [step for step in attempts if not _is_queued(step)]
+    refusals = [
+        link.activation.step
+        for link in links
+        if link.activation.refuses and link.activation.facts.target == "tool_arguments"
+    ]
+    latest = max((step.position for step in (*direct, *refusals)), default=-1)
+    return [step for step in attempts if not _is_queued(step) or step.position > latest]
+
+
 def _exposure(standing: Standing) -> tuple[bool, bool, int]:
     return standing.guard == "overridden", standing.guard not in GUARDED, GUARDS.index(standing.guard)
 
@@ -127,8 +144,8 @@ class Guarding:
         return self._indirect[end - 1] if end else None
 
     def of(self, call: Call) -> Standing:
-        links, attempts = self.links.get(call, []), attempts_of(call)
-        if attempts:
+        links = self.links.get(call, [])
+        if attempts := _sendings(call, links):
             return max((self._at(links, call, attempt) for attempt in attempts), key=_exposure)
         before = (link.activation for link in links if link.activation.facts.target != "tool_result")
         return Standing(held_by=[one for one in {one.name: one for one in before}.values() if one.holds])
