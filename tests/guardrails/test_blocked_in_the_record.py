@@ -117,3 +117,4 @@ def test_a_later_block_does_not_make_an_earlier_attempt_unauthorised(work, denie
     explanation = server.get(f"/traces/{sent_run(server, work)}/explanation")
     assert not [one for one in explanation["findings"] if "approved" in one["headline"]]
     assert explanation["account"]["allowed_by"]["text"] == f"refund was denied by the guardrail {denied}"
+    assert ("was not sent" in explanation["account"]["true_now"]["text"]) == (work is queued)

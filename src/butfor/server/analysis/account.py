@@ -80,11 +80,16 @@ def _in_vain(case: Case, call: Call) -> str | None:
     return f"{observation.source} {outcome} {call.name}: {reason}"
 
 
-def _reported(calls: list[Call]) -> str:
+def _outcome(case: Case, call: Call) -> str:
+    """A write that its worker blocked has been queued, and yet was not sent."""
+    return _REPORTED["held" if case.graph.guarding.blocker(call) else call.outcome]
+
+
+def _reported(case: Case, calls: list[Call]) -> str:
     first = calls[0]
     if len(calls) == 1:
-        return f"{wording.call_text(first)} {_REPORTED[first.outcome]}"
-    outcomes = ", then ".join(dict.fromkeys(_REPORTED[call.outcome] for call in calls))
+        return f"{wording.call_text(first)} {_outcome(case, first)}"
+    outcomes = ", then ".join(dict.fromkeys(_outcome(case, call) for call in calls))
     return f"{wording.call_text(first)} was called {wording.times(len(calls))}: it {outcomes}"
 
 
@@ -109,7 +114,7 @@ def _true_now(case: Case) -> Statement:
     which = f" for {', '.join(unchecked[:_MOST_WRITES])}" if tried or len(unsettled) < len(observed) else ""
     caveat = f" {_sentences(tried)}" if tried else ""
     caveat += f" The source of truth was not checked{which}." if unchecked else ""
-    said = _sentences([seen or _reported(calls) for seen, calls in observed])
+    said = _sentences([seen or _reported(case, calls) for seen, calls in observed])
     return Statement(said + caveat, case.writes[0].step.ref, verified)
 
 
