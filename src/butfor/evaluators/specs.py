@@ -1,19 +1,17 @@
 """Specs: the JSON that describes a deterministic evaluator."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from butfor.contract.digests import digest_of
-from butfor.contract.jsontext import MAX_DEPTH, nests_too_deep, whole_characters
 from butfor.evaluators.checks import actions, answers, budgets, citations, order, schemas, tools
 from butfor.evaluators.checks.base import Check
-from butfor.evaluators.fields import UNSET, SpecError, SpecField, checked, nearest
+from butfor.evaluators.fields import SpecError, SpecField
 from butfor.evaluators.result import Target
+from butfor.evaluators.spec_reading import checked_values, copied, fields_of, known_type
 from butfor.evaluators.values import shown
 
-MAX_SPEC_BYTES = 256 * 1024
 MAX_SPECS = 200
 JUDGE = "judge"
 _LONGEST_NAME = 100  # of a score
@@ -44,19 +42,6 @@ class EvaluatorType:
     example: dict[str, Any]
 
 
-def _fields_of(check: type[Check]) -> dict[str, SpecField]:
-    own_first = sorted(fields(check), key=lambda one: one.name in _LABELS)
-    return {
-        one.name: SpecField(
-            one.name,
-            required=one.default is MISSING,
-            default=None if one.default is MISSING or one.default is UNSET else one.default,
-            **one.metadata,
-        )
-        for one in own_first
-    }
-
-
 def catalogue() -> list[EvaluatorType]:
     """Every type of spec with its fields, for forms. Each may also have a `name` and a `description`."""
     return [
@@ -65,49 +50,21 @@ def catalogue() -> list[EvaluatorType]:
             check.title,
             check.summary,
             check.target,
-            [one for one in _fields_of(check).values() if one.name not in _LABELS],
+            [one for one in fields_of(check).values() if one.name not in _LABELS],
             {"type": check.type, **check.example},
         )
         for check in _CHECKS.values()
     ]
 
 
-def _as_json(spec: Any) -> Spec:
-    if not isinstance(spec, Mapping):
-        raise SpecError(f'A spec is an object such as {{"type": "no_error"}}, and not {shown(spec)}.')
-    try:
-        text = json.dumps(dict(spec), allow_nan=False, ensure_ascii=False)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise SpecError(f"A spec may hold only what JSON can: {error}.") from None
-    if len(text.encode(errors="replace")) > MAX_SPEC_BYTES:
-        raise SpecError(f"A spec may take at most {MAX_SPEC_BYTES // 1024} KiB.")
-    copy: Spec = json.loads(whole_characters(text))
-    if nests_too_deep(copy):
-        raise SpecError(f"A spec may nest at most {MAX_DEPTH} levels deep.")
-    return copy
-
-
 def parse(spec: Any) -> tuple[Spec, Check | None]:
     """A judge has no check: the server runs it, and knows its fields."""
-    given = _as_json(spec)
-    type_name = given.pop("type", None)
+    given = copied(spec, '{"type": "no_error"}')
+    type_name = known_type(given.pop("type", None), [*_CHECKS, JUDGE], "evaluator")
     if type_name == JUDGE:
         return {"type": JUDGE, **given}, None
-    if not isinstance(type_name, str) or type_name not in _CHECKS:
-        fault = (
-            "A spec needs a “type”."
-            if type_name is None
-            else f"No evaluator has the type {shown(type_name)}."
-        )
-        raise SpecError(f"{fault} {nearest(type_name or '', [*_CHECKS, JUDGE], 'types')}", "type")
-    known, values = _fields_of(_CHECKS[type_name]), {}
-    for name, value in given.items():
-        if name not in known:
-            raise SpecError(f"{type_name} has no field {shown(name)}. {nearest(name, known, 'fields')}", name)
-        if value is not None or name == "equals":
-            values[name] = checked(known[name], value)
-    if absent := next((one for one in known.values() if one.required and one.name not in values), None):
-        raise SpecError(f"{type_name} needs “{absent.name}”. {absent.help}", absent.name)
+    known = fields_of(_CHECKS[type_name])
+    values = checked_values(type_name, given, known)
     check = _CHECKS[type_name](**values)
     check.validate()
     stated = {k: v for k, v in values.items() if v is None or v != known[k].default}
