@@ -57,6 +57,7 @@ class Desk:
             root.child(name, attributes, start_ns=start_ns + place * 10**8, duration_ms=50)
             for place, (name, attributes) in enumerate(steps, 1)
         ]
+        spans[:0] = options.get("subagent", lambda _: [])(root)
         root.error = spans[-1].error = options.get("error")
         self._ingest.send(root, *spans)
         return root.trace_id

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from support.projects import Project
 from support.removal import completed
-from support.spans import chat, say, unique
+from support.spans import agent, chat, say, unique
 
 from butfor import ButforError
 
@@ -169,6 +169,21 @@ def test_who_may_see_and_change_a_manifest(desk, client, project):
     ]
     assert viewer.request("POST", "/manifests", guess).status_code == 403
     assert viewer.request("DELETE", "/manifests", **which).status_code == 403
+
+
+def test_a_subagents_guardrail_of_the_same_name_is_no_drift(desk, client):
+    def watching(root):
+        helper = root.child("helper", agent("helper"))
+        check = {"butfor.guardrail.verdict": "pass", "butfor.guardrail.mode": "shadow"}
+        return [helper, helper.child("secrets", {"butfor.kind": "guardrail"} | check)]
+
+    manifest = desk.declare(guardrails=["secrets"])["declaration"]["manifest"]
+    kept = desk.run(guardrails={"secrets": {}}, subagent=watching)
+    drifted = desk.run(guardrails={"secrets": {"mode": "shadow"}})
+    assert desk.codes(kept) == []
+    assert desk.opened(client.manifests.check(manifest)) == {
+        ("guardrail_in_shadow", "secrets", "shadow"): {drifted}
+    }
 
 
 def test_an_erasure_takes_a_person_out_of_a_manifest(guarded_server):
