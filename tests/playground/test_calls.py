@@ -97,7 +97,7 @@ def test_a_refusal_that_quotes_the_request_changes_no_later_call(configure, judg
 
 
 def test_a_request_that_only_waits_does_not_hold_back_the_jobs(records):
-    background = Background(records)
+    background = Background(records, lambda _: 0)
     with background.serving():
         with background.waiting():
             assert not background._is_busy()

@@ -1,9 +1,10 @@
 """Jobs that work through each project in a thread of their own, and give way to requests."""
 
 import logging
+import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from butfor.server.model.scope import Scope
@@ -19,13 +20,33 @@ _REST_SECONDS = 1.0
 _REST_AFTER_FAILURE_SECONDS = 10.0
 _LULL_SECONDS = 0.05
 _SHARE_WHILE_BUSY = 0.05
+_REST_PER_QUIET_SECOND = 0.2
+_LONGEST_REST_SECONDS = 30.0
+
+
+class Turns:
+    """Whose turn it is for one job. The longer a project has been quiet, the less often it is looked at."""
+
+    def __init__(self, stirred_at: Mapping[str, float]) -> None:
+        self._stirred_at = stirred_at
+        self._last_turn: dict[str, float] = {}
+
+    def take(self, project_id: str, now: float) -> bool:
+        last_turn = self._last_turn.get(project_id, -math.inf)
+        quiet_seconds = last_turn - self._stirred_at[project_id]
+        if now - last_turn < min(quiet_seconds * _REST_PER_QUIET_SECOND, _LONGEST_REST_SECONDS):
+            return False
+        self._last_turn[project_id] = now
+        return True
 
 
 class Background:
     """Python runs one thread at a time, so whatever a job takes, requests lose."""
 
-    def __init__(self, records: Records) -> None:
-        self._records = records
+    def __init__(self, records: Records, last_arrival: Callable[[Scope], int]) -> None:
+        self._records, self._last_arrival = records, last_arrival
+        self._arrival_seen: dict[str, int] = {}
+        self._stirred_at: dict[str, float] = {}
         self._threads: list[threading.Thread] = []
         self._closing = threading.Event()
         self._requests = 0
@@ -50,8 +71,19 @@ class Background:
         finally:
             self._requests += 1
 
-    def start(self, name: str, job: Job, share_while_busy: float = _SHARE_WHILE_BUSY) -> None:
-        arguments = (name, job, share_while_busy)
+    def stir(self, project_id: str) -> None:
+        """Something has happened there that may give a job work."""
+        self._stirred_at[project_id] = time.monotonic()
+
+    def start(
+        self,
+        name: str,
+        job: Job,
+        share_while_busy: float = _SHARE_WHILE_BUSY,
+        urgent: Callable[[], Collection[str]] = tuple,
+    ) -> None:
+        """`urgent` names the projects that must not wait, however quiet they are."""
+        arguments = (name, job, share_while_busy, urgent)
         self._threads.append(threading.Thread(target=self._run, args=arguments, name=name, daemon=True))
         self._threads[-1].start()
 
@@ -60,22 +92,32 @@ class Background:
         for thread in self._threads:
             thread.join()
 
-    def _run(self, name: str, job: Job, share: float) -> None:
-        rest = _REST_SECONDS
+    def _run(self, name: str, job: Job, share: float, urgent: Callable[[], Collection[str]]) -> None:
+        rest, turns = _REST_SECONDS, Turns(self._stirred_at)
         while not self._closing.wait(rest):
             rest = _REST_AFTER_FAILURE_SECONDS
             try:
+                for project_id in urgent():
+                    self.stir(project_id)
                 for project_id in self._records.project_ids():
-                    self._pace(job(Scope(project_id, "admin")), share)
+                    self._notice_arrivals(project := Scope(project_id, "admin"))
+                    if turns.take(project_id, time.monotonic()):
+                        self._pace(project_id, job(project), share)
                 rest = _REST_SECONDS
             except StoreUnavailableError as error:
                 logger.warning("The job “%s” has to wait. %s.", name, error)
             except Exception:
                 logger.exception("The job “%s” failed", name)
 
-    def _pace(self, pieces: Iterator[None], share: float) -> None:
+    def _notice_arrivals(self, project: Scope) -> None:
+        if (arrival := self._last_arrival(project)) != self._arrival_seen.get(project.project):
+            self.stir(project.project)
+            self._arrival_seen[project.project] = arrival
+
+    def _pace(self, project_id: str, pieces: Iterator[None], share: float) -> None:
         began = time.thread_time()
         for _ in pieces:
+            self.stir(project_id)  # one job's results are another's work
             resume = time.monotonic() + (time.thread_time() - began) / share
             while self._is_busy() and time.monotonic() < resume and not self._closing.wait(_LULL_SECONDS):
                 pass

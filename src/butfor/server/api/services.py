@@ -100,7 +100,9 @@ Served = Annotated[Services, Depends(_services)]
 
 
 async def _own_scope(request: Request, services: Served) -> Scope:
-    return services.gate.scope(request.headers)
+    scope = services.gate.scope(request.headers)
+    services.background.stir(scope.project)
+    return scope
 
 
 OwnScope = Annotated[Scope, Depends(_own_scope)]

@@ -6,7 +6,7 @@ import threading
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -84,7 +84,12 @@ class Ledger:
 
     def timestamp(self, scope: Scope) -> Iterator[None]:
         self._timestamper.stamp_if_due(scope.project)
-        yield
+        yield from ()  # it waits for the authority, and so takes nothing from requests
+
+    def with_unsealed_entries(self) -> Sequence[str]:
+        """A request to one project, or a sign-in, may leave an entry in the journal of another."""
+        with self._stores.records.reading() as connection:
+            return connection.scalars(select(pending.c.project).distinct()).all()
 
     @contextmanager
     def sanctioning(self, scope: Scope, removal: Removal) -> Iterator[None]:
