@@ -6,6 +6,7 @@ import logging
 import signal
 import socket
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
@@ -170,7 +171,7 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
         blast_radii.forget()
 
     privacy = Privacy(stores, ledger, capture, erased, receiver, run_index, verdict_index, forget_cached)
-    background = stack.enter_context(closing(Background(stores.records)))
+    background = stack.enter_context(closing(Background(stores.records, stores.writer.committed_through)))
     stopping = stack.enter_context(ExitStack())
     parts = Parts(
         settings=settings,
@@ -185,6 +186,7 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
         verdict_index=verdict_index,
         actor_names=access.log_search.names,
         on_close=stopping.callback,
+        is_closing=threading.Event(),
     )
     evaluation, prompts, registry = Evaluation(parts), Prompts(parts), Registry(parts)
     prompt_monitor, manifests = PromptMonitor(parts, prompts), Manifests(parts, registry, prompts)
@@ -193,13 +195,13 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
     background.start("explain tasks", verdict_index.work)
     background.start("review what is captured", capture.work)
     background.start("note when keys are used", access.keys.save_uses)
-    background.start("seal evidence", ledger.work, share_while_busy=0.12)
+    background.start("seal evidence", ledger.work, share_while_busy=0.12, urgent=ledger.with_unsealed_entries)
     background.start("timestamp checkpoints", ledger.timestamp)
     background.start("erase and expire", privacy.work)
     background.start("run evaluators", evaluation.scores.work)
     background.start("register agents", registry.work)
     background.start("monitor prompts", prompt_monitor.work)
-    return Services(
+    services = Services(
         stores=stores,
         gate=Gate(admin_key, access, sign_in.scope_of_session),
         access=access,
@@ -243,6 +245,8 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
         grpc_port=settings.grpc_port or None,
         public_url=settings.public_url,
     )
+    stopping.callback(parts.is_closing.set)  # the last to be added is the first to be called
+    return services
 
 
 class _Server(uvicorn.Server):

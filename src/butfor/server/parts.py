@@ -1,5 +1,6 @@
 """What evaluation, prompts, the registry and guardrails take from the rest of the server."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -29,3 +30,4 @@ class Parts:
     verdict_index: VerdictIndex
     actor_names: Callable[[str], dict[str, str]]  # of a project
     on_close: Callable[[Callable[[], object]], object]  # called as shutdown begins
+    is_closing: threading.Event  # set before any of those is called

@@ -62,11 +62,11 @@ class JudgeQueue:
         self._evaluators = evaluators
         self._store = store
         self._lock = threading.Lock()
-        self._closed = threading.Event()
+        self._closed = parts.is_closing
         self._threads: Counter[str] = Counter()  # by project
         self._in_hand: set[tuple[str, Waiting]] = set()
         self._turn = threading.Lock()
-        parts.on_close(self._close)
+        parts.on_close(self._finish_turn)
 
     def wake(self, scope: Scope) -> None:
         project = Scope(scope.project, "admin")
@@ -76,8 +76,7 @@ class JudgeQueue:
                 threading.Thread(target=self._work, args=(project,), name="judge", daemon=True).start()
                 self._threads[project.project] += 1
 
-    def _close(self) -> None:
-        self._closed.set()
+    def _finish_turn(self) -> None:
         with self._turn:
             pass
 
