@@ -171,9 +171,7 @@ class Furnished:
             self.project.caller("ingest", tenant=TENANT), agent, self.run.words, prompt
         )
         with client_of(self.admin) as client:
-            declare_about(client, agent, self.mark, prompt)
-            for version in (1, 3):
-                client.prompts.label(prompt, self.mark, version)
+            declare_about(client, agent, self.mark, prompt, label=self.mark)
         self._known |= {"label": self.mark, "version": "2"}
 
     def _fitting(self, route):
@@ -199,7 +197,8 @@ class Furnished:
         query = route.query(asked)
         fitting = self._fitting(route)
         if fitting:
-            query = _fitted(query, fitting) | ({"release": "2"} if route.name == "withdraw_manifest" else {})
+            optional = {"withdraw_manifest": {"release": "2"}, "fetch_prompt": {"label": self.mark}}
+            query = _fitted(query, fitting) | optional.get(route.name, {})
         elif query and route.method != "GET":
             shown = self.call(reader := reader_of(route)).by(self.admin, reader).json()
             query = {name: next(_fields_named(name, shown), value) for name, value in query.items()}

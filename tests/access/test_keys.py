@@ -122,7 +122,7 @@ def test_a_tenants_admin_makes_no_key_and_reads_no_log(project):
         ({"role": "viewer", "tennant": "acme"}, "tennant"),
         ({"role": "viewer", "name": "two\nlines"}, "line break"),
         ({"role": "viewer", "without": ["contents"]}, "without"),
-        ({"role": "ingest", "without": ["ingest"]}, "every right"),
+        ({"role": "ingest", "without": ["ingest", "prompts"]}, "every right"),
         ({"role": "viewer", "expires_at": "2001-01-01T00:00:00Z"}, "between now"),
         ({"role": "viewer", "expires_at": "9999-12-31T23:59:59-12:00"}, "between now"),
     ],

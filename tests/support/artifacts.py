@@ -27,12 +27,12 @@ def release_twice(sender, agent, words, prompt="greeting"):
     return second[1]
 
 
-def declare_about(client, agent, words, prompt="greeting"):
+def declare_about(client, agent, words, prompt="greeting", label="production"):
     """Three versions, of which the second never has a label."""
     for greeting in ("Hello", "Hi", "Dear"):
         client.prompts.save(prompt, f"{greeting} {words}", note=words, description=words)
     for version in (1, 3):
-        client.prompts.label(prompt, "production", version, note=words)
+        client.prompts.label(prompt, label, version, note=words)
     manifest = {"agent": agent, "release": "2", "models": ["gpt-4o"]}
     client.manifests.declare(manifest, note=words)
     client.agents.set_owner(agent, f"Team of {words}")
