@@ -1,5 +1,6 @@
 """HTTP to one server: its address, the key, retries and errors."""
 
+import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +14,12 @@ from butfor.client.errors import ButforError, refusal
 CONNECT_SECONDS = 5
 REPLY_SECONDS = 120
 RETRY_SECONDS = 60
+
+
+def _trusted(address: httpx.URL) -> ssl.SSLContext:
+    if address.scheme == "https":
+        return httpx.create_ssl_context()  # which heeds SSL_CERT_FILE, on loopback too
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody, and saves loading the authorities
 
 
 class Connection:
@@ -36,7 +43,7 @@ class Connection:
             base_url=address,
             headers=headers,
             timeout=httpx.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS),
-            verify=httpx.create_ssl_context(),  # which heeds SSL_CERT_FILE, on loopback too
+            verify=_trusted(address),
             # A proxy from the environment cannot reach this machine's loopback.
             trust_env=address.host not in ("127.0.0.1", "::1", "localhost"),
         )

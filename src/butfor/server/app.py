@@ -199,8 +199,9 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
     background.start("timestamp checkpoints", ledger.timestamp)
     background.start("erase and expire", privacy.work)
     background.start("run evaluators", evaluation.scores.work)
-    background.start("register agents", registry.work)
-    background.start("monitor prompts", prompt_monitor.work)
+    # Their readers catch up by themselves, and a larger batch costs hardly more than a small one.
+    background.start("register agents", registry.work, rest_seconds=5)
+    background.start("monitor prompts", prompt_monitor.work, rest_seconds=5)
     services = Services(
         stores=stores,
         gate=Gate(admin_key, access, sign_in.scope_of_session),

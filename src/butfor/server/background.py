@@ -81,9 +81,10 @@ class Background:
         job: Job,
         share_while_busy: float = _SHARE_WHILE_BUSY,
         urgent: Callable[[], Collection[str]] = tuple,
+        rest_seconds: float = _REST_SECONDS,
     ) -> None:
         """`urgent` names the projects that must not wait, however quiet they are."""
-        arguments = (name, job, share_while_busy, urgent)
+        arguments = (name, job, share_while_busy, urgent, rest_seconds)
         self._threads.append(threading.Thread(target=self._run, args=arguments, name=name, daemon=True))
         self._threads[-1].start()
 
@@ -92,8 +93,10 @@ class Background:
         for thread in self._threads:
             thread.join()
 
-    def _run(self, name: str, job: Job, share: float, urgent: Callable[[], Collection[str]]) -> None:
-        rest, turns = _REST_SECONDS, Turns(self._stirred_at)
+    def _run(
+        self, name: str, job: Job, share: float, urgent: Callable[[], Collection[str]], usual_rest: float
+    ) -> None:
+        rest, turns = usual_rest, Turns(self._stirred_at)
         while not self._closing.wait(rest):
             rest = _REST_AFTER_FAILURE_SECONDS
             try:
@@ -103,7 +106,7 @@ class Background:
                     self._notice_arrivals(project := Scope(project_id, "admin"))
                     if turns.take(project_id, time.monotonic()):
                         self._pace(project_id, job(project), share)
-                rest = _REST_SECONDS
+                rest = usual_rest
             except StoreUnavailableError as error:
                 logger.warning("The job “%s” has to wait. %s.", name, error)
             except Exception:
