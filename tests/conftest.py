@@ -1,4 +1,8 @@
+import gc
+from functools import cache
+
 import pytest
+import typer.testing
 from support.judge import ScriptedJudge
 from support.people import hashing_quickly
 from support.projects import ADMIN_KEY
@@ -17,6 +21,12 @@ def pytest_collection_modifyitems(items):
     """Three fixed groups run side by side, so that each test always follows the same others."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(_GROUP_OF.get(item.nodeid.split("/")[1], "third")))
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    # Typer would build every command anew for each that a test runs.
+    typer.testing._get_command = cache(typer.testing._get_command)
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +48,13 @@ def guarded_server(tmp_path_factory, judge):
 def server(tmp_path_factory, judge):
     """One server for all tests that can tell their own data from that of others."""
     with RunningServer(tmp_path_factory.mktemp("shared"), **judge.settings) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def unsettled_server(tmp_path_factory):
+    """It explains a task only when asked. For tests that send hundreds of runs and need no incidents."""
+    with RunningServer(tmp_path_factory.mktemp("unsettled"), settle_seconds=3600) as running:
         yield running
 
 

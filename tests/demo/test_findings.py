@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 
 import pytest
-from support.demo import running_demo
 
 from butfor import evaluators
 from butfor.demo.database import Database
@@ -24,30 +23,6 @@ FAULTS = {
 }
 TOO_LATE = {"A-1019", "A-1037"}
 STOPPED = "A-2027"  # its refund is still owed, and what poisoned it is still a fault
-
-
-@pytest.fixture(scope="module")
-def users_folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("real-data")
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory, users_folder, server):
-    users_settings = {
-        "BUTFOR_DATA_DIR": str(users_folder),
-        "BUTFOR_SPOOL_DIR": str(users_folder),
-        "BUTFOR_URL": server.url,
-        "BUTFOR_KEY": "meant-for-another-server",
-        "OTEL_EXPORTER_OTLP_ENDPOINT": server.url,
-        "OTEL_SDK_DISABLED": "true",
-        "BUTFOR_PROVIDER_URL": f"{server.url}/v1",
-        "BUTFOR_PROVIDER_MODELS": "the-users-model",
-    }
-    scratch = tmp_path_factory.mktemp("scratch")
-    with running_demo(scratch, **users_settings) as running:
-        yield running
-    assert running.process.returncode == 0
-    assert list(scratch.iterdir()) == []
 
 
 @pytest.fixture(scope="module")

@@ -11,6 +11,11 @@ from butfor.client import ButforError
 
 
 @pytest.fixture(scope="module")
+def server(unsettled_server):
+    return unsettled_server
+
+
+@pytest.fixture(scope="module")
 def client(server):
     with Client(server.url, "") as connected:
         yield connected

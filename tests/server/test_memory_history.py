@@ -4,6 +4,11 @@ from support.spans import TestSpan, unique
 from butfor import Client
 
 
+@pytest.fixture(scope="module")
+def server(unsettled_server):
+    return unsettled_server
+
+
 def memory(operation, key, revision=None, **fields):
     stated = {"operation": operation, "key": key, "revision": revision} | fields
     return {f"butfor.memory.{name}": value for name, value in stated.items() if value is not None}

@@ -4,6 +4,11 @@ import pytest
 from support.spans import TestSpan, tool, unique
 
 
+@pytest.fixture(scope="module")
+def server(unsettled_server):
+    return unsettled_server
+
+
 def write(name, parent=None, links=(), **context):
     names = {"task": "butfor.task.id", "tenant": "butfor.tenant", "action": "butfor.action.id"}
     attributes = tool(f"update_{name}", {}) | {names[key]: value for key, value in context.items()}

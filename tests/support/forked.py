@@ -7,11 +7,13 @@ import multiprocessing
 import os
 import sys
 import threading
+from pathlib import Path
 from types import ModuleType
+from unittest import mock
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    ["butfor.cli", "butfor.server.app", "clickhouse_connect", "genai_prices.data", "lark"]
+    ["butfor.cli", "support.warmed", "clickhouse_connect", "genai_prices.data", "lark"]
 )
 _starting = threading.Lock()
 
@@ -42,7 +44,9 @@ def _run(arguments, environment, log, hashes_quickly):
 class ForkedCommand(_CONTEXT.Process):
     def __init__(self, arguments, environment, log, hashes_quickly=False):
         super().__init__(target=_run, args=(arguments, environment, log, hashes_quickly), daemon=True)
-        with _starting:  # a child runs the main module again if it can find it
+        # Before Python 3.12.8, the process that preloads is not told of sys.path.
+        with _starting, mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
+            # A child runs the main module again if it can find it.
             main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
             try:
                 self.start()

@@ -9,8 +9,6 @@ import sys
 from contextlib import ExitStack
 from xml.etree import ElementTree
 
-from support.demo import running_demo
-
 from butfor.datasets import read_cases
 from butfor.demo.database import Database
 from butfor.demo.processes import spawn
@@ -22,10 +20,10 @@ faulty("Please refund order A-2022.", {"user": "cus_5617"})
 """
 
 
-def test_the_cause_is_proved_and_its_test_is_red_until_it_is_fixed(tmp_path):
+def test_the_cause_is_proved_and_its_test_is_red_until_it_is_fixed(demo, tmp_path):
+    """It pays a refund in the end, and so comes after the tests of the findings."""
     with ExitStack() as running:
-        demo = running.enter_context(running_demo(tmp_path))
-        (ledger,) = tmp_path.glob("*/payments.sqlite")
+        (ledger,) = demo.scratch.glob("*/payments.sqlite")
         shop = ledger.with_name("shop.sqlite")
         payments = running.enter_context(spawn("payments", tmp_path, "butfor.demo.payments.service", ledger))
         model = running.enter_context(spawn("model", tmp_path, "butfor.demo.model_server"))
