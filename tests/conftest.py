@@ -9,10 +9,9 @@ from support.projects import ADMIN_KEY
 from support.server import RunningServer
 
 _GROUP_OF = {
-    **dict.fromkeys(("browser", "capture", "demo", "end_to_end", "frameworks", "packaging"), "first"),
-    **dict.fromkeys(
-        ("access", "attestation", "ledger", "people", "privacy", "reconciliation", "sdk"), "second"
-    ),
+    **dict.fromkeys(("browser", "demo", "frameworks", "packaging"), "first"),
+    **dict.fromkeys(("access", "attestation", "capture", "end_to_end", "ledger"), "second"),
+    **dict.fromkeys(("people", "privacy", "reconciliation", "sdk"), "second"),
 }
 
 
