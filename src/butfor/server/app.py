@@ -200,8 +200,8 @@ def _wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) 
     background.start("erase and expire", privacy.work)
     background.start("run evaluators", evaluation.scores.work)
     # Their readers catch up by themselves, and a larger batch costs hardly more than a small one.
-    background.start("register agents", registry.work, rest_seconds=5)
-    background.start("monitor prompts", prompt_monitor.work, rest_seconds=5)
+    background.start("register agents", registry.work, share_while_busy=0.01, rest_seconds=5)
+    background.start("monitor prompts", prompt_monitor.work, share_while_busy=0.01, rest_seconds=5)
     services = Services(
         stores=stores,
         gate=Gate(admin_key, access, sign_in.scope_of_session),
