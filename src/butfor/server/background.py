@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from butfor.server.model.scope import Scope
 from butfor.server.store.errors import StoreUnavailableError
@@ -13,15 +14,19 @@ from butfor.server.store.records import Records
 
 logger = logging.getLogger(__name__)
 
-# A job does its work in short pieces, and yields after each.
-Job = Callable[[Scope], Iterator[None]]
-
-_REST_SECONDS = 1.0
 _REST_AFTER_FAILURE_SECONDS = 10.0
 _LULL_SECONDS = 0.05
-_SHARE_WHILE_BUSY = 0.05
 _REST_PER_QUIET_SECOND = 0.2
 _LONGEST_REST_SECONDS = 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    name: str
+    work: Callable[[Scope], Iterator[None]]  # in short pieces, with a yield after each
+    share_while_busy: float = 0.05
+    rest_seconds: float = 1.0
+    urgent: Callable[[], Collection[str]] = tuple  # the projects that must not wait, however quiet they are
 
 
 class Turns:
@@ -75,17 +80,8 @@ class Background:
         """Something has happened there that may give a job work."""
         self._stirred_at[project_id] = time.monotonic()
 
-    def start(
-        self,
-        name: str,
-        job: Job,
-        share_while_busy: float = _SHARE_WHILE_BUSY,
-        urgent: Callable[[], Collection[str]] = tuple,
-        rest_seconds: float = _REST_SECONDS,
-    ) -> None:
-        """`urgent` names the projects that must not wait, however quiet they are."""
-        arguments = (name, job, share_while_busy, urgent, rest_seconds)
-        self._threads.append(threading.Thread(target=self._run, args=arguments, name=name, daemon=True))
+    def start(self, job: Job) -> None:
+        self._threads.append(threading.Thread(target=self._run, args=(job,), name=job.name, daemon=True))
         self._threads[-1].start()
 
     def close(self) -> None:
@@ -93,24 +89,22 @@ class Background:
         for thread in self._threads:
             thread.join()
 
-    def _run(
-        self, name: str, job: Job, share: float, urgent: Callable[[], Collection[str]], usual_rest: float
-    ) -> None:
-        rest, turns = usual_rest, Turns(self._stirred_at)
+    def _run(self, job: Job) -> None:
+        rest, turns = job.rest_seconds, Turns(self._stirred_at)
         while not self._closing.wait(rest):
             rest = _REST_AFTER_FAILURE_SECONDS
             try:
-                for project_id in urgent():
+                for project_id in job.urgent():
                     self.stir(project_id)
                 for project_id in self._records.project_ids():
                     self._notice_arrivals(project := Scope(project_id, "admin"))
                     if turns.take(project_id, time.monotonic()):
-                        self._pace(project_id, job(project), share)
-                rest = usual_rest
+                        self._pace(project_id, job.work(project), job.share_while_busy)
+                rest = job.rest_seconds
             except StoreUnavailableError as error:
-                logger.warning("The job “%s” has to wait. %s.", name, error)
+                logger.warning("The job “%s” has to wait. %s.", job.name, error)
             except Exception:
-                logger.exception("The job “%s” failed", name)
+                logger.exception("The job “%s” failed", job.name)
 
     def _notice_arrivals(self, project: Scope) -> None:
         if (arrival := self._last_arrival(project)) != self._arrival_seen.get(project.project):

@@ -41,7 +41,7 @@ class Timestamper:
         self._retry_at = 0.0
 
     def stamp_if_due(self, project: str) -> None:
-        if self._settings.timestamp_url and time.monotonic() >= self._due.get(project, 0):
+        if time.monotonic() >= self._due.get(project, 0):
             note = self._logs.head(project).checkpoint
             self.stamp(project, note, self._logs.open(note).size - 1)
 

@@ -1,0 +1,153 @@
+"""Makes the parts of the server, gives each what it needs, and starts their jobs."""
+
+import threading
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+
+from butfor.server.access.gate import Gate
+from butfor.server.access.service import Access
+from butfor.server.api.services import Services
+from butfor.server.attestation.service import Attestations
+from butfor.server.background import Background, Job
+from butfor.server.capture.service import Capture
+from butfor.server.drills.evidence import DrillEvidence
+from butfor.server.drills.setting import DrillSetter
+from butfor.server.drills.taking import Drills
+from butfor.server.evaluation.service import Evaluation
+from butfor.server.guardrails.activations import Activations
+from butfor.server.guardrails.trials import GuardrailTrials
+from butfor.server.ingest.erased import Erased
+from butfor.server.ingest.preparation import Preparer
+from butfor.server.ingest.rates import Rates
+from butfor.server.ingest.receiver import Receiver
+from butfor.server.investigation.blast_radii import BlastRadii
+from butfor.server.investigation.changes import Changes
+from butfor.server.investigation.explanations import Explanations
+from butfor.server.investigation.incidents import Incidents
+from butfor.server.investigation.memory_history import MemoryHistory
+from butfor.server.investigation.run_index import RunIndex
+from butfor.server.investigation.run_lists import RunLists
+from butfor.server.investigation.task_progress import TaskProgress
+from butfor.server.investigation.tasks import Tasks
+from butfor.server.investigation.traces import Traces
+from butfor.server.investigation.verdict_index import VerdictIndex
+from butfor.server.ledger.service import Ledger
+from butfor.server.parts import Parts
+from butfor.server.people.service import SignIn
+from butfor.server.playground.service import Playground
+from butfor.server.privacy.service import Privacy
+from butfor.server.prompts.monitor import PromptMonitor
+from butfor.server.prompts.service import Prompts
+from butfor.server.prompts.usage import PromptUsage
+from butfor.server.reconciliation.dispatch import Dispatcher
+from butfor.server.registry.manifests import Manifests
+from butfor.server.registry.service import Registry
+from butfor.server.safety.service import Safety
+from butfor.server.settings import Settings
+from butfor.server.store.stores import Stores
+
+_BUSY_BYTES = 2 * 2**20
+
+
+def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -> Services:
+    access = Access(stores)
+    sign_in = SignIn(stores, settings, access, admin_key)
+    attestations, capture = Attestations(stores), Capture(stores)
+    erased = Erased(stores, capture)
+    ledger = stack.enter_context(closing(Ledger(stores, settings)))
+    preparer = Preparer(stores, capture, attestations, erased)
+    rates = Rates(settings.ingest_requests_per_second, settings.ingest_mib_per_second)
+    receiver = stack.enter_context(closing(Receiver(preparer, stores.writer, rates)))
+    traces = Traces(stores)
+    tasks = Tasks(stores, traces)
+    run_index = RunIndex(stores, traces)
+    run_lists = RunLists(stores, run_index, capture)
+    explanations = Explanations(stores, tasks, run_index)
+    verdict_index = VerdictIndex(stores, tasks, explanations, run_index, settings.settle_seconds)
+    blast_radii = BlastRadii(stores, tasks, run_index, run_lists)
+
+    def forget_cached() -> None:
+        explanations.forget()
+        blast_radii.forget()
+
+    privacy = Privacy(stores, ledger, capture, erased, receiver, run_index, verdict_index, forget_cached)
+    background = stack.enter_context(closing(Background(stores.records, stores.writer.committed_through)))
+    stopping = stack.enter_context(ExitStack())
+    parts = Parts(
+        settings=settings,
+        stores=stores,
+        capture=capture,
+        preparer=preparer,
+        traces=traces,
+        tasks=tasks,
+        explanations=explanations,
+        run_index=run_index,
+        run_lists=run_lists,
+        verdict_index=verdict_index,
+        actor_names=access.log_search.names,
+        on_close=stopping.callback,
+        is_closing=threading.Event(),
+    )
+    evaluation, prompts, registry = Evaluation(parts), Prompts(parts), Registry(parts)
+    prompt_monitor, manifests = PromptMonitor(parts, prompts), Manifests(parts, registry, prompts)
+    incidents, activations = Incidents(stores, verdict_index), Activations(parts)
+    background.start(Job("list runs", run_index.work))
+    background.start(Job("explain tasks", verdict_index.work))
+    background.start(Job("review what is captured", capture.work))
+    background.start(Job("note when keys are used", access.keys.save_uses))
+    background.start(
+        Job("seal evidence", ledger.work, share_while_busy=0.12, urgent=ledger.with_unsealed_entries)
+    )
+    if settings.timestamp_url:
+        background.start(Job("timestamp checkpoints", ledger.timestamp))
+    background.start(Job("erase and expire", privacy.work))
+    background.start(Job("run evaluators", evaluation.scores.work))
+    # Their readers catch up by themselves, and a larger batch costs hardly more than a small one.
+    background.start(Job("register agents", registry.work, share_while_busy=0.01, rest_seconds=5))
+    background.start(Job("monitor prompts", prompt_monitor.work, share_while_busy=0.01, rest_seconds=5))
+    services = Services(
+        stores=stores,
+        gate=Gate(admin_key, access, sign_in.scope_of_session),
+        access=access,
+        sign_in=sign_in,
+        attestations=attestations,
+        capture=capture,
+        ledger=ledger,
+        privacy=privacy,
+        preparer=preparer,
+        tasks=tasks,
+        receiver=receiver,
+        traces=traces,
+        task_progress=TaskProgress(stores, traces, tasks),
+        memory_history=MemoryHistory(stores, traces),
+        run_index=run_index,
+        run_lists=run_lists,
+        blast_radii=blast_radii,
+        changes=Changes(stores.traits, run_index, verdict_index, run_lists),
+        explanations=explanations,
+        verdict_index=verdict_index,
+        incidents=incidents,
+        drills=Drills(stores.drills),
+        drill_setter=DrillSetter(stores, preparer, tasks, explanations, run_index),
+        drill_evidence=DrillEvidence(tasks, explanations),
+        evaluation=evaluation,
+        prompts=prompts,
+        prompt_usage=PromptUsage(parts),
+        prompt_monitor=prompt_monitor,
+        playground=Playground(parts, prompts, evaluation),
+        registry=registry,
+        manifests=manifests,
+        activations=activations,
+        guardrail_trials=GuardrailTrials(parts, evaluation),
+        safety=Safety(parts, activations, evaluation, incidents, registry, manifests, ledger),
+        background=background,
+        begin_stopping=stopping.close,
+        dispatcher=Dispatcher(
+            stores, tasks, preparer, capture, ingest_is_busy=lambda: receiver.pending_bytes > _BUSY_BYTES
+        ),
+        started_at=datetime.now(UTC),
+        grpc_port=settings.grpc_port or None,
+        public_url=settings.public_url,
+    )
+    stopping.callback(parts.is_closing.set)  # the last to be added is the first to be called
+    return services
