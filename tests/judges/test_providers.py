@@ -11,6 +11,7 @@ from support.judge import KEY, MODEL, OTHER_MODEL, ScriptedJudge, completion
 
 from butfor.server.model.price import Price
 from butfor.server.model.scope import Scope
+from butfor.server.outgoing.retrying import retry_after
 from butfor.server.providers import chat
 from butfor.server.providers.errors import ProviderError
 from butfor.server.providers.service import Providers
@@ -132,7 +133,7 @@ def test_it_waits_as_long_as_retry_after_says(configure, endpoint):
 
 def test_retry_after_may_be_a_date_or_nonsense():
     def seconds(header):
-        return chat.retry_seconds(Reply(429, {"retry-after": header}, b""))
+        return retry_after({"retry-after": header})
 
     assert 3500 < seconds(format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)) <= 3600
     assert list(map(seconds, ("1.5", "-3", "Mon, 01 Jan 2001 00:00:00 GMT"))) == [1.5, 0, 0]

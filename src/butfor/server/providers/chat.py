@@ -1,12 +1,8 @@
 """The Chat Completions format, with no I/O."""
 
 import json
-import math
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,6 +12,7 @@ import re2
 from butfor.contract.jsontext import parse_json, whole_characters
 from butfor.redaction import redact_text
 from butfor.server.model.span import Tokens
+from butfor.server.outgoing.retrying import retry_after
 from butfor.server.providers.errors import ProviderError
 from butfor.server.providers.settings import Endpoint
 from butfor.server.providers.transport import Reply
@@ -155,17 +152,6 @@ def refused_parameter(reply: Reply, already: Collection[str]) -> str | None:
     return name if is_optional and name not in already else None
 
 
-def retry_seconds(reply: Reply) -> float | None:
-    """Retry-After is a number of seconds or a date."""
-    given = reply.headers.get("retry-after", "")
-    with suppress(ValueError):
-        return max(float(given), 0) if math.isfinite(float(given)) else None
-    with suppress(ValueError, OverflowError):
-        when = parsedate_to_datetime(given)
-        return max((when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds(), 0)
-    return None
-
-
 def quotation(document: Any, key: str) -> str:
     """The end of a sentence: what an endpoint's error says, less any address or part of the key."""
     said = jmespath.search("[0].error.message || error.message || error || message || detail", document)
@@ -180,7 +166,7 @@ def quotation(document: Any, key: str) -> str:
 
 
 def failure(reply: Reply, key: str) -> ProviderError:
-    status, wait = reply.status, retry_seconds(reply)
+    status, wait = reply.status, retry_after(reply.headers)
     if status == 401:  # such a message is about the key
         return ProviderError("rejected", f"The model endpoint refused the server's key ({status}).")
     if status < 400:

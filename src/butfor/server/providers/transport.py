@@ -1,21 +1,17 @@
-"""Requests to model endpoints. They run on an event loop, where a deadline or a shutdown can cut one off."""
+"""Requests to model endpoints."""
 
 import asyncio
-import threading
-from collections.abc import Callable, Coroutine, Mapping
-from concurrent.futures import Future
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
 
 import httpx
 
+from butfor.server.outgoing.loop import LoopThread
 from butfor.server.providers.errors import ProviderError, too_large
 
 MAX_REPLY_BYTES = 2**20
 MAX_STREAM_BYTES = 64 * 2**20  # each token comes in an envelope
 MAX_STREAM_SECONDS = 3600
-
-Value = TypeVar("Value")
 
 
 @dataclass(slots=True)
@@ -41,7 +37,7 @@ def stopping() -> ProviderError:
     return ProviderError("stopping", "The server is stopping.")
 
 
-class Transport:
+class Transport(LoopThread):
     def __init__(self) -> None:
         self._http = httpx.AsyncClient(
             headers={
@@ -55,26 +51,7 @@ class Transport:
             verify=httpx.create_ssl_context(),  # which obeys SSL_CERT_FILE
             trust_env=False,
         )
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="call models", daemon=True)
-        self._thread.start()
-
-    def begin(self, work: Coroutine[Any, Any, Value]) -> Future[Value]:
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
-
-    def close(self) -> None:
-        self.begin(self._cancel_all()).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
-
-    async def _cancel_all(self) -> None:
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
-        await self._http.aclose()
-        await self._loop.shutdown_default_executor()
+        super().__init__("call models", self._http.aclose)
 
     async def post(self, request: Request) -> Reply:
         async def note(event: str, _: object) -> None:

@@ -1,0 +1,1 @@
+"""Requests to the destinations that an administrator has configured."""
