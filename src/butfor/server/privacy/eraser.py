@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
-from msgspec import to_builtins
+from msgspec import json, to_builtins
 
 from butfor.contract.shapes.values import MAX_TEXT
 from butfor.server.ingest.erased import Erased
@@ -17,10 +17,13 @@ from butfor.server.privacy.erasures import Amounts, Erasure, ErasureStore, Kept,
 from butfor.server.privacy.masking import Mask, is_distinctive
 from butfor.server.privacy.remover import Purge, obstacle
 from butfor.server.store import tombstones as stones
+from butfor.server.store.erasure_notes import add_note, begin_ratchet
 from butfor.server.store.journal import add_entry
 from butfor.server.store.outlines import Outlines
 from butfor.server.store.subjects import folded
 from butfor.server.store.tables.privacy import late_traces
+
+_HELD_BY_A_BACKUP = "A backup is being sent, and its snapshot may hold the person until it ends."
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,7 @@ class Eraser:
         self._purges: dict[str, Purge] = {}  # by erasure
         self.records = ErasureStore(means.stores.records)
         self.obstacles: dict[str, str] = {}  # by erasure, why its last attempt failed
+        begin_ratchet(means.stores.records)
 
     def _spellings(self, project: Scope, identifiers: Collection[str]) -> list[str]:
         typed = set().union(*map(_as_typed, identifiers))
@@ -89,6 +93,7 @@ class Eraser:
         self._erased.note(project, erasure.requested_ns)
         with self._stores.records.writing() as connection:
             self.records.add(connection, project, erasure)
+            add_note(connection, project, erasure.id, json.encode(erasure))
             tombstones.add(connection, project, marks, stones.Tombstone(erasure.id, erasure.requested_ns))
             add_entry(connection, scope, "erasure", "request", erasure.id, {})
         self._idle.discard(scope.project)
@@ -133,20 +138,26 @@ class Eraser:
 
     def _advance(self, project: Scope, erasures: list[Erasure]) -> Iterator[None]:
         """One that fails holds up no other, and neither does one that waits for files to be deleted."""
-        remover, failure = self._means.remover, None
+        failure = None
         for erasure_id in (erasure.id for erasure in erasures):
             erasure = self.records.get(project, erasure_id)  # one before it may have masked its reference
             try:
                 yield from Round(self._means, project, erasure).until_purging()
-                if erasure.step == "purging":
-                    if erasure.id not in self._purges:
-                        self._purges[erasure.id] = remover.start_purge()
-                    if remover.has_purged(self._purges[erasure.id]):
-                        self._complete(project, erasure)
+                if erasure.step == "purging" and self._has_purged(erasure):
+                    self._complete(project, erasure)
             except Exception as error:
                 failure, self.obstacles[erasure_id] = error, obstacle(error)
         if failure:
             raise failure
+
+    def _has_purged(self, erasure: Erasure) -> bool:
+        remover, snapshots = self._means.remover, self._stores.snapshots
+        if snapshots.one_exists:
+            self.obstacles[erasure.id] = _HELD_BY_A_BACKUP
+            return False
+        if erasure.id not in self._purges:
+            self._purges[erasure.id] = remover.start_purge()
+        return remover.has_purged(self._purges[erasure.id]) and not snapshots.one_exists
 
     def _complete(self, project: Scope, erasure: Erasure) -> None:
         erasure.step, erasure.completed_ns = "done", time.time_ns()

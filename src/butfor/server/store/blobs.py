@@ -1,6 +1,7 @@
 """Large bodies and media, each stored once for the person or trace that it belongs to."""
 
 import hashlib
+import os
 import threading
 import zlib
 from collections.abc import Callable, Container, Iterator
@@ -24,6 +25,7 @@ class BlobStore:
         self._folder = folder
         self._cipher = cipher
         self._lock = threading.Lock()
+        self.deleting = threading.Lock()  # whoever holds it knows that no blob goes
         self._put_lately: set[str] | None = None  # while unused blobs are being collected
 
     def _path(self, scope: Scope, blob_id: str) -> Path:
@@ -69,13 +71,19 @@ class BlobStore:
             stored, used = list(self.ids(scope)), in_use()
             paths = [self._path(scope, blob_id) for blob_id in stored if blob_id not in used]
             for path in paths:
-                with self._lock:
+                with self.deleting, self._lock:
                     if path.name not in put_lately:
                         path.unlink(missing_ok=True)
         finally:
             self._put_lately = None
         for folder in {path.parent for path in paths}:
             sync_folder(folder)
+
+    def link_all(self, target: Path) -> None:
+        for folder in self._folder.blobs.glob("*/*"):
+            (links := target / folder.relative_to(self._folder.blobs)).mkdir(parents=True)
+            for path in folder.iterdir():
+                os.link(path, links / path.name)
 
     def encrypt_stored(self) -> None:
         for path in self._folder.blobs.glob("*/*/*"):

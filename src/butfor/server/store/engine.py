@@ -11,11 +11,12 @@ from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from butfor.server.store import encrypted_disk, schema
+from butfor.server.store import encrypted_disk, frozen_parts, schema
 from butfor.server.store.cipher import Cipher
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.folder import DataFolder
 from butfor.server.store.torn_writes import CHECK_SECONDS, TornWrites
+from butfor.server.store.write_gate import WriteGate
 
 if TYPE_CHECKING:
     from clickhouse_connect.driver import Client
@@ -81,6 +82,7 @@ class Engine:
             raise UnusableFolderError(f"The span store in {folder.engine} does not open: {error}") from error
         self._idle.put(client)
         self._altering = threading.Lock()
+        self._gate = WriteGate()
         self._closing = threading.Event()
         self._watcher = threading.Thread(target=self._watch_merges, name="butfor-disk-watch", daemon=True)
         self._watcher.start()
@@ -94,7 +96,7 @@ class Engine:
                         self._torn_writes.mend(client)
                     checked = changed
             except (StoreUnavailableError, OSError) as error:
-                logger.warning("%s", error.__cause__ or error)
+                logger.warning("The span store could not check its files. %s.", error)
 
     def _connect(self, database: str | None) -> "Client":
         from clickhouse_connect import get_client
@@ -121,7 +123,7 @@ class Engine:
             finally:
                 self._idle.put(client)
         except ClickHouseError as error:
-            # The engine's own message may quote stored values, so it goes to the log alone.
+            # The engine's own message may quote stored values, so no reply and no log holds it.
             raise StoreUnavailableError(f"The span store failed: {getattr(error, 'name', None)}") from error
         except OSError as error:
             raise StoreUnavailableError(f"The span store failed: {error.strerror}") from error
@@ -138,7 +140,7 @@ class Engine:
             return client.query(sql, dict(parameters)).result_rows
 
     def command(self, sql: str, parameters: Parameters, settings: Parameters | None = None) -> None:
-        with self._client() as client:
+        with self._gate.passing(), self._client() as client:
             failures = self._torn_writes.mended_failures
             client.command(sql, dict(parameters), settings=dict(settings or {}))
             self._require_whole_writes(client, failures)
@@ -162,13 +164,27 @@ class Engine:
 
     def insert(self, table: str, columns: Sequence[str], json_rows: bytes) -> None:
         """Returns once the rows, one JSON array a line, are on disk and readable."""
-        with self._client() as client:
+        with self._gate.passing(), self._client() as client:
             failures = self._torn_writes.mended_failures
             if self._is_encrypted:
                 encrypted_disk.insert_from_memory(client, table, columns, json_rows)
             else:
                 client.raw_insert(table, columns, json_rows, fmt="JSONCompactEachRow")
             self._require_whole_writes(client, failures)
+
+    @contextmanager
+    def standing_still(self) -> Iterator[None]:
+        """No table gains or loses a row meanwhile. Ingest does not wait while an alteration ends."""
+        with self._altering, self._gate.shut():
+            yield
+
+    def freeze(self, target: Path) -> dict[str, int]:
+        """While standing still. Gives the number of rows in each table."""
+        with self._client() as client:
+            failures = self._torn_writes.mended_failures
+            rows = frozen_parts.freeze(client, self._folder, target)
+            self._require_whole_writes(client, failures)
+            return rows
 
     def _require_whole_writes(self, client: "Client", failures_before: int) -> None:
         if self._torn_writes.failures(client) != failures_before:

@@ -13,6 +13,10 @@ from filelock import FileLock, Timeout
 from butfor.server.store.errors import UnusableFolderError
 
 FORMAT = 1
+LOCK, MANIFEST, KEYRING, RECORDS = "butfor.lock", "butfor.json", "keyring.json", "records.sqlite"
+TRIAL = "trial"  # a file, in a copy that must send nothing to the destinations of the original
+RESTORING = "butfor.restoring"  # a folder, until a restore has ended
+FROZEN = "shadow"  # where the engine puts the links that it makes, on each of its disks
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +51,7 @@ def write_durably(path: Path, data: bytes, scratch: Path) -> None:
     sync_folder(path.parent)
 
 
-def _release(engine: str) -> list[int]:
+def engine_release(engine: str) -> list[int]:
     return [int(number) for number in engine.split(".")[:2]]
 
 
@@ -58,12 +62,13 @@ class DataFolder:
         self.path = path.expanduser().resolve()
         self.engine = self.path / "clickhouse"
         self.encrypted_engine = self.engine / "encrypted"
-        self.keyring = self.path / "keyring.json"
-        self.records = self.path / "records.sqlite"
+        self.keyring = self.path / KEYRING
+        self.records = self.path / RECORDS
         self.blobs = self.path / "blobs"
         self.scratch = self.path / "scratch"
-        self._manifest = self.path / "butfor.json"
-        self._lock = FileLock(self.path / "butfor.lock", blocking=False, thread_local=False)
+        self.snapshot = self.scratch / "snapshot"
+        self.manifest = self.path / MANIFEST
+        self._lock = FileLock(self.path / LOCK, blocking=False, thread_local=False)
         try:
             self._open()
         except Timeout:
@@ -75,50 +80,62 @@ class DataFolder:
 
     def _open(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if (self.path / RESTORING).exists():
+            raise UnusableFolderError(
+                f"A restore into {self.path} has not ended. If it was interrupted, run it again."
+            )
         self._refuse_a_folder_of_other_files()
         self._lock.acquire()
+        self.is_trial = (self.path / TRIAL).exists()
         ours = Manifest(FORMAT, version("chdb-core"))
         found = self._read_manifest()
         if found and found.format > ours.format:
             raise UnusableFolderError(
                 f"{self.path} was written by a newer Butfor. Upgrade Butfor to open it."
             )
-        if found and _release(found.engine) > _release(ours.engine):
+        if found and engine_release(found.engine) > engine_release(ours.engine):
             raise UnusableFolderError(
                 f"{self.path} was written by chdb-core {found.engine}, and {ours.engine} would hide its "
                 f"data. Install chdb-core {found.engine} or later."
             )
         if found != ours:
-            write_durably(self._manifest, json.dumps(asdict(ours)).encode(), self.path)
+            write_durably(self.manifest, json.dumps(asdict(ours)).encode(), self.path)
         # A killed insert leaves its rows here as plain text.
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir(exist_ok=True)
+        self.drop_snapshot()
+
+    def drop_snapshot(self) -> None:
+        """Its hard links would keep on the disk what is erased later."""
+        for links in self.snapshot, self.engine / FROZEN, self.encrypted_engine / FROZEN:
+            shutil.rmtree(links, ignore_errors=True)
 
     def _refuse_a_folder_of_other_files(self) -> None:
-        if self._manifest.exists():
+        if self.manifest.exists():
             return
         for place in (self.engine, self.records, self.blobs, self.scratch):
             if place.exists():
                 raise UnusableFolderError(
-                    f"{self.path} holds {place.name} but no {self._manifest.name}, so it may not be "
+                    f"{self.path} holds {place.name} but no {self.manifest.name}, so it may not be "
                     "Butfor's. Choose an empty folder."
                 )
 
     def _read_manifest(self) -> Manifest | None:
-        if not self._manifest.exists():
+        if not self.manifest.exists():
             return None
         try:
-            fields = json.loads(self._manifest.read_bytes())
+            fields = json.loads(self.manifest.read_bytes())
             return Manifest(int(fields["format"]), str(fields["engine"]))
         except (ValueError, TypeError, KeyError):
-            raise UnusableFolderError(f"{self._manifest} is damaged. Restore it from a backup.") from None
+            raise UnusableFolderError(f"{self.manifest} is damaged. Restore it from a backup.") from None
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.path).free
 
     def disk_use(self) -> DiskUse:
         used = 0
-        for folder, _, names in os.walk(self.path):
+        for folder, folders, names in os.walk(self.path):
+            folders[:] = (name for name in folders if name != self.snapshot.name)  # links to the rest
             for name in names:
                 try:
                     used += Path(folder, name).stat().st_size

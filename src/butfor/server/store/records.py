@@ -1,9 +1,10 @@
 """The record store: what people set and what jobs remember, in SQLite."""
 
 import secrets
+import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -87,6 +88,24 @@ class Records:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
+
+    @contextmanager
+    def as_they_are_now(self) -> Iterator[Callable[[Path], None]]:
+        """Gives a function that copies the store to a file, less whatever has been written since."""
+        with self.reading() as connection:
+            connection.exec_driver_sql("BEGIN")
+            connection.execute(select(tables.projects.c.id)).all()  # the first read fixes what is seen
+            source: Any = connection.connection.driver_connection
+
+            def copy(path: Path) -> None:
+                try:
+                    with closing(sqlite3.connect(path)) as target:
+                        target.execute("PRAGMA synchronous = OFF")
+                        source.backup(target)
+                except sqlite3.Error as error:
+                    raise StoreUnavailableError(f"The record store could not be copied: {error}") from error
+
+            yield copy
 
     def rows(self, scope: Scope, table: Table, *conditions: Any) -> Sequence[Row[Any]]:
         with self.reading() as connection:

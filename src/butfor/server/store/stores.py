@@ -23,6 +23,7 @@ from butfor.server.store.run_traits import RunTraits
 from butfor.server.store.runs import RunStore
 from butfor.server.store.search import SpanSearch
 from butfor.server.store.signals import SignalStore
+from butfor.server.store.snapshots import Snapshots
 from butfor.server.store.source_uses import SourceUses
 from butfor.server.store.spans import SpanStore
 from butfor.server.store.subjects import Subjects
@@ -47,6 +48,7 @@ class Stores:
         self.checks = CheckQueue(self.records)
         self.blobs = BlobStore(self.folder, cipher)
         self.engine = Engine(self.folder, cipher)
+        self.snapshots = Snapshots(self.folder, self.records, self.engine, self.blobs)
         self.writer = SpanWriter(self.engine, self.folder, min_free_bytes)
         self.spans = SpanStore(self.engine, self.blobs)
         self.observations = ObservationStore(self.engine)

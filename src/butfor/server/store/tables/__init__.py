@@ -3,6 +3,7 @@
 from butfor.server.store.tables import (
     access,
     attestation,
+    backups,
     calibration,
     capture,
     datasets,
@@ -38,6 +39,7 @@ from butfor.server.store.tables.core import (
 __all__ = [
     "access",
     "attestation",
+    "backups",
     "calibration",
     "capture",
     "checks",
