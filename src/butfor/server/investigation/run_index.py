@@ -4,9 +4,10 @@ import logging
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from butfor.server.investigation.large_traces import LargeTraces
+from butfor.server.investigation.lost_spans import carried_on, is_whole
 from butfor.server.investigation.makeup_index import MakeupIndex
 from butfor.server.investigation.recent_rows import RecentRows
 from butfor.server.investigation.summaries import summarise
@@ -14,10 +15,11 @@ from butfor.server.investigation.traces import Traces, assemble_stored
 from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
+from butfor.server.model.trace import Trace
 from butfor.server.store.alterations import Alterations
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.outlines import in_batches
-from butfor.server.store.runs import RunRow
+from butfor.server.store.runs import HAS_LOST_SPANS, RunRow
 from butfor.server.store.stores import Stores
 
 logger = logging.getLogger(__name__)
@@ -27,17 +29,13 @@ logger = logging.getLogger(__name__)
 _INDEXED, _REDONE, _REDO_THROUGH = "runs.indexed", "runs.redone", "runs.redo_through"
 _OWED = "runs.owed"  # if not 0, the runs of large traces may lack rows that arrived from this time on
 # Raise the number when rows that are stored lack something, and they are derived again.
-_FORM, _PRESENT_FORM = "runs.form", 1
+_FORM, _PRESENT_FORM = "runs.form", 2
 
 _STEP_ROWS = 5_000
 _MAX_ROWS_FOR_A_READER = 30_000
 _FEW_TRACES = 12
 _SIGNAL_STEPS = 5  # at a time, so that a rule that goes through history holds up no list
 _TIDY_EVERY_SECONDS = 600
-_FIGURES = (
-    *("duration_ms", "spans", "errors", "input_tokens", "output_tokens", "cached_input_tokens", "cost"),
-    "prompt_calls",
-)
 
 
 class RunIndex:
@@ -124,7 +122,8 @@ class RunIndex:
         stored = self._stores.spans.traces(scope, trace_ids)
         traces = self._traces.assembled(scope, stored)
         rows = [summarise(trace, 0, stored[key].last_received_ns) for key, trace in traces.items()]
-        return {row.trace_id: row for row in self._with_first_figures(scope, rows)}
+        rows = self._carried_on(scope, rows, traces)
+        return {row.trace_id: row for row in rows if not row.dropped and row.expired < Expiry.ALL}
 
     def redo(self, scope: Scope) -> None:
         """Derive all the project's runs again, as after a change of prices."""
@@ -136,24 +135,53 @@ class RunIndex:
         """After rows of these traces were removed or changed: nothing stays of their earlier runs."""
         with self._lock:
             self.makeups.forget(project, trace_ids)
-            self._derived_ns = stale_ns = max(self._derived_ns + 1, time.time_ns())
+            stale_ns = self._next_version()
             for batch in in_batches(trace_ids, _STEP_ROWS):
                 self._derive(project, self._derive(project, batch))
             self._alterations.delete_derived(project, "runs", trace_ids, f"derived_ns <= {stale_ns:d}")
             self._stores.signals.forget(
-                project, set(trace_ids) - self._stores.runs.get(project, list(trace_ids)).keys()
+                project, set(trace_ids) - self._stores.runs.seen(project, trace_ids).keys()
             )
             self._writes[project.project] += 1
 
     def expire(self, project: Scope, trace_ids: Collection[str], expiry: Expiry) -> None:
         with self._lock:
+            if expiry >= Expiry.TRACE:
+                self._note_lost_spans(project)
             self._alterations.expire_runs(project, trace_ids, expiry)
             self._stores.signals.forget(project, trace_ids if expiry == Expiry.ALL else ())
             self.makeups.forget(project, trace_ids if expiry == Expiry.ALL else ())
             self._writes[project.project] += 1
 
+    def sample_out(self, project: Scope, judged: Mapping[str, int]) -> set[str]:
+        """Marks runs as dropped, before their spans are deleted. Gives those that are marked now.
+
+        `judged` gives the arrival of the last row of each trace that the decision saw. A run that does not
+        reflect just that is left as it is, and rows that arrived later must stay.
+        """
+        if not judged:
+            return set()
+        with self._lock:
+            self._note_lost_spans(project)
+            self._writes[project.project] += 1
+            return self._stores.runs.drop(project, judged, self._next_version())
+
+    def bring_back(self, project: Scope, trace_ids: Collection[str]) -> None:
+        """Undoes `sample_out` for those of the runs whose spans are all stored."""
+        with self._lock:
+            earlier = self._stores.runs.with_lost_spans(project, trace_ids)
+            stored = self._stores.spans.traces(project, [key for key, row in earlier.items() if row.dropped])
+            rows = (
+                summarise(trace, self._next_version(), stored[key].last_received_ns)
+                for key, trace in self._traces.assembled(project, stored).items()
+            )
+            self._stores.runs.put(project, [row for row in rows if is_whole(earlier[row.trace_id], row)])
+            self._writes[project.project] += 1
+
     def _renew(self, project: Scope) -> None:
         if self._cursors.get(project, _FORM) != _PRESENT_FORM:
+            if self.indexed_through(project) and self._stores.runs.any_has_lost_spans(project):
+                self._note_lost_spans(project)
             self.redo(project)
             self._cursors.set(project, _FORM, _PRESENT_FORM)
 
@@ -231,25 +259,34 @@ class RunIndex:
             return []
         stored = self._stores.spans.traces(project, trace_ids)
         prices, twins = self._traces.price_book(project), self._traces.twins(project, stored)
-        self._derived_ns = max(self._derived_ns + 1, time.time_ns())
-        rows = []
+        version, rows, traces = self._next_version(), [], {}
         for trace_id, found in stored.items():
             try:
-                trace = assemble_stored(found, prices, twins.get(trace_id, ()))
-                rows.append(summarise(trace, self._derived_ns, found.last_received_ns))
+                trace = traces[trace_id] = assemble_stored(found, prices, twins.get(trace_id, ()))
+                rows.append(summarise(trace, version, found.last_received_ns))
             except Exception:  # one odd trace must not hold up the list for good
                 logger.exception("Trace %s is left out of the run list", trace_id)
-        self._stores.runs.put(project, self._with_first_figures(project, rows))
+        rows = self._carried_on(project, rows, traces)
+        self._stores.runs.put(project, rows)
         self._writes[project.project] += 1
         self.makeups.note_new_runs(project)
         self._stores.feedback.place(project, rows)
         self._large[project.project].derived({row.trace_id: row.spans for row in rows})
         return list({span.trace_id for spans in twins.values() for span in spans} - stored.keys())
 
-    def _with_first_figures(self, scope: Scope, rows: list[RunRow]) -> list[RunRow]:
-        """What a run took and cost cannot be derived again once its spans have expired."""
-        whole = self._stores.runs.get(scope, [row.trace_id for row in rows if row.expired >= Expiry.TRACE])
-        for row in rows:
-            for figure in _FIGURES if row.trace_id in whole else ():
-                setattr(row, figure, getattr(whole[row.trace_id], figure))
-        return rows
+    def _carried_on(self, scope: Scope, rows: list[RunRow], traces: Mapping[str, Trace]) -> list[RunRow]:
+        if not self._cursors.get(scope, HAS_LOST_SPANS):
+            return rows
+        earlier = self._stores.runs.with_lost_spans(scope, [row.trace_id for row in rows])
+        return [
+            carried_on(earlier[row.trace_id], row, traces[row.trace_id]) if row.trace_id in earlier else row
+            for row in rows
+        ]
+
+    def _note_lost_spans(self, project: Scope) -> None:
+        if not self._cursors.get(project, HAS_LOST_SPANS):
+            self._cursors.set(project, HAS_LOST_SPANS, 1)
+
+    def _next_version(self) -> int:
+        self._derived_ns = max(self._derived_ns + 1, time.time_ns())
+        return self._derived_ns

@@ -6,6 +6,7 @@ from typing import cast
 
 import orjson
 
+from butfor.server.analysis.calls import calls_of
 from butfor.server.analysis.conversation import preview_spans
 from butfor.server.model.explanation import Category, Severity
 from butfor.server.model.prompt_calls import prompt_calls
@@ -22,6 +23,10 @@ from butfor.server.store.verdicts import VerdictRow
 @lru_cache(1024)
 def _sender_key(sender: tuple[str, str, str]) -> str:
     return orjson.dumps(sender).decode()
+
+
+def span_number(span_id: str) -> int:
+    return int(span_id, 16)
 
 
 def expiry_of(trace: Trace) -> Expiry:
@@ -87,6 +92,8 @@ def summarise(trace: Trace, derived_ns: int, received_ns: int) -> RunRow:
         tenant_verified=trace.tenant_verified,
         expired=expiry_of(trace),
         prompt_calls=prompt_calls(trace),
+        span_ids=[span_number(node.span.span_id) for node in trace.nodes],
+        calls=calls_of(trace),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import re2
 
 from butfor.contract.feedback import KINDS, Sentiment
+from butfor.server.model.calls import CALL_CHOICES, CALL_FIELDS
 from butfor.server.model.explanation import Category, FinalState, Severity
 from butfor.server.model.guarding import GUARDING_CHOICES, GUARDING_FIELDS
 from butfor.server.model.signals import OUTCOMES
@@ -37,6 +38,8 @@ FIELDS = (
     Field("part", "list", "A part that an agent used, such as tool_schema.refund"),
     Field("tool", "list", "A tool that the run called"),
     Field("model", "list", "A model that the run called"),
+    Field("prompt", "list", "A prompt that the run used, with its version, such as main@12"),
+    *(Field(name, type, description) for name, (type, description) in CALL_FIELDS.items()),
     Field("session", "text", "The session id"),
     Field("user", "text", "The user id"),
     Field("task", "text", "The task id"),
@@ -59,6 +62,7 @@ FIELDS = (
     Field("output_tokens", "number", "Output tokens"),
     Field("spans", "number", "The number of spans"),
     Field("errors", "number", "Spans that failed, whether or not the run recovered"),
+    Field("storage", "text", "stored, sampled_out or expired; lists only count the last two"),
     Field("text", "text", "Anything that search finds, with ~"),
     Field("score.", "text", "An evaluator's outcome, label or value, such as score.tone = fail"),
     Field("key.", "text", "A business key, such as key.order"),
@@ -75,6 +79,8 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "evaluation": (*OUTCOMES, "none"),
     "feedback.rating": (*get_args(Sentiment), "none"),
     "feedback.kind": (*KINDS, "none"),
+    "storage": ("stored", "sampled_out", "expired"),
+    **CALL_CHOICES,
     **GUARDING_CHOICES,
 }
 OF_MAKEUPS = ("agent", "agent_release", "part", "part.")

@@ -1,5 +1,6 @@
 """A filter as a condition on the table `runs`."""
 
+from butfor.server.model.calls import CALL_FIELDS
 from butfor.server.model.filter import (
     OF_MAKEUPS,
     OF_SIGNALS,
@@ -15,9 +16,12 @@ from butfor.server.model.filter import (
 )
 from butfor.server.model.guarding import GUARDING_FIELDS
 from butfor.server.model.labels import LABEL_PATTERN
+from butfor.server.model.prompt_calls import PROMPT_PREFIX
+from butfor.server.store.call_sql import has_call, of_one_call
+from butfor.server.store.comparison_sql import compare
 from butfor.server.store.guarding_sql import guarding_condition, of_one_item
 from butfor.server.store.makeup_sql import makeup_condition, of_one_agent
-from butfor.server.store.query import Query
+from butfor.server.store.query import IS_STORED, Query
 from butfor.server.store.rows import IS_SPAN
 from butfor.server.store.search import matches
 from butfor.server.store.signal_sql import evaluation_incidents, has_signals, signal_condition
@@ -26,6 +30,12 @@ from butfor.server.store.withheld import EVIDENCE_PREFIXES
 _COLUMNS = {
     "tool": "tools",
     "model": "models",
+    "prompt": f"""arrayFlatten(arrayMap(
+        (artifact, versions) -> arrayMap(
+            one -> concat(substring(artifact, {len(PROMPT_PREFIX) + 1}), '@', one),
+            if(artifact LIKE '{PROMPT_PREFIX}_%', versions, [])),
+        mapKeys(artifacts), mapValues(artifacts)))""",
+    "storage": f"multiIf({IS_STORED}, 'stored', dropped, 'sampled_out', 'expired')",
     "session": "session_id",
     "user": "user_id",
     "task": "task_id",
@@ -46,7 +56,9 @@ def column(query: Query, field: Field, member: str) -> str:
 def condition(query: Query, chosen: Filter) -> str:
     match chosen:
         case AllOf(parts):
-            of_an_item, others = of_one_item(query, parts)
+            of_a_call, others = of_one_call(parts)
+            of_an_item, others = of_one_item(query, others)
+            of_an_item += [has_call(query, AllOf(tuple(of_a_call)))] if of_a_call else []
             of_an_agent, rest = of_one_agent(query, others)
             tests = (*of_an_item, *of_an_agent, *(condition(query, part) for part in rest))
             return " AND ".join(f"({test})" for test in tests) or "1"
@@ -62,6 +74,8 @@ def condition(query: Query, chosen: Filter) -> str:
             return has_signals(query, "rules_out")
         case Condition(field=Field(name=name)) if name in OF_SIGNALS:
             return signal_condition(query, chosen)
+        case Condition(field=Field(name=name)) if name in CALL_FIELDS:
+            return has_call(query, chosen)
         case Condition(field=Field(name=name)) if name in GUARDING_FIELDS:
             return guarding_condition(query, chosen)
         case Condition(field=Field(name=name)) if name in OF_MAKEUPS:
@@ -75,13 +89,11 @@ def condition(query: Query, chosen: Filter) -> str:
         case Condition(field=Field(name="artifact.")):
             versions = column(query, chosen.field, chosen.member)
             stated = f"if(empty({versions}), [''], {versions})"
-            return f"arrayExists(item -> {_compare(query, 'item', chosen)}, {stated})"
+            return f"arrayExists(item -> {compare(query, 'item', chosen)}, {stated})"
         case Condition(field=Field(type="list")):
-            return (
-                f"arrayExists(item -> {_compare(query, 'item', chosen)}, {column(query, chosen.field, '')})"
-            )
+            return f"arrayExists(item -> {compare(query, 'item', chosen)}, {column(query, chosen.field, '')})"
         case Condition():
-            return _compare(query, column(query, chosen.field, chosen.member), chosen)
+            return compare(query, column(query, chosen.field, chosen.member), chosen)
 
 
 def _has_span(query: Query, span_condition: str) -> str:
@@ -108,19 +120,6 @@ def _verdict_condition(query: Query, chosen: Condition) -> str:
     return f"trace_id IN ({traces})"
 
 
-def _compare(query: Query, left: str, chosen: Condition) -> str:
-    first = chosen.values[0]
-    if chosen.operator == "~":
-        return f"positionCaseInsensitiveUTF8({left}, {query.text(str(first))}) > 0"
-    if isinstance(first, str):
-        return f"{left} IN {query.texts(map(str, chosen.values))}"
-    if chosen.field.type == "text":
-        left = f"toFloat64OrNull({left})"
-    bound = [query.integer(v) if isinstance(v, int) else query.number(float(v)) for v in chosen.values]
-    # A run with no cost fails every comparison, and so passes its negation.
-    return " OR ".join(f"ifNull({left} {chosen.operator} {value}, 0)" for value in bound)
-
-
 def _attribute_condition(query: Query, chosen: Condition) -> str:
     if not query.sees_evidence and chosen.member.startswith(EVIDENCE_PREFIXES):
         return "0"
@@ -137,7 +136,7 @@ def _attribute_condition(query: Query, chosen: Condition) -> str:
     # The first test is cheap, and spares most rows the second.
     quoted = f"toJSONString({name})" if "/" not in chosen.member else "''"
     named = f"position(attribute_names, {quoted}) OR position(origin, {quoted})"
-    test = f"({_compare(query, 'item', chosen)}) AND {is_shown(query, 'item')}"
+    test = f"({compare(query, 'item', chosen)}) AND {is_shown(query, 'item')}"
     return f"({named}) AND {readable_attributes(query)} AND arrayExists(item -> {test}, {texts})"
 
 

@@ -7,6 +7,8 @@ from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
 
+IS_STORED = f"expired < {Expiry.ALL:d} AND NOT dropped"  # of a run
+
 
 class Query:
     def __init__(self, engine: Engine, scope: Scope) -> None:
@@ -40,10 +42,10 @@ class Query:
         return self._source("spans", conditions)
 
     def runs(self, *conditions: str) -> str:
-        return self.metrics(f"expired < {Expiry.ALL:d}", *conditions)
+        return self.metrics(IS_STORED, *conditions)
 
     def metrics(self, *conditions: str) -> str:
-        """Runs, with those of which only the figures are left. One of several tenants is none's own."""
+        """Runs, with those that were sampled out or have expired. One of several tenants is none's own."""
         return self._source(
             "runs FINAL", (*conditions, "tenant_count < 2") if self._of_tenant else conditions
         )
@@ -70,6 +72,9 @@ class Query:
 
     def _source(self, table: str, conditions: Sequence[str]) -> str:
         return f"FROM {table} WHERE " + " AND ".join(f"({part})" for part in (self._in_scope, *conditions))
+
+    def run(self, sql: str) -> None:
+        self._engine.command(sql, self._values)
 
     def rows(self, sql: str) -> Sequence[Sequence[Any]]:
         return self._engine.rows(sql, self._values)

@@ -9,12 +9,14 @@ from typing import Any, Literal
 import orjson
 
 from butfor.contract.kinds import Effect
+from butfor.server.model.calls import CALL_FIELDS
 from butfor.server.model.filter import OF_MAKEUPS, Field, Filter, where
 from butfor.server.model.guarding import GUARDING_FIELDS
 from butfor.server.model.run import Bucket, Overview, RunGroup
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment
 from butfor.server.model.trace import Usage
+from butfor.server.store.call_sql import call_values
 from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import column, condition
 from butfor.server.store.guarding_sql import common_values
@@ -88,7 +90,7 @@ class RunStatistics:
     def counts(self, scope: Scope) -> Counts:
         """Far cheaper than counting the spans themselves, and as far behind as the table is."""
         query = Query(self._engine, scope)
-        return Counts(*query.rows(f"SELECT sum(spans), count() {query.runs()}")[0])
+        return Counts(*query.rows(f"SELECT sum(spans - missing_spans), count() {query.runs()}")[0])
 
     def groups(
         self, scope: Scope, by: Grouping, chosen: Filter, after: Position | None, limit: int
@@ -117,6 +119,8 @@ class RunStatistics:
         values = column(query, field, member)
         if field.name.endswith(".") and not member:
             values = f"arrayJoin(mapKeys({values}))"
+        elif field.name in CALL_FIELDS:
+            values = f"arrayJoin({call_values(query, field.name)})"
         elif field.type == "list" or field.name == "artifact.":
             values = f"arrayJoin({values})"
         source = query.runs("value != ''", f"startsWith(lowerUTF8(value), lowerUTF8({query.text(prefix)}))")

@@ -1,11 +1,13 @@
-"""One narrow row for each trace. The rows hold no content, and can be derived again from the spans."""
+"""One narrow row for each trace. It holds no content, and keeps the run's figures when its spans are gone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
+from typing import Any
 
 import orjson
 
+from butfor.server.model.calls import Call
 from butfor.server.model.filter import Filter
 from butfor.server.model.prompt_calls import PromptCall
 from butfor.server.model.removal import Expiry
@@ -14,7 +16,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.span import Status
 from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import condition
-from butfor.server.store.query import Query
+from butfor.server.store.query import IS_STORED, Query
 
 
 @dataclass(slots=True)
@@ -53,6 +55,12 @@ class RunRow:
     tenant_verified: bool = False
     expired: int = Expiry.NOTHING
     prompt_calls: list[PromptCall] = field(default_factory=list)
+    dropped: bool = False  # by sampling: no list has the run, and its ids answer that it was seen
+    sampled_out_ns: int = 0  # when it last lost spans so
+    missing_spans: int = 0  # counted in `spans` and no longer stored
+    # The slim rows of its spans. Only `RunStore.with_lost_spans` reads them.
+    span_ids: list[int] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +74,14 @@ class NearRun:
 
 Position = tuple[int, str]
 
-_COLUMNS = [column.name for column in fields(RunRow)]
-_values = attrgetter(*_COLUMNS)
+# A cursor that is 1 once a project has sampled out or expired spans. Until then nothing looks for such runs.
+HAS_LOST_SPANS = "runs.has_lost_spans"
+
+_COLUMNS = [column.name for column in fields(RunRow) if column.name not in ("span_ids", "calls")]
+_ALL_COLUMNS = [*_COLUMNS, "span_ids", *(f"calls.{name}" for name in Call._fields)]
+_NO_CALLS = [()] * len(Call._fields)
+_HAS_LOST_SPANS = f"sampled_out_ns > 0 OR expired >= {Expiry.TRACE:d}"
+_values = attrgetter(*_COLUMNS, "span_ids")
 # Each is a whole number that falls along the list, so that one kind of cursor serves them all.
 _SORT_KEYS: dict[RunOrder, str] = {
     "newest": "start_ns",
@@ -77,14 +91,46 @@ _SORT_KEYS: dict[RunOrder, str] = {
 }
 
 
+def _line(project: str, run: RunRow) -> bytes:
+    return orjson.dumps((project, *_values(run), *(zip(*run.calls, strict=True) if run.calls else _NO_CALLS)))
+
+
+def _with_slim_rows(values: Sequence[Any]) -> RunRow:
+    cut = len(_COLUMNS) + 1
+    run = RunRow(*values[:cut])
+    run.calls = list(map(Call._make, zip(*values[cut:], strict=True)))
+    return run
+
+
 class RunStore:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
     def put(self, scope: Scope, runs: Sequence[RunRow]) -> None:
         if runs:
-            lines = b"\n".join(orjson.dumps((scope.project, *_values(run))) for run in runs)
-            self._engine.insert("runs", ["project", *_COLUMNS], lines)
+            lines = b"\n".join(_line(scope.project, run) for run in runs)
+            self._engine.insert("runs", ["project", *_ALL_COLUMNS], lines)
+
+    def drop(self, project: Scope, judged: Mapping[str, int], derived_ns: int) -> set[str]:
+        """Marks those whose last row arrived at the time given. Gives all such that are marked now."""
+        query = Query(self._engine, project)
+        source = query.metrics(f"trace_id IN {query.texts(judged)}", "length(span_ids) = spans OR dropped")
+        found = query.rows(f"SELECT trace_id, received_ns, dropped {source}")
+        marked = {
+            trace_id: dropped for trace_id, received_ns, dropped in found if judged[trace_id] == received_ns
+        }
+        if unmarked := [trace_id for trace_id, dropped in marked.items() if not dropped]:
+            query = Query(self._engine, project)
+            now = query.integer(derived_ns)
+            new = {"derived_ns": now, "sampled_out_ns": now, "dropped": "true"}
+            new |= {"missing_spans": "spans", "preview_spans": "[]"}
+            columns = ["project", *_ALL_COLUMNS]
+            query.run(
+                f"INSERT INTO runs ({', '.join(f'`{name}`' for name in columns)}) "
+                f"SELECT {', '.join(new.get(name, name) for name in columns)} "
+                + query.metrics(f"trace_id IN {query.texts(unmarked)}")
+            )
+        return set(marked)
 
     def page(
         self, scope: Scope, chosen: Filter, order: RunOrder, after: Position | None, limit: int
@@ -105,13 +151,38 @@ class RunStore:
         ]
 
     def get(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, RunRow]:
+        """Those that are stored."""
+        return self._of_traces(scope, trace_ids, IS_STORED)
+
+    def seen(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, RunRow]:
+        """Also those that were sampled out or have expired."""
+        return self._of_traces(scope, trace_ids, "1")
+
+    def _of_traces(self, scope: Scope, trace_ids: Collection[str], test: str) -> dict[str, RunRow]:
         if not trace_ids:
             return {}
         query = Query(self._engine, scope)
-        found = query.rows(
-            f"SELECT {', '.join(_COLUMNS)} {query.runs(f'trace_id IN {query.texts(trace_ids)}')}"
-        )
-        return {row[0]: RunRow(*row) for row in found}
+        source = query.metrics(test, f"trace_id IN {query.texts(trace_ids)}")
+        return {row[0]: RunRow(*row) for row in query.rows(f"SELECT {', '.join(_COLUMNS)} {source}")}
+
+    def with_lost_spans(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, RunRow]:
+        """Those of which spans were sampled out or have expired, with their slim rows."""
+        if not trace_ids:
+            return {}
+        query = Query(self._engine, scope)
+        # Nearly always there is none, and this tells so from three columns and without merging.
+        source = query.unmerged_runs(_HAS_LOST_SPANS, f"trace_id IN {query.texts(trace_ids)}")
+        if not (ever := [trace_id for (trace_id,) in query.rows(f"SELECT DISTINCT trace_id {source}")]):
+            return {}
+        query = Query(self._engine, scope)
+        source = query.metrics(_HAS_LOST_SPANS, f"trace_id IN {query.texts(ever)}")
+        return {
+            row[0]: _with_slim_rows(row) for row in query.rows(f"SELECT {', '.join(_ALL_COLUMNS)} {source}")
+        }
+
+    def any_has_lost_spans(self, project: Scope) -> bool:
+        query = Query(self._engine, project)
+        return bool(query.rows(f"SELECT 1 {query.unmerged_runs(_HAS_LOST_SPANS)} LIMIT 1"))
 
     def latest_of_sessions(self, scope: Scope, session_ids: Sequence[str], each: int) -> list[RunRow]:
         if not session_ids:
@@ -144,7 +215,7 @@ class RunStore:
         order = [f"toUInt8({condition(query, preference)}) DESC" for preference in prefer]
         distance = f"abs(start_ns - {query.integer(start_ns)})"
         order += [f"greatest({distance}, toUInt64({query.integer(tolerance_ns)}))", "cityHash64(trace_id)"]
-        source = query.runs(condition(query, chosen), f"expired = {Expiry.NOTHING:d}")
+        source = query.runs(condition(query, chosen), f"expired = {Expiry.NOTHING:d}", "missing_spans = 0")
         found = query.rows(
             f"SELECT trace_id, spans, release, start_ns, status {source} "
             f"ORDER BY {', '.join(order)} LIMIT {limit:d}"

@@ -157,10 +157,23 @@ ORDER BY (project, trace_id)
 SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 1048576, {_DURABLE}, {_PROMPT_CLEANUP}
 """
 
+_CALL = {
+    **dict.fromkeys(("kind", "name", "outcome", "prompt"), "LowCardinality(String)"),
+    **dict.fromkeys(("microseconds", "input_tokens", "cached_input_tokens", "output_tokens"), "UInt64"),
+    "first_token_microseconds": "Nullable(UInt64)",
+    "cost": "Nullable(Float64)",
+    "is_retry": "Bool",
+}
+
 # Columns that a data folder may lack, by table.
 _ADDED = {
     "runs": {
-        "prompt_calls": "Array(Tuple(String, String, Float64, UInt64, UInt64, Nullable(Float64), Bool))"
+        "prompt_calls": "Array(Tuple(String, String, Float64, UInt64, UInt64, Nullable(Float64), Bool))",
+        "dropped": "Bool",
+        "sampled_out_ns": "Int64",
+        "missing_spans": "UInt32",
+        "span_ids": "Array(UInt64)",
+        **{f"`calls.{name}`": f"Array({type}) CODEC(ZSTD(1))" for name, type in _CALL.items()},
     },
     "verdicts": GUARDING_COLUMNS,
 }

@@ -1,0 +1,17 @@
+"""One comparison of a filter, as SQL."""
+
+from butfor.server.model.filter import Condition
+from butfor.server.store.query import Query
+
+
+def compare(query: Query, left: str, chosen: Condition) -> str:
+    first = chosen.values[0]
+    if chosen.operator == "~":
+        return f"positionCaseInsensitiveUTF8({left}, {query.text(str(first))}) > 0"
+    if isinstance(first, str):
+        return f"{left} IN {query.texts(map(str, chosen.values))}"
+    if chosen.field.type == "text":
+        left = f"toFloat64OrNull({left})"
+    bound = [query.integer(v) if isinstance(v, int) else query.number(float(v)) for v in chosen.values]
+    # A run with no cost fails every comparison, and so passes its negation.
+    return " OR ".join(f"ifNull({left} {chosen.operator} {value}, 0)" for value in bound)
