@@ -55,6 +55,7 @@ ROUTES = {
     "/traces/{trace_id}/spans/{span_id}": Client.span,
     "/traces/{trace_id}/spans/{span_id}/progress": Client.progress,
     "/traces/{trace_id}/spans/{span_id}/memory": Client.memory_past,
+    "/traces/{trace_id}/raw-spans": Client.raw_spans,
     "/traces/{trace_id}/task": Client.task,
     "/memory/history": Client.memory_history,
     "/traces/{trace_id}/conversation": Client.conversation,

@@ -37,6 +37,7 @@ from butfor.client.progress import Progress, TaskRuns
 from butfor.client.projects import Keys, Projects
 from butfor.client.prompt_usage import PromptUsage
 from butfor.client.prompts import Prompts
+from butfor.client.raw_spans import RawSpan
 from butfor.client.reconciliation import Claimed, Observation, Reconcilers
 from butfor.client.replays import Replays
 from butfor.client.replies import (
@@ -213,6 +214,10 @@ class Client(Section):
     def span(self, trace_id: str, span_id: str) -> Span:
         """One span with its messages, arguments, result and attributes."""
         return cast(Span, self._get(_path("traces", trace_id, "spans", span_id)))
+
+    def raw_spans(self, trace_id: str) -> list[RawSpan]:
+        """A run's spans as they were sent, less what redaction and the capture policy took."""
+        return cast(list[RawSpan], self._get(_path("traces", trace_id, "raw-spans")))
 
     def task(self, trace_id: str) -> TaskRuns:
         """The runs that form one task with this one, oldest first."""

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from butfor.client import Client
 from butfor.importing import otlp_json, otlp_protobuf, transcripts
 from butfor.importing.json_documents import Bracket, Broken, JsonDocuments
 from butfor.importing.messages import as_object, is_message
@@ -17,7 +16,7 @@ from butfor.importing.report import Report, UnreadableError
 from butfor.importing.sources import STANDARD_INPUT, opened
 from butfor.importing.transcript_spans import STEP_NS, otlp_request
 from butfor.importing.transcripts import Transcript
-from butfor.importing.upload import Uploader
+from butfor.importing.upload import Destination, Uploader
 
 _CONVERSATIONS_PER_LOOKUP = 50
 
@@ -26,7 +25,10 @@ class Importer:
     """Bad input goes into `report`. Only the server's failure raises, as `ButforError`."""
 
     def __init__(
-        self, client: Client, workflow: str | None = None, on_read: Callable[[int], None] = lambda _: None
+        self,
+        client: Destination,
+        workflow: str | None = None,
+        on_read: Callable[[int], None] = lambda _: None,
     ) -> None:
         self.report = Report()
         self._client = client

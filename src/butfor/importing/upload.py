@@ -1,10 +1,10 @@
 """Sends pieces of OTLP in batches, and traces each refusal back to its place in a file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from http import HTTPStatus
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
-from butfor.client import ButforError, Client
+from butfor.client import ButforError
 from butfor.importing.report import Report
 
 Signal = Literal["traces", "logs"]
@@ -15,6 +15,18 @@ JSON_RESOURCES = {"traces": "resourceSpans", "logs": "resourceLogs"}
 
 BATCH_BYTES = 4 * 2**20
 BATCH_RECORDS = 5000
+
+
+class KnownStarts(Protocol):
+    def starts(self, trace_ids: Sequence[str]) -> dict[str, int]: ...
+
+
+class Destination(Protocol):
+    """A `Client`, or something that takes a server's place."""
+
+    @property
+    def imports(self) -> KnownStarts: ...
+    def export(self, signal: Signal, body: bytes, content_type: str) -> tuple[int, str]: ...
 
 
 class Piece(NamedTuple):
@@ -42,7 +54,7 @@ def portions(records: Iterable[bytes], place: str) -> Iterator[tuple[list[bytes]
 
 
 class Uploader:
-    def __init__(self, client: Client, report: Report) -> None:
+    def __init__(self, client: Destination, report: Report) -> None:
         self._client = client
         self._report = report
         self._waiting: dict[tuple[Signal, str], list[Piece]] = {}

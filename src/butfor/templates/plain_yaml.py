@@ -110,7 +110,7 @@ def has_comments(source: str) -> bool:
     return False
 
 
-class _Writer(yaml.SafeDumper):
+class Writer(yaml.SafeDumper):
     def analyze_scalar(self, scalar: str) -> Any:
         """PyYAML would put a text with a tab, or a space at a line's end, on one line in quotation marks."""
         analysis = super().analyze_scalar(scalar)
@@ -130,9 +130,9 @@ class _Writer(yaml.SafeDumper):
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
-_Writer.add_representer(str, _Writer.represent_text)
+Writer.add_representer(str, Writer.represent_text)
 
 
 def write(value: Any) -> str:
     """A line of a text is a line of the file, and is never folded."""
-    return yaml.dump(value, Dumper=_Writer, sort_keys=False, allow_unicode=True, width=2**30)
+    return yaml.dump(value, Dumper=Writer, sort_keys=False, allow_unicode=True, width=2**30)

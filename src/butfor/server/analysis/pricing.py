@@ -87,6 +87,13 @@ class PriceBook:
         return None
 
 
+class Unpriced(PriceBook):
+    """For work away from a server, where no table of prices may be installed. Every call is free."""
+
+    def cost(self, span: Span) -> float | None:
+        return 0
+
+
 def _bare(model: str) -> str:
     return model.lower().rpartition("/")[2]
 

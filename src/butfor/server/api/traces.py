@@ -18,6 +18,7 @@ from butfor.server.investigation.errors import NotFoundError
 from butfor.server.investigation.explanations import MAX_NAMED_BASELINES
 from butfor.server.model.content import Turn
 from butfor.server.model.explanation import Comparison, Explanation
+from butfor.server.model.raw import RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Review
 
@@ -48,6 +49,17 @@ def get_span(trace_id: HexId, span_id: HexId, scope: Scoped, services: Served) -
     """One span with its bodies."""
     full = services.traces.span(scope, trace_id, span_id)
     return JsonReply(span_view(full, services.traces.linked_from(scope, full.trace), scope))
+
+
+@router.get(
+    "/traces/{trace_id}/raw-spans",
+    response_model=list[RawSpan],
+    dependencies=needs("traces", "evidence", "content", "export"),
+)
+def list_raw_spans(trace_id: HexId, scope: Scoped, services: Served) -> Response:
+    """The run's spans as they were sent, less what redaction and the capture policy took."""
+    services.traces.stored(scope, trace_id)
+    return JsonReply(list(services.stores.spans.raw_spans(scope, [trace_id]).values()))
 
 
 @router.get(
