@@ -10,6 +10,14 @@ from browser.visit import visit
 
 expect.set_options(timeout=20_000)
 
+_ARGUMENTS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    # These only save time.
+    "--enable-features=NetworkServiceInProcess2",
+    "--in-process-gpu",
+    "--disable-gpu-compositing",
+]
+
 
 @pytest.fixture(scope="package")
 def chromium():
@@ -17,7 +25,7 @@ def chromium():
     if executable is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
+        yield playwright.chromium.launch(executable_path=executable, args=_ARGUMENTS)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """A browser tab on a laptop that fails its test if the page throws or turns to another host."""
 
-import re
 from contextlib import contextmanager
 
 LAPTOP = {"width": 1366, "height": 680}
@@ -10,9 +9,9 @@ LAPTOP = {"width": 1366, "height": 680}
 def visit(chromium, server):
     faults = []
 
-    def refuse(route):
-        faults.append(f"a request to {route.request.url}")
-        route.abort()
+    def on_request(request):
+        if not request.url.startswith((f"{server.url}/", "data:", "blob:")):
+            faults.append(f"a request to {request.url}")
 
     def on_console(message):
         if "Content Security Policy" in message.text:
@@ -20,7 +19,7 @@ def visit(chromium, server):
 
     with chromium.new_context(base_url=server.url, viewport=LAPTOP, timezone_id="Asia/Kolkata") as context:
         context.grant_permissions(["clipboard-read", "clipboard-write"])
-        context.route(re.compile(f"^(?!{re.escape(server.url)}/)"), refuse)
+        context.on("request", on_request)  # a route would turn the cache off
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.message))
         page.on("console", on_console)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from support.demo import running_demo
-from support.server import RunningServer, free_port
 
 from butfor.demo import server as demo_server
 
@@ -60,18 +59,11 @@ def test_killing_it_leaves_no_process_behind(tmp_path):
         time.sleep(0.1)
 
 
-def test_with_exit_and_a_folder_the_runs_can_be_served_again(tmp_path):
-    command = [*COMMAND, "--exit", "--port", str(free_port()), "--data-dir", tmp_path / "data"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
-    assert (done.returncode, done.stderr) == (0, "")
-    with RunningServer(tmp_path) as again:
-        (trace_id,) = again.search("A-2016")
-        assert trace_id in done.stdout
-        assert again.get(f"/traces/{trace_id}/explanation")["actions"][0]["final_state"] == "duplicated"
-
-    repeated = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert repeated.returncode == 1
-    assert "is not empty" in repeated.stderr
+def test_it_refuses_a_folder_that_holds_something(tmp_path):
+    (tmp_path / "records.sqlite").touch()
+    refused = subprocess.run([*COMMAND, "--data-dir", tmp_path], capture_output=True, text=True, timeout=120)
+    assert refused.returncode == 1
+    assert "is not empty" in refused.stderr
 
 
 def test_it_takes_another_port_when_the_usual_one_is_taken(tmp_path, monkeypatch):

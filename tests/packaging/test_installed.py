@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -64,6 +65,28 @@ class Installation:
     def install(self, requirement):
         self.pip("install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement)
 
+    def replace_butfor(self, origin):
+        """With the server. Gives the package's folder."""
+        self.pip("uninstall", "--yes", "butfor")
+        self.install(f"butfor[server] @ {origin}")
+        package = Path(*self.python("import butfor; print(butfor.__file__)")).parent
+        assert package.is_relative_to(self.folder)
+        return package
+
+    @contextmanager
+    def serving(self, data_dir):
+        ports = ("--port", str(free_port()), "--grpc-port", "0")
+        with self.start("butfor", "serve", "--data-dir", data_dir, *ports) as server:
+            try:
+                url = next(
+                    found[0] for line in server.stdout if (found := re.search(r"http://[\d.:]+", line))
+                )
+                with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
+                    yield http
+            finally:
+                server.terminate()
+        assert server.returncode == 0
+
 
 IMPORT_ALL_BUT_THE_EXTRAS = """
 import importlib, pkgutil, butfor
@@ -103,33 +126,39 @@ def test_without_the_server_extra_a_command_says_what_to_install(installed, comm
     assert "Traceback" not in output
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_works_with_its_pages(installed, source):
-    if source == "git" and not (ROOT / ".git").exists():
+def test_from_a_wheel_the_demo_fills_a_folder_that_is_served_with_its_pages(installed):
+    installed.replace_butfor(installed.wheel.as_uri())
+    port, data_dir = str(free_port()), installed.folder / "demo"
+    status, output = installed.run("butfor", "demo", "--exit", "--port", port, "--data-dir", data_dir)
+    assert status == 0, output
+    assert "root cause" in output
+    assert "(verified)" in output
+    assert not re.search("Traceback|WARNING|ERROR", output)
+
+    with installed.serving(data_dir) as http:
+        (run,) = http.get("/api/v1/search", params={"q": "A-2016"}).json()["items"]
+        assert run["trace_id"] in output
+        explanation = http.get(f"/api/v1/traces/{run['trace_id']}/explanation").json()
+        assert explanation["actions"][0]["final_state"] == "duplicated"
+        assert_page_is_whole(http, f"/runs/{run['trace_id']}/explanation")
+
+
+def test_from_a_git_url_every_committed_file_is_installed_and_served(installed):
+    if not (ROOT / ".git").exists():
         pytest.skip("this copy is not a git checkout")
     # Older versions of pip refuse a git URL that names no host.
-    origin = installed.wheel.as_uri() if source == "wheel" else f"git+file://localhost{quote(str(ROOT))}"
-    installed.pip("uninstall", "--yes", "butfor")
-    installed.install(f"butfor[server] @ {origin}")
-    assert Path(*installed.python("import butfor; print(butfor.__file__)")).is_relative_to(installed.folder)
-
-    with installed.start("butfor", "demo", "--port", str(free_port())) as demo:
-        try:
-            output = ""
-            while "Serving at" not in output and (line := demo.stdout.readline()):
-                output += line
-            assert "root cause" in output
-            assert "(verified)" in output
-            assert_page_is_whole(re.search(r"http://\S+/explanation", output)[0])
-        finally:
-            demo.terminate()
-    assert demo.returncode == 0
+    package = installed.replace_butfor(f"git+file://localhost{quote(str(ROOT))}")
+    _, committed = installed.run("git", "-C", ROOT, "ls-tree", "-r", "--name-only", "HEAD:src/butfor")
+    files = [path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    assert {str(path.relative_to(package)) for path in files} == set(committed.splitlines())
+    with installed.serving(installed.folder / "empty") as http:
+        assert_page_is_whole(http, "/")
 
 
-def assert_page_is_whole(address):
-    page = httpx.get(address, trust_env=False).raise_for_status()
+def assert_page_is_whole(http, path):
+    page = http.get(path).raise_for_status()
     assets = re.findall(r'(?:src|href)="(/[^"]+\.(js|css))"', page.text)
     assert {extension for _, extension in assets} == {"js", "css"}
-    for path, extension in assets:
-        asset = httpx.get(page.url.join(path), trust_env=False).raise_for_status()
+    for asset_path, extension in assets:
+        asset = http.get(asset_path).raise_for_status()
         assert {"js": "javascript", "css": "text/css"}[extension] in asset.headers["content-type"]

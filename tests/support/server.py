@@ -76,7 +76,7 @@ class RunningServer:
         deadline = time.monotonic() + 120
         while self.get("/incidents")["lag_seconds"]:
             assert time.monotonic() < deadline, self.log.read_text()
-            time.sleep(0.2)
+            time.sleep(0.4)  # each question takes from the jobs that it waits for
 
 
 def refusal_to_start(folder, **settings):
