@@ -78,9 +78,8 @@ class Installation:
         ports = ("--port", str(free_port()), "--grpc-port", "0")
         with self.start("butfor", "serve", "--data-dir", data_dir, *ports) as server:
             try:
-                url = next(
-                    found[0] for line in server.stdout if (found := re.search(r"http://[\d.:]+", line))
-                )
+                said = next(line for line in server.stdout if line.startswith("Butfor is at"))
+                url = re.search(r"http://\S+", said)[0]
                 with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
                     yield http
             finally:
