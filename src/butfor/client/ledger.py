@@ -41,6 +41,7 @@ class Audit(TypedDict):
     timestamps: int
     erasure: LawfulChanges
     expiry: LawfulChanges
+    sampling: LawfulChanges
     counts: dict[Harm, int]
     discrepancies: list[Discrepancy]
 

@@ -10,7 +10,7 @@ VERSION = 1
 SALT_BYTES = 16
 EVIDENCE_PARTS = ("facts", "content", "reading")
 JOURNAL_PARTS = ("entry",)
-REASONS = ("erasure", "expiry")  # a leaf holds the place in this list
+REASONS = ("erasure", "expiry", "sampling")  # a leaf holds the place in this list
 
 _EVIDENCE = Struct(">BBq32s32s32s")
 _JOURNAL = Struct(">BBqq32s")

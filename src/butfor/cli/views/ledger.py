@@ -59,7 +59,11 @@ def _discrepancy(found: Discrepancy) -> tuple[str, Group]:
 def audit_view(audit: Audit, has_checkpoint: bool) -> Group:
     lawful = [
         (name, f"removed {count(changes['removed'], 'row')} and took something out of {changes['reduced']:,}")
-        for name, changes in (("Erasure", audit["erasure"]), ("Expiry", audit["expiry"]))
+        for name, changes in (
+            ("Erasure", audit["erasure"]),
+            ("Expiry", audit["expiry"]),
+            ("Sampling", audit["sampling"]),
+        )
         if changes["removed"] or changes["reduced"]
     ]
     checked = (

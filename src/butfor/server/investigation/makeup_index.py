@@ -52,6 +52,10 @@ class MakeupIndex:
         while self._step(project):
             yield
 
+    def registered_through(self, project: Scope) -> int:
+        """A time at which runs were derived."""
+        return self._stores.cursors.get(project, _REGISTERED)
+
     def catch_up(self, scope: Scope) -> float:
         """Bring the runs and then this table up to date, unless that takes long. Gives the lag in seconds."""
         return max(self._catch_up_runs(scope), self._catch_up(Scope(scope.project, "admin")))

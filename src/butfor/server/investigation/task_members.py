@@ -54,6 +54,7 @@ class Neighbourhood:
         self._scope = scope
         self.traces: dict[str, StoredTrace] = {}
         self.may_be_observed = False  # if not, nothing in the explored traces has an observation
+        self.may_lack_ties = False  # a search found more spans than it could take
         self.cut: set[str] = set()  # traces whose task has more members than were taken
         self._asked: set[str] = set()
         self._explored: set[str] = set()
@@ -94,6 +95,7 @@ class Neighbourhood:
         ids.update(map(call_tag, fresh))
         tied = self._store.tied(self._scope, ids - self._searched, self.traces, MAX_RELATED_SPANS)
         self.may_be_observed |= tied.may_be_observed
+        self.may_lack_ties |= tied.is_cut
         for span in tied.spans:
             self._index(span)
         self._searched |= ids

@@ -73,6 +73,10 @@ class VerdictIndex:
             waiting += [backlog.oldest_ns] if backlog.rows else []
         return max((time.time_ns() - min(waiting)) / SECOND, 0.001) if waiting else 0
 
+    def explained_through(self, scope: Scope) -> int:
+        """A time of arrival."""
+        return self._stores.cursors.get(scope, _EXPLAINED)
+
     def redo(self, scope: Scope) -> None:
         """Explain all the project's tasks again, as after a change in which tools write."""
         with self._cursor_lock:

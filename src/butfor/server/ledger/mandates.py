@@ -17,6 +17,34 @@ class _Retention:
     content_ns: float
 
 
+@dataclass(frozen=True, slots=True)
+class _Sampling:
+    from_ns: int
+    until_ns: int
+    since_ns: float
+    grace_ns: float
+
+
+def _number(value: object) -> float:
+    return value if isinstance(value, int | float) else float("inf")
+
+
+def _sampling_policies(stored: Stored) -> dict[str, _Sampling]:
+    """Those that were on, by version."""
+    settings = stored.entries(journal.c.kind == "sampling", journal.c.action == "set")
+    ends = [entry["at_ns"] for entry in settings[1:]] + [LATEST]
+    return {
+        entry["target"]: _Sampling(
+            entry["at_ns"],
+            until_ns,
+            _number(facts.get("since_ns")),
+            _number(facts.get("grace_seconds")) * 10**9,
+        )
+        for entry, until_ns in zip(settings, ends, strict=False)
+        if isinstance(facts := entry["facts"], dict) and facts.get("enabled") is True
+    }
+
+
 def _period(days: object) -> float:
     return days * _DAY_NS if isinstance(days, int | float) and days > 0 else float("inf")
 
@@ -29,6 +57,7 @@ class Mandates:
         self.erasures = {entry["target"] for entry in requests}
         settings = stored.entries(journal.c.kind == "expiry", journal.c.action == "set")
         ends = [entry["at_ns"] for entry in settings[1:]] + [LATEST]
+        self._samplings = _sampling_policies(stored)
         self._retentions = []
         for entry, until_ns in zip(settings, ends, strict=False):
             facts = entry["facts"] if isinstance(entry["facts"], dict) else {}
@@ -42,3 +71,9 @@ class Mandates:
             >= (setting.evidence_ns if is_removed else setting.content_ns)
             for setting in self._retentions
         )
+
+    def could_be_sampled_out(self, received_ns: int, at_ns: int, version: str) -> bool:
+        if not (policy := self._samplings.get(version)):
+            return False
+        age_ns = min(at_ns, policy.until_ns) - received_ns + _ROUNDING_NS
+        return policy.from_ns <= at_ns and policy.since_ns < received_ns and age_ns >= policy.grace_ns

@@ -23,6 +23,7 @@ GONE, REPORTED = -1, -2  # in place of a leaf's position
 
 _PRINT_BYTES = 16
 _TOO_EARLY = "expired sooner than any retention in the journal allows"
+_UNSAMPLED = "was sampled out, though no sampling policy in the journal allows that"
 
 
 def _fingerprint(digests: Sequence[bytes]) -> bytes:
@@ -166,6 +167,10 @@ class Replay:
         getattr(self._audit, leaf.reason).reduced += 1
         if leaf.reason == "expiry" and not self._mandates.had_expired(leaf.time_ns, leaf.changed_ns, False):
             self._notes.add(about_evidence("altered", leaf.time_ns, (), _TOO_EARLY))
+        if leaf.reason == "sampling":
+            self._notes.add(
+                about_evidence("altered", leaf.time_ns, (), "was changed in the name of sampling")
+            )
 
     def _apply_sanction(self, leaf: Sanction) -> None:
         reference = leaf.reference
@@ -191,3 +196,7 @@ class Replay:
                 getattr(self._audit, leaf.reason).removed += 1
                 if leaf.reason == "expiry" and not self._mandates.had_expired(time_ns, leaf.time_ns, True):
                     self._notes.add(about_evidence("removed", time_ns, (), _TOO_EARLY))
+                if leaf.reason == "sampling" and not self._mandates.could_be_sampled_out(
+                    time_ns, leaf.time_ns, reference
+                ):
+                    self._notes.add(about_evidence("removed", time_ns, (), _UNSAMPLED))

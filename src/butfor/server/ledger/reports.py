@@ -56,6 +56,7 @@ class Audit:
     timestamps: int = 0
     erasure: LawfulChanges = field(default_factory=LawfulChanges)
     expiry: LawfulChanges = field(default_factory=LawfulChanges)
+    sampling: LawfulChanges = field(default_factory=LawfulChanges)
     counts: dict[Harm, int] = field(default_factory=dict)
     discrepancies: list[Discrepancy] = field(default_factory=list)  # the first 1,000 in each place
 

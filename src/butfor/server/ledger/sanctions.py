@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from msgspec import msgpack
 from sqlalchemy import select
 
+from butfor.contract import attributes as names
 from butfor.proofs.leaves import Evidence, Resealed, Sanction
+from butfor.server.ledger.documents import Row
 from butfor.server.ledger.log import Logs, replacing
 from butfor.server.ledger.seals import Seal, Seals, new_seal, opened
 from butfor.server.ledger.stored import BATCH, Stored, batches
@@ -16,6 +18,7 @@ from butfor.server.ledger.tree import Tree, raw
 from butfor.server.model.removal import Removal
 from butfor.server.model.scope import Scope
 from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.rows import decode_span
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.ledger import plans
 
@@ -34,6 +37,18 @@ class _Plan:
     removed: list[int] = field(default_factory=list)
     changed: dict[int, _Change] = field(default_factory=dict)
     broken: list[int] = field(default_factory=list)  # differ from the log already, which must not be hidden
+
+
+def _may_be_sampled_out(row: Row) -> bool:
+    """A leaf does not say what it seals, so an audit could not tell afterwards."""
+    if row["record"] != "span":
+        return False
+    span = decode_span(row["mapped"])
+    if span.kind == "action" or not span.details.keys().isdisjoint(
+        (names.ACTION_ID, names.GUARDRAIL_ACTION_ID)
+    ):
+        return False
+    return span.kind != "memory" or span.details.get(names.MEMORY_OPERATION) == "read"
 
 
 class Sanctions:
@@ -63,6 +78,10 @@ class Sanctions:
             self._logs.open(self._logs.head(scope.project).checkpoint),
         )
         found = stored.evidence_at(times)
+        if removal.reason == "sampling" and not all(map(_may_be_sampled_out, found)):
+            raise StoreUnavailableError(
+                "The ledger does not let sampling remove the evidence of an action or a memory write"
+            )
         rows, copies = (
             {row["received_ns"]: row for row in found},
             Counter(row["received_ns"] for row in found),

@@ -24,6 +24,7 @@ from butfor.server.store.tables.privacy import expired_sources
 from butfor.server.store.tables.prompt_monitor import prompt_hits
 from butfor.server.store.tables.registry import part_owners
 from butfor.server.store.tables.replays import replays
+from butfor.server.store.tables.sampling import kept_runs, sampling_policies
 from butfor.server.store.tables.scores import evaluation_rules, evaluator_versions, evaluators, scores
 
 _AT_ONCE = 10_000
@@ -35,6 +36,7 @@ _WORDED = (
     *(scores, feedback, review_labels),
     *(evaluators, evaluator_versions, evaluation_rules, datasets, dataset_versions, experiments),
     part_owners,
+    *(sampling_policies, kept_runs),
 )
 _OUTLIVE_THEIR_RUN = tuple(table for table in _COPIES if "source_trace_id" in table.c)
 

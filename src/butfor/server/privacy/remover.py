@@ -1,7 +1,7 @@
-"""What erasure and expiry share: the ledger's sanction, and all that follows from rows being gone."""
+"""What erasure, expiry and sampling share: the ledger's sanction, and all that follows from rows being gone."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -64,6 +64,18 @@ class Remover:
                 project, Removal(reason, reference, changes.removed, changes.rewritten)
             ):
                 self._alterations.change_spans(project, changes)
+        finally:
+            self.forget_cached()
+
+    def thin(
+        self, project: Scope, policy: int, rows: Sequence[int], last_look: Callable[[], Collection[int]]
+    ) -> None:
+        """Removes those of the rows that `last_look` gives. It is asked once nothing is left to wait for."""
+        try:
+            with self._ledger.sanctioning(project, Removal("sampling", str(policy), rows)):
+                self._alterations.change_spans(
+                    project, RowChanges(sorted(set(rows).intersection(last_look())))
+                )
         finally:
             self.forget_cached()
 

@@ -30,7 +30,7 @@ class Privacy:
         forget_cached: Callable[[], None],
     ) -> None:
         self.holds = Holds(stores)
-        remover = Remover(stores, ledger, forget_cached)
+        self.remover = remover = Remover(stores, ledger, forget_cached)
         means = Means(stores, capture, receiver.refusals, run_index, verdict_index, self.holds, remover)
         self.eraser = Eraser(means, erased)
         self.retention = Retention(means)

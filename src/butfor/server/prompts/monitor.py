@@ -81,6 +81,11 @@ class PromptMonitor:
         while self._step(project, through_ns):
             yield
 
+    def read_through(self, project: Scope) -> int | None:
+        """A time of arrival. None while it is switched off."""
+        progress = self._progress(project)
+        return progress.through_ns if progress.enabled else None
+
     def switch(self, scope: Scope, enabled: bool) -> None:
         """Switched on again, it goes on where it was."""
         with self._lock:

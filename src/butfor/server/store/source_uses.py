@@ -43,7 +43,7 @@ def _has_span(query: Query, *conditions: str) -> str:
     return f"trace_id IN (SELECT trace_id {query.spans(*conditions)})"
 
 
-def _uses(query: Query, source: Source | None) -> str:
+def uses_condition(query: Query, source: Source | None) -> str:
     if source is None or source.kind == "memory":
         return "0"
     name = query.text(source.name)
@@ -77,7 +77,7 @@ def _accesses(query: Query, wanted: Wanted) -> str:
 
 
 def _condition(query: Query, wanted: Wanted) -> str:
-    return f"({_uses(query, wanted.source)}) OR ({_accesses(query, wanted)})"
+    return f"({uses_condition(query, wanted.source)}) OR ({_accesses(query, wanted)})"
 
 
 def _writes_memory(query: Query) -> str:

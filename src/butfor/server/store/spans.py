@@ -54,6 +54,7 @@ class Footprint:
 class Tied:
     spans: list[Span]
     may_be_observed: bool  # if not, no observation has one of the ids
+    is_cut: bool = False  # there may be more spans
 
 
 # For a few rows by their ids, asking the indexes before reading is a quarter faster, as is sorting here.
@@ -193,7 +194,7 @@ class SpanStore:
         )
         found = query.rows(f"SELECT received_ns, mapped {source} LIMIT {limit:d} {_BY_INDEX}")
         if len(found) == limit:  # observations may have taken the places of spans, or lie beyond them
-            return Tied(self.spans_with_ids(scope, ids, outside, limit), may_be_observed=True)
+            return Tied(self.spans_with_ids(scope, ids, outside, limit), may_be_observed=True, is_cut=True)
         spans = [mapped for _, mapped in sorted(found, key=itemgetter(0)) if mapped]
         return Tied(_first_copies(scope, spans), may_be_observed=len(spans) < len(found))
 

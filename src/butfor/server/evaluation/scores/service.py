@@ -71,6 +71,9 @@ class Scores:
     def work(self, project: Scope) -> Iterator[None]:
         return self._sweeps.work(project)
 
+    def evaluated_through(self, project: Scope) -> int | None:
+        return self._sweeps.evaluated_through(project)
+
     def add(self, scope: Scope, given: Sequence[NewScore]) -> list[Score]:
         """All of them, or none."""
         tasks = self._parts.tasks.of_traces(scope, list({new.result.trace_id for new in given}))

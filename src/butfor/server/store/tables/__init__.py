@@ -18,6 +18,7 @@ from butfor.server.store.tables import (
     prompts,
     registry,
     replays,
+    sampling,
     scores,
 )
 from butfor.server.store.tables.core import (
@@ -66,6 +67,7 @@ __all__ = [
     "reopened_traces",
     "replays",
     "reviews",
+    "sampling",
     "scores",
     "tool_effects",
 ]
