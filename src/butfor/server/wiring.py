@@ -45,6 +45,7 @@ from butfor.server.registry.service import Registry
 from butfor.server.safety.service import Safety
 from butfor.server.settings import Settings
 from butfor.server.store.stores import Stores
+from butfor.server.traffic.metrics import Metrics
 
 _BUSY_BYTES = 2 * 2**20
 
@@ -89,6 +90,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         is_closing=threading.Event(),
     )
     evaluation, prompts, registry = Evaluation(parts), Prompts(parts), Registry(parts)
+    metrics = Metrics(parts)
     prompt_monitor, manifests = PromptMonitor(parts, prompts), Manifests(parts, registry, prompts)
     incidents, activations = Incidents(stores, verdict_index), Activations(parts)
     background.start(Job("list runs", run_index.work))
@@ -131,6 +133,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         drill_setter=DrillSetter(stores, preparer, tasks, explanations, run_index),
         drill_evidence=DrillEvidence(tasks, explanations),
         evaluation=evaluation,
+        metrics=metrics,
         prompts=prompts,
         prompt_usage=PromptUsage(parts),
         prompt_monitor=prompt_monitor,

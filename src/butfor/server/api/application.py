@@ -26,6 +26,7 @@ from butfor.server.api import (
     ledger,
     manifests,
     memory,
+    metrics,
     observations,
     otlp_http,
     people,
@@ -114,6 +115,7 @@ def create_application() -> FastAPI:
         guardrail_trials,
         guardrails,
         safety_cases,
+        metrics,
     ):
         app.include_router(feature.router, prefix=API, responses=_PROBLEMS)
     app.router.default = Pages()

@@ -24,7 +24,7 @@ WITHOUT_CONTENT = frozenset(
         *("list_issuers", "list_members", "list_people", "list_invitations", "list_sign_ins"),
         *("get_retention", "preview_retention", "get_erasure", "list_capture_policies", "get_capture_policy"),
         *("get_ledger", "get_ledger_key", "get_checkpoint", "get_consistency", "get_audit"),
-        *("get_feedback_summary", "summarise_scores"),
+        *("get_feedback_summary", "summarise_scores", "list_metrics", "get_metric", "query_metrics"),
         *("list_judge_models", "list_ready_rubrics", "get_judge_spend"),
         *("list_used_prompts", "get_prompt_usage", "get_prompt_monitor", "list_guardrail_types"),
     )

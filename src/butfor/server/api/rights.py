@@ -21,7 +21,7 @@ WITHIN_A_TENANT = frozenset(
     (
         *("post_observation", "put_review", "delete_review"),
         *("create_drill", "start_drill", "answer_drill", "delete_drill"),
-        *("map_trajectory", "add_scores", "add_replay", "try_guardrail"),
+        *("map_trajectory", "add_scores", "add_replay", "try_guardrail", "query_metrics"),
         *("ingest_feedback", "add_feedback", "delete_feedback"),
         *("create_experiment", "add_trials", "delete_experiment"),
     )

@@ -45,6 +45,7 @@ from butfor.server.registry.manifests import Manifests
 from butfor.server.registry.service import Registry
 from butfor.server.safety.service import Safety
 from butfor.server.store.stores import Stores
+from butfor.server.traffic.metrics import Metrics
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +75,7 @@ class Services:
     drill_setter: DrillSetter
     drill_evidence: DrillEvidence
     evaluation: Evaluation
+    metrics: Metrics
     prompts: Prompts
     prompt_usage: PromptUsage
     prompt_monitor: PromptMonitor

@@ -7,6 +7,7 @@ from typing import Literal
 MAX_QUESTIONS = 60
 MAX_BUCKETS = 1500
 MAX_TOP = 100
+MAX_POINTS = 500_000  # in all the answers to one request
 
 MetricName = Literal[
     "runs",
@@ -78,6 +79,7 @@ class Metric:
     splits: tuple[Split, ...]
     overlapping_splits: tuple[Split, ...] = ()  # under these, a run may count in several series
     usual_split: Split | None = None
+    worse: Literal["higher", "lower"] | None = None
     needs_evidence: bool = False
 
 

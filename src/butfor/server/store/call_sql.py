@@ -22,14 +22,17 @@ _VALUES = {
 
 
 def is_of_a_call(chosen: Filter) -> bool:
+    """An `and` in brackets is not: it is about a call of its own."""
     match chosen:
         case Condition(field=field):
             return field.name in CALL_FIELDS
         case AnyOf(parts):
             return bool(parts) and all(map(is_of_a_call, parts))
-        case AllOf(parts):
-            return bool(parts) and not of_one_call(parts)[1]
     return False
+
+
+def may_be_of_a_call(chosen: Filter) -> bool:
+    return is_of_a_call(chosen.part if isinstance(chosen, Not) else chosen)
 
 
 def of_one_call(parts: Sequence[Filter]) -> tuple[list[Filter], list[Filter]]:
@@ -37,9 +40,7 @@ def of_one_call(parts: Sequence[Filter]) -> tuple[list[Filter], list[Filter]]:
 
     A negation is about that call too if there is one. Alone, it says that the run has no such call.
     """
-    if not any(map(is_of_a_call, parts)):
-        return [], list(parts)
-    ours = [part for part in parts if is_of_a_call(part.part if isinstance(part, Not) else part)]
+    ours = list(filter(may_be_of_a_call, parts)) if any(map(is_of_a_call, parts)) else []
     return ours, [part for part in parts if part not in ours]
 
 

@@ -13,6 +13,7 @@ from butfor.server.model.filter import (
     Filter,
     Not,
     RuledOut,
+    where,
 )
 from butfor.server.model.guarding import GUARDING_FIELDS
 from butfor.server.model.labels import LABEL_PATTERN
@@ -48,8 +49,12 @@ _COLUMNS = {
 }
 
 
+def column_of(field_name: str) -> str:
+    return _COLUMNS.get(field_name, field_name)
+
+
 def column(query: Query, field: Field, member: str) -> str:
-    name = _COLUMNS.get(field.name, field.name)
+    name = column_of(field.name)
     return f"{name}[{query.text(member)}]" if member else name
 
 
@@ -94,6 +99,11 @@ def condition(query: Query, chosen: Filter) -> str:
             return f"arrayExists(item -> {compare(query, 'item', chosen)}, {column(query, chosen.field, '')})"
         case Condition():
             return compare(query, column(query, chosen.field, chosen.member), chosen)
+
+
+def has_failed(query: Query) -> str:
+    """A run has failed if it ended in an error, or if it has a root cause however it ended."""
+    return f"(status = 'error' OR NOT ({condition(query, where('cause', '=', 'none'))}))"
 
 
 def _has_span(query: Query, span_condition: str) -> str:

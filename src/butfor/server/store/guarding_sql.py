@@ -38,6 +38,15 @@ def _of_an_item(query: Query, chosen: Filter) -> str:
     return _compared(query, value, chosen)
 
 
+def is_of_a_write(chosen: Filter) -> bool:
+    return _family(chosen) == COLUMN_OF["write"]
+
+
+def write_test(query: Query, parts: Sequence[Filter]) -> str:
+    """Whether the write `item` meets them all."""
+    return _of_an_item(query, AllOf(tuple(parts))) or "1"
+
+
 def _explained(query: Query, test: str) -> str:
     return f"trace_id IN (SELECT trace_id {query.verdicts(test)})"
 

@@ -10,7 +10,7 @@ import orjson
 
 from butfor.contract.kinds import Effect
 from butfor.server.model.calls import CALL_FIELDS
-from butfor.server.model.filter import OF_MAKEUPS, Field, Filter, where
+from butfor.server.model.filter import OF_MAKEUPS, Field, Filter
 from butfor.server.model.guarding import GUARDING_FIELDS
 from butfor.server.model.run import Bucket, Overview, RunGroup
 from butfor.server.model.scope import Scope
@@ -18,7 +18,7 @@ from butfor.server.model.time import SECOND, moment
 from butfor.server.model.trace import Usage
 from butfor.server.store.call_sql import call_values
 from butfor.server.store.engine import Engine
-from butfor.server.store.filter_sql import column, condition
+from butfor.server.store.filter_sql import column, condition, has_failed
 from butfor.server.store.guarding_sql import common_values
 from butfor.server.store.makeup_sql import makeup_values
 from butfor.server.store.query import Query
@@ -57,8 +57,7 @@ class GroupRow:
 
 
 def _failed(query: Query) -> str:
-    """A run has failed if it ended in an error, or if it has a root cause however it ended."""
-    return f"countIf(status = 'error' OR NOT ({condition(query, where('cause', '=', 'none'))}))"
+    return f"countIf({has_failed(query)})"
 
 
 class RunStatistics:

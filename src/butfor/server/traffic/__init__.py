@@ -1,0 +1,1 @@
+"""Metrics of all traffic, whether or not its spans are still stored."""
