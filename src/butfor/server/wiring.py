@@ -43,6 +43,8 @@ from butfor.server.reconciliation.dispatch import Dispatcher
 from butfor.server.registry.manifests import Manifests
 from butfor.server.registry.service import Registry
 from butfor.server.safety.service import Safety
+from butfor.server.sampling.service import Sampling
+from butfor.server.sampling.sweeps import Readers
 from butfor.server.settings import Settings
 from butfor.server.store.stores import Stores
 from butfor.server.traffic.metrics import Metrics
@@ -107,6 +109,9 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     # Their readers catch up by themselves, and a larger batch costs hardly more than a small one.
     background.start(Job("register agents", registry.work, share_while_busy=0.01, rest_seconds=5))
     background.start(Job("monitor prompts", prompt_monitor.work, share_while_busy=0.01, rest_seconds=5))
+    of_arrivals = {"the prompt monitor": prompt_monitor.read_through}
+    sampling = Sampling(parts, privacy, Readers(of_arrivals, evaluation.scores.evaluated_through))
+    background.start(Job("sample tasks", sampling.work))
     services = Services(
         stores=stores,
         gate=Gate(admin_key, access, sign_in.scope_of_session),
@@ -143,6 +148,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         activations=activations,
         guardrail_trials=GuardrailTrials(parts, evaluation),
         safety=Safety(parts, activations, evaluation, incidents, registry, manifests, ledger),
+        sampling=sampling,
         background=background,
         begin_stopping=stopping.close,
         dispatcher=Dispatcher(

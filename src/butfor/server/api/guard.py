@@ -4,7 +4,7 @@ The one exception takes feedback from applications' pages. It heeds a token in i
 """
 
 import re
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -137,5 +137,9 @@ class Guard:
         elif _takes_a_key(scope["path"]):
             is_document = scope["path"] == scope["app"].openapi_url
             app = _refusal_of_a_stranger(services.gate, headers, is_document) or app
-        with services.background.serving():
+        is_change = not is_export and scope["method"] not in ("GET", "HEAD")
+        with (
+            services.background.serving(),
+            services.sampling.changes.change() if is_change else nullcontext(),
+        ):
             await app(scope, receive if is_export else _limited(receive, scope["path"]), send_safely)

@@ -26,6 +26,7 @@ WITHOUT_CONTENT = frozenset(
         *("get_ledger", "get_ledger_key", "get_checkpoint", "get_consistency", "get_audit"),
         *("get_feedback_summary", "summarise_scores", "list_metrics", "get_metric", "query_metrics"),
         *("list_judge_models", "list_ready_rubrics", "get_judge_spend"),
+        "get_run_sampling",
         *("list_used_prompts", "get_prompt_usage", "get_prompt_monitor", "list_guardrail_types"),
     )
 )
@@ -34,7 +35,7 @@ ADDING_EVIDENCE = frozenset(("post_observation", "report_lookups", "ingest_feedb
 # These change no setting, though their method says so.
 READING_BY_POST = frozenset(
     (
-        *("preview_erasure", "try_capture_policy", "start_audit"),
+        *("preview_erasure", "try_capture_policy", "start_audit", "preview_sampling"),
         *("map_trajectory", "preview_import", "try_evaluator", "repeat_score"),
         *("check_prompt", "try_guardrail", "run_in_playground", "preview_batch", "check_manifest"),
     )

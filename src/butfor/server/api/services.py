@@ -44,6 +44,7 @@ from butfor.server.reconciliation.dispatch import Dispatcher
 from butfor.server.registry.manifests import Manifests
 from butfor.server.registry.service import Registry
 from butfor.server.safety.service import Safety
+from butfor.server.sampling.service import Sampling
 from butfor.server.store.stores import Stores
 from butfor.server.traffic.metrics import Metrics
 
@@ -85,6 +86,7 @@ class Services:
     activations: Activations
     guardrail_trials: GuardrailTrials
     safety: Safety
+    sampling: Sampling
     background: Background
     begin_stopping: Callable[[], None]
     dispatcher: Dispatcher

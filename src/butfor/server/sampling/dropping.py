@@ -1,0 +1,205 @@
+"""Carries out decisions to drop: note the intent, mark the runs, look once more, and delete their rows.
+
+Until the rows are deleted a mark can be taken back. So after a crash whatever is still whole comes back and
+is decided again, and what is left of the others is deleted by the next sweep, as any copy of a dropped run.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from butfor.server.analysis.effects import ToolEffects
+from butfor.server.model.sampling import Ground
+from butfor.server.model.scope import Scope
+from butfor.server.parts import Parts
+from butfor.server.privacy.holds import Holds
+from butfor.server.privacy.remover import Remover
+from butfor.server.sampling import grounds, kept
+from butfor.server.sampling.deciding import Decision
+from butfor.server.sampling.policies import Policies, change_progress
+from butfor.server.sampling.references import References
+from butfor.server.sampling.underway import ChangesUnderway
+from butfor.server.store.journal import add_entry
+from butfor.server.store.observations import call_tag
+from butfor.server.store.rows import LINK_TAG, id_token
+from butfor.server.store.sampled_out import SampledOut
+from butfor.server.store.sampling_facts import Bulk, SamplingFacts
+from butfor.server.store.spans import Footprint
+from butfor.server.store.tables.sampling import sampling_drops, sampling_policies
+
+_PATIENCE_SECONDS = 20
+
+
+class PutOffError(Exception):
+    """Nothing was deleted, and the runs are to be decided again. The message names what they wait for."""
+
+
+@dataclass(slots=True)
+class Batch:
+    version: int  # of the policy
+    effects: ToolEffects
+    seen_through_ns: int  # every decision knew of the rows that had arrived by then
+    tasks: list[Decision] = field(default_factory=list)
+    copies: dict[str, Bulk] = field(default_factory=dict)
+
+    @property
+    def bulks(self) -> dict[str, Bulk]:
+        return self.copies | {key: bulk for task in self.tasks for key, bulk in task.bulks.items()}
+
+    @property
+    def rows(self) -> list[int]:
+        return [arrival for bulk in self.bulks.values() for arrival in bulk.arrivals]
+
+
+def _footprint(task: Decision) -> Footprint:
+    """What a row would carry that joins the task."""
+    ids = {id_token(span.task_id) for span in task.spans if span.task_id}
+    ids.update(tag for key in task.bulks for tag in (LINK_TAG + key, call_tag(key)))
+    return Footprint({*task.bulks, *(link.trace_id for span in task.spans for link in span.links)}, ids)
+
+
+def _trace_ids(tasks: Iterable[Decision]) -> list[str]:
+    return [key for task in tasks for key in task.bulks]
+
+
+class Dropper:
+    def __init__(self, parts: Parts, holds: Holds, remover: Remover, changes: ChangesUnderway) -> None:
+        self._stores, self._runs = parts.stores, parts.run_index
+        self._holds, self._remover, self._changes = holds, remover, changes
+        self._records = parts.stores.records
+        self._facts = SamplingFacts(parts.stores.engine)
+        self._references = References(self._records)
+
+    def drop(self, project: Scope, batch: Batch) -> None:
+        """Leaves in the batch what was dropped. Raises PutOffError."""
+        self._save(project, batch, self._reasons_to_save(project, batch))
+        if not (batch.tasks or batch.copies):
+            return
+        self._note_intent(project, batch)
+        try:
+            self._mark(project, batch)
+            if not self._changes.have_ended(_PATIENCE_SECONDS):
+                raise PutOffError("a long request")
+            with self._holds.lock:
+                self._remover.thin(
+                    project, batch.version, batch.rows, lambda: self._last_look(project, batch)
+                )
+        except PutOffError:
+            self.recover(project)
+            raise
+        if any(bulk.has_files for bulk in batch.bulks.values()):
+            self._delete_files(project)
+        self._count_what_is_left(project, _trace_ids(batch.tasks), batch.seen_through_ns)
+        sizes = [bulk.bytes for task in batch.tasks for bulk in task.bulks.values()]
+        self._finish(project, _trace_ids(batch.tasks), sum(sizes))
+
+    def recover(self, project: Scope) -> None:
+        """After a drop that was cut short, wherever that was."""
+        tasks = defaultdict(list)
+        for row in self._records.rows(project, sampling_drops):
+            tasks[row.task].append(row)
+        bulks = self._facts.bulks(project, [row.trace for rows in tasks.values() for row in rows])
+        whole, gone = [], []
+        for rows in tasks.values():
+            stored = (bulks[row.trace].arrivals if row.trace in bulks else () for row in rows)
+            counts = (
+                sum(at <= row.through_ns for at in found) for row, found in zip(rows, stored, strict=True)
+            )
+            (whole if list(counts) == [row.row_count for row in rows] else gone).extend(rows)
+        self._runs.bring_back(project, [row.trace for row in whole])
+        self._remover.forget_cached()
+        self._delete_files(project)
+        self._count_what_is_left(project, [row.trace for row in gone], 0)
+        self._finish(project, [row.trace for row in gone], sum(row.bytes for row in gone))
+
+    def _note_intent(self, project: Scope, batch: Batch) -> None:
+        rows = [
+            {"project": project.project, "trace": key, "task": task.runs[0].trace_id, "bytes": bulk.bytes}
+            | {"through_ns": bulk.arrivals[-1], "row_count": len(bulk.arrivals)}
+            for task in batch.tasks
+            for key, bulk in task.bulks.items()
+        ]
+        with self._records.writing() as connection:
+            if not change_progress(connection, project, batch.version, is_dropping=True):
+                raise PutOffError("a new policy")
+            if rows:
+                connection.execute(sampling_drops.insert(), rows)
+            spans = (span for task in batch.tasks for span in task.spans)
+            SampledOut(self._stores).note_reads(connection, project, spans)
+
+    def _mark(self, project: Scope, batch: Batch) -> None:
+        marked = self._runs.sample_out(project, {key: bulk.arrivals[-1] for key, bulk in batch.bulks.items()})
+        self._remover.forget_cached()
+        batch.copies = {key: bulk for key, bulk in batch.copies.items() if key in marked}
+        refused = {key: [Ground("late_arrival")] for key in _trace_ids(batch.tasks) if key not in marked}
+        self._runs.bring_back(project, marked.intersection(self._save(project, batch, refused)))
+
+    def _last_look(self, project: Scope, batch: Batch) -> list[int]:
+        """Nothing more is waited for after this. What arrives later finds the runs gone."""
+        if Policies(self._records).of(project).progress.version != batch.version:
+            raise PutOffError("a new policy")
+        self._runs.bring_back(project, self._save(project, batch, self._reasons_to_save(project, batch)))
+        return batch.rows
+
+    def _reasons_to_save(self, project: Scope, batch: Batch) -> dict[str, list[Ground]]:
+        """By trace. The likeliest to change are asked last."""
+        trace_ids, held = _trace_ids(batch.tasks), self._holds.held(project).traces
+        batch.copies = {key: bulk for key, bulk in batch.copies.items() if key not in held}
+        if not trace_ids:
+            return {}
+        if self._stores.preferences.tool_effects(project) != batch.effects.declared:
+            raise PutOffError("explanations")
+        outcomes = self._facts.outcomes(project, trace_ids)
+        found = {key: list(grounds.of_outcome(outcomes.get(key))) for key in trace_ids}
+        for key in held.keys() & found.keys():
+            found[key].append(Ground("held"))
+        self._stores.writer.drain()
+        for key in self._touched(project, batch):
+            found[key].append(Ground("late_arrival"))
+        awaited = self._references.awaited(project, trace_ids)
+        for key, given in self._references.grounds(project, trace_ids).items():
+            found[key] += given
+        if awaited and self._references.awaited(project, [key for key in found if not found[key]]):
+            raise PutOffError(awaited)
+        return found
+
+    def _touched(self, project: Scope, batch: Batch) -> list[str]:
+        if self._stores.writer.committed_through(project) <= batch.seen_through_ns:
+            return []
+        prints = list(map(_footprint, batch.tasks))
+        everything = Footprint(
+            {key for one in prints for key in one.trace_ids}, {key for one in prints for key in one.ids}
+        )
+        marks = self._stores.spans.last_touched(project, everything, batch.seen_through_ns).keys()
+        tasks = zip(batch.tasks, prints, strict=True)
+        return _trace_ids(task for task, one in tasks if not marks.isdisjoint(one.trace_ids | one.ids))
+
+    def _save(self, project: Scope, batch: Batch, reasons: dict[str, list[Ground]]) -> list[str]:
+        """Takes the tasks that have a reason out of the batch, and gives their traces."""
+        for task in batch.tasks:
+            task.grounds = grounds.in_order(one for key in task.bulks for one in reasons.get(key, ()))
+        if saved := [task for task in batch.tasks if task.grounds]:
+            batch.tasks = [task for task in batch.tasks if not task.grounds]
+            with self._records.writing() as connection:
+                kept.keep(connection, project, batch.version, [task.keeping() for task in saved])
+        return _trace_ids(saved)
+
+    def _count_what_is_left(self, project: Scope, trace_ids: list[str], since_ns: int) -> None:
+        """A span that arrived during the deletion may have been listed with those that are now gone."""
+        if left := self._stores.spans.received_since(project, trace_ids, since_ns):
+            self._runs.replace(project, left)
+
+    def _delete_files(self, project: Scope) -> None:
+        with self._holds.lock:
+            self._remover.delete_unused_blobs(project)
+
+    def _finish(self, project: Scope, trace_ids: Collection[str], size: int) -> None:
+        with self._records.writing() as connection:
+            connection.execute(sampling_drops.delete().filter_by(project=project.project))
+            kept.forget(connection, project, trace_ids)
+            total = sampling_policies.c.dropped_bytes + size
+            change_progress(connection, project, None, is_dropping=False, dropped_bytes=total)
+            if trace_ids:
+                add_entry(
+                    connection, project, "sampling", "drop", "runs", {"runs": len(trace_ids), "bytes": size}
+                )
