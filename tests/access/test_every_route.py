@@ -131,7 +131,7 @@ def attempts(ours, route, stranger, *readers):
 
 def test_the_document_leaves_out_only_otlp_and_health():
     served = {route.path for route in iter_route_contexts(APPLICATION.routes) if not route.include_in_schema}
-    assert served == {*SIGNALS_BY_PATH, "/healthz", f"{API}/openapi.json"}
+    assert served == {*SIGNALS_BY_PATH, "/healthz", "/metrics", f"{API}/openapi.json"}
 
 
 @each(ROUTES)

@@ -169,7 +169,7 @@ def cases(tmp_path_factory):
             edit_records(records, cases, folder / "older.sqlite")
         server.start()
         yield cases
-        assert "Traceback" not in server.log.read_text()
+        assert "stack=" not in server.log.read_text()
 
 
 @pytest.fixture(scope="module")

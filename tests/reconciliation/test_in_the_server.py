@@ -84,7 +84,7 @@ def configured(shop):
 def server(shop):
     with RunningServer(shop.path.parent, reconcilers=configured(shop)) as running:
         yield running
-        assert "Traceback" not in running.log.read_text()
+        assert "stack=" not in running.log.read_text()
 
 
 @pytest.mark.parametrize(

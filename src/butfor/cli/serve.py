@@ -32,6 +32,12 @@ def serve(
     reconcilers: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Run the reconcilers of this file in the server.")
     ] = None,
+    log_format: Annotated[
+        str | None, typer.Option(metavar="text|json", help="How the log is written. Default: text.")
+    ] = None,
+    log_level: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="debug, info, warning or error. Default: info.")
+    ] = None,
 ) -> None:
     """Start the server."""
     gc.disable()  # until the server has started, which is then a fifth quicker
@@ -41,6 +47,7 @@ def serve(
 
     options: dict[str, Any] = {"data_dir": data_dir, "host": host, "port": port, "grpc_port": grpc_port}
     options |= {"tls_cert": tls_cert, "tls_key": tls_key, "reconcilers": reconcilers}
+    options |= {"log_format": log_format, "log_level": log_level}
     try:
         app.serve(**{name: value for name, value in options.items() if value is not None})
     except CannotStart as error:

@@ -270,6 +270,15 @@ class Sender(TypedDict):
     last_at: str
 
 
+class JobHealth(TypedDict):
+    name: str
+    lag_seconds: float
+    last_success_at: str | None
+    failures: int
+    last_failure_at: str | None
+    error: str | None
+
+
 class ServerStatus(Stats):
     version: str
     engine_version: str
@@ -283,3 +292,6 @@ class ServerStatus(Stats):
     refusals: list[Refusal]
     senders: list[Sender]
     unpriced_models: list[str]
+    jobs: list[JobHealth]
+    last_backup_at: str | None
+    is_trial: bool

@@ -3,21 +3,22 @@
 import asyncio
 import gc
 import logging
-import signal
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import uvicorn
 import uvloop
-from pydantic import ValidationError
 
 from butfor.server import safeguards
 from butfor.server.access.loopback import is_loopback
 from butfor.server.api.application import create_application
 from butfor.server.api.services import Services
+from butfor.server.health import logs
+from butfor.server.health.stopping import Shutdown
 from butfor.server.model.scope import Scope
 from butfor.server.reconciliation.dispatch import Dispatcher, LocalDesk
 from butfor.server.safeguards import CannotStart, Certificate
@@ -33,13 +34,23 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_DRAIN_SECONDS = 10
+_CLOSING_SECONDS = 1  # for connections, once their requests have had their time
 
 
 def serve(**given: Any) -> None:
     """Serve until interrupted. What is not `given` comes from the environment, or is the default."""
-    settings = _settings(given)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    settings = safeguards.settings(given)
+    logs.configure(settings.log_format, settings.log_level)
+    try:
+        _run(settings)
+    except CannotStart as error:
+        if settings.log_format == "text":
+            raise
+        logger.error("%s", str(error), extra={"event": "cannot_start"})
+        sys.exit(1)
+
+
+def _run(settings: Settings) -> None:
     admin_key, encryption_keys = safeguards.admin_key(settings), safeguards.encryption_keys(settings)
     certificate = safeguards.certificate(settings)
     reconcilers = _reconcilers(settings)
@@ -48,8 +59,11 @@ def serve(**given: Any) -> None:
         if settings.grpc_port:  # gRPC's own error does not say what is wrong
             _listen(settings.host, settings.grpc_port, "--grpc-port").close()
         try:
-            services = wire(settings, _open_stores(settings, encryption_keys, stack), admin_key, stack)
-            _start_reconciling(services.dispatcher, reconcilers, stack)
+            stores = _open_stores(settings, encryption_keys, stack)
+            above_the_stores = stack.enter_context(ExitStack())
+            services = wire(settings, stores, admin_key, above_the_stores)
+            services.background.begin()
+            _start_reconciling(services.dispatcher, reconcilers, above_the_stores)
         except (UnusableFolderError, StoreUnavailableError) as error:
             raise CannotStart(str(error)) from error
         # Ingest makes millions of short-lived objects and no cycles; looking for them would cost a fifth.
@@ -57,15 +71,13 @@ def serve(**given: Any) -> None:
         gc.set_threshold(100_000, 20, 20)
         gc.enable()
         sys.setswitchinterval(0.001)  # a request waits this long for a busy thread after each query
-        uvloop.run(_serve(settings, services, listener, certificate))
-
-
-def _settings(given: dict[str, Any]) -> Settings:
-    try:
-        return Settings(**given)
-    except ValidationError as error:
-        faults = [f"BUTFOR_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()]
-        raise CannotStart(" ".join(faults)) from None
+        shutdown = Shutdown(
+            services.health, services.background, services.begin_stopping, settings.shutdown_delay_seconds
+        )
+        uvloop.run(_serve(settings, services, listener, certificate, shutdown))
+        above_the_stores.close()
+        shutdown.leave_if_busy()
+    shutdown.note_stopped()
 
 
 def _reconcilers(settings: Settings) -> list["Reconciler"]:
@@ -103,7 +115,7 @@ def _listen(host: str, port: int, flag: str) -> socket.socket:
 def _open_stores(settings: Settings, keys: OperatorKeys, stack: ExitStack) -> Stores:
     stores = stack.enter_context(closing(Stores(settings.data_dir, settings.min_free_mib * 2**20, keys)))
     if stores.keyring.has_plain_data_left:
-        print(f"Encrypting {stores.folder.path}", file=sys.stderr, flush=True)
+        logger.info("Encrypting %s", str(stores.folder.path), extra={"event": "encrypting"})
         stores.encrypt_stored()
     if parts := stores.engine.detached_parts():
         logger.error("The span store has put aside files that it could not read: %s", ", ".join(parts))
@@ -111,39 +123,59 @@ def _open_stores(settings: Settings, keys: OperatorKeys, stack: ExitStack) -> St
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, begin_stopping: Callable[[], None]) -> None:
+    def __init__(self, config: uvicorn.Config, shutdown: Shutdown) -> None:
         super().__init__(config)
-        self._begin_stopping = begin_stopping
+        self._shutdown = shutdown
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        self._shutdown.listen(lambda: setattr(self, "should_exit", True))
+        yield
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """A request that waits for a model would hold up the drain."""
-        await asyncio.to_thread(self._begin_stopping)
+        """The port stays open during the drain, so that a sender is told to retry."""
+        await self._shutdown.drain()
         await super().shutdown(sockets)
 
 
+def _announce(settings: Settings, services: Services, url: str, grpc_address: str | None) -> None:
+    folder, is_encrypted = services.stores.folder, services.stores.keyring.cipher.is_on
+    if settings.log_format == "text":
+        lines = [f"Butfor is at {url} (pages, API and OTLP over HTTP)"]
+        lines += [f"OTLP over gRPC is at {grpc_address}"] if grpc_address else []
+        lines.append(f"Data is in {folder.path}" + ", encrypted" * is_encrypted)
+        print(*lines, sep="\n", file=sys.stderr, flush=True)
+    fields = {"event": "started", "version": version("butfor"), "url": url, "grpc": grpc_address}
+    logger.info(
+        "Butfor has started.", extra=fields | {"data_dir": str(folder.path), "encrypted": is_encrypted}
+    )
+    if not (settings.tls_cert or is_loopback(settings.host) or settings.trusted_proxies):
+        logger.warning("Without TLS, keys and spans cross the network in the clear. See --tls-cert.")
+    if folder.is_trial:
+        logger.warning("This folder is a trial restore. It sends no alert and forwards nothing.")
+
+
 async def _serve(
-    settings: Settings, services: Services, listener: socket.socket, certificate: Certificate | None
+    settings: Settings,
+    services: Services,
+    listener: socket.socket,
+    certificate: Certificate | None,
+    shutdown: Shutdown,
 ) -> None:
     application = create_application()
     application.state.services = services
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    scheme = "https" if certificate else "http"
-    lines = [f"Butfor is at {scheme}://{host}:{settings.port} (pages, API and OTLP over HTTP)"]
-    grpc_server = None
-    if settings.grpc_port:
+    grpc_server, grpc_address = None, f"{host}:{settings.grpc_port}" if settings.grpc_port else None
+    if grpc_address:
         from butfor.server.api.otlp_grpc import start_grpc
 
         try:
-            grpc_server = await start_grpc(services, f"{host}:{settings.grpc_port}", certificate)
+            grpc_server = await start_grpc(services, grpc_address, certificate)
         except RuntimeError as error:
             raise CannotStart(f"Cannot serve gRPC on port {settings.grpc_port}.") from error
-        lines.append(f"OTLP over gRPC is at {host}:{settings.grpc_port}")
-    lines.append(
-        f"Data is in {services.stores.folder.path}" + ", encrypted" * services.stores.keyring.cipher.is_on
+    _announce(
+        settings, services, f"{'https' if certificate else 'http'}://{host}:{settings.port}", grpc_address
     )
-    if not (certificate or is_loopback(settings.host) or settings.trusted_proxies):
-        lines.append("Without TLS, keys and spans cross the network in the clear. See --tls-cert.")
-    print(*lines, sep="\n", file=sys.stderr, flush=True)
     config = uvicorn.Config(
         application,
         http="httptools",
@@ -157,13 +189,10 @@ async def _serve(
         ssl_keyfile=settings.tls_key and settings.tls_key.expanduser(),
         server_header=False,
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=_DRAIN_SECONDS,
+        timeout_graceful_shutdown=_CLOSING_SECONDS,
     )
-    # Uvicorn raises the signal again once it has drained. That must not stop the stores from closing.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: None)
     try:
-        await _Server(config, services.begin_stopping).serve([listener])
+        await _Server(config, shutdown).serve([listener])
     finally:
         if grpc_server:
-            await asyncio.shield(grpc_server.stop(_DRAIN_SECONDS))
+            await asyncio.shield(grpc_server.stop(_CLOSING_SECONDS))

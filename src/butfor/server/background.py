@@ -4,9 +4,11 @@ import logging
 import math
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from butfor.server.model.scope import Scope
 from butfor.server.store.errors import StoreUnavailableError
@@ -14,10 +16,13 @@ from butfor.server.store.records import Records
 
 logger = logging.getLogger(__name__)
 
+STOP_SECONDS = 5.0
+
 _REST_AFTER_FAILURE_SECONDS = 10.0
 _LULL_SECONDS = 0.05
 _REST_PER_QUIET_SECOND = 0.2
 _LONGEST_REST_SECONDS = 30.0
+_EVERY_PROJECT = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +32,43 @@ class Job:
     share_while_busy: float = 0.05
     rest_seconds: float = 1.0
     urgent: Callable[[], Collection[str]] = tuple  # the projects that must not wait, however quiet they are
+
+
+@dataclass(frozen=True, slots=True)
+class JobHealth:
+    name: str
+    lag_seconds: float  # how long work has waited for the job to get through it
+    last_success_at: datetime | None
+    failures: int  # since the server started
+    last_failure_at: datetime | None
+    error: str | None  # until it next succeeds
+
+
+@dataclass(slots=True)
+class Progress:
+    """Of one job in one project. Times without a zone are those of the monotonic clock."""
+
+    stirred_since: float = math.inf  # of the first arrival that no turn has taken up
+    owed_since: float = math.inf  # of what the present turn has taken up, or one that failed
+    succeeded_at: datetime | None = None
+    failed_at: datetime | None = None
+    failures: int = 0
+    error: str | None = None
+
+    def note_arrival(self, now: float) -> None:
+        self.stirred_since = min(self.stirred_since, now)
+
+    def begin(self, now: float) -> None:
+        self.owed_since, self.stirred_since = min(self.owed_since, self.stirred_since, now), math.inf
+
+    def succeed(self) -> None:
+        self.owed_since, self.succeeded_at, self.error = math.inf, datetime.now(UTC), None
+
+    def fail(self, error: str) -> None:
+        self.failures, self.failed_at, self.error = self.failures + 1, datetime.now(UTC), error
+
+    def lag_seconds(self, now: float) -> float:
+        return max(now - min(self.stirred_since, self.owed_since), 0)
 
 
 class Turns:
@@ -53,7 +95,9 @@ class Background:
         self._arrival_seen: dict[str, int] = {}
         self._stirred_at: dict[str, float] = {}
         self._threads: list[threading.Thread] = []
+        self._progress: dict[str, dict[str, Progress]] = {}  # by job and project
         self._closing = threading.Event()
+        self._stop_by = math.inf
         self._requests = 0
         self._last_request_ended = 0.0
 
@@ -81,35 +125,88 @@ class Background:
         self._stirred_at[project_id] = time.monotonic()
 
     def start(self, job: Job) -> None:
+        """It runs once `begin` is called, which a restore never does."""
+        self._progress[job.name] = defaultdict(Progress)
         self._threads.append(threading.Thread(target=self._run, args=(job,), name=job.name, daemon=True))
-        self._threads[-1].start()
+
+    def begin(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """Each job ends after the piece that it has in hand."""
+        self._stop_by = min(self._stop_by, time.monotonic() + STOP_SECONDS)
+        self._closing.set()
 
     def close(self) -> None:
-        self._closing.set()
-        for thread in self._threads:
-            thread.join()
+        """It does not wait for a job beyond STOP_SECONDS."""
+        self.stop()
+        for thread in filter(threading.Thread.is_alive, self._threads):
+            thread.join(max(self._stop_by - time.monotonic(), 0))
+
+    def still_running(self) -> list[str]:
+        return [thread.name for thread in self._threads if thread.is_alive()]
+
+    def health(self, project_id: str | None = None) -> list[JobHealth]:
+        """In one project, or the worst of all. It reads no store."""
+        now, found = time.monotonic(), []
+        for name, by_project in self._progress.items():
+            known = dict(by_project)
+            chosen = [
+                known[one] for one in known if project_id is None or one in (project_id, _EVERY_PROJECT)
+            ]
+            found.append(
+                JobHealth(
+                    name=name,
+                    lag_seconds=max((one.lag_seconds(now) for one in chosen), default=0),
+                    last_success_at=max(filter(None, (one.succeeded_at for one in chosen)), default=None),
+                    failures=sum(one.failures for one in chosen),
+                    last_failure_at=max(filter(None, (one.failed_at for one in chosen)), default=None),
+                    error=next((one.error for one in chosen if one.error), None),
+                )
+            )
+        return found
 
     def _run(self, job: Job) -> None:
-        rest, turns = job.rest_seconds, Turns(self._stirred_at)
+        rest, turns, progress = job.rest_seconds, Turns(self._stirred_at), self._progress[job.name]
         while not self._closing.wait(rest):
-            rest = _REST_AFTER_FAILURE_SECONDS
+            rest = job.rest_seconds
             try:
                 for project_id in job.urgent():
                     self.stir(project_id)
-                for project_id in self._records.project_ids():
-                    self._notice_arrivals(project := Scope(project_id, "admin"))
-                    if turns.take(project_id, time.monotonic()):
-                        self._pace(project_id, job.work(project), job.share_while_busy)
-                rest = job.rest_seconds
-            except StoreUnavailableError as error:
-                logger.warning("The job “%s” has to wait. %s.", job.name, error)
-            except Exception:
-                logger.exception("The job “%s” failed", job.name)
+                project_ids = self._records.project_ids()
+                progress[_EVERY_PROJECT].error = None
+            except Exception as error:
+                self._note_failure(job, _EVERY_PROJECT, error)
+                rest, project_ids = _REST_AFTER_FAILURE_SECONDS, []
+            for project_id in project_ids:
+                self._notice_arrivals(project := Scope(project_id, "admin"))
+                if self._closing.is_set() or not turns.take(project_id, time.monotonic()):
+                    continue
+                progress[project_id].begin(time.monotonic())
+                try:
+                    self._pace(project_id, job.work(project), job.share_while_busy)
+                    progress[project_id].succeed()
+                except Exception as error:  # which holds up no other project
+                    self._note_failure(job, project_id, error)
+                    rest = _REST_AFTER_FAILURE_SECONDS
+
+    def _note_failure(self, job: Job, project_id: str, error: Exception) -> None:
+        fields = {"event": "job_failed", "job": job.name, "project": project_id or None}
+        if isinstance(error, StoreUnavailableError):
+            told = f"{error}."
+            logger.warning("The job “%s” has to wait. %s", job.name, told, extra=fields)
+        else:
+            told = "Butfor met an error of its own. The server's log has the details."
+            logger.error("The job “%s” failed.", job.name, exc_info=error, extra=fields)
+        self._progress[job.name][project_id].fail(told)
 
     def _notice_arrivals(self, project: Scope) -> None:
         if (arrival := self._last_arrival(project)) != self._arrival_seen.get(project.project):
             self.stir(project.project)
             self._arrival_seen[project.project] = arrival
+            for progress in self._progress.values():
+                progress[project.project].note_arrival(time.monotonic())
 
     def _pace(self, project_id: str, pieces: Iterator[None], share: float) -> None:
         began = time.thread_time()

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from butfor.server.capture.service import Capture
@@ -14,6 +15,19 @@ from butfor.server.investigation.traces import Traces
 from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.settings import Settings
 from butfor.server.store.stores import Stores
+
+
+class Closing:
+    """The parts stop in three steps, in whatever order they were made."""
+
+    def __init__(self) -> None:
+        self.has_begun = threading.Event()
+        self.interruptions, self.endings = ExitStack(), ExitStack()
+
+    def close(self) -> None:
+        self.has_begun.set()
+        self.interruptions.close()
+        self.endings.close()
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,5 +43,6 @@ class Parts:
     run_lists: RunLists
     verdict_index: VerdictIndex
     actor_names: Callable[[str], dict[str, str]]  # of a project
-    on_close: Callable[[Callable[[], object]], object]  # called as shutdown begins
-    is_closing: threading.Event  # set before any of those is called
+    is_closing: threading.Event  # set as shutdown begins
+    on_interrupt: Callable[[Callable[[], object]], object]  # called next, to end what threads wait for
+    on_close: Callable[[Callable[[], object]], object]  # called last, to wait for those threads

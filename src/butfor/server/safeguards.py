@@ -3,8 +3,9 @@
 import ssl
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from pydantic import SecretStr
+from pydantic import SecretStr, ValidationError
 
 from butfor.server.access.loopback import is_loopback
 from butfor.server.settings import Settings
@@ -36,6 +37,15 @@ def _read(path: Path, what: str) -> bytes:
         raise CannotStart(f"Cannot read {what} {path}: {error.strerror}.") from None
 
 
+def settings(given: dict[str, Any]) -> Settings:
+    """What is not `given` comes from the environment, or is the default."""
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        faults = [f"BUTFOR_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()]
+        raise CannotStart(" ".join(faults)) from None
+
+
 def admin_key(settings: Settings) -> str:
     key = _text(settings.admin_key)
     if settings.oidc_issuer and not key:
@@ -50,6 +60,10 @@ def admin_key(settings: Settings) -> str:
     if len(key) < MIN_KEY_CHARACTERS:
         raise CannotStart(
             f"Beyond loopback, BUTFOR_ADMIN_KEY needs {MIN_KEY_CHARACTERS} characters. {_MAKE_ONE}"
+        )
+    if 0 < len(_text(settings.metrics_key)) < MIN_KEY_CHARACTERS:
+        raise CannotStart(
+            f"Beyond loopback, BUTFOR_METRICS_KEY needs {MIN_KEY_CHARACTERS} characters. {_MAKE_ONE}"
         )
     return key
 

@@ -1,14 +1,18 @@
 """Each setting is also an environment variable: its name in capitals, after BUTFOR_."""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr
+from pydantic import BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from butfor.server.ledger.settings import LedgerSettings
 from butfor.server.people.settings import SignInSettings
 from butfor.server.providers.settings import ProviderSettings
+
+LogFormat = Literal["text", "json"]
+LogLevel = Literal["debug", "info", "warning", "error"]
 
 
 class Settings(BaseSettings, SignInSettings, LedgerSettings, ProviderSettings):
@@ -30,3 +34,8 @@ class Settings(BaseSettings, SignInSettings, LedgerSettings, ProviderSettings):
     settle_seconds: float = Field(5, ge=0, le=86400)
     reconcilers: Path | None = None
     min_free_mib: int = Field(256, ge=0)
+    metrics_key: SecretStr | None = None
+    log_format: Annotated[LogFormat, BeforeValidator(str.lower)] = "text"
+    log_level: Annotated[LogLevel, BeforeValidator(str.lower)] = "info"
+    slow_request_seconds: float = Field(5, ge=0)
+    shutdown_delay_seconds: float = Field(0, ge=0, le=300)

@@ -1,6 +1,5 @@
-"""Makes the parts of the server, gives each what it needs, and starts their jobs."""
+"""Makes the parts of the server, gives each what it needs, and names their jobs."""
 
-import threading
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 
@@ -9,6 +8,7 @@ from butfor.server.access.service import Access
 from butfor.server.api.services import Services
 from butfor.server.attestation.service import Attestations
 from butfor.server.background import Background, Job
+from butfor.server.backups.service import Backups
 from butfor.server.capture.service import Capture
 from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
@@ -16,6 +16,7 @@ from butfor.server.drills.taking import Drills
 from butfor.server.evaluation.service import Evaluation
 from butfor.server.guardrails.activations import Activations
 from butfor.server.guardrails.trials import GuardrailTrials
+from butfor.server.health.service import SEALING_JOB, Health
 from butfor.server.ingest.erased import Erased
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.rates import Rates
@@ -32,7 +33,7 @@ from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.traces import Traces
 from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.ledger.service import Ledger
-from butfor.server.parts import Parts
+from butfor.server.parts import Closing, Parts
 from butfor.server.people.service import SignIn
 from butfor.server.playground.service import Playground
 from butfor.server.privacy.service import Privacy
@@ -75,7 +76,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
 
     privacy = Privacy(stores, ledger, capture, erased, receiver, run_index, verdict_index, forget_cached)
     background = stack.enter_context(closing(Background(stores.records, stores.writer.committed_through)))
-    stopping = stack.enter_context(ExitStack())
+    stopping = stack.enter_context(closing(Closing()))
     parts = Parts(
         settings=settings,
         stores=stores,
@@ -88,8 +89,9 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         run_lists=run_lists,
         verdict_index=verdict_index,
         actor_names=access.log_search.names,
-        on_close=stopping.callback,
-        is_closing=threading.Event(),
+        is_closing=stopping.has_begun,
+        on_interrupt=stopping.interruptions.callback,
+        on_close=stopping.endings.callback,
     )
     evaluation, prompts, registry = Evaluation(parts), Prompts(parts), Registry(parts)
     metrics = Metrics(parts)
@@ -100,7 +102,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     background.start(Job("review what is captured", capture.work))
     background.start(Job("note when keys are used", access.keys.save_uses))
     background.start(
-        Job("seal evidence", ledger.work, share_while_busy=0.12, urgent=ledger.with_unsealed_entries)
+        Job(SEALING_JOB, ledger.work, share_while_busy=0.12, urgent=ledger.with_unsealed_entries)
     )
     if settings.timestamp_url:
         background.start(Job("timestamp checkpoints", ledger.timestamp))
@@ -112,7 +114,8 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     of_arrivals = {"the prompt monitor": prompt_monitor.read_through}
     sampling = Sampling(parts, privacy, Readers(of_arrivals, evaluation.scores.evaluated_through))
     background.start(Job("sample tasks", sampling.work))
-    services = Services(
+    backups = Backups(parts, privacy.holds, access.log)
+    return Services(
         stores=stores,
         gate=Gate(admin_key, access, sign_in.scope_of_session),
         access=access,
@@ -150,6 +153,8 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         safety=Safety(parts, activations, evaluation, incidents, registry, manifests, ledger),
         sampling=sampling,
         background=background,
+        backups=backups,
+        health=Health(parts, receiver, background, backups),
         begin_stopping=stopping.close,
         dispatcher=Dispatcher(
             stores, tasks, preparer, capture, ingest_is_busy=lambda: receiver.pending_bytes > _BUSY_BYTES
@@ -158,5 +163,3 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         grpc_port=settings.grpc_port or None,
         public_url=settings.public_url,
     )
-    stopping.callback(parts.is_closing.set)  # the last to be added is the first to be called
-    return services

@@ -8,6 +8,7 @@ from fastapi import FastAPI
 from butfor.server.api import (
     access_log,
     account,
+    backups,
     blast_radius,
     calibration,
     capture,
@@ -19,6 +20,7 @@ from butfor.server.api import (
     feedback,
     guardrail_trials,
     guardrails,
+    health,
     imports,
     incidents,
     issuers,
@@ -55,6 +57,7 @@ from butfor.server.api import (
 from butfor.server.api.guard import Guard
 from butfor.server.api.pages import Pages
 from butfor.server.api.problems import Problem, answer_errors_as_problems
+from butfor.server.api.watch import Watch
 
 API = "/api/v1"
 
@@ -72,7 +75,7 @@ def create_application() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.router.routes.extend(otlp_http.routes)
-    app.include_router(status.health_router)
+    app.include_router(health.router)
     for feature in (
         runs,
         traces,
@@ -87,6 +90,7 @@ def create_application() -> FastAPI:
         preferences,
         imports,
         status,
+        backups,
         projects,
         access_log,
         sign_in,
@@ -122,5 +126,6 @@ def create_application() -> FastAPI:
         app.include_router(feature.router, prefix=API, responses=_PROBLEMS)
     app.router.default = Pages()
     app.add_middleware(Guard)
+    app.add_middleware(Watch)
     answer_errors_as_problems(app)
     return app

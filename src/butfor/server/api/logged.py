@@ -19,7 +19,15 @@ logger = logging.getLogger(__name__)
 # Reads whose replies never hold content.
 WITHOUT_CONTENT = frozenset(
     (
-        *("get_me", "get_stats", "get_status", "get_reconcilers", "get_overview", "list_filter_fields"),
+        *(
+            "list_backups",
+            "get_me",
+            "get_stats",
+            "get_status",
+            "get_reconcilers",
+            "get_overview",
+            "list_filter_fields",
+        ),
         *("list_prices", "list_tools", "list_projects", "list_keys", "list_imported_starts"),
         *("list_issuers", "list_members", "list_people", "list_invitations", "list_sign_ins"),
         *("get_retention", "preview_retention", "get_erasure", "list_capture_policies", "get_capture_policy"),

@@ -11,6 +11,7 @@ from butfor.server.access.errors import (
 )
 from butfor.server.api.logged import log_refused_key
 from butfor.server.api.services import Services
+from butfor.server.health.requests import STOPPING
 from butfor.server.ingest.receiver import Export, RefusedError
 from butfor.server.otlp import Rejection
 
@@ -19,15 +20,22 @@ _ACTION = "send_spans"
 
 async def receive(services: Services, headers: Mapping[str, str], export: Export) -> list[Rejection]:
     """Raises RefusedError."""
+    count = services.receiver.refusal_log.export
+    if services.health.requests.are_refused:
+        count("stopping", None)
+        raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, STOPPING)
     try:
         scope = services.gate.scope(headers)
     except (EndedKeyError, WrongProjectError) as error:
         await log_refused_key(services, error.scope, _ACTION, error.reason)
         status = HTTPStatus.UNAUTHORIZED if isinstance(error, EndedKeyError) else HTTPStatus.FORBIDDEN
+        count("unauthenticated" if status == HTTPStatus.UNAUTHORIZED else "forbidden", error.scope)
         raise RefusedError(status, str(error)) from None
     except UnauthenticatedError as error:
+        count("unauthenticated", None)
         raise RefusedError(HTTPStatus.UNAUTHORIZED, str(error)) from None
     except UnknownProjectError as error:
+        count("unknown_project", None)
         raise RefusedError(HTTPStatus.NOT_FOUND, str(error)) from None
     try:
         return await services.receiver.receive(scope, export)

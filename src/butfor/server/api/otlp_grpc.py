@@ -1,6 +1,7 @@
 """OTLP over gRPC. Messages stay bytes, so they take the same way as those sent over HTTP."""
 
 import logging
+import time
 from collections.abc import AsyncIterator
 from functools import partial
 from http import HTTPStatus
@@ -10,6 +11,7 @@ import grpc
 from butfor.server import otlp
 from butfor.server.api.otlp_admission import receive
 from butfor.server.api.services import Services
+from butfor.server.health.requests import Answer
 from butfor.server.ingest.receiver import Export, RefusedError
 from butfor.server.otlp.replies import Signal
 from butfor.server.safeguards import Certificate
@@ -38,15 +40,20 @@ async def _export(
     services: Services, signal: Signal, body: bytes, context: "grpc.aio.ServicerContext[bytes, bytes]"
 ) -> bytes:
     headers = {name: value for name, value in context.invocation_metadata() or () if isinstance(value, str)}
+    requests, began, status = services.health.requests, time.monotonic(), HTTPStatus.OK
     try:
         export = Export(signal, otlp.Encoding.PROTOBUF, _whole(body))
-        with services.background.serving():
+        with services.background.serving(), requests.in_hand():
             rejections = await receive(services, headers, export)
     except RefusedError as error:
+        status = error.status
         await context.abort(_CODES.get(error.status, grpc.StatusCode.INVALID_ARGUMENT), str(error))
     except Exception:
+        status = HTTPStatus.SERVICE_UNAVAILABLE
         logger.exception("An export failed")
         await context.abort(grpc.StatusCode.UNAVAILABLE, "Butfor met an error of its own.")
+    finally:
+        requests.note(Answer("otlp_grpc", signal, int(status), time.monotonic() - began))
     return otlp.export_reply(signal, rejections, otlp.Encoding.PROTOBUF)
 
 

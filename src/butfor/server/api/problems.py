@@ -60,7 +60,7 @@ async def _answer(_: Request, error: Exception) -> Response:
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
         case StoreUnavailableError():
-            logger.warning("%s", error.__cause__ or error)
+            logger.warning("A request was asked to retry. %s.", error, extra={"event": "store_unavailable"})
             return problem(503, f"{error}.", RETRY_SOON)
         case _:
             return problem(500, "Butfor met an error of its own. The server's log has the details.")

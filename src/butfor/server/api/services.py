@@ -12,6 +12,7 @@ from butfor.server.access.service import Access
 from butfor.server.api.within_drill import scope_for
 from butfor.server.attestation.service import Attestations
 from butfor.server.background import Background
+from butfor.server.backups.service import Backups
 from butfor.server.capture.service import Capture
 from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
@@ -19,6 +20,7 @@ from butfor.server.drills.taking import Drills
 from butfor.server.evaluation.service import Evaluation
 from butfor.server.guardrails.activations import Activations
 from butfor.server.guardrails.trials import GuardrailTrials
+from butfor.server.health.service import Health
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.receiver import Receiver
 from butfor.server.investigation.blast_radii import BlastRadii
@@ -88,6 +90,8 @@ class Services:
     safety: Safety
     sampling: Sampling
     background: Background
+    backups: Backups
+    health: Health
     begin_stopping: Callable[[], None]
     dispatcher: Dispatcher
     started_at: datetime

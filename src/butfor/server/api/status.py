@@ -12,6 +12,7 @@ from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.runs import MAX_PAGE_ITEMS
 from butfor.server.api.services import Scoped, Served, Services
+from butfor.server.background import JobHealth
 from butfor.server.ingest.preparation import MAX_REPEATED_ORIGIN_BYTES
 from butfor.server.ingest.receiver import MAX_PENDING_BYTES
 from butfor.server.ingest.refusals import Refusal
@@ -19,14 +20,12 @@ from butfor.server.investigation import filter_language
 from butfor.server.investigation.explanations import MAX_NAMED_BASELINES
 from butfor.server.investigation.task_members import MAX_TASK_TRACES
 from butfor.server.model.time import moment
-from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.folder import DiskUse
 from butfor.server.store.run_statistics import Sender
 from butfor.server.store.search import MAX_SEARCH_CHARACTERS
 from butfor.server.store.spans import Counts
 
 router = APIRouter()
-health_router = APIRouter()
 
 _MAX_LISTED = 100
 
@@ -69,17 +68,15 @@ class ServerStatus:
     refusals: list[Refusal]
     senders: list[Sender]
     unpriced_models: list[str]
+    jobs: list[JobHealth]
+    last_backup_at: datetime | None
+    is_trial: bool  # a restored copy, which sends nothing to destinations
 
 
 def _store_error(services: Services) -> str | None:
-    stores = services.stores
-    try:
-        stores.writer.require_room()
-    except StoreUnavailableError as error:
-        return f"{error}."
-    if stores.writer.error:
-        return f"{stores.writer.error}."
-    if parts := stores.engine.detached_parts():
+    if obstacle := services.health.readiness.obstacle():
+        return obstacle
+    if parts := services.stores.engine.detached_parts():
         return f"The span store has put aside files that it could not read: {', '.join(parts[:5])}."
     return None
 
@@ -111,11 +108,8 @@ def get_status(scope: Scoped, services: Served) -> Response:
         refusals=services.receiver.refusals.latest_first(scope),
         senders=stores.statistics.senders(scope, _MAX_LISTED),
         unpriced_models=stores.statistics.unpriced_models(scope, _MAX_LISTED),
+        jobs=services.background.health(scope.project),
+        last_backup_at=services.backups.last.taken_at if services.backups.last else None,
+        is_trial=stores.folder.is_trial,
     )
     return JsonReply(status)
-
-
-@health_router.get("/healthz", include_in_schema=False)
-async def get_health(services: Served) -> Response:
-    services.stores.writer.require_room()
-    return JsonReply({"status": "ok"})

@@ -9,6 +9,7 @@ from http import HTTPStatus
 
 from butfor.server import otlp
 from butfor.server.access.errors import ForbiddenError
+from butfor.server.ingest import counts
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.rates import Rates, TooFastError
 from butfor.server.ingest.refusals import Refusals
@@ -33,18 +34,27 @@ class RefusedError(Exception):
         self.status = status
 
 
-_REFUSALS: dict[type[Exception], tuple[HTTPStatus, str]] = {
-    otlp.Malformed: (HTTPStatus.BAD_REQUEST, "A request could not be read"),
-    otlp.TooLarge: (HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "A request was over a limit"),
-    otlp.Unsupported: (HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "A request had an unknown encoding"),
-    ForbiddenError: (HTTPStatus.FORBIDDEN, "A key that may not send spans sent some"),
+_REFUSALS: dict[type[Exception], tuple[counts.Reason, HTTPStatus, str]] = {
+    otlp.Malformed: ("malformed", HTTPStatus.BAD_REQUEST, "A request could not be read"),
+    otlp.TooLarge: ("too_large", HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "A request was over a limit"),
+    otlp.Unsupported: ("unsupported", HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "A request had an unknown encoding"),
+    ForbiddenError: ("forbidden", HTTPStatus.FORBIDDEN, "A key that may not send spans sent some"),
     # Not 429, after which Python's exporters up to 1.44 drop the batch.
     TooFastError: (
+        "rate_limited",
         HTTPStatus.SERVICE_UNAVAILABLE,
         "A sender was asked to retry: its key was over the rate limit",
     ),
-    OverloadedError: (HTTPStatus.SERVICE_UNAVAILABLE, "A sender was asked to retry: too much was waiting"),
-    StoreUnavailableError: (HTTPStatus.SERVICE_UNAVAILABLE, "A sender was asked to retry: the store failed"),
+    OverloadedError: (
+        "overloaded",
+        HTTPStatus.SERVICE_UNAVAILABLE,
+        "A sender was asked to retry: too much was waiting",
+    ),
+    StoreUnavailableError: (
+        "store_failed",
+        HTTPStatus.SERVICE_UNAVAILABLE,
+        "A sender was asked to retry: the store failed",
+    ),
 }
 
 
@@ -70,6 +80,7 @@ class Receiver:
     def __init__(self, preparer: Preparer, writer: SpanWriter, rates: Rates) -> None:
         self.rates = rates
         self.refusals = Refusals()
+        self.refusal_log = counts.RefusalLog()
         self.pending_bytes = 0
         self._preparer = preparer
         self._writer = writer
@@ -82,12 +93,14 @@ class Receiver:
         try:
             rejections = await self._receive(scope, export)
         except tuple(_REFUSALS) as error:
-            status, reason = _REFUSALS[type(error)]
+            code, status, reason = next(_REFUSALS[one] for one in _REFUSALS if isinstance(error, one))
+            self.refusal_log.export(code, scope)
             self.refusals.note(scope, reason, str(error))
             raise RefusedError(status, str(error)) from error
         examples = {rejection.reason: rejection.example for rejection in rejections}
         for reason, count in Counter(rejection.reason for rejection in rejections).items():
             self.refusals.note(scope, f"A record was refused: {reason}", examples[reason], count)
+            self.refusal_log.records(reason, scope, count)
         return rejections
 
     async def _receive(self, scope: Scope, export: Export) -> list[otlp.Rejection]:
@@ -123,6 +136,8 @@ class Receiver:
                     self._writer.expected -= 1
                 if rows:
                     await self._commit(scope, rows)
+                    counts.ACCEPTED[export.signal].inc(len(rows))
+                    counts.ACCEPTED_BYTES.inc(held)
             return rejections
         finally:
             self.pending_bytes -= held

@@ -54,7 +54,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except (AuthlibBaseError, HTTPError, RuntimeError, ValueError) as error:
-        logger.warning("Signing in through the identity provider failed: %r", error)
+        logger.warning("Signing in through the identity provider failed: %s", repr(error))
         fault = "cannot be reached" if isinstance(error, HTTPError) else "gave an answer that is not valid"
         raise ProviderError(f"The identity provider {fault}. The server's log has the details.") from error
 

@@ -97,14 +97,17 @@ class Batches:
     def stop(self, scope: Scope, batch_id: str) -> None:
         self._batch(scope, batch_id).stop()
 
-    def close(self) -> None:
-        with self._lock:
-            batches = [batch for known in self._by_project.values() for batch in known.values()]
-        for batch in batches:
+    def stop_all(self) -> None:
+        for batch in self._all():
             batch.stop()
-        self._providers.close()  # which ends the waits for judges
-        for lane in (lane for batch in batches for lane in batch.lanes):
+
+    def join_all(self) -> None:
+        for lane in (lane for batch in self._all() for lane in batch.lanes):
             lane.join()
+
+    def _all(self) -> list[_Batch]:
+        with self._lock:
+            return [batch for known in self._by_project.values() for batch in known.values()]
 
     def _batch(self, scope: Scope, batch_id: str) -> _Batch:
         require_whole_project(scope)

@@ -30,7 +30,8 @@ class Playground:
         self._trajectories = evaluation.trajectories
         self._providers = evaluation.judges.providers
         self.batches = Batches(evaluation)
-        parts.on_close(self.batches.close)
+        parts.on_interrupt(self.batches.stop_all)
+        parts.on_close(self.batches.join_all)
 
     def recorded_call(self, scope: Scope, trace_id: str, span_id: str) -> RecordedCall:
         def stored_prompt(name: str, version: int) -> Template | None:

@@ -46,6 +46,13 @@ def _unwrapped(wrapped: _Wrapped, operator_key: str) -> _Contents | None:
     return msgspec.json.decode(contents, type=_Contents)
 
 
+def cipher_in(keyring: bytes, keys: OperatorKeys) -> Cipher | None:
+    """None if neither key opens that copy of the file. Raises ValueError."""
+    wrapped = msgspec.json.decode(keyring, type=_Wrapped)
+    contents = _unwrapped(wrapped, keys.current) or (keys.previous and _unwrapped(wrapped, keys.previous))
+    return Cipher(contents.data_keys, accepts_plain=False) if contents else None
+
+
 class Keyring:
     """Opening it switches encryption on, or rotates the key, where the operator's keys ask for that."""
 

@@ -9,6 +9,8 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from prometheus_client import Histogram
+
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
 from butfor.server.store.errors import StoreUnavailableError
@@ -20,6 +22,11 @@ logger = logging.getLogger(__name__)
 _MAX_GROUP_BYTES = 48 * 2**20
 _MAX_LINGER_SECONDS = 0.5
 _GLANCE_SECONDS = 0.02
+_COMMIT_SECONDS = Histogram(
+    "butfor_commit_duration_seconds",
+    "Of each insert of spans, with its fsync.",
+    buckets=(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10),
+)
 
 
 @dataclass(slots=True)
@@ -130,13 +137,14 @@ class SpanWriter:
                 pieces += (b"\n[%d," % self._clock, row)
                 latest[batch.project] = self._clock
         try:
-            self._engine.insert("spans", COLUMNS, b"".join(pieces))
+            with _COMMIT_SECONDS.time():
+                self._engine.insert("spans", COLUMNS, b"".join(pieces))
         except Exception as error:
             if self.error != str(error):
-                logger.exception("Spans could not be stored")
-            self.error = str(error)
+                logger.exception("Spans could not be stored.", extra={"event": "commit_failed"})
+            self.error = failure = str(error)
             for batch in group:
-                batch.done.set_exception(StoreUnavailableError(self.error))
+                batch.done.set_exception(StoreUnavailableError(failure))
             return
         self.error = None
         self._committed.update(latest)

@@ -39,8 +39,8 @@ class Judges:
         self.providers = Providers(parts.settings, parts.stores.records)
         self.opinions = SecondOpinions(parts, trajectories, self.providers)
         self._threads = ThreadPoolExecutor(_REQUESTS_AT_ONCE, "ask a judge")
+        parts.on_interrupt(self.providers.close)
         parts.on_close(self._threads.shutdown)
-        parts.on_close(self.providers.close)  # which is called first, and ends every wait
 
     async def apart(self, work: Callable[[], Value]) -> Value:
         """For a request that may wait for a model, and so must not hold a thread that others need."""

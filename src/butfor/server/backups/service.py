@@ -1,0 +1,112 @@
+"""Takes backups of the running server, and remembers those that were sent whole."""
+
+import logging
+import secrets
+import time
+from collections.abc import Generator
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+
+from prometheus_client import Counter
+from sqlalchemy import select
+
+from butfor.contract.backups import FORMAT, Manifest
+from butfor.server.access.log import AccessLog, Act
+from butfor.server.backups import archive
+from butfor.server.backups.erasure_list import ErasureList, read_list
+from butfor.server.model.scope import Scope
+from butfor.server.model.time import moment, nanoseconds
+from butfor.server.parts import Parts
+from butfor.server.privacy.holds import Holds
+from butfor.server.store import folder
+from butfor.server.store.records import REVISION
+from butfor.server.store.snapshots import Snapshot
+from butfor.server.store.tables.backups import backups
+from butfor.server.store.tables.privacy import erasures
+
+logger = logging.getLogger(__name__)
+
+_ERASURE_PATIENCE_SECONDS = 30
+_GLANCE_SECONDS = 0.25
+_FAILURES = Counter("butfor_backup_failures", "Backups that were begun and not sent whole.")
+
+
+@dataclass(frozen=True, slots=True)
+class Backup:
+    id: str
+    taken_at: datetime  # the moment that it holds
+    sent_at: datetime
+    bytes: int
+
+
+class Backups:
+    def __init__(self, parts: Parts, holds: Holds, log: AccessLog) -> None:
+        self._stores, self._is_closing, self._holds, self._log = parts.stores, parts.is_closing, holds, log
+        self.last = next(iter(self.newest_first(1)), None)
+
+    def newest_first(self, limit: int) -> list[Backup]:
+        with self._stores.records.reading() as connection:
+            rows = connection.execute(select(backups).order_by(backups.c.taken_ns.desc()).limit(limit))
+            return [Backup(row.id, moment(row.taken_ns), moment(row.sent_ns), row.bytes) for row in rows]
+
+    def erasure_list(self) -> ErasureList:
+        with self._stores.records.reading() as connection:
+            return read_list(connection)
+
+    def take(self, scope: Scope) -> Generator[bytes]:
+        """The file, in pieces. One thread must read it and close it. Raises SnapshotExistsError."""
+        stores, backup_id, size = self._stores, secrets.token_hex(6), 0
+        if not stores.snapshots.one_exists:
+            self._let_erasures_end()
+        with stores.snapshots.taken(between_removals=self._holds.lock) as snapshot:
+            try:
+                for project_id in stores.records.project_ids():
+                    taker = Scope(project_id, scope.role, key_id=scope.key_id, person_id=scope.person_id)
+                    self._log.add(taker, "export", Act("send_backup", backup_id))
+                for piece in archive.written(
+                    self._manifest(backup_id, snapshot), snapshot, stores.keyring.cipher
+                ):
+                    size += len(piece)
+                    yield piece
+            except BaseException:
+                _FAILURES.inc()
+                fields = {"event": "backup_failed", "backup": backup_id, "bytes": size}
+                logger.warning("A backup was not sent to its end.", extra=fields)
+                raise
+        self._remember(Backup(backup_id, snapshot.taken_at, moment(time.time_ns()), size))
+
+    def _let_erasures_end(self) -> None:
+        """One that is stuck must not stop backups. A restore ends it before anything is served."""
+        deadline = time.monotonic() + _ERASURE_PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            with self._stores.records.reading() as connection:
+                is_erasing = connection.scalar(
+                    select(erasures.c.id).where(erasures.c.step != "done").limit(1)
+                )
+            if not is_erasing or self._is_closing.wait(_GLANCE_SECONDS):
+                return
+
+    def _manifest(self, backup_id: str, snapshot: Snapshot) -> Manifest:
+        return Manifest(
+            format=FORMAT,
+            id=backup_id,
+            taken_at=snapshot.taken_at.isoformat(),
+            installation=self._stores.subjects.key_id,
+            encrypted=self._stores.keyring.cipher.is_on,
+            version=version("butfor"),
+            engine_version=version("chdb-core"),
+            folder_format=folder.FORMAT,
+            records_revision=REVISION,
+            rows=snapshot.rows,
+            unreadable_parts=len(self._stores.engine.detached_parts()),
+        )
+
+    def _remember(self, sent: Backup) -> None:
+        times = {"taken_ns": nanoseconds(sent.taken_at), "sent_ns": nanoseconds(sent.sent_at)}
+        with self._stores.records.writing() as connection:
+            connection.execute(backups.insert(), {"id": sent.id, "bytes": sent.bytes, **times})
+        self.last = sent
+        fields = {"event": "backup_sent", "backup": sent.id, "bytes": sent.bytes}
+        seconds = round((sent.sent_at - sent.taken_at).total_seconds(), 3)
+        logger.info("A backup was sent.", extra=fields | {"seconds": seconds})
