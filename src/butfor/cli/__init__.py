@@ -8,6 +8,7 @@ import typer
 
 from butfor.cli.access_log import access_log
 from butfor.cli.agents import agents
+from butfor.cli.backups import backup, restore
 from butfor.cli.blast_radius import blast_radius
 from butfor.cli.calibration import calibration
 from butfor.cli.capture import capture
@@ -124,6 +125,8 @@ app.add_typer(ledger, name="ledger")
 app.command()(audit)
 app.command()(bundle)
 app.command()(verify)
+app.command()(backup)
+app.command()(restore)
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ import httpx
 
 from butfor.client.access_log import AccessLog
 from butfor.client.agents import Agents
+from butfor.client.backups import Backups
 from butfor.client.blast_radius import BlastRadius, SourceKind, extend
 from butfor.client.calibration import Calibration
 from butfor.client.capture import Capture
@@ -107,6 +108,7 @@ class Client(Section):
         self.retention = Retention(self._connection)
         self.holds = Holds(self._connection)
         self.erasures = Erasures(self._connection)
+        self.backups = Backups(self._connection)
         self.ledger = Ledger(self._connection)
         self.trajectories = Trajectories(self._connection)
         self.evaluators = Evaluators(self._connection)

@@ -78,6 +78,15 @@ class Connection:
                 raise refusal(response)
             file.writelines(response.iter_bytes())
 
+    def pieces(self, path: str, silence_seconds: float) -> Iterator[bytes]:
+        """Of the reply to a POST with no body, as they come."""
+        timeout = httpx.Timeout(silence_seconds, connect=CONNECT_SECONDS)
+        with self._explained_errors(), self._http.stream("POST", path, timeout=timeout) as response:
+            if not response.is_success:
+                response.read()
+                raise refusal(response)
+            yield from response.iter_bytes()
+
     def lines(self, path: str, body: Any) -> Iterator[str]:
         """Of the reply to a POST, as they come. Closing the iterator hangs up."""
         with self._explained_errors(), self._http.stream("POST", path, json=body) as response:

@@ -5,7 +5,9 @@ from butfor.cli.views.layout import Cell, Listing, bullet, clipped, joined, labe
 from butfor.cli.views.reconcilers import reconcilers_view
 from butfor.cli.views.units import age, count, duration
 from butfor.client.reconciliation import Reconcilers
-from butfor.client.replies import Limit, ServerStatus
+from butfor.client.replies import JobHealth, Limit, ServerStatus
+
+_BEHIND_SECONDS = 60
 
 
 def status_view(url: str, server: ServerStatus, reconcilers: Reconcilers) -> Group:
@@ -17,6 +19,9 @@ def status_view(url: str, server: ServerStatus, reconcilers: Reconcilers) -> Gro
         ("Lists trail by", duration(server["lag_seconds"] * 1000) if server["lag_seconds"] else None),
         ("Disk", f"{decimal(disk['used_bytes'])} used, {decimal(disk['free_bytes'])} free"),
         ("OTLP/gRPC", f"port {server['grpc_port']}" if server["grpc_port"] else "off"),
+        ("Last backup", age(server["last_backup_at"]) if server["last_backup_at"] else "none"),
+        ("Trial", "a restored copy: it sends no alert and forwards nothing" if server["is_trial"] else None),
+        ("Jobs", _jobs(server["jobs"])),
         ("Started", age(server["started_at"])),
     ]
     senders = [
@@ -48,6 +53,17 @@ def status_view(url: str, server: ServerStatus, reconcilers: Reconcilers) -> Gro
         section("Models without a price (see `butfor prices set`)", *map(bullet, server["unpriced_models"])),
         section("Limits", labelled((limit["name"], _amount(limit)) for limit in server["limits"])),
     )
+
+
+def _jobs(jobs: list[JobHealth]) -> Cell:
+    troubles = [
+        text(f"“{job['name']}” fails. {job['error']}", "red")
+        if job["error"]
+        else text(f"“{job['name']}” is {duration(job['lag_seconds'] * 1000)} behind", "yellow")
+        for job in jobs
+        if job["error"] or job["lag_seconds"] >= _BEHIND_SECONDS
+    ]
+    return Group(*troubles) if troubles else text(f"all {len(jobs)} keep up", "green")
 
 
 def _amount(limit: Limit) -> str:

@@ -30,6 +30,7 @@ WITHOUT_CONTENT = frozenset(
         ),
         *("list_prices", "list_tools", "list_projects", "list_keys", "list_imported_starts"),
         *("list_issuers", "list_members", "list_people", "list_invitations", "list_sign_ins"),
+        "list_backups",
         *("get_retention", "preview_retention", "get_erasure", "list_capture_policies", "get_capture_policy"),
         *("get_ledger", "get_ledger_key", "get_checkpoint", "get_consistency", "get_audit"),
         *("get_feedback_summary", "summarise_scores", "list_metrics", "get_metric", "query_metrics"),

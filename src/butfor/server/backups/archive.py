@@ -98,7 +98,7 @@ class Archive:
             raise self._outer.unpacker.fault("Its manifest cannot be read.")
         if folder.engine_release(theirs) > folder.engine_release(version("chdb-core")):
             raise BadBackupError(
-                f"The backup was made with chdb-core {theirs!s:.20}. Install that or a later."
+                f"The backup was made with chdb-core {theirs!s:.20}. Install that or a later one."
             )
 
     def check(self, keys: OperatorKeys) -> None:
@@ -133,7 +133,8 @@ class Archive:
     def _cipher(self, keys: OperatorKeys) -> Cipher:
         if not keys.current:
             raise BadBackupError(
-                "The backup is encrypted. Give its key in BUTFOR_ENCRYPTION_KEY or BUTFOR_ENCRYPTION_KEY_FILE."
+                "The backup is encrypted. "
+                "Give its key in BUTFOR_ENCRYPTION_KEY or BUTFOR_ENCRYPTION_KEY_FILE."
             )
         try:
             if cipher := cipher_in(self._outer.held(next(self._outer.members, None)), keys):

@@ -108,7 +108,7 @@ def read_list(connection: Connection) -> ErasureList:
         taken_at=datetime.now(UTC),
         installation=connection.execute(installation).scalar_one(),
         projects=_projects(connection),
-        closed_accounts={person_id: at_ns for person_id, at_ns in connection.execute(closed)},
+        closed_accounts={row[0]: row[1] for row in connection.execute(closed)},
     )
     return replace(listed, checksum=_checksum(listed))
 

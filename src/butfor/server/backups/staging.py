@@ -20,7 +20,7 @@ def _require_empty(target: Path) -> None:
     names = {path.name for path in target.iterdir()} - _HARMLESS
     if others := names - ({RESTORING, *_MOVED} if RESTORING in names else set()):
         raise UnusableFolderError(
-            f"{target} is not empty: it holds {min(others)}. Restore into a new folder, or move this one away."
+            f"{target} is not empty: it holds {min(others)}. Choose a new folder, or move this one away."
         )
 
 

@@ -20,7 +20,7 @@ class Readiness:
         self._next_trial = 0.0
 
     def obstacle(self) -> str | None:
-        """It waits for nothing. After a failed commit no spans come to show a recovery, so it tries the store."""
+        """It never waits. An unready server gets no spans to show a recovery, so it tries the store."""
         writer = self._stores.writer
         if self.is_stopping:
             return "The server is stopping."
