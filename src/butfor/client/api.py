@@ -22,6 +22,7 @@ from butfor.client.evaluators import Evaluators
 from butfor.client.experiments import Experiments
 from butfor.client.explanations import Comparison, Explanation
 from butfor.client.feedback import Feedback
+from butfor.client.forwarding import Forwarding
 from butfor.client.guardrail_trials import GuardrailTrials
 from butfor.client.guardrails import Guardrails
 from butfor.client.imports import Imports
@@ -128,6 +129,7 @@ class Client(Section):
         self.guardrails = Guardrails(self._connection)
         self.guardrail_trials = GuardrailTrials(self._connection)
         self.safety_cases = SafetyCases(self._connection)
+        self.forwarding = Forwarding(self._connection)
 
     @property
     def url(self) -> str:

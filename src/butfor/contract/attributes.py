@@ -23,6 +23,8 @@ IDENTITY_ATTESTATION: Final = "butfor.attestation.identity"
 DECISION_ATTESTATION: Final = "butfor.attestation.decision"
 # Set by the server, before the rest of the name of an attribute in which a token overruled the span.
 CLAIMED_PREFIX: Final = "butfor.claimed."
+# On the resource: a mark of each project that has forwarded the record.
+FORWARDED_BY: Final = "butfor.forwarded_by"
 
 INPUT: Final = "input.value"
 OUTPUT: Final = "output.value"

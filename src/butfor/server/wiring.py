@@ -14,6 +14,7 @@ from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
 from butfor.server.drills.taking import Drills
 from butfor.server.evaluation.service import Evaluation
+from butfor.server.forwarding.service import Forwarding
 from butfor.server.guardrails.activations import Activations
 from butfor.server.guardrails.trials import GuardrailTrials
 from butfor.server.health.service import SEALING_JOB, Health
@@ -114,6 +115,12 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     of_arrivals = {"the prompt monitor": prompt_monitor.read_through}
     sampling = Sampling(parts, privacy, Readers(of_arrivals, evaluation.scores.evaluated_through))
     background.start(Job("sample tasks", sampling.work))
+
+    def ingest_is_busy() -> bool:
+        return receiver.pending_bytes > _BUSY_BYTES
+
+    forwarding = Forwarding(parts, ingest_is_busy)
+    background.start(Job("forward spans", forwarding.work))
     backups = Backups(parts, privacy.holds, access.log)
     return Services(
         stores=stores,
@@ -152,13 +159,12 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         guardrail_trials=GuardrailTrials(parts, evaluation),
         safety=Safety(parts, activations, evaluation, incidents, registry, manifests, ledger),
         sampling=sampling,
+        forwarding=forwarding,
         background=background,
         backups=backups,
         health=Health(parts, receiver, background, backups),
         begin_stopping=stopping.close,
-        dispatcher=Dispatcher(
-            stores, tasks, preparer, capture, ingest_is_busy=lambda: receiver.pending_bytes > _BUSY_BYTES
-        ),
+        dispatcher=Dispatcher(stores, tasks, preparer, capture, ingest_is_busy),
         started_at=datetime.now(UTC),
         grpc_port=settings.grpc_port or None,
         public_url=settings.public_url,

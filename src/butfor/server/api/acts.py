@@ -37,6 +37,8 @@ _SETTINGS_IN_A_BODY = {
     "create_dataset": ("name",),
     "put_agent_owner": ("agent", "part"),
     "add_issuer": ("name", "iss"),
+    "add_backend": ("name", "url"),
+    "change_backend": ("url",),
 }
 _OWN_WORDS = frozenset(("csv", "json", *get_args(RunOrder), *get_args(SourceKind), *get_args(EntryType)))
 _SEARCHES = ("q", "identifier")

@@ -18,6 +18,7 @@ from butfor.server.api import (
     evaluators,
     experiments,
     feedback,
+    forwarding,
     guardrail_trials,
     guardrails,
     health,
@@ -121,6 +122,7 @@ def create_application() -> FastAPI:
         guardrail_trials,
         guardrails,
         safety_cases,
+        forwarding,
         metrics,
     ):
         app.include_router(feature.router, prefix=API, responses=_PROBLEMS)

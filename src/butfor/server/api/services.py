@@ -18,6 +18,7 @@ from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
 from butfor.server.drills.taking import Drills
 from butfor.server.evaluation.service import Evaluation
+from butfor.server.forwarding.service import Forwarding
 from butfor.server.guardrails.activations import Activations
 from butfor.server.guardrails.trials import GuardrailTrials
 from butfor.server.health.service import Health
@@ -88,6 +89,7 @@ class Services:
     activations: Activations
     guardrail_trials: GuardrailTrials
     safety: Safety
+    forwarding: Forwarding
     sampling: Sampling
     background: Background
     backups: Backups

@@ -27,7 +27,7 @@ from butfor.server.model.raw import Attributes, Event, Origin, RawSpan
 _GONE = object()
 _LIMIT_OF_NEEDED_BYTES = 4096  # a lower limit does not cut what Butfor needs
 # Without a stand-in, an action would seem to expect nothing, and so be confirmed by anything.
-_NEVER_LEFT_OUT = frozenset((names.ACTION_EXPECTED, names.ACTION_CONDITION, names.OBSERVATION_RECORDS))
+NEVER_LEFT_OUT = frozenset((names.ACTION_EXPECTED, names.ACTION_CONDITION, names.OBSERVATION_RECORDS))
 
 
 class Door:
@@ -191,7 +191,7 @@ class Door:
             elif (value := self._value(value, name, rule, sort, digests)) is not _GONE:
                 kept[name if rule.has_plain_name else self.name(name)] = value
                 room -= is_counted
-            elif name in _NEVER_LEFT_OUT:
+            elif name in NEVER_LEFT_OUT:
                 kept[name] = stand_in()
         return kept | digests if digests else kept
 

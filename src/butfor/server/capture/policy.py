@@ -137,6 +137,12 @@ class Policy(_Part):
         rule = self.content.get(sort) or self.content.get("default")
         return rule.keep if rule else "store"
 
+    def masking_all(self) -> "Policy":
+        """One that masks every kind of personal data, and whatever this one's patterns match."""
+        personal = self.personal_data.model_copy(update=dict.fromkeys(get_args(PersonalKind), "mask"))
+        patterns = [own.model_copy(update={"action": "mask"}) for own in self.patterns]
+        return Policy(personal_data=personal, patterns=patterns)
+
     @property
     def changes_nothing(self) -> bool:
         idle = Policy(content=self.content, personal_data=self.personal_data)

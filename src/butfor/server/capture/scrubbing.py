@@ -88,9 +88,7 @@ class Scrubber:
 
     @classmethod
     def masking_all(cls, keyring: Keyring, policy: Policy) -> "Scrubber":
-        everything = dict.fromkeys(DETECTORS, "mask")
-        patterns = [own.model_copy(update={"action": "mask"}) for own in policy.patterns]
-        return cls(keyring, everything, patterns, policy.personal_data.phone_region)
+        return cls.of(keyring, policy.masking_all())
 
     def might_find(self, serialised: bytes) -> bool:
         """False only if nothing is found in the value that has this JSON form."""

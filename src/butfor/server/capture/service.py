@@ -10,7 +10,7 @@ from typing import Any
 
 from butfor.redaction import redact_text
 from butfor.server.capture.arrivals import Arrivals
-from butfor.server.capture.budgets import BudgetStore, BudgetUse
+from butfor.server.capture.budgets import Admissions, BudgetStore, BudgetUse
 from butfor.server.capture.door import Door
 from butfor.server.capture.inspection import Inspector, Tally
 from butfor.server.capture.intake import Intake
@@ -39,6 +39,10 @@ class _InForce:
     @cached_property
     def rules(self) -> Rules:
         return Rules(self.keyring, self.versions[-1].policy, self.versions[-1].version)
+
+    @cached_property
+    def masking_rules(self) -> Rules:
+        return Rules(self.keyring, self.versions[-1].policy.masking_all(), self.versions[-1].version)
 
     @cached_property
     def speller(self) -> Speller:
@@ -100,6 +104,10 @@ class Capture:
         return Intake(
             Door(rules, self.budgets.of(scope)), needs_of(declarations, rules.compares_on_arrival), save
         )
+
+    def masking_door(self, scope: Scope) -> Door:
+        """For stored records that leave the server without their personal data."""
+        return Door(self._in_force(scope).masking_rules, Admissions({}))
 
     def _declarations(self, scope: Scope) -> tuple[str, ...]:
         return tuple(one.declaration for one in self._stores.reconcilers.all(scope))

@@ -71,7 +71,9 @@ _GENERAL_CONTENT = (
 _SCORE = ("gen_ai.evaluation.name", "gen_ai.evaluation.score.value", "gen_ai.evaluation.score.label")
 
 # The workflow stays among the details, where it shows that it outranks a framework's name for the run.
-_NOT_DETAILS = frozenset({*EVIDENCE, *ATTESTATIONS, names.KIND, names.TASK_ID, names.TENANT, names.PRINCIPAL})
+_NOT_DETAILS = frozenset(
+    {*EVIDENCE, *ATTESTATIONS, names.KIND, names.TASK_ID, names.TENANT, names.PRINCIPAL, names.FORWARDED_BY}
+)
 
 
 def _listed(value: Any) -> str:

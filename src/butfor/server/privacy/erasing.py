@@ -8,6 +8,7 @@ from functools import partial
 import orjson
 
 from butfor.server.capture.service import Capture
+from butfor.server.forwarding.backends import mask_backends
 from butfor.server.ingest.refusals import Refusals
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.verdict_index import VerdictIndex
@@ -210,6 +211,7 @@ class Round:
         if mask:
             masked = partial(mask.value, numbers=False)
             mask_prompts(self._stores.records, project, masked)
+            mask_backends(self._stores.records, project, mask.text)
             ManifestStore(self._stores.records).mask(project, masked)
         self._remover.delete_unused_blobs(project)
 

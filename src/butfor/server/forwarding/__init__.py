@@ -1,0 +1,1 @@
+"""Passes stored spans and log records on to other OTLP backends."""
