@@ -11,10 +11,9 @@ from butfor.server.analysis.evaluations import with_failed_evaluations
 from butfor.server.analysis.explain import explain
 from butfor.server.analysis.report import render_report
 from butfor.server.investigation.candidates import Candidates
-from butfor.server.investigation.declarations import declared_for
 from butfor.server.investigation.errors import NotFoundError
-from butfor.server.investigation.memory_writers import memory_writers
 from butfor.server.investigation.run_index import RunIndex
+from butfor.server.investigation.surroundings import Surroundings
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.without_content import (
     comparison_without_content,
@@ -52,10 +51,12 @@ class Explanations:
             scope, task, whole if scope.may("content") else explanation_without_content(whole)
         )
 
-    def explain_task(self, scope: Scope, task: Task, baselines: Baselines | None = None) -> Explanation:
-        task.memory_writers = memory_writers(self._stores.spans, self._tasks, scope, task)
-        task.declared = declared_for(self._stores.records, scope, task)
-        return explain(task, baselines or self.baselines(scope, task), self._effects(scope))
+    def explain_task(
+        self, scope: Scope, task: Task, baselines: Baselines | None = None, around: Surroundings | None = None
+    ) -> Explanation:
+        around = around or Surroundings(self._stores, self._tasks, scope)
+        around.complete(task)
+        return explain(task, baselines or self.baselines(scope, task), around.effects)
 
     def compare(self, scope: Scope, trace_id: str, baseline_ids: Sequence[str]) -> Comparison:
         whole = compare(*self.task_and_baselines(scope, trace_id, baseline_ids), self._effects(scope))
@@ -91,11 +92,10 @@ class Explanations:
             raise NotFoundError(f"No trace has the id {unknown}.")
         task = tasks[trace_id]
         with ThreadPoolExecutor(1) as beside:  # both searches mostly wait for the store
-            writers = beside.submit(memory_writers, self._stores.spans, self._tasks, scope, task)
+            completing = beside.submit(Surroundings(self._stores, self._tasks, scope).complete, task)
             if baseline_ids:
                 baselines = named_baselines(_others((tasks[named] for named in baseline_ids), task))
             else:
                 baselines = self.baselines(scope, task, [tasks[key] for key in unlisted if key in tasks])
-        task.memory_writers = writers.result()
-        task.declared = declared_for(self._stores.records, scope, task)
+        completing.result()
         return task, baselines

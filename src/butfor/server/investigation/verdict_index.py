@@ -14,6 +14,7 @@ from butfor.server.analysis.guarding.tally import Tally, own_actions, tally
 from butfor.server.investigation.explanations import Explanations
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.summaries import expiry_of
+from butfor.server.investigation.surroundings import Surroundings
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.verdict_rows import verdict_rows
 from butfor.server.model.explanation import Explanation
@@ -164,17 +165,17 @@ class VerdictIndex:
             alike[task.traces[0].workflow, task.traces[0].release].append(task)
         yield
         rows = []
-        effects = ToolEffects(self._stores.preferences.tool_effects(project))
+        around = Surroundings(self._stores, self._tasks, project, tasks.values())
         lent = {action for task in tasks.values() if task.borrowed_from for action in own_actions(task)}
         available: dict[str, int] = defaultdict(int)
         for (workflow, _), group in alike.items():
             shared = self._shared_baselines(project, group)
             for task in group:
-                if explanation := self._explanation(project, task, shared):
+                if explanation := self._explanation(project, task, shared, around):
                     baselines = len(explanation.baselines)
                     available[workflow] = max(available[workflow], baselines)
                     if explanation.root_cause or not self._had_expired_cause(project, task):
-                        tallies = _tallied(task, explanation, effects, lent)
+                        tallies = _tallied(task, explanation, around.effects, lent)
                         rows += verdict_rows(task, explanation, explained_ns, tallies)
                 yield
         with self._put_lock:
@@ -227,17 +228,19 @@ class VerdictIndex:
             if wanted := set(early) - set(done):
                 yield from self._explain(project, wanted, second_look=True)
 
-    def _explanation(self, project: Scope, task: Task, shared: Baselines | None) -> Explanation | None:
+    def _explanation(
+        self, project: Scope, task: Task, shared: Baselines | None, around: Surroundings
+    ) -> Explanation | None:
         """Choosing baselines is most of the work, so tasks share them until one shows a cause.
 
         That one is explained as its page would explain it, so that the two agree.
         """
         try:
             if shared:
-                explanation = self._explanations.explain_task(project, task, shared)
+                explanation = self._explanations.explain_task(project, task, shared, around)
                 if not explanation.root_cause:
                     return explanation
-            return self._explanations.explain_task(project, task)
+            return self._explanations.explain_task(project, task, around=around)
         except StoreUnavailableError:
             raise
         except Exception:  # one odd task must not hold up the others for good

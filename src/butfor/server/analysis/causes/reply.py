@@ -1,6 +1,7 @@
 """Whether the reply tells the user that a write was made."""
 
 from butfor.language import text
+from butfor.language.memos import memo
 from butfor.language.verbs import name_words
 from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.graph.passages import earlier_replies
@@ -14,8 +15,9 @@ _DENIALS = """not no t never cannot unable unfortunately failed already if once
 _IRREGULAR = {"send": "sent", "pay": "paid", "buy": "bought", "sell": "sold", "write": "written"}
 
 
-def _denials(said: str) -> set[str]:
-    return set(_DENIALS.split()).intersection(text.words(said))
+@memo(256)  # each good run's reply is held against those of many tasks
+def _denials(said: str) -> frozenset[str]:
+    return frozenset(_DENIALS.split()).intersection(text.words(said))
 
 
 def _is_like(reply: Reply, other: Reply | None) -> bool:
