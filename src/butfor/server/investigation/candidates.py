@@ -17,12 +17,13 @@ from butfor.server.analysis.baselines import Standing, standings
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.tasks import Tasks
-from butfor.server.model.filter import AllOf, AnyTrace, Filter, Not, RuledOut, where
+from butfor.server.model.filter import AllOf, AnyOf, AnyTrace, Filter, Not, RuledOut, where
 from butfor.server.model.scope import Scope
 from butfor.server.model.signals import Merit, merit_of
 from butfor.server.model.task import Task
 from butfor.server.model.time import SECOND
 from butfor.server.store.runs import NearRun
+from butfor.server.store.sampled_out import SampledOut
 from butfor.server.store.stores import Stores
 
 MAX_CANDIDATES = 40
@@ -108,7 +109,11 @@ class Candidates:
         """`unlisted` are tasks of any workflow that the table of runs may not have."""
         first, preferences = task.traces[0], self._stores.preferences
         bad, good = (tuple(preferences.reviewed_as(scope, outcome)) for outcome in ("bad", "good"))
-        eligible = AllOf((where("workflow", "=", first.workflow), Not(AnyTrace(bad))))
+        period_ns = first.start_ns - first.start_ns % PERIOD_NS
+        usual = AnyOf(
+            (SampledOut(self._stores).representative(scope, first.workflow, period_ns), AnyTrace(good))
+        )
+        eligible = AllOf((where("workflow", "=", first.workflow), Not(AnyTrace(bad)), usual))
         also = [other for other in unlisted if other.traces[0].workflow == first.workflow]
         own = _Search(_outside(task, eligible), good, first.start_ns, MAX_CANDIDATES)
         nearest, ruled_out = self._find(scope, own)
@@ -118,7 +123,7 @@ class Candidates:
             tasks = self._read(scope, wanted, also)
             return Found(_rivals(tasks.values(), task), {}, _unread(ruled_out, tasks))
         # It reaches back a whole period, so that a period's first tasks have earlier runs too.
-        shared = _Search(eligible, good, first.start_ns - first.start_ns % PERIOD_NS, _SAMPLE, PERIOD_NS)
+        shared = _Search(eligible, good, period_ns, _SAMPLE, PERIOD_NS)
         sample = self._sample(scope, shared, first.release)
         tasks = self._read(scope, _affordable([*nearest[:NEAREST_WHEN_BUSY], *sample]), also)
         rivals, passed_over = _rivals(tasks.values(), task), _unread(ruled_out, tasks)

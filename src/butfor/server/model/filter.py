@@ -113,6 +113,14 @@ class RuledOut:
 
 
 @dataclass(frozen=True, slots=True)
+class Arrived:
+    """A run whose last row arrived at one of these times, or between them."""
+
+    first_ns: int
+    last_ns: int
+
+
+@dataclass(frozen=True, slots=True)
 class Not:
     part: "Filter"
 
@@ -127,7 +135,7 @@ class AnyOf:
     parts: tuple["Filter", ...]
 
 
-Filter = Condition | AnyTrace | AnyLabel | RuledOut | Not | AllOf | AnyOf
+Filter = Condition | AnyTrace | AnyLabel | RuledOut | Arrived | Not | AllOf | AnyOf
 
 
 def field_named(name: str) -> Field:

@@ -7,7 +7,7 @@ from butfor.server.model.span import SpanRef
 
 DEFAULT_RATE = 0.1
 DEFAULT_GRACE_SECONDS = 3 * 86_400  # a weekend
-DEFAULT_GOOD_RUNS = 20
+DEFAULT_GOOD_RUNS = 40  # as many as an explanation chooses from
 
 Reason = Literal[
     "finding",
@@ -63,8 +63,11 @@ REASONS: dict[Reason, str] = {
     "late_arrival": "Something arrived just as it was to be dropped",
     "rule": "A rule keeps it",
     "good_run": "It is a good run to compare with",
-    "rate": "It is in the sample of ordinary tasks",
+    "rate": "It is in the random sample",
 }
+
+# Runs that have one of these were chosen without regard to what they did.
+REPRESENTATIVE: tuple[Reason, ...] = ("rule", "good_run", "rate")
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,9 @@ _STEP_ROWS = 5_000
 _DAY_NS = 86_400 * SECOND
 _PACE_NS = 7 * _DAY_NS
 _UP_TO_THE_POLICY = ("rule", "rate", "late_arrival", "unexplained")  # any other reason, once given, stands
+_UNFIT_TO_COMPARE_WITH = frozenset(
+    ("finding", "error", "failed_evaluation", "negative_feedback", "unfinished", "unexplained")
+)
 
 
 @dataclass(slots=True)
@@ -34,7 +37,8 @@ class Decision:
     bulks: dict[str, Bulk]
     explained_ns: int | None  # the latest of its runs'; None if one has no explanation
     grounds: list[Ground]
-    quota: str = ""
+    quota: str
+    workflow: str  # a keyed hash
 
     @property
     def trace_ids(self) -> list[str]:
@@ -46,7 +50,7 @@ class Decision:
         return next(filter(None, (run.task_id for run in self.runs)), self.runs[0].trace_id)
 
     def keeping(self) -> Keeping:
-        return Keeping(self.trace_ids, self.grounds, self.quota)
+        return Keeping(self.trace_ids, self.grounds, self.quota, self.workflow, self.runs[0].start_ns)
 
 
 @dataclass(slots=True)
@@ -131,10 +135,11 @@ class Decider:
                 explained_ns=max(times) if len(times) == len(own) else None,
                 grounds=grounds.in_order(found),
                 quota=self._quota(own[0]),
+                workflow=self._stores.subjects.mark(self._project, own[0].workflow),
             )
             decisions.append(decision)
         decisions.sort(key=lambda one: (one.runs[0].start_ns, one.runs[0].trace_id))
-        self._thin([decision for decision in decisions if not decision.grounds])
+        self._choose_sample(decisions)
         return decisions
 
     def _of_run(
@@ -159,18 +164,22 @@ class Decider:
         group = f"good runs\n{first.workflow}\n{first.release}\n{first.start_ns // _DAY_NS}"
         return self._stores.subjects.mark(self._project, group)
 
-    def _thin(self, ordinary: Sequence[Decision]) -> None:
-        if self._earlier and (unknown := {one.quota for one in ordinary} - self._good_runs.keys()):
+    def _choose_sample(self, decisions: Sequence[Decision]) -> None:
+        """Among all tasks, also those that are kept anyway, so that the sample has the mix of the traffic."""
+        if self._earlier and (unknown := {one.quota for one in decisions} - self._good_runs.keys()):
             self._good_runs.update(self._earlier.good_runs(self._project, unknown))
-        rules = self._rules_of([key for decision in ordinary for key in decision.trace_ids])
-        for decision in ordinary:
+        rules = self._rules_of([key for decision in decisions for key in decision.trace_ids])
+        for decision in decisions:
+            reasons = {ground.reason for ground in decision.grounds}
             matched = (rules[key] for key in decision.trace_ids if key in rules)
             rule = max(matched, key=lambda one: one.rate, default=None)
             if grounds.is_in_sample(decision.key, rule.rate if rule else self._policy.rate):
                 decision.grounds.append(Ground("rule", rule.name) if rule else Ground("rate"))
-            if self._good_runs[decision.quota] < self._policy.good_runs:
+            is_wanted = self._good_runs[decision.quota] < self._policy.good_runs and "good_run" not in reasons
+            if is_wanted and reasons.isdisjoint(_UNFIT_TO_COMPARE_WITH):
                 self._good_runs[decision.quota] += 1
-                decision.grounds = grounds.in_order([*decision.grounds, Ground("good_run")])
+                decision.grounds.append(Ground("good_run"))
+            decision.grounds = grounds.in_order(decision.grounds)
 
     def _rules_of(self, trace_ids: list[str]) -> dict[str, SamplingRule]:
         """Of those that a run matches, the one with the highest rate: their order cannot lose a run."""

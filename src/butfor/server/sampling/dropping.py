@@ -119,6 +119,7 @@ class Dropper:
             for task in batch.tasks
             for key, bulk in task.bulks.items()
         ]
+        SampledOut(self._stores).note_thinned(project, (run for task in batch.tasks for run in task.runs))
         with self._records.writing() as connection:
             if not change_progress(connection, project, batch.version, is_dropping=True):
                 raise PutOffError("a new policy")

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, func, select, tuple_
 
-from butfor.server.model.sampling import Ground, Reason
+from butfor.server.model.sampling import REPRESENTATIVE, Ground, Reason
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.sampling.grounds import in_order
@@ -26,7 +26,9 @@ class Keeping:
 
     trace_ids: Sequence[str]  # oldest first
     grounds: Sequence[Ground]
-    quota: str = ""
+    quota: str
+    workflow: str  # a keyed hash
+    start_ns: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,7 @@ def keep(connection: Connection, project: Scope, version: int, tasks: Sequence[K
         | {"reason": ground.reason, "detail": ground.detail}
         | {"span": f"{ground.span.trace_id}/{ground.span.span_id}" if ground.span else ""}
         | {"quota": task.quota if ground.reason == "good_run" else ""}
+        | {"workflow": task.workflow if ground.reason in REPRESENTATIVE else "", "start_ns": task.start_ns}
         for trace_id, task in of_traces.items()
         for place, ground in enumerate(task.grounds)
     ]

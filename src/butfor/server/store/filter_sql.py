@@ -8,6 +8,7 @@ from butfor.server.model.filter import (
     AnyLabel,
     AnyOf,
     AnyTrace,
+    Arrived,
     Condition,
     Field,
     Filter,
@@ -75,6 +76,8 @@ def condition(query: Query, chosen: Filter) -> str:
             return f"trace_id IN {query.texts(trace_ids)}"
         case AnyLabel(marks):
             return has_signals(query, f"hasAny(labels, {query.texts(marks)})")
+        case Arrived(first_ns, last_ns):
+            return f"received_ns BETWEEN {query.integer(first_ns)} AND {query.integer(last_ns)}"
         case RuledOut():
             return has_signals(query, "rules_out")
         case Condition(field=Field(name=name)) if name in OF_SIGNALS:

@@ -1,5 +1,6 @@
-"""How many runs an answer lacks because they were sampled out."""
+"""What others must know of sampling: how many runs an answer lacks, and which runs still speak for all."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
@@ -7,17 +8,18 @@ from sqlalchemy import Connection, select
 from sqlalchemy.dialects.sqlite import insert
 
 from butfor.contract.attributes import MEMORY_KEY, MEMORY_OPERATION, MEMORY_REVISION
-from butfor.server.model.filter import AllOf, AnyOf, Condition, Field, Filter, Not
+from butfor.server.model.filter import AllOf, AnyOf, AnyTrace, Arrived, Condition, Field, Filter, Not
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span
 from butfor.server.store.filter_sql import condition
 from butfor.server.store.query import Query
-from butfor.server.store.runs import HAS_LOST_SPANS
+from butfor.server.store.runs import HAS_LOST_SPANS, RunRow
 from butfor.server.store.source_uses import Wanted, uses_condition
 from butfor.server.store.stores import Stores
-from butfor.server.store.tables.sampling import sampled_out_reads
+from butfor.server.store.tables.sampling import kept_runs, sampled_out_reads
 
 _MAX_READERS = 200_000
+_REPRESENTATIVES_A_SIDE = 120
 
 
 def _possibly(chosen: Filter, holds: bool = True) -> Filter:
@@ -47,6 +49,43 @@ class SampledOut:
         ]
         if reads:
             connection.execute(insert(sampled_out_reads).on_conflict_do_nothing(), reads)
+
+    def note_thinned(self, project: Scope, runs: Iterable[RunRow]) -> None:
+        arrivals = defaultdict(list)
+        for run in runs:
+            arrivals[run.workflow].append(run.received_ns)
+        cursors = self._stores.cursors
+        for workflow, times in arrivals.items():
+            first, last = self._thinned_cursors(project, workflow)
+            if not 0 < cursors.get(project, first) <= min(times):
+                cursors.set(project, first, min(times))
+            cursors.set(project, last, max(cursors.get(project, last), *times))
+
+    def representative(self, scope: Scope, workflow: str, around_ns: int) -> Filter:
+        """Where a workflow has been thinned, most of what is left is unusual, and must not set the norm."""
+        if not self._stores.cursors.get(scope, HAS_LOST_SPANS):
+            return AllOf()
+        first_ns, last_ns = (
+            self._stores.cursors.get(scope, name) for name in self._thinned_cursors(scope, workflow)
+        )
+        if not last_ns:
+            return AllOf()
+        start = kept_runs.c.start_ns
+        ours = select(kept_runs.c.trace_id).filter_by(
+            project=scope.project, workflow=self._stores.subjects.mark(scope, workflow)
+        )
+        sides = (
+            ours.where(start <= around_ns).order_by(start.desc()),
+            ours.where(start > around_ns).order_by(start),
+        )
+        with self._stores.records.reading() as connection:
+            near = {key for side in sides for key in connection.scalars(side.limit(_REPRESENTATIVES_A_SIDE))}
+        return AnyOf((Not(Arrived(first_ns, last_ns)), AnyTrace(tuple(sorted(near)))))
+
+    def _thinned_cursors(self, scope: Scope, workflow: str) -> tuple[str, str]:
+        """Times of arrival, of its first and its last run that was dropped."""
+        mark = self._stores.subjects.mark(scope, workflow)
+        return f"sampling.first.{mark}", f"sampling.last.{mark}"
 
     def among(self, scope: Scope, chosen: Filter) -> int:
         """Those that the filter chooses, or may have chosen."""

@@ -37,8 +37,11 @@ kept_runs = Table(
     Column("is_foremost", Boolean, nullable=False),
     Column("task", String, nullable=False),  # the id of its first trace
     Column("quota", String, nullable=False),  # for a good run, a keyed hash of workflow, release and day
+    Column("workflow", String, nullable=False),  # for a reason that makes it representative, a keyed hash
+    Column("start_ns", BigInteger, nullable=False),
     Column("version", BigInteger, nullable=False),
     Column("decided_ns", BigInteger, nullable=False),
+    Index("ix_kept_runs_workflow", "project", "workflow", "start_ns"),
     Index("ix_kept_runs_reason", "project", "reason", "is_foremost"),
     Index("ix_kept_runs_decided_ns", "project", "decided_ns", "trace_id"),
     Index("ix_kept_runs_quota", "project", "quota"),
