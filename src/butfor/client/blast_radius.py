@@ -61,6 +61,7 @@ class BlastRadius(TypedDict):
     incomplete: list[str]
     notes: list[str]
     next_cursor: str | None
+    sampled_out_runs: int
 
 
 def extend(radius: BlastRadius, page: BlastRadius) -> None:

@@ -48,6 +48,7 @@ from butfor.server.safety.service import Safety
 from butfor.server.sampling.service import Sampling
 from butfor.server.sampling.sweeps import Readers
 from butfor.server.settings import Settings
+from butfor.server.store.sampled_out import SampledOut
 from butfor.server.store.stores import Stores
 from butfor.server.traffic.metrics import Metrics
 
@@ -140,7 +141,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         run_index=run_index,
         run_lists=run_lists,
         blast_radii=blast_radii,
-        changes=Changes(stores.traits, run_index, verdict_index, run_lists),
+        changes=Changes(stores.traits, run_index, verdict_index, run_lists, SampledOut(stores)),
         explanations=explanations,
         verdict_index=verdict_index,
         incidents=incidents,

@@ -18,6 +18,7 @@ from butfor.server.analysis.blast.writes import (
 )
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.graph.task_graph import graph_of
+from butfor.server.analysis.wording import counted
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.run_lists import RunLists, Selection, cursor_position, next_cursor
@@ -31,6 +32,7 @@ from butfor.server.model.makeup import is_digest
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
 from butfor.server.model.time import moment
+from butfor.server.store.sampled_out import SampledOut
 from butfor.server.store.stores import Stores
 
 _EXPORT_PAGE_RUNS = 200
@@ -177,6 +179,12 @@ class BlastRadii:
             notes=list(spread.notes),
             next_cursor=next_cursor([candidate.position for candidate in found], len(batch)),
         )
+        page.sampled_out_runs = SampledOut(self._stores).using(scope, spread.wanted, chosen)
+        if page.sampled_out_runs:
+            page.incomplete.append(
+                f"Sampling has dropped {counted(page.sampled_out_runs, 'run')} that may have used it. No write "
+                "was known in any of them, but what they told their users can no longer be seen."
+            )
         if lag_seconds and not page.next_cursor:
             page.incomplete.append(
                 f"Spans that arrived in the last {lag_seconds:,.0f} s are not indexed yet."

@@ -13,6 +13,7 @@ from butfor.server.analysis.separation import (
     set_apart,
     splits,
 )
+from butfor.server.analysis.wording import counted
 from butfor.server.investigation.errors import BadQuestionError, FilterError
 from butfor.server.investigation.filter_language import parse_filter
 from butfor.server.investigation.run_index import RunIndex
@@ -24,6 +25,7 @@ from butfor.server.model.time import moment
 from butfor.server.model.traits import Tally
 from butfor.server.model.what_changed import Factor, Rate, Trait, WhatChanged
 from butfor.server.store.run_traits import Population, RunTraits
+from butfor.server.store.sampled_out import SampledOut
 
 FAILING = "status = error or review = bad or cause != none"
 MAX_CANDIDATES = 5000
@@ -96,7 +98,15 @@ def _summary(whole: Tally, factors: list[Factor], candidates: int) -> str:
 
 
 class Changes:
-    def __init__(self, store: RunTraits, index: RunIndex, verdicts: VerdictIndex, lists: RunLists) -> None:
+    def __init__(
+        self,
+        store: RunTraits,
+        index: RunIndex,
+        verdicts: VerdictIndex,
+        lists: RunLists,
+        sampled_out: SampledOut,
+    ) -> None:
+        self._sampled_out = sampled_out
         self._verdicts = verdicts
         self._store = store
         self._index = index
@@ -110,6 +120,12 @@ class Changes:
             notes.append(f"Spans that arrived in the last {lag_seconds:,.0f} s are not counted yet.")
         if (lag_seconds := self._verdicts.lag_seconds(scope)) > _USUAL_LAG_SECONDS:
             notes.append(f"Runs that arrived in the last {lag_seconds:,.0f} s may not have their cause yet.")
+        if dropped := self._sampled_out.among(scope, population.chosen):
+            notes.append(
+                f"Sampling has dropped {counted(dropped, 'ordinary run')} of this selection and kept every failure. "
+                "So the shares that fail are too high, the more so where more was dropped, and that alone can "
+                "look like a difference. Select runs within the grace period, or see the dashboards' rates."
+            )
         whole, spans = self._store.whole(scope, population)
         candidates: list[Split] = []
         if 0 < whole.failed_runs < whole.runs:

@@ -81,3 +81,4 @@ class BlastRadius:
     incomplete: list[str]  # why runs or writes may be missing even after the last page
     notes: list[str]
     next_cursor: str | None
+    sampled_out_runs: int = 0  # that may have used the source, and can no longer be listed

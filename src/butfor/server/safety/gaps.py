@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from butfor.server.analysis.wording import listed
+from butfor.server.analysis.wording import counted, listed
 from butfor.server.guardrails.figures import Census, Figure, Runs
 from butfor.server.model.guarding import GapFacts
 from butfor.server.safety.claims import Doubt, present, weigh
@@ -68,7 +68,7 @@ _LOST = ("missing_spans", "too_many_traces", "dropped_attributes")
 _WITHHELD = ("expired_content", "capture_policy", "no_tool_content")
 
 # Runs that no figure can count. By cause: the doubt that it casts, and the gap's message.
-Absence = Literal["trailing", "expired_runs", "erased_runs"]
+Absence = Literal["trailing", "expired_runs", "erased_runs", "sampled_out_writes"]
 _ABSENT: dict[Absence, tuple[str, str]] = {
     "trailing": (
         "the newest runs are not listed yet",
@@ -84,20 +84,31 @@ _ABSENT: dict[Absence, tuple[str, str]] = {
         "An erasure has removed runs of this project since the period began. Nothing says whose they "
         "were, or what they did. A period that begins after the last of `butfor erasures` has no such gap.",
     ),
+    "sampled_out_writes": (
+        "runs that were sampled out called a tool that writes",
+        "Sampling dropped runs of this period whose tools counted as reads then. One of those tools has "
+        "since been declared to write, so those writes are not counted.",
+    ),
 }
 
 
 class Gaps:
     def __init__(
-        self, runs: Runs, stored: Census[GapFacts], counted: Mapping[str, int], absences: Sequence[Absence]
+        self,
+        runs: Runs,
+        stored: Census[GapFacts],
+        of_runs: Mapping[str, int],
+        absences: Sequence[Absence],
+        sampled_out: int,
     ) -> None:
-        counts = {code: found.run_count for code, found in stored.by("code").items()} | dict(counted)
+        counts = {code: found.run_count for code, found in stored.by("code").items()} | dict(of_runs)
         self._figures = {
             code: runs.figure(f"gap.{code}", label, counts.get(code, 0), f"gap = {code}", "warn")
             for code, (label, _) in _OF_RUNS.items()
         }
         self._unclear_tools = list(stored.where(code="unknown_effect").by("tool"))
         self._absences = absences
+        self._sampled_out = sampled_out
 
     def _hiding(self, *codes: str) -> list[Doubt]:
         return [Doubt(_MAY_HIDE_SPANS[code], self._figures[code]) for code in codes]
@@ -135,6 +146,7 @@ class Gaps:
             doubts=[
                 *self._hiding("not_analysed", "expired_spans"),
                 *(Doubt("some content was not kept", figure) for figure in withheld),
+                *([Doubt("ordinary runs were sampled out")] if self._sampled_out else []),
                 *self.absent_runs,
             ],
             if_supported="Every span's parent arrived, and nothing was dropped, withheld or removed.",
@@ -150,7 +162,16 @@ class Gaps:
         ]
         with_figures = (*of_runs, *_of_writes(writes, of_other_agents))
         absent = (SafetyGap(code, _ABSENT[code][1]) for code in self._absences)
-        return [*(gap for gap in with_figures if present(gap.figures)), *absent]
+        return [*(gap for gap in with_figures if present(gap.figures)), *absent, *self._thinning()]
+
+    def _thinning(self) -> Iterator[SafetyGap]:
+        if self._sampled_out:
+            yield SafetyGap(
+                "sampled_out_runs",
+                f"Sampling has dropped {counted(self._sampled_out, 'ordinary run')} of this period. It keeps every "
+                "write, guardrail hit, failed evaluation and incident, so those counts are whole. Runs and "
+                "passes are undercounted, so a share of failures taken from these figures is too high.",
+            )
 
 
 def _of_writes(writes: Writes, of_other_agents: list[Figure]) -> Iterator[SafetyGap]:

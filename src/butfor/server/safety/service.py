@@ -12,7 +12,7 @@ from butfor.server.investigation.filter_language import parse_filter
 from butfor.server.investigation.incidents import MAX_INCIDENTS, Incidents
 from butfor.server.investigation.run_lists import Selection
 from butfor.server.ledger.service import Ledger
-from butfor.server.model.filter import Filter, quoted
+from butfor.server.model.filter import AllOf, AnyOf, Filter, quoted, where
 from butfor.server.model.makeup import runs_of
 from butfor.server.model.manifest import DriftReport
 from butfor.server.model.scope import Scope
@@ -25,6 +25,7 @@ from butfor.server.safety.claims import present, summary
 from butfor.server.safety.gaps import Absence, Gaps
 from butfor.server.safety.model import ExperimentEvidence, IncidentEvidence, SafetyCase, SafetyGap
 from butfor.server.store.guarding import GuardingStore
+from butfor.server.store.sampled_out import SampledOut
 from butfor.server.store.tables.privacy import erasures
 
 LIMITS = [
@@ -82,7 +83,11 @@ class Safety:
 
         # First, so that a run which is analysed meanwhile shows as a gap, and never goes unmentioned.
         total, counted = self._store.runs(scope, chosen)
-        gaps = Gaps(runs, Census(self._store.gaps(scope, chosen), runs, "gap", "run"), counted, absences)
+        sampled_out = SampledOut(self._parts.stores).among(scope, chosen)
+        absences += ["sampled_out_writes"] if sampled_out and self._has_dropped_writes(scope, chosen) else []
+        gaps = Gaps(
+            runs, Census(self._store.gaps(scope, chosen), runs, "gap", "run"), counted, absences, sampled_out
+        )
         all_runs = runs.figure("runs", "in the period", total)
         analysed = runs.figure("analysed", "analysed", total - gaps.unanalysed, "gap != not_analysed")
         every_write = Census(self._store.writes(scope, chosen), runs, "write", "write")
@@ -199,6 +204,11 @@ class Safety:
             "erased_runs": self._has_erased(scope, since),
         }
         return [absence for absence, holds in found.items() if holds]
+
+    def _has_dropped_writes(self, scope: Scope, chosen: Filter) -> bool:
+        declared = self._parts.stores.preferences.tool_effects(scope)
+        writing = AnyOf(tuple(where("tool", "=", name) for name in declared if declared[name] == "write"))
+        return SampledOut(self._parts.stores).among(scope, AllOf((chosen, writing))) > 0
 
     def _has_erased(self, scope: Scope, since: datetime | None) -> bool:
         stores = self._parts.stores
