@@ -182,8 +182,8 @@ class BlastRadii:
         page.sampled_out_runs = SampledOut(self._stores).using(scope, spread.wanted, chosen)
         if page.sampled_out_runs:
             page.incomplete.append(
-                f"Sampling has dropped {counted(page.sampled_out_runs, 'run')} that may have used it. No write "
-                "was known in any of them, but what they told their users can no longer be seen."
+                f"Sampling has dropped {counted(page.sampled_out_runs, 'run')} that may have used it. No "
+                "write was known in any of them, but what they told their users can no longer be seen."
             )
         if lag_seconds and not page.next_cursor:
             page.incomplete.append(

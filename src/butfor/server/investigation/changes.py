@@ -122,9 +122,10 @@ class Changes:
             notes.append(f"Runs that arrived in the last {lag_seconds:,.0f} s may not have their cause yet.")
         if dropped := self._sampled_out.among(scope, population.chosen):
             notes.append(
-                f"Sampling has dropped {counted(dropped, 'ordinary run')} of this selection and kept every failure. "
-                "So the shares that fail are too high, the more so where more was dropped, and that alone can "
-                "look like a difference. Select runs within the grace period, or see the dashboards' rates."
+                f"Sampling has dropped {counted(dropped, 'ordinary run')} of this selection and kept "
+                "every failure. So the shares that fail are too high, the more so where more was dropped, "
+                "and that alone can look like a difference. Select runs within the grace period, or see "
+                "the dashboards' rates."
             )
         whole, spans = self._store.whole(scope, population)
         candidates: list[Split] = []

@@ -168,9 +168,10 @@ class Gaps:
         if self._sampled_out:
             yield SafetyGap(
                 "sampled_out_runs",
-                f"Sampling has dropped {counted(self._sampled_out, 'ordinary run')} of this period. It keeps every "
-                "write, guardrail hit, failed evaluation and incident, so those counts are whole. Runs and "
-                "passes are undercounted, so a share of failures taken from these figures is too high.",
+                f"Sampling has dropped {counted(self._sampled_out, 'ordinary run')} of this period. It "
+                "keeps every write, guardrail hit, failed evaluation and incident, so those counts are "
+                "whole. Runs and passes are undercounted, so a share of failures taken from these figures "
+                "is too high.",
             )
 
 

@@ -89,7 +89,7 @@ class Decider:
         bulks = self._facts.bulks(self._project, members | dropped)
 
         def is_due(trace_id: str) -> bool:
-            rows = bulks[trace_id].arrivals if trace_id in bulks else ()
+            rows = bulks[trace_id].arrivals if trace_id in bulks else []
             return bool(rows) and since_ns < rows[0] and rows[-1] <= step.through_ns
 
         step.copies = {key: bulks[key] for key in dropped if is_due(key) and key not in self._held}

@@ -4,7 +4,7 @@ Until the rows are deleted a mark can be taken back. So after a crash whatever i
 is decided again, and what is left of the others is deleted by the next sweep, as any copy of a dropped run.
 """
 
-from collections import defaultdict
+from bisect import bisect
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
@@ -95,18 +95,14 @@ class Dropper:
 
     def recover(self, project: Scope) -> None:
         """After a drop that was cut short, wherever that was."""
-        tasks = defaultdict(list)
-        for row in self._records.rows(project, sampling_drops):
-            tasks[row.task].append(row)
-        bulks = self._facts.bulks(project, [row.trace for rows in tasks.values() for row in rows])
-        whole, gone = [], []
-        for rows in tasks.values():
-            stored = (bulks[row.trace].arrivals if row.trace in bulks else () for row in rows)
-            counts = (
-                sum(at <= row.through_ns for at in found) for row, found in zip(rows, stored, strict=True)
-            )
-            (whole if list(counts) == [row.row_count for row in rows] else gone).extend(rows)
-        self._runs.bring_back(project, [row.trace for row in whole])
+        rows = self._records.rows(project, sampling_drops)
+        bulks = self._facts.bulks(project, [row.trace for row in rows])
+        arrivals = {key: bulk.arrivals for key, bulk in bulks.items()}
+        begun = {
+            row.task for row in rows if bisect(arrivals.get(row.trace, []), row.through_ns) < row.row_count
+        }
+        gone = [row for row in rows if row.task in begun]
+        self._runs.bring_back(project, [row.trace for row in rows if row.task not in begun])
         self._remover.forget_cached()
         self._delete_files(project)
         self._count_what_is_left(project, [row.trace for row in gone], 0)

@@ -88,7 +88,7 @@ class KeptRuns:
         with self._records.reading() as connection:
             return {row[0]: row[1] for row in connection.execute(chosen.group_by(kept_runs.c.quota))}
 
-    def counts(self, project: Scope) -> Sequence[Row[tuple[Reason, bool, int]]]:
+    def counts(self, project: Scope) -> Sequence[Row[Reason, bool, int]]:
         """Runs, by reason and whether it is their foremost."""
         groups = kept_runs.c.reason, kept_runs.c.is_foremost
         counted = select(*groups, func.count()).where(kept_runs.c.project == project.project)

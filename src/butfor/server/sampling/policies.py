@@ -33,7 +33,7 @@ class InForce:
     progress: Progress = field(default_factory=Progress)
 
 
-def change_progress(connection: Connection, project: Scope, version: int | None, **values: Any) -> bool:
+def change_progress(connection: Connection, project: Scope, version: int | None, /, **values: Any) -> bool:
     """False if the policy is no longer that version. With None, any will do."""
     ours = sampling_policies.update().filter_by(project=project.project)
     statement = ours if version is None else ours.filter_by(version=version)

@@ -69,7 +69,8 @@ def _notes(tally: _Tally, gone: int, is_partial: bool) -> Iterator[str]:
     if tools := [name for name, _ in tally.unknown_tools.most_common(_TOOLS_NAMED)]:
         yield (
             f"Nothing says whether {listed(tools)} can write, which keeps "
-            f"{counted(tally.unknown_tools.total(), 'run')}. Declare a read with `butfor tools set NAME read`."
+            f"{counted(tally.unknown_tools.total(), 'run')}. "
+            "Declare a read with `butfor tools set NAME read`."
         )
 
 
