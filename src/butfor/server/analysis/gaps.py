@@ -15,9 +15,12 @@ _MOST_REFUSALS = 3
 _ABOUT_CONTENT = ("no_request", "no_tool_content", "no_documents", "no_memory_content")
 _SOURCES = {"messages", "tool_arguments", "tool_results", "documents", "memory"}
 _CONTENT_ON = "`butfor.init(content_purpose=...)`, or your instrumentation's switch for content"
+_COUNTED_AS = {"sampled_out": "missing_spans"}
 _SENTENCES = {
     "missing_spans": "Some spans have not arrived, so a step that seems missing may have run. "
     "Call `butfor.flush()`, or flush your exporter, before the process exits, and sample whole traces.",
+    "sampled_out": "A part of this task was sampled out before the rest arrived, so a step that seems "
+    "missing may have run. Give the sampling policy a longer grace period.",
     "expired": "{} expired under the project's retention. Its evidence is left: actions, decisions, "
     "observations and memory. Place a hold on a task to keep it whole.",
     "capture_policy": "The project's capture policy took some of this task's {}, so a value may have a "
@@ -75,6 +78,7 @@ def _of_the_record(case: Case) -> _Found:
     graph = case.graph
     gone = "The content and most spans" if "trace" in graph.expired else "The content"
     yield "expired", f"{gone} of this task" if graph.expired else ""
+    yield "sampled_out", "the task" if graph.is_thinned else ""
     yield "capture_policy", _names(what.replace("_", " ") for what in graph.taken)
     yield "missing_spans", "" if graph.is_connected else "the task"
     yield "too_many_traces", counted(len(case.task.traces), "trace") if case.task.is_cut else ""
@@ -164,7 +168,7 @@ def _of_the_doubts(case: Case, verdict: Verdict) -> _Found:
 
 
 def _moot(case: Case) -> tuple[str, ...]:
-    if case.graph.expired:
+    if case.graph.expired or case.graph.is_thinned:
         return (*_ABOUT_CONTENT, "missing_spans")
     return _ABOUT_CONTENT if _SOURCES.intersection(case.graph.taken) else ()
 
@@ -179,7 +183,7 @@ def evidence_gaps(case: Case, verdict: Verdict) -> list[EvidenceGap]:
     )
     moot = _moot(case)
     return [
-        EvidenceGap(_SENTENCES[code].format(concerned), code)
+        EvidenceGap(_SENTENCES[code].format(concerned), _COUNTED_AS.get(code, code))
         for code, concerned in found
         if concerned and code not in moot
     ]

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -16,7 +17,8 @@ from butfor.server.access.errors import (
     UnknownProjectError,
 )
 from butfor.server.api.replies import JsonReply
-from butfor.server.investigation.errors import BadQuestionError, FilterError, NotFoundError
+from butfor.server.investigation.errors import BadQuestionError, FilterError, NotFoundError, SampledOutError
+from butfor.server.model.run import SampledOutRun
 from butfor.server.store.errors import StoreUnavailableError
 
 logger = logging.getLogger(__name__)
@@ -32,10 +34,11 @@ class Problem:
     detail: str
     position: int | None = None  # of the mistake in a filter, in characters from 0
     length: int | None = None
+    sampled_out: SampledOutRun | None = None  # with the status 410
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **place: int) -> Response:
-    document = asdict(Problem(HTTPStatus(status).phrase, status, detail, **place))
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **more: Any) -> Response:
+    document = asdict(Problem(HTTPStatus(status).phrase, status, detail, **more))
     members = {name: value for name, value in document.items() if value is not None}
     return JsonReply(members, status, headers, "application/problem+json")
 
@@ -57,6 +60,8 @@ async def _answer(_: Request, error: Exception) -> Response:
             return problem(429, str(error), {"Retry-After": str(error.retry_seconds)})
         case NotFoundError() | UnknownProjectError():
             return problem(404, str(error))
+        case SampledOutError():
+            return problem(410, str(error), sampled_out=error.run)
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
         case StoreUnavailableError():
@@ -69,5 +74,5 @@ async def _answer(_: Request, error: Exception) -> Response:
 def answer_errors_as_problems(app: FastAPI) -> None:
     known = (BadQuestionError, RequestValidationError, NotFoundError, HTTPException, StoreUnavailableError)
     of_access = (UnauthenticatedError, ForbiddenError, RateLimitedError, UnknownProjectError)
-    for error_type in (*known, *of_access, Exception):
+    for error_type in (*known, *of_access, SampledOutError, Exception):
         app.add_exception_handler(error_type, _answer)

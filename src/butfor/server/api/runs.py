@@ -10,7 +10,7 @@ from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
 from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.filter import FIELDS, Field
-from butfor.server.model.run import Overview, Page, Run, RunGroup, RunOrder
+from butfor.server.model.run import FoundRuns, Overview, Page, Run, RunGroup, RunOrder
 from butfor.server.store.search import MAX_SEARCH_CHARACTERS
 
 router = APIRouter()
@@ -30,11 +30,11 @@ async def _selection(
 Selected = Annotated[Selection, Depends(_selection)]
 
 
-@router.get("/search", response_model=Page[Run], dependencies=needs("traces"))
+@router.get("/search", response_model=FoundRuns, dependencies=needs("traces"))
 def search(
     q: SearchText, scope: Scoped, services: Served, cursor: str | None = None, limit: Limit = 50
 ) -> Response:
-    """Runs that hold an id, an identifier or words, newest first."""
+    """Runs that hold an id, an identifier or words, newest first; and those that were sampled out."""
     return JsonReply(services.run_lists.search(scope, q, cursor, limit))
 
 

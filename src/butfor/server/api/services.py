@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import Depends, Request
+from starlette.concurrency import run_in_threadpool
 
 from butfor.server.access.gate import Gate
 from butfor.server.access.service import Access
@@ -119,7 +120,11 @@ OwnScope = Annotated[Scope, Depends(_own_scope)]
 
 
 async def _scope(request: Request, own: OwnScope, services: Served) -> Scope:
-    return await scope_for(request, own, services.drills)
+    """Whichever route is asked about a run that was sampled out gives the same answer."""
+    scope, sampled_out = await scope_for(request, own, services.drills), services.run_lists.sampled_out
+    if (trace_id := request.path_params.get("trace_id")) and sampled_out.may_exist(scope):
+        await run_in_threadpool(sampled_out.refuse, scope, trace_id.lower())
+    return scope
 
 
 Scoped = Annotated[Scope, Depends(_scope)]

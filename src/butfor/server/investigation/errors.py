@@ -1,5 +1,14 @@
+from butfor.server.model.run import SampledOutRun
+
+
 class NotFoundError(Exception):
     pass
+
+
+class SampledOutError(Exception):
+    def __init__(self, message: str, run: SampledOutRun) -> None:
+        super().__init__(message)
+        self.run = run
 
 
 class BadQuestionError(Exception):

@@ -25,8 +25,9 @@ def carried_on(earlier: RunRow, fresh: RunRow, trace: Trace) -> RunRow:
     )
     if earlier.dropped and not late:
         return row
-    if fresh.received_ns > earlier.received_ns and is_whole(earlier, fresh):
-        return fresh
+    is_about_to_expire = earlier.expired >= Expiry.TRACE and fresh.received_ns <= earlier.received_ns
+    if is_whole(earlier, fresh) and not is_about_to_expire:
+        return replace(fresh, sampled_out_ns=earlier.sampled_out_ns)  # whose spans may yet be deleted
     if earlier.expired == Expiry.ALL and not late:
         return row
     has_late_root = any(not node.span.parent_id for node in late)

@@ -4,7 +4,8 @@ import logging
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from butfor.server.investigation.large_traces import LargeTraces
 from butfor.server.investigation.lost_spans import carried_on, is_whole
@@ -36,6 +37,8 @@ _MAX_ROWS_FOR_A_READER = 30_000
 _FEW_TRACES = 12
 _SIGNAL_STEPS = 5  # at a time, so that a rule that goes through history holds up no list
 _TIDY_EVERY_SECONDS = 600
+
+Revision = Callable[[RunRow], RunRow | None]
 
 
 class RunIndex:
@@ -131,12 +134,22 @@ class RunIndex:
             self._cursors.set(scope, _REDONE, 0)
             self._cursors.set(scope, _REDO_THROUGH, self._cursors.get(scope, _INDEXED))
 
-    def replace(self, project: Scope, trace_ids: Collection[str]) -> None:
-        """After rows of these traces were removed or changed: nothing stays of their earlier runs."""
+    def replace(
+        self, project: Scope, trace_ids: Collection[str], revised: Revision = lambda row: row
+    ) -> None:
+        """After rows of these traces were removed or changed: nothing stays of their earlier runs.
+
+        A run that has lost spans cannot be derived again. It goes on as `revised` gives it, if at all.
+        """
         with self._lock:
             self.makeups.forget(project, trace_ids)
             stale_ns = self._next_version()
             for batch in in_batches(trace_ids, _STEP_ROWS):
+                lost = self._stores.runs.with_lost_spans(project, batch).values()
+                kept = [
+                    replace(row, derived_ns=self._next_version()) for row in filter(None, map(revised, lost))
+                ]
+                self._stores.runs.put(project, kept)
                 self._derive(project, self._derive(project, batch))
             self._alterations.delete_derived(project, "runs", trace_ids, f"derived_ns <= {stale_ns:d}")
             self._stores.signals.forget(

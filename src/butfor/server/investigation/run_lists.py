@@ -10,6 +10,7 @@ from butfor.server.capture.service import Capture
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.investigation.filter_language import parse_filter, read_field
 from butfor.server.investigation.run_index import RunIndex
+from butfor.server.investigation.sampled_out import SampledOut
 from butfor.server.investigation.summaries import listed
 from butfor.server.model.filter import (
     CHOICES,
@@ -26,7 +27,7 @@ from butfor.server.model.filter import (
     field_named,
     where,
 )
-from butfor.server.model.run import Overview, Page, Run, RunGroup, RunOrder
+from butfor.server.model.run import FoundRuns, Overview, Page, Run, RunGroup, RunOrder
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.time import nanoseconds
@@ -70,6 +71,7 @@ class RunLists:
         self._spellings = capture.stored_spellings
         self._stores = stores
         self._index = index
+        self.sampled_out = SampledOut(stores, index)
 
     def runs(
         self, scope: Scope, selection: Selection, order: RunOrder, cursor: str | None, limit: int
@@ -80,13 +82,16 @@ class RunLists:
         runs = self._listed(scope, [row for _, row in found[:limit]])
         return Page(runs, next_cursor([position for position, _ in found], limit))
 
-    def search(self, scope: Scope, text: str, cursor: str | None, limit: int) -> Page[Run]:
+    def search(self, scope: Scope, text: str, cursor: str | None, limit: int) -> FoundRuns:
         before = Hit(position[1], position[0]) if (position := cursor_position(cursor)) else None
         others = self._spellings(scope, text)[1:]
         hits = self._stores.search.traces(scope, text, before, limit + 1, others) if text.strip() else []
         rows = self._index.current(scope, [hit.trace_id for hit in hits[:limit]]).values()
         runs = self._listed(scope, sorted(rows, key=lambda row: (row.start_ns, row.trace_id), reverse=True))
-        return Page(runs, next_cursor([(hit.start_ns, hit.trace_id) for hit in hits], limit))
+        whole = text.strip().strip("\"'`")
+        listed_ids = {run.trace_id for run in runs}
+        dropped = ([], 0) if before else self.sampled_out.with_id(scope, [whole, *others], but=listed_ids)
+        return FoundRuns(runs, next_cursor([(hit.start_ns, hit.trace_id) for hit in hits], limit), *dropped)
 
     def matching_spans(self, scope: Scope, trace_id: str, text: str) -> list[str]:
         return self._stores.search.spans(scope, trace_id, text, self._spellings(scope, text)[1:])
@@ -110,7 +115,7 @@ class RunLists:
         chosen = self.filter(scope, selection)
         self._index.catch_up(scope)
         found = self._stores.statistics.groups(scope, by, chosen, cursor_position(cursor), limit + 1)
-        first_runs = self._stores.runs.get(scope, [row.first_trace_id for row in found[:limit]])
+        first_runs = self._stores.runs.seen(scope, [row.first_trace_id for row in found[:limit]])
         texts = self._previews(scope, list(first_runs.values()))
         groups = [replace(row.group, first_input=texts[row.first_trace_id][0]) for row in found[:limit]]
         if by == "session_id":

@@ -136,4 +136,5 @@ def listed(
         final_states=verdict.final_states if verdict else [],
         failed_evaluators=sorted(signals.failed) if signals else [],
         feedback=merit_of([signals]).feedback if signals else None,
+        sampled_out_spans=row.missing_spans if row.sampled_out_ns else 0,
     )

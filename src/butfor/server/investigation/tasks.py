@@ -1,7 +1,7 @@
 """Tasks with their content, reviews and observations: what an explanation starts from."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -22,6 +22,7 @@ from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.task import Observation, Review, Task
 from butfor.server.model.trace import Trace
 from butfor.server.store.observations import call_tag
+from butfor.server.store.runs import HAS_LOST_SPANS
 from butfor.server.store.stores import Stores
 
 _CHARACTERS_A_SPAN = 1000  # stands for what a span takes beside its texts
@@ -124,6 +125,7 @@ class Tasks:
                 tasks[trace_id] = replace(
                     task, borrowed_from=borrowed, lends_to=lends_to, is_cut=trace_id in around.cut
                 )
+        self._note_thinned(scope, tasks.values())
         entries = {}
         # An observation that states no tenant is not among a tenant's rows, and may still be its own.
         observed = self._observations(scope, tasks) if around.may_be_observed or scope.tenant else {}
@@ -136,6 +138,20 @@ class Tasks:
                 replace(tasks[trace_id], observations=observations), size, footprint, through_ns
             )
         return {trace_id: entries[first] for trace_id, first in built_as.items()}
+
+    def _note_thinned(self, scope: Scope, tasks: Collection[Task]) -> None:
+        if not tasks or not self._stores.cursors.get(scope, HAS_LOST_SPANS):
+            return
+        traces = [trace for task in tasks for trace in task.traces]
+        trace_ids, task_ids = {trace.trace_id for trace in traces}, {trace.task_id for trace in traces} - {""}
+        lost = self._stores.dropped_runs.among(scope, trace_ids, task_ids)
+        lost_traces, lost_tasks = {run.trace_id for run in lost}, {(run.tenant, run.task_id) for run in lost}
+        for task in tasks:
+            task.is_thinned = any(
+                trace.trace_id in lost_traces
+                or (trace.task_id and (trace.tenant, trace.task_id) in lost_tasks)
+                for trace in task.traces
+            )
 
     def _observations(self, scope: Scope, tasks: dict[str, Task]) -> dict[str, list[Observation]]:
         """Those of an action are found by its id, and those of a stock tool by the span of its first call."""

@@ -10,12 +10,14 @@ from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.conversation import conversation, merge_contents
 from butfor.server.analysis.pricing import PriceBook
 from butfor.server.investigation.errors import NotFoundError
+from butfor.server.investigation.summaries import span_number
 from butfor.server.model.content import Content, Turn
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.trace import Node, Trace, TraceWarning
 from butfor.server.store.rows import LINK_TAG, RESPONSE_TAG
+from butfor.server.store.runs import HAS_LOST_SPANS, RunRow
 from butfor.server.store.spans import StoredTrace
 from butfor.server.store.stores import Stores
 
@@ -47,6 +49,17 @@ def contents_of(
 def _resend_warning(span_ids: set[str]) -> TraceWarning:
     which = f"Span {min(span_ids)} was" if len(span_ids) == 1 else f"{len(span_ids):,} spans were"
     return TraceWarning("differing_resend", f"{which} sent again with other content. The first copy stands.")
+
+
+def _warn_of_lost_spans(trace: Trace, run: RunRow) -> None:
+    if lost := len(set(run.span_ids).difference(span_number(node.span.span_id) for node in trace.nodes)):
+        code, fate = (
+            ("sampled_out", "sampled out") if run.sampled_out_ns else ("expired", "removed by retention")
+        )
+        which = "1 other span was" if lost == 1 else f"{lost:,} other spans were"
+        message = f"This is only a part of the run: {which} {fate}. Lists and metrics still count the whole."
+        others = (warning for warning in trace.warnings if warning.code != "missing_parent")
+        trace.warnings = [TraceWarning(code, message), *others]
 
 
 def assemble_stored(stored: StoredTrace, prices: PriceBook, twins: Sequence[Span]) -> Trace:
@@ -91,7 +104,11 @@ class Traces:
         return {key: assemble_stored(found, prices, twins.get(key, ())) for key, found in stored.items()}
 
     def trace(self, scope: Scope, trace_id: str) -> Trace:
-        return self.assembled(scope, {trace_id: self.stored(scope, trace_id)})[trace_id]
+        trace = self.assembled(scope, {trace_id: self.stored(scope, trace_id)})[trace_id]
+        if self._stores.cursors.get(scope, HAS_LOST_SPANS):
+            for run in self._stores.runs.with_lost_spans(scope, [trace_id]).values():
+                _warn_of_lost_spans(trace, run)
+        return trace
 
     def linked_from(self, scope: Scope, trace: Trace) -> dict[str, list[SpanRef]]:
         """By the id of each span of the trace, the spans that link to it."""

@@ -58,6 +58,38 @@ class Run:
     tenant_verified: bool = False
     failed_evaluators: list[str] = field(default_factory=list)
     feedback: Sentiment | None = None  # all of it, taken together
+    sampled_out_spans: int = 0  # counted in its figures, and dropped before the rest arrived
+
+
+@dataclass(slots=True)
+class SampledOutRun:
+    """What is left of a run whose spans sampling has dropped."""
+
+    trace_id: str
+    workflow: str
+    status: Status
+    started_at: datetime
+    sampled_out_at: datetime
+    duration_ms: float
+    spans: int
+    stored_spans: int  # those that arrived afterwards
+    usage: Usage
+    models: list[str]
+    tools: list[str]
+    release: str | None
+    task_id: str | None
+    session_id: str | None
+    user_id: str | None
+    tenant: str | None
+    keys: dict[str, str]
+
+
+@dataclass(slots=True)
+class FoundRuns:
+    items: list[Run]
+    next_cursor: str | None
+    sampled_out: list[SampledOutRun]  # the newest that have the text as an id or key; only on the first page
+    sampled_out_total: int
 
 
 @dataclass(slots=True)
@@ -79,6 +111,8 @@ class Overview:
     bucket_seconds: int
     buckets: list[Bucket]
     lag_seconds: float  # above 0 while lists trail behind what is stored
+    sampled_out: int = 0  # this and the next: counted in all these figures, but in no list
+    expired: int = 0
 
 
 @dataclass(slots=True)
@@ -95,3 +129,4 @@ class RunGroup:
     user_id: str | None
     first_input: str | None
     ratings: Ratings | None = None  # of a session and its runs
+    sampled_out: int = 0  # of its runs: counted here, but in no list

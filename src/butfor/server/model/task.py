@@ -52,6 +52,7 @@ class Task:
     borrowed_from: set[str] = field(default_factory=set)  # traces of which only some spans are its own
     lends_to: set[str] = field(default_factory=set)  # for a batch worker's trace, those that it served
     is_cut: bool = False  # more traces belong to it than are read as one task
+    is_thinned: bool = False  # sampling dropped some of it before the rest arrived
     reading: int = field(default=0, compare=False)  # equal only for copies of one read from the store
     merit: Merit = field(default_factory=Merit)  # known only of a candidate for a good run
     # What analysis has worked out from `traces` and `contents` alone.

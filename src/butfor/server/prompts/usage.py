@@ -63,7 +63,7 @@ class PromptUsage:
         found = query.rows(
             "SELECT arrayJoin(mapKeys(artifacts)) AS artifact, count(), uniqExactArray(artifacts[artifact]), "
             "argMax(artifacts[artifact][-1], start_ns), max(start_ns) AS last "
-            f"{query.runs(condition(query, chosen), is_prompt)} "
+            f"{query.unexpired_runs(condition(query, chosen), is_prompt)} "
             f"GROUP BY artifact ORDER BY last DESC, artifact LIMIT {MAX_PROMPTS}"
         )
         named = ((artifact.removeprefix(PROMPT_PREFIX), *rest) for artifact, *rest in found)
@@ -91,7 +91,7 @@ class _RunsOfPrompt:
         self._name = name
         self._query = query = Query(engine, scope)
         self._versions = f"artifacts[{query.text(PROMPT_PREFIX + name)}]"
-        self._source = query.runs(condition(query, chosen), f"notEmpty({self._versions})")
+        self._source = query.unexpired_runs(condition(query, chosen), f"notEmpty({self._versions})")
         self._uses = f"(SELECT trace_id, arrayJoin({self._versions}) AS version {self._source}) AS uses"
 
     def by_version(self, selection: Selection) -> tuple[dict[str, VersionUsage], int]:

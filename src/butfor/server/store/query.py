@@ -7,7 +7,9 @@ from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
 
-IS_STORED = f"expired < {Expiry.ALL:d} AND NOT dropped"  # of a run
+# Conditions on a run.
+IS_UNEXPIRED = f"expired < {Expiry.ALL:d}"
+IS_STORED = f"{IS_UNEXPIRED} AND NOT dropped"
 
 
 class Query:
@@ -43,6 +45,10 @@ class Query:
 
     def runs(self, *conditions: str) -> str:
         return self.metrics(IS_STORED, *conditions)
+
+    def unexpired_runs(self, *conditions: str) -> str:
+        """With those that were sampled out, which keep their ids, verdicts, scores and feedback."""
+        return self.metrics(IS_UNEXPIRED, *conditions)
 
     def metrics(self, *conditions: str) -> str:
         """Runs, with those that were sampled out or have expired. One of several tenants is none's own."""

@@ -60,7 +60,7 @@ def tallies(engine: Engine, scope: Scope, chosen: Filter, about_runs: int) -> Ta
         "SELECT count(), countIf(task_id = '') + uniqExactIf(cityHash64(tenant, task_id), task_id != ''), "
         "countIf(status = 'error'), countIf(notEmpty(unpriced_models)), "
         f"quantilesExactInclusive({_median_levels(about_runs)})(duration_ms), "
-        f"{_moments('if(empty(unpriced_models), cost, NULL)')} {query.runs(among)}"
+        f"{_moments('if(empty(unpriced_models), cost, NULL)')} {query.unexpired_runs(among)}"
     )
     found = Tallies(runs, tasks, errors, Moments(*cost), unpriced, tuple(latency))
     _add_verdicts(found, query, among)

@@ -21,7 +21,7 @@ from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import column, condition, has_failed
 from butfor.server.store.guarding_sql import common_values
 from butfor.server.store.makeup_sql import makeup_values
-from butfor.server.store.query import Query
+from butfor.server.store.query import IS_STORED, Query
 from butfor.server.store.runs import Position
 from butfor.server.store.spans import Counts
 
@@ -67,8 +67,9 @@ class RunStatistics:
     def overview(self, scope: Scope, chosen: Filter, since_ns: int | None, until_ns: int | None) -> Overview:
         query = Query(self._engine, scope)
         source = query.metrics(condition(query, chosen))
-        ((runs, failed, first, last, (median, p95), *usage),) = query.rows(
-            f"SELECT count(), {_failed(query)}, min(start_ns), max(start_ns), "
+        ((runs, stored, dropped, failed, first, last, (median, p95), *usage),) = query.rows(
+            f"SELECT count(), countIf({IS_STORED}), countIf(dropped), {_failed(query)}, "
+            "min(start_ns), max(start_ns), "
             f"quantilesExactInclusive(0.5, 0.95)(duration_ms), {_USAGE} {source}"
         )
         if not runs:
@@ -84,7 +85,9 @@ class RunStatistics:
         counts = {number: (runs, failed) for number, runs, failed in counted}
         numbers = range(first // width, last // width + 1)
         buckets = [Bucket(moment(number * width), *counts.get(number, (0, 0))) for number in numbers]
-        return Overview(runs, failed, Usage(*usage), median, p95, seconds, buckets, 0)
+        return Overview(
+            runs, failed, Usage(*usage), median, p95, seconds, buckets, 0, dropped, runs - stored - dropped
+        )
 
     def counts(self, scope: Scope) -> Counts:
         """Far cheaper than counting the spans themselves, and as far behind as the table is."""
@@ -96,14 +99,15 @@ class RunStatistics:
     ) -> list[GroupRow]:
         """Sessions or users, the most recently active first."""
         query = Query(self._engine, scope)
-        source = query.runs(condition(query, chosen), f"{by} != ''")
+        source = query.unexpired_runs(condition(query, chosen), f"{by} != ''")
         later_page = (
             f"HAVING (last, id) < ({query.integer(after[0])}, {query.text(after[1])})" if after else ""
         )
         found = query.rows(
             f"SELECT {by} AS id, count(), {_failed(query)}, min(start_ns), max(start_ns) AS last, "
             "uniqExactIf(session_id, session_id != ''), argMaxIf(user_id, start_ns, user_id != ''), "
-            f"argMin(trace_id, start_ns), {_USAGE} {source} GROUP BY id {later_page} "
+            f"argMin(trace_id, (dropped, start_ns)), countIf(dropped), {_USAGE} {source} "
+            f"GROUP BY id {later_page} "
             f"ORDER BY last DESC, id DESC LIMIT {limit:d}"
         )
         return [_group_row(row) for row in found]
@@ -122,7 +126,9 @@ class RunStatistics:
             values = f"arrayJoin({call_values(query, field.name)})"
         elif field.type == "list" or field.name == "artifact.":
             values = f"arrayJoin({values})"
-        source = query.runs("value != ''", f"startsWith(lowerUTF8(value), lowerUTF8({query.text(prefix)}))")
+        source = query.unexpired_runs(
+            "value != ''", f"startsWith(lowerUTF8(value), lowerUTF8({query.text(prefix)}))"
+        )
         sql = f"SELECT {values} AS value {source} GROUP BY value ORDER BY count() DESC, value LIMIT {limit:d}"
         return [value for (value,) in query.rows(sql)]
 
@@ -131,7 +137,8 @@ class RunStatistics:
         found = query.rows(
             "SELECT arrayJoin(tools) AS tool, "
             "argMaxIf(tool_effects[tool], start_ns, mapContains(tool_effects, tool)), "
-            f"count() AS uses {query.runs()} GROUP BY tool ORDER BY uses DESC, tool LIMIT {limit:d}"
+            f"count() AS uses {query.unexpired_runs()} "
+            f"GROUP BY tool ORDER BY uses DESC, tool LIMIT {limit:d}"
         )
         return [ToolUse(name, annotated or None, runs) for name, annotated, runs in found]
 
@@ -139,7 +146,7 @@ class RunStatistics:
         query = Query(self._engine, scope)
         found = query.rows(
             "SELECT arrayJoin(mapKeys(senders)) AS sender, sum(senders[sender]), max(received_ns) AS last "
-            f"{query.runs()} GROUP BY sender ORDER BY last DESC, sender LIMIT {limit:d}"
+            f"{query.unexpired_runs()} GROUP BY sender ORDER BY last DESC, sender LIMIT {limit:d}"
         )
         senders = []
         for sender, spans, last in found:
@@ -150,15 +157,16 @@ class RunStatistics:
     def unpriced_models(self, scope: Scope, limit: int) -> list[str]:
         query = Query(self._engine, scope)
         found = query.rows(
-            f"SELECT arrayJoin(unpriced_models) AS model {query.runs()} "
+            f"SELECT arrayJoin(unpriced_models) AS model {query.unexpired_runs()} "
             f"GROUP BY model ORDER BY count() DESC, model LIMIT {limit:d}"
         )
         return [model for (model,) in found]
 
 
 def _group_row(row: Sequence[Any]) -> GroupRow:
-    group_id, runs, failed, first, last, sessions, user_id, first_trace_id, *usage = row
+    group_id, runs, failed, first, last, sessions, user_id, first_trace_id, dropped, *usage = row
     group = RunGroup(
         group_id, runs, failed, moment(first), moment(last), Usage(*usage), sessions, user_id or None, None
     )
+    group.sampled_out = dropped
     return GroupRow((last, group_id), group, first_trace_id)

@@ -16,7 +16,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.span import Status
 from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import condition
-from butfor.server.store.query import IS_STORED, Query
+from butfor.server.store.query import IS_STORED, IS_UNEXPIRED, Query
 
 
 @dataclass(slots=True)
@@ -154,6 +154,10 @@ class RunStore:
         """Those that are stored."""
         return self._of_traces(scope, trace_ids, IS_STORED)
 
+    def unexpired(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, RunRow]:
+        """Also those that were sampled out."""
+        return self._of_traces(scope, trace_ids, IS_UNEXPIRED)
+
     def seen(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, RunRow]:
         """Also those that were sampled out or have expired."""
         return self._of_traces(scope, trace_ids, "1")
@@ -188,14 +192,14 @@ class RunStore:
         if not session_ids:
             return []
         query = Query(self._engine, scope)
-        source = query.runs(f"session_id IN {query.texts(session_ids)}")
+        source = query.unexpired_runs(f"session_id IN {query.texts(session_ids)}")
         found = query.rows(f"SELECT trace_id {source} ORDER BY start_ns DESC LIMIT {each:d} BY session_id")
-        return list(self.get(scope, [trace_id for (trace_id,) in found]).values())
+        return list(self.unexpired(scope, [trace_id for (trace_id,) in found]).values())
 
     def figures_before(self, scope: Scope, received_ns: int) -> list[str]:
         """The runs from before that time of which only the figures are left."""
         query = Query(self._engine, scope)
-        source = query.metrics(f"expired = {Expiry.ALL:d}", f"received_ns < {query.integer(received_ns)}")
+        source = query.metrics(f"NOT ({IS_STORED})", f"received_ns < {query.integer(received_ns)}")
         return [trace_id for (trace_id,) in query.rows(f"SELECT trace_id {source}")]
 
     def nearest(

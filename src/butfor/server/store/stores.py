@@ -7,6 +7,7 @@ from butfor.server.store.blobs import BlobStore
 from butfor.server.store.checks import CheckQueue
 from butfor.server.store.cursors import Cursors
 from butfor.server.store.drills import DrillStore
+from butfor.server.store.dropped_runs import DroppedRuns
 from butfor.server.store.engine import Engine
 from butfor.server.store.feedback import FeedbackStore
 from butfor.server.store.folder import DataFolder
@@ -56,6 +57,7 @@ class Stores:
         self.memory_uses = MemoryUses(self.engine)
         self.search = SpanSearch(self.engine)
         self.runs = RunStore(self.engine)
+        self.dropped_runs = DroppedRuns(self.engine)
         self.makeups = MakeupStore(self.engine)
         self.verdicts = VerdictStore(self.engine)
         self.signals = SignalStore(self.engine, self.records, self.subjects)

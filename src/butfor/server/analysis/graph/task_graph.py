@@ -40,7 +40,7 @@ class TaskGraph:
     def __init__(self, task: Task) -> None:
         self.trace = task.traces[0]
         self._is_waiting = task.traces[-1].status == "paused"
-        self.is_cut = task.is_cut
+        self.is_cut, self.is_thinned = task.is_cut, task.is_thinned
         self.steps = ordered_steps(task)
         self.actions = staged_actions(self.steps)
         self.calls, self.earlier_calls = collect_calls(self.steps, self.actions)
@@ -121,7 +121,7 @@ class TaskGraph:
         unrecorded = any(call.result is None and effect_in_name(call.name) != "write" for call in reads)
         parts = (part for p in self.requests[:1] for m in p.step.content.input_messages for part in m.parts)
         has_media = any(part.get("type") in ("blob", "uri", "file") for part in parts)
-        has_holes = unrecorded or has_media or self.expired or self.taken
+        has_holes = unrecorded or has_media or self.expired or self.taken or self.is_thinned
         return bool(self.requests) and self.is_whole and not has_holes
 
     @cached_property
@@ -252,7 +252,7 @@ class TaskGraph:
 
     @cached_property
     def has_all_evidence(self) -> bool:
-        return self.is_connected and not self.is_cut
+        return self.is_connected and not (self.is_cut or self.is_thinned)
 
     @cached_property
     def is_connected(self) -> bool:

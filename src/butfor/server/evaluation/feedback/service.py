@@ -195,5 +195,5 @@ class Feedback:
             return connection.execute(newest.limit(limit)).all()
 
     def _items(self, scope: Scope, rows: Sequence[Row[Any]]) -> list[FeedbackItem]:
-        runs = self._stores.runs.get(scope, list({row.trace_id for row in rows}))
+        runs = self._stores.runs.unexpired(scope, {row.trace_id for row in rows})
         return [_item(scope, row, runs[row.trace_id]) for row in rows if row.trace_id in runs]

@@ -106,7 +106,7 @@ class Taking:
 
     def _find_runs(self, arrivals: Sequence[_Arrival]) -> None:
         store, sessions = self._stores.runs, defaultdict(list)
-        runs = store.get(self._reader, [one.sent.trace_id for one in arrivals if one.sent.trace_id])
+        runs = store.unexpired(self._reader, [one.sent.trace_id for one in arrivals if one.sent.trace_id])
         # A reviewer names the session as it is stored.
         spellings = {name for one in arrivals for name in (one.session_id, one.sent.session_id) if name}
         for run in store.latest_of_sessions(self._reader, list(spellings), _LATEST_RUNS):
