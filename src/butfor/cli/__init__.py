@@ -12,6 +12,7 @@ from butfor.cli.backups import backup, restore
 from butfor.cli.blast_radius import blast_radius
 from butfor.cli.calibration import calibration
 from butfor.cli.capture import capture
+from butfor.cli.dashboards import dashboards
 from butfor.cli.datasets import datasets
 from butfor.cli.demo import demo
 from butfor.cli.drills import drills
@@ -20,7 +21,9 @@ from butfor.cli.evaluate import evaluate
 from butfor.cli.evaluators import evaluators
 from butfor.cli.experiments import experiments
 from butfor.cli.explain import explain
+from butfor.cli.export import export
 from butfor.cli.feedback import feedback
+from butfor.cli.filters import filters
 from butfor.cli.finding import runs, search
 from butfor.cli.gate import gate
 from butfor.cli.guardrails import guardrails
@@ -95,6 +98,9 @@ app.command()(replay)
 app.command()(gate)
 app.command()(second_opinion)
 app.add_typer(incidents, name="incidents")
+app.add_typer(dashboards, name="dashboards")
+app.add_typer(filters, name="filters")
+app.add_typer(export, name="export")
 app.add_typer(drills, name="drills")
 app.add_typer(evaluators, name="evaluators")
 app.add_typer(rules, name="rules")

@@ -14,6 +14,7 @@ from butfor.client.blast_radius import BlastRadius, SourceKind, extend
 from butfor.client.calibration import Calibration
 from butfor.client.capture import Capture
 from butfor.client.connection import Connection
+from butfor.client.dashboards import Dashboards, SavedFilters
 from butfor.client.datasets import Datasets
 from butfor.client.drills import Drills
 from butfor.client.erasures import Erasures
@@ -21,6 +22,7 @@ from butfor.client.errors import ButforError
 from butfor.client.evaluators import Evaluators
 from butfor.client.experiments import Experiments
 from butfor.client.explanations import Comparison, Explanation
+from butfor.client.exports import Exports
 from butfor.client.feedback import Feedback
 from butfor.client.forwarding import Forwarding
 from butfor.client.guardrail_trials import GuardrailTrials
@@ -129,6 +131,9 @@ class Client(Section):
         self.guardrails = Guardrails(self._connection)
         self.guardrail_trials = GuardrailTrials(self._connection)
         self.safety_cases = SafetyCases(self._connection)
+        self.dashboards = Dashboards(self._connection)
+        self.filters = SavedFilters(self._connection)
+        self.exports = Exports(self._connection)
         self.forwarding = Forwarding(self._connection)
 
     @property

@@ -1,8 +1,10 @@
-"""CSV in which every cell stays text."""
+"""CSV in which no cell becomes a formula."""
 
 import csv
 import io
 from collections.abc import Iterable
+
+Cell = str | float | None
 
 _STARTS_A_FORMULA = tuple("=+-@＝＋－＠")
 
@@ -11,12 +13,13 @@ def _guarded(text: str) -> str:
     return f"'{text}" if text.lstrip().lstrip('"').startswith(_STARTS_A_FORMULA) else text
 
 
-def _as_text(cell: str | None) -> str:
+def _as_text(cell: Cell) -> str:
     """A spreadsheet would run a cell that starts like a formula, even inside quotation marks.
 
     One that splits at semicolons or tabs does not heed our quotation marks, and starts cells within ours.
     """
-    cell = cell or ""
+    if not isinstance(cell, str):
+        return "" if cell is None else str(cell)
     cell = f"'{cell}" if cell.startswith(("\t", "\r", "\n")) else _guarded(cell)
     for separator in ";\t\r\n":
         if separator in cell:
@@ -24,7 +27,7 @@ def _as_text(cell: str | None) -> str:
     return cell
 
 
-def csv_lines(rows: Iterable[Iterable[str | None]]) -> bytes:
+def csv_lines(rows: Iterable[Iterable[Cell]]) -> bytes:
     lines = io.StringIO()
     csv.writer(lines, quoting=csv.QUOTE_ALL).writerows(map(_as_text, row) for row in rows)
     return lines.getvalue().encode()

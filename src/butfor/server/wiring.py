@@ -10,10 +10,12 @@ from butfor.server.attestation.service import Attestations
 from butfor.server.background import Background, Job
 from butfor.server.backups.service import Backups
 from butfor.server.capture.service import Capture
+from butfor.server.dashboards.service import Dashboards, SavedFilters
 from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
 from butfor.server.drills.taking import Drills
 from butfor.server.evaluation.service import Evaluation
+from butfor.server.exports.service import Exports
 from butfor.server.forwarding.service import Forwarding
 from butfor.server.guardrails.activations import Activations
 from butfor.server.guardrails.trials import GuardrailTrials
@@ -150,6 +152,9 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         drill_evidence=DrillEvidence(tasks, explanations),
         evaluation=evaluation,
         metrics=metrics,
+        dashboards=Dashboards(stores.records, metrics),
+        saved_filters=SavedFilters(stores.records),
+        exports=Exports(parts, metrics),
         prompts=prompts,
         prompt_usage=PromptUsage(parts),
         prompt_monitor=prompt_monitor,

@@ -26,6 +26,7 @@ _IDS = frozenset(
     (
         *("trace_id", "baseline", "media_id", "incident_id", "drill_id", "key_id", "person_id"),
         *("invitation_id", "sign_in_id", "erasure_id", "hold_id", "audit_id", "span_id"),
+        *("dashboard_id", "filter_id"),
         *("rule_id", "score_id", "feedback_id", "replay_id", "experiment_id", "baseline_id", "batch_id"),
     )
 )
@@ -40,7 +41,18 @@ _SETTINGS_IN_A_BODY = {
     "add_backend": ("name", "url"),
     "change_backend": ("url",),
 }
-_OWN_WORDS = frozenset(("csv", "json", *get_args(RunOrder), *get_args(SourceKind), *get_args(EntryType)))
+_OWN_WORDS = frozenset(
+    (
+        "csv",
+        "json",
+        "jsonl",
+        "parquet",
+        "otlp",
+        *get_args(RunOrder),
+        *get_args(SourceKind),
+        *get_args(EntryType),
+    )
+)
 _SEARCHES = ("q", "identifier")
 _PAGING = ("cursor", "limit")
 _TIMES = ("since", "until")

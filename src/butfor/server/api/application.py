@@ -12,11 +12,13 @@ from butfor.server.api import (
     blast_radius,
     calibration,
     capture,
+    dashboards,
     datasets,
     drills,
     erasures,
     evaluators,
     experiments,
+    exports,
     feedback,
     forwarding,
     guardrail_trials,
@@ -124,6 +126,8 @@ def create_application() -> FastAPI:
         safety_cases,
         forwarding,
         metrics,
+        dashboards,
+        exports,
     ):
         app.include_router(feature.router, prefix=API, responses=_PROBLEMS)
     app.router.default = Pages()

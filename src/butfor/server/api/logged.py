@@ -34,6 +34,7 @@ WITHOUT_CONTENT = frozenset(
         *("get_retention", "preview_retention", "get_erasure", "list_capture_policies", "get_capture_policy"),
         *("get_ledger", "get_ledger_key", "get_checkpoint", "get_consistency", "get_audit"),
         *("get_feedback_summary", "summarise_scores", "list_metrics", "get_metric", "query_metrics"),
+        *("draw_charts", "list_dashboards", "get_dashboard", "list_saved_filters"),
         *("list_judge_models", "list_ready_rubrics", "get_judge_spend"),
         "get_run_sampling",
         *("list_used_prompts", "get_prompt_usage", "get_prompt_monitor", "list_guardrail_types"),

@@ -22,6 +22,8 @@ WITHIN_A_TENANT = frozenset(
         *("post_observation", "put_review", "delete_review"),
         *("create_drill", "start_drill", "answer_drill", "delete_drill"),
         *("map_trajectory", "add_scores", "add_replay", "try_guardrail", "query_metrics"),
+        *("draw_charts", "create_dashboard", "put_dashboard", "delete_dashboard"),
+        *("create_saved_filter", "put_saved_filter", "delete_saved_filter"),
         *("ingest_feedback", "add_feedback", "delete_feedback"),
         *("create_experiment", "add_trials", "delete_experiment"),
     )

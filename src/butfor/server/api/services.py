@@ -15,10 +15,12 @@ from butfor.server.attestation.service import Attestations
 from butfor.server.background import Background
 from butfor.server.backups.service import Backups
 from butfor.server.capture.service import Capture
+from butfor.server.dashboards.service import Dashboards, SavedFilters
 from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
 from butfor.server.drills.taking import Drills
 from butfor.server.evaluation.service import Evaluation
+from butfor.server.exports.service import Exports
 from butfor.server.forwarding.service import Forwarding
 from butfor.server.guardrails.activations import Activations
 from butfor.server.guardrails.trials import GuardrailTrials
@@ -81,6 +83,9 @@ class Services:
     drill_evidence: DrillEvidence
     evaluation: Evaluation
     metrics: Metrics
+    dashboards: Dashboards
+    saved_filters: SavedFilters
+    exports: Exports
     prompts: Prompts
     prompt_usage: PromptUsage
     prompt_monitor: PromptMonitor

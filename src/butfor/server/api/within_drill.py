@@ -32,7 +32,10 @@ async def scope_for(request: Request, scope: Scope, drills: Drills) -> Scope:
         if HEADER in request.headers:
             raise
         return scope  # a browser sends its cookies to every port of a host, and after the drill is gone
-    is_change = request.method != "GET" and request.scope["route"].name != "query_metrics"
+    is_change = request.method != "GET" and request.scope["route"].name not in (
+        "query_metrics",
+        "draw_charts",
+    )
     if within.hides_causes and request.scope["route"].name not in FACTUAL_ROUTES:
         what = "Nothing can be changed" if is_change else "This is hidden"
         raise HTTPException(423, f"{what} until you have answered the drill.")

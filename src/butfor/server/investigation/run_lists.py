@@ -79,7 +79,7 @@ class RunLists:
         chosen = self.filter(scope, selection)
         self._index.catch_up(scope)
         found = self._stores.runs.page(scope, chosen, order, cursor_position(cursor), limit + 1)
-        runs = self._listed(scope, [row for _, row in found[:limit]])
+        runs = self.listed(scope, [row for _, row in found[:limit]])
         return Page(runs, next_cursor([position for position, _ in found], limit))
 
     def search(self, scope: Scope, text: str, cursor: str | None, limit: int) -> FoundRuns:
@@ -87,7 +87,7 @@ class RunLists:
         others = self._spellings(scope, text)[1:]
         hits = self._stores.search.traces(scope, text, before, limit + 1, others) if text.strip() else []
         rows = self._index.current(scope, [hit.trace_id for hit in hits[:limit]]).values()
-        runs = self._listed(scope, sorted(rows, key=lambda row: (row.start_ns, row.trace_id), reverse=True))
+        runs = self.listed(scope, sorted(rows, key=lambda row: (row.start_ns, row.trace_id), reverse=True))
         whole = text.strip().strip("\"'`")
         listed_ids = {run.trace_id for run in runs}
         dropped = ([], 0) if before else self.sampled_out.with_id(scope, [whole, *others], but=listed_ids)
@@ -199,7 +199,7 @@ class RunLists:
             return AnyOf((chosen, replace(chosen, values=tuple(others))))
         return AnyOf((chosen, *(replace(chosen, values=(spelling,)) for spelling in others)))
 
-    def _listed(self, scope: Scope, rows: Sequence[RunRow]) -> list[Run]:
+    def listed(self, scope: Scope, rows: Sequence[RunRow]) -> list[Run]:
         trace_ids = [row.trace_id for row in rows]
         reviews = self._stores.preferences.reviews(scope, trace_ids)
         texts = self._previews(scope, rows)

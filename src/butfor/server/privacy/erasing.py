@@ -8,6 +8,7 @@ from functools import partial
 import orjson
 
 from butfor.server.capture.service import Capture
+from butfor.server.dashboards.erasing import mask_saved_views
 from butfor.server.forwarding.backends import mask_backends
 from butfor.server.ingest.refusals import Refusals
 from butfor.server.investigation.run_index import RunIndex
@@ -211,6 +212,7 @@ class Round:
         if mask:
             masked = partial(mask.value, numbers=False)
             mask_prompts(self._stores.records, project, masked)
+            mask_saved_views(self._stores.records, project, mask.text)
             mask_backends(self._stores.records, project, mask.text)
             ManifestStore(self._stores.records).mask(project, masked)
         self._remover.delete_unused_blobs(project)

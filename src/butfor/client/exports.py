@@ -1,0 +1,114 @@
+"""Runs, spans and metrics as files, as `Client.exports`."""
+
+import os
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+from butfor.client.errors import ButforError
+from butfor.client.guardrails import period
+from butfor.client.section import Section
+
+Format = Literal["csv", "jsonl", "parquet"]
+Target = str | os.PathLike[str] | BinaryIO
+
+_FORMAT_OF = {
+    ".csv": "csv",
+    ".otlp.jsonl": "otlp",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+}
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """The file appears, or replaces the one that is there, only if the block ends well."""
+    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()
+    unfinished = path.with_name(f".butfor-{secrets.token_hex(4)}.part")
+    try:
+        with unfinished.open("xb") as file:
+            if path.exists():
+                unfinished.chmod(path.stat().st_mode)
+            yield file
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def _format_of(path: Path) -> str:
+    for ending, format in _FORMAT_OF.items():
+        if path.name.lower().endswith(ending):
+            return format
+    raise ButforError(f"The ending of {path} is none of {', '.join(_FORMAT_OF)}, so name a format.")
+
+
+class Exports(Section):
+    """Each writes to a path, whose ending tells the format, or to a binary file, by default as JSON Lines.
+
+    An export that breaks off raises `ButforError`, and leaves a path as it was.
+    """
+
+    def runs(
+        self,
+        to: Target,
+        filter: str | None = None,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        format: Format | None = None,
+        all_traffic: bool = False,
+    ) -> None:
+        """`all_traffic` adds the figures of the runs that were sampled out or have expired."""
+        self._write(
+            "runs", to, format, filter=filter, all_traffic=all_traffic or None, **period(since, until)
+        )
+
+    def spans(
+        self,
+        to: Target,
+        filter: str | None = None,
+        *,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        format: Format | Literal["otlp"] | None = None,
+    ) -> None:
+        """Every span of the runs that match."""
+        self._write("spans", to, format, filter=filter, **period(since, until))
+
+    def metrics(
+        self,
+        to: Target,
+        filter: str | None = None,
+        *,
+        metrics: Sequence[str] = (),
+        split: str | None = None,
+        percentiles: Sequence[float] = (),
+        evaluator: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        bucket: str | None = None,
+        time_zone: str | None = None,
+        top: int | None = None,
+        format: Format | None = None,
+    ) -> None:
+        """With no `metrics`, all that have the split. With no times, the last day."""
+        asked: dict[str, Any] = {"metric": metrics or None, "split": split, "percentile": percentiles or None}
+        asked |= {"evaluator": evaluator, "bucket": bucket, "time_zone": time_zone, "top": top}
+        self._write("metrics", to, format, filter=filter, **asked, **period(since, until))
+
+    def _write(self, subject: str, to: Target, format: str | None, /, **parameters: Any) -> None:
+        route = f"/api/v1/exports/{subject}"
+        if isinstance(to, str | os.PathLike):
+            parameters["format"] = format or _format_of(Path(to))
+            with whole_file(Path(to)) as file:
+                self._connection.download(route, parameters, file)
+        else:
+            self._connection.download(route, parameters | {"format": format}, to)

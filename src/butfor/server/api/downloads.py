@@ -1,0 +1,44 @@
+"""A file that is made while it is sent.
+
+If the making fails, the connection is cut before the body's last chunk, which every HTTP client reports.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from butfor.server.api.services import Services
+
+_SHARE_DURING_INGEST = 0.25
+
+# Python runs one thread at a time, so two files made at once would be no sooner, and take twice the memory.
+_making = asyncio.Lock()
+
+
+async def _next_piece(pieces: Iterator[bytes], services: Services) -> bytes | None:
+    async with _making:
+        began = time.monotonic()
+        piece = await run_in_threadpool(next, pieces, None)
+        if services.receiver.pending_bytes:
+            await asyncio.sleep((time.monotonic() - began) * (1 / _SHARE_DURING_INGEST - 1))
+        return piece
+
+
+async def _sent(piece: bytes | None, rest: Iterator[bytes], services: Services) -> AsyncIterator[bytes]:
+    """A piece is made once the client has taken the one before, and none after it has left."""
+    with services.background.waiting():  # or a slow client would hold back every job
+        while piece is not None:
+            yield piece
+            piece = await _next_piece(rest, services)
+
+
+async def download(
+    pieces: Iterator[bytes], name: str, media_type: str, services: Services
+) -> StreamingResponse:
+    """The first piece is made before the reply begins, so that most failures still get a status."""
+    first = await _next_piece(pieces, services)
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Accel-Buffering": "no"}
+    return StreamingResponse(_sent(first, pieces, services), 200, headers, media_type)

@@ -1,0 +1,1 @@
+"""Charts of the metrics, and the dashboards and filters that users save."""

@@ -1,0 +1,1 @@
+"""Runs, spans and metrics as files, made piece by piece."""
