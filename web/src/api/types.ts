@@ -7,7 +7,7 @@ type Complete<Shape> = unknown extends Shape
     ? { [Field in keyof Shape]-?: Complete<Shape[Field]> }
     : Shape;
 
-type Schema<Name extends keyof components["schemas"]> = Complete<components["schemas"][Name]>;
+export type Schema<Name extends keyof components["schemas"]> = Complete<components["schemas"][Name]>;
 
 export type Reply<Path extends string> = paths[`/api/v1${Path}` & keyof paths] extends {
   get: { responses: { 200: { content: { "application/json": infer Body } } } };

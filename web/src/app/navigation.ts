@@ -2,6 +2,7 @@ import {
   Activity,
   BadgeCheck,
   Bot,
+  ChartColumn,
   ClipboardCheck,
   Database,
   FileText,
@@ -33,6 +34,7 @@ interface Page {
 
 const WORK: Page[] = [
   { to: "/", within: "/incidents/", name: "Incidents", Icon: Inbox, rights: ["traces", "evidence"] },
+  { to: "/dashboards", name: "Dashboards", Icon: ChartColumn, rights: ["traces"] },
   { to: "/runs", name: "Runs", Icon: ListTree, rights: ["traces"] },
   { to: "/sessions", name: "Sessions", Icon: MessagesSquare, rights: ["traces"] },
   { to: "/users", name: "Users", Icon: Users, rights: ["traces"] },

@@ -8,6 +8,7 @@ import { captureRoutes } from "../features/capture/routes";
 import { WhatChangedPage } from "../features/changes/WhatChangedPage";
 import { ComparisonTab } from "../features/comparison/ComparisonTab";
 import { ConversationTab } from "../features/conversation/ConversationTab";
+import { dashboardsRoutes } from "../features/dashboards/routes";
 import { datasetsRoutes } from "../features/datasets/routes";
 import { DrillPage } from "../features/drills/DrillPage";
 import { DrillsPage } from "../features/drills/DrillsPage";
@@ -167,6 +168,7 @@ const routeTree = root.addChildren([
   setDrill,
   settings,
   status,
+  ...dashboardsRoutes,
   ...accessRoutes,
   ...peopleRoutes,
   ...issuersRoutes,

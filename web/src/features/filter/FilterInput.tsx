@@ -5,6 +5,7 @@ import type { ApiError } from "../../api/client";
 import { useDraft } from "../../lib/hooks";
 import { useKeys } from "../../lib/keys";
 import { slotAt } from "./completion";
+import { useSavedFilters } from "./saved";
 import { type Suggestion, useSuggestions } from "./useSuggestions";
 
 interface Props {
@@ -14,8 +15,12 @@ interface Props {
   filter: string;
   /** The server's refusal of `filter`. */
   error?: ApiError;
+  appliesOnBlur?: boolean;
   onApply: (filter: string) => void;
 }
+
+/** A word to go on with, or the name of a whole saved filter. */
+type Offer = Suggestion & { whole?: string };
 
 function Mistake({ id, filter, error }: { id: string; filter: string; error: ApiError }) {
   const { position = 0, length = 0 } = error.mistake ?? {};
@@ -32,7 +37,7 @@ function Mistake({ id, filter, error }: { id: string; filter: string; error: Api
   );
 }
 
-export function FilterInput({ label, example, filter, error, onApply }: Props) {
+export function FilterInput({ label, example, filter, error, appliesOnBlur, onApply }: Props) {
   const id = useId();
   const input = useRef<HTMLInputElement>(null);
   const [text, setText] = useDraft(filter);
@@ -40,7 +45,11 @@ export function FilterInput({ label, example, filter, error, onApply }: Props) {
   const [open, setOpen] = useState(false);
   const [active, setActive] = useState(-1);
   const slot = slotAt(text.slice(0, caret));
-  const suggestions = useSuggestions(slot, open);
+  const words = useSuggestions(slot, open);
+  const saved = useSavedFilters(open)
+    .filter(({ name }) => open && name.toLowerCase().includes(text.trim().toLowerCase()))
+    .map(({ name, filter }) => ({ text: name, hint: `Saved: ${filter}`, whole: filter }));
+  const suggestions: Offer[] = text ? [...words, ...saved] : [...saved, ...words];
   useKeys(label ? {} : { f: () => input.current?.focus() });
 
   function edit(next: string, nextCaret: number) {
@@ -50,7 +59,8 @@ export function FilterInput({ label, example, filter, error, onApply }: Props) {
     setOpen(true);
   }
 
-  function accept({ text: word }: Suggestion) {
+  function accept({ text: word, whole }: Offer) {
+    if (whole) return apply(whole);
     const before =
       text.slice(0, slot.start).replace(/[=<>~,]$/, "$& ") + word + (/[.(]$/.test(word) ? "" : " ");
     const after = text.slice(caret).replace(/^[^\s=<>~(),!]*\s*/, "");
@@ -60,6 +70,7 @@ export function FilterInput({ label, example, filter, error, onApply }: Props) {
 
   function apply(next: string) {
     setOpen(false);
+    setActive(-1);
     setText(next);
     onApply(next);
   }
@@ -67,7 +78,7 @@ export function FilterInput({ label, example, filter, error, onApply }: Props) {
   function onKeyDown(event: KeyboardEvent) {
     if (event.nativeEvent.isComposing) return;
     const chosen = suggestions[active];
-    const completed = chosen ?? (slot.prefix ? suggestions[0] : undefined);
+    const completed = chosen ?? (slot.prefix ? words[0] : undefined);
     if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       const next = Math.max(
         -1,
@@ -105,7 +116,7 @@ export function FilterInput({ label, example, filter, error, onApply }: Props) {
           onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart ?? 0)}
           onKeyDown={onKeyDown}
           onFocus={() => setOpen(!text)}
-          onBlur={() => setOpen(false)}
+          onBlur={() => (appliesOnBlur ? apply(text.trim()) : setOpen(false))}
         />
         {text ? (
           <button
@@ -130,7 +141,7 @@ export function FilterInput({ label, example, filter, error, onApply }: Props) {
         >
           {suggestions.map((suggestion, index) => (
             <button
-              key={suggestion.text}
+              key={suggestion.text + suggestion.whole}
               id={`${id}-${index}`}
               type="button"
               role="option"
@@ -139,7 +150,11 @@ export function FilterInput({ label, example, filter, error, onApply }: Props) {
               aria-selected={index === active}
               onClick={() => accept(suggestion)}
             >
-              <code className="truncate">{suggestion.text}</code>
+              {suggestion.whole ? (
+                <strong className="truncate">{suggestion.text}</strong>
+              ) : (
+                <code className="truncate">{suggestion.text}</code>
+              )}
               <span className="faint small truncate grow">{suggestion.hint}</span>
             </button>
           ))}

@@ -27,7 +27,13 @@ function asLocalInput(time: string | undefined): string {
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
 }
 
-export function RangePicker({ time, onChoose }: { time: TimeRange; onChoose: (time: TimeRange) => void }) {
+interface Props {
+  time: TimeRange;
+  bounded?: boolean;
+  onChoose: (time: TimeRange) => void;
+}
+
+export function RangePicker({ time, bounded, onChoose }: Props) {
   const [open, setOpen] = useState(false);
   const chosen = describe(time);
 
@@ -48,7 +54,7 @@ export function RangePicker({ time, onChoose }: { time: TimeRange; onChoose: (ti
         <Clock className="faint" /> {chosen} <ChevronDown className="faint" />
       </Popover.Trigger>
       <Popover.Content className="floating" align="end" sideOffset={4}>
-        {[...RANGES, { id: undefined, label: "All time" }].map(({ id, label }) => (
+        {[...RANGES, ...(bounded ? [] : [{ id: undefined, label: "All time" }])].map(({ id, label }) => (
           <button
             key={label}
             type="button"

@@ -5,24 +5,14 @@ import type { Overview } from "../../api/types";
 import { count, moment, plural } from "../../lib/format";
 import { type Theme, useTheme } from "../../lib/theme";
 import type { TimeRange } from "../../lib/timeRange";
+import { resolvedColour, TIME_TICKS } from "../charts/canvas";
 
 const HEIGHT = 76;
 const FEWEST_SLOTS = 24;
-const TICKS = [
-  [365 * 86_400, "{YYYY}", null, null, null, null, null, null, 0],
-  [28 * 86_400, "{MMM} {YYYY}", null, null, null, null, null, null, 0],
-  [86_400, "{MMM} {D}", null, null, null, null, null, null, 0],
-  [60, "{HH}:{mm}", null, null, "{MMM} {D} {HH}:{mm}", null, null, null, 0],
-  [0.001, "{HH}:{mm}:{ss}", null, null, null, null, null, null, 0],
-];
 
-/** A canvas cannot read CSS variables, so an element resolves them. */
 function colours(element: HTMLElement, theme: Theme) {
   element.style.colorScheme = theme;
-  return ["--chart", "--bad", "--faint"].map((name) => {
-    element.style.color = `var(${name})`;
-    return getComputedStyle(element).color;
-  });
+  return ["--chart", "--bad", "--faint"].map((name) => resolvedColour(element, name));
 }
 
 /** The middle, runs and failures of every bucket from first to last, the empty ones too. */
@@ -72,7 +62,7 @@ export function Histogram({ overview, onZoom }: { overview: Overview; onZoom: (t
             size: 20,
             gap: 5,
             space: 90,
-            values: TICKS,
+            values: TIME_TICKS,
             grid: { show: false },
             ticks: { show: false },
           },

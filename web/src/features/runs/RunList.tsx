@@ -3,6 +3,7 @@ import { Link } from "@tanstack/react-router";
 import { queries, type Selection } from "../../api/queries";
 import { NextPage } from "../../ui/paging";
 import { Empty, Loaded } from "../../ui/states";
+import { ExportRuns } from "../exports/Downloads";
 import { FilterBar, filterMistake } from "../filter/FilterBar";
 import { FirstRun } from "./FirstRun";
 import { RunTable } from "./RunTable";
@@ -34,7 +35,9 @@ export function RunList({
   if (runs.data?.length === 0 && !runs.isPlaceholderData && !isNarrowed(selection)) return <FirstRun />;
   return (
     <>
-      <FilterBar selection={selection} error={runs.error} onChange={onChange} />
+      <FilterBar selection={selection} error={runs.error} onChange={onChange}>
+        <ExportRuns selection={selection} />
+      </FilterBar>
       {!filterMistake(runs.error) && (
         <div className="scroll" aria-busy={runs.isPlaceholderData}>
           <Loaded query={runs}>

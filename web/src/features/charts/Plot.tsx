@@ -1,0 +1,138 @@
+import { useRouter } from "@tanstack/react-router";
+import { type KeyboardEvent, type MouseEvent, useEffect, useEffectEvent, useRef, useState } from "react";
+import type uPlot from "uplot";
+import { useTheme } from "../../lib/theme";
+import type { TimeRange } from "../../lib/timeRange";
+import { createPlot, type Picture } from "./canvas";
+import { hasRuns, lineAt, type Point, runsOf, seconds } from "./points";
+import { Tooltip } from "./Tooltip";
+
+interface Props extends Picture {
+  onZoom?: (time: TimeRange) => void;
+}
+
+const DRAG_PIXELS = 5;
+
+export function Plot({ drawing, lines, marks, threshold, height, onZoom }: Props) {
+  const frame = useRef<HTMLDivElement>(null);
+  const pressedAt = useRef(0);
+  const router = useRouter();
+  const theme = useTheme();
+  const [plot, setPlot] = useState<uPlot>();
+  const [pointed, setPointed] = useState<Point>();
+  const { buckets } = drawing;
+  const isStacked = drawing.chart.style === "bars";
+  const point = pointed && buckets[pointed.bucket] ? pointed : undefined;
+  const line = point && lines[point.line];
+  const link = point && line && hasRuns(line, point.bucket) ? runsOf(drawing, line, point.bucket) : undefined;
+
+  function bucketAt(within: uPlot, left: number): number {
+    const time = within.posToVal(left, "x");
+    return Math.max(
+      buckets.findLastIndex(({ since }) => seconds(since) <= time),
+      0,
+    );
+  }
+
+  const zoom = useEffectEvent((within: uPlot) => {
+    const { left, width } = within.select;
+    if (width < DRAG_PIXELS) return;
+    within.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+    const [first, last] = [left, left + width].map((edge) => buckets[bucketAt(within, edge)]);
+    onZoom?.({ range: undefined, since: first?.since, until: last?.until });
+  });
+
+  useEffect(() => {
+    const element = frame.current;
+    if (!element) return;
+    element.style.colorScheme = theme;
+    const made = createPlot(
+      element,
+      { drawing, lines, marks, threshold, height },
+      { setSelect: [(one) => zoom(one)] },
+    );
+    const observer = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height }));
+    observer.observe(element);
+    setPlot(made);
+    return () => {
+      observer.disconnect();
+      made.destroy();
+    };
+  }, [drawing, lines, marks, threshold, height, theme]);
+
+  function onMouseMove({ clientX, clientY }: MouseEvent) {
+    if (!plot) return;
+    const { left, right, top } = plot.over.getBoundingClientRect();
+    if (clientX < left || clientX > right) return setPointed(undefined);
+    const bucket = bucketAt(plot, clientX - left);
+    const nearest = lineAt(lines, bucket, plot.posToVal(clientY - top, "y"), isStacked);
+    if (bucket !== point?.bucket || nearest !== point.line) setPointed({ bucket, line: nearest });
+  }
+
+  function onClick(event: MouseEvent) {
+    if (!link || Math.abs(event.clientX - pressedAt.current) >= DRAG_PIXELS) return;
+    if (event.ctrlKey || event.metaKey) window.open(router.buildLocation(link).href);
+    else router.navigate(link);
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    const filled = [...buckets.keys()].filter((bucket) => lines.some((one) => hasRuns(one, bucket)));
+    const at = point?.bucket ?? buckets.length;
+    const present = (bucket: number) => [...lines.keys()].filter((index) => hasRuns(lines[index]!, bucket));
+    const moves: Record<string, number | undefined> = {
+      ArrowLeft: filled.findLast((bucket) => bucket < at),
+      ArrowRight: filled.find((bucket) => bucket > at) ?? filled.at(-1),
+      Home: filled[0],
+      End: filled.at(-1),
+    };
+    if (event.key in moves) {
+      const bucket = moves[event.key] ?? at;
+      setPointed({
+        bucket,
+        line: present(bucket).find((one) => one === point?.line) ?? present(bucket)[0] ?? -1,
+      });
+    } else if (point && (event.key === "ArrowDown" || event.key === "ArrowUp")) {
+      const choices = present(at);
+      const next = choices.indexOf(point.line) + (event.key === "ArrowDown" ? 1 : -1);
+      setPointed({ bucket: at, line: choices.at(next % choices.length) ?? -1 });
+    } else if (event.key === "Enter" && link) router.navigate(link);
+    else if (event.key === "Escape" && point) setPointed(undefined);
+    else return;
+    event.preventDefault();
+  }
+
+  return (
+    <div
+      className="plot"
+      style={{ height }}
+      role="application"
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the arrow keys move among its points
+      tabIndex={0}
+      aria-roledescription="chart"
+      aria-label={`${drawing.chart.title}. The arrow keys choose a point, and Enter opens its runs.`}
+      data-opens={link && ""}
+      onMouseMove={onMouseMove}
+      onMouseLeave={() => setPointed(undefined)}
+      onMouseDown={({ clientX }) => {
+        pressedAt.current = clientX;
+      }}
+      onClick={onClick}
+      onKeyDown={onKeyDown}
+      onBlur={() => setPointed(undefined)}
+    >
+      <div ref={frame} />
+      <div aria-live="polite">
+        {plot && point && (
+          <Tooltip
+            plot={plot}
+            drawing={drawing}
+            lines={lines}
+            marks={marks}
+            point={point}
+            opens={Boolean(link)}
+          />
+        )}
+      </div>
+    </div>
+  );
+}
