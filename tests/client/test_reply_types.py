@@ -107,6 +107,7 @@ ROUTES = {
     "/manifests/drift": Manifests.drift,
     "/guardrails": Guardrails.list,
     "/guardrails/activations": Guardrails.activations,
+    "/doctor": Client.doctor,
     "/safety-case": SafetyCases.get,
     "/projects": Projects.all,
     "/projects/{project_id}/keys": Keys.all,

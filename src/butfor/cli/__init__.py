@@ -12,9 +12,11 @@ from butfor.cli.backups import backup, restore
 from butfor.cli.blast_radius import blast_radius
 from butfor.cli.calibration import calibration
 from butfor.cli.capture import capture
+from butfor.cli.contract import contract
 from butfor.cli.dashboards import dashboards
 from butfor.cli.datasets import datasets
 from butfor.cli.demo import demo
+from butfor.cli.doctor import doctor
 from butfor.cli.drills import drills
 from butfor.cli.erasures import erasures
 from butfor.cli.evaluate import evaluate
@@ -91,6 +93,8 @@ app.command()(runs)
 app.command()(show)
 app.command()(review)
 app.command()(status)
+app.command()(doctor)
+app.add_typer(contract, name="contract")
 app.command()(mcp)
 app.command()(reconcile)
 app.command()(evaluate)

@@ -16,6 +16,7 @@ from butfor.client.capture import Capture
 from butfor.client.connection import Connection
 from butfor.client.dashboards import Dashboards, SavedFilters
 from butfor.client.datasets import Datasets
+from butfor.client.doctor import Checkup
 from butfor.client.drills import Drills
 from butfor.client.erasures import Erasures
 from butfor.client.errors import ButforError
@@ -185,6 +186,19 @@ class Client(Section):
     ) -> Overview:
         """Totals and a histogram of the runs that match."""
         return cast(Overview, self._get("/runs/overview", **_selection(filter, since, until)))
+
+    def doctor(
+        self,
+        workflow: str | None = None,
+        *,
+        filter: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        sample: int | None = None,
+    ) -> Checkup:
+        """The questions that each workflow's newest runs cannot answer, and what would mend that."""
+        asked = given(workflow=workflow, sample=sample) | _selection(filter, since, until)
+        return cast(Checkup, self._get("/doctor", **asked))
 
     def sessions(
         self,

@@ -9,6 +9,7 @@ import pytest
 
 if TYPE_CHECKING:
     from butfor.experiments.pytest_cases import CaseUnderTest
+    from butfor.golden import Watch
     from butfor.sdk.testing import RecordedSpans
 
 _fail = partial(pytest.fail, pytrace=False)
@@ -25,6 +26,16 @@ def butfor_spans() -> Iterator["RecordedSpans"]:
 
 
 @pytest.fixture
+def butfor_contract(request: pytest.FixtureRequest, butfor_spans: "RecordedSpans") -> Iterator["Watch"]:
+    """Run the agent, then call its `check(FILE)`, to hold the spans against a contract."""
+    from butfor.golden import watching
+
+    accepts, advice = request.config.getoption("butfor_accept"), "run pytest with --butfor-accept"
+    with watching(butfor_spans, request.path.parent, accepts, advice) as watched:
+        yield watched
+
+
+@pytest.fixture
 def butfor_case(request: pytest.FixtureRequest) -> "CaseUnderTest":
     """Each case of the file or dataset that the mark `butfor_cases` names. Call its `check(entry)`."""
     found: CaseUnderTest | str = getattr(request, "param", _HOW)
@@ -33,13 +44,20 @@ def butfor_case(request: pytest.FixtureRequest) -> "CaseUnderTest":
     return copy(found)  # another parameter may give the same case to several tests
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    purpose = "write the contracts of butfor_contract that are missing or broken"
+    parser.getgroup("butfor").addoption("--butfor-accept", action="store_true", help=purpose)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "butfor_cases(source): one test for each case of a file or a dataset")
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
-    """After a test has passed. One that ran no case must not pass for one that did."""
+    """After a test has passed. One that checked nothing must not pass for one that did."""
+    if (watched := getattr(item, "funcargs", {}).get("butfor_contract")) and not watched.is_checked:
+        _fail("The test never checked its contract. Call butfor_contract.check(FILE).")
     if item.get_closest_marker("butfor_cases"):
         if (case := getattr(item, "funcargs", {}).get("butfor_case")) is None:
             _fail(_HOW)

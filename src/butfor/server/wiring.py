@@ -11,6 +11,7 @@ from butfor.server.background import Background, Job
 from butfor.server.backups.service import Backups
 from butfor.server.capture.service import Capture
 from butfor.server.dashboards.service import Dashboards, SavedFilters
+from butfor.server.doctor.service import Doctor
 from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
 from butfor.server.drills.taking import Drills
@@ -162,6 +163,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         registry=registry,
         manifests=manifests,
         activations=activations,
+        doctor=Doctor(parts),
         guardrail_trials=GuardrailTrials(parts, evaluation),
         safety=Safety(parts, activations, evaluation, incidents, registry, manifests, ledger),
         sampling=sampling,

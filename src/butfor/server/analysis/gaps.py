@@ -173,17 +173,21 @@ def _moot(case: Case) -> tuple[str, ...]:
     return _ABOUT_CONTENT if _SOURCES.intersection(case.graph.taken) else ()
 
 
-def evidence_gaps(case: Case, verdict: Verdict) -> list[EvidenceGap]:
-    found = (
-        *_of_the_record(case),
-        *_of_the_values(case),
-        *_of_the_writes(case),
-        *_of_the_actions(case),
-        *_of_the_doubts(case, verdict),
-    )
+def gaps_in_the_record(case: Case) -> dict[str, str]:
+    """What each concerns, by its code. These take no verdict."""
+    found = (*_of_the_record(case), *_of_the_values(case), *_of_the_writes(case), *_of_the_actions(case))
     moot = _moot(case)
+    return {code: concerned for code, concerned in found if concerned and code not in moot}
+
+
+def sentence_for(code: str, concerned: str) -> str:
+    return _SENTENCES[code].format(concerned)
+
+
+def evidence_gaps(case: Case, verdict: Verdict) -> list[EvidenceGap]:
+    found = (*gaps_in_the_record(case).items(), *_of_the_doubts(case, verdict))
     return [
-        EvidenceGap(_SENTENCES[code].format(concerned), _COUNTED_AS.get(code, code))
+        EvidenceGap(sentence_for(code, concerned), _COUNTED_AS.get(code, code))
         for code, concerned in found
-        if concerned and code not in moot
+        if concerned
     ]

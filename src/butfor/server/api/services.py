@@ -16,6 +16,7 @@ from butfor.server.background import Background
 from butfor.server.backups.service import Backups
 from butfor.server.capture.service import Capture
 from butfor.server.dashboards.service import Dashboards, SavedFilters
+from butfor.server.doctor.service import Doctor
 from butfor.server.drills.evidence import DrillEvidence
 from butfor.server.drills.setting import DrillSetter
 from butfor.server.drills.taking import Drills
@@ -93,6 +94,7 @@ class Services:
     registry: Registry
     manifests: Manifests
     activations: Activations
+    doctor: Doctor
     guardrail_trials: GuardrailTrials
     safety: Safety
     forwarding: Forwarding
