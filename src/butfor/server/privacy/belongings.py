@@ -17,6 +17,8 @@ from butfor.server.store.tombstones import TieKind
 
 MAX_TRACES_A_TIE = 10_000  # an id that more share, such as the session "default", is nobody's
 
+_TIE_KINDS: tuple[TieKind, ...] = ("task", "session", "action")
+
 
 @dataclass(frozen=True, slots=True)
 class Person:
@@ -190,16 +192,25 @@ class Search:
                 self._their_traces.add(span.row.trace_id)
 
     def _follow_ids(self, fresh: list[_Span]) -> None:
-        kinds: tuple[TieKind, ...] = ("task", "session", "action")
         ties = {
             (Tie(kind, span.tenant, tie_id), span.task_id if kind == "action" else "")
             for span in fresh
-            for kind in kinds
+            for kind in _TIE_KINDS
             if (tie_id := span.stated(kind))
-        } - self._followed
+        }
+        self._follow(ties)
+
+    def claim(self, ties: Collection[Tie]) -> set[Tie]:
+        """Of the tasks and sessions of their dropped runs, those in which no span is another's."""
+        self._follow({(tie, "") for tie in ties}, needs_members=False)
+        return self._ties.intersection(ties)
+
+    def _follow(self, ties: set[tuple[Tie, str]], needs_members: bool = True) -> None:
+        """Each comes with the task within which it holds, if it is an action's."""
+        ties -= self._followed
         self._followed |= ties
         carriers = self._carrying({tie.id for tie, _ in ties})
-        for tie, task_id in sorted(ties, key=lambda one: kinds.index(one[0].kind)):
+        for tie, task_id in sorted(ties, key=lambda one: _TIE_KINDS.index(one[0].kind)):
             spans = (span for trace_id in carriers.get(tie.id, ()) for span in self._traces[trace_id])
             members = [
                 span
@@ -208,7 +219,8 @@ class Search:
                 and _agree(span.tenant, tie.tenant)
                 and _agree(span.task_id, task_id)
             ]
-            if members and (self._claim_action(members) if tie.kind == "action" else self._claim(members)):
+            claim = self._claim_action if tie.kind == "action" else self._claim
+            if (members or not needs_members) and claim(members):
                 self._ties.add(tie)
                 self._take_around([span for span in members if self._is_free(span)], tie)
 

@@ -11,7 +11,8 @@ from msgspec import json, to_builtins
 from butfor.contract.shapes.values import MAX_TEXT
 from butfor.server.ingest.erased import Erased
 from butfor.server.model.scope import Scope
-from butfor.server.privacy.belongings import Person, Search
+from butfor.server.privacy.belongings import Person
+from butfor.server.privacy.dropped import belongings_of, dropped_traces
 from butfor.server.privacy.erasing import Means, Round, kept_by_holds, rows_of
 from butfor.server.privacy.erasures import Amounts, Erasure, ErasureStore, Kept, Outcome, Work
 from butfor.server.privacy.masking import Mask, is_distinctive
@@ -64,11 +65,14 @@ class Eraser:
 
     def preview(self, scope: Scope, asked: Request) -> Preview:
         project, now = Scope(scope.project, "admin"), time.time_ns()
-        subjects = self._subjects(project, self._spellings(project, [asked.user_id, *asked.identifiers]))
-        person = Person(subjects, self._stores.subjects.mark(project, asked.tenant), now)
-        found = Search(self._outlines, self._stores.subjects, project, person).run()
+        identifiers = self._spellings(project, [asked.user_id, *asked.identifiers])
+        person = Person(
+            self._subjects(project, identifiers), self._stores.subjects.mark(project, asked.tenant), now
+        )
+        found = belongings_of(self._stores, project, person, identifiers)
         rows, held = rows_of(self._outlines, project, found, now), self._means.holds.held(project)
-        removed = Amounts.of([row for row in rows if not held.by(row)])
+        dropped = set(dropped_traces(self._stores, project, found)) - held.traces.keys()
+        removed = Amounts.of([row for row in rows if not held.by(row)], dropped)
         return Preview(removed, kept_by_holds(held, rows), _is_sought(asked))
 
     def request(self, scope: Scope, asked: Request, reference: str) -> Erasure:

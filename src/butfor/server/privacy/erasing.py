@@ -15,7 +15,8 @@ from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.model.removal import ERASED
 from butfor.server.model.scope import Scope
-from butfor.server.privacy.belongings import Belongings, Search
+from butfor.server.privacy.belongings import Belongings
+from butfor.server.privacy.dropped import ErasureOfRuns, belongings_of, dropped_traces
 from butfor.server.privacy.erasures import Amounts, Erasure, ErasureStore, Kept, Step, Work
 from butfor.server.privacy.evaluations import Evaluations
 from butfor.server.privacy.holds import Held, Holds
@@ -112,13 +113,13 @@ class Round:
         stores.writer.drain()
         its_own = late_traces.c.erasure == self._erasure.id
         late = [row.trace for row in stores.records.rows(project, late_traces, its_own)]
-        found = Search(self._outlines, stores.subjects, project, self._erasure.person).run(late)
+        found = belongings_of(stores, project, self._erasure.person, work.identifiers, late)
         work.belongings.add(found)
         self._erasure.work = work
         self._save("finding", self._marks(found))
         stores.writer.drain()  # of what was let in before the tombstones stood
         work.through_ns = work.through_ns or time.time_ns()
-        work.found = Amounts.of(self._rows())
+        work.found = Amounts.of(self._rows(), dropped_traces(stores, project, work.belongings))
         self._save("removing")
         for batch in in_batches(late, 1000):
             stores.records.delete(project, late_traces, its_own, late_traces.c.trace.in_(batch))
@@ -200,10 +201,11 @@ class Round:
         # The cause of a thinned run could not be found again.
         thinned = {trace_id for trace_id in remaining - named if any(row.expired for row in stored[trace_id])}
         self._remover.forget_cached()
-        means.run_index.replace(project, affected)
+        held = self._holds.held(project)
+        of_runs = ErasureOfRuns(work.belongings.trace_ids, remaining, held.traces, work.identifiers, mask)
+        means.run_index.replace(project, affected, of_runs.revised)
         means.verdict_index.replace(project, affected - thinned, remaining)
         self._remover.forget_traces(project, affected - remaining)
-        held = self._holds.held(project)
         means.capture.forget_traces(project, work.belongings.traces - held.traces.keys())
         means.capture.forget_values(project, work.sought)
         means.refusals.forget(project)

@@ -1,5 +1,6 @@
 """The record of each erasure: who asked, how far it has come, and what went."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -27,9 +28,9 @@ class Amounts:
     files: int = 0  # media and large values
 
     @classmethod
-    def of(cls, rows: list[Outline]) -> "Amounts":
+    def of(cls, rows: list[Outline], dropped_traces: Collection[str] = ()) -> "Amounts":
         return cls(
-            len({row.trace_id for row in rows if row.record == "span"}),
+            len({row.trace_id for row in rows if row.record == "span"}.union(dropped_traces)),
             len({(row.trace_id, row.span_id) for row in rows if row.record == "span"}),
             sum(row.record == "log" for row in rows),
             sum(row.record == "observation" for row in rows),

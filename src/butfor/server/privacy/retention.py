@@ -149,6 +149,8 @@ class Retention:
                     return
                 self._apply(project, sweep_id, planner.plan(due, means.holds.held(project)))
             yield
+        with means.holds.lock:
+            self._expire_dropped(project, cutoffs)
         figures = self._stores.runs.figures_before(project, cutoffs.metrics)
         planner.tally.metrics = len(figures)
         for batch in in_batches(figures, ROWS_A_STATEMENT):
@@ -171,6 +173,16 @@ class Retention:
         means.remover.rewrite(project, "expiry", sweep_id, stripped(evidence, stores.blobs, project))
         means.remover.change(project, "expiry", sweep_id, plan.changes)
         self._expire_runs(project, plan)  # one may have been derived again meanwhile
+
+    def _expire_dropped(self, project: Scope, cutoffs: Cutoffs) -> None:
+        """No span leads to a run that was sampled out, but it has kept its ids, scores and feedback."""
+        means = self._means
+        for expiry, cutoff in (Expiry.ALL, cutoffs.traces), (Expiry.CONTENT, cutoffs.content):
+            for batch in in_batches(self._stores.dropped_runs.due(project, expiry, cutoff), ROWS_A_STATEMENT):
+                if expiry == Expiry.ALL:
+                    means.remover.forget_traces(project, batch)
+                Evaluations(self._stores, project).forget_content(batch)
+                means.run_index.expire(project, batch, expiry)
 
     def _expire_runs(self, project: Scope, plan: Plan) -> None:
         for expiry, trace_ids in plan.runs.items():
