@@ -48,6 +48,7 @@ from butfor.cli.replay import replay
 from butfor.cli.retention import holds, retention
 from butfor.cli.rules import rules
 from butfor.cli.safety_case import safety_case
+from butfor.cli.sampling import sampling
 from butfor.cli.scores import scores
 from butfor.cli.second_opinion import second_opinion
 from butfor.cli.serve import serve
@@ -129,6 +130,7 @@ app.add_typer(people, name="people")
 app.add_typer(issuers, name="issuers")
 app.add_typer(capture, name="capture")
 app.add_typer(retention, name="retention")
+app.add_typer(sampling, name="sampling")
 app.add_typer(holds, name="holds")
 app.add_typer(erasures, name="erasures")
 app.add_typer(ledger, name="ledger")

@@ -1,11 +1,28 @@
 """The commands that look at one run, or at the server."""
 
-from typing import Annotated, Literal
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from butfor.cli.lookup import IdOrKey, announce_choice, candidates, only_run
 from butfor.cli.options import AsJson, Url, connect
+
+if TYPE_CHECKING:
+    from butfor.client import Client
+    from butfor.client.sampling import RunSampling
+
+
+def _why_kept(client: "Client", trace_id: str) -> "RunSampling | None":
+    from butfor.client import ButforError
+
+    try:
+        why = client.sampling.of_run(trace_id)
+    except ButforError as error:
+        if error.status == HTTPStatus.FORBIDDEN:  # the reasons take the right to evidence
+            return None
+        raise
+    return None if why["state"] == "not_sampled" else why
 
 
 def show(
@@ -17,8 +34,11 @@ def show(
     url: Url = None,
 ) -> None:
     """Print a run's tree or, given a span id, that span in full."""
+    from rich.console import Group
+
     from butfor.cli import terminal
     from butfor.cli.views.layout import copyable
+    from butfor.cli.views.sampling import run_view
     from butfor.cli.views.trace import conversation_view, span_view, trace_view
 
     reply: object
@@ -35,6 +55,8 @@ def show(
             view = span_view(span)
         else:
             reply, view = trace, trace_view(trace)
+            if why := _why_kept(client, trace_id):
+                reply, view = {**trace, "sampling": why}, Group(view, run_view(why))
     if as_json:
         terminal.print_json(reply)
     else:

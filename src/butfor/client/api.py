@@ -63,6 +63,7 @@ from butfor.client.replies import (
 from butfor.client.retention import Holds, Retention
 from butfor.client.rules import Rules
 from butfor.client.safety_cases import SafetyCases
+from butfor.client.sampling import Sampling
 from butfor.client.scores import Scores
 from butfor.client.section import PAGE_SIZE, Section, given
 from butfor.client.trajectories import Trajectories
@@ -110,6 +111,7 @@ class Client(Section):
         self.issuers = Issuers(self._connection)
         self.capture = Capture(self._connection)
         self.retention = Retention(self._connection)
+        self.sampling = Sampling(self._connection)
         self.holds = Holds(self._connection)
         self.erasures = Erasures(self._connection)
         self.backups = Backups(self._connection)

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
+from functools import partial
 
 from butfor.server.access.gate import Gate
 from butfor.server.access.service import Access
@@ -17,6 +18,7 @@ from butfor.server.drills.setting import DrillSetter
 from butfor.server.drills.taking import Drills
 from butfor.server.evaluation.service import Evaluation
 from butfor.server.exports.service import Exports
+from butfor.server.forwarding.backends import forwarded_through
 from butfor.server.forwarding.service import Forwarding
 from butfor.server.guardrails.activations import Activations
 from butfor.server.guardrails.trials import GuardrailTrials
@@ -49,7 +51,7 @@ from butfor.server.registry.manifests import Manifests
 from butfor.server.registry.service import Registry
 from butfor.server.safety.service import Safety
 from butfor.server.sampling.service import Sampling
-from butfor.server.sampling.sweeps import Readers
+from butfor.server.sampling.sweeps import HowFar, Readers
 from butfor.server.settings import Settings
 from butfor.server.store.sampled_out import SampledOut
 from butfor.server.store.stores import Stores
@@ -116,7 +118,10 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     # Their readers catch up by themselves, and a larger batch costs hardly more than a small one.
     background.start(Job("register agents", registry.work, share_while_busy=0.01, rest_seconds=5))
     background.start(Job("monitor prompts", prompt_monitor.work, share_while_busy=0.01, rest_seconds=5))
-    of_arrivals = {"the prompt monitor": prompt_monitor.read_through}
+    of_arrivals: dict[str, HowFar] = {
+        "the prompt monitor": prompt_monitor.read_through,
+        "forwarding": partial(forwarded_through, stores.records),
+    }
     sampling = Sampling(parts, privacy, Readers(of_arrivals, evaluation.scores.evaluated_through))
     background.start(Job("sample tasks", sampling.work))
 

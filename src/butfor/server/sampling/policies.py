@@ -46,7 +46,9 @@ class Policies:
 
     def of(self, scope: Scope) -> InForce:
         for row in self._records.rows(scope, sampling_policies):
-            return InForce(convert(row._asdict(), Policy), convert(row._asdict(), Progress))
+            return InForce(
+                convert(row, Policy, from_attributes=True), convert(row, Progress, from_attributes=True)
+            )
         return InForce()
 
     def set(self, scope: Scope, policy: Policy, include_stored: bool, committed_ns: int) -> None:
