@@ -134,6 +134,7 @@ def test_in_every_page(planted, page_of):
         f"/agents/{desk}/comparison": "desk",
         "/guardrails": "desk",
         f"/safety-case?agent={desk}": "desk",
+        "/doctor": "workflow",
         "/sessions": "session",
         "/users": "user",
         f"/blast-radius?{urlencode({'kind': 'memory', 'name': text('memory')})}": "pay",

@@ -17,6 +17,7 @@ import {
   ScrollText,
   Settings2,
   Shield,
+  Stethoscope,
   Timer,
   Users,
 } from "lucide-react";
@@ -52,6 +53,7 @@ const PARTS: Page[] = [
   { to: "/playground", name: "Playground", Icon: Play, rights: ["content", "judge"] },
   { to: "/guardrails", name: "Guardrails", Icon: Shield, rights: ["traces", "evidence"] },
   { to: "/safety-case", name: "Safety case", Icon: BadgeCheck, rights: ["traces", "evidence"] },
+  { to: "/doctor", name: "Doctor", Icon: Stethoscope, rights: ["traces", "evidence"] },
 ];
 const STATUS: Page = { to: "/status", name: "Status", Icon: Activity, rights: ["traces"] };
 const AREA_ICONS = [

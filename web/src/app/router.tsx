@@ -10,6 +10,7 @@ import { ComparisonTab } from "../features/comparison/ComparisonTab";
 import { ConversationTab } from "../features/conversation/ConversationTab";
 import { dashboardsRoutes } from "../features/dashboards/routes";
 import { datasetsRoutes } from "../features/datasets/routes";
+import { doctorRoutes } from "../features/doctor/routes";
 import { DrillPage } from "../features/drills/DrillPage";
 import { DrillsPage } from "../features/drills/DrillsPage";
 import { ExplanationOrEvidence } from "../features/drills/EvidenceTab";
@@ -186,6 +187,7 @@ const routeTree = root.addChildren([
   ...guardrailsRoutes,
   ...trialsRoutes,
   ...safetyRoutes,
+  ...doctorRoutes,
 ]);
 
 export const router = createRouter({

@@ -21,7 +21,7 @@ class Emitter:
     content: str = ""  # none where the library has no switch for it
     user: str = on_the_span('"user.id": user_id, "session.id": session_id')
     tenant: str = on_the_span('"butfor.tenant": tenant')
-    release: str = 'export OTEL_RESOURCE_ATTRIBUTES="service.version=1.4.0,$OTEL_RESOURCE_ATTRIBUTES"'
+    release: str = "export OTEL_RESOURCE_ATTRIBUTES=service.version=1.4.0  # beside any others, with commas"
     prompt: str = on_the_span('"butfor.artifact.prompt.main": "12"')
     usage: str = _STREAM_USAGE
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from butfor.contract import attributes as names
+from butfor.contract.jsontext import decoded
 from butfor.contract.questions import Question
 from butfor.contract.shapes.content import Message
 from butfor.server.analysis.causes.case import Case
@@ -118,9 +119,11 @@ class Examination:
 
     def _sent(self) -> Lacks:
         found = [*self._unseen_tools]
+        # Where tools have spans, a call that has none is the framework's own, such as a handoff.
+        has_spans = any(call.step.span.kind == "tool" for call in self._made_calls)
         for call in self._made_calls:
             if call.step.span.kind == "llm":
-                found.append(Lack("no_tool_spans", call.step, call.name))
+                found += [] if has_spans else [Lack("no_tool_spans", call.step, call.name)]
             elif call.action and substance(call.arguments) is None and not self._graph.taken:
                 found.append(Lack("no_action_arguments", call.step, call.name))
             elif substance(call.arguments) in (None, "placeholder"):
@@ -177,7 +180,7 @@ class Examination:
             return []
         last = self._answered_calls[-1] if self._answered_calls else self._worker
         if _speaks(last.content.output_messages):
-            return [Lack("no_reply", self.top)]
+            return None if last is self.top else [Lack("no_reply", self.top)]
         return self._no_content(last, "messages")
 
     def _stated(self, code: str, *facts: str) -> Lacks:
@@ -192,7 +195,9 @@ class Examination:
     def _proposed(self) -> Lacks:
         def is_recorded(step: Step) -> bool:
             parts = [part for message in step.content.output_messages for part in message.parts]
-            is_bare_call = any(part.get("name") and part.get("arguments") == {} for part in parts)
+            is_bare_call = _speaks(step.content.input_messages) and any(
+                part.get("name") and not decoded(part.get("arguments")) for part in parts
+            )
             return is_bare_call or _speaks(step.content.output_messages) or _says(step.content.output)
 
         calls = self._answered_calls

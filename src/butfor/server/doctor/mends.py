@@ -15,11 +15,12 @@ _MOST_IN_A_SNIPPET = 5
 _AROUND = " A span of your own must be open around the run."
 
 _CONTENT_ATTRIBUTES = {
-    "messages": '"gen_ai.input.messages": json.dumps(messages), "gen_ai.output.messages": json.dumps(reply)',
-    "tool_arguments": '"gen_ai.tool.call.arguments": json.dumps(arguments)',
-    "tool_results": '"gen_ai.tool.call.result": json.dumps(result)',
-    "documents": '"gen_ai.retrieval.documents": json.dumps([{"id": id, "content": text}])',
-    "memory": '"butfor.memory.content": json.dumps(content)',
+    "messages": {"gen_ai.input.messages": "messages", "gen_ai.output.messages": "replies"},
+    "tool_arguments": {"gen_ai.tool.call.arguments": "arguments"},
+    "tool_results": {"gen_ai.tool.call.result": "result"},
+    "action_arguments": {"butfor.action.arguments": "arguments"},
+    "documents": {"gen_ai.retrieval.documents": '[{"id": id, "content": text}]'},
+    "memory": {"butfor.memory.content": "content"},
 }
 _POLICY = """def allowed(proposal: butfor.Proposal) -> butfor.Decision:
     return butfor.Decision.allow("why it may")  # or .deny, .escalate
@@ -52,10 +53,13 @@ def _sorts(subjects: Subjects) -> str:
 
 
 def _content_off(emitter: Emitter, sorts: Subjects) -> Advice:
-    problem = f"{emitter.name} sent no {_sorts(sorts)}."
+    problem = f"{emitter.name} sent no {' or '.join(sorts).replace('_', ' ')}."
+    stated = [pair for sort in sorts for pair in _CONTENT_ATTRIBUTES[sort].items()]
     if emitter.content:
-        return Advice(problem, "Switch its content on, where the agent runs.", emitter.content)
-    attributes = ", ".join(_CONTENT_ATTRIBUTES[sort] for sort in sorts if sort in _CONTENT_ATTRIBUTES)
+        by_hand = ", ".join(f"`{name}`" for name, _ in stated)
+        change = f"Switch its content on, where the agent runs. If it is on already, set {by_hand} yourself."
+        return Advice(problem, change, emitter.content)
+    attributes = ", ".join(f'"{name}": json.dumps({value})' for name, value in stated)
     change = "Butfor knows no switch for that. State them on the span, from inside the call."
     return Advice(problem, change, on_the_span(attributes))
 
@@ -137,8 +141,8 @@ _ABOUT_SUBJECTS: dict[str, Callable[[Emitter, Subjects], Advice]] = {
     ),
     "no_decision": lambda _, tools: Advice(
         f"Nothing says who allowed {listed(tools)}.",
-        "Wrap the function as an action with a policy, after `butfor.init()`. Any framework still takes it "
-        "as a tool. In other languages, send a span of stage `authorize`.",
+        "Wrap the function as an action with a policy; any framework still takes it as a tool. That needs "
+        "`butfor.init(content_purpose=...)`. In other languages, send a span of stage `authorize`.",
         _POLICY.format(name=json.dumps(tools[0]), function=_function(tools[0])),
     ),
     "no_action_arguments": lambda _, tools: Advice(

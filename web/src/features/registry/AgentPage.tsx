@@ -6,6 +6,7 @@ import { Fact, PageHeader } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
+import { DoctorLink } from "../doctor/DoctorLink";
 import { ManifestPanel } from "../manifests/ManifestPanel";
 import { Lag, ReleaseChoice, RunsLink } from "./marks";
 import { Owner } from "./Owner";
@@ -43,6 +44,7 @@ function Controls({ agent: { name, release, releases } }: { agent: Agent }) {
       <Link to="/safety-case" search={{ agent: name, release }} className="button">
         <ShieldCheck /> Safety case
       </Link>
+      <DoctorLink filter={agent.filter} />
       {to !== undefined && (
         <Link
           to="/agents/$name/comparison"

@@ -7,6 +7,7 @@ import { Badge, Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
+import { DoctorLink } from "../doctor/DoctorLink";
 import { ExporterSnippet } from "../runs/FirstRun";
 import { UnpricedModels } from "../settings/UnpricedModels";
 import { Reconcilers } from "./Reconcilers";
@@ -106,6 +107,8 @@ export function StatusPage() {
     <>
       <PageHeader title="Status">
         {fault ? <Badge tone="bad">{fault}</Badge> : status.data && <Badge tone="good">Receiving</Badge>}
+        <span className="push" />
+        <DoctorLink />
       </PageHeader>
       <div className="scroll">
         <Loaded query={status}>{(loaded) => <Report status={loaded} />}</Loaded>
