@@ -1,6 +1,5 @@
 """HTTP to one server: its address, the key, retries and errors."""
 
-import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,16 +9,11 @@ from typing import Any, BinaryIO
 import httpx
 
 from butfor.client.errors import ButforError, refusal
+from butfor.connecting import client_for
 
 CONNECT_SECONDS = 5
 REPLY_SECONDS = 120
 RETRY_SECONDS = 60
-
-
-def _trusted(address: httpx.URL) -> ssl.SSLContext:
-    if address.scheme == "https":
-        return httpx.create_ssl_context()  # which heeds SSL_CERT_FILE, on loopback too
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody, and saves loading the authorities
 
 
 class Connection:
@@ -39,13 +33,10 @@ class Connection:
             if not (project.isascii() and project.replace("-", "").isalnum()):
                 raise ButforError(f"{project!r} is not a project's id. `butfor projects` lists them.")
             headers["butfor-project"] = project.lower()
-        self._http = httpx.Client(
-            base_url=address,
+        self._http = client_for(
+            address,
             headers=headers,
             timeout=httpx.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS),
-            verify=_trusted(address),
-            # A proxy from the environment cannot reach this machine's loopback.
-            trust_env=address.host not in ("127.0.0.1", "::1", "localhost"),
         )
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ import httpcore  # noqa: F401
 import httpx
 from opentelemetry import context as otel
 
+from butfor.connecting import client_for
 from butfor.sdk.faults import warn
 
 UNREACHABLE = (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError)
@@ -85,16 +86,7 @@ class Transport:
 
     def _connected(self) -> httpx.Client:
         if self._client is None:
-            url = httpx.URL(self._url)
-            self._client = httpx.Client(
-                base_url=url,
-                headers=self._headers,
-                timeout=_TIMEOUT,
-                # Loading certificates takes longer than a short script runs. This heeds SSL_CERT_FILE on
-                # loopback too.
-                verify=url.scheme == "https" and httpx.create_ssl_context(),
-                trust_env=url.host not in ("127.0.0.1", "::1", "localhost"),
-            )
+            self._client = client_for(httpx.URL(self._url), headers=self._headers, timeout=_TIMEOUT)
         return self._client
 
     def close(self) -> None:

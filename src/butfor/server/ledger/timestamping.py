@@ -69,6 +69,7 @@ class Timestamper:
         import httpx
         from rfc3161_client import HashAlgorithm, TimestampRequestBuilder
 
+        from butfor.connecting import client_for
         from butfor.proofs.timestamps import parse_authorities, stamped_at
 
         request = TimestampRequestBuilder(note, HashAlgorithm.SHA256).build()
@@ -77,10 +78,9 @@ class Timestamper:
             {"Content-Type": "application/timestamp-query"},
         )
         reply, deadline = b"", time.monotonic() + _REPLY_SECONDS
-        is_local = url.host in ("127.0.0.1", "::1", "localhost")  # which no proxy could reach
         try:
             with (
-                httpx.Client(timeout=_REPLY_SECONDS, trust_env=not is_local) as client,
+                client_for(url, timeout=_REPLY_SECONDS) as client,
                 client.stream("POST", url, content=request.as_bytes(), headers=headers) as response,
             ):
                 if not response.is_success:
