@@ -28,7 +28,7 @@ function Relatives({ name, agents }: { name: string; agents: string[] }) {
   );
 }
 
-function Controls({ agent: { name, release, releases } }: { agent: Agent }) {
+function Controls({ agent: { name, release, releases, filter } }: { agent: Agent }) {
   const navigate = route.useNavigate();
   const at = releases.findIndex((one) => one.release === release);
   const [older, newer] = [releases[at + 1], releases[at - 1]];
@@ -44,7 +44,7 @@ function Controls({ agent: { name, release, releases } }: { agent: Agent }) {
       <Link to="/safety-case" search={{ agent: name, release }} className="button">
         <ShieldCheck /> Safety case
       </Link>
-      <DoctorLink filter={agent.filter} />
+      <DoctorLink filter={filter} />
       {to !== undefined && (
         <Link
           to="/agents/$name/comparison"
