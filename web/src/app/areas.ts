@@ -14,6 +14,7 @@ export const AREAS = {
     { to: "/settings/people", name: "People", right: "govern" },
     { to: "/settings/issuers", name: "Issuers", right: "govern" },
     { to: "/settings/capture", name: "Capture", right: "govern" },
+    { to: "/settings/sampling", name: "Sampling", right: "govern" },
     { to: "/settings/retention", name: "Retention", right: "govern" },
     { to: "/settings/projects", name: "Projects", right: "govern" },
   ],

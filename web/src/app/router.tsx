@@ -30,6 +30,7 @@ import { registryRoutes } from "../features/registry/routes";
 import { RunPage } from "../features/run/RunPage";
 import { RunsPage } from "../features/runs/RunsPage";
 import { safetyRoutes } from "../features/safety/routes";
+import { samplingRoutes } from "../features/sampling/routes";
 import { scoresRoutes } from "../features/scores/routes";
 import { ScoresTab } from "../features/scores/ScoresTab";
 import { SessionsPage } from "../features/sessions/SessionsPage";
@@ -175,6 +176,7 @@ const routeTree = root.addChildren([
   ...issuersRoutes,
   ...captureRoutes,
   ...privacyRoutes,
+  ...samplingRoutes,
   ...ledgerRoutes,
   ...scoresRoutes,
   ...calibrationRoutes,

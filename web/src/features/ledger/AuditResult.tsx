@@ -35,6 +35,7 @@ function Checked({ audit }: { audit: Audit }) {
   const lawful = [
     { name: "Erasure", ...audit.erasure },
     { name: "Expiry", ...audit.expiry },
+    { name: "Sampling", ...audit.sampling },
   ].filter(({ removed, reduced }) => removed + reduced > 0);
   return (
     <p className="muted">

@@ -22,6 +22,7 @@ import { BundleLink } from "../ledger/BundleLink";
 import { useMay } from "../people/me";
 import { HoldLink } from "../privacy/links";
 import { lastList } from "../runs/lastList";
+import { WhyKept } from "../sampling/WhyKept";
 
 function ReviewButtons({ trace }: { trace: TraceView }) {
   const path = `${tracePath(trace.trace_id)}/review`;
@@ -175,6 +176,7 @@ export function RunHeader({ trace }: { trace: TraceView }) {
         <IdentityFact name="Tenant" identity={trace.tenant} />
         <IdentityFact name="Principal" identity={trace.principal} />
       </dl>
+      <WhyKept traceId={trace.trace_id} />
     </header>
   );
 }
