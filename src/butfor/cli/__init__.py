@@ -27,6 +27,7 @@ from butfor.cli.export import export
 from butfor.cli.feedback import feedback
 from butfor.cli.filters import filters
 from butfor.cli.finding import runs, search
+from butfor.cli.forwarding import forwarding
 from butfor.cli.gate import gate
 from butfor.cli.guardrails import guardrails
 from butfor.cli.importing import import_files
@@ -44,6 +45,7 @@ from butfor.cli.prices import prices
 from butfor.cli.projects import keys, projects
 from butfor.cli.prompts import prompts
 from butfor.cli.reconcile import reconcile
+from butfor.cli.remap import remap
 from butfor.cli.replay import replay
 from butfor.cli.retention import holds, retention
 from butfor.cli.rules import rules
@@ -121,6 +123,8 @@ app.add_typer(agents, name="agents")
 app.add_typer(manifests, name="manifests")
 app.add_typer(guardrails, name="guardrails")
 app.command()(safety_case)
+app.add_typer(forwarding, name="forwarding")
+app.command()(remap)
 app.add_typer(prices, name="prices")
 app.add_typer(tools, name="tools")
 app.add_typer(projects, name="projects")

@@ -18,7 +18,7 @@ Limit = Annotated[
 ]
 
 
-def _moment(given: str) -> datetime:
+def read_moment(given: str) -> datetime:
     try:
         if unit := _UNITS.get(given[-1:].lower()):
             return datetime.now(UTC) - timedelta(**{unit: abs(float(given[:-1]))})
@@ -31,9 +31,9 @@ def _moment(given: str) -> datetime:
 
 Since = Annotated[
     datetime | None,
-    typer.Option(parser=_moment, metavar="WHEN", help="An age (2h, 7d) or a time (2026-03-14T09:30)."),
+    typer.Option(parser=read_moment, metavar="WHEN", help="An age (2h, 7d) or a time (2026-03-14T09:30)."),
 ]
-Until = Annotated[datetime | None, typer.Option(parser=_moment, metavar="WHEN", help="As --since.")]
+Until = Annotated[datetime | None, typer.Option(parser=read_moment, metavar="WHEN", help="As --since.")]
 
 
 def search(

@@ -44,6 +44,7 @@ from butfor.client.prompt_usage import PromptUsage
 from butfor.client.prompts import Prompts
 from butfor.client.raw_spans import RawSpan
 from butfor.client.reconciliation import Claimed, Observation, Reconcilers
+from butfor.client.remapping import Remapping
 from butfor.client.replays import Replays
 from butfor.client.replies import (
     FilterField,
@@ -138,6 +139,7 @@ class Client(Section):
         self.filters = SavedFilters(self._connection)
         self.exports = Exports(self._connection)
         self.forwarding = Forwarding(self._connection)
+        self.remapping = Remapping(self._connection)
 
     @property
     def url(self) -> str:

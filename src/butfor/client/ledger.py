@@ -28,6 +28,11 @@ class LawfulChanges(TypedDict):
     reduced: int
 
 
+class RemappedEvidence(TypedDict):
+    changed: int
+    sealed_late: int
+
+
 class Audit(TypedDict):
     id: str
     started_at: str
@@ -42,6 +47,7 @@ class Audit(TypedDict):
     erasure: LawfulChanges
     expiry: LawfulChanges
     sampling: LawfulChanges
+    remapping: RemappedEvidence
     counts: dict[Harm, int]
     discrepancies: list[Discrepancy]
 

@@ -10,7 +10,8 @@ VERSION = 1
 SALT_BYTES = 16
 EVIDENCE_PARTS = ("facts", "content", "reading")
 JOURNAL_PARTS = ("entry",)
-REASONS = ("erasure", "expiry", "sampling")  # a leaf holds the place in this list
+REASONS = ("erasure", "expiry", "sampling", "remapping")  # a leaf holds the place in this list
+NO_LEAF = -1
 
 _EVIDENCE = Struct(">BBq32s32s32s")
 _JOURNAL = Struct(">BBqq32s")
@@ -46,11 +47,11 @@ class JournalEntry:
 
 @dataclass(frozen=True, slots=True)
 class Resealed:
-    """A row of evidence after an erasure or expiry took something out of it."""
+    """A row of evidence after an erasure or expiry took something out of it, or it was mapped again."""
 
     time_ns: int
     digests: tuple[bytes, ...]
-    replaces: int  # the index of the row's previous leaf
+    replaces: int  # the index of the row's previous leaf; NO_LEAF if only a new mapping made it evidence
     changed_ns: int
     reason: str
 

@@ -13,6 +13,7 @@ from butfor.proofs.errors import ProofError
 from butfor.proofs.leaves import (
     EVIDENCE_PARTS,
     JOURNAL_PARTS,
+    NO_LEAF,
     SALT_BYTES,
     Evidence,
     JournalEntry,
@@ -35,6 +36,8 @@ class Record:
     index: int
     reduced_by: str | None  # "erasure" or "expiry", if one has taken something out of it
     timestamped_at: datetime | None
+    mapped_again: bool = False
+    sealed_late: bool = False  # not on arrival, but when a new mapping made it evidence
 
 
 @dataclass(slots=True)
@@ -180,4 +183,6 @@ def _check_record(
     first = _SKIPPER.decode(parts[names[0]].decode())
     name = first["facts"].get("outcome", "cleared") if isinstance(leaf, JournalEntry) else first["name"]
     timestamped_at = min((moment for size, moment in stamps.items() if index < size), default=None)
+    if isinstance(leaf, Resealed) and leaf.reason == "remapping":
+        return Record(file, name, at, index, None, timestamped_at, True, leaf.replaces == NO_LEAF)
     return Record(file, name, at, index, leaf.reason if isinstance(leaf, Resealed) else None, timestamped_at)

@@ -49,6 +49,7 @@ from butfor.server.prompts.usage import PromptUsage
 from butfor.server.reconciliation.dispatch import Dispatcher
 from butfor.server.registry.manifests import Manifests
 from butfor.server.registry.service import Registry
+from butfor.server.remapping.service import Remapping
 from butfor.server.safety.service import Safety
 from butfor.server.sampling.service import Sampling
 from butfor.server.sampling.sweeps import HowFar, Readers
@@ -130,6 +131,8 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
 
     forwarding = Forwarding(parts, ingest_is_busy)
     background.start(Job("forward spans", forwarding.work))
+    remapping = Remapping(parts, privacy)
+    background.start(Job("map spans again", remapping.work))
     backups = Backups(parts, privacy.holds, access.log)
     return Services(
         stores=stores,
@@ -173,6 +176,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         safety=Safety(parts, activations, evaluation, incidents, registry, manifests, ledger),
         sampling=sampling,
         forwarding=forwarding,
+        remapping=remapping,
         background=background,
         backups=backups,
         health=Health(parts, receiver, background, backups),

@@ -13,7 +13,7 @@ from butfor.cli.views.units import age, count, duration, local_time
 from butfor.client.ledger import Audit, Discrepancy, LedgerHealth, Timestamping
 
 if TYPE_CHECKING:
-    from butfor.proofs.verification import Verification
+    from butfor.proofs.verification import Record, Verification
 
 _MOST_IGNORED_NAMED = 3
 
@@ -66,6 +66,9 @@ def audit_view(audit: Audit, has_checkpoint: bool) -> Group:
         )
         if changes["removed"] or changes["reduced"]
     ]
+    if (remapped := audit["remapping"])["changed"] or remapped["sealed_late"]:
+        late = f"sealed {remapped['sealed_late']:,} that had not been evidence"
+        lawful.append(("Remapping", f"read {count(remapped['changed'], 'row')} anew and {late}"))
     checked = (
         f"{count(audit['evidence'], 'row')} of evidence and {audit['journal_entries']:,} of the journal, "
         f"against {audit['leaves']:,} leaves and {count(audit['timestamps'], 'timestamp')}"
@@ -94,6 +97,12 @@ def verification_json(result: "Verification") -> Any:
     }
 
 
+def _note(record: "Record") -> str:
+    if record.mapped_again:
+        return "sealed only when it was mapped again" if record.sealed_late else "mapped again"
+    return f"reduced by {record.reduced_by}" if record.reduced_by else ""
+
+
 def verification_view(result: "Verification", is_authority_checked: bool) -> Group:
     if result.problems:
         return Group(text("The bundle does not verify.", "bold red"), *map(bullet, result.problems))
@@ -101,7 +110,7 @@ def verification_view(result: "Verification", is_authority_checked: bool) -> Gro
         (
             *(record.file, record.name, local_time(record.received_at.isoformat())),
             local_time(record.timestamped_at.isoformat()) if record.timestamped_at else "",
-            f"reduced by {record.reduced_by}" if record.reduced_by else "",
+            _note(record),
         )
         for record in result.records
     )

@@ -38,6 +38,7 @@ WITHOUT_CONTENT = frozenset(
         *("list_judge_models", "list_ready_rubrics", "get_judge_spend"),
         "get_run_sampling",
         *("list_used_prompts", "get_prompt_usage", "get_prompt_monitor", "list_guardrail_types"),
+        "get_remapping",
     )
 )
 # These add to the record, as an export of spans does. The ledger seals what they bring.

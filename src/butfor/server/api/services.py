@@ -50,6 +50,7 @@ from butfor.server.prompts.usage import PromptUsage
 from butfor.server.reconciliation.dispatch import Dispatcher
 from butfor.server.registry.manifests import Manifests
 from butfor.server.registry.service import Registry
+from butfor.server.remapping.service import Remapping
 from butfor.server.safety.service import Safety
 from butfor.server.sampling.service import Sampling
 from butfor.server.store.stores import Stores
@@ -98,6 +99,7 @@ class Services:
     guardrail_trials: GuardrailTrials
     safety: Safety
     forwarding: Forwarding
+    remapping: Remapping
     sampling: Sampling
     background: Background
     backups: Backups

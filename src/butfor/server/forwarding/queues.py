@@ -1,6 +1,6 @@
 """What waits for one backend: all rows beyond a cursor or, under a filter, those of the chosen runs.
 
-No span is copied, so ingest pays nothing, and what erasure or retention removes is no longer there to be sent.
+No span is copied. So ingest pays nothing, and what erasure or retention removes first is never sent.
 """
 
 import time

@@ -200,13 +200,13 @@ class RunIndex:
 
     def _is_current(self, scope: Scope, through_ns: int) -> bool:
         is_indexed = self._cursors.get(scope, _INDEXED) >= through_ns
-        return is_indexed and not self._is_redoing(scope) and not self._cursors.get(scope, _OWED)
+        return is_indexed and not self.is_redoing(scope) and not self._cursors.get(scope, _OWED)
 
-    def _is_redoing(self, project: Scope) -> bool:
+    def is_redoing(self, project: Scope) -> bool:
         return self._cursors.get(project, _REDONE) < self._cursors.get(project, _REDO_THROUGH)
 
     def _redo_if_short(self, project: Scope) -> None:
-        if self._is_redoing(project):
+        if self.is_redoing(project):
             left = self._stores.spans.backlog(project, self._cursors.get(project, _REDONE))
             while left.rows <= _MAX_ROWS_FOR_A_READER and self._redo_old(project):
                 pass
@@ -247,7 +247,7 @@ class RunIndex:
     def _recover_debt(self, project: Scope) -> None:
         """After a restart nothing says which traces were put off, so all since then are derived again."""
         if (owed_ns := self._cursors.get(project, _OWED)) and not self._large[project.project].owed:
-            redone_ns = self._cursors.get(project, _REDONE) if self._is_redoing(project) else owed_ns
+            redone_ns = self._cursors.get(project, _REDONE) if self.is_redoing(project) else owed_ns
             self._cursors.set(project, _REDONE, min(redone_ns, owed_ns - 1))
             self._cursors.set(project, _REDO_THROUGH, self._cursors.get(project, _INDEXED))
             self._cursors.set(project, _OWED, 0)

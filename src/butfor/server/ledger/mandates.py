@@ -55,6 +55,8 @@ class Mandates:
     def __init__(self, stored: Stored) -> None:
         requests = stored.entries(journal.c.kind == "erasure", journal.c.action == "request")
         self.erasures = {entry["target"] for entry in requests}
+        requests = stored.entries(journal.c.kind == "remapping", journal.c.action == "request")
+        self.remappings = {entry["target"] for entry in requests}
         settings = stored.entries(journal.c.kind == "expiry", journal.c.action == "set")
         ends = [entry["at_ns"] for entry in settings[1:]] + [LATEST]
         self._samplings = _sampling_policies(stored)

@@ -10,7 +10,7 @@ from sqlalchemy import BigInteger, cast, select
 
 from butfor.proofs import merkle
 from butfor.proofs.errors import ProofError
-from butfor.proofs.leaves import Break, Evidence, JournalEntry, Leaf, Resealed, Sanction, parse_leaf
+from butfor.proofs.leaves import NO_LEAF, Break, Evidence, JournalEntry, Leaf, Resealed, Sanction, parse_leaf
 from butfor.proofs.notes import Checkpoint
 from butfor.server.ledger.mandates import Mandates
 from butfor.server.ledger.reports import Audit, Discrepancy, Notes, about_evidence, spelled
@@ -37,6 +37,7 @@ class Expected:
         self.numbers = array("q")  # rising
         self.positions = array("q")
         self._prints = bytearray()
+        self._late: dict[int, tuple[int, bytes]] = {}
 
     def add(self, number: int, position: int, digests: Sequence[bytes]) -> bool:
         if self.numbers and number <= self.numbers[-1]:
@@ -46,7 +47,25 @@ class Expected:
         self._prints += _fingerprint(digests)
         return True
 
+    def add_late(self, number: int, position: int, digests: Sequence[bytes]) -> None:
+        """Out of turn. Such rows wait, so that many are put in their places at once."""
+        if not self.add(number, position, digests):
+            self._late[number] = position, _fingerprint(digests)
+
+    def place_late(self) -> None:
+        numbers, positions, prints, copied = array("q"), array("q"), bytearray(), 0
+        for number, (position, fingerprint) in sorted(self._late.items()):
+            end = bisect_left(self.numbers, number)
+            numbers += self.numbers[copied:end] + array("q", [number])
+            positions += self.positions[copied:end] + array("q", [position])
+            prints += self._prints[copied * _PRINT_BYTES : end * _PRINT_BYTES] + fingerprint
+            copied = end
+        self.numbers[:copied], self.positions[:copied] = numbers, positions
+        self._prints[: copied * _PRINT_BYTES], self._late = prints, {}
+
     def index(self, number: int) -> int | None:
+        if number in self._late:
+            self.place_late()
         index = bisect_left(self.numbers, number)
         return index if index < len(self.numbers) and self.numbers[index] == number else None
 
@@ -96,6 +115,7 @@ class Replay:
                 self._audit.leaves += 1
             self._compare_nodes(completed)
             yield
+        self.evidence.place_late()
         self._note_gap(self._signed.size)
         if self._is_whole and self._frontier.root() != self._signed.root:
             self._notes.of_log("altered", "The log's leaves do not hash to the root that was signed.")
@@ -159,11 +179,17 @@ class Replay:
 
     def _apply_resealed(self, position: int, leaf: Resealed) -> None:
         if (index := self.evidence.index(leaf.time_ns)) is None:
+            if (leaf.reason, leaf.replaces) == ("remapping", NO_LEAF):
+                self.evidence.add_late(leaf.time_ns, position, leaf.digests)
+                self._audit.remapping.sealed_late += 1
             return
         if self.evidence.positions[index] != leaf.replaces:
             says = f"was back in an earlier state at the {leaf.reason} of {spelled(leaf.changed_ns)}"
             self._notes.add(about_evidence("rolled_back", leaf.time_ns, (), says))
         self.evidence.replace(index, position, leaf.digests)
+        if leaf.reason == "remapping":
+            self._check_remapped(leaf)
+            return
         getattr(self._audit, leaf.reason).reduced += 1
         if leaf.reason == "expiry" and not self._mandates.had_expired(leaf.time_ns, leaf.changed_ns, False):
             self._notes.add(about_evidence("altered", leaf.time_ns, (), _TOO_EARLY))
@@ -172,14 +198,25 @@ class Replay:
                 about_evidence("altered", leaf.time_ns, (), "was changed in the name of sampling")
             )
 
+    def _check_remapped(self, leaf: Resealed) -> None:
+        self._audit.remapping.changed += 1
+        is_replaced = leaves.c.project == self._project, leaves.c.position == leaf.replaces
+        with self._records.reading() as connection:
+            data = connection.scalar(select(raw(leaves.c.leaf)).where(*is_replaced))
+        replaced = parse_leaf(data) if data else None
+        if not isinstance(replaced, Evidence | Resealed) or replaced.digests[0] != leaf.digests[0]:
+            self._notes.add(about_evidence("altered", leaf.time_ns, (), "got other facts from a remapping"))
+
     def _apply_sanction(self, leaf: Sanction) -> None:
         reference = leaf.reference
-        if leaf.reason == "erasure" and not (
-            reference in self._mandates.erasures or reference in self._unasked
-        ):
+        asked = {"erasure": self._mandates.erasures, "remapping": self._mandates.remappings}.get(leaf.reason)
+        if asked is not None and not (reference in asked or reference in self._unasked):
             self._unasked.add(reference)
-            message = f"The erasure {reference} ran at {spelled(leaf.time_ns)}, but nobody had asked for it."
-            self._notes.add(Discrepancy("removed", "evidence", message))
+            when = spelled(leaf.time_ns)
+            message = f"The {leaf.reason} {reference} ran at {when}, but nobody had asked for it."
+            self._notes.add(
+                Discrepancy("removed" if leaf.reason == "erasure" else "altered", "evidence", message)
+            )
         says = f"already differed from the log when the {leaf.reason} {leaf.reference} came to it"
         for time_ns in leaf.broken:
             index = self.evidence.index(time_ns)
@@ -188,7 +225,11 @@ class Replay:
             if index is not None:
                 self.evidence.positions[index] = REPORTED
         for time_ns in leaf.gone:
-            if (index := self.evidence.index(time_ns)) is not None:
+            if leaf.reason == "remapping":
+                self._notes.add(
+                    about_evidence("removed", time_ns, (), "was removed in the name of a remapping")
+                )
+            elif (index := self.evidence.index(time_ns)) is not None:
                 if self.evidence.positions[index] == GONE:
                     says = f"had been put back, and the {leaf.reason} {leaf.reference} removed it again"
                     self._notes.add(about_evidence("rolled_back", time_ns, (), says))

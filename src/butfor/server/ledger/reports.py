@@ -43,6 +43,14 @@ class LawfulChanges:
 
 
 @dataclass(slots=True)
+class RemappedEvidence:
+    """Rows, since the log began."""
+
+    changed: int = 0
+    sealed_late: int = 0  # these became evidence only then, and nothing vouches for them before
+
+
+@dataclass(slots=True)
 class Audit:
     id: str
     started_at: datetime
@@ -57,6 +65,7 @@ class Audit:
     erasure: LawfulChanges = field(default_factory=LawfulChanges)
     expiry: LawfulChanges = field(default_factory=LawfulChanges)
     sampling: LawfulChanges = field(default_factory=LawfulChanges)
+    remapping: RemappedEvidence = field(default_factory=RemappedEvidence)
     counts: dict[Harm, int] = field(default_factory=dict)
     discrepancies: list[Discrepancy] = field(default_factory=list)  # the first 1,000 in each place
 

@@ -9,7 +9,7 @@ from msgspec import msgpack
 from sqlalchemy import select
 
 from butfor.contract import attributes as names
-from butfor.proofs.leaves import Evidence, Resealed, Sanction
+from butfor.proofs.leaves import NO_LEAF, Evidence, Resealed, Sanction
 from butfor.server.ledger.documents import Row
 from butfor.server.ledger.log import Logs, replacing
 from butfor.server.ledger.seals import Seal, Seals, new_seal, opened
@@ -107,7 +107,14 @@ class Sanctions:
                 new = {**rows[time_ns], **removal.changed[time_ns]}
                 documents = stored.documents(new)
                 if seal.digests(documents) != leaf.digests:
-                    plan.changed[time_ns] = _Change(seal.position, *new_seal(new, documents))
+                    # With the same salts, an audit can see that a remapping left the facts as they were.
+                    salted = b"".join(seal.salts) if removal.reason == "remapping" else b""
+                    plan.changed[time_ns] = _Change(seal.position, *new_seal(new, documents, salted))
+        unsealed = (one for one in times if one not in rows and one not in seals)
+        promoted = [one for one in unsealed if removal.changed.get(one, {}).get("data_class") == "evidence"]
+        for row in stored.rows_at(promoted) if promoted else ():
+            new = {**row, **removal.changed[row["received_ns"]]}
+            plan.changed[row["received_ns"]] = _Change(NO_LEAF, *new_seal(new, stored.documents(new)))
 
     def settle(self, scope: Scope) -> None:
         """Records what became of the announced rows, if any, and destroys the salts of what is gone."""
@@ -148,7 +155,7 @@ class Sanctions:
                 leaves = [
                     (Resealed(time_ns, change.digests, change.replaces, now, plan.reason), change.secret)
                     for time_ns, change in done.items()
-                    if current.get(time_ns) == change.replaces
+                    if current.get(time_ns, NO_LEAF) == change.replaces
                 ]
                 if leaves:
                     log.append(Sanction(now, plan.reason, plan.reference, (), ()))

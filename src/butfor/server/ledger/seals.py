@@ -48,9 +48,9 @@ def _salts(secret: bytes, count: int) -> list[bytes]:
     ]
 
 
-def new_seal(row: Row, documents: Sequence[bytes]) -> tuple[bytes, tuple[bytes, ...]]:
-    """Its secret, and the digests for its leaf."""
-    secret = secrets.token_bytes(SALT_BYTES * len(documents)) + json.dumps(describe(row)).encode()
+def new_seal(row: Row, documents: Sequence[bytes], salted: bytes = b"") -> tuple[bytes, tuple[bytes, ...]]:
+    """Its secret, and the digests for its leaf. The salts are new unless they are given."""
+    secret = (salted or secrets.token_bytes(SALT_BYTES * len(documents))) + json.dumps(describe(row)).encode()
     return secret, tuple(map(salted_digest, _salts(secret, len(documents)), documents))
 
 

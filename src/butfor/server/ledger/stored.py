@@ -66,8 +66,11 @@ class Stored:
             after_ns = found[-1]["received_ns"] if len(found) >= BATCH else through_ns
 
     def evidence_at(self, times: Sequence[int]) -> list[Row]:
+        return self.rows_at(times, _IS_EVIDENCE)
+
+    def rows_at(self, times: Sequence[int], *conditions: str) -> list[Row]:
         listed = ", ".join(f"{time_ns:d}" for time_ns in times)
-        return self._rows(self._query(), f"received_ns IN ({listed})", _IS_EVIDENCE)
+        return self._rows(self._query(), f"received_ns IN ({listed})", *conditions)
 
     def evidence_of_traces(self, trace_ids: Collection[str]) -> list[Row]:
         query = self._query()

@@ -10,8 +10,8 @@ from typing import Any, Literal
 class Removal:
     """Rows of the table `spans` are named by `received_ns`, which no two of them share."""
 
-    reason: Literal["erasure", "expiry", "sampling"]
-    reference: str  # the id of the erasure or the sweep, or the version of the sampling policy
+    reason: Literal["erasure", "expiry", "sampling", "remapping"]
+    reference: str  # the id of the erasure, sweep or remapping, or the version of the sampling policy
     removed: Sequence[int] = ()
     # Rows that stay, each with the columns that change, as a SELECT will give them afterwards.
     changed: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)

@@ -136,9 +136,14 @@ class Eraser:
                 again.add(erasure.id)
         for erasure in (self.records.get(project, erasure_id) for erasure_id in again):
             if erasure.step == "done":
-                erasure.step, erasure.completed_ns = "finding", None
-                with self._stores.records.writing() as connection:
-                    self.records.save(connection, project, erasure)
+                self.take_up_again(project, erasure)
+
+    def take_up_again(self, project: Scope, erasure: Erasure) -> None:
+        """One that was done."""
+        erasure.step, erasure.completed_ns = "finding", None
+        with self._stores.records.writing() as connection:
+            self.records.save(connection, project, erasure)
+        self._idle.discard(project.project)
 
     def _advance(self, project: Scope, erasures: list[Erasure]) -> Iterator[None]:
         """One that fails holds up no other, and neither does one that waits for files to be deleted."""

@@ -22,7 +22,7 @@ _REWRITTEN_BYTES_A_STATEMENT = 8 * 2**20
 _TRACES_A_DELETE = 10_000
 _PATIENCE_SECONDS = 120
 
-Reason = Literal["erasure", "expiry"]
+Reason = Literal["erasure", "expiry", "remapping"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """Changing and deleting rows of the engine's tables, down to the files that held them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,7 +26,7 @@ class RowChanges:
     """To the table `spans`, whose rows are named by their times of arrival."""
 
     removed: list[int] = field(default_factory=list)
-    rewritten: dict[int, dict[str, str | list[str]]] = field(default_factory=dict)  # new values, by column
+    rewritten: dict[int, Mapping[str, str | int | list[str]]] = field(default_factory=dict)  # by column
     emptied: dict[Expiry, list[int]] = field(default_factory=dict)  # these lose their content
     passed: dict[Expiry, list[int]] = field(default_factory=dict)  # these have nothing to lose at that stage
 
@@ -49,6 +49,8 @@ def _looked_up(column: str) -> str:
     new = f"transform(received_ns, {rows}, {texts}, '')"
     if column in ("ids", "blobs"):
         new = f"JSONExtract({new}, 'Array(String)')"
+    elif column == "mapping_version":
+        new = f"toUInt16OrZero({new})"
     return f"{column} = if(received_ns IN {rows}, {new}, {column})"
 
 

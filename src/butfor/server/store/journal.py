@@ -18,7 +18,7 @@ from butfor.server.store.records import Records
 from butfor.server.store.tables import installation_keys, journal
 from butfor.server.store.tables.ledger import heads, pending
 
-EntryKind = Literal["access", "review", "erasure", "expiry", "audit", "evaluation", "sampling"]
+EntryKind = Literal["access", "review", "erasure", "expiry", "audit", "evaluation", "sampling", "remapping"]
 
 LEDGER_KEY = "ledger"
 ENTRY_FIELDS = ("sequence", "at_ns", "kind", "actor", "action", "target", "facts")

@@ -94,7 +94,7 @@ class RowEncoder:
             (content if self._is_content(key, among) else measures if is_measure else metadata).append(key)
         return Raw(_encode([metadata, measures, content])), metadata, measures, content
 
-    def _attribute_columns(self, attributes: Attributes) -> tuple[Any, ...]:
+    def attribute_columns(self, attributes: Attributes) -> tuple[Any, ...]:
         layout = self._cached_layout if len(attributes) <= 128 else self._layout
         all_names, metadata, measures, content = layout(tuple(attributes))
         value = attributes.__getitem__
@@ -115,12 +115,11 @@ class RowEncoder:
         envelope = _encode((*place, raw.trace_state, raw.dropped, raw.links))
         digest = zlib.crc32(envelope, zlib.crc32(serialised))
         events = [raw.status_message, *([e.name, e.time_ns, e.attributes] for e in raw.events)]
-        is_evidence = span.kind in _EVIDENCE_KINDS or names.ACTION_ID in span.details
-        all_names, metadata, measures, content = self._attribute_columns(raw.attributes)
+        all_names, metadata, measures, content = self.attribute_columns(raw.attributes)
         row = (
             *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
             *("span", raw.trace_id, raw.span_id, digest, span.tenant, subject),
-            *("evidence" if is_evidence else "trace", raw.start_ns, raw.name),
+            *("evidence" if is_evidence(span) else "trace", raw.start_ns, raw.name),
             *(ids_of(span), outside.blobs, span, Raw(envelope), origin),
             *(all_names, metadata, measures, content),
             *(events, words_beyond_ascii(serialised) + words_among(measures) + outside.words),
@@ -131,7 +130,7 @@ class RowEncoder:
         self, scope: Scope, log: RawLog, serialised: bytes, origin: Raw, subject: str, outside: Outside
     ) -> bytes:
         event = log.event
-        all_names, metadata, measures, content = self._attribute_columns(event.attributes)
+        all_names, metadata, measures, content = self.attribute_columns(event.attributes)
         row: tuple[Any, ...] = (
             *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
             *("log", log.trace_id, log.span_id, zlib.crc32(serialised), scope.tenant, subject),
@@ -141,6 +140,10 @@ class RowEncoder:
             *([event.body], words_beyond_ascii(serialised) + words_among(measures) + outside.words),
         )
         return _encode(row)[1:]
+
+
+def is_evidence(span: Span) -> bool:
+    return span.kind in _EVIDENCE_KINDS or names.ACTION_ID in span.details
 
 
 def ids_of(span: Span) -> list[str]:
@@ -162,7 +165,7 @@ def ids_of(span: Span) -> list[str]:
     return [value[:MAX_ID_LENGTH].lower() for value in ids if value]
 
 
-def _attributes(all_names: list[list[str]], *groups: list[Any]) -> Attributes:
+def attributes_of(all_names: list[list[str]], *groups: list[Any]) -> Attributes:
     attributes: Attributes = {}
     for group_names, values in zip(all_names, groups, strict=True):
         attributes.update(zip(group_names, values, strict=True))
@@ -179,7 +182,7 @@ def decode_raw_span(trace_id: str, span_id: str, name: str, raw_columns: Sequenc
         name,
         start_ns,
         end_ns,
-        attributes=_attributes(all_names, metadata, measures, content),
+        attributes=attributes_of(all_names, metadata, measures, content),
         origin=Origin(**origin),
         otel_kind=otel_kind,
         status_code=status_code,
@@ -193,4 +196,4 @@ def decode_raw_span(trace_id: str, span_id: str, name: str, raw_columns: Sequenc
 
 def decode_log(name: str, time_ns: int, raw_columns: Sequence[str]) -> Event:
     _, _, all_names, metadata, measures, content, (body,) = map(json.decode, raw_columns)
-    return Event(name, time_ns, _attributes(all_names, metadata, measures, content), body)
+    return Event(name, time_ns, attributes_of(all_names, metadata, measures, content), body)
