@@ -6,6 +6,7 @@ from contextlib import closing
 
 import httpx
 import pytest
+from support.removal import until
 from support.server import RunningServer, refusal_to_start
 from support.spans import TestSpan, chat, say, trace_request
 
@@ -62,7 +63,12 @@ def test_writes_that_fail_give_503_and_lose_nothing(own_server):
         assert "File too large" in reply.json()["message"]
     assert own_server.get(before.path)["name"] == "before"
     assert "File too large" in own_server.get("/status")["store_error"]
+    assert [own_server.http.get(f"/healthz{probe}").status_code for probe in ("", "?probe=live")] == [
+        503,
+        200,
+    ]
     resource.prlimit(own_server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    until(lambda: own_server.http.get("/healthz").is_success, bool)  # with no span to show it
     own_server.send(*during)
     assert (own_server.get("/runs/overview")["runs"], own_server.get("/status")["store_error"]) == (3, None)
 

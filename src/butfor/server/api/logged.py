@@ -19,15 +19,7 @@ logger = logging.getLogger(__name__)
 # Reads whose replies never hold content.
 WITHOUT_CONTENT = frozenset(
     (
-        *(
-            "list_backups",
-            "get_me",
-            "get_stats",
-            "get_status",
-            "get_reconcilers",
-            "get_overview",
-            "list_filter_fields",
-        ),
+        *("get_me", "get_stats", "get_status", "get_reconcilers", "get_overview", "list_filter_fields"),
         *("list_prices", "list_tools", "list_projects", "list_keys", "list_imported_starts"),
         *("list_issuers", "list_members", "list_people", "list_invitations", "list_sign_ins"),
         "list_backups",

@@ -30,6 +30,7 @@ from butfor.server.store.cipher import Cipher, DamagedValueError
 from butfor.server.store.keyring import OperatorKeys, cipher_in
 from butfor.server.store.records import REVISION
 from butfor.server.store.snapshots import Snapshot
+from butfor.server.store.stores import Stores
 
 _MAX_HELD_BYTES = 4 * PIECE_BYTES
 _NAME = r"[\w%][\w%.-]{0,254}"
@@ -51,7 +52,21 @@ def _files(snapshot: Snapshot) -> Iterator[Member]:
             yield Member(name, path.stat().st_size, pieces_of(file))
 
 
-def written(manifest: Manifest, snapshot: Snapshot, cipher: Cipher) -> Iterator[bytes]:
+def written(stores: Stores, snapshot: Snapshot, backup_id: str) -> Iterator[bytes]:
+    cipher = stores.keyring.cipher
+    manifest = Manifest(
+        format=FORMAT,
+        id=backup_id,
+        taken_at=snapshot.taken_at.isoformat(),
+        installation=stores.subjects.key_id,
+        encrypted=cipher.is_on,
+        version=version("butfor"),
+        engine_version=version("chdb-core"),
+        folder_format=folder.FORMAT,
+        records_revision=REVISION,
+        rows=snapshot.rows,
+        unreadable_parts=len(stores.engine.detached_parts()),
+    )
     first = whole(MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
     plain = packed(chain([first], _files(snapshot)))
     if not cipher.is_on:

@@ -85,13 +85,13 @@ def _projects(connection: Connection) -> dict[str, ListedProject]:
     its_note = (erasure_notes.c.project == erasures.c.project) & (erasure_notes.c.erasure == erasures.c.id)
     asked = erasures.c["project", "id", "subjects", "tenant", "requested_ns", "requested_by"]
     noted = select(*asked, *erasure_notes.c["step", "note"]).outerjoin_from(erasures, erasure_notes, its_note)
-    for row in connection.execute(noted.order_by(erasures.c.requested_ns)):
-        erasure = msgspec.convert(row, ListedErasure, from_attributes=True)
-        projects[row.project].erasures.append(replace(erasure, marks=marks[row.project, row.id]))
+    for project, *fields in connection.execute(noted.order_by(erasures.c.requested_ns)):
+        projects[project].erasures.append(erasure := ListedErasure(*fields))
+        erasure.marks = marks[project, erasure.id]
     placed = holds.c["project", "id", "placed_ns", "placed_by", "released_ns", "released_by"]
-    for row in connection.execute(select(*placed)):
-        hold = msgspec.convert(row, ListedHold, from_attributes=True)
-        projects[row.project].holds.append(replace(hold, traces=traces[row.project, row.id]))
+    for project, *fields in connection.execute(select(*placed)):
+        projects[project].holds.append(hold := ListedHold(*fields))
+        hold.traces = traces[project, hold.id]
     revoked = select(*api_keys.c["project", "id", "revoked_ns"]).where(api_keys.c.revoked_ns.is_not(None))
     for project, key_id, revoked_ns in connection.execute(revoked):
         projects[project].revoked_keys[key_id] = revoked_ns

@@ -6,12 +6,10 @@ import time
 from collections.abc import Generator
 from dataclasses import dataclass
 from datetime import datetime
-from importlib.metadata import version
 
 from prometheus_client import Counter
 from sqlalchemy import select
 
-from butfor.contract.backups import FORMAT, Manifest
 from butfor.server.access.log import AccessLog, Act
 from butfor.server.backups import archive
 from butfor.server.backups.erasure_list import ErasureList, read_list
@@ -19,9 +17,6 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment, nanoseconds
 from butfor.server.parts import Parts
 from butfor.server.privacy.holds import Holds
-from butfor.server.store import folder
-from butfor.server.store.records import REVISION
-from butfor.server.store.snapshots import Snapshot
 from butfor.server.store.tables.backups import backups
 from butfor.server.store.tables.privacy import erasures
 
@@ -64,9 +59,7 @@ class Backups:
                 for project_id in stores.records.project_ids():
                     taker = Scope(project_id, scope.role, key_id=scope.key_id, person_id=scope.person_id)
                     self._log.add(taker, "export", Act("send_backup", backup_id))
-                for piece in archive.written(
-                    self._manifest(backup_id, snapshot), snapshot, stores.keyring.cipher
-                ):
+                for piece in archive.written(stores, snapshot, backup_id):
                     size += len(piece)
                     yield piece
             except BaseException:
@@ -86,21 +79,6 @@ class Backups:
                 )
             if not is_erasing or self._is_closing.wait(_GLANCE_SECONDS):
                 return
-
-    def _manifest(self, backup_id: str, snapshot: Snapshot) -> Manifest:
-        return Manifest(
-            format=FORMAT,
-            id=backup_id,
-            taken_at=snapshot.taken_at.isoformat(),
-            installation=self._stores.subjects.key_id,
-            encrypted=self._stores.keyring.cipher.is_on,
-            version=version("butfor"),
-            engine_version=version("chdb-core"),
-            folder_format=folder.FORMAT,
-            records_revision=REVISION,
-            rows=snapshot.rows,
-            unreadable_parts=len(self._stores.engine.detached_parts()),
-        )
 
     def _remember(self, sent: Backup) -> None:
         times = {"taken_ns": nanoseconds(sent.taken_at), "sent_ns": nanoseconds(sent.sent_at)}

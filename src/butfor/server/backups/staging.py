@@ -32,6 +32,15 @@ def _clear(target: Path) -> None:
             path.unlink(missing_ok=True)
 
 
+def _sync_all(top: Path) -> None:
+    """At the end, when the system has written most of it by itself."""
+    for folder, _, names in os.walk(top):
+        for name in names:
+            with Path(folder, name).open("rb") as file:
+                os.fsync(file.fileno())
+        sync_folder(Path(folder))
+
+
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Gives a folder within the target, which may be a mount point. No server starts while that is there."""
@@ -49,12 +58,13 @@ def staged(target: Path) -> Iterator[Path]:
             _clear(target)
             (staging := target / RESTORING).mkdir(mode=0o700)
             yield staging
+            _sync_all(staging)
             with suppress(PermissionError):  # a volume may be another's
                 target.chmod(0o700)
             for name in _MOVED:
                 if (staging / name).exists():
                     (staging / name).rename(target / name)
-            os.sync()  # once, for what may be a million files
+            sync_folder(target)
             shutil.rmtree(staging)
             sync_folder(target)
         except BaseException:

@@ -1,0 +1,61 @@
+"""Every row of every table of a data folder, whichever tables it has.
+
+The engine opens one folder in a process, so `rows_of` runs this file as a program.
+"""
+
+import hashlib
+import json
+import subprocess
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+
+def rows_of(data_dir, key="", backup=""):
+    """By table, a digest of each row. With `backup`, each store gains a table and is saved there."""
+    ended = subprocess.run([sys.executable, __file__, data_dir, key, backup], capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+    return {table: set(rows) for table, rows in json.loads(ended.stdout).items()}
+
+
+def _add_tables(stores):
+    stores.engine.command("CREATE TABLE of_the_future (word String) ENGINE = MergeTree ORDER BY word", {})
+    stores.engine.insert("of_the_future", ["word"], b'["kept"]')
+    with stores.records.writing() as connection:
+        connection.exec_driver_sql("CREATE TABLE of_the_future AS SELECT 'kept' AS word")
+
+
+def _tables(stores):
+    from sqlalchemy import inspect
+
+    for name, kind in stores.engine.rows(
+        "SELECT name, engine FROM system.tables WHERE database = 'butfor'", {}
+    ):
+        merged = "" if kind == "MergeTree" else "FINAL"
+        yield f"engine {name}", stores.engine.rows(f"SELECT * FROM `{name}` {merged}", {})
+    with stores.records.reading() as connection:
+        for name in inspect(connection).get_table_names():
+            yield f"sql {name}", connection.exec_driver_sql(f'SELECT * FROM "{name}"').all()
+    yield "blobs", [(path.parts[-3:], path.read_bytes()) for path in stores.folder.blobs.glob("*/*/*")]
+
+
+def _main(data_dir, key, backup):
+    from butfor.server.backups.archive import written
+    from butfor.server.store.keyring import OperatorKeys
+    from butfor.server.store.stores import Stores
+
+    stores = Stores(Path(data_dir), 0, OperatorKeys(key))
+    if backup:
+        _add_tables(stores)
+        with stores.snapshots.taken(nullcontext()) as snapshot, Path(backup).open("wb") as file:
+            file.writelines(written(stores, snapshot, "0" * 12))
+    digests = {
+        name: [hashlib.sha256(repr(row).encode()).hexdigest()[:16] for row in rows]
+        for name, rows in _tables(stores)
+    }
+    print(json.dumps(digests))
+    stores.close()
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
