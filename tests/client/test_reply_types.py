@@ -19,6 +19,7 @@ from butfor.client.issuers import Issuers
 from butfor.client.judges import Judges
 from butfor.client.ledger import Ledger
 from butfor.client.manifests import Manifests
+from butfor.client.metrics import Metrics
 from butfor.client.people import People
 from butfor.client.playground import Playground
 from butfor.client.projects import Keys, Projects
@@ -107,6 +108,8 @@ ROUTES = {
     "/manifests/drift": Manifests.drift,
     "/guardrails": Guardrails.list,
     "/guardrails/activations": Guardrails.activations,
+    "/metrics/catalogue": Metrics.catalogue,
+    "/metrics/{metric}": Metrics.get,
     "/doctor": Client.doctor,
     "/safety-case": SafetyCases.get,
     "/projects": Projects.all,

@@ -38,6 +38,7 @@ from butfor.cli.judges import judges
 from butfor.cli.ledger import audit, bundle, ledger, verify
 from butfor.cli.manifests import manifests
 from butfor.cli.mcp import mcp
+from butfor.cli.metrics import metrics
 from butfor.cli.options import Commands
 from butfor.cli.people import people
 from butfor.cli.playground import playground
@@ -93,6 +94,7 @@ app.command()(blast_radius)
 app.command()(what_changed)
 app.command()(search)
 app.command()(runs)
+app.command()(metrics)
 app.command()(show)
 app.command()(review)
 app.command()(status)

@@ -45,10 +45,18 @@ def search(
     url: Url = None,
 ) -> None:
     """Find runs by any id, identifier or words."""
+    from butfor.cli.terminal import show
+    from butfor.cli.views.runs import sampled_out_table
+
     wanted = " ".join(words)
     with connect(url) as client:
         found = list(client.search(wanted, limit=limit + 1))
-    _print_runs(found, limit, as_json, if_none=f"No run matches {wanted!r}.")
+        dropped = client.sampled_out(wanted)
+    _print_runs(
+        found, limit, as_json, if_none=f"No {'stored ' if dropped['total'] else ''}run matches {wanted!r}."
+    )
+    if dropped["total"]:
+        show(sampled_out_table(dropped, wanted), stderr=as_json)
 
 
 def runs(
@@ -66,6 +74,8 @@ def runs(
     url: Url = None,
 ) -> None:
     """List runs, all or those that match a filter."""
+    from butfor.cli.terminal import show
+    from butfor.cli.views.runs import unlisted
     from butfor.client import FilterError
 
     if fields:
@@ -76,12 +86,14 @@ def runs(
             found = list(client.runs(condition, since=since, until=until, order=order, limit=limit + 1))
         except FilterError as error:
             point_at(error, condition or "")
+        gone = unlisted(client.overview(condition, since=since, until=until))
     nothing_sent = (
         f"No runs yet. Set OTEL_EXPORTER_OTLP_ENDPOINT={client.url} for your agent, or try `butfor demo`."
     )
-    _print_runs(
-        found, limit, as_json, if_none="No run matches." if condition or since or until else nothing_sent
-    )
+    if_none = "No run matches." if condition or since or until else nothing_sent
+    _print_runs(found, limit, as_json, if_none="No stored run matches." if gone else if_none)
+    if gone:
+        show(gone, stderr=True)
 
 
 def point_at(error: "FilterError", condition: str) -> NoReturn:

@@ -30,11 +30,21 @@ def candidates(client: "Client", given: str) -> list["Run"]:
         fail("Give a trace id, or something to search for.")
     runs = list(client.search(wanted, limit=MOST_SEARCHED))
     if not runs:
+        _fail_if_sampled_out(client, wanted)
         fail(f"No run at {client.url} matches {wanted!r}.", "`butfor runs` lists what is stored.")
     wanted = wanted.casefold()
     itself = [run for run in runs if run["trace_id"] == wanted]
     keyed = [run for run in runs if wanted in map(str.casefold, run["keys"].values())]
     return itself or keyed or runs
+
+
+def _fail_if_sampled_out(client: "Client", wanted: str) -> None:
+    from butfor.cli.terminal import show
+    from butfor.cli.views.runs import sampled_out_table
+
+    if (dropped := client.sampled_out(wanted))["total"]:
+        show(sampled_out_table(dropped, wanted), stderr=True)
+        fail(f"No stored run matches {wanted!r}: it was seen, and sampled out.")
 
 
 def only_run(client: "Client", given: str) -> str:

@@ -35,6 +35,7 @@ from butfor.client.judges import Judges
 from butfor.client.ledger import Ledger
 from butfor.client.manifests import Manifests
 from butfor.client.memory import MemoryOperation, MemoryPast, MemoryUse
+from butfor.client.metrics import Metrics
 from butfor.client.paths import api_path as _path
 from butfor.client.people import People
 from butfor.client.playground import Playground
@@ -54,6 +55,7 @@ from butfor.client.replies import (
     Run,
     RunGroup,
     RunOrder,
+    SampledOutRuns,
     ServerStatus,
     Span,
     Stats,
@@ -134,6 +136,7 @@ class Client(Section):
         self.manifests = Manifests(self._connection)
         self.guardrails = Guardrails(self._connection)
         self.guardrail_trials = GuardrailTrials(self._connection)
+        self.metrics = Metrics(self._connection)
         self.safety_cases = SafetyCases(self._connection)
         self.dashboards = Dashboards(self._connection)
         self.filters = SavedFilters(self._connection)
@@ -172,6 +175,11 @@ class Client(Section):
     def search(self, text: str, *, limit: int | None = None) -> Iterator[Run]:
         """The runs that hold an id, an identifier in a tool call, or words. Newest first."""
         return self._items("search", limit=limit, q=text)
+
+    def sampled_out(self, id_or_key: str) -> SampledOutRuns:
+        """The newest 20 runs that have this id or business key and were seen, but sampled out."""
+        reply = self._get("/search", q=id_or_key, limit=1)
+        return {"runs": reply["sampled_out"], "total": reply["sampled_out_total"]}
 
     def runs(
         self,

@@ -4,6 +4,8 @@ from typing import Any
 
 import httpx
 
+from butfor.client.replies import SampledOutRun
+
 
 class ButforError(Exception):
     """The server refused a request or could not be reached. `status` is None in the second case."""
@@ -15,6 +17,14 @@ class ButforError(Exception):
 
 class NotFoundError(ButforError):
     """There is no such trace, span, price or tool."""
+
+
+class SampledOutError(NotFoundError):
+    """The trace was seen, and sampling has dropped its spans. `run` is what is left of it."""
+
+    def __init__(self, message: str, status: int | None, run: SampledOutRun) -> None:
+        super().__init__(message, status)
+        self.run = run
 
 
 class FilterError(ButforError):
@@ -38,6 +48,8 @@ def refusal(response: httpx.Response) -> ButforError:
         )
     if isinstance(problem.get("position"), int):
         return FilterError(str(message), status, problem["position"], problem.get("length") or 1)
+    if run := problem.get("sampled_out"):
+        return SampledOutError(str(message), status, run)
     return (NotFoundError if status == httpx.codes.NOT_FOUND else ButforError)(str(message), status)
 
 

@@ -57,6 +57,32 @@ class Run(RunContext):
     final_states: list[str]
     failed_evaluators: list[str]
     feedback: str | None
+    sampled_out_spans: int
+
+
+class SampledOutRun(TypedDict):
+    trace_id: str
+    workflow: str
+    status: Status
+    started_at: str
+    sampled_out_at: str
+    duration_ms: float
+    spans: int
+    stored_spans: int
+    usage: Usage
+    models: list[str]
+    tools: list[str]
+    release: str | None
+    task_id: str | None
+    session_id: str | None
+    user_id: str | None
+    tenant: str | None
+    keys: dict[str, str]
+
+
+class SampledOutRuns(TypedDict):
+    runs: list[SampledOutRun]
+    total: int
 
 
 class Bucket(TypedDict):
@@ -74,6 +100,8 @@ class Overview(TypedDict):
     bucket_seconds: int
     buckets: list[Bucket]
     lag_seconds: float
+    sampled_out: int
+    expired: int
 
 
 class Ratings(TypedDict):
@@ -93,6 +121,7 @@ class RunGroup(TypedDict):
     user_id: str | None
     first_input: str | None
     ratings: Ratings | None
+    sampled_out: int
 
 
 class SpanRef(TypedDict):

@@ -6,7 +6,7 @@ from typing import Any
 
 from butfor.client.blast_radius import BlastRadius
 from butfor.client.explanations import Comparison
-from butfor.client.replies import Run, Span, SpanRow, Trace
+from butfor.client.replies import Run, SampledOutRun, Span, SpanRow, Trace
 
 _RUN_FIELDS = (
     *("trace_id", "workflow", "status", "started_at", "duration_ms", "errors", "release", "tenant", "keys"),
@@ -21,7 +21,12 @@ def _stated(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def run_digest(run: Run) -> dict[str, Any]:
     marked = {"tenant_verified": run["tenant_verified"]} if run["tenant"] else {}
-    return _stated({name: run.get(name) for name in _RUN_FIELDS}) | marked
+    lost = {"sampled_out_spans": run["sampled_out_spans"]} if run["sampled_out_spans"] else {}
+    return _stated({name: run.get(name) for name in _RUN_FIELDS}) | marked | lost
+
+
+def sampled_out_digest(run: SampledOutRun) -> dict[str, Any]:
+    return _stated({name: run.get(name) for name in (*_RUN_FIELDS, "sampled_out_at", "spans", "usage")})
 
 
 def _span_line(span: SpanRow) -> dict[str, Any]:

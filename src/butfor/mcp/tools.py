@@ -62,7 +62,16 @@ class Tools:
         runs = list(islice(found, skip, None))
         more = f"More runs match. Repeat with skip={skip + limit}." if len(runs) > limit else ""
         data = [digests.run_digest(run) for run in runs[:limit]]
-        return _reply(data, part, offset, more if runs else "No run matches.")
+        if text:
+            dropped = self._client.sampled_out(text)
+            gone = dropped["total"]
+            data += [] if skip else map(digests.sampled_out_digest, dropped["runs"][:limit])
+        else:
+            gone = self._client.overview(filter)["sampled_out"]
+        unlisted = (
+            f"Seen, sampled out: {gone} more matching run(s), of which only figures are left." if gone else ""
+        )
+        return _reply(data, part, offset, more if runs or gone else "No run matches.", unlisted)
 
     def trace(
         self,

@@ -5,7 +5,7 @@ from rich.text import Text
 
 from butfor.cli.views.layout import Listing, clipped, joined, status, text
 from butfor.cli.views.units import age, count, dollars, duration, local_time
-from butfor.client.replies import Run, RunContext
+from butfor.client.replies import Overview, Run, RunContext, SampledOutRuns
 
 _ROOM_FOR_INPUT = 100
 
@@ -15,6 +15,37 @@ def run_table(runs: Sequence[Run], width: int) -> Listing:
     headings = ["Run", ">Started", "Status", "~Workflow", ">Cost", ">Time", "~Input"]
     shown = None if width >= _ROOM_FOR_INPUT else -1
     return Listing(headings[:shown], (_row(run)[:shown] for run in runs))
+
+
+def sampled_out_table(found: SampledOutRuns, wanted: str) -> Group:
+    total, runs = found["total"], found["runs"]
+    newest = f" The newest {len(runs)}:" if total > len(runs) else ""
+    rows = (
+        [
+            text(run["trace_id"], "cyan"),
+            age(run["started_at"]),
+            status(run["status"]),
+            clipped(run["workflow"], limit=40),
+            dollars(run["usage"]["cost"]),
+            duration(run["duration_ms"]),
+            age(run["sampled_out_at"]),
+        ]
+        for run in runs
+    )
+    return Group(
+        text(
+            f"Seen, sampled out: {count(total, 'run')} with {wanted!r}. Only figures are left.{newest}",
+            "yellow",
+        ),
+        Listing(["Run", ">Started", "Status", "~Workflow", ">Cost", ">Time", ">Sampled out"], rows),
+    )
+
+
+def unlisted(overview: Overview) -> str:
+    """Of the runs that match, those that no list can show."""
+    fates = {"sampled out": overview["sampled_out"], "expired": overview["expired"]}
+    gone = " and ".join(f"{number:,} {fate}" for fate, number in fates.items() if number)
+    return f"Of {count(overview['runs'], 'matching run')}, not listed: {gone}." if gone else ""
 
 
 def run_heading(run: RunContext) -> Group:
