@@ -100,7 +100,7 @@ class Tasks:
         return {
             trace_id: replace(tasks[trace_id], review=_verdict([reviews.get(key) for key in own[trace_id]]))
             for trace_id in trace_ids
-            if trace_id in tasks
+            if trace_id in tasks and not self._traces.is_withdrawn(scope, trace_id)
         }
 
     def _read(

@@ -1,7 +1,8 @@
 """Stored spans as assembled, priced traces, with their content."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -72,12 +73,26 @@ def assemble_stored(stored: StoredTrace, prices: PriceBook, twins: Sequence[Span
 class Traces:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
+        self._withdrawn: dict[str, Collection[str]] = {}  # by project
+
+    @contextmanager
+    def withdrawing(self, project: Scope, trace_ids: Collection[str]) -> Iterator[None]:
+        """While their rows are being deleted they count as gone, so that nothing is attached to them."""
+        self._withdrawn[project.project] = frozenset(trace_ids)
+        try:
+            yield
+        finally:
+            del self._withdrawn[project.project]
+
+    def is_withdrawn(self, scope: Scope, trace_id: str) -> bool:
+        return trace_id in self._withdrawn.get(scope.project, ())
 
     def price_book(self, scope: Scope) -> PriceBook:
         return _price_book(self._stores.preferences.prices(scope))
 
     def stored(self, scope: Scope, trace_id: str) -> StoredTrace:
-        if not (found := self._stores.spans.traces(scope, [trace_id]).get(trace_id)):
+        found = self._stores.spans.traces(scope, [trace_id]).get(trace_id)
+        if not found or self.is_withdrawn(scope, trace_id):
             raise NotFoundError(f"No trace has the id {trace_id}.")
         return found
 

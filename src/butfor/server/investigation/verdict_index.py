@@ -88,6 +88,9 @@ class VerdictIndex:
         self._reopen(scope, [trace_id])
         self._stores.signals.note(scope, [trace_id])
 
+    def explain_again(self, project: Scope, trace_ids: Collection[str]) -> None:
+        self._reopen(project, trace_ids)
+
     def version(self, scope: Scope) -> int:
         """Changes whenever verdicts of the project have been written."""
         return self._writes[scope.project]

@@ -92,7 +92,7 @@ class Decider:
             rows = bulks[trace_id].arrivals if trace_id in bulks else []
             return bool(rows) and since_ns < rows[0] and rows[-1] <= step.through_ns
 
-        step.copies = {key: bulks[key] for key in dropped if is_due(key) and key not in self._held}
+        step.copies = {key: bulks[key] for key in dropped if is_due(key)}
         due = []
         for task in tasks:
             task.traces = {

@@ -64,7 +64,7 @@ def _trace_ids(tasks: Iterable[Decision]) -> list[str]:
 
 class Dropper:
     def __init__(self, parts: Parts, holds: Holds, remover: Remover, changes: ChangesUnderway) -> None:
-        self._stores, self._runs = parts.stores, parts.run_index
+        self._parts, self._stores, self._runs = parts, parts.stores, parts.run_index
         self._holds, self._remover, self._changes = holds, remover, changes
         self._records = parts.stores.records
         self._facts = SamplingFacts(parts.stores.engine)
@@ -78,12 +78,7 @@ class Dropper:
         self._note_intent(project, batch)
         try:
             self._mark(project, batch)
-            if not self._changes.have_ended(_PATIENCE_SECONDS):
-                raise PutOffError("a long request")
-            with self._holds.lock:
-                self._remover.thin(
-                    project, batch.version, batch.rows, lambda: self._last_look(project, batch)
-                )
+            self._delete(project, batch)
         except PutOffError:
             self.recover(project)
             raise
@@ -131,6 +126,19 @@ class Dropper:
         refused = {key: [Ground("late_arrival")] for key in _trace_ids(batch.tasks) if key not in marked}
         self._runs.bring_back(project, marked.intersection(self._save(project, batch, refused)))
 
+    def _delete(self, project: Scope, batch: Batch) -> None:
+        marked = set(batch.bulks)
+        try:
+            with self._parts.traces.withdrawing(project, marked):
+                if not self._changes.have_ended(_PATIENCE_SECONDS):
+                    raise PutOffError("a long request")
+                with self._holds.lock:
+                    self._remover.thin(
+                        project, batch.version, batch.rows, lambda: self._last_look(project, batch)
+                    )
+        finally:  # what arrived for the saved ones may have been passed over while they were withdrawn
+            self._parts.verdict_index.explain_again(project, marked.difference(batch.bulks))
+
     def _last_look(self, project: Scope, batch: Batch) -> list[int]:
         """Nothing more is waited for after this. What arrives later finds the runs gone."""
         if Policies(self._records).of(project).progress.version != batch.version:
@@ -141,7 +149,7 @@ class Dropper:
     def _reasons_to_save(self, project: Scope, batch: Batch) -> dict[str, list[Ground]]:
         """By trace. The likeliest to change are asked last."""
         trace_ids, held = _trace_ids(batch.tasks), self._holds.held(project).traces
-        batch.copies = {key: bulk for key, bulk in batch.copies.items() if key not in held}
+        self._spare_copies(project, batch, held)
         if not trace_ids:
             return {}
         if self._stores.preferences.tool_effects(project) != batch.effects.declared:
@@ -159,6 +167,17 @@ class Dropper:
         if awaited and self._references.awaited(project, [key for key in found if not found[key]]):
             raise PutOffError(awaited)
         return found
+
+    def _spare_copies(self, project: Scope, batch: Batch, held: Collection[str]) -> None:
+        """A run that was sent again and has since been held, reviewed or rated comes back, if it is whole."""
+        reasons = self._references.grounds(project, batch.copies)
+        reasons |= {key: [*reasons.get(key, ()), Ground("held")] for key in batch.copies if key in held}
+        if reasons:
+            batch.copies = {key: bulk for key, bulk in batch.copies.items() if key not in reasons}
+            self._runs.bring_back(project, reasons.keys())
+            with self._records.writing() as connection:
+                spared = [kept.Keeping([key], grounds.in_order(found)) for key, found in reasons.items()]
+                kept.keep(connection, project, batch.version, spared)
 
     def _touched(self, project: Scope, batch: Batch) -> list[str]:
         if self._stores.writer.committed_through(project) <= batch.seen_through_ns:
@@ -191,6 +210,7 @@ class Dropper:
             self._remover.delete_unused_blobs(project)
 
     def _finish(self, project: Scope, trace_ids: Collection[str], size: int) -> None:
+        self._parts.capture.kept.forget_traces(project, trace_ids)
         with self._records.writing() as connection:
             connection.execute(sampling_drops.delete().filter_by(project=project.project))
             kept.forget(connection, project, trace_ids)

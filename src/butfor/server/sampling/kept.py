@@ -26,9 +26,9 @@ class Keeping:
 
     trace_ids: Sequence[str]  # oldest first
     grounds: Sequence[Ground]
-    quota: str
-    workflow: str  # a keyed hash
-    start_ns: int
+    quota: str = ""
+    workflow: str = ""  # a keyed hash
+    start_ns: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,7 @@ _AT_ONCE = 5_000
 _NAMING_A_RUN = ("trace_id", "source_trace_id")
 _NO_REASON = (
     *("scores", "feedback", "changed_signals", "waiting_judgements", "reopened_traces"),
-    *("kept_runs", "sampled_out_reads", "forwarded_runs"),
+    *("kept_runs", "sampled_out_reads", "forwarded_runs", "kept_values"),
 )
 _GROUNDS = {
     "reviews": Ground("reviewed"),
@@ -29,6 +29,7 @@ _GROUNDS = {
     "experiment_trials": Ground("in_use", "an experiment"),
     "drills": Ground("in_use", "a drill"),
     "replays": Ground("in_use", "a replay"),
+    "alert_runs": Ground("in_use", "an alert"),
     "second_opinions": Ground("in_use", "a second opinion"),
 }
 

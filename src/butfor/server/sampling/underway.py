@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 class ChangesUnderway:
-    """No request waits here. One that begins after a run was marked as dropped no longer finds it."""
+    """No request waits here. One that begins after a run was withdrawn no longer finds it."""
 
     def __init__(self) -> None:
         self._open: set[Future[None]] = set()
