@@ -15,7 +15,7 @@ interface Props {
 function moveAmongOptions(event: KeyboardEvent<HTMLElement>) {
   if (event.key !== "ArrowDown" && event.key !== "ArrowUp") return;
   const options = [...event.currentTarget.querySelectorAll<HTMLElement>(".option:not(:disabled)")];
-  const current = options.findIndex((option) => option === document.activeElement);
+  const current = options.indexOf(document.activeElement as HTMLElement);
   options.at((event.key === "ArrowDown" ? current + 1 : Math.max(current, 0) - 1) % options.length)?.focus();
   event.preventDefault();
 }

@@ -78,7 +78,7 @@ async def export_metrics(
     top: Annotated[int, Query(ge=1, le=metrics.MAX_SERIES)] = MAX_TOP,
     format: TableFormat = "jsonl",
 ) -> Response:
-    """A row for each period of each series. With no `metric`, all that have the split and that you may see."""
+    """A row for each period of each series. With no `metric`, all of yours that have the split."""
     period = selection.since, selection.until or datetime.now(UTC)
     asked = Question(
         "runs", split, selection.filter, *period, bucket, time_zone, evaluator=evaluator, top=top

@@ -17,8 +17,8 @@ _SECTIONS = {
     ),
     "Volume and errors": (
         Chart(("runs",), "Runs", split="workflow"),
-        Chart(("errors",), "Runs with an error", split="workflow"),
-        Chart(("failure_rate",), "Failure rate"),
+        Chart(("error_rate",), "Error rate"),
+        Chart(("failed_runs",), "Failed runs", split="workflow"),
     ),
     "Latency": (
         Chart(("run_latency",), "Run latency"),

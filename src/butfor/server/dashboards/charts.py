@@ -59,6 +59,8 @@ def _percentiles(chart: Chart, split: Split | None) -> tuple[float, ...]:
 
 
 def as_viewed(chart: Chart, view: View) -> Chart:
+    if view.split and set(chart.metrics) == {"input_tokens", "output_tokens"}:
+        chart = replace(chart, metrics=("tokens",))  # their sum can be split
     metric = METRICS[chart.metrics[0]]
     split = _split(chart, metric, view.split)
     return replace(

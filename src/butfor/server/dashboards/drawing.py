@@ -53,13 +53,12 @@ def draw(metrics: Metrics, scope: Scope, charts: Sequence[Chart], view: View) ->
     asked: dict[int, list[Question]] = {}
     earlier: dict[int, Question] = {}
     for place, chart in enumerate(charts):
-        metric = METRICS[chart.metrics[0]]
-        drawings.append(
-            drawing := Drawing(as_viewed(chart, view), metric.unit, metric.description, metric.worse)
-        )
+        viewed = as_viewed(chart, view)
+        metric = METRICS[viewed.metrics[0]]
+        drawings.append(drawing := Drawing(viewed, metric.unit, metric.description, metric.worse))
         try:
             check_chart(metrics, scope, chart)
-            for question in (its := questions(drawing.chart, view)):
+            for question in (its := questions(viewed, view)):
                 metrics.check(scope, question)
         except (BadQuestionError, ForbiddenError) as error:
             drawing.problem = str(error)

@@ -80,7 +80,7 @@ class Shelf:
             connection.execute(saved_views.delete().where(_is(scope, id)))
 
     def _seen(self, connection: Connection, scope: Scope, *conditions: Any) -> list[Row[Any]]:
-        """A shared one may name any tenant and its users, so whoever is confined to one sees only their own."""
+        """A shared one may name any tenant's users, so whoever is confined to a tenant sees none."""
         is_own = ~_saved.shared & (_saved.actor == scope.actor)
         is_seen = is_own if scope.tenant else is_own | _saved.shared
         in_project = _saved.project == scope.project, _saved.kind == self._kind

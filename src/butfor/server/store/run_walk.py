@@ -32,7 +32,8 @@ def walk(
             conditions.append(f"(start_ns, trace_id) < {position}")
         source = (query.metrics if all_traffic else query.runs)(*conditions)
         found = query.rows(
-            f"SELECT start_ns, trace_id, spans {source} ORDER BY start_ns DESC, trace_id DESC LIMIT {window:d}"
+            f"SELECT start_ns, trace_id, spans {source} "
+            f"ORDER BY start_ns DESC, trace_id DESC LIMIT {window:d}"
         )
         yield from map(Walked._make, found)
         if len(found) < window:

@@ -78,7 +78,7 @@ export function Plot({ drawing, lines, marks, threshold, height, onZoom }: Props
   function onKeyDown(event: KeyboardEvent) {
     const filled = [...buckets.keys()].filter((bucket) => lines.some((one) => hasRuns(one, bucket)));
     const at = point?.bucket ?? buckets.length;
-    const present = (bucket: number) => [...lines.keys()].filter((index) => hasRuns(lines[index]!, bucket));
+    const present = (bucket: number) => lines.flatMap((one, index) => (hasRuns(one, bucket) ? index : []));
     const moves: Record<string, number | undefined> = {
       ArrowLeft: filled.findLast((bucket) => bucket < at),
       ArrowRight: filled.find((bucket) => bucket > at) ?? filled.at(-1),

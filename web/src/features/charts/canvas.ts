@@ -38,7 +38,11 @@ function extent({ drawing, lines, threshold }: Picture): [number, number] {
     drawing.chart.style === "bars"
       ? drawing.buckets.map((_, bucket) => lines.reduce((sum, line) => sum + (line.values[bucket] ?? 0), 0))
       : lines.flatMap((line) => line.values.filter((value) => value !== null));
-  return [Math.min(0, threshold ?? 0, ...values), Math.max(0, threshold ?? 0, ...values)];
+  const shown = threshold === undefined ? values : [...values, threshold];
+  // A rate that should be near 100% would spend its height on nothing.
+  if (drawing.unit === "ratio" && drawing.worse === "lower")
+    return [Math.min(0.9, ...shown), Math.max(1, ...shown)];
+  return [Math.min(0, ...shown), Math.max(0, ...shown)];
 }
 
 /** Each is as wide as its bucket, so one that the range cuts short looks it. */
@@ -88,7 +92,9 @@ function drawMarks(plot: uPlot, marks: Mark[], colour: string) {
     const text = label.length > LONGEST_MARK ? `${label.slice(0, LONGEST_MARK - 1)}…` : label;
     const { width } = ctx.measureText(text);
     const left = Math.min(x - width / 2, bbox.left + bbox.width - width);
+    ctx.globalAlpha = 0.55;
     dashed(plot, colour, [x, bbox.top - 3 * pixel], [x, bbox.top + bbox.height]);
+    ctx.globalAlpha = 1;
     if (left + width > free) continue;
     ctx.fillText(text, left, bbox.top - (MARK_ROOM - 1) * pixel);
     free = left - 6 * pixel;
@@ -108,6 +114,7 @@ export function createPlot(element: HTMLElement, picture: Picture, hooks: uPlot.
   const [faint, grid, bad] = [colour("--faint"), colour("--line"), colour("--bad")];
   const strokes = lines.map((line) => colour(line.colour));
   const isBars = drawing.chart.style === "bars";
+  const isArea = drawing.series.length === 1 && !drawing.chart.split && drawing.worse !== "lower";
   const steps = ticks(...extent(picture), drawing.unit);
   const edges = drawing.buckets.map(({ since, until }) => [seconds(since), seconds(until)] as const);
   const axis = { stroke: faint, font: `11${FONT}`, ticks: { show: false } };
@@ -127,7 +134,7 @@ export function createPlot(element: HTMLElement, picture: Picture, hooks: uPlot.
     {
       width: element.clientWidth,
       height,
-      padding: [MARK_ROOM, 6, 0, 0],
+      padding: [MARK_ROOM, 12, 0, 0],
       legend: { show: false },
       cursor: {
         y: false,
@@ -147,7 +154,7 @@ export function createPlot(element: HTMLElement, picture: Picture, hooks: uPlot.
         { ...axis, size: 22, gap: 6, space: 72, values: TIME_TICKS, grid: { show: false } },
         {
           ...axis,
-          size: Math.max(44, 10 + 6.5 * Math.max(...steps.map(({ label }) => label.length))),
+          size: Math.max(40, 8 + 6.2 * Math.max(...steps.map(({ label }) => label.length))),
           gap: 6,
           splits: () => steps.map(({ value }) => value),
           values: () => steps.map(({ label }) => label),
@@ -162,6 +169,7 @@ export function createPlot(element: HTMLElement, picture: Picture, hooks: uPlot.
             : {
                 stroke: strokes[index],
                 width: 1.5,
+                fill: isArea ? colour("--series-area") : undefined,
                 points: { show: false, filter: () => alone(values), size: 5, width: 0, fill: strokes[index] },
               },
         ),

@@ -31,7 +31,7 @@ function percentage(ratio: number): string {
 }
 
 function timeUnit(ms: number): readonly [number, string] {
-  return TIME_UNITS.find(([size]) => ms >= 2 * size || (size === 1000 && ms >= size)) ?? [1, "ms"];
+  return TIME_UNITS.find(([size]) => ms >= 2 * size || (size === 1000 && ms > 800)) ?? [1, "ms"];
 }
 
 /** Round steps from `least` or below to `most` or above, each with its label. */

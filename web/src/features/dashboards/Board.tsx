@@ -24,7 +24,6 @@ const NOTICEABLE_LAG_SECONDS = 5;
 
 function Charts({
   dashboard,
-  view,
   onChange,
   onEdit,
   drawings,
