@@ -1,7 +1,8 @@
 """The commands that look at one run, or at the server."""
 
+from collections.abc import Callable
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
@@ -13,16 +14,24 @@ if TYPE_CHECKING:
     from butfor.client.sampling import RunSampling
 
 
-def _why_kept(client: "Client", trace_id: str) -> "RunSampling | None":
+Reply = TypeVar("Reply")
+
+
+def _if_allowed(ask: Callable[[], Reply]) -> Reply | None:
+    """For a part of the output that takes a right of its own."""
     from butfor.client import ButforError
 
     try:
-        why = client.sampling.of_run(trace_id)
+        return ask()
     except ButforError as error:
-        if error.status == HTTPStatus.FORBIDDEN:  # the reasons take the right to evidence
+        if error.status == HTTPStatus.FORBIDDEN:
             return None
         raise
-    return None if why["state"] == "not_sampled" else why
+
+
+def _why_kept(client: "Client", trace_id: str) -> "RunSampling | None":
+    why = _if_allowed(lambda: client.sampling.of_run(trace_id))
+    return why if why and why["state"] != "not_sampled" else None
 
 
 def show(
@@ -86,14 +95,20 @@ def status(as_json: AsJson = False, url: Url = None) -> None:
 
     Exits with status 1 if the server cannot store spans.
     """
+    from rich.console import Group
+
     from butfor.cli import terminal
+    from butfor.cli.views.forwarding import backlogs_view
+    from butfor.cli.views.remapping import remapping_notice
     from butfor.cli.views.status import status_view
 
     with connect(url) as client:
         server, reconcilers = client.status(), client.reconcilers()
+        backends, mapping = _if_allowed(client.forwarding.all), _if_allowed(client.remapping.state)
     if as_json:
-        terminal.print_json({**server, **reconcilers})
+        terminal.print_json({**server, **reconcilers, "forwarding": backends, "remapping": mapping})
     else:
-        terminal.show(status_view(client.url, server, reconcilers))
+        notices = backends and backlogs_view(backends), mapping and remapping_notice(mapping)
+        terminal.show(status_view(client.url, server, reconcilers, Group(*filter(None, notices))))
     if server["store_error"]:
         raise typer.Exit(1)

@@ -10,7 +10,7 @@ from butfor.client.replies import JobHealth, Limit, ServerStatus
 _BEHIND_SECONDS = 60
 
 
-def status_view(url: str, server: ServerStatus, reconcilers: Reconcilers) -> Group:
+def status_view(url: str, server: ServerStatus, reconcilers: Reconcilers, notices: Group) -> Group:
     disk, received, trouble = server["disk"], server["last_received_at"], server["store_error"]
     facts: list[tuple[str, Cell]] = [
         ("Store", text(trouble, "bold red") if trouble else text("healthy", "green")),
@@ -47,6 +47,7 @@ def status_view(url: str, server: ServerStatus, reconcilers: Reconcilers) -> Gro
         joined(text(f"Butfor {server['version']}", "bold"), text(url, "cyan")),
         "",
         labelled(facts),
+        notices,
         section("Senders", *([sender_table] if senders else [])),
         section("Refused", *refusals),
         reconcilers_view(reconcilers),

@@ -138,7 +138,8 @@ class ChosenRuns(_Queue):
     def skip_excess(self, backlog: Backlog) -> Tally:
         """Whole runs."""
         excess, too_old_ns = backlog.spans - self._backend.max_backlog_spans, self.too_old_ns()
-        skipped, count = {}, 0
+        skipped: dict[str, tuple[list[int], int]] = {}
+        count = 0
         for run in self._oldest(_RUNS_A_SKIP) if excess > 0 or backlog.oldest_ns <= too_old_ns else ():
             if count < excess or run.next_ns <= too_old_ns:
                 skipped[run.trace_id], count = ([], run.next_ns), count + run.waiting
