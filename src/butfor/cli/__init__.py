@@ -8,6 +8,7 @@ import typer
 
 from butfor.cli.access_log import access_log
 from butfor.cli.agents import agents
+from butfor.cli.alerts import alerts
 from butfor.cli.backups import backup, restore
 from butfor.cli.blast_radius import blast_radius
 from butfor.cli.calibration import calibration
@@ -110,6 +111,7 @@ app.add_typer(incidents, name="incidents")
 app.add_typer(dashboards, name="dashboards")
 app.add_typer(filters, name="filters")
 app.add_typer(export, name="export")
+app.add_typer(alerts, name="alerts")
 app.add_typer(drills, name="drills")
 app.add_typer(evaluators, name="evaluators")
 app.add_typer(rules, name="rules")

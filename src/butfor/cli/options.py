@@ -102,4 +102,7 @@ def require_server() -> None:
 
 def group_url(context: typer.Context) -> str | None:
     """A --url that stands before the subcommand, as in `butfor prices --url URL set ...`."""
-    return context.parent.params.get("url") if context.parent else None
+    parent = context.parent
+    while parent and not parent.params.get("url"):
+        parent = parent.parent
+    return parent.params["url"] if parent else None

@@ -9,6 +9,7 @@ import httpx
 
 from butfor.client.access_log import AccessLog
 from butfor.client.agents import Agents
+from butfor.client.alerts import Alerts
 from butfor.client.backups import Backups
 from butfor.client.blast_radius import BlastRadius, SourceKind, extend
 from butfor.client.calibration import Calibration
@@ -137,6 +138,7 @@ class Client(Section):
         self.guardrails = Guardrails(self._connection)
         self.guardrail_trials = GuardrailTrials(self._connection)
         self.metrics = Metrics(self._connection)
+        self.alerts = Alerts(self._connection)
         self.safety_cases = SafetyCases(self._connection)
         self.dashboards = Dashboards(self._connection)
         self.filters = SavedFilters(self._connection)

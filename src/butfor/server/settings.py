@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from butfor.server.ledger.settings import LedgerSettings
+from butfor.server.outgoing.relay import MailSettings
 from butfor.server.people.settings import SignInSettings
 from butfor.server.providers.settings import ProviderSettings
 
@@ -15,7 +16,7 @@ LogFormat = Literal["text", "json"]
 LogLevel = Literal["debug", "info", "warning", "error"]
 
 
-class Settings(BaseSettings, SignInSettings, LedgerSettings, ProviderSettings):
+class Settings(BaseSettings, SignInSettings, LedgerSettings, ProviderSettings, MailSettings):
     model_config = SettingsConfigDict(env_prefix="BUTFOR_", env_ignore_empty=True)
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("butfor"))

@@ -6,6 +6,7 @@ from functools import partial
 
 from butfor.server.access.gate import Gate
 from butfor.server.access.service import Access
+from butfor.server.alerts.service import Alerts
 from butfor.server.api.services import Services
 from butfor.server.attestation.service import Attestations
 from butfor.server.background import Background, Job
@@ -124,6 +125,8 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         "forwarding": partial(forwarded_through, stores.records),
     }
     sampling = Sampling(parts, privacy, Readers(of_arrivals, evaluation.scores.evaluated_through))
+    alerts = Alerts(parts, metrics, evaluation, incidents)
+    background.start(Job("watch for alerts", alerts.work))
     background.start(Job("sample tasks", sampling.work))
 
     def ingest_is_busy() -> bool:
@@ -174,6 +177,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         doctor=Doctor(parts),
         guardrail_trials=GuardrailTrials(parts, evaluation),
         safety=Safety(parts, activations, evaluation, incidents, registry, manifests, ledger),
+        alerts=alerts,
         sampling=sampling,
         forwarding=forwarding,
         remapping=remapping,

@@ -25,6 +25,7 @@ from butfor.server.store.subjects import Subjects
 _IDS = frozenset(
     (
         *("trace_id", "baseline", "media_id", "incident_id", "drill_id", "key_id", "person_id"),
+        *("alert_id", "mute_id", "delivery_id"),
         *("invitation_id", "sign_in_id", "erasure_id", "hold_id", "audit_id", "span_id"),
         *("dashboard_id", "filter_id"),
         *("rule_id", "score_id", "feedback_id", "replay_id", "experiment_id", "baseline_id", "batch_id"),
@@ -35,6 +36,9 @@ _SETTINGS_IN_A_PATH = frozenset(("name", "model", "label", "version"))
 _SETTINGS_IN_A_BODY = {
     "create_project": ("name",),
     "rename_project": ("name",),
+    "create_alert_destination": ("name",),
+    "create_alert_rule": ("destinations",),
+    "change_alert_rule": ("destinations",),
     "create_dataset": ("name",),
     "put_agent_owner": ("agent", "part"),
     "add_issuer": ("name", "iss"),

@@ -8,6 +8,8 @@ from fastapi import FastAPI
 from butfor.server.api import (
     access_log,
     account,
+    alert_destinations,
+    alerts,
     backups,
     blast_radius,
     calibration,
@@ -126,6 +128,8 @@ def create_application() -> FastAPI:
         guardrail_trials,
         guardrails,
         safety_cases,
+        alerts,
+        alert_destinations,
         doctor,
         forwarding,
         remapping,

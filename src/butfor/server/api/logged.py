@@ -25,6 +25,7 @@ WITHOUT_CONTENT = frozenset(
         "list_backups",
         *("get_retention", "preview_retention", "get_erasure", "list_capture_policies", "get_capture_policy"),
         *("get_ledger", "get_ledger_key", "get_checkpoint", "get_consistency", "get_audit"),
+        *("list_alert_destinations", "list_deliveries"),
         *("get_feedback_summary", "summarise_scores", "list_metrics", "get_metric", "query_metrics"),
         *("draw_charts", "list_dashboards", "get_dashboard", "list_saved_filters"),
         *("list_judge_models", "list_ready_rubrics", "get_judge_spend"),
@@ -38,6 +39,7 @@ ADDING_EVIDENCE = frozenset(("post_observation", "report_lookups", "ingest_feedb
 # These change no setting, though their method says so.
 READING_BY_POST = frozenset(
     (
+        "preview_alert_rule",
         *("preview_erasure", "try_capture_policy", "start_audit", "preview_sampling"),
         *("map_trajectory", "preview_import", "try_evaluator", "repeat_score"),
         *("check_prompt", "try_guardrail", "run_in_playground", "preview_batch", "check_manifest"),

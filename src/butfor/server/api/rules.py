@@ -51,7 +51,7 @@ class RuleChange(BaseModel):
 
 async def _whole_project(scope: Scoped) -> Scope:
     if scope.tenant:
-        raise ForbiddenError("Rules concern the whole project, and you are confined to one tenant.")
+        raise ForbiddenError("This concerns the whole project, and you are confined to one tenant.")
     return scope
 
 

@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from butfor.server.access.gate import Gate
 from butfor.server.access.service import Access
+from butfor.server.alerts.service import Alerts
 from butfor.server.api.within_drill import scope_for
 from butfor.server.attestation.service import Attestations
 from butfor.server.background import Background
@@ -98,6 +99,7 @@ class Services:
     doctor: Doctor
     guardrail_trials: GuardrailTrials
     safety: Safety
+    alerts: Alerts
     forwarding: Forwarding
     remapping: Remapping
     sampling: Sampling

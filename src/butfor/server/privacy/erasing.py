@@ -15,6 +15,7 @@ from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.model.removal import ERASED
 from butfor.server.model.scope import Scope
+from butfor.server.privacy.alerts import erase_from_alerts
 from butfor.server.privacy.belongings import Belongings
 from butfor.server.privacy.dropped import ErasureOfRuns, belongings_of, dropped_traces
 from butfor.server.privacy.erasures import Amounts, Erasure, ErasureStore, Kept, Step, Work
@@ -210,6 +211,7 @@ class Round:
         means.capture.forget_values(project, work.sought)
         means.refusals.forget(project)
         self._mask_records(mask)
+        erase_from_alerts(self._stores.records, project, work.identifiers, affected - remaining, mask)
         self._erase_evaluations(mask, held)
         if mask:
             masked = partial(mask.value, numbers=False)

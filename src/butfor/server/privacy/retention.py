@@ -12,6 +12,7 @@ from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.removal import Cutoffs, Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
+from butfor.server.privacy.alerts import expire_alerts
 from butfor.server.privacy.erasing import Means
 from butfor.server.privacy.evaluations import Evaluations
 from butfor.server.privacy.remover import ROWS_A_STATEMENT, obstacle
@@ -156,6 +157,7 @@ class Retention:
         for batch in in_batches(figures, ROWS_A_STATEMENT):
             for table in "verdicts", "runs":
                 Alterations(self._stores.engine).delete_derived(project, table, batch)
+        expire_alerts(self._stores.records, project, cutoffs)
         means.remover.delete_unused_blobs(project)
         means.remover.forget_cached()
         self._stores.records.empty_log()

@@ -2,6 +2,7 @@
 
 from butfor.server.store.tables import (
     access,
+    alerts,
     attestation,
     backups,
     calibration,
@@ -42,6 +43,7 @@ from butfor.server.store.tables.core import (
 
 __all__ = [
     "access",
+    "alerts",
     "attestation",
     "backups",
     "calibration",

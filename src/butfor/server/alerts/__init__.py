@@ -1,0 +1,1 @@
+"""Rules that watch a project, the alerts that they raise, and the notices that tell of them."""

@@ -1,0 +1,1 @@
+"""Destinations, and the way of a notice to them."""
