@@ -1,5 +1,6 @@
 import pytest
 from support.demo import running_demo
+from support.receiver import Receiver
 
 
 @pytest.fixture(scope="package")
@@ -8,7 +9,13 @@ def users_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def demo(tmp_path_factory, users_folder, server):
+def on_call():
+    with Receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture(scope="package")
+def demo(tmp_path_factory, users_folder, server, on_call):
     users_settings = {
         "BUTFOR_DATA_DIR": str(users_folder),
         "BUTFOR_SPOOL_DIR": str(users_folder),
@@ -20,7 +27,7 @@ def demo(tmp_path_factory, users_folder, server):
         "BUTFOR_PROVIDER_MODELS": "the-users-model",
     }
     scratch = tmp_path_factory.mktemp("scratch")
-    with running_demo(scratch, **users_settings) as running:
+    with running_demo(scratch, flags=["--webhook", f"{on_call.url}/demo"], **users_settings) as running:
         yield running
     assert running.process.returncode == 0
     assert list(scratch.iterdir()) == []

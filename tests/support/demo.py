@@ -19,11 +19,11 @@ def heed_signals():
 
 
 @contextmanager
-def running_demo(scratch, until="Serving at", **settings):
+def running_demo(scratch, until="Serving at", flags=(), **settings):
     port = free_port()
     with (
         subprocess.Popen(
-            [sys.executable, "-m", "butfor", "demo", "--port", str(port)],
+            [sys.executable, "-m", "butfor", "demo", "--port", str(port), *flags],
             env=os.environ | {"TMPDIR": str(scratch), "COLUMNS": "200"} | settings,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

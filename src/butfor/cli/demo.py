@@ -29,6 +29,9 @@ def demo(
             help="Keep the runs in this new or empty folder. Default: a temporary one, removed at the end.",
         ),
     ] = None,
+    webhook: Annotated[
+        str | None, typer.Option(metavar="URL", help="Send the demo's alerts there, as signed webhooks.")
+    ] = None,
 ) -> None:
     """Run example refund agents against a payments service, and explain a failure."""
     require_server()
@@ -45,12 +48,14 @@ def demo(
             signal.signal(request_to_stop, signal.default_int_handler)
     try:
         with tempfile.TemporaryDirectory(prefix="butfor-demo-") as scratch:
-            _run(Path(scratch), data_dir, port, then_exit)
+            _run(Path(scratch), data_dir, port, then_exit, webhook)
     except ButforError as error:
         fail(str(error))
 
 
-def _run(scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool) -> None:
+def _run(
+    scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool, webhook: str | None
+) -> None:
     from butfor.cli.terminal import show
     from butfor.cli.views.demo import (
         findings_view,
@@ -70,7 +75,7 @@ def _run(scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool
     with launch(scratch, data_dir or scratch / "data", port) as server:
         client = server.client
         show("Starting Butfor, a payments service and a queue worker. Only the model is scripted.")
-        run_day(scratch, server, show)
+        run_day(scratch, server, show, webhook)
         blocked = list(client.runs("write.outcome = blocked"))
         show(findings_view(list(client.runs()), blocked, REFUNDED_TWICE))
         trace_id, explanation = explain_match(client, REFUNDED_TWICE, [])
@@ -80,6 +85,8 @@ def _run(scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool
             evaluate_day(client)
             publish_prompts(client)
         if then_exit:
+            if webhook:
+                server.wait_until_told()
             show(*stopped_view(data_dir, client.url))
             return
         with suppress(KeyboardInterrupt):

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import butfor
+from butfor.demo.alerts import watch_the_shop
 from butfor.demo.instrumented import guarded, worker
 from butfor.demo.instrumented.shift import Shift
 from butfor.demo.instrumented.tracing import start_tracing
@@ -16,7 +17,7 @@ from butfor.demo.shop import open_shop
 from butfor.demo.stock import shift as stock
 
 
-def run_day(scratch: Path, server: DemoServer, announce: Callable[[str], None]) -> None:
+def run_day(scratch: Path, server: DemoServer, announce: Callable[[str], None], webhook: str | None) -> None:
     with ExitStack() as running:
         provider = running.enter_context(
             spawn("payments service", scratch, service.__name__, scratch / "payments.sqlite")
@@ -31,6 +32,8 @@ def run_day(scratch: Path, server: DemoServer, announce: Callable[[str], None]) 
         announce("Running a refund agent that has only stock OpenTelemetry spans...")
         spans = stock.work_shift(shop, payments)
         server.wait_until_ready()
+        if secret := watch_the_shop(server.client, webhook):
+            announce(f"Alerts go to your webhook, signed with {secret}")
         stock.send(spans, server.client)
 
         announce("Running one that uses the SDK, with a policy, approvals and a queue...")

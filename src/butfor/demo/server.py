@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from butfor.client import ButforError, Client
+from butfor.demo.alerts import has_told
 from butfor.demo.processes import Child, spawn
 
 HOST = "127.0.0.1"
@@ -25,6 +26,9 @@ class DemoServer:
 
     def wait_until_settled(self) -> None:
         self.child.wait_until(self._is_settled, "finish checking the runs", pause=0.25)
+
+    def wait_until_told(self) -> None:
+        self.child.wait_until(lambda: has_told(self.client), "send its alerts", pause=0.25)
 
     def serve(self) -> None:
         if self.child.process.wait():

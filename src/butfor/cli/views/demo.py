@@ -35,7 +35,7 @@ def findings_view(runs: Sequence[Run], blocked: Sequence[Run], order_id: str) ->
 
 def next_steps_view(url: str, order_id: str) -> list[RenderableType]:
     server = _naming(url)
-    commands = (f"explain {order_id}", "incidents", "runs 'final_state = absent'")
+    commands = (f"explain {order_id}", "incidents", "alerts", "runs 'final_state = absent'")
     return [
         "",
         "That page shows every stage and the database's rows. Or try these in another terminal:",
