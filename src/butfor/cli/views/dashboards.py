@@ -5,7 +5,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from butfor.cli.views.layout import Listing, clipped, indented, joined, section, text
-from butfor.cli.views.metrics import amount, sparkline
+from butfor.cli.views.metrics import amount, trend
 from butfor.cli.views.units import count
 from butfor.client.dashboards import Chart, Dashboard, Drawing, Drawings, SavedFilter
 
@@ -64,7 +64,7 @@ def _chart(drawing: Drawing) -> RenderableType:
         (
             clipped(one["label"], limit=40),
             amount(one["total"], drawing["unit"]),
-            Text(sparkline(one["values"])),
+            text(trend(one["values"]), "cyan"),
         )
         for one in drawing["series"]
     )

@@ -29,7 +29,7 @@ def metric_report(answers: Sequence[Answer], by_bucket: bool) -> Group:
         blocks.append(_by_bucket(lines, len(answers) > 1) if by_bucket else _by_series(lines))
     blocks += [
         text(
-            f"Release {mark['release']} of {mark['service']} first ran at {local_time(mark['first_seen_at'])}.",
+            f"Release {mark['release']} of {mark['service']} began {local_time(mark['first_seen_at'])}.",
             "dim",
         )
         for mark in first["releases"]
@@ -43,8 +43,8 @@ def _by_series(lines: Sequence[tuple[Answer, Series]]) -> Listing:
         [
             answer["title"],
             *([clipped(series["label"] if answer["split"] else "", limit=50)] if splits else []),
-            text(_amount(series["total"], answer["unit"]), "bold"),
-            text(_trend(series["values"]), "cyan"),
+            text(amount(series["total"], answer["unit"]), "bold"),
+            text(trend(series["values"]), "cyan"),
         ]
         for answer, series in lines
     ]
@@ -60,15 +60,15 @@ def _by_bucket(lines: Sequence[tuple[Answer, Series]], names_metrics: bool) -> L
     rows = [
         [
             f"{datetime.fromisoformat(period['since']).astimezone():%Y-%m-%d %H:%M:%S}",
-            *(_amount(series["values"][place], answer["unit"]) for answer, series in lines),
+            *(amount(series["values"][place], answer["unit"]) for answer, series in lines),
         ]
         for place, period in enumerate(lines[0][0]["buckets"])
     ]
-    totals = [text(_amount(series["total"], answer["unit"]), "bold") for answer, series in lines]
+    totals = [text(amount(series["total"], answer["unit"]), "bold") for answer, series in lines]
     return Listing(["From", *(heading(*line) for line in lines)], [*rows, [text("Overall", "bold"), *totals]])
 
 
-def _amount(value: float | None, unit: Unit) -> str:
+def amount(value: float | None, unit: Unit) -> str:
     if value is None:
         return _NOTHING
     match unit:
@@ -84,7 +84,7 @@ def _amount(value: float | None, unit: Unit) -> str:
             return f"{value:,.0f}"
 
 
-def _trend(values: Sequence[float | None]) -> str:
+def trend(values: Sequence[float | None]) -> str:
     """Where several buckets share a cell, it shows the highest."""
     step = ceil(len(values) / _TREND_CELLS)
     peaks = [max(value or 0 for value in values[at : at + step]) for at in range(0, len(values), step)]
