@@ -103,11 +103,11 @@ def _own_zone() -> str:
 def _named(catalogue: "dict[str, Metric]", given: str) -> "Metric":
     from difflib import get_close_matches
 
-    if metric := catalogue.get(name := given.lower().replace("-", "_")):
-        return metric
-    close = [one for one in catalogue if name in one] or get_close_matches(name, catalogue, 3)
-    advice = f"Did you mean {' or '.join(close)}?" if close else "`butfor metrics` lists them."
-    fail(f"There is no metric {given!r} that you may read. {advice}")
+    if (name := given.lower().replace("-", "_")) not in catalogue:
+        close = [one for one in catalogue if name in one] or get_close_matches(name, catalogue, 3)
+        advice = f"Did you mean {' or '.join(close)}?" if close else "`butfor metrics` lists them."
+        fail(f"There is no metric {given!r} that you may read. {advice}")
+    return catalogue[name]
 
 
 def _split(metric: "Metric", given: str | None, evaluator: str | None) -> str | None:

@@ -1,6 +1,7 @@
 import { parseExact } from "../lib/json";
 import { type Parameters, queryString } from "../lib/url";
 import { hasEntered, projectHeader } from "./project";
+import type { Schema } from "./types";
 
 export const API = "/api/v1";
 
@@ -9,6 +10,7 @@ interface Problem {
   detail?: string;
   position?: number;
   length?: number;
+  sampled_out?: Schema<"SampledOutRun">;
 }
 
 export class ApiError extends Error {
@@ -17,6 +19,9 @@ export class ApiError extends Error {
   /** Where the mistake in a filter lies, in code points. */
   readonly mistake?: { position: number; length: number };
 
+  /** What is left of the run that was asked for, if sampling has dropped it. */
+  readonly sampledOut?: Schema<"SampledOutRun">;
+
   /** What was asked for, under the API's address. */
   readonly path?: string;
 
@@ -24,6 +29,7 @@ export class ApiError extends Error {
     super(problem.detail ?? problem.title ?? `The server answered with status ${status}.`);
     this.status = status;
     this.path = path;
+    this.sampledOut = problem.sampled_out;
     if (problem.position != null) this.mistake = { position: problem.position, length: problem.length ?? 1 };
   }
 

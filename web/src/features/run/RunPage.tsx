@@ -1,8 +1,10 @@
 import { Link, Outlet, useNavigate } from "@tanstack/react-router";
+import { ApiError } from "../../api/client";
 import { useKeys } from "../../lib/keys";
 import { Loaded } from "../../ui/states";
 import { useEnteredDrill } from "../drills/session";
 import { hindrance, useMe } from "../people/me";
+import { SampledOutPage } from "../runs/SampledOut";
 import { RunHeader } from "./RunHeader";
 import { TaskRuns } from "./TaskRuns";
 import { useArrivingSpans } from "./useArrivingSpans";
@@ -29,6 +31,9 @@ export function RunPage() {
   const tabs = TABS.filter(({ right }) => !hindrance(me, right));
   useKeys(Object.fromEntries(tabs.map(({ to }, index) => [index + 1, () => navigate({ to, ...place })])));
 
+  if (trace.error instanceof ApiError && trace.error.sampledOut) {
+    return <SampledOutPage run={trace.error.sampledOut} />;
+  }
   return (
     <Loaded query={trace}>
       {(view) => (

@@ -7,6 +7,7 @@ import { ExportRuns } from "../exports/Downloads";
 import { FilterBar, filterMistake } from "../filter/FilterBar";
 import { FirstRun } from "./FirstRun";
 import { RunTable } from "./RunTable";
+import { Unlisted, unlistedRuns } from "./SampledOut";
 import { Totals } from "./Totals";
 
 export function NothingMatches({ noun }: { noun: string }) {
@@ -31,8 +32,10 @@ export function RunList({
   const { order, ...unordered } = selection;
   const runs = useInfiniteQuery(queries.runs(selection));
   const overview = useQuery(queries.overview(unordered)).data;
+  const hasUnlisted = unlistedRuns(overview) > 0;
 
-  if (runs.data?.length === 0 && !runs.isPlaceholderData && !isNarrowed(selection)) return <FirstRun />;
+  if (runs.data?.length === 0 && !runs.isPlaceholderData && !isNarrowed(selection) && !hasUnlisted)
+    return <FirstRun />;
   return (
     <>
       <FilterBar selection={selection} error={runs.error} onChange={onChange}>
@@ -42,7 +45,7 @@ export function RunList({
         <div className="scroll" aria-busy={runs.isPlaceholderData}>
           <Loaded query={runs}>
             {(rows) =>
-              rows.length ? (
+              rows.length || hasUnlisted ? (
                 <>
                   <div className="overview">
                     {overview && <Totals overview={overview} onZoom={onChange} />}
@@ -52,10 +55,13 @@ export function RunList({
                       </Link>
                     )}
                   </div>
-                  <RunTable
-                    runs={rows}
-                    sorting={{ order: order ?? "newest", choose: (order) => onChange({ order }) }}
-                  />
+                  {overview && <Unlisted overview={overview} />}
+                  {rows.length > 0 && (
+                    <RunTable
+                      runs={rows}
+                      sorting={{ order: order ?? "newest", choose: (order) => onChange({ order }) }}
+                    />
+                  )}
                   <NextPage query={runs} />
                 </>
               ) : (

@@ -57,6 +57,14 @@ function Name({ run }: { run: Run }) {
           <ClipboardX role="img" aria-label="Failed an evaluation" />
         </Badge>
       )}
+      {run.sampled_out_spans > 0 && (
+        <Badge
+          tone="warn"
+          title={`Sampling dropped ${plural(run.sampled_out_spans, "span")} before the rest arrived`}
+        >
+          Partial
+        </Badge>
+      )}
       <FeedbackMark feedback={run.feedback} />
       <ReviewBadge review={run.review} />
     </>

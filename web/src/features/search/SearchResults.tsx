@@ -1,13 +1,22 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { queries } from "../../api/queries";
+import type { Reply } from "../../api/types";
 import { plural } from "../../lib/format";
 import { NextPage } from "../../ui/paging";
 import { Empty, Loaded } from "../../ui/states";
 import { RunTable } from "../runs/RunTable";
+import { SampledOutResults } from "../runs/SampledOut";
 
 export function SearchResults({ q }: { q: string }) {
   const results = useInfiniteQuery(queries.search(q));
+  const found = useInfiniteQuery({
+    ...queries.search(q),
+    select: ({ pages }) => pages[0] as Reply<"/search"> | undefined,
+  }).data;
+  const sampledOut = found && found.sampled_out.length > 0 && (
+    <SampledOutResults runs={found.sampled_out} total={found.sampled_out_total} q={q} />
+  );
   return (
     <div className="scroll">
       <Loaded query={results}>
@@ -20,19 +29,22 @@ export function SearchResults({ q }: { q: string }) {
               </p>
               <RunTable runs={runs} q={q} />
               <NextPage query={results} />
+              {sampledOut}
             </>
           ) : (
-            <Empty title={`No run has “${q}”`}>
-              <p>
-                Ids match whole, so check that all of it was pasted. Words are found only where the content
-                was recorded.
-              </p>
-              {/[=<>~]/.test(q) && (
-                <Link to="/runs" search={{ filter: q }} className="link">
-                  Use it as a filter
-                </Link>
-              )}
-            </Empty>
+            sampledOut || (
+              <Empty title={`No run has “${q}”`}>
+                <p>
+                  Ids match whole, so check that all of it was pasted. Words are found only where the content
+                  was recorded.
+                </p>
+                {/[=<>~]/.test(q) && (
+                  <Link to="/runs" search={{ filter: q }} className="link">
+                    Use it as a filter
+                  </Link>
+                )}
+              </Empty>
+            )
           )
         }
       </Loaded>

@@ -1,6 +1,7 @@
 import { useQueryClient } from "@tanstack/react-query";
 import { linkOptions, useRouter } from "@tanstack/react-router";
 import { queries } from "../../api/queries";
+import type { Reply } from "../../api/types";
 import { looksLikeSpanId, searchText } from "./pasted";
 
 /** Where a run in a list leads: to its explanation, or to the span whose id was searched for. */
@@ -20,7 +21,8 @@ export function useSubmitSearch() {
     if (!q) return;
     const results = router.state.location.href;
     await client.prefetchInfiniteQuery({ ...queries.search(q), staleTime: 0 });
-    const [only, ...others] = client.getQueryData(queries.search(q).queryKey)?.pages[0]?.items ?? [];
+    const found = client.getQueryData(queries.search(q).queryKey)?.pages[0] as Reply<"/search"> | undefined;
+    const [only, ...others] = [...(found?.items ?? []), ...(found?.sampled_out ?? [])];
     if (only && !others.length && router.state.location.href === results) {
       await router.navigate(runLink(only.trace_id, q));
     }

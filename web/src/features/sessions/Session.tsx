@@ -17,6 +17,7 @@ import { FeedbackRow } from "../feedback/FeedbackRow";
 import { type FeedbackItem, feedbackQuery } from "../feedback/queries";
 import { equals } from "../filter/completion";
 import { useMay } from "../people/me";
+import { Unlisted, unlistedRuns } from "../runs/SampledOut";
 import { runLink } from "../search/useSubmitSearch";
 
 const FEEDBACK_A_PAGE = 500;
@@ -118,6 +119,7 @@ export function Session({ id }: { id: string }) {
         </dl>
       </PageHeader>
       <div className="scroll">
+        {totals && <Unlisted overview={totals} />}
         <Loaded query={runs}>
           {(rows) =>
             rows.length ? (
@@ -138,7 +140,7 @@ export function Session({ id }: { id: string }) {
                 </div>
               </div>
             ) : (
-              <Empty title="No run belongs to this session" />
+              !unlistedRuns(totals) && <Empty title="No run belongs to this session" />
             )
           }
         </Loaded>
