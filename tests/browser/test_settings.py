@@ -2,6 +2,8 @@ from playwright.sync_api import expect
 from support.spans import TestSpan, chat, tool, unique
 
 from browser.visit import rows, section
+from butfor.server.backups.archive import Archive
+from butfor.server.store.keyring import OperatorKeys
 
 
 def test_a_tool_declared_to_write_appears_among_the_writes(page, server):
@@ -38,7 +40,7 @@ def test_an_unpriced_model_leads_from_the_status_page_to_its_price(page, server)
     expect(rows(page, "Prices").filter(has_text=model)).to_have_count(0)
 
 
-def test_the_status_page_shows_refusals_senders_and_limits(page, server):
+def test_the_status_page_shows_refusals_senders_jobs_and_limits(page, server):
     service = unique("sender")
     server.send(TestSpan("run", resource={"service.name": service}))
     refusal = server.http.post(
@@ -49,5 +51,15 @@ def test_the_status_page_shows_refusals_senders_and_limits(page, server):
     page.goto("/status")
     expect(section(page, "Refused")).to_contain_text("JSON")
     expect(section(page, "Senders")).to_contain_text(service)
+    expect(section(page, "Background jobs")).to_contain_text("Seal evidence")
     expect(section(page, "Limits")).to_contain_text("MiB")
     expect(page.get_by_role("img", name="Data was refused in the last hour")).to_be_visible()
+
+
+def test_a_backup_is_downloaded_from_the_status_page_and_then_shows_there(page, server):
+    page.goto("/status")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download a backup").click()
+    with download.value.path().open("rb") as file:
+        (archive := Archive(file)).check(OperatorKeys())
+    expect(section(page, "Backups")).to_contain_text(archive.manifest["id"], timeout=30_000)

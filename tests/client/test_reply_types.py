@@ -7,6 +7,7 @@ import pytest
 from butfor import Client
 from butfor.client.access_log import AccessLog
 from butfor.client.agents import Agents
+from butfor.client.backups import Backups
 from butfor.client.calibration import Calibration
 from butfor.client.capture import Capture
 from butfor.client.datasets import Datasets
@@ -32,6 +33,7 @@ from butfor.client.safety_cases import SafetyCases
 ROUTES = {
     "/stats": Client.stats,
     "/status": Client.status,
+    "/backups": Backups.all,
     "/search": Client.search,
     "/runs": Client.runs,
     "/runs/overview": Client.overview,

@@ -10,6 +10,8 @@ import { Time } from "../../ui/Time";
 import { DoctorLink } from "../doctor/DoctorLink";
 import { ExporterSnippet } from "../runs/FirstRun";
 import { UnpricedModels } from "../settings/UnpricedModels";
+import { Backups } from "./Backups";
+import { Jobs } from "./Jobs";
 import { Reconcilers } from "./Reconcilers";
 
 const REFUSALS: Column<ServerStatus["refusals"][number]>[] = [
@@ -42,6 +44,12 @@ function Report({ status }: { status: ServerStatus }) {
   return (
     <div className="sheet">
       {status.store_error && <Notice tone="bad">Spans cannot be stored: {status.store_error}</Notice>}
+      {status.is_trial && (
+        <Notice tone="warn">
+          This server runs on a trial restore. It sends no alert and forwards nothing until the file{" "}
+          <code>trial</code> is deleted from its data folder and it is started again.
+        </Notice>
+      )}
       <dl className="figures">
         <Fact name="Runs">{count(status.traces)}</Fact>
         <Fact name="Spans">{count(status.spans)}</Fact>
@@ -53,6 +61,7 @@ function Report({ status }: { status: ServerStatus }) {
         </Fact>
         <Fact name="Disk used">{bytes(status.disk.used_bytes)}</Fact>
         <Fact name="Disk free">{bytes(status.disk.free_bytes)}</Fact>
+        <Fact name="Last backup">{status.last_backup_at ? <Time at={status.last_backup_at} /> : "None"}</Fact>
       </dl>
       <UnpricedModels models={status.unpriced_models} />
       <Section title="Refused" hint="Exporters seldom report this">
@@ -82,6 +91,8 @@ function Report({ status }: { status: ServerStatus }) {
           </>
         )}
       </Section>
+      <Jobs jobs={status.jobs} />
+      <Backups />
       <Section title="Limits">
         <div className="card">
           <Table label="Limits" columns={LIMITS} rows={status.limits} rowKey={({ name }) => name} />
