@@ -2,6 +2,7 @@ import { Link, Outlet, useLocation } from "@tanstack/react-router";
 import { Moon, Search, Sun } from "lucide-react";
 import { useState } from "react";
 import { ApiError } from "../api/client";
+import { FiringCount } from "../features/alerts/marks";
 import { DrillBar } from "../features/drills/DrillBar";
 import { useMeQuery } from "../features/people/me";
 import { AccountLink, ProjectSwitcher } from "../features/people/SidebarItems";
@@ -23,6 +24,7 @@ function PageLinks({ group }: { group: string }) {
     <Link key={to} to={to} className="nav-item" title={name} data-within={pathname.startsWith(within)}>
       <Icon />
       <span className="nav-name">{name}</span>
+      {to === "/alerts" && <FiringCount />}
       {to === "/status" && <StatusAlarm />}
     </Link>
   ));

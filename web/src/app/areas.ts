@@ -1,5 +1,11 @@
-/** The pages of Evaluation, Settings and Audit, each with the right that it takes. */
+/** The pages of Alerts, Evaluation, Settings and Audit, each with the right that it takes. */
 export const AREAS = {
+  Alerts: [
+    { to: "/alerts", name: "Alerts", right: "evidence" },
+    { to: "/alerts/rules", name: "Rules", right: "evidence" },
+    { to: "/alerts/mutes", name: "Mutes", right: "evidence" },
+    { to: "/alerts/deliveries", name: "Deliveries", right: "evidence" },
+  ],
   Evaluation: [
     { to: "/evaluation", name: "Scores", right: "evidence" },
     { to: "/evaluation/evaluators", name: "Evaluators", right: "traces" },
@@ -15,6 +21,7 @@ export const AREAS = {
     { to: "/settings/issuers", name: "Issuers", right: "govern" },
     { to: "/settings/capture", name: "Capture", right: "govern" },
     { to: "/settings/sampling", name: "Sampling", right: "govern" },
+    { to: "/settings/destinations", name: "Destinations", right: "configure" },
     { to: "/settings/retention", name: "Retention", right: "govern" },
     { to: "/settings/projects", name: "Projects", right: "govern" },
   ],

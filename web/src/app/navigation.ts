@@ -1,6 +1,7 @@
 import {
   Activity,
   BadgeCheck,
+  Bell,
   Bot,
   ChartColumn,
   ClipboardCheck,
@@ -35,6 +36,7 @@ interface Page {
 
 const WORK: Page[] = [
   { to: "/", within: "/incidents/", name: "Incidents", Icon: Inbox, rights: ["traces", "evidence"] },
+  { to: "/alerts", name: "Alerts", Icon: Bell, rights: ["traces", "evidence"] },
   { to: "/dashboards", name: "Dashboards", Icon: ChartColumn, rights: ["traces"] },
   { to: "/runs", name: "Runs", Icon: ListTree, rights: ["traces"] },
   { to: "/sessions", name: "Sessions", Icon: MessagesSquare, rights: ["traces"] },

@@ -2,6 +2,7 @@ import { createRoute, createRouter } from "@tanstack/react-router";
 import { queries } from "../api/queries";
 import { queryClient } from "../api/queryClient";
 import { accessRoutes } from "../features/access/routes";
+import { alertsRoutes } from "../features/alerts/routes";
 import { BlastRadiusPage } from "../features/blast/BlastRadiusPage";
 import { calibrationRoutes } from "../features/calibration/routes";
 import { captureRoutes } from "../features/capture/routes";
@@ -171,6 +172,7 @@ const routeTree = root.addChildren([
   settings,
   status,
   ...dashboardsRoutes,
+  ...alertsRoutes,
   ...accessRoutes,
   ...peopleRoutes,
   ...issuersRoutes,

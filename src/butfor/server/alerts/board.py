@@ -79,6 +79,7 @@ class Board:
 
         def shown(alert: AlertRow) -> Alert:
             facts, trace_ids = alert.facts, runs_of.get(alert.id, [])
+            evidence = links.evidence(facts, trace_ids, with_content=scope.may("content"))
             muted_ns = min(muted_until(mutes, rule_id, alert) for rule_id in alert.rule_ids)
             return Alert(
                 id=alert.id,
@@ -92,7 +93,7 @@ class Board:
                 rules=[RuleName(id, rules[id].name) for id in alert.rule_ids if id in rules],
                 incident_id=facts.labels.get("incident"),
                 trace_ids=trace_ids,
-                evidence=[AlertLink(*link) for link in links.evidence(facts, trace_ids).items()],
+                evidence=[AlertLink(*link) for link in evidence.items()],
                 told=sorted(alert.told),
                 muted_until=moment(muted_ns) if muted_ns and alert.state != "resolved" else None,
                 is_clearing=bool(alert.clearing_ns),

@@ -22,11 +22,14 @@ def runs_page(filter: str, since_ns: int | None = None, until_ns: int | None = N
     return {RUNS: page("/runs", filter=filter, since=since, until=until)}
 
 
-def evidence(facts: Facts, trace_ids: Sequence[str]) -> dict[str, str]:
+def evidence(facts: Facts, trace_ids: Sequence[str], *, with_content: bool) -> dict[str, str]:
     """By label, the most telling first."""
+    pages = facts.pages
+    if facts.has_filter and not with_content:
+        pages = {label: address for label, address in pages.items() if label != RUNS}
     runs = {f"Run {one[:8]}": f"/runs/{one}/explanation" for one in trace_ids[:_LINKED_RUNS]}
     incident = {"The incident": f"/incidents/{id}"} if (id := facts.labels.get("incident")) else {}
-    return runs | incident | facts.pages
+    return runs | incident | pages
 
 
 def absolute(origin: str, project: str, address: str) -> str:

@@ -44,6 +44,7 @@ class Facts:
     value: float | None = None
     step: float = 0  # a rise is told at once: the share of a budget that has been passed
     pages: dict[str, str] = field(default_factory=dict)  # of evidence, by label
+    has_filter: bool = False  # the page of its runs holds the rule's filter, which may quote content
 
     @property
     def is_about_runs(self) -> bool:

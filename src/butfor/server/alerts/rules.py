@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select
 
 from butfor.redaction import redact_text
 from butfor.server.alerts import rows, wording
-from butfor.server.alerts.conditions import DAY_SECONDS, AlertCondition
+from butfor.server.alerts.conditions import DAY_SECONDS, AlertCondition, JudgeDisagreementCondition
 from butfor.server.alerts.desk import Desk
 from butfor.server.alerts.model import AlertPreview, AlertRule, Firing
 from butfor.server.alerts.rows import RuleRow
@@ -27,6 +27,7 @@ from butfor.server.store.tables.alerts import alert_destinations, alert_mutes, a
 MAX_RULES = 100
 
 _PREVIEWED_FIRINGS = 100
+_WITHHELD = "[withheld]"  # a filter may quote content
 
 
 def _known(connection: Connection, scope: Scope, destinations: Collection[str]) -> list[str]:
@@ -54,6 +55,9 @@ class Rules:
             counts = Counter(rule_id for rule_ids in connection.scalars(firing) for rule_id in rule_ids)
             rules = rows.read_rules(connection, scope).values()
         names = self._parts.actor_names(scope.project)
+        for rule in rules if not scope.may("content") else ():
+            if not isinstance(rule.condition, JudgeDisagreementCondition) and rule.condition.filter:
+                rule.condition = replace(rule.condition, filter=_WITHHELD)
         return [
             AlertRule(
                 id=rule.id,

@@ -73,9 +73,10 @@ def notices_of(
     now_ns: int,
 ) -> Iterator[Notice]:
     def noticed(alert: AlertRow) -> NoticedAlert:
-        facts, evidence = alert.facts, links.evidence(alert.facts, runs_of.get(alert.id, ()))
-        if not facts.is_about_runs and facts.kind != "silence":
-            evidence.pop(links.RUNS, None)  # it holds the rule's filter, which may quote content
+        facts, evidence = (
+            alert.facts,
+            links.evidence(alert.facts, runs_of.get(alert.id, ()), with_content=False),
+        )
         return NoticedAlert(
             id=alert.id,
             kind=facts.kind,

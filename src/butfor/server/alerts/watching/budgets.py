@@ -40,6 +40,7 @@ def overspent(condition: BudgetCondition, track: Track, start_ns: int, usd: floa
         value=usd,
         step=passed[-1],
         pages=runs_page(track.filter, start_ns),
+        has_filter=bool(condition.filter),
     )
 
 

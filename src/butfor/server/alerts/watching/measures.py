@@ -89,6 +89,7 @@ class Judge:
             track.labels,
             value=now.value,
             pages=runs_page(track.filter, since_ns, until_ns + SECOND),
+            has_filter=bool(condition.filter),
         )
         return Step(since_ns, until_ns, opens, facts)
 

@@ -1,0 +1,52 @@
+import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
+import { get, post } from "../../api/client";
+import { resource } from "../../api/queries";
+import type { Page, Schema } from "../../api/types";
+
+export type Alert = Schema<"Alert">;
+export type AlertList = Schema<"AlertList">;
+export type AlertRule = Schema<"AlertRule">;
+export type Condition = AlertRule["condition"];
+export type Kind = Condition["kind"];
+export type Delivery = Schema<"Delivery">;
+export type Destination = Schema<"AlertDestination">;
+export type Mute = Schema<"Mute">;
+
+const REFRESH_MS = 5000;
+
+function live<Reply>(path: string) {
+  return queryOptions({ ...resource<Reply>(path), refetchInterval: REFRESH_MS });
+}
+
+function pages<Reply extends { next_cursor: string | null }>(
+  path: string,
+  parameters: Record<string, string | string[] | undefined>,
+) {
+  return infiniteQueryOptions({
+    queryKey: [path, parameters, "pages"],
+    queryFn: ({ signal, pageParam }) => get<Reply>(path, { ...parameters, cursor: pageParam }, signal),
+    initialPageParam: "",
+    getNextPageParam: (page) => page.next_cursor,
+    placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) => (state.data?.pages.length === 1 ? REFRESH_MS : false),
+  });
+}
+
+export const alertQueries = {
+  list: (isPast: boolean) =>
+    pages<AlertList>("/alerts", { state: isPast ? ["resolved"] : ["firing", "pending"] }),
+  tally: () => resource<AlertList>("/alerts", { state: "firing", limit: 1 }),
+  alert: (id: string) => live<Alert>(`/alerts/${encodeURIComponent(id)}`),
+  rules: () => live<AlertRule[]>("/alert-rules"),
+  mutes: () => live<Mute[]>("/alert-mutes"),
+  destinations: () => live<Destination[]>("/alert-destinations"),
+  deliveries: (question: { state?: string; alert_id?: string }) =>
+    pages<Page<Delivery>>("/alert-deliveries", question),
+  preview: (request: unknown) =>
+    queryOptions({
+      queryKey: ["/alert-rules/preview", request],
+      queryFn: () => post<Schema<"AlertPreview">>("/alert-rules/preview", request),
+      placeholderData: keepPreviousData,
+      refetchOnWindowFocus: false,
+    }),
+};
