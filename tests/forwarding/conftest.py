@@ -1,11 +1,8 @@
-from contextlib import closing
-
 import pytest
-
-from butfor.server.store.stores import Stores
+from support.parts import opened_stores
 
 
 @pytest.fixture(scope="module")
 def stores(tmp_path_factory):
-    with closing(Stores(tmp_path_factory.mktemp("stores"), min_free_bytes=0)) as opened:
+    with opened_stores(tmp_path_factory.mktemp("stores")) as opened:
         yield opened

@@ -17,6 +17,7 @@ from butfor.server.ingest.media import detach_media, might_hold_media
 from butfor.server.model.capture import POLICY_VERSION, TAKEN, listing, stand_in
 from butfor.server.model.labels import is_label
 from butfor.server.model.raw import Attributes, Event, Origin, RawSpan
+from butfor.server.model.span import Span
 from butfor.server.store.sent_rows import SentRow, change_values, replace_media
 
 # Nobody can list the attributes that hold someone's words, so without content only known ones go.
@@ -48,8 +49,25 @@ _IDS = frozenset(
         *(names.ACTION_ID, names.DECISION_ID, names.EXECUTION_IDEMPOTENCY_KEY),
     )
 )
+_RESTATED = {
+    "kind": names.KIND,
+    "tool": "gen_ai.tool.name",
+    "requested_model": "gen_ai.request.model",
+    "response_model": "gen_ai.response.model",
+}
+_RESTATED_COUNTS = {
+    "input": "gen_ai.usage.input_tokens",
+    "output": "gen_ai.usage.output_tokens",
+    "cache_read": "gen_ai.usage.cache_read.input_tokens",
+    "cache_write": "gen_ai.usage.cache_write.input_tokens",
+    "reasoning": "gen_ai.usage.reasoning.output_tokens",
+}
 _LONGEST_NAME = 128
 _IS_EVENT_NAME = re2.compile(r"exception|[a-z][a-z0-9_]{0,40}(?:\.[a-z0-9_]{1,40}){1,6}").fullmatch
+
+
+def _kind(row: SentRow) -> str:
+    return row.mapped.kind if row.mapped else "other"
 
 
 def _is_known(name: str) -> bool:
@@ -88,19 +106,34 @@ def _empty_event(door: Door, event: Event, kind: str) -> None:
         event.attributes["event.name"] = event.name
 
 
+def _restate(record: RawSpan, mapped: Span) -> None:
+    """Some dialects show a span's kind, model or usage only within its content."""
+    left, attributes = dialects.map_span(record), record.attributes
+    for fact, name in _RESTATED.items():
+        if (value := getattr(mapped, fact)) not in ("", getattr(left, fact)) and _may_go(
+            name, value, frozenset()
+        ):
+            attributes[name] = value
+    if mapped.tokens and mapped.tokens != left.tokens:
+        counts = {name: getattr(mapped.tokens, fact) for fact, name in _RESTATED_COUNTS.items()}
+        attributes |= {name: count for name, count in counts.items() if count}
+
+
 def _empty(door: Door, row: SentRow) -> None:
     if not isinstance(record := row.record, RawSpan):
         _empty_event(door, record.event, "llm")
         return
     if record.status_message:
         door.note("errors", "dropped")
-    record.attributes, record.status_message = _bare(door, record.attributes, row.kind), ""
+    record.attributes, record.status_message = _bare(door, record.attributes, _kind(row)), ""
     record.trace_state = ""
     for event in record.events:
-        _empty_event(door, event, row.kind)
+        _empty_event(door, event, _kind(row))
     record.events = [event for event in record.events if event.name]
     for link in record.links:
         link.attributes = _bare(door, link.attributes, "other")
+    if row.mapped:
+        _restate(record, row.mapped)
 
 
 def _drop_files(door: Door, row: SentRow) -> None:
@@ -148,7 +181,7 @@ class Sifter:
         first(door, row)
         door.look_over(orjson.dumps(record), known)
         if isinstance(record, RawSpan):
-            door.span(record, row.kind)
+            door.span(record, _kind(row))
         else:
             door.event(record.event, "llm")
         earlier = re2.findall(r"([a-z0-9_]{1,30}):(dropped|digested|cut|masked|pseudonymised)", str(taken))

@@ -33,7 +33,7 @@ class Stored:
     def remaps(self) -> list[RemapRow]:
         """The real one first."""
         found = self._stores.records.rows(self._project, remappings)
-        return [convert(dict(row._mapping), RemapRow) for row in found]
+        return [convert(row, RemapRow, from_attributes=True) for row in found]
 
     def _older(self, query: Query, version: int, after_ns: int, through_ns: int) -> str:
         return query.spans(

@@ -15,6 +15,7 @@ from butfor.contract.shapes.values import text
 from butfor.server.model.content import MEDIA_PREFIX
 from butfor.server.model.raw import Origin, RawLog, RawSpan
 from butfor.server.model.scope import Scope
+from butfor.server.model.span import Span
 from butfor.server.store import bodies, rows
 from butfor.server.store.blobs import Blob, BlobStore
 from butfor.server.store.engine import Engine
@@ -36,7 +37,7 @@ _REFERENCE = re.compile(
 class SentRow:
     received_ns: int
     record: Record
-    kind: str  # of a span
+    mapped: Span | None  # of a span
     blobs: list[str]
 
 
@@ -114,13 +115,13 @@ class SentRows:
         if not (scope.may("content") and scope.may("evidence")):
             raise PermissionError("Whole records take the rights to content and evidence")
         source = query.spans(condition, f"NOT {rows.IS_OBSERVATION}")
-        columns = f"received_ns, tenant, JSONExtractString(mapped, 'kind'), blobs, {RECORD_COLUMNS}"
+        columns = f"received_ns, tenant, mapped, blobs, {RECORD_COLUMNS}"
         get_blob = partial(self._blobs.get, scope)
-        for received_ns, tenant, kind, blobs, *rest in query.rows(
+        for received_ns, tenant, mapped, blobs, *rest in query.rows(
             f"SELECT {columns} {source} ORDER BY received_ns {limit}"
         ):
             _state_tenant(record := record_of(rest, get_blob), tenant)
-            yield SentRow(received_ns, record, kind, blobs)
+            yield SentRow(received_ns, record, rows.decode_span(mapped) if mapped else None, blobs)
 
     def bring_back_media(self, scope: Scope, row: SentRow) -> None:
         """Only the row's own blobs are read, so a sender gains nothing by writing a reference."""
