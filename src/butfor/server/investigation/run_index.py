@@ -189,6 +189,7 @@ class RunIndex:
                 for key, trace in self._traces.assembled(project, stored).items()
             )
             self._stores.runs.put(project, [row for row in rows if is_whole(earlier[row.trace_id], row)])
+            self.makeups.note_new_runs(project)
             self._writes[project.project] += 1
 
     def _renew(self, project: Scope) -> None:

@@ -92,7 +92,10 @@ class Decider:
             rows = bulks[trace_id].arrivals if trace_id in bulks else []
             return bool(rows) and since_ns < rows[0] and rows[-1] <= step.through_ns
 
-        step.copies = {key: bulks[key] for key in dropped if is_due(key)}
+        def is_listed(trace_id: str) -> bool:
+            return runs[trace_id].received_ns >= bulks[trace_id].arrivals[-1]
+
+        step.copies = {key: bulks[key] for key in dropped if is_due(key) and is_listed(key)}
         due = []
         for task in tasks:
             task.traces = {
@@ -100,7 +103,7 @@ class Decider:
             }
             if not (task.traces and all(key in runs and is_due(key) for key in task.traces)):
                 continue
-            if any(runs[key].received_ns < bulks[key].arrivals[-1] for key in task.traces):
+            if not all(map(is_listed, task.traces)):
                 step.is_listed = False
             elif all(runs[key].expired < Expiry.TRACE for key in task.traces):
                 due.append(task)

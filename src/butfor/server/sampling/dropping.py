@@ -98,6 +98,8 @@ class Dropper:
         }
         gone = [row for row in rows if row.task in begun]
         self._runs.bring_back(project, [row.trace for row in rows if row.task not in begun])
+        grown = [row.trace for row in rows if max(arrivals.get(row.trace, [0])) > row.through_ns]
+        self._parts.verdict_index.explain_again(project, grown)
         self._remover.forget_cached()
         self._delete_files(project)
         self._count_what_is_left(project, [row.trace for row in gone], 0)
@@ -120,11 +122,11 @@ class Dropper:
             SampledOut(self._stores).note_reads(connection, project, spans)
 
     def _mark(self, project: Scope, batch: Batch) -> None:
-        marked = self._runs.sample_out(project, {key: bulk.arrivals[-1] for key, bulk in batch.bulks.items()})
+        judged = {key: bulk.arrivals[-1] for task in batch.tasks for key, bulk in task.bulks.items()}
+        marked = self._runs.sample_out(project, judged)
         self._remover.forget_cached()
-        batch.copies = {key: bulk for key, bulk in batch.copies.items() if key in marked}
-        refused = {key: [Ground("late_arrival")] for key in _trace_ids(batch.tasks) if key not in marked}
-        self._runs.bring_back(project, marked.intersection(self._save(project, batch, refused)))
+        refused = {key: [Ground("late_arrival")] for key in judged if key not in marked}
+        self._bring_back(project, self._save(project, batch, refused))
 
     def _delete(self, project: Scope, batch: Batch) -> None:
         marked = set(batch.bulks)
@@ -143,13 +145,18 @@ class Dropper:
         """Nothing more is waited for after this. What arrives later finds the runs gone."""
         if Policies(self._records).of(project).progress.version != batch.version:
             raise PutOffError("a new policy")
-        self._runs.bring_back(project, self._save(project, batch, self._reasons_to_save(project, batch)))
+        self._bring_back(project, self._save(project, batch, self._reasons_to_save(project, batch)))
         return batch.rows
+
+    def _bring_back(self, project: Scope, trace_ids: list[str]) -> None:
+        if trace_ids:
+            self._runs.bring_back(project, trace_ids)
 
     def _reasons_to_save(self, project: Scope, batch: Batch) -> dict[str, list[Ground]]:
         """By trace. The likeliest to change are asked last."""
         trace_ids, held = _trace_ids(batch.tasks), self._holds.held(project).traces
-        self._spare_copies(project, batch, held)
+        if batch.copies:
+            self._spare_copies(project, batch, held)
         if not trace_ids:
             return {}
         if self._stores.preferences.tool_effects(project) != batch.effects.declared:
@@ -170,6 +177,9 @@ class Dropper:
 
     def _spare_copies(self, project: Scope, batch: Batch, held: Collection[str]) -> None:
         """A run that was sent again and has since been held, reviewed or rated comes back, if it is whole."""
+        self._stores.writer.drain()
+        grown = self._stores.spans.received_since(project, batch.copies, batch.seen_through_ns)
+        batch.copies = {key: bulk for key, bulk in batch.copies.items() if key not in grown}
         reasons = self._references.grounds(project, batch.copies)
         reasons |= {key: [*reasons.get(key, ()), Ground("held")] for key in batch.copies if key in held}
         if reasons:

@@ -63,12 +63,12 @@ class Sweeps:
 
     def evaluated_through(self, project: Scope) -> int | None:
         """A time of explaining, which a paused rule holds back too. None if there is no evaluator."""
-        if not (rechecked_ns := self._stores.cursors.get(project, _RECHECKED)):
-            return None
         rules = [
             rule for rule in self._rules.rows(project) if rule.state != "cancelled" and not rule.is_swept
         ]
-        return min([rechecked_ns, *(rule.position if rule.kind == "live" else 0 for rule in rules)])
+        positions = [rule.position if rule.kind == "live" else 0 for rule in rules]
+        rechecked_ns = self._stores.cursors.get(project, _RECHECKED)
+        return min([*positions, rechecked_ns] if rechecked_ns else positions, default=None)
 
     def work(self, project: Scope) -> Iterator[None]:
         explained, signalled = (
