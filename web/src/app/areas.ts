@@ -22,6 +22,7 @@ export const AREAS = {
     { to: "/settings/capture", name: "Capture", right: "govern" },
     { to: "/settings/sampling", name: "Sampling", right: "govern" },
     { to: "/settings/destinations", name: "Destinations", right: "configure" },
+    { to: "/settings/forwarding", name: "Forwarding", right: "govern" },
     { to: "/settings/retention", name: "Retention", right: "govern" },
     { to: "/settings/projects", name: "Projects", right: "govern" },
   ],

@@ -18,6 +18,7 @@ import { ExplanationOrEvidence } from "../features/drills/EvidenceTab";
 import { SetDrillPage } from "../features/drills/SetDrillPage";
 import { experimentsRoutes } from "../features/experiments/routes";
 import { feedbackRoutes } from "../features/feedback/routes";
+import { forwardingRoutes } from "../features/forwarding/routes";
 import { guardrailsRoutes } from "../features/guardrails/routes";
 import { InboxPage } from "../features/incidents/InboxPage";
 import { IncidentPage } from "../features/incidents/IncidentPage";
@@ -179,6 +180,7 @@ const routeTree = root.addChildren([
   ...captureRoutes,
   ...privacyRoutes,
   ...samplingRoutes,
+  ...forwardingRoutes,
   ...ledgerRoutes,
   ...scoresRoutes,
   ...calibrationRoutes,

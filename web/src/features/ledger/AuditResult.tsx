@@ -37,12 +37,15 @@ function Checked({ audit }: { audit: Audit }) {
     { name: "Expiry", ...audit.expiry },
     { name: "Sampling", ...audit.sampling },
   ].filter(({ removed, reduced }) => removed + reduced > 0);
+  const { changed, sealed_late } = audit.remapping;
   return (
     <p className="muted">
       Rows checked: {count(audit.evidence)} of evidence and {count(audit.journal_entries)} of the journal.
       {lawful.map(
         ({ name, removed, reduced }) => ` ${name} removed ${count(removed)} and reduced ${count(reduced)}.`,
       )}
+      {changed + sealed_late > 0 &&
+        ` Remapping read ${count(changed)} anew and sealed ${count(sealed_late)} that had not been evidence.`}
     </p>
   );
 }

@@ -8,6 +8,8 @@ import { Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
 import { DoctorLink } from "../doctor/DoctorLink";
+import { ForwardingStatus } from "../forwarding/ForwardingStatus";
+import { RemapNotice } from "../remapping/RemapNotice";
 import { ExporterSnippet } from "../runs/FirstRun";
 import { UnpricedModels } from "../settings/UnpricedModels";
 import { Backups } from "./Backups";
@@ -63,6 +65,7 @@ function Report({ status }: { status: ServerStatus }) {
         <Fact name="Disk free">{bytes(status.disk.free_bytes)}</Fact>
         <Fact name="Last backup">{status.last_backup_at ? <Time at={status.last_backup_at} /> : "None"}</Fact>
       </dl>
+      <RemapNotice />
       <UnpricedModels models={status.unpriced_models} />
       <Section title="Refused" hint="Exporters seldom report this">
         <div className="card">
@@ -74,6 +77,7 @@ function Report({ status }: { status: ServerStatus }) {
         </div>
       </Section>
       <Reconcilers />
+      <ForwardingStatus />
       <Section title="Senders">
         {senders.length ? (
           <div className="card">
