@@ -93,6 +93,11 @@ class Planted:
         admin.post("/issuers", {"name": "gateway", "iss": text("iss"), **trusted})
         rules = {"content": {"default": {"keep": "store", "purpose": text("purpose")}}}
         admin.put("/capture/policy", rules | {"budgets": {"attributes": {text("budget"): 5}}})
+        rule = {"name": text("sampling rule"), "filter": "status = ok"}
+        admin.put(
+            "/sampling",
+            {"enabled": True, "rate": 1, "grace_seconds": 1, "rules": [rule], "include_stored": True},
+        )
         admin.post("/holds", {"trace_id": self.trace_id, "reason": text("hold")})
         admin.post("/erasures", {"user_id": text("another user"), "reference": text("reference")})
 
@@ -146,6 +151,7 @@ def test_in_every_page(planted, page_of):
         "/settings/issuers": "iss",
         "/settings/capture": "budget",
         "/settings/retention": "hold",
+        "/settings/sampling": "sampling rule",
         "/audit/erasures": "reference",
         "/audit/capture": "library",
         "/": "workflow",

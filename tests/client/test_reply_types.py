@@ -29,6 +29,7 @@ from butfor.client.prompts import Prompts
 from butfor.client.replays import Replays
 from butfor.client.retention import Holds, Retention
 from butfor.client.safety_cases import SafetyCases
+from butfor.client.sampling import Sampling
 
 ROUTES = {
     "/stats": Client.stats,
@@ -126,6 +127,9 @@ ROUTES = {
     "/retention": Retention.get,
     "/retention/preview": Retention.preview,
     "/holds": Holds.all,
+    "/sampling": Sampling.get,
+    "/sampling/kept": Sampling.kept,
+    "/traces/{trace_id}/sampling": Sampling.of_run,
     "/erasures": Erasures.all,
     "/erasures/{erasure_id}": Erasures.get,
     "/ledger": Ledger.health,

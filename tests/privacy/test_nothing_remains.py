@@ -87,6 +87,12 @@ class Planted:
         """Do what leaves traces in the record store."""
         trace_id = self.run.trace_id
         admin.put(f"/traces/{trace_id}/review", {"outcome": "bad"})
+        rules = [{"name": f"For {self.user}", "filter": f"user != {json.dumps(self.user)}"}]
+        admin.put(
+            "/sampling",
+            {"enabled": True, "rate": 1, "grace_seconds": 1, "rules": rules, "include_stored": True},
+        )
+        until(lambda: admin.get(f"/traces/{self.other.trace_id}/sampling")["reasons"], bool, pause=0.3)
         corrections = {"symptom": f"{self.user} complains of {self.secret}"}
         admin.post("/drills", {"source": "reviewed", "trace_id": trace_id, "corrections": corrections})
         hold = admin.post("/holds", {"task_id": f"t-{self.secret}", "reason": f"Dispute with {self.user}"})
@@ -136,6 +142,7 @@ def assert_found_everywhere(server, person, key):
         *("sql replays.trials", "sql dataset_cases.recording", "sql experiment_trials.content"),
         *("sql prompts.description", "sql prompt_versions.content", "sql prompt_label_moves.note"),
         *("sql prompt_hits.prompt", "sql manifests.note", "sql part_owners.owner"),
+        *("sql sampling_policies.rules", "sql kept_runs.detail"),
         *("runs.prompt_calls", "makeups.bundles"),
         *("sql evaluator_versions.spec", "sql evaluation_rules.filter", "sql dataset_versions.note"),
     }

@@ -150,6 +150,11 @@ def test_no_tenant_and_no_name_of_a_person_can_be_read_in_the_folder(tmp_path, j
             release_twice(tenant, "desk", "hidden-prompt")
             declare_about(client, "desk", "hidden-note")
         wait_until(lambda: admin.get("/prompt-monitor/hits")["items"])
+        rule = {"name": "hidden-rule", "filter": "user != hidden-other"}
+        admin.put(
+            "/sampling",
+            {"enabled": True, "rate": 1, "grace_seconds": 1, "rules": [rule], "include_stored": True},
+        )
         admin.post("/holds", {"trace_id": refund.trace_id, "reason": "hidden-reason"})
         admin.post("/erasures", {"user_id": "hidden-user", "reference": "hidden-reference"})
         incident = wait_until(lambda: admin.get("/incidents")["items"])[0]
