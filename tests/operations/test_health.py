@@ -73,10 +73,9 @@ def half_sent(server, span):
     """Gives a function that sends the rest of an export, and gives its status."""
     body = json.dumps(trace_request([span])).encode()
     with socket.create_connection(("127.0.0.1", server.port)) as connection:
-        connection.sendall(
-            f"POST /v1/traces HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {ADMIN_KEY}\r\n"
-            f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\nExpect: 100-continue\r\n\r\n".encode()
-        )
+        headers = f"Host: localhost\r\nAuthorization: Bearer {ADMIN_KEY}\r\nExpect: 100-continue\r\n"
+        headers += f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
+        connection.sendall(f"POST /v1/traces HTTP/1.1\r\n{headers}\r\n".encode())
         assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
 
         def finish():

@@ -54,7 +54,7 @@ def _opened(target: Target) -> Iterator[IO[bytes]]:
 class Backups(Section):
     def take(self, target: Target) -> SavedBackup:
         """Saves the whole server to a path or a binary file, and checks what arrives against its checksum."""
-        size, manifest = 0, {}
+        size, manifest = 0, b"{}"
 
         def saved(file: IO[bytes]) -> Iterator[bytes]:
             nonlocal size
@@ -66,10 +66,10 @@ class Backups(Section):
         with _opened(target) as file:
             try:
                 for member in Unpacker(saved(file)).members():
-                    manifest = json.loads(b"".join(member.pieces)) if member.name == MANIFEST else manifest
+                    manifest = b"".join(member.pieces) if member.name == MANIFEST else manifest
             except BadBackupError as error:
                 raise ButforError(f"What {self._connection.url} sent is no whole backup. {error}") from None
-        return cast(SavedBackup, {**manifest, "bytes": size})
+        return cast(SavedBackup, {**json.loads(manifest), "bytes": size})
 
     def save_erasures(self, target: Target) -> int:
         """Saves the list for `butfor restore --erasures`, and gives the number of erasures in it."""

@@ -24,6 +24,7 @@ from butfor.server.store.keyring import OperatorKeys
 from butfor.server.store.stores import Stores
 
 _GLANCE_SECONDS = 0.2
+_ROWS_IN_PARTS = "SELECT total_rows FROM system.tables WHERE database = currentDatabase() AND name = 'spans'"
 
 Erasures = bytes | Path | None  # a list, or a data folder
 
@@ -105,7 +106,10 @@ def restore(
 
 
 def _require_every_part(stores: Stores, manifest: Manifest) -> None:
-    ((found,),) = stores.engine.rows("SELECT count() FROM spans", {})
+    ((found,),) = stores.engine.rows(
+        "SELECT sum(rows) FROM system.parts WHERE active AND database = currentDatabase() AND table = 'spans'",
+        {},
+    )
     if found != (expected := manifest["rows"].get("spans", 0)):
         raise BadBackupError(f"The span store could read only {found:,} of the backup's {expected:,} rows.")
 

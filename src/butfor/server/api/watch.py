@@ -24,8 +24,8 @@ class Watch:
         kind: Kind = "otlp_http" if signal else "api" if path.startswith("/api/") else "page"
 
         def note(status: int) -> None:
-            route = signal or getattr(scope.get("route"), "name", kind)
-            requests.note(Answer(kind, route, status, time.monotonic() - began))
+            route: str = getattr(scope.get("route"), "name", kind)
+            requests.note(Answer(kind, signal or route, status, time.monotonic() - began))
 
         async def send_watched(message: Message) -> None:
             nonlocal is_answered

@@ -4,7 +4,7 @@ import logging
 import secrets
 import time
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from prometheus_client import Counter
@@ -17,6 +17,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment, nanoseconds
 from butfor.server.parts import Parts
 from butfor.server.privacy.holds import Holds
+from butfor.server.store.snapshots import SnapshotExistsError
 from butfor.server.store.tables.backups import backups
 from butfor.server.store.tables.privacy import erasures
 
@@ -54,19 +55,20 @@ class Backups:
         stores, backup_id, size = self._stores, secrets.token_hex(6), 0
         if not stores.snapshots.one_exists:
             self._let_erasures_end()
-        with stores.snapshots.taken(between_removals=self._holds.lock) as snapshot:
-            try:
+        try:
+            with stores.snapshots.taken(between_removals=self._holds.lock) as snapshot:
                 for project_id in stores.records.project_ids():
-                    taker = Scope(project_id, scope.role, key_id=scope.key_id, person_id=scope.person_id)
-                    self._log.add(taker, "export", Act("send_backup", backup_id))
+                    self._log.add(replace(scope, project=project_id), "export", Act("send_backup", backup_id))
                 for piece in archive.written(stores, snapshot, backup_id):
                     size += len(piece)
                     yield piece
-            except BaseException:
-                _FAILURES.inc()
-                fields = {"event": "backup_failed", "backup": backup_id, "bytes": size}
-                logger.warning("A backup was not sent to its end.", extra=fields)
-                raise
+        except SnapshotExistsError:
+            raise
+        except BaseException:
+            _FAILURES.inc()
+            fields = {"event": "backup_failed", "backup": backup_id, "bytes": size}
+            logger.warning("A backup was not sent to its end.", extra=fields)
+            raise
         self._remember(Backup(backup_id, snapshot.taken_at, moment(time.time_ns()), size))
 
     def _let_erasures_end(self) -> None:

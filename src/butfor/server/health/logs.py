@@ -3,6 +3,7 @@
 An error's message may quote a prompt, a person or a key, so only its type and its place are written.
 """
 
+import asyncio
 import json
 import logging
 import re
@@ -23,7 +24,8 @@ logger = logging.getLogger(__name__)
 
 _QUOTING_NOTHING = (StoreUnavailableError, UnusableFolderError, ProofError)
 _NOT_FIELDS = frozenset((*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"))
-_OPENING_WORDS = re.compile(r"[A-Za-z ,.'-]*")
+_OPENING_WORDS = re.compile(r"[A-Za-z ,.…-]*(\(s\)[A-Za-z ,.…-]*)?")
+_PLACEHOLDER = re.compile(r"%[.\d]*[a-z]")
 _BARE = re.compile(r"[\w./:-]+", re.ASCII)
 _MAX_CAUSES = 5
 _MAX_FRAMES = 30
@@ -55,7 +57,7 @@ def _stack(error: BaseException) -> list[str]:
 
 def _message(record: logging.LogRecord) -> str:
     if not record.name.startswith("butfor."):  # libraries go on to print URLs, arguments and results
-        opening = _OPENING_WORDS.match(str(record.msg))
+        opening = _OPENING_WORDS.match(_PLACEHOLDER.sub("…", str(record.msg)))
         return (opening[0].strip() if opening else "") or "A library reported something."
     given = record.args if isinstance(record.args, tuple) else ()
     values = tuple(_described(one) if isinstance(one, BaseException) else one for one in given)
@@ -99,6 +101,11 @@ class TextLines(logging.Formatter):
         return " ".join(words)
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """The event `stopped` counts the requests that were cut."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+
+
 def _log_uncaught(error: BaseException | None) -> None:
     logger.error("An error was not handled.", exc_info=error, extra={"event": "uncaught_error"})
 
@@ -107,6 +114,7 @@ def configure(format: LogFormat, level: LogLevel) -> None:
     """Libraries stay at warnings whatever the level, since httpx, for one, notes each URL."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines() if format == "json" else TextLines())
+    handler.addFilter(_is_news)
     handler.setLevel(level.upper())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("butfor").setLevel(level.upper())
