@@ -23,6 +23,7 @@ from butfor.server.backups.erasure_list import BadListError, list_in_folder, par
 from butfor.server.backups.staging import staged
 from butfor.server.model.scope import Scope
 from butfor.server.store.cipher import Cipher
+from butfor.server.store.cursors import Cursors
 from butfor.server.store.erasure_notes import add_note, begin_ratchet, read_ratchet
 from butfor.server.store.errors import UnusableFolderError
 from butfor.server.store.folder import RESTORING, DataFolder
@@ -230,6 +231,16 @@ def test_a_list_of_erasures_may_be_saved_in_any_way_but_not_changed(records, tmp
             parse_list(text)
     with pytest.raises(BadListError, match="cannot be read from"):
         list_in_folder(tmp_path / "elsewhere")
+
+
+def test_a_copy_of_the_records_lacks_what_was_written_after_its_moment(records, tmp_path):
+    cursors, project = Cursors(records), Scope("default", "admin")
+    cursors.set(project, "runs.indexed", 1)
+    with records.as_they_are_now() as copy:
+        cursors.set(project, "runs.indexed", 2)
+        copy(tmp_path / "copy.sqlite")
+    with closing(Records(tmp_path / "copy.sqlite", Cipher())) as copied:
+        assert Cursors(copied).get(project, "runs.indexed") == 1
 
 
 def test_a_snapshot_waits_for_a_write_and_holds_back_the_next():

@@ -106,10 +106,7 @@ def restore(
 
 
 def _require_every_part(stores: Stores, manifest: Manifest) -> None:
-    ((found,),) = stores.engine.rows(
-        "SELECT sum(rows) FROM system.parts WHERE active AND database = currentDatabase() AND table = 'spans'",
-        {},
-    )
+    ((found,),) = stores.engine.rows(_ROWS_IN_PARTS, {})
     if found != (expected := manifest["rows"].get("spans", 0)):
         raise BadBackupError(f"The span store could read only {found:,} of the backup's {expected:,} rows.")
 

@@ -51,7 +51,7 @@ function Latest() {
         <a className="button" href={`${API}/backups/erasures`} download>
           <Download /> Download the list of erasures
         </a>
-        <span className="faint small">With the list, a restore does not bring back who was erased since</span>
+        <span className="faint small">With the list, a restore erases again whoever was erased since</span>
       </form>
     </Section>
   );
