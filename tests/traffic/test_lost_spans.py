@@ -73,6 +73,7 @@ def test_copies_of_a_dropped_run_change_nothing_and_do_not_bring_it_back(desk, r
     overview = desk.lists.overview(desk.scope, Selection("call.kind = model and call.name = big"))
     assert (overview.runs, overview.sampled_out, overview.expired) == (1, 1, 0)
     assert desk.stores.statistics.counts(desk.scope).spans == 0
+    assert "reads spans" in desk.ask("runs", filter="status = ok and attr.region != eu").notes[0]
     assert desk.mark(run) == {run.trace_id}
 
 

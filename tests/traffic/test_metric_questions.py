@@ -13,6 +13,7 @@ from butfor.server.model.signals import Signals
 from butfor.server.store import signals
 from butfor.server.store.filter_sql import condition
 from butfor.server.store.query import Query
+from butfor.server.traffic import scans
 from butfor.server.traffic.buckets import buckets_of
 from butfor.server.traffic.catalogue import METRICS
 
@@ -149,6 +150,27 @@ def test_a_series_gets_its_own_share(day, metric, split, more, expected):
     assert (found, list(found)) == (expected, list(expected))
 
 
+def test_a_split_with_too_many_values_for_one_scan_gives_the_same(day, monkeypatch):
+    metrics, splits = (
+        ("cost", "error_rate", "tool_latency", "cost_per_run"),
+        (None, "workflow", "model", "tool"),
+    )
+    questions = [day.question(metric, split, top=1) for metric in metrics for split in splits]
+    at_once = day.metrics.answers(day.scope, questions)
+    monkeypatch.setattr(scans, "_MOST_CELLS", 1)
+    for one, other in zip(at_once, day.metrics.answers(day.scope, questions), strict=True):
+        assert one.total == pytest.approx(other.total)
+        expected = [(s.label, pytest.approx(s.values), s.samples, s.filter) for s in one.series]
+        assert [(s.label, s.values, s.samples, s.filter) for s in other.series] == expected
+
+
+def test_runs_fall_into_buckets_of_unequal_length(day):
+    """The clocks in New York went forward on 8 March."""
+    days = {"since": NOON - timedelta(hours=8), "until": NOON + timedelta(days=9), "bucket": "1d"}
+    [runs] = day.ask("runs", time_zone="America/New_York", **days).series
+    assert runs.values == [0, 6, *[0] * 9]
+
+
 def test_a_run_with_two_models_counts_once_in_the_total(day):
     assert day.ask("runs", "model").total == 5
 
@@ -220,15 +242,16 @@ def test_a_release_is_marked_where_it_was_first_seen(day):
 
 
 def test_questions_about_the_same_runs_share_their_scans(day, monkeypatch):
-    scans, real = [], day.stores.engine.rows
-    monkeypatch.setattr(day.stores.engine, "rows", lambda sql, values: scans.append(sql) or real(sql, values))
+    asked, real = [], day.stores.engine.rows
+    monkeypatch.setattr(day.stores.engine, "rows", lambda sql, values: asked.append(sql) or real(sql, values))
     questions = [day.question("run_latency", percentile=p, bucket="whole") for p in (0, 50, 95)]
     questions += [day.question(name, bucket="whole") for name in ("runs", "error_rate", "cost")]
+    questions += [day.question("errors", "workflow", bucket="whole")]
     answers = day.metrics.answers(day.scope, questions)
     assert [answer.series[0].values[0] for answer in answers] == pytest.approx(
-        [1000, 3000, 4800, 5, 0.2, 2.7]
+        [1000, 3000, 4800, 5, 0.2, 2.7, 1]
     )
-    assert len(scans) == 1
+    assert len(asked) == 1
 
 
 def test_a_reader_gets_only_what_is_theirs_to_see(day):

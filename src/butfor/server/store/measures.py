@@ -27,6 +27,7 @@ class Measure:
 class Key:
     sql: str
     is_list: bool = False
+    has_many_values: bool = False
 
 
 class Sought(NamedTuple):
@@ -141,4 +142,4 @@ OWN_KEYS: dict[Subject, dict[Split, str]] = {
 def key_of(subject: Subject, split: Split) -> Key:
     if own := OWN_KEYS[subject].get(split):
         return Key(own)
-    return Key(column_of(split), field_named(split).type == "list")
+    return Key(column_of(split), field_named(split).type == "list", split in ("user", "tenant"))

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
 from butfor.server.model.filter import AllOf, Filter
@@ -24,7 +26,7 @@ class Rows:
 
     level: Level
     runs: Filter
-    since_ns: int
+    starts: tuple[int, ...]  # of the buckets
     until_ns: int
     items: tuple[Filter, ...] = ()  # which of those runs' calls or writes
     evaluator: str | None = None
@@ -36,20 +38,25 @@ class Cell(NamedTuple):
     unpriced: int
 
 
-# A series and the start of a bucket. None stands for all of them.
-Place = tuple[int | None, int | None]
+class Rest(Enum):
+    """Series that are of no single value."""
+
+    OTHERS = auto()
+    ALL = auto()
 
 
-def _in_range(query: Query, rows: Rows) -> str:
-    return f"start_ns >= {query.integer(rows.since_ns)} AND start_ns < {query.integer(rows.until_ns)}"
+Place = tuple[str | Rest, int | None]  # a series, and the number of a bucket or None for the whole range
+
+
+def _in_range(query: Query, since_ns: int, until_ns: int) -> str:
+    return f"start_ns >= {query.integer(since_ns)} AND start_ns < {query.integer(until_ns)}"
 
 
 def _source(query: Query, rows: Rows, selected: str) -> str:
     """The rows of the level, with whatever `selected` names of them."""
     failed = f", {has_failed(query)} AS {HAS_FAILED}" if HAS_FAILED in selected else ""
-    runs = (
-        f"(SELECT *{failed} {query.metrics(_in_range(query, rows), condition(query, rows.runs))}) AS chosen"
-    )
+    source = query.metrics(_in_range(query, rows.starts[0], rows.until_ns), condition(query, rows.runs))
+    runs = f"(SELECT *, {_bucket(rows.starts)} AS bucket{failed} {source}) AS chosen"
 
     def joined(columns: str, source: str) -> str:
         return f"FROM {runs} JOIN (SELECT trace_id, {columns} {source}) AS items USING trace_id"
@@ -93,13 +100,24 @@ def _values(sought: Sequence[Sought]) -> list[str]:
     return values
 
 
-def _series_number(query: Query, key: Key, keys: Sequence[str]) -> str:
-    """From 1. After the keys come the others, and then, where series overlap, all rows once more."""
-    listed, other = query.texts(keys), len(keys) + 1
+def _bucket(starts: Sequence[int]) -> str:
+    """Its number. Dividing is the quicker way, and will do unless the clocks changed."""
+    widths = {later - earlier for earlier, later in pairwise(starts[1:])}
+    if len(widths) == 1 and starts[1] - starts[0] <= (width := widths.pop()):
+        return f"intDiv(start_ns - {starts[1] - width:d}, {width:d})"
+    edges = f"[{', '.join(f'{start:d}' for start in starts)}]"
+    return f"transform(roundDown(start_ns, {edges}), {edges}, range({len(starts):d}), 0)"
+
+
+def _label(query: Query, key: Key, keys: Sequence[str] | None) -> str:
+    """NULL for all but the keys, if they are given."""
+    if keys is None:
+        return f"arrayJoin({_or_none(key)})" if key.is_list else key.sql
+    listed = query.texts(keys)
     if not key.is_list:
-        return f"transform(toString({key.sql}), {listed}, range(1, {other:d}), toUInt64({other:d}))"
-    own = f"arrayFilter(n -> n > 0, arrayMap(one -> indexOf({listed}, one), {_or_none(key)}))"
-    return f"arrayJoin(arrayPushBack(if(empty({own}), [{other:d}], {own}), {other + 1:d}))"
+        return f"if({key.sql} IN {listed}, toString({key.sql}), NULL)"
+    own = f"arrayFilter(one -> one IN {listed}, {_or_none(key)})"
+    return f"arrayJoin(if(empty({own}), [NULL], {own}))"
 
 
 def _or_none(key: Key) -> str:
@@ -115,11 +133,10 @@ class MetricStore:
     ) -> list[list[str]]:
         """For each pair of aggregates, the key's values with most of the first, then of the second."""
         query = Query(self._engine, scope)
-        value = f"arrayJoin({_or_none(key)})" if key.is_list else key.sql
         sums = ", ".join(
             f"toFloat64({first}) AS a{n}, {second} AS b{n}" for n, (first, second) in enumerate(weights)
         )
-        selected = f"{value} AS label, {sums}"
+        selected = f"{_label(query, key, None)} AS label, {sums}"
         ranked = ", ".join(
             f"arrayMap(one -> one.3, groupArraySortedIf({limit:d})"
             f"((-ifNull(a{n}, 0), -toFloat64(b{n}), toString(label)), ifNull(a{n} != 0, 1) AND b{n} > 0))"
@@ -134,43 +151,43 @@ class MetricStore:
         self,
         scope: Scope,
         rows: Rows,
-        starts: Sequence[int],
-        key: Key | None,
-        keys: Sequence[str],
         sought: Sequence[Sought],
-    ) -> dict[Place, list[Cell]]:
-        """A cell for each that is sought, wherever there are rows. The others' series follows the keys'."""
+        key: Key | None = None,
+        keys: Sequence[str] | None = None,
+        limit: int | None = None,
+    ) -> dict[Sought, dict[Place, Cell]] | None:
+        """By every value of the key, or by those of `keys` and the others. None if that is over the limit."""
         query = Query(self._engine, scope)
-        aggregates = ", ".join(
-            f"toFloat64({value}), toFloat64({measure.samples}), toFloat64({measure.unpriced})"
+        figures = ", ".join(
+            f"toFloat64({value}), {measure.samples}, {measure.unpriced}"
             for value, (measure, _) in zip(_values(sought), sought, strict=True)
         )
-        groups = {"bucket": f"roundDown(start_ns, [{', '.join(f'{start:d}' for start in starts)}]) + 1"}
-        groups = {"series": _series_number(query, key, keys), **groups} if key else groups
-        selected = f"{', '.join(f'{sql} AS {name}' for name, sql in groups.items())}, [{aggregates}]"
-        source = _source(query, rows, selected)
-        found = {}
-        whole = len(keys) + 2 if key and key.is_list else 0
-        for *place, figures in query.rows(
-            f"SELECT {selected} {source} GROUP BY {', '.join(groups)} WITH ROLLUP"
-        ):
-            series, bucket = place if key else (0, *place)
-            if series or not whole:
-                triples = zip(figures[::3], figures[1::3], figures[2::3], strict=True)
-                found[None if series == whole else series - 1, bucket - 1 if bucket else None] = [
-                    Cell(value, int(samples), int(unpriced)) for value, samples, unpriced in triples
-                ]
-        return found
+        label = f"{_label(query, key, keys)} AS label, grouping(label)" if key else "NULL, 1"
+        selected = f"{label}, bucket, grouping(bucket), {figures}"
+        found = query.rows(
+            f"SELECT {selected} {_source(query, rows, selected)} GROUP BY {'label, ' if key else ''}bucket "
+            f"WITH CUBE {f'LIMIT {limit + 1:d}' if limit else ''}"
+        )
+        if limit and len(found) > limit:
+            return None
+        cells: dict[Sought, dict[Place, Cell]] = {one: {} for one in sought}
+        for value, is_of_all, bucket, is_of_all_buckets, *numbers in found:
+            if is_of_all and key and key.is_list:
+                continue
+            series = Rest.ALL if is_of_all else Rest.OTHERS if value is None else value
+            for at, own in enumerate(cells.values()):
+                if numbers[3 * at + 1]:
+                    own[series, None if is_of_all_buckets else bucket] = Cell(*numbers[3 * at : 3 * at + 3])
+        return cells
 
     def releases(self, scope: Scope, chosen: Filter, since_ns: int, until_ns: int) -> list[ReleaseMark]:
         """Those that were first seen in the range and have a run there that matches. The oldest first."""
         query = Query(self._engine, scope)
-        in_range = _in_range(query, Rows("runs", chosen, since_ns, until_ns))
-        source = query.metrics("release != ''")
+        matching = f"{_in_range(query, since_ns, until_ns)} AND ({condition(query, chosen)})"
+        source = query.unmerged_runs("release != ''", "tenant_count < 2" if scope.tenant else "1")
         found = query.rows(
             f"SELECT service, release, min(start_ns) AS first {source} GROUP BY service, release "
-            f"HAVING first >= {query.integer(since_ns)} "
-            f"AND countIf({in_range} AND ({condition(query, chosen)})) > 0 "
+            f"HAVING first >= {query.integer(since_ns)} AND countIf({matching}) > 0 "
             f"ORDER BY first DESC, service, release LIMIT {MAX_RELEASES:d}"
         )
         return [ReleaseMark(service, release, moment(first)) for service, release, first in reversed(found)]
