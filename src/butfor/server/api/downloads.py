@@ -7,8 +7,9 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
 
-from fastapi.responses import StreamingResponse
+from fastapi.responses import Response, StreamingResponse
 from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
 
 from butfor.server.api.services import Services
 
@@ -29,16 +30,19 @@ async def _next_piece(pieces: Iterator[bytes], services: Services) -> bytes | No
 
 async def _sent(piece: bytes | None, rest: Iterator[bytes], services: Services) -> AsyncIterator[bytes]:
     """A piece is made once the client has taken the one before, and none after it has left."""
-    with services.background.waiting():  # or a slow client would hold back every job
-        while piece is not None:
-            yield piece
-            piece = await _next_piece(rest, services)
+    while piece is not None:
+        yield piece
+        piece = await _next_piece(rest, services)
 
 
-async def download(
-    pieces: Iterator[bytes], name: str, media_type: str, services: Services
-) -> StreamingResponse:
+class _Download(StreamingResponse):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with scope["app"].state.services.background.waiting():  # or a slow client would hold back every job
+            await super().__call__(scope, receive, send)
+
+
+async def download(pieces: Iterator[bytes], name: str, media_type: str, services: Services) -> Response:
     """The first piece is made before the reply begins, so that most failures still get a status."""
     first = await _next_piece(pieces, services)
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "X-Accel-Buffering": "no"}
-    return StreamingResponse(_sent(first, pieces, services), 200, headers, media_type)
+    return _Download(_sent(first, pieces, services), 200, headers, media_type)

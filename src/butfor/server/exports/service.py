@@ -25,7 +25,7 @@ from butfor.server.store.spans import StoredTrace
 from butfor.server.traffic.metrics import Metrics
 
 _RUNS_A_QUERY = 4000
-_RUNS_A_BATCH = 400
+_RUNS_A_BATCH = 250
 
 _InFull = tuple[dict[str, StoredTrace], dict[SpanRef, RawSpan]]
 

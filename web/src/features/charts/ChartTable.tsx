@@ -5,7 +5,9 @@ import type { Drawing } from "./queries";
 import { amount, periodName } from "./units";
 
 export function ChartTable({ drawing, lines, height }: { drawing: Drawing; lines: Line[]; height: number }) {
-  const filled = [...drawing.buckets.entries()].filter(([at]) => lines.some((line) => hasRuns(line, at)));
+  const filled = [...drawing.buckets.entries()].filter(([at]) =>
+    lines.some((line) => hasRuns(drawing, line, at)),
+  );
   return (
     <div className="chart-table small" style={{ height }}>
       <Table
@@ -20,7 +22,7 @@ export function ChartTable({ drawing, lines, height }: { drawing: Drawing; lines
             numeric: true,
             cell: ([at]: (typeof filled)[number]) => {
               const shown = amount(line.values[at] ?? null, drawing.unit);
-              return hasRuns(line, at) ? (
+              return hasRuns(drawing, line, at) ? (
                 <Link {...runsOf(drawing, line, at)} className="link">
                   {shown}
                 </Link>

@@ -4,7 +4,7 @@ import { ChartTable } from "./ChartTable";
 import { Plot } from "./Plot";
 import { colours } from "./palette";
 import type { Line, Mark } from "./points";
-import type { Drawing, Drawings } from "./queries";
+import type { Drawing, Drawings, Series } from "./queries";
 import { Swatch } from "./Tooltip";
 import { amount } from "./units";
 import "./charts.css";
@@ -26,7 +26,9 @@ export function releaseMarks(releases: Drawings["releases"] = []): Mark[] {
   }));
 }
 
-function linesOf({ chart, series }: Drawing): Line[] {
+function linesOf({ chart, series: bySize }: Drawing): Line[] {
+  const begins = ({ key, samples }: Series) => (key === null ? samples.length : samples.findIndex(Boolean));
+  const series = chart.split === "release" ? bySize.toSorted((a, b) => begins(a) - begins(b)) : bySize;
   const palette = colours(
     chart.split,
     series.map(({ key }) => key),

@@ -24,7 +24,8 @@ export function Plot({ drawing, lines, marks, threshold, height, onZoom }: Props
   const isStacked = drawing.chart.style === "bars";
   const point = pointed && buckets[pointed.bucket] ? pointed : undefined;
   const line = point && lines[point.line];
-  const link = point && line && hasRuns(line, point.bucket) ? runsOf(drawing, line, point.bucket) : undefined;
+  const link =
+    point && line && hasRuns(drawing, line, point.bucket) ? runsOf(drawing, line, point.bucket) : undefined;
 
   function bucketAt(within: uPlot, left: number): number {
     const time = within.posToVal(left, "x");
@@ -76,9 +77,10 @@ export function Plot({ drawing, lines, marks, threshold, height, onZoom }: Props
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    const filled = [...buckets.keys()].filter((bucket) => lines.some((one) => hasRuns(one, bucket)));
+    const filled = [...buckets.keys()].filter((bucket) => lines.some((one) => hasRuns(drawing, one, bucket)));
     const at = point?.bucket ?? buckets.length;
-    const present = (bucket: number) => lines.flatMap((one, index) => (hasRuns(one, bucket) ? index : []));
+    const present = (bucket: number) =>
+      lines.flatMap((one, index) => (hasRuns(drawing, one, bucket) ? index : []));
     const moves: Record<string, number | undefined> = {
       ArrowLeft: filled.findLast((bucket) => bucket < at),
       ArrowRight: filled.find((bucket) => bucket > at) ?? filled.at(-1),

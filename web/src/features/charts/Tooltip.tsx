@@ -1,5 +1,6 @@
 import { Tag } from "lucide-react";
 import type uPlot from "uplot";
+import { plural } from "../../lib/format";
 import { type Line, type Mark, type Point, seconds } from "./points";
 import type { Drawing } from "./queries";
 import { amount, periodName } from "./units";
@@ -14,6 +15,7 @@ interface Props {
 }
 
 const WIDTH = 250;
+const ADDING_UP = ["count", "tokens"];
 const MOST_MARKS = 3;
 
 export function Swatch({ colour }: { colour: string }) {
@@ -81,6 +83,9 @@ export function Tooltip({ plot, drawing, lines, marks, point, opens }: Props) {
           </p>
         ))}
         {within.length > MOST_MARKS && <p className="muted">and {within.length - MOST_MARKS} more</p>}
+        {opens && !ADDING_UP.includes(drawing.unit) && !isBars && (
+          <p className="faint">From {plural(lines[point.line]?.samples[point.bucket] ?? 0, "sample")}</p>
+        )}
         {opens && <p className="faint">Click or Enter opens the runs</p>}
       </div>
     </>

@@ -39,8 +39,9 @@ export function runsOf(drawing: Drawing, series: Series, bucket?: number) {
   return linkOptions({ to: "/runs", search: { filter, ...period, order: ORDERS[drawing.unit] } });
 }
 
-export function hasRuns(series: Series, bucket: number): boolean {
-  return Boolean(series.samples[bucket]) && series.values[bucket] !== null;
+export function hasRuns({ unit }: Drawing, series: Series, bucket: number): boolean {
+  const value = series.values[bucket];
+  return Boolean(series.samples[bucket]) && value !== null && !(unit === "count" && value === 0);
 }
 
 /** The line that a pointer at the height of `value` means. A stack's top stands for all above it. */

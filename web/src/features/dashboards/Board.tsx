@@ -10,8 +10,9 @@ import { moved, sections } from "./arranging";
 import { ChartCard, FoldedChart } from "./ChartCard";
 import { type Editing, NEW_CHART } from "./ChartEditor";
 import { ChartMenu } from "./ChartMenu";
+import { Crowded } from "./Crowded";
 import { type Dashboard, useSaving } from "./queries";
-import { PAGE_SPLITS, splitName } from "./wording";
+import { SplitPicker } from "./SplitPicker";
 
 interface Props {
   dashboard: Dashboard;
@@ -82,6 +83,7 @@ function Charts({
           The figures trail behind what has arrived by {duration(lag_seconds * 1000)}.
         </Notice>
       )}
+      <Crowded drawings={items} onZoom={onChange} />
       {sections(items.map(({ chart }) => chart)).map(({ heading, places }) => {
         const open = places.filter((place) => !isFolded(place));
         const numbers = open.filter((place) => items[place]?.chart.style === "number");
@@ -122,19 +124,7 @@ export function Board(props: Props) {
   return (
     <>
       <FilterBar selection={view} error={query.error} onChange={onChange} bounded>
-        <select
-          className="field"
-          aria-label="Split by"
-          value={view.split ?? ""}
-          onChange={({ target }) => onChange({ split: target.value || undefined })}
-        >
-          <option value="">Split: each chart’s own</option>
-          {PAGE_SPLITS.map((split) => (
-            <option key={split} value={split}>
-              Split by {splitName(split)}
-            </option>
-          ))}
-        </select>
+        <SplitPicker split={view.split} onChoose={(split) => onChange({ split })} />
       </FilterBar>
       {!filterMistake(query.error) && (
         <div className="scroll" aria-busy={query.isPlaceholderData}>

@@ -1,4 +1,4 @@
-import { Info, Table2 } from "lucide-react";
+import { Info, type LucideIcon, Maximize2, Table2 } from "lucide-react";
 import { type DragEvent, type ReactNode, useState } from "react";
 import type { TimeRange } from "../../lib/timeRange";
 import { ChartView } from "../charts/ChartView";
@@ -18,15 +18,45 @@ interface Props {
   onDrop?: () => void;
 }
 
-function qualifier({ chart: { percentiles, split, evaluator } }: Drawing): string {
+function qualifier({ chart: { title, percentiles, split, evaluator } }: Drawing): string {
   const percentile = percentiles.length === 1 && `p${percentiles[0]}`;
-  return [percentile, evaluator && `of ${evaluator}`, split && `by ${splitName(split)}`]
+  const isSaid =
+    !split || title.toLowerCase().includes(split === "final_state" ? "final state" : `by ${split}`);
+  return [percentile, evaluator && `of ${evaluator}`, !isSaid && `by ${splitName(split)}`]
     .filter(Boolean)
     .join(" ");
 }
 
+const LARGE_HEIGHT = 380;
+
+function Switch({
+  label,
+  Icon,
+  isOn,
+  set,
+}: {
+  label: string;
+  Icon: LucideIcon;
+  isOn: boolean;
+  set: (isOn: boolean) => void;
+}) {
+  return (
+    <button
+      type="button"
+      className="icon-button"
+      aria-label={label}
+      title={label}
+      aria-pressed={isOn}
+      onClick={() => set(!isOn)}
+    >
+      <Icon />
+    </button>
+  );
+}
+
 export function ChartCard({ drawing, marks, height, menu, onZoom, onDrag, onDrop }: Props) {
   const [asTable, setAsTable] = useState(false);
+  const [isLarge, setLarge] = useState(false);
   const { title, style, filter } = drawing.chart;
   const isNumber = style === "number";
 
@@ -39,6 +69,7 @@ export function ChartCard({ drawing, marks, height, menu, onZoom, onDrag, onDrop
     <figure
       className="chart chart-card"
       aria-label={title}
+      data-large={isLarge || undefined}
       data-takes-drop={onDrop && ""}
       onDragOver={(event) => onDrop && event.preventDefault()}
       onDrop={(event) => {
@@ -55,24 +86,20 @@ export function ChartCard({ drawing, marks, height, menu, onZoom, onDrag, onDrop
         <h3 className="truncate grow" title={[drawing.description, filter].filter(Boolean).join("\n")}>
           {title} <span className="faint">{qualifier(drawing)}</span>
         </h3>
-        {!isNumber && (
-          <button
-            type="button"
-            className="icon-button"
-            aria-label="Show as a table"
-            title="Show as a table"
-            aria-pressed={asTable}
-            onClick={() => setAsTable(!asTable)}
-          >
-            <Table2 />
-          </button>
-        )}
+        {!isNumber && <Switch label="Show as a table" Icon={Table2} isOn={asTable} set={setAsTable} />}
+        {!isNumber && menu && <Switch label="Enlarge" Icon={Maximize2} isOn={isLarge} set={setLarge} />}
         {menu}
       </figcaption>
       {isNumber ? (
         <Headline drawing={drawing} />
       ) : (
-        <ChartView drawing={drawing} marks={marks} height={height} asTable={asTable} onZoom={onZoom} />
+        <ChartView
+          drawing={drawing}
+          marks={marks}
+          height={isLarge ? LARGE_HEIGHT : height}
+          asTable={asTable}
+          onZoom={onZoom}
+        />
       )}
       {drawing.notes.map((note) => (
         <p key={note} className="row faint small" title={note}>
