@@ -17,6 +17,7 @@ from support.artifacts import declare_about, release_twice
 from support.evaluated import client_of, evaluate_run
 from support.people import Member
 from support.projects import Project, server_admin
+from support.receiver import Receiver
 from support.spans import TestSpan, agent, chat, say, tool
 
 from access.openapi_routes import ROUTES
@@ -122,6 +123,7 @@ class Furnished:
         self.project = Project(server)
         self.run, self.spare, self.mark = Run(self.project), Run(self.project), new_mark()
         self.admin, self.manager = self.project.caller("admin"), server_admin(server, self.project.id)
+        self._backend = Receiver().__enter__()
         self.done = {}
         self.failures = {}
         self._ids = {}  # by the path of a collection
@@ -179,6 +181,8 @@ class Furnished:
         named = {"agent": self._agent}
         if route.path.startswith("/agent/") or route.path == "/agent":
             return named | {"name": self._agent, "part": "tool_schema.refund"}
+        if route.path.startswith("/forwarding"):
+            return {"url": self._backend.url, "paused": True}
         if route.path.startswith("/playground/"):
             return {"dataset": self._ids["/datasets"]}
         if route.path.startswith("/prompt"):

@@ -10,10 +10,11 @@ from playwright.sync_api import expect
 from support.artifacts import declare_about, release_twice
 from support.evaluated import client_of, evaluate_run, set_up_about
 from support.people import Member
-from support.projects import Project
+from support.projects import Project, server_admin
 from support.spans import TestSpan, agent, chat, say, tool, unique
 
 from butfor import Signer
+from butfor.server.model.filter import quoted
 
 MARKUP = "\"'></title><img id=planted src=x onerror=throw(1)>"
 
@@ -98,6 +99,13 @@ class Planted:
             "/sampling",
             {"enabled": True, "rate": 1, "grace_seconds": 1, "rules": [rule], "include_stored": True},
         )
+        backend = {
+            "name": "b",
+            "url": server.url,
+            "paused": True,
+            "filter": f"user = {quoted(text('backend'))}",
+        }
+        server_admin(server, project.id).post("/forwarding", backend)
         admin.post("/holds", {"trace_id": self.trace_id, "reason": text("hold")})
         admin.post("/erasures", {"user_id": text("another user"), "reference": text("reference")})
 
@@ -156,6 +164,9 @@ def test_in_every_page(planted, page_of):
         "/audit/capture": "library",
         "/": "workflow",
     }
+    page.goto("/settings/forwarding")
+    expect(page.get_by_role("main")).to_contain_text(quoted(text("backend")))
+    expect(page.locator("#planted")).to_have_count(0)
     for path, name in pages.items():
         page.goto(path)
         assert_only_text(page, name)

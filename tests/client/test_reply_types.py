@@ -15,6 +15,7 @@ from butfor.client.drills import Drills
 from butfor.client.erasures import Erasures
 from butfor.client.experiments import Experiments
 from butfor.client.feedback import Feedback
+from butfor.client.forwarding import Forwarding
 from butfor.client.guardrails import Guardrails
 from butfor.client.issuers import Issuers
 from butfor.client.judges import Judges
@@ -26,6 +27,7 @@ from butfor.client.playground import Playground
 from butfor.client.projects import Keys, Projects
 from butfor.client.prompt_usage import PromptUsage
 from butfor.client.prompts import Prompts
+from butfor.client.remapping import Remapping
 from butfor.client.replays import Replays
 from butfor.client.retention import Holds, Retention
 from butfor.client.safety_cases import SafetyCases
@@ -127,6 +129,8 @@ ROUTES = {
     "/retention": Retention.get,
     "/retention/preview": Retention.preview,
     "/holds": Holds.all,
+    "/forwarding": Forwarding.all,
+    "/remapping": Remapping.state,
     "/sampling": Sampling.get,
     "/sampling/kept": Sampling.kept,
     "/traces/{trace_id}/sampling": Sampling.of_run,

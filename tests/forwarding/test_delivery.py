@@ -87,7 +87,8 @@ def test_a_backend_that_takes_nothing_costs_nothing(protocol, answer, says, retr
 
 @pytest.mark.parametrize("protocol", ["http", "grpc"])
 def test_nothing_is_lost_to_a_backend_that_is_down(protocol):
-    tally, done, held = attempt(OtlpBackend(protocol), spans(3), PATIENCE)
+    with OtlpBackend(protocol, is_down=True) as backend:
+        tally, done, held = attempt(backend, spans(3), PATIENCE)
     assert (tally.refused, done, held.kind in ("broken", "busy")) == (0, set(), True)
 
 

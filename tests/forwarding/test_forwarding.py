@@ -168,12 +168,12 @@ def test_a_wrong_key_loses_nothing_and_what_is_erased_meanwhile_is_not_sent(desk
     assert "a-wrong-one" not in told and person not in told
 
 
-def test_beyond_its_bounds_the_oldest_are_skipped_and_counted_and_can_be_sent_again(desk):
+def test_beyond_its_bounds_the_oldest_are_skipped_and_counted_and_can_be_sent_again(desk, down):
     began = datetime.now(UTC)
     with OtlpBackend() as backend, OtlpBackend() as filtered:
         desk.forwarding.add("b", backend.url, max_backlog_spans=4, paused=True)
         desk.forwarding.add("runs", filtered.url, max_backlog_spans=4, paused=True, filter="spans > 0")
-        desk.forwarding.add("old", OtlpBackend().url, max_backlog_hours=0.1 / 3600)
+        desk.forwarding.add("old", down.url, max_backlog_hours=0.1 / 3600)
         desk.send(*(spans := runs(3)))
 
         assert "passed 4 spans" in desk.until(backlog_spans=4, skipped=5)["loss"]
@@ -225,11 +225,11 @@ def test_loops_come_to_an_end(desk):
     other.client.close()
 
 
-def test_only_who_manages_the_server_sets_backends(desk):
-    desk.forwarding.add("b", OtlpBackend().url, filter="user = dana", paused=True)
+def test_only_who_manages_the_server_sets_backends(desk, down):
+    desk.forwarding.add("b", down.url, filter="user = dana", paused=True)
     admin = desk.project.caller("admin", without=["content"])
 
-    asked = [("POST", "", {"name": "c", "url": OtlpBackend().url}), ("PATCH", "/b", {"paused": False})]
+    asked = [("POST", "", {"name": "c", "url": down.url}), ("PATCH", "/b", {"paused": False})]
     for method, path, body in [*asked, ("POST", "/b/test", None), ("DELETE", "/b", None)]:
         assert admin.request(method, f"/forwarding{path}", body).status_code == 403
     assert [(one["name"], one["filter"]) for one in admin.get("/forwarding")["items"]] == [("b", None)]
@@ -251,8 +251,8 @@ def test_only_who_manages_the_server_sets_backends(desk):
         ({"name": "../x"}, "a name starts with"),
     ],
 )
-def test_a_bad_setting_is_named_and_no_secret_is_repeated(guarded_server, settings, says):
-    body = {"name": "b", "url": "http://127.0.0.1:9", "paused": True} | settings
+def test_a_bad_setting_is_named_and_no_secret_is_repeated(guarded_server, down, settings, says):
+    body = {"name": "b", "url": down.url, "paused": True} | settings
     reply = server_admin(guarded_server).request("POST", "/forwarding", body)
     assert (reply.status_code, says in reply.text, "hunter2" in reply.text) == (400, True, False)
 

@@ -93,6 +93,9 @@ class Planted:
             {"enabled": True, "rate": 1, "grace_seconds": 1, "rules": rules, "include_stored": True},
         )
         until(lambda: admin.get(f"/traces/{self.other.trace_id}/sampling")["reasons"], bool, pause=0.3)
+        backend = {"name": "b", "url": admin.server.url, "paused": True, "since": "2020-01-01T00:00Z"}
+        admin.post("/forwarding", backend | {"filter": f"user = {json.dumps(self.user)}"})
+        until(lambda: admin.get("/forwarding")["items"][0]["backlog_spans"], bool, pause=0.3)
         corrections = {"symptom": f"{self.user} complains of {self.secret}"}
         admin.post("/drills", {"source": "reviewed", "trace_id": trace_id, "corrections": corrections})
         hold = admin.post("/holds", {"task_id": f"t-{self.secret}", "reason": f"Dispute with {self.user}"})
@@ -143,6 +146,7 @@ def assert_found_everywhere(server, person, key):
         *("sql prompts.description", "sql prompt_versions.content", "sql prompt_label_moves.note"),
         *("sql prompt_hits.prompt", "sql manifests.note", "sql part_owners.owner"),
         *("sql sampling_policies.rules", "sql kept_runs.detail"),
+        "sql forwarding_backends.filter",
         *("runs.prompt_calls", "makeups.bundles"),
         *("sql evaluator_versions.spec", "sql evaluation_rules.filter", "sql dataset_versions.note"),
     }

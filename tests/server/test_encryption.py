@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from support.artifacts import declare_about, release_twice
 from support.evaluated import client_of, evaluate_run, set_up_about
-from support.projects import ADMIN_KEY, Project
+from support.projects import ADMIN_KEY, Project, server_admin
 from support.refund import Refund
 from support.server import RunningServer, refusal_to_start
 from support.spans import TestSpan, chat, say
@@ -155,6 +155,9 @@ def test_no_tenant_and_no_name_of_a_person_can_be_read_in_the_folder(tmp_path, j
             "/sampling",
             {"enabled": True, "rate": 1, "grace_seconds": 1, "rules": [rule], "include_stored": True},
         )
+        backend = {"name": "b", "url": f"{server.url}/hidden-path", "headers": {"key": "hidden-header"}}
+        manager = server_admin(server, project.id)
+        manager.post("/forwarding", backend | {"filter": "user != hidden-other", "paused": True})
         admin.post("/holds", {"trace_id": refund.trace_id, "reason": "hidden-reason"})
         admin.post("/erasures", {"user_id": "hidden-user", "reference": "hidden-reference"})
         incident = wait_until(lambda: admin.get("/incidents")["items"])[0]

@@ -1,6 +1,7 @@
 """A real OTLP receiver on loopback, over HTTP or gRPC, that can be stopped and told how to answer."""
 
 import gzip
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -19,12 +20,12 @@ class OtlpBackend:
     """`answer(records, headers)` gives None to accept them. Else it gives (status, headers, body) for HTTP,
     or (code, message, trailers) for gRPC."""
 
-    def __init__(self, protocol="http", answer=None, takes_logs=True):
+    def __init__(self, protocol="http", answer=None, takes_logs=True, is_down=False):
         self.protocol, self.takes_logs, self.port = protocol, takes_logs, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.answer = answer or (lambda records, headers: None)
         self.spans, self.logs, self.requests = [], [], 0
-        self._arrived = threading.Condition()
+        self._arrived, self._is_down = threading.Condition(), is_down
 
     @property
     def names(self):
@@ -89,11 +90,26 @@ class OtlpBackend:
         server.start()
         return lambda: server.stop(None).wait()
 
+    def _hold_port(self):
+        """Connections are refused, and nothing else can take the port."""
+        held = socket.socket()
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind(("127.0.0.1", self.port))
+        return held.close
+
     def start(self):
-        self.stop = self._serve_grpc() if self.protocol == "grpc" else self._serve_http()
+        self._end()
+        self._end = self._serve_grpc() if self.protocol == "grpc" else self._serve_http()
+
+    def stop(self):
+        self._end()
+        self._end = self._hold_port()
+
+    def __enter__(self):
+        self._end = self._hold_port()
+        if not self._is_down:
+            self.start()
         return self
 
-    __enter__ = start
-
     def __exit__(self, *_):
-        self.stop()
+        self._end()

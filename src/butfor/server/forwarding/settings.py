@@ -40,7 +40,7 @@ def _headers(given: dict[str, SecretStr]) -> dict[str, SecretStr]:
 
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=64), AfterValidator(_name)]
-Url = Annotated[str, AfterValidator(_base_url), Field(examples=["http://127.0.0.1:4319"])]
+Url = Annotated[str, AfterValidator(_base_url), Field(examples=["https://otlp.example.com"])]
 Headers = Annotated[dict[str, SecretStr], AfterValidator(_headers)]
 RunFilter = Annotated[str, StringConstraints(strip_whitespace=True), Field(examples=["status = error"])]
 Spans = Annotated[int, Field(ge=1, le=10**10)]

@@ -113,7 +113,6 @@ export function BackendCard({ backend }: { backend: Backend }) {
         </code>
         {manages_server &&
           Object.entries(actions).map(([action, onClick], place) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: Pause becomes Resume, and must keep the focus
             <button key={place} type="button" className="button" onClick={onClick}>
               {action}
             </button>

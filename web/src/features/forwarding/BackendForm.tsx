@@ -20,7 +20,6 @@ function HeaderFields({ names }: { names: string[] }) {
   return (
     <>
       {rows.map((name, place) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: rows are only ever added
         <div key={place} className="backend-fields whole">
           <Field
             label="Header"
