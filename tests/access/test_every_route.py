@@ -23,7 +23,14 @@ ABOUT_THE_CALLER = ("/me",)
 # The ledger seals what these bring, so the access log does not repeat it.
 ADDING_EVIDENCE = {"post_observation", "report_lookups", "ingest_feedback"}
 WITH_A_TOKEN = ("/feedback/browser",)  # tests/feedback tries what that token reaches
-STORING_NOTHING = {"map_trajectory", "check_prompt", "try_guardrail", "run_in_playground", "preview_batch"}
+STORING_NOTHING = {
+    "draw_charts",
+    "map_trajectory",
+    "check_prompt",
+    "try_guardrail",
+    "run_in_playground",
+    "preview_batch",
+}
 
 GUARDED = [route for route in ROUTES if route.rights is not None]
 DELETIONS = [route for route in CHANGES if route.method == "DELETE"]

@@ -148,6 +148,8 @@ def test_in_every_page(planted, page_of):
         "/guardrails": "desk",
         f"/safety-case?agent={desk}": "desk",
         "/doctor": "workflow",
+        "/dashboards": "workflow",
+        "/dashboards?split=user": "setting",
         "/sessions": "session",
         "/users": "user",
         f"/blast-radius?{urlencode({'kind': 'memory', 'name': text('memory')})}": "pay",
@@ -201,6 +203,8 @@ def test_in_every_csv_file(planted, separator):
         *exports,
         "/safety-case/export",  # HTML or JSON
     }
+    exports |= {f"/exports/{subject}": {"format": "csv"} for subject in ("runs", "spans")}
+    exports["/exports/metrics"] = {"format": "csv", "metric": "runs", "split": "user"}
     for path, question in exports.items():
         file = planted.admin.request("GET", path.format(name=planted.dataset), **question).content.decode(
             "utf-8-sig"

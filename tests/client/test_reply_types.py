@@ -10,6 +10,7 @@ from butfor.client.agents import Agents
 from butfor.client.backups import Backups
 from butfor.client.calibration import Calibration
 from butfor.client.capture import Capture
+from butfor.client.dashboards import Dashboards, SavedFilters
 from butfor.client.datasets import Datasets
 from butfor.client.drills import Drills
 from butfor.client.erasures import Erasures
@@ -116,6 +117,8 @@ ROUTES = {
     "/metrics/catalogue": Metrics.catalogue,
     "/metrics/{metric}": Metrics.get,
     "/doctor": Client.doctor,
+    "/dashboards": Dashboards.save,
+    "/saved-filters": SavedFilters.save,
     "/safety-case": SafetyCases.get,
     "/projects": Projects.all,
     "/projects/{project_id}/keys": Keys.all,

@@ -147,6 +147,7 @@ def assert_found_everywhere(server, person, key):
         *("sql prompt_hits.prompt", "sql manifests.note", "sql part_owners.owner"),
         *("sql sampling_policies.rules", "sql kept_runs.detail"),
         "sql forwarding_backends.filter",
+        *("sql saved_views.name", "sql saved_views.content"),
         *("runs.prompt_calls", "makeups.bundles"),
         *("sql evaluator_versions.spec", "sql evaluation_rules.filter", "sql dataset_versions.note"),
     }

@@ -34,6 +34,9 @@ def set_up_about(client, words):
     """What a team may type that belongs to no run."""
     client.evaluators.save("about", {"type": "judge", "rubric": f"Is it kind to {words}?"}, description=words)
     client.rules.pause(client.rules.create(["about"], filter=f"user = {json.dumps(words)}", name=words)["id"])
+    theirs = f"user != {json.dumps(words)}"
+    client.filters.save(words, theirs)
+    client.dashboards.save(words, [{"metrics": ["runs"], "title": words, "section": words, "filter": theirs}])
     client.datasets.create("imported", description=words)
     cases = [{"id": "theirs", "input": f"I am {words}"}, {"id": "another", "input": "Hello"}]
     client.datasets.add("imported", cases, note=words)
