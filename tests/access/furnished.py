@@ -174,7 +174,7 @@ class Furnished:
         )
         with client_of(self.admin) as client:
             declare_about(client, agent, self.mark, prompt, label=self.mark)
-        self._known |= {"label": self.mark, "version": "2"}
+        self._known |= {"label": self.mark, "version": "2", "metric": "runs"}
 
     def _fitting(self, route):
         """What a query or a body must name, whatever the document's examples."""
