@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from butfor.golden.describing import no_spans
-from butfor.golden.fields import ONCE
+from butfor.golden.fields import ONCE, in_order
 from butfor.golden.likeness import is_same_call, likely_pairs
 from butfor.golden.model import Breach, Contract, Fault, Identity, Outcome, Step
 from butfor.golden.names import has_name
@@ -40,7 +40,8 @@ class _Check:
         self._around = dict(contract.walk())
         self.breaches: dict[Hashable, Breach] = {}
         self.notes: dict[str, None] = {}
-        self._absent: list[tuple[Step, Seen | None]] = []
+        self._absent: dict[Step, Seen | None] = {}  # each with a call that should have held it
+        self._has_matched = False
         self._unknown: list[Seen] = []
 
     def recording(self, tops: Sequence[Seen]) -> None:
@@ -54,19 +55,22 @@ class _Check:
             else:
                 self._new(call)
                 self._unknown += call.children
-        for step, within in self._absent:
+        for step, within in self._absent.items():
             if step not in moved:
                 place = f" from {self._around[step][-1].identity}" if self._around[step] else ""
                 self._breach("missing", step, f"is missing{place}", within)
-        self._absent.clear()
+        if not (self._has_matched or self.breaches):
+            says = "The runs have none of the contract's steps, so nothing was checked."
+            self.breaches[says] = Breach("missing", says)
+        self._absent, self._has_matched = {}, False
 
     def _breach(
         self, fault: Fault, step: Step, says: str, call: Seen | None, fields: Sequence[str] = ()
-    ) -> None:
+    ) -> Breach:
         path = [one.identity.name for one in (*self._around[step], step)]
         ids = (call.span.trace_id, call.span.span_id) if call else ()
         breach = Breach(fault, f"{step.identity} {says}.", path, list(fields), *ids)
-        self.breaches.setdefault((step, says), breach)
+        return self.breaches.setdefault((step, says), breach)
 
     def _new(self, call: Seen) -> None:
         place = f" inside {call.parent.pattern}" if call.parent else ""
@@ -79,10 +83,9 @@ class _Check:
 
     def _home_of(self, call: Seen) -> Step | None:
         """Of a call that is out of place. A step may be used in new places, as long as it keeps its own."""
-        if step := call.best_of(dict.fromkeys(step for step, _ in self._absent)):
+        if step := call.best_of(self._absent):
             return step
-        is_cut_off = call.parent is None and (call.span.parent_id or not call.children)
-        return call.best_of(self._around) if is_cut_off else None
+        return None if call.parent else call.best_of(self._around)
 
     def _moved(self, step: Step, call: Seen) -> None:
         around = self._around[step]
@@ -97,7 +100,7 @@ class _Check:
 
     def _bind(self, steps: Sequence[Step], calls: Iterable[Seen]) -> tuple[Bound, list[Seen]]:
         bound: Bound = defaultdict(list)
-        unknown = []
+        unknown: list[Seen] = []
         for call in calls:
             (bound[step] if (step := call.best_of(steps)) else unknown).append(call)
         return bound, unknown
@@ -108,7 +111,7 @@ class _Check:
         unknown = self._changed(steps, bound, unknown)
         for step in steps:
             if step not in bound and not step.is_optional:
-                self._absent.append((step, within))
+                self._absent.setdefault(step, within)
                 unknown = self._left_by(step, unknown)
         self._unknown += unknown
         for step, found in bound.items():
@@ -174,6 +177,7 @@ class _Check:
         return left
 
     def _inspect(self, step: Step, calls: Sequence[Seen]) -> None:
+        self._has_matched = True
         self._fields(step, calls)
         for run in by_run(calls):
             self._once(step, run)
@@ -203,7 +207,9 @@ class _Check:
     def _lost(self, step: Step, call: Seen, names: Sequence[str]) -> None:
         for state, sentence in _HOW_LOST.items():
             if lost := [name for name in names if call.fields.get(name) == state]:
-                self._breach("field", step, sentence.format(", ".join(lost)), call, lost)
+                breach = self._breach("field", step, sentence, call)
+                breach.fields = list(in_order((*breach.fields, *lost)))
+                breach.message = f"{step.identity} {sentence.format(', '.join(breach.fields))}."
 
 
 def check(
@@ -216,9 +222,6 @@ def check(
             checking.recording(tops)
         else:
             checking.breaches["no_spans"] = Breach("no_spans", no_spans([recording], workflow))
-        if tops and not any(top.best_of(contract.steps) for top in tops) and not checking.breaches:
-            says = "None of the runs begins with a step of the contract, so nothing was checked."
-            checking.breaches["unknown"] = Breach("missing", says)
         runs += len(by_run(tops))
         spans += sum(len(call.identities) for top in tops for call in top.walk())
     return Outcome(runs, spans, list(checking.breaches.values()), list(checking.notes))

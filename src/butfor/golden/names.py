@@ -66,7 +66,8 @@ def _inputs_in(name: str, span: Span, content: Content) -> list[str]:
 def pattern_for(identity: Identity, span: Span, content: Content, ids: Iterable[str]) -> Identity:
     """`ids` are the run's own: of its user, its session and so on."""
     own = (*ids, span.tool_call_id, span.response_model, span.requested_model)
-    varying = [text for text in own if len(text) > 1] + _inputs_in(identity.name, span, content)
+    varying = [text for text in own if len(text) > 1 and text != span.tool]
+    varying += _inputs_in(identity.name, span, content)
     name = _without(varying, identity.name)
     is_unnamed = identity.tool == span.name[:MAX_NAME] and " " in identity.tool
     kept = identity.action or ("" if is_unnamed else identity.tool)

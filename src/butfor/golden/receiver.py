@@ -54,7 +54,7 @@ class _Handler(BaseHTTPRequestHandler):
         super().__init__(*arguments)
 
     def log_message(self, format: str, *arguments: Any) -> None:
-        if self.raw_requestline.startswith(b"PRI "):
+        if getattr(self, "requestline", "").startswith("PRI "):
             self._intake.faults.append("It speaks gRPC. Add --grpc.")
 
     def _reply(self, status: int, body: bytes = b"", content_type: str = "text/plain") -> None:

@@ -73,9 +73,10 @@ class Recording:
         for span in self.spans:
             found[span.trace_id].setdefault(span.span_id, replace(span, events=[*span.events]))
         roots = {span.trace_id: span.span_id for span in self.spans if not span.parent_id}
-        for log in sorted(self.logs, key=lambda log: log.event.time_ns):
+        logs = {(log.trace_id, log.span_id, repr(log.event)): log for log in self.logs}
+        for log in sorted(logs.values(), key=lambda log: log.event.time_ns):
             owner = found.get(log.trace_id, {}).get(log.span_id or roots.get(log.trace_id, ""))
-            if owner and log.event not in owner.events:
+            if owner:
                 owner.events.append(log.event)
         return [list(spans.values()) for spans in found.values()]
 

@@ -27,6 +27,7 @@ class Seen:
     identities: list[Identity]  # by each layer, its own first
     pattern: Identity
     fields: Fields
+    context: Fields  # of its trace; a new span around the outermost step takes none of it away
     is_plumbing: bool
     parent: "Seen | None"
     depth: int
@@ -44,7 +45,7 @@ class Seen:
         return self.is_complete or name not in OF_THE_OUTCOME
 
     def has(self, name: str) -> bool:
-        return self.fields.get(name) == "present"
+        return self.fields.get(name) == "present" or name in self.context
 
     def fits(self, step: Step) -> bool:
         return any(matches(step.identity, identity) for identity in self.identities)
@@ -91,7 +92,8 @@ def _tops_of_trace(raws: Sequence[RawSpan]) -> tuple[str, list[Seen]]:
         trace.principal,
         *trace.keys.values(),
     ]
-    context, tops = context_of(trace), []
+    context = context_of(trace)
+    tops: list[Seen] = []
     placed: dict[str, Seen | None] = {}
     for node in trace.nodes:
         span, parent = node.span, placed.get(node.span.parent_id)
@@ -108,6 +110,7 @@ def _tops_of_trace(raws: Sequence[RawSpan]) -> tuple[str, list[Seen]]:
             identities,
             pattern_for(identities[0], span, content, ids),
             fields_of(span, content) | ({} if parent else context),
+            context,
             bool(parent) and span.kind == "other" and any(name.startswith(_PLUMBING) for name in attributes),
             parent,
             parent.depth + 1 if parent else 1,

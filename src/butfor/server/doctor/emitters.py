@@ -89,7 +89,7 @@ _BY_SCOPE = {
 _BY_DIALECT = {
     "pydantic-ai": Emitter(
         "Pydantic AI",
-        "Agent.instrument_all(InstrumentationSettings(include_content=True))",
+        "Agent.instrument_all(InstrumentationSettings(..., include_content=True))",
         user='agent.run(question, conversation_id=session_id, metadata={"user_id": user_id})',
         usage="",
     ),

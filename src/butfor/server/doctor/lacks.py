@@ -214,8 +214,9 @@ class Examination:
                 found += self._no_content(step, "documents")
             elif not all(document.id or document.metadata for document in documents):
                 found.append(Lack("no_document_ids", step))
+        blind_reads = set(self._graph.blind_reads)
         for read in self._graph.memory_reads:
-            is_blind = read in self._graph.blind_reads
+            is_blind = read in blind_reads
             if is_blind and (read.detail(names.MEMORY_REVISION) or _is_withheld(read)):
                 found += self._no_content(read, "memory")
             if not read.detail(names.MEMORY_REVISION) and (not is_blind or _is_withheld(read)):

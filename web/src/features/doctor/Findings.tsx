@@ -36,8 +36,8 @@ function Example({ span, children }: { span: Answer["example"]; children: string
 }
 
 function columns(mends: Mend[]): Column<Answer>[] {
-  return [
-    { name: "Question", wraps: true, cell: ({ text }) => text },
+  const all: Column<Answer>[] = [
+    { name: "Question", width: "36%", wraps: true, cell: ({ text }) => text },
     {
       name: "Answered",
       width: 130,
@@ -52,6 +52,7 @@ function columns(mends: Mend[]): Column<Answer>[] {
     },
     { name: "Example", width: 90, cell: ({ example }) => <Example span={example}>A run</Example> },
   ];
+  return all.filter(({ name }) => mends.length > 0 || name !== "Mend");
 }
 
 function MendCard({ mend, number, answers }: { mend: Mend; number: number; answers: Answer[] }) {
@@ -77,28 +78,42 @@ function MendCard({ mend, number, answers }: { mend: Mend; number: number; answe
   );
 }
 
+function Questions({ answers, mends }: { answers: Answer[]; mends: Mend[] }) {
+  return (
+    <div className="card">
+      <Table label="Questions" columns={columns(mends)} rows={answers} rowKey={({ question }) => question} />
+    </div>
+  );
+}
+
 export function Findings({ checkup }: { checkup: WorkflowCheckup }) {
   const { workflow, runs, emitters, answers, mends } = checkup;
-  const sentBy = emitters.length ? `, sent by ${emitters.join(", ")}` : "";
+  const examined = plural(runs, "run") + (emitters.length ? `, sent by ${emitters.join(", ")}` : "");
+  const [open, rest] = [answers.filter(isOpen), answers.filter((answer) => !isOpen(answer))];
   return (
     <>
-      <Section title={workflow} hint={plural(runs, "run") + sentBy}>
-        <div className="card">
-          <Table
-            label="Questions"
-            columns={columns(mends)}
-            rows={answers}
-            rowKey={({ question }) => question}
-          />
-        </div>
-      </Section>
-      {answers.some(isOpen) && (
-        <Section title="What would mend it" hint="The most needed first">
-          <ol className="card mends">
-            {mends.map((mend, at) => (
-              <MendCard key={`${mend.code} ${mend.emitter}`} mend={mend} number={at + 1} answers={answers} />
-            ))}
-          </ol>
+      {open.length > 0 && (
+        <>
+          <Section title={`What ${workflow} cannot always answer`} hint={examined}>
+            <Questions answers={open} mends={mends} />
+          </Section>
+          <Section title="What would mend it" hint="The most needed first">
+            <ol className="card mends">
+              {mends.map((mend, at) => (
+                <MendCard
+                  key={`${mend.code} ${mend.emitter}`}
+                  mend={mend}
+                  number={at + 1}
+                  answers={answers}
+                />
+              ))}
+            </ol>
+          </Section>
+        </>
+      )}
+      {rest.length > 0 && (
+        <Section title={`What ${workflow} answers`} hint={open.length === 0 && examined}>
+          <Questions answers={rest} mends={[]} />
         </Section>
       )}
     </>
