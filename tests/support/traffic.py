@@ -12,6 +12,7 @@ from butfor.server.model.time import nanoseconds
 from butfor.server.store.alterations import Alterations, RowChanges
 from butfor.server.store.outlines import Outlines
 from butfor.server.traffic.metrics import Metrics
+from support.removal import until
 from support.spans import MILLISECOND, TestSpan, agent, chat, tool, unique
 from support.workshop import Workshop
 
@@ -112,3 +113,15 @@ class Desk(Workshop):
     def drop(self, *runs):
         assert self.mark(*runs) == {run.trace_id for run in runs}
         self.delete_spans(*runs)
+
+
+def sample_out(admin, *runs):
+    """On a running server. Three earlier runs of the workflow stay, as the good ones to compare with."""
+    admin.put("/sampling", {"enabled": True, "rate": 0, "good_runs": 3, "grace_seconds": 1})
+    admin.put("/prices/big", {"input": 1000, "output": 1000})
+    good = [Run(minute - 10, runs[0].root.name).chat("big", (1000, 0)) for minute in range(3)]
+    for run in (*good, *runs):
+        admin.send(*run.spans)
+    until(lambda: admin.get("/runs/overview")["sampled_out"], lambda count: count == len(runs), pause=0.3)
+    path = f"/traces/{runs[0].trace_id}"
+    assert admin.request("GET", path).status_code == 410

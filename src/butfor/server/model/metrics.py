@@ -85,6 +85,8 @@ class Metric:
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
     metric: MetricName
     split: Split | None = None
     filter: str = ""
