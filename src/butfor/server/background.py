@@ -22,6 +22,9 @@ _REST_AFTER_FAILURE_SECONDS = 10.0
 _LULL_SECONDS = 0.05
 _REST_PER_QUIET_SECOND = 0.2
 _LONGEST_REST_SECONDS = 30.0
+_PATIENT_SECONDS = 120
+_SHARE_PER_LATE_SECOND = 0.001
+_LARGEST_SHARE = 0.2
 _EVERY_PROJECT = ""
 
 
@@ -69,6 +72,12 @@ class Progress:
 
     def lag_seconds(self, now: float) -> float:
         return max(now - min(self.stirred_since, self.owed_since), 0)
+
+
+def share_for(job: Job, lag_seconds: float) -> float:
+    """Giving way suits a burst. Under requests that never let up, it would leave a job behind for good."""
+    earned = (lag_seconds - _PATIENT_SECONDS) * _SHARE_PER_LATE_SECOND
+    return max(job.share_while_busy, min(earned, _LARGEST_SHARE))
 
 
 class Turns:
@@ -185,7 +194,7 @@ class Background:
                     continue
                 progress[project_id].begin(time.monotonic())
                 try:
-                    self._pace(project_id, job.work(project), job.share_while_busy)
+                    self._pace(project_id, job.work(project), job)
                     progress[project_id].succeed()
                 except Exception as error:  # which holds up no other project
                     self._note_failure(job, project_id, error)
@@ -208,10 +217,11 @@ class Background:
             for progress in self._progress.values():
                 progress[project.project].note_arrival(time.monotonic())
 
-    def _pace(self, project_id: str, pieces: Iterator[None], share: float) -> None:
+    def _pace(self, project_id: str, pieces: Iterator[None], job: Job) -> None:
         began = time.thread_time()
         for _ in pieces:
             self.stir(project_id)  # one job's results are another's work
+            share = share_for(job, self._progress[job.name][project_id].lag_seconds(time.monotonic()))
             resume = time.monotonic() + (time.thread_time() - began) / share
             while self._is_busy() and time.monotonic() < resume and not self._closing.wait(_LULL_SECONDS):
                 pass
