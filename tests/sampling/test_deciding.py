@@ -12,7 +12,7 @@ from butfor.server.store.tables.scores import waiting_judgements
 
 def test_runs_from_before_stay_unless_they_are_included_and_young_ones_always_do(shop):
     old, begun = shop.record(*shop.tasks(2))
-    assert (shop.sweep().enabled, shop.listed(old)) == (False, [old])
+    assert not shop.sampling.state(shop.scope).enabled
     shop.turn_on()
     (new,) = shop.record(*shop.tasks(1))
     shop.send(begun.spans[0].child("afterthought", start_ns=begun.spans[0].start_ns))

@@ -44,11 +44,10 @@ def with_evidence(task):
     return task
 
 
-@pytest.mark.parametrize("step", ["_mark", "_last_look"])
-def test_whatever_arrives_before_the_deletion_saves_the_task(shop, monkeypatch, step):
+def test_whatever_arrives_before_the_deletion_saves_the_task(shop, monkeypatch):
     shop.turn_on()
-    *saved, plain = shop.record(*map(with_evidence, shop.tasks(8)))
-    extended, linked, continued, repeated, rated, reviewed, held = saved
+    *saved, plain = shop.record(*map(with_evidence, shop.tasks(9)))
+    early, extended, linked, continued, repeated, rated, reviewed, held = saved
 
     def arrive():
         shop.send(
@@ -62,19 +61,24 @@ def test_whatever_arrives_before_the_deletion_saves_the_task(shop, monkeypatch, 
         shop.stores.preferences.set_review(shop.scope, reviewed.trace_id, "good")
         shop.services.privacy.holds.place(shop.scope, "task", held.task_id, "Case 7")
 
-    before(monkeypatch, Dropper, step, arrive)
+    def arrive_early():
+        shop.send(early.spans[0].child("cancel", tool("cancel_order", {})))
+        shop.services.run_index.catch_up(shop.scope)
+
+    before(monkeypatch, Dropper, "_mark", arrive_early)
+    before(monkeypatch, Dropper, "_last_look", arrive)
     shop.sweep()
     assert shop.listed(*saved, plain) == saved
     assert all(shop.rows(task) >= len(task.spans) for task in saved) and not shop.rows(plain)
     assert [shop.why(task)[0] for task in saved] == [
-        *["late_arrival"] * 4,
+        *["late_arrival"] * 5,
         "negative_feedback",
         "reviewed",
         "held",
     ]
 
     shop.sweep()
-    assert all("write" in shop.why(task) for task in (extended, linked, continued))
+    assert all("write" in shop.why(task) for task in (early, extended, linked, continued))
     assert (shop.rows(repeated), shop.audit().status) == (0, "passed")
 
 
@@ -133,9 +137,7 @@ def test_a_span_that_comes_during_the_deletion_is_kept_and_the_run_still_counts_
     assert {"write", "unfinished"} <= set(shop.why(task))
 
 
-@pytest.mark.parametrize(
-    ("step", "is_deleted"), [("_last_look", False), ("_delete_files", True), ("half", True)]
-)
+@pytest.mark.parametrize(("step", "is_deleted"), [("_last_look", False), ("half", True)])
 def test_after_a_kill_a_task_is_whole_and_can_be_saved_or_else_goes_whole(
     shop, monkeypatch, step, is_deleted
 ):

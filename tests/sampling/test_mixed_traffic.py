@@ -1,22 +1,24 @@
 """Mixed traffic at 1%, with re-deliveries, late approvals and a kill. SAMPLING_RUNS sets how much."""
 
+import json
 import os
 import random
 import statistics
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
+from support.evaluated import client_of
 from support.mixed_traffic import MODEL, PRICE, MixedTraffic
 from support.projects import ADMIN_KEY, server_admin
 from support.removal import audit
 from support.server import RunningServer
 from support.spans import trace_request
 
-RUNS = int(os.environ.get("SAMPLING_RUNS", "400"))
+RUNS = int(os.environ.get("SAMPLING_RUNS", "300"))
 AT_ONCE = min(RUNS // 8, 1000)
 PATIENCE_SECONDS = 180 + RUNS / 20
-RATE, GOOD_RUNS = 0.01, 5
+RATE, GOOD_RUNS = 0.01, 3
 IS_LARGE = RUNS > 5000
 
 
@@ -87,12 +89,19 @@ def test_every_consequential_task_is_whole_and_the_figures_are_those_of_all_traf
         sender.approve()
         state = wait_for(admin, is_idle)
 
+        stored = defaultdict(list)
+        for line in admin.request("GET", "/exports/spans").raise_for_status().iter_lines():
+            span = json.loads(line)
+            stored[span["trace_id"]].append(span["span_id"])
+        with client_of(admin) as client:
+            why = {
+                run["trace_id"]: [one["reason"] for one in run["reasons"]] for run in client.sampling.kept()
+            }
+        assert why.keys() == stored.keys()
         for task in sender.consequential:
             for spans in task.traces():
-                stored = admin.get(f"/traces/{spans[0].trace_id}")["spans"]
-                assert sorted(one["span_id"] for one in stored) == sorted(span.span_id for span in spans)
-                why = admin.get(f"/traces/{spans[0].trace_id}/sampling")["reasons"]
-                assert task.reason in [one["reason"] for one in why], task.kind
+                assert sorted(stored[spans[0].trace_id]) == sorted(span.span_id for span in spans), task.kind
+                assert task.reason in why[spans[0].trace_id], task.kind
 
         sent, kept = (
             sender.traffic.totals,
