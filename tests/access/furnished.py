@@ -132,6 +132,7 @@ class Furnished:
         self._known["incident_id"] = until(self._incident, "an incident")
         self._evaluate(self.run.values["trace_id"], self.run.words)
         self._release()
+        self._known["alert_id"] = self._alert()
 
     def exercise(self, routes):
         for route in routes:
@@ -176,11 +177,33 @@ class Furnished:
             declare_about(client, agent, self.mark, prompt, label=self.mark)
         self._known |= {"label": self.mark, "version": "2", "metric": "runs"}
 
+    def _alert(self):
+        """One that is resolved, so that it stays as it is."""
+        with client_of(self.manager) as client:
+            alerts = client.alerts
+            alerts.destinations.add("hook", "webhook", url=self._backend.url)
+            self._known["delivery_id"] = alerts.destinations.test("hook")["id"]
+            alerts.destinations.change("hook", is_paused=True)
+            rule = alerts.rules.create(
+                {
+                    "kind": "threshold",
+                    "metric": "runs",
+                    "threshold": 0,
+                    "window_seconds": 86_400,
+                    "split": "user",
+                }
+            )
+            found = until(lambda: list(alerts.all()), "an alert")
+            alerts.rules.remove(rule["id"])
+        return found[0]["id"]
+
     def _fitting(self, route):
         """What a query or a body must name, whatever the document's examples."""
         named = {"agent": self._agent}
         if route.path.startswith("/agent/") or route.path == "/agent":
             return named | {"name": self._agent, "part": "tool_schema.refund"}
+        if route.path.startswith("/alert-destinations"):
+            return {"url": self._backend.url, "is_paused": True}
         if route.path.startswith("/forwarding"):
             return {"url": self._backend.url, "paused": True}
         if route.path.startswith("/playground/"):

@@ -25,6 +25,7 @@ ADDING_EVIDENCE = {"post_observation", "report_lookups", "ingest_feedback"}
 WITH_A_TOKEN = ("/feedback/browser",)  # tests/feedback tries what that token reaches
 STORING_NOTHING = {
     "draw_charts",
+    "preview_alert_rule",
     "map_trajectory",
     "check_prompt",
     "try_guardrail",

@@ -3,17 +3,10 @@ import threading
 from contextlib import closing, suppress
 
 import pytest
-from support.receiver import Receiver
 
 from butfor.server.outgoing.addresses import checked_headers, checked_url, origin
 from butfor.server.outgoing.posting import MAX_REPLY_BYTES, Poster, StoppingError, UnreachableError
 from butfor.server.outgoing.retrying import backoff
-
-
-@pytest.fixture(scope="module")
-def receiver():
-    with Receiver() as running:
-        yield running
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from urllib.parse import quote, urlencode
 
 import pytest
 from playwright.sync_api import expect
+from support.alerts import alert_about
 from support.artifacts import declare_about, release_twice
 from support.evaluated import client_of, evaluate_run, set_up_about
 from support.people import Member
@@ -106,6 +107,7 @@ class Planted:
             "filter": f"user = {quoted(text('backend'))}",
         }
         server_admin(server, project.id).post("/forwarding", backend)
+        self.alert = alert_about(server_admin(server, project.id), text("watch"))
         admin.post("/holds", {"trace_id": self.trace_id, "reason": text("hold")})
         admin.post("/erasures", {"user_id": text("another user"), "reference": text("reference")})
 
@@ -150,6 +152,10 @@ def test_in_every_page(planted, page_of):
         "/doctor": "workflow",
         "/dashboards": "workflow",
         "/dashboards?split=user": "setting",
+        "/alerts": "watch",
+        f"/alerts/{planted.alert['id']}": "watch",
+        "/alerts/rules": "watch",
+        "/alerts/mutes": "watch",
         "/sessions": "session",
         "/users": "user",
         f"/blast-radius?{urlencode({'kind': 'memory', 'name': text('memory')})}": "pay",

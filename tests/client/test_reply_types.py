@@ -7,6 +7,7 @@ import pytest
 from butfor import Client
 from butfor.client.access_log import AccessLog
 from butfor.client.agents import Agents
+from butfor.client.alerts import AlertDestinations, AlertRules, Alerts, Deliveries, Mutes
 from butfor.client.backups import Backups
 from butfor.client.calibration import Calibration
 from butfor.client.capture import Capture
@@ -119,6 +120,12 @@ ROUTES = {
     "/doctor": Client.doctor,
     "/dashboards": Dashboards.save,
     "/saved-filters": SavedFilters.save,
+    "/alerts": Alerts.all,
+    "/alerts/{alert_id}": Alerts.get,
+    "/alert-mutes": Mutes.all,
+    "/alert-destinations": AlertDestinations.all,
+    "/alert-deliveries": Deliveries.all,
+    "/alert-rules": AlertRules.all,
     "/safety-case": SafetyCases.get,
     "/projects": Projects.all,
     "/projects/{project_id}/keys": Keys.all,

@@ -6,6 +6,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from support.alerts import alert_about
 from support.artifacts import declare_about
 from support.desk import Run
 from support.evaluated import client_of, evaluate_run, set_up_about
@@ -96,6 +97,7 @@ class Planted:
         backend = {"name": "b", "url": admin.server.url, "paused": True, "since": "2020-01-01T00:00Z"}
         admin.post("/forwarding", backend | {"filter": f"user = {json.dumps(self.user)}"})
         until(lambda: admin.get("/forwarding")["items"][0]["backlog_spans"], bool, pause=0.3)
+        alert_about(admin, self.user)
         corrections = {"symptom": f"{self.user} complains of {self.secret}"}
         admin.post("/drills", {"source": "reviewed", "trace_id": trace_id, "corrections": corrections})
         hold = admin.post("/holds", {"task_id": f"t-{self.secret}", "reason": f"Dispute with {self.user}"})
@@ -147,6 +149,8 @@ def assert_found_everywhere(server, person, key):
         *("sql prompt_hits.prompt", "sql manifests.note", "sql part_owners.owner"),
         *("sql sampling_policies.rules", "sql kept_runs.detail"),
         "sql forwarding_backends.filter",
+        *("sql alerts.facts", "sql alert_deliveries.notice", "sql alert_rules.condition"),
+        "sql alert_mutes.labels",
         *("sql saved_views.name", "sql saved_views.content"),
         *("runs.prompt_calls", "makeups.bundles"),
         *("sql evaluator_versions.spec", "sql evaluation_rules.filter", "sql dataset_versions.note"),

@@ -7,6 +7,7 @@ import zlib
 from contextlib import closing
 
 import pytest
+from support.alerts import alert_about
 from support.artifacts import declare_about, release_twice
 from support.evaluated import client_of, evaluate_run, set_up_about
 from support.projects import ADMIN_KEY, Project, server_admin
@@ -158,6 +159,8 @@ def test_no_tenant_and_no_name_of_a_person_can_be_read_in_the_folder(tmp_path, j
         backend = {"name": "b", "url": f"{server.url}/hidden-path", "headers": {"key": "hidden-header"}}
         manager = server_admin(server, project.id)
         manager.post("/forwarding", backend | {"filter": "user != hidden-other", "paused": True})
+        alert_about(manager, "hidden-watch")
+        manager.post("/alert-destinations", {"name": "chat", "kind": "slack", "url": backend["url"]})
         admin.post("/holds", {"trace_id": refund.trace_id, "reason": "hidden-reason"})
         admin.post("/erasures", {"user_id": "hidden-user", "reference": "hidden-reference"})
         incident = wait_until(lambda: admin.get("/incidents")["items"])[0]

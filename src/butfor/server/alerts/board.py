@@ -16,7 +16,7 @@ from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.investigation.incidents import Incidents
 from butfor.server.investigation.run_lists import cursor_position, next_cursor
 from butfor.server.model.scope import Scope
-from butfor.server.model.time import moment
+from butfor.server.model.time import moment, nanoseconds
 from butfor.server.parts import Parts
 from butfor.server.store.tables.alerts import alerts
 
@@ -63,10 +63,12 @@ class Board:
             raise BadQuestionError(
                 "This alert resolves by itself when its cause has gone. Mute it until then."
             )
+        incident = None
         with suppress(NotFoundError):  # its runs may have gone
-            if shown.incident_id:
-                self._incidents.resolve(scope, shown.incident_id, True)
+            incident = self._incidents.get(scope, shown.incident_id) if shown.incident_id else None
         with self._desk.sitting(scope, time.time_ns()) as sitting:
+            if incident:
+                sitting.resolve_incident(incident.id, nanoseconds(incident.last_at))
             for alert in sitting.alerts:
                 if alert.id == alert_id:
                     alert.resolve(sitting.now_ns, "by_a_person", scope.actor)

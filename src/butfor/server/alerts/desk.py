@@ -48,6 +48,15 @@ class Sitting:
         self._before = {alert.id: copy.deepcopy(alert) for alert in self.alerts}
         self.next_ns = 0.0  # known at its end
 
+    def resolve_incident(self, incident_id: str, last_run_ns: int) -> None:
+        """A sender's clock may run ahead of ours, and the runs that are known must count as before."""
+        key, values = (
+            {"project": self._scope.project, "id": incident_id},
+            {"resolved_ns": max(self.now_ns, last_run_ns)},
+        )
+        if not self.connection.execute(incidents.update().filter_by(**key).values(values)).rowcount:
+            self.connection.execute(incidents.insert(), key | values)
+
     def resolve_with_their_incidents(self) -> None:
         named = incidents.c.project == self._scope.project, incidents.c.resolved_ns.is_not(None)
         resolved = {
@@ -82,6 +91,9 @@ class Sitting:
         for alert in remaining:
             if any(one.runs for one in seen.get(alert.cause, ())):
                 self._keep_runs(alert, seen[alert.cause])
+            elif alert.cause not in seen:  # should its runs prove duplicated after all, that is news
+                its_own = alert_runs.update().filter_by(project=self._scope.project, alert_id=alert.id)
+                self.connection.execute(its_own.values(is_duplicated=False))
 
     def _keep_runs(self, alert: AlertRow, sightings: list[Sighting]) -> None:
         """Where writes were duplicated, those are its evidence."""

@@ -10,7 +10,8 @@ from butfor.server.alerts.watching.measures import watches_for_less
 from butfor.server.model.time import SECOND
 
 _SHORTEST_REST_SECONDS = 2
-_REST_PER_SECOND_OF_WORK = 20
+_LONGEST_REST_SECONDS = 10
+_REST_PER_SECOND_OF_WORK = 4
 _LATE_LOOK_SECONDS = 120  # beyond its turn, after which the server counts as having been down
 _KEPT_OUTAGES = 20
 _BETWEEN_REVIEWS_SECONDS = {"threshold": 300, "change": 1800}
@@ -82,4 +83,7 @@ class Pace:
         if stamp != self.stamp:
             self.stamp, self.changed_ns = stamp, now_ns
         self.looked_ns = now_ns
-        self.rest_ns = min(max(took_seconds * _REST_PER_SECOND_OF_WORK, _SHORTEST_REST_SECONDS), 60) * SECOND
+        self.rest_ns = (
+            min(max(took_seconds * _REST_PER_SECOND_OF_WORK, _SHORTEST_REST_SECONDS), _LONGEST_REST_SECONDS)
+            * SECOND
+        )

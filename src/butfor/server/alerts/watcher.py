@@ -115,13 +115,13 @@ class Watcher:
             rule.note = seen.note
         with self._desk.sitting(project, self._clock()) as sitting:
             present = rows.read_rules(sitting.connection, project)
-            still_firing = {alert.cause for alert in sitting.alerts if alert.state == "firing"}
+            still_firing = {one.cause: one.facts for one in sitting.alerts if one.state == "firing"}
             is_as_seen = all(
                 (now := present.get(rule.id)) and not now.is_paused and now.condition == rule.condition
                 for rule in team
             )
-            if not is_as_seen or still_firing != firing.keys():  # a person was quicker
-                return
+            if not is_as_seen or still_firing != {cause: one.facts for cause, one in firing.items()}:
+                return  # a person or an erasure was quicker
             sitting.advance({rule.id: present[rule.id] for rule in team}, by_cause(sightings))
             for rule in team:
                 noted = {"looked_ns": complete_ns, "outages": rule.outages, "note": rule.note}

@@ -72,7 +72,7 @@ def headline(condition: AlertCondition) -> str:
             return f"{metric_title(condition)} {condition.direction} {threshold}"
         case conditions.ChangeCondition():
             way = {"up": "higher", "down": "lower", "either": "higher or lower"}[condition.direction]
-            return f"{metric_title(condition)} {condition.factor:g} times {way} than usual"
+            return f"{metric_title(condition)} {way} than usual by a factor of {condition.factor:g}"
         case conditions.BudgetCondition():
             shares = listed([amount(share, "ratio") for share in condition.shares])
             return f"Spend reaches {shares} of {amount(condition.usd, 'usd')} a {condition.period}"

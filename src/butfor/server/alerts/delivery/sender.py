@@ -1,5 +1,6 @@
 """One attempt to hand a notice to a destination."""
 
+import logging
 import time
 from typing import Any
 
@@ -14,6 +15,8 @@ from butfor.server.alerts.delivery.targets import Target
 from butfor.server.outgoing.posting import Poster, StoppingError, UnreachableError
 from butfor.server.outgoing.relay import Relay
 from butfor.server.outgoing.retrying import retry_after
+
+logger = logging.getLogger(__name__)
 
 ATTEMPT_SECONDS = 15
 
@@ -38,15 +41,22 @@ class Sender:
         """Raises only `StoppingError`."""
         if self._is_trial:
             return Outcome(False, "This server was restored for a trial, so it sends nothing.")
-        target = target_of(destination)
-        if destination.kind == "email":
-            outcome = self._mail(target, id, notice)
-        elif destination.kind == "slack":
-            outcome = self._post(target, webhooks.for_slack(notice), {})
-        else:
-            outcome = self._post(target, *webhooks.signed(target, id, notice, time.time_ns()))
+        try:
+            outcome = self._attempt(destination.kind, target_of(destination), id, notice)
+        except StoppingError:
+            raise
+        except Exception:  # one odd notice must not hold up its queue for good
+            logger.exception("A notice could not be sent", extra={"event": "notice_failed"})
+            outcome = Outcome(False, "Butfor met an error of its own. See the server's log.", is_refusal=True)
         _ATTEMPTS.labels("delivered" if outcome.is_delivered else "failed").inc()
         return outcome
+
+    def _attempt(self, kind: str, target: Target, id: str, notice: Notice) -> Outcome:
+        if kind == "email":
+            return self._mail(target, id, notice)
+        if kind == "slack":
+            return self._post(target, webhooks.for_slack(notice), {})
+        return self._post(target, *webhooks.signed(target, id, notice, time.time_ns()))
 
     def _mail(self, target: Target, id: str, notice: Notice) -> Outcome:
         from butfor.server.alerts.delivery import mail

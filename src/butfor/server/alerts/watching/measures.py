@@ -9,7 +9,15 @@ from butfor.server.alerts.lifecycle import Sighting
 from butfor.server.alerts.links import runs_page
 from butfor.server.alerts.rows import Facts
 from butfor.server.alerts.watching.look import Episode, Look, Seen, Step, episodes
-from butfor.server.alerts.watching.shifts import DAYS, RECENT_WINDOWS, Past, Reading, references, shift
+from butfor.server.alerts.watching.shifts import (
+    DAYS,
+    RECENT_WINDOWS,
+    Past,
+    Reading,
+    fewest_samples,
+    references,
+    shift,
+)
 from butfor.server.alerts.watching.windows import Track, Windows, question_of, read_ranges, read_through
 from butfor.server.alerts.wording import amount, at, lasting, metric_title, whose
 from butfor.server.analysis.wording import counted
@@ -84,7 +92,7 @@ class Judge:
         facts = Facts(
             condition.kind,
             f"{metric_title(condition)} is {state}{whose(track.labels)}",
-            f"It was {amount(now.value, metric.unit)} in the {lasting(condition.window_seconds)} "
+            f"It was {amount(now.value, metric.unit)} in the {lasting(condition.window_seconds).removeprefix('1 ')} "
             f"to {at(until_ns)}{basis}.{usually}",
             track.labels,
             value=now.value,
@@ -102,6 +110,16 @@ class Judge:
             pasts = (self.past(track, since_ns) for track in windows.tracks.values())
             if not any(references(condition, metric, past) for past in pasts):
                 return _LEARNING[metric.statistic == "sum"]
+        fewest = (
+            fewest_samples(condition, metric)
+            if isinstance(condition, ChangeCondition)
+            else condition.min_samples
+        )
+        most = max(
+            (one.samples for track in windows.tracks.values() for one in track.readings.values()), default=0
+        )
+        if metric.statistic != "sum" and most < fewest:
+            return f"A window needs {counted(fewest, 'sample')} to be judged, and holds {most:,}."
         return next(iter(windows.notes), "")
 
 

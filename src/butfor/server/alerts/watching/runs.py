@@ -17,7 +17,7 @@ from butfor.server.alerts.links import runs_page
 from butfor.server.alerts.rows import Facts, Labels
 from butfor.server.alerts.watching.look import Episode, Look, Seen
 from butfor.server.alerts.wording import at, lasting
-from butfor.server.analysis.wording import counted, listed, quoted
+from butfor.server.analysis.wording import counted, listed, quoted, shortened
 from butfor.server.investigation.run_lists import Selection
 from butfor.server.model import filter as filters
 from butfor.server.model.incident import SEVERITIES
@@ -59,11 +59,11 @@ def _because(headline: str) -> str:
 
 
 def _incident_facts(found: IncidentRuns, has_regressed: bool) -> Facts:
-    title = f"{'Regressed' if has_regressed else 'New'} incident in {quoted(found.workflow, 60)}"
+    title = f"{'Regressed' if has_regressed else 'New'} incident: {shortened(found.headline.rstrip('.'))}"
     summary = (
-        f"{found.headline.rstrip('.')}. Its severity is {found.severity}. It broke "
-        f"{counted(found.count, 'task')}{' after it was resolved' * has_regressed}, "
-        f"the latest at {at(found.latest[0][0])}."
+        f"It broke {counted(found.count, 'task')} of {quoted(found.workflow, 60)}"
+        f"{' after it was resolved' * has_regressed}, {'the latest ' * (found.count > 1)}"
+        f"at {at(found.latest[0][0])}. Its severity is {found.severity}."
     )
     return Facts("incident", title, summary, _labels(found.incident_id, found.workflow), found.count)
 

@@ -14,10 +14,12 @@ RECENT_WINDOWS = 6
 
 _FEWEST_REFERENCES = 3
 _CHANCE = 1e-6
-_DEVIATIONS = 5.0
+_DEVIATIONS = 4.0
 _SPREAD_OF_AMOUNTS = 4  # one run's cost or tokens vary, so their sum varies more than a count does
-_FEWEST_FOR_A_MEAN = 30
-_FEWEST_IN_A_TAIL = 10
+_FEWEST_FOR_A_MEAN = 10
+_FEWEST_IN_A_TAIL = 2
+# With no spread to go by, the logarithm of the ratio must reach this over the root of the samples.
+_MARGIN_OF_A_MEAN, _MARGIN_OF_A_TAIL = 5.0, 2.0
 
 
 class Reading(NamedTuple):
@@ -40,17 +42,21 @@ class Past:
     windows: Sequence[Reading | None] = ()  # just before
 
 
-def _fewest_samples(condition: ChangeCondition, metric: Metric) -> int:
-    tail = min(condition.percentile, 100 - condition.percentile) / 100
-    own = {"sum": 0, "rate": 1, "mean": _FEWEST_FOR_A_MEAN, "percentile": math.ceil(_FEWEST_IN_A_TAIL / tail)}
-    return own[metric.statistic]
+def _tail(condition: ChangeCondition) -> float:
+    return min(condition.percentile, 100 - condition.percentile) / 100
+
+
+def fewest_samples(condition: ChangeCondition, metric: Metric) -> int:
+    in_a_tail = math.ceil(round(_FEWEST_IN_A_TAIL / _tail(condition), 6))
+    own = {"rate": 1, "mean": _FEWEST_FOR_A_MEAN, "percentile": in_a_tail}
+    return 0 if metric.statistic == "sum" else max(own[metric.statistic], condition.min_samples)
 
 
 def references(condition: ChangeCondition, metric: Metric, past: Past) -> list[Reading]:
     """None while there is too little to go by. A sum follows the week's rhythm, so it needs a whole one."""
     if metric.statistic == "sum":
         return [day for day in past.days if day] if past.days[DAYS - 1] else []
-    fewest = math.ceil(_fewest_samples(condition, metric) / 4)
+    fewest = math.ceil(fewest_samples(condition, metric) / 2)
     days, windows = (
         [one for one in some if one and one.samples >= fewest] for some in (past.days, past.windows)
     )
@@ -72,18 +78,27 @@ def _is_beyond(value: float, usual: float, factor: float, is_up: bool) -> bool:
     return high > low and high - low >= abs(low) * (factor - 1)
 
 
-def _is_no_chance(metric: Metric, now: Reading, usual: float, known: Sequence[Reading], is_up: bool) -> bool:
+def _is_no_chance(
+    condition: ChangeCondition, metric: Metric, now: Reading, usual: float, known: Sequence[Reading]
+) -> bool:
+    is_up = now.value > usual
     if metric.statistic == "rate":
         part = _failures(now, is_up)
         return log_chance(part, sum((_failures(one, is_up) for one in known), part)) < math.log(_CHANCE)
     if metric.statistic != "sum":
-        return True
+        margin = (
+            _MARGIN_OF_A_MEAN
+            if metric.statistic == "mean"
+            else _MARGIN_OF_A_TAIL / math.sqrt(_tail(condition))
+        )
+        return _is_beyond(now.value, usual, math.exp(margin / math.sqrt(now.samples)), is_up)
     each = 1.0
     if metric.unit != "count":
         every = [now, *known]
         each = (
             _SPREAD_OF_AMOUNTS * sum(one.value for one in every) / max(sum(one.samples for one in every), 1)
         )
+    usual *= condition.factor ** (0.5 if is_up else -0.5)  # the rate itself wanders too
     # The square root of a Poisson count has a standard deviation of one half.
     return 2 * abs(math.sqrt(now.value / each + 0.375) - math.sqrt(usual / each + 0.375)) >= _DEVIATIONS
 
@@ -98,11 +113,10 @@ def shift(condition: ChangeCondition, metric: Metric, now: Reading, past: Past) 
             usual = max(usual, week_ago.value) if is_up else min(usual, week_ago.value)
         value, bound = (_odds(now.value), _odds(usual)) if metric.statistic == "rate" else (now.value, usual)
         if _is_beyond(value, bound, math.sqrt(condition.factor), is_up):
-            fewest = max(_fewest_samples(condition, metric), condition.min_samples)
             is_sure = (
-                (metric.statistic == "sum" or now.samples >= fewest)
+                now.samples >= fewest_samples(condition, metric)
                 and _is_beyond(value, bound, condition.factor, is_up)
-                and _is_no_chance(metric, now, usual, known, is_up)
+                and _is_no_chance(condition, metric, now, usual, known)
             )
             return Shift(is_up, usual, is_sure)
     return None
