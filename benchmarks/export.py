@@ -13,7 +13,7 @@ from dataclasses import replace
 from load import make_load
 from server import ROUND_SPANS, SENDERS, Running, send, started
 
-FILES = {"runs": ("csv", "parquet"), "spans": ("jsonl", "csv", "parquet", "otlp.jsonl")}
+FILES = {"spans": ("jsonl", "parquet", "otlp.jsonl"), "runs": ("csv",)}
 
 
 def measure(server: Running, subject: str, ending: str, condition: str, rows: int) -> None:
@@ -34,9 +34,17 @@ def measure(server: Running, subject: str, ending: str, condition: str, rows: in
                 sys.exit(f"{rows} {subject} were sent, but {written} were exported")
     print(
         f"{rows:>9,} {subject} as {ending}: {path.stat().st_size / 2**20:,.0f} MiB at {rows / seconds:,.0f} a second "
-        f"({cpu_seconds:.1f} s of CPU); server {before:.0f} to {server_peak:.0f} MiB, command {command_peak:.0f} MiB"
+        f"({cpu_seconds:.1f} s of CPU); server {before:.0f} to {server_peak:.0f} MiB, command {command_peak:.0f} MiB",
+        flush=True,
     )
     path.unlink()
+
+
+def wait_until_idle(server: Running) -> None:
+    before = -1.0
+    while server.cpu_seconds() - before > 0.3:
+        before = server.cpu_seconds()
+        time.sleep(6)
 
 
 def main() -> None:
@@ -47,8 +55,7 @@ def main() -> None:
     with started(command, "/healthz", {"BUTFOR_SETTLE_SECONDS": "86400"}) as server:
         for seed, done in enumerate(range(0, wanted, ROUND_SPANS)):
             send(server, make_load(min(ROUND_SPANS, wanted - done), seed), SENDERS, {})
-        while server.http.get("/api/v1/runs/overview").json()["lag_seconds"]:
-            time.sleep(2)
+        wait_until_idle(server)
         spans_a_run = server.http.get("/api/v1/runs").json()["items"][0]["spans"]
         for subject, endings in FILES.items():
             for ending in endings:

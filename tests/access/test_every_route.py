@@ -23,8 +23,9 @@ ABOUT_THE_CALLER = ("/me",)
 # The ledger seals what these bring, so the access log does not repeat it.
 ADDING_EVIDENCE = {"post_observation", "report_lookups", "ingest_feedback"}
 WITH_A_TOKEN = ("/feedback/browser",)  # tests/feedback tries what that token reaches
+GIVING_FIGURES = {"query_metrics", "draw_charts"}  # reads like any GET, whose question needs a body
 STORING_NOTHING = {
-    "draw_charts",
+    *GIVING_FIGURES,
     "preview_alert_rule",
     "map_trajectory",
     "check_prompt",
@@ -230,7 +231,9 @@ def test_every_change_export_and_read_of_content_is_logged_without_identifiers(o
     expected = {
         route.name
         for route, (_, reply) in ours.done.items()
-        if route.method != "GET" or "export" in route.rights or ours.run.words in text_of(reply)
+        if (route.method != "GET" and route.name not in GIVING_FIGURES)
+        or "export" in route.rights
+        or ours.run.words in text_of(reply)
     }
     assert {"get_span", "get_report", "put_price"} <= expected
     with closing(sqlite3.connect(ours.project.server.data_dir / "records.sqlite")) as records:

@@ -151,7 +151,7 @@ def test_an_export_that_breaks_off_is_an_error_and_leaves_the_old_file(guarded_s
     admin.send(*lookup("acme", ESSAY), *(TestSpan("later") for _ in range(60)))
     [blob] = (path for path in (guarded_server.data_dir / "blobs" / project.id).rglob("*") if path.is_file())
     whole = blob.read_bytes()
-    blob.write_bytes(zlib.compress(zlib.decompress(whole)[:1000]))
+    blob.write_bytes(whole[:1] + zlib.compress(zlib.decompress(whole[1:])[:1000]))
     try:
         with client_of(admin) as client, pytest.raises(ButforError, match="broke off"):
             client.exports.spans(begun := io.BytesIO())

@@ -47,11 +47,15 @@ def chart_list(dashboard: Dashboard) -> Group:
     )
 
 
+def _title(chart: Chart) -> str:
+    levels = chart["percentiles"]
+    return f"{chart['title']} p{levels[0]:g}" if len(levels) == 1 else chart["title"]
+
+
 def _number(drawing: Drawing) -> Text:
     chart, unit, before = drawing["chart"], drawing["unit"], drawing["previous_total"]
-    title = " ".join((chart["title"], *(f"p{level:g}" for level in chart["percentiles"])))
     earlier = text(f"{amount(before, unit)} in the period before", "dim") if before is not None else None
-    return joined(title, text(amount(drawing["total"], unit), "bold"), earlier, separator="  ")
+    return joined(_title(chart), text(amount(drawing["total"], unit), "bold"), earlier, separator="  ")
 
 
 def _chart(drawing: Drawing) -> RenderableType:
@@ -68,9 +72,9 @@ def _chart(drawing: Drawing) -> RenderableType:
         )
         for one in drawing["series"]
     )
-    title = chart["title"] + (f" by {chart['split'].replace('_', ' ')}" if chart["split"] else "")
+    title = _title(chart) + (f" by {chart['split'].replace('_', ' ')}" if chart["split"] else "")
     notes = (indented(text(note, "dim")) for note in drawing["notes"])
-    return Group(Listing((f"~{title}", ">In all", "~Over time"), rows), *notes)
+    return Group(Listing((f"~{title}", ">Overall", "~Over time"), rows), *notes)
 
 
 def drawn(drawings: Drawings) -> Group:

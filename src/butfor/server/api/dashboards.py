@@ -55,7 +55,9 @@ class ChartRequest(_Strict):
 
 class _ToSave(_Strict):
     name: Words = Field(min_length=1)
-    shared: bool | None = Field(None, description="Unless given, a new one is shared if you may share it.")
+    shared: bool | None = Field(
+        None, examples=[True], description="Unless given, a new one is shared if you may share it."
+    )
     revision: int | None = Field(None, description="The one that you edited. If it is outdated, you get 409.")
 
 

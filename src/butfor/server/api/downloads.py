@@ -22,7 +22,8 @@ _making = asyncio.Lock()
 async def _next_piece(pieces: Iterator[bytes], services: Services) -> bytes | None:
     async with _making:
         began = time.monotonic()
-        piece = await run_in_threadpool(next, pieces, None)
+        with services.background.serving():
+            piece = await run_in_threadpool(next, pieces, None)
         if services.receiver.pending_bytes:
             await asyncio.sleep((time.monotonic() - began) * (1 / _SHARE_DURING_INGEST - 1))
         return piece
@@ -37,7 +38,7 @@ async def _sent(piece: bytes | None, rest: Iterator[bytes], services: Services) 
 
 class _Download(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with scope["app"].state.services.background.waiting():  # or a slow client would hold back every job
+        with scope["app"].state.services.background.waiting():  # jobs need not wait for a slow client
             await super().__call__(scope, receive, send)
 
 

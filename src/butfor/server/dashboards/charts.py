@@ -1,6 +1,7 @@
 """From a chart and a reader's choices to the questions that draw it."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from butfor.server.dashboards.model import Chart, Style, View
 from butfor.server.investigation.errors import BadQuestionError
@@ -9,6 +10,9 @@ from butfor.server.traffic.catalogue import METRICS
 
 SERIES_IN_A_SPLIT = 7  # as many as the page has colours
 
+_MOST_BARS = 72  # that a narrow chart can tell apart
+_BUCKET_SECONDS = {"10s": 10, "30s": 30, "1m": 60, "2m": 120, "5m": 300, "10m": 600, "30m": 1800, "1h": 3600}
+_BUCKET_SECONDS |= {"3h": 3 * 3600, "6h": 6 * 3600, "12h": 12 * 3600, "1d": 86_400}
 _USUAL_PERCENTILES = (50.0, 95.0, 99.0)
 _ONE_PERCENTILE = 95.0
 # Without such a split, a chart would no longer tell good from bad.
@@ -30,6 +34,13 @@ def check_shape(chart: Chart) -> None:
         raise BadQuestionError(f"A {what} shows one metric and at most one percentile.")
     if chart.style == "bars" and any(metric.statistic != "sum" for metric in (first, *others)):
         raise BadQuestionError("Bars are stacked, so they suit only what adds up. Draw lines.")
+
+
+def bucket_for(length: timedelta) -> str:
+    fitting = (
+        size for size, seconds in _BUCKET_SECONDS.items() if length.total_seconds() <= seconds * _MOST_BARS
+    )
+    return next(fitting, "auto")
 
 
 def _both(one: str, other: str) -> str:

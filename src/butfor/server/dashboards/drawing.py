@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from butfor.server.access.errors import ForbiddenError
-from butfor.server.dashboards.charts import as_viewed, check_shape, line_label, questions
+from butfor.server.dashboards.charts import as_viewed, bucket_for, check_shape, line_label, questions
 from butfor.server.dashboards.model import Chart, Drawing, Drawings, View
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.metrics import MAX_QUESTIONS, Answer, Question
@@ -48,7 +48,8 @@ def draw(metrics: Metrics, scope: Scope, charts: Sequence[Chart], view: View) ->
     )
     until = _in_utc(view.until or datetime.now(UTC))
     since = _in_utc(view.since or until - timedelta(days=1))
-    view = replace(view, since=since, until=until)
+    bucket = bucket_for(until - since) if view.bucket == "auto" else view.bucket
+    view = replace(view, since=since, until=until, bucket=bucket)
     drawings: list[Drawing] = []
     asked: dict[int, list[Question]] = {}
     earlier: dict[int, Question] = {}
