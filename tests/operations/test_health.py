@@ -14,6 +14,7 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SpanExportResult
 from prometheus_client.parser import text_string_to_metric_families
+from support.backups import command, restore
 from support.projects import ADMIN_KEY, Project, server_admin
 from support.removal import until
 from support.server import RunningServer, refusal_to_start
@@ -141,11 +142,16 @@ def test_a_server_that_is_stopped_under_load_answers_what_it_has_and_loses_nothi
         assert admin.get(slow.path)["name"] == "slow"
         assert server.http.get("/api/v1/me", headers={"X-Api-Key": METRICS_KEY}).status_code == 401
 
+        assert command(server, "backup", tmp_path).exit_code == 0
         with half_sent(server, slow):
             server.process.terminate()
             until(lambda: server.http.get("/healthz").status_code, lambda status: status == 503, 0.01)
             server.process.terminate()
             assert server.process.wait(60) == 128 + signal.SIGTERM
+
+    (backup,) = tmp_path.glob("butfor-*Z.tar")
+    said = restore(backup, tmp_path / "restored", "--erasures", server.data_dir)
+    assert f"Holds {5 * len(results) + 1:,} spans" in said
 
     log = server.log.read_text()
     lines = [json.loads(line) for line in log.splitlines()]

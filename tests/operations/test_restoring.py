@@ -8,37 +8,20 @@ from contextlib import contextmanager
 
 import pytest
 from privacy.test_nothing_remains import KEY, Planted
+from support.backups import command, restore
 from support.desk import Run
 from support.evaluated import client_of
-from support.forked import ForkedCommand
 from support.people import Member, Visitor, hashing_quickly
 from support.projects import ADMIN_KEY, Caller, Project, server_admin
 from support.remains import remains
-from support.removal import audit, completed, spans_of, until
+from support.removal import completed, spans_of, until
 from support.server import RunningServer
-from support.spans import TestSpan, tool
+from support.spans import TestSpan
 from support.tables import rows_of
-from typer.testing import CliRunner
 
-from butfor.cli import app
 from butfor.client import ButforError
 
 SETTINGS = {"admin_key": ADMIN_KEY, "settle_seconds": 0}
-
-
-def command(server, *arguments):
-    settings = {"BUTFOR_URL": server.url, "BUTFOR_KEY": ADMIN_KEY}
-    return CliRunner().invoke(app, [*map(str, arguments)], env=settings, catch_exceptions=False)
-
-
-def restore(backup, folder, *arguments, key=""):
-    """What it printed. It fills the folder that `RunningServer(folder)` serves."""
-    folder.mkdir(exist_ok=True)
-    given = ["restore", backup, "--data-dir", folder / "data", *arguments]
-    settings = {"BUTFOR_ENCRYPTION_KEY": key, "BUTFOR_KEY": ADMIN_KEY}
-    status = ForkedCommand([*map(str, given)], settings, log := folder / "restore.log").wait(180)
-    assert status == 0, log.read_text()
-    return " ".join(log.read_text().split())
 
 
 @contextmanager
@@ -79,17 +62,43 @@ def linked_twice(data_dir):
     return [path for path in (data_dir / "blobs").rglob("*") if path.is_file() and path.stat().st_nlink > 1]
 
 
+class Dispute:
+    """In a project of its own, holds and access change after the backup, and a user is erased."""
+
+    def __init__(self, server):
+        self.user, project = f"u{secrets.token_hex(8)}", Project(server)
+        self.runs = [Run(context={"user.id": self.user}).call("look", {}) for _ in range(3)]
+        released, held, unnamed = self.runs
+        self.admin = project.caller("admin")
+        self.stays, self.leaves = Member(project, "viewer"), Member(project, "viewer")
+        self.admin.send(*released.spans, *held.spans, *unnamed.spans[1:])
+        self.hold = self.admin.post("/holds", {"trace_id": released.trace_id, "reason": "Ended later"})
+
+    def go_on(self):
+        admin, (_, held, unnamed) = self.admin, self.runs
+        admin.send(unnamed.root)
+        admin.request("DELETE", f"/holds/{self.hold['id']}").raise_for_status()
+        admin.post("/holds", {"trace_id": held.trace_id, "reason": "Placed later"})
+        disabled = server_admin(admin.server).request(
+            "PATCH", f"/people/{self.leaves.id}", {"disabled": True}
+        )
+        disabled.raise_for_status()
+        return admin.post("/erasures", {"user_id": self.user})
+
+
 class Disaster:
     """An encrypted server is backed up under load, erases a person, and is lost."""
 
     def __init__(self, folder, judge):
         self.folder, self.backup, self.erasures = folder, folder / "backup.tar", folder / "erasures.json"
-        with RunningServer(folder, encryption_key=KEY, **SETTINGS, **judge.settings) as server:
+        with hashing_quickly(
+            RunningServer(folder, encryption_key=KEY, **SETTINGS, **judge.settings)
+        ) as server:
             self.server, admin = server, server_admin(server)
             self.person = Planted(admin)
             self.person.use(admin)
             self.drill = admin.post("/drills", {"category": "downstream_ambiguity"})["id"]
-            self.busy = Project(server, "Busy shop")
+            self.busy, self.dispute = Project(server, "Busy shop"), Dispute(server)
             self.sender = self.busy.caller("ingest")
             film = "data:video/mp4;base64," + base64.b64encode(secrets.token_bytes(9 * 2**20)).decode()
             self.sender.send(TestSpan("film", {"app.film": film}))
@@ -103,11 +112,14 @@ class Disaster:
             self._erase_during_a_backup(admin)
             with client_of(admin) as client:
                 self.later_checkpoint, self.listed = client.ledger.checkpoint(), client.backups.all()
-            assert "a list of 1 erasure" in command(server, "backup", self.erasures, "--erasures-only").stdout
+            assert (
+                "a list of 2 erasures" in command(server, "backup", self.erasures, "--erasures-only").stdout
+            )
 
     def _erase_during_a_backup(self, admin):
         server, person = self.server, self.person
         with unread_backup(server):
+            disputed = self.dispute.go_on()
             self.second = command(server, "backup", self.folder / "second.tar")
             erasure = admin.post("/erasures", {"user_id": person.user, "identifiers": [person.address]})
             self.waiting = until(
@@ -116,7 +128,7 @@ class Disaster:
             server.kill()
         self.links_after_the_kill = linked_twice(server.data_dir)
         server.start()
-        self.erasure = completed(admin, erasure)
+        self.erasure, _ = completed(admin, erasure), completed(self.dispute.admin, disputed)
 
 
 @pytest.fixture(scope="module")
@@ -151,41 +163,80 @@ def test_a_backup_that_was_killed_keeps_no_file_alive(disaster):
     assert (linked_twice(data_dir), [*data_dir.rglob("shadow"), *data_dir.rglob("snapshot")]) == ([], [])
 
 
-def test_a_restored_backup_passes_the_audit_and_lacks_whoever_was_erased_since(disaster):
-    folder, person = disaster.folder / "restored", disaster.person
-    said = restore(disaster.backup, folder, "--erasures", disaster.erasures, key=KEY)
-    assert "Applied again 1 erasure, 1 key revoked" in said
-    assert "is back" not in said
-    assert remains(folder / "data", person.markers, KEY) == {}
+@pytest.fixture(scope="module")
+def restored(disaster):
+    folder = disaster.folder / "restored"
+    said = restore(disaster.backup, folder, "--erasures", disaster.erasures, "--trial", key=KEY)
+    left = remains(folder / "data", disaster.person.markers, KEY)
+    with hashing_quickly(RunningServer(folder, encryption_key=KEY, **SETTINGS)) as server:
+        server.said, server.left_before_it_started = said, left
+        yield server
 
-    with RunningServer(folder, encryption_key=KEY, **SETTINGS) as server:
-        admin, busy = server_admin(server), server_admin(server, disaster.busy.id)
-        for project in "default", disaster.busy.id:
-            audited = command(server, "audit", "--project", project)
-            assert audited.exit_code == 0, audited.stdout
-        (again,) = admin.get("/erasures")["items"]
-        same = "id", "status", "requested_at", "removed", "masked", "cases"
-        assert [again[name] for name in same] == [disaster.erasure[name] for name in same]
-        assert admin.search(person.kept) == [person.other.trace_id]
-        stored = admin.get("/stats")
-        admin.send(*person.spans)
-        assert admin.get("/stats") == stored
 
-        listed = {run["trace_id"]: run["spans"] for run in busy.get("/runs", limit=200)["items"]}
-        assert {listed.get(run.trace_id) for run in disaster.runs_before} == {4}
-        assert busy.get("/stats") == {"spans": sum(listed.values()), "traces": len(listed)}
-        for run in (run for run in disaster.runs if run.trace_id in listed):
-            assert len(str(busy.get(run.root.path)["attributes"])) > 80_000
-        admin.post(f"/drills/{disaster.drill}/start", {})
-        within = admin.http.get("/api/v1/runs", headers={"Butfor-Drill": disaster.drill})
-        assert len(within.json()["items"]) > 16
+def test_a_backup_taken_under_load_is_whole_and_passes_the_audit(disaster, restored):
+    admin, busy = server_admin(restored), server_admin(restored, disaster.busy.id)
+    for project in admin.get("/projects"):
+        audited = command(restored, "audit", "--project", project["id"])
+        assert audited.exit_code == 0, audited.stdout
+    listed = {run["trace_id"]: run["spans"] for run in busy.get("/runs", limit=200)["items"]}
+    assert {listed.get(run.trace_id) for run in disaster.runs_before} == {4}
+    assert busy.get("/stats") == {"spans": sum(listed.values()), "traces": len(listed)}
+    for run in (run for run in disaster.runs if run.trace_id in listed):
+        assert len(str(busy.get(run.root.path)["attributes"])) > 80_000
+    admin.post(f"/drills/{disaster.drill}/start", {})
+    within = admin.http.get("/api/v1/runs", headers={"Butfor-Drill": disaster.drill})
+    assert len(within.json()["items"]) > 16
 
-        assert Caller(server, disaster.sender.key).request("GET", "/me").status_code == 401
-        (entry,) = busy.get("/access-log", action="restore_backup")["items"]
-        assert (entry["target"], entry["outcome"]) == (disaster.saved["id"], "done")
-        with client_of(admin) as client:
-            forked = client.ledger.audit(disaster.later_checkpoint)
-        assert [found["kind"] for found in forked["discrepancies"]] == ["rolled_back"]
+
+def test_whoever_was_erased_since_is_in_no_file_and_stays_out(disaster, restored):
+    admin, person = server_admin(restored), disaster.person
+    assert restored.left_before_it_started == {}
+    assert "is back" not in restored.said
+    (again,) = admin.get("/erasures")["items"]
+    same = "id", "status", "requested_at", "removed", "masked", "cases"
+    assert [again[name] for name in same] == [disaster.erasure[name] for name in same]
+    assert admin.search(person.kept) == [person.other.trace_id]
+    stored = admin.get("/stats")
+    admin.send(*person.spans)
+    assert admin.get("/stats") == stored
+
+
+def test_holds_keys_and_accounts_follow_the_list_and_sign_ins_end(disaster, restored):
+    dispute = disaster.dispute
+    assert "2 erasures, 2 holds placed or released, 1 key revoked, 1 account disabled" in restored.said
+    admin = Caller(restored, dispute.admin.key)
+    assert [spans_of(admin, run.trace_id) for run in dispute.runs] == [[], ["payout", "look"], []]
+    assert Caller(restored, disaster.sender.key).request("GET", "/me").status_code == 401
+    cookies = "; ".join(f"{name}={value}" for name, value in dispute.stays.http.cookies.items())
+    assert cookies
+    assert not Visitor(restored, Cookie=cookies).is_signed_in
+    signed_in = [Visitor(restored).sign_in(one.email).is_success for one in (dispute.stays, dispute.leaves)]
+    assert signed_in == [True, False]
+
+
+def test_a_restored_server_does_not_hide_that_it_is_one(disaster, restored):
+    admin = server_admin(restored)
+    (entry,) = admin.get("/access-log", action="restore_backup")["items"]
+    assert (entry["target"], entry["outcome"]) == (disaster.saved["id"], "done")
+    assert admin.get("/status")["is_trial"]
+    with client_of(admin) as client:
+        forked = client.ledger.audit(disaster.later_checkpoint)
+    assert [found["kind"] for found in forked["discrepancies"]] == ["rolled_back"]
+
+
+def test_the_commands_refuse_a_projects_admin_a_folder_in_use_and_anothers_erasures(
+    disaster, restored, guarded_server
+):
+    with client_of(Caller(restored, disaster.dispute.admin.key)) as client:
+        for call in client.backups.take, client.backups.save_erasures:
+            with pytest.raises(ButforError, match="Only who manages the server"):
+                call(disaster.folder / "refused")
+    in_use = command(restored, "restore", disaster.backup, "--data-dir", restored.data_dir)
+    assert (in_use.exit_code, "is in use by a Butfor server" in in_use.stderr) == (1, True)
+    checking = "restore", disaster.backup, "--check", "--erasures"
+    for source in restored.url, disaster.server.data_dir:
+        assert "The backup is whole. With its key" in command(restored, *checking, source).stdout
+    assert "another installation" in command(restored, *checking, guarded_server.data_dir).stderr
 
 
 def test_every_table_of_both_stores_comes_back_equal(disaster):
@@ -202,43 +253,4 @@ def test_every_table_of_both_stores_comes_back_equal(disaster):
     growing = {"sql journal", "sql ledger_leaves", "sql ledger_nodes", "sql ledger_salts"}
     assert [name for name in growing if not before[name] <= after[name]] == []
     differing = {name for name in before if before[name] != after[name]}
-    assert differing - growing - {"sql ledger_pending"} == {"sql ledger_heads"}
-
-
-def test_a_trial_restore_follows_the_holds_and_sign_ins_of_the_running_server(tmp_path):
-    user, backup = f"u{secrets.token_hex(8)}", tmp_path / "backup.tar"
-    released, held, unnamed = (Run(context={"user.id": user}).call("look", {}) for _ in range(3))
-    with hashing_quickly(RunningServer(tmp_path, **SETTINGS)) as server:
-        project = Project(server)
-        admin, stays, leaves = project.caller("admin"), Member(project, "viewer"), Member(project, "viewer")
-        late = unnamed.root.child("step", tool("step", "private"))
-        admin.send(*released.spans, *held.spans, late)
-        first_hold = admin.post("/holds", {"trace_id": released.trace_id, "reason": "Ended later"})
-        with client_of(admin) as client, pytest.raises(ButforError, match="Only who manages the server"):
-            client.backups.take(backup)
-        assert command(server, "backup", tmp_path).exit_code == 0
-        (saved,) = tmp_path.glob("butfor-*Z.tar")
-
-        admin.send(unnamed.root)
-        admin.request("DELETE", f"/holds/{first_hold['id']}").raise_for_status()
-        admin.post("/holds", {"trace_id": held.trace_id, "reason": "Placed later"})
-        server_admin(server).request("PATCH", f"/people/{leaves.id}", {"disabled": True}).raise_for_status()
-        admin.post("/erasures", {"user_id": user})
-        checked = command(server, "restore", saved, "--check", "--erasures", server.url)
-        assert "The backup is whole" in checked.stdout
-        in_use = command(server, "restore", saved, "--data-dir", server.data_dir)
-        assert (in_use.exit_code, "is in use by a Butfor server" in in_use.stderr) == (1, True)
-        said = restore(saved, tmp_path / "trial", "--erasures", server.data_dir, "--trial")
-    assert "1 erasure, 2 holds placed or released, 1 account disabled" in said
-
-    with hashing_quickly(RunningServer(tmp_path / "trial", **SETTINGS)) as server:
-        admin = Caller(server, admin.key)
-        assert [spans_of(admin, run.trace_id) for run in (released, held, unnamed)] == [
-            [],
-            ["payout", "look"],
-            [],
-        ]
-        assert (admin.get("/status")["is_trial"], audit(admin)["status"]) == (True, "passed")
-        cookies = "; ".join(f"{name}={value}" for name, value in stays.http.cookies.items())
-        assert not Visitor(server, Cookie=cookies).is_signed_in
-        assert [Visitor(server).sign_in(one.email).is_success for one in (stays, leaves)] == [True, False]
+    assert differing - growing - {"sql ledger_pending"} == {"sql ledger_heads", "sql browser_sessions"}
