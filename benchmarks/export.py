@@ -32,11 +32,10 @@ def measure(server: Running, subject: str, ending: str, condition: str, rows: in
         with path.open("rb") as file:
             if (written := sum(1 for _ in file)) != rows:
                 sys.exit(f"{rows} {subject} were sent, but {written} were exported")
-    print(
-        f"{rows:>9,} {subject} as {ending}: {path.stat().st_size / 2**20:,.0f} MiB at {rows / seconds:,.0f} a second "
-        f"({cpu_seconds:.1f} s of CPU); server {before:.0f} to {server_peak:.0f} MiB, command {command_peak:.0f} MiB",
-        flush=True,
-    )
+    size = path.stat().st_size / 2**20
+    print(f"{rows:,} {subject} as {ending}: {size:,.0f} MiB, {rows / seconds:,.0f} a second")
+    print(f"  server: {cpu_seconds:.1f} s of CPU, from {before:.0f} to at most {server_peak:.0f} MiB")
+    print(f"  command: at most {command_peak:.0f} MiB", flush=True)
     path.unlink()
 
 

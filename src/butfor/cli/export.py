@@ -1,5 +1,6 @@
 """`butfor export`."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,6 +41,7 @@ def _exporting(
     path = None if output == Path("-") else output
     if not path and format == "parquet" and sys.stdout.isatty():
         fail("Parquet is not text. Name a file with --output.")
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # which tidies up
     with connect(url) as client:
         try:
             yield client.exports, path or sys.stdout.buffer
@@ -49,6 +51,8 @@ def _exporting(
             raise  # Typer ends quietly, as after `| head`
         except OSError as error:
             fail(f"Cannot write {path or 'the output'}: {error.strerror}.")
+        finally:
+            signal.signal(signal.SIGTERM, usual)
     if path and as_json:
         print_json({"path": str(path), "bytes": path.stat().st_size})
     elif path:

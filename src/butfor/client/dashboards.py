@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, Literal, TypedDict, TypeVar, cast
 
 from butfor.client.errors import NotFoundError
 from butfor.client.guardrails import period
-from butfor.client.metrics import Period, ReleaseMark, Series
+from butfor.client.metrics import Period, ReleaseMark, Series, Unit
 from butfor.client.section import Section, given
 
 
@@ -43,7 +43,7 @@ class SavedFilter(_Saved):
 
 class Drawing(TypedDict):
     chart: Chart
-    unit: str
+    unit: Unit
     description: str
     worse: Literal["higher", "lower"] | None
     bucket: str

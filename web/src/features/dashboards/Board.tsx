@@ -38,6 +38,11 @@ function Charts({
   const mayArrange = dashboard.may_change && !isStale && !saving.isPending;
   const save = (charts: Chart[]) => saving.mutate({ ...dashboard, charts });
 
+  function drop(from: number, to: number) {
+    setDragged(undefined);
+    save(moved(dashboard.charts, from, to));
+  }
+
   function card(place: number) {
     const [drawing, chart] = [items[place], dashboard.charts[place]];
     if (!drawing) return null;
@@ -61,11 +66,7 @@ function Charts({
         menu={menu}
         onZoom={onChange}
         onDrag={mayArrange ? (isHeld) => setDragged(isHeld ? place : undefined) : undefined}
-        onDrop={
-          dragged === undefined || dragged === place
-            ? undefined
-            : () => save(moved(dashboard.charts, dragged, place))
-        }
+        onDrop={dragged === undefined || dragged === place ? undefined : () => drop(dragged, place)}
       />
     );
   }

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { getRouteApi, Link } from "@tanstack/react-router";
 import { Copy, Ellipsis, FolderPlus, Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
+import { RANGES } from "../../lib/timeRange";
 import { PageHeader } from "../../ui/layout";
 import { Menu, MenuItem } from "../../ui/Menu";
 import { Notice } from "../../ui/marks";
@@ -30,7 +31,8 @@ export function DashboardsPage() {
   const view: View = {
     ...search,
     split,
-    range: search.range ?? (search.since || search.until ? undefined : "24h"),
+    range:
+      RANGES.find((one) => one.id === search.range)?.id ?? (search.since || search.until ? undefined : "24h"),
   };
   const change = (changes: View & { id?: string }) => navigate({ search: (old) => ({ ...old, ...changes }) });
 

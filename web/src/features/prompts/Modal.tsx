@@ -14,6 +14,11 @@ interface Props {
   children: ReactNode;
 }
 
+/** Escape closes a field's suggestions first. */
+function stayForOpenList(event: KeyboardEvent) {
+  if ((event.target as Element).ariaExpanded === "true") event.preventDefault();
+}
+
 export function Modal({ title, verb, isReady, error, submit, close, children }: Props) {
   function onSubmit(event: FormEvent) {
     event.preventDefault();
@@ -24,7 +29,11 @@ export function Modal({ title, verb, isReady, error, submit, close, children }: 
     <Dialog.Root open onOpenChange={close}>
       <Dialog.Portal>
         <Dialog.Overlay className="palette-overlay" />
-        <Dialog.Content className="prompt-modal floating" aria-describedby={undefined}>
+        <Dialog.Content
+          className="prompt-modal floating"
+          aria-describedby={undefined}
+          onEscapeKeyDown={stayForOpenList}
+        >
           <form onSubmit={onSubmit}>
             <Dialog.Title className="truncate">{title}</Dialog.Title>
             <div className="stack scroll">{children}</div>
