@@ -112,6 +112,16 @@ def test_a_late_span_is_added_once(desk, run, lose):
     assert (figures(desk), listed(desk)) == (expected, [])
 
 
+def test_what_arrives_late_keeps_the_context_of_its_run(desk, run):
+    desk.drop(run)
+    desk.send(*run.action("refund", "allow", "committed").spans[4:])
+    [task] = desk.tasks.of_traces(desk.scope, [run.trace_id]).values()
+    for trace in desk.traces.trace(desk.scope, run.trace_id), task.traces[0]:
+        assert (trace.workflow, trace.user_id, trace.task_id) == ("support", "Ann", "t-1")
+    found = desk.lists.search(desk.scope, "A-7", None, 5)
+    assert ([one.sampled_out_spans for one in found.items], found.sampled_out_total) == ([4], 0)
+
+
 def test_a_late_root_names_the_run_and_its_total_of_tokens_is_not_added(desk):
     run = Run(0, "billing", error="broke", user="ann").chat("big", (900, 100), 400)
     run.root.attributes |= agent("billing") | {"gen_ai.usage.input_tokens": 900}

@@ -68,7 +68,6 @@ class SampledOutRun(TypedDict):
     sampled_out_at: str
     duration_ms: float
     spans: int
-    stored_spans: int
     usage: Usage
     models: list[str]
     tools: list[str]

@@ -32,6 +32,8 @@ def _asked(case: Case) -> Statement:
     requests = case.graph.requests
     if not requests and case.graph.expired:
         return Statement("The request has expired.")
+    if not requests and case.graph.is_thinned:
+        return Statement("The request is not in the part of the task that sampling left.")
     if not requests:
         is_bare = not case.graph.has_content
         return Statement(
@@ -156,6 +158,8 @@ def _told(case: Case) -> Statement:
         return Statement(f"The reply's content {gone}. It is recorded as {claim}.", last.ref)
     if case.graph.expired:
         return Statement("The reply has expired.")
+    if case.graph.is_thinned:
+        return Statement("The reply is not in the part of the task that sampling left.")
     if not case.graph.has_content:
         return Statement("The reply's content was not captured.")
     return Statement("No reply was recorded.")

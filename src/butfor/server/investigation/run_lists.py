@@ -86,12 +86,15 @@ class RunLists:
         before = Hit(position[1], position[0]) if (position := cursor_position(cursor)) else None
         others = self._spellings(scope, text)[1:]
         hits = self._stores.search.traces(scope, text, before, limit + 1, others) if text.strip() else []
-        rows = self._index.current(scope, [hit.trace_id for hit in hits[:limit]]).values()
-        runs = self.listed(scope, sorted(rows, key=lambda row: (row.start_ns, row.trace_id), reverse=True))
-        whole = text.strip().strip("\"'`")
-        listed_ids = {run.trace_id for run in runs}
-        dropped = ([], 0) if before else self.sampled_out.with_id(scope, [whole, *others], but=listed_ids)
-        return FoundRuns(runs, next_cursor([(hit.start_ns, hit.trace_id) for hit in hits], limit), *dropped)
+        whole = "" if before else text.strip().strip("\"'`")
+        partial, dropped, total = self.sampled_out.with_id(scope, [whole, *others])
+        rows = self._index.current(scope, [hit.trace_id for hit in hits[:limit]])
+        rows |= {row.trace_id: row for row in partial}
+        runs = self.listed(
+            scope, sorted(rows.values(), key=lambda row: (row.start_ns, row.trace_id), reverse=True)
+        )
+        positions = [(hit.start_ns, hit.trace_id) for hit in hits]
+        return FoundRuns(runs, next_cursor(positions, limit), dropped, total)
 
     def matching_spans(self, scope: Scope, trace_id: str, text: str) -> list[str]:
         return self._stores.search.spans(scope, trace_id, text, self._spellings(scope, text)[1:])

@@ -1,6 +1,7 @@
 """What the ids of a run answer once sampling has dropped its spans: that it was seen, and its figures."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from butfor.server.investigation.errors import SampledOutError
 from butfor.server.investigation.run_index import RunIndex
@@ -15,6 +16,12 @@ from butfor.server.store.stores import Stores
 MAX_FOUND = 20
 
 
+class Found(NamedTuple):
+    partial: list[RunRow]  # these have spans that arrived afterwards
+    newest: list[SampledOutRun]
+    total: int
+
+
 def _described(row: RunRow) -> SampledOutRun:
     return SampledOutRun(
         trace_id=row.trace_id,
@@ -24,7 +31,6 @@ def _described(row: RunRow) -> SampledOutRun:
         sampled_out_at=moment(row.sampled_out_ns),
         duration_ms=row.duration_ms,
         spans=row.spans,
-        stored_spans=row.spans - row.missing_spans,
         usage=Usage(row.input_tokens, row.output_tokens, row.cached_input_tokens, row.cost),
         models=row.models,
         tools=row.tools,
@@ -59,13 +65,13 @@ class SampledOut:
             run,
         )
 
-    def with_id(
-        self, scope: Scope, spellings: Sequence[str], but: Collection[str]
-    ) -> tuple[list[SampledOutRun], int]:
-        """The newest, and how many there are."""
+    def with_id(self, scope: Scope, spellings: Sequence[str]) -> Found:
         if not self.may_exist(scope) or not spellings[0]:
-            return [], 0
+            return Found([], [], 0)
         trace_ids, total = self._stores.dropped_runs.with_id(scope, spellings, MAX_FOUND)
+        # The table may not know yet that a new span has come.
+        partial = self._index.current(scope, trace_ids) if trace_ids else {}
         rows = self._stores.runs.seen(scope, trace_ids)
-        found = [_described(rows[one]) for one in trace_ids if one in rows and one not in but]
-        return found, total - len(trace_ids) + len(found)
+        gone = [rows[one] for one in trace_ids if one in rows and one not in partial]
+        total -= sum(rows[one].dropped for one in partial if one in rows)
+        return Found(list(partial.values()), list(map(_described, gone)), total)

@@ -14,7 +14,7 @@ from butfor.server.analysis.pricing import PriceBook
 from butfor.server.investigation.recent_rows import RecentRows
 from butfor.server.investigation.task_cache import CachedTask, TaskCache
 from butfor.server.investigation.task_members import Members, Neighbourhood
-from butfor.server.investigation.traces import Traces, contents_of
+from butfor.server.investigation.traces import Traces, contents_of, take_lost_context
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.scope import Scope
@@ -145,7 +145,13 @@ class Tasks:
         traces = [trace for task in tasks for trace in task.traces]
         trace_ids, task_ids = {trace.trace_id for trace in traces}, {trace.task_id for trace in traces} - {""}
         lost = self._stores.dropped_runs.among(scope, trace_ids, task_ids)
-        lost_traces, lost_tasks = {run.trace_id for run in lost}, {(run.tenant, run.task_id) for run in lost}
+        lost_traces, lost_tasks = (
+            {run.trace_id: run for run in lost},
+            {(run.tenant, run.task_id) for run in lost},
+        )
+        for trace in traces:
+            if run := lost_traces.get(trace.trace_id):
+                take_lost_context(trace, run)
         for task in tasks:
             task.is_thinned = any(
                 trace.trace_id in lost_traces

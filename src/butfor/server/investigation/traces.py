@@ -17,6 +17,7 @@ from butfor.server.model.raw import RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.trace import Node, Trace, TraceWarning
+from butfor.server.store.dropped_runs import Owned
 from butfor.server.store.rows import LINK_TAG, RESPONSE_TAG
 from butfor.server.store.runs import HAS_LOST_SPANS, RunRow
 from butfor.server.store.spans import StoredTrace
@@ -52,6 +53,13 @@ def _resend_warning(span_ids: set[str]) -> TraceWarning:
     return TraceWarning("differing_resend", f"{which} sent again with other content. The first copy stands.")
 
 
+def take_lost_context(trace: Trace, run: RunRow | Owned) -> None:
+    """The spans that said whose run it is may be the ones that are gone."""
+    trace.workflow = run.workflow
+    for fact in "task_id", "session_id", "user_id", "tenant":
+        setattr(trace, fact, getattr(trace, fact) or getattr(run, fact))
+
+
 def _warn_of_lost_spans(trace: Trace, run: RunRow) -> None:
     if lost := len(set(run.span_ids).difference(span_number(node.span.span_id) for node in trace.nodes)):
         code, fate = (
@@ -61,6 +69,8 @@ def _warn_of_lost_spans(trace: Trace, run: RunRow) -> None:
         message = f"This is only a part of the run: {which} {fate}. Lists and metrics still count the whole."
         others = (warning for warning in trace.warnings if warning.code != "missing_parent")
         trace.warnings = [TraceWarning(code, message), *others]
+        take_lost_context(trace, run)
+        trace.keys = run.keys | trace.keys
 
 
 def assemble_stored(stored: StoredTrace, prices: PriceBook, twins: Sequence[Span]) -> Trace:

@@ -72,7 +72,6 @@ class SampledOutRun:
     sampled_out_at: datetime
     duration_ms: float
     spans: int
-    stored_spans: int  # those that arrived afterwards
     usage: Usage
     models: list[str]
     tools: list[str]

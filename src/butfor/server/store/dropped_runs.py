@@ -17,6 +17,7 @@ _NOW = f"{_EVER} AND missing_spans > 0 AND expired < {Expiry.ALL:d}"
 
 class Owned(NamedTuple):
     trace_id: str
+    workflow: str
     user_id: str
     tenant: str
     task_id: str
@@ -29,7 +30,7 @@ class DroppedRuns:
         self._engine = engine
 
     def with_id(self, scope: Scope, spellings: Sequence[str], limit: int) -> tuple[list[str], int]:
-        """The newest whose trace, span, task, session, user or business key it is, and how many there are."""
+        """The newest whose id or business key it is, and how many such are dropped whole."""
         query = Query(self._engine, scope)
         sought = query.texts(one.lower() for one in spellings)
         tests = [
@@ -39,8 +40,8 @@ class DroppedRuns:
         if _SPAN_ID.fullmatch(span_id := spellings[0].lower()):
             tests.append(f"has(span_ids, toUInt64({int(span_id, 16):d}))")
         found = query.rows(
-            f"SELECT trace_id, count() OVER () {query.metrics(_NOW, ' OR '.join(tests))} "
-            f"ORDER BY start_ns DESC, trace_id DESC LIMIT {limit:d}"
+            f"SELECT trace_id, countIf(dropped) OVER () {query.metrics(_NOW, ' OR '.join(tests))} "
+            f"ORDER BY start_ns DESC, trace_id DESC LIMIT {limit:d} BY dropped"
         )
         return [trace_id for trace_id, _ in found], found[0][1] if found else 0
 
@@ -72,7 +73,7 @@ class DroppedRuns:
         if not query.rows(f"SELECT 1 {query.unmerged_runs(_EVER, test(query))} LIMIT 1"):
             return []
         query = Query(self._engine, scope)
-        columns = "trace_id, user_id, tenant, task_id, session_id, least(start_ns, received_ns)"
+        columns = "trace_id, workflow, user_id, tenant, task_id, session_id, least(start_ns, received_ns)"
         return [Owned(*row) for row in query.rows(f"SELECT {columns} {query.metrics(_NOW, test(query))}")]
 
     def due(self, project: Scope, expiry: Expiry, received_ns: int) -> list[str]:

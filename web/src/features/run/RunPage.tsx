@@ -4,7 +4,7 @@ import { useKeys } from "../../lib/keys";
 import { Loaded } from "../../ui/states";
 import { useEnteredDrill } from "../drills/session";
 import { hindrance, useMe } from "../people/me";
-import { SampledOutPage } from "../runs/SampledOut";
+import { PartialRun, SampledOutPage } from "../runs/SampledOut";
 import { RunHeader } from "./RunHeader";
 import { TaskRuns } from "./TaskRuns";
 import { useArrivingSpans } from "./useArrivingSpans";
@@ -39,6 +39,7 @@ export function RunPage() {
       {(view) => (
         <>
           <RunHeader trace={view} />
+          <PartialRun trace={view} />
           <TaskRuns trace={view} />
           <nav className="tabs" aria-label="Views of the run">
             {tabs.map(({ to, name }) => (

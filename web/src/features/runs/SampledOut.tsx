@@ -1,7 +1,7 @@
 import { Link } from "@tanstack/react-router";
-import type { Overview, Schema } from "../../api/types";
+import type { Overview, Schema, TraceView } from "../../api/types";
 import { cost, count, duration, moment, plural, tokens } from "../../lib/format";
-import { Fact } from "../../ui/layout";
+import { Fact, PageHeader } from "../../ui/layout";
 import { Notice, StatusIcon } from "../../ui/marks";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
@@ -12,44 +12,64 @@ export type SampledOutRun = Schema<"SampledOutRun">;
 /** Stands where the page of a run would. */
 export function SampledOutPage({ run }: { run: SampledOutRun }) {
   return (
-    <div className="scroll">
-      <div className="sheet narrow stack">
-        <h1>Seen, sampled out</h1>
-        <p className="muted">
-          This run arrived, and sampling found nothing in it to keep. Its spans were dropped on{" "}
-          {moment(run.sampled_out_at)}. Charts, totals and alerts still count it.
-        </p>
-        <dl className="figures">
-          <Fact name="Duration">{duration(run.duration_ms)}</Fact>
-          <Fact name="Spans">{count(run.spans)}</Fact>
-          <Fact name="Tokens">{tokens(run.usage)}</Fact>
-          <Fact name="Cost">{cost(run.usage.cost)}</Fact>
-        </dl>
-        <dl className="facts">
-          <Fact name="Workflow">{run.workflow}</Fact>
-          <Fact name="Status">{run.status}</Fact>
-          <Fact name="Started">{moment(run.started_at)}</Fact>
-          <Fact name="Release">{run.release}</Fact>
-          <Fact name="Models">{run.models.join(", ")}</Fact>
-          <Fact name="Tools">{run.tools.join(", ")}</Fact>
-          <Fact name="Task">{run.task_id}</Fact>
-          <Fact name="Session">{run.session_id}</Fact>
-          <Fact name="User">{run.user_id}</Fact>
-          <Fact name="Tenant">{run.tenant}</Fact>
-          {Object.entries(run.keys).map(([name, value]) => (
-            <Fact key={name} name={name}>
-              {value}
-            </Fact>
-          ))}
-        </dl>
-        <p>
-          <Link to="/runs" search={{ filter: equals("workflow", run.workflow) }} className="link">
-            See the runs of this workflow that were kept
-          </Link>
-        </p>
+    <>
+      <PageHeader title="Seen, sampled out" />
+      <div className="scroll">
+        <div className="sheet narrow stack">
+          <p className="muted">
+            This run arrived, and sampling found nothing in it to keep. Its spans were dropped on{" "}
+            {moment(run.sampled_out_at)}. Charts, totals and alerts still count it.
+          </p>
+          <dl className="figures">
+            <Fact name="Duration">{duration(run.duration_ms)}</Fact>
+            <Fact name="Spans">{count(run.spans)}</Fact>
+            <Fact name="Tokens">{tokens(run.usage)}</Fact>
+            <Fact name="Cost">{cost(run.usage.cost)}</Fact>
+          </dl>
+          <dl className="facts">
+            <Fact name="Workflow">{run.workflow}</Fact>
+            <Fact name="Status">{run.status}</Fact>
+            <Fact name="Started">{moment(run.started_at)}</Fact>
+            <Fact name="Release">{run.release}</Fact>
+            <Fact name="Models">{run.models.join(", ")}</Fact>
+            <Fact name="Tools">{run.tools.join(", ")}</Fact>
+            <Fact name="Task">{run.task_id}</Fact>
+            <Fact name="Session">{run.session_id}</Fact>
+            <Fact name="User">{run.user_id}</Fact>
+            <Fact name="Tenant">{run.tenant}</Fact>
+            {Object.entries(run.keys).map(([name, value]) => (
+              <Fact key={name} name={name}>
+                {value}
+              </Fact>
+            ))}
+          </dl>
+          <p>
+            <Link to="/runs" search={{ filter: equals("workflow", run.workflow) }} className="link">
+              See the runs of this workflow that were kept
+            </Link>
+          </p>
+        </div>
       </div>
-    </div>
+    </>
   );
+}
+
+const OF_THE_WHOLE_RUN = "sampled_out";
+
+export function PartialRun({ trace }: { trace: TraceView }) {
+  const warning = trace.warnings.find(({ code }) => code === OF_THE_WHOLE_RUN);
+  return (
+    warning && (
+      <div className="unlisted small">
+        <Notice tone="warn">{warning.message}</Notice>
+      </div>
+    )
+  );
+}
+
+/** Those that `PartialRun` does not show above every view of the run. */
+export function otherWarnings(trace: TraceView) {
+  return trace.warnings.filter(({ code }) => code !== OF_THE_WHOLE_RUN);
 }
 
 const COLUMNS: Column<SampledOutRun>[] = [

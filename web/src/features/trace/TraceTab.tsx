@@ -10,6 +10,7 @@ import { Notice } from "../../ui/marks";
 import { Segmented } from "../../ui/Segmented";
 import { Sought } from "../../ui/Text";
 import { useRun } from "../run/useRun";
+import { otherWarnings } from "../runs/SampledOut";
 import { SpanDetail } from "../span/SpanDetail";
 import { FindBox } from "./FindBox";
 import { SpanTree } from "./SpanTree";
@@ -88,10 +89,10 @@ function Trace({ trace }: { trace: TraceView }) {
             onChoose={(next) => update({ view: next === "tree" ? undefined : next })}
           />
         </div>
-        {(trace.warnings.length > 0 || found.error) && (
+        {(otherWarnings(trace).length > 0 || found.error) && (
           <div className="stack trace-warnings small">
             {found.error && <Notice tone="bad">{found.error.message}</Notice>}
-            {trace.warnings.map(({ message }) => (
+            {otherWarnings(trace).map(({ message }) => (
               <Notice key={message} tone="warn">
                 {message}
               </Notice>
