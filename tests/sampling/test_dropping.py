@@ -98,9 +98,12 @@ def test_a_request_that_is_underway_is_waited_for_and_a_later_one_finds_nothing(
         with pytest.raises(NotFoundError):
             shop.services.traces.stored(shop.scope, plain.trace_id)
 
-    threading.Thread(target=review, daemon=True).start()
-    has_begun.wait()
-    before(monkeypatch, shop.sampling.changes, "have_ended", is_awaited.set)
+    def begin():
+        threading.Thread(target=review, daemon=True).start()
+        has_begun.wait()
+        before(monkeypatch, shop.sampling.changes, "have_ended", is_awaited.set)
+
+    before(monkeypatch, Dropper, "_mark", begin)
     before(monkeypatch, Alterations, "change_spans", look_for_it)
     shop.sweep()
     assert shop.listed(reviewed, plain) == [reviewed]

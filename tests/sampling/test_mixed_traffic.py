@@ -110,6 +110,8 @@ def test_every_consequential_task_is_whole_and_the_figures_are_those_of_all_traf
         assert state["kept_runs"] + state["dropped_runs"] == sent.runs
         assert state["dropped_runs"] > 0.7 * RUNS
         assert abs(kept["rate"] - RATE * state["dropped_runs"]) < 4 * (RATE * RUNS) ** 0.5
+        causes = [one for one in admin.get("/incidents")["items"] if one["code"] != "failed_evaluation"]
+        assert 0 < sum(one["count"] for one in causes) <= kept["finding"]  # none from a part that came again
         assert admin.get("/stats")["traces"] == state["kept_runs"]  # so the copies have gone too
         assert {
             name: total(admin, name) for name in ("runs", "spans", "errors", "input_tokens", "output_tokens")

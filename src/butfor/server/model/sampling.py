@@ -11,9 +11,9 @@ DEFAULT_GOOD_RUNS = 40  # as many as an explanation chooses from
 
 Reason = Literal[
     "finding",
-    "ambiguous",
     "denial",
     "escalation",
+    "ambiguous",
     "write",
     "action",
     "memory_write",
@@ -40,9 +40,9 @@ Reason = Literal[
 # The weightiest first.
 REASONS: dict[Reason, str] = {
     "finding": "Its explanation has a finding",
-    "ambiguous": "The outcome of a write is not confirmed",
     "denial": "An action was denied",
     "escalation": "It was escalated to a person",
+    "ambiguous": "The outcome of a write is not confirmed",
     "write": "It writes",
     "action": "It records an action",
     "memory_write": "It wrote a memory that later runs may read",

@@ -22,7 +22,8 @@ from butfor.server.store.sampling_facts import Bulk, Outcome, Pace, SamplingFact
 _STEP_ROWS = 5_000
 _DAY_NS = 86_400 * SECOND
 _PACE_NS = 7 * _DAY_NS
-_UP_TO_THE_POLICY = ("rule", "rate", "late_arrival", "unexplained")  # any other reason, once given, stands
+# Any other reason, once given, stands.
+_DECIDED_AFRESH = ("rule", "rate", "late_arrival", "unexplained", "unfinished")
 _UNFIT_TO_COMPARE_WITH = frozenset(
     ("finding", "error", "failed_evaluation", "negative_feedback", "unfinished", "unexplained")
 )
@@ -129,7 +130,7 @@ class Decider:
                 if task.is_shared or any(twin.trace_id not in task.traces for twin in twins.get(key, ())):
                     found.append(Ground("shared"))
                 if key in before:
-                    found += (one for one in before[key].grounds if one.reason not in _UP_TO_THE_POLICY)
+                    found += (one for one in before[key].grounds if one.reason not in _DECIDED_AFRESH)
             times = [outcomes[key].explained_ns for key in task.traces if key in outcomes]
             decision = Decision(
                 runs=own,
@@ -152,6 +153,8 @@ class Decider:
         yield from grounds.of_outcome(outcomes.get(run.trace_id))
         yield from grounds.of_bulk(bulks[run.trace_id])
         yield from grounds.of_duration(run.duration_ms, self._paces.get(run.workflow))
+        if run.status == "paused":
+            yield Ground("unfinished")
         if run.missing_spans:
             yield Ground("unfinished", "it went on after its first spans had been sampled out")
         if task.is_observed:

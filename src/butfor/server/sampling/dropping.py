@@ -72,9 +72,10 @@ class Dropper:
 
     def drop(self, project: Scope, batch: Batch) -> None:
         """Leaves in the batch what was dropped. Raises PutOffError."""
-        self._save(project, batch, self._reasons_to_save(project, batch))
         if not (batch.tasks or batch.copies):
             return
+        self._wait_for_changes()  # while it costs nothing to give up
+        self._save(project, batch, self._reasons_to_save(project, batch))
         self._note_intent(project, batch)
         try:
             self._mark(project, batch)
@@ -105,6 +106,10 @@ class Dropper:
         self._count_what_is_left(project, [row.trace for row in gone], 0)
         self._finish(project, [row.trace for row in gone], sum(row.bytes for row in gone))
 
+    def _wait_for_changes(self) -> None:
+        if not self._changes.have_ended(_PATIENCE_SECONDS):
+            raise PutOffError("a long request")
+
     def _note_intent(self, project: Scope, batch: Batch) -> None:
         rows = [
             {"project": project.project, "trace": key, "task": task.runs[0].trace_id, "bytes": bulk.bytes}
@@ -132,8 +137,7 @@ class Dropper:
         marked = set(batch.bulks)
         try:
             with self._parts.traces.withdrawing(project, marked):
-                if not self._changes.have_ended(_PATIENCE_SECONDS):
-                    raise PutOffError("a long request")
+                self._wait_for_changes()
                 with self._holds.lock:
                     self._remover.thin(
                         project, batch.version, batch.rows, lambda: self._last_look(project, batch)

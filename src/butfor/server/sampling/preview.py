@@ -70,7 +70,7 @@ def _notes(tally: _Tally, gone: int, is_partial: bool) -> Iterator[str]:
         yield (
             f"Nothing says whether {listed(tools)} can write, which keeps "
             f"{counted(tally.unknown_tools.total(), 'run')}. "
-            "Declare a read with `butfor tools set NAME read`."
+            "Declare the tools that only read, and their runs can be thinned."
         )
 
 

@@ -42,7 +42,7 @@ function rounded(value: number, digits = 10): number {
 function draftOf({ rate, grace_seconds, good_runs, rules }: Policy): Draft {
   return {
     percent: String(rounded(rate * 100)),
-    hours: String(rounded(grace_seconds / HOUR_SECONDS, 8)),
+    hours: String(rounded(grace_seconds / HOUR_SECONDS, 6)),
     goodRuns: String(good_runs),
     rules: rules.map(({ rate, ...rule }, key) => ({ ...rule, key, percent: String(rounded(rate * 100)) })),
   };
