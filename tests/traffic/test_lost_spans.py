@@ -112,6 +112,17 @@ def test_a_late_span_is_added_once(desk, run, lose):
     assert (figures(desk), listed(desk)) == (expected, [])
 
 
+@pytest.mark.parametrize("lose", [lambda desk, run: desk.drop(run), expire], ids=["dropped", "expired"])
+def test_a_part_that_is_delivered_again_is_not_explained_as_if_it_were_the_run(desk, lose):
+    desk.record(run := a_run().tool("lookup", error="timeout").tool("lookup"))
+    desk.explain_all()
+    lose(desk, run)
+    before = desk.stores.verdicts.get(desk.scope, [run.trace_id])
+    desk.send(run.spans[-2])
+    desk.explain_all()
+    assert before and desk.stores.verdicts.get(desk.scope, [run.trace_id]) == before
+
+
 def test_what_arrives_late_keeps_the_context_of_its_run(desk, run):
     desk.drop(run)
     desk.send(*run.action("refund", "allow", "committed").spans[4:])

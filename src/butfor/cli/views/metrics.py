@@ -3,6 +3,7 @@ from datetime import datetime
 from math import ceil
 
 from rich.console import Group, RenderableType
+from rich.text import Text
 
 from butfor.cli.views.layout import Listing, clipped, text
 from butfor.cli.views.units import dollars, duration, local_time
@@ -14,7 +15,7 @@ _NOTHING = "-"
 
 
 def catalogue_table(metrics: Iterable[Metric]) -> Listing:
-    rows = ([text(metric["name"], "bold"), metric["group"], metric["description"]] for metric in metrics)
+    rows = ([metric["name"], metric["group"], metric["description"]] for metric in metrics)
     return Listing(["Metric", "Group", "~What it is"], rows)
 
 
@@ -39,7 +40,7 @@ def metric_report(answers: Sequence[Answer], by_bucket: bool) -> Group:
 
 def _by_series(lines: Sequence[tuple[Answer, Series]]) -> Listing:
     splits = " or ".join(dict.fromkeys(answer["split"] for answer, _ in lines if answer["split"]))
-    rows = [
+    rows: list[list[Text | str]] = [
         [
             answer["title"],
             *([clipped(series["label"] if answer["split"] else "", limit=50)] if splits else []),

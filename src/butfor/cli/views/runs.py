@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.console import Group
 from rich.text import Text
@@ -20,7 +20,7 @@ def run_table(runs: Sequence[Run], width: int) -> Listing:
 def sampled_out_table(found: SampledOutRuns, wanted: str) -> Group:
     total, runs = found["total"], found["runs"]
     newest = f" The newest {len(runs)}:" if total > len(runs) else ""
-    rows = (
+    rows: Iterator[list[Text | str]] = (
         [
             text(run["trace_id"], "cyan"),
             age(run["started_at"]),

@@ -126,7 +126,15 @@ class RunIndex:
         traces = self._traces.assembled(scope, stored)
         rows = [summarise(trace, 0, stored[key].last_received_ns) for key, trace in traces.items()]
         rows = self._carried_on(scope, rows, traces)
-        return {row.trace_id: row for row in rows if not row.dropped and row.expired < Expiry.ALL}
+        return {row.trace_id: row for row in rows if row.is_stored}
+
+    def only_copies(self, project: Scope, trace_ids: Collection[str]) -> set[str]:
+        """Those that were sampled out or have expired, and of which nothing new is stored."""
+        if not self._cursors.get(project, HAS_LOST_SPANS):
+            return set()
+        lost = self._stores.runs.with_lost_spans(project, trace_ids)
+        gone = [trace_id for trace_id, row in lost.items() if not row.is_stored]
+        return set(gone) - self.current(project, gone).keys() if gone else set()
 
     def redo(self, scope: Scope) -> None:
         """Derive all the project's runs again, as after a change of prices."""

@@ -159,7 +159,7 @@ class VerdictIndex:
     ) -> Iterator[None]:
         explained_ns = self._explained_ns = max(self._explained_ns + 1, time.time_ns())
         removals = self._removals[project.project]
-        found = self._readable(project, list(trace_ids))
+        found = self._readable(project, list(set(trace_ids) - self._runs.only_copies(project, trace_ids)))
         served = {trace_id for task in found.values() for trace_id in task.lends_to} - found.keys()
         found |= self._readable(project, list(served))
         tasks = {task.trace_id: task for task in found.values()}

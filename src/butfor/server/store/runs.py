@@ -62,6 +62,10 @@ class RunRow:
     span_ids: list[int] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
 
+    @property
+    def is_stored(self) -> bool:
+        return self.expired < Expiry.ALL and not self.dropped
+
 
 @dataclass(frozen=True, slots=True)
 class NearRun:
