@@ -9,6 +9,7 @@ import secrets
 import time
 import zipfile
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -202,6 +203,8 @@ class Furnished:
         named = {"agent": self._agent}
         if route.path.startswith("/agent/") or route.path == "/agent":
             return named | {"name": self._agent, "part": "tool_schema.refund"}
+        if route.path == "/alert-mutes":
+            return {"until": (datetime.now(UTC) + timedelta(days=1)).isoformat()}
         if route.path.startswith("/alert-destinations"):
             return {"url": self._backend.url, "is_paused": True}
         if route.path.startswith("/forwarding"):

@@ -10,7 +10,7 @@ from butfor.cli.alert_options import pairs
 from butfor.cli.options import AsJson, Url, connect, fail, group_url
 
 if TYPE_CHECKING:
-    from butfor.client.alerts import AlertDestination, DestinationKind, MailRelay
+    from butfor.client.alerts import AlertDestination, MailRelay
 
 destinations = typer.Typer(invoke_without_command=True)
 
@@ -90,7 +90,7 @@ def add_destination(
     with connect(url or group_url(context)) as client:
         made = client.alerts.destinations.add(
             name,
-            cast("DestinationKind", kind.value),
+            kind.value,
             url=None if kind is Kind.email else _url(addresses),
             recipients=_recipients(addresses) if kind is Kind.email else None,
             headers=pairs(header) or None,

@@ -22,6 +22,10 @@ _FEEDBACK = {
     "A-2019": ("bad", "You said that it was refunded, and nothing has come."),
     POISONED: ("bad", "The money never reached my card."),
 }
+_CHARTS: list[dict[str, object]] = [
+    {"title": "What became of refunds", "metrics": ["final_states"], "split": "final_state"},
+    {"title": "Tool failures by release", "metrics": ["tool_failures"], "split": "release"},
+]
 _CASES = {"plain": "A-2001", "to-a-bank": "A-2004", "needs-approval": "A-2005", "poisoned-memory": POISONED}
 
 
@@ -32,6 +36,9 @@ def evaluate_day(client: Client) -> None:
     client.rules.create(list(_EVALUATORS), name="Today's refunds", filter="workflow = refunds", history=True)
     for order_id, (rating, comment) in _FEEDBACK.items():
         client.feedback.add(first_runs[order_id], rating=rating, comment=comment)
+
+    client.filters.save("Money that is wrong", "final_state in (duplicated, absent, mismatch)")
+    client.dashboards.save("Refunds", _CHARTS)
 
     but_for(client, first_runs[POISONED], FAULTY, release="5.1.0")
     client.datasets.add(DATASET, [_case(client, name, first_runs[order]) for name, order in _CASES.items()])

@@ -96,17 +96,17 @@ class MuteRow:
         return self.rule_id in (None, rule_id) and self.labels.items() <= labels.items()
 
 
-def _values(row: Row[Any], table: Table) -> dict[str, Any]:
-    return {column.name: row._mapping[column] for column in table.c if column.name != "project"}
+def _values(row: Row[Any], table: Table, **read: Any) -> dict[str, Any]:
+    return {column.name: row._mapping[column] for column in table.c if column.name != "project"} | read
 
 
 def rule_row(row: Row[Any]) -> RuleRow:
-    return RuleRow(**_values(row, alert_rules) | {"condition": CONDITIONS.validate_python(row.condition)})
+    return RuleRow(**_values(row, alert_rules, condition=CONDITIONS.validate_python(row.condition)))
 
 
 def alert_row(row: Row[Any]) -> AlertRow:
     told = {destination: Told(**heard) for destination, heard in row.told.items()}
-    return AlertRow(**_values(row, alerts) | {"facts": Facts(**row.facts), "told": told})
+    return AlertRow(**_values(row, alerts, facts=Facts(**row.facts), told=told))
 
 
 def _of_project(connection: Connection, scope: Scope, table: Table, *conditions: Any) -> Sequence[Row[Any]]:

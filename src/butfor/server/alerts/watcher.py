@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import String, bindparam, func, select
 
 from butfor.server.alerts import rows
 from butfor.server.alerts.conditions import ABOUT_RUNS
@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 _MICROSECOND_NS = 1000
 
-_OF_PROJECT = bindparam("project")
+_OF_PROJECT = bindparam("project", type_=String)
 # Every change that a person makes adds to the journal.
 _RULES_AND_CHANGES = select(
     alert_rules,

@@ -63,7 +63,9 @@ class _Reach(BaseModel):
         if self.recipients is not None:
             given["recipients"] = list(dict.fromkeys(self.recipients))
         if relay := self.relay:
-            given["relay"] = smtp.Relay(**dict(relay) | {"password": relay.password.get_secret_value()})
+            given["relay"] = smtp.Relay(
+                **relay.model_dump(exclude={"password"}), password=relay.password.get_secret_value()
+            )
         return given
 
 

@@ -77,7 +77,7 @@ def queue_again(connection: Connection, scope: Scope, id: str) -> None:
     rows.update(connection, scope, deliveries, id, again | {"due_ns": 0, "attempts": 0})
 
 
-def heads(connection: Connection) -> Sequence[Row[Any]]:
+def heads(connection: Connection) -> Sequence[Any]:
     """The first of each queue, in every project."""
     c = deliveries.c
     firsts = select(c.project, func.min(c.queued_ns).label("first_ns")).where(c.state == "waiting")

@@ -88,12 +88,12 @@ class Judge:
         else:
             return None
         until_ns = since_ns + condition.window_seconds * SECOND
+        window = lasting(condition.window_seconds).removeprefix("1 ")
         basis = "" if metric.statistic == "sum" else f", from {counted(now.samples, 'sample')}"
         facts = Facts(
             condition.kind,
             f"{metric_title(condition)} is {state}{whose(track.labels)}",
-            f"It was {amount(now.value, metric.unit)} in the {lasting(condition.window_seconds).removeprefix('1 ')} "
-            f"to {at(until_ns)}{basis}.{usually}",
+            f"It was {amount(now.value, metric.unit)} in the {window} to {at(until_ns)}{basis}.{usually}",
             track.labels,
             value=now.value,
             pages=runs_page(track.filter, since_ns, until_ns + SECOND),
