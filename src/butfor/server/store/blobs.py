@@ -26,6 +26,7 @@ class BlobStore:
         self._cipher = cipher
         self._lock = threading.Lock()
         self.deleting = threading.Lock()  # whoever holds it knows that no blob goes
+        self._collecting = threading.Lock()
         self._put_lately: set[str] | None = None  # while unused blobs are being collected
 
     def _path(self, scope: Scope, blob_id: str) -> Path:
@@ -64,6 +65,10 @@ class BlobStore:
 
     def delete_unused(self, scope: Scope, in_use: Callable[[], Container[str]]) -> None:
         """`in_use` must count the rows of every blob that was put before it is called."""
+        with self._collecting:  # a second would take the first's note of what is put meanwhile
+            self._collect(scope, in_use)
+
+    def _collect(self, scope: Scope, in_use: Callable[[], Container[str]]) -> None:
         put_lately: set[str] = set()
         with self._lock:
             self._put_lately = put_lately
