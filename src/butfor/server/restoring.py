@@ -11,12 +11,12 @@ from typing import IO
 from butfor.contract.backups import BadBackupError, Manifest
 from butfor.server import safeguards
 from butfor.server.access.log import Act
-from butfor.server.api.services import Services
 from butfor.server.backups.archive import Archive
 from butfor.server.backups.catching_up import Reapplied, catch_up, end_sign_ins
 from butfor.server.backups.erasure_list import BadListError, ErasureList, list_in_folder, parse_list
 from butfor.server.backups.staging import staged
 from butfor.server.model.scope import Scope
+from butfor.server.privacy.eraser import Eraser
 from butfor.server.settings import Settings
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.folder import TRIAL
@@ -122,12 +122,11 @@ def _finish(
         act = Act("restore_backup", manifest["id"], {"taken_at": manifest["taken_at"]})
         for project in projects:
             services.access.log.add_outcome(project, services.access.log.add(project, "change", act), True)
-        _erase(services, projects, say)
+        _erase(services.privacy.eraser, projects, say)
     return {project.project: stores.spans.counts(project).spans for project in projects}
 
 
-def _erase(services: Services, projects: list[Scope], say: Callable[[str], None]) -> None:
-    eraser = services.privacy.eraser
+def _erase(eraser: Eraser, projects: list[Scope], say: Callable[[str], None]) -> None:
     if count := sum(len(eraser.records.unfinished(project)) for project in projects):
         say(f"Applying {count:,} erasure{'s' * (count > 1)}.")
     while True:

@@ -65,14 +65,15 @@ class ListedProject:
 class ErasureList:
     format: int
     installation: str
-    taken_at: datetime
+    taken_at: Annotated[datetime, msgspec.Meta(tz=True)]
     projects: dict[str, ListedProject]
     closed_accounts: dict[str, int]  # when each was disabled or removed
     checksum: str = ""
 
 
 def _checksum(listed: ErasureList) -> str:
-    return hashlib.sha256(msgspec.json.encode(replace(listed, checksum=""), order="sorted")).hexdigest()
+    same = replace(listed, taken_at=listed.taken_at.astimezone(UTC), checksum="")
+    return hashlib.sha256(msgspec.json.encode(same, order="sorted")).hexdigest()
 
 
 def _projects(connection: Connection) -> dict[str, ListedProject]:
