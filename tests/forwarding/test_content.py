@@ -13,7 +13,6 @@ from butfor.server.capture.scrubbing import Keyring
 from butfor.server.dialects import map_span, read_content
 from butfor.server.dialects.contract import EVIDENCE
 from butfor.server.forwarding.content import Sifter
-from butfor.server.model.content import Content
 from butfor.server.model.raw import Event, Link, Origin, RawLog, RawSpan
 from butfor.server.otlp.to_protobuf import logs_request, trace_request
 from butfor.server.store.sent_rows import SentRow
@@ -88,9 +87,7 @@ def test_without_content_the_frameworks_spans_keep_their_shape_and_usage():
         before = map_span(raw)
         after = map_span(bare := sifted("empty", raw))
         content = read_content(bare, after)
-        assert content == Content() or not (
-            content.input_messages or content.output_messages or content.input
-        )
+        assert not (content.input_messages or content.output_messages or content.documents or content.output)
         assert (bare.name, after.service, after.kind, after.tokens) == (
             raw.name,
             before.service,

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from datetime import UTC, datetime
+from datetime import datetime
 
 import pytest
 from support.otlp_backend import OtlpBackend
@@ -155,6 +155,7 @@ def test_a_wrong_key_loses_nothing_and_what_is_erased_meanwhile_is_not_sent(desk
         desk.send(*run("kept"), TestSpan("theirs", {"user.id": person}))
         assert "Check the key" in desk.until(state="failing", backlog_spans=4)["failure"]
         assert not desk.forwarding.test("b")["accepted"]
+        until(lambda: desk.client.status()["failing_backends"], lambda failing: failing == 1)
         completed(desk.admin, desk.admin.post("/erasures", {"user_id": person}))
 
         with pytest.raises(ButforError, match="another host"):
@@ -169,7 +170,6 @@ def test_a_wrong_key_loses_nothing_and_what_is_erased_meanwhile_is_not_sent(desk
 
 
 def test_beyond_its_bounds_the_oldest_are_skipped_and_counted_and_can_be_sent_again(desk, down):
-    began = datetime.now(UTC)
     with OtlpBackend() as backend, OtlpBackend() as filtered:
         desk.forwarding.add("b", backend.url, max_backlog_spans=4, paused=True)
         desk.forwarding.add("runs", filtered.url, max_backlog_spans=4, paused=True, filter="spans > 0")
@@ -185,15 +185,27 @@ def test_beyond_its_bounds_the_oldest_are_skipped_and_counted_and_can_be_sent_ag
         desk.until("runs", sent=3)
         assert (ids(backend.spans), ids(filtered.spans)) == (ids(spans[5:]), ids(spans[6:]))
 
+        began = datetime.fromisoformat(desk.backend()["oldest_skipped_at"])
         with pytest.raises(ButforError, match="9 spans have arrived since then"):
             desk.forwarding.change("b", since=began)
         desk.forwarding.change("b", since=began, max_backlog_spans=100)
-        desk.until(sent=13, state="current")
+        desk.until(sent=13, state="current", oldest_skipped_at=None)
         assert ids(backend.spans) == ids(spans)
 
         desk.forwarding.pause("b")
         desk.send(*run())
         assert desk.forwarding.change("b", since="now")["skipped"] == 8
+
+
+def test_sampling_waits_for_a_backend(desk):
+    with OtlpBackend() as backend:
+        desk.forwarding.add("b", backend.url, paused=True)
+        desk.admin.put("/sampling", {"enabled": True, "rate": 0, "grace_seconds": 1, "good_runs": 0})
+        desk.send(*(spans := runs(2)))
+        until(lambda: desk.admin.get("/sampling"), lambda now: now["waiting_for"] == "forwarding", pause=0.3)
+        desk.forwarding.resume("b")
+        until(lambda: desk.admin.get("/stats")["spans"], lambda stored: not stored, pause=0.3)
+    assert ids(backend.spans) == ids(spans)
 
 
 def test_a_queued_run_does_not_go_by_a_filter_that_was_taken_back(desk):

@@ -38,6 +38,7 @@ class Backend(TypedDict):
     trimmed: int
     refused: int
     skipped: int
+    oldest_skipped_at: str | None
     last_sent_at: str | None
     failure: str | None
     stalled_since: str | None

@@ -319,6 +319,7 @@ class ServerStatus(Stats):
     limits: list[Limit]
     refusals: list[Refusal]
     senders: list[Sender]
+    failing_backends: int
     unpriced_models: list[str]
     jobs: list[JobHealth]
     last_backup_at: str | None

@@ -1,9 +1,11 @@
 """The backends that a project forwards to."""
 
+from shlex import quote
+
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from butfor.cli.views.layout import Cell, Listing, indented, joined, labelled, section, text
+from butfor.cli.views.layout import Cell, Listing, copyable, indented, joined, labelled, section, text
 from butfor.cli.views.units import age, count, duration
 from butfor.client.forwarding import Backend, Backends
 
@@ -26,6 +28,7 @@ def _backlog(backend: Backend) -> str:
 
 def backend_view(backend: Backend) -> RenderableType:
     retry, lost_at, sent_at = backend["retry_at"], backend["lost_at"], backend["last_sent_at"]
+    skipped = backend["oldest_skipped_at"]
     counts = [f"{backend[name]:,} {name}" for name in ("skipped", "refused", "trimmed") if backend[name]]
     bound = f"{count(backend['max_backlog_spans'], 'span')}, {backend['max_backlog_hours']:g} h"
     facts: list[tuple[str, Cell]] = [
@@ -38,6 +41,10 @@ def backend_view(backend: Backend) -> RenderableType:
         ("Not yet judged", count(backend["undecided_spans"], "span") if backend["undecided_spans"] else None),
         ("Sent", joined(count(backend["sent"], "span"), sent_at and f"last {age(sent_at)}")),
         ("Lost", joined(text(", ".join(counts), "red"), lost_at and f"last {age(lost_at)}", backend["loss"])),
+        (
+            "To send them",
+            skipped and copyable(f"butfor forwarding set {quote(backend['name'])} --since {skipped}"),
+        ),
         ("Filter", backend["filter"]),
         ("Content", joined(_CONTENT[backend["content"]], None if backend["logs"] else "no log records")),
         ("Headers", ", ".join(backend["header_names"])),

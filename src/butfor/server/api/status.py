@@ -68,6 +68,7 @@ class ServerStatus:
     refusals: list[Refusal]
     senders: list[Sender]
     unpriced_models: list[str]
+    failing_backends: int  # of forwarding; 0 for whoever may not see them
     jobs: list[JobHealth]
     last_backup_at: datetime | None
     is_trial: bool  # a restored copy, which sends nothing to destinations
@@ -107,6 +108,7 @@ def get_status(scope: Scoped, services: Served) -> Response:
         limits=LIMITS,
         refusals=services.receiver.refusals.latest_first(scope),
         senders=stores.statistics.senders(scope, _MAX_LISTED),
+        failing_backends=services.forwarding.failing(scope),
         unpriced_models=stores.statistics.unpriced_models(scope, _MAX_LISTED),
         jobs=services.background.health(scope.project),
         last_backup_at=services.backups.last.taken_at if services.backups.last else None,

@@ -9,6 +9,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from butfor.server.forwarding.model import BackendRow, Tally
+from butfor.server.investigation.errors import FilterError
+from butfor.server.investigation.filter_language import parse_filter
+from butfor.server.model.removal import ERASED
 from butfor.server.model.scope import Scope
 from butfor.server.store.records import Records
 from butfor.server.store.tables.forwarding import forwarded_runs as runs
@@ -39,6 +42,8 @@ def counted(tally: Tally) -> dict[str, Any]:
     """The columns that the tally changes."""
     counts = ("sent", "trimmed", "refused", "skipped")
     values: dict[str, Any] = {name: backends.c[name] + getattr(tally, name) for name in counts}
+    if tally.oldest_skipped_ns:
+        values["oldest_skipped_ns"] = func.coalesce(backends.c.oldest_skipped_ns, tally.oldest_skipped_ns)
     values |= {"sent_ns": time.time_ns()} if tally.sent else {}
     return values | ({"loss": tally.loss, "lost_ns": time.time_ns()} if tally.loss else {})
 
@@ -64,6 +69,15 @@ def forwarded_through(records: Records, scope: Scope) -> int | None:
     return min((position for row in found for position in row if position is not None), default=None)
 
 
+def _readable(masked_filter: str) -> str:
+    """The id may have stood where a number has to."""
+    try:
+        parse_filter(masked_filter)
+    except FilterError:
+        return f"trace = {ERASED}"
+    return masked_filter
+
+
 def mask_backends(records: Records, scope: Scope, masked: Callable[[str], str]) -> None:
     """For an erasure. A filter that has lost a name would choose other runs than it was meant to."""
     with records.writing() as connection:
@@ -71,6 +85,7 @@ def mask_backends(records: Records, scope: Scope, masked: Callable[[str], str]) 
             texts = {name: getattr(backend, name) for name in ("filter", "failure", "loss")}
             values: dict[str, Any] = {name: new for name, old in texts.items() if (new := masked(old)) != old}
             if "filter" in values:
+                values["filter"] = _readable(values["filter"])
                 values |= {"paused": True, "failure": _ERASED_FILTER, "revision": backend.revision + 1}
                 values["stalled_ns"] = backend.stalled_ns or time.time_ns()
             if values:

@@ -10,7 +10,7 @@ from butfor.server.forwarding.model import BackendRow
 from butfor.server.forwarding.queues import ChosenRuns
 from butfor.server.investigation.filter_language import parse_filter
 from butfor.server.investigation.run_lists import Selection
-from butfor.server.model.filter import OF_SIGNALS, AllOf, AnyOf, Condition, Filter, Not
+from butfor.server.model.filter import OF_MAKEUPS, OF_SIGNALS, AllOf, AnyOf, Condition, Filter, Not
 from butfor.server.model.guarding import GUARDING_FIELDS
 from butfor.server.model.scope import Scope
 from butfor.server.parts import Parts
@@ -60,6 +60,11 @@ class Chooser:
     def _judge_settled(self, backend: BackendRow) -> bool:
         spans, project = self._stores.spans, self._project
         if backend.position >= (through_ns := self._parts.verdict_index.explained_through(project)):
+            return False
+        names_parts = not _fields(parse_filter(backend.filter)).isdisjoint(OF_MAKEUPS)
+        if names_parts and self._parts.run_index.makeups.catch_up(
+            project
+        ):  # or a run would seem to have none
             return False
         arrivals = spans.arrivals(project, backend.position, through_ns, _STEP_ROWS)
         # A trace that has later rows comes up again with those.

@@ -1,6 +1,7 @@
 """The thread that works for one backend, so that a slow one holds up nothing else."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -54,7 +55,7 @@ class Lane:
         self._done: set[int] = set()  # beyond the stored position; after a crash they are sent again
         self._news: object = None
         self._counted: object = None
-        self._counted_at = 0.0
+        self._counted_at = self._warned_at = -math.inf
         self._wake, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="butfor-forwarding", daemon=True)
         self._thread.start()
@@ -149,11 +150,11 @@ class Lane:
         self._counted, self._counted_at, self.backlog = state, time.monotonic(), queue.backlog()
         if self.backlog.spans and (tally := queue.skip_excess(self.backlog)).skipped:
             self._note_loss(tally)
-            self._counted_at = 0
+            self._counted_at = -math.inf
 
     def _send(self, backend: BackendRow, queue: Queue, batch: Batch) -> bool:
         """Whether there is more to do."""
-        packer = Packer(self._parts, self._project, backend.content)
+        packer = Packer(self._stores, self._parts.capture, self._project, backend.content)
         arrivals = [at for at in batch.arrivals if at not in self._done]
         delivery = Delivery(self._transport, self._done, backend.failures, packer.test_span, packer.trim)
         try:
@@ -166,9 +167,12 @@ class Lane:
             logger.exception("A stored record could not be read, and is not forwarded")
             rows, first_left_ns = [], None
             delivery.tally = Tally(skipped=1, loss="A stored record could not be read.")
+        began = time.monotonic()
         try:
             delivery.deliver(rows)
         except HeldUpError as error:
+            if error.answer.kind == "broken":  # it may be too slow for so many
+                self._halve(self._limit)
             self._note_failure(backend, error.answer, delivery.tally)
             return True
         through_ns = first_left_ns - 1 if first_left_ns else batch.through_ns
@@ -177,8 +181,9 @@ class Lane:
             batch, through_ns, counted(delivery.tally) | (_HEALTHY if has_recovered else {})
         )
         self._note_loss(delivery.tally)
-        self._done.clear()
-        self._limit = min(2 * (len(rows) if first_left_ns else self._limit), MAX_BATCH)
+        self._done = {at for at in self._done if at > through_ns}
+        growth = 2 if time.monotonic() - began < REQUEST_SECONDS / 4 else 1
+        self._limit = min(growth * (len(rows) if first_left_ns else self._limit), MAX_BATCH)
         self.is_failing &= not has_recovered
         return has_more
 
@@ -205,10 +210,11 @@ class Lane:
 
     def _note_loss(self, tally: Tally) -> None:
         gauges.count(tally)
-        if tally.skipped or tally.refused:
-            extra = {"event": "forwarding_lost", "destination": self._id}
-            message = "Of the spans for a backend, %d were skipped and %d refused."
-            logger.warning(message, tally.skipped, tally.refused, extra=extra)
+        if (tally.skipped or tally.refused) and time.monotonic() > self._warned_at + _RECOUNT_SECONDS:
+            self._warned_at, extra = time.monotonic(), {"event": "forwarding_lost", "destination": self._id}
+            logger.warning(
+                "Spans for a backend were %s.", "skipped" if tally.skipped else "refused", extra=extra
+            )
 
 
 # It may have been paused while the request was under way.

@@ -37,6 +37,7 @@ class BackendRow:
     trimmed: int = 0
     refused: int = 0
     skipped: int = 0
+    oldest_skipped_ns: int | None = None
     sent_ns: int | None = None
     failures: int = 0
     failure: str = ""
@@ -54,6 +55,7 @@ class Tally:
     trimmed: int = 0
     refused: int = 0
     skipped: int = 0
+    oldest_skipped_ns: int = 0
     loss: str = ""  # a sentence about the latest that were not sent whole
 
 
@@ -85,6 +87,7 @@ class ForwardingBackend:
     trimmed: int  # sent without their content, as they were too large for the backend
     refused: int
     skipped: int
+    oldest_skipped_at: datetime | None  # when it arrived; a start before that sends them after all
     last_sent_at: datetime | None
     failure: str | None
     stalled_since: datetime | None

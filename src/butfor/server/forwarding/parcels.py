@@ -6,12 +6,13 @@ import time
 import orjson
 
 from butfor.contract.attributes import FORWARDED_BY, SERVICE
+from butfor.server.capture.service import Capture
 from butfor.server.forwarding.content import Sifter
 from butfor.server.forwarding.model import ContentPolicy
 from butfor.server.model.raw import Origin, RawSpan
 from butfor.server.model.scope import Scope
-from butfor.server.parts import Parts
 from butfor.server.store.sent_rows import SentRow, SentRows
+from butfor.server.store.stores import Stores
 
 MAX_HOPS = 8
 TEST_SPAN_NAME = "butfor forwarding test"
@@ -23,11 +24,11 @@ _MARK_LENGTH = 12
 class Packer:
     """Each record names the projects that have forwarded it, and none forwards it twice. So a loop ends."""
 
-    def __init__(self, parts: Parts, project: Scope, content: ContentPolicy) -> None:
+    def __init__(self, stores: Stores, capture: Capture, project: Scope, content: ContentPolicy) -> None:
         self._project, self._content = project, content
-        self._rows = SentRows(parts.stores.engine, parts.stores.blobs)
-        self._sifter = Sifter(parts.capture.masking_door(project))
-        self._mark = "via-" + parts.stores.subjects.mark(project, FORWARDED_BY)[:_MARK_LENGTH]
+        self._rows = SentRows(stores.engine, stores.blobs)
+        self._sifter = Sifter(capture.masking_door(project))
+        self._mark = "via-" + stores.subjects.mark(project, FORWARDED_BY)[:_MARK_LENGTH]
 
     def parcel(self, arrivals: list[int]) -> tuple[list[SentRow], int | None]:
         """As many as fit in one request, and the time of arrival of the first that did not."""

@@ -14,7 +14,7 @@ from butfor.server.forwarding.backends import counted, is_run_of, progressing
 from butfor.server.forwarding.model import BackendRow, Backlog, Tally
 from butfor.server.forwarding.stored import Stored
 from butfor.server.model.scope import Scope
-from butfor.server.model.time import SECOND, moment
+from butfor.server.model.time import SECOND
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.forwarding import forwarded_runs as runs
 
@@ -31,11 +31,8 @@ class Batch:
 
 
 def skipping(count: int, oldest_ns: int, why: str) -> Tally:
-    if not count:
-        return Tally()
-    what = f"{count:,} spans were" if count > 1 else "1 span was"
-    since = f"{moment(oldest_ns):%Y-%m-%d %H:%M:%S} UTC"
-    return Tally(skipped=count, loss=f"{what} skipped, the oldest of which arrived at {since}: {why}.")
+    loss = f"The oldest spans were skipped, because {why}."
+    return Tally(skipped=count, oldest_skipped_ns=oldest_ns, loss=loss) if count else Tally()
 
 
 class _Queue:

@@ -78,7 +78,7 @@ class Forwarding:
         yield from ()  # the lanes pace themselves
 
     def _tend(self, project: Scope) -> None:
-        stores, verdicts = self._stores, self._parts.verdict_index
+        stores, verdicts, makeups = self._stores, self._parts.verdict_index, self._parts.run_index.makeups
         with self._lock:
             if self._parts.is_closing.is_set():
                 return
@@ -92,7 +92,7 @@ class Forwarding:
                 news = [backend.revision, stores.writer.committed_through(project)]
                 if backend.filter:
                     news += verdicts.explained_through(project), verdicts.version(project)
-                    news.append(stores.signals.version(project))
+                    news += stores.signals.version(project), makeups.registered_through(project)
                 self._lanes[key].tell(news)
 
     def _rows(self, project: Scope) -> list[BackendRow]:
@@ -103,6 +103,11 @@ class Forwarding:
         for backend in read_backends(connection, project, backends.c.name == name):
             return backend
         raise NotFoundError(f"No backend is named “{name}”.")
+
+    def failing(self, scope: Scope) -> int:
+        """It reads no store."""
+        lanes = [lane for (project, _), lane in self._lanes.copy().items() if project == scope.project]
+        return sum(lane.is_failing for lane in lanes) if scope.may("govern") and not scope.tenant else 0
 
     def all(self, scope: Scope) -> ForwardingBackends:
         shown = [self._shown(scope, backend) for backend in self._rows(scope)]
@@ -157,7 +162,7 @@ class Forwarding:
             raise BadQuestionError("Forwarding starts now or in the past. To start later, pause it.")
         queue = AllSpans(self._stores, project, backend)
         backend.since_ns = min(since_ns, now)
-        backend.position = queue.committed_ns if since == "now" else min(since_ns, queue.committed_ns)
+        backend.position = queue.committed_ns if since == "now" else min(since_ns - 1, queue.committed_ns)
         backend.stalled_ns = backend.stalled_ns and now
         if not backend.filter and (waiting := queue.backlog().spans) > backend.max_backlog_spans:
             raise BadQuestionError(
@@ -174,7 +179,10 @@ class Forwarding:
         passed = queue_of(self._stores, project, old).backlog(through_ns=new.position)
         if (tally := skipping(passed.spans, passed.oldest_ns, "it was set to start later")).skipped:
             new.skipped, new.loss, new.lost_ns = new.skipped + tally.skipped, tally.loss, time.time_ns()
+            new.oldest_skipped_ns = new.oldest_skipped_ns or passed.oldest_ns
             gauges.count(tally)
+        if new.oldest_skipped_ns and new.oldest_skipped_ns > new.position:
+            new.oldest_skipped_ns = None
         connection.execute(runs.delete().where(is_run_of(project, new)))
 
     def _judge_again(self, connection: Connection, project: Scope, old: BackendRow, new: BackendRow) -> None:
@@ -197,7 +205,7 @@ class Forwarding:
         project = _managed(scope)
         with self._stores.records.reading() as connection:
             backend = self._named(connection, project, name)
-        span = Packer(self._parts, project, backend.content).test_span()
+        span = Packer(self._stores, self._parts.capture, project, backend.content).test_span()
         if self._stores.folder.is_trial:
             return ForwardingTest(
                 False, "This server runs on a trial restore, and sends nothing.", span.trace_id
@@ -237,6 +245,7 @@ class Forwarding:
             trimmed=backend.trimmed,
             refused=backend.refused,
             skipped=backend.skipped,
+            oldest_skipped_at=_moment(backend.oldest_skipped_ns),
             last_sent_at=_moment(backend.sent_ns),
             failure=readable(backend.failure),
             stalled_since=_moment(backend.stalled_ns),

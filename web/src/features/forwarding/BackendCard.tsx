@@ -14,7 +14,7 @@ import { StateBadge } from "./marks";
 import { type Backend, backendPath, CONTENT } from "./queries";
 
 function Troubles({ backend }: { backend: Backend }) {
-  const { failure, stalled_since, retry_at, loss, lost_at } = backend;
+  const { failure, stalled_since, retry_at, loss, lost_at, oldest_skipped_at } = backend;
   return (
     <>
       {failure && (
@@ -36,8 +36,13 @@ function Troubles({ backend }: { backend: Backend }) {
         <Notice tone="warn">
           <p className="prose">{loss}</p>
           <p className="muted small">
-            That was at <Time at={lost_at} />. To send again what is still stored, edit it to start in the
-            past.
+            That was at <Time at={lost_at} />.{" "}
+            {oldest_skipped_at && (
+              <>
+                To send the skipped spans that are still stored, edit it to start before{" "}
+                <Time at={oldest_skipped_at} />.
+              </>
+            )}
           </p>
         </Notice>
       )}

@@ -14,6 +14,8 @@ export function StatusAlarm() {
     return <span className="dot" data-tone="warn" role="img" aria-label="A background job is failing" />;
   if (checks.data?.reconcilers.some(({ state }) => state === "silent" || state === "failing"))
     return <span className="dot" data-tone="warn" role="img" aria-label="A reconciler is not working" />;
+  if (data?.failing_backends)
+    return <span className="dot" data-tone="warn" role="img" aria-label="Forwarding is failing" />;
   return (
     refused && (
       <span className="dot" data-tone="warn" role="img" aria-label="Data was refused in the last hour" />

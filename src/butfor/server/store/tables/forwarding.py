@@ -32,6 +32,7 @@ forwarding_backends = Table(
     Column("trimmed", BigInteger, nullable=False),
     Column("refused", BigInteger, nullable=False),
     Column("skipped", BigInteger, nullable=False),
+    Column("oldest_skipped_ns", BigInteger),  # a time of arrival, until it is sent from before that
     Column("sent_ns", BigInteger),
     Column("failures", BigInteger, nullable=False),  # in a row
     Column("failure", SealedText, nullable=False),
