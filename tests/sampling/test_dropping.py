@@ -224,10 +224,11 @@ def test_a_rule_that_named_an_erased_person_goes_on_keeping_what_else_it_names(s
     rule = SamplingRule("For customer-77", "user = customer-77 or tenant = acme")
     shop.turn_on(rules=(rule,))
     shop.services.privacy.eraser.request(shop.scope, Request("customer-77", [], ""), "")
-    list(shop.services.privacy.work(shop.scope))
     of_acme, plain = shop.tasks(2)
     of_acme.spans[0].attributes["butfor.tenant"] = "acme"
     shop.record(of_acme, plain)
+    assert (shop.sweep().backlog.waiting_for, shop.listed(plain)) == ("an erasure", [plain])
+    list(shop.services.privacy.work(shop.scope))
     state = shop.sweep()
     assert "customer-77" not in repr(state.rules)
     assert (state.backlog.obstacle, shop.listed(of_acme, plain)) == (None, [of_acme])

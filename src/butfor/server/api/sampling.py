@@ -64,7 +64,7 @@ class SamplingRequest(SamplingPreviewRequest):
 
 @router.get("/sampling", response_model=SamplingState, dependencies=needs("audit"))
 def get_sampling(scope: OwnScope, services: Served) -> Response:
-    """The policy, its backlog, and how many runs it has kept and dropped. Rules' filters take the right to content."""
+    """The policy, its backlog, and counts by reason. Rules' filters take the right to content."""
     return JsonReply(services.sampling.state(scope))
 
 

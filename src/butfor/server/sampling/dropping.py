@@ -8,6 +8,8 @@ from bisect import bisect
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from sqlalchemy import Connection, select
+
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.model.sampling import Ground
 from butfor.server.model.scope import Scope
@@ -16,7 +18,7 @@ from butfor.server.privacy.holds import Holds
 from butfor.server.privacy.remover import Remover
 from butfor.server.sampling import grounds, kept
 from butfor.server.sampling.deciding import Decision
-from butfor.server.sampling.policies import Policies, change_progress
+from butfor.server.sampling.policies import change_progress
 from butfor.server.sampling.references import References
 from butfor.server.sampling.underway import ChangesUnderway
 from butfor.server.store.journal import add_entry
@@ -25,6 +27,7 @@ from butfor.server.store.rows import LINK_TAG, id_token
 from butfor.server.store.sampled_out import SampledOut
 from butfor.server.store.sampling_facts import Bulk, SamplingFacts
 from butfor.server.store.spans import Footprint
+from butfor.server.store.tables.privacy import erasures
 from butfor.server.store.tables.sampling import sampling_drops, sampling_policies
 
 _PATIENCE_SECONDS = 20
@@ -37,6 +40,7 @@ class PutOffError(Exception):
 @dataclass(slots=True)
 class Batch:
     version: int  # of the policy
+    began_ns: int  # before the policy was read
     effects: ToolEffects
     seen_through_ns: int  # every decision knew of the rows that had arrived by then
     tasks: list[Decision] = field(default_factory=list)
@@ -49,6 +53,17 @@ class Batch:
     @property
     def rows(self) -> list[int]:
         return [arrival for bulk in self.bulks.values() for arrival in bulk.arrivals]
+
+    def require_current(self, connection: Connection, project: Scope) -> None:
+        """In each transaction that notes a decision. After an erasure has tidied up, it would be left over."""
+        policy = select(sampling_policies.c.version).filter_by(project=project.project)
+        if connection.scalar(policy) != self.version:
+            raise PutOffError("a new policy")
+        overlaps = erasures.c.step.not_in(("purging", "done")) | (erasures.c.requested_ns >= self.began_ns)
+        if connection.scalar(
+            select(erasures.c.id).where(erasures.c.project == project.project, overlaps).limit(1)
+        ):
+            raise PutOffError("an erasure")
 
 
 def _footprint(task: Decision) -> Footprint:
@@ -119,8 +134,8 @@ class Dropper:
         ]
         SampledOut(self._stores).note_thinned(project, (run for task in batch.tasks for run in task.runs))
         with self._records.writing() as connection:
-            if not change_progress(connection, project, batch.version, is_dropping=True):
-                raise PutOffError("a new policy")
+            batch.require_current(connection, project)
+            change_progress(connection, project, None, is_dropping=True)
             if rows:
                 connection.execute(sampling_drops.insert(), rows)
             spans = (span for task in batch.tasks for span in task.spans)
@@ -147,8 +162,8 @@ class Dropper:
 
     def _last_look(self, project: Scope, batch: Batch) -> list[int]:
         """Nothing more is waited for after this. What arrives later finds the runs gone."""
-        if Policies(self._records).of(project).progress.version != batch.version:
-            raise PutOffError("a new policy")
+        with self._records.reading() as connection:
+            batch.require_current(connection, project)
         self._bring_back(project, self._save(project, batch, self._reasons_to_save(project, batch)))
         return batch.rows
 
@@ -190,6 +205,7 @@ class Dropper:
             batch.copies = {key: bulk for key, bulk in batch.copies.items() if key not in reasons}
             self._runs.bring_back(project, reasons.keys())
             with self._records.writing() as connection:
+                batch.require_current(connection, project)
                 spared = [kept.Keeping([key], grounds.in_order(found)) for key, found in reasons.items()]
                 kept.keep(connection, project, batch.version, spared)
 
@@ -211,6 +227,7 @@ class Dropper:
         if saved := [task for task in batch.tasks if task.grounds]:
             batch.tasks = [task for task in batch.tasks if not task.grounds]
             with self._records.writing() as connection:
+                batch.require_current(connection, project)
                 kept.keep(connection, project, batch.version, [task.keeping() for task in saved])
         return _trace_ids(saved)
 

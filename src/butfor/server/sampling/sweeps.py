@@ -13,9 +13,9 @@ from butfor.server.parts import Parts
 from butfor.server.privacy.holds import Holds
 from butfor.server.privacy.remover import ROWS_A_STATEMENT, obstacle
 from butfor.server.sampling import kept
-from butfor.server.sampling.deciding import Decider, Decision, Step
+from butfor.server.sampling.deciding import Decider, Step
 from butfor.server.sampling.dropping import Batch, Dropper, PutOffError
-from butfor.server.sampling.policies import InForce, Policies, change_progress
+from butfor.server.sampling.policies import InForce, Policies
 from butfor.server.sampling.references import References
 
 # Each drop writes the parts that it touches anew, so sweeps are as far apart as the grace period allows.
@@ -43,7 +43,7 @@ class Sweeps:
         self._policies = Policies(self._records)
 
     def work(self, project: Scope) -> Iterator[None]:
-        in_force = self._policies.of(project)
+        began_ns, in_force = time.time_ns(), self._policies.of(project)
         policy, progress = in_force.policy, in_force.progress
         if progress.is_dropping:
             self._dropper.recover(project)
@@ -55,7 +55,7 @@ class Sweeps:
         if due_ns <= progress.decided_ns:
             return
         try:
-            yield from self._sweep(project, in_force, due_ns)
+            yield from self._sweep(project, in_force, began_ns, due_ns)
         except PutOffError as error:
             self._note_end(project, in_force, waiting_for=str(error))
         except BadQuestionError:
@@ -74,14 +74,14 @@ class Sweeps:
         ending = {"waiting_for": waiting_for, "obstacle": failure, "swept_ns": now}
         self._policies.note(project, in_force.progress.version, due_ns=now + int(pause * SECOND), **ending)
 
-    def _sweep(self, project: Scope, in_force: InForce, due_ns: int) -> Iterator[None]:
+    def _sweep(self, project: Scope, in_force: InForce, began_ns: int, due_ns: int) -> Iterator[None]:
         """Raises PutOffError if it ends before all that is due has been decided."""
         position, (waiting_for, through_ns) = in_force.progress.decided_ns, self._horizon(project, due_ns)
         while position < through_ns:
             held, earlier = self._holds.held(project).traces, kept.KeptRuns(self._records)
             decider = Decider(self._parts, project, in_force.policy, held, earlier)
             seen_ns = self._parts.stores.writer.committed_through(project)
-            batch, rows = Batch(in_force.progress.version, decider.effects, seen_ns), 0
+            batch, rows = Batch(in_force.progress.version, began_ns, decider.effects, seen_ns), 0
             while position < through_ns and rows < ROWS_A_STATEMENT:
                 step = decider.step(position, through_ns, in_force.progress.since_ns)
                 if awaited := self._awaited(project, step):
@@ -132,16 +132,7 @@ class Sweeps:
         batch.copies |= step.copies
         batch.tasks += (decision for decision in step.decisions if not decision.grounds)
         if staying := [decision for decision in step.decisions if decision.grounds]:
-            self._keep(project, batch.version, staying)
-
-    def _keep(self, project: Scope, version: int, tasks: list[Decision]) -> None:
-        trace_ids = [key for task in tasks for key in task.trace_ids]
-        with self._records.writing() as connection:
-            if not change_progress(connection, project, version, obstacle=""):
-                raise PutOffError("a new policy")
-            kept.keep(connection, project, version, [task.keeping() for task in tasks])
-        _DECIDED.labels("kept").inc(len(trace_ids))
-        # An erasure may have tidied up before these rows were there.
-        if gone := set(trace_ids) - self._parts.stores.runs.get(project, trace_ids).keys():
             with self._records.writing() as connection:
-                kept.forget(connection, project, gone)
+                batch.require_current(connection, project)
+                kept.keep(connection, project, batch.version, [task.keeping() for task in staying])
+            _DECIDED.labels("kept").inc(sum(len(task.runs) for task in staying))
