@@ -40,7 +40,7 @@ export function FailingDestinations({ names }: { names: string[] }) {
   if (!names.length) return null;
   return (
     <Notice tone="bad">
-      The last attempt to reach {names.join(", ")} failed.{" "}
+      The last notice of an alert to {names.join(", ")} was not delivered.{" "}
       <Link to="/alerts/deliveries" className="link">
         See the deliveries
       </Link>
@@ -79,4 +79,12 @@ export function Button({
       {children}
     </button>
   );
+}
+
+/** For the status page. */
+export function DestinationsNotice() {
+  const { rights, tenant } = useMe();
+  const enabled = rights.includes("evidence") && !tenant;
+  const { data } = useQuery({ ...alertQueries.tally(), enabled, refetchInterval: 30_000 });
+  return <FailingDestinations names={data?.failing_destinations ?? []} />;
 }

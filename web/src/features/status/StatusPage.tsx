@@ -7,6 +7,7 @@ import { Badge, Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
+import { DestinationsNotice } from "../alerts/marks";
 import { DoctorLink } from "../doctor/DoctorLink";
 import { ForwardingStatus } from "../forwarding/ForwardingStatus";
 import { RemapNotice } from "../remapping/RemapNotice";
@@ -46,6 +47,7 @@ function Report({ status }: { status: ServerStatus }) {
   return (
     <div className="sheet">
       {status.store_error && <Notice tone="bad">Spans cannot be stored: {status.store_error}</Notice>}
+      <DestinationsNotice />
       {status.is_trial && (
         <Notice tone="warn">
           This server runs on a trial restore. It sends no alert and forwards nothing until the file{" "}
