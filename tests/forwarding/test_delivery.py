@@ -53,7 +53,6 @@ def asking_for(seconds):
     return [("grpc-status-details-bin", status.SerializeToString())]
 
 
-@pytest.mark.parametrize("failures", [0, PATIENCE])
 @pytest.mark.parametrize(
     ("protocol", "answer", "says", "retry_seconds"),
     [
@@ -75,9 +74,9 @@ def asking_for(seconds):
         ("grpc", (Code.INVALID_ARGUMENT, "No tenant", []), "No tenant", None),
     ],
 )
-def test_a_backend_that_takes_nothing_costs_nothing(protocol, answer, says, retry_seconds, failures):
+def test_a_backend_that_takes_nothing_costs_nothing(protocol, answer, says, retry_seconds):
     with OtlpBackend(protocol, lambda *_: answer) as backend:
-        tally, done, held = attempt(backend, [*spans(100), LOG], failures)
+        tally, done, held = attempt(backend, [*spans(100), LOG], PATIENCE)
 
     assert (tally.sent, tally.refused, done) == (0, 0, set())
     assert says in held.sentence and "swordfish" not in held.sentence

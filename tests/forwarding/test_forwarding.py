@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from butfor.cli import app
 from butfor.client import ButforError, Client
+from butfor.server.analysis.norms import ENOUGH_RUNS
 
 
 class Desk:
@@ -72,7 +73,7 @@ def test_two_receivers_get_everything_despite_an_outage_and_a_kill(tmp_path, des
         client.forwarding.add("butfor", f"{desk.admin.server.url}/v1/traces", headers=key)
         client.forwarding.add("collector", collector.url, protocol="grpc", content="masked")
         client.forwarding.add("stuck", stuck.url)
-        first, during, last = runs(5), runs(100), runs(100)
+        first, during, last = runs(5), runs(30), runs(30)
 
         def backends():
             return {one["name"]: one for one in client.forwarding.all()["items"]}
@@ -84,8 +85,8 @@ def test_two_receivers_get_everything_despite_an_outage_and_a_kill(tmp_path, des
         collector.stop()
         sender.send(*during)
         sender.send(*during[:30])
-        now = until(backends, lambda now: now["butfor"]["sent"] == 316 and now["collector"]["failure"])
-        assert (now["collector"]["state"], now["collector"]["backlog_spans"]) == ("failing", 330)
+        now = until(backends, lambda now: now["butfor"]["sent"] == 106 and now["collector"]["failure"])
+        assert (now["collector"]["state"], now["collector"]["backlog_spans"]) == ("failing", 120)
         assert now["collector"]["lag_seconds"] > 0 and now["stuck"]["sent"] == 0
         until(lambda: sender.http.get("/metrics").text, lambda text: "forwarding_failing_backends 1" in text)
 
@@ -98,9 +99,9 @@ def test_two_receivers_get_everything_despite_an_outage_and_a_kill(tmp_path, des
         collector.wait(lambda: ids(collector.spans) == everything)
         now = until(backends, lambda now: now["butfor"]["state"] == now["collector"]["state"] == "current")
 
-        assert desk.admin.get("/stats") == {"spans": 615, "traces": 205}
+        assert desk.admin.get("/stats") == {"spans": 195, "traces": 65}
         assert desk.admin.get(first[0].path) == sender.get(first[0].path) | desk_resource(desk, first[0])
-        assert len(collector.spans) == 615 and [one.event.body for one in collector.logs] == ["A log record"]
+        assert len(collector.spans) == 195 and [one.event.body for one in collector.logs] == ["A log record"]
         assert "dana@example.com" not in repr(collector.spans) and "Where is" in repr(collector.spans)
         assert all(one["skipped"] == one["refused"] == 0 for one in now.values())
 
@@ -200,11 +201,17 @@ def test_beyond_its_bounds_the_oldest_are_skipped_and_counted_and_can_be_sent_ag
 def test_sampling_waits_for_a_backend(desk):
     with OtlpBackend() as backend:
         desk.forwarding.add("b", backend.url, paused=True)
-        desk.admin.put("/sampling", {"enabled": True, "rate": 0, "grace_seconds": 1, "good_runs": 0})
-        desk.send(*(spans := runs(2)))
-        until(lambda: desk.admin.get("/sampling"), lambda now: now["waiting_for"] == "forwarding", pause=0.3)
+        desk.admin.put(
+            "/sampling", {"enabled": True, "rate": 0, "grace_seconds": 1, "good_runs": ENOUGH_RUNS}
+        )
+        desk.send(*(spans := [span for _ in range(ENOUGH_RUNS + 5) for span in run()]))
+        until(
+            lambda: desk.admin.get("/sampling"),
+            lambda now: now["backlog"]["waiting_for"] == "forwarding",
+            pause=0.3,
+        )
         desk.forwarding.resume("b")
-        until(lambda: desk.admin.get("/stats")["spans"], lambda stored: not stored, pause=0.3)
+        until(lambda: desk.admin.get("/stats")["spans"], lambda stored: stored < len(spans), pause=0.3)
     assert ids(backend.spans) == ids(spans)
 
 

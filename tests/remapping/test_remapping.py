@@ -148,7 +148,7 @@ EDITED, UNSEALED, HIDDEN = action(FORGED), action(FORGED), rail(FORGED)
 
 
 def tamper(stores, project):
-    """An edit of sealed evidence, a forged action that was never sealed, and a remapping that nobody asked for."""
+    """An edit of sealed evidence, an action that was never sealed, and a remapping nobody asked for."""
     with older_mapping():
         store(stores, project, raw(FORGED, EDITED, HIDDEN))
     with closing(Ledger(stores, LedgerSettings())) as ledger:
