@@ -144,6 +144,13 @@ def test_a_late_root_names_the_run_and_its_total_of_tokens_is_not_added(desk):
     assert (row.spans, row.errors, row.input_tokens, row.cost) == (2, 1, 900, 1.0)
 
 
+def test_a_second_root_does_not_rename_the_run(desk, run):
+    desk.drop(run)
+    desk.send(replace(Run(1, "resumed", error="broke").root, trace_id=run.trace_id))
+    row = desk.row(run)
+    assert (row.workflow, row.status, row.duration_ms) == ("support", "error", 61_000)
+
+
 def test_an_explanation_says_that_a_part_of_its_task_was_sampled_out(desk, run):
     desk.drop(run)
     later, other = (Run(5, task=task).action("refund", "allow", "committed") for task in ("t-1", "t-2"))

@@ -30,11 +30,14 @@ def carried_on(earlier: RunRow, fresh: RunRow, trace: Trace) -> RunRow:
         return replace(fresh, sampled_out_ns=earlier.sampled_out_ns)  # whose spans may yet be deleted
     if earlier.expired == Expiry.ALL and not late:
         return row
-    has_late_root = any(not node.span.parent_id for node in late)
+    roots = [node.span for node in late if not node.span.parent_id]
+    # One that starts after the run had ended is a second root, which does not name the run.
+    has_late_root = any(root.start_ns <= _end_ns(earlier) for root in roots)
     if late:
         _add(row, _summary_of(late, trace, has_usage=bool(earlier.input_tokens or earlier.output_tokens)))
         _stretch(row, trace)
-        row.status = fresh.status if has_late_root else _status_after(earlier.status, fresh.status)
+        is_settled = has_late_root or any(root.status == "error" for root in roots)
+        row.status = fresh.status if is_settled else _status_after(earlier.status, fresh.status)
     first, second = (fresh, earlier) if has_late_root else (earlier, fresh)
     for name in (*_GROUPS, *_IDENTIFIERS):
         setattr(row, name, getattr(first, name) or getattr(second, name))
@@ -46,11 +49,8 @@ def carried_on(earlier: RunRow, fresh: RunRow, trace: Trace) -> RunRow:
     tenants = {earlier.tenant, fresh.tenant} - {""}
     row.tenant_count = max(earlier.tenant_count, fresh.tenant_count, len(tenants))
     row.expired = min(max(earlier.expired, fresh.expired), Expiry.TRACE)
-    row.preview_spans, row.missing_spans, row.dropped = (
-        fresh.preview_spans,
-        max(row.spans - fresh.spans, 0),
-        False,
-    )
+    row.preview_spans, row.dropped = fresh.preview_spans, False
+    row.missing_spans = max(row.spans - fresh.spans, 0)
     return row
 
 
