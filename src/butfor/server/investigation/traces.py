@@ -11,9 +11,10 @@ from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.conversation import conversation, merge_contents
 from butfor.server.analysis.pricing import PriceBook
 from butfor.server.investigation.errors import NotFoundError
-from butfor.server.investigation.summaries import span_number
+from butfor.server.investigation.summaries import expiry_of, span_number
 from butfor.server.model.content import Content, Turn
 from butfor.server.model.raw import RawSpan
+from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.trace import Node, Trace, TraceWarning
@@ -61,6 +62,8 @@ def take_lost_context(trace: Trace, run: RunRow | Owned) -> None:
 
 
 def _warn_of_lost_spans(trace: Trace, run: RunRow) -> None:
+    if not run.sampled_out_ns and expiry_of(trace) == Expiry.TRACE:
+        return  # an outline says so itself, and has kept its context
     if lost := len(set(run.span_ids).difference(span_number(node.span.span_id) for node in trace.nodes)):
         code, fate = (
             ("sampled_out", "sampled out") if run.sampled_out_ns else ("expired", "removed by retention")
