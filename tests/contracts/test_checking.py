@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import pytest
 from support.mapped import CAPTURES, captured_spans, raw
 from support.refund_run import ARGUMENTS, RESULT, added, changed, joined, refund_run
@@ -240,6 +242,12 @@ def test_a_name_keeps_no_id_or_content(name, pattern):
 def test_a_very_deep_trace_is_recorded_and_checked():
     run = Recording([raw({}, "step", span_id=f"s{n}", parent=f"s{n - 1}" * bool(n)) for n in range(1200)])
     assert said(run, parse(written(describe(run)))) == []
+
+
+def test_names_that_all_differ_are_refused():
+    names = ("".join(letters) for letters in permutations("klmnop"))
+    with pytest.raises(ContractError, match="Over 300 different steps"):
+        describe(Recording([raw({}, name) for name in names]))
 
 
 @pytest.mark.parametrize("capture", CAPTURES)

@@ -37,6 +37,7 @@ def test_the_file_of_a_run():
     "saved",
     [
         TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+        TEXT.replace(": 1", ': "1"'),
         f"---\n# Ours\n\n{TEXT}\n\n",
         TEXT.replace("kind: llm", "Kind: LLM").replace("result]", "Result]"),
     ],

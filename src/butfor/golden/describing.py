@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from butfor.contract.kinds import KINDS
 from butfor.golden.fields import ONCE, in_order
-from butfor.golden.model import Contract, ContractError, Identity, Step
+from butfor.golden.model import MAX_SIBLINGS, Contract, ContractError, Identity, Step
 from butfor.golden.names import matches
 from butfor.golden.recording import Recording
 from butfor.golden.seen import Seen, by_run, tops_of
@@ -46,6 +46,11 @@ def _grouped(runs: Runs, earlier: Sequence[Step]) -> dict[Step, list[tuple[int, 
     """By the step that a check would take each call for, with the number of its run."""
     calls = [(number, call) for number, run in enumerate(runs) for call in run]
     patterns = {call.pattern for _, call in calls if not call.best_of(earlier)}
+    if len(earlier) + len(patterns) > MAX_SIBLINGS:
+        raise ContractError(
+            f"Over {MAX_SIBLINGS} different steps stand side by side, such as {max(patterns)}. If their "
+            "names vary, record a smaller run, and put a * in its contract."
+        )
     steps = [*earlier, *map(Step, sorted(patterns))]
     best: dict[tuple[Identity, ...], Step] = {}
     groups: dict[Step, list[tuple[int, Seen]]] = {}

@@ -8,7 +8,7 @@ import yaml
 
 from butfor.contract.kinds import KINDS
 from butfor.golden.fields import KNOWN, PREFIXES
-from butfor.golden.model import Contract, ContractError, Identity, Step
+from butfor.golden.model import MAX_SIBLINGS, Contract, ContractError, Identity, Step
 from butfor.templates import TemplateError, plain_yaml
 
 FORMAT = 1
@@ -54,7 +54,7 @@ def _step(given: Any, place: str) -> Step:
     if not isinstance(given, dict):
         raise ContractError(f"{place} must have a `name` and a `kind`.")
     stated = {_one_of(key, _KEYS, "part of a step", place): value for key, value in given.items()}
-    if "name" not in stated or "kind" not in stated:
+    if stated.get("name") is None or stated.get("kind") is None:
         raise ContractError(f"{place} must have a `name` and a `kind`.")
     name = _text(stated["name"], "name", place)
     place = f"The step “{name[:60]}”"
@@ -73,6 +73,8 @@ def _step(given: Any, place: str) -> Step:
 def _steps(given: Any, place: str) -> list[Step]:
     listed = enumerate(_list(given, "steps", place), 1)
     steps = [_step(one, f"Step {number} of {place[0].lower()}{place[1:]}") for number, one in listed]
+    if len(steps) > MAX_SIBLINGS:
+        raise ContractError(f"{place} has over {MAX_SIBLINGS} steps. Let a * in a name stand for several.")
     known: set[Identity] = set()
     for step in steps:
         if step.identity in known:
@@ -89,8 +91,8 @@ def parse(source: str) -> Contract:
     except TemplateError as error:
         raise ContractError(str(error).replace("one prompt", "one contract")) from None
     stated = {key.lower(): value for key, value in document.items()} if isinstance(document, dict) else {}
-    version = stated.get(_VERSION)
-    if type(version) is not int or version < 1:
+    given = str(stated.get(_VERSION))[:9]
+    if (version := int(given) if given.isdecimal() else 0) < 1:
         raise ContractError(f"This is no contract: it lacks the line `{_VERSION}: {FORMAT}`.")
     if version > FORMAT:
         raise ContractError(

@@ -21,7 +21,7 @@ from butfor.server.otlp import Encoding
 
 # OpenTelemetry 1.46 took the underscore off these modules.
 _PRIVATE = "" if find_spec("opentelemetry.sdk.logs") else "_"
-_LOGS = import_module(f"opentelemetry.sdk.{_PRIVATE}logs")
+_LOGS = import_module(f"opentelemetry.sdk.{_PRIVATE}logs._internal")
 _LOG_ENCODER = import_module(f"opentelemetry.exporter.otlp.proto.common.{_PRIVATE}log_encoder")
 
 

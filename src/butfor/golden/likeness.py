@@ -8,7 +8,7 @@ from butfor.golden.names import ANYTHING, has_name, has_subject
 from butfor.golden.seen import Seen
 
 _SIMILAR = 0.7
-_MOST_CANDIDATES = 100
+_MOST_CANDIDATES = 30
 
 
 def _similarity(one: str, other: str) -> float:

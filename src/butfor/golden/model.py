@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from butfor.contract.kinds import Kind
 
+MAX_SIBLINGS = 300  # steps within one step; each span is tried against them all
+
 Fault = Literal["no_spans", "missing", "renamed", "kind", "moved", "field", "new"]
 
 

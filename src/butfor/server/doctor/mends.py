@@ -249,4 +249,4 @@ def advice_for(code: str, emitter: Emitter, subjects: Subjects) -> Advice:
     if code in _GENERAL:
         return _GENERAL[code]
     problem, _, change = sentence_for(code, subjects[0]).rpartition(". ")
-    return Advice(f"{problem}.", change)
+    return Advice(f"{problem}.", change, place="project" if code == "sampled_out" else "application")
