@@ -1,12 +1,30 @@
 import pytest
+from aiosmtpd.controller import Controller
+from aiosmtpd.handlers import Message
 from support.alerts import Watched
 from support.receiver import Receiver
+from support.server import free_port
 
 
 @pytest.fixture(scope="package")
 def receiver():
     with Receiver() as running:
         yield running
+
+
+@pytest.fixture
+def relay():
+    """Its `mail` is what it has been given."""
+
+    class Keeper(Message):
+        def handle_message(self, message):
+            running.mail.append(message)
+
+    running = Controller(Keeper(), "127.0.0.1", free_port(), ready_timeout=60)
+    running.mail = []
+    running.start()
+    yield running
+    running.stop()
 
 
 @pytest.fixture

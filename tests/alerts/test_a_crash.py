@@ -4,6 +4,7 @@ import socket
 import sqlite3
 import time
 from contextlib import closing
+from email.header import decode_header, make_header
 
 from standardwebhooks import Webhook
 from support.alerts import AT_ONCE, Payout, eventually, runs_at
@@ -15,9 +16,15 @@ HOUR_NS = 3600 * 10**9
 PUBLIC_URL = "https://butfor.test"
 
 
-def test_a_kill_loses_no_notice_and_an_outage_is_neither_silence_nor_a_blind_spot(tmp_path, receiver):
+def test_a_kill_loses_no_notice_and_an_outage_is_neither_silence_nor_a_blind_spot(tmp_path, receiver, relay):
+    smtp = {
+        "smtp_host": "127.0.0.1",
+        "smtp_port": relay.port,
+        "smtp_security": "none",
+        "smtp_sender": "b@a.test",
+    }
     with (
-        RunningServer(tmp_path, settle_seconds=0, public_url=PUBLIC_URL) as server,
+        RunningServer(tmp_path, settle_seconds=0, public_url=PUBLIC_URL, **smtp) as server,
         Client(server.url, "") as client,
         socket.create_server(("127.0.0.1", 0)) as never_answering,
     ):
@@ -26,10 +33,11 @@ def test_a_kill_loses_no_notice_and_an_outage_is_neither_silence_nor_a_blind_spo
         receiver.answers["/gone"] = [(410, {})]
         secret = alerts.destinations.add("busy", "webhook", url=f"{receiver.url}/busy")["secret"]
         alerts.destinations.add("dead", "slack", url=f"http://127.0.0.1:{never_answering.getsockname()[1]}")
+        alerts.destinations.add("mail", "email", recipients=["ops@a.test"])
         for name in ("gone", "well"):
             alerts.destinations.add(name, "webhook", url=f"{receiver.url}/{name}")
         alerts.rules.create(
-            {"kind": "duplicated_write"}, destinations=["busy", "dead", "gone", "well"], **AT_ONCE
+            {"kind": "duplicated_write"}, destinations=["busy", "dead", "gone", "mail", "well"], **AT_ONCE
         )
         errors = {"kind": "threshold", "metric": "error_rate", "threshold": 0.5, "window_seconds": 300}
         others = [
@@ -46,6 +54,11 @@ def test_a_kill_loses_no_notice_and_an_outage_is_neither_silence_nor_a_blind_spo
         assert receiver.wait_for("/well", 2)[1].json["type"] == "alert.resolved"
         eventually(lambda: {"busy", "gone"} <= set(server.get("/alerts")["failing_destinations"]))
         assert [one["name"] for one in alerts.destinations.all() if one["is_paused"]] == ["gone"]
+        eventually(lambda: len(list(alerts.deliveries.all(state="delivered"))) == 4)
+        assert ["Resolved" in str(make_header(decode_header(one["Subject"]))) for one in relay.mail] == [
+            False,
+            True,
+        ]
         server.kill()
 
         # As if the rules had watched for two hours, and the server had then been down for three.

@@ -183,7 +183,7 @@ def test_only_who_manages_the_server_says_where_it_sends_and_no_secret_comes_bac
     assert watched.alerts.destinations.change("on-call", url=f"{receiver.url}/elsewhere")["headers"] == []
 
 
-def test_the_commands_set_up_a_rule_and_show_its_alert(watched, receiver):
+def test_the_commands_set_up_a_rule_and_show_its_alert(watched, receiver, relay):
     def butfor(command, *more, status=0, typed=None):
         settings = {"BUTFOR_URL": watched.client.url, "BUTFOR_KEY": watched.manager.key, "COLUMNS": "200"}
         settings["BUTFOR_PROJECT"] = watched.project.id
@@ -198,6 +198,11 @@ def test_the_commands_set_up_a_rule_and_show_its_alert(watched, receiver):
     assert path not in butfor("destinations add chat slack -", typed=f"{receiver.url}{path}\n")
     assert "redirect" in butfor("destinations test chat", status=1)
     assert "needs a relay" in butfor("destinations add mail email ops@team.test", status=1)
+    own = ("host=127.0.0.1", f"port={relay.port}", "security=none", "sender=b@a.test")
+    butfor("destinations add mail email ops@team.test", *(f"--relay={setting}" for setting in own))
+    butfor("destinations change mail ana@team.test,bo@team.test")
+    assert "delivered" in butfor("destinations test mail")
+    assert [one["X-RcptTo"] for one in relay.mail] == ["ana@team.test, bo@team.test"]
     assert "There are: chat" in butfor("rules add incident --to chta", status=1)
     watched.manager.send(*runs_at(time.time_ns() - 10**9, 4, 2))
     rule = json.loads(
