@@ -55,7 +55,7 @@ class Batch:
         return [arrival for bulk in self.bulks.values() for arrival in bulk.arrivals]
 
     def require_current(self, connection: Connection, project: Scope) -> None:
-        """In each transaction that notes a decision. After an erasure has tidied up, it would be left over."""
+        """In each transaction that notes a decision, which an erasure could leave behind."""
         policy = select(sampling_policies.c.version).filter_by(project=project.project)
         if connection.scalar(policy) != self.version:
             raise PutOffError("a new policy")
