@@ -42,8 +42,7 @@ _SETTINGS_IN_A_BODY = {
     "create_dataset": ("name",),
     "put_agent_owner": ("agent", "part"),
     "add_issuer": ("name", "iss"),
-    "add_backend": ("name", "url"),
-    "change_backend": ("url",),
+    "add_backend": ("name",),
 }
 _OWN_WORDS = frozenset(
     (

@@ -2,13 +2,15 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Request, Response
 
+from butfor.server.api.logged import note_made
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import OwnScope, Served
 from butfor.server.forwarding.model import ForwardingBackend, ForwardingBackends, ForwardingTest
 from butfor.server.forwarding.settings import BackendChange, NewBackend
+from butfor.server.outgoing.addresses import origin
 
 router = APIRouter(prefix="/forwarding", dependencies=needs("govern"))
 
@@ -22,14 +24,21 @@ def list_backends(scope: OwnScope, services: Served) -> Response:
 
 
 @router.post("", status_code=201, response_model=ForwardingBackend)
-def add_backend(new: NewBackend, scope: OwnScope, services: Served) -> Response:
+def add_backend(new: NewBackend, request: Request, scope: OwnScope, services: Served) -> Response:
     """This and the other changes are for those who manage the server."""
-    return JsonReply(services.forwarding.add(scope, new), 201)
+    backend = services.forwarding.add(scope, new)
+    note_made(request, origin(backend.url))  # an auditor must see where data goes
+    return JsonReply(backend, 201)
 
 
 @router.patch("/{name}", response_model=ForwardingBackend)
-def change_backend(name: Name, change: BackendChange, scope: OwnScope, services: Served) -> Response:
-    return JsonReply(services.forwarding.change(scope, name, change))
+def change_backend(
+    name: Name, change: BackendChange, request: Request, scope: OwnScope, services: Served
+) -> Response:
+    backend = services.forwarding.change(scope, name, change)
+    if change.url:
+        note_made(request, origin(backend.url))
+    return JsonReply(backend)
 
 
 @router.delete("/{name}", status_code=204)
