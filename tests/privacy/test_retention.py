@@ -74,7 +74,7 @@ def test_each_class_goes_in_turn_and_the_evidence_tells_the_story_to_the_last(se
     before, figures = explained(admin, run), admin.get("/runs/overview")
     assert before["actions"][0]["final_state"] == "duplicated" and blobs(server, admin)
 
-    def assert_story_is_told():
+    def assert_story_is_told(expired_runs):
         now = explained(admin, run)
         for told in "true_now", "allowed_by", "told", "went_wrong":
             assert now["account"][told] == before["account"][told]
@@ -84,22 +84,22 @@ def test_each_class_goes_in_turn_and_the_evidence_tells_the_story_to_the_last(se
         assert (trace["user_id"], trace["tenant"]["value"], trace["warnings"]) == ("user-one", "acme", [])
         assert admin.search("A-1") == [run.trace_id]
         assert (admin.search("privately"), blobs(server, admin)) == ([], [])
-        assert admin.get("/runs/overview") == figures
+        assert admin.get("/runs/overview") == figures | {"expired": expired_runs}
 
     assert expire(admin, content_days=AT_ONCE) == {"content": 5}
-    assert_story_is_told()
+    assert_story_is_told(expired_runs=0)
     assert spans_of(admin, run.trace_id) == [span.name for span in run.spans]
     assert "privately" not in json.dumps([admin.get(span.path) for span in (*run.spans, small_talk)])
 
     assert expire(admin, traces_days=AT_ONCE) == {"traces": 4}
-    assert_story_is_told()
+    assert_story_is_told(expired_runs=1)
     assert spans_of(admin, run.trace_id) == ["payout", "guard", "propose", "authorize", "execute", "reply"]
     assert [one["trace_id"] for one in admin.get("/runs")["items"]] == [run.trace_id]
     assert admin.request("GET", f"/traces/{run.trace_id}/bundle").status_code == 200
 
     assert expire(admin, traces_days=AT_ONCE, evidence_days=AT_ONCE) == {"evidence": 6}
     assert (admin.get("/stats"), admin.get("/incidents")["items"]) == ({"spans": 0, "traces": 0}, [])
-    assert admin.get("/runs/overview") == figures
+    assert admin.get("/runs/overview") == figures | {"expired": 2}
     assert admin.get("/runs/overview", filter="user = user-one")["runs"] == 0
 
     assert expire(admin, traces_days=AT_ONCE, metrics_days=AT_ONCE) == {"metrics": 2}

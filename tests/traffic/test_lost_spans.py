@@ -6,6 +6,7 @@ import pytest
 from support.spans import agent
 from support.traffic import Run
 
+from butfor.server.investigation import run_index
 from butfor.server.investigation.errors import SampledOutError
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.run_lists import Selection
@@ -162,12 +163,16 @@ def test_an_explanation_says_that_a_part_of_its_task_was_sampled_out(desk, run):
     assert gaps == [["missing_spans"], []]
 
 
-def test_new_prices_change_only_the_runs_that_are_stored(desk, run):
+def test_new_prices_change_only_the_runs_that_are_stored(desk, run, monkeypatch):
     desk.record(Run(1).chat("big", (1000, 0)))
     desk.drop(run)
     desk.send(*run.spans)
+    desk.index.catch_up(desk.scope)
     desk.price("big", 5000)
     desk.index.redo(desk.scope)
+    with monkeypatch.context() as patch:
+        patch.setattr(run_index, "_MAX_ROWS_FOR_A_READER", 0)
+        assert "being counted again" in desk.ask("cost").notes[0]
     assert desk.ask("cost").series[0].values[:2] == pytest.approx([1.2, 5])
 
 

@@ -21,6 +21,9 @@ from butfor.server.traffic.plans import UNCUT_SPLITS, Plan, Values
 from butfor.server.traffic.scans import Table, fill
 
 _ONLY_STORED = "A condition on text or attr. reads spans, so no run that was sampled out or expired meets it."
+_RECOUNTING = (
+    "Older runs are being counted again, as after new prices or an upgrade. Figures may still change."
+)
 _OF_SIGNALS = ("scores", "ratings", "feedback")
 
 
@@ -74,6 +77,8 @@ class Metrics:
         has_lost_spans = self._parts.run_lists.sampled_out.may_exist(scope)
         answers = [_answer(work, lag_seconds) for work in works]
         for work, answer in zip(works, answers, strict=True):
+            if index.is_redoing(scope):
+                answer.notes.append(_RECOUNTING)
             if has_lost_spans and _reads_spans(work.chosen):
                 answer.notes.append(_ONLY_STORED)
             if work.buckets.size != WHOLE:
