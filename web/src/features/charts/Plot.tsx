@@ -19,6 +19,7 @@ export function Plot({ drawing, lines, marks, threshold, height, onZoom }: Props
   const router = useRouter();
   const theme = useTheme();
   const [plot, setPlot] = useState<uPlot>();
+  const [dragFrom, setDragFrom] = useState<number>();
   const [pointed, setPointed] = useState<Point>();
   const { buckets } = drawing;
   const isStacked = drawing.chart.style === "bars";
@@ -35,23 +36,30 @@ export function Plot({ drawing, lines, marks, threshold, height, onZoom }: Props
     );
   }
 
-  const zoom = useEffectEvent((within: uPlot) => {
-    const { left, width } = within.select;
-    if (width < DRAG_PIXELS) return;
-    within.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
-    const [first, last] = [left, left + width].map((edge) => buckets[bucketAt(within, edge)]);
+  // Not uPlot's own selection, which a refresh in the middle of the drag would lose.
+  const release = useEffectEvent((from: number, to: number) => {
+    setDragFrom(undefined);
+    plot?.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+    if (!plot || Math.abs(to - from) < DRAG_PIXELS) return;
+    const { left } = plot.over.getBoundingClientRect();
+    const [first, last] = [Math.min(from, to), Math.max(from, to)].map(
+      (x) => buckets[bucketAt(plot, x - left)],
+    );
     onZoom?.({ range: undefined, since: first?.since, until: last?.until });
   });
+
+  useEffect(() => {
+    if (dragFrom === undefined) return;
+    const onMouseUp = ({ clientX }: { clientX: number }) => release(dragFrom, clientX);
+    addEventListener("mouseup", onMouseUp);
+    return () => removeEventListener("mouseup", onMouseUp);
+  }, [dragFrom]);
 
   useEffect(() => {
     const element = frame.current;
     if (!element) return;
     element.style.colorScheme = theme;
-    const made = createPlot(
-      element,
-      { drawing, lines, marks, threshold, height },
-      { setSelect: [(one) => zoom(one)] },
-    );
+    const made = createPlot(element, { drawing, lines, marks, threshold, height });
     const observer = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height }));
     observer.observe(element);
     setPlot(made);
@@ -115,8 +123,9 @@ export function Plot({ drawing, lines, marks, threshold, height, onZoom }: Props
       data-opens={link && ""}
       onMouseMove={onMouseMove}
       onMouseLeave={() => setPointed(undefined)}
-      onMouseDown={({ clientX }) => {
+      onMouseDown={({ clientX, button }) => {
         pressedAt.current = clientX;
+        if (button === 0) setDragFrom(clientX);
       }}
       onClick={onClick}
       onKeyDown={onKeyDown}

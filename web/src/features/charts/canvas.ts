@@ -108,7 +108,7 @@ function alone(values: Line["values"]): number[] {
   );
 }
 
-export function createPlot(element: HTMLElement, picture: Picture, hooks: uPlot.Hooks.Arrays): uPlot {
+export function createPlot(element: HTMLElement, picture: Picture): uPlot {
   const { drawing, lines, marks, threshold, height } = picture;
   const colour = (name: string) => resolvedColour(element, name);
   const [faint, grid, bad] = [colour("--faint"), colour("--line"), colour("--bad")];
@@ -174,7 +174,7 @@ export function createPlot(element: HTMLElement, picture: Picture, hooks: uPlot.
               },
         ),
       ],
-      hooks: { ...hooks, draw: [drawOver] },
+      hooks: { draw: [drawOver] },
     },
     [edges.map(([since, until]) => (since + until) / 2), ...lines.map(({ values }) => values)],
     element,
