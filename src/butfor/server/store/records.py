@@ -19,7 +19,7 @@ from butfor.server.store.cipher import Cipher
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.sealed import CIPHERS, seal_again
 
-REVISION = "0003"
+REVISION = "0004"
 DEFAULT_PROJECT = "default"
 
 
