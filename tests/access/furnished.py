@@ -176,7 +176,7 @@ class Furnished:
         )
         with client_of(self.admin) as client:
             declare_about(client, agent, self.mark, prompt, label=self.mark)
-        self._known |= {"label": self.mark, "version": "2", "metric": "runs"}
+        self._known |= {"label": self.mark, "version": "2"}
 
     def _alert(self):
         """One that is resolved, so that it stays as it is."""

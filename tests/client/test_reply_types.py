@@ -116,7 +116,7 @@ ROUTES = {
     "/guardrails": Guardrails.list,
     "/guardrails/activations": Guardrails.activations,
     "/metrics/catalogue": Metrics.catalogue,
-    "/metrics/{metric}": Metrics.get,
+    "/metrics/query": Metrics.get,
     "/doctor": Client.doctor,
     "/dashboards": Dashboards.save,
     "/saved-filters": SavedFilters.save,

@@ -70,7 +70,7 @@ class Sender:
 
 
 def total(admin, metric, **question):
-    return admin.get(f"/metrics/{metric}", bucket="whole", **question)["total"]
+    return admin.get("/metrics/query", metric=metric, bucket="whole", **question)["total"]
 
 
 def test_every_consequential_task_is_whole_and_the_figures_are_those_of_all_traffic(tmp_path):

@@ -66,7 +66,7 @@ def test_a_tenant_asks_about_its_own_traffic(project):
         {"since": "2026-03-02T00:00Z", "until": "2026-03-03T00:00Z"},
     )
     [answer] = acme.post("/metrics/query", {"questions": [{"metric": "cost", **day}]})["answers"]
-    assert (answer["total"], answer) == (0.5, acme.get("/metrics/cost", **day))
+    assert (answer["total"], answer) == (0.5, acme.get("/metrics/query", metric="cost", **day))
     refusal = acme.request("POST", "/metrics/query", {"questions": [{"metric": "cost", "splitt": "model"}]})
     assert (refusal.status_code, "splitt" in refusal.json()["detail"]) == (400, True)
 

@@ -37,7 +37,7 @@ def query_metrics(asked: MetricQuestions, scope: Scoped, services: Served) -> Re
     return JsonReply(MetricAnswers(services.metrics.answers(scope, asked.questions)))
 
 
-@router.get("/metrics/{metric}", response_model=Answer, dependencies=needs("traces"))
+@router.get("/metrics/query", response_model=Answer, dependencies=needs("traces"))
 def get_metric(
     metric: MetricName,
     selection: Selected,
