@@ -9,9 +9,9 @@ from support.projects import ADMIN_KEY
 from support.server import RunningServer
 
 _GROUP_OF = {
-    **dict.fromkeys(("browser", "demo", "frameworks", "packaging"), "first"),
+    **dict.fromkeys(("browser", "demo", "frameworks", "packaging", "forwarding", "contracts"), "first"),
     **dict.fromkeys(("access", "attestation", "capture", "end_to_end", "ledger"), "second"),
-    **dict.fromkeys(("people", "privacy", "reconciliation", "sdk"), "second"),
+    **dict.fromkeys(("people", "privacy", "reconciliation", "sdk", "operations"), "second"),
 }
 
 

@@ -13,7 +13,7 @@ export interface paths {
         };
         /**
          * Search
-         * @description Runs that hold an id, an identifier or words, newest first.
+         * @description Runs that hold an id, an identifier or words, newest first; and those that were sampled out.
          */
         get: operations["search"];
         put?: never;
@@ -173,6 +173,26 @@ export interface paths {
          * @description One span with its bodies.
          */
         get: operations["get_span"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/raw-spans": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Raw Spans
+         * @description The run's spans as they were sent, less what redaction and the capture policy took.
+         */
+        get: operations["list_raw_spans"];
         put?: never;
         post?: never;
         delete?: never;
@@ -876,6 +896,50 @@ export interface paths {
         };
         /** Get Status */
         get: operations["get_status"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backups": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Backups
+         * @description Those that were sent to their end, newest first. The server keeps none of the files.
+         */
+        get: operations["list_backups"];
+        put?: never;
+        /**
+         * Take Backup
+         * @description The whole server as it is now, streamed as one file. It is whole if it ends with its checksum.
+         */
+        post: operations["take_backup"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backups/erasures": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Erasure List
+         * @description The file for `butfor restore --erasures`. It names nobody.
+         */
+        get: operations["get_erasure_list"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1638,6 +1702,90 @@ export interface paths {
          * @description What it kept from an erasure or from expiry is removed now. The hold stays in the list.
          */
         delete: operations["release_hold"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sampling": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Sampling
+         * @description The policy, its backlog, and counts by reason. Rules' filters take the right to content.
+         */
+        get: operations["get_sampling"];
+        /**
+         * Put Sampling
+         * @description Replaces the policy. What it drops cannot be brought back.
+         */
+        put: operations["put_sampling"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sampling/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Sampling
+         * @description What a policy would have kept of the latest stored runs. Nothing changes.
+         */
+        post: operations["preview_sampling"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sampling/kept": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Kept Runs
+         * @description The latest decisions first.
+         */
+        get: operations["list_kept_runs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/sampling": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Run Sampling
+         * @description Why sampling kept the run, or when it will decide.
+         */
+        get: operations["get_run_sampling"];
+        put?: never;
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -3688,6 +3836,607 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/alerts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Alerts
+         * @description Newest first.
+         */
+        get: operations["list_alerts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alerts/{alert_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Alert */
+        get: operations["get_alert"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alerts/{alert_id}/resolve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Resolve Alert
+         * @description One about runs or about silence. Its incident is resolved with it.
+         */
+        post: operations["resolve_alert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alert-rules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Alert Rules
+         * @description Oldest first.
+         */
+        get: operations["list_alert_rules"];
+        put?: never;
+        /** Create Alert Rule */
+        post: operations["create_alert_rule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alert-rules/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Preview Alert Rule
+         * @description The alerts that the condition would have raised in the last days. Nothing is stored or sent.
+         */
+        post: operations["preview_alert_rule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alert-rules/{rule_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Alert Rule */
+        get: operations["get_alert_rule"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Alert Rule
+         * @description Its alerts are resolved, and stay on the list.
+         */
+        delete: operations["delete_alert_rule"];
+        options?: never;
+        head?: never;
+        /**
+         * Change Alert Rule
+         * @description Pausing resolves its alerts, and what happens meanwhile raises none.
+         */
+        patch: operations["change_alert_rule"];
+        trace?: never;
+    };
+    "/api/v1/alert-mutes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Mutes */
+        get: operations["list_mutes"];
+        put?: never;
+        /** Create Mute */
+        post: operations["create_mute"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alert-mutes/{mute_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * End Mute
+         * @description What still fires is told.
+         */
+        delete: operations["end_mute"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alert-destinations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Alert Destinations
+         * @description No secret is among what they show.
+         */
+        get: operations["list_alert_destinations"];
+        put?: never;
+        /**
+         * Create Alert Destination
+         * @description The reply holds a webhook's signing secret, which is not shown again.
+         */
+        post: operations["create_alert_destination"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alert-destinations/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Delete Alert Destination
+         * @description It leaves every rule, and what waits for it fails.
+         */
+        delete: operations["delete_alert_destination"];
+        options?: never;
+        head?: never;
+        /**
+         * Change Alert Destination
+         * @description What waits for it is tried at once. A paused one keeps its queue.
+         */
+        patch: operations["change_alert_destination"];
+        trace?: never;
+    };
+    "/api/v1/alert-destinations/{name}/secret": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Renew Webhook Secret
+         * @description For a day, notices are signed with the last secret too.
+         */
+        post: operations["renew_webhook_secret"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alert-destinations/{name}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Test Alert Destination
+         * @description Sends a notice now. The reply says how that went.
+         */
+        post: operations["test_alert_destination"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alert-deliveries": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Deliveries
+         * @description Newest first.
+         */
+        get: operations["list_deliveries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alert-deliveries/{delivery_id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Retry Delivery
+         * @description With the same id. One that waits is tried now, and any other joins the queue again.
+         */
+        post: operations["retry_delivery"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/doctor": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Checkup
+         * @description For each workflow, the questions that its newest runs cannot answer, and what would mend that.
+         */
+        get: operations["get_checkup"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/forwarding": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Backends
+         * @description Each with its backlog. The values of its headers are never shown.
+         */
+        get: operations["list_backends"];
+        put?: never;
+        /**
+         * Add Backend
+         * @description This and the other changes are for those who manage the server.
+         */
+        post: operations["add_backend"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/forwarding/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Remove Backend
+         * @description What waits for it is not sent.
+         */
+        delete: operations["remove_backend"];
+        options?: never;
+        head?: never;
+        /** Change Backend */
+        patch: operations["change_backend"];
+        trace?: never;
+    };
+    "/api/v1/forwarding/{name}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Test Backend
+         * @description Sends it one made-up span.
+         */
+        post: operations["test_backend"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/remapping": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Remapping
+         * @description How many spans an older mapping has read, with the latest remapping and dry run.
+         */
+        get: operations["get_remapping"];
+        put?: never;
+        /**
+         * Start Remapping
+         * @description It goes on in the background, and after a restart. A dry run only counts what would change.
+         */
+        post: operations["start_remapping"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/metrics/catalogue": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Metrics
+         * @description The metrics that the caller may ask for, with their units and splits.
+         */
+        get: operations["list_metrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/metrics/query": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Metric
+         * @description One metric over time, of the last day unless a range is given.
+         */
+        get: operations["get_metric"];
+        put?: never;
+        /**
+         * Query Metrics
+         * @description An answer for each question, in their order. Questions about the same runs share their scans.
+         */
+        post: operations["query_metrics"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/drawings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Draw Charts
+         * @description The figures of some charts, under one filter, split and time range. Nothing is stored.
+         */
+        post: operations["draw_charts"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/dashboards": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Dashboards
+         * @description The built-in one, then the project's and your own by name.
+         */
+        get: operations["list_dashboards"];
+        put?: never;
+        /** Create Dashboard */
+        post: operations["create_dashboard"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/dashboards/{dashboard_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Dashboard */
+        get: operations["get_dashboard"];
+        /** Put Dashboard */
+        put: operations["put_dashboard"];
+        post?: never;
+        /** Delete Dashboard */
+        delete: operations["delete_dashboard"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/saved-filters": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Saved Filters
+         * @description The project's and your own, by name.
+         */
+        get: operations["list_saved_filters"];
+        put?: never;
+        /** Create Saved Filter */
+        post: operations["create_saved_filter"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/saved-filters/{filter_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Put Saved Filter */
+        put: operations["put_saved_filter"];
+        post?: never;
+        /** Delete Saved Filter */
+        delete: operations["delete_saved_filter"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/exports/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Runs
+         * @description Every run that matches, newest first. `all_traffic` adds those of which only the figures are left.
+         */
+        get: operations["export_runs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/exports/spans": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Spans
+         * @description Every span of the runs that match. In `otlp` they are as they were sent.
+         */
+        get: operations["export_spans"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/exports/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Metrics
+         * @description A row for each period of each series. With no `metric`, all of yours that have the split.
+         */
+        get: operations["export_metrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -3985,6 +4734,215 @@ export interface components {
             /** High */
             high: number | null;
         };
+        /** Alert */
+        Alert: {
+            /** Id */
+            id: string;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "pending" | "firing" | "resolved";
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "duplicated_write" | "unverified_write" | "incident" | "threshold" | "change" | "budget" | "judge_disagreement" | "silence";
+            /** Title */
+            title: string;
+            /** Summary */
+            summary: string;
+            /** Labels */
+            labels: {
+                [key: string]: string;
+            };
+            /** Count */
+            count: number | null;
+            /** Value */
+            value: number | null;
+            /** Rules */
+            rules: components["schemas"]["RuleName"][];
+            /** Incident Id */
+            incident_id: string | null;
+            /** Trace Ids */
+            trace_ids: string[];
+            /** Evidence */
+            evidence: components["schemas"]["AlertLink"][];
+            /** Told */
+            told: string[];
+            /** Muted Until */
+            muted_until: string | null;
+            /** Is Clearing */
+            is_clearing: boolean;
+            /** Can Be Resolved */
+            can_be_resolved: boolean;
+            /**
+             * Began At
+             * Format: date-time
+             */
+            began_at: string;
+            /** Fired At */
+            fired_at: string | null;
+            /** Resolved At */
+            resolved_at: string | null;
+            /** Resolution */
+            resolution: ("cleared" | "by_a_person" | "incident_resolved" | "rule_stopped") | null;
+            /** Resolved By */
+            resolved_by: string | null;
+        };
+        /** AlertDestination */
+        AlertDestination: {
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "webhook" | "slack" | "email";
+            /** Address */
+            address: string;
+            /** Headers */
+            headers: string[];
+            /** Relay */
+            relay: string | null;
+            /** Is Paused */
+            is_paused: boolean;
+            /** Waiting */
+            waiting: number;
+            /** Delivered At */
+            delivered_at: string | null;
+            /** Error */
+            error: string | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Secret */
+            secret?: string | null;
+        };
+        /**
+         * AlertDestinationChange
+         * @description What is left out stays, but a new `url` drops the headers. A `relay` of null means the server's.
+         */
+        AlertDestinationChange: {
+            /** Url */
+            url?: string | null;
+            /** Headers */
+            headers?: {
+                [key: string]: string;
+            } | null;
+            /** Recipients */
+            recipients?: string[] | null;
+            relay?: components["schemas"]["MailRelay"] | null;
+            /** Is Paused */
+            is_paused?: boolean | null;
+        };
+        /** AlertLink */
+        AlertLink: {
+            /** Label */
+            label: string;
+            /** Url */
+            url: string;
+        };
+        /** AlertList */
+        AlertList: {
+            /** Items */
+            items: components["schemas"]["Alert"][];
+            /** Next Cursor */
+            next_cursor: string | null;
+            /** Firing */
+            firing: number;
+            /** Failing Destinations */
+            failing_destinations: string[];
+        };
+        /** AlertPreview */
+        AlertPreview: {
+            /** Description */
+            description: string;
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+            /** Count */
+            count: number;
+            /** Firings */
+            firings: components["schemas"]["Firing"][];
+            /** Note */
+            note: string | null;
+        };
+        /** AlertPreviewRequest */
+        AlertPreviewRequest: {
+            /** Condition */
+            condition: components["schemas"]["DuplicatedWriteCondition"] | components["schemas"]["UnverifiedWriteCondition"] | components["schemas"]["IncidentCondition"] | components["schemas"]["ThresholdCondition"] | components["schemas"]["ChangeCondition"] | components["schemas"]["BudgetCondition"] | components["schemas"]["JudgeDisagreementCondition"] | components["schemas"]["SilenceCondition"];
+            /**
+             * Days
+             * @default 7
+             */
+            days: number;
+            /**
+             * Clear Seconds
+             * @description How long a cause must be gone before its alert resolves.
+             * @default 300
+             */
+            clear_seconds: number;
+        };
+        /** AlertRule */
+        AlertRule: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Description */
+            description: string;
+            /** Condition */
+            condition: components["schemas"]["DuplicatedWriteCondition"] | components["schemas"]["UnverifiedWriteCondition"] | components["schemas"]["IncidentCondition"] | components["schemas"]["ThresholdCondition"] | components["schemas"]["ChangeCondition"] | components["schemas"]["BudgetCondition"] | components["schemas"]["JudgeDisagreementCondition"] | components["schemas"]["SilenceCondition"];
+            /** Destinations */
+            destinations: string[];
+            /** Group Seconds */
+            group_seconds: number;
+            /** Clear Seconds */
+            clear_seconds: number;
+            /** Is Paused */
+            is_paused: boolean;
+            /** Firing */
+            firing: number;
+            /** Note */
+            note: string | null;
+            /** Looked At */
+            looked_at: string | null;
+            /** Created By */
+            created_by: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /**
+         * AlertRuleChange
+         * @description What is left out stays. A condition replaces the whole of the last.
+         */
+        AlertRuleChange: {
+            /** Condition */
+            condition?: (components["schemas"]["DuplicatedWriteCondition"] | components["schemas"]["UnverifiedWriteCondition"] | components["schemas"]["IncidentCondition"] | components["schemas"]["ThresholdCondition"] | components["schemas"]["ChangeCondition"] | components["schemas"]["BudgetCondition"] | components["schemas"]["JudgeDisagreementCondition"] | components["schemas"]["SilenceCondition"]) | null;
+            /** Name */
+            name?: string | null;
+            /** Destinations */
+            destinations?: string[] | null;
+            /** Group Seconds */
+            group_seconds?: number | null;
+            /** Clear Seconds */
+            clear_seconds?: number | null;
+            /** Is Paused */
+            is_paused?: boolean | null;
+        };
         /** AlignedStep */
         AlignedStep: {
             /** Name */
@@ -4045,6 +5003,40 @@ export interface components {
              * @default 0
              */
             files: number;
+        };
+        /** Answer */
+        Answer: {
+            /**
+             * Metric
+             * @enum {string}
+             */
+            metric: "runs" | "spans" | "model_calls" | "tool_calls" | "errors" | "error_rate" | "failed_runs" | "failure_rate" | "span_errors" | "model_errors" | "model_error_rate" | "run_latency" | "model_latency" | "tool_latency" | "time_to_first_token" | "tokens" | "input_tokens" | "cached_tokens" | "output_tokens" | "cost" | "cost_per_run" | "tool_failures" | "tool_failure_rate" | "tool_retries" | "denials" | "escalations" | "guardrail_hits" | "final_states" | "scores" | "pass_rate" | "mean_score" | "ratings" | "bad_rating_rate" | "mean_rating" | "feedback";
+            /** Title */
+            title: string;
+            /**
+             * Unit
+             * @enum {string}
+             */
+            unit: "count" | "ratio" | "milliseconds" | "tokens" | "usd" | "number";
+            /** Split */
+            split: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind") | null;
+            /** Bucket */
+            bucket: string;
+            /** Buckets */
+            buckets: components["schemas"]["Period"][];
+            /** Series */
+            series: components["schemas"]["Series"][];
+            /** Total */
+            total: number | null;
+            /** Releases */
+            releases?: components["schemas"]["ReleaseMark"][];
+            /**
+             * Lag Seconds
+             * @default 0
+             */
+            lag_seconds: number;
+            /** Notes */
+            notes?: string[];
         };
         /** AnswerKey */
         AnswerKey: {
@@ -4268,12 +5260,59 @@ export interface components {
             timestamps: number;
             erasure?: components["schemas"]["LawfulChanges"];
             expiry?: components["schemas"]["LawfulChanges"];
+            sampling?: components["schemas"]["LawfulChanges"];
+            remapping?: components["schemas"]["RemappedEvidence"];
             /** Counts */
             counts?: {
                 [key: string]: number;
             };
             /** Discrepancies */
             discrepancies?: components["schemas"]["Discrepancy"][];
+        };
+        /**
+         * BackendChange
+         * @description What is left out stays. `headers` replaces them all, and `since` sets the queue anew.
+         */
+        BackendChange: {
+            /** Url */
+            url?: string | null;
+            /** Protocol */
+            protocol?: ("http" | "grpc") | null;
+            /** Headers */
+            headers?: {
+                [key: string]: string;
+            } | null;
+            /** Filter */
+            filter?: string | null;
+            /** Content */
+            content?: ("stored" | "masked" | "none") | null;
+            /** Logs */
+            logs?: boolean | null;
+            /** Max Backlog Spans */
+            max_backlog_spans?: number | null;
+            /** Max Backlog Hours */
+            max_backlog_hours?: number | null;
+            /** Paused */
+            paused?: boolean | null;
+            /** Since */
+            since?: string | "now" | null;
+        };
+        /** Backup */
+        Backup: {
+            /** Id */
+            id: string;
+            /**
+             * Taken At
+             * Format: date-time
+             */
+            taken_at: string;
+            /**
+             * Sent At
+             * Format: date-time
+             */
+            sent_at: string;
+            /** Bytes */
+            bytes: number;
         };
         /**
          * Batch
@@ -4340,6 +5379,11 @@ export interface components {
             notes: string[];
             /** Next Cursor */
             next_cursor: string | null;
+            /**
+             * Sampled Out Runs
+             * @default 0
+             */
+            sampled_out_runs: number;
         };
         /** Bucket */
         Bucket: {
@@ -4352,6 +5396,37 @@ export interface components {
             runs: number;
             /** Failed */
             failed: number;
+        };
+        /** BudgetCondition */
+        BudgetCondition: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "budget";
+            /** Usd */
+            usd: number;
+            /**
+             * Period
+             * @default month
+             * @enum {string}
+             */
+            period: "day" | "month";
+            /** Shares */
+            shares?: number[];
+            /**
+             * Time Zone
+             * @default UTC
+             */
+            time_zone: string;
+            /** Split */
+            split?: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind") | null;
+            /**
+             * Filter
+             * @default
+             * @example spans > 0
+             */
+            filter: string;
         };
         /** BudgetUse */
         BudgetUse: {
@@ -4697,12 +5772,141 @@ export interface components {
              */
             applies: boolean;
         };
+        /**
+         * ChangeCondition
+         * @description `factor` applies to the odds of a rate, and to any other value itself.
+         */
+        ChangeCondition: {
+            /**
+             * Metric
+             * @enum {string}
+             */
+            metric: "runs" | "spans" | "model_calls" | "tool_calls" | "errors" | "error_rate" | "failed_runs" | "failure_rate" | "span_errors" | "model_errors" | "model_error_rate" | "run_latency" | "model_latency" | "tool_latency" | "time_to_first_token" | "tokens" | "input_tokens" | "cached_tokens" | "output_tokens" | "cost" | "cost_per_run" | "tool_failures" | "tool_failure_rate" | "tool_retries" | "denials" | "escalations" | "guardrail_hits" | "final_states" | "scores" | "pass_rate" | "mean_score" | "ratings" | "bad_rating_rate" | "mean_rating" | "feedback";
+            /** Split */
+            split?: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind") | null;
+            /**
+             * Filter
+             * @default
+             * @example spans > 0
+             */
+            filter: string;
+            /**
+             * Percentile
+             * @default 95
+             */
+            percentile: number;
+            /** Evaluator */
+            evaluator?: string | null;
+            /**
+             * Min Samples
+             * @default 10
+             */
+            min_samples: number;
+            /**
+             * Hold Seconds
+             * @default 0
+             */
+            hold_seconds: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "change";
+            /**
+             * Direction
+             * @default up
+             * @enum {string}
+             */
+            direction: "up" | "down" | "either";
+            /**
+             * Factor
+             * @default 2
+             */
+            factor: number;
+            /**
+             * Window Seconds
+             * @default 3600
+             */
+            window_seconds: number;
+        };
+        /** Chart */
+        Chart: {
+            /** Metrics */
+            metrics: ("runs" | "spans" | "model_calls" | "tool_calls" | "errors" | "error_rate" | "failed_runs" | "failure_rate" | "span_errors" | "model_errors" | "model_error_rate" | "run_latency" | "model_latency" | "tool_latency" | "time_to_first_token" | "tokens" | "input_tokens" | "cached_tokens" | "output_tokens" | "cost" | "cost_per_run" | "tool_failures" | "tool_failure_rate" | "tool_retries" | "denials" | "escalations" | "guardrail_hits" | "final_states" | "scores" | "pass_rate" | "mean_score" | "ratings" | "bad_rating_rate" | "mean_rating" | "feedback")[];
+            /**
+             * Title
+             * @default
+             */
+            title: string;
+            /**
+             * Section
+             * @default
+             */
+            section: string;
+            /** Split */
+            split?: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind") | null;
+            /**
+             * Filter
+             * @default
+             */
+            filter: string;
+            /**
+             * Percentiles
+             * @default []
+             */
+            percentiles: number[];
+            /** Evaluator */
+            evaluator?: string | null;
+            /** Style */
+            style?: ("lines" | "bars" | "number") | null;
+        };
+        /** ChartRequest */
+        ChartRequest: {
+            /** Metrics */
+            metrics: ("runs" | "spans" | "model_calls" | "tool_calls" | "errors" | "error_rate" | "failed_runs" | "failure_rate" | "span_errors" | "model_errors" | "model_error_rate" | "run_latency" | "model_latency" | "tool_latency" | "time_to_first_token" | "tokens" | "input_tokens" | "cached_tokens" | "output_tokens" | "cost" | "cost_per_run" | "tool_failures" | "tool_failure_rate" | "tool_retries" | "denials" | "escalations" | "guardrail_hits" | "final_states" | "scores" | "pass_rate" | "mean_score" | "ratings" | "bad_rating_rate" | "mean_rating" | "feedback")[];
+            /**
+             * Title
+             * @default
+             */
+            title: string;
+            /**
+             * Section
+             * @default
+             */
+            section: string;
+            /** Split */
+            split?: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind") | null;
+            /**
+             * Filter
+             * @default
+             * @example status = error
+             */
+            filter: string;
+            /**
+             * Percentiles
+             * @default []
+             */
+            percentiles: number[];
+            /** Evaluator */
+            evaluator?: string | null;
+            /** Style */
+            style?: ("lines" | "bars" | "number") | null;
+        };
         /** ChatExportReport */
         ChatExportReport: {
             /** Exported */
             exported: number;
             /** Skipped */
             skipped: components["schemas"]["SkippedCases"][];
+        };
+        /** Checkup */
+        Checkup: {
+            /** Workflows */
+            workflows: components["schemas"]["WorkflowCheckup"][];
+            /** Sample */
+            sample: number;
+            /** Notes */
+            notes?: string[];
         };
         /** ChosenEvaluators */
         ChosenEvaluators: {
@@ -4917,6 +6121,41 @@ export interface components {
             /** Mean */
             mean: number | null;
         };
+        /** Dashboard */
+        Dashboard: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Charts */
+            charts: components["schemas"]["Chart"][];
+            /** Shared */
+            shared: boolean;
+            /** May Change */
+            may_change: boolean;
+            /** Revision */
+            revision: number;
+            /** Saved At */
+            saved_at: string | null;
+        };
+        /** DashboardRequest */
+        DashboardRequest: {
+            /** Name */
+            name: string;
+            /**
+             * Shared
+             * @description Unless given, a new one is shared if you may share it.
+             * @example true
+             */
+            shared?: boolean | null;
+            /**
+             * Revision
+             * @description The one that you edited. If it is outdated, you get 409.
+             */
+            revision?: number | null;
+            /** Charts */
+            charts: components["schemas"]["ChartRequest"][];
+        };
         /**
          * Dataset
          * @description `version` and `cases` are those of the version that was asked for.
@@ -5069,6 +6308,22 @@ export interface components {
             /** Cases */
             cases: number;
         };
+        /** DecidedRun */
+        DecidedRun: {
+            /** Trace Id */
+            trace_id: string;
+            /** Name */
+            name: string;
+            /** Workflow */
+            workflow: string;
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /** Reasons */
+            reasons: components["schemas"]["KeptFor"][];
+        };
         /** Decision */
         Decision: {
             /** Id */
@@ -5144,6 +6399,40 @@ export interface components {
              * @default true
              */
             required: boolean;
+        };
+        /** Delivery */
+        Delivery: {
+            /** Id */
+            id: string;
+            /** Destination */
+            destination: string;
+            /**
+             * Type
+             * @enum {string}
+             */
+            type: "alert.firing" | "alert.updated" | "alert.resolved" | "alert.test";
+            /** Subject */
+            subject: string;
+            /** Alert Ids */
+            alert_ids: string[];
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "waiting" | "delivered" | "failed";
+            /** Attempts */
+            attempts: number;
+            /** Error */
+            error: string | null;
+            /**
+             * Queued At
+             * Format: date-time
+             */
+            queued_at: string;
+            /** Next Attempt At */
+            next_attempt_at: string | null;
+            /** Ended At */
+            ended_at: string | null;
         };
         /** DiffLine */
         DiffLine: {
@@ -5231,6 +6520,82 @@ export interface components {
             content?: string | null;
             /** Metadata */
             metadata?: unknown;
+        };
+        /**
+         * Drawing
+         * @description `chart` is as it was drawn: with the page's split and filter, and nothing left to a default.
+         */
+        Drawing: {
+            chart: components["schemas"]["Chart"];
+            /**
+             * Unit
+             * @enum {string}
+             */
+            unit: "count" | "ratio" | "milliseconds" | "tokens" | "usd" | "number";
+            /** Description */
+            description: string;
+            /** Worse */
+            worse: ("higher" | "lower") | null;
+            /**
+             * Bucket
+             * @default
+             */
+            bucket: string;
+            /** Buckets */
+            buckets?: components["schemas"]["Period"][];
+            /** Series */
+            series?: components["schemas"]["Series"][];
+            /** Total */
+            total?: number | null;
+            /** Previous Total */
+            previous_total?: number | null;
+            /**
+             * Has Data
+             * @default false
+             */
+            has_data: boolean;
+            /** Notes */
+            notes?: string[];
+            /** Problem */
+            problem?: string | null;
+        };
+        /** DrawingRequest */
+        DrawingRequest: {
+            /** Charts */
+            charts: components["schemas"]["ChartRequest"][];
+            /**
+             * Filter
+             * @default
+             * @example status = error
+             */
+            filter: string;
+            /** Split */
+            split?: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind") | null;
+            /** Since */
+            since?: string | null;
+            /** Until */
+            until?: string | null;
+            /**
+             * Bucket
+             * @default auto
+             * @example auto
+             */
+            bucket: string;
+            /**
+             * Time Zone
+             * @default UTC
+             * @example UTC
+             */
+            time_zone: string;
+        };
+        /** Drawings */
+        Drawings: {
+            /** Items */
+            items: components["schemas"]["Drawing"][];
+            /** Releases */
+            releases: components["schemas"]["ReleaseMark"][];
+            /** Lag Seconds */
+            lag_seconds: number;
         };
         /** Drift */
         Drift: {
@@ -5397,6 +6762,20 @@ export interface components {
             /** Participant */
             participant?: string | null;
         };
+        /** DuplicatedWriteCondition */
+        DuplicatedWriteCondition: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "duplicated_write";
+            /**
+             * Filter
+             * @default
+             * @example spans > 0
+             */
+            filter: string;
+        };
         /** Erasure */
         Erasure: {
             /** Id */
@@ -5538,6 +6917,22 @@ export interface components {
             example: {
                 [key: string]: unknown;
             };
+        };
+        /**
+         * Event
+         * @description A span event, or a log record that belongs to the span. Only log records have a body.
+         */
+        Event: {
+            /** Name */
+            name: string;
+            /** Time Ns */
+            time_ns: number;
+            /** Attributes */
+            attributes: {
+                [key: string]: unknown;
+            };
+            /** Body */
+            body?: unknown;
         };
         /** EventView */
         EventView: {
@@ -5917,6 +7312,27 @@ export interface components {
              */
             tone: "good" | "bad" | "warn" | "plain";
         };
+        /** FilterRequest */
+        FilterRequest: {
+            /** Name */
+            name: string;
+            /**
+             * Shared
+             * @description Unless given, a new one is shared if you may share it.
+             * @example true
+             */
+            shared?: boolean | null;
+            /**
+             * Revision
+             * @description The one that you edited. If it is outdated, you get 409.
+             */
+            revision?: number | null;
+            /**
+             * Filter
+             * @example status = error
+             */
+            filter: string;
+        };
         /** Finding */
         Finding: {
             /**
@@ -5961,6 +7377,127 @@ export interface components {
             headline: string;
             /** Replay Verdict */
             replay_verdict?: ("tested" | "refuted" | "inconclusive") | null;
+        };
+        /**
+         * Firing
+         * @description One that a rule would have raised.
+         */
+        Firing: {
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Until */
+            until: string | null;
+            /** Title */
+            title: string;
+            /** Summary */
+            summary: string;
+            /** Labels */
+            labels: {
+                [key: string]: string;
+            };
+        };
+        /**
+         * ForwardingBackend
+         * @description Every count of spans takes in log records.
+         */
+        ForwardingBackend: {
+            /** Name */
+            name: string;
+            /** Url */
+            url: string;
+            /**
+             * Protocol
+             * @enum {string}
+             */
+            protocol: "http" | "grpc";
+            /** Header Names */
+            header_names: string[];
+            /** Filter */
+            filter: string | null;
+            /**
+             * Content
+             * @enum {string}
+             */
+            content: "stored" | "masked" | "none";
+            /** Logs */
+            logs: boolean;
+            /** Max Backlog Spans */
+            max_backlog_spans: number;
+            /** Max Backlog Hours */
+            max_backlog_hours: number;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "current" | "sending" | "failing" | "paused";
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /** Backlog Spans */
+            backlog_spans: number;
+            /** Lag Seconds */
+            lag_seconds: number;
+            /** Undecided Spans */
+            undecided_spans: number;
+            /** Sent */
+            sent: number;
+            /** Trimmed */
+            trimmed: number;
+            /** Refused */
+            refused: number;
+            /** Skipped */
+            skipped: number;
+            /** Oldest Skipped At */
+            oldest_skipped_at: string | null;
+            /** Last Sent At */
+            last_sent_at: string | null;
+            /** Failure */
+            failure: string | null;
+            /** Stalled Since */
+            stalled_since: string | null;
+            /** Retry At */
+            retry_at: string | null;
+            /** Loss */
+            loss: string | null;
+            /** Lost At */
+            lost_at: string | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /** ForwardingBackends */
+        ForwardingBackends: {
+            /** Items */
+            items: components["schemas"]["ForwardingBackend"][];
+            /** Is Trial */
+            is_trial: boolean;
+        };
+        /** ForwardingTest */
+        ForwardingTest: {
+            /** Accepted */
+            accepted: boolean;
+            /** Message */
+            message: string;
+            /** Trace Id */
+            trace_id: string;
+        };
+        /** FoundRuns */
+        FoundRuns: {
+            /** Items */
+            items: components["schemas"]["Run"][];
+            /** Next Cursor */
+            next_cursor: string | null;
+            /** Sampled Out */
+            sampled_out: components["schemas"]["SampledOutRun"][];
+            /** Sampled Out Total */
+            sampled_out_total: number;
         };
         /**
          * GivenAnswer
@@ -6392,6 +7929,26 @@ export interface components {
             /** Owner */
             owner?: string | null;
         };
+        /** IncidentCondition */
+        IncidentCondition: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "incident";
+            /**
+             * Min Severity
+             * @default low
+             * @enum {string}
+             */
+            min_severity: "critical" | "high" | "medium" | "low";
+            /**
+             * Filter
+             * @default
+             * @example spans > 0
+             */
+            filter: string;
+        };
         /** IncidentEvidence */
         IncidentEvidence: {
             /** Id */
@@ -6527,6 +8084,21 @@ export interface components {
              */
             created_at: string;
         };
+        /** JobHealth */
+        JobHealth: {
+            /** Name */
+            name: string;
+            /** Lag Seconds */
+            lag_seconds: number;
+            /** Last Success At */
+            last_success_at: string | null;
+            /** Failures */
+            failures: number;
+            /** Last Failure At */
+            last_failure_at: string | null;
+            /** Error */
+            error: string | null;
+        };
         /** JudgeAnswer */
         JudgeAnswer: {
             /** Version */
@@ -6537,6 +8109,34 @@ export interface components {
             reasoning: string;
             /** Model */
             model: string | null;
+        };
+        /**
+         * JudgeDisagreementCondition
+         * @description Without `evaluator`, each judge is watched by itself.
+         */
+        JudgeDisagreementCondition: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "judge_disagreement";
+            /** Evaluator */
+            evaluator?: string | null;
+            /**
+             * Threshold
+             * @default 0.2
+             */
+            threshold: number;
+            /**
+             * Window Seconds
+             * @default 2592000
+             */
+            window_seconds: number;
+            /**
+             * Min Samples
+             * @default 10
+             */
+            min_samples: number;
         };
         /** Judgement */
         Judgement: {
@@ -6551,6 +8151,17 @@ export interface components {
             /** Hold Id */
             hold_id: string;
             amounts: components["schemas"]["Amounts"];
+        };
+        /** KeptFor */
+        KeptFor: {
+            /**
+             * Reason
+             * @enum {string}
+             */
+            reason: "finding" | "denial" | "escalation" | "ambiguous" | "write" | "action" | "memory_write" | "guardrail" | "failed_evaluation" | "negative_feedback" | "error" | "prompt_hit" | "slow" | "unfinished" | "held" | "reviewed" | "feedback" | "in_use" | "unknown_effect" | "shared" | "unexplained" | "late_arrival" | "rule" | "good_run" | "rate";
+            /** Text */
+            text: string;
+            span: components["schemas"]["SpanRef"] | null;
         };
         /** KeyRequest */
         KeyRequest: {
@@ -6754,6 +8365,17 @@ export interface components {
             /** Unit */
             unit: string;
         };
+        /** Link */
+        Link: {
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string;
+            /** Attributes */
+            attributes?: {
+                [key: string]: unknown;
+            };
+        };
         /**
          * LinkOffer
          * @description With no project, the link resets a password.
@@ -6824,6 +8446,32 @@ export interface components {
         MadeCase: {
             case: components["schemas"]["DatasetCase"];
             change: components["schemas"]["DatasetChange"] | null;
+        };
+        /** MailRelay */
+        MailRelay: {
+            /** Host */
+            host: string;
+            /** Sender */
+            sender: string;
+            /**
+             * Security
+             * @default starttls
+             * @enum {string}
+             */
+            security: "starttls" | "tls" | "none";
+            /** Port */
+            port?: number | null;
+            /**
+             * User
+             * @default
+             */
+            user: string;
+            /**
+             * Password
+             * Format: password
+             * @default
+             */
+            password: string;
         };
         /** Manifest */
         Manifest: {
@@ -6987,6 +8635,32 @@ export interface components {
             /** Run Name */
             run_name: string;
         };
+        /**
+         * Mend
+         * @description One change, which may answer several questions.
+         */
+        Mend: {
+            /** Code */
+            code: string;
+            /**
+             * Place
+             * @enum {string}
+             */
+            place: "application" | "project" | "capture_policy" | "retention";
+            /** Problem */
+            problem: string;
+            /** Change */
+            change: string;
+            /** Snippet */
+            snippet: string | null;
+            /** Emitter */
+            emitter: string | null;
+            /** Questions */
+            questions: ("whole" | "asked" | "sent" | "returned" | "true_now" | "allowed" | "told" | "findable" | "seen" | "proposed" | "sources" | "user" | "release" | "model" | "baseline" | "prompt" | "cost" | "tenant")[];
+            /** Runs */
+            runs: number;
+            example: components["schemas"]["SpanRef"] | null;
+        };
         /** Message */
         Message: {
             /** Role */
@@ -6995,6 +8669,63 @@ export interface components {
             parts: {
                 [key: string]: unknown;
             }[];
+        };
+        /** Metric */
+        Metric: {
+            /**
+             * Name
+             * @enum {string}
+             */
+            name: "runs" | "spans" | "model_calls" | "tool_calls" | "errors" | "error_rate" | "failed_runs" | "failure_rate" | "span_errors" | "model_errors" | "model_error_rate" | "run_latency" | "model_latency" | "tool_latency" | "time_to_first_token" | "tokens" | "input_tokens" | "cached_tokens" | "output_tokens" | "cost" | "cost_per_run" | "tool_failures" | "tool_failure_rate" | "tool_retries" | "denials" | "escalations" | "guardrail_hits" | "final_states" | "scores" | "pass_rate" | "mean_score" | "ratings" | "bad_rating_rate" | "mean_rating" | "feedback";
+            /** Title */
+            title: string;
+            /** Group */
+            group: string;
+            /** Description */
+            description: string;
+            /**
+             * Unit
+             * @enum {string}
+             */
+            unit: "count" | "ratio" | "milliseconds" | "tokens" | "usd" | "number";
+            /**
+             * Statistic
+             * @enum {string}
+             */
+            statistic: "sum" | "rate" | "mean" | "percentile";
+            /** Splits */
+            splits: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind")[];
+            /**
+             * Overlapping Splits
+             * @default []
+             */
+            overlapping_splits: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind")[];
+            /** Usual Split */
+            usual_split?: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind") | null;
+            /** Worse */
+            worse?: ("higher" | "lower") | null;
+            /**
+             * Needs Evidence
+             * @default false
+             */
+            needs_evidence: boolean;
+        };
+        /** MetricAnswers */
+        MetricAnswers: {
+            /** Answers */
+            answers: components["schemas"]["Answer"][];
+        };
+        /** MetricQuestions */
+        MetricQuestions: {
+            /**
+             * Questions
+             * @example [
+             *       {
+             *         "metric": "runs"
+             *       }
+             *     ]
+             */
+            questions: components["schemas"]["Question"][];
         };
         /** ModelAnswer */
         ModelAnswer: {
@@ -7041,6 +8772,82 @@ export interface components {
              */
             enabled: boolean;
         };
+        /** Mute */
+        Mute: {
+            /** Id */
+            id: string;
+            rule: components["schemas"]["RuleName"] | null;
+            /** Labels */
+            labels: {
+                [key: string]: string;
+            };
+            /** Reason */
+            reason: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+            /** Created By */
+            created_by: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /**
+         * NewAlertDestination
+         * @description A webhook takes `url` and `headers`, Slack `url`, and mail `recipients` and perhaps its own `relay`.
+         */
+        NewAlertDestination: {
+            /** Url */
+            url?: string | null;
+            /** Headers */
+            headers?: {
+                [key: string]: string;
+            } | null;
+            /** Recipients */
+            recipients?: string[] | null;
+            relay?: components["schemas"]["MailRelay"] | null;
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "webhook" | "slack" | "email";
+        };
+        /**
+         * NewAlertRule
+         * @description It raises no alert for what happened before it was made.
+         */
+        NewAlertRule: {
+            /** Condition */
+            condition: components["schemas"]["DuplicatedWriteCondition"] | components["schemas"]["UnverifiedWriteCondition"] | components["schemas"]["IncidentCondition"] | components["schemas"]["ThresholdCondition"] | components["schemas"]["ChangeCondition"] | components["schemas"]["BudgetCondition"] | components["schemas"]["JudgeDisagreementCondition"] | components["schemas"]["SilenceCondition"];
+            /**
+             * Name
+             * @default
+             */
+            name: string;
+            /**
+             * Destinations
+             * @default []
+             */
+            destinations: string[];
+            /**
+             * Group Seconds
+             * @description How long a first notice waits for more.
+             * @default 60
+             */
+            group_seconds: number;
+            /**
+             * Clear Seconds
+             * @description How long a cause must be gone before its alert resolves.
+             * @default 300
+             */
+            clear_seconds: number;
+        };
         /** NewApiKey */
         NewApiKey: {
             /** Id */
@@ -7084,6 +8891,69 @@ export interface components {
             last_used_at: string | null;
             /** Key */
             key: string;
+        };
+        /**
+         * NewBackend
+         * @description `since` is a time of arrival. What arrived after it is sent, as far as it is still stored.
+         */
+        NewBackend: {
+            /** Name */
+            name: string;
+            /**
+             * Url
+             * @example https://otlp.example.com
+             */
+            url: string;
+            /**
+             * Protocol
+             * @default http
+             * @enum {string}
+             */
+            protocol: "http" | "grpc";
+            /**
+             * Headers
+             * @default {}
+             */
+            headers: {
+                [key: string]: string;
+            };
+            /**
+             * Filter
+             * @default
+             * @example status = error
+             */
+            filter: string;
+            /**
+             * Content
+             * @default stored
+             * @enum {string}
+             */
+            content: "stored" | "masked" | "none";
+            /**
+             * Logs
+             * @default true
+             */
+            logs: boolean;
+            /**
+             * Max Backlog Spans
+             * @default 5000000
+             */
+            max_backlog_spans: number;
+            /**
+             * Max Backlog Hours
+             * @default 72
+             */
+            max_backlog_hours: number;
+            /**
+             * Paused
+             * @default false
+             */
+            paused: boolean;
+            /**
+             * Since
+             * @default now
+             */
+            since: string | "now";
         };
         /** NewBatch */
         NewBatch: {
@@ -7500,6 +9370,31 @@ export interface components {
                 [key: string]: string;
             };
         };
+        /**
+         * NewMute
+         * @description It covers the alerts of that rule which have all those labels. With neither, it covers all.
+         */
+        NewMute: {
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
+            /** Rule Id */
+            rule_id?: string | null;
+            /**
+             * Labels
+             * @default {}
+             */
+            labels: {
+                [key: string]: string;
+            };
+            /**
+             * Reason
+             * @default
+             */
+            reason: string;
+        };
         /** NewPlaygroundRun */
         NewPlaygroundRun: {
             /**
@@ -7853,6 +9748,30 @@ export interface components {
             model?: string | null;
         };
         /**
+         * Origin
+         * @description The resource and instrumentation scope, shared by all spans that were sent under them.
+         */
+        Origin: {
+            /** Resource */
+            resource?: {
+                [key: string]: unknown;
+            };
+            /**
+             * Scope Name
+             * @default
+             */
+            scope_name: string;
+            /**
+             * Scope Version
+             * @default
+             */
+            scope_version: string;
+            /** Scope Attributes */
+            scope_attributes?: {
+                [key: string]: unknown;
+            };
+        };
+        /**
          * Overview
          * @description Totals and a histogram of the runs that match a filter.
          */
@@ -7872,6 +9791,16 @@ export interface components {
             buckets: components["schemas"]["Bucket"][];
             /** Lag Seconds */
             lag_seconds: number;
+            /**
+             * Sampled Out
+             * @default 0
+             */
+            sampled_out: number;
+            /**
+             * Expired
+             * @default 0
+             */
+            expired: number;
         };
         /**
          * OwnPattern
@@ -7956,6 +9885,13 @@ export interface components {
             next_cursor?: string | null;
         };
         /** Page */
+        Page_Dashboard_: {
+            /** Items */
+            items: components["schemas"]["Dashboard"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
         Page_DatasetCase_: {
             /** Items */
             items: components["schemas"]["DatasetCase"][];
@@ -7977,9 +9913,23 @@ export interface components {
             next_cursor?: string | null;
         };
         /** Page */
+        Page_DecidedRun_: {
+            /** Items */
+            items: components["schemas"]["DecidedRun"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
         Page_Declaration_: {
             /** Items */
             items: components["schemas"]["Declaration-Output"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_Delivery_: {
+            /** Items */
+            items: components["schemas"]["Delivery"][];
             /** Next Cursor */
             next_cursor?: string | null;
         };
@@ -8106,6 +10056,13 @@ export interface components {
         Page_Run_: {
             /** Items */
             items: components["schemas"]["Run"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
+        /** Page */
+        Page_SavedFilter_: {
+            /** Items */
+            items: components["schemas"]["SavedFilter"][];
             /** Next Cursor */
             next_cursor?: string | null;
         };
@@ -8297,6 +10254,22 @@ export interface components {
             because: string | null;
             /** Incident Id */
             incident_id: string | null;
+        };
+        /**
+         * Period
+         * @description A run belongs to the period in which it started, and so do all its calls.
+         */
+        Period: {
+            /**
+             * Since
+             * Format: date-time
+             */
+            since: string;
+            /**
+             * Until
+             * Format: date-time
+             */
+            until: string;
         };
         /** Person */
         Person: {
@@ -8578,6 +10551,7 @@ export interface components {
             position?: number | null;
             /** Length */
             length?: number | null;
+            sampled_out?: components["schemas"]["SampledOutRun"] | null;
         };
         /** Progress */
         Progress: {
@@ -9006,6 +10980,71 @@ export interface components {
             /** Is Priced */
             is_priced: boolean;
         };
+        /** Question */
+        Question: {
+            /**
+             * Metric
+             * @enum {string}
+             */
+            metric: "runs" | "spans" | "model_calls" | "tool_calls" | "errors" | "error_rate" | "failed_runs" | "failure_rate" | "span_errors" | "model_errors" | "model_error_rate" | "run_latency" | "model_latency" | "tool_latency" | "time_to_first_token" | "tokens" | "input_tokens" | "cached_tokens" | "output_tokens" | "cost" | "cost_per_run" | "tool_failures" | "tool_failure_rate" | "tool_retries" | "denials" | "escalations" | "guardrail_hits" | "final_states" | "scores" | "pass_rate" | "mean_score" | "ratings" | "bad_rating_rate" | "mean_rating" | "feedback";
+            /** Split */
+            split?: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind") | null;
+            /**
+             * Filter
+             * @default
+             */
+            filter: string;
+            /** Since */
+            since?: string | null;
+            /** Until */
+            until?: string | null;
+            /**
+             * Bucket
+             * @default auto
+             */
+            bucket: string;
+            /**
+             * Time Zone
+             * @default UTC
+             */
+            time_zone: string;
+            /**
+             * Percentile
+             * @default 95
+             */
+            percentile: number;
+            /** Evaluator */
+            evaluator?: string | null;
+            /**
+             * Top
+             * @default 8
+             */
+            top: number;
+        };
+        /** QuestionAnswer */
+        QuestionAnswer: {
+            /**
+             * Question
+             * @enum {string}
+             */
+            question: "whole" | "asked" | "sent" | "returned" | "true_now" | "allowed" | "told" | "findable" | "seen" | "proposed" | "sources" | "user" | "release" | "model" | "baseline" | "prompt" | "cost" | "tenant";
+            /** Text */
+            text: string;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "answered" | "partly" | "unanswered" | "not_applicable";
+            /** Summary */
+            summary: string;
+            /** Applicable Runs */
+            applicable_runs: number;
+            /** Answered Runs */
+            answered_runs: number;
+            /** Answered Lately */
+            answered_lately: number;
+            example: components["schemas"]["SpanRef"] | null;
+        };
         /** QueuedForJudging */
         QueuedForJudging: {
             /** Queued */
@@ -9065,6 +11104,58 @@ export interface components {
             bad: number;
         };
         /**
+         * RawSpan
+         * @description Ids are lower-case hex. A root, or a span with an invalid parent id, has the parent "".
+         */
+        RawSpan: {
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string;
+            /** Parent Id */
+            parent_id: string;
+            /** Name */
+            name: string;
+            /** Start Ns */
+            start_ns: number;
+            /** End Ns */
+            end_ns: number;
+            /** Attributes */
+            attributes: {
+                [key: string]: unknown;
+            };
+            origin: components["schemas"]["Origin"];
+            /**
+             * Otel Kind
+             * @default 0
+             */
+            otel_kind: number;
+            /**
+             * Status Code
+             * @default 0
+             */
+            status_code: number;
+            /**
+             * Status Message
+             * @default
+             */
+            status_message: string;
+            /** Events */
+            events?: components["schemas"]["Event"][];
+            /** Links */
+            links?: components["schemas"]["Link"][];
+            /**
+             * Trace State
+             * @default
+             */
+            trace_state: string;
+            /**
+             * Dropped
+             * @default 0
+             */
+            dropped: number;
+        };
+        /**
          * Reading
          * @description With neither records nor an error, the assignment is handed back undone.
          */
@@ -9091,6 +11182,20 @@ export interface components {
             spec: {
                 [key: string]: unknown;
             };
+        };
+        /** ReasonCount */
+        ReasonCount: {
+            /**
+             * Reason
+             * @enum {string}
+             */
+            reason: "finding" | "denial" | "escalation" | "ambiguous" | "write" | "action" | "memory_write" | "guardrail" | "failed_evaluation" | "negative_feedback" | "error" | "prompt_hit" | "slow" | "unfinished" | "held" | "reviewed" | "feedback" | "in_use" | "unknown_effect" | "shared" | "unexplained" | "late_arrival" | "rule" | "good_run" | "rate";
+            /** Text */
+            text: string;
+            /** Runs */
+            runs: number;
+            /** Foremost */
+            foremost: number;
         };
         /** ReconcilerStatus */
         ReconcilerStatus: {
@@ -9264,6 +11369,18 @@ export interface components {
             /** Notes */
             notes: string[];
         };
+        /** ReleaseMark */
+        ReleaseMark: {
+            /** Service */
+            service: string;
+            /** Release */
+            release: string;
+            /**
+             * First Seen At
+             * Format: date-time
+             */
+            first_seen_at: string;
+        };
         /** ReleaseOutcome */
         ReleaseOutcome: {
             /**
@@ -9287,6 +11404,98 @@ export interface components {
              * @enum {string}
              */
             verdict: "higher" | "lower" | "no_clear_difference" | "too_few";
+        };
+        /**
+         * Remap
+         * @description Every count of spans takes in log records.
+         */
+        Remap: {
+            /** Id */
+            id: string;
+            /** Is Dry Run */
+            is_dry_run: boolean;
+            /** Version */
+            version: number;
+            /**
+             * Step
+             * @enum {string}
+             */
+            step: "mapping" | "erasing" | "listing" | "explaining" | "done";
+            /** Total */
+            total: number;
+            /** Read */
+            read: number;
+            /** Changed */
+            changed: number;
+            /** Changes */
+            changes: components["schemas"]["RemapChange"][];
+            /** Left */
+            left: components["schemas"]["RemapOmission"][];
+            /** Obstacle */
+            obstacle: string | null;
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /** Ended At */
+            ended_at: string | null;
+        };
+        /** RemapChange */
+        RemapChange: {
+            /** Description */
+            description: string;
+            /** Spans */
+            spans: number;
+            /** Trace Id */
+            trace_id: string | null;
+            /** Span Id */
+            span_id: string | null;
+        };
+        /** RemapOmission */
+        RemapOmission: {
+            /**
+             * Reason
+             * @enum {string}
+             */
+            reason: "policy" | "erased" | "expired" | "suspect";
+            /** Description */
+            description: string;
+            /** Spans */
+            spans: number;
+        };
+        /** RemapRequest */
+        RemapRequest: {
+            /**
+             * Dry Run
+             * @default false
+             */
+            dry_run: boolean;
+        };
+        /**
+         * RemappedEvidence
+         * @description Rows, since the log began.
+         */
+        RemappedEvidence: {
+            /**
+             * Changed
+             * @default 0
+             */
+            changed: number;
+            /**
+             * Sealed Late
+             * @default 0
+             */
+            sealed_late: number;
+        };
+        /** RemappingState */
+        RemappingState: {
+            /** Version */
+            version: number;
+            /** Outdated Spans */
+            outdated_spans: number;
+            latest: components["schemas"]["Remap"] | null;
+            dry_run: components["schemas"]["Remap"] | null;
         };
         /** Repetition */
         Repetition: {
@@ -9666,6 +11875,13 @@ export interface components {
             /** Rate */
             rate?: number | null;
         };
+        /** RuleName */
+        RuleName: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+        };
         /** RuleProgress */
         RuleProgress: {
             /** Total */
@@ -9754,6 +11970,11 @@ export interface components {
             failed_evaluators?: string[];
             /** Feedback */
             feedback?: ("good" | "neutral" | "bad") | null;
+            /**
+             * Sampled Out Spans
+             * @default 0
+             */
+            sampled_out_spans: number;
         };
         /**
          * RunGroup
@@ -9784,6 +12005,27 @@ export interface components {
             /** First Input */
             first_input: string | null;
             ratings?: components["schemas"]["Ratings"] | null;
+            /**
+             * Sampled Out
+             * @default 0
+             */
+            sampled_out: number;
+        };
+        /** RunSampling */
+        RunSampling: {
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "kept" | "undecided" | "not_sampled";
+            /** Summary */
+            summary: string;
+            /** Reasons */
+            reasons: components["schemas"]["KeptFor"][];
+            /** Decided At */
+            decided_at?: string | null;
+            /** Due At */
+            due_at?: string | null;
         };
         /** RunScores */
         RunScores: {
@@ -9903,6 +12145,217 @@ export interface components {
             unguarded: components["schemas"]["Figure"];
             blocked: components["schemas"]["Figure"];
             ran_anyway: components["schemas"]["Figure"];
+        };
+        /**
+         * SampledOutRun
+         * @description What is left of a run whose spans sampling has dropped.
+         */
+        SampledOutRun: {
+            /** Trace Id */
+            trace_id: string;
+            /** Workflow */
+            workflow: string;
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "ok" | "error" | "paused";
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /**
+             * Sampled Out At
+             * Format: date-time
+             */
+            sampled_out_at: string;
+            /** Duration Ms */
+            duration_ms: number;
+            /** Spans */
+            spans: number;
+            usage: components["schemas"]["Usage"];
+            /** Models */
+            models: string[];
+            /** Tools */
+            tools: string[];
+            /** Release */
+            release: string | null;
+            /** Task Id */
+            task_id: string | null;
+            /** Session Id */
+            session_id: string | null;
+            /** User Id */
+            user_id: string | null;
+            /** Tenant */
+            tenant: string | null;
+            /** Keys */
+            keys: {
+                [key: string]: string;
+            };
+        };
+        /** SamplingBacklog */
+        SamplingBacklog: {
+            /** In Grace */
+            in_grace: number;
+            /** Due */
+            due: number;
+            /** Lag Seconds */
+            lag_seconds: number;
+            /** Waiting For */
+            waiting_for: string | null;
+            /** Obstacle */
+            obstacle: string | null;
+            /** Last Sweep At */
+            last_sweep_at: string | null;
+            /** Next Sweep At */
+            next_sweep_at: string | null;
+        };
+        /** SamplingPreview */
+        SamplingPreview: {
+            /** Runs */
+            runs: number;
+            /** Kept Runs */
+            kept_runs: number;
+            /** Dropped Runs */
+            dropped_runs: number;
+            /** Bytes */
+            bytes: number;
+            /** Dropped Bytes */
+            dropped_bytes: number;
+            /** Reasons */
+            reasons: components["schemas"]["ReasonCount"][];
+            /** Kept Examples */
+            kept_examples: components["schemas"]["DecidedRun"][];
+            /** Dropped Examples */
+            dropped_examples: components["schemas"]["DecidedRun"][];
+            /** Already Sampled Out */
+            already_sampled_out: number;
+            /** Is Partial */
+            is_partial: boolean;
+            /** Notes */
+            notes: string[];
+        };
+        /** SamplingPreviewRequest */
+        SamplingPreviewRequest: {
+            /** Rate */
+            rate: number;
+            /**
+             * Good Runs
+             * @default 40
+             */
+            good_runs: number;
+            /**
+             * Rules
+             * @default []
+             */
+            rules: components["schemas"]["SamplingRuleRequest"][];
+        };
+        /**
+         * SamplingRequest
+         * @description Runs that were stored before sampling was turned on are left alone, unless `include_stored` is set.
+         */
+        SamplingRequest: {
+            /** Rate */
+            rate: number;
+            /**
+             * Good Runs
+             * @default 40
+             */
+            good_runs: number;
+            /**
+             * Rules
+             * @default []
+             */
+            rules: components["schemas"]["SamplingRuleRequest"][];
+            /** Enabled */
+            enabled: boolean;
+            /**
+             * Grace Seconds
+             * @default 259200
+             */
+            grace_seconds: number;
+            /**
+             * Include Stored
+             * @default false
+             */
+            include_stored: boolean;
+        };
+        /** SamplingRule */
+        SamplingRule: {
+            /** Name */
+            name: string;
+            /** Filter */
+            filter: string;
+            /**
+             * Rate
+             * @default 1
+             */
+            rate: number;
+        };
+        /**
+         * SamplingRuleRequest
+         * @description Ordinary tasks with a run that the filter chooses are kept at this rate.
+         */
+        SamplingRuleRequest: {
+            /** Name */
+            name: string;
+            /**
+             * Filter
+             * @example tenant = acme
+             */
+            filter: string;
+            /**
+             * Rate
+             * @default 1
+             */
+            rate: number;
+        };
+        /** SamplingState */
+        SamplingState: {
+            /** Enabled */
+            enabled: boolean;
+            /** Rate */
+            rate: number;
+            /** Grace Seconds */
+            grace_seconds: number;
+            /** Good Runs */
+            good_runs: number;
+            /** Rules */
+            rules: components["schemas"]["SamplingRule"][];
+            /** Version */
+            version: number;
+            /** Applies From */
+            applies_from: string | null;
+            backlog: components["schemas"]["SamplingBacklog"];
+            /** Kept Runs */
+            kept_runs: number;
+            /** Dropped Runs */
+            dropped_runs: number;
+            /** Dropped Bytes */
+            dropped_bytes: number;
+            /** Reasons */
+            reasons: components["schemas"]["ReasonCount"][];
+        };
+        /** SavedFilter */
+        SavedFilter: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Filter */
+            filter: string;
+            /** Shared */
+            shared: boolean;
+            /** May Change */
+            may_change: boolean;
+            /** Revision */
+            revision: number;
+            /**
+             * Saved At
+             * Format: date-time
+             */
+            saved_at: string;
         };
         /** SavedManifest */
         SavedManifest: {
@@ -10108,6 +12561,25 @@ export interface components {
              */
             fate: "stored" | "digested" | "dropped" | "pseudonymised" | "masked" | "redacted";
         };
+        /** Series */
+        Series: {
+            /** Key */
+            key: string | null;
+            /** Label */
+            label: string;
+            /** Is Other */
+            is_other: boolean;
+            /** Values */
+            values: (number | null)[];
+            /** Samples */
+            samples: number[];
+            /** Total */
+            total: number | null;
+            /** Filter */
+            filter: string;
+            /** Trouble Filter */
+            trouble_filter?: string | null;
+        };
         /** ServerStatus */
         ServerStatus: {
             /** Version */
@@ -10140,6 +12612,14 @@ export interface components {
             senders: components["schemas"]["Sender"][];
             /** Unpriced Models */
             unpriced_models: string[];
+            /** Failing Backends */
+            failing_backends: number;
+            /** Jobs */
+            jobs: components["schemas"]["JobHealth"][];
+            /** Last Backup At */
+            last_backup_at: string | null;
+            /** Is Trial */
+            is_trial: boolean;
         };
         /** SignInWays */
         SignInWays: {
@@ -10178,6 +12658,30 @@ export interface components {
             expires_at: string;
             /** Current */
             current: boolean;
+        };
+        /**
+         * SilenceCondition
+         * @description Without `workflow`, each workflow that sends runs is watched by itself.
+         */
+        SilenceCondition: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "silence";
+            /**
+             * After Seconds
+             * @default 3600
+             */
+            after_seconds: number;
+            /** Workflow */
+            workflow?: string | null;
+            /**
+             * Filter
+             * @default
+             * @example spans > 0
+             */
+            filter: string;
         };
         /** SizeLimits */
         "SizeLimits-Input": {
@@ -10570,6 +13074,60 @@ export interface components {
              * Format: date-time
              */
             started_at: string;
+        };
+        /**
+         * ThresholdCondition
+         * @description `min_samples` holds for rates, means and percentiles. A rate's threshold is from 0 to 1.
+         */
+        ThresholdCondition: {
+            /**
+             * Metric
+             * @enum {string}
+             */
+            metric: "runs" | "spans" | "model_calls" | "tool_calls" | "errors" | "error_rate" | "failed_runs" | "failure_rate" | "span_errors" | "model_errors" | "model_error_rate" | "run_latency" | "model_latency" | "tool_latency" | "time_to_first_token" | "tokens" | "input_tokens" | "cached_tokens" | "output_tokens" | "cost" | "cost_per_run" | "tool_failures" | "tool_failure_rate" | "tool_retries" | "denials" | "escalations" | "guardrail_hits" | "final_states" | "scores" | "pass_rate" | "mean_score" | "ratings" | "bad_rating_rate" | "mean_rating" | "feedback";
+            /** Split */
+            split?: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind") | null;
+            /**
+             * Filter
+             * @default
+             * @example spans > 0
+             */
+            filter: string;
+            /**
+             * Percentile
+             * @default 95
+             */
+            percentile: number;
+            /** Evaluator */
+            evaluator?: string | null;
+            /**
+             * Min Samples
+             * @default 10
+             */
+            min_samples: number;
+            /**
+             * Hold Seconds
+             * @default 0
+             */
+            hold_seconds: number;
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "threshold";
+            /** Threshold */
+            threshold: number;
+            /**
+             * Direction
+             * @default above
+             * @enum {string}
+             */
+            direction: "above" | "below";
+            /**
+             * Window Seconds
+             * @default 900
+             */
+            window_seconds: number;
         };
         /** Timestamping */
         Timestamping: {
@@ -10987,6 +13545,27 @@ export interface components {
              */
             last_at: string;
         };
+        /** UnverifiedWriteCondition */
+        UnverifiedWriteCondition: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "unverified_write";
+            /**
+             * After Seconds
+             * @default 3600
+             */
+            after_seconds: number;
+            /** Tool */
+            tool?: string | null;
+            /**
+             * Filter
+             * @default
+             * @example spans > 0
+             */
+            filter: string;
+        };
         /** Usage */
         Usage: {
             /**
@@ -11181,6 +13760,19 @@ export interface components {
             factors: components["schemas"]["Factor"][];
             /** Notes */
             notes: string[];
+        };
+        /** WorkflowCheckup */
+        WorkflowCheckup: {
+            /** Workflow */
+            workflow: string;
+            /** Runs */
+            runs: number;
+            /** Emitters */
+            emitters: string[];
+            /** Answers */
+            answers: components["schemas"]["QuestionAnswer"][];
+            /** Mends */
+            mends: components["schemas"]["Mend"][];
         };
         /**
          * Write
@@ -11504,7 +14096,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Run_"];
+                    "application/json": components["schemas"]["FoundRuns"];
                 };
             };
             /** @description A problem */
@@ -11768,6 +14360,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SpanView"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_raw_spans: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RawSpan"][];
                 };
             };
             /** @description A problem */
@@ -13110,6 +15733,95 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ServerStatus"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_backups: {
+        parameters: {
+            query?: {
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Backup"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    take_backup: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-tar": unknown;
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_erasure_list: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": unknown;
                 };
             };
             /** @description A problem */
@@ -14681,6 +17393,165 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_sampling: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SamplingState"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_sampling: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SamplingRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SamplingState"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_sampling: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SamplingPreviewRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SamplingPreview"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_kept_runs: {
+        parameters: {
+            query?: {
+                reason?: ("finding" | "denial" | "escalation" | "ambiguous" | "write" | "action" | "memory_write" | "guardrail" | "failed_evaluation" | "negative_feedback" | "error" | "prompt_hit" | "slow" | "unfinished" | "held" | "reviewed" | "feedback" | "in_use" | "unknown_effect" | "shared" | "unexplained" | "late_arrival" | "rule" | "good_run" | "rate") | null;
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_DecidedRun_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_run_sampling: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunSampling"];
+                };
             };
             /** @description A problem */
             default: {
@@ -19036,6 +21907,1411 @@ export interface operations {
                 format?: "html" | "json";
                 agent: string;
                 release?: string | null;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_alerts: {
+        parameters: {
+            query?: {
+                state?: ("pending" | "firing" | "resolved")[];
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertList"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_alert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                alert_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alert"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    resolve_alert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                alert_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alert"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_alert_rules: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertRule"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_alert_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewAlertRule"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertRule"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_alert_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AlertPreviewRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertPreview"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_alert_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                rule_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertRule"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_alert_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                rule_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_alert_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                rule_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AlertRuleChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertRule"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_mutes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Mute"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_mute: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewMute"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Mute"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    end_mute: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                mute_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_alert_destinations: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertDestination"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_alert_destination: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewAlertDestination"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertDestination"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_alert_destination: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_alert_destination: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AlertDestinationChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertDestination"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    renew_webhook_secret: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertDestination"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    test_alert_destination: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Delivery"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_deliveries: {
+        parameters: {
+            query?: {
+                state?: ("waiting" | "delivered" | "failed") | null;
+                alert_id?: string | null;
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Delivery_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_delivery: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                delivery_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Delivery"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_checkup: {
+        parameters: {
+            query?: {
+                workflow?: string | null;
+                sample?: number;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Checkup"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_backends: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ForwardingBackends"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_backend: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewBackend"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ForwardingBackend"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_backend: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_backend: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["BackendChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ForwardingBackend"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    test_backend: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ForwardingTest"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_remapping: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RemappingState"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_remapping: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RemapRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Remap"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_metrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Metric"][];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_metric: {
+        parameters: {
+            query: {
+                metric: "runs" | "spans" | "model_calls" | "tool_calls" | "errors" | "error_rate" | "failed_runs" | "failure_rate" | "span_errors" | "model_errors" | "model_error_rate" | "run_latency" | "model_latency" | "tool_latency" | "time_to_first_token" | "tokens" | "input_tokens" | "cached_tokens" | "output_tokens" | "cost" | "cost_per_run" | "tool_failures" | "tool_failure_rate" | "tool_retries" | "denials" | "escalations" | "guardrail_hits" | "final_states" | "scores" | "pass_rate" | "mean_score" | "ratings" | "bad_rating_rate" | "mean_rating" | "feedback";
+                split?: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind") | null;
+                bucket?: string;
+                time_zone?: string;
+                percentile?: number;
+                evaluator?: string | null;
+                top?: number;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Answer"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    query_metrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MetricQuestions"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MetricAnswers"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    draw_charts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DrawingRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Drawings"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_dashboards: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Dashboard_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_dashboard: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DashboardRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Dashboard"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_dashboard: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                dashboard_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Dashboard"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_dashboard: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                dashboard_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DashboardRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Dashboard"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_dashboard: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                dashboard_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_saved_filters: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_SavedFilter_"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_saved_filter: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FilterRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SavedFilter"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_saved_filter: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                filter_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FilterRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SavedFilter"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_saved_filter: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                filter_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_runs: {
+        parameters: {
+            query?: {
+                format?: "csv" | "jsonl" | "parquet";
+                all_traffic?: boolean;
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_spans: {
+        parameters: {
+            query?: {
+                format?: "csv" | "jsonl" | "parquet" | "otlp";
+                filter?: string;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_metrics: {
+        parameters: {
+            query?: {
+                metric?: ("runs" | "spans" | "model_calls" | "tool_calls" | "errors" | "error_rate" | "failed_runs" | "failure_rate" | "span_errors" | "model_errors" | "model_error_rate" | "run_latency" | "model_latency" | "tool_latency" | "time_to_first_token" | "tokens" | "input_tokens" | "cached_tokens" | "output_tokens" | "cost" | "cost_per_run" | "tool_failures" | "tool_failure_rate" | "tool_retries" | "denials" | "escalations" | "guardrail_hits" | "final_states" | "scores" | "pass_rate" | "mean_score" | "ratings" | "bad_rating_rate" | "mean_rating" | "feedback")[] | null;
+                split?: ("workflow" | "release" | "model" | "prompt" | "tool" | "tenant" | "user" | "service" | "environment" | "status" | "guardrail" | "final_state" | "evaluator" | "outcome" | "sentiment" | "kind") | null;
+                percentile?: number[] | null;
+                evaluator?: string | null;
+                bucket?: string;
+                time_zone?: string;
+                top?: number;
+                format?: "csv" | "jsonl" | "parquet";
+                filter?: string;
                 since?: string | null;
                 until?: string | null;
             };
