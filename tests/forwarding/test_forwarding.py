@@ -166,7 +166,8 @@ def test_a_wrong_key_loses_nothing_and_what_is_erased_meanwhile_is_not_sent(desk
 
     assert backend.names == ["kept chat", "kept tool", "kept"]
     assert desk.backend("theirs")["filter"] == "user != [erased]"
-    assert backend.url in (logged := json.dumps(desk.admin.get("/access-log", type="change")))
+    logged = json.dumps(desk.admin.get("/access-log", type="change"))
+    assert backend.url in logged
     told = logged + json.dumps(desk.forwarding.all())
     assert "a-wrong-one" not in told and person not in told
 

@@ -1,4 +1,4 @@
-"""What erasure, expiry and sampling share: the ledger's sanction, and all that follows from rows being gone."""
+"""What erasure, expiry and sampling share: the ledger's sanction, and what follows from rows being gone."""
 
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence

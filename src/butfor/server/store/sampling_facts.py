@@ -61,7 +61,8 @@ class SamplingFacts:
         event = query.text(_EVALUATION_EVENT)
         found = query.rows(
             f"SELECT trace_id, groupArray(received_ns), sum(byteSize(mapped, {RAW_COLUMNS}, extra_words)), "
-            f"max(notEmpty(blobs)), max(record = 'log' AND JSONExtractInt(envelope, 1) >= {_ERROR_SEVERITY}), "
+            "max(notEmpty(blobs)), "
+            f"max(record = 'log' AND JSONExtractInt(envelope, 1) >= {_ERROR_SEVERITY}), "
             f"max(name = {event} OR position(events, {event}) > 0) "
             f"{query.spans(f'trace_id IN {query.texts(trace_ids)}')} GROUP BY trace_id"
         )
