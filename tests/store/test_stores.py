@@ -7,6 +7,7 @@ import secrets
 import tempfile
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import orjson
 import pytest
@@ -343,3 +344,12 @@ def test_a_fault_in_one_task_does_not_stop_the_others_being_explained(
     assert verdicts.lag_seconds(project) == 0
     explained = stores.verdicts.get(project, [one.trace_id for one in spans])
     assert explained.keys() == {one.trace_id for one in spans if one.name == "run"}
+
+
+def test_the_engines_columns_are_those_that_data_folders_have(stores):
+    """Some types follow from the model. A column may be added, but one that changes needs a migration."""
+    columns = (
+        "SELECT table, name, type FROM system.columns WHERE database = 'butfor' ORDER BY table, position"
+    )
+    kept = (Path(__file__).parents[1] / "data/engine_columns.tsv").read_text().splitlines()
+    assert ["\t".join(row) for row in stores.engine.rows(columns, {})] == kept
