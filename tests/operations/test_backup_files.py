@@ -1,11 +1,12 @@
 """What a restore refuses, before any store is opened."""
 
+import asyncio
 import io
 import json
 import random
 import tarfile
 import threading
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -18,8 +19,16 @@ from butfor.client import ButforError
 from butfor.client.backups import Backups
 from butfor.contract import backups
 from butfor.contract.backups import MANIFEST, BadBackupError, Unpacker, packed, whole
+from butfor.server.api import backups as routes
 from butfor.server.backups.archive import Archive, written
-from butfor.server.backups.erasure_list import BadListError, list_in_folder, parse_list
+from butfor.server.backups.catching_up import catch_up
+from butfor.server.backups.erasure_list import (
+    BadListError,
+    ListedErasure,
+    ListedProject,
+    list_in_folder,
+    parse_list,
+)
 from butfor.server.backups.staging import staged
 from butfor.server.model.scope import Scope
 from butfor.server.store.cipher import Cipher
@@ -27,10 +36,12 @@ from butfor.server.store.cursors import Cursors
 from butfor.server.store.erasure_notes import add_note, begin_ratchet, read_ratchet
 from butfor.server.store.errors import UnusableFolderError
 from butfor.server.store.folder import RESTORING, DataFolder
+from butfor.server.store.journal import Journal
 from butfor.server.store.keyring import Keyring, OperatorKeys
 from butfor.server.store.records import Records
 from butfor.server.store.snapshots import Snapshot
 from butfor.server.store.tables.backups import erasure_notes
+from butfor.server.store.tombstones import Tombstone, Tombstones
 from butfor.server.store.write_gate import WriteGate
 
 KEY, NO_KEY = OperatorKeys("the-key-of-the-day-" + "k" * 10), OperatorKeys()
@@ -197,6 +208,53 @@ def test_a_download_that_ends_early_leaves_the_earlier_file(plain, tmp_path):
     assert {one.name: one.read_bytes() for one in tmp_path.iterdir()} == {"backup.tar": b"last night's"}
 
 
+def test_a_folder_that_is_missing_is_not_taken_for_a_file(tmp_path):
+    refused = CliRunner().invoke(app, ["backup", f"{tmp_path}/backups/"])
+    assert (refused.exit_code, "There is no folder" in refused.stderr) == (1, True)
+
+
+def save_list(path, installation, *erasure_ids):
+    projects = {"default": {"erasures": [{"id": one} for one in erasure_ids]}}
+    listed = {"installation": installation, "projects": projects}
+    response = SimpleNamespace(content=json.dumps(listed).encode())
+    return Backups(SimpleNamespace(request=lambda *_: response, json=lambda _: listed)).save_erasures(path)
+
+
+def test_a_list_of_erasures_replaces_nothing_that_holds_more(plain, tmp_path):
+    (path := tmp_path / "erasures.json").write_text("{cut")
+    assert (save_list(path, "ours", "a"), save_list(path, "ours", "a", "b")) == (1, 2)
+    for kept, listed, cause in (
+        (path.read_bytes(), ("ours", "a", "c"), "has erasures that this server lacks"),
+        (path.read_bytes(), ("an empty server's",), "another installation"),
+        (plain, ("ours",), "is a backup"),
+    ):
+        path.write_bytes(kept)
+        with pytest.raises(ButforError, match=cause):
+            save_list(path, *listed)
+        assert [one.read_bytes() for one in tmp_path.iterdir()] == [kept]
+
+
+def test_a_reader_that_stalls_is_cut_off_and_the_snapshot_goes(monkeypatch):
+    monkeypatch.setattr(routes, "STALL_SECONDS", 0.01)
+    is_dropped, sent = threading.Event(), []
+
+    def pieces():
+        try:
+            yield from (b"first", b"second", b"third")
+        finally:
+            is_dropped.set()
+
+    async def send(message):
+        if message.get("body") == b"second":
+            await asyncio.Future()
+        sent.append((message.get("body"), message.get("more_body")))
+
+    made = pieces()
+    asyncio.run(routes._BackupReply(made, SimpleNamespace(waiting=nullcontext))({}, asyncio.Future, send))
+    assert is_dropped.wait(60)
+    assert sent == [(None, None), (b"first", True)]
+
+
 @pytest.fixture
 def records(tmp_path):
     with closing(Records(tmp_path / "records.sqlite", Cipher())) as opened:
@@ -231,6 +289,19 @@ def test_a_list_of_erasures_may_be_saved_in_any_way_but_not_changed(records, tmp
             parse_list(text)
     with pytest.raises(BadListError, match="cannot be read from"):
         list_in_folder(tmp_path / "elsewhere")
+
+
+def test_a_second_erasure_of_a_person_keeps_out_their_runs_up_to_its_own_time(records, tmp_path):
+    begin_ratchet(records)
+    Journal(records)
+    project, listed, stones = Scope("default", "admin"), list_in_folder(tmp_path), Tombstones(records, None)
+    with records.writing() as connection:
+        stones.add(connection, project, ["person:ann"], Tombstone("first", 10))
+    listed.projects["default"] = ListedProject(
+        [ListedErasure("second", ["ann"], "", 20, "admin", None, None, ["person:ann"])]
+    )
+    catch_up(SimpleNamespace(records=records, subjects=None), listed)
+    assert stones.among(project, ["person:ann"]) == {"person:ann": Tombstone("second", 20)}
 
 
 def test_a_copy_of_the_records_lacks_what_was_written_after_its_moment(records, tmp_path):

@@ -27,7 +27,11 @@ def _tidying_when_terminated() -> Iterator[None]:
 
 def _target(given: Path, name: str, as_json: bool) -> Path | IO[bytes]:
     if given != _PIPE:
-        return given / name if given.is_dir() else given
+        if (given := given.expanduser()).is_dir():
+            return given / name
+        if not given.suffix:  # as a file, each backup would replace the one before
+            fail(f"There is no folder {given}. Make it, or name a file with an ending, such as .tar.")
+        return given
     if as_json or sys.stdout.isatty():
         raise typer.BadParameter("With -, send standard output to a pipe or a file, and leave --json out.")
     return sys.stdout.buffer

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TypedDict, cast
+from typing import IO, Any, TypedDict, cast
 
 from butfor.client.errors import ButforError
 from butfor.client.section import Section
@@ -51,6 +51,28 @@ def _opened(target: Target) -> Iterator[IO[bytes]]:
         raise ButforError(f"Cannot write {path}: {error.strerror}.") from error
 
 
+def _erasure_ids(listed: Any) -> set[tuple[str, str]]:
+    return {(name, one["id"]) for name, project in listed["projects"].items() for one in project["erasures"]}
+
+
+def _require_replaceable(path: Path, listed: Any) -> None:
+    """After a disaster, a timer may reach a new server while the file is the only copy of the old list."""
+    try:
+        with path.open("rb") as file:
+            if (start := file.read(len(MANIFEST))) == MANIFEST.encode():
+                raise ButforError(f"{path} is a backup. Save the list of erasures under another name.")
+            earlier = json.loads(start + file.read())
+        is_ours = earlier["installation"] == listed["installation"]
+        lacking = _erasure_ids(earlier) - _erasure_ids(listed)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return
+    if lacking or not is_ours:
+        holds = "has erasures that this server lacks" if is_ours else "is the list of another installation"
+        raise ButforError(
+            f"{path} {holds}, so it stays as it is. Give it to `butfor restore --erasures`, or move it away."
+        )
+
+
 class Backups(Section):
     def take(self, target: Target) -> SavedBackup:
         """Saves the whole server to a path or a binary file, and checks what arrives against its checksum."""
@@ -74,10 +96,12 @@ class Backups(Section):
     def save_erasures(self, target: Target) -> int:
         """Saves the list for `butfor restore --erasures`, and gives the number of erasures in it."""
         response = self._connection.request("GET", "/api/v1/backups/erasures")
-        projects = self._connection.json(response)["projects"]
+        listed = self._connection.json(response)
         with _opened(target) as file:
+            if isinstance(target, str | os.PathLike):
+                _require_replaceable(Path(target).expanduser(), listed)
             file.write(response.content)
-        return sum(len(project["erasures"]) for project in projects.values())
+        return len(_erasure_ids(listed))
 
     def all(self, *, limit: int = 50) -> list[Backup]:
         """Those that the server sent to their end, newest first."""

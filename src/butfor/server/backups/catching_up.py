@@ -81,7 +81,7 @@ class _Catcher:
         for erasure in listed.erasures:
             if erasure.id not in known:
                 self._request(project, erasure)
-            self._mark(project, erasure, set(erasure.marks) - standing)
+            self._mark(project, erasure, standing)
         for key_id, at_ns in listed.revoked_keys.items():
             revoking = api_keys.update().filter_by(project=project.project, id=key_id, revoked_ns=None)
             self.done.revoked_keys += connection.execute(revoking.values(revoked_ns=at_ns)).rowcount
@@ -105,10 +105,13 @@ class _Catcher:
             self._connection.execute(erasure_notes.insert(), row)
         self.done.erasures += 1
 
-    def _mark(self, project: Scope, listed: ListedErasure, marks: set[str]) -> None:
-        """The span that showed a trace to be theirs may have come after the backup."""
-        self._tombstones.add(self._connection, project, marks, Tombstone(listed.id, listed.requested_ns))
-        traces = [mark.removeprefix("trace:") for mark in marks if mark.startswith("trace:")]
+    def _mark(self, project: Scope, listed: ListedErasure, standing: set[str]) -> None:
+        """A mark that stands from an earlier erasure of the same person gets the later time."""
+        stone = Tombstone(listed.id, listed.requested_ns)
+        self._tombstones.add(self._connection, project, listed.marks, stone)
+        # The span that showed a trace to be theirs may have come after the backup.
+        new = set(listed.marks) - standing
+        traces = [mark.removeprefix("trace:") for mark in new if mark.startswith("trace:")]
         if rows := [{"project": project.project, "trace": one, "erasure": listed.id} for one in traces]:
             self._connection.execute(insert(late_traces).on_conflict_do_nothing(), rows)
 
