@@ -1,3 +1,4 @@
+import asyncio
 import threading
 from contextlib import closing
 from types import SimpleNamespace
@@ -6,6 +7,8 @@ from support.removal import until
 
 from butfor.server import background as module
 from butfor.server.background import Background, Job, Progress
+from butfor.server.health import stopping
+from butfor.server.health.requests import Requests
 from butfor.server.parts import Closing
 
 
@@ -62,8 +65,18 @@ def test_closing_does_not_wait_for_good_for_a_job_in_a_long_step(monkeypatch):
 
 
 def test_every_wait_is_ended_before_any_thread_is_waited_for():
-    stopping, calls = Closing(), []
-    stopping.interruptions.callback(lambda: calls.append(("interrupt", stopping.has_begun.is_set())))
-    stopping.endings.callback(calls.append, "join")
-    stopping.close()
+    parts, calls = Closing(), []
+    parts.interruptions.callback(lambda: calls.append(("interrupt", parts.has_begun.is_set())))
+    parts.endings.callback(calls.append, "join")
+    parts.close()
     assert calls == [("interrupt", True), "join"]
+
+
+def test_the_process_ends_at_the_limit_although_a_part_does_not(monkeypatch, caplog):
+    statuses, has_left = [], threading.Event()
+    monkeypatch.setattr(stopping, "LIMIT_SECONDS", 0.01)
+    monkeypatch.setattr(stopping, "os", SimpleNamespace(_exit=lambda n: (statuses.append(n), has_left.set())))
+    jobs = SimpleNamespace(stop=list, still_running=lambda: ["slow"])
+    shutdown = stopping.Shutdown(SimpleNamespace(requests=Requests(1)), jobs, lambda: has_left.wait(60), 0)
+    asyncio.run(shutdown.drain())
+    assert (statuses, [one.jobs for one in caplog.records if one.event == "stopped"]) == ([0], [["slow"]])
