@@ -4,14 +4,17 @@ import json
 import random
 import stat
 from datetime import UTC, datetime
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from pyarrow import parquet
 
 from butfor.client.exports import whole_file
-from butfor.server.exports import batches
+from butfor.server.exports import batches, service
 from butfor.server.exports.formats import pieces
 from butfor.server.exports.table import Table
+from butfor.server.model.scope import Scope
 from butfor.server.store.run_walk import Walked
 
 COLUMNS = {"said": "text", "n": "integer", "x": "number", "is": "flag", "at": "time"}
@@ -92,3 +95,17 @@ def test_a_file_that_is_replaced_keeps_its_mode_and_its_link(tmp_path):
         0o600,
         True,
     )
+
+
+def test_a_client_that_has_paused_does_not_get_the_runs_that_were_erased_meanwhile(monkeypatch):
+    stored, now = [str(number) for number in range(600)], [0]
+    monkeypatch.setattr(service, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(service.runs, "run_row", lambda row, *_: row.trace_id)
+    parts, walked = mock.MagicMock(), iter([Walked(0, key, 1) for key in stored])
+    parts.stores.runs.seen = lambda _, keys: {key: Walked(0, key, 1) for key in keys if key in stored}
+    parts.run_lists.listed = lambda _, rows: rows
+    made = service.Exports(parts, None)._run_batches(Scope("default", "admin"), walked)
+    assert next(made) == stored[:250]
+    del stored[250:590]
+    now[0] += 60
+    assert list(made) == [stored[250:]]

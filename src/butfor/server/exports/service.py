@@ -1,5 +1,7 @@
 """Reads what an export holds, a little at a time. A bad question is refused before the first row."""
 
+import math
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -18,7 +20,6 @@ from butfor.server.model.signals import Signals
 from butfor.server.model.span import SpanRef
 from butfor.server.otlp.to_protobuf import as_json, logs_request, trace_request
 from butfor.server.parts import Parts
-from butfor.server.store.outlines import in_batches
 from butfor.server.store.run_walk import Walked, walk
 from butfor.server.store.sent_rows import SentRows
 from butfor.server.store.spans import StoredTrace
@@ -26,6 +27,7 @@ from butfor.server.traffic.metrics import Metrics
 
 _RUNS_A_QUERY = 4000
 _RUNS_A_BATCH = 250
+_FRESH_SECONDS = 2  # or a client that has paused would still get those who were erased meanwhile
 
 _InFull = tuple[dict[str, StoredTrace], dict[SpanRef, RawSpan]]
 
@@ -67,8 +69,13 @@ class Exports:
 
     def _run_batches(self, scope: Scope, matching: Iterator[Walked]) -> Iterator[list[Row]]:
         while trace_ids := [run.trace_id for run in islice(matching, _RUNS_A_QUERY)]:
-            found = self._stores.runs.seen(scope, trace_ids)
-            for batch in in_batches([key for key in trace_ids if key in found], _RUNS_A_BATCH):
+            stale_at = -math.inf
+            for first in range(0, len(trace_ids), _RUNS_A_BATCH):
+                if time.monotonic() >= stale_at:
+                    found = self._stores.runs.seen(scope, trace_ids[first:])
+                    stale_at = time.monotonic() + _FRESH_SECONDS
+                if not (batch := [key for key in trace_ids[first : first + _RUNS_A_BATCH] if key in found]):
+                    continue
                 rows = [found[key] for key in batch]
                 signals = self._stores.signals.of(scope, batch) if scope.may("evidence") else {}
                 yield [
