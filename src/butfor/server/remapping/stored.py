@@ -68,8 +68,8 @@ class Stored:
         return {row[0]: SpanRef(row[1], row[2]) for row in query.rows(sql)} if arrivals else {}
 
     def first_starts(self, subjects: Collection[str]) -> dict[str, int]:
+        """Or arrivals, where a sender's clock was ahead."""
         query = Query(self._stores.engine, self._project)
         source = query.spans(f"subject IN {query.texts(subjects)}")
-        return {
-            row[0]: row[1] for row in query.rows(f"SELECT subject, min(start_ns) {source} GROUP BY subject")
-        }
+        sql = f"SELECT subject, min(least(start_ns, received_ns)) {source} GROUP BY subject"
+        return {row[0]: row[1] for row in query.rows(sql)}
