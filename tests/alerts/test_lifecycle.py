@@ -121,6 +121,15 @@ def test_a_breach_fires_only_once_it_has_held():
     assert day.heard == [(530, "chat", "firing", [None])]
 
 
+@pytest.mark.parametrize("clear_seconds", [0, 30])
+def test_a_breach_that_ends_while_its_notice_waits_for_others_is_told(clear_seconds):
+    day = Day(rule("errors", "chat", group_seconds=600, clear_seconds=clear_seconds))
+    day.look(0, seen("errors"))
+    for second in (30, 60, 900):
+        day.look(second)
+    assert day.heard == [(30, "chat", "firing", [None]), (60, "chat", "resolved", [None])]
+
+
 def test_too_little_evidence_keeps_an_alert_and_opens_none():
     day = Day(rule("errors", "chat", group_seconds=0, clear_seconds=0))
     day.look(0, seen("errors", opens=False))

@@ -64,8 +64,16 @@ class Sitting:
         }
         for alert in self.alerts:
             # That time lies ahead where a sender's clock does, and must not resolve a regression.
-            if alert.state == "firing" and alert.began_ns <= resolved.get(alert.cause, 0) <= self.now_ns:
+            resolved_ns = resolved.get(alert.cause, 0)
+            is_since = alert.state == "firing" and alert.began_ns <= resolved_ns <= self.now_ns
+            if is_since and self._first_start_ns(alert) <= resolved_ns:
                 alert.resolve(self.now_ns, "incident_resolved")
+
+    def _first_start_ns(self, alert: AlertRow) -> int:
+        first = select(func.min(alert_runs.c.start_ns)).filter_by(
+            project=self._scope.project, alert_id=alert.id
+        )
+        return self.connection.scalar(first) or 0
 
     def let_go(self, rule_id: str) -> None:
         """Of a rule that is paused or removed."""

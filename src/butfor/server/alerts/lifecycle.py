@@ -96,6 +96,9 @@ class Advance:
         is_young = age_ns <= max(rule.group_seconds, _SHORTEST_WITHDRAWAL_SECONDS) * SECOND
         if alert.facts.is_about_runs and is_young and not alert.told:
             return False  # it rested on a task whose evidence was still coming in
+        if rule.destinations and not (alert.clearing_ns or alert.told or alert.facts.is_about_runs):
+            alert.clearing_ns = self.now_ns
+            return True  # a short breach is told before it resolves
         alert.clearing_ns = alert.clearing_ns or self.now_ns
         if self.now_ns - alert.clearing_ns >= clearing_seconds(rule, alert.relapses) * SECOND:
             alert.resolve(self.now_ns, "cleared")

@@ -12,15 +12,18 @@ from sqlalchemy import String, bindparam, func, select
 from butfor.server.alerts import rows
 from butfor.server.alerts.conditions import ABOUT_RUNS
 from butfor.server.alerts.desk import Desk
+from butfor.server.alerts.glances import Glances
 from butfor.server.alerts.lifecycle import Sighting, by_cause
 from butfor.server.alerts.pace import Pace, outages_until, watches_for_absence
 from butfor.server.alerts.rows import AlertRow, RuleRow
 from butfor.server.alerts.watching.look import Look, Seen
+from butfor.server.alerts.watching.runs import resolved_incidents
 from butfor.server.alerts.watching.watches import Watches
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
 from butfor.server.parts import Parts
+from butfor.server.store.alert_queries import AlertQueries
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.tables import journal
 from butfor.server.store.tables.alerts import alert_rules, alerts
@@ -29,6 +32,7 @@ from butfor.server.store.tables.feedback import changed_signals
 logger = logging.getLogger(__name__)
 
 _MICROSECOND_NS = 1000
+_FRESH_BEFORE_A_NOTICE_SECONDS = 15
 
 _OF_PROJECT = bindparam("project", type_=String)
 # Every change that a person makes adds to the journal.
@@ -45,6 +49,7 @@ _RULES_AND_CHANGES = select(
 class _Memory:
     """Of one project. It only spares work."""
 
+    glances: Glances
     paces: dict[str, Pace] = field(default_factory=lambda: defaultdict(Pace))
     journalled: int | None = None
     tell_ns: float = 0
@@ -68,7 +73,7 @@ class Watcher:
         self._parts, self._records = parts, parts.stores.records
         self._watches, self._desk, self._clock = watches, desk, clock
         self._up_since_ns = clock()
-        self._memory: dict[str, _Memory] = defaultdict(_Memory)
+        self._memory: dict[str, _Memory] = {}
 
     def work(self, project: Scope) -> Iterator[None]:
         with self._records.reading() as connection:
@@ -76,7 +81,10 @@ class Watcher:
         if not found:
             self._memory.pop(project.project, None)
             return
-        parts, memory = self._parts, self._memory[project.project]
+        parts = self._parts
+        if not (memory := self._memory.get(project.project)):
+            glances = Glances(AlertQueries(parts.stores.engine), project)
+            memory = self._memory[project.project] = _Memory(glances)
         journalled, signalled = found[0][-2:]
         versions = (
             one.version(project) for one in (parts.run_index, parts.verdict_index, parts.stores.signals)
@@ -84,7 +92,8 @@ class Watcher:
         stamp = journalled, signalled, *versions
         for team in _in_teams(sorted(map(rows.rule_row, found), key=lambda rule: rule.created_ns)):
             has_changed = stamp != memory.paces[team[0].id].stamp
-            if any(memory.paces[rule.id].is_due(rule, stamp, self._clock()) for rule in team):
+            is_due = any(memory.paces[rule.id].is_due(rule, stamp, self._clock()) for rule in team)
+            if is_due and not self._can_wait(project, team, stamp, memory):
                 self._look(project, team, stamp, memory)
                 if has_changed:  # a yield also tells the other jobs that the project is not quiet
                     yield
@@ -92,6 +101,17 @@ class Watcher:
             with self._desk.sitting(project, self._clock()) as sitting:
                 pass
             memory.journalled, memory.tell_ns = journalled, sitting.next_ns
+
+    def _can_wait(self, project: Scope, team: list[RuleRow], stamp: object, memory: _Memory) -> bool:
+        now_ns, looked_ns = self._clock(), min(memory.paces[rule.id].looked_ns for rule in team)
+        if (
+            team[0].condition.kind not in ABOUT_RUNS
+            or any(rule.changed_ns > looked_ns for rule in team)
+            or memory.tell_ns - now_ns < _FRESH_BEFORE_A_NOTICE_SECONDS * SECOND
+            or now_ns - looked_ns >= memory.glances.wait_ns(team, now_ns)
+        ):
+            return False
+        return not memory.glances.find_news(stamp, resolved_incidents(self._parts, project), now_ns)
 
     def _look(self, project: Scope, team: list[RuleRow], stamp: object, memory: _Memory) -> None:
         began, is_about_runs = time.monotonic(), team[0].condition.kind in ABOUT_RUNS
@@ -105,6 +125,7 @@ class Watcher:
         mark = partial(self._parts.stores.subjects.mark, project)
         dealt_with_ns = self._dealt_with(project)
         sightings: list[Sighting] = []
+        has_failed = False
         for rule in team:
             rule.outages = outages_until(rule, complete_ns, self._up_since_ns)
             pace = memory.paces[rule.id]
@@ -112,7 +133,7 @@ class Watcher:
             pace.reviewed_ns = complete_ns if reviews else pace.reviewed_ns
             seen = self._seen(Look(project, rule, complete_ns, mark, firing, dealt_with_ns, reviews))
             sightings += seen.items
-            rule.note = seen.note
+            rule.note, has_failed = seen.note, has_failed or seen.has_failed
         with self._desk.sitting(project, self._clock()) as sitting:
             present = rows.read_rules(sitting.connection, project)
             still_firing = {one.cause: one.facts for one in sitting.alerts if one.state == "firing"}
@@ -127,10 +148,12 @@ class Watcher:
                 noted = {"looked_ns": complete_ns, "outages": rule.outages, "note": rule.note}
                 rows.update(sitting.connection, project, alert_rules, rule.id, noted)
         memory.tell_ns = sitting.next_ns
+        if is_about_runs and not has_failed:
+            memory.glances.note_look()
         for rule in team:
             pace, own = memory.paces[rule.id], (one for one in sitting.alerts if rule.id in one.rule_ids)
             pace.note_look(stamp, sitting.now_ns, time.monotonic() - began)
-            pace.waits_for_the_clock = bool(lag_ns) or any(map(_waits_for_the_clock, own))
+            pace.waits_for_the_clock = has_failed or bool(lag_ns) or any(map(_waits_for_the_clock, own))
 
     def _dealt_with(self, project: Scope) -> dict[str, int]:
         resolved = alerts.c.project == project.project, alerts.c.state == "resolved", alerts.c.through_ns > 0
@@ -138,7 +161,7 @@ class Watcher:
             select(alerts.c.cause, func.max(alerts.c.through_ns)).where(*resolved).group_by(alerts.c.cause)
         )
         with self._records.reading() as connection:
-            return dict(connection.execute(latest).tuples().all())
+            return {row[0]: row[1] for row in connection.execute(latest)}
 
     def _seen(self, look: Look) -> Seen[Sighting]:
         """One rule that fails must not blind the others."""
@@ -150,9 +173,10 @@ class Watcher:
             return Seen([], str(error))
         except StoreUnavailableError as error:
             look.rule.outages = outages_until(look.rule, look.now_ns, look.now_ns)
-            return Seen(look.kept(), f"{error}.")
+            return Seen(look.kept(), f"{error}.", has_failed=True)
         except Exception:
             logger.exception(
                 "An alert rule failed", extra={"event": "alert_rule_failed", "rule": look.rule.id}
             )
-            return Seen(look.kept(), "Butfor met an error of its own. The server's log has the details.")
+            note = "Butfor met an error of its own. The server's log has the details."
+            return Seen(look.kept(), note, has_failed=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from butfor.server.model.explanation import Severity
 from butfor.server.model.filter import Filter
@@ -17,6 +18,7 @@ MAX_CAUSES = 500
 MAX_DUPLICATES = 10_000
 SAMPLE_RUNS = 20
 
+_MAX_NEWLY_FAILED = 2000
 _MINUTE_NS = 60 * SECOND
 _LATEST_RUNS = f"arraySlice(arrayReverseSort(groupUniqArray((start_ns, trace_id))), 1, {SAMPLE_RUNS})"
 # An imported run arrives long after it ended, and a sender's clock may be ahead.
@@ -62,6 +64,26 @@ class UnverifiedWrites:
     latest: list[tuple[int, str]]
 
 
+class Written(NamedTuple):
+    """Verdicts or failed scores of one cause. Those that show none have "" as their incident."""
+
+    incident_id: str
+    severity: str
+    has_duplicates: bool
+    last_start_ns: int
+    last_written_ns: int
+
+
+class _UnmergedQuery(Query):
+    """Leaving out the rows that later ones have replaced would mean merging the whole table."""
+
+    def all_of(self, table: str) -> str:
+        return self._source(table, ())
+
+    def after(self, table: str, column: str, after_ns: int, *conditions: str) -> str:
+        return self._source(table, (f"{column} > {self.integer(after_ns)}", *conditions))
+
+
 def _looked_up(query: Query, key: str, times: Mapping[str, int]) -> str:
     if not times:
         return "0"
@@ -72,6 +94,37 @@ def _looked_up(query: Query, key: str, times: Mapping[str, int]) -> str:
 class AlertQueries:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+
+    def explained_runs(self, scope: Scope) -> int:
+        """Roughly: one that was explained again may count twice."""
+        query = _UnmergedQuery(self._engine, scope)
+        count: int = query.rows(f"SELECT count() {query.all_of('verdicts')}")[0][0]
+        return count
+
+    def explained_after(self, scope: Scope, after_ns: int) -> list[Written]:
+        query = _UnmergedQuery(self._engine, scope)
+        found = query.rows(
+            "SELECT incident_id, severity, max(has(final_states, 'duplicated')), max(start_ns), "
+            f"max(explained_ns) {query.after('verdicts', 'explained_ns', after_ns)} "
+            "GROUP BY incident_id, severity"
+        )
+        return [Written(*row) for row in found]
+
+    def failed_after(self, scope: Scope, after_ns: int) -> list[Written]:
+        """The incidents of evaluators, among the latest of the runs that they have failed since."""
+        query = _UnmergedQuery(self._engine, scope)
+        source = query.after("signals", "derived_ns", after_ns, "notEmpty(incidents)")
+        failed = query.rows(
+            f"SELECT trace_id, derived_ns {source} ORDER BY derived_ns DESC LIMIT {_MAX_NEWLY_FAILED:d}"
+        )
+        if not failed:
+            return []
+        caused = evaluation_incidents(query, f"trace_id IN {query.texts(row[0] for row in failed)}")
+        found = query.rows(
+            f"SELECT incident_id, severity, false, max(start_ns), {query.integer(failed[0][1])} "
+            f"FROM ({caused}) GROUP BY incident_id, severity"
+        )
+        return [Written(*row) for row in found]
 
     def incidents(
         self,

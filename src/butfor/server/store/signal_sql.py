@@ -36,9 +36,9 @@ def signal_condition(query: Query, chosen: Condition) -> str:
     return has_signals(query, test)
 
 
-def evaluation_incidents(query: Query) -> str:
+def evaluation_incidents(query: Query, *of_traces: str) -> str:
     """A row for each evaluator that fails a run for which no detector found a cause."""
-    causeless = query.verdicts("incident_id = ''")
+    causeless = query.verdicts("incident_id = ''", *of_traces)
     return f"""
         SELECT lower(left(hex(SHA256(toJSONString([workflow, '{FAILED_EVALUATION}', evaluator]))), 16))
                 AS incident_id,
@@ -49,6 +49,6 @@ def evaluation_incidents(query: Query) -> str:
         FROM (SELECT trace_id, start_ns, workflow, release {causeless}) AS explained
         JOIN (
             SELECT trace_id, arrayJoin(mapKeys(incidents)) AS evaluator, incidents[evaluator] AS is_opinion
-            {query.signals("notEmpty(incidents)")}
+            {query.signals("notEmpty(incidents)", *of_traces)}
         ) AS failed USING trace_id
     """

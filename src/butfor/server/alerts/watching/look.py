@@ -43,6 +43,7 @@ class Look:
 class Seen(Generic[Item]):
     items: list[Item]
     note: str = ""  # what could not be judged
+    has_failed: bool = False  # so it must look again, although nothing changes
 
 
 class Episode(NamedTuple):
