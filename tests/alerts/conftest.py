@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Message
@@ -10,6 +12,15 @@ from support.server import free_port
 def receiver():
     with Receiver() as running:
         yield running
+
+
+@pytest.fixture(scope="package")
+def certificate(tmp_path_factory):
+    path = tmp_path_factory.mktemp("relay") / "relay.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=relay"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", path, "-keyout", path.with_suffix(".key")]
+    subprocess.run([*command.split(), *names], check=True, capture_output=True)
+    return path
 
 
 @pytest.fixture

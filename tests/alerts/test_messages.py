@@ -5,17 +5,13 @@ import email.policy
 import json
 import re
 import socket
-import ssl
-import subprocess
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
-from aiosmtpd.controller import Controller
-from aiosmtpd.smtp import AuthResult
 from standardwebhooks import Webhook, WebhookVerificationError
-from support.server import free_port
+from support.relay import relay_with
 
 from butfor.server.alerts.delivery import mail, webhooks
 from butfor.server.alerts.delivery.notices import notices_of
@@ -68,40 +64,6 @@ def test_a_flood_is_cut_into_notices_of_which_people_see_the_start():
     assert [len(one["data"]["alerts"]) for one in (first, last)] == [100, 30]
     text = json.loads(webhooks.for_slack(first))["text"]
     assert text.startswith("*Paid twice, and 99 more alerts*") and "And 95 more alerts" in text
-
-
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    path = tmp_path_factory.mktemp("relay") / "relay.pem"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=relay"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", path, "-keyout", path.with_suffix(".key")]
-    subprocess.run([*command.split(), *names], check=True, capture_output=True)
-    return path
-
-
-@contextmanager
-def relay_with(security, certificate):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, certificate.with_suffix(".key"))
-    received = []
-
-    class Handler:
-        async def handle_DATA(self, server, session, envelope):  # noqa: N802
-            received.append((envelope, session.authenticated))
-            return "250 OK"
-
-    def check(server, session, envelope, mechanism, login):
-        return AuthResult(success=(login.login, login.password) == (b"ana", b"right"), handled=False)
-
-    ways = {"starttls": {"tls_context": context}, "tls": {"ssl_context": context, "auth_require_tls": False}}
-    server = Controller(
-        Handler(), "127.0.0.1", free_port(), ready_timeout=60, authenticator=check, **ways.get(security, {})
-    )
-    server.start()
-    try:
-        yield server.port, received
-    finally:
-        server.stop()
 
 
 def send(port, security, password="right", seconds=60):
