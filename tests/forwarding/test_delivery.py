@@ -121,6 +121,16 @@ def test_a_span_that_was_refused_in_a_bad_moment_is_not_given_up():
     assert (tally.sent, tally.refused, held) == (4, 0, None)
 
 
+def test_spans_under_suspicion_are_not_given_up_when_the_backend_goes_down():
+    def answer(records, _):
+        """It is up only for the tests before and after the search for records at fault."""
+        return None if records[0].name == "test" and len(backend.spans) < 2 else (500, {}, b"")
+
+    with OtlpBackend(answer=answer) as backend:
+        tally, done, held = attempt(backend, spans(4), PATIENCE)
+    assert (tally.refused, done, held and held.kind) == (0, set(), "broken")
+
+
 def test_too_large_a_batch_is_split_and_too_large_a_span_goes_without_its_content():
     records = [span(f"s{n}", text="x" * size) for n, size in enumerate((3 * 2**20, 3 * 2**20, 5 * 2**20, 1))]
     with OtlpBackend("grpc") as backend:  # which takes 4 MiB

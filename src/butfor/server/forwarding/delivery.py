@@ -70,6 +70,8 @@ class Delivery:
                 self._test()
             for row in suspects:
                 if answer := self._send([row]):
+                    if answer.kind == "broken":  # it may have gone down since the test
+                        self._test()
                     self._settle([row], 1, f"It refused a record, and takes others. {answer.sentence}")
 
     def _send(self, rows: Sequence[SentRow]) -> Answer | None:
