@@ -7,15 +7,14 @@ from butfor.contract.attributes import MEMORY_KEY, MEMORY_OPERATION, MEMORY_REVI
 from butfor.server.model.span import Span
 from butfor.server.model.task import Task
 from butfor.server.store.rows import memory_tag
-
-MAX_WRITES_SEEN = 2000
+from butfor.server.store.spans import Tied
 
 _MAX_WRITERS = 60
 _MAX_ROUNDS = 20
 _LATEST_WRITES = 3  # before each read, to tell whether what it read was out of date
 
 # The latest spans with one of these tags, that had begun by then if a time is given.
-FindWrites = Callable[[frozenset[str], int | None], list[Span]]
+FindWrites = Callable[[frozenset[str], int | None], Tied]
 
 
 def reads_of(tasks: Iterable[Task]) -> Iterator[Span]:
@@ -27,11 +26,11 @@ def _writing_traces(find: FindWrites, reads: list[Span], tenant: str) -> Iterato
     """Those that wrote the revision that was read, whatever their clock said, then the latest before."""
     revisions = {(read.details[MEMORY_KEY], read.details.get(MEMORY_REVISION, "")) for read in reads}
     by_key = frozenset(memory_tag("write", key) for key, _ in revisions)
-    writes = find(by_key, None)
-    if len(writes) == MAX_WRITES_SEEN:  # a busy key, whose latest writes may not reach back to the read
+    writes = (latest := find(by_key, None)).spans
+    if latest.is_cut:  # a busy key, whose latest writes may not reach back to the read
         exact = frozenset(memory_tag("write", key, revision) for key, revision in revisions if revision)
         last_read_ns = max(read.start_ns for read in reads)
-        writes = find(by_key, last_read_ns) + find(exact, None)
+        writes = find(by_key, last_read_ns).spans + find(exact, None).spans
     of_key: dict[str, list[Span]] = defaultdict(list)
     for write in sorted(writes, key=lambda write: write.start_ns, reverse=True):
         if write.tenant in ("", tenant):

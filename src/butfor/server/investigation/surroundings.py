@@ -7,16 +7,17 @@ from functools import cache
 from butfor.contract.attributes import MEMORY_KEY
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.investigation.declarations import Declarations
-from butfor.server.investigation.memory_writers import MAX_WRITES_SEEN, memory_writers, reads_of
+from butfor.server.investigation.memory_writers import memory_writers, reads_of
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span
 from butfor.server.model.task import Task
 from butfor.server.store.rows import id_token, ids_of, memory_tag
+from butfor.server.store.spans import Tied
 from butfor.server.store.stores import Stores
 
 _MAX_WRITES_AT_ONCE = 20_000
-_FOR_EVER = 2**63 - 1
+_MAX_WRITES_SEEN = 2000  # for one task
 
 
 class Surroundings:
@@ -44,10 +45,13 @@ class Surroundings:
                 by_tag[tag].append((place, span))
         return None if found.is_cut else by_tag
 
-    def _read_writes(self, tags: frozenset[str], started_by_ns: int | None) -> list[Span]:
+    def _read_writes(self, tags: frozenset[str], started_by_ns: int | None) -> Tied:
+        if started_by_ns is not None:
+            spans = self._spans.spans_with_ids(self._scope, tags, (), _MAX_WRITES_SEEN, started_by_ns)
+            return Tied(spans, may_be_observed=False)
         tokens = set(map(id_token, tags))
-        if started_by_ns is None and tokens <= self._expected and (known := self._of_expected()) is not None:
+        if tokens <= self._expected and (known := self._of_expected()) is not None:
             writes = dict(one for token in tokens for one in known.get(token, ()))
-            return [writes[place] for place in sorted(writes)[-MAX_WRITES_SEEN:]]
-        by_ns = _FOR_EVER if started_by_ns is None else started_by_ns
-        return self._spans.spans_with_ids(self._scope, tags, (), MAX_WRITES_SEEN, by_ns)
+            spans = [writes[place] for place in sorted(writes)[-_MAX_WRITES_SEEN:]]
+            return Tied(spans, may_be_observed=False, is_cut=len(writes) >= _MAX_WRITES_SEEN)
+        return self._spans.tied(self._scope, tags, (), _MAX_WRITES_SEEN)
