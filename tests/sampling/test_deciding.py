@@ -1,12 +1,17 @@
-from support.mixed_traffic import memory
-from support.spans import TestSpan, agent, tool
+import json
+from datetime import UTC, datetime
 
+from support.mixed_traffic import memory
+from support.spans import TestSpan, agent, chat, say, tool
+
+from butfor.server.evaluation.feedback.given import NewFeedback
 from butfor.server.guardrails.figures import Site
 from butfor.server.investigation import task_members
 from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.blast_radius import Source
 from butfor.server.model.sampling import Policy, SamplingRule
 from butfor.server.sampling import gathering
+from butfor.server.store import tables
 from butfor.server.store.tables.scores import waiting_judgements
 
 
@@ -83,7 +88,7 @@ def test_nothing_goes_before_every_job_has_had_it(shop):
     shop.turn_on()
     scores.save_evaluator(shop.scope, "sound", {"type": "no_error"}, "")
     live = {"kind": "live", "filter": "", "rate": 1, "since": None, "until": None}
-    scores.rules.create(shop.scope, name="all", evaluators=["sound"], **live)
+    rule = scores.rules.create(shop.scope, name="all", evaluators=["sound"], **live)
     (task,) = shop.record(*shop.tasks(1))
     for name, job in shop.jobs.items():
         list(shop.sampling.work(shop.scope))
@@ -96,6 +101,95 @@ def test_nothing_goes_before_every_job_has_had_it(shop):
     assert (shop.sweep().backlog.waiting_for, shop.listed(task)) == ("judges", [task])
     shop.stores.records.delete(shop.scope, waiting_judgements)
     assert (shop.sweep().backlog.due, shop.listed(task)) == (0, [])
+
+    scores.rules.change(shop.scope, rule.id, {"state": "paused"})
+    (task,) = shop.record(*shop.tasks(1))
+    waiting |= {"trace_id": task.trace_id, "rule_id": rule.id, "is_history": False, "queued_ns": 0}
+    shop.stores.records.put(shop.scope, waiting_judgements, waiting)
+    assert (shop.sweep().backlog.waiting_for, shop.listed(task)) == (None, [])
+
+
+def asks(name):
+    return {"role": "assistant", "parts": [{"type": "tool_call", "id": "c1", "name": name, "arguments": {}}]}
+
+
+def answers(response):
+    return {"role": "tool", "parts": [{"type": "tool_call_response", "id": "c1", "response": response}]}
+
+
+def test_what_stock_instrumentation_shows_only_in_messages_and_results_keeps_a_run(shop):
+    question, reply = say("user", "Please see to order 7."), say("assistant", "Here you are.")
+    refunded = [question, asks("issue_refund"), answers("done")]
+    reads_only = json.dumps([{"name": "zendesk", "annotations": {"readOnlyHint": True}}])
+    cases = [
+        (chat([question], [asks("get_order")]), []),
+        (chat([question], [asks("issue_refund")]), ["write"]),
+        (chat(refunded, [reply]), ["write"]),
+        (chat([*refunded, reply, say("user", "Thanks.")], [reply]), []),
+        (chat([question], [asks("zendesk")]), ["unknown_effect"]),
+        (chat([question], [asks("zendesk")]) | {"gen_ai.tool.definitions": reads_only}, []),
+        (chat([question], [asks("transfer_to_human")]), ["escalation"]),
+        (chat([question, asks("get_order"), answers("Error: no database")], [reply]), ["error"]),
+        (tool("get_order", {}, {"error": "no database"}), ["error"]),
+    ]
+    spans = [TestSpan(f"step {number}", attributes) for number, (attributes, _) in enumerate(cases)]
+    shop.turn_on()
+    shop.send(*spans)
+    shop.sweep()
+    assert [shop.why(span) if shop.rows(span) else [] for span in spans] == [why for _, why in cases]
+
+
+def test_a_run_whose_caller_reports_elsewhere_is_thinned_and_one_that_broke_off_is_not(shop):
+    served, consumed, broken = tasks = shop.tasks(3)
+    for task, kind in zip(tasks, (2, 5, 1), strict=True):
+        task.spans[0].parent_id, task.spans[0].kind = "ab" * 8, kind
+    shop.turn_on()
+    shop.record(*tasks)
+    shop.sweep()
+    assert (shop.rows(served), shop.rows(consumed), shop.why(broken)) == (0, 0, ["unfinished"])
+
+
+def test_a_complaint_about_a_session_keeps_the_turns_that_led_to_it(shop):
+    first, second, afterwards, content, _ = tasks = shop.tasks(5)
+    for task, session in zip(tasks, "aaabb", strict=True):
+        task.spans[0].attributes["session.id"] = session
+    shop.turn_on()
+    shop.record(*tasks)
+    shop.run_jobs()
+    given_at = datetime.fromtimestamp(second.spans[0].start_ns / 1e9 + 0.01, UTC)
+    said = [
+        NewFeedback(session_id="a", rating="bad", given_at=given_at),
+        NewFeedback(session_id="b", rating="good"),
+    ]
+    shop.services.evaluation.feedback.from_application(shop.scope, said)
+    shop.sweep()
+    assert shop.listed(first, second, afterwards, content) == [first, second]
+    assert shop.why(first) == ["negative_feedback"]
+
+
+def test_a_run_that_another_feature_uses_is_kept(shop):
+    uses = {
+        "dataset_cases": "a dataset",
+        "experiment_trials": "an experiment",
+        "drills": "a drill",
+        "replays": "a replay",
+        "second_opinions": "a second opinion",
+        "alert_runs": "an alert",
+    }
+    shop.turn_on()
+    *used, plain = shop.record(*shop.tasks(len(uses) + 1))
+    for name, task in zip(uses, used, strict=True):
+        table = tables.metadata.tables[name]
+        row = {
+            column.name: 0 if "INT" in str(column.type) or "BOOL" in str(column.type) else ""
+            for column in table.c
+            if not column.nullable
+        }
+        row["trace_id" if "trace_id" in table.c else "source_trace_id"] = task.trace_id
+        shop.stores.records.put(shop.scope, table, row | {"project": shop.scope.project})
+    shop.sweep()
+    said = [shop.sampling.of_run(shop.scope, task.trace_id).reasons[0].text for task in used]
+    assert (said, shop.rows(plain)) == ([f"Something else uses it: {use}." for use in uses.values()], 0)
 
 
 def test_a_run_is_explained_as_before_although_most_of_what_is_left_writes(shop):

@@ -185,6 +185,16 @@ def test_copies_of_a_dropped_run_go_too_unless_someone_has_taken_them_up(shop):
     )
 
 
+def test_a_copy_of_a_dropped_run_stays_if_it_brings_an_evaluation(shop):
+    shop.turn_on()
+    (task,) = shop.record(*shop.tasks(1))
+    shop.sweep()
+    task.spans[0].events = [("gen_ai.evaluation.result", {"gen_ai.evaluation.score.label": "fail"})]
+    shop.record(task)
+    shop.sweep()
+    assert (shop.listed(task), shop.why(task)) == ([task], ["failed_evaluation"])
+
+
 def arrivals(shop, task):
     return [
         row.received_ns

@@ -11,6 +11,7 @@ from butfor.server.sampling import grounds
 from butfor.server.store.sampling_facts import Outcome, Pace
 
 ACTION = {"butfor.kind": "action", "butfor.action.id": "a-1", "butfor.action.name": "refund"}
+FINISH = "gen_ai.response.finish_reasons"
 DECLARED = ToolEffects({"get_ticket": "write", "send_query": "read"})
 
 
@@ -33,6 +34,14 @@ def of_spans(*spans):
         (tool("get_ticket", {}), ["write"]),
         (tool("get_label", {}) | {"butfor.action.effect": "write"}, ["write"]),
         (tool("zendesk", {}), ["unknown_effect"]),
+        (tool("transfer_to_human_agents", {}), ["escalation"]),
+        (tool("escalateTicket", {}), ["escalation", "unknown_effect"]),
+        (tool("transfer_to_billing_agent", {}), []),
+        (tool("get_escalation_policy", {}), []),
+        (chat() | {FINISH: ["length"]}, []),
+        (chat() | {FINISH: ["content-filter"]}, ["guardrail"]),
+        (chat() | {FINISH: ["SAFETY"]}, ["guardrail"]),
+        (chat() | {FINISH: ["error"]}, ["error"]),
         (ACTION, ["write"]),
         (ACTION | {"butfor.action.effect": "read"}, ["action"]),
         (ACTION | {"butfor.decision.outcome": "deny"}, ["denial", "write"]),

@@ -33,6 +33,7 @@ class TestSpan:
     events: tuple = ()  # of (name, attributes)
     resource: dict = field(default_factory=lambda: {"service.name": "shop"})
     scope: str = "tests"
+    kind: int = 0  # as OTLP numbers them
 
     @property
     def path(self):
@@ -100,6 +101,7 @@ def _otlp_span(span):
         "spanId": span.span_id,
         "parentSpanId": span.parent_id,
         "name": span.name,
+        "kind": span.kind,
         "startTimeUnixNano": str(span.start_ns),
         "endTimeUnixNano": str(span.end_ns),
         "attributes": otlp_attributes(span.attributes),

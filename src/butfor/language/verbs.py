@@ -50,6 +50,8 @@ _READ_NOUNS = _set("status details detail info information history policy balanc
 _ENDINGS = _set("final_answer final_result finish submit done")
 _COLLEAGUES = _set("agent agents human humans assistant operator specialist")
 _HANDING_OVER = _set("transfer handoff hand delegate escalate")
+_PEOPLE = _set("human humans person operator specialist supervisor live")
+_CALLING_IN = _HANDING_OVER | _set("handover ask request call contact connect")
 
 
 def name_words(name: str) -> list[str]:
@@ -79,6 +81,12 @@ def effect_in_name(name: str) -> Effect | None:
     if (verb is None or verb in _ALSO_NOUNS) and words and words[-1] in _READ_NOUNS:
         return "read"
     return "write" if verb else None
+
+
+@memo(4096)
+def hands_to_a_person(name: str) -> bool:
+    words = set(name_words(name))
+    return "escalate" in words or bool(words & _PEOPLE and words & _CALLING_IN)
 
 
 def may_be_noun(name: str) -> bool:

@@ -11,6 +11,7 @@ from sqlalchemy.dialects.sqlite import insert
 from butfor.server.analysis.baselines import Baselines
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.guarding.tally import Tally, own_actions, tally
+from butfor.server.analysis.tool_signs import tool_signs
 from butfor.server.investigation.explanations import Explanations
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.summaries import expiry_of
@@ -18,6 +19,7 @@ from butfor.server.investigation.surroundings import Surroundings
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.verdict_rows import verdict_rows
 from butfor.server.model.explanation import Explanation
+from butfor.server.model.sampling import Reason
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
 from butfor.server.model.time import SECOND
@@ -30,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 _EXPLAINED = "verdicts.explained"  # a cursor over times of arrival
 _DERIVED_AS = "verdicts.derived_as"  # the version of what a row holds; an older one has all explained again
-_VERSION = 1
+_VERSION = 2
 
 _STEP_ROWS = 2_000
 _FEW_TASKS = 4
@@ -38,14 +40,14 @@ _AMPLE_BASELINES = 10
 _MAX_SECOND_LOOKS = 200
 
 
-def _tallied(
+def _examined(
     task: Task, explanation: Explanation, effects: ToolEffects, lent: Collection[str]
-) -> dict[str, Tally] | None:
+) -> tuple[dict[str, Tally] | None, dict[Reason, str]]:
     try:
-        return tally(task, explanation, effects, lent)
+        return tally(task, explanation, effects, lent), tool_signs(task, effects)
     except Exception:  # its runs then show as not analysed
         logger.exception("The writes and guardrails of trace %s could not be counted", task.trace_id)
-        return None
+        return None, {}
 
 
 class VerdictIndex:
@@ -178,8 +180,8 @@ class VerdictIndex:
                     baselines = len(explanation.baselines)
                     available[workflow] = max(available[workflow], baselines)
                     if explanation.root_cause or not self._had_expired_cause(project, task):
-                        tallies = _tallied(task, explanation, around.effects, lent)
-                        rows += verdict_rows(task, explanation, explained_ns, tallies)
+                        tallies, signs = _examined(task, explanation, around.effects, lent)
+                        rows += verdict_rows(task, explanation, explained_ns, tallies, signs)
                 yield
         with self._put_lock:
             if removals != self._removals[project.project]:  # they may stem from rows that are gone

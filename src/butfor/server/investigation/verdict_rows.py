@@ -8,6 +8,7 @@ import orjson
 
 from butfor.server.analysis.guarding.tally import Tally
 from butfor.server.model.explanation import Explanation
+from butfor.server.model.sampling import Reason
 from butfor.server.model.task import Task
 from butfor.server.store.verdicts import VerdictRow
 
@@ -40,7 +41,11 @@ def _guarding(tally: Tally) -> dict[str, Any]:
 
 
 def verdict_rows(
-    task: Task, explanation: Explanation, explained_ns: int, tallies: Mapping[str, Tally] | None
+    task: Task,
+    explanation: Explanation,
+    explained_ns: int,
+    tallies: Mapping[str, Tally] | None,
+    signs: Mapping[Reason, str],
 ) -> list[VerdictRow]:
     first, cause = task.traces[0], _cause(task, explanation)
     states = list(dict.fromkeys(action.final_state for action in explanation.actions))
@@ -54,6 +59,7 @@ def verdict_rows(
             workflow=first.workflow,
             release=first.release,
             tenant=first.tenant,
+            tool_signs=dict(signs),
             **shared,
             **_guarding(tallies[trace.trace_id]) if tallies else {"has_guarding": False},
         )

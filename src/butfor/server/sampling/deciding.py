@@ -71,7 +71,7 @@ class Decider:
         self._parts, self._stores, self._project = parts, parts.stores, project
         self._policy, self._held, self._earlier = policy, held, earlier
         self._facts = SamplingFacts(parts.stores.engine)
-        self._references = References(parts.stores.records)
+        self._references = References(parts.stores)
         self._paces: dict[str, Pace] = {}
         self._good_runs: Counter[str] = Counter()  # by quota
         self.effects = ToolEffects(parts.stores.preferences.tool_effects(project))
@@ -119,6 +119,7 @@ class Decider:
         self._learn_paces({runs[key].workflow for key in traces}, after_ns)
         outcomes = self._facts.outcomes(self._project, traces)
         outside = self._references.grounds(self._project, traces)
+        disliked = self._references.in_disliked_sessions(self._project, [runs[key] for key in traces])
         twins = self._parts.traces.twins(self._project, traces)
         before = self._earlier.of(self._project, traces) if self._earlier else {}
         decisions = []
@@ -126,7 +127,7 @@ class Decider:
             own = sorted((runs[key] for key in task.traces), key=lambda run: (run.start_ns, run.trace_id))
             found = [one for run in own for one in self._of_run(run, task, outcomes, bulks)]
             for key in task.traces:
-                found += outside.get(key, ())
+                found += *outside.get(key, ()), *disliked.get(key, ())
                 if task.is_shared or any(twin.trace_id not in task.traces for twin in twins.get(key, ())):
                     found.append(Ground("shared"))
                 if key in before:
@@ -149,7 +150,9 @@ class Decider:
     def _of_run(
         self, run: RunRow, task: Gathered, outcomes: dict[str, Outcome], bulks: dict[str, Bulk]
     ) -> Iterator[Ground]:
-        yield from grounds.of_spans(task.traces[run.trace_id].spans, self.effects)
+        yield from grounds.of_spans(
+            task.traces[run.trace_id].spans, self.effects, bulks[run.trace_id].entries
+        )
         yield from grounds.of_outcome(outcomes.get(run.trace_id))
         yield from grounds.of_bulk(bulks[run.trace_id])
         yield from grounds.of_duration(run.duration_ms, self._paces.get(run.workflow))

@@ -83,7 +83,7 @@ class Dropper:
         self._holds, self._remover, self._changes = holds, remover, changes
         self._records = parts.stores.records
         self._facts = SamplingFacts(parts.stores.engine)
-        self._references = References(self._records)
+        self._references = References(self._stores)
 
     def drop(self, project: Scope, batch: Batch) -> None:
         """Leaves in the batch what was dropped. Raises PutOffError."""
@@ -190,17 +190,23 @@ class Dropper:
         awaited = self._references.awaited(project, trace_ids)
         for key, given in self._references.grounds(project, trace_ids).items():
             found[key] += given
+        runs = [run for task in batch.tasks for run in task.runs]
+        for key, given in self._references.in_disliked_sessions(project, runs).items():
+            found[key] += given
         if awaited and self._references.awaited(project, [key for key in found if not found[key]]):
             raise PutOffError(awaited)
         return found
 
     def _spare_copies(self, project: Scope, batch: Batch, held: Collection[str]) -> None:
-        """A run that was sent again and has since been held, reviewed or rated comes back, if it is whole."""
+        """What was sent again stays if it is now held, reviewed or rated, or a log record shows a fault."""
         self._stores.writer.drain()
         grown = self._stores.spans.received_since(project, batch.copies, batch.seen_through_ns)
         batch.copies = {key: bulk for key, bulk in batch.copies.items() if key not in grown}
         reasons = self._references.grounds(project, batch.copies)
         reasons |= {key: [*reasons.get(key, ()), Ground("held")] for key in batch.copies if key in held}
+        for key, bulk in batch.copies.items():
+            if logged := list(grounds.of_bulk(bulk)):
+                reasons[key] = [*reasons.get(key, ()), *logged]
         if reasons:
             batch.copies = {key: bulk for key, bulk in batch.copies.items() if key not in reasons}
             self._runs.bring_back(project, reasons.keys())

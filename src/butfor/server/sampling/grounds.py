@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterable, Iterator
 
 from butfor.contract import attributes as names
+from butfor.language.verbs import hands_to_a_person
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.guarding.activations import facts_of
 from butfor.server.model.sampling import REASONS, Ground, Reason
@@ -14,6 +15,12 @@ SLOW_MEDIANS = 10
 
 _PASSING_LABELS = ("pass", "passed", "correct")
 _DECISIONS: dict[str, Reason] = {"deny": "denial", "escalate": "escalation"}
+_FINISH_REASON = "gen_ai.response.finish_reasons"
+# How a model's provider says that a filter of its own stopped the reply.
+_FILTERED = (
+    *("content_filter", "content_filtered", "guardrail_intervened", "refusal"),
+    *("safety", "image_safety", "prohibited_content", "blocklist", "spii", "recitation"),
+)
 _RANK = {reason: rank for rank, reason in enumerate(REASONS)}
 
 
@@ -39,6 +46,8 @@ def _of_action(span: Span) -> Iterator[Ground]:
 
 def _of_tool(span: Span, effects: ToolEffects) -> Iterator[Ground]:
     name = span.tool or span.name
+    if hands_to_a_person(name):
+        yield Ground("escalation", name, span.ref)
     if effects.of(name, span.effect)[0] == "write":
         yield Ground("write", name, span.ref)
     elif effects.is_unknown(name, span.effect):
@@ -55,8 +64,11 @@ def _of_guardrail(span: Span) -> Iterator[Ground]:
 
 def _of_span(span: Span, effects: ToolEffects) -> Iterator[Ground]:
     details = span.details
-    if span.status == "error":
+    finish = details.get(_FINISH_REASON, "").lower().replace("-", "_").rpartition(".")[2]
+    if span.status == "error" or finish == "error":
         yield Ground("error", span=span.ref)
+    if finish in _FILTERED:
+        yield Ground("guardrail", "that of the model's provider", span.ref)
     if span.status == "paused":
         yield Ground("unfinished", "a step waited for an answer", span.ref)
     if reason := _DECISIONS.get(details.get(names.DECISION_OUTCOME, "").lower()):
@@ -81,14 +93,16 @@ def _of_span(span: Span, effects: ToolEffects) -> Iterator[Ground]:
         yield Ground("failed_evaluation", details.get("gen_ai.evaluation.name", ""), span.ref)
 
 
-def of_spans(spans: Collection[Span], effects: ToolEffects) -> Iterator[Ground]:
-    """Of one trace."""
+def of_spans(
+    spans: Collection[Span], effects: ToolEffects, entries: Collection[str] = ()
+) -> Iterator[Ground]:
+    """Of one trace. An entry's parent is its caller's, such as a gateway that reports elsewhere."""
     known = {span.span_id for span in spans}
     for span in spans:
         yield from _of_span(span, effects)
-        if span.parent_id and span.parent_id not in known:
+        if span.parent_id and span.parent_id not in known and span.span_id not in entries:
             yield Ground("unfinished", "the parent of a span is missing", span.ref)
-    if all(span.parent_id for span in spans):
+    if all(span.parent_id in known for span in spans):
         yield Ground("unfinished", "it has no root span")
 
 
@@ -105,6 +119,7 @@ def of_outcome(outcome: Outcome | None) -> Iterator[Ground]:
         yield Ground("action")
     yield from (Ground("write", tool) for tool in outcome.writes)
     yield from (Ground("unknown_effect", tool) for tool in outcome.unknown_tools)
+    yield from (Ground(reason, tool) for reason, tool in outcome.tool_signs.items())
 
 
 def of_bulk(bulk: Bulk) -> Iterator[Ground]:

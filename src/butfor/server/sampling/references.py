@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import cache, partial
 
-from sqlalchemy import Column, Connection, select
+from sqlalchemy import Column, ColumnElement, Connection, select
 
 from butfor.server.model.sampling import Ground
 from butfor.server.model.scope import Scope
 from butfor.server.model.signals import Signals, merit_of
 from butfor.server.store import tables
 from butfor.server.store.outlines import in_batches
-from butfor.server.store.records import Records
+from butfor.server.store.runs import RunRow
+from butfor.server.store.stores import Stores
 from butfor.server.store.tables.feedback import feedback
-from butfor.server.store.tables.scores import scores, waiting_judgements
+from butfor.server.store.tables.scores import evaluation_rules, scores, waiting_judgements
 
 _AT_ONCE = 5_000
 _NAMING_A_RUN = ("trace_id", "source_trace_id")
@@ -42,8 +44,14 @@ def _naming_columns() -> Iterator[tuple[Column[str], Ground]]:
             yield from ((table.c[name], ground) for name in _NAMING_A_RUN if name in table.c)
 
 
-def _named(connection: Connection, project: Scope, column: Column[str], trace_ids: list[str]) -> set[str]:
-    ours = select(column).where(column.table.c.project == project.project)
+def _named(
+    connection: Connection,
+    project: Scope,
+    column: Column[str],
+    trace_ids: list[str],
+    *conditions: ColumnElement[bool],
+) -> set[str]:
+    ours = select(column).where(column.table.c.project == project.project, *conditions)
     if connection.execute(ours.limit(1)).first() is None:
         return set()
     return set(connection.scalars(ours.where(column.in_(trace_ids))))
@@ -62,6 +70,10 @@ def _of_scores(connection: Connection, project: Scope, trace_ids: list[str]) -> 
             yield trace_id, Ground("reviewed")
 
 
+def _is_negative(kind: str, rating: float | None) -> bool:
+    return merit_of([Signals(kinds={kind}, ratings=[] if rating is None else [rating])]).feedback == "bad"
+
+
 def _of_feedback(
     connection: Connection, project: Scope, trace_ids: list[str]
 ) -> Iterator[tuple[str, Ground]]:
@@ -70,15 +82,14 @@ def _of_feedback(
         feedback.c.project == project.project, feedback.c.trace_id.in_(trace_ids)
     )
     for trace_id, kind, rating in connection.execute(given):
-        alone = Signals(kinds={kind}, ratings=[] if rating is None else [rating])
-        yield trace_id, Ground("negative_feedback" if merit_of([alone]).feedback == "bad" else "feedback")
+        yield trace_id, Ground("negative_feedback" if _is_negative(kind, rating) else "feedback")
         if kind == "escalation":
             yield trace_id, Ground("escalation", "by its user")
 
 
 class References:
-    def __init__(self, records: Records) -> None:
-        self._records = records
+    def __init__(self, stores: Stores) -> None:
+        self._records, self._subjects = stores.records, stores.subjects
 
     def grounds(self, project: Scope, trace_ids: Collection[str]) -> dict[str, list[Ground]]:
         found: dict[str, list[Ground]] = defaultdict(list)
@@ -92,12 +103,34 @@ class References:
                         found[trace_id].append(ground)
         return dict(found)
 
+    def in_disliked_sessions(self, project: Scope, runs: Collection[RunRow]) -> dict[str, list[Ground]]:
+        """Feedback on a session is tied to its latest run, but any turn until then may have earned it."""
+        mark = cache(partial(self._subjects.mark, project))
+        sessions = defaultdict(list)
+        for run in runs:
+            if run.session_id:
+                sessions[mark(run.session_id)].append(run)
+        ours = select(*feedback.c["session", "tenant", "kind", "rating", "given_ns"]).filter_by(
+            project=project.project, target="session"
+        )
+        with self._records.reading() as connection:
+            return {
+                run.trace_id: [Ground("negative_feedback", "on its session")]
+                for batch in in_batches(sessions, _AT_ONCE)
+                for given in connection.execute(ours.where(feedback.c.session.in_(batch)))
+                if _is_negative(given.kind, given.rating)
+                for run in sessions[given.session]
+                if run.start_ns <= given.given_ns and given.tenant in ("", mark(run.tenant))
+            }
+
     def awaited(self, project: Scope, trace_ids: Collection[str]) -> str:
         """What any of the runs still waits for. Ask before `grounds`, which will have the answer."""
-        queues = {"judges": waiting_judgements, "explanations": tables.reopened_traces}
+        paused = select(evaluation_rules.c.id).filter_by(project=project.project, state="paused")
+        is_going_on = waiting_judgements.c.rule_id.not_in(paused)
         with self._records.reading() as connection:
             for batch in in_batches(trace_ids, _AT_ONCE):
-                for name, queue in queues.items():
-                    if _named(connection, project, queue.c.trace_id, batch):
-                        return name
+                if _named(connection, project, waiting_judgements.c.trace_id, batch, is_going_on):
+                    return "judges"
+                if _named(connection, project, tables.reopened_traces.c.trace_id, batch):
+                    return "explanations"
         return ""

@@ -124,7 +124,9 @@ class Sweeps:
         for name, (how_far, needed_ns) in latest.items():
             if (position := how_far(project)) is not None and position < needed_ns:
                 return name
-        return References(self._records).awaited(project, [key for one in going for key in one.trace_ids])
+        return References(self._parts.stores).awaited(
+            project, [key for one in going for key in one.trace_ids]
+        )
 
     def _take(self, project: Scope, step: Step, batch: Batch) -> None:
         decided = {key for decision in step.decisions for key in decision.bulks}

@@ -1,10 +1,11 @@
 """What sampling asks the engine about runs, beyond their spans."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 from butfor.server.model.explanation import FinalState
 from butfor.server.model.filter import Filter
+from butfor.server.model.sampling import Reason
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import condition
@@ -13,6 +14,7 @@ from butfor.server.store.rows import RAW_COLUMNS
 
 _EVALUATION_EVENT = "gen_ai.evaluation.result"
 _ERROR_SEVERITY = 17
+_SERVER_AND_CONSUMER = (2, 5)  # kinds of span in OTLP
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,7 @@ class Bulk:
 
     arrivals: list[int]
     bytes: int  # before compression, and without files
+    entries: list[str]  # the spans that serve a call from another process
     has_files: bool
     has_logged_error: bool
     has_evaluation_event: bool
@@ -37,6 +40,7 @@ class Outcome:
     final_states: Collection[FinalState] = ()
     writes: Collection[str] = ()  # tools, also those that only a model's messages show
     unknown_tools: Collection[str] = ()
+    tool_signs: Mapping[Reason, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,19 +65,23 @@ class SamplingFacts:
         event = query.text(_EVALUATION_EVENT)
         found = query.rows(
             f"SELECT trace_id, groupArray(received_ns), sum(byteSize(mapped, {RAW_COLUMNS}, extra_words)), "
+            f"groupArrayIf(span_id, JSONExtractInt(envelope, 4) IN {_SERVER_AND_CONSUMER}), "
             "max(notEmpty(blobs)), "
             f"max(record = 'log' AND JSONExtractInt(envelope, 1) >= {_ERROR_SEVERITY}), "
             f"max(name = {event} OR position(events, {event}) > 0) "
             f"{query.spans(f'trace_id IN {query.texts(trace_ids)}')} GROUP BY trace_id"
         )
-        return {key: Bulk(sorted(rows), size, *map(bool, flags)) for key, rows, size, *flags in found}
+        return {
+            key: Bulk(sorted(rows), size, entries, *map(bool, flags))
+            for key, rows, size, entries, *flags in found
+        }
 
     def outcomes(self, project: Scope, trace_ids: Collection[str]) -> dict[str, Outcome]:
         query = Query(self._engine, project)
         found = query.rows(
             "SELECT trace_id, explained_ns, has_guarding, headline, incident_id != '', final_states, "
             "arrayMap(write -> write.tool, writes), "
-            "arrayMap(gap -> gap.tool, arrayFilter(gap -> gap.code = 'unknown_effect', gaps)) "
+            "arrayMap(gap -> gap.tool, arrayFilter(gap -> gap.code = 'unknown_effect', gaps)), tool_signs "
             f"{query.verdicts(f'trace_id IN {query.texts(trace_ids)}')}"
         )
         return {row[0]: Outcome(*row[1:]) for row in found}

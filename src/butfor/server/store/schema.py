@@ -175,7 +175,7 @@ _ADDED = {
         "span_ids": "Array(UInt64)",
         **{f"`calls.{name}`": f"Array({type}) CODEC(ZSTD(1))" for name, type in _CALL.items()},
     },
-    "verdicts": GUARDING_COLUMNS,
+    "verdicts": GUARDING_COLUMNS | {"tool_signs": "Map(LowCardinality(String), String)"},
 }
 
 

@@ -9,6 +9,7 @@ import orjson
 from butfor.server.model.explanation import FinalState
 from butfor.server.model.guarding import ActivationFacts, GapFacts, WriteFacts
 from butfor.server.model.incident import SEVERITIES, Incident
+from butfor.server.model.sampling import Reason
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment
 from butfor.server.store.engine import Engine
@@ -44,6 +45,7 @@ class VerdictRow:
     headline: str = ""
     severity: str = ""
     party: str = ""
+    tool_signs: dict[Reason, str] = field(default_factory=dict)
     # These are written here, and read in `store.guarding`.
     has_guarding: bool = True
     writes: list[WriteFacts] = field(default_factory=list)

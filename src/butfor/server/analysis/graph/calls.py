@@ -77,12 +77,12 @@ class Call:
 
     def answer(self, result: Any, step: Step, error: str = "") -> None:
         self.result, self.result_step = decoded(result), step
-        self.error = error or _error_in(self.result)
+        self.error = error or error_in(self.result)
         unanswered = any(sign in self.error.lower() for sign in _NO_ANSWER)
         self.outcome = "unknown" if unanswered else "failed" if self.error else "done"
 
 
-def _error_in(result: Any) -> str:
+def error_in(result: Any) -> str:
     """Many tools return their failure instead of raising it."""
     if isinstance(result, str):
         return result[:300] if result[:40].lower().startswith(("error", "an error occurred")) else ""

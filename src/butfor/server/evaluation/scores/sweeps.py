@@ -62,10 +62,8 @@ class Sweeps:
             self._stores.cursors.set(scope, _RECHECKED, time.time_ns())
 
     def evaluated_through(self, project: Scope) -> int | None:
-        """A time of explaining, which a paused rule holds back too. None if there is no evaluator."""
-        rules = [
-            rule for rule in self._rules.rows(project) if rule.state != "cancelled" and not rule.is_swept
-        ]
+        """A time of explaining; None if there is no evaluator. A paused rule may never go on."""
+        rules = [rule for rule in self._rules.rows(project) if rule.state == "running" and not rule.is_swept]
         positions = [rule.position if rule.kind == "live" else 0 for rule in rules]
         rechecked_ns = self._stores.cursors.get(project, _RECHECKED)
         return min([*positions, rechecked_ns] if rechecked_ns else positions, default=None)
