@@ -1,5 +1,6 @@
 import json
 import subprocess
+import time
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -82,7 +83,8 @@ def test_what_is_no_public_key(text, cause):
 def test_each_type_of_key_signs_and_is_checked(project, kind):
     signer = Signer(jwk.generate_key(*kind).as_pem(private=True), iss="gateway", audience=project.audience)
     project.admin.post("/issuers/gateway/keys", {"public_keys": signer.public_key})
-    span = TestSpan("refund", {IDENTITY: signer.identity("t-1", tenant="acme")}, duration_ms=4e6)
+    span = TestSpan("refund", {IDENTITY: signer.identity("t-1", tenant="acme")})
+    span.start_ns = time.time_ns()
     assert project.run(span)["tenant"]["verified"]
 
 

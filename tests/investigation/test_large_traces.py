@@ -47,7 +47,7 @@ def test_a_backlog_reads_a_trace_once_for_the_list_and_once_for_its_explanation(
     monkeypatch.setattr(
         shop.explanations,
         "explain_task",
-        lambda scope, task: explained.append(task.trace_id) or real(scope, task),
+        lambda scope, task, **options: explained.append(task.trace_id) or real(scope, task, **options),
     )
     list(
         verdict_index.VerdictIndex(shop.stores, shop.tasks, shop.explanations, shop.index, 0).work(shop.scope)

@@ -31,7 +31,8 @@ class Installation:
         self.base_modules = set(
             self.python("import pkgutil; print(*(m.name for m in pkgutil.iter_modules()))")
         )
-        self.base_replies = {command: self.run("butfor", command) for command in ("serve", "demo", "--help")}
+        commands = ("serve", "demo", "contract check", "--help")
+        self.base_replies = {command: self.run("butfor", *command.split()) for command in commands}
         self.base_import = self.run("python", "-c", IMPORT_ALL_BUT_THE_EXTRAS)
         self.base_verdicts = self.verify_kept_bundle()
 
@@ -90,6 +91,7 @@ class Installation:
 IMPORT_ALL_BUT_THE_EXTRAS = """
 import importlib, pkgutil, butfor
 extras = ("butfor.server", "butfor.reconcilers", "butfor.mcp", "butfor.sdk.pytest_plugin", "butfor.__main__")
+extras += ("butfor.golden", "butfor.cli.views.contract")
 for module in pkgutil.walk_packages(butfor.__path__, "butfor."):
     if not module.name.startswith(extras):
         importlib.import_module(module.name)
@@ -117,11 +119,14 @@ def test_the_base_install_verifies_a_bundle_with_no_server(installed):
     assert "evidence/002-authorize.json: It was changed." in changed_output
 
 
-@pytest.mark.parametrize("command", ["serve", "demo"])
-def test_without_the_server_extra_a_command_says_what_to_install(installed, command):
+@pytest.mark.parametrize(
+    ("command", "extra", "failure"),
+    [("serve", "server", 1), ("demo", "server", 1), ("contract check", "contract", 2)],
+)
+def test_without_its_extra_a_command_says_what_to_install(installed, command, extra, failure):
     status, output = installed.base_replies[command]
-    assert status == 1
-    assert 'pip install ".[server]"' in output
+    assert status == failure
+    assert f'pip install ".[{extra}]"' in output
     assert "Traceback" not in output
 
 

@@ -18,13 +18,13 @@ Reply = TypeVar("Reply")
 
 
 def _if_allowed(ask: Callable[[], Reply]) -> Reply | None:
-    """For a part of the output that takes a right of its own."""
+    """For a part of the output that takes a right of its own, or that a drill hides."""
     from butfor.client import ButforError
 
     try:
         return ask()
     except ButforError as error:
-        if error.status == HTTPStatus.FORBIDDEN:
+        if error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.LOCKED):
             return None
         raise
 

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 if not (find_spec("msgspec") and find_spec("orjson")):
-    raise ImportError('Contract tests need the `contract` extra: pip install "butfor[contract]".')
+    raise ImportError("Contract tests need Butfor to be installed with its `contract` extra.")
 
 from butfor.golden.checking import check
 from butfor.golden.describing import accepted, describe, widened
