@@ -4,12 +4,12 @@ import time
 from contextlib import closing
 
 import pytest
+from access.openapi_routes import ROUTES
 from support.drills import bad_run, key_in
 from support.server import RunningServer
 
 from butfor import Client
 from butfor.client import ButforError, NotFoundError
-from butfor.server.api.application import create_application
 from butfor.server.api.within_drill import FACTUAL_ROUTES
 
 
@@ -154,5 +154,4 @@ def test_a_run_must_exist_and_be_marked_bad(server, client):
 
 
 def test_every_route_that_stays_open_in_a_drill_exists():
-    paths = create_application().openapi()["paths"].values()
-    assert {path["get"]["operationId"] for path in paths if "get" in path} >= FACTUAL_ROUTES
+    assert {route.name for route in ROUTES if route.method == "GET"} >= FACTUAL_ROUTES

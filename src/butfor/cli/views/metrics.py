@@ -12,6 +12,7 @@ from butfor.client.metrics import Answer, Metric, Series, Unit
 _BARS = "▁▂▃▄▅▆▇█"
 _TREND_CELLS = 50
 _NOTHING = "-"
+_MOST_RELEASES = 5
 
 
 def catalogue_table(metrics: Iterable[Metric]) -> Listing:
@@ -33,8 +34,10 @@ def metric_report(answers: Sequence[Answer], by_bucket: bool) -> Group:
             f"Release {mark['release']} of {mark['service']} began {local_time(mark['first_seen_at'])}.",
             "dim",
         )
-        for mark in first["releases"]
+        for mark in first["releases"][-_MOST_RELEASES:]
     ]
+    if earlier := first["releases"][:-_MOST_RELEASES]:
+        blocks.append(text(f"{len(earlier)} more began before those. --json has all.", "dim"))
     return Group(*blocks)
 
 
