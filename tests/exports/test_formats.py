@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 from pyarrow import parquet
 
-from butfor.client.exports import whole_file
+from butfor.files import whole_file
 from butfor.server.exports import batches, service
 from butfor.server.exports.formats import pieces
 from butfor.server.exports.table import Table

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from butfor.cli.finding import Since, Until
-from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.cli.options import AsJson, Url, connect, fail, writing
 
 if TYPE_CHECKING:
     from butfor.client import Client
@@ -60,20 +60,11 @@ def list_entries(
 
 
 def _export(client: "Client", question: "AccessQuestion", path: Path) -> None:
-    """The file appears only once it is whole."""
     from butfor.cli.terminal import show
     from butfor.cli.views.layout import text
 
     if path.suffix.lower() != ".csv":
         fail(f"{path} must end in .csv.")
-    unfinished = path.with_name(f"{path.name}.part")
-    try:
-        try:
-            with unfinished.open("wb") as file:
-                client.access_log.export(file, **question)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
-    except OSError as error:
-        fail(f"Cannot write {path}: {error.strerror}.")
+    with writing(path) as file:
+        client.access_log.export(file, **question)
     show(text(f"Wrote {path}."), stderr=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from butfor.cli.finding import Since, Until, point_at
-from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.cli.options import AsJson, Url, connect, fail, writing
 
 if TYPE_CHECKING:
     from butfor.client import Client
@@ -67,23 +67,15 @@ def blast_radius(
 
 
 def _export(client: "Client", asked: dict[str, Any], path: Path) -> None:
-    """The file appears only once it is whole."""
     from butfor.cli.terminal import show
     from butfor.cli.views.layout import text
     from butfor.cli.views.units import count
 
     if path.suffix.lower() not in (".csv", ".json"):
         fail(f"{path} must end in .csv or .json.")
-    is_json, unfinished = path.suffix.lower() == ".json", path.with_name(f"{path.name}.part")
-    try:
-        try:
-            with unfinished.open("wb") as file:
-                client.export_blast_radius(file, format="json" if is_json else "csv", **asked)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
-    except OSError as error:
-        fail(f"Cannot write {path}: {error.strerror}.")
+    is_json = path.suffix.lower() == ".json"
+    with writing(path) as file:
+        client.export_blast_radius(file, format="json" if is_json else "csv", **asked)
     writes, incomplete = _read_json(path) if is_json else _read_csv(path)
     warnings = (text(f"Incomplete: {reason}", "yellow") for reason in incomplete)
     show(text(f"Wrote {count(writes, 'write')} to {path}."), *warnings, stderr=True)

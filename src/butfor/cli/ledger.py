@@ -1,13 +1,12 @@
 """`butfor ledger`, `audit`, `bundle` and `verify`."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 import typer
 
 from butfor.cli.lookup import IdOrKey, only_run
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.options import AsJson, Url, connect, fail, group_url, writing
 
 ledger = typer.Typer(invoke_without_command=True)
 
@@ -23,20 +22,6 @@ def _read(path: Path) -> str:
         fail(f"Cannot read {path}: {error.strerror}.")
     except UnicodeDecodeError:
         fail(f"{path} is not text in UTF-8.")
-
-
-def _write(path: Path, fill: Callable[[BinaryIO], object]) -> None:
-    """The file appears, or changes, only once it is whole."""
-    unfinished = path.with_name(f"{path.name}.part")
-    try:
-        try:
-            with unfinished.open("wb") as file:
-                fill(file)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
-    except OSError as error:
-        fail(f"Cannot write {path}: {error.strerror}.")
 
 
 @ledger.callback()
@@ -103,7 +88,8 @@ def audit(
     if save and any(found["place"] == "log" for found in result["discrepancies"]):
         show("The new checkpoint was not saved.", stderr=True)
     elif save:
-        _write(save, lambda file: file.write(result["checkpoint"].encode()))
+        with writing(save) as file:
+            file.write(result["checkpoint"].encode())
     raise typer.Exit(result["status"] != "passed")
 
 
@@ -124,7 +110,8 @@ def bundle(
     with connect(url) as client:
         trace_id = only_run(client, run)
         path = output or Path(f"butfor-evidence-{trace_id[:8]}.zip")
-        _write(path, lambda file: client.ledger.bundle(trace_id, file))
+        with writing(path) as file:
+            client.ledger.bundle(trace_id, file)
     show(text(f"Wrote {path}."), stderr=True)
 
 

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, NoReturn
 
 import typer
 from typer.core import TyperGroup
+
+from butfor.files import whole_file
 
 if TYPE_CHECKING:
     from butfor.client import Client
@@ -61,6 +64,16 @@ class Commands(TyperGroup):
             taken = {flag for parameter in command.params for flag in parameter.opts}
             if "--url" in taken and "--project" not in taken:
                 command.params.append(option)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """The file appears, or changes, only once it is whole."""
+    try:
+        with whole_file(path) as file:
+            yield file
+    except OSError as error:
+        fail(f"Cannot write {path}: {error.strerror}.")
 
 
 def how_to_install(missing: str, extra: str) -> list[str]:

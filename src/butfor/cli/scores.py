@@ -8,7 +8,7 @@ import typer
 
 from butfor.cli.finding import Since, Until
 from butfor.cli.lookup import IdOrKey, only_run
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.options import AsJson, Url, connect, fail, group_url, writing
 
 if TYPE_CHECKING:
     from butfor.client import Client
@@ -77,21 +77,12 @@ def list_scores(
 
 
 def _export(client: "Client", question: "ScoreQuestion", path: Path) -> None:
-    """The file appears only once it is whole."""
     from butfor.cli.terminal import plain, show
 
     if (suffix := path.suffix.lower()) not in (".csv", ".jsonl"):
         fail(f"{path} must end in .csv or .jsonl.")
-    unfinished = path.with_name(f"{path.name}.part")
-    try:
-        try:
-            with unfinished.open("wb") as file:
-                client.scores.export(file, "csv" if suffix == ".csv" else "jsonl", **question)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
-    except OSError as error:
-        fail(f"Cannot write {path}: {error.strerror}.")
+    with writing(path) as file:
+        client.scores.export(file, "csv" if suffix == ".csv" else "jsonl", **question)
     show(plain(f"Wrote {path}."), stderr=True)
 
 

@@ -1,9 +1,7 @@
 """Runs, spans and metrics as files, as `Client.exports`."""
 
 import os
-import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
@@ -11,6 +9,7 @@ from typing import Any, BinaryIO, Literal
 from butfor.client.errors import ButforError
 from butfor.client.guardrails import period
 from butfor.client.section import Section
+from butfor.files import whole_file
 
 Format = Literal["csv", "jsonl", "parquet"]
 Target = str | os.PathLike[str] | BinaryIO
@@ -22,25 +21,6 @@ _FORMAT_OF = {
     ".ndjson": "jsonl",
     ".parquet": "parquet",
 }
-
-
-@contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """The file appears, or replaces the one that is there, only if the block ends well."""
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        with path.open("wb") as file:
-            yield file
-        return
-    path = path.resolve()
-    unfinished = path.with_name(f".butfor-{secrets.token_hex(4)}.part")
-    try:
-        with unfinished.open("xb") as file:
-            if path.exists():
-                unfinished.chmod(path.stat().st_mode)
-            yield file
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def _format_of(path: Path) -> str:

@@ -1,8 +1,7 @@
 """Cases in a file, such as one that a repository keeps beside its tests."""
 
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +10,7 @@ from butfor.datasets.case import Case
 from butfor.datasets.columns import Chosen
 from butfor.datasets.errors import CaseFileError
 from butfor.datasets.reading import parse_cases
+from butfor.files import whole_file
 
 FILE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 
@@ -28,24 +28,11 @@ def read_cases(
         raise
 
 
-@contextmanager
-def replacing(path: str | PathLike[str]) -> Iterator[BinaryIO]:
-    """The file is replaced only once the new one is whole."""
-    if Path(path).exists() and not Path(path).is_file():
-        with Path(path).open("wb") as device:
-            yield device
-        return
-    target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.draft")
-    try:
-        with draft.open("wb") as file:
-            yield file
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+def replacing(path: str | PathLike[str]) -> AbstractContextManager[BinaryIO]:
+    """The file is replaced only once the new one is whole. Its folder is made if need be."""
+    if not Path(path).exists():
+        Path(path).resolve().parent.mkdir(parents=True, exist_ok=True)
+    return whole_file(Path(path))
 
 
 def write_cases(path: str | PathLike[str], cases: Iterable[Case]) -> None:

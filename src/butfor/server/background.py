@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from butfor.server.model.scope import Scope
-from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.errors import OWN_FAULT, StoreUnavailableError
 from butfor.server.store.records import Records
 
 logger = logging.getLogger(__name__)
@@ -206,7 +206,7 @@ class Background:
             told = f"{error}."
             logger.warning("The job “%s” has to wait. %s", job.name, told, extra=fields)
         else:
-            told = "Butfor met an error of its own. The server's log has the details."
+            told = OWN_FAULT
             logger.error("The job “%s” failed.", job.name, exc_info=error, extra=fields)
         self._progress[job.name][project_id].fail(told)
 

@@ -24,7 +24,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
 from butfor.server.parts import Parts
 from butfor.server.store.alert_queries import AlertQueries
-from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.errors import OWN_FAULT, StoreUnavailableError
 from butfor.server.store.tables import journal
 from butfor.server.store.tables.alerts import alert_rules, alerts
 from butfor.server.store.tables.feedback import changed_signals
@@ -178,5 +178,4 @@ class Watcher:
             logger.exception(
                 "An alert rule failed", extra={"event": "alert_rule_failed", "rule": look.rule.id}
             )
-            note = "Butfor met an error of its own. The server's log has the details."
-            return Seen(look.kept(), note, has_failed=True)
+            return Seen(look.kept(), OWN_FAULT, has_failed=True)

@@ -15,6 +15,7 @@ from butfor.server.api.problems import RETRY_SOON
 from butfor.server.api.services import Services
 from butfor.server.ingest.receiver import Export, RefusedError
 from butfor.server.otlp.replies import Signal
+from butfor.server.store.errors import OWN_FAULT
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ async def _export(request: Request) -> Response:
     except Exception:
         # Exporters drop a batch that gets a 500, and send it again after a 503.
         logger.exception("An export failed")
-        status, message = 503, "Butfor met an error of its own. The server's log has the details."
+        status, message = 503, OWN_FAULT
     else:
         assert encoding
         return Response(otlp.export_reply(signal, rejections, encoding), media_type=encoding.value)

@@ -19,7 +19,7 @@ from butfor.server.access.errors import (
 from butfor.server.api.replies import JsonReply
 from butfor.server.investigation.errors import BadQuestionError, FilterError, NotFoundError, SampledOutError
 from butfor.server.model.run import SampledOutRun
-from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.errors import OWN_FAULT, StoreUnavailableError
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ async def _answer(_: Request, error: Exception) -> Response:
             logger.warning("A request was asked to retry. %s.", error, extra={"event": "store_unavailable"})
             return problem(503, f"{error}.", RETRY_SOON)
         case _:
-            return problem(500, "Butfor met an error of its own. The server's log has the details.")
+            return problem(500, OWN_FAULT)
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:

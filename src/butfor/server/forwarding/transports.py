@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from butfor.server.forwarding import answers
 from butfor.server.forwarding.answers import Answer, Signal
 from butfor.server.forwarding.model import BackendRow
-from butfor.server.outgoing.posting import Poster, StoppingError, UnreachableError
+from butfor.server.outgoing.posting import LOOPBACK, Poster, StoppingError, UnreachableError
 
 if TYPE_CHECKING:
     import grpc
@@ -20,7 +20,6 @@ _METHODS: dict[Signal, str] = {
     "logs": "/opentelemetry.proto.collector.logs.v1.LogsService/Export",
 }
 _BODY_HEADERS = {"content-type": "application/x-protobuf", "content-encoding": "gzip"}
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 class Transport(Protocol):
@@ -62,7 +61,7 @@ class _Grpc:
         url, is_secure = self._url, self._url.scheme == "https"
         target = f"dns:///{url.netloc}" + ("" if url.port else ":443" if is_secure else ":80")
         options = [
-            ("grpc.enable_http_proxy", int(url.hostname not in _LOOPBACK)),
+            ("grpc.enable_http_proxy", int(url.hostname not in LOOPBACK)),
             ("grpc.use_local_subchannel_pool", 1),
             ("grpc.service_config_disable_resolution", 1),
         ]

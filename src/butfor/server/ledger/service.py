@@ -29,7 +29,7 @@ from butfor.server.model.removal import Removal
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
 from butfor.server.store.cipher import DamagedValueError
-from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.errors import OWN_FAULT, StoreUnavailableError
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables import journal
 from butfor.server.store.tables.ledger import pending
@@ -191,7 +191,7 @@ class Ledger:
             audit.error = f"{error}."
         except Exception:
             logger.exception("The audit of project %s broke off", scope.project)
-            audit.error = "Butfor met an error of its own. The server's log has the details."
+            audit.error = OWN_FAULT
         audit.ended_at = datetime.now(UTC)
         audit.status = "interrupted" if audit.error else "failed" if audit.counts else "passed"
 

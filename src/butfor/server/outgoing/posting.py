@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MAX_REPLY_BYTES = 2**16
 
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")  # which no proxy could reach
+LOOPBACK = ("127.0.0.1", "::1", "localhost")  # which no proxy could reach
 
 
 class UnreachableError(Exception):
@@ -102,7 +102,7 @@ class Poster:
 
         import httpx
 
-        is_direct = url.host in _LOOPBACK or proxy_bypass(url.netloc.decode())
+        is_direct = url.host in LOOPBACK or proxy_bypass(url.netloc.decode())
         is_secure, proxy = url.scheme == "https", None if is_direct else getproxies().get(url.scheme)
         if (is_secure, proxy) not in self._transports:
             self._transports[is_secure, proxy] = httpx.AsyncHTTPTransport(

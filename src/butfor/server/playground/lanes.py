@@ -16,7 +16,7 @@ from butfor.server.providers.chat import Completion
 from butfor.server.providers.conversation import Conversation
 from butfor.server.providers.errors import ProviderError
 from butfor.server.providers.service import outcome
-from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.errors import OWN_FAULT, StoreUnavailableError
 from butfor.templates import TemplateError
 
 logger = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class Lane:
             self.stop()
         except Exception:
             logger.exception("A batch of the playground failed")
-            self.problem = "Butfor met an error of its own. The server's log has the details."
+            self.problem = OWN_FAULT
 
     def _next_case(self) -> tuple[int, Case] | None:
         with self._lock:

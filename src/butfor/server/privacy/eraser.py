@@ -16,9 +16,10 @@ from butfor.server.privacy.dropped import belongings_of, dropped_traces
 from butfor.server.privacy.erasing import Means, Round, kept_by_holds, rows_of
 from butfor.server.privacy.erasures import Amounts, Erasure, ErasureStore, Kept, Outcome, Work
 from butfor.server.privacy.masking import Mask, is_distinctive
-from butfor.server.privacy.remover import Purge, obstacle
+from butfor.server.privacy.remover import Purge
 from butfor.server.store import tombstones as stones
 from butfor.server.store.erasure_notes import add_note, begin_ratchet
+from butfor.server.store.errors import obstacle
 from butfor.server.store.journal import add_entry
 from butfor.server.store.outlines import Outlines
 from butfor.server.store.subjects import folded

@@ -31,12 +31,6 @@ class Purge:
     began: float
 
 
-def obstacle(error: Exception) -> str:
-    """Why a job has to try again, for the person who waits for it."""
-    is_known = isinstance(error, StoreUnavailableError)
-    return f"{error}." if is_known else "Butfor met an error of its own. The server's log has the details."
-
-
 def _by_statement(rewrites: Iterable[Rewrite]) -> Iterator[RowChanges]:
     changes, size = RowChanges(), 0
     for received_ns, columns in rewrites:

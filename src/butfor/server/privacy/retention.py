@@ -15,9 +15,10 @@ from butfor.server.model.time import SECOND
 from butfor.server.privacy.alerts import expire_alerts
 from butfor.server.privacy.erasing import Means
 from butfor.server.privacy.evaluations import Evaluations
-from butfor.server.privacy.remover import ROWS_A_STATEMENT, obstacle
+from butfor.server.privacy.remover import ROWS_A_STATEMENT
 from butfor.server.privacy.thinning import Plan, Planner, Tally, stripped
 from butfor.server.store.alterations import Alterations
+from butfor.server.store.errors import obstacle
 from butfor.server.store.journal import add_entry
 from butfor.server.store.outlines import Outlines, in_batches
 from butfor.server.store.stored_rows import StoredRows

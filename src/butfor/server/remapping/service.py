@@ -10,12 +10,12 @@ from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
 from butfor.server.parts import Parts
-from butfor.server.privacy.remover import obstacle
 from butfor.server.privacy.service import Privacy
 from butfor.server.remapping import wording
 from butfor.server.remapping.job import Remapper
 from butfor.server.remapping.model import Remap, RemapChange, RemapOmission, RemappingState, RemapRow
 from butfor.server.remapping.stored import Stored
+from butfor.server.store.errors import obstacle
 from butfor.server.store.journal import add_entry
 from butfor.server.store.tables.remapping import remappings
 

@@ -20,7 +20,6 @@ from butfor.server.sampling import grounds, kept
 from butfor.server.sampling.deciding import Decision
 from butfor.server.sampling.policies import change_progress
 from butfor.server.sampling.references import References
-from butfor.server.sampling.underway import ChangesUnderway
 from butfor.server.store.journal import add_entry
 from butfor.server.store.observations import call_tag
 from butfor.server.store.rows import LINK_TAG, id_token
@@ -29,6 +28,7 @@ from butfor.server.store.sampling_facts import Bulk, SamplingFacts
 from butfor.server.store.spans import Footprint
 from butfor.server.store.tables.privacy import erasures
 from butfor.server.store.tables.sampling import sampling_drops, sampling_policies
+from butfor.server.store.underway import ChangesUnderway
 
 _PATIENCE_SECONDS = 20
 

@@ -19,7 +19,6 @@ from butfor.server.sampling.kept import KeptRuns
 from butfor.server.sampling.policies import InForce, Policies
 from butfor.server.sampling.preview import decided_run, preview, reason_counts
 from butfor.server.sampling.sweeps import Readers, Sweeps
-from butfor.server.sampling.underway import ChangesUnderway
 from butfor.server.sampling.views import (
     DecidedRun,
     RunSampling,
@@ -29,6 +28,7 @@ from butfor.server.sampling.views import (
     kept_for,
 )
 from butfor.server.store.sampling_facts import SamplingFacts
+from butfor.server.store.underway import ChangesUnderway
 
 
 def _check(policy: Policy) -> None:
@@ -52,7 +52,7 @@ class Sampling:
         self._policies = Policies(parts.stores.records)
         self._kept = KeptRuns(parts.stores.records)
         self._facts = SamplingFacts(parts.stores.engine)
-        self.changes = ChangesUnderway()
+        self.changes = ChangesUnderway()  # requests that may attach something to a run, such as a review
         dropper = Dropper(parts, privacy.holds, privacy.remover, self.changes)
         self._sweeps = Sweeps(parts, privacy.holds, dropper, readers)
 

@@ -11,12 +11,13 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
 from butfor.server.parts import Parts
 from butfor.server.privacy.holds import Holds
-from butfor.server.privacy.remover import ROWS_A_STATEMENT, obstacle
+from butfor.server.privacy.remover import ROWS_A_STATEMENT
 from butfor.server.sampling import kept
 from butfor.server.sampling.deciding import Decider, Step
 from butfor.server.sampling.dropping import Batch, Dropper, PutOffError
 from butfor.server.sampling.policies import InForce, Policies
 from butfor.server.sampling.references import References
+from butfor.server.store.errors import obstacle
 
 # Each drop writes the parts that it touches anew, so sweeps are as far apart as the grace period allows.
 _SWEEPS_A_GRACE_PERIOD = 10

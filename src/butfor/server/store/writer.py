@@ -4,9 +4,9 @@ import logging
 import queue
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from prometheus_client import Histogram
@@ -16,6 +16,7 @@ from butfor.server.store.engine import Engine
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.folder import DataFolder
 from butfor.server.store.rows import COLUMNS
+from butfor.server.store.underway import ChangesUnderway
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ class SpanWriter:
         latest = engine.rows("SELECT project, max(received_ns) FROM spans GROUP BY project", {})
         self._committed: dict[str, int] = {row[0]: row[1] for row in latest}
         self._clock = max(self._committed.values(), default=0)
-        self._underway: set[Future[None]] = set()
+        self._underway = ChangesUnderway()
         self.expected = 0  # requests that are being prepared, as the receiver counts them
         self.error: str | None = None  # of the latest commit
         self._thread = threading.Thread(target=self._run, name="butfor-writer", daemon=True)
@@ -59,20 +60,13 @@ class SpanWriter:
         self._waiting.put(batch)
         return batch.done
 
-    @contextmanager
-    def underway(self) -> Iterator[None]:
+    def underway(self) -> AbstractContextManager[None]:
         """Around the making and writing of rows, so that `drain` can wait for them."""
-        done: Future[None] = Future()
-        self._underway.add(done)
-        try:
-            yield
-        finally:
-            self._underway.discard(done)
-            done.set_result(None)
+        return self._underway.change()
 
     def drain(self) -> None:
         """Returns once all rows that were underway have been committed, or never will be."""
-        wait(self._underway.copy())
+        self._underway.have_ended()
         last = _Batch("", ())
         self._waiting.put(last)
         wait([last.done])

@@ -15,6 +15,7 @@ from butfor.server.alerts.delivery.targets import Target
 from butfor.server.outgoing.posting import Poster, StoppingError, UnreachableError
 from butfor.server.outgoing.relay import Relay
 from butfor.server.outgoing.retrying import retry_after
+from butfor.server.store.errors import OWN_FAULT
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ class Sender:
             raise
         except Exception:  # one odd notice must not hold up its queue for good
             logger.exception("A notice could not be sent", extra={"event": "notice_failed"})
-            outcome = Outcome(False, "Butfor met an error of its own. See the server's log.", is_refusal=True)
+            outcome = Outcome(False, OWN_FAULT, is_refusal=True)
         _ATTEMPTS.labels("delivered" if outcome.is_delivered else "failed").inc()
         return outcome
 

@@ -25,11 +25,9 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
 from butfor.server.parts import Parts
 from butfor.server.providers.errors import ProviderError
-from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.errors import OWN_FAULT, StoreUnavailableError
 
 logger = logging.getLogger(__name__)
-
-_OWN_FAULT = "Butfor met an error of its own. The server's log has the details."
 
 
 @dataclass(slots=True)
@@ -144,7 +142,7 @@ class Runner:
 
     def answer(self, scope: Scope, spec: Spec, trajectory: Trajectory | None, expected: Any = None) -> Answer:
         if trajectory is None:
-            return Answer(Result("unscored", f"The run could not be read. {_OWN_FAULT}"))
+            return Answer(Result("unscored", f"The run could not be read. {OWN_FAULT}"))
         try:
             if spec["type"] != "judge":
                 return Answer(checks.evaluate(spec, trajectory, expected=expected))
@@ -155,7 +153,7 @@ class Runner:
             logger.exception(
                 "An evaluator of the type %s failed on trace %s", spec["type"], trajectory.trace_id
             )
-            return Answer(Result("unscored", _OWN_FAULT))
+            return Answer(Result("unscored", OWN_FAULT))
         rest_seconds = judged.retry_seconds if judged.cause == "rate_limited" else None
         is_retryable = judged.cause not in (None, "nothing_to_judge")
         return Answer(judged.result, judged.model, judged.cost, is_retryable, rest_seconds or 0)

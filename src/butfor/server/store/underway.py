@@ -1,4 +1,4 @@
-"""The requests that may be attaching something to a run, such as a review, a score or a case."""
+"""Lets one thread wait for the changes that others have begun. No change ever waits here."""
 
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
@@ -6,8 +6,6 @@ from contextlib import contextmanager
 
 
 class ChangesUnderway:
-    """No request waits here. One that begins after a run was withdrawn no longer finds it."""
-
     def __init__(self) -> None:
         self._open: set[Future[None]] = set()
 
@@ -21,6 +19,6 @@ class ChangesUnderway:
             self._open.discard(done)
             done.set_result(None)
 
-    def have_ended(self, seconds: float) -> bool:
+    def have_ended(self, seconds: float | None = None) -> bool:
         """Waits for those that have begun by now."""
         return not wait(self._open.copy(), seconds).not_done
