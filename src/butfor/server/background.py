@@ -35,6 +35,7 @@ class Job:
     share_while_busy: float = 0.05
     rest_seconds: float = 1.0
     urgent: Callable[[], Collection[str]] = tuple  # the projects that must not wait, however quiet they are
+    in_every_process: bool = False  # it works on what one process holds in memory; others run in one worker
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,12 +11,13 @@ from butfor.server.ledger.settings import LedgerSettings
 from butfor.server.outgoing.relay import MailSettings
 from butfor.server.people.settings import SignInSettings
 from butfor.server.providers.settings import ProviderSettings
+from butfor.server.store.cluster.settings import ClusterSettings
 
 LogFormat = Literal["text", "json"]
 LogLevel = Literal["debug", "info", "warning", "error"]
 
 
-class Settings(BaseSettings, SignInSettings, LedgerSettings, ProviderSettings, MailSettings):
+class Settings(BaseSettings, SignInSettings, LedgerSettings, ProviderSettings, MailSettings, ClusterSettings):
     model_config = SettingsConfigDict(env_prefix="BUTFOR_", env_ignore_empty=True)
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("butfor"))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from butfor.server.store import encrypted_disk, frozen_parts, schema
+from butfor.server.store.arrival_clock import Fence
 from butfor.server.store.cipher import Cipher
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.folder import DataFolder
@@ -162,7 +163,9 @@ class Engine:
     def forget_cached(self) -> None:
         self.command("SYSTEM DROP TEXT INDEX CACHES", {})
 
-    def insert(self, table: str, columns: Sequence[str], json_rows: bytes) -> None:
+    def insert(
+        self, table: str, columns: Sequence[str], json_rows: bytes, fence: Fence | None = None
+    ) -> None:
         """Returns once the rows, one JSON array a line, are on disk and readable."""
         with self._gate.passing(), self._client() as client:
             failures = self._torn_writes.mended_failures

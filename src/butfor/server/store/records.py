@@ -17,6 +17,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.store import tables
 from butfor.server.store.cipher import Cipher
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
+from butfor.server.store.peers import Peers
 from butfor.server.store.sealed import CIPHERS, seal_again
 
 REVISION = "0004"
@@ -60,6 +61,7 @@ def _bring_up_to_date(connection: Connection) -> None:
 
 class Records:
     def __init__(self, path: Path, cipher: Cipher) -> None:
+        self.peers = Peers()
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)), max_overflow=-1, hide_parameters=True
         )

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from butfor.server.store.action_spans import ActionSpans
+from butfor.server.store.arrival_clock import ArrivalClock
 from butfor.server.store.blobs import BlobStore
 from butfor.server.store.checks import CheckQueue
 from butfor.server.store.cursors import Cursors
@@ -40,6 +41,7 @@ class Stores:
         self.keyring = Keyring(self.folder, keys)
         cipher = self.keyring.cipher
         self.records = Records(self.folder.records, cipher)
+        self.peers = self.records.peers
         self.journal = Journal(self.records)
         self.subjects = Subjects(self.records)
         self.preferences = Preferences(self.records)
@@ -50,7 +52,9 @@ class Stores:
         self.blobs = BlobStore(self.folder, cipher)
         self.engine = Engine(self.folder, cipher)
         self.snapshots = Snapshots(self.folder, self.records, self.engine, self.blobs)
-        self.writer = SpanWriter(self.engine, self.folder, min_free_bytes)
+        latest = self.engine.rows("SELECT project, max(received_ns) FROM spans GROUP BY project", {})
+        clock = ArrivalClock({row[0]: row[1] for row in latest})
+        self.writer = SpanWriter(self.engine, clock, self.peers, self.folder, min_free_bytes)
         self.spans = SpanStore(self.engine, self.blobs)
         self.observations = ObservationStore(self.engine)
         self.action_spans = ActionSpans(self.engine)

@@ -12,11 +12,12 @@ from dataclasses import dataclass, field
 from prometheus_client import Histogram
 
 from butfor.server.model.scope import Scope
+from butfor.server.store.arrival_clock import ArrivalClock
 from butfor.server.store.engine import Engine
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.folder import DataFolder
+from butfor.server.store.peers import Peers
 from butfor.server.store.rows import COLUMNS
-from butfor.server.store.underway import ChangesUnderway
 
 logger = logging.getLogger(__name__)
 
@@ -38,17 +39,15 @@ class _Batch:
 
 
 class SpanWriter:
-    """Rows get times of arrival that only ever rise, even when the clock does not."""
-
-    def __init__(self, engine: Engine, folder: DataFolder, min_free_bytes: int) -> None:
+    def __init__(
+        self, engine: Engine, clock: ArrivalClock, peers: Peers, folder: DataFolder, min_free_bytes: int
+    ) -> None:
         self._engine = engine
+        self._clock = clock
         self._folder = folder
         self._min_free_bytes = min_free_bytes
         self._waiting: queue.SimpleQueue[_Batch | None] = queue.SimpleQueue()
-        latest = engine.rows("SELECT project, max(received_ns) FROM spans GROUP BY project", {})
-        self._committed: dict[str, int] = {row[0]: row[1] for row in latest}
-        self._clock = max(self._committed.values(), default=0)
-        self._underway = ChangesUnderway()
+        self._underway = peers.underway("rows")
         self.expected = 0  # requests that are being prepared, as the receiver counts them
         self.error: str | None = None  # of the latest commit
         self._thread = threading.Thread(target=self._run, name="butfor-writer", daemon=True)
@@ -73,11 +72,11 @@ class SpanWriter:
 
     def committed_through(self, scope: Scope) -> int:
         """No row of the project will ever again get this time of arrival or an earlier one."""
-        return self._committed.get(scope.project, 0)
+        return self._clock.committed_through(scope.project)
 
     def not_before(self, received_ns: int) -> None:
         """Before the first write. Erased rows no longer show which times were given."""
-        self._clock = max(self._clock, received_ns)
+        self._clock.not_before(received_ns)
 
     def require_room(self) -> None:
         """The reserve lets merges, and so deletions, go on when the disk is otherwise full."""
@@ -122,17 +121,17 @@ class SpanWriter:
             for batch in group:
                 batch.done.set_result(None)
             return
-        self._clock = max(self._clock, time.time_ns())
-        pieces: list[bytes] = []
-        latest = {}
-        for batch in group:
-            for row in batch.rows:
-                self._clock += 1
-                pieces += (b"\n[%d," % self._clock, row)
-                latest[batch.project] = self._clock
+        rows: list[bytes] = []
+        last_places = {}
+        for batch in filter(lambda batch: batch.rows, group):
+            rows += batch.rows
+            last_places[batch.project] = len(rows) - 1
         try:
-            with _COMMIT_SECONDS.time():
-                self._engine.insert("spans", COLUMNS, b"".join(pieces))
+            with _COMMIT_SECONDS.time(), self._clock.turn(last_places) as turn:
+                pieces: list[bytes] = []
+                for received_ns, row in enumerate(rows, turn.first_ns):
+                    pieces += (b"\n[%d," % received_ns, row)
+                self._engine.insert("spans", COLUMNS, b"".join(pieces), turn.fence)
         except Exception as error:
             if self.error != str(error):
                 logger.exception("Spans could not be stored.", extra={"event": "commit_failed"})
@@ -141,7 +140,6 @@ class SpanWriter:
                 batch.done.set_exception(StoreUnavailableError(failure))
             return
         self.error = None
-        self._committed.update(latest)
         for batch in group:
             batch.done.set_result(None)
 
