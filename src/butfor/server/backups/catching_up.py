@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import msgspec
 from sqlalchemy import Connection, select
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.backups.erasure_list import ErasureList, ListedErasure, ListedHold, ListedProject
 from butfor.server.model.scope import Scope
@@ -17,6 +16,7 @@ from butfor.server.store.tables.backups import erasure_notes
 from butfor.server.store.tables.people import browser_sessions, invitations, people
 from butfor.server.store.tables.privacy import erasures, held_traces, holds, late_traces, tombstones
 from butfor.server.store.tombstones import Tombstone, Tombstones
+from butfor.server.store.upserts import insert
 
 _REASON_OF_A_HOLD = "Placed after the backup that was restored."
 

@@ -4,12 +4,11 @@ import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy.dialects.sqlite import insert
-
 from butfor.server.capture.policy import Policy
 from butfor.server.model.scope import Scope
 from butfor.server.store.records import Records
 from butfor.server.store.tables.capture import budgeted_values
+from butfor.server.store.upserts import insert
 
 SPAN_NAMES, WORKFLOWS, ATTRIBUTE = "span_names", "workflows", "attributes."
 

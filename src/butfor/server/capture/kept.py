@@ -11,7 +11,6 @@ from typing import Any
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import Row, func, select, tuple_
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.analysis.graph.actions import DEFAULT_DEADLINE_SECONDS
 from butfor.server.model.scope import Scope
@@ -19,6 +18,7 @@ from butfor.server.model.span import SpanRef
 from butfor.server.model.time import SECOND
 from butfor.server.store.records import Records
 from butfor.server.store.tables.capture import kept_values
+from butfor.server.store.upserts import insert
 
 LAST_LOOKUP_NS = 600 * SECOND  # after the deadline, for the lookup that closes the check
 UNATTEMPTED_NS = 7 * 86_400 * SECOND  # for an action that waits for approval

@@ -6,8 +6,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
-from sqlalchemy.dialects.sqlite import insert
-
 from butfor.server.analysis.baselines import Baselines
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.guarding.tally import Tally, own_actions, tally
@@ -27,6 +25,7 @@ from butfor.server.store import tables
 from butfor.server.store.alterations import Alterations
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.stores import Stores
+from butfor.server.store.upserts import insert
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,6 @@ from hashlib import sha256
 from typing import Any
 
 from sqlalchemy import BigInteger, Connection, cast, func, select
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.proofs import merkle
 from butfor.proofs.errors import ProofError
@@ -20,6 +19,7 @@ from butfor.server.ledger.tree import STORED_EVERY, Tree, raw
 from butfor.server.store.journal import LEDGER_KEY, tag
 from butfor.server.store.records import Records
 from butfor.server.store.tables.ledger import heads, leaves, nodes, salts
+from butfor.server.store.upserts import insert
 
 logger = logging.getLogger(__name__)
 

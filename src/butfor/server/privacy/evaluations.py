@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, RowMapping, Table, func, select, type_coerce
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.model.scope import Scope
 from butfor.server.privacy.belongings import Person
@@ -26,6 +25,7 @@ from butfor.server.store.tables.registry import part_owners
 from butfor.server.store.tables.replays import replays
 from butfor.server.store.tables.sampling import kept_runs, sampling_policies
 from butfor.server.store.tables.scores import evaluation_rules, evaluator_versions, evaluators, scores
+from butfor.server.store.upserts import insert
 
 _AT_ONCE = 10_000
 _ROWS_A_FETCH = 200

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import asdict, astuple, dataclass, field
 
 from msgspec import convert
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.removal import Cutoffs, Expiry
@@ -23,6 +22,7 @@ from butfor.server.store.journal import add_entry
 from butfor.server.store.outlines import Outlines, in_batches
 from butfor.server.store.stored_rows import StoredRows
 from butfor.server.store.tables.privacy import retention
+from butfor.server.store.upserts import insert
 
 _DAY_NS = 86_400 * SECOND
 # Each sweep writes the parts that it touches anew, so it is not done more often.

@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.investigation.run_lists import cursor_position, next_cursor
 from butfor.server.model.scope import Scope
@@ -14,6 +13,7 @@ from butfor.server.model.time import nanoseconds
 from butfor.server.prompts.signs import Place, Sign, SignRule
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.prompt_monitor import prompt_hits as hits
+from butfor.server.store.upserts import insert
 
 MAX_VERSIONS = 1000
 

@@ -8,8 +8,6 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from sqlalchemy.dialects.sqlite import insert
-
 from butfor.server import dialects
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.prompt_calls import prompts_of
@@ -33,6 +31,7 @@ from butfor.server.prompts.signs import Found, Passage, Sign
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.model_calls import ModelCalls
 from butfor.server.store.tables.prompt_monitor import prompt_monitors
+from butfor.server.store.upserts import insert
 from butfor.templates import Template
 
 logger = logging.getLogger(__name__)

@@ -6,13 +6,13 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Row, func, select
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.model.scope import Scope
 from butfor.server.providers.errors import ProviderError
 from butfor.server.providers.settings import Period
 from butfor.server.store.records import Records
 from butfor.server.store.tables.judges import model_spend
+from butfor.server.store.upserts import insert
 
 _NANO = 10**9
 _AMOUNTS = ("calls", "tokens", "unpriced_tokens", "nanodollars")

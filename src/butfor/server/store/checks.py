@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlalchemy import func, select
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.store.records import Records
 from butfor.server.store.tables import checks
+from butfor.server.store.upserts import insert
 
 _LAST_NS = 2**63 - 1
 

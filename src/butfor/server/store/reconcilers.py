@@ -4,11 +4,10 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple
 
-from sqlalchemy.dialects.sqlite import insert
-
 from butfor.server.model.scope import Scope
 from butfor.server.store.records import Records
 from butfor.server.store.tables import checks, reconcilers
+from butfor.server.store.upserts import insert
 
 Place = Literal["server", "outside"]
 

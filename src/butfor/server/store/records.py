@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Row, Table, create_engine, event, inspect, select, text
-from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DBAPIError
 
 from butfor.server.model.scope import Scope
@@ -19,6 +18,7 @@ from butfor.server.store.cipher import Cipher
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.peers import Peers
 from butfor.server.store.sealed import CIPHERS, seal_again
+from butfor.server.store.upserts import insert
 
 REVISION = "0004"
 DEFAULT_PROJECT = "default"

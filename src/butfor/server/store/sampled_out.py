@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from functools import partial
 
 from sqlalchemy import Connection, select
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.contract.attributes import MEMORY_KEY, MEMORY_OPERATION, MEMORY_REVISION
 from butfor.server.model.filter import AllOf, AnyOf, AnyTrace, Arrived, Condition, Field, Filter, Not
@@ -17,6 +16,7 @@ from butfor.server.store.runs import HAS_LOST_SPANS, RunRow
 from butfor.server.store.source_uses import Wanted, uses_condition
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.sampling import kept_runs, sampled_out_reads
+from butfor.server.store.upserts import insert
 
 _MAX_READERS = 200_000
 _REPRESENTATIVES_A_SIDE = 120

@@ -8,7 +8,6 @@ from typing import Any
 
 import orjson
 from sqlalchemy import BindParameter, Connection, bindparam, null, select
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.model.scope import Scope
 from butfor.server.model.signals import FailedEvaluation, Signals, merit_of
@@ -22,6 +21,7 @@ from butfor.server.store.subjects import Subjects
 from butfor.server.store.tables.core import reviews
 from butfor.server.store.tables.feedback import changed_signals, feedback
 from butfor.server.store.tables.scores import scores
+from butfor.server.store.upserts import insert
 
 MAX_FAILED_EVALUATIONS = 50
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sqlalchemy import Connection, func, select
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.model.scope import Scope
 from butfor.server.store.outlines import in_batches
 from butfor.server.store.records import Records
 from butfor.server.store.subjects import Subjects
 from butfor.server.store.tables.privacy import erasures, late_traces, tombstones
+from butfor.server.store.upserts import insert
 
 TieKind = Literal["task", "session", "action"]
 

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, Table, func, select, tuple_
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.experiments.results import ExperimentSetup, Trial, known_fields
 from butfor.server.model.scope import Scope
@@ -15,6 +14,7 @@ from butfor.server.store.stores import Stores
 from butfor.server.store.tables.experiments import experiment_trials as trials
 from butfor.server.store.tables.experiments import experiments
 from butfor.server.store.tombstones import source_mark, standing_marks
+from butfor.server.store.upserts import insert
 
 CONTENT = ("input", "expected", "output", "trajectory")
 

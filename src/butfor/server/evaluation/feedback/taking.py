@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.contract import attributes as names
 from butfor.contract.feedback import KINDS
@@ -26,6 +25,7 @@ from butfor.server.store.signals import note_changed
 from butfor.server.store.stores import Stores
 from butfor.server.store.subjects import folded
 from butfor.server.store.tables.feedback import feedback
+from butfor.server.store.upserts import insert
 
 MAX_ITEMS_OF_A_BROWSER = 50  # for each trace and user
 

@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import select
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.evaluation.scores.model import Source
 from butfor.server.investigation.errors import NotFoundError
@@ -17,6 +16,7 @@ from butfor.server.store.journal import add_entry
 from butfor.server.store.records import Records
 from butfor.server.store.tables.scores import evaluator_versions as versions
 from butfor.server.store.tables.scores import evaluators
+from butfor.server.store.upserts import insert
 
 Spec = dict[str, Any]
 

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 
 from sqlalchemy import Connection, select
-from sqlalchemy.dialects.sqlite import insert
 
 from butfor.server.evaluation.scores.evaluators import Evaluator, EvaluatorStore
 from butfor.server.evaluation.scores.running import Runner, StoredRun
@@ -18,6 +17,7 @@ from butfor.server.evaluation.scores.store import ScoreStore, insert_scorings
 from butfor.server.model.scope import Scope
 from butfor.server.parts import Parts
 from butfor.server.store.tables.scores import evaluation_rules, waiting_judgements
+from butfor.server.store.upserts import insert
 
 logger = logging.getLogger(__name__)
 
