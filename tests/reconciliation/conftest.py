@@ -1,12 +1,5 @@
-import os
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
-
 import pytest
-from reconciliation.world import eventually
-from support.server import free_port
+from support.postgres import Postgres
 
 from butfor.reconcilers.configuration import load
 from butfor.reconcilers.reading import Caller, failure
@@ -43,34 +36,5 @@ def look_up(declare):
 @pytest.fixture(scope="session")
 def postgres():
     """The port of a PostgreSQL server, whose user `owner` has the password `owner-password`."""
-    import psycopg
-
-    initdb = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or shutil.which("initdb")
-    if not initdb:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
-    programs, port = Path(initdb).resolve().parent, free_port()
-    user = {"user": "postgres"} if os.geteuid() == 0 else {}  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "password").write_text("owner-password")
-        if user:
-            shutil.chown(folder, "postgres")
-        options = {"cwd": folder, "stdout": subprocess.DEVNULL, **user}
-        accounts = ["-U", "owner", "--pwfile=password", "-A", "scram-sha-256"]
-        subprocess.run(
-            [initdb, "-D", "data", "-N", "-E", "UTF8", "--no-locale", *accounts], check=True, **options
-        )
-        listening = ["-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
-        with subprocess.Popen([programs / "postgres", "-D", "data", *listening], **options) as process:
-
-            def answers():
-                try:
-                    psycopg.connect(f"postgresql://owner:owner-password@127.0.0.1:{port}/postgres").close()
-                except psycopg.OperationalError:
-                    return False
-                return True
-
-            try:
-                eventually(answers)
-                yield port
-            finally:
-                process.send_signal(2)
+    with Postgres() as running:
+        yield running.port

@@ -4,12 +4,12 @@ import secrets
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from types import TracebackType
 from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
-from sqlalchemy import Table
+from sqlalchemy import Connection, Table
 
 from butfor.server.store.underway import ChangesUnderway
 
@@ -63,6 +63,10 @@ class Peers:
 
         It may read the records. It must not wait for a lock that is held while a store is used.
         """
+
+    def before_commit(self, connection: Connection, table_names: Collection[str]) -> Callable[[], object]:
+        """Told of the tables that a transaction has changed. What it returns is called after the commit."""
+        return lambda: None
 
     def announce(self, topic: str) -> None:
         """Of a change outside the records. Writing to a table announces it by itself."""

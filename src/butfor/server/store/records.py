@@ -1,4 +1,4 @@
-"""The record store: what people set and what jobs remember, in SQLite."""
+"""The record store: what people set and what jobs remember, in SQLite or, on a cluster, PostgreSQL."""
 
 import secrets
 import sqlite3
@@ -20,7 +20,7 @@ from butfor.server.store.peers import Peers
 from butfor.server.store.sealed import CIPHERS, seal_again
 from butfor.server.store.upserts import insert
 
-REVISION = "0004"
+REVISION = "0005"
 DEFAULT_PROJECT = "default"
 
 
@@ -59,7 +59,15 @@ def _bring_up_to_date(connection: Connection) -> None:
         migrate(connection)
 
 
+def prepare(connection: Connection) -> None:
+    _bring_up_to_date(connection)
+    default = {"id": DEFAULT_PROJECT, "name": "Default", "created_ns": time.time_ns()}
+    connection.execute(insert(tables.projects).values(default).on_conflict_do_nothing())
+
+
 class Records:
+    """In SQLite. `cluster.records.PostgresRecords` keeps the same promises."""
+
     def __init__(self, path: Path, cipher: Cipher) -> None:
         self.peers = Peers()
         self._engine = create_engine(
@@ -69,14 +77,13 @@ class Records:
         event.listen(self._engine, "connect", _configure)
         try:
             with self.writing() as connection:
-                _bring_up_to_date(connection)
-                default = {"id": DEFAULT_PROJECT, "name": "Default", "created_ns": time.time_ns()}
-                connection.execute(insert(tables.projects).values(default).on_conflict_do_nothing())
+                prepare(connection)
         except StoreUnavailableError as error:
             raise UnusableFolderError(f"{path} does not open. {error}") from error
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
+        """Each statement sees what has been committed by then."""
         try:
             with self._engine.connect() as connection:
                 yield connection
@@ -84,8 +91,15 @@ class Records:
             raise StoreUnavailableError(f"The record store failed: {error.orig}") from error
 
     @contextmanager
+    def reading_one_moment(self) -> Iterator[Connection]:
+        """Every statement sees what the first one saw."""
+        with self.reading() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """One transaction."""
+        """One transaction, and the only one that writes. It cannot go on after a statement has failed."""
         with self.reading() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -94,8 +108,7 @@ class Records:
     @contextmanager
     def as_they_are_now(self) -> Iterator[Callable[[Path], None]]:
         """Gives a function that copies the store to a file, less whatever has been written since."""
-        with self.reading() as connection:
-            connection.exec_driver_sql("BEGIN")
+        with self.reading_one_moment() as connection:
             connection.execute(select(tables.projects.c.id)).all()  # the first read fixes what is seen
             source: Any = connection.connection.driver_connection
 
