@@ -73,7 +73,15 @@ def test_a_reader_does_not_wait_for_the_rest_to_end(shop, growing):
 
 
 def test_a_restart_loses_nothing_that_was_put_off(shop, growing):
-    restarted = RunIndex(shop.stores, shop.traces)
-    for _ in range(2):
-        list(restarted.work(shop.scope))
+    list(RunIndex(shop.stores, shop.traces).work(shop.scope))
     assert listed_spans(shop, growing) == 41
+
+
+def test_two_processes_that_take_turns_lose_nothing_that_either_put_off(shop, growing):
+    other, second = RunIndex(shop.stores, shop.traces), TestSpan("long")
+    shop.send(second, *(second.child("step") for _ in range(5)))
+    list(other.work(shop.scope))
+    shop.send(second.child("step"))
+    list(other.work(shop.scope))
+    assert (listed_spans(shop, growing), listed_spans(shop, second)) == (41, 6)
+    assert (shop.index.catch_up(shop.scope), listed_spans(shop, second)) == (0, 7)

@@ -31,6 +31,7 @@ from butfor.server.ingest.receiver import Receiver
 from butfor.server.investigation.blast_radii import BlastRadii
 from butfor.server.investigation.changes import Changes
 from butfor.server.investigation.explanations import Explanations
+from butfor.server.investigation.forgetting import Forgetting
 from butfor.server.investigation.incidents import Incidents
 from butfor.server.investigation.memory_history import MemoryHistory
 from butfor.server.investigation.run_index import RunIndex
@@ -78,11 +79,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     explanations = Explanations(stores, tasks, run_index)
     verdict_index = VerdictIndex(stores, tasks, explanations, run_index, settings.settle_seconds)
     blast_radii = BlastRadii(stores, tasks, run_index, run_lists)
-
-    def forget_cached() -> None:
-        explanations.forget()
-        blast_radii.forget()
-
+    forget_cached = Forgetting(stores.peers, explanations.forget, blast_radii.forget).everywhere
     privacy = Privacy(stores, ledger, capture, erased, receiver, run_index, verdict_index, forget_cached)
     background = stack.enter_context(closing(Background(stores.records, stores.writer.committed_through)))
     stopping = stack.enter_context(closing(Closing()))

@@ -38,6 +38,7 @@ from butfor.server.store.stores import Stores
 _EXPORT_PAGE_RUNS = 200
 _SPREADS_KEPT = 16
 _SPREAD_KEPT_SECONDS = 600
+_ASKED = "blast radius asked"  # later pages may reach a process that kept an earlier answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +153,7 @@ class BlastRadii:
         self._lineage = SourceLineage(stores.source_uses, tasks)
         self._spreads: TTLCache[tuple[Scope, Source], Spread] = TTLCache(_SPREADS_KEPT, _SPREAD_KEPT_SECONDS)
         self._lock = threading.Lock()
+        stores.peers.on_change(_ASKED, self.forget)
 
     def forget(self) -> None:
         with self._lock:
@@ -202,6 +204,8 @@ class BlastRadii:
 
     def _spread(self, scope: Scope, source: Source, *, afresh: bool) -> Spread:
         """The first page follows the rewrites, and the later ones go by what it found."""
+        if afresh:
+            self._stores.peers.announce(_ASKED)
         with self._lock:
             spread = None if afresh else self._spreads.get((scope, source))
         if spread is None:

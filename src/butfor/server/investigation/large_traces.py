@@ -14,6 +14,7 @@ REST_SECONDS_A_SPAN = 0.0005  # about ten times what deriving takes
 class LargeTraces:
     def __init__(self) -> None:
         self.owed: set[str] = set()  # those whose runs lack some of their rows
+        self.owed_from_ns = 0  # the arrival of the first such row, at the earliest
         self._resting_until: dict[str, float] = {}
 
     def derived(self, spans_by_trace: Mapping[str, int]) -> None:

@@ -5,10 +5,10 @@ and holds up neither ingest nor lists.
 """
 
 import logging
-import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import chain
 
 from butfor.server import dialects
@@ -22,6 +22,7 @@ from butfor.server.model.time import SECOND
 from butfor.server.model.trace import Trace
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.makeups import DerivedRun
+from butfor.server.store.peers import Lock
 from butfor.server.store.stores import Stores
 
 logger = logging.getLogger(__name__)
@@ -37,16 +38,23 @@ _NO_PRICES = PriceBook()
 Bodies = dict[SpanRef, Content]
 
 
-class MakeupIndex:
-    def __init__(self, stores: Stores, catch_up_runs: Callable[[Scope], float]) -> None:
-        self._catch_up_runs = catch_up_runs
-        self._stores = stores
-        self._lock = threading.Lock()
-        self._waiting: dict[str, deque[DerivedRun]] = defaultdict(deque)  # by project
-        self._current: set[str] = set()  # the projects that have no run beyond those that wait
+@dataclass(slots=True)
+class _Queue:
+    """It holds until another process moves the cursor, or any forgets a run."""
 
-    def note_new_runs(self, project: Scope) -> None:
-        self._current.discard(project.project)
+    position: int = 0
+    forgettings: int = 0
+    runs: deque[DerivedRun] = field(default_factory=deque)
+    whole_at: int | None = None  # a version of the runs at which there was none beyond these
+
+
+class MakeupIndex:
+    def __init__(
+        self, stores: Stores, catch_up_runs: Callable[[Scope], float], version_of_runs: Callable[[Scope], int]
+    ) -> None:
+        self._catch_up_runs, self._version_of_runs = catch_up_runs, version_of_runs
+        self._stores = stores
+        self._queues: dict[str, _Queue] = defaultdict(_Queue)  # by project
 
     def work(self, project: Scope) -> Iterator[None]:
         while self._step(project):
@@ -62,7 +70,7 @@ class MakeupIndex:
 
     def _catch_up(self, project: Scope) -> float:
         for _ in range(2):  # those that wait already, and those that came since
-            with self._lock:
+            with self._lock(project):
                 waiting = list(self._next(project))
             if not waiting:
                 return 0
@@ -79,9 +87,9 @@ class MakeupIndex:
 
     def forget(self, project: Scope, trace_ids: Collection[str]) -> None:
         """A run that is derived again after this is registered again."""
-        with self._lock:
-            self._waiting[project.project].clear()
-            self._current.discard(project.project)
+        with self._lock(project):
+            self._queues.pop(project.project, None)
+            self._stores.peers.announce(f"makeups forgotten in {project.project}")
             self._stores.makeups.delete(project, trace_ids)
 
     def read(self, scope: Scope, trace_ids: Collection[str]) -> Iterator[tuple[Trace, Bodies]]:
@@ -102,22 +110,21 @@ class MakeupIndex:
             read = {s.ref: dialects.read_content(raws[s.ref], s) for s in spans if s.ref in raws}
             yield trace, _completed(trace, read)
 
+    def _lock(self, project: Scope) -> Lock:
+        return self._stores.peers.lock(f"makeups of {project.project}")
+
     def _next(self, project: Scope) -> deque[DerivedRun]:
-        waiting = self._waiting[project.project]
-        if not waiting and project.project not in self._current:
-            self._current.add(project.project)
-            try:
-                position = self._stores.cursors.get(project, _REGISTERED)
-                waiting += self._stores.makeups.runs_derived_after(project, position, _RUNS_AHEAD)
-            except BaseException:
-                self._current.discard(project.project)
-                raise
-            if len(waiting) >= _RUNS_AHEAD:
-                self._current.discard(project.project)
-        return waiting
+        position, queue = self.registered_through(project), self._queues[project.project]
+        forgettings = self._stores.peers.version(f"makeups forgotten in {project.project}")
+        if (queue.position, queue.forgettings) != (position, forgettings):
+            queue = self._queues[project.project] = _Queue(position, forgettings)
+        if not queue.runs and queue.whole_at != (version := self._version_of_runs(project)):
+            queue.runs += self._stores.makeups.runs_derived_after(project, position, _RUNS_AHEAD)
+            queue.whole_at = version if len(queue.runs) < _RUNS_AHEAD else None
+        return queue.runs
 
     def _step(self, project: Scope) -> bool:
-        with self._lock:
+        with self._lock(project):
             if not (waiting := self._next(project)):
                 return False
             self._stores.writer.require_room()
@@ -133,6 +140,7 @@ class MakeupIndex:
             # Runs that were derived together share their time, so the cursor stays before those that wait.
             position = waiting[0].derived_ns - 1 if waiting else taken[-1].derived_ns
             self._stores.cursors.set(project, _REGISTERED, position)
+            self._queues[project.project].position = position
             return True
 
     def _register(self, project: Scope, runs: dict[str, DerivedRun]) -> None:

@@ -1,13 +1,12 @@
 """Keeps the table `runs` in step with the spans, in the background and whenever a reader needs it."""
 
 import logging
-import threading
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from butfor.server.investigation.large_traces import LargeTraces
+from butfor.server.investigation import large_traces
 from butfor.server.investigation.lost_spans import carried_on, is_whole
 from butfor.server.investigation.makeup_index import MakeupIndex
 from butfor.server.investigation.recent_rows import RecentRows
@@ -20,6 +19,7 @@ from butfor.server.model.trace import Trace
 from butfor.server.store.alterations import Alterations
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.outlines import in_batches
+from butfor.server.store.peers import Lock
 from butfor.server.store.runs import HAS_LOST_SPANS, RunRow
 from butfor.server.store.stores import Stores
 
@@ -46,12 +46,10 @@ class RunIndex:
         self._stores = stores
         self._cursors = stores.cursors
         self._traces = traces
-        self.makeups = MakeupIndex(stores, self.catch_up)
+        self.makeups = MakeupIndex(stores, self.catch_up, self.version)
         self._alterations = Alterations(stores.engine)
-        self._lock = threading.RLock()
-        self._derived_ns = 0
-        self._writes: Counter[str] = Counter()
-        self._large: dict[str, LargeTraces] = defaultdict(LargeTraces)  # by project
+        self._peers = stores.peers
+        self._large: dict[str, large_traces.LargeTraces] = defaultdict(large_traces.LargeTraces)
         self._far_behind_at: dict[str, int] = {}  # by project, a position too far back for a reader
         self._tidy_at: dict[str, float] = {}
 
@@ -75,7 +73,7 @@ class RunIndex:
 
     def version(self, scope: Scope) -> int:
         """Changes whenever runs of the project have been written."""
-        return self._writes[scope.project]
+        return self._peers.version(f"runs of {scope.project}")
 
     def catch_up(self, scope: Scope) -> float:
         """Bring the table up to date unless that would take long. Gives its lag in seconds."""
@@ -138,7 +136,7 @@ class RunIndex:
 
     def redo(self, scope: Scope) -> None:
         """Derive all the project's runs again, as after a change of prices."""
-        with self._lock:
+        with self._lock(scope):
             self._cursors.set(scope, _REDONE, 0)
             self._cursors.set(scope, _REDO_THROUGH, self._cursors.get(scope, _INDEXED))
 
@@ -149,30 +147,29 @@ class RunIndex:
 
         A run that has lost spans cannot be derived again. It goes on as `revised` gives it, if at all.
         """
-        with self._lock:
+        with self._lock(project):
             self.makeups.forget(project, trace_ids)
-            stale_ns = self._next_version()
+            stale_ns = self._peers.now_ns()
             for batch in in_batches(trace_ids, _STEP_ROWS):
                 lost = self._stores.runs.with_lost_spans(project, batch).values()
-                kept = [
-                    replace(row, derived_ns=self._next_version()) for row in filter(None, map(revised, lost))
-                ]
+                version = self._peers.now_ns()
+                kept = [replace(row, derived_ns=version) for row in filter(None, map(revised, lost))]
                 self._stores.runs.put(project, kept)
                 self._derive(project, self._derive(project, batch))
             self._alterations.delete_derived(project, "runs", trace_ids, f"derived_ns <= {stale_ns:d}")
             self._stores.signals.forget(
                 project, set(trace_ids) - self._stores.runs.seen(project, trace_ids).keys()
             )
-            self._writes[project.project] += 1
+            self._note_written(project)
 
     def expire(self, project: Scope, trace_ids: Collection[str], expiry: Expiry) -> None:
-        with self._lock:
+        with self._lock(project):
             if expiry >= Expiry.TRACE:
                 self._note_lost_spans(project)
             self._alterations.expire_runs(project, trace_ids, expiry)
             self._stores.signals.forget(project, trace_ids if expiry == Expiry.ALL else ())
             self.makeups.forget(project, trace_ids if expiry == Expiry.ALL else ())
-            self._writes[project.project] += 1
+            self._note_written(project)
 
     def sample_out(self, project: Scope, judged: Mapping[str, int]) -> set[str]:
         """Marks runs as dropped, before their spans are deleted. Gives those that are marked now.
@@ -182,23 +179,25 @@ class RunIndex:
         """
         if not judged:
             return set()
-        with self._lock:
+        with self._lock(project):
             self._note_lost_spans(project)
-            self._writes[project.project] += 1
-            return self._stores.runs.drop(project, judged, self._next_version())
+            try:
+                return self._stores.runs.drop(project, judged, self._peers.now_ns())
+            finally:
+                self._note_written(project)
 
     def bring_back(self, project: Scope, trace_ids: Collection[str]) -> None:
         """Undoes `sample_out` for those of the runs whose spans are all stored."""
-        with self._lock:
+        with self._lock(project):
             earlier = self._stores.runs.with_lost_spans(project, trace_ids)
             stored = self._stores.spans.traces(project, [key for key, row in earlier.items() if row.dropped])
+            version = self._peers.now_ns()
             rows = (
-                summarise(trace, self._next_version(), stored[key].last_received_ns)
+                summarise(trace, version, stored[key].last_received_ns)
                 for key, trace in self._traces.assembled(project, stored).items()
             )
             self._stores.runs.put(project, [row for row in rows if is_whole(earlier[row.trace_id], row)])
-            self.makeups.note_new_runs(project)
-            self._writes[project.project] += 1
+            self._note_written(project)
 
     def _renew(self, project: Scope) -> None:
         if self._cursors.get(project, _FORM) != _PRESENT_FORM:
@@ -228,7 +227,7 @@ class RunIndex:
 
     def _advance(self, project: Scope, cursor: str, through_ns: int) -> bool:
         """Do one step of the work, if there is any."""
-        with self._lock:
+        with self._lock(project):
             if (position := self._cursors.get(project, cursor)) >= through_ns:
                 return False
             self._stores.writer.require_room()
@@ -247,33 +246,40 @@ class RunIndex:
             return True
 
     def _put_off(self, project: Scope, trace_ids: set[str], position: int) -> set[str]:
-        self._recover_debt(project)
-        resting = self._large[project.project].put_off(trace_ids)
+        self._pay_for_another(project)
+        large = self._large[project.project]
+        resting = large.put_off(trace_ids)
         if resting and not self._cursors.get(project, _OWED):
-            self._cursors.set(project, _OWED, position + 1)
+            large.owed_from_ns = position + 1
+            self._cursors.set(project, _OWED, large.owed_from_ns)
         return resting
 
-    def _recover_debt(self, project: Scope) -> None:
-        """After a restart nothing says which traces were put off, so all since then are derived again."""
-        if (owed_ns := self._cursors.get(project, _OWED)) and not self._large[project.project].owed:
-            redone_ns = self._cursors.get(project, _REDONE) if self.is_redoing(project) else owed_ns
-            self._cursors.set(project, _REDONE, min(redone_ns, owed_ns - 1))
-            self._cursors.set(project, _REDO_THROUGH, self._cursors.get(project, _INDEXED))
+    def _pay_for_another(self, project: Scope) -> None:
+        """Only the process that put traces off knows which. Any other takes all that it can have been."""
+        if (owed_ns := self._cursors.get(project, _OWED)) not in (
+            0,
+            self._large[project.project].owed_from_ns,
+        ):
+            self._stores.writer.require_room()
+            large = self._stores.runs.with_spans(project, large_traces.LARGE_SPANS)
+            grown = self._stores.spans.received_since(project, large, owed_ns - 1)
+            self._derive(project, self._derive(project, list(grown)))
             self._cursors.set(project, _OWED, 0)
 
     def _pay(self, project: Scope, only_if_due: bool) -> bool:
         """Derive the runs that were put off, if there are any."""
-        with self._lock:
-            self._recover_debt(project)
-            large = self._large[project.project]
-            if not (trace_ids := large.due() if only_if_due else set(large.owed)):
-                return False
-            self._stores.writer.require_room()
-            self._derive(project, self._derive(project, list(trace_ids)))
-            large.owed -= trace_ids
+        large = self._large[project.project]
+        if not (large.owed or self._cursors.get(project, _OWED)):
+            return False
+        with self._lock(project):
+            self._pay_for_another(project)
+            if trace_ids := large.due() if only_if_due else set(large.owed):
+                self._stores.writer.require_room()
+                self._derive(project, self._derive(project, list(trace_ids)))
+                large.owed -= trace_ids
             if not large.owed:
                 self._cursors.set(project, _OWED, 0)
-            return True
+            return bool(trace_ids)
 
     def _derive(self, project: Scope, trace_ids: list[str]) -> list[str]:
         """Gives the other traces that share a model call with these, and so may have changed too."""
@@ -281,7 +287,7 @@ class RunIndex:
             return []
         stored = self._stores.spans.traces(project, trace_ids)
         prices, twins = self._traces.price_book(project), self._traces.twins(project, stored)
-        version, rows, traces = self._next_version(), [], {}
+        version, rows, traces = self._peers.now_ns(), [], {}
         for trace_id, found in stored.items():
             try:
                 trace = traces[trace_id] = assemble_stored(found, prices, twins.get(trace_id, ()))
@@ -290,8 +296,7 @@ class RunIndex:
                 logger.exception("Trace %s is left out of the run list", trace_id)
         rows = self._carried_on(project, rows, traces)
         self._stores.runs.put(project, rows)
-        self._writes[project.project] += 1
-        self.makeups.note_new_runs(project)
+        self._note_written(project)
         self._stores.feedback.place(project, rows)
         self._large[project.project].derived({row.trace_id: row.spans for row in rows})
         return list({span.trace_id for spans in twins.values() for span in spans} - stored.keys())
@@ -309,6 +314,9 @@ class RunIndex:
         if not self._cursors.get(project, HAS_LOST_SPANS):
             self._cursors.set(project, HAS_LOST_SPANS, 1)
 
-    def _next_version(self) -> int:
-        self._derived_ns = max(self._derived_ns + 1, time.time_ns())
-        return self._derived_ns
+    def _lock(self, project: Scope) -> Lock:
+        """Rows get their versions under it, so they appear in that order."""
+        return self._peers.lock(f"runs of {project.project}")
+
+    def _note_written(self, project: Scope) -> None:
+        self._peers.announce(f"runs of {project.project}")

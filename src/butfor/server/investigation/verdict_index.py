@@ -1,10 +1,11 @@
 """Explains every task in the background once it has settled, and again when late evidence comes."""
 
 import logging
-import threading
 import time
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from sqlalchemy import Row, select, tuple_
 
 from butfor.server.analysis.baselines import Baselines
 from butfor.server.analysis.effects import ToolEffects
@@ -24,6 +25,7 @@ from butfor.server.model.time import SECOND
 from butfor.server.store import tables
 from butfor.server.store.alterations import Alterations
 from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.peers import Lock
 from butfor.server.store.stores import Stores
 from butfor.server.store.upserts import insert
 
@@ -32,6 +34,7 @@ logger = logging.getLogger(__name__)
 _EXPLAINED = "verdicts.explained"  # a cursor over times of arrival
 _DERIVED_AS = "verdicts.derived_as"  # the version of what a row holds; an older one has all explained again
 _VERSION = 2
+_RESTARTS, _REMOVALS, _WRITES = "verdicts begun anew in ", "verdicts removed in ", "verdicts of "  # topics
 
 _STEP_ROWS = 2_000
 _FEW_TASKS = 4
@@ -58,17 +61,12 @@ class VerdictIndex:
         self._explanations = explanations
         self._runs = runs
         self._settle_ns = int(settle_seconds * SECOND)
-        self._cursor_lock = threading.Lock()
-        self._restarts = 0
-        self._explained_ns = 0
+        self._peers = stores.peers
         self._alterations = Alterations(stores.engine)
-        self._put_lock = threading.Lock()
-        self._removals: Counter[str] = Counter()  # by project
-        self._writes: Counter[str] = Counter()
 
     def lag_seconds(self, scope: Scope) -> float:
         """The age of the oldest evidence that no explanation has taken in yet."""
-        waiting = [row.reopened_ns for row in self._stores.records.rows(scope, tables.reopened_traces)]
+        waiting = [row.reopened_ns for row in self._reopened(scope, 1)]
         position = self._stores.cursors.get(scope, _EXPLAINED)
         if position < self._stores.writer.committed_through(scope):
             backlog = self._stores.spans.backlog(scope, position)
@@ -81,9 +79,9 @@ class VerdictIndex:
 
     def redo(self, scope: Scope) -> None:
         """Explain all the project's tasks again, as after a change in which tools write."""
-        with self._cursor_lock:
-            self._restarts += 1
+        with self._lock(scope):
             self._stores.cursors.set(scope, _EXPLAINED, 0)
+            self._peers.announce(_RESTARTS + scope.project)
 
     def review_changed(self, scope: Scope, trace_id: str) -> None:
         self._reopen(scope, [trace_id])
@@ -94,24 +92,31 @@ class VerdictIndex:
 
     def version(self, scope: Scope) -> int:
         """Changes whenever verdicts of the project have been written."""
-        return self._writes[scope.project]
+        return self._peers.version(_WRITES + scope.project)
 
     def catch_up_signals(self, scope: Scope) -> None:
         self._runs.catch_up_signals(scope)
 
     def replace(self, project: Scope, trace_ids: Collection[str], remaining: Collection[str]) -> None:
         """After rows of these traces were removed or changed, and the caches emptied."""
-        with self._put_lock:
-            self._removals[project.project] += 1
+        with self._lock(project):
+            self._peers.announce(_REMOVALS + project.project)
         self._alterations.delete_derived(project, "verdicts", trace_ids)
         self._reopen(project, remaining)
 
+    def _lock(self, scope: Scope) -> Lock:
+        return self._peers.lock(f"verdicts of {scope.project}")
+
+    def _reopened(self, scope: Scope, limit: int) -> Sequence[Row[tuple[str, int]]]:
+        table = tables.reopened_traces
+        ours = select(table.c.trace_id, table.c.reopened_ns).where(table.c.project == scope.project)
+        with self._stores.records.reading() as connection:
+            return connection.execute(ours.order_by(table.c.reopened_ns).limit(limit)).all()
+
     def _reopen(self, scope: Scope, trace_ids: Collection[str]) -> None:
         table, now = tables.reopened_traces, time.time_ns()
-        # Each has a time of its own, by which the job tells how far it has come.
         rows = [
-            {"project": scope.project, "trace_id": trace_id, "reopened_ns": now + place}
-            for place, trace_id in enumerate(trace_ids)
+            {"project": scope.project, "trace_id": trace_id, "reopened_ns": now} for trace_id in trace_ids
         ]
         statement = insert(table)
         later = {"reopened_ns": statement.excluded.reopened_ns}
@@ -130,36 +135,35 @@ class VerdictIndex:
 
     def _explain_reopened(self, project: Scope) -> Iterator[None]:
         records, table = self._stores.records, tables.reopened_traces
-        while reopened := sorted(records.rows(project, table), key=lambda row: row.reopened_ns)[
-            :_MAX_SECOND_LOOKS
-        ]:
+        while reopened := self._reopened(project, _MAX_SECOND_LOOKS):
+            self._peers.catch_up()  # with what they were reopened for
             self._runs.catch_up(project)
             yield from self._explain(project, [row.trace_id for row in reopened])
-            records.delete(project, table, table.c.reopened_ns <= reopened[-1].reopened_ns)
+            # One that was reopened again meanwhile has another time, and stays.
+            same = tuple_(table.c.trace_id, table.c.reopened_ns).in_(list(map(tuple, reopened)))
+            records.delete(project, table, same)
 
     def _explain_arrivals(self, project: Scope) -> Iterator[None]:
         stores = self._stores
         settled_ns = time.time_ns() - self._settle_ns
         through_ns = min(self._runs.indexed_through(project), settled_ns)
-        restarts = self._restarts
-        while (
-            position := stores.cursors.get(project, _EXPLAINED)
-        ) < through_ns and restarts == self._restarts:
+        restarts = self._peers.version(_RESTARTS + project.project)
+        while (position := stores.cursors.get(project, _EXPLAINED)) < through_ns:
             stores.writer.require_room()
             arrivals = stores.spans.arrivals(project, position, through_ns, _STEP_ROWS)
             # A trace that has later rows comes up again with those.
             growing = stores.spans.received_since(project, arrivals.trace_ids, arrivals.through_ns)
             yield from self._explain(project, set(arrivals.trace_ids) - growing)
             yield from self._explain_reopened(project)
-            with self._cursor_lock:
-                if restarts == self._restarts:
-                    stores.cursors.set(project, _EXPLAINED, arrivals.through_ns)
+            with self._lock(project):
+                if restarts != self._peers.version(_RESTARTS + project.project):
+                    return
+                stores.cursors.set(project, _EXPLAINED, arrivals.through_ns)
 
     def _explain(
         self, project: Scope, trace_ids: Collection[str], second_look: bool = False
     ) -> Iterator[None]:
-        explained_ns = self._explained_ns = max(self._explained_ns + 1, time.time_ns())
-        removals = self._removals[project.project]
+        explained_ns, removals = self._peers.now_ns(), self._peers.version(_REMOVALS + project.project)
         found = self._readable(project, list(set(trace_ids) - self._runs.only_copies(project, trace_ids)))
         served = {trace_id for task in found.values() for trace_id in task.lends_to} - found.keys()
         found |= self._readable(project, list(served))
@@ -182,12 +186,12 @@ class VerdictIndex:
                         tallies, signs = _examined(task, explanation, around.effects, lent)
                         rows += verdict_rows(task, explanation, explained_ns, tallies, signs)
                 yield
-        with self._put_lock:
-            if removals != self._removals[project.project]:  # they may stem from rows that are gone
+        with self._lock(project):
+            if removals != self._peers.version(_REMOVALS + project.project):  # their rows may be gone
                 self._reopen(project, trace_ids)
                 return
             self._stores.verdicts.put(project, rows)
-            self._writes[project.project] += 1
+            self._peers.announce(_WRITES + project.project)
         if not second_look:
             for workflow, baselines in available.items():
                 yield from self._look_again(project, workflow, baselines, tasks.keys())

@@ -192,6 +192,11 @@ class RunStore:
         query = Query(self._engine, project)
         return bool(query.rows(f"SELECT 1 {query.unmerged_runs(_HAS_LOST_SPANS)} LIMIT 1"))
 
+    def with_spans(self, project: Scope, at_least: int) -> list[str]:
+        query = Query(self._engine, project)
+        source = query.unmerged_runs(f"spans >= {at_least:d}")
+        return [trace_id for (trace_id,) in query.rows(f"SELECT DISTINCT trace_id {source}")]
+
     def latest_of_sessions(self, scope: Scope, session_ids: Sequence[str], each: int) -> list[RunRow]:
         if not session_ids:
             return []

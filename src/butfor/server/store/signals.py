@@ -1,6 +1,5 @@
 """The scores and feedback of each trace, and their copy in the engine, where filters can reach them."""
 
-import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -28,7 +27,7 @@ MAX_FAILED_EVALUATIONS = 50
 _STEP_TRACES = 2_000
 _LATEST_LABELS = 500
 _COLUMNS = (
-    *("project", "trace_id", "derived_ns", "outcomes", "valued", "score_values", "labels"),
+    *("project", "derived_ns", "trace_id", "outcomes", "valued", "score_values", "labels"),
     *("incidents", "kinds", "ratings", "rules_out"),
 )
 _OF_TRACES: BindParameter[Any] = bindparam("trace_ids", expanding=True)
@@ -55,6 +54,10 @@ def note_changed(connection: Connection, scope: Scope, trace_ids: Collection[str
         connection.execute(statement, rows)
 
 
+def _topic(scope: Scope) -> str:
+    return f"signals of {scope.project}"
+
+
 class SignalStore:
     """Callers name only traces that their scope may read."""
 
@@ -62,9 +65,7 @@ class SignalStore:
         self._engine = engine
         self._records = records
         self._subjects = subjects
-        self._lock = threading.Lock()
-        self._derived_ns = 0
-        self._writes: Counter[str] = Counter()
+        self._peers = records.peers
 
     def of(self, scope: Scope, trace_ids: Collection[str], with_labels: bool = False) -> dict[str, Signals]:
         """Of those that have any."""
@@ -137,7 +138,7 @@ class SignalStore:
 
     def version(self, scope: Scope) -> int:
         """Changes whenever the engine's copy has."""
-        return self._writes[scope.project]
+        return self._peers.version(_topic(scope))
 
     def note(self, scope: Scope, trace_ids: Collection[str]) -> None:
         with self._records.writing() as connection:
@@ -148,7 +149,10 @@ class SignalStore:
         project, table = Scope(scope.project, "admin"), changed_signals
         ours = table.c.project == project.project
         oldest = select(table.c.trace_id, table.c.changed_ns).where(ours).order_by(table.c.changed_ns)
-        with self._lock:
+        with self._records.reading() as connection:
+            if not connection.execute(oldest.limit(1)).first():  # as nearly always, and without the lock
+                return False
+        with self._peers.lock(_topic(project)):
             with self._records.reading() as connection:
                 changed = connection.execute(oldest.limit(_STEP_TRACES)).all()
             if not changed:
@@ -165,26 +169,28 @@ class SignalStore:
         """Once these runs are gone."""
         if not trace_ids:
             return
-        with self._lock:
+        with self._peers.lock(_topic(project)):
             for batch in in_batches(trace_ids, _STEP_TRACES):
                 self._records.delete(project, changed_signals, changed_signals.c.trace_id.in_(batch))
             query = Query(self._engine, project)
             stored = query.rows(f"SELECT trace_id {query.signals(f'trace_id IN {query.texts(trace_ids)}')}")
             Alterations(self._engine).delete_derived(project, "signals", [row[0] for row in stored])
-            self._writes[project.project] += 1
+            self._peers.announce(_topic(project))
 
     def _put(self, project: Scope, trace_ids: list[str]) -> None:
         found = self.of(project, trace_ids, with_labels=True)
         marked = self._records.rows(project, reviews, reviews.c.trace_id.in_(trace_ids))
         good = {row.trace_id for row in marked if row.outcome == "good"}
-        self._derived_ns = max(self._derived_ns + 1, time.time_ns())
-        rows = (self._row(project, one, found.get(one) or Signals(), one in good) for one in trace_ids)
+        place = project.project, self._peers.now_ns()
+        rows = (
+            (*place, one, *self._row(project, found.get(one) or Signals(), one in good)) for one in trace_ids
+        )
         self._engine.insert("signals", _COLUMNS, b"\n".join(map(orjson.dumps, rows)))
-        self._writes[project.project] += 1
+        self._peers.announce(_topic(project))
 
-    def _row(self, project: Scope, trace_id: str, signals: Signals, is_marked_good: bool) -> tuple[Any, ...]:
+    def _row(self, project: Scope, signals: Signals, is_marked_good: bool) -> tuple[Any, ...]:
         return (
-            *(project.project, trace_id, self._derived_ns, signals.outcomes),
+            signals.outcomes,
             [evaluator for evaluator, _ in signals.values],
             [value for _, value in signals.values],
             [self.label_mark(project, *labelled) for labelled in set(signals.labels)],
