@@ -82,3 +82,15 @@ timestamps = Table(
     Column("checkpoint", LargeBinary, nullable=False),
     Column("reply", LargeBinary, nullable=False),  # the authority's, in DER
 )
+
+# A project's latest audits, so that any process can tell of them.
+audits = Table(
+    "ledger_audits",
+    metadata,
+    project_column(),
+    Column("id", String, primary_key=True),
+    Column("started_ns", BigInteger, nullable=False),
+    Column("process", String, nullable=False),
+    Column("is_waiting", Boolean, nullable=False),  # it has not yet looked at anything
+    Column("report", SealedJson, nullable=False),
+)

@@ -62,3 +62,11 @@ browser_sessions = Table(
     Column("created_ns", BigInteger, nullable=False),
     Column("expires_ns", BigInteger, nullable=False),
 )
+
+# Filled only in a cluster. A lone server counts in its memory.
+sign_in_failures = Table(
+    "sign_in_failures",
+    metadata,
+    Column("counter", String, primary_key=True),  # a keyed hash of an address, an account or both
+    Column("until_ns", BigInteger, primary_key=True, autoincrement=False, index=True),
+)

@@ -1,6 +1,6 @@
 """The sampling policy, how far it has come, and what it decided."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, String, Table
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, String, Table
 
 from butfor.server.store.sealed import SealedJson, SealedText
 from butfor.server.store.tables.core import metadata, project_column
@@ -57,6 +57,14 @@ sampling_drops = Table(
     Column("through_ns", BigInteger, nullable=False),
     Column("row_count", BigInteger, nullable=False),
     Column("bytes", BigInteger, nullable=False),
+)
+
+# The traces whose rows are being deleted, which no process shows any more.
+withdrawals = Table(
+    "withdrawals",
+    metadata,
+    project_column(),
+    Column("traces", JSON, nullable=False),
 )
 
 # Which memories the dropped runs had read, so that a blast radius can say how many it lacks.
