@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Boolean, Column, LargeBinary, SmallInteger, String, Table
 
-from butfor.server.store.sealed import SealedBytes
+from butfor.server.store.sealed import SealedBytes, SealedJson
 from butfor.server.store.tables.core import metadata, project_column
 
 

@@ -1,8 +1,30 @@
 """The tables of what processes share."""
 
+from alembic import op
+from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, LargeBinary, String
+
 revision = "0005"
 down_revision = "0004"
 
 
 def upgrade() -> None:
-    pass
+    op.create_table(
+        "sign_in_failures",
+        Column("counter", String, primary_key=True),
+        Column("until_ns", BigInteger, primary_key=True, autoincrement=False),
+    )
+    op.create_index("ix_sign_in_failures_until_ns", "sign_in_failures", ["until_ns"])
+    op.create_table(
+        "ledger_audits",
+        Column("project", String, ForeignKey("projects.id"), primary_key=True),
+        Column("id", String, primary_key=True),
+        Column("started_ns", BigInteger, nullable=False),
+        Column("process", String, nullable=False),
+        Column("is_waiting", Boolean, nullable=False),
+        Column("report", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "withdrawals",
+        Column("project", String, ForeignKey("projects.id"), primary_key=True),
+        Column("traces", JSON, nullable=False),
+    )
