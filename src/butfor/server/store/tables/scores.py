@@ -98,5 +98,7 @@ waiting_judgements = Table(
     Column("rule_id", String, primary_key=True),  # or empty
     Column("is_history", Boolean, nullable=False),
     Column("queued_ns", BigInteger, nullable=False),
+    Column("taken_by", String),  # on a cluster, the process that is asking the judge
     Index("ix_waiting_judgements_queued_ns", "project", "is_history", "queued_ns"),
+    Index("ix_waiting_judgements_taken_by", "project", "taken_by"),
 )

@@ -28,3 +28,18 @@ def upgrade() -> None:
         Column("project", String, ForeignKey("projects.id"), primary_key=True),
         Column("traces", JSON, nullable=False),
     )
+    op.add_column("waiting_judgements", Column("taken_by", String))
+    op.create_index("ix_waiting_judgements_taken_by", "waiting_judgements", ["project", "taken_by"])
+    op.create_table(
+        "batch_parts",
+        Column("project", String, ForeignKey("projects.id"), primary_key=True),
+        Column("batch_id", String, primary_key=True),
+        Column("position", BigInteger, primary_key=True, autoincrement=False),
+        Column("provider", String, nullable=False),
+        Column("model", String, nullable=False),
+        Column("experiment_id", String, nullable=False),
+        Column("process_id", String, nullable=False),
+        Column("created_ns", BigInteger, nullable=False),
+        Column("state", String, nullable=False),
+        Column("problem", LargeBinary, nullable=False),
+    )
