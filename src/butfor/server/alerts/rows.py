@@ -110,7 +110,8 @@ def alert_row(row: Row[Any]) -> AlertRow:
 
 
 def _of_project(connection: Connection, scope: Scope, table: Table, *conditions: Any) -> Sequence[Row[Any]]:
-    return connection.execute(select(table).where(table.c.project == scope.project, *conditions)).all()
+    chosen = select(table).where(table.c.project == scope.project, *conditions)
+    return sorted(connection.execute(chosen), key=lambda row: row.id)
 
 
 def read_rules(connection: Connection, scope: Scope) -> dict[str, RuleRow]:

@@ -138,7 +138,7 @@ class Evaluations:
         sealed = _sealed(table)
         plain = [column for column in table.c if not isinstance(column.type, SealedBytes)]
         as_bytes = (type_coerce(column, SealedBytes).label(column.name) for column in sealed)
-        with self._records.reading() as connection:
+        with self._records.reading_one_moment() as connection:
             chosen = select(*plain, *as_bytes).where(self._ours(table))
             for row in connection.execute(chosen.execution_options(yield_per=_ROWS_A_FETCH)).mappings():
                 naming = [column for column in sealed if mask.is_in(row[column.name] or b"")]

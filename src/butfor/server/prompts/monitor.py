@@ -30,6 +30,7 @@ from butfor.server.prompts.service import Prompts
 from butfor.server.prompts.signs import Found, Passage, Sign
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.model_calls import ModelCalls
+from butfor.server.store.tables.core import fit_in_a_key
 from butfor.server.store.tables.prompt_monitor import prompt_monitors
 from butfor.server.store.upserts import insert
 from butfor.templates import Template
@@ -186,7 +187,9 @@ class PromptMonitor:
             for one in signs.confirmed(texts, found, own)[-MAX_HITS_A_CALL:]:
                 row = self._row(project, span, texts[one.passage], one)
                 yield from (
-                    row | {"prompt": name, "version": version} for name, version in [("", ""), *versions]
+                    row | {"prompt": name, "version": version}
+                    for name, version in [("", ""), *versions]
+                    if fit_in_a_key(name, version)
                 )
 
     def _row(self, project: Scope, span: Span, passage: Passage, found: Found) -> dict[str, Any]:

@@ -140,15 +140,8 @@ class PromptRows:
 @contextmanager
 def reading(records: Records, scope: Scope, name: str) -> Iterator[PromptRows]:
     require_whole_project(scope)
-    with snapshot(records) as connection:
+    with records.reading_one_moment() as connection:
         yield PromptRows(connection, scope, name)
-
-
-@contextmanager
-def snapshot(records: Records) -> Iterator[Connection]:
-    with records.reading() as connection:
-        connection.exec_driver_sql("BEGIN")
-        yield connection
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from butfor.server.prompts.model import (
     PromptVersion,
     PromptVersionSummary,
 )
-from butfor.server.prompts.rows import IS_STANDING, PromptRows, reading, require_whole_project, snapshot
+from butfor.server.prompts.rows import IS_STANDING, PromptRows, reading, require_whole_project
 from butfor.server.prompts.views import Views
 from butfor.server.prompts.writer import PromptWriter
 from butfor.server.store.tables.prompts import prompt_label_moves as moves
@@ -51,7 +51,7 @@ class Prompts:
         chosen = select(prompts.c.name).where(prompts.c.project == scope.project)
         chosen = chosen if archived else chosen.where(~prompts.c.archived)
         names = self._names(scope)
-        with snapshot(self._records) as connection:
+        with self._records.reading_one_moment() as connection:
             found = connection.scalars(chosen.order_by(prompts.c.changed_ns.desc())).all()
             return [Views(PromptRows(connection, scope, name), names).prompt() for name in found]
 
@@ -71,7 +71,7 @@ class Prompts:
         self, scope: Scope, name: str, reference: int | str, is_held: Callable[[str], bool]
     ) -> tuple[str, FetchedPrompt | None]:
         """A tag for the version as it is now, and the version unless the caller holds it under that tag."""
-        with snapshot(self._records) as connection:
+        with self._records.reading_one_moment() as connection:
             rows = PromptRows(connection, scope, name)
             found = rows.version(reference, versions.c.version, versions.c.digest)
             version, digest = found.version, found.digest

@@ -113,6 +113,7 @@ class Spending:
             .where(model_spend.c.project == scope.project, model_spend.c.day >= first.isoformat())
             .where(model_spend.c.calls > 0)
             .group_by(*names)
+            .order_by(*names)
         ).all()
         return Spend(
             period=self._cap.period,

@@ -30,6 +30,7 @@ from butfor.server.registry.text_changes import texts_needed
 from butfor.server.registry.texts import Texts, sampled
 from butfor.server.store.makeups import PARENT
 from butfor.server.store.release_outcomes import tallies
+from butfor.server.store.tables.core import fit_in_a_key
 from butfor.server.store.tables.registry import part_owners
 
 MAX_AGENTS = 1_000
@@ -174,6 +175,10 @@ class Registry:
             known = {key for one in self._in_full(scope, *releases[:MAX_RELEASES]) for key in one.parts}
             if part not in known:
                 raise NotFoundError(f"{agent} has no part “{part}”.{_close_to(part, list(known))}")
+        if owner and not fit_in_a_key(agent, key):
+            raise BadQuestionError(
+                "The names of the agent and the part are too long for it to have an owner."
+            )
         if owner:
             self._stores.records.put(scope, table, {"agent": agent, "part": key, "owner": owner})
 

@@ -23,6 +23,8 @@ from butfor.server.store.upserts import insert
 REVISION = "0005"
 DEFAULT_PROJECT = "default"
 
+_PAUSE_SECONDS = 0.11  # a writer that waits for SQLite tries again every 0.1 s
+
 
 @dataclass(frozen=True, slots=True)
 class InstallationKey:
@@ -105,6 +107,12 @@ class Records:
             yield connection
             connection.commit()
 
+    def give_way(self, connection: Connection) -> None:
+        """Within `writing`: commit, let the writers that wait go first, and begin another transaction."""
+        connection.commit()
+        time.sleep(_PAUSE_SECONDS)
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
     @contextmanager
     def as_they_are_now(self) -> Iterator[Callable[[Path], None]]:
         """Gives a function that copies the store to a file, less whatever has been written since."""
@@ -140,7 +148,7 @@ class Records:
     def project_ids(self) -> Sequence[str]:
         with self.reading() as connection:
             real = select(tables.projects.c.id).where(tables.projects.c.sandbox_of.is_(None))
-            return connection.scalars(real).all()
+            return connection.scalars(real.order_by(tables.projects.c.created_ns)).all()
 
     def installation_key(self, purpose: str) -> InstallationKey:
         """A secret made for this installation when it is first asked for."""

@@ -58,6 +58,7 @@ def seal_again(connection: Connection, metadata: MetaData) -> None:
             continue
         keys = [column.label(f"key_{column.name}") for column in table.primary_key]
         update = table.update().where(*(key.element == bindparam(key.name) for key in keys))
-        found = connection.execute(select(*keys, *sealed).order_by(*table.primary_key))
+        chosen = select(*keys, *sealed).order_by(*table.primary_key)
+        found = connection.execute(chosen.execution_options(yield_per=_RESEALED_AT_ONCE))
         for rows in found.mappings().partitions(_RESEALED_AT_ONCE):
             connection.execute(update, [dict(row) for row in rows])

@@ -1,11 +1,10 @@
 """Which runs a reviewer is shown next. Nothing here depends on what a judge said of them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import Boolean, Connection, func, literal, select
+from sqlalchemy import Connection, bindparam, func, literal, literal_column, select
 
 from butfor.evaluators.result import Target
 from butfor.server.evaluation.calibration.labels import of_evaluator
@@ -65,15 +64,15 @@ def review_queue(
         (scores.c.outcome != "unscored") | scores.c.retryable,  # the rest hold nothing to judge
     )
     mine, is_given = review_labels.c.reviewer == reviewer, review_labels.c.label.is_not(None)
-    listed = func.json_each(json.dumps(misfits)).table_valued("value")
+    listed = bindparam("misfits", misfits, expanding=True, literal_execute=True)  # there may be very many
     seen = (
         select(
             *review_labels.c["trace_id", "span_id"],
-            func.max(mine & is_given, type_=Boolean).label("labelled"),
-            func.max(mine & ~is_given, type_=Boolean).label("skipped"),
+            (func.count().filter(mine & is_given) > 0).label("labelled"),
+            (func.count().filter(mine & ~is_given) > 0).label("skipped"),
         )
         .where(of_evaluator(scope, evaluator), (review_labels.c.span_id != "") == is_of_steps)
-        .where(mine | is_given, review_labels.c.created_ns.not_in(select(listed.c.value)))
+        .where(mine | is_given, review_labels.c.created_ns.not_in(listed))
         .group_by(*review_labels.c["trace_id", "span_id"])
         .cte()
     )
@@ -91,7 +90,9 @@ def review_queue(
     }
     runs = groups[take].subquery()
     # A random sample, which each reviewer enters at another place so that two at once share the work.
-    place = func.substr(runs.c.trace_id, -_RANDOM_DIGITS)
+    place = func.substr(
+        runs.c.trace_id, func.length(runs.c.trace_id) - literal_column(str(_RANDOM_DIGITS - 1))
+    )
     first = select(runs).order_by(place < reviewer[:_RANDOM_DIGITS], place).limit(limit)
     queued = [QueuedRun(row.trace_id, row.span_id or None) for row in connection.execute(first)]
     return ReviewQueue(evaluator, version, spec.rubric, spec.target, spec.choices, **counted, runs=queued)

@@ -108,7 +108,7 @@ class DatasetWriter:
                 raise unknown_dataset(name)
             dataset_id = found.id if found else self._create(connection, scope, name, "")
             change = DatasetChange(name, found.version if found else 0, 0, created=not found)
-            draft = Draft(connection, scope, dataset_id, change)
+            draft = Draft(self._records, connection, scope, dataset_id, change)
             draft.discard_unfinished()
             yield draft
 

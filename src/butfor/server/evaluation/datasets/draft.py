@@ -5,7 +5,7 @@ A large change takes several transactions. Its rows stay unseen until the last g
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from time import monotonic, sleep
+from time import monotonic
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, literal, select
@@ -19,13 +19,13 @@ from butfor.server.evaluation.datasets.store import (
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.scope import Scope
 from butfor.server.store.outlines import in_batches
+from butfor.server.store.records import Records
 from butfor.server.store.tables.datasets import dataset_cases as cases
 from butfor.server.store.tombstones import case_mark, source_mark, standing_marks
 
 _ROWS_AT_ONCE = 2000
 _CHARACTERS_AT_ONCE = 2**24
 _TURN_SECONDS = 0.5
-_PAUSE_SECONDS = 0.11  # a writer that waits for SQLite tries again every 0.1 s
 _OUTLINE = (cases.c.key, cases.c.position, cases.c.since, cases.c.digest, cases.c.source_trace_id)
 _AT_PLACE = (cases.c.position == bindparam("at_position"), cases.c.since == bindparam("at_since"))
 
@@ -67,6 +67,7 @@ def _portions(rows: Sequence[CaseRow]) -> Iterator[list[CaseRow]]:
 class Draft:
     """The next version, while it is written."""
 
+    records: Records
     connection: Connection
     scope: Scope
     dataset_id: str
@@ -133,9 +134,7 @@ class Draft:
     def _give_way(self) -> None:
         """To the record store's other writers."""
         if monotonic() > self._turn_began + _TURN_SECONDS:
-            self.connection.commit()
-            sleep(_PAUSE_SECONDS)
-            self.connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self.records.give_way(self.connection)
             self._turn_began = monotonic()
 
     def remove(self, standing: Collection[Row[Any]]) -> None:

@@ -1,6 +1,5 @@
 """Evaluations in an agent's own telemetry. They are read when a run is shown, and count for nothing."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -54,9 +53,12 @@ class ClaimedScore:
     error: str | None
 
 
+_LARGEST = 1e100  # PostgreSQL fails on a mean of values whose squares overflow
+
+
 def _number(value: Any) -> float | None:
     with suppress(TypeError, ValueError, OverflowError):
-        if math.isfinite(number := float(value)):
+        if abs(number := float(value)) <= _LARGEST:
             return number
     return None
 

@@ -159,7 +159,9 @@ class ScoreStore:
         keys += [scores.c.evaluator_version] * ("version" in by) + [scores.c.release_mark] * ("release" in by)
         last_ns = func.max(scores.c.created_ns).label("last_ns")
         grouped = select(
-            *scores.c["evaluator", "source", "evaluator_version", "release"],
+            *scores.c["evaluator", "source"],
+            func.min(scores.c.evaluator_version).label("evaluator_version"),
+            func.min(scores.c.id).label("first_id"),
             *(
                 func.count().filter(scores.c.outcome == outcome).label(name)
                 for name, outcome in (
@@ -172,6 +174,11 @@ class ScoreStore:
             func.sum(scores.c.cost).label("cost"),
             last_ns,
         ).where(*self.conditions(scope, question))
+        groups = grouped.group_by(*keys).subquery()
+        # A release is sealed, so it is read from one of its group's rows.
+        is_first = (scores.c.project == scope.project) & (scores.c.id == groups.c.first_id)
+        named = select(groups, scores.c.release).join(scores, is_first)
+        in_order = groups.c.evaluator, groups.c.last_ns.desc(), groups.c.source, groups.c.evaluator_version
         return [
             ScoreSummary(
                 evaluator=row.evaluator,
@@ -188,5 +195,5 @@ class ScoreStore:
                 cost=row.cost,
                 last_at=moment(row.last_ns),
             )
-            for row in self._read(grouped.group_by(*keys).order_by(scores.c.evaluator, last_ns.desc()))
+            for row in self._read(named.order_by(*in_order))
         ]

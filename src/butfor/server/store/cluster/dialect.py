@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from psycopg import ClientCursor
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
-from sqlalchemy import JSON, Dialect, String
+from sqlalchemy import JSON, Boolean, Dialect, Integer, LargeBinary, String
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.postgresql import dml
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler, PGTypeCompiler
@@ -72,6 +72,17 @@ class _Statements(PGCompiler_psycopg):
     def _on_conflict_target(self, clause: Any, **options: Any) -> Any:
         ours = dml.OnConflictClause(None, clause.inferred_target_elements, clause.inferred_target_whereclause)
         return super()._on_conflict_target(ours, **options)  # type: ignore[no-untyped-call]
+
+    def visit_cast(self, cast: Any, **options: Any) -> Any:
+        source = cast.clause.type
+        if isinstance(cast.type, LargeBinary) and isinstance(source, String | JSON):
+            # A plain cast would read backslashes as escapes.
+            text = f"replace({self.process(cast.clause, **options)}, '\\', '\\\\')"
+            text = f"replace(replace({text}, chr(1) || chr(1), '\\000'), chr(1) || chr(2), chr(1))"
+            return f"decode({text}, 'escape')"
+        if isinstance(cast.type, Integer) and isinstance(source, Boolean):
+            return f"CAST({self.process(cast.clause, **options)} AS INTEGER)"
+        return super().visit_cast(cast, **options)  # type: ignore[no-untyped-call]
 
     def visit_json_getitem_op_binary(self, binary: Any, operator: Any, _cast: bool = False, **kw: Any) -> str:  # type: ignore[override]
         """One NUL or half a surrogate pair, anywhere in a document, would fail the whole statement."""

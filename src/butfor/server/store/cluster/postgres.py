@@ -1,11 +1,16 @@
 """How to connect to PostgreSQL, and what may be told of its errors."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import Engine, create_engine, event
+from sqlalchemy.exc import DBAPIError
 
-from butfor.server.store.errors import UnusableFolderError
+from butfor.server.store.cluster import dialect
+from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 
 # A server that has vanished is noticed in about 15 seconds. The URL may say otherwise.
 _TIMEOUTS = {
@@ -16,10 +21,46 @@ _TIMEOUTS = {
     "keepalives_count": 5,
 }
 _CLASSES_THAT_QUOTE_VALUES = ("22", "23")
+# The server, for its part, notices a process that has vanished, and frees its locks.
+_SESSION = (
+    "SET standard_conforming_strings = on; SET extra_float_digits = 1; SET jit = off; "
+    "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5; "
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+)
 
 
-def connection_options(url: str, process_id: str) -> dict[str, Any]:
-    """For `psycopg.connect`."""
+def postgres_engine(url: str, application_name: str | Callable[[], str], **options: Any) -> Engine:
+    """Each statement commits by itself, unless it follows a `BEGIN`. Options are those of `create_engine`."""
+    stated = _connection_options(url)
+    pooling = {} if "poolclass" in options else {"max_overflow": -1, "pool_use_lifo": True}
+    engine = create_engine(
+        dialect.URL,
+        **{"isolation_level": "AUTOCOMMIT", "pool_pre_ping": True, "hide_parameters": True}
+        | pooling
+        | options,
+    )
+
+    @event.listens_for(engine, "do_connect")
+    def connect(ours: dialect.RecordsDialect, _: object, __: object, given: dict[str, Any]) -> Any:
+        name = application_name() if callable(application_name) else application_name
+        connection = ours.connect(**given | stated | {"application_name": name})
+        connection.execute(_SESSION)
+        return connection
+
+    return engine
+
+
+@contextmanager
+def failing_as_unavailable() -> Iterator[None]:
+    try:
+        yield
+    except (DBAPIError, psycopg.Error) as error:
+        # The driver's error quotes stored values, so it is kept out of the log too.
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        raise StoreUnavailableError(f"The record store failed: {_without_values(cause)}") from None
+
+
+def _connection_options(url: str) -> dict[str, Any]:
     try:
         stated = conninfo_to_dict(url)
     except psycopg.Error:
@@ -30,12 +71,10 @@ def connection_options(url: str, process_id: str) -> dict[str, Any]:
             "The PostgreSQL URL is not of the form postgresql://user:password@host:5432/database. "
             "In a password, write @ as %40, / as %2F and % as %25."
         )
-    ours = {"application_name": f"butfor {process_id}", "client_encoding": "UTF8", "autocommit": True}
-    return _TIMEOUTS | stated | ours
+    return _TIMEOUTS | stated | {"client_encoding": "UTF8", "autocommit": True}
 
 
-def without_values(error: BaseException | None) -> str:
-    """What went wrong, without the password or anything stored."""
+def _without_values(error: BaseException | None) -> str:
     if not isinstance(error, psycopg.Error) or not error.sqlstate:
         return str(error).partition("\n")[0]
     if error.sqlstate.startswith(_CLASSES_THAT_QUOTE_VALUES):

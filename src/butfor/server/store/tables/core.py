@@ -14,6 +14,14 @@ metadata = MetaData(
 )
 
 
+_MAX_KEY_BYTES = 2400  # PostgreSQL indexes 2,700, and a key has other parts
+
+
+def fit_in_a_key(*texts: str) -> bool:
+    joined = "".join(texts)
+    return len(joined.encode()) + joined.count("\0") + joined.count("\x01") <= _MAX_KEY_BYTES
+
+
 def project_column() -> Column[str]:
     return Column("project", String, ForeignKey("projects.id"), primary_key=True)
 
