@@ -38,7 +38,7 @@ def test_a_large_change_lets_others_write_and_is_seen_whole_or_not_at_all(tmp_pa
     replace(first := {"a": 1, "b": 2, "c": 3})
     monkeypatch.setattr(draft, "_ROWS_AT_ONCE", 2)
     monkeypatch.setattr(draft, "_TURN_SECONDS", -1)
-    monkeypatch.setattr(draft, "sleep", pause)
+    monkeypatch.setattr("butfor.server.store.records.sleep", pause)
     with pytest.raises(OSError, match="No space"):
         replace({"a": 10, "d": 4, "e": 5}, OSError("No space"))
     assert inputs() == first

@@ -72,7 +72,7 @@ class Directory:
         with records.reading() as connection:
             for row in connection.execute(select(memberships).order_by(memberships.c.project)):
                 held[row.person_id][row.project] = convert(row, Membership, from_attributes=True)
-            present = select(people).where(people.c.removed_ns.is_(None))
+            present = select(people).where(people.c.removed_ns.is_(None)).order_by(people.c.created_ns)
             rows = connection.execute(present).mappings()
             self._by_id = {row["id"]: Person(**row, memberships=held[row["id"]]) for row in rows}
 

@@ -176,9 +176,7 @@ class Registry:
             if part not in known:
                 raise NotFoundError(f"{agent} has no part “{part}”.{_close_to(part, list(known))}")
         if owner and not fit_in_a_key(agent, key):
-            raise BadQuestionError(
-                "The names of the agent and the part are too long for it to have an owner."
-            )
+            raise BadQuestionError("The name of the part is too long for it to have an owner.")
         if owner:
             self._stores.records.put(scope, table, {"agent": agent, "part": key, "owner": owner})
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from time import sleep
 from typing import Any
 
 from sqlalchemy import URL, Connection, Row, Table, create_engine, event, inspect, select, text
@@ -110,7 +111,7 @@ class Records:
     def give_way(self, connection: Connection) -> None:
         """Within `writing`: commit, let the writers that wait go first, and begin another transaction."""
         connection.commit()
-        time.sleep(_PAUSE_SECONDS)
+        sleep(_PAUSE_SECONDS)
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     @contextmanager

@@ -8,14 +8,13 @@ from typing import Any, ClassVar
 from psycopg import ClientCursor
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
-from sqlalchemy import JSON, Boolean, Dialect, Integer, LargeBinary, String
+from sqlalchemy import JSON, Boolean, Dialect, Engine, Integer, LargeBinary, String, create_engine
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.postgresql import dml
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler, PGTypeCompiler
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 
-URL = "postgresql+butfor://"
-
+_IDLE_CONNECTIONS = 10
 _MAX_PARAMETERS = 65_535
 _ESCAPE = re.compile("\x01([\x01\x02])")
 
@@ -106,10 +105,8 @@ class RecordsDialect(PGDialect_psycopg):
     type_compiler_cls = _Types
     colspecs: ClassVar[Any] = {**PGDialect_psycopg.colspecs, String: _Text, JSON: JSON}  # type: ignore[misc]
 
-    def connect(self, *arguments: Any, **options: Any) -> Any:
-        connection: Any = super().connect(*arguments, **options)
-        connection.adapters.register_loader("numeric", _Number)
-        return connection
+    def on_connect(self) -> Callable[[Any], None]:
+        return lambda connection: connection.adapters.register_loader("numeric", _Number)
 
     def do_execute(self, cursor: Any, statement: str, parameters: Any, context: Any = None) -> None:
         if len(parameters) > _MAX_PARAMETERS:
@@ -127,4 +124,16 @@ class RecordsDialect(PGDialect_psycopg):
         return bool(super().do_ping(dbapi_connection))  # type: ignore[no-untyped-call]
 
 
-registry.register("postgresql.butfor", __name__, RecordsDialect.__name__)
+def records_engine(connect: Callable[[], Any]) -> Engine:
+    registry.register("postgresql.butfor", __name__, RecordsDialect.__name__)
+    return create_engine(
+        "postgresql+butfor://",
+        creator=connect,
+        isolation_level="AUTOCOMMIT",
+        pool_size=_IDLE_CONNECTIONS,
+        max_overflow=-1,
+        pool_pre_ping=True,
+        pool_use_lifo=True,
+        hide_parameters=True,
+        use_native_hstore=False,
+    )

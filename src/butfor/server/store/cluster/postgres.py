@@ -1,15 +1,13 @@
 """How to connect to PostgreSQL, and what may be told of its errors."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
-from butfor.server.store.cluster import dialect
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 
 # A server that has vanished is noticed in about 15 seconds. The URL may say otherwise.
@@ -29,25 +27,11 @@ _SESSION = (
 )
 
 
-def postgres_engine(url: str, application_name: str | Callable[[], str], **options: Any) -> Engine:
-    """Each statement commits by itself, unless it follows a `BEGIN`. Options are those of `create_engine`."""
-    stated = _connection_options(url)
-    pooling = {} if "poolclass" in options else {"max_overflow": -1, "pool_use_lifo": True}
-    engine = create_engine(
-        dialect.URL,
-        **{"isolation_level": "AUTOCOMMIT", "pool_pre_ping": True, "hide_parameters": True}
-        | pooling
-        | options,
-    )
-
-    @event.listens_for(engine, "do_connect")
-    def connect(ours: dialect.RecordsDialect, _: object, __: object, given: dict[str, Any]) -> Any:
-        name = application_name() if callable(application_name) else application_name
-        connection = ours.connect(**given | stated | {"application_name": name})
-        connection.execute(_SESSION)
-        return connection
-
-    return engine
+def connect(url: str, process_id: str) -> psycopg.Connection[tuple[Any, ...]]:
+    """Each statement commits by itself, unless it follows a `BEGIN`."""
+    connection = psycopg.connect(**_connection_options(url) | {"application_name": f"butfor {process_id}"})
+    connection.execute(_SESSION)
+    return connection
 
 
 @contextmanager
@@ -57,7 +41,7 @@ def failing_as_unavailable() -> Iterator[None]:
     except (DBAPIError, psycopg.Error) as error:
         # The driver's error quotes stored values, so it is kept out of the log too.
         cause = error.orig if isinstance(error, DBAPIError) else error
-        raise StoreUnavailableError(f"The record store failed: {_without_values(cause)}") from None
+        raise StoreUnavailableError(f"The record store failed: {without_values(cause)}") from None
 
 
 def _connection_options(url: str) -> dict[str, Any]:
@@ -74,7 +58,7 @@ def _connection_options(url: str) -> dict[str, Any]:
     return _TIMEOUTS | stated | {"client_encoding": "UTF8", "autocommit": True}
 
 
-def _without_values(error: BaseException | None) -> str:
+def without_values(error: BaseException | None) -> str:
     if not isinstance(error, psycopg.Error) or not error.sqlstate:
         return str(error).partition("\n")[0]
     if error.sqlstate.startswith(_CLASSES_THAT_QUOTE_VALUES):

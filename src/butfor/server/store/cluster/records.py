@@ -12,7 +12,8 @@ from sqlalchemy import Connection, Engine, event, text
 
 from butfor.server.store import tables
 from butfor.server.store.cipher import Cipher
-from butfor.server.store.cluster.postgres import failing_as_unavailable, postgres_engine
+from butfor.server.store.cluster.dialect import records_engine
+from butfor.server.store.cluster.postgres import connect, failing_as_unavailable
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.peers import Peers
 from butfor.server.store.records import Records, prepare
@@ -22,7 +23,6 @@ WRITERS_LOCK = 1
 
 _PATIENCE_SECONDS = 10
 _PAUSE_SECONDS = 0.01
-_IDLE_CONNECTIONS = 10
 
 # A process that hangs while it writes loses its connection, so that the others can go on.
 _BEGIN_WRITING = (
@@ -51,9 +51,7 @@ class _Writer(Connection):
 
     def commit(self) -> None:
         driver: Any = self.connection.driver_connection
-        if (
-            driver.info.transaction_status == TransactionStatus.INERROR
-        ):  # whose commit would quietly roll back
+        if driver.info.transaction_status == TransactionStatus.INERROR:  # a commit would quietly roll back
             raise StoreUnavailableError("The record store failed in the middle of a transaction")
         if driver.info.transaction_status == TransactionStatus.INTRANS:
             self._peers.before_commit(self, frozenset(self.changed))
@@ -87,7 +85,7 @@ class PostgresRecords(Records):
     def __init__(self, url: str, cipher: Cipher, peers: Peers) -> None:
         self.peers = peers
         self._writing = threading.Lock()
-        self._engine = postgres_engine(url, lambda: f"butfor {peers.id}", pool_size=_IDLE_CONNECTIONS)
+        self._engine = records_engine(lambda: connect(url, peers.id))
         CIPHERS[self._engine.dialect] = cipher
         event.listen(self._engine, "after_cursor_execute", _note_change)
         try:
