@@ -31,13 +31,9 @@ _WITHHELD = "[withheld]"  # a filter may quote content
 
 
 def _known(connection: Connection, scope: Scope, destinations: Collection[str]) -> list[str]:
-    names = connection.scalars(select(alert_destinations.c.name).filter_by(project=scope.project)).all()
+    names = sorted(connection.scalars(select(alert_destinations.c.name).filter_by(project=scope.project)))
     if unknown := set(destinations) - set(names):
-        choice = (
-            f"There are: {', '.join(sorted(names))}."
-            if names
-            else "An administrator of the server adds them."
-        )
+        choice = f"There are: {', '.join(names)}." if names else "An administrator of the server adds them."
         raise BadQuestionError(f"No destination is called “{min(unknown)}”. {choice}")
     return sorted(set(destinations))
 
