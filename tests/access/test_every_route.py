@@ -15,7 +15,9 @@ from support.server import RunningServer
 
 from access.furnished import CHANGES, READS, TENANT, Furnished, Run, new_mark, reader_of, text_of, until
 from access.openapi_routes import API, APPLICATION, ROUTES
+from butfor.server.api.logged import WITHOUT_CONTENT
 from butfor.server.api.otlp_http import SIGNALS_BY_PATH
+from butfor.server.api.reading import READING_BY_POST
 from butfor.server.model.scope import RIGHTS_OF
 
 BEFORE_SIGN_IN = ("/sign-in",)
@@ -23,16 +25,8 @@ ABOUT_THE_CALLER = ("/me",)
 # The ledger seals what these bring, so the access log does not repeat it.
 ADDING_EVIDENCE = {"post_observation", "report_lookups", "ingest_feedback"}
 WITH_A_TOKEN = ("/feedback/browser",)  # tests/feedback tries what that token reaches
-GIVING_FIGURES = {"query_metrics", "draw_charts"}  # reads like any GET, whose question needs a body
-STORING_NOTHING = {
-    *GIVING_FIGURES,
-    "preview_alert_rule",
-    "map_trajectory",
-    "check_prompt",
-    "try_guardrail",
-    "run_in_playground",
-    "preview_batch",
-}
+ONLY_READING = {endpoint.__name__ for endpoint in READING_BY_POST}
+GIVING_FIGURES = ONLY_READING & WITHOUT_CONTENT
 
 GUARDED = [route for route in ROUTES if route.rights is not None]
 DELETIONS = [route for route in CHANGES if route.method == "DELETE"]
@@ -120,7 +114,7 @@ def without_times(value):
 def state_around(ours, route, readers):
     if "audit" in route.rights:
         return None  # an auditor changes nothing, and the ledger grows by itself
-    if route.name in STORING_NOTHING:
+    if route.name in GIVING_FIGURES or (route.name in ONLY_READING and not lies_under(route, READS)):
         return readers[-1].get("/stats")
     reading = reader_of(route)
     replies = (ours.call(reading).by(reader, reading) for reader in readers)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from butfor.server.alerts.conditions import DAY_SECONDS, AlertCondition
 from butfor.server.alerts.model import Alert, AlertList, AlertPreview, AlertRule, AlertState, Mute
 from butfor.server.api.logged import note_made
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.rules import RuleName, WholeProject
@@ -109,6 +110,7 @@ def create_alert_rule(new: NewAlertRule, request: Request, scope: Scoped, servic
 
 
 @router.post("/alert-rules/preview", response_model=AlertPreview, dependencies=_TO_WRITE)
+@only_reads
 def preview_alert_rule(asked: AlertPreviewRequest, scope: Scoped, services: Served) -> Response:
     """The alerts that the condition would have raised in the last days. Nothing is stored or sent."""
     return JsonReply(services.alerts.rules.preview(scope, asked.condition, asked.days, asked.clear_seconds))

@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from butfor.server.access.errors import ForbiddenError
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import OwnScope, Served, Services
@@ -105,6 +106,7 @@ def list_capture_policies(scope: OwnScope, services: Served) -> Response:
 
 
 @router.post("/capture/trials", response_model=TriedPolicy, dependencies=needs("govern"))
+@only_reads
 def try_capture_policy(trial: PolicyTrial) -> Response:
     """Check a policy without saving it, and see what it finds in a text. The pseudonyms are examples."""
     text, found = try_out(trial.policy, trial.text)

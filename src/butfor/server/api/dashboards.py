@@ -9,6 +9,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from butfor.server.api.logged import note_made
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import OwnScope, Scoped, Served
@@ -102,6 +103,7 @@ def _saved_filter(id: str | None, asked: FilterRequest, scope: OwnScope, service
 
 
 @router.post("/drawings", response_model=Drawings, dependencies=_READS)
+@only_reads
 def draw_charts(asked: DrawingRequest, scope: Scoped, services: Served) -> Response:
     """The figures of some charts, under one filter, split and time range. Nothing is stored."""
     view = View(**asked.model_dump(exclude={"charts"}))

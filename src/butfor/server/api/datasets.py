@@ -23,6 +23,7 @@ from butfor.server.api.dataset_requests import (
     Version,
     WholeProject,
 )
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.runs import Limit
@@ -186,6 +187,7 @@ def import_cases(
     dependencies=_CHANGES,
     openapi_extra=FILE_BODY,
 )
+@only_reads
 def preview_import(name: str, scope: WholeProject, upload: Uploaded, services: Served) -> Response:
     """How the file would be read, and what it would change."""
     return JsonReply(services.evaluation.datasets.preview(scope, name, upload))

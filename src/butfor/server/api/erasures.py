@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 
 from butfor.redaction import redact_text
 from butfor.server.api.logged import note_made
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.runs import Limit
@@ -110,6 +111,7 @@ def _views(services: Services, scope: Scope, found: list[erasures.Erasure]) -> l
 
 
 @router.post("/erasures/preview", response_model=ErasurePreview, dependencies=needs("govern"))
+@only_reads
 def preview_erasure(person: PersonRequest, scope: OwnScope, services: Served) -> Response:
     """What is the person's own. Mentions of them in what belongs to others are not counted."""
     return JsonReply(services.privacy.eraser.preview(scope, person.asked()))

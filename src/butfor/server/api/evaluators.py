@@ -8,6 +8,7 @@ from msgspec import ValidationError, convert
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from butfor.evaluators.trajectory import Trajectory
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
@@ -102,6 +103,7 @@ def _trajectory(given: dict[str, Any]) -> Trajectory:
 
 
 @router.post("/evaluators/try", response_model=Trial, dependencies=needs("judge", "content", "evidence"))
+@only_reads
 async def try_evaluator(new: NewTrial, scope: Scoped, services: Served) -> Response:
     """No score is stored. What a judge spends is counted."""
 

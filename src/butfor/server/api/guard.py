@@ -5,6 +5,7 @@ The one exception takes feedback from applications' pages. It heeds a token in i
 
 import re
 from contextlib import nullcontext, suppress
+from functools import partial
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -21,6 +22,7 @@ from butfor.server.access.gate import Gate
 from butfor.server.access.loopback import foreign_host, foreign_origin, foreign_write
 from butfor.server.api import otlp_http
 from butfor.server.api.problems import ASK_FOR_KEY, problem
+from butfor.server.api.reading import is_reading, while_the_client_waits
 
 MAX_API_BODY_BYTES = 2**20
 MAX_BROWSER_BODY_BYTES = 2**17
@@ -137,7 +139,9 @@ class Guard:
         elif _takes_a_key(scope["path"]):
             is_document = scope["path"] == scope["app"].openapi_url
             app = _refusal_of_a_stranger(services.gate, headers, is_document) or app
-        is_change = not is_export and scope["method"] not in ("GET", "HEAD")
+        is_change = not is_export and not is_reading(scope)
+        if not is_export and not is_change:
+            app = partial(while_the_client_waits, app)
         with (
             services.background.serving(),
             services.sampling.changes.change() if is_change else nullcontext(),

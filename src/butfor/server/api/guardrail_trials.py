@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from butfor.evaluators.fields import SpecField
 from butfor.guardrails.guardrail import SETTINGS
 from butfor.guardrails.specs import GuardrailType, catalogue
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.runs import MAX_PAGE_ITEMS, Selected
@@ -49,6 +50,7 @@ def list_guardrail_types(_: Scoped) -> Response:
 
 
 @router.post("/guardrail-trials", response_model=GuardrailTrialPage, dependencies=_READS_RUNS)
+@only_reads
 async def try_guardrail(new: NewGuardrailTrial, scope: Scoped, services: Served) -> Response:
     """What it would have done in each task, newest first. Nothing is stored. A page may end early."""
     trials, selection = services.guardrail_trials, Selection(new.filter, new.since, new.until)

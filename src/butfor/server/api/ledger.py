@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import PlainTextResponse
 
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import OwnScope, Scoped, Served
@@ -48,6 +49,7 @@ def get_consistency(
 
 
 @router.post("/ledger/audits", status_code=202, response_model=Audit, dependencies=needs("audit"))
+@only_reads
 def start_audit(scope: OwnScope, services: Served) -> Response:
     """Begin to compare all that the project stores with its log."""
     return JsonReply(services.ledger.start_audit(scope), 202)

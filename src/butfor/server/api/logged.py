@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from butfor.server.access.log import MAX_REFUSALS_A_MINUTE, REPEAT_SECONDS, Act, EntryType, fingerprint
 from butfor.server.api.acts import describe, question
+from butfor.server.api.reading import is_reading
 from butfor.server.api.services import Services
 from butfor.server.model.scope import Right, Scope
 from butfor.server.store.errors import StoreUnavailableError
@@ -36,15 +37,6 @@ WITHOUT_CONTENT = frozenset(
 )
 # These add to the record, as an export of spans does. The ledger seals what they bring.
 ADDING_EVIDENCE = frozenset(("post_observation", "report_lookups", "ingest_feedback"))
-# These change no setting, though their method says so.
-READING_BY_POST = frozenset(
-    (
-        "preview_alert_rule",
-        *("preview_erasure", "try_capture_policy", "start_audit", "preview_sampling"),
-        *("map_trajectory", "preview_import", "try_evaluator", "repeat_score"),
-        *("check_prompt", "try_guardrail", "run_in_playground", "preview_batch", "check_manifest"),
-    )
-)
 # A reconciler asks for work all day, and is handed values from the content.
 _POLLED_FOR_WORK = frozenset(("claim_lookups",))
 _POLLING_SECONDS = 3600
@@ -59,7 +51,7 @@ def _entry_type(request: Request, scope: Scope, rights: Collection[Right]) -> En
         return "export"
     if name in _POLLED_FOR_WORK:
         return "read"
-    if request.method == "GET" or name in READING_BY_POST:
+    if is_reading(request.scope):
         return "read" if scope.may("content") or "audit" in rights else None
     return "change"
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from butfor.server.api.logged import note_result
 from butfor.server.api.manifest_requests import NewManifest, NotedManifest
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
@@ -83,6 +84,7 @@ def get_drift(
 
 
 @router.post("/manifests/checks", response_model=DriftReport, dependencies=_READS)
+@only_reads
 def check_manifest(
     manifest: NewManifest,
     scope: Scoped,

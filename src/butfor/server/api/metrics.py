@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from pydantic import Field
 
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.runs import Selected
@@ -32,6 +33,7 @@ def list_metrics(scope: Scoped, services: Served) -> Response:
 
 
 @router.post("/metrics/query", response_model=MetricAnswers, dependencies=needs("traces"))
+@only_reads
 def query_metrics(asked: MetricQuestions, scope: Scoped, services: Served) -> Response:
     """An answer for each question, in their order. Questions about the same runs share their scans."""
     return JsonReply(MetricAnswers(services.metrics.answers(scope, asked.questions)))

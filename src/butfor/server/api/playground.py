@@ -13,6 +13,7 @@ from starlette import types as asgi
 
 from butfor.server.api.logged import note_made
 from butfor.server.api.prompt_requests import PromptContent
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served, Services
@@ -113,6 +114,7 @@ def get_recorded_call(trace_id: HexId, span_id: HexId, scope: Scoped, services: 
     responses={200: {"model": PlaygroundEvent, "description": "JSON Lines: each line is empty or an event"}},
     dependencies=needs("judge", "content"),
 )
+@only_reads
 def run_in_playground(new: NewPlaygroundRun, scope: Scoped, services: Served) -> Response:
     """Streams one model's answer. Nothing is stored but what it spends. Hanging up ends the call."""
     try:
@@ -127,6 +129,7 @@ def run_in_playground(new: NewPlaygroundRun, scope: Scoped, services: Served) ->
 @router.post(
     "/playground/batch-previews", response_model=BatchPreview, dependencies=needs("judge", "content")
 )
+@only_reads
 def preview_batch(new: NewBatch, scope: Scoped, services: Served) -> Response:
     """How many calls the batch would make. No model is asked."""
     return JsonReply(services.playground.batches.preview(scope, new.order(services)))

@@ -21,6 +21,7 @@ from butfor.server.api.prompt_requests import (
     VersionInPath,
     VersionInQuery,
 )
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.runs import Limit
@@ -193,6 +194,7 @@ def delete_prompt(name: str, scope: Scoped, services: Served) -> None:
 
 
 @router.post("/prompt-checks", response_model=PromptCheck, dependencies=_READS)
+@only_reads
 def check_prompt(draft: PromptDraft, scope: Scoped, services: Served) -> Response:
     """What saving this would refuse or warn of. Nothing is stored."""
     try:

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from butfor.server.analysis.norms import ENOUGH_RUNS
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.runs import Limit
@@ -80,6 +81,7 @@ def put_sampling(asked: SamplingRequest, scope: OwnScope, services: Served) -> R
     response_model=SamplingPreview,
     dependencies=needs("audit", "traces", "evidence", "content"),
 )
+@only_reads
 def preview_sampling(asked: SamplingPreviewRequest, scope: OwnScope, services: Served) -> Response:
     """What a policy would have kept of the latest stored runs. Nothing changes."""
     return JsonReply(services.sampling.preview(scope, asked.policy()))

@@ -11,6 +11,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 from butfor.evaluators.result import Outcome, Result, Target
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.runs import Limit
@@ -197,6 +198,7 @@ def retry_scores(question: Asked, scope: Scoped, services: Served) -> Response:
 @router.post(
     "/scores/{score_id}/repeat", response_model=Repetition, dependencies=needs("judge", "content", "evidence")
 )
+@only_reads
 async def repeat_score(score_id: HexId, scope: Scoped, services: Served) -> Response:
     """Run the same version on the same run, and say whether it agrees. Nothing is stored."""
     evaluation = services.evaluation

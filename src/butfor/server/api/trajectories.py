@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 
 from butfor.evaluators import EvaluatorType, Trajectory, catalogue
 from butfor.server import otlp
+from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
@@ -61,6 +62,7 @@ def get_criteria(trace_id: HexId, scope: Scoped, services: Served) -> Response:
     dependencies=needs("judge"),
     openapi_extra={"requestBody": _OTLP_BODY},
 )
+@only_reads
 async def map_trajectory(request: Request, scope: Scoped, services: Served) -> Response:
     """The trajectory of the spans in an OTLP request, with their prices. Nothing is stored."""
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()

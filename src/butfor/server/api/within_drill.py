@@ -4,14 +4,13 @@ from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from butfor.server.api.reading import is_reading
 from butfor.server.drills.taking import Drills
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.model.scope import Scope
 
 HEADER = "Butfor-Drill"
 COOKIE = "butfor_drill"
-
-_ASKING_BY_POST = ("query_metrics", "draw_charts")
 
 # The routes that give facts and no judgement. One that is not named here is hidden until the answer.
 FACTUAL_ROUTES = frozenset(
@@ -34,7 +33,7 @@ async def scope_for(request: Request, scope: Scope, drills: Drills) -> Scope:
         if HEADER in request.headers:
             raise
         return scope  # a browser sends its cookies to every port of a host, and after the drill is gone
-    is_change = request.method != "GET" and request.scope["route"].name not in _ASKING_BY_POST
+    is_change = not is_reading(request.scope)
     if within.hides_causes and request.scope["route"].name not in FACTUAL_ROUTES:
         what = "Nothing can be changed" if is_change else "This is hidden"
         raise HTTPException(423, f"{what} until you have answered the drill.")

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -73,7 +74,7 @@ class GuardrailTrials:
 
     async def in_turn(self, work: Callable[[], Item]) -> Item:
         """All trials share one thread, and hold none of those that other requests need."""
-        return await asyncio.wrap_future(self._thread.submit(work))
+        return await asyncio.wrap_future(self._thread.submit(copy_context().run, work))
 
     def try_out(
         self, scope: Scope, spec: Mapping[str, Any], selection: Selection, cursor: str | None, limit: int
