@@ -72,13 +72,19 @@ export async function get<Reply>(path: string, parameters: Parameters, signal: A
   return parseExact(await request(path + queryString(parameters), { signal })) as Reply;
 }
 
-export async function send(method: string, path: string, body: unknown): Promise<string> {
+export async function send(
+  method: string,
+  path: string,
+  body: unknown,
+  signal?: AbortSignal,
+): Promise<string> {
   const headers = { "Content-Type": "application/json" };
-  return request(path, { method, headers, body: JSON.stringify(body) });
+  return request(path, { method, headers, body: JSON.stringify(body), signal });
 }
 
-export async function post<Reply>(path: string, body: unknown): Promise<Reply> {
-  return parseExact(await send("POST", path, body)) as Reply;
+/** One that only reads takes a signal, since the server stops its queries when it is aborted. */
+export async function post<Reply>(path: string, body: unknown, signal?: AbortSignal): Promise<Reply> {
+  return parseExact(await send("POST", path, body, signal)) as Reply;
 }
 
 export async function put(path: string, body: unknown): Promise<void> {

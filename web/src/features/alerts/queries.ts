@@ -45,7 +45,7 @@ export const alertQueries = {
   preview: (request: unknown) =>
     queryOptions({
       queryKey: ["/alert-rules/preview", request],
-      queryFn: () => post<Schema<"AlertPreview">>("/alert-rules/preview", request),
+      queryFn: ({ signal }) => post<Schema<"AlertPreview">>("/alert-rules/preview", request, signal),
       placeholderData: keepPreviousData,
       refetchOnWindowFocus: false,
     }),

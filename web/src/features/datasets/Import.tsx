@@ -64,7 +64,7 @@ function Reading({ dataset, file, done }: ReadingProps) {
   const parameters = { column, encoding, replace: String(replace) };
   const preview = useQuery({
     queryKey: [path, "preview", file.name, file.size, file.lastModified, parameters],
-    queryFn: () => upload<Preview>(`${path}/import-previews`, file, parameters),
+    queryFn: ({ signal }) => upload<Preview>(`${path}/import-previews`, file, parameters, signal),
     placeholderData: keepPreviousData,
     refetchOnWindowFocus: false,
     gcTime: 0,

@@ -68,9 +68,19 @@ export async function ask<Body = Change>(method: string, path: string, body?: un
   return parseExact((await send(method, path, body)) || "null") as Body;
 }
 
-export async function upload<Body>(path: string, file: File, parameters: Parameters): Promise<Body> {
+export async function upload<Body>(
+  path: string,
+  file: File,
+  parameters: Parameters,
+  signal?: AbortSignal,
+): Promise<Body> {
   const headers = { "Content-Type": "application/octet-stream" };
-  const reply = await request(path + queryString(parameters), { method: "POST", headers, body: file });
+  const reply = await request(path + queryString(parameters), {
+    method: "POST",
+    headers,
+    body: file,
+    signal,
+  });
   return parseExact(reply) as Body;
 }
 

@@ -41,7 +41,7 @@ export const playgroundQueries = {
   preview: (order: string) =>
     queryOptions({
       queryKey: ["/playground/batch-previews", order],
-      queryFn: () => post<BatchPreview>("/playground/batch-previews", parseExact(order)),
+      queryFn: ({ signal }) => post<BatchPreview>("/playground/batch-previews", parseExact(order), signal),
       enabled: order !== "",
       placeholderData: keepPreviousData,
       gcTime: 0,

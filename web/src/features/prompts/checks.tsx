@@ -29,7 +29,7 @@ export function useChecks(content: PromptContent | undefined, also: Also = {}) {
   const body = useDebounced(content ? JSON.stringify({ ...content, ...also }) : "", TYPING_MS);
   return useQuery({
     queryKey: ["/prompt-checks", body],
-    queryFn: () => post<Checked>("/prompt-checks", parseExact(body)),
+    queryFn: ({ signal }) => post<Checked>("/prompt-checks", parseExact(body), signal),
     enabled: body !== "",
     placeholderData: keepPreviousData,
     gcTime: 0,

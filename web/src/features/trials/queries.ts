@@ -29,7 +29,8 @@ export const trialQueries = {
   trial: (guardrail: Spec, selection: Selection) =>
     infiniteQueryOptions({
       queryKey: ["/guardrail-trials", guardrail, selection],
-      queryFn: ({ pageParam }) => post<TrialPage>("/guardrail-trials", { guardrail, ...pageParam }),
+      queryFn: ({ signal, pageParam }) =>
+        post<TrialPage>("/guardrail-trials", { guardrail, ...pageParam }, signal),
       initialPageParam: toParameters(selection),
       getNextPageParam: ({ next_cursor }, _, asked): Parameters | null =>
         next_cursor ? { ...asked, cursor: next_cursor } : null,
