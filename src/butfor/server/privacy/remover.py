@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from butfor.server.ledger.service import Ledger
@@ -27,7 +26,7 @@ Reason = Literal["erasure", "expiry", "remapping"]
 
 @dataclass(frozen=True, slots=True)
 class Purge:
-    replaced_parts: list[Path]
+    replaced_parts: list[str]
     began: float
 
 
@@ -95,14 +94,14 @@ class Remover:
         self._stores.blobs.delete_unused(project, in_use)
 
     def start_purge(self) -> Purge:
-        return Purge(self._alterations.replaced_parts(), time.monotonic())
+        return Purge(self._stores.engine.replaced_parts(), time.monotonic())
 
     def has_purged(self, purge: Purge) -> bool:
         """Whether no file and no cache holds what was removed before the purge began."""
-        if self._alterations.still_there(purge.replaced_parts):
+        if self._stores.engine.still_there(purge.replaced_parts):
             if time.monotonic() > purge.began + _PATIENCE_SECONDS:
                 raise StoreUnavailableError("The span store has not yet deleted the files that it replaced")
-            self._alterations.hasten_cleanup()
+            self._stores.engine.hasten_cleanup()
             return False
         self._stores.engine.drop_spare_copies()
         self._stores.engine.forget_cached()

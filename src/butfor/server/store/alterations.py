@@ -1,8 +1,7 @@
 """Changing and deleting rows of the engine's tables, down to the files that held them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import orjson
 
@@ -11,7 +10,6 @@ from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
 from butfor.server.store.guarding_columns import GUARDING_COLUMNS
 from butfor.server.store.outlines import among
-from butfor.server.store.schema import DATABASE
 
 _OURS = "project = {project:String}"
 _OF_TRACES = f"{_OURS} AND trace_id IN {{traces:Array(String)}}"
@@ -95,23 +93,3 @@ class Alterations:
         if trace_ids:
             values = {"project": scope.project, "traces": list(trace_ids)}
             self._engine.alter(table, [f"({what} WHERE {_OF_TRACES} AND {only})"], values)
-
-    def replaced_parts(self) -> list[Path]:
-        """The folders that may still hold rows as they were. The engine deletes them within seconds."""
-        engine, in_database = self._engine, f"database = '{DATABASE}'"
-        tables = engine.rows(f"SELECT data_paths FROM system.tables WHERE {in_database}", {})
-        folders = [Path(folder) for (disks,) in tables for folder in disks]
-        present = [path for folder in folders for path in folder.iterdir() if path.is_dir()]
-        in_use = {
-            Path(row[0])
-            for row in engine.rows(f"SELECT path FROM system.parts WHERE active AND {in_database}", {})
-        }
-        return [path for path in present if path not in in_use and path.name != "detached"]
-
-    def still_there(self, parts: Sequence[Path]) -> bool:
-        """The engine renames a part before it deletes its files."""
-        return any(part.exists() or part.with_name(f"delete_tmp_{part.name}").exists() for part in parts)
-
-    def hasten_cleanup(self) -> None:
-        """An engine with little to do looks for replaced parts less and less often."""
-        self._engine.command("SYSTEM START CLEANUP", {})

@@ -1,33 +1,16 @@
-"""The embedded ClickHouse engine, behind a pool of clients."""
+"""What the stores ask of ClickHouse, whether it is embedded or a cluster of servers."""
 
-import logging
-import queue
-import sys
-import tempfile
-import threading
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, chdir, contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from butfor.server.store import encrypted_disk, frozen_parts, schema
 from butfor.server.store.arrival_clock import Fence
-from butfor.server.store.cipher import Cipher
-from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
-from butfor.server.store.folder import DataFolder
-from butfor.server.store.torn_writes import CHECK_SECONDS, TornWrites
-from butfor.server.store.write_gate import WriteGate
-
-if TYPE_CHECKING:
-    from clickhouse_connect.driver import Client
-
-logger = logging.getLogger(__name__)
+from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.folder import DiskUse
 
 Parameters = Mapping[str, Any]
 
-_SPARE_COPIES = ("ignored", "covered-by-broken")
-_SESSION_SETTINGS = {
+SESSION_SETTINGS = {
     "async_insert": 0,
     "max_insert_threads": 1,
     "input_format_parallel_parsing": 0,
@@ -36,186 +19,93 @@ _SESSION_SETTINGS = {
     "max_query_size": 64 * 2**20,
     "compile_expressions": 0,
     "max_execution_time": 60,
+    "kill_throw_if_noop": 0,
 }
 
+CANCEL = "KILL QUERY WHERE Settings['log_comment'] = {label:String} ASYNC"
 
-@contextmanager
-def _without_pyarrow() -> Iterator[None]:
-    """chdb imports it if it can, for formats that we do not use. That takes 45 MiB."""
-    is_hidden = sys.modules.setdefault("pyarrow", None) is None  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if is_hidden:
-            del sys.modules["pyarrow"]
+_SPARE_COPIES = ("ignored", "covered-by-broken")
 
 
-def _end_alterations(client: "Client") -> None:
-    """Takes their statements off the disk. One that a crash cut short would else go on unwatched."""
-    ours = f"database = '{schema.DATABASE}'"
-    if int(client.raw_query(f"SELECT count() FROM system.mutations WHERE {ours}", fmt="TSV")):
-        client.command(f"KILL MUTATION WHERE {ours}")
-    while int(client.raw_query(f"SELECT count() FROM system.merges WHERE is_mutation AND {ours}", fmt="TSV")):
-        time.sleep(0.05)
+def holds_lost_spans(table: str, detached_part: str) -> bool:
+    return table == "spans" and not detached_part.startswith(_SPARE_COPIES)
 
 
-class Engine:
-    def __init__(self, folder: DataFolder, cipher: Cipher) -> None:
-        self._folder = folder
-        self._is_encrypted = cipher.is_on
-        self._config = Path(__file__).with_name("engine.xml")
-        self._idle: queue.LifoQueue[Client] = queue.LifoQueue()
-        # Every insert passes through a temporary file, which must not outlive a crash elsewhere on the disk.
-        tempfile.tempdir = str(folder.scratch)
-        try:
-            # On import the engine reads whatever config.xml lies in the working directory.
-            with chdir(folder.scratch), _without_pyarrow(), ExitStack() as stack:
-                if cipher.is_on:
-                    with_keys = encrypted_disk.configuration(self._config, folder, cipher.engine_keys)
-                    self._config = stack.enter_context(with_keys)
-                client = self._connect(database=None)
-                schema.create(client)
-            client.database = schema.DATABASE
-            _end_alterations(client)
-            self._torn_writes = TornWrites(client)
-            self.version = str(client.server_version)
-        except Exception as error:
-            raise UnusableFolderError(f"The span store in {folder.engine} does not open: {error}") from error
-        self._idle.put(client)
-        self._altering = threading.Lock()
-        self._gate = WriteGate()
-        self._closing = threading.Event()
-        self._watcher = threading.Thread(target=self._watch_merges, name="butfor-disk-watch", daemon=True)
-        self._watcher.start()
+def require_room_to_alter(largest_part_bytes: int, free_bytes: int) -> None:
+    """The engine would wait for room without a word."""
+    if free_bytes < (needed := 2 * largest_part_bytes):
+        raise StoreUnavailableError(f"Removing data needs {(needed >> 20) + 1} MiB of free disk")
 
-    def _watch_merges(self) -> None:
-        checked: list[int] = []
-        while not self._closing.wait(CHECK_SECONDS):
-            try:
-                if (changed := self._torn_writes.folders_changed_at()) != checked:
-                    with self._client() as client:
-                        self._torn_writes.mend(client)
-                    checked = changed
-            except (StoreUnavailableError, OSError) as error:
-                logger.warning("The span store could not check its files. %s.", error)
 
-    def _connect(self, database: str | None) -> "Client":
-        from clickhouse_connect import get_client
+class Engine(ABC):
+    """Any call may raise StoreUnavailableError. None gives a part of an answer."""
 
-        return get_client(
-            interface="chdb",
-            path=str(self._folder.engine),
-            database=database,
-            settings=_SESSION_SETTINGS | (encrypted_disk.NEVER_SPILL if self._is_encrypted else {}),
-            chdb_options={"config-file": str(self._config)},
-        )
+    version: str
 
-    @contextmanager
-    def _client(self) -> Iterator["Client"]:
-        from clickhouse_connect.driver.exceptions import ClickHouseError
+    @abstractmethod
+    def rows(self, sql: str, parameters: Parameters, label: str = "") -> Sequence[Sequence[Any]]:
+        """In no order but that of an ORDER BY, since shards answer as they please."""
 
-        try:
-            try:
-                client = self._idle.get_nowait()
-            except queue.Empty:
-                client = self._connect(schema.DATABASE)
-            try:
-                yield client
-            finally:
-                self._idle.put(client)
-        except ClickHouseError as error:
-            # The engine's own message may quote stored values, so no reply and no log holds it.
-            raise StoreUnavailableError(f"The span store failed: {getattr(error, 'name', None)}") from error
-        except OSError as error:
-            raise StoreUnavailableError(f"The span store failed: {error.strerror}") from error
+    @abstractmethod
+    def cancel(self, label: str) -> None:
+        """The running queries with this label fail soon after."""
 
-    def rows(self, sql: str, parameters: Parameters) -> Sequence[Sequence[Any]]:
-        with self._client() as client:
-            mended = self._torn_writes.mended_failures
-            try:
-                return client.query(sql, dict(parameters)).result_rows
-            except Exception:
-                self._torn_writes.mend(client)
-                if self._torn_writes.mended_failures == mended:
-                    raise
-            return client.query(sql, dict(parameters)).result_rows
+    @abstractmethod
+    def command(self, sql: str, parameters: Parameters, settings: Parameters | None = None) -> None: ...
 
-    def command(self, sql: str, parameters: Parameters, settings: Parameters | None = None) -> None:
-        with self._gate.passing(), self._client() as client:
-            failures = self._torn_writes.mended_failures
-            client.command(sql, dict(parameters), settings=dict(settings or {}))
-            self._require_whole_writes(client, failures)
-
-    def alter(self, table: str, commands: Sequence[str], parameters: Parameters) -> None:
-        """Returns once readers see the change. If it fails, some of the rows may have changed."""
-        with self._altering:
-            sizes = "SELECT max(bytes_on_disk) FROM system.parts WHERE active AND table = {table:String}"
-            needed = 2 * self.rows(sizes, {"table": table})[0][0]
-            if self._folder.free_bytes() < needed:  # the engine would wait for room without a word
-                raise StoreUnavailableError(f"Removing data needs {(needed >> 20) + 1} MiB of free disk")
-            try:
-                settings = {"mutations_sync": 1, "max_execution_time": 0, "max_ast_elements": 0}
-                self.command(f"ALTER TABLE {table} {', '.join(commands)}", parameters, settings)
-            finally:
-                with self._client() as client:
-                    _end_alterations(client)
-
-    def forget_cached(self) -> None:
-        self.command("SYSTEM DROP TEXT INDEX CACHES", {})
-
+    @abstractmethod
     def insert(
         self, table: str, columns: Sequence[str], json_rows: bytes, fence: Fence | None = None
     ) -> None:
-        """Returns once the rows, one JSON array a line, are on disk and readable."""
-        with self._gate.passing(), self._client() as client:
-            failures = self._torn_writes.mended_failures
-            if self._is_encrypted:
-                encrypted_disk.insert_from_memory(client, table, columns, json_rows)
-            else:
-                client.raw_insert(table, columns, json_rows, fmt="JSONCompactEachRow")
-            self._require_whole_writes(client, failures)
+        """Returns once the rows, one JSON array a line, are on disk and readable. Failure may leave some."""
 
-    @contextmanager
-    def standing_still(self) -> Iterator[None]:
-        """No table gains or loses a row meanwhile. Ingest does not wait while an alteration ends."""
-        with self._altering, self._gate.shut():
-            yield
+    @abstractmethod
+    def alter(self, table: str, commands: Sequence[str], parameters: Parameters) -> None:
+        """Returns once readers see the change. If it fails, some of the rows may have changed.
 
-    def freeze(self, target: Path) -> dict[str, int]:
-        """While standing still. Gives the number of rows in each table."""
-        with self._client() as client:
-            failures = self._torn_writes.mended_failures
-            rows = frozen_parts.freeze(client, self._folder, target)
-            self._require_whole_writes(client, failures)
-            return rows
+        The commands update and delete rows. Each shard runs them alone, so they must name no table.
+        """
 
-    def _require_whole_writes(self, client: "Client", failures_before: int) -> None:
-        if self._torn_writes.failures(client) != failures_before:
-            self._torn_writes.mend(client)
-            raise StoreUnavailableError("The span store failed: a write to the disk was cut short")
+    @abstractmethod
+    def is_altering(self, table: str) -> bool:
+        """An alteration can outlive a caller that has died or given up."""
 
-    def encrypt_stored(self) -> None:
-        with self._client() as client:
-            failures = self._torn_writes.mended_failures
-            encrypted_disk.move_plain_parts(client, self._folder)
-            self._require_whole_writes(client, failures)
+    @abstractmethod
+    def await_alterations(self) -> None:
+        """Once it returns, no alteration that was begun before can change a row."""
 
+    @abstractmethod
+    def replaced_parts(self) -> list[str]:
+        """Those that may still hold rows as they were. The engine deletes them within seconds."""
+
+    @abstractmethod
+    def still_there(self, parts: Sequence[str]) -> bool: ...
+
+    @abstractmethod
+    def hasten_cleanup(self) -> None:
+        """An engine with little to do looks for replaced parts less and less often."""
+
+    @abstractmethod
+    def forget_cached(self) -> None: ...
+
+    @abstractmethod
     def detached_parts(self) -> list[str]:
         """Parts that the engine could not read and has put aside. Their spans are in no reply."""
-        sql = "SELECT name FROM system.detached_parts WHERE database = {database:String} AND table = 'spans'"
-        names = [name for (name,) in self.rows(sql, {"database": schema.DATABASE})]
-        return [name for name in names if not name.startswith(_SPARE_COPIES)]
 
+    @abstractmethod
     def drop_spare_copies(self) -> None:
         """Parts that the engine has put aside although another holds their rows."""
-        sql = "SELECT table, name FROM system.detached_parts WHERE database = {database:String}"
-        for table, name in self.rows(sql, {"database": schema.DATABASE}):
-            if table != "spans" or name.startswith(_SPARE_COPIES):
-                drop = f"ALTER TABLE {table} DROP DETACHED PART %(name)s"
-                self.command(drop, {"name": name}, {"allow_drop_detached": 1})
 
-    def close(self) -> None:
-        self._closing.set()
-        self._watcher.join()
-        while not self._idle.empty():
-            self._idle.get().close()
+    @abstractmethod
+    def check(self) -> None:
+        """Raises, within seconds, if a server that writing needs does not answer."""
+
+    @abstractmethod
+    def free_bytes(self) -> int:
+        """On the fullest disk that takes spans. It never waits for the network."""
+
+    @abstractmethod
+    def disk_use(self) -> DiskUse: ...
+
+    @abstractmethod
+    def close(self) -> None: ...

@@ -1,11 +1,9 @@
 """The ClickHouse tables. `docs/storage.md` says what each column holds."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Any
 
 from butfor.server.store.guarding_columns import GUARDING_COLUMNS
-
-if TYPE_CHECKING:
-    from clickhouse_connect.driver import Client
 
 DATABASE = "butfor"
 MERGED_PARTS_KEPT_SECONDS = 5
@@ -20,7 +18,7 @@ WORDS = r"""lower(replaceAll(replaceAll(replaceAll(
     concat(name, ' ', metadata, content, events, ' ', extra_words), '\\n', ' '), '\\t', ' '), '\\r', ' '))"""
 
 _SPANS = f"""
-CREATE TABLE IF NOT EXISTS {DATABASE}.spans (
+CREATE TABLE IF NOT EXISTS spans (
     project LowCardinality(String),
     received_ns Int64 CODEC(DoubleDelta, ZSTD(1)),
     record LowCardinality(String),
@@ -59,7 +57,7 @@ SETTINGS index_granularity = 512, index_granularity_bytes = 2097152, min_bytes_f
 """
 
 _RUNS = f"""
-CREATE TABLE IF NOT EXISTS {DATABASE}.runs (
+CREATE TABLE IF NOT EXISTS runs (
     project LowCardinality(String),
     trace_id String,
     derived_ns Int64,
@@ -100,7 +98,7 @@ SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABL
 """
 
 _VERDICTS = f"""
-CREATE TABLE IF NOT EXISTS {DATABASE}.verdicts (
+CREATE TABLE IF NOT EXISTS verdicts (
     project LowCardinality(String),
     trace_id String,
     explained_ns Int64,
@@ -124,7 +122,7 @@ SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABL
 """
 
 _SIGNALS = f"""
-CREATE TABLE IF NOT EXISTS {DATABASE}.signals (
+CREATE TABLE IF NOT EXISTS signals (
     project LowCardinality(String),
     trace_id String,
     derived_ns Int64,
@@ -142,7 +140,7 @@ SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABL
 """
 
 _MAKEUPS = f"""
-CREATE TABLE IF NOT EXISTS {DATABASE}.makeups (
+CREATE TABLE IF NOT EXISTS makeups (
     project LowCardinality(String),
     trace_id String,
     derived_ns Int64,
@@ -179,10 +177,10 @@ _ADDED = {
 }
 
 
-def create(client: "Client") -> None:
-    database = f"CREATE DATABASE IF NOT EXISTS {DATABASE} ENGINE = Atomic"
-    for statement in (database, _SPANS, _RUNS, _VERDICTS, _SIGNALS, _MAKEUPS):
-        client.command(statement)
+def create(run: Callable[[str], Any]) -> None:
+    """`run` is a client's `command`, in the database of one node's own rows. Each step can be repeated."""
+    for statement in (_SPANS, _RUNS, _VERDICTS, _SIGNALS, _MAKEUPS):
+        run(statement)
     for table, columns in _ADDED.items():
         added = (f"ADD COLUMN IF NOT EXISTS {name} {sql_type}" for name, sql_type in columns.items())
-        client.command(f"ALTER TABLE {DATABASE}.{table} {', '.join(added)}")
+        run(f"ALTER TABLE {table} {', '.join(added)}")

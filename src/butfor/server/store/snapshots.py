@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from butfor.server.store.blobs import BlobStore
-from butfor.server.store.engine import Engine
+from butfor.server.store.embedded_engine import EmbeddedEngine
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.folder import DataFolder
 from butfor.server.store.records import Records
@@ -36,7 +36,9 @@ class Snapshot:
 class Snapshots:
     """A snapshot is hard links, but for the record store. It lies in `scratch/`, which each start empties."""
 
-    def __init__(self, folder: DataFolder, records: Records, engine: Engine, blobs: BlobStore) -> None:
+    def __init__(
+        self, folder: DataFolder, records: Records, engine: EmbeddedEngine, blobs: BlobStore
+    ) -> None:
         self._folder, self._records, self._engine, self._blobs = folder, records, engine, blobs
         self._turn = threading.Lock()
 
