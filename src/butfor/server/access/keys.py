@@ -2,13 +2,12 @@
 
 import secrets
 import string
-import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from msgspec import convert, to_builtins
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from butfor.contract.feedback import key_digest, token_key_id
 from butfor.server.access.errors import EndedKeyError, ForbiddenError
@@ -67,15 +66,23 @@ def _when(at_ns: int) -> str:
 class Keys:
     def __init__(self, records: Records) -> None:
         self._records = records
-        self._changing = threading.Lock()
+        self._changing = records.peers.lock("keys")
         self._by_digest: dict[str, Key] = {}
         self._by_id: dict[str, Key] = {}
         self._by_token_key_id: dict[str, Key] = {}
+        self._used_ns: dict[str, int] = {}  # in this process
         self._unsaved_uses: set[str] = set()
         self._use_saved_ns: dict[str, int] = {}
-        with records.reading() as connection:
+        self._load()
+        records.peers.on_change(api_keys, self._load)
+
+    def _load(self) -> None:
+        """No key is ever deleted, so none has to be let go."""
+        with self._records.reading() as connection:
             for row in connection.execute(select(api_keys).order_by(api_keys.c.created_ns)):
-                self._hold(convert(row, Key, from_attributes=True))
+                key = convert(row, Key, from_attributes=True)
+                key.used_ns = max(key.used_ns or 0, self._used_ns.get(key.id, 0)) or None
+                self._hold(key)
 
     def scope_of(self, secret: str) -> Scope | None:
         """None for a key that was never made here."""
@@ -89,7 +96,7 @@ class Keys:
             raise EndedKeyError(f"The key was revoked on {_when(key.revoked_ns)}.", key.scope)
         if key.expires_ns and key.has_expired(now):
             raise EndedKeyError(f"The key expired on {_when(key.expires_ns)}.", key.scope)
-        key.used_ns = now
+        key.used_ns = self._used_ns[key.id] = now
         self._unsaved_uses.add(key.id)
         return key.scope
 
@@ -101,7 +108,8 @@ class Keys:
         return self._by_token_key_id.get(kid)
 
     def newest_first(self, project_id: str) -> list[Key]:
-        return [key for key in reversed(list(self._by_id.values())) if key.project == project_id]
+        own = [key for key in list(self._by_id.values()) if key.project == project_id]
+        return sorted(own, key=lambda key: key.created_ns, reverse=True)
 
     def add(self, maker: Scope, project_id: str, grant: Grant) -> tuple[Key, str]:
         """The key, and its secret, which nothing can give again."""
@@ -124,7 +132,7 @@ class Keys:
 
     def revoke(self, key: Key) -> None:
         with self._changing:
-            if not key.revoked_ns:
+            if not (key := self._by_id[key.id]).revoked_ns:
                 now = time.time_ns()
                 with self._records.writing() as connection:
                     connection.execute(
@@ -133,7 +141,7 @@ class Keys:
                 key.revoked_ns = now
 
     def save_uses(self, scope: Scope) -> Iterator[None]:
-        """A background job. It writes a key's last use at most once a minute."""
+        """A job of every process. It writes a key's last use at most once a minute."""
         now = time.time_ns()
         due = [
             key
@@ -145,8 +153,12 @@ class Keys:
                 for key in due:
                     self._unsaved_uses.discard(key.id)
                     self._use_saved_ns[key.id] = now
-                    used = api_keys.update().where(api_keys.c.project == key.project, api_keys.c.id == key.id)
-                    connection.execute(used.values(used_ns=key.used_ns))
+                    this, used_ns = (
+                        api_keys.update().filter_by(project=key.project, id=key.id),
+                        self._used_ns[key.id],
+                    )
+                    is_later = func.coalesce(api_keys.c.used_ns, 0) < used_ns
+                    connection.execute(this.where(is_later).values(used_ns=used_ns))
             yield
 
     def _hold(self, key: Key) -> None:

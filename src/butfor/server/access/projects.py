@@ -1,6 +1,5 @@
 """The projects that people have made. All are held in memory, since each request names one."""
 
-import threading
 import time
 import unicodedata
 from dataclasses import dataclass, replace
@@ -36,11 +35,15 @@ def _id_from(name: str) -> str:
 class Projects:
     def __init__(self, records: Records) -> None:
         self._records = records
-        self._changing = threading.Lock()
+        self._changing = records.peers.lock("projects")
+        self._load()
+        records.peers.on_change(projects, self._load)
+
+    def _load(self) -> None:
         real = select(projects.c.id, projects.c.name, projects.c.created_ns).where(
             projects.c.sandbox_of.is_(None)
         )
-        with records.reading() as connection:
+        with self._records.reading() as connection:
             rows = connection.execute(real.order_by(projects.c.created_ns))
             self._by_id = {row.id: Project(*row) for row in rows}
 

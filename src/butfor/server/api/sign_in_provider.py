@@ -69,12 +69,12 @@ async def finish_provider_sign_in(
     begun = sign_in.cookies.note(request.headers, "provider")
     page = begun.get("page", "/")
     try:
-        sign_in.attempts.require_some_left(visitor.address)
+        await run_in_threadpool(sign_in.attempts.require_some_left, visitor.address)
         identity = await provider.finish(begun, request.query_params)
         token = await run_in_threadpool(sign_in.with_identity, identity, visitor)
         reply = await run_in_threadpool(signed_in, RedirectResponse(page, 303), token, request, services)
     except ProviderError as error:
-        sign_in.attempts.count_failure(visitor.address)
+        await run_in_threadpool(sign_in.attempts.count_failure, visitor.address)
         reason = "The identity provider did not say who this is."
         await run_in_threadpool(sign_in.log.refused, None, visitor.address, "provider", reason)
         reply = _refused(error, page, request, services)

@@ -1,6 +1,5 @@
 """The issuers of each project. They are kept in memory too, since ingest asks for them."""
 
-import threading
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -8,6 +7,7 @@ from typing import Any, get_args
 
 from butfor.contract.attestations import Fact
 from butfor.server.model.scope import Scope
+from butfor.server.store.by_project import ByProject
 from butfor.server.store.records import Records
 from butfor.server.store.tables.attestation import issuers
 
@@ -72,28 +72,26 @@ class Issuers:
     def __init__(self, records: Records) -> None:
         self._records = records
         self._installation = records.installation_key("audience").id
-        self._trusted: dict[str, Trusted] = {}
-        self._changing = threading.RLock()
+        self._changing = records.peers.lock("issuers")
+        self._trusted = ByProject(records.peers, issuers, self._read)
 
     def trusted(self, scope: Scope) -> Trusted:
-        if known := self._trusted.get(scope.project):
-            return known
-        with self._changing:
-            rows = self._records.rows(scope, issuers)
-            by_iss = {
-                row.iss: Issuer(
-                    row.name,
-                    row.iss,
-                    row.vouches_for,
-                    [PublicKey(**key) for key in row.public_keys],
-                    row.created_ns,
-                )
-                for row in rows
-            }
-            has_decider = any("decisions" in row.vouches_for for row in rows)
-            known = Trusted(f"butfor:{self._installation}:{scope.project}", by_iss, has_decider)
-            self._trusted[scope.project] = known
-            return known
+        return self._trusted.of(scope)
+
+    def _read(self, scope: Scope) -> Trusted:
+        rows = self._records.rows(scope, issuers)
+        by_iss = {
+            row.iss: Issuer(
+                row.name,
+                row.iss,
+                row.vouches_for,
+                [PublicKey(**key) for key in row.public_keys],
+                row.created_ns,
+            )
+            for row in rows
+        }
+        has_decider = any("decisions" in row.vouches_for for row in rows)
+        return Trusted(f"butfor:{self._installation}:{scope.project}", by_iss, has_decider)
 
     def named(self, scope: Scope, name: str) -> Issuer:
         for issuer in self.trusted(scope).by_iss.values():
@@ -136,9 +134,9 @@ class Issuers:
     def remove(self, scope: Scope, name: str) -> None:
         with self._changing:
             self._records.delete(scope, issuers, issuers.c.name == self.named(scope, name).name)
-            del self._trusted[scope.project]
+            self._trusted.forget(scope)
 
     def _put(self, scope: Scope, issuer: Issuer) -> Issuer:
         self._records.put(scope, issuers, asdict(issuer))
-        del self._trusted[scope.project]
+        self._trusted.forget(scope)
         return issuer

@@ -35,7 +35,7 @@ def _binding(scope: Scope, raw: RawSpan) -> Binding:
 class Attestations:
     def __init__(self, stores: Stores) -> None:
         self.issuers = Issuers(stores.records)
-        self.activity = Activity()
+        self.activity = Activity(stores.peers)
 
     def take_tokens(self, scope: Scope, raw: RawSpan) -> Binding | None:
         """Before redaction, which would mask them and may change the arguments that a digest is of."""

@@ -48,14 +48,10 @@ class Admissions:
                 self.unsaved.append((budget, mark))
             return True
 
-    def use(self, limits: Mapping[str, int]) -> list[BudgetUse]:
-        return [
-            BudgetUse(budget, limit, len(self.admitted.get(budget, ())), self.refused.get(budget, 0))
-            for budget, limit in limits.items()
-        ]
-
 
 class BudgetStore:
+    """A lone server's. It decides in memory, and saves before the rows are written."""
+
     def __init__(self, records: Records) -> None:
         self._records = records
         self._known: dict[str, Admissions] = {}
@@ -67,6 +63,17 @@ class BudgetStore:
                 admitted.setdefault(row.budget, set()).add(row.mark)
             self._known.setdefault(scope.project, Admissions(admitted))
         return self._known[scope.project]
+
+    def names(self, scope: Scope) -> list[str]:
+        """Of the budgets that have admitted something, under any policy."""
+        return list(self.of(scope).admitted)
+
+    def use(self, scope: Scope, limits: Mapping[str, int]) -> list[BudgetUse]:
+        own = self.of(scope)
+        return [
+            BudgetUse(budget, limit, len(own.admitted.get(budget, ())), own.refused.get(budget, 0))
+            for budget, limit in limits.items()
+        ]
 
     def save(self, scope: Scope) -> None:
         admissions = self.of(scope)

@@ -56,6 +56,15 @@ class AttributeTally:
     example: str = ""  # a trace, and one with a find if there is any
     seen_ns: int = 0
 
+    def add(self, later: "AttributeTally") -> None:
+        if later.holds or not self.holds:
+            self.example = later.example
+        for kind, count in later.holds.items():
+            self.holds[kind] = self.holds.get(kind, 0) + count
+        self.count, self.total_bytes = self.count + later.count, self.total_bytes + later.total_bytes
+        self.largest_bytes = max(self.largest_bytes, later.largest_bytes)
+        self.seen_ns = max(self.seen_ns, later.seen_ns)
+
 
 @dataclass(slots=True)
 class LibraryTally:
@@ -65,11 +74,37 @@ class LibraryTally:
     seen_ns: int = 0
     attributes: dict[str, AttributeTally] = field(default_factory=dict)
 
+    def attribute(self, place: Place, name: str, sort: Sort | None) -> AttributeTally:
+        if (key := f"{place} {sort} {name}") not in self.attributes:
+            if name == OTHERS or len(self.attributes) >= MAX_ATTRIBUTES:
+                key, place, name, sort = OTHERS, "span", OTHERS, None
+            self.attributes.setdefault(key, AttributeTally(place, name, sort))
+        return self.attributes[key]
+
+    def note_version(self, version: str) -> None:
+        self.versions = [*(one for one in self.versions if one != version), version][-_MAX_VERSIONS:]
+
+    def add(self, later: "LibraryTally") -> None:
+        self.records, self.inspected = self.records + later.records, self.inspected + later.inspected
+        self.seen_ns = max(self.seen_ns, later.seen_ns)
+        for version in later.versions:
+            self.note_version(version)
+        for one in later.attributes.values():
+            self.attribute(one.place, one.name, one.sort).add(one)
+
 
 @dataclass(slots=True)
 class Tally:
     since_ns: int = field(default_factory=time.time_ns)
     libraries: dict[str, LibraryTally] = field(default_factory=dict)
+
+    def library(self, name: str) -> LibraryTally:
+        is_one_too_many = name not in self.libraries and len(self.libraries) >= MAX_LIBRARIES
+        return self.libraries.setdefault(OTHERS if is_one_too_many else name, LibraryTally())
+
+    def add(self, later: "Tally") -> None:
+        for name, library in later.libraries.items():
+            self.library(name).add(library)
 
     def clear(self) -> None:
         self.since_ns, self.libraries = time.time_ns(), {}
@@ -157,10 +192,7 @@ class Inspector:
         return shown, frozenset(kinds)
 
     def library(self, tally: Tally, name: str) -> LibraryTally:
-        shown = self._harmless(name)[0]
-        if shown not in tally.libraries and len(tally.libraries) >= MAX_LIBRARIES:
-            shown = OTHERS
-        library = tally.libraries.setdefault(shown, LibraryTally())
+        library = tally.library(self._harmless(name)[0])
         library.seen_ns = time.time_ns()
         return library
 
@@ -186,15 +218,11 @@ class Inspector:
         elif version := self._scrubber.scrub(
             redact_text(sent["scope_version"][:_LONGEST_NAME]), "version", Pass()
         ):
-            library.versions = [*(v for v in library.versions if v != version), version][-_MAX_VERSIONS:]
+            library.note_version(version)
         signs = might_hold_secret(sample.serialised), self._scrubber.might_find(sample.serialised)
         for place, name, sort, value in _values(sample, sent):
             shown, in_name = self._harmless(name[: sorts.LONGEST_NAME])
-            if (key := f"{place} {sort} {shown}") not in library.attributes:
-                if len(library.attributes) >= MAX_ATTRIBUTES:
-                    key, place, shown, sort = OTHERS, "span", OTHERS, None
-                library.attributes.setdefault(key, AttributeTally(place, shown, sort))
-            one, size = library.attributes[key], size_of(value)
+            one, size = library.attribute(place, shown, sort), size_of(value)
             value = value[:_INSPECTED_CHARACTERS] if isinstance(value, str) else value
             kinds = (in_name | self._holds(name, value, walk, *signs)) - {TOO_SLOW}
             if kinds or not one.holds:

@@ -1,10 +1,8 @@
 """Each project's capture policy, and what follows from it."""
 
 import secrets
-import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any
 
@@ -18,12 +16,15 @@ from butfor.server.capture.kept import Keepsake, Kept, KeptValues
 from butfor.server.capture.lookups import needs_of
 from butfor.server.capture.policy import Policy
 from butfor.server.capture.report import CaptureReport, report_of
-from butfor.server.capture.review import Review
+from butfor.server.capture.review import Reviews
 from butfor.server.capture.rules import Rules
 from butfor.server.capture.scrubbing import Keyring, Pass, Scrubber
+from butfor.server.capture.shared_budgets import SharedBudgets
 from butfor.server.capture.spellings import Speller
 from butfor.server.capture.versions import PolicyVersion, PolicyVersions
 from butfor.server.model.scope import Scope
+from butfor.server.store import tables
+from butfor.server.store.by_project import ByProject
 from butfor.server.store.stores import Stores
 
 _EXPIRE_EVERY_SECONDS = 30
@@ -58,36 +59,26 @@ class Capture:
         self._stores = stores
         self._secret = stores.records.installation_key("pseudonyms").secret
         self.versions = PolicyVersions(stores.records)
-        self.budgets = BudgetStore(stores.records)
+        self.budgets = (BudgetStore if stores.peers.is_alone else SharedBudgets)(stores.records)
         self.kept = KeptValues(stores.records)
-        self._lock = threading.Lock()
         self._known: dict[str, _InForce] = {}
-        self._reviews: dict[str, Review] = {}
-        self._declared: dict[str, tuple[str, ...]] = {}
+        self._reviews = Reviews(stores.records, lambda scope: self._in_force(scope).inspector)
+        self._declared = ByProject(stores.peers, tables.reconcilers, self._declarations)
         self._expired_at: dict[str, float] = {}
 
     def _in_force(self, scope: Scope) -> _InForce:
         versions, known = self.versions.all(scope), self._known.get(scope.project)
-        if known is None or known.versions is not versions:
+        if known is None or len(known.versions) != len(versions):
             known = self._known[scope.project] = _InForce(Keyring(self._secret, scope.project), versions)
         return known
 
     def _has_had_a_policy(self, scope: Scope) -> bool:
         return len(self.versions.all(scope)) > 1
 
-    def _review(self, scope: Scope) -> Review:
-        with self._lock:
-            if scope.project not in self._reviews:
-                self._reviews[scope.project] = Review(self._stores.records, Scope(scope.project, "admin"))
-            return self._reviews[scope.project]
-
-    def _changing_tally(self, scope: Scope) -> AbstractContextManager[Tally]:
-        return self._review(scope).changing(self._in_force(scope).inspector)
-
     def arrivals(self, scope: Scope) -> Arrivals:
         """Nobody reviews those of a drill's sandbox."""
-        is_real = scope.project in self._reviews or scope.project in self._stores.records.project_ids()
-        return self._review(scope).arrivals if is_real else Arrivals()
+        is_real = self._reviews.has(scope) or scope.project in self._stores.records.project_ids()
+        return self._reviews.of(scope).arrivals if is_real else Arrivals()
 
     def intake(self, scope: Scope) -> Intake | None:
         """For one request. None where the policy changes nothing."""
@@ -98,9 +89,7 @@ class Capture:
             self.kept.keep(scope, keepsakes)
             self.budgets.save(scope)
 
-        rules = in_force.rules
-        if (declarations := self._declared.get(scope.project)) is None:
-            declarations = self._declared.setdefault(scope.project, self._declarations(scope))
+        rules, declarations = in_force.rules, self._declared.of(scope)
         return Intake(
             Door(rules, self.budgets.of(scope)), needs_of(declarations, rules.compares_on_arrival), save
         )
@@ -114,7 +103,8 @@ class Capture:
 
     def note_reconcilers(self, scope: Scope) -> None:
         """After any change to them: they say which values are to be kept."""
-        self._declared[scope.project] = self._declarations(scope)
+        self._declared.forget(scope)
+        self._declared.of(scope)  # so that ingest does not have to
 
     def kept_of(self, scope: Scope, trace_ids: Collection[str]) -> Kept:
         if not self._has_had_a_policy(scope):
@@ -137,34 +127,36 @@ class Capture:
         spelt = {spelling for value in values if value for spelling in self.stored_spellings(scope, value)}
         if not spelt:
             return
-        in_force, budgets = self._in_force(scope), list(self.budgets.of(scope).admitted)
-        with self._changing_tally(scope) as tally:
-            tally.forget(spelt)
+        in_force, budgets = self._in_force(scope), self.budgets.names(scope)
+        self._reviews.gather(scope, lambda tally: tally.forget(spelt))
         self.kept.forget(scope, spelt, in_force.speller.spellings)
         encoded = [text.encode(errors="replace") for text in spelt]
         self.budgets.forget(scope, {in_force.keyring.mark(one, text) for one in budgets for text in encoded})
 
     def forget_traces(self, scope: Scope, trace_ids: Collection[str]) -> None:
         self.kept.forget_traces(scope, trace_ids)
-        with self._changing_tally(scope) as tally:
-            tally.forget_traces(set(trace_ids))
+        self._reviews.gather(scope, lambda tally: tally.forget_traces(set(trace_ids)))
 
     def budget_use(self, scope: Scope) -> list[BudgetUse]:
-        return self.budgets.of(scope).use(self._in_force(scope).rules.budgets)
+        return self.budgets.use(scope, self._in_force(scope).rules.budgets)
 
     def report(self, scope: Scope) -> CaptureReport:
-        in_force = self._in_force(scope)
-        return report_of(self._review(scope).tally(in_force.inspector), in_force.rules)
+        self._reviews.gather(scope)
+        return report_of(self._reviews.of(scope).tally(), self._in_force(scope).rules)
 
     def restart_report(self, scope: Scope) -> None:
-        with self._changing_tally(scope) as tally:
-            tally.clear()
+        self._reviews.gather(scope, Tally.clear)
 
     def work(self, scope: Scope) -> Iterator[None]:
-        if (review := self._reviews.get(scope.project)) and review.has_work:
-            yield from review.work(self._in_force(scope).inspector)
+        """A job of every process, since each holds a sample of its own arrivals."""
+        if self._reviews.has(scope) and (review := self._reviews.of(scope)).has_work:
+            yield from review.work()
         is_due = time.monotonic() > self._expired_at.get(scope.project, 0) + _EXPIRE_EVERY_SECONDS
-        if is_due and self._has_had_a_policy(scope):
+        if (
+            is_due
+            and self._has_had_a_policy(scope)
+            and self._stores.peers.is_mine(f"kept values {scope.project}")
+        ):
             self._expired_at[scope.project] = time.monotonic()
             self.kept.expire(scope, time.time_ns())
             yield

@@ -1,6 +1,5 @@
 """Each project's policies, the newest in force. None is ever removed: old pseudonyms are found by them."""
 
-import threading
 import time
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,6 +7,7 @@ from datetime import datetime
 from butfor.server.capture.policy import Policy
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
+from butfor.server.store.by_project import ByProject
 from butfor.server.store.records import Records
 from butfor.server.store.tables.capture import capture_policies
 
@@ -27,26 +27,25 @@ class PolicyVersion:
 class PolicyVersions:
     def __init__(self, records: Records) -> None:
         self._records = records
-        self._lock = threading.RLock()
-        self._known: dict[str, list[PolicyVersion]] = {}
+        self._lock = records.peers.lock("capture policies")
+        self._known = ByProject(records.peers, capture_policies, self._read)
 
     def all(self, scope: Scope) -> list[PolicyVersion]:
         """Oldest first, so that each stands at the index of its version."""
-        if (known := self._known.get(scope.project)) is not None:
-            return known
-        with self._lock:
-            saved = [
-                PolicyVersion(
-                    row.version, Policy.model_validate(row.policy), moment(row.saved_ns), row.actor or None
-                )
-                for row in self._records.rows(scope, capture_policies)
-            ]
-            return self._known.setdefault(scope.project, [PolicyVersion(0, Policy()), *saved])
+        return self._known.of(scope)
+
+    def _read(self, scope: Scope) -> list[PolicyVersion]:
+        saved = [
+            PolicyVersion(
+                row.version, Policy.model_validate(row.policy), moment(row.saved_ns), row.actor or None
+            )
+            for row in self._records.rows(scope, capture_policies)
+        ]
+        return [PolicyVersion(0, Policy()), *saved]
 
     def save(self, scope: Scope, policy: Policy, replaces: int | None) -> PolicyVersion:
         with self._lock:
-            earlier = self.all(scope)
-            current = earlier[-1]
+            current = self.all(scope)[-1]
             if policy == current.policy:
                 return current
             if replaces not in (None, current.version):
@@ -57,6 +56,5 @@ class PolicyVersions:
             now, version = time.time_ns(), current.version + 1
             row = {"version": version, "policy": policy.model_dump(), "saved_ns": now, "actor": scope.actor}
             self._records.put(scope, capture_policies, row)
-            saved = PolicyVersion(version, policy, moment(now), scope.actor or None)
-            self._known[scope.project] = [*earlier, saved]
-            return saved
+            self._known.forget(scope)
+            return PolicyVersion(version, policy, moment(now), scope.actor or None)

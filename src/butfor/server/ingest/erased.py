@@ -15,8 +15,10 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span
 from butfor.server.model.task import Observation
 from butfor.server.store import tombstones as stones
+from butfor.server.store.by_project import ByProject
 from butfor.server.store.stores import Stores
 from butfor.server.store.subjects import folded
+from butfor.server.store.tables.privacy import erasures
 from butfor.server.store.tombstones import TieKind, Tombstone, Tombstones
 
 _Spell = Callable[[str], list[str]]
@@ -51,17 +53,16 @@ class Erased:
         self._subjects = stores.subjects
         self._tombstones = Tombstones(stores.records, stores.subjects)
         self._capture = capture
-        self._latest_ns: dict[str, int] = {}  # by project
+        self._stored_ns = ByProject(stores.peers, erasures, self._tombstones.latest_erasure_ns)
+        self._noted_ns: dict[str, int] = {}  # by project
         self.has_late_traces: set[str] = set()  # projects
 
     def note(self, scope: Scope, erased_ns: int) -> None:
-        """Once the person's tombstone is stored."""
-        self._latest_ns[scope.project] = max(self._latest(scope), erased_ns)
+        """Before the person's tombstone is stored, so that it holds here from that moment."""
+        self._noted_ns[scope.project] = max(self._latest(scope), erased_ns)
 
     def _latest(self, scope: Scope) -> int:
-        if scope.project not in self._latest_ns:
-            self._latest_ns.setdefault(scope.project, self._tombstones.latest_erasure_ns(scope))
-        return self._latest_ns[scope.project]
+        return max(self._stored_ns.of(scope), self._noted_ns.get(scope.project, 0))
 
     def _speller(self, scope: Scope) -> _Spell:
         """Records are sifted as they were sent, and erased as they were stored."""

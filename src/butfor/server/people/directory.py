@@ -1,6 +1,5 @@
 """Everyone who has an account. All are held in memory, so that no request waits for the disk."""
 
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -67,9 +66,13 @@ class Directory:
     def __init__(self, records: Records) -> None:
         self._records = records
         # Held from reading a person to saving them, or to starting their session.
-        self.changing = threading.RLock()
+        self.changing = records.peers.lock("people")
+        self._load()
+        records.peers.on_change(people, self._load)  # memberships are only ever written with their person
+
+    def _load(self) -> None:
         held: Mapping[str, dict[str, Membership]] = defaultdict(dict)
-        with records.reading() as connection:
+        with self._records.reading() as connection:
             for row in connection.execute(select(memberships).order_by(memberships.c.project)):
                 held[row.person_id][row.project] = convert(row, Membership, from_attributes=True)
             present = select(people).where(people.c.removed_ns.is_(None)).order_by(people.c.created_ns)
@@ -96,7 +99,7 @@ class Directory:
                 connection.execute(memberships.insert(), held)
             connection.execute(invitations.delete().where(invitations.c.id.in_(spent_invitations)))
         if person.removed_ns:
-            del self._by_id[person.id]
+            self._by_id.pop(person.id, None)
         else:
             self._by_id[person.id] = person
         return person

@@ -59,7 +59,7 @@ class SignIn:
         self.sessions = Sessions(stores.records, settings.session_hours, admin_key)
         self.cookies = Cookies(stores.records.installation_key("sign-in"))
         self.provider = Provider(settings) if settings.oidc_issuer else None
-        self.attempts = Attempts()
+        self.attempts = Attempts(stores.records)
         self.log = SignInLog(access)
         self._access = access
         self._invitations = Invitations(stores.records)

@@ -1,7 +1,6 @@
 """Signed-in browsers. Only the hash of a cookie is kept."""
 
 import hmac
-import threading
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -44,8 +43,12 @@ class Sessions:
         self.lifetime_seconds = hours * 3600
         self._records = records
         self._admin_key = admin_key.encode(errors="surrogateescape")
-        self._changing = threading.RLock()
-        with records.reading() as connection:
+        self._changing = records.peers.lock("sessions")
+        self._load()
+        records.peers.on_change(browser_sessions, self._load)
+
+    def _load(self) -> None:
+        with self._records.reading() as connection:
             rows = connection.execute(select(browser_sessions).order_by(browser_sessions.c.created_ns))
             self._by_digest = {row.digest: convert(row, Session, from_attributes=True) for row in rows}
 
