@@ -93,7 +93,7 @@ def _views(services: Services, scope: Scope, found: list[erasures.Erasure]) -> l
             id=one.id,
             status="complete" if one.step == "done" else "running",
             step=one.step,
-            obstacle=services.privacy.eraser.obstacles.get(one.id),
+            obstacle=None if one.step == "done" else services.privacy.eraser.obstacles.of(one.id),
             reference=one.reference or None,
             requested_at=moment(one.requested_ns),
             requested_by=one.requested_by,

@@ -58,7 +58,7 @@ def start_audit(scope: OwnScope, services: Served) -> Response:
 @router.get("/ledger/audits/{audit_id}", response_model=Audit, dependencies=needs("audit"))
 def get_audit(audit_id: HexId, scope: OwnScope, services: Served) -> Response:
     if not (audit := services.ledger.audit(scope, audit_id)):
-        raise NotFoundError("There is no such audit. The last ten are kept, until the server stops.")
+        raise NotFoundError("There is no such audit. The last ten are kept.")
     return JsonReply(audit)
 
 

@@ -96,7 +96,7 @@ def _retention(services: Services, scope: Scope) -> Response:
         next_sweep_at=moment(setting.due_ns) if setting.due_ns else None,
         last_sweep_at=moment(setting.swept_ns) if setting.swept_ns else None,
         last_sweep=setting.swept,
-        obstacle=services.privacy.retention.obstacles.get(scope.project) if setting.due_ns else None,
+        obstacle=services.privacy.retention.obstacles.of(scope.project) if setting.due_ns else None,
     )
     return JsonReply(view)
 

@@ -1,8 +1,7 @@
 """Stored spans as assembled, priced traces, with their content."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -23,6 +22,7 @@ from butfor.server.store.rows import LINK_TAG, RESPONSE_TAG
 from butfor.server.store.runs import HAS_LOST_SPANS, RunRow
 from butfor.server.store.spans import StoredTrace
 from butfor.server.store.stores import Stores
+from butfor.server.store.withdrawals import Withdrawals
 
 MAX_RELATED_SPANS = 20_000
 _MAX_TWINS = 16  # a response id on more spans than this is a constant, as from a mock, and names no call
@@ -86,19 +86,10 @@ def assemble_stored(stored: StoredTrace, prices: PriceBook, twins: Sequence[Span
 class Traces:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
-        self._withdrawn: dict[str, Collection[str]] = {}  # by project
-
-    @contextmanager
-    def withdrawing(self, project: Scope, trace_ids: Collection[str]) -> Iterator[None]:
-        """While their rows are being deleted they count as gone, so that nothing is attached to them."""
-        self._withdrawn[project.project] = frozenset(trace_ids)
-        try:
-            yield
-        finally:
-            del self._withdrawn[project.project]
+        self.withdrawals = Withdrawals(stores.records)
 
     def is_withdrawn(self, scope: Scope, trace_id: str) -> bool:
-        return trace_id in self._withdrawn.get(scope.project, ())
+        return self.withdrawals.has(scope, trace_id)
 
     def price_book(self, scope: Scope) -> PriceBook:
         return _price_book(self._stores.preferences.prices(scope))

@@ -69,8 +69,8 @@ class Bundler:
         self._resent: set[int] = set()
         self._reviews: list[Row] = []
 
-    def gather(self) -> None:
-        """Before sealing, so that all of it is in the log by the time that it is proved."""
+    def gather(self) -> list[int]:
+        """Before sealing, so that all of it is in the log when it is proved. Gives the rows' arrivals."""
         task = self._task
         members = {node.span.ref for trace in task.traces for node in trace.nodes} | task.contents.keys()
         spans = self._stored.evidence_of_traces([trace.trace_id for trace in task.traces])
@@ -83,6 +83,7 @@ class Bundler:
         self._rows.sort(key=lambda row: (row["start_ns"], row["received_ns"]))
         own = {trace.trace_id for trace in task.traces} - task.borrowed_from
         self._reviews = [*self._stored.entries(journal.c.kind == "review", journal.c.target.in_(own))]
+        return [row["received_ns"] for row in self._rows]
 
     def _without_repeats(self, spans: list[Row]) -> list[Row]:
         """An exporter's retry would else read as a second attempt at the action."""

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import asdict, astuple, dataclass, fields, replace
 from hashlib import sha256
 from typing import Any
 
@@ -74,7 +74,7 @@ class Logs:
         key = records.installation_key(LEDGER_KEY)
         self._secret = key.secret
         self.signer = Signer(f"butfor/{key.id}", sha256(b"signing\n" + key.secret).digest())
-        self._last_written: dict[str, Head] = {}
+        self._known: dict[str, Head] = {}
         self._turn = threading.Lock()
 
     def tag(self, use: str, project: str, data: bytes) -> bytes:
@@ -82,34 +82,54 @@ class Logs:
 
     def head(self, project: str) -> Head:
         """As the server last wrote it, whatever has been done to the store since."""
-        if project not in self._last_written:
+        if project not in self._known:
             with self.appending(project):
                 pass
-        return self._last_written[project]
+        elif not self._records.peers.is_alone:
+            with self._turn, self._records.reading() as connection:
+                stored = self._stored_head(connection, project)
+                self._known[project] = self._latest(connection, project, self._known[project], stored)
+        return self._known[project]
+
+    def _latest(self, connection: Connection, project: str, known: Head, stored: Head | None) -> Head:
+        """Another process's head is believed if its log begins with the one that this process knows."""
+        if self._records.peers.is_alone or stored is None or stored == known:
+            return known
+        own = self.open(known.checkpoint)
+        has_grown = self.open(stored.checkpoint).size >= own.size and (
+            Tree(connection, project).frontier(own.size).root() == own.root
+        )
+        return replace(  # in any case no row is sealed twice
+            stored if has_grown else known,
+            evidence_through=max(known.evidence_through, stored.evidence_through),
+            journal_through=max(known.journal_through, stored.journal_through),
+        )
 
     def open(self, note: str) -> Checkpoint:
         return Checkpoint.open(note, self.signer.public)
 
     @contextmanager
     def appending(self, project: str) -> Iterator[Appender]:
-        with self._turn, self._records.writing() as connection:
-            stored, size = self._stored_head(connection, project), _size(connection, project)
-            head = self._last_written.get(project, stored)
-            log = Appender(connection, project, head or _lost_head(connection, project), size)
-            signed = self.open(head.checkpoint) if head else None
-            disowned = self._disown_what_is_foreign(project, log, signed)
-            yield log
-            log.flush()
-            origin = f"{self.signer.public.name}/{project}"
-            checkpoint = Checkpoint(origin, log.frontier.size, log.frontier.root(), disowned)
-            note = self.signer.sign(str(checkpoint))
-            signed_ns = head.signed_ns if head and note == head.checkpoint else time.time_ns()
-            new = Head(note, signed_ns, log.evidence_through, log.journal_through, log.is_stopped)
-            if new != stored:
-                row = {"project": project, **asdict(new), "tag": self._head_tag(project, new)}
-                connection.execute(replacing(heads), row)
-            connection.commit()
-            self._last_written[project] = new
+        with self._turn:
+            with self._records.writing() as connection:
+                stored, size = self._stored_head(connection, project), _size(connection, project)
+                known = self._known.get(project)
+                head = self._latest(connection, project, known, stored) if known else stored
+                log = Appender(connection, project, head or _lost_head(connection, project), size)
+                signed = self.open(head.checkpoint) if head else None
+                disowned = self._disown_what_is_foreign(project, log, signed)
+                yield log
+                log.flush()
+                if (new := self._signed(project, log, disowned, head)) != stored:
+                    row = {"project": project, **asdict(new), "tag": self._head_tag(project, new)}
+                    connection.execute(replacing(heads), row)
+            self._known[project] = new
+
+    def _signed(self, project: str, log: Appender, disowned: range, before: Head | None) -> Head:
+        origin = f"{self.signer.public.name}/{project}"
+        note = self.signer.sign(str(Checkpoint(origin, log.frontier.size, log.frontier.root(), disowned)))
+        signed_ns = before.signed_ns if before and note == before.checkpoint else time.time_ns()
+        return Head(note, signed_ns, log.evidence_through, log.journal_through, log.is_stopped)
 
     def _disown_what_is_foreign(self, project: str, log: Appender, signed: Checkpoint | None) -> range:
         """Signing on top of what another wrote would make it the server's own word."""

@@ -1,6 +1,5 @@
 """Lawful removal. What will change is announced first, and the log takes in that and nothing else."""
 
-import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -116,6 +115,10 @@ class Sanctions:
             new = {**row, **removal.changed[row["received_ns"]]}
             plan.changed[row["received_ns"]] = _Change(NO_LEAF, *new_seal(new, stored.documents(new)))
 
+    def is_unsettled(self, scope: Scope) -> bool:
+        with self._stores.records.reading() as connection:
+            return bool(connection.scalar(select(plans.c.project).filter_by(project=scope.project)))
+
     def settle(self, scope: Scope) -> None:
         """Records what became of the announced rows, if any, and destroys the salts of what is gone."""
         is_ours = plans.c.project == scope.project
@@ -132,6 +135,7 @@ class Sanctions:
 
     def _record(self, scope: Scope, stored: Stored, plan: _Plan) -> None:
         """In short transactions. A row's seal says whether an attempt before a crash has dealt with it."""
+        now = self._stores.peers.now_ns()
         for first in range(0, max(len(plan.removed), len(plan.broken)), BATCH):
             removed, broken = (times[first : first + BATCH] for times in (plan.removed, plan.broken))
             left = {row["received_ns"] for row in stored.evidence_at(removed)} if removed else set()
@@ -139,9 +143,7 @@ class Sanctions:
                 seals = Seals(log.connection, self._cipher, scope.project, "evidence")
                 gone = sorted(seals.of(removed).keys() - left)
                 if gone or broken:
-                    log.append(
-                        Sanction(time.time_ns(), plan.reason, plan.reference, tuple(gone), tuple(broken))
-                    )
+                    log.append(Sanction(now, plan.reason, plan.reference, tuple(gone), tuple(broken)))
                 seals.destroy([*gone, *broken])
         for times in batches(list(plan.changed)):
             done = {}
@@ -150,7 +152,7 @@ class Sanctions:
                 if Seal("evidence", 0, change.secret).digests(stored.documents(row)) == change.digests:
                     done[row["received_ns"]] = change
             with self._logs.appending(scope.project) as log:
-                seals, now = Seals(log.connection, self._cipher, scope.project, "evidence"), time.time_ns()
+                seals = Seals(log.connection, self._cipher, scope.project, "evidence")
                 current = {time_ns: seal.position for time_ns, seal in seals.of(done).items()}
                 leaves = [
                     (Resealed(time_ns, change.digests, change.replaces, now, plan.reason), change.secret)

@@ -1,7 +1,7 @@
 """Follows the evidence and the journal, and appends a leaf for each row. A crash only delays it."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sqlalchemy import select
 
@@ -16,7 +16,7 @@ from butfor.server.store.tables.ledger import pending
 
 
 class Sealer:
-    """Its scopes are whole projects."""
+    """Its scopes are whole projects. Each append goes on from the head that its own transaction finds."""
 
     def __init__(self, stores: Stores, logs: Logs) -> None:
         self._stores = stores
@@ -36,6 +36,12 @@ class Sealer:
     def catch_up(self, scope: Scope) -> None:
         for _ in self.pieces(scope):
             pass
+
+    def cover(self, scope: Scope, times: Iterable[int]) -> None:
+        """Catches up, and with these rows: one can be read while an earlier insert is still underway."""
+        if max(times, default=0) > self._stores.writer.committed_through(scope):
+            self._stores.writer.drain()
+        self.catch_up(scope)
 
     def start(self, scope: Scope) -> None:
         """Rows that appeared after a clean stop were not received. They are left for the audit to find."""
@@ -62,6 +68,7 @@ class Sealer:
                 seals = [
                     (time_ns, log.append(Evidence(time_ns, digests)), secret)
                     for time_ns, (secret, digests) in sorted(fresh.items())
+                    if time_ns > log.evidence_through  # or another process has sealed it meanwhile
                 ]
                 Seals(log.connection, self._cipher, scope.project, "evidence").put(seals)
                 is_all = len(rows) < BATCH and through_ns != LATEST

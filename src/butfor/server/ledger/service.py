@@ -1,21 +1,18 @@
 """What the rest of the server asks of the ledger."""
 
 import logging
-import secrets
-import threading
 import time
 import zlib
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from itertools import chain
 
 from msgspec import DecodeError
 from sqlalchemy import func, select
 
 from butfor.proofs import bundle
 from butfor.proofs.notes import to_base64
+from butfor.server.ledger.audits import AUDIT_TARGET, Audits
 from butfor.server.ledger.bundles import Bundler, UnprovableError
 from butfor.server.ledger.log import Logs
 from butfor.server.ledger.reports import Audit, Consistency, LastAudit, LedgerHealth, moment
@@ -29,26 +26,13 @@ from butfor.server.model.removal import Removal
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
 from butfor.server.store.cipher import DamagedValueError
-from butfor.server.store.errors import OWN_FAULT, StoreUnavailableError
+from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.peers import Lock
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables import journal
 from butfor.server.store.tables.ledger import pending
 
 logger = logging.getLogger(__name__)
-
-_AUDITS_KEPT = 10
-_AUDIT_TARGET = "ledger"
-
-
-@dataclass(slots=True)
-class _Project:
-    """A removal takes both locks, in this order. Audits and bundles do not wait for each other."""
-
-    auditing: threading.Lock = field(default_factory=threading.Lock)
-    bundling: threading.Lock = field(default_factory=threading.Lock)
-    audits: list[Audit] = field(default_factory=list)
-    waiting: Audit | None = None  # has not yet looked at anything
-    auditor: threading.Thread | None = None
 
 
 def _whole(scope: Scope) -> Scope:
@@ -63,24 +47,24 @@ class Ledger:
         self._sealer = Sealer(stores, self._logs)
         self._sanctions = Sanctions(stores, self._logs)
         self._timestamper = Timestamper(stores.records, self._logs, settings)
-        self._projects: dict[str, _Project] = defaultdict(_Project)
-        self._turn = threading.Lock()
-        self._closing = threading.Event()
+        self._audits = Audits(stores, self._audit)
         self.key = str(self._logs.signer.public)
         for project in stores.records.project_ids():
             self._sealer.start(Scope(project, "admin"))
 
-    def _of(self, scope: Scope) -> _Project:
-        with self._turn:
-            return self._projects[scope.project]
+    def _bundling(self, scope: Scope) -> Lock:
+        """A removal takes the audits' lock and then this. Audits and bundles do not wait for each other."""
+        return self._stores.peers.lock(f"bundling {scope.project}")
 
     def work(self, scope: Scope) -> Iterator[None]:
         yield from self._sealer.pieces(scope)
-        if (project := self._of(scope)).bundling.acquire(blocking=False):
+        if self._sanctions.is_unsettled(scope) and (bundling := self._bundling(scope)).acquire(
+            blocking=False
+        ):
             try:
                 self._sanctions.settle(scope)  # of a removal that a crash or an error cut short
             finally:
-                project.bundling.release()
+                bundling.release()
 
     def timestamp(self, scope: Scope) -> Iterator[None]:
         self._timestamper.stamp_if_due(scope.project)
@@ -97,17 +81,16 @@ class Ledger:
         if scope.project not in self._stores.records.project_ids():  # a drill's made-up runs have no log
             yield
             return
-        scope, project = _whole(scope), self._of(scope)
-        with project.auditing, project.bundling:
+        scope = _whole(scope)
+        with self._audits.lock(scope), self._bundling(scope):
             self._sanctions.settle(scope)
-            self._sealer.catch_up(scope)
+            self._sealer.cover(scope, chain(removal.removed, removal.changed))
+            self._audits.forget_actions(scope, None if removal.reason == "erasure" else removal.removed)
             self._sanctions.announce(scope, removal)
             try:
                 yield
             finally:
                 self._sanctions.settle(scope)
-                for audit in project.audits if removal.reason == "erasure" else ():
-                    audit.discrepancies = [replace(found, action_id=None) for found in audit.discrepancies]
 
     def checkpoint(self, scope: Scope) -> str:
         """It covers all that was acknowledged before the call."""
@@ -124,11 +107,10 @@ class Ledger:
     def bundle(self, scope: Scope, read_task: Callable[[], Task]) -> bytes:
         """Raises UnprovableError."""
         try:
-            with self._of(scope).bundling:
+            with self._bundling(scope):
                 bundler = Bundler(self._stores, self._logs, self._timestamper, scope, read_task())
                 self._sanctions.settle(_whole(scope))
-                bundler.gather()
-                self._sealer.catch_up(_whole(scope))
+                self._sealer.cover(_whole(scope), bundler.gather())
                 files = bundler.files()
         except (DamagedValueError, zlib.error, DecodeError) as error:
             raise UnprovableError("Part of the task can no longer be read.") from error
@@ -157,50 +139,23 @@ class Ledger:
         )
 
     def start_audit(self, scope: Scope) -> Audit:
-        """One at a time in a project. Those who ask meanwhile share the next, which sees what they saw."""
-        project = self._of(scope)
-        with self._turn:
-            if not project.waiting:
-                project.waiting = audit = Audit(secrets.token_hex(8), datetime.now(UTC))
-                project.audits = [*project.audits, audit][-_AUDITS_KEPT:]
-                project.auditor = threading.Thread(
-                    target=self._audit, args=(scope, audit), name="audit", daemon=True
-                )
-                project.auditor.start()
-            return project.waiting
+        return self._audits.start(scope)
 
     def audit(self, scope: Scope, audit_id: str) -> Audit | None:
-        return next((audit for audit in self._of(scope).audits if audit.id == audit_id), None)
+        return self._audits.get(scope, audit_id)
 
-    def _audit(self, asker: Scope, audit: Audit) -> None:
+    def _audit(self, asker: Scope, audit: Audit) -> Iterator[None]:
         from butfor.server.ledger.audit import Auditor
 
-        scope, project = _whole(asker), self._of(asker)
-        try:
-            with project.auditing:
-                with self._turn:
-                    project.waiting = None
-                with project.bundling:
-                    self._sanctions.settle(scope)
-                for _ in Auditor(self._stores, self._logs, self._sealer, scope, audit).pieces():
-                    if self._closing.is_set():
-                        raise StoreUnavailableError("The server is stopping")
-                facts = {"id": audit.id, "leaves": audit.leaves, "discrepancies": sum(audit.counts.values())}
-                self._stores.journal.add(asker, "audit", "end", _AUDIT_TARGET, facts)
-        except StoreUnavailableError as error:
-            audit.error = f"{error}."
-        except Exception:
-            logger.exception("The audit of project %s broke off", scope.project)
-            audit.error = OWN_FAULT
-        audit.ended_at = datetime.now(UTC)
-        audit.status = "interrupted" if audit.error else "failed" if audit.counts else "passed"
+        with self._bundling(scope := _whole(asker)):
+            self._sanctions.settle(scope)
+        return Auditor(self._stores, self._logs, self._sealer, scope, audit).pieces()
 
     def close(self) -> None:
-        """Once nothing more can be received."""
-        self._closing.set()
-        for project in list(self._projects.values()):
-            if project.auditor:
-                project.auditor.join()
+        """Once this process can receive nothing more. Only a lone server knows then that nobody can."""
+        self._audits.close()
+        if not self._stores.peers.is_alone:
+            return
         self._stores.writer.drain()
         try:
             for project_id in self._stores.records.project_ids():
@@ -212,7 +167,7 @@ class Ledger:
 def _last_audit(stored: Stored, scope: Scope) -> LastAudit | None:
     is_audit = (
         journal.c.project == scope.project,
-        journal.c.target == _AUDIT_TARGET,
+        journal.c.target == AUDIT_TARGET,
         journal.c.kind == "audit",
     )
     last = select(func.max(journal.c.sequence)).where(*is_audit).correlate(None).scalar_subquery()

@@ -14,7 +14,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.store.journal import ENTRY_FIELDS
 from butfor.server.store.query import Query
 from butfor.server.store.rows import IS_OBSERVATION, id_token
-from butfor.server.store.schema import DATABASE, IDS
+from butfor.server.store.schema import IDS
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables import journal
 
@@ -99,9 +99,7 @@ class Stored:
 
     def is_being_changed(self) -> bool:
         """The engine goes on with a deletion after a restart, or after its caller has given up waiting."""
-        of_spans = f"database = '{DATABASE}' AND table = 'spans'"
-        sql = f"SELECT 1 FROM system.mutations WHERE {of_spans} AND NOT is_done"
-        return bool(self._stores.engine.rows(sql, {}))
+        return self._stores.engine.is_altering("spans")
 
     def last_entry(self) -> int:
         last = select(cast(func.max(journal.c.sequence), BigInteger))

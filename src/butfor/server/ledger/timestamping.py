@@ -13,6 +13,7 @@ from butfor.server.ledger.log import Logs, replacing
 from butfor.server.ledger.reports import Timestamping
 from butfor.server.ledger.settings import LedgerSettings
 from butfor.server.ledger.tree import raw
+from butfor.server.store.obstacles import Obstacles
 from butfor.server.store.records import Records
 from butfor.server.store.tables.ledger import timestamps
 
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 _REPLY_SECONDS = 5
 _RETRY_SECONDS = 30
 _MAX_REPLY_BYTES = 2**20
+_ASKING = "asking the authority"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ class Timestamper:
         self._settings = settings
         self._authorities = settings.timestamp_certificate and settings.timestamp_certificate.read_bytes()
         self._due: dict[str, float] = {}
-        self._error: str | None = None
+        self._obstacles = Obstacles(records.peers, "timestamps")
         self._retry_at = 0.0
 
     def stamp_if_due(self, project: str) -> None:
@@ -55,15 +57,16 @@ class Timestamper:
         try:
             reply = self._ask(note.encode())
         except ProofError as error:
-            if self._error != str(error):
+            if self._obstacles.of(_ASKING) != str(error):
                 logger.warning("A checkpoint has no timestamp yet. %s", error)
-            self._error = str(error)
+            self._obstacles.note(_ASKING, str(error))
             self._retry_at = time.monotonic() + min(_RETRY_SECONDS, self._settings.timestamp_seconds)
             return
         row = {"project": project, "size": size, "checkpoint": note.encode(), "reply": reply}
         with self._records.writing() as connection:
             connection.execute(replacing(timestamps), row)
-        self._error, self._due[project] = None, time.monotonic() + self._settings.timestamp_seconds
+        self._obstacles.clear(_ASKING)
+        self._due[project] = time.monotonic() + self._settings.timestamp_seconds
 
     def _ask(self, note: bytes) -> bytes:
         import httpx
@@ -122,4 +125,4 @@ class Timestamper:
         with self._records.reading() as connection, suppress(ProofError):
             for note, reply in connection.execute(chosen):
                 size, at = self._logs.open(note.decode(errors="replace")).size, stamped_at(reply, note)
-        return Timestamping(url.host or "", bool(self._authorities), size, at, self._error)
+        return Timestamping(url.host or "", bool(self._authorities), size, at, self._obstacles.of(_ASKING))

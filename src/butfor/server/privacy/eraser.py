@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from unicodedata import normalize
 
 from msgspec import json, to_builtins
+from sqlalchemy import select
 
 from butfor.contract.shapes.values import MAX_TEXT
 from butfor.server.ingest.erased import Erased
 from butfor.server.model.scope import Scope
 from butfor.server.privacy.belongings import Person
 from butfor.server.privacy.dropped import belongings_of, dropped_traces
-from butfor.server.privacy.erasing import Means, Round, kept_by_holds, rows_of
+from butfor.server.privacy.erasing import Means, Round, kept_by_holds, present_ns, rows_of
 from butfor.server.privacy.erasures import Amounts, Erasure, ErasureStore, Kept, Outcome, Work
 from butfor.server.privacy.masking import Mask, is_distinctive
 from butfor.server.privacy.remover import Purge
@@ -21,9 +22,10 @@ from butfor.server.store import tombstones as stones
 from butfor.server.store.erasure_notes import add_note, begin_ratchet
 from butfor.server.store.errors import obstacle
 from butfor.server.store.journal import add_entry
+from butfor.server.store.obstacles import Obstacles
 from butfor.server.store.outlines import Outlines
 from butfor.server.store.subjects import folded
-from butfor.server.store.tables.privacy import late_traces
+from butfor.server.store.tables.privacy import erasures, holds, late_traces
 
 _HELD_BY_A_BACKUP = "A backup is being sent, and its snapshot may hold the person until it ends."
 
@@ -51,8 +53,23 @@ class Eraser:
         self._idle: set[str] = set()  # projects that are known to have nothing to do
         self._purges: dict[str, Purge] = {}  # by erasure
         self.records = ErasureStore(means.stores.records)
-        self.obstacles: dict[str, str] = {}  # by erasure, why its last attempt failed
+        self.obstacles = Obstacles(means.stores.peers, "erasures")
         begin_ratchet(means.stores.records)
+        for table in erasures, holds, late_traces:
+            means.stores.peers.on_change(table, self._idle.clear)
+        means.stores.peers.on_change(erasures, self._notice_erasures)
+
+    def _notice_erasures(self) -> None:
+        """Another process may have gone on with one, and this one may have refused a span of the person."""
+        self._purges.clear()
+        for project_id in self.unfinished_projects():
+            self._means.refusals.forget(Scope(project_id, "admin"))
+
+    def unfinished_projects(self) -> Sequence[str]:
+        with self._stores.records.reading() as connection:
+            return connection.scalars(
+                select(erasures.c.project).where(erasures.c.step != "done").distinct()
+            ).all()
 
     def _spellings(self, project: Scope, identifiers: Collection[str]) -> list[str]:
         typed = set().union(*map(_as_typed, identifiers))
@@ -65,7 +82,7 @@ class Eraser:
         return [self._stores.subjects.mark(project, one[:MAX_TEXT]) for one in spellings]
 
     def preview(self, scope: Scope, asked: Request) -> Preview:
-        project, now = Scope(scope.project, "admin"), time.time_ns()
+        project, now = Scope(scope.project, "admin"), present_ns(self._stores, scope)
         identifiers = self._spellings(project, [asked.user_id, *asked.identifiers])
         person = Person(
             self._subjects(project, identifiers), self._stores.subjects.mark(project, asked.tenant), now
@@ -87,7 +104,7 @@ class Eraser:
             self._subjects(project, identifiers),
             self._stores.subjects.mark(project, asked.tenant),
             Mask(sought).text(reference),
-            time.time_ns(),
+            present_ns(self._stores, project),
             scope.actor,
             outcome=Outcome(searched_mentions=_is_sought(asked)),
             work=Work(identifiers, sought),
@@ -135,47 +152,50 @@ class Eraser:
         for erasure in self.records.held_back(project):
             if not standing.issuperset(kept.hold_id for kept in erasure.outcome.kept):
                 again.add(erasure.id)
-        for erasure in (self.records.get(project, erasure_id) for erasure_id in again):
-            if erasure.step == "done":
-                self.take_up_again(project, erasure)
+        for erasure_id in again:
+            self.take_up_again(project, erasure_id)
 
-    def take_up_again(self, project: Scope, erasure: Erasure) -> None:
-        """One that was done."""
-        erasure.step, erasure.completed_ns = "finding", None
+    def take_up_again(self, project: Scope, erasure_id: str) -> None:
+        """Unless it is at work already."""
+        done = erasures.update().filter_by(project=project.project, id=erasure_id, step="done")
         with self._stores.records.writing() as connection:
-            self.records.save(connection, project, erasure)
+            connection.execute(done, {"step": "finding", "completed_ns": None})
         self._idle.discard(project.project)
 
-    def _advance(self, project: Scope, erasures: list[Erasure]) -> Iterator[None]:
+    def _advance(self, project: Scope, unfinished: list[Erasure]) -> Iterator[None]:
         """One that fails holds up no other, and neither does one that waits for files to be deleted."""
         failure = None
-        for erasure_id in (erasure.id for erasure in erasures):
+        for erasure_id in (erasure.id for erasure in unfinished):
             erasure = self.records.get(project, erasure_id)  # one before it may have masked its reference
             try:
                 yield from Round(self._means, project, erasure).until_purging()
                 if erasure.step == "purging" and self._has_purged(erasure):
                     self._complete(project, erasure)
             except Exception as error:
-                failure, self.obstacles[erasure_id] = error, obstacle(error)
+                failure = error
+                self.obstacles.note(erasure_id, obstacle(error))
         if failure:
             raise failure
 
     def _has_purged(self, erasure: Erasure) -> bool:
-        remover, snapshots = self._means.remover, self._stores.snapshots
-        if snapshots.one_exists:
-            self.obstacles[erasure.id] = _HELD_BY_A_BACKUP
+        remover = self._means.remover
+        if self._is_in_a_snapshot():
+            self.obstacles.note(erasure.id, _HELD_BY_A_BACKUP)
             return False
-        if erasure.id not in self._purges:
-            self._purges[erasure.id] = remover.start_purge()
-        return remover.has_purged(self._purges[erasure.id]) and not snapshots.one_exists
+        if not (purge := self._purges.get(erasure.id)):
+            purge = self._purges[erasure.id] = remover.start_purge()
+        return remover.has_purged(purge) and not self._is_in_a_snapshot()
+
+    def _is_in_a_snapshot(self) -> bool:
+        return bool(self._stores.snapshots and self._stores.snapshots.one_exists)
 
     def _complete(self, project: Scope, erasure: Erasure) -> None:
         erasure.step, erasure.completed_ns = "done", time.time_ns()
         with self._stores.records.writing() as connection:
             self.records.save(connection, project, erasure)
             add_entry(connection, project, "erasure", "complete", erasure.id, to_builtins(erasure.outcome))
-        del self._purges[erasure.id]
-        self.obstacles.pop(erasure.id, None)
+        self._purges.pop(erasure.id, None)
+        self.obstacles.clear(erasure.id)
 
 
 def _as_typed(identifier: str) -> set[str]:

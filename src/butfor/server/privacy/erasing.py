@@ -1,6 +1,5 @@
 """One round of an erasure. Each step may be taken again, so after a crash the job goes on where it was."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -44,6 +43,11 @@ class Means:
     verdict_index: VerdictIndex
     holds: Holds
     remover: Remover
+
+
+def present_ns(stores: Stores, project: Scope) -> int:
+    """Nothing that has been acknowledged arrived later, whatever the clock of this machine says."""
+    return max(stores.peers.now_ns(), stores.writer.committed_through(project))
 
 
 def rows_of(outlines: Outlines, project: Scope, belongings: Belongings, through_ns: int) -> list[Outline]:
@@ -119,7 +123,7 @@ class Round:
         self._erasure.work = work
         self._save("finding", self._marks(found))
         stores.writer.drain()  # of what was let in before the tombstones stood
-        work.through_ns = work.through_ns or time.time_ns()
+        work.through_ns = work.through_ns or present_ns(stores, project)
         work.found = Amounts.of(self._rows(), dropped_traces(stores, project, work.belongings))
         self._save("removing")
         for batch in in_batches(late, 1000):
@@ -139,7 +143,7 @@ class Round:
 
     def _remove_unless_held(self, rows: list[Outline]) -> Iterator[None]:
         for batch in in_batches(rows, ROWS_A_STATEMENT):
-            with self._holds.lock:
+            with self._holds.alone_with_the_rows():
                 held = self._holds.held(self._project)
                 changes = RowChanges(removed=[row.received_ns for row in batch if not held.by(row)])
                 self._remover.change(self._project, "erasure", self._erasure.id, changes)
@@ -159,7 +163,7 @@ class Round:
             for row in rows
             if row.record == "span" and (row.trace_id, row.span_id) in work.belongings.decisions
         ]
-        with self._holds.lock:
+        with self._holds.alone_with_the_rows():
             held = self._holds.held(project)
             others = [row for row in mentions.rows if row.received_ns not in not_masked]
             work.held_mentions = {row.received_ns for row in others + decisions if held.by(row)}

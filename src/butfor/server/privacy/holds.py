@@ -1,9 +1,9 @@
 """Legal holds: while one stands, neither retention nor an erasure touches the traces under it."""
 
 import secrets
-import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -53,7 +53,17 @@ class Holds:
         self._stores = stores
         self._records = stores.records
         self._outlines = Outlines(stores.engine)
-        self.lock = threading.RLock()  # from reading what is held until the rest has been removed
+        self.lock = stores.peers.lock("holds")
+
+    @contextmanager
+    def alone_with_the_rows(self) -> Iterator[None]:
+        """From reading what is held until the rest has been removed. No stored row changes otherwise.
+
+        The span store would go on with the alteration of a process that was killed while it had the lock.
+        """
+        with self.lock:
+            self._stores.engine.await_alterations()
+            yield
 
     def newest_first(self, scope: Scope) -> list[Hold]:
         found = (convert(row, Hold, from_attributes=True) for row in self._records.rows(scope, holds))
@@ -73,7 +83,7 @@ class Holds:
 
     def place(self, scope: Scope, kind: HoldKind, target: str, reason: str) -> Hold:
         hold = Hold(secrets.token_hex(6), kind, target, reason, time.time_ns(), scope.actor)
-        with self.lock:
+        with self.alone_with_the_rows():
             if not (trace_ids := self._gather(Scope(scope.project, "admin"), hold, set())):
                 raise NotFoundError(f"No {kind} has that id.")
             with self._records.writing() as connection:

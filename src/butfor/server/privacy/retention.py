@@ -17,8 +17,10 @@ from butfor.server.privacy.evaluations import Evaluations
 from butfor.server.privacy.remover import ROWS_A_STATEMENT
 from butfor.server.privacy.thinning import Plan, Planner, Tally, stripped
 from butfor.server.store.alterations import Alterations
+from butfor.server.store.by_project import ByProject
 from butfor.server.store.errors import obstacle
 from butfor.server.store.journal import add_entry
+from butfor.server.store.obstacles import Obstacles
 from butfor.server.store.outlines import Outlines, in_batches
 from butfor.server.store.stored_rows import StoredRows
 from butfor.server.store.tables.privacy import retention
@@ -75,8 +77,9 @@ class Retention:
         self._means = means
         self._stores = means.stores
         self._outlines = Outlines(means.stores.engine)
-        self._due_ns: dict[str, int | None] = {}  # by project
-        self.obstacles: dict[str, str] = {}  # by project, why its last sweep failed
+        self._peers = means.stores.peers
+        self._due_ns = ByProject(self._peers, retention, lambda scope: self.setting(scope).due_ns)
+        self.obstacles = Obstacles(self._peers, "sweeps")  # by project
 
     def setting(self, scope: Scope) -> Setting:
         for row in self._stores.records.rows(scope, retention):
@@ -91,16 +94,18 @@ class Retention:
         values = asdict(periods) | {"due_ns": time.time_ns()}
         statement = insert(retention).values(project=scope.project, **values)
         # With the lock, a sweep under the earlier periods removes nothing after this.
-        with self._means.holds.lock, self._stores.records.writing() as connection:
-            connection.execute(statement.on_conflict_do_update(index_elements=["project"], set_=values))
-            add_entry(connection, scope, "expiry", "set", "retention", asdict(periods))
-            self._due_ns.pop(scope.project, None)
+        with self._means.holds.alone_with_the_rows():
+            now = self._peers.now_ns()
+            with self._stores.records.writing() as connection:
+                connection.execute(statement.on_conflict_do_update(index_elements=["project"], set_=values))
+                add_entry(connection, scope, "expiry", "set", "retention", asdict(periods), now)
+        self._due_ns.forget(scope)
 
     def sweep_soon(self, scope: Scope) -> None:
         statement = retention.update().where(retention.c.project == scope.project)
         with self._means.holds.lock, self._stores.records.writing() as connection:
             connection.execute(statement, {"due_ns": time.time_ns()})
-            self._due_ns.pop(scope.project, None)
+        self._due_ns.forget(scope)
 
     def _steps(self, project: Scope, cutoffs: Cutoffs) -> Iterator[list[tuple[int, str]]]:
         after_ns = 0
@@ -124,19 +129,16 @@ class Retention:
         return Forecast(planner.tally, is_partial)
 
     def work(self, project: Scope) -> Iterator[None]:
-        if project.project not in self._due_ns:
-            with self._means.holds.lock:
-                self._due_ns[project.project] = self.setting(project).due_ns
-        if (due_ns := self._due_ns.get(project.project)) and due_ns <= time.time_ns():
+        if (due_ns := self._due_ns.of(project)) and due_ns <= time.time_ns():
             try:
                 yield from self._sweep(project, self.setting(project))
             except Exception as error:
-                self.obstacles[project.project] = obstacle(error)
+                self.obstacles.note(project.project, obstacle(error))
                 raise
-            self.obstacles.pop(project.project, None)
+            self.obstacles.clear(project.project)
 
     def _sweep(self, project: Scope, setting: Setting) -> Iterator[None]:
-        means, sweep_id, now = self._means, secrets.token_hex(6), time.time_ns()
+        means, sweep_id, now = self._means, secrets.token_hex(6), self._peers.now_ns()
         cutoffs = setting.periods.cutoffs(now)
         # A run's figures outlive its spans, so they must have been taken.
         means.run_index.catch_up(project)
@@ -146,7 +148,7 @@ class Retention:
             return
         planner = Planner(self._outlines, project, cutoffs)
         for due in self._steps(project, cutoffs):
-            with means.holds.lock:
+            with means.holds.alone_with_the_rows():
                 if self.setting(project).due_ns != setting.due_ns:
                     return
                 self._apply(project, sweep_id, planner.plan(due, means.holds.held(project)))
@@ -202,4 +204,4 @@ class Retention:
             add_entry(
                 connection, project, "expiry", "sweep", sweep_id, asdict(setting.periods) | asdict(tally)
             )
-            self._due_ns.pop(project.project, None)
+        self._due_ns.forget(project)

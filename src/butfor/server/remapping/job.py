@@ -40,6 +40,7 @@ class Remapper:
             if not (yield from self._map_some()):
                 return
         if remap.step == "erasing" and self._erase_again():
+            self._privacy.remover.forget_cached()  # a process that was killed after a change has told nobody
             runs.redo(project)
             self._go_on("listing")
         if remap.step == "listing" and not runs.is_redoing(project):  # explanations compare with other runs
@@ -105,7 +106,7 @@ class Remapper:
     def _rewrite(self, changes: RowChanges, fingerprints: dict[int, int]) -> None:
         """A row that an erasure or expiry has changed since it was read must not get back what it lost."""
         self._stores.writer.require_room()
-        with self._privacy.holds.lock:
+        with self._privacy.holds.alone_with_the_rows():
             now = self._stored.fingerprints(fingerprints.keys())
             changes.rewritten = {
                 at: columns for at, columns in changes.rewritten.items() if now.get(at) == fingerprints[at]
@@ -123,5 +124,5 @@ class Remapper:
         starts = self._stored.first_starts({subject for erasure in erasures for subject in erasure.subjects})
         for erasure in erasures:
             if any(starts[one] <= erasure.requested_ns for one in erasure.subjects if one in starts):
-                eraser.take_up_again(self._project, erasure)
+                eraser.take_up_again(self._project, erasure.id)
         return True

@@ -17,23 +17,27 @@ from butfor.server.remapping.model import Remap, RemapChange, RemapOmission, Rem
 from butfor.server.remapping.stored import Stored
 from butfor.server.store.errors import obstacle
 from butfor.server.store.journal import add_entry
+from butfor.server.store.obstacles import Obstacles
 from butfor.server.store.tables.remapping import remappings
 
 
 class Remapping:
     def __init__(self, parts: Parts, privacy: Privacy) -> None:
         self._parts, self._privacy, self._stores = parts, privacy, parts.stores
-        self._obstacles: dict[str, str] = {}  # by remapping, why its last attempt failed
+        self._obstacles = Obstacles(parts.stores.peers, "remappings")
 
     def work(self, project: Scope) -> Iterator[None]:
         for remap in Stored(self._stores, project).remaps():
-            if remap.step != "done":
+            is_for_a_newer_process = (
+                remap.version > dialects.MAPPING_VERSION and not self._stores.peers.is_alone
+            )
+            if remap.step != "done" and not is_for_a_newer_process:
                 try:
                     yield from Remapper(self._parts, self._privacy, project, remap).pieces()
                 except Exception as error:
-                    self._obstacles[remap.id] = obstacle(error)
+                    self._obstacles.note(remap.id, obstacle(error))
                     raise
-                self._obstacles.pop(remap.id, None)
+                self._obstacles.clear(remap.id)
 
     def state(self, scope: Scope) -> RemappingState:
         stored = Stored(self._stores, Scope(scope.project, "admin"))
@@ -48,7 +52,7 @@ class Remapping:
         """Asked for again while it runs, it is the same one."""
         project, version = Scope(scope.project, "admin"), dialects.MAPPING_VERSION
         stored = Stored(self._stores, project)
-        with self._stores.records.writing() as connection:
+        with self._stores.peers.lock(f"starting a remapping of {scope.project}"):
             remaps = {remap.is_dry_run: remap for remap in stored.remaps()}
             if (running := remaps.get(False)) and running.step != "done" and is_dry_run:
                 raise BadQuestionError("A remapping is under way, so a dry run would say nothing that holds.")
@@ -57,12 +61,16 @@ class Remapping:
                 total, now = stored.count(version, position), time.time_ns()
                 remap = RemapRow(is_dry_run, secrets.token_hex(6), version, total, through_ns, now)
                 remap.position = position
-                replaced = remappings.c.is_dry_run | (not is_dry_run)
-                connection.execute(remappings.delete().where(remappings.c.project == scope.project, replaced))
-                connection.execute(remappings.insert().values(project=scope.project, **asdict(remap)))
-                if not is_dry_run:
-                    add_entry(connection, scope, "remapping", "request", remap.id, {"version": version})
+                self._replace(scope, remap)
         return self._shown(stored, remap)
+
+    def _replace(self, scope: Scope, remap: RemapRow) -> None:
+        replaced = remappings.c.is_dry_run | (not remap.is_dry_run)
+        with self._stores.records.writing() as connection:
+            connection.execute(remappings.delete().where(remappings.c.project == scope.project, replaced))
+            connection.execute(remappings.insert().values(project=scope.project, **asdict(remap)))
+            if not remap.is_dry_run:
+                add_entry(connection, scope, "remapping", "request", remap.id, {"version": remap.version})
 
     def _shown(self, stored: Stored, remap: RemapRow) -> Remap:
         tally = remap.tally
@@ -85,7 +93,7 @@ class Remapping:
                 for why, said in wording.LEFT.items()
                 if why in tally.left
             ],
-            obstacle=self._obstacles.get(remap.id),
+            obstacle=None if remap.step == "done" else self._obstacles.of(remap.id),
             started_at=moment(remap.started_ns),
             ended_at=moment(remap.ended_ns) if remap.ended_ns else None,
         )

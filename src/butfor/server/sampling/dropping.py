@@ -106,6 +106,8 @@ class Dropper:
 
     def recover(self, project: Scope) -> None:
         """After a drop that was cut short, wherever that was."""
+        with self._holds.alone_with_the_rows():
+            self._parts.traces.withdrawals.end(project)
         rows = self._records.rows(project, sampling_drops)
         bulks = self._facts.bulks(project, [row.trace for row in rows])
         arrivals = {key: bulk.arrivals for key, bulk in bulks.items()}
@@ -149,15 +151,17 @@ class Dropper:
         self._bring_back(project, self._save(project, batch, refused))
 
     def _delete(self, project: Scope, batch: Batch) -> None:
-        marked = set(batch.bulks)
+        marked, withdrawals = set(batch.bulks), self._parts.traces.withdrawals
+        withdrawals.begin(project, marked)
         try:
-            with self._parts.traces.withdrawing(project, marked):
-                self._wait_for_changes()
-                with self._holds.lock:
-                    self._remover.thin(
-                        project, batch.version, batch.rows, lambda: self._last_look(project, batch)
-                    )
-        finally:  # what arrived for the saved ones may have been passed over while they were withdrawn
+            self._wait_for_changes()
+            with self._holds.alone_with_the_rows():
+                self._remover.thin(
+                    project, batch.version, batch.rows, lambda: self._last_look(project, batch)
+                )
+        finally:
+            withdrawals.end(project)
+            # What arrived for the saved ones may have been passed over while they were withdrawn.
             self._parts.verdict_index.explain_again(project, marked.difference(batch.bulks))
 
     def _last_look(self, project: Scope, batch: Batch) -> list[int]:

@@ -1,6 +1,5 @@
 """A project's policy, and how far it has been carried out."""
 
-import time
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -53,11 +52,11 @@ class Policies:
 
     def set(self, scope: Scope, policy: Policy, include_stored: bool, committed_ns: int) -> None:
         """One caller at a time. An audit accepts a drop only under a policy that the journal shows."""
-        before = self.of(scope)
+        before, now = self.of(scope), self._records.peers.now_ns()
         version, since_ns = before.progress.version + 1, before.progress.since_ns
         values = asdict(policy) | {"version": version, "due_ns": 0, "waiting_for": "", "obstacle": ""}
         if policy.enabled and (include_stored or not before.policy.enabled):
-            since_ns = 0 if include_stored else max(time.time_ns(), committed_ns)
+            since_ns = 0 if include_stored else max(now, committed_ns)
             values |= {"since_ns": since_ns, "decided_ns": since_ns}
         # A filter may name a person, so the entry has only the rules' rates.
         facts = asdict(policy) | {"rules": [rule.rate for rule in policy.rules], "since_ns": since_ns}
@@ -65,7 +64,7 @@ class Policies:
             if not change_progress(connection, scope, None, **values):
                 first = {"project": scope.project, **asdict(Progress()), **values}
                 connection.execute(sampling_policies.insert(), first)
-            add_entry(connection, scope, "sampling", "set", str(version), facts)
+            add_entry(connection, scope, "sampling", "set", str(version), facts, now)
 
     def note(self, project: Scope, version: int, **progress: Any) -> bool:
         with self._records.writing() as connection:

@@ -28,7 +28,6 @@ from butfor.server.sampling.views import (
     kept_for,
 )
 from butfor.server.store.sampling_facts import SamplingFacts
-from butfor.server.store.underway import ChangesUnderway
 
 
 def _check(policy: Policy) -> None:
@@ -52,7 +51,8 @@ class Sampling:
         self._policies = Policies(parts.stores.records)
         self._kept = KeptRuns(parts.stores.records)
         self._facts = SamplingFacts(parts.stores.engine)
-        self.changes = ChangesUnderway()  # requests that may attach something to a run, such as a review
+        # Requests that may attach something to a run, such as a review.
+        self.changes = parts.stores.peers.underway("changes")
         dropper = Dropper(parts, privacy.holds, privacy.remover, self.changes)
         self._sweeps = Sweeps(parts, privacy.holds, dropper, readers)
 
@@ -64,7 +64,7 @@ class Sampling:
         _check(policy)
         if include_stored and not policy.enabled:
             raise BadQuestionError("Stored runs can be included only while sampling is on.")
-        with self._holds.lock:
+        with self._holds.alone_with_the_rows():
             self._policies.set(scope, policy, include_stored, self._stores.writer.committed_through(scope))
 
     def preview(self, scope: Scope, policy: Policy) -> SamplingPreview:

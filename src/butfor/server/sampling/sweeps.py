@@ -44,16 +44,16 @@ class Sweeps:
         self._policies = Policies(self._records)
 
     def work(self, project: Scope) -> Iterator[None]:
-        began_ns, in_force = time.time_ns(), self._policies.of(project)
-        policy, progress = in_force.policy, in_force.progress
-        if progress.is_dropping:
+        if (in_force := self._policies.of(project)).progress.is_dropping:
             self._dropper.recover(project)
             yield
-        if not policy.enabled or time.time_ns() < progress.due_ns:
+        if not in_force.policy.enabled or time.time_ns() < in_force.progress.due_ns:
             return
+        began_ns, in_force = self._parts.stores.peers.now_ns(), self._policies.of(project)
+        policy, progress = in_force.policy, in_force.progress
         committed_ns = self._parts.stores.writer.committed_through(project)
-        due_ns = min(time.time_ns() - int(policy.grace_seconds * SECOND), committed_ns)
-        if due_ns <= progress.decided_ns:
+        due_ns = min(began_ns - int(policy.grace_seconds * SECOND), committed_ns)
+        if not policy.enabled or due_ns <= progress.decided_ns:
             return
         try:
             yield from self._sweep(project, in_force, began_ns, due_ns)

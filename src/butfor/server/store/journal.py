@@ -53,12 +53,21 @@ def describe_entry(entry: Mapping[str, Any]) -> list[str]:
 
 
 def add_entry(
-    connection: Connection, scope: Scope, kind: EntryKind, action: str, target: str, facts: Mapping[str, Any]
+    connection: Connection,
+    scope: Scope,
+    kind: EntryKind,
+    action: str,
+    target: str,
+    facts: Mapping[str, Any],
+    at_ns: int | None = None,
 ) -> int:
-    """Within the transaction of the change that the entry records. Gives its place, counted from 1."""
+    """Within the transaction of the change that the entry records. Gives its place, counted from 1.
+
+    An entry whose time an audit compares with that of a removal takes it from `Peers.now_ns`.
+    """
     key, *last_places = connection.execute(_KEY_AND_LAST_PLACES, {"project": scope.project}).one()
     sequence: int = max(place or 0 for place in last_places) + 1
-    at_ns, place = time.time_ns(), {"project": scope.project, "sequence": sequence}
+    at_ns, place = at_ns or time.time_ns(), {"project": scope.project, "sequence": sequence}
     act = {"kind": kind, "actor": scope.actor, "action": action, "target": target, "facts": dict(facts)}
     entry = {**place, "at_ns": at_ns, **act}
     connection.execute(journal.insert(), entry)
