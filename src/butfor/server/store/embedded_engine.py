@@ -136,6 +136,11 @@ class EmbeddedEngine(Engine):
                     raise
             return client.query(sql, dict(parameters), settings).result_rows
 
+    def native(self, sql: str) -> bytes:
+        """The answer in the format `Native`, which another ClickHouse takes in without any change."""
+        with self._client() as client:
+            return client.raw_query(sql, fmt="Native")
+
     def cancel(self, label: str) -> None:
         with self._client() as client:
             client.command(CANCEL, {"label": label})

@@ -111,7 +111,12 @@ class ServerEngine(Engine):
         node.command(sql, {**self._writing, **settings}, data)
 
     def insert(
-        self, table: str, columns: Sequence[str], json_rows: bytes, fence: Fence | None = None
+        self,
+        table: str,
+        columns: Sequence[str],
+        json_rows: bytes,
+        fence: Fence | None = None,
+        data_format: str = "JSONCompactEachRow",
     ) -> None:
         settings: dict[str, object] = {"max_execution_time": INSERT_SECONDS}
         names = [name.strip("`") for name in columns]
@@ -122,7 +127,7 @@ class ServerEngine(Engine):
             is_late = f"toUnixTimestamp64Nano(now64(9)) > {fence.begin_by_ns:d}"
             source = f"SELECT * FROM input({format_str(structure)}) WHERE NOT throwIf({is_late})"
         listed = ", ".join(f"`{name}`" for name in names)
-        self._write(f"INSERT INTO {table} ({listed}) {source} FORMAT JSONCompactEachRow", settings, json_rows)
+        self._write(f"INSERT INTO {table} ({listed}) {source} FORMAT {data_format}", settings, json_rows)
 
     def end_inserts(self, fence_ids: Collection[str], begin_by_ns: int = 0) -> None:
         """Returns once none of their rows can still land. `begin_by_ns` is the latest of their fences'.
