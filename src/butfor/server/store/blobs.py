@@ -1,17 +1,22 @@
 """Large bodies and media, each stored once for the person or trace that it belongs to."""
 
 import hashlib
-import os
-import threading
 import zlib
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from butfor.server.model.scope import Scope
+from butfor.server.store.blob_places import FolderPlace, Place
 from butfor.server.store.cipher import Cipher, is_plain
-from butfor.server.store.errors import StoreUnavailableError
-from butfor.server.store.folder import DataFolder, sync_folder, write_durably
+from butfor.server.store.folder import DataFolder
+from butfor.server.store.peers import Peers
+
+_ASIDE = ".aside"
+_BLOBS_A_STEP = 1000
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,77 +25,75 @@ class Blob:
     data: bytes
 
 
-class BlobStore:
-    def __init__(self, folder: DataFolder, cipher: Cipher) -> None:
-        self._folder = folder
-        self._cipher = cipher
-        self._lock = threading.Lock()
-        self.deleting = threading.Lock()  # whoever holds it knows that no blob goes
-        self._collecting = threading.Lock()
-        self._put_lately: set[str] | None = None  # while unused blobs are being collected
+def _key(scope: Scope, blob_id: str) -> str:
+    return f"{scope.project}/{blob_id[:2]}/{blob_id}"
 
-    def _path(self, scope: Scope, blob_id: str) -> Path:
-        return self._folder.blobs / scope.project / blob_id[:2] / blob_id
+
+def _id(key: str) -> str:
+    return key.rpartition("/")[2].removesuffix(_ASIDE)
+
+
+class BlobStore:
+    def __init__(self, place: Place | DataFolder, cipher: Cipher, peers: Peers | None = None) -> None:
+        peers = peers or Peers()
+        self.place = FolderPlace(place) if isinstance(place, DataFolder) else place
+        self._cipher = cipher
+        self._peers = peers
+        self.deleting = peers.lock("blobs.deleting")  # whoever holds it knows that no blob goes or moves
 
     def put(self, scope: Scope, owner: str, blob: Blob) -> str:
         """Store durably. Equal blobs share an id only within one owner, so that one person can be erased."""
         stored = "".join(blob.media_type.split()).encode() + b"\n" + blob.data
         blob_id = hashlib.sha256(f"{owner}\n".encode() + stored).hexdigest()
-        path = self._path(scope, blob_id)
-        with self._lock:
-            if self._put_lately is not None:
-                self._put_lately.add(blob_id)
-        try:
-            if not path.parent.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                for folder in path.parents[1], self._folder.blobs, self._folder.path:
-                    sync_folder(folder)
-            if not path.exists():
-                write_durably(path, self._cipher.seal(zlib.compress(stored, 1)), self._folder.scratch)
-        except OSError as error:
-            raise StoreUnavailableError(f"A large body could not be stored: {error.strerror}") from error
+        if not self.place.has(key := _key(scope, blob_id)):
+            self.place.write(key, self._cipher.seal(zlib.compress(stored, 1)))
         return blob_id
 
     def get(self, scope: Scope, blob_id: str) -> Blob | None:
         """`blob_id` must come from a stored row: it becomes part of a path."""
-        try:
-            stored = zlib.decompress(self._cipher.open(self._path(scope, blob_id).read_bytes()))
-        except FileNotFoundError:
-            return None
-        media_type, _, data = stored.partition(b"\n")
-        return Blob(media_type.decode(), data)
+        key, read = _key(scope, blob_id), self.place.read
+        if sealed := read(key) or read(key + _ASIDE) or read(key):  # it may have been put back meanwhile
+            media_type, _, data = zlib.decompress(self._cipher.open(sealed)).partition(b"\n")
+            return Blob(media_type.decode(), data)
+        return None
 
     def ids(self, scope: Scope) -> Iterator[str]:
-        return (path.name for path in (self._folder.blobs / scope.project).glob("*/*"))
+        with self.deleting:  # a listing could miss one that moves
+            return iter({_id(key) for key in self.place.keys(scope.project)})
+
+    def check(self) -> None:
+        """Raises StoreUnavailableError if blobs cannot be reached."""
+        self.place.has("check")
 
     def delete_unused(self, scope: Scope, in_use: Callable[[], Container[str]]) -> None:
-        """`in_use` must count the rows of every blob that was put before it is called."""
-        with self._collecting:  # a second would take the first's note of what is put meanwhile
-            self._collect(scope, in_use)
+        """`in_use` must count the rows of every blob that any process put before it is called.
 
-    def _collect(self, scope: Scope, in_use: Callable[[], Container[str]]) -> None:
-        put_lately: set[str] = set()
-        with self._lock:
-            self._put_lately = put_lately
-        try:
-            stored, used = list(self.ids(scope)), in_use()
-            paths = [self._path(scope, blob_id) for blob_id in stored if blob_id not in used]
-            for path in paths:
-                with self.deleting, self._lock:
-                    if path.name not in put_lately:
-                        path.unlink(missing_ok=True)
-        finally:
-            self._put_lately = None
-        for folder in {path.parent for path in paths}:
-            sync_folder(folder)
+        A `put` may just have found a blob that seems unused, and so not written it. So those are first set
+        aside, where `get` finds them and `put` does not, and deleted only if they are still unused then.
+        """
+        with self._peers.lock(f"blobs.collecting/{scope.project}"):
+            if not (keys := list(self.place.keys(scope.project))):
+                return
+            used = in_use()
+            unused = [key for key in keys if not key.endswith(_ASIDE) and _id(key) not in used]
+            self._in_steps(self.place.move, [(key, key + _ASIDE) for key in unused])
+            if aside := {*unused, *(key.removesuffix(_ASIDE) for key in keys if key.endswith(_ASIDE))}:
+                used = in_use()
+                self._in_steps(self.place.move, [(key + _ASIDE, key) for key in aside if _id(key) in used])
+                self._in_steps(self.place.delete, [key + _ASIDE for key in aside if _id(key) not in used])
+
+    def _in_steps(self, change: Callable[[Sequence[Item]], None], items: Sequence[Item]) -> None:
+        for start in range(0, len(items), _BLOBS_A_STEP):
+            with self.deleting:
+                change(items[start : start + _BLOBS_A_STEP])
 
     def link_all(self, target: Path) -> None:
-        for folder in self._folder.blobs.glob("*/*"):
-            (links := target / folder.relative_to(self._folder.blobs)).mkdir(parents=True)
-            for path in folder.iterdir():
-                os.link(path, links / path.name)
+        """For whoever holds `deleting`."""
+        assert isinstance(self.place, FolderPlace)
+        for key in self.place.keys(None):
+            self.place.link(key, target / key.removesuffix(_ASIDE))
 
     def encrypt_stored(self) -> None:
-        for path in self._folder.blobs.glob("*/*/*"):
-            if is_plain(stored := path.read_bytes()):
-                write_durably(path, self._cipher.seal(self._cipher.open(stored)), self._folder.scratch)
+        for key in self.place.keys(None):
+            if (stored := self.place.read(key)) and is_plain(stored):
+                self.place.write(key, self._cipher.seal(self._cipher.open(stored)))
