@@ -103,20 +103,22 @@ class AlertQueries:
 
     def explained_after(self, scope: Scope, after_ns: int) -> list[Written]:
         query = _UnmergedQuery(self._engine, scope)
-        found = query.rows(
-            "SELECT incident_id, severity, max(has(final_states, 'duplicated')), max(start_ns), "
-            f"max(explained_ns) {query.after('verdicts', 'explained_ns', after_ns)} "
-            "GROUP BY incident_id, severity"
-        )
+        with self._engine.between_inserts("verdicts", scope.project):
+            found = query.rows(
+                "SELECT incident_id, severity, max(has(final_states, 'duplicated')), max(start_ns), "
+                f"max(explained_ns) {query.after('verdicts', 'explained_ns', after_ns)} "
+                "GROUP BY incident_id, severity"
+            )
         return [Written(*row) for row in found]
 
     def failed_after(self, scope: Scope, after_ns: int) -> list[Written]:
         """The incidents of evaluators, among the latest of the runs that they have failed since."""
         query = _UnmergedQuery(self._engine, scope)
         source = query.after("signals", "derived_ns", after_ns, "notEmpty(incidents)")
-        failed = query.rows(
-            f"SELECT trace_id, derived_ns {source} ORDER BY derived_ns DESC LIMIT {_MAX_NEWLY_FAILED:d}"
-        )
+        with self._engine.between_inserts("signals", scope.project):
+            failed = query.rows(
+                f"SELECT trace_id, derived_ns {source} ORDER BY derived_ns DESC LIMIT {_MAX_NEWLY_FAILED:d}"
+            )
         if not failed:
             return []
         caused = evaluation_incidents(query, f"trace_id IN {query.texts(row[0] for row in failed)}")

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -199,6 +199,9 @@ class EmbeddedEngine(Engine):
             else:
                 client.raw_insert(table, columns, json_rows, fmt="JSONCompactEachRow")
             self._require_whole_writes(client, failures)
+
+    def between_inserts(self, table: str, project: str) -> AbstractContextManager[object]:
+        return nullcontext()  # an insert into a derived table is one part
 
     @contextmanager
     def standing_still(self) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from butfor.server.store.arrival_clock import Fence
@@ -58,6 +59,12 @@ class Engine(ABC):
         self, table: str, columns: Sequence[str], json_rows: bytes, fence: Fence | None = None
     ) -> None:
         """Returns once the rows, one JSON array a line, are on disk and readable. Failure may leave some."""
+
+    @abstractmethod
+    def between_inserts(self, table: str, project: str) -> AbstractContextManager[object]:
+        """An insert shows on one shard before another, so a reader that keeps its place in a derived table
+        by the rows' times would pass some by. It reads within this, and the table's writers write within it.
+        """
 
     @abstractmethod
     def alter(self, table: str, commands: Sequence[str], parameters: Parameters) -> None:

@@ -103,10 +103,11 @@ class MakeupStore:
         """In that order. Runs that were derived together come together, even beyond the limit."""
         query = Query(self._engine, project)
         source = query.unmerged_runs(f"derived_ns > {query.integer(after_ns)}", f"expired < {Expiry.ALL:d}")
-        found = query.rows(
-            f"SELECT derived_ns, trace_id, spans, start_ns, tenant, tenant_count, expired {source} "
-            f"ORDER BY derived_ns LIMIT {limit:d} WITH TIES"
-        )
+        with self._engine.between_inserts("runs", project.project):
+            found = query.rows(
+                f"SELECT derived_ns, trace_id, spans, start_ns, tenant, tenant_count, expired {source} "
+                f"ORDER BY derived_ns LIMIT {limit:d} WITH TIES"
+            )
         return [DerivedRun(*row) for row in found]
 
     def present(self, project: Scope, trace_ids: Collection[str]) -> set[str]:

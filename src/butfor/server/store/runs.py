@@ -113,7 +113,8 @@ class RunStore:
     def put(self, scope: Scope, runs: Sequence[RunRow]) -> None:
         if runs:
             lines = b"\n".join(_line(scope.project, run) for run in runs)
-            self._engine.insert("runs", ["project", *_ALL_COLUMNS], lines)
+            with self._engine.between_inserts("runs", scope.project):
+                self._engine.insert("runs", ["project", *_ALL_COLUMNS], lines)
 
     def drop(self, project: Scope, judged: Mapping[str, int], derived_ns: int) -> set[str]:
         """Marks those whose last row arrived at the time given. Gives all such that are marked now."""
@@ -129,11 +130,12 @@ class RunStore:
             new = {"derived_ns": now, "sampled_out_ns": now, "dropped": "true"}
             new |= {"missing_spans": "spans", "preview_spans": "[]"}
             columns = ["project", *_ALL_COLUMNS]
-            query.run(
-                f"INSERT INTO runs ({', '.join(f'`{name}`' for name in columns)}) "
-                f"SELECT {', '.join(new.get(name, name) for name in columns)} "
-                + query.metrics(f"trace_id IN {query.texts(unmarked)}")
-            )
+            with self._engine.between_inserts("runs", project.project):
+                query.run(
+                    f"INSERT INTO runs ({', '.join(f'`{name}`' for name in columns)}) "
+                    f"SELECT {', '.join(new.get(name, name) for name in columns)} "
+                    + query.metrics(f"trace_id IN {query.texts(unmarked)}")
+                )
         return set(marked)
 
     def page(

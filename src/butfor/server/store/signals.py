@@ -185,7 +185,9 @@ class SignalStore:
         rows = (
             (*place, one, *self._row(project, found.get(one) or Signals(), one in good)) for one in trace_ids
         )
-        self._engine.insert("signals", _COLUMNS, b"\n".join(map(orjson.dumps, rows)))
+        lines = b"\n".join(map(orjson.dumps, rows))
+        with self._engine.between_inserts("signals", project.project):
+            self._engine.insert("signals", _COLUMNS, lines)
         self._peers.announce(_topic(project))
 
     def _row(self, project: Scope, signals: Signals, is_marked_good: bool) -> tuple[Any, ...]:

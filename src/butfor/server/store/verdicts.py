@@ -73,7 +73,8 @@ class VerdictStore:
             rows = (
                 orjson.dumps((scope.project, *_values(verdict)), default=_by_name) for verdict in verdicts
             )
-            self._engine.insert("verdicts", ["project", *_WRITTEN], b"\n".join(rows))
+            with self._engine.between_inserts("verdicts", scope.project):
+                self._engine.insert("verdicts", ["project", *_WRITTEN], b"\n".join(rows))
 
     def get(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, VerdictRow]:
         if not trace_ids:

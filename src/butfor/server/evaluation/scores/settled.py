@@ -40,11 +40,13 @@ def first_settled_after(stores: Stores, project: Scope, after_ns: int) -> int | 
 
 def settled_after(stores: Stores, project: Scope, after_ns: int) -> Changed:
     """A task is explained when it has settled, and again after late evidence."""
-    return _UnmergedQuery(stores.engine, project).written_after("verdicts", "explained_ns", after_ns)
+    with stores.engine.between_inserts("verdicts", project.project):
+        return _UnmergedQuery(stores.engine, project).written_after("verdicts", "explained_ns", after_ns)
 
 
 def signalled_after(stores: Stores, project: Scope, after_ns: int) -> Changed:
-    return _UnmergedQuery(stores.engine, project).written_after("signals", "derived_ns", after_ns)
+    with stores.engine.between_inserts("signals", project.project):
+        return _UnmergedQuery(stores.engine, project).written_after("signals", "derived_ns", after_ns)
 
 
 def names_signals(chosen: Filter) -> bool:

@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import Any
 
 from clickhouse_connect.driver.binding import format_str, str_query_value
@@ -14,6 +14,7 @@ from butfor.server.store.cluster.mutations import Mutations
 from butfor.server.store.cluster.nodes import Node, bound, listed_nodes
 from butfor.server.store.cluster.settings import ClusterSettings
 from butfor.server.store.cluster.shards import Shards
+from butfor.server.store.cluster.subqueries import stays_within_traces
 from butfor.server.store.engine import CANCEL, Engine, Parameters, holds_lost_spans
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 from butfor.server.store.folder import DiskUse
@@ -33,6 +34,7 @@ class ServerEngine(Engine):
             settings.clickhouse_url.get_secret_value() if settings.clickhouse_url else ""
         )
         self._free_bytes: dict[Node, int] = {}
+        self._reconfigured: set[Node] = set()
         with ExitStack() as unless_it_opens:
             for node in self._nodes:
                 unless_it_opens.callback(node.close)
@@ -67,6 +69,10 @@ class ServerEngine(Engine):
                         self._look_at(node)
 
     def _look_at(self, node: Node) -> None:
+        if self._shards.are_as_they_were(node):
+            self._reconfigured -= {node}
+        else:
+            self._reconfigured |= {node}
         policies = f"SELECT storage_policy FROM system.tables WHERE {self._shards.ours} AND name = 'spans'"
         disks = f"SELECT arrayJoin(disks) FROM system.storage_policies WHERE policy_name IN ({policies})"
         free = f"SELECT max(free_space) FROM system.disks WHERE name IN ({disks})"
@@ -78,24 +84,40 @@ class ServerEngine(Engine):
 
     def _any_node(self) -> Node:
         """Fails at once while a shard is known to be away, rather than after the servers' own attempts."""
+        self._require_same_shards()
         for shard in self._shards.all:
             if all(node.is_silent for node in shard.nodes) and not any(map(Node.answers, shard.nodes)):
                 raise shard.nodes[0].silence()
         return random.choice([node for node in self._nodes if not node.is_silent] or self._nodes)
 
     def _every_node(self) -> list[Node]:
+        self._require_same_shards()
         for node in self._nodes:
-            if node.is_silent and not node.answers():
-                raise node.silence()
+            node.require_awake()
         return self._nodes
 
+    def _require_same_shards(self) -> None:
+        for node in self._nodes:
+            if node in self._reconfigured:
+                raise node.failure("its remote_servers have changed since this process started")
+
     def check(self) -> None:
+        self._require_same_shards()
         for node in self._nodes:
             if not node.answers():
                 raise node.silence()
 
     def rows(self, sql: str, parameters: Parameters, label: str = "") -> Sequence[Sequence[Any]]:
-        return self._any_node().rows(bound(sql, parameters), {**self._reading, "log_comment": label})
+        settings = {**self._reading, "log_comment": label}
+        if stays_within_traces(sql):
+            settings["distributed_product_mode"] = "local"
+        sql, node = bound(sql, parameters), self._any_node()
+        try:
+            return node.rows(sql, settings)
+        except StoreUnavailableError:
+            if not node.is_silent:
+                raise
+        return self._any_node().rows(sql, settings)  # another replica, or a new connection
 
     def cancel(self, label: str) -> None:
         for node in self._nodes:
@@ -128,6 +150,9 @@ class ServerEngine(Engine):
             source = f"SELECT * FROM input({format_str(structure)}) WHERE NOT throwIf({is_late})"
         listed = ", ".join(f"`{name}`" for name in names)
         self._write(f"INSERT INTO {table} ({listed}) {source} FORMAT {data_format}", settings, json_rows)
+
+    def between_inserts(self, table: str, project: str) -> AbstractContextManager[object]:
+        return self._peers.lock(f"inserting {table} of {project}")
 
     def end_inserts(self, fence_ids: Collection[str], begin_by_ns: int = 0) -> None:
         """Returns once none of their rows can still land. `begin_by_ns` is the latest of their fences'.

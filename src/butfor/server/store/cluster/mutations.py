@@ -24,6 +24,7 @@ class Mutations:
         self._shards, self._peers = shards, peers
         self._lock = peers.lock("engine.altering")
         self.listed = f"FROM system.mutations WHERE {shards.ours} AND {_OF_ROWS}"
+        self._rewriting = f"FROM system.merges WHERE is_mutation AND {shards.ours}"
 
     def run(self, table: str, commands: str, free_bytes: dict[Node, int]) -> None:
         shards, of_table = self._shards, f"table = {format_str(table)}"
@@ -55,8 +56,7 @@ class Mutations:
                 if is_done:
                     waited_for.remove(node)
                 elif failure or (not count and time.monotonic() > began + _SPREADING_SECONDS):
-                    why = failure or "an alteration was killed"
-                    raise StoreUnavailableError(f"The span store failed at {node.name}: {why}")
+                    raise node.failure(failure or "an alteration was killed")
 
     def _end_all(self) -> None:
         """It takes their statements off the disks too. A node that fails keeps no other from its turn."""
@@ -70,8 +70,7 @@ class Mutations:
             raise failures[0]
 
     def _end(self, node: Node) -> None:
-        if node.is_silent and not node.answers():
-            raise node.silence()
+        node.require_awake()
         if not (
             found := [tuple(row) for row in node.rows(f"SELECT DISTINCT table, mutation_id {self.listed}")]
         ):
@@ -82,10 +81,6 @@ class Mutations:
         tables = str_query_value([table for table, _ in found])
         while node.rows(f"SELECT 1 {self._rewriting} AND table IN {tables}"):
             time.sleep(0.05)
-
-    @property
-    def _rewriting(self) -> str:
-        return f"FROM system.merges WHERE is_mutation AND {self._shards.ours}"
 
     def end_orphans(self, blocking: bool) -> None:
         if self._lock.acquire(blocking):

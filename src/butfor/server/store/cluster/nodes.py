@@ -11,6 +11,7 @@ from clickhouse_connect.driver.binding import str_query_value
 from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
 from clickhouse_connect.driver.httpclient import HttpClient
 from clickhouse_connect.driver.httputil import get_pool_manager
+from urllib3.exceptions import SSLError
 
 from butfor.server.store.engine import SESSION_SETTINGS, Parameters
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
@@ -32,7 +33,10 @@ _SETTINGS: Parameters = SESSION_SETTINGS | {
     "deduplicate_insert": "disable",
     # A subquery or a join sees the rows of all shards, as it would on one machine.
     "distributed_product_mode": "global",
-    "prefer_global_in_and_join": 1,
+    # A query about certain traces goes only to their shards.
+    "optimize_skip_unused_shards": 1,
+    "optimize_skip_unused_shards_rewrite_in": 0,
+    "optimize_distributed_group_by_sharding_key": 0,
     "parallel_distributed_insert_select": 0,
     # A query can name a person, and no erasure reaches the servers' logs.
     "log_queries": 0,
@@ -102,10 +106,15 @@ class Node:
         except ClickHouseError as error:
             # The server's own message may quote stored values, so no reply and no log holds it.
             name = getattr(error, "name", None)
-            if isinstance(error, OperationalError) and not name:
+            if isinstance(error.__cause__, SSLError):
+                name = str(error.__cause__)
+            elif isinstance(error, OperationalError) and not name:
                 self.is_silent = True
                 raise self.silence() from error
-            raise StoreUnavailableError(f"The span store failed at {self.name}: {name}") from error
+            raise self.failure(name or "that is not the HTTP port of ClickHouse") from error
+
+    def failure(self, why: str) -> StoreUnavailableError:
+        return StoreUnavailableError(f"The span store failed at {self.name}: {why}")
 
     def silence(self) -> StoreUnavailableError:
         return StoreUnavailableError(f"The span store failed: {self.name} does not answer")
@@ -120,6 +129,11 @@ class Node:
         with self._client() as client:
             self.is_silent = not client.ping(CONNECT_SECONDS)
         return not self.is_silent
+
+    def require_awake(self) -> None:
+        """Costs nothing unless it was silent before."""
+        if self.is_silent and not self.answers():
+            raise self.silence()
 
     def rows(self, sql: str, settings: Parameters | None = None) -> Sequence[Sequence[Any]]:
         with self._client() as client:

@@ -29,7 +29,7 @@ _CREATED_TABLE = re.compile(r"\s*CREATE TABLE IF NOT EXISTS (\w+)")
 @dataclass(frozen=True, slots=True)
 class Shard:
     number: int  # from 1
-    slots: range  # it holds the rows whose hash leaves one of these remainders
+    weight: int
     replicas: dict[str, Node]  # by the names that the cluster has for them
 
     @property
@@ -75,8 +75,7 @@ def shards_of(cluster: str, members: dict[Node, Sequence[Sequence[Any]]]) -> lis
                 f"BUTFOR_CLICKHOUSE_URL lacks a node of the cluster {cluster}: {host}:{port}."
             )
         if number > len(shards):
-            start = shards[-1].slots.stop if shards else 0
-            shards.append(Shard(number, range(start, start + weight), {}))
+            shards.append(Shard(number, weight, {}))
         elif not replicates_itself:
             raise UnusableFolderError(f"Shard {number} has replicas, so it needs internal_replication.")
         shards[-1].replicas[f"{host}:{port}"] = listed[place]
@@ -100,12 +99,18 @@ class Shards:
         self.nodes, self.database, self._cluster = nodes, nodes[0].database, cluster
         self.local_database = f"{self.database}_local" if cluster else self.database
         self.ours = f"database = '{self.local_database}'"  # a condition on a system table
+        self._members = {node: self._members_at(node) for node in nodes}
         if cluster:
-            members = _MEMBERS.format(format_str(cluster))
-            self.all = shards_of(cluster, {node: node.rows(members) for node in nodes})
+            self.all = shards_of(cluster, self._members)
         else:
-            self.all = [Shard(1, range(1), {nodes[0].name: nodes[0]})]
-        self._slots = self.all[-1].slots.stop
+            self.all = [Shard(1, 1, {nodes[0].name: nodes[0]})]
+
+    def _members_at(self, node: Node) -> Sequence[Sequence[Any]]:
+        return node.rows(_MEMBERS.format(format_str(self._cluster))) if self._cluster else []
+
+    def are_as_they_were(self, node: Node) -> bool:
+        """A running server takes up a change to its `remote_servers`."""
+        return self._members_at(node) == self._members[node]
 
     def create_tables(self, installation: str) -> None:
         """Under a lock. It can be repeated from any point, and changes nothing if it refuses."""
@@ -126,8 +131,8 @@ class Shards:
         if not self._cluster:
             return "all rows, without a cluster"
         share = f"{'replicated ' * shard.is_replicated}shard {shard.number} of {len(self.all)}"
-        if any(len(one.slots) != 1 for one in self.all):
-            share += f" with the weights {', '.join(str(len(one.slots)) for one in self.all)}"
+        if any(one.weight != 1 for one in self.all):
+            share += f" with the weights {', '.join(str(one.weight) for one in self.all)}"
         return share
 
     def _require_same_layout(self, installation: str) -> None:
