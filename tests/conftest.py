@@ -6,7 +6,7 @@ import typer.testing
 from support.judge import ScriptedJudge
 from support.people import hashing_quickly
 from support.projects import ADMIN_KEY
-from support.server import RunningServer
+from support.server import ON_A_CLUSTER, RunningServer
 
 _GROUP_OF = {
     **dict.fromkeys(("browser", "demo", "frameworks", "packaging", "forwarding", "contracts"), "first"),
@@ -21,6 +21,8 @@ def pytest_collection_modifyitems(items):
     """Three fixed groups run side by side, so that each test always follows the same others."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(_GROUP_OF.get(item.nodeid.split("/")[1], "third")))
+        if ON_A_CLUSTER and item.get_closest_marker("embedded"):
+            item.add_marker(pytest.mark.skip(reason="it is about a data folder"))
 
 
 def pytest_collection_finish():

@@ -37,7 +37,7 @@ from butfor.server.store.erasure_notes import add_note, begin_ratchet, read_ratc
 from butfor.server.store.errors import UnusableFolderError
 from butfor.server.store.folder import RESTORING, DataFolder
 from butfor.server.store.journal import Journal
-from butfor.server.store.keyring import Keyring, OperatorKeys
+from butfor.server.store.keyring import Keyring, KeyringFile, OperatorKeys
 from butfor.server.store.records import Records
 from butfor.server.store.snapshots import Snapshot
 from butfor.server.store.tables.backups import erasure_notes
@@ -55,7 +55,7 @@ FILES = {
 
 def backup_of(folder, keys):
     with closing(DataFolder(folder)) as opened:
-        keyring = Keyring(opened, keys)
+        keyring = Keyring(KeyringFile(opened), keys)
     (folder / "butfor.lock").unlink(missing_ok=True)
     for name, data in FILES.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -10,11 +10,12 @@ from butfor.server.background import Background, Job, Progress
 from butfor.server.health import stopping
 from butfor.server.health.requests import Requests
 from butfor.server.parts import Closing
+from butfor.server.store.peers import Peers
 
 
 def running(job):
-    jobs = Background(SimpleNamespace(project_ids=lambda: ["broken", "shop"]), lambda _: 1)
-    jobs.start(job)
+    jobs = Background(SimpleNamespace(project_ids=lambda: ["broken", "shop"], peers=Peers()), lambda _: 1)
+    jobs.add(job)
     jobs.begin()
     return closing(jobs)
 

@@ -19,7 +19,7 @@ from butfor import Client
 from butfor.server.store.cipher import Cipher, DamagedValueError
 from butfor.server.store.errors import UnusableFolderError
 from butfor.server.store.folder import DataFolder
-from butfor.server.store.keyring import Keyring, OperatorKeys
+from butfor.server.store.keyring import Keyring, KeyringFile, OperatorKeys
 from butfor.server.store.records import Records
 from butfor.server.store.sealed import SealedBytes
 from butfor.server.store.tables import metadata
@@ -194,44 +194,44 @@ def folder(tmp_path):
 
 
 def test_what_follows_a_rotation_is_closed_to_the_old_key_and_the_old_keyring(folder):
-    old = Keyring(folder, OperatorKeys(FIRST)).cipher
-    new = Keyring(folder, OperatorKeys(SECOND, previous=FIRST)).cipher
+    old = Keyring(KeyringFile(folder), OperatorKeys(FIRST)).cipher
+    new = Keyring(KeyringFile(folder), OperatorKeys(SECOND, previous=FIRST)).cipher
     assert new.open(old.seal(b"earlier")) == b"earlier"
     assert new.engine_keys[:-1] == old.engine_keys
     with pytest.raises(DamagedValueError):
         old.open(new.seal(b"later"))
-    assert Keyring(folder, OperatorKeys(SECOND, previous=FIRST)).cipher.engine_keys == new.engine_keys
+    assert Keyring(KeyringFile(folder), OperatorKeys(SECOND, previous=FIRST)).cipher.engine_keys == new.engine_keys
 
 
 def test_encrypting_a_folder_goes_on_after_a_crash_and_then_accepts_nothing_plain(folder):
     plain = Cipher().seal(b"old")
-    assert Keyring(folder, OperatorKeys(FIRST)).has_plain_data_left
-    resumed = Keyring(folder, OperatorKeys(FIRST))
+    assert Keyring(KeyringFile(folder), OperatorKeys(FIRST)).has_plain_data_left
+    resumed = Keyring(KeyringFile(folder), OperatorKeys(FIRST))
     assert (resumed.has_plain_data_left, resumed.cipher.open(plain)) == (True, b"old")
     resumed.note_all_encrypted()
     with pytest.raises(DamagedValueError):
-        Keyring(folder, OperatorKeys(FIRST)).cipher.open(plain)
+        Keyring(KeyringFile(folder), OperatorKeys(FIRST)).cipher.open(plain)
 
 
 def test_a_system_other_than_linux_is_refused_before_anything_is_encrypted(folder, monkeypatch):
     monkeypatch.delattr("os.memfd_create")
     with pytest.raises(UnusableFolderError, match="needs Linux"):
-        Keyring(folder, OperatorKeys(FIRST))
-    assert not Keyring(folder, OperatorKeys()).cipher.is_on
+        Keyring(KeyringFile(folder), OperatorKeys(FIRST))
+    assert not Keyring(KeyringFile(folder), OperatorKeys()).cipher.is_on
 
 
 def test_a_lost_or_damaged_keyring_is_never_replaced(folder):
-    Keyring(folder, OperatorKeys(FIRST))
+    Keyring(KeyringFile(folder), OperatorKeys(FIRST))
     folder.encrypted_engine.mkdir(parents=True)
     with pytest.raises(UnusableFolderError, match="Neither"):
-        Keyring(folder, OperatorKeys(SECOND, previous="another"))
+        Keyring(KeyringFile(folder), OperatorKeys(SECOND, previous="another"))
     folder.keyring.write_text("{")
     with pytest.raises(UnusableFolderError, match="is damaged"):
-        Keyring(folder, OperatorKeys(FIRST))
+        Keyring(KeyringFile(folder), OperatorKeys(FIRST))
     folder.keyring.unlink()
     for keys in OperatorKeys(), OperatorKeys(FIRST):
         with pytest.raises(UnusableFolderError, match="is missing"):
-            Keyring(folder, keys)
+            Keyring(KeyringFile(folder), keys)
 
 
 def test_any_change_to_a_sealed_value_shows():

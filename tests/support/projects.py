@@ -29,6 +29,10 @@ class Caller:
             transport=server.http._transport,  # its connections, which close with the server
         )
 
+    def at(self, member):
+        """The same key, asking one process of a cluster."""
+        return Caller(member, self.key, self.key_id, self.headers.get("Butfor-Project"))
+
     def request(self, method, path, body=None, **params):
         """The reply, whatever its status."""
         return self.http.request(method, f"/api/v1{path}", json=body, params=params or None)

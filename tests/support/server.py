@@ -10,6 +10,8 @@ import httpx
 from support.forked import ForkedCommand
 from support.spans import trace_request
 
+ON_A_CLUSTER = os.environ.get("BUTFOR_TEST_SETUP") == "cluster"
+
 
 def free_port():
     with socket.socket() as probe:
@@ -22,6 +24,15 @@ def _environment():
 
 
 class RunningServer:
+    """With BUTFOR_TEST_SETUP=cluster, making one gives a `support.cluster.RunningCluster`."""
+
+    def __new__(cls, *_, **__):
+        if cls is RunningServer and ON_A_CLUSTER:
+            from support.cluster import RunningCluster
+
+            return super().__new__(RunningCluster)
+        return super().__new__(cls)
+
     def __init__(self, folder, **settings):
         self.data_dir = folder / "data"
         self.log = folder / "server.log"
@@ -34,9 +45,15 @@ class RunningServer:
         self.settings = {f"BUTFOR_{name.upper()}": str(value) for name, value in settings.items()}
 
     def start(self):
+        return self.launch().wait_until_up()
+
+    def launch(self):
         ports = ["--port", str(self.port), "--grpc-port", str(self.grpc_port)]
         arguments = ["serve", "--data-dir", str(self.data_dir), *ports]
         self.process = ForkedCommand(arguments, _environment() | self.settings, self.log, self.hashes_quickly)
+        return self
+
+    def wait_until_up(self):
         deadline = time.monotonic() + 90
         while self.process.is_alive() and time.monotonic() < deadline:
             try:

@@ -56,13 +56,13 @@ def _run(settings: Settings) -> None:
     reconcilers = _reconcilers(settings)
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings.host, settings.port, "--port"))
-        if settings.grpc_port:  # gRPC's own error does not say what is wrong
+        if settings.grpc_port and "ingest" in settings.roles:  # gRPC's own error does not say what is wrong
             _listen(settings.host, settings.grpc_port, "--grpc-port").close()
         try:
             stores = _open_stores(settings, encryption_keys, stack)
             above_the_stores = stack.enter_context(ExitStack())
             services = wire(settings, stores, admin_key, above_the_stores)
-            services.background.begin()
+            services.background.begin(is_worker="worker" in settings.roles)
             _start_reconciling(services.dispatcher, reconcilers, above_the_stores)
         except (UnusableFolderError, StoreUnavailableError) as error:
             raise CannotStart(str(error)) from error
@@ -113,10 +113,8 @@ def _listen(host: str, port: int, flag: str) -> socket.socket:
 
 
 def _open_stores(settings: Settings, keys: OperatorKeys, stack: ExitStack) -> Stores:
-    stores = stack.enter_context(closing(Stores(settings.data_dir, settings.min_free_mib * 2**20, keys)))
-    if stores.keyring.has_plain_data_left:
-        logger.info("Encrypting %s", str(stores.folder.path), extra={"event": "encrypting"})
-        stores.encrypt_stored()
+    place = safeguards.place_of_the_data(settings)
+    stores = stack.enter_context(closing(Stores(place, settings.min_free_mib * 2**20, keys)))
     if parts := stores.engine.detached_parts():
         logger.error("The span store has put aside files that it could not read: %s", ", ".join(parts))
     return stores
@@ -140,18 +138,23 @@ class _Server(uvicorn.Server):
 
 def _announce(settings: Settings, services: Services, url: str, grpc_address: str | None) -> None:
     folder, is_encrypted = services.stores.folder, services.stores.keyring.cipher.is_on
+    roles = sorted(settings.roles)
+    served = "pages, API and OTLP over HTTP" if folder else f"as {', '.join(roles)}"
     if settings.log_format == "text":
-        lines = [f"Butfor is at {url} (pages, API and OTLP over HTTP)"]
+        lines = [f"Butfor is at {url} ({served})"]
         lines += [f"OTLP over gRPC is at {grpc_address}"] if grpc_address else []
-        lines.append(f"Data is in {folder.path}" + ", encrypted" * is_encrypted)
+        lines.append(f"Data is in {folder.path if folder else 'the cluster'}" + ", encrypted" * is_encrypted)
         print(*lines, sep="\n", file=sys.stderr, flush=True)
     fields = {"event": "started", "version": version("butfor"), "url": url, "grpc": grpc_address}
-    logger.info(
-        "Butfor has started.", extra=fields | {"data_dir": str(folder.path), "encrypted": is_encrypted}
+    place = (
+        {"data_dir": str(folder.path)} if folder else {"process_id": services.stores.peers.id, "roles": roles}
     )
+    logger.info("Butfor has started.", extra=fields | place | {"encrypted": is_encrypted})
+    if is_encrypted and not folder:
+        logger.warning("The key encrypts records and blobs. Spans need an encrypted disk in ClickHouse.")
     if not (settings.tls_cert or is_loopback(settings.host) or settings.trusted_proxies):
         logger.warning("Without TLS, keys and spans cross the network in the clear. See --tls-cert.")
-    if folder.is_trial:
+    if services.stores.is_trial:
         logger.warning("This folder is a trial restore. It sends no alert and forwards nothing.")
 
 
@@ -165,7 +168,7 @@ async def _serve(
     application = create_application()
     application.state.services = services
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    grpc_server, grpc_address = None, f"{host}:{settings.grpc_port}" if settings.grpc_port else None
+    grpc_server, grpc_address = None, f"{host}:{settings.grpc_port}" if services.grpc_port else None
     if grpc_address:
         from butfor.server.api.otlp_grpc import start_grpc
 

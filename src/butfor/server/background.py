@@ -26,6 +26,7 @@ _PATIENT_SECONDS = 120
 _SHARE_PER_LATE_SECOND = 0.001
 _LARGEST_SHARE = 0.2
 _EVERY_PROJECT = ""
+_STIRS = "stirs"
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +103,10 @@ class Background:
 
     def __init__(self, records: Records, last_arrival: Callable[[Scope], int]) -> None:
         self._records, self._last_arrival = records, last_arrival
+        self._peers = records.peers
+        self._jobs: list[Job] = []
+        self._stirs_seen: dict[str, dict[str, float]] = {}  # by process and project
+        self._stirred_here: dict[str, float] = {}
         self._arrival_seen: dict[str, int] = {}
         self._stirred_at: dict[str, float] = {}
         self._threads: list[threading.Thread] = []
@@ -132,14 +137,22 @@ class Background:
 
     def stir(self, project_id: str) -> None:
         """Something has happened there that may give a job work."""
-        self._stirred_at[project_id] = time.monotonic()
+        self._stirred_at[project_id] = self._stirred_here[project_id] = time.monotonic()
 
-    def start(self, job: Job) -> None:
+    def add(self, job: Job) -> None:
         """It runs once `begin` is called, which a restore never does."""
-        self._progress[job.name] = defaultdict(Progress)
-        self._threads.append(threading.Thread(target=self._run, args=(job,), name=job.name, daemon=True))
+        self._jobs.append(job)
 
-    def begin(self) -> None:
+    def begin(self, is_worker: bool = True) -> None:
+        self._peers.report(_STIRS, self._latest_stirs)
+        if is_worker:
+            self._peers.begin_working()
+        for job in self._jobs:
+            if is_worker or job.in_every_process:
+                self._progress[job.name] = defaultdict(Progress)
+                self._threads.append(
+                    threading.Thread(target=self._run, args=(job,), name=job.name, daemon=True)
+                )
         for thread in self._threads:
             thread.start()
 
@@ -182,6 +195,7 @@ class Background:
         while not self._closing.wait(rest):
             rest = job.rest_seconds
             try:
+                self._notice_stirs_elsewhere()
                 for project_id in job.urgent():
                     self.stir(project_id)
                 project_ids = self._records.project_ids()
@@ -191,15 +205,41 @@ class Background:
                 rest, project_ids = _REST_AFTER_FAILURE_SECONDS, []
             for project_id in project_ids:
                 self._notice_arrivals(project := Scope(project_id, "admin"))
+                if not (job.in_every_process or self._peers.is_mine(f"{job.name} in {project_id}")):
+                    progress.pop(project_id, None)  # its worker tells of it
+                    continue
                 if self._closing.is_set() or not turns.take(project_id, time.monotonic()):
                     continue
-                progress[project_id].begin(time.monotonic())
                 try:
-                    self._pace(project_id, job.work(project), job)
-                    progress[project_id].succeed()
+                    self._take_turn(job, project)
                 except Exception as error:  # which holds up no other project
                     self._note_failure(job, project_id, error)
                     rest = _REST_AFTER_FAILURE_SECONDS
+
+    def _take_turn(self, job: Job, project: Scope) -> None:
+        """A worker that has lost the job to another may still be in the middle of a turn."""
+        claim = (
+            threading.Lock() if job.in_every_process else self._peers.lock(f"{job.name} in {project.project}")
+        )
+        if not claim.acquire(blocking=False):
+            return
+        try:
+            progress = self._progress[job.name][project.project]
+            progress.begin(time.monotonic())
+            self._pace(project.project, job.work(project), job)
+            progress.succeed()
+        finally:
+            claim.release()
+
+    def _latest_stirs(self) -> dict[str, float]:
+        since = time.monotonic() - _LONGEST_REST_SECONDS
+        return {project_id: at for project_id, at in dict(self._stirred_here).items() if at > since}
+
+    def _notice_stirs_elsewhere(self) -> None:
+        earlier, self._stirs_seen = self._stirs_seen, self._peers.reports(_STIRS)
+        for process_id, stirs in self._stirs_seen.items():
+            for project_id, _ in stirs.items() - earlier.get(process_id, {}).items():
+                self._stirred_at[project_id] = time.monotonic()
 
     def _note_failure(self, job: Job, project_id: str, error: Exception) -> None:
         fields = {"event": "job_failed", "job": job.name, "project": project_id or None}
@@ -213,7 +253,7 @@ class Background:
 
     def _notice_arrivals(self, project: Scope) -> None:
         if (arrival := self._last_arrival(project)) != self._arrival_seen.get(project.project):
-            self.stir(project.project)
+            self._stirred_at[project.project] = time.monotonic()
             self._arrival_seen[project.project] = arrival
             for progress in self._progress.values():
                 progress[project.project].note_arrival(time.monotonic())

@@ -9,6 +9,7 @@ from pydantic import SecretStr, ValidationError
 
 from butfor.server.access.loopback import is_loopback
 from butfor.server.settings import Settings
+from butfor.server.store.cluster.settings import EVERY_ROLE, ClusterSettings
 from butfor.server.store.keyring import OperatorKeys
 
 MIN_KEY_CHARACTERS = 24
@@ -44,6 +45,21 @@ def settings(given: dict[str, Any]) -> Settings:
     except ValidationError as error:
         faults = [f"BUTFOR_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()]
         raise CannotStart(" ".join(faults)) from None
+
+
+def place_of_the_data(settings: Settings) -> Path | ClusterSettings:
+    stores = {"POSTGRES": settings.postgres_url, "CLICKHOUSE": settings.clickhouse_url, "S3": settings.s3_url}
+    missing = [f"BUTFOR_{name}_URL" for name, url in stores.items() if not url]
+    if not missing:
+        return settings
+    if len(missing) < len(stores):
+        raise CannotStart(f"A cluster needs all three of its stores. Set {' and '.join(missing)} too.")
+    if settings.roles != EVERY_ROLE:
+        raise CannotStart(
+            "A data folder serves one process, which needs every role. "
+            f"To give a process fewer, set up a cluster: {', '.join(missing)}."
+        )
+    return settings.data_dir
 
 
 def admin_key(settings: Settings) -> str:

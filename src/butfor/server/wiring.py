@@ -103,36 +103,34 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     metrics = Metrics(parts)
     prompt_monitor, manifests = PromptMonitor(parts, prompts), Manifests(parts, registry, prompts)
     incidents, activations = Incidents(stores, verdict_index), Activations(parts)
-    background.start(Job("list runs", run_index.work))
-    background.start(Job("explain tasks", verdict_index.work))
-    background.start(Job("review what is captured", capture.work))
-    background.start(Job("note when keys are used", access.keys.save_uses))
-    background.start(
-        Job(SEALING_JOB, ledger.work, share_while_busy=0.12, urgent=ledger.with_unsealed_entries)
-    )
+    background.add(Job("list runs", run_index.work))
+    background.add(Job("explain tasks", verdict_index.work))
+    background.add(Job("review what is captured", capture.work))
+    background.add(Job("note when keys are used", access.keys.save_uses))
+    background.add(Job(SEALING_JOB, ledger.work, share_while_busy=0.12, urgent=ledger.with_unsealed_entries))
     if settings.timestamp_url:
-        background.start(Job("timestamp checkpoints", ledger.timestamp))
-    background.start(Job("erase and expire", privacy.work))
-    background.start(Job("run evaluators", evaluation.scores.work))
+        background.add(Job("timestamp checkpoints", ledger.timestamp))
+    background.add(Job("erase and expire", privacy.work))
+    background.add(Job("run evaluators", evaluation.scores.work))
     # Their readers catch up by themselves, and a larger batch costs hardly more than a small one.
-    background.start(Job("register agents", registry.work, share_while_busy=0.01, rest_seconds=5))
-    background.start(Job("monitor prompts", prompt_monitor.work, share_while_busy=0.01, rest_seconds=5))
+    background.add(Job("register agents", registry.work, share_while_busy=0.01, rest_seconds=5))
+    background.add(Job("monitor prompts", prompt_monitor.work, share_while_busy=0.01, rest_seconds=5))
     of_arrivals: dict[str, HowFar] = {
         "the prompt monitor": prompt_monitor.read_through,
         "forwarding": partial(forwarded_through, stores.records),
     }
     sampling = Sampling(parts, privacy, Readers(of_arrivals, evaluation.scores.evaluated_through))
     alerts = Alerts(parts, metrics, evaluation, incidents)
-    background.start(Job("watch for alerts", alerts.work))
-    background.start(Job("sample tasks", sampling.work))
+    background.add(Job("watch for alerts", alerts.work))
+    background.add(Job("sample tasks", sampling.work))
 
     def ingest_is_busy() -> bool:
         return receiver.pending_bytes > _BUSY_BYTES
 
     forwarding = Forwarding(parts, ingest_is_busy)
-    background.start(Job("forward spans", forwarding.work))
+    background.add(Job("forward spans", forwarding.work))
     remapping = Remapping(parts, privacy)
-    background.start(Job("map spans again", remapping.work))
+    background.add(Job("map spans again", remapping.work))
     backups = Backups(parts, privacy.holds, access.log)
     return Services(
         stores=stores,
@@ -184,6 +182,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         begin_stopping=stopping.close,
         dispatcher=Dispatcher(stores, tasks, preparer, capture, ingest_is_busy),
         started_at=datetime.now(UTC),
-        grpc_port=settings.grpc_port or None,
+        roles=settings.roles,
+        grpc_port=settings.grpc_port or None if "ingest" in settings.roles else None,
         public_url=settings.public_url,
     )

@@ -30,7 +30,7 @@ def _origin(settings: Settings) -> str:
 
 class Alerts:
     def __init__(self, parts: Parts, metrics: Metrics, evaluation: Evaluation, incidents: Incidents) -> None:
-        records, self._is_trial = parts.stores.records, parts.stores.folder.is_trial
+        records, self._is_trial = parts.stores.records, parts.stores.is_trial
         sender = Sender(parts.settings.relay(), self._is_trial)
         self._courier = Courier(records, sender, parts.is_closing)
         parts.on_interrupt(sender.close)

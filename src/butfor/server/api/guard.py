@@ -21,8 +21,10 @@ from butfor.server.access.errors import (
 from butfor.server.access.gate import Gate
 from butfor.server.access.loopback import foreign_host, foreign_origin, foreign_write
 from butfor.server.api import otlp_http
-from butfor.server.api.problems import ASK_FOR_KEY, problem
+from butfor.server.api.in_cluster import obstacle_in_cluster
+from butfor.server.api.problems import ASK_FOR_KEY, RETRY_SOON, problem
 from butfor.server.api.reading import is_reading, while_the_client_waits
+from butfor.server.api.watch import PROBES
 
 MAX_API_BODY_BYTES = 2**20
 MAX_BROWSER_BODY_BYTES = 2**17
@@ -128,6 +130,12 @@ class Guard:
             reason = reason or _foreign_page(headers.get("origin"))
         if reason:
             app = otlp_http.refusal(403, reason, headers) if is_export else problem(403, reason)
+        elif (
+            not is_export
+            and scope["path"] not in PROBES
+            and (obstacle := await obstacle_in_cluster(services, "web"))
+        ):
+            app = problem(*obstacle, RETRY_SOON)
         elif is_from_any_site:
             if scope["method"] != "POST":
                 is_preflight = scope["method"] == "OPTIONS"

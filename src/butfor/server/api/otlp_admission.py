@@ -9,6 +9,7 @@ from butfor.server.access.errors import (
     UnknownProjectError,
     WrongProjectError,
 )
+from butfor.server.api.in_cluster import obstacle_in_cluster
 from butfor.server.api.logged import log_refused_key
 from butfor.server.api.services import Services
 from butfor.server.health.requests import STOPPING
@@ -24,6 +25,8 @@ async def receive(services: Services, headers: Mapping[str, str], export: Export
     if services.health.requests.are_refused:
         count("stopping", None)
         raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, STOPPING)
+    if obstacle := await obstacle_in_cluster(services, "ingest"):
+        raise RefusedError(*obstacle)
     try:
         scope = services.gate.scope(headers)
     except (EndedKeyError, WrongProjectError) as error:

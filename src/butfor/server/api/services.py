@@ -54,6 +54,7 @@ from butfor.server.registry.service import Registry
 from butfor.server.remapping.service import Remapping
 from butfor.server.safety.service import Safety
 from butfor.server.sampling.service import Sampling
+from butfor.server.store.cluster.settings import ProcessRole
 from butfor.server.store.stores import Stores
 from butfor.server.traffic.metrics import Metrics
 
@@ -109,6 +110,7 @@ class Services:
     begin_stopping: Callable[[], None]
     dispatcher: Dispatcher
     started_at: datetime
+    roles: frozenset[ProcessRole]
     grpc_port: int | None
     public_url: str | None
 

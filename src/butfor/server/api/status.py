@@ -112,6 +112,6 @@ def get_status(scope: Scoped, services: Served) -> Response:
         unpriced_models=stores.statistics.unpriced_models(scope, _MAX_LISTED),
         jobs=services.background.health(scope.project),
         last_backup_at=services.backups.last.taken_at if services.backups.last else None,
-        is_trial=stores.folder.is_trial,
+        is_trial=stores.is_trial,
     )
     return JsonReply(status)

@@ -8,7 +8,7 @@ from butfor.server.api.otlp_http import SIGNALS_BY_PATH
 from butfor.server.api.problems import RETRY_SOON, problem
 from butfor.server.health.requests import STOPPING, Answer, Kind, Requests
 
-_PROBES = ("/healthz", "/metrics")
+PROBES = ("/healthz", "/metrics")
 
 
 class Watch:
@@ -16,7 +16,7 @@ class Watch:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if (path := scope["path"]) in _PROBES:
+        if (path := scope["path"]) in PROBES:
             await self._app(scope, receive, send)
             return
         requests: Requests = scope["app"].state.services.health.requests

@@ -130,7 +130,7 @@ class Lane:
         return found[0] if found else None
 
     def _waits(self, backend: BackendRow) -> float:
-        if backend.paused or self._stores.folder.is_trial:
+        if backend.paused or self._stores.is_trial:
             return _GLANCE_SECONDS
         return max((backend.retry_ns or 0) - time.time_ns(), 0) / SECOND
 

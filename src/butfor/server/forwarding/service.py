@@ -111,7 +111,7 @@ class Forwarding:
 
     def all(self, scope: Scope) -> ForwardingBackends:
         shown = [self._shown(scope, backend) for backend in self._rows(scope)]
-        return ForwardingBackends(shown, self._stores.folder.is_trial)
+        return ForwardingBackends(shown, self._stores.is_trial)
 
     def add(self, scope: Scope, asked: NewBackend) -> ForwardingBackend:
         project = _managed(scope)
@@ -206,7 +206,7 @@ class Forwarding:
         with self._stores.records.reading() as connection:
             backend = self._named(connection, project, name)
         span = Packer(self._stores, self._parts.capture, project, backend.content).test_span()
-        if self._stores.folder.is_trial:
+        if self._stores.is_trial:
             return ForwardingTest(
                 False, "This server runs on a trial restore, and sends nothing.", span.trace_id
             )

@@ -40,3 +40,9 @@ class ArrivalClock:
         self._given_ns = first_ns + max(last_places.values())
         yield Turn(first_ns)
         self._committed.update((project, first_ns + place) for project, place in last_places.items())
+
+    def settle(self) -> None:
+        """Returns once the inserts that other writers have begun are readable, or never will be."""
+
+    def close(self) -> None:
+        pass

@@ -8,14 +8,22 @@ from butfor.server.store.tables import cursors
 class Cursors:
     def __init__(self, records: Records) -> None:
         self._records = records
-        self._known: dict[tuple[str, str], int] = {}
+        self._known: dict[str, dict[str, int]] = {}  # by project
+        records.peers.on_change(cursors, self._forget)
+
+    def _forget(self) -> None:
+        self._known = {}
+
+    def _of(self, scope: Scope) -> dict[str, int]:
+        known = self._known  # if it is forgotten meanwhile, what is read goes with it
+        if (positions := known.get(scope.project)) is None:
+            found = {row.name: row.position for row in self._records.rows(scope, cursors)}
+            positions = known.setdefault(scope.project, found)
+        return positions
 
     def get(self, scope: Scope, name: str) -> int:
-        if (scope.project, name) not in self._known:
-            found = self._records.rows(scope, cursors, cursors.c.name == name)
-            self._known.setdefault((scope.project, name), found[0].position if found else 0)
-        return self._known[scope.project, name]
+        return self._of(scope).get(name, 0)
 
     def set(self, scope: Scope, name: str, position: int) -> None:
         self._records.put(scope, cursors, {"name": name, "position": position})
-        self._known[scope.project, name] = position
+        self._of(scope)[name] = position

@@ -1,8 +1,9 @@
-"""A folder's data keys, kept in it under the operator's key, which is not."""
+"""An installation's data keys, kept with its data under the operator's key, which is not."""
 
 import os
 import secrets
 from dataclasses import dataclass
+from typing import Protocol
 
 import msgspec
 from cryptography.exceptions import InvalidTag
@@ -53,15 +54,43 @@ def cipher_in(keyring: bytes, keys: OperatorKeys) -> Cipher | None:
     return Cipher(contents.data_keys, accepts_plain=False) if contents else None
 
 
+class KeyringPlace(Protocol):
+    name: str  # of the installation, in a message
+
+    def read(self) -> bytes | None: ...
+
+    def write(self, wrapped: bytes) -> None: ...
+
+
+class KeyringFile:
+    def __init__(self, folder: DataFolder) -> None:
+        self._folder = folder
+        self.name = str(folder.path)
+
+    def read(self) -> bytes | None:
+        if self._folder.keyring.exists():
+            return self._folder.keyring.read_bytes()
+        if self._folder.encrypted_engine.exists():
+            raise UnusableFolderError(
+                f"{self.name} is encrypted, and its {self._folder.keyring.name} is missing. "
+                "Restore that file from a backup."
+            )
+        return None
+
+    def write(self, wrapped: bytes) -> None:
+        write_durably(self._folder.keyring, wrapped, self._folder.scratch)
+
+
 class Keyring:
     """Opening it switches encryption on, or rotates the key, where the operator's keys ask for that."""
 
-    def __init__(self, folder: DataFolder, keys: OperatorKeys) -> None:
-        self._folder = folder
+    def __init__(self, place: KeyringPlace, keys: OperatorKeys) -> None:
+        self._place = place
         self._keys = keys
         if keys.current and not hasattr(os, "memfd_create"):  # without which no insert would succeed
             raise UnusableFolderError("Encryption at rest needs Linux. Start without an encryption key.")
-        self._contents = self._open() if folder.keyring.exists() else self._begin()
+        stored = place.read()
+        self._contents = self._begin() if stored is None else self._open(stored)
         self.cipher = Cipher(self._contents.data_keys, accepts_plain=not self._contents.covers_everything)
 
     @property
@@ -74,27 +103,22 @@ class Keyring:
         self.cipher.accepts_plain = False
 
     def _begin(self) -> _Contents:
-        if self._folder.encrypted_engine.exists():
-            raise UnusableFolderError(
-                f"{self._folder.path} is encrypted, and its {self._folder.keyring.name} is missing. "
-                "Restore that file from a backup."
-            )
         contents = _Contents([], covers_everything=False)
         return self._with_new_data_key(contents) if self._keys.current else contents
 
-    def _open(self) -> _Contents:
-        path = self._folder.path
+    def _open(self, stored: bytes) -> _Contents:
+        path = self._place.name
         if not self._keys.current:
             raise UnusableFolderError(
                 f"{path} is encrypted. Give its key in BUTFOR_ENCRYPTION_KEY or BUTFOR_ENCRYPTION_KEY_FILE."
             )
         try:
-            wrapped = msgspec.json.decode(self._folder.keyring.read_bytes(), type=_Wrapped)
+            wrapped = msgspec.json.decode(stored, type=_Wrapped)
             if contents := _unwrapped(wrapped, self._keys.current):
                 return contents
         except ValueError:
             raise UnusableFolderError(
-                f"{self._folder.keyring} is damaged. Restore it from a backup."
+                f"The keyring of {path} is damaged. Restore it from a backup."
             ) from None
         if self._keys.previous and (contents := _unwrapped(wrapped, self._keys.previous)):
             return self._with_new_data_key(contents)
@@ -114,5 +138,4 @@ class Keyring:
     def _save(self, contents: _Contents) -> None:
         salt, nonce = secrets.token_bytes(16), secrets.token_bytes(12)
         ciphertext = _wrapper(self._keys.current, salt).encrypt(nonce, msgspec.json.encode(contents), None)
-        wrapped = msgspec.json.encode(_Wrapped(salt, nonce, ciphertext))
-        write_durably(self._folder.keyring, wrapped, self._folder.scratch)
+        self._place.write(msgspec.json.encode(_Wrapped(salt, nonce, ciphertext)))

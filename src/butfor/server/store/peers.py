@@ -15,6 +15,8 @@ from butfor.server.store.underway import ChangesUnderway
 
 Topic = Table | str
 
+ROWS = "rows"  # are underway from their making until they are committed
+
 
 class Lock(Protocol):
     def acquire(self, blocking: bool = True) -> bool: ...
@@ -58,15 +60,18 @@ class Peers:
     def _new_lock(self, name: str) -> Lock:
         return threading.RLock()
 
-    def on_change(self, topic: Topic, notice: Callable[[], object]) -> None:
-        """`notice` is called after another process has written to the table, or announced the topic.
+    def require_held(self) -> None:
+        """Before each write. Raises StoreUnavailableError if this thread has lost a lock that it took."""
 
-        It may read the records. It must not wait for a lock that is held while a store is used.
+    def on_change(self, topic: Topic, notice: Callable[[], object]) -> None:
+        """`notice` is called in a cluster after any process has written to the table, or announced the topic.
+
+        It may be called from any thread, and again. It may read the records. It must not wait for a
+        lock that is held while a store is used.
         """
 
-    def before_commit(self, connection: Connection, table_names: Collection[str]) -> Callable[[], object]:
-        """Told of the tables that a transaction has changed. What it returns is called after the commit."""
-        return lambda: None
+    def before_commit(self, connection: Connection, changed_tables: Collection[str]) -> None:
+        pass
 
     def announce(self, topic: str) -> None:
         """Of a change outside the records. Writing to a table announces it by itself."""
@@ -92,6 +97,9 @@ class Peers:
         with self._making:
             self._latest_ns = max(self._latest_ns + 1, time.time_ns())
             return self._latest_ns
+
+    def begin_working(self) -> None:
+        """From now on this process is one of the workers."""
 
     def is_mine(self, work: str) -> bool:
         """Which worker should do it. Two may think so while one joins or leaves, so take a lock too."""

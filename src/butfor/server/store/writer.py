@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
@@ -15,8 +15,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.store.arrival_clock import ArrivalClock
 from butfor.server.store.engine import Engine
 from butfor.server.store.errors import StoreUnavailableError
-from butfor.server.store.folder import DataFolder
-from butfor.server.store.peers import Peers
+from butfor.server.store.peers import ROWS, Peers
 from butfor.server.store.rows import COLUMNS
 
 logger = logging.getLogger(__name__)
@@ -39,15 +38,12 @@ class _Batch:
 
 
 class SpanWriter:
-    def __init__(
-        self, engine: Engine, clock: ArrivalClock, peers: Peers, folder: DataFolder, min_free_bytes: int
-    ) -> None:
+    def __init__(self, engine: Engine, clock: ArrivalClock, peers: Peers, min_free_bytes: int) -> None:
         self._engine = engine
         self._clock = clock
-        self._folder = folder
         self._min_free_bytes = min_free_bytes
         self._waiting: queue.SimpleQueue[_Batch | None] = queue.SimpleQueue()
-        self._underway = peers.underway("rows")
+        self._underway = peers.underway(ROWS)
         self.expected = 0  # requests that are being prepared, as the receiver counts them
         self.error: str | None = None  # of the latest commit
         self._thread = threading.Thread(target=self._run, name="butfor-writer", daemon=True)
@@ -56,6 +52,7 @@ class SpanWriter:
     def write(self, scope: Scope, rows: Sequence[bytes]) -> Future[None]:
         """The future ends when the rows are durable and readable. Until their turn it can be cancelled."""
         batch = _Batch(scope.project, rows)
+        self._underway.add(batch.done)
         self._waiting.put(batch)
         return batch.done
 
@@ -66,9 +63,8 @@ class SpanWriter:
     def drain(self) -> None:
         """Returns once all rows that were underway have been committed, or never will be."""
         self._underway.have_ended()
-        last = _Batch("", ())
-        self._waiting.put(last)
-        wait([last.done])
+        self._underway.have_ended()  # a write can outlast the request that has given up on it
+        self._clock.settle()
 
     def committed_through(self, scope: Scope) -> int:
         """No row of the project will ever again get this time of arrival or an earlier one."""
@@ -80,7 +76,7 @@ class SpanWriter:
 
     def require_room(self) -> None:
         """The reserve lets merges, and so deletions, go on when the disk is otherwise full."""
-        if (free := self._folder.free_bytes()) < self._min_free_bytes:
+        if (free := self._engine.free_bytes()) < self._min_free_bytes:
             raise StoreUnavailableError(
                 f"The disk is full: {free >> 20} MiB are free, "
                 f"and Butfor leaves {self._min_free_bytes >> 20} MiB unused"

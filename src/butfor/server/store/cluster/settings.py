@@ -1,9 +1,23 @@
-"""Where a cluster keeps its data."""
+"""Where a cluster keeps its data, and what one of its processes does."""
 
-from pydantic import BaseModel, SecretStr
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, BeforeValidator, Field, SecretStr
+from pydantic_settings import NoDecode
+
+ProcessRole = Literal["ingest", "web", "worker"]
+
+EVERY_ROLE: frozenset[ProcessRole] = frozenset(get_args(ProcessRole))
+
+
+def _listed(roles: Any) -> Any:
+    return roles.lower().replace(",", " ").split() if isinstance(roles, str) else roles
 
 
 class ClusterSettings(BaseModel):
+    roles: Annotated[frozenset[ProcessRole], NoDecode, BeforeValidator(_listed), Field(min_length=1)] = (
+        EVERY_ROLE
+    )
     postgres_url: SecretStr | None = None  # postgresql://user:password@host:5432/database
     clickhouse_url: SecretStr | None = None  # http://user:password@host:8123/database,http://…
     clickhouse_cluster: str = ""  # its name in `remote_servers`, if there are several nodes
