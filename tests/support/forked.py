@@ -27,7 +27,7 @@ def _hash_quickly():
     passwords._hasher = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)
 
 
-def _run(arguments, environment, log, hashes_quickly):
+def _run(arguments, environment, log, hashes_quickly, prepare):
     from butfor.cli import main
 
     os.environ.clear()
@@ -37,13 +37,18 @@ def _run(arguments, environment, log, hashes_quickly):
         os.dup2(file.fileno(), 2)
     if hashes_quickly:
         _hash_quickly()
+    if prepare:
+        prepare()
     sys.argv[1:] = arguments
     main()
 
 
 class ForkedCommand(_CONTEXT.Process):
-    def __init__(self, arguments, environment, log, hashes_quickly=False):
-        super().__init__(target=_run, args=(arguments, environment, log, hashes_quickly), daemon=True)
+    def __init__(self, arguments, environment, log, hashes_quickly=False, prepare=None):
+        """`prepare` is called in the new process."""
+        super().__init__(
+            target=_run, args=(arguments, environment, log, hashes_quickly, prepare), daemon=True
+        )
         # Before Python 3.12.8, the process that preloads is not told of sys.path.
         with _starting, mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
             # A child runs the main module again if it can find it.

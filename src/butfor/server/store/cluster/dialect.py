@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from psycopg import ClientCursor
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
+from psycopg.types.string import TextLoader
 from sqlalchemy import JSON, Boolean, Dialect, Engine, Integer, LargeBinary, String, create_engine
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.postgresql import dml
@@ -46,6 +47,11 @@ class _Number(Loader):
     def load(self, data: Buffer) -> int | float:
         digits = bytes(data)
         return float(digits) if b"." in digits else int(digits)
+
+
+def _set_loaders(connection: Any) -> None:
+    connection.adapters.register_loader("numeric", _Number)
+    connection.adapters.register_loader("json", TextLoader)  # SQLAlchemy parses it, as it does for SQLite
 
 
 class _Types(PGTypeCompiler):
@@ -106,7 +112,7 @@ class RecordsDialect(PGDialect_psycopg):
     colspecs: ClassVar[Any] = {**PGDialect_psycopg.colspecs, String: _Text, JSON: JSON}  # type: ignore[misc]
 
     def on_connect(self) -> Callable[[Any], None]:
-        return lambda connection: connection.adapters.register_loader("numeric", _Number)
+        return _set_loaders
 
     def do_execute(self, cursor: Any, statement: str, parameters: Any, context: Any = None) -> None:
         if len(parameters) > _MAX_PARAMETERS:

@@ -47,7 +47,7 @@ def failing_as_unavailable() -> Iterator[None]:
 def _connection_options(url: str) -> dict[str, Any]:
     try:
         stated = conninfo_to_dict(url)
-    except psycopg.Error:
+    except (psycopg.Error, ValueError):
         stated = None
     # A password with a bare @ or / spills into the host or the port, which error messages quote.
     if stated is None or "@" in f"{stated.get('host')}{stated.get('dbname')}":
