@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, func, literal, literal_column, select
+from sqlalchemy import Connection, bindparam, func, literal, select
 
 from butfor.evaluators.result import Target
 from butfor.server.evaluation.calibration.labels import of_evaluator
@@ -90,9 +90,7 @@ def review_queue(
     }
     runs = groups[take].subquery()
     # A random sample, which each reviewer enters at another place so that two at once share the work.
-    place = func.substr(
-        runs.c.trace_id, func.length(runs.c.trace_id) - literal_column(str(_RANDOM_DIGITS - 1))
-    )
+    place = func.substr(runs.c.trace_id, func.length(runs.c.trace_id) - (_RANDOM_DIGITS - 1))
     first = select(runs).order_by(place < reviewer[:_RANDOM_DIGITS], place).limit(limit)
     queued = [QueuedRun(row.trace_id, row.span_id or None) for row in connection.execute(first)]
     return ReviewQueue(evaluator, version, spec.rubric, spec.target, spec.choices, **counted, runs=queued)

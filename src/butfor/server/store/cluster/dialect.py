@@ -9,7 +9,7 @@ from psycopg import ClientCursor
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.types.string import TextLoader
-from sqlalchemy import JSON, Boolean, Dialect, Engine, Integer, LargeBinary, String, create_engine
+from sqlalchemy import JSON, BigInteger, Boolean, Dialect, Engine, Integer, LargeBinary, String, create_engine
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.postgresql import dml
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler, PGTypeCompiler
@@ -74,6 +74,12 @@ class _Definitions(PGDDLCompiler):
 
 
 class _Statements(PGCompiler_psycopg):
+    def render_bind_cast(self, type_: Any, dbapi_type: Any, sqltext: str) -> Any:
+        """Functions take no BIGINT. Without a cast, the driver sends the narrowest type that holds the value."""
+        if isinstance(dbapi_type, Integer) and not isinstance(dbapi_type, BigInteger):
+            return sqltext
+        return super().render_bind_cast(type_, dbapi_type, sqltext)  # type: ignore[no-untyped-call]
+
     def _on_conflict_target(self, clause: Any, **options: Any) -> Any:
         ours = dml.OnConflictClause(None, clause.inferred_target_elements, clause.inferred_target_whereclause)
         return super()._on_conflict_target(ours, **options)  # type: ignore[no-untyped-call]
