@@ -40,6 +40,7 @@ from butfor.cli.ledger import audit, bundle, ledger, verify
 from butfor.cli.manifests import manifests
 from butfor.cli.mcp import mcp
 from butfor.cli.metrics import metrics
+from butfor.cli.migration import migrate
 from butfor.cli.options import Commands
 from butfor.cli.people import people
 from butfor.cli.playground import playground
@@ -147,6 +148,7 @@ app.command()(bundle)
 app.command()(verify)
 app.command()(backup)
 app.command()(restore)
+app.command()(migrate)
 
 
 def main() -> None:

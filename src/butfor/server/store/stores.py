@@ -33,7 +33,9 @@ from butfor.server.store.writer import SpanWriter
 _NO_KEYS = OperatorKeys()
 
 
-def _open(place: Path | ClusterSettings, keys: OperatorKeys, stack: ExitStack) -> Backends:
+def _open(place: Path | ClusterSettings | Backends, keys: OperatorKeys, stack: ExitStack) -> Backends:
+    if isinstance(place, Backends):  # whoever opened them closes them
+        return place
     if isinstance(place, Path):
         return open_folder(place, keys, stack)
     try:
@@ -47,7 +49,7 @@ def _open(place: Path | ClusterSettings, keys: OperatorKeys, stack: ExitStack) -
 
 class Stores:
     def __init__(
-        self, place: Path | ClusterSettings, min_free_bytes: int, keys: OperatorKeys = _NO_KEYS
+        self, place: Path | ClusterSettings | Backends, min_free_bytes: int, keys: OperatorKeys = _NO_KEYS
     ) -> None:
         with ExitStack() as stack:
             opened = _open(place, keys, stack)

@@ -1,6 +1,7 @@
 """Opens the stores of a cluster, which any number of processes may do at once."""
 
 import logging
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 
 from butfor.server.store.backends import Backends
@@ -16,6 +17,7 @@ from butfor.server.store.keyring import Keyring, OperatorKeys
 logger = logging.getLogger(__name__)
 
 KEYRING = "keyring"  # among the cluster's facts
+MIGRATING = "migrating"
 _OPENED = "opened"
 
 
@@ -45,11 +47,19 @@ class _SharedKeyring:
         return list(filter(self._peers.is_alive, process_ids))
 
 
-def open_cluster(settings: ClusterSettings, keys: OperatorKeys, stack: ExitStack) -> Backends:
+def open_cluster(
+    settings: ClusterSettings, keys: OperatorKeys, stack: ExitStack, migrated: Mapping[str, int] | None = None
+) -> Backends:
+    """`butfor migrate` gives the last arrival that it has copied into each project."""
     assert settings.postgres_url
     url = settings.postgres_url.get_secret_value()
     peers = stack.enter_context(closing(ClusterPeers(url)))
     with peers.lock("opening"):
+        if migrated is None and peers.coordination.fact(MIGRATING):
+            raise UnusableFolderError(
+                "The cluster is only partly filled: `butfor migrate` has not ended. "
+                "If it was interrupted, run it again."
+            )
         keyring = Keyring(place := _SharedKeyring(peers), keys)
         peers.cipher = keyring.cipher
         records = stack.enter_context(closing(PostgresRecords(url, keyring.cipher, peers)))
@@ -63,4 +73,6 @@ def open_cluster(settings: ClusterSettings, keys: OperatorKeys, stack: ExitStack
             keyring.note_all_encrypted()
         place.note_opened()
     clock = stack.enter_context(closing(SharedArrivalClock(peers, engine, installation)))
+    if migrated:
+        clock.adopt(migrated)
     return Backends(keyring, records, blobs, engine, clock)

@@ -1,0 +1,1 @@
+"""Moves the installation in a data folder to a cluster."""
