@@ -63,7 +63,8 @@ def _run(settings: Settings) -> None:
             above_the_stores = stack.enter_context(ExitStack())
             services = wire(settings, stores, admin_key, above_the_stores)
             services.background.begin(is_worker="worker" in settings.roles)
-            _start_reconciling(services.dispatcher, reconcilers, above_the_stores)
+            if "worker" in settings.roles:
+                _start_reconciling(services.dispatcher, reconcilers, above_the_stores)
         except (UnusableFolderError, StoreUnavailableError) as error:
             raise CannotStart(str(error)) from error
         # Ingest makes millions of short-lived objects and no cycles; looking for them would cost a fifth.

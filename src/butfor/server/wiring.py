@@ -128,7 +128,8 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
         return receiver.pending_bytes > _BUSY_BYTES
 
     forwarding = Forwarding(parts, ingest_is_busy)
-    background.add(Job("forward spans", forwarding.work))
+    if "worker" in settings.roles:
+        background.add(Job("forward spans", forwarding.work, in_every_process=True))
     remapping = Remapping(parts, privacy)
     background.add(Job("map spans again", remapping.work))
     backups = Backups(parts, privacy.holds, access.log)

@@ -50,9 +50,14 @@ class _Memory:
     """Of one project. It only spares work."""
 
     glances: Glances
+    noted_ns: dict[str, int | None]  # each rule's last look, as it is stored
     paces: dict[str, Pace] = field(default_factory=lambda: defaultdict(Pace))
     journalled: int | None = None
     tell_ns: float = 0
+
+    def is_outdated(self, rules: Sequence[RuleRow]) -> bool:
+        """Whether another worker has had the project meanwhile."""
+        return any(rule.looked_ns not in (None, self.noted_ns.get(rule.id)) for rule in rules)
 
 
 def _in_teams(rules: Sequence[RuleRow]) -> list[list[RuleRow]]:
@@ -81,16 +86,18 @@ class Watcher:
         if not found:
             self._memory.pop(project.project, None)
             return
-        parts = self._parts
-        if not (memory := self._memory.get(project.project)):
+        parts, rules = self._parts, sorted(map(rows.rule_row, found), key=lambda rule: rule.created_ns)
+        if not (memory := self._memory.get(project.project)) or memory.is_outdated(rules):
             glances = Glances(AlertQueries(parts.stores.engine), project)
-            memory = self._memory[project.project] = _Memory(glances)
+            memory = self._memory[project.project] = _Memory(
+                glances, {one.id: one.looked_ns for one in rules}
+            )
         journalled, signalled = found[0][-2:]
         versions = (
             one.version(project) for one in (parts.run_index, parts.verdict_index, parts.stores.signals)
         )
         stamp = journalled, signalled, *versions
-        for team in _in_teams(sorted(map(rows.rule_row, found), key=lambda rule: rule.created_ns)):
+        for team in _in_teams(rules):
             has_changed = stamp != memory.paces[team[0].id].stamp
             is_due = any(memory.paces[rule.id].is_due(rule, stamp, self._clock()) for rule in team)
             if is_due and not self._can_wait(project, team, stamp, memory):
@@ -148,6 +155,7 @@ class Watcher:
                 noted = {"looked_ns": complete_ns, "outages": rule.outages, "note": rule.note}
                 rows.update(sitting.connection, project, alert_rules, rule.id, noted)
         memory.tell_ns = sitting.next_ns
+        memory.noted_ns |= {rule.id: complete_ns for rule in team}
         if is_about_runs and not has_failed:
             memory.glances.note_look()
         for rule in team:

@@ -24,6 +24,7 @@ from butfor.server.outgoing.posting import StoppingError
 from butfor.server.outgoing.retrying import backoff
 from butfor.server.parts import Parts
 from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.peers import if_free
 from butfor.server.store.tables.forwarding import forwarding_backends as backends
 from butfor.server.store.tables.privacy import erasures
 
@@ -41,6 +42,10 @@ _REST_AFTER_ERROR_SECONDS = 10.0
 _REST_PER_SECOND_WHILE_BUSY = 3
 
 
+def work_name(project: Scope, backend: BackendRow) -> str:
+    return f"forward to {project.project}/{backend.id}"
+
+
 class Lane:
     def __init__(
         self, parts: Parts, project: Scope, backend: BackendRow, ingest_is_busy: Callable[[], bool]
@@ -49,6 +54,7 @@ class Lane:
         self._parts, self._stores, self._project = parts, parts.stores, project
         self._ingest_is_busy = ingest_is_busy
         self._id, self._epoch, self._revision = backend.id, backend.epoch, backend.revision
+        self._route, self._sending = backend.route, parts.stores.peers.lock(work_name(project, backend))
         self._chooser = Chooser(parts, project)
         self._transport: Transport = transport_to(backend, REQUEST_SECONDS)
         self._limit = _FIRST_BATCH
@@ -60,20 +66,21 @@ class Lane:
         self._thread = threading.Thread(target=self._run, name="butfor-forwarding", daemon=True)
         self._thread.start()
 
-    def tell(self, news: object) -> None:
+    def tell(self, backend: BackendRow, news: object) -> None:
         """Anything that differs from the last time may have given it work."""
-        if news != self._news:
-            self._news = news
+        if backend.revision > self._revision and backend.route != self._route:
+            self._hang_up()  # a request under the old settings need not be waited for
+        if (backend.revision, news) != self._news:
+            self._news = backend.revision, news
             self._wake.set()
 
-    def hang_up(self) -> None:
-        """A request under the old settings need not be waited for."""
+    def _hang_up(self) -> None:
         self._transport.close()
 
     def stop(self) -> None:
         self._stopping.set()
         self._wake.set()
-        self.hang_up()
+        self._hang_up()
 
     def join(self) -> None:
         self._thread.join()
@@ -83,7 +90,8 @@ class Lane:
             self._wake.clear()
             began = time.thread_time()
             try:
-                rest = self._turn()
+                with if_free(self._sending) as is_ours:  # a worker that had it may not have let go yet
+                    rest = self._turn() if is_ours else _GLANCE_SECONDS
             except (SupersededError, StoppingError):
                 self._revision, rest = -1, 0
             except Exception as error:
@@ -96,7 +104,7 @@ class Lane:
                 self._stopping.wait((time.thread_time() - began) * _REST_PER_SECOND_WHILE_BUSY)
             if not self._stopping.is_set():
                 self._wake.wait(rest)
-        self.hang_up()
+        self._hang_up()
 
     def _turn(self) -> float | None:
         """One step. Gives the seconds until the next, or None to wait for news."""
@@ -121,6 +129,7 @@ class Lane:
         for backend in found:
             if backend.revision != self._revision:
                 self._transport.close()
+                self._route = backend.route
                 self._transport, self._revision = transport_to(backend, REQUEST_SECONDS), backend.revision
                 if self._stopping.is_set():
                     raise StoppingError

@@ -46,6 +46,10 @@ class BackendRow:
     loss: str = ""
     lost_ns: int | None = None
 
+    @property
+    def route(self) -> tuple[str, Protocol, dict[str, str]]:
+        return self.url, self.protocol, self.headers
+
 
 @dataclass(slots=True)
 class Tally:

@@ -14,7 +14,7 @@ from butfor.server.access.errors import ForbiddenError
 from butfor.server.forwarding import gauges
 from butfor.server.forwarding.backends import is_backend, is_run_of, read_backends
 from butfor.server.forwarding.delivery import send_test, takes_logs
-from butfor.server.forwarding.lane import Lane
+from butfor.server.forwarding.lane import Lane, work_name
 from butfor.server.forwarding.model import (
     MAX_BACKENDS,
     BackendRow,
@@ -74,26 +74,28 @@ class Forwarding:
                 step(lane)
 
     def work(self, project: Scope) -> Iterator[None]:
+        """In every worker, since they share out backends and not projects."""
         self._tend(project)
         yield from ()  # the lanes pace themselves
 
     def _tend(self, project: Scope) -> None:
         stores, verdicts, makeups = self._stores, self._parts.verdict_index, self._parts.run_index.makeups
         with self._lock:
-            if self._parts.is_closing.is_set():
+            if self._parts.is_closing.is_set() or "worker" not in self._parts.settings.roles:
                 return
-            found = {(project.project, backend.id): backend for backend in self._rows(project)}
+            ours = (one for one in self._rows(project) if stores.peers.is_mine(work_name(project, one)))
+            found = {(project.project, backend.id): backend for backend in ours}
             for key in [key for key in self._lanes if key[0] == project.project and key not in found]:
                 (lane := self._lanes.pop(key)).stop()
                 lane.join()
             for key, backend in found.items():
                 if key not in self._lanes:
                     self._lanes[key] = Lane(self._parts, project, backend, self._ingest_is_busy)
-                news = [backend.revision, stores.writer.committed_through(project)]
+                news = [stores.writer.committed_through(project)]
                 if backend.filter:
                     news += verdicts.explained_through(project), verdicts.version(project)
                     news += stores.signals.version(project), makeups.registered_through(project)
-                self._lanes[key].tell(news)
+                self._lanes[key].tell(backend, news)
 
     def _rows(self, project: Scope) -> list[BackendRow]:
         with self._stores.records.reading() as connection:
@@ -105,9 +107,9 @@ class Forwarding:
         raise NotFoundError(f"No backend is named “{name}”.")
 
     def failing(self, scope: Scope) -> int:
-        """It reads no store."""
-        lanes = [lane for (project, _), lane in self._lanes.copy().items() if project == scope.project]
-        return sum(lane.is_failing for lane in lanes) if scope.may("govern") and not scope.tenant else 0
+        if not scope.may("govern") or scope.tenant:
+            return 0
+        return len(self._stores.records.rows(scope, backends, backends.c.failures > 0, ~backends.c.paused))
 
     def all(self, scope: Scope) -> ForwardingBackends:
         shown = [self._shown(scope, backend) for backend in self._rows(scope)]
@@ -138,8 +140,7 @@ class Forwarding:
             check(new)
             if origin(new.url) != origin(old.url) and old.headers and asked.headers is None:
                 raise BadQuestionError("Its headers were meant for another host. Give them again, or none.")
-            is_rerouted = (new.url, new.protocol, new.headers) != (old.url, old.protocol, old.headers)
-            if is_rerouted:
+            if new.route != old.route:
                 new.failures = 0
             if new.paused:
                 new.stalled_ns = new.stalled_ns or now
@@ -150,13 +151,11 @@ class Forwarding:
             elif new.filter != old.filter:
                 self._judge_again(connection, project, old, new)
             connection.execute(backends.update().where(is_backend(project, new)).values(asdict(new)))
-        if is_rerouted and (lane := self._lanes.get((project.project, new.id))):
-            lane.hang_up()
         self._tend(project)
         return self._shown(scope, new)
 
     def _start_at(self, project: Scope, backend: BackendRow, since: Since) -> None:
-        now = backend.verdicts_position = backend.signals_position = time.time_ns()
+        now = backend.verdicts_position = backend.signals_position = self._stores.peers.now_ns()
         since_ns = now if since == "now" else max(nanoseconds(since), 0)
         if since_ns > now + 60 * SECOND:
             raise BadQuestionError("Forwarding starts now or in the past. To start later, pause it.")
@@ -188,7 +187,7 @@ class Forwarding:
     def _judge_again(self, connection: Connection, project: Scope, old: BackendRow, new: BackendRow) -> None:
         """Nothing that still waits may go by a filter that has been taken back."""
         new.epoch += 1
-        new.verdicts_position = new.signals_position = time.time_ns()
+        new.verdicts_position = new.signals_position = self._stores.peers.now_ns()
         if old.filter and (backlog := queue_of(self._stores, project, old).backlog()).spans:
             new.position = min(new.position, backlog.oldest_ns - 1)
         connection.execute(runs.delete().where(is_run_of(project, new), runs.c.is_queued | (not new.filter)))

@@ -1,12 +1,14 @@
-"""Runs a prompt over a dataset, as an experiment for each model. What is under way lives only in memory."""
+"""Runs a prompt over a dataset, as an experiment for each model."""
 
 import secrets
 import threading
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from weakref import WeakValueDictionary
 
 from butfor.datasets.case import Case
 from butfor.experiments.results import ExperimentSetup
@@ -17,10 +19,13 @@ from butfor.server.evaluation.experiments.service import ExperimentSummary
 from butfor.server.evaluation.service import Evaluation
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.scope import Scope
+from butfor.server.parts import Parts
 from butfor.server.playground.answers import PURPOSE
 from butfor.server.playground.cases import Filler, ServerScoring
 from butfor.server.playground.lanes import Lane
+from butfor.server.playground.minder import Minder
 from butfor.server.playground.model import Batch, BatchPart, BatchPreview
+from butfor.server.playground.parts import UNDER_WAY, BatchParts, PartRow
 from butfor.templates import TemplateError
 
 MAX_CASES = 10_000
@@ -28,7 +33,6 @@ MAX_MODELS = 8
 MAX_RUNNING = 4  # in a project
 
 _MOST_AT_ONCE = 8  # of one model's cases
-_REMEMBERED = 50  # in a project
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,26 +46,13 @@ class BatchOrder:
     evaluators: Sequence[str]
 
 
-@dataclass(slots=True)
-class _Batch:
-    lanes: list[Lane]
-    is_stopped: bool = False
-
-    @property
-    def is_running(self) -> bool:
-        return any(lane.is_running for lane in self.lanes)
-
-    def stop(self) -> None:
-        self.is_stopped = self.is_stopped or self.is_running
-        for lane in self.lanes:
-            lane.stop()
-
-
 class Batches:
-    def __init__(self, evaluation: Evaluation) -> None:
+    def __init__(self, parts: Parts, evaluation: Evaluation) -> None:
         self._evaluation = evaluation
         self._providers = evaluation.judges.providers
-        self._by_project: dict[str, dict[str, _Batch]] = defaultdict(dict)
+        self._peers, self._is_closing = parts.stores.peers, parts.is_closing
+        self._store = BatchParts(parts.stores.records)
+        self._here: WeakValueDictionary[str, Minder] = WeakValueDictionary()  # while their threads run
         self._lock = threading.Lock()
 
     def preview(self, scope: Scope, order: BatchOrder) -> BatchPreview:
@@ -71,51 +62,63 @@ class Batches:
         scoring, batch_id = self._scoring(scope, order), secrets.token_hex(8)
         if (plan := self._preview(scope, order, scoring)).problem:
             raise BadQuestionError(plan.problem)
-        with self._lock:
-            known = self._by_project[scope.project]
-            if sum(batch.is_running for batch in known.values()) >= MAX_RUNNING:
+        with self._peers.lock(f"start a batch {scope.project}"):
+            if len(running := self._store.running(scope)) >= MAX_RUNNING:
                 raise RateLimitedError(f"The project has {MAX_RUNNING} batches running. Wait for one.", 60)
-            for ended in [key for key, batch in known.items() if not batch.is_running][:-_REMEMBERED]:
-                del known[ended]
             lanes = [self._lane(scope, order, plan, scoring, *chosen) for chosen in order.models]
-            known[batch_id] = _Batch(lanes)
+            origin = self._peers.id, time.time_ns()
+            parts = [
+                PartRow(batch_id, position, lane.provider, lane.model, lane.experiment_id, *origin)
+                for position, lane in enumerate(lanes)
+            ]
+            self._store.add(scope, parts, running)
+        minder = Minder(self._store, scope, list(zip(parts, lanes, strict=True)), self._is_closing)
+        with self._lock:
+            self._here[batch_id] = minder
             for lane in lanes:
                 lane.start(min(self._providers.concurrency(lane.provider), _MOST_AT_ONCE, plan.cases))
+            minder.thread.start()
         return self.get(scope, batch_id)
 
     def get(self, scope: Scope, batch_id: str) -> Batch:
-        batch = self._batch(scope, batch_id)
-        is_running = batch.is_running  # asked first, so that a finished batch shows all its results
+        rows = self._parts(scope, batch_id)  # read first, so that a finished batch shows all its results
         parts = [
-            BatchPart(lane.provider, lane.model, self._experiment(scope, lane.experiment_id), lane.problem)
-            for lane in batch.lanes
+            BatchPart(
+                row.provider, row.model, self._experiment(scope, row.experiment_id), row.problem or None
+            )
+            for row in rows
         ]
-        return Batch(
-            batch_id, "running" if is_running else "stopped" if batch.is_stopped else "finished", parts
-        )
+        states = {row.state for row in rows}
+        if states.intersection(UNDER_WAY):
+            return Batch(batch_id, "running", parts)
+        return Batch(batch_id, "stopped" if "stopped" in states else "finished", parts)
 
     def stop(self, scope: Scope, batch_id: str) -> None:
-        self._batch(scope, batch_id).stop()
+        self._parts(scope, batch_id)
+        if minder := self._here.get(batch_id):
+            minder.stop()
+        else:
+            self._store.ask_to_stop(scope, batch_id)
 
     def stop_all(self) -> None:
-        for batch in self._all():
-            batch.stop()
+        for minder in self._minders():
+            minder.stop()
 
     def join_all(self) -> None:
-        for lane in (lane for batch in self._all() for lane in batch.lanes):
-            lane.join()
+        for minder in self._minders():
+            minder.thread.join()
 
-    def _all(self) -> list[_Batch]:
+    def _minders(self) -> list[Minder]:
         with self._lock:
-            return [batch for known in self._by_project.values() for batch in known.values()]
+            return list(self._here.values())
 
-    def _batch(self, scope: Scope, batch_id: str) -> _Batch:
+    def _parts(self, scope: Scope, batch_id: str) -> list[PartRow]:
         require_whole_project(scope)
-        if not (batch := self._by_project.get(scope.project, {}).get(batch_id)):
+        if not (parts := self._store.of(scope, batch_id)):
             raise NotFoundError(
                 f"There is no batch {batch_id}. A restart of the server ends one, and keeps its experiments."
             )
-        return batch
+        return parts
 
     def _experiment(self, scope: Scope, experiment_id: str) -> ExperimentSummary | None:
         try:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -35,6 +36,7 @@ class Lane:
     ask: Callable[[Conversation], Future[Completion]]
     keep: Callable[[Trial], object]
     problem: str | None = None
+    was_cut_short: bool = False  # by `stop`, and not by a problem of its own
     _is_stopped: bool = False
     _failures: int = 0
     _threads: list[threading.Thread] = field(default_factory=list)
@@ -51,14 +53,19 @@ class Lane:
             self._threads[-1].start()
 
     def stop(self) -> None:
+        self.was_cut_short = self.was_cut_short or self.is_running
+        self._hang_up()
+
+    def _hang_up(self) -> None:
         with self._lock:
             self._is_stopped = True
             for call in self._calls:
                 call.cancel()
 
-    def join(self) -> None:
+    def wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
         for thread in self._threads:
-            thread.join()
+            thread.join(max(deadline - time.monotonic(), 0))
 
     def _work(self) -> None:
         try:
@@ -67,7 +74,7 @@ class Lane:
                     self.keep(trial)
         except (NotFoundError, StoreUnavailableError) as error:  # such as an experiment that was deleted
             self.problem = f"{str(error).rstrip('.')}."
-            self.stop()
+            self._hang_up()
         except Exception:
             logger.exception("A batch of the playground failed")
             self.problem = OWN_FAULT

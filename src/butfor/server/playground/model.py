@@ -96,7 +96,7 @@ class BatchPart:
 
 @dataclass(slots=True)
 class Batch:
-    """A prompt's run over a dataset. The server forgets it when it stops; its experiments stay."""
+    """A prompt's run over a dataset. It ends with the process that runs it; its experiments stay."""
 
     id: str
     state: Literal["running", "finished", "stopped"]

@@ -29,7 +29,7 @@ class Playground:
         self._traces = parts.traces
         self._trajectories = evaluation.trajectories
         self._providers = evaluation.judges.providers
-        self.batches = Batches(evaluation)
+        self.batches = Batches(parts, evaluation)
         parts.on_interrupt(self.batches.stop_all)
         parts.on_close(self.batches.join_all)
 

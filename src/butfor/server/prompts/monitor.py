@@ -1,7 +1,6 @@
 """Reads each model call once, after it is stored, for signs of injection and leaks. It raises no incident."""
 
 import logging
-import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -30,6 +29,7 @@ from butfor.server.prompts.service import Prompts
 from butfor.server.prompts.signs import Found, Passage, Sign
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.model_calls import ModelCalls
+from butfor.server.store.peers import Lock
 from butfor.server.store.tables.core import fit_in_a_key
 from butfor.server.store.tables.prompt_monitor import prompt_monitors
 from butfor.server.store.upserts import insert
@@ -39,7 +39,7 @@ logger = logging.getLogger(__name__)
 
 MAX_HITS_A_CALL = 20
 
-_STEP_CALLS = 200
+_STEP_CALLS = 1_000
 _MAX_ROWS_FOR_A_READER = 5_000
 _PLACES = {
     "system": "The system message",
@@ -74,7 +74,6 @@ class PromptMonitor:
     def __init__(self, parts: Parts, prompts: Prompts) -> None:
         self._stores, self._traces, self._prompts = parts.stores, parts.traces, prompts
         self._calls, self._hits = ModelCalls(parts.stores.engine), Hits(parts.stores)
-        self._lock = threading.Lock()
 
     def work(self, project: Scope) -> Iterator[None]:
         through_ns = self._stores.writer.committed_through(project)
@@ -88,7 +87,7 @@ class PromptMonitor:
 
     def switch(self, scope: Scope, enabled: bool) -> None:
         """Switched on again, it goes on where it was."""
-        with self._lock:
+        with self._turn(scope):
             self._stores.records.put(
                 scope, prompt_monitors, asdict(replace(self._progress(scope), enabled=enabled))
             )
@@ -118,6 +117,9 @@ class PromptMonitor:
             hits.append(PromptHit(*what, row.trace_id, row.span_id, moment(row.start_ns), prompts, excerpt))
         return Page(hits, stored.next_cursor)
 
+    def _turn(self, scope: Scope) -> Lock:
+        return self._stores.peers.lock(f"read for the prompt monitor {scope.project}")
+
     def _progress(self, scope: Scope) -> _Progress:
         found = self._stores.records.rows(scope, prompt_monitors)
         return _Progress(*found[0][1:]) if found else _Progress()
@@ -139,7 +141,7 @@ class PromptMonitor:
         return max((time.time_ns() - backlog.oldest_ns) / SECOND, 0.001) if backlog.rows else 0
 
     def _step(self, project: Scope, through_ns: int) -> bool:
-        with self._lock:
+        with self._turn(project):
             before = self._progress(project)
             if not before.enabled or before.through_ns >= through_ns:
                 return False

@@ -90,7 +90,7 @@ class Dispatcher:
         capture: Capture,
         ingest_is_busy: Callable[[], bool],
     ) -> None:
-        self._stores = stores
+        self._stores, self.peers = stores, stores.peers
         self._preparer = preparer
         self._capture = capture
         self._tasks = tasks
@@ -100,7 +100,8 @@ class Dispatcher:
     def claim(self, scope: Scope, declarations: Sequence[Declaration], place: Place) -> Claimed:
         _require_whole_project(scope)
         self._stores.writer.require_room()
-        is_behind = self._follower.advance(scope, self.registry.note(scope, declarations, place))
+        self.registry.note(scope, declarations, place)
+        is_behind = self._follower.advance(scope, self.registry.declared)
         own = {declaration.key: declaration for declaration in declarations}
         lease_seconds = max(declaration.timeout for declaration in declarations) + _LEASE_MARGIN_SECONDS
         due = self._stores.checks.lease(scope, own, MAX_BATCH, int(lease_seconds * SECOND))
@@ -185,7 +186,9 @@ class LocalDesk:
     scope: Scope
 
     def claim(self, declarations: Sequence[Declaration]) -> Claimed:
+        self.dispatcher.peers.catch_up()
         return self.dispatcher.claim(self.scope, declarations, "server")
 
     def report(self, readings: Sequence[Reading]) -> None:
+        self.dispatcher.peers.catch_up()
         self.dispatcher.report(self.scope, readings)

@@ -1,6 +1,5 @@
 """Follows arriving spans, and queues a check for each attempt that some reconciler is declared for."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
 
@@ -12,6 +11,7 @@ from butfor.server.model.time import SECOND
 from butfor.server.reconciliation.checks import open_checks, trace_ids_of
 from butfor.server.reconciliation.schedule import MAX_AGE_NS
 from butfor.server.store.checks import QueuedCheck
+from butfor.server.store.peers import Lock
 from butfor.server.store.stores import Stores
 
 LOOK_BACK_NS = 86_400 * SECOND
@@ -35,28 +35,39 @@ class Follower:
         self._tasks = tasks
         self._capture = capture
         self._ingest_is_busy = ingest_is_busy
-        self._lock = threading.Lock()
         self._resume = 0.0
 
+    def turn(self, project: Scope) -> Lock:
+        """Whoever has it knows that no step is made, in any process."""
+        return self._stores.peers.lock(f"follow checks {project.project}")
+
     def look_back(self, project: Scope, *, is_first: bool) -> None:
-        with self._lock:
+        with self.turn(project):
             since_ns = time.time_ns() - LOOK_BACK_NS
             if self._cursors.get(project, _FOLLOWED) < since_ns and is_first:
                 self._cursors.set(project, _FOLLOWED, since_ns)
             self._cursors.set(project, _REDONE, since_ns)
             self._cursors.set(project, _REDO_THROUGH, self._cursors.get(project, _FOLLOWED))
 
-    def advance(self, project: Scope, declarations: Sequence[Declaration]) -> bool:
+    def advance(self, project: Scope, declared: Callable[[Scope], Sequence[Declaration]]) -> bool:
         """One step over new spans and one over old. Gives whether another should follow at once."""
         if self._ingest_is_busy() and time.monotonic() < self._resume:
             return False
-        with self._lock:
-            began = time.thread_time()
+        if not self._has_work(project):
+            return False
+        with self.turn(project):
+            began, declarations = time.thread_time(), declared(project)
             committed_ns = self._stores.writer.committed_through(project)
             is_behind = self._step(project, declarations, _FOLLOWED, committed_ns)
             is_behind |= self._step(project, declarations, _REDONE, self._cursors.get(project, _REDO_THROUGH))
             self._resume = time.monotonic() + (time.thread_time() - began) / _SHARE_DURING_INGEST
         return is_behind
+
+    def _has_work(self, project: Scope) -> bool:
+        followed, redone, redo_through = (
+            self._cursors.get(project, name) for name in (_FOLLOWED, _REDONE, _REDO_THROUGH)
+        )
+        return followed < self._stores.writer.committed_through(project) or redone < redo_through
 
     def _step(
         self, project: Scope, declarations: Sequence[Declaration], cursor: str, through_ns: int

@@ -1,6 +1,5 @@
 """Which reconcilers there are, and how they fare. Each declares itself whenever it asks for work."""
 
-import threading
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -16,10 +15,14 @@ from butfor.server.reconciliation.schedule import MAX_AGE_NS
 from butfor.server.store.checks import Backlog
 from butfor.server.store.reconcilers import Place, StoredReconciler
 from butfor.server.store.stores import Stores
+from butfor.server.store.tables import reconcilers
 
 _NOTE_EVERY_NS = 15 * SECOND
 _SILENT_AFTER_NS = 60 * SECOND
 _MAX_NAMES = 100
+_IN_SERVER = "reconcilers"
+
+_Known = dict[str, tuple[Declaration, int]]  # by key, with when each was last noted
 
 
 @dataclass(slots=True)
@@ -71,53 +74,72 @@ def _status(stored: StoredReconciler, backlog: Backlog, scope: Scope) -> Reconci
     )
 
 
+def _is_time_to_note(known: _Known, keys: Collection[str], now: int) -> bool:
+    return any(now - at > (_NOTE_EVERY_NS if key in keys else MAX_AGE_NS) for key, (_, at) in known.items())
+
+
 class Registry:
     def __init__(self, stores: Stores, follower: Follower, capture: Capture) -> None:
         self._stores = stores
         self._follower = follower
         self._capture = capture
-        self._lock = threading.Lock()
-        self._known: dict[str, dict[str, tuple[Declaration, int]]] = {}  # with when each was last noted
+        self._known: dict[str, _Known] = {}  # by project
         self._met: set[tuple[str, str]] = set()
+        stores.peers.on_change(reconcilers, self._read_again)
 
-    def _of(self, scope: Scope) -> dict[str, tuple[Declaration, int]]:
-        if scope.project not in self._known:
-            self._known[scope.project] = {
+    def _read_again(self) -> None:
+        self._known = {}
+
+    def _of(self, scope: Scope) -> _Known:
+        by_project = self._known  # which a change during the reading replaces
+        if (known := by_project.get(scope.project)) is None:
+            known = by_project[scope.project] = {
                 stored.key: (Declaration.model_validate_json(stored.declaration), stored.seen_ns)
                 for stored in self._stores.reconcilers.all(scope)
             }
-        return self._known[scope.project]
+        return known
 
-    def note(self, scope: Scope, declarations: Sequence[Declaration], place: Place) -> list[Declaration]:
-        """Gives all the project's reconcilers."""
-        with self._lock:
-            now = time.time_ns()
-            self._forget(scope, [key for key, (_, at) in self._of(scope).items() if now - at > MAX_AGE_NS])
-            known = self._of(scope)
-            written = {d.key: d.model_dump_json() for d in declarations}
-            # Two processes with different files take turns, and neither is news the second time.
-            fresh = {d.key for d in declarations if d.key not in known or known[d.key][0] != d}
-            is_news = any(key not in known or (scope.project, written[key]) not in self._met for key in fresh)
-            self._met.update((scope.project, text) for text in written.values())
-            if is_news:
-                self._follower.look_back(scope, is_first=not known)
-            if is_news or any(now - known[key][1] > _NOTE_EVERY_NS for key in written):
+    def declared(self, scope: Scope) -> list[Declaration]:
+        return [declaration for declaration, _ in self._of(scope).values()]
+
+    def note(self, scope: Scope, declarations: Sequence[Declaration], place: Place) -> None:
+        written = {d.key: d.model_dump_json() for d in declarations}
+        known, now = self._of(scope), time.time_ns()
+        if self._is_news(scope, known, declarations) or _is_time_to_note(known, written, now):
+            with self._follower.turn(scope):
+                gone = [key for key, (_, at) in self._of(scope).items() if now - at > MAX_AGE_NS]
+                self._forget(scope, gone)
+                if self._is_news(scope, known := self._of(scope), declarations):
+                    self._follower.look_back(scope, is_first=not known)
                 self._stores.reconcilers.declare(scope, written, place, now)
-                self._capture.note_reconcilers(scope)
-                known |= {declaration.key: (declaration, now) for declaration in declarations}
-            return [declaration for declaration, _ in known.values()]
+                self._note_change(scope)
+        self._met.update((scope.project, text) for text in written.values())
+
+    def _is_news(self, scope: Scope, known: _Known, declarations: Sequence[Declaration]) -> bool:
+        """Two reconcilers with different files take turns, and neither is news the second time."""
+        return any(
+            d.key not in known
+            or (known[d.key][0] != d and (scope.project, d.model_dump_json()) not in self._met)
+            for d in declarations
+        )
 
     def keep_in_server(self, scope: Scope, keys: Collection[str]) -> None:
-        """Forget the reconcilers that ran in the server and have left its file."""
-        with self._lock:
+        """Forget the reconcilers that ran in the server, and are in no living worker's file."""
+        peers = self._stores.peers
+        peers.report(_IN_SERVER, lambda: list(keys))
+        with self._follower.turn(scope):
+            kept = set(keys).union(*peers.reports(_IN_SERVER).values())
             stored = self._stores.reconcilers.all(scope)
-            self._forget(scope, [one.key for one in stored if one.place == "server" and one.key not in keys])
+            self._forget(scope, [one.key for one in stored if one.place == "server" and one.key not in kept])
 
     def _forget(self, scope: Scope, keys: Collection[str]) -> None:
         if keys:
             self._stores.reconcilers.forget(scope, keys)
-            self._known.pop(scope.project, None)
-            self._capture.note_reconcilers(scope)
+            self._note_change(scope)
+
+    def _note_change(self, scope: Scope) -> None:
+        self._read_again()
+        self._capture.note_reconcilers(scope)
 
     def status(self, scope: Scope) -> Reconcilers:
         since_ns = time.time_ns() - MAX_AGE_NS

@@ -4,7 +4,8 @@ import secrets
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Any, Protocol
 from weakref import WeakValueDictionary
@@ -32,6 +33,17 @@ class Lock(Protocol):
         traceback: TracebackType | None,
         /,
     ) -> None: ...
+
+
+@contextmanager
+def if_free(lock: Lock) -> Iterator[bool]:
+    """Gives whether it has taken the lock, for which it does not wait."""
+    is_taken = lock.acquire(blocking=False)
+    try:
+        yield is_taken
+    finally:
+        if is_taken:
+            lock.release()
 
 
 class Peers:

@@ -15,6 +15,8 @@ from butfor.server.alerts.delivery.sender import ATTEMPT_SECONDS, Sender
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
 from butfor.server.outgoing.posting import StoppingError
+from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.peers import if_free
 from butfor.server.store.records import Records
 from butfor.server.store.tables.alerts import alert_deliveries, alert_destinations
 
@@ -22,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 _LEASE_SECONDS = ATTEMPT_SECONDS + 5
 _LONGEST_REST_SECONDS = 30
+_REST_WHILE_HELD_UP_SECONDS = 2
 _LAG = Gauge("butfor_alert_delivery_lag_seconds", "The age of the oldest notice that waits, or 0.")
 
 
@@ -31,6 +34,8 @@ class Courier:
         self._thread = threading.Thread(target=self._run, name="deliver notices", daemon=True)
         self._woken, self._closing = threading.Event(), is_closing
         self._attempts: dict[tuple[str, str], threading.Thread] = {}
+        for table in alert_deliveries, alert_destinations:
+            records.peers.on_change(table, self.wake)
 
     def start(self) -> None:
         if not self._thread.ident:
@@ -53,6 +58,8 @@ class Courier:
             self._woken.clear()
             try:
                 rest = min(self._begin_those_due(), default=_LONGEST_REST_SECONDS)
+            except StoreUnavailableError:
+                rest = _REST_WHILE_HELD_UP_SECONDS
             except Exception:
                 logger.exception("The outbox of alerts could not be read")
                 rest = _LONGEST_REST_SECONDS
@@ -69,24 +76,31 @@ class Courier:
             if head.due_ns > now_ns:
                 yield (head.due_ns - now_ns) / SECOND
                 continue
-            with self._records.writing() as connection:
-                delivery = outbox.lease(connection, head, time.time_ns() + _LEASE_SECONDS * SECOND)
-            if delivery:
-                self._attempts[queue] = attempt = threading.Thread(
-                    target=self._attempt, args=(delivery,), daemon=True
-                )
-                attempt.start()
+            attempt = threading.Thread(target=self._attempt, args=(head,), daemon=True)
+            self._attempts[queue] = attempt
+            attempt.start()
 
-    def _attempt(self, delivery: Row[Any]) -> None:
+    def _attempt(self, head: Row[Any]) -> None:
+        has_had_its_turn = False
         try:
-            self._deliver(Scope(delivery.project, "admin"), delivery)
+            has_had_its_turn = self._take_turn(head)
         except Exception:
-            logger.exception(
-                "A notice could not be sent", extra={"event": "notice_failed", "id": delivery.id}
-            )
+            logger.exception("A notice could not be sent", extra={"event": "notice_failed", "id": head.id})
         finally:
-            del self._attempts[delivery.project, delivery.destination]
+            self._closing.wait(0 if has_had_its_turn else _REST_WHILE_HELD_UP_SECONDS)
+            del self._attempts[head.project, head.destination]
             self.wake()
+
+    def _take_turn(self, head: Row[Any]) -> bool:
+        """A lease is not enough: whoever hastens a queue ends it, also while another worker is sending."""
+        turn = self._records.peers.lock(f"deliver notices to {head.project}/{head.destination}")
+        with if_free(turn) as is_ours:
+            if is_ours:
+                with self._records.writing() as connection:
+                    delivery = outbox.lease(connection, head, time.time_ns() + _LEASE_SECONDS * SECOND)
+                if delivery:
+                    self._deliver(Scope(delivery.project, "admin"), delivery)
+            return is_ours
 
     def _deliver(self, project: Scope, delivery: Row[Any]) -> None:
         named = alert_destinations.c.name == delivery.destination

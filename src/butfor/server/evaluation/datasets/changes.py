@@ -2,11 +2,9 @@
 
 import re
 import secrets
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
@@ -22,6 +20,7 @@ from butfor.server.evaluation.datasets.store import (
 )
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.scope import Scope
+from butfor.server.store.peers import Lock
 from butfor.server.store.records import Records
 from butfor.server.store.tables.datasets import dataset_cases as cases
 from butfor.server.store.tables.datasets import dataset_versions as versions
@@ -45,12 +44,9 @@ def require_good_name(name: str) -> None:
 class DatasetWriter:
     def __init__(self, records: Records) -> None:
         self._records = records
-        self._turns: WeakValueDictionary[tuple[str, str], threading.Lock] = WeakValueDictionary()
-        self._lock = threading.Lock()
 
-    def _turn(self, scope: Scope, name: str) -> threading.Lock:
-        with self._lock:
-            return self._turns.setdefault((scope.project, name), threading.Lock())
+    def _turn(self, scope: Scope, name: str) -> Lock:
+        return self._records.peers.lock(f"change the dataset {scope.project}/{name}")
 
     def create(self, scope: Scope, name: str, description: str) -> None:
         with self._records.writing() as connection:

@@ -1,8 +1,6 @@
 """Makes the row of a score: on a span that exists, with the run's release, and its texts masked."""
 
 import secrets
-import threading
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -77,8 +75,7 @@ class RowMaker:
     def __init__(self, parts: Parts) -> None:
         self._capture = parts.capture
         self._mark = parts.stores.subjects.mark
-        self._clock_lock = threading.Lock()
-        self._clock = 0
+        self._now = parts.stores.peers.now_ns  # no two scores have one time, so one is always the latest
 
     def row(self, scope: Scope, task: Task, new: NewScore, run_mark: str = "") -> ScoreRow:
         traces = {trace.trace_id: trace for trace in task.traces}
@@ -118,9 +115,3 @@ class RowMaker:
 
     def masked(self, scope: Scope, text: str) -> str:
         return text and self._capture.scrubbed(scope, redact_text(text.encode(errors="replace").decode()))
-
-    def _now(self) -> int:
-        """No two scores have one time, so "the latest" is always one of them."""
-        with self._clock_lock:
-            self._clock = max(self._clock + 1, time.time_ns())
-            return self._clock

@@ -31,7 +31,7 @@ class RuleBook:
         evaluators: EvaluatorStore,
         rows: RowMaker,
         runner: Runner,
-        on_change: Callable[[Scope], None],
+        on_change: Callable[[], None],
     ) -> None:
         self._parts = parts
         self._evaluators = evaluators
@@ -77,7 +77,7 @@ class RuleBook:
         since: datetime | None,
         until: datetime | None,
     ) -> Rule:
-        now = time.time_ns()
+        now = self._parts.stores.peers.now_ns()
         since_ns, until_ns = _storable(since), _storable(until)
         if kind == "live" and (since or until):
             raise BadQuestionError("Only a rule on history has a time range.")
@@ -100,7 +100,7 @@ class RuleBook:
             signals_position=now,
         )
         self._store.add(scope, row)
-        self._on_change(scope)
+        self._on_change()
         return self.get(scope, row.id)
 
     def change(self, scope: Scope, rule_id: str, values: dict[str, Any]) -> Rule:
@@ -119,7 +119,7 @@ class RuleBook:
             self._checked(scope, values["filter"])
         if values:
             self._store.change(scope, rule_id, values)
-            self._on_change(scope)
+            self._on_change()
         return self.get(scope, rule_id)
 
     def remove(self, scope: Scope, rule_id: str) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,6 +23,7 @@ from butfor.server.model.time import SECOND, moment
 from butfor.server.parts import Parts
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.outlines import in_batches
+from butfor.server.store.tables.scores import evaluation_rules
 
 logger = logging.getLogger(__name__)
 
@@ -51,15 +52,16 @@ class Sweeps:
         self._store = store
         self._queue = queue
         self._rules = RuleStore(parts.stores.records)
-        self._changes: Counter[str] = Counter()  # by project
+        self._rule_changes = 0
         self._finished: dict[str, tuple[int, ...]] = {}  # the versions at which a project had no work left
+        parts.stores.peers.on_change(evaluation_rules, self.note_change)
 
-    def note_change(self, scope: Scope) -> None:
-        self._changes[scope.project] += 1
+    def note_change(self) -> None:
+        self._rule_changes += 1
 
     def begin_rechecking(self, scope: Scope) -> None:
         if not self._stores.cursors.get(scope, _RECHECKED):
-            self._stores.cursors.set(scope, _RECHECKED, time.time_ns())
+            self._stores.cursors.set(scope, _RECHECKED, self._stores.peers.now_ns())
 
     def evaluated_through(self, project: Scope) -> int | None:
         """A time of explaining; None if there is no evaluator. A paused rule may never go on."""
@@ -69,15 +71,16 @@ class Sweeps:
         return min([*positions, rechecked_ns] if rechecked_ns else positions, default=None)
 
     def work(self, project: Scope) -> Iterator[None]:
+        if not self._stores.cursors.get(project, _RECHECKED):
+            return
+        self._queue.wake(project)  # another process may have queued a run, or died with one in hand
         explained, signalled = (
             self._parts.verdict_index.version(project),
             self._stores.signals.version(project),
         )
-        versions = explained, signalled, self._changes[project.project]
-        has_evaluators = self._stores.cursors.get(project, _RECHECKED)
-        if self._finished.get(project.project) == versions or not has_evaluators:
+        versions = explained, signalled, self._rule_changes
+        if self._finished.get(project.project) == versions:
             return
-        self._queue.wake(project)
         turn_ends = time.monotonic() + _SECONDS_A_TURN
         while time.monotonic() < turn_ends:
             has_moved = yield from self._recheck(project)
