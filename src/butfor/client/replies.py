@@ -307,6 +307,31 @@ class JobHealth(TypedDict):
     error: str | None
 
 
+class Process(TypedDict):
+    id: str
+    host: str | None
+    roles: list[str]
+    version: str
+    started_at: str
+    grpc_port: int | None
+    obstacle: str | None
+    is_answering: bool
+
+
+class SharedStore(TypedDict):
+    name: str
+    holds: str
+    used_bytes: int | None
+    free_bytes: int | None
+    fault: str | None
+
+
+class Cluster(TypedDict):
+    processes: list[Process]
+    stores: list[SharedStore]
+    warnings: list[str]
+
+
 class ServerStatus(Stats):
     version: str
     engine_version: str
@@ -324,3 +349,4 @@ class ServerStatus(Stats):
     jobs: list[JobHealth]
     last_backup_at: str | None
     is_trial: bool
+    cluster: Cluster | None

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 
 from butfor.server.model.scope import Scope
 from butfor.server.store.errors import OWN_FAULT, StoreUnavailableError
+from butfor.server.store.peers import if_free
 from butfor.server.store.records import Records
 
 logger = logging.getLogger(__name__)
@@ -170,10 +171,14 @@ class Background:
     def still_running(self) -> list[str]:
         return [thread.name for thread in self._threads if thread.is_alive()]
 
+    def project_ids(self) -> list[str]:
+        """Those that its jobs have come across. It reads no store."""
+        return list(self._arrival_seen)
+
     def health(self, project_id: str | None = None) -> list[JobHealth]:
         """In one project, or the worst of all. It reads no store."""
         now, found = time.monotonic(), []
-        for name, by_project in self._progress.items():
+        for name, by_project in dict(self._progress).items():
             known = dict(by_project)
             chosen = [
                 known[one] for one in known if project_id is None or one in (project_id, _EVERY_PROJECT)
@@ -221,15 +226,12 @@ class Background:
         claim = (
             threading.Lock() if job.in_every_process else self._peers.lock(f"{job.name} in {project.project}")
         )
-        if not claim.acquire(blocking=False):
-            return
-        try:
-            progress = self._progress[job.name][project.project]
-            progress.begin(time.monotonic())
-            self._pace(project.project, job.work(project), job)
-            progress.succeed()
-        finally:
-            claim.release()
+        with if_free(claim) as is_ours:
+            if is_ours:
+                progress = self._progress[job.name][project.project]
+                progress.begin(time.monotonic())
+                self._pace(project.project, job.work(project), job)
+                progress.succeed()
 
     def _latest_stirs(self) -> dict[str, float]:
         since = time.monotonic() - _LONGEST_REST_SECONDS

@@ -5,24 +5,27 @@ from butfor.cli.views.layout import Cell, Listing, bullet, clipped, joined, labe
 from butfor.cli.views.reconcilers import reconcilers_view
 from butfor.cli.views.units import age, count, duration
 from butfor.client.reconciliation import Reconcilers
-from butfor.client.replies import JobHealth, Limit, ServerStatus
+from butfor.client.replies import Cluster, JobHealth, Limit, ServerStatus
 
 _BEHIND_SECONDS = 60
 
 
 def status_view(url: str, server: ServerStatus, reconcilers: Reconcilers, notices: Group) -> Group:
     disk, received, trouble = server["disk"], server["last_received_at"], server["store_error"]
+    cluster, backed_up = server["cluster"], server["last_backup_at"]
+    on_disk = f"{decimal(disk['used_bytes'])} used, {decimal(disk['free_bytes'])} free"
     facts: list[tuple[str, Cell]] = [
+        ("Set-up", "cluster" if cluster else "embedded"),
         ("Store", text(trouble, "bold red") if trouble else text("healthy", "green")),
         ("Holds", f"{count(server['traces'], 'run')}, {count(server['spans'], 'span')}"),
         ("Last received", age(received) if received else "nothing since it started"),
         ("Lists trail by", duration(server["lag_seconds"] * 1000) if server["lag_seconds"] else None),
-        ("Disk", f"{decimal(disk['used_bytes'])} used, {decimal(disk['free_bytes'])} free"),
+        ("Disk", None if cluster else on_disk),
         ("OTLP/gRPC", f"port {server['grpc_port']}" if server["grpc_port"] else "off"),
-        ("Last backup", age(server["last_backup_at"]) if server["last_backup_at"] else "none"),
+        ("Last backup", None if cluster else age(backed_up) if backed_up else "none"),
         ("Trial", "a restored copy: it sends no alert and forwards nothing" if server["is_trial"] else None),
         ("Jobs", _jobs(server["jobs"])),
-        ("Started", age(server["started_at"])),
+        ("Started", None if cluster else age(server["started_at"])),
     ]
     senders = [
         (
@@ -48,6 +51,7 @@ def status_view(url: str, server: ServerStatus, reconcilers: Reconcilers, notice
         "",
         labelled(facts),
         notices,
+        *(_cluster(cluster) if cluster else ()),
         section("Senders", *([sender_table] if senders else [])),
         section("Refused", *refusals),
         reconcilers_view(reconcilers),
@@ -56,7 +60,36 @@ def status_view(url: str, server: ServerStatus, reconcilers: Reconcilers, notice
     )
 
 
+def _cluster(cluster: Cluster) -> list[Group]:
+    processes = [
+        (
+            clipped(one["host"] or one["id"]),
+            ", ".join(one["roles"]),
+            one["version"],
+            age(one["started_at"]),
+            text(one["obstacle"], "red") if one["obstacle"] else text("ready", "green"),
+        )
+        for one in cluster["processes"]
+    ]
+    stores = [
+        (
+            one["name"],
+            one["holds"],
+            *("" if size is None else decimal(size) for size in (one["used_bytes"], one["free_bytes"])),
+            text(one["fault"], "red") if one["fault"] else text("answers", "green"),
+        )
+        for one in cluster["stores"]
+    ]
+    return [
+        section("Warnings", *(bullet(text(warning, "yellow")) for warning in cluster["warnings"])),
+        section("Processes", Listing(["Process", "Roles", "Version", ">Started", "State"], processes)),
+        section("Stores", Listing(["Store", "Holds", ">Used", ">Free", "State"], stores)),
+    ]
+
+
 def _jobs(jobs: list[JobHealth]) -> Cell:
+    if not jobs:
+        return text("none runs", "red")
     troubles = [
         text(f"“{job['name']}” fails. {job['error']}", "red")
         if job["error"]

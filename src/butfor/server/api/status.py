@@ -13,6 +13,7 @@ from butfor.server.api.rights import needs
 from butfor.server.api.runs import MAX_PAGE_ITEMS
 from butfor.server.api.services import Scoped, Served, Services
 from butfor.server.background import JobHealth
+from butfor.server.health.processes import Cluster
 from butfor.server.ingest.preparation import MAX_REPEATED_ORIGIN_BYTES
 from butfor.server.ingest.receiver import MAX_PENDING_BYTES
 from butfor.server.ingest.refusals import Refusal
@@ -61,7 +62,7 @@ class ServerStatus:
     traces: int
     last_received_at: datetime | None
     lag_seconds: float
-    disk: DiskUse
+    disk: DiskUse  # of the data folder; on a cluster, of the span store
     store_error: str | None
     grpc_port: int | None
     limits: list[Limit]
@@ -72,10 +73,11 @@ class ServerStatus:
     jobs: list[JobHealth]
     last_backup_at: datetime | None
     is_trial: bool  # a restored copy, which sends nothing to destinations
+    cluster: Cluster | None  # None for the embedded server
 
 
-def _store_error(services: Services) -> str | None:
-    if obstacle := services.health.readiness.obstacle():
+def _store_error(services: Services, cluster: Cluster | None) -> str | None:
+    if obstacle := cluster.obstacle_to_ingest() if cluster else services.health.readiness.obstacle():
         return obstacle
     if parts := services.stores.engine.detached_parts():
         return f"The span store has put aside files that it could not read: {', '.join(parts[:5])}."
@@ -94,6 +96,9 @@ def get_status(scope: Scoped, services: Served) -> Response:
     lag_seconds = services.run_index.catch_up(scope)
     counts = stores.statistics.counts(scope)
     last_received_ns = stores.writer.committed_through(scope)
+    membership = services.health.membership
+    disk = stores.engine.disk_use()
+    cluster = membership and membership.shown(scope, disk)
     status = ServerStatus(
         version=version("butfor"),
         engine_version=stores.engine.version,
@@ -102,16 +107,17 @@ def get_status(scope: Scoped, services: Served) -> Response:
         traces=counts.traces,
         last_received_at=moment(last_received_ns) if last_received_ns else None,
         lag_seconds=lag_seconds,
-        disk=stores.folder.disk_use(),
-        store_error=_store_error(services),
-        grpc_port=services.grpc_port,
+        disk=disk,
+        store_error=_store_error(services, cluster),
+        grpc_port=cluster.grpc_port() if cluster else services.grpc_port,
         limits=LIMITS,
         refusals=services.receiver.refusals.latest_first(scope),
         senders=stores.statistics.senders(scope, _MAX_LISTED),
         failing_backends=services.forwarding.failing(scope),
         unpriced_models=stores.statistics.unpriced_models(scope, _MAX_LISTED),
-        jobs=services.background.health(scope.project),
+        jobs=services.health.jobs(scope),
         last_backup_at=services.backups.last.taken_at if services.backups.last else None,
         is_trial=stores.is_trial,
+        cluster=cluster,
     )
     return JsonReply(status)

@@ -13,11 +13,12 @@ from sqlalchemy import select
 from butfor.server.access.log import AccessLog, Act
 from butfor.server.backups import archive
 from butfor.server.backups.erasure_list import ErasureList, read_list
+from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment, nanoseconds
 from butfor.server.parts import Parts
 from butfor.server.privacy.holds import Holds
-from butfor.server.store.snapshots import SnapshotExistsError
+from butfor.server.store.snapshots import SnapshotExistsError, Snapshots
 from butfor.server.store.tables.backups import backups
 from butfor.server.store.tables.privacy import erasures
 
@@ -26,6 +27,13 @@ logger = logging.getLogger(__name__)
 _ERASURE_PATIENCE_SECONDS = 30
 _GLANCE_SECONDS = 0.25
 _FAILURES = Counter("butfor_backup_failures", "Backups that were begun and not sent whole.")
+
+
+ON_A_CLUSTER = (
+    "A cluster is backed up with its stores' own tools. Stop the processes that have the role worker, "
+    "so that nothing is deleted meanwhile. Then copy PostgreSQL (pg_dump), then ClickHouse (BACKUP DATABASE "
+    "on each shard), then the S3 bucket, in that order, and start the workers again."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +47,8 @@ class Backup:
 class Backups:
     def __init__(self, parts: Parts, holds: Holds, log: AccessLog) -> None:
         self._stores, self._is_closing, self._holds, self._log = parts.stores, parts.is_closing, holds, log
-        self.last = next(iter(self.newest_first(1)), None)
+        # Those of an installation from before it moved to a cluster say nothing of the cluster.
+        self.last = next(iter(self.newest_first(1)), None) if parts.stores.snapshots else None
 
     def newest_first(self, limit: int) -> list[Backup]:
         with self._stores.records.reading() as connection:
@@ -52,11 +61,16 @@ class Backups:
 
     def take(self, scope: Scope) -> Generator[bytes]:
         """The file, in pieces. One thread must read it and close it. Raises SnapshotExistsError."""
+        if not (snapshots := self._stores.snapshots):
+            raise BadQuestionError(ON_A_CLUSTER)
+        return self._pieces(scope, snapshots)
+
+    def _pieces(self, scope: Scope, snapshots: Snapshots) -> Generator[bytes]:
         stores, backup_id, size = self._stores, secrets.token_hex(6), 0
-        if not stores.snapshots.one_exists:
+        if not snapshots.one_exists:
             self._let_erasures_end()
         try:
-            with stores.snapshots.taken(between_removals=self._holds.lock) as snapshot:
+            with snapshots.taken(between_removals=self._holds.lock) as snapshot:
                 for project_id in stores.records.project_ids():
                     self._log.add(replace(scope, project=project_id), "export", Act("send_backup", backup_id))
                 for piece in archive.written(stores, snapshot, backup_id):

@@ -49,7 +49,11 @@ export function Jobs({ jobs }: { jobs: Job[] }) {
   return (
     <Section title="Background jobs" hint="They give way to requests, so they trail under heavy ingest">
       <div className="card">
-        <Table label="Background jobs" columns={JOBS} rows={jobs} rowKey={({ name }) => name} />
+        {jobs.length ? (
+          <Table label="Background jobs" columns={JOBS} rows={jobs} rowKey={({ name }) => name} />
+        ) : (
+          <p className="card-row muted">None runs. Start a process with the role worker.</p>
+        )}
       </div>
     </Section>
   );

@@ -10,6 +10,8 @@ export function StatusAlarm() {
   const refused = data?.refusals.some(({ last_at }) => Date.now() - Date.parse(last_at) < RECENT_MS);
   if (error || data?.store_error)
     return <span className="dot" data-tone="bad" role="img" aria-label="The server has a fault" />;
+  if (data?.cluster?.warnings.length || data?.cluster?.processes.some(({ obstacle }) => obstacle))
+    return <span className="dot" data-tone="warn" role="img" aria-label="The cluster needs attention" />;
   if (data?.jobs.some(({ error }) => error))
     return <span className="dot" data-tone="warn" role="img" aria-label="A background job is failing" />;
   if (checks.data?.reconcilers.some(({ state }) => state === "silent" || state === "failing"))

@@ -14,6 +14,7 @@ import { RemapNotice } from "../remapping/RemapNotice";
 import { ExporterSnippet } from "../runs/FirstRun";
 import { UnpricedModels } from "../settings/UnpricedModels";
 import { Backups } from "./Backups";
+import { Cluster } from "./Cluster";
 import { Jobs } from "./Jobs";
 import { Reconcilers } from "./Reconcilers";
 
@@ -43,10 +44,15 @@ const LIMITS: Column<ServerStatus["limits"][number]>[] = [
 ];
 
 function Report({ status }: { status: ServerStatus }) {
-  const { refusals, senders } = status;
+  const { cluster, refusals, senders } = status;
   return (
     <div className="sheet">
       {status.store_error && <Notice tone="bad">Spans cannot be stored: {status.store_error}</Notice>}
+      {cluster?.warnings.map((warning) => (
+        <Notice key={warning} tone="warn">
+          {warning}
+        </Notice>
+      ))}
       <DestinationsNotice />
       {status.is_trial && (
         <Notice tone="warn">
@@ -63,12 +69,19 @@ function Report({ status }: { status: ServerStatus }) {
         <Fact name="Lag of the lists">
           {status.lag_seconds ? duration(status.lag_seconds * 1000) : "None"}
         </Fact>
-        <Fact name="Disk used">{bytes(status.disk.used_bytes)}</Fact>
-        <Fact name="Disk free">{bytes(status.disk.free_bytes)}</Fact>
-        <Fact name="Last backup">{status.last_backup_at ? <Time at={status.last_backup_at} /> : "None"}</Fact>
+        {!cluster && (
+          <>
+            <Fact name="Disk used">{bytes(status.disk.used_bytes)}</Fact>
+            <Fact name="Disk free">{bytes(status.disk.free_bytes)}</Fact>
+            <Fact name="Last backup">
+              {status.last_backup_at ? <Time at={status.last_backup_at} /> : "None"}
+            </Fact>
+          </>
+        )}
       </dl>
       <RemapNotice />
       <UnpricedModels models={status.unpriced_models} />
+      {cluster && <Cluster cluster={cluster} />}
       <Section title="Refused" hint="Exporters seldom report this">
         <div className="card">
           {refusals.length ? (
@@ -98,7 +111,7 @@ function Report({ status }: { status: ServerStatus }) {
         )}
       </Section>
       <Jobs jobs={status.jobs} />
-      <Backups />
+      {!cluster && <Backups />}
       <Section title="Limits">
         <div className="card">
           <Table label="Limits" columns={LIMITS} rows={status.limits} rowKey={({ name }) => name} />
@@ -106,10 +119,9 @@ function Report({ status }: { status: ServerStatus }) {
       </Section>
       <dl className="facts">
         <Fact name="Butfor">{status.version}</Fact>
+        <Fact name="Set-up">{cluster ? "Cluster" : "Embedded"}</Fact>
         <Fact name="ClickHouse">{status.engine_version}</Fact>
-        <Fact name="Running since">
-          <Time at={status.started_at} />
-        </Fact>
+        <Fact name="Running since">{!cluster && <Time at={status.started_at} />}</Fact>
         <Fact name="OTLP over HTTP">{location.origin}</Fact>
         <Fact name="OTLP over gRPC">{status.grpc_port ? `port ${status.grpc_port}` : "off"}</Fact>
       </dl>
