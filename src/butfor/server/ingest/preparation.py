@@ -1,8 +1,9 @@
 """Turns decoded records into rows. Nothing reaches a store before it has passed redaction and the
 project's capture policy here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import repeat
 from typing import Any
 
 import orjson
@@ -10,6 +11,7 @@ from msgspec import Raw
 
 from butfor.redaction import might_hold_secret, redact_value
 from butfor.server import dialects, otlp
+from butfor.server.attestation.binding import Binding
 from butfor.server.attestation.service import Attestations
 from butfor.server.capture.arrivals import Arrivals
 from butfor.server.capture.intake import Intake
@@ -26,6 +28,8 @@ from butfor.server.store.stores import Stores
 from butfor.server.store.subjects import folded
 
 MAX_REPEATED_ORIGIN_BYTES = 256 * 2**20
+_SPANS_IN_A_SCAN = 32
+_MOST_BYTES_IN_A_SCAN = 256 * 1024
 
 Change = Callable[[Any], Any]
 
@@ -33,6 +37,13 @@ Change = Callable[[Any], Any]
 def _serialise_span(raw: RawSpan) -> bytes:
     texts = (raw.name, raw.attributes, raw.events, raw.links, raw.status_message, raw.trace_state)
     return orjson.dumps(texts, option=orjson.OPT_SORT_KEYS)
+
+
+def _need_a_closer_look(texts: list[bytes]) -> bool:
+    """A scan lets go of the interpreter's lock, which is dear to get back, so short texts share one."""
+    if sum(map(len, texts)) > _MOST_BYTES_IN_A_SCAN:
+        return True
+    return might_hold_media(joined := b"".join(texts)) or might_hold_secret(joined)
 
 
 def _change_event(event: Event, change: Change) -> None:
@@ -94,19 +105,28 @@ class Preparer:
 
         return keep
 
+    def _screened(
+        self, scope: Scope, spans: Sequence[RawSpan]
+    ) -> Iterator[tuple[RawSpan, Binding | None, bytes, bool]]:
+        """Each span, its tokens, its text, and whether that might hold media or a secret."""
+        for at in range(0, len(spans), _SPANS_IN_A_SCAN):
+            some = spans[at : at + _SPANS_IN_A_SCAN]
+            tokens = [self._attestations.take_tokens(scope, raw) for raw in some]
+            # orjson's results take several times their length, so those that are kept are copied.
+            texts = [bytes(memoryview(_serialise_span(raw))) for raw in some]
+            yield from zip(some, tokens, texts, repeat(_need_a_closer_look(texts)))
+
     def span_rows(self, scope: Scope, spans: Sequence[RawSpan]) -> list[bytes]:
         spans = self.erased.sift_spans(scope, spans)
         intake, arrivals, held = self.capture.intake(scope), self.capture.arrivals(scope), HeldFiles()
         origins = _Origins(spans, intake, arrivals)
         subject_of = lru_cache(None)(partial(self._subjects.mark, scope))
         rows = []
-        for raw in spans:
+        for raw, tokens, serialised, is_suspect in self._screened(scope, spans):
             outside = Outside()
-            tokens = self._attestations.take_tokens(scope, raw)
-            serialised = _serialise_span(raw)
             if intake:
                 intake.begin()
-            if might_hold_media(serialised):
+            if is_suspect and might_hold_media(serialised):
                 if intake:
                     _change_span(raw, held.detacher(intake))
                 else:
@@ -114,7 +134,7 @@ class Preparer:
                     _change_span(raw, partial(detach_media, keep=self._keeping(scope, owner, outside)))
                 serialised = _serialise_span(raw)
             sent = serialised
-            if might_hold_secret(serialised):
+            if is_suspect and might_hold_secret(serialised):
                 _change_span(raw, redact_value)
                 serialised = _serialise_span(raw)
             span = dialects.map_span(raw)

@@ -120,7 +120,10 @@ class ProtobufReader:
     def _attributes(self, pairs: Sequence[KeyValue], depth: int = 0) -> Attributes:
         self._budget.spend(len(pairs))
         # Slicing makes a list in one call. Iterating the field itself ends in an IndexError, which is slow.
-        return {pair.key: pair.value.string_value or self._value(pair.value, depth) for pair in pairs[:]}
+        return {
+            pair.key: (value := pair.value).string_value or value.int_value or self._value(value, depth)
+            for pair in pairs[:]
+        }
 
     def _value(self, value: AnyValue, depth: int) -> Any:
         kind = value.WhichOneof("value")

@@ -21,6 +21,10 @@ CORRUPT = "it is not valid protobuf"
 
 
 def _varint(data: memoryview, at: int) -> tuple[int, int]:
+    if (low := data[at]) < 0x80:
+        return low, at + 1
+    if (high := data[at + 1]) < 0x80:  # nearly every span's length takes two bytes
+        return low & 0x7F | high << 7, at + 2
     value = 0
     for shift in range(0, 70, 7):
         byte = data[at]

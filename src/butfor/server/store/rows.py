@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import re2
@@ -42,6 +43,8 @@ _MEASURE_WORD = re2.compile(
 )
 _LONGEST_MEASURE_NAME = 200
 
+_Pick = Callable[[Attributes], tuple[Any, ...]]
+
 _encode = json.Encoder().encode
 decode_span = json.Decoder(Span).decode
 
@@ -59,7 +62,14 @@ def _names_a_measure(key: str) -> bool:
     return not key.endswith(("_id", ".id")) and _MEASURE_WORD.search(key) is not None
 
 
-def words_among(measures: list[Any]) -> str:
+def _picker(keys: list[str]) -> _Pick:
+    """`itemgetter` is the quickest, but gives a tuple only for two keys or more."""
+    if len(keys) > 1:
+        return itemgetter(*keys)
+    return (lambda attributes: (attributes[keys[0]],)) if keys else (lambda _: ())
+
+
+def words_among(measures: Sequence[Any]) -> str:
     """A cost centre is text, whatever its name suggests. Counts in JSON or in a repr are not."""
     texts = [value for value in measures if type(value) is str and value[:1].isalpha() and "=" not in value]
     return " " + all_words(_encode(texts)) if texts else ""
@@ -84,7 +94,7 @@ class RowEncoder:
         self._subject_key_id = subject_key_id
         self._cached_layout = lru_cache(4096)(self._layout)
 
-    def _layout(self, keys: tuple[str, ...]) -> tuple[Raw, list[str], list[str], list[str]]:
+    def _layout(self, keys: tuple[str, ...]) -> tuple[Raw, _Pick, _Pick, _Pick]:
         metadata: list[str] = []
         measures: list[str] = []
         content: list[str] = []
@@ -92,13 +102,13 @@ class RowEncoder:
         for key in keys:
             is_measure = _names_a_measure(key[-_LONGEST_MEASURE_NAME:])
             (content if self._is_content(key, among) else measures if is_measure else metadata).append(key)
-        return Raw(_encode([metadata, measures, content])), metadata, measures, content
+        all_names = Raw(_encode([metadata, measures, content]))
+        return all_names, _picker(metadata), _picker(measures), _picker(content)
 
     def attribute_columns(self, attributes: Attributes) -> tuple[Any, ...]:
         layout = self._cached_layout if len(attributes) <= 128 else self._layout
         all_names, metadata, measures, content = layout(tuple(attributes))
-        value = attributes.__getitem__
-        return all_names, [*map(value, metadata)], [*map(value, measures)], [*map(value, content)]
+        return all_names, metadata(attributes), measures(attributes), content(attributes)
 
     def span(
         self,
@@ -114,7 +124,9 @@ class RowEncoder:
         place = (raw.parent_id, raw.start_ns, raw.end_ns, raw.otel_kind, raw.status_code)
         envelope = _encode((*place, raw.trace_state, raw.dropped, raw.links))
         digest = zlib.crc32(envelope, zlib.crc32(serialised))
-        events = [raw.status_message, *([e.name, e.time_ns, e.attributes] for e in raw.events)]
+        events: list[Any] = [raw.status_message]
+        for event in raw.events:
+            events.append((event.name, event.time_ns, event.attributes))
         all_names, metadata, measures, content = self.attribute_columns(raw.attributes)
         row = (
             *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),

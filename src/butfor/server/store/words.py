@@ -4,6 +4,7 @@ Plain ASCII text is indexed where it is stored. Any other word is stored a secon
 column `extra_words`, and a search folds its terms in the same way.
 """
 
+import re
 import string
 import unicodedata
 from collections.abc import Iterable
@@ -23,6 +24,7 @@ _JSON_PUNCTUATION = str.maketrans(dict.fromkeys("\"',{}[]\\", " "))
 _ASCII_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation + "\x7f", " "))
 _TERM = re2.compile(r'"[^"]*"|[^\s"]+')
 _WINDOWS_PATH = re2.compile(rb'\b[A-Za-z]:\\\\[^\s"]*(?: [^\s"\\]+\\[^\s"]*)*')
+_RARE_ESCAPE = re.compile(rb"\\[u/f\\]")
 _WORD_GAP = r"[^a-z0-9\x{80}-\x{10FFFF}]+"
 
 
@@ -81,7 +83,8 @@ def _words_of_paths(serialised: bytes) -> str:
 
 def words_beyond_ascii(serialised: bytes) -> str:
     """Those too that an escape hides, as where a sender escapes every slash or angle bracket."""
-    if b"\\" not in serialised and serialised.isascii():
+    escape = serialised.find(b"\\")
+    if serialised.isascii() and (escape < 0 or not _RARE_ESCAPE.search(serialised, escape)):
         return ""
     paths = _words_of_paths(serialised)
     if serialised.isascii() and not (b"\\u" in serialised or b"\\/" in serialised or b"\\f" in serialised):
