@@ -105,8 +105,8 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     incidents, activations = Incidents(stores, verdict_index), Activations(parts)
     background.add(Job("list runs", run_index.work))
     background.add(Job("explain tasks", verdict_index.work))
-    background.add(Job("review what is captured", capture.work))
-    background.add(Job("note when keys are used", access.keys.save_uses))
+    background.add(Job("review what is captured", capture.work, in_every_process=True))
+    background.add(Job("note when keys are used", access.keys.save_uses, in_every_process=True))
     background.add(Job(SEALING_JOB, ledger.work, share_while_busy=0.12, urgent=ledger.with_unsealed_entries))
     if settings.timestamp_url:
         background.add(Job("timestamp checkpoints", ledger.timestamp))
