@@ -19,7 +19,7 @@ from support.server import RunningServer
 class Services:
     def __init__(self, stack):
         self.postgres, self.s3, self.clickhouse = Postgres(), S3Server(), ClickHouseNodes()
-        for service in self.postgres, self.s3, self.clickhouse:
+        for service in self.s3, self.postgres, self.clickhouse:  # the first takes longest to be ready
             stack.enter_context(service)
 
     def new_stores(self):

@@ -23,7 +23,7 @@ SET (seen_at, is_worker, barriers_passed, reports)
     = (excluded.seen_at, excluded.is_worker, excluded.barriers_passed, excluded.reports)
 """
 _MEMBERS = f"""
-SELECT id, is_worker, reports, greatest(seen_at, backend_start) < now() - interval '{SILENCE_SECONDS} s'
+SELECT id, is_worker, reports, greatest(seen_at, backend_start) < now() - make_interval(secs => %s)
 FROM {LIVING} LEFT JOIN cluster_processes USING (id)
 """
 _CUT_OFF = """
@@ -75,7 +75,8 @@ class Presence:
         """One that has gone silent is cut off, since it may hang with locks in hand."""
         members = {}
         with failing_as_unavailable():
-            for process_id, is_worker, reports, is_silent in self._session.execute(_MEMBERS).fetchall():
+            found = self._session.execute(_MEMBERS, [SILENCE_SECONDS]).fetchall()
+            for process_id, is_worker, reports, is_silent in found:
                 if is_silent and process_id != self._id:
                     self._session.execute(_CUT_OFF, [process_id])
                 else:
