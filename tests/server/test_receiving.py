@@ -3,6 +3,8 @@ import gzip
 import json
 import socket
 import zlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import grpc
 import pytest
@@ -16,17 +18,19 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportM
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2_grpc import MetricsServiceStub
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from support.alerts import eventually
 from support.server import RunningServer
 from support.spans import TestSpan, chat, otlp_attributes, say, trace_request, unique
 
 JSON = {"Content-Type": "application/json"}
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
+EXPORT_TRACES = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
 
 
-def export_one(exporter):
+def export_one(exporter, items=3):
     provider = TracerProvider()
     provider.add_span_processor(SimpleSpanProcessor(exporter))
-    with provider.get_tracer("tests").start_as_current_span("checkout", attributes={"items": 3}) as span:
+    with provider.get_tracer("tests").start_as_current_span("checkout", attributes={"items": items}) as span:
         context = span.get_span_context()
     provider.shutdown()
     return f"/traces/{context.trace_id:032x}/spans/{context.span_id:016x}"
@@ -69,8 +73,12 @@ def test_grpc_takes_logs_and_metrics_and_refuses_nonsense(server):
             not MetricsServiceStub(channel).Export(ExportMetricsServiceRequest()).HasField("partial_success")
         )
         with pytest.raises(grpc.RpcError) as refusal:
-            channel.unary_unary("/opentelemetry.proto.collector.trace.v1.TraceService/Export")(b"\xff" * 9)
+            channel.unary_unary(EXPORT_TRACES)(b"\xff" * 9)
+        with pytest.raises(grpc.RpcError) as too_large:
+            channel.unary_unary(EXPORT_TRACES)(bytes(65 * 2**20))
+        assert channel.unary_unary(EXPORT_TRACES)(b"") == b""
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+    assert too_large.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
     assert [event["body"] for event in server.get(span.path)["events"]] == ["halfway"]
 
 
@@ -137,6 +145,34 @@ def test_a_sender_that_hangs_up_does_no_harm(server):
     server.send(span := TestSpan("next"))
     assert server.get(span.path)["name"] == "next"
     assert "An export failed" not in server.log.read_text()
+
+
+def metric(server, name):
+    lines = server.http.get("/metrics").text.splitlines()
+    return next(float(line.split()[-1]) for line in lines if line.startswith(name))
+
+
+@pytest.mark.embedded
+def test_a_full_server_takes_small_requests_and_stock_exporters_lose_nothing(server):
+    refused = 'butfor_exports_refused_total{reason="overloaded"}'
+    before, items = metric(server, refused), "pear " * 40_000
+    head = "POST /v1/traces HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+    with ThreadPoolExecutor() as senders:
+        with ExitStack() as stalled:
+            for _ in range(2):
+                connection = stalled.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+                connection.sendall(f"{head}Content-Length: {36 * 2**20}\r\n\r\n".encode())
+                connection.sendall(bytes(36 * 2**20 - 1))
+            eventually(lambda: metric(server, "butfor_ingest_pending_bytes") > 72 * 2**20 - 3)
+            server.send(small := TestSpan("small"))
+            exporters = (
+                HttpExporter(f"{server.url}/v1/traces", timeout=60),
+                GrpcExporter(f"127.0.0.1:{server.grpc_port}", insecure=True, timeout=60),
+            )
+            exports = [senders.submit(export_one, exporter, items) for exporter in exporters]
+            eventually(lambda: metric(server, refused) >= before + 2)
+        assert [server.get(export.result())["attributes"] for export in exports] == [{"items": items}] * 2
+    assert server.get(small.path)["name"] == "small"
 
 
 def test_refusals_and_senders_show_in_the_status(own_server):

@@ -20,6 +20,7 @@ from butfor.server import otlp
 from butfor.server.ingest import receiver
 from butfor.server.ingest.observations import record_observations
 from butfor.server.ingest.rates import Rates
+from butfor.server.ingest.refusals import Refusals
 from butfor.server.investigation import explanations, tasks
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.traces import Traces
@@ -239,12 +240,16 @@ def test_any_span_comes_back_as_it_was_stored(stores, preparer, samples):
 
 
 async def export(taker, span):
+    body = orjson.dumps(trace_request([span]))
+
     async def chunks():
-        yield orjson.dumps(trace_request([span]))
+        yield body
 
     scope = Scope("default", "ingest", tenant="stalls")
     try:
-        return await taker.receive(scope, receiver.Export("traces", otlp.Encoding.JSON, chunks()))
+        return await taker.receive(
+            scope, receiver.Export("traces", otlp.Encoding.JSON, chunks(), "", len(body))
+        )
     except receiver.RefusedError as refusal:
         return refusal.status, str(refusal)
 
@@ -254,7 +259,7 @@ def test_a_stalled_store_gives_503_holds_no_more_than_its_budget_and_recovers(st
     monkeypatch.setattr(stores.engine, "insert", lambda *arguments: resumed.wait() and insert(*arguments))
     monkeypatch.setattr(receiver, "COMMIT_SECONDS", 1)
     monkeypatch.setattr(receiver, "MAX_PENDING_BYTES", 25_000)
-    taker = receiver.Receiver(preparer, stores.writer, Rates(1, 1))
+    taker = receiver.Receiver(preparer, stores.writer, Rates(1, 1), Refusals(stores.peers))
     spans = [TestSpan("work", {"note": "x " * 5000}) for _ in range(3)]
 
     async def export_all():

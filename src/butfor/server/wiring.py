@@ -28,6 +28,7 @@ from butfor.server.ingest.erased import Erased
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.rates import Rates
 from butfor.server.ingest.receiver import Receiver
+from butfor.server.ingest.refusals import Refusals
 from butfor.server.investigation.blast_radii import BlastRadii
 from butfor.server.investigation.changes import Changes
 from butfor.server.investigation.explanations import Explanations
@@ -71,7 +72,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     ledger = stack.enter_context(closing(Ledger(stores, settings)))
     preparer = Preparer(stores, capture, attestations, erased)
     rates = Rates(settings.ingest_requests_per_second, settings.ingest_mib_per_second)
-    receiver = stack.enter_context(closing(Receiver(preparer, stores.writer, rates)))
+    receiver = stack.enter_context(closing(Receiver(preparer, stores.writer, rates, Refusals(stores.peers))))
     traces = Traces(stores)
     tasks = Tasks(stores, traces)
     run_index = RunIndex(stores, traces)

@@ -21,9 +21,9 @@ _ACTION = "send_spans"
 
 async def receive(services: Services, headers: Mapping[str, str], export: Export) -> list[Rejection]:
     """Raises RefusedError."""
-    count = services.receiver.refusal_log.export
+    count = services.receiver.refusals.export
     if services.health.requests.are_refused:
-        count("stopping", None)
+        count("stopping")
         raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, STOPPING)
     if obstacle := await obstacle_in_cluster(services, "ingest"):
         raise RefusedError(*obstacle)
@@ -35,10 +35,10 @@ async def receive(services: Services, headers: Mapping[str, str], export: Export
         count("unauthenticated" if status == HTTPStatus.UNAUTHORIZED else "forbidden", error.scope)
         raise RefusedError(status, str(error)) from None
     except UnauthenticatedError as error:
-        count("unauthenticated", None)
+        count("unauthenticated")
         raise RefusedError(HTTPStatus.UNAUTHORIZED, str(error)) from None
     except UnknownProjectError as error:
-        count("unknown_project", None)
+        count("unknown_project")
         raise RefusedError(HTTPStatus.NOT_FOUND, str(error)) from None
     try:
         return await services.receiver.receive(scope, export)

@@ -49,7 +49,8 @@ async def _export(request: Request) -> Response:
     signal, encoding = SIGNALS_BY_PATH[request.scope["path"]], _encoding(headers)
     chunks = request.stream()
     try:
-        export = Export(signal, encoding, chunks, headers.get("content-encoding", ""))
+        length = int(headers["content-length"]) if "content-length" in headers else None
+        export = Export(signal, encoding, chunks, headers.get("content-encoding", ""), length)
         rejections = await receive(services, headers, export)
     except RefusedError as error:
         status, message = int(error.status), str(error)

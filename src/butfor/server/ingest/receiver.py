@@ -1,7 +1,7 @@
 """Takes one export request, from any transport, to a durable commit or a clear refusal."""
 
 import asyncio
-from collections import Counter
+import time
 from collections.abc import AsyncIterable, AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ from butfor.server.access.errors import ForbiddenError
 from butfor.server.ingest import counts
 from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.rates import Rates, TooFastError
-from butfor.server.ingest.refusals import Refusals
+from butfor.server.ingest.refusals import Reason, Refusals
+from butfor.server.ingest.room import SMALL_BYTES, OverloadedError, Place, Room
 from butfor.server.model.scope import Scope
 from butfor.server.otlp.replies import Signal
 from butfor.server.store.errors import StoreUnavailableError
@@ -21,11 +22,10 @@ from butfor.server.store.writer import SpanWriter
 MAX_PENDING_BYTES = 96 * 2**20
 COMMIT_SECONDS = 8  # exporters give up after 10
 SILENCE_SECONDS = 30
-_SMALL_BYTES = 128 * 1024
 
-
-class OverloadedError(Exception):
-    pass
+_LONGEST_QUEUE_SECONDS = 8  # after which the sender will have left
+_USUAL_COMPRESSION = 4
+_LEAST_GUESS_BYTES = 8 * 2**20  # for a body of unknown length, as all are over gRPC
 
 
 class RefusedError(Exception):
@@ -34,27 +34,15 @@ class RefusedError(Exception):
         self.status = status
 
 
-_REFUSALS: dict[type[Exception], tuple[counts.Reason, HTTPStatus, str]] = {
-    otlp.Malformed: ("malformed", HTTPStatus.BAD_REQUEST, "A request could not be read"),
-    otlp.TooLarge: ("too_large", HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "A request was over a limit"),
-    otlp.Unsupported: ("unsupported", HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "A request had an unknown encoding"),
-    ForbiddenError: ("forbidden", HTTPStatus.FORBIDDEN, "A key that may not send spans sent some"),
+_REFUSALS: dict[type[Exception], tuple[Reason, HTTPStatus]] = {
+    otlp.Malformed: ("malformed", HTTPStatus.BAD_REQUEST),
+    otlp.TooLarge: ("too_large", HTTPStatus.REQUEST_ENTITY_TOO_LARGE),
+    otlp.Unsupported: ("unsupported", HTTPStatus.UNSUPPORTED_MEDIA_TYPE),
+    ForbiddenError: ("forbidden", HTTPStatus.FORBIDDEN),
     # Not 429, after which Python's exporters up to 1.44 drop the batch.
-    TooFastError: (
-        "rate_limited",
-        HTTPStatus.SERVICE_UNAVAILABLE,
-        "A sender was asked to retry: its key was over the rate limit",
-    ),
-    OverloadedError: (
-        "overloaded",
-        HTTPStatus.SERVICE_UNAVAILABLE,
-        "A sender was asked to retry: too much was waiting",
-    ),
-    StoreUnavailableError: (
-        "store_failed",
-        HTTPStatus.SERVICE_UNAVAILABLE,
-        "A sender was asked to retry: the store failed",
-    ),
+    TooFastError: ("rate_limited", HTTPStatus.SERVICE_UNAVAILABLE),
+    OverloadedError: ("overloaded", HTTPStatus.SERVICE_UNAVAILABLE),
+    StoreUnavailableError: ("store_failed", HTTPStatus.SERVICE_UNAVAILABLE),
 }
 
 
@@ -64,6 +52,7 @@ class Export:
     encoding: otlp.Encoding | None  # None for a media type that OTLP does not have
     chunks: AsyncIterable[bytes]
     compression: str = ""
+    length: int | None = None  # of the body as it is sent, where the sender has said so
 
 
 async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes | None:
@@ -77,30 +66,30 @@ async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes | None:
 class Receiver:
     """Lives on the event loop. Decoding holds the interpreter's lock, so more threads would not speed it."""
 
-    def __init__(self, preparer: Preparer, writer: SpanWriter, rates: Rates) -> None:
+    def __init__(self, preparer: Preparer, writer: SpanWriter, rates: Rates, refusals: Refusals) -> None:
         self.rates = rates
-        self.refusals = Refusals()
-        self.refusal_log = counts.RefusalLog()
-        self.pending_bytes = 0
+        self.refusals = refusals
+        self._room = Room(MAX_PENDING_BYTES)
+        self._guess_bytes = _LEAST_GUESS_BYTES
         self._preparer = preparer
         self._writer = writer
         # Small requests have a lane of their own, so that they never wait behind large ones.
         self._small_lane = ThreadPoolExecutor(1, "butfor-small-requests")
         self._large_lane = ThreadPoolExecutor(1, "butfor-large-requests")
 
+    @property
+    def pending_bytes(self) -> int:
+        return self._room.taken
+
     async def receive(self, scope: Scope, export: Export) -> list[otlp.Rejection]:
         """Returns once all but the rejected records are durable and readable. Raises RefusedError."""
         try:
             rejections = await self._receive(scope, export)
         except tuple(_REFUSALS) as error:
-            code, status, reason = next(_REFUSALS[one] for one in _REFUSALS if isinstance(error, one))
-            self.refusal_log.export(code, scope)
-            self.refusals.note(scope, reason, str(error))
+            reason, status = next(_REFUSALS[one] for one in _REFUSALS if isinstance(error, one))
+            self.refusals.export(reason, scope, str(error))
             raise RefusedError(status, str(error)) from error
-        examples = {rejection.reason: rejection.example for rejection in rejections}
-        for reason, count in Counter(rejection.reason for rejection in rejections).items():
-            self.refusals.note(scope, f"A record was refused: {reason}", examples[reason], count)
-            self.refusal_log.records(reason, scope, count)
+        self.refusals.records(scope, rejections)
         return rejections
 
     async def _receive(self, scope: Scope, export: Export) -> list[otlp.Rejection]:
@@ -109,26 +98,16 @@ class Receiver:
         self.rates.admit(scope)
         if export.encoding is None:
             raise otlp.Unsupported("Content-Type must be application/x-protobuf or application/json.")
-        held = 0
-
-        def hold(size: int) -> None:
-            nonlocal held
-            self.pending_bytes += size - held
-            held = size
-            if self.pending_bytes > MAX_PENDING_BYTES:
-                raise OverloadedError("The server is busy. Send the request again shortly.")
-
-        try:
-            inflater = otlp.Inflater(export.compression, otlp.MAX_BODY_BYTES)
-            chunks = aiter(export.chunks)
-            while (chunk := await _next_chunk(chunks)) is not None:
-                inflater.feed(chunk)
-                hold(inflater.size)
-            self.rates.charge(scope, held)
+        inflater = otlp.Inflater(export.compression, otlp.MAX_BODY_BYTES)
+        async with self._room.place(self._expected_bytes(export)) as place:
+            await self._read(export, inflater, place)
+            self.rates.charge(scope, size := inflater.size)
             with self._writer.underway():
-                lane = self._small_lane if held <= _SMALL_BYTES else self._large_lane
-                prepared = lane.submit(self._prepare, scope, export.signal, export.encoding, inflater)
-                del inflater
+                lane = self._small_lane if size <= SMALL_BYTES else self._large_lane
+                begin_by = time.monotonic() + _LONGEST_QUEUE_SECONDS
+                prepared = lane.submit(
+                    self._prepare, scope, export.signal, export.encoding, inflater, begin_by
+                )
                 self._writer.expected += 1
                 try:
                     rows, rejections = await asyncio.wrap_future(prepared)
@@ -137,14 +116,28 @@ class Receiver:
                 if rows:
                     await self._commit(scope, rows)
                     counts.ACCEPTED[export.signal].inc(len(rows))
-                    counts.ACCEPTED_BYTES.inc(held)
+                    counts.ACCEPTED_BYTES.inc(size)
             return rejections
-        finally:
-            self.pending_bytes -= held
+
+    def _expected_bytes(self, export: Export) -> int:
+        if export.length is None:
+            return self._guess_bytes
+        return min(export.length * (_USUAL_COMPRESSION if export.compression else 1), otlp.MAX_BODY_BYTES)
+
+    async def _read(self, export: Export, inflater: otlp.Inflater, place: Place) -> None:
+        chunks = aiter(export.chunks)
+        while (chunk := await _next_chunk(chunks)) is not None:
+            inflater.feed(chunk)
+            if export.length is None:
+                self._guess_bytes = max(inflater.size, self._guess_bytes // 2, _LEAST_GUESS_BYTES)
+            place.fill(inflater.size)
+        place.book(0)
 
     def _prepare(
-        self, scope: Scope, signal: Signal, encoding: otlp.Encoding, inflater: otlp.Inflater
+        self, scope: Scope, signal: Signal, encoding: otlp.Encoding, inflater: otlp.Inflater, begin_by: float
     ) -> tuple[list[bytes], list[otlp.Rejection]]:
+        if time.monotonic() > begin_by:
+            raise OverloadedError
         body = inflater.finish()
         if signal == "metrics":
             otlp.check_metrics(body, encoding)

@@ -46,9 +46,11 @@ class Inflater:
             raise Malformed(f"The body is not {self._name}, as Content-Encoding says: {cause}.") from None
 
     def finish(self) -> bytes:
+        """Hands the body over, and keeps none of it."""
         if self._held or (self._stream and not self._stream.eof):
             raise Malformed(f"The {self._name} body is cut short.")
-        return b"".join(self._pieces)
+        pieces, self._pieces = self._pieces, []
+        return b"".join(pieces)
 
     def _inflate(self, data: bytes) -> None:
         data, self._held = self._held + data, b""
