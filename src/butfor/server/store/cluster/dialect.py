@@ -75,7 +75,7 @@ class _Definitions(PGDDLCompiler):
 
 class _Statements(PGCompiler_psycopg):
     def render_bind_cast(self, type_: Any, dbapi_type: Any, sqltext: str) -> Any:
-        """Functions take no BIGINT. Without a cast, the driver sends the narrowest type that holds the value."""
+        """Few functions take a BIGINT. Without a cast, the driver sends the narrowest type that fits."""
         if isinstance(dbapi_type, Integer) and not isinstance(dbapi_type, BigInteger):
             return sqltext
         return super().render_bind_cast(type_, dbapi_type, sqltext)  # type: ignore[no-untyped-call]
