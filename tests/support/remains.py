@@ -40,7 +40,7 @@ def _set_parts_aside(data_dir):
             shutil.copytree(part, aside / str(n) / part.name),
         )
         for n, part in enumerate(parts)
-        if not part.name.startswith("tmp_")
+        if not part.name.startswith("tmp_") and not part.name.endswith("proj")
     ]
 
 
@@ -67,6 +67,9 @@ def _engine(engine, parts):
         for (index,) in engine.rows(indexes, {}):
             tokens = f"SELECT token FROM mergeTreeTextIndex('butfor', '{probe}', '{index}')"
             yield f"{table} index {index}", engine.rows(tokens, {})
+        for (name,) in engine.rows(f"SELECT name FROM system.projections WHERE table = '{probe}'", {}):
+            copied = f"SELECT * FROM mergeTreeProjection('butfor', '{probe}', '{name}')"
+            yield f"{table} projection {name}", engine.rows(copied, {})
 
 
 def _records(records):

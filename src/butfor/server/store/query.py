@@ -5,6 +5,7 @@ from typing import Any
 
 from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
+from butfor.server.store.askers import rows_for_the_asker
 from butfor.server.store.engine import Engine
 
 # Conditions on a run.
@@ -60,6 +61,10 @@ class Query:
         """With the rows that later ones have replaced, which spares merging the table."""
         return self._source("runs", conditions)
 
+    def run_versions(self, *conditions: str) -> str:
+        """Likewise, of what `metrics` gives. A later row may be outside the scope."""
+        return self.unmerged_runs(*conditions, *(["tenant_count < 2"] if self._of_tenant else []))
+
     def makeup_rows(self, *conditions: str) -> str:
         return self._source("makeups", conditions)
 
@@ -77,10 +82,11 @@ class Query:
         return "FROM signals FINAL WHERE " + " AND ".join(f"({part})" for part in parts)
 
     def _source(self, table: str, conditions: Sequence[str]) -> str:
-        return f"FROM {table} WHERE " + " AND ".join(f"({part})" for part in (self._in_scope, *conditions))
+        tests = (f"({part})" for part in conditions if part != "1")
+        return f"FROM {table} WHERE " + " AND ".join((self._in_scope, *tests))
 
     def run(self, sql: str) -> None:
         self._engine.command(sql, self._values)
 
     def rows(self, sql: str) -> Sequence[Sequence[Any]]:
-        return self._engine.rows(sql, self._values)
+        return rows_for_the_asker(self._engine, sql, self._values)

@@ -15,8 +15,11 @@ from butfor.server.model.run import RunOrder
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Status
 from butfor.server.store.engine import Engine
-from butfor.server.store.filter_sql import condition
+from butfor.server.store.near_runs import Around, Nearness
+from butfor.server.store.near_runs import NearRun as NearRun
 from butfor.server.store.query import IS_STORED, IS_UNEXPIRED, Query
+from butfor.server.store.run_walk import Listing, listed
+from butfor.server.store.run_walk import Position as Position
 
 
 @dataclass(slots=True)
@@ -67,17 +70,6 @@ class RunRow:
         return self.expired < Expiry.ALL and not self.dropped
 
 
-@dataclass(frozen=True, slots=True)
-class NearRun:
-    trace_id: str
-    spans: int
-    release: str
-    start_ns: int
-    status: Status
-
-
-Position = tuple[int, str]
-
 # A cursor that is 1 once a project has sampled out or expired spans. Until then nothing looks for such runs.
 HAS_LOST_SPANS = "runs.has_lost_spans"
 
@@ -86,13 +78,6 @@ _ALL_COLUMNS = [*_COLUMNS, "span_ids", *(f"calls.{name}" for name in Call._field
 _NO_CALLS = [()] * len(Call._fields)
 _HAS_LOST_SPANS = f"sampled_out_ns > 0 OR expired >= {Expiry.TRACE:d}"
 _values = attrgetter(*_COLUMNS, "span_ids")
-# Each is a whole number that falls along the list, so that one kind of cursor serves them all.
-_SORT_KEYS: dict[RunOrder, str] = {
-    "newest": "start_ns",
-    "oldest": "-start_ns",
-    "slowest": "toInt64(least(duration_ms * 1e3, 9e18))",
-    "costliest": "toInt64(least(ifNull(cost, -1) * 1e9, 9e18))",
-}
 
 
 def _line(project: str, run: RunRow) -> bytes:
@@ -109,6 +94,7 @@ def _with_slim_rows(values: Sequence[Any]) -> RunRow:
 class RunStore:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._nearness = Nearness(engine)
 
     def put(self, scope: Scope, runs: Sequence[RunRow]) -> None:
         if runs:
@@ -139,22 +125,17 @@ class RunStore:
         return set(marked)
 
     def page(
-        self, scope: Scope, chosen: Filter, order: RunOrder, after: Position | None, limit: int
+        self,
+        scope: Scope,
+        chosen: Filter,
+        order: RunOrder,
+        after: Position | None,
+        limit: int,
+        all_traffic: bool = False,
     ) -> list[tuple[Position, RunRow]]:
-        query = Query(self._engine, scope)
-        key = _SORT_KEYS[order]
-        conditions = [condition(query, chosen)]
-        if after:
-            conditions.append(f"({key}, trace_id) < ({query.integer(after[0])}, {query.text(after[1])})")
-        # Sorting the narrow keys alone is several times faster than sorting whole rows.
-        positions = query.rows(
-            f"SELECT {key} AS position, trace_id {query.runs(*conditions)} "
-            f"ORDER BY position DESC, trace_id DESC LIMIT {limit:d}"
-        )
-        runs = self.get(scope, [trace_id for _, trace_id in positions])
-        return [
-            ((position, trace_id), runs[trace_id]) for position, trace_id in positions if trace_id in runs
-        ]
+        """All traffic includes the runs of which only the figures are left."""
+        found = listed(self._engine, scope, _COLUMNS, Listing(chosen, order, after, all_traffic), limit)
+        return [(run.rank, RunRow(*run.values)) for run in found]
 
     def get(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, RunRow]:
         """Those that are stored."""
@@ -189,6 +170,14 @@ class RunStore:
         return {
             row[0]: _with_slim_rows(row) for row in query.rows(f"SELECT {', '.join(_ALL_COLUMNS)} {source}")
         }
+
+    def sort_old_parts(self) -> None:
+        """Those that were written before the table had its projection. Until then they are read whole."""
+        ours = "database = currentDatabase() AND table = 'runs' AND active AND rows > 0"
+        if self._engine.rows(f"SELECT 1 FROM system.parts WHERE {ours} AND empty(projections)", {}):
+            self._engine.alter(
+                "runs", ["MATERIALIZE PROJECTION by_start", "MATERIALIZE INDEX by_version"], {}
+            )
 
     def any_has_lost_spans(self, project: Scope) -> bool:
         query = Query(self._engine, project)
@@ -226,13 +215,4 @@ class RunStore:
 
         Those within the tolerance count as equally near, and come in a fixed order that is as good as random.
         """
-        query = Query(self._engine, scope)
-        order = [f"toUInt8({condition(query, preference)}) DESC" for preference in prefer]
-        distance = f"abs(start_ns - {query.integer(start_ns)})"
-        order += [f"greatest({distance}, toUInt64({query.integer(tolerance_ns)}))", "cityHash64(trace_id)"]
-        source = query.runs(condition(query, chosen), f"expired = {Expiry.NOTHING:d}", "missing_spans = 0")
-        found = query.rows(
-            f"SELECT trace_id, spans, release, start_ns, status {source} "
-            f"ORDER BY {', '.join(order)} LIMIT {limit:d}"
-        )
-        return [NearRun(*row) for row in found]
+        return self._nearness.nearest(scope, Around(chosen, start_ns, prefer, tolerance_ns), limit)

@@ -97,6 +97,17 @@ ORDER BY (project, trace_id)
 SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_PROMPT_CLEANUP}
 """
 
+# `run_ranking.py` says what these are for. A list that needs a column beyond these reads the whole table.
+_RUNS_BY_START = """PROJECTION IF NOT EXISTS by_start (
+    SELECT project, trace_id, derived_ns, received_ns, start_ns, duration_ms, name, workflow, status, spans,
+        errors, input_tokens, output_tokens, cached_input_tokens, cost, models, unpriced_models, tools,
+        tool_effects, service, release, environment, task_id, session_id, user_id, tenant, tenant_count,
+        tenant_verified, keys, artifacts, releases, senders, preview_spans, expired, prompt_calls, dropped,
+        sampled_out_ns, missing_spans
+    ORDER BY project, start_ns, trace_id
+) WITH SETTINGS (index_granularity = 256)"""
+_RUNS_BY_VERSION = "INDEX IF NOT EXISTS by_version derived_ns TYPE minmax GRANULARITY 1"
+
 _VERDICTS = f"""
 CREATE TABLE IF NOT EXISTS verdicts (
     project LowCardinality(String),
@@ -184,3 +195,5 @@ def create(run: Callable[[str], Any]) -> None:
     for table, columns in _ADDED.items():
         added = (f"ADD COLUMN IF NOT EXISTS {name} {sql_type}" for name, sql_type in columns.items())
         run(f"ALTER TABLE {table} {', '.join(added)}")
+    run("ALTER TABLE runs MODIFY SETTING deduplicate_merge_projection_mode = 'rebuild'")
+    run(f"ALTER TABLE runs ADD {_RUNS_BY_START}, ADD {_RUNS_BY_VERSION}")

@@ -6,12 +6,12 @@ a split as well. Only where the others cannot be added up, or the values are man
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 
 from butfor.server.model.metrics import MAX_TOP, Statistic
 from butfor.server.model.scope import Scope
+from butfor.server.store.askers import side_by_side
 from butfor.server.store.measures import Key, Sought
 from butfor.server.store.metrics import Cell, MetricStore, Place, Rest, Rows
 
@@ -50,8 +50,7 @@ def fill(store: MetricStore, scope: Scope, tables: Sequence[Table]) -> None:
         if host and None in by_key:
             by_key[host] += by_key.pop(None)
         scans += (partial(_Scan(store, scope, key).fill, group) for key, group in by_key.items())
-    with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
-        list(pool.map(lambda scan: scan(), scans))
+    side_by_side(scans, _SIDE_BY_SIDE)
     for table, whole in wholes.items():
         table.cells |= whole.cells
 
