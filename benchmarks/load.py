@@ -4,7 +4,7 @@ import itertools
 import json
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -40,6 +40,12 @@ class _Author:
     def text(self, fewest_words: int, most_words: int) -> str:
         count = self.random.randint(fewest_words, most_words)
         return " ".join(self.random.choices(self.words, cum_weights=self._frequencies, k=count))
+
+
+def make_text(seed: int) -> Callable[[int], str]:
+    """Gives texts of a number of characters."""
+    author = _Author(seed)
+    return lambda length: author.text(length // 2, length // 2)[:length]
 
 
 def _model_call(author: _Author) -> dict[str, str | int]:
