@@ -10,12 +10,25 @@ from butfor.server.analysis.baselines import choose_baselines, named_baselines
 from butfor.server.analysis.comparison import compare
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.explain import explain
+from butfor.server.analysis.gaps import codes_of_gaps
+from butfor.server.analysis.outcome import Outcome, outcome_of
+from butfor.server.model.guarding import GAPS
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Observation, Task
 
 HOUR = 3_600_000
 EFFECTS = ToolEffects({})
 _numbers = itertools.count(1)
+
+
+def explained(task, baselines):
+    """The background takes short cuts, which must never lead elsewhere."""
+    outcome, explanation = outcome_of(task, baselines, EFFECTS), explain(task, baselines, EFFECTS)
+    states = list(dict.fromkeys(action.final_state for action in explanation.actions))
+    assert outcome == Outcome(explanation.root_cause, states, len(explanation.baselines))
+    gaps = {gap.code for gap in explanation.evidence_gaps}
+    assert codes_of_gaps(baselines.case(task, EFFECTS)) & set(GAPS) == gaps & set(GAPS)
+    return explanation
 
 
 class Run:
@@ -86,10 +99,10 @@ class Run:
 
     def explained(self, others=()):
         task = self.task()
-        return explain(task, choose_baselines(task, others, EFFECTS), EFFECTS)
+        return explained(task, choose_baselines(task, others, EFFECTS))
 
     def explained_by(self, *named):
-        return explain(self.task(), named_baselines([run.task() for run in named]), EFFECTS)
+        return explained(self.task(), named_baselines([run.task() for run in named]))
 
     def compared(self, others=()):
         task = self.task()

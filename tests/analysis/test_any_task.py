@@ -2,12 +2,11 @@ import random
 from datetime import UTC, datetime
 
 import pytest
-from analysis.runs import EFFECTS
+from analysis.runs import EFFECTS, explained
 from analysis.trades import TRADES, Job
 
 from butfor.server.analysis.baselines import named_baselines
 from butfor.server.analysis.comparison import compare
-from butfor.server.analysis.explain import explain
 from butfor.server.analysis.graph.task_graph import graph_of
 from butfor.server.analysis.report import render_report
 from butfor.server.model.raw import Link
@@ -51,7 +50,7 @@ def test_any_task_gets_an_order_a_graph_and_a_report(baselines, seed):
     chance = random.Random(seed)
     for job in (tangled(chance) for _ in range(15)):
         task = job.task()
-        explanation = explain(task, baselines, EFFECTS)
+        explanation = explained(task, baselines)
         report = render_report(task, explanation, compare(task, baselines, EFFECTS), datetime.now(UTC))
         assert len(graph_of(task).steps) == len(job.spans) + 1
         assert all(edge.source < edge.target for edge in explanation.graph.edges)

@@ -27,7 +27,7 @@ def pay(run, call_id, more=None, error=None, **changed):
 
 
 def writes(run):
-    tallies = tally(run.task(), run.explained(), EFFECTS)
+    tallies = tally(run.task(), EFFECTS)
     return [facts for one in tallies.values() for facts in one.writes.elements()]
 
 

@@ -3,7 +3,7 @@
 import pytest
 from support.spans import TestSpan
 
-from butfor.server.investigation import large_traces, run_index, verdict_index
+from butfor.server.investigation import judging, large_traces, run_index, verdict_index
 from butfor.server.investigation.run_index import RunIndex
 
 
@@ -43,11 +43,9 @@ def test_a_backlog_reads_a_trace_once_for_the_list_and_once_for_its_explanation(
         100,
         1,
     )
-    explained, real = [], shop.explanations.explain_task
+    explained, real = [], judging.outcome_of
     monkeypatch.setattr(
-        shop.explanations,
-        "explain_task",
-        lambda scope, task, **options: explained.append(task.trace_id) or real(scope, task, **options),
+        judging, "outcome_of", lambda task, *rest: explained.append(task.trace_id) or real(task, *rest)
     )
     list(
         verdict_index.VerdictIndex(shop.stores, shop.tasks, shop.explanations, shop.index, 0).work(shop.scope)

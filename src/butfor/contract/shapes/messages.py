@@ -23,6 +23,8 @@ _ROLES = {
     "tool-response": "tool",
 }
 
+_SPEAKERS = ("system", "user", "assistant")
+
 # Items of OpenAI's Responses API that stand in a list of messages and have no role.
 _ITEM_ROLES = {
     "function_call": "assistant",
@@ -56,6 +58,8 @@ def message_of(role: str, parts: list[Part]) -> list[Message]:
 
 
 def read_message(item: dict[str, Any], default_role: str | None = None) -> list[Message]:
+    if len(item) == 2 and type(said := item.get("content")) is str and item.get("role") in _SPEAKERS:
+        return [Message(item["role"], parts)] if (parts := read_parts(said)) else []
     item = opened(item)
     if "role" not in item and (item_role := _ITEM_ROLES.get(text(item.get("type")))):
         return message_of(item_role, read_parts(item))

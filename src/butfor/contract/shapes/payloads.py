@@ -22,6 +22,8 @@ _WRAPPER_KEYS = frozenset({"args", "kwargs", "sanitize_inputs_outputs"})
 
 
 def read_payloads(kind: Kind, sent_input: Any, sent_output: Any) -> Content:
+    if sent_input is None and sent_output is None:
+        return Content()
     given, returned = read_arguments(sent_input), payload(sent_output)
     if kind == "tool":
         return Content(given, read_result(returned))
@@ -123,6 +125,8 @@ def read_documents(value: Any) -> list[Document]:
 
 
 def read_definitions(value: Any) -> list[ToolDefinition]:
+    if not value:
+        return []
     items = [as_object(item) for item in as_list(value)]
     declared = [
         as_object(one)

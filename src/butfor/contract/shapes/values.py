@@ -118,6 +118,8 @@ def count_after(source: Any, *labels: str) -> int:
 
 def indexed(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]:
     """The items of a flattened list: `prefix.2.role` is `role` in the item with index 2."""
+    if prefix not in "".join(attributes):  # as mostly, and this tells so several times sooner
+        return []
     items: dict[int, dict[str, Any]] = {}
     prefix += "."
     for key, value in attributes.items():

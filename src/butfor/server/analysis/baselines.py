@@ -1,6 +1,6 @@
 """The good runs that a task is compared with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +8,7 @@ from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.causes.verdict import raises_alarm
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.graph.task_graph import graph_of
+from butfor.server.analysis.lazy import lazy
 from butfor.server.analysis.norms import ENOUGH_RUNS, Norms
 from butfor.server.analysis.wording import counted
 from butfor.server.model.explanation import BaselineKind
@@ -20,7 +21,7 @@ ENOUGH_OF_RELEASE = 10
 Standing = Literal["known_good", "presumed_good", "unfit"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Baselines:
     tasks: list[Task]
     kind: BaselineKind
@@ -32,8 +33,24 @@ class Baselines:
         return [task.trace_id for task in self.tasks]
 
     def case(self, task: Task, effects: ToolEffects) -> Case:
-        others = [graph_of(other) for other in self.tasks if other.trace_id != task.trace_id]
-        return Case(task, Norms(others, effects, neighbours=list(map(graph_of, self.neighbours))))
+        """What the runs have in common is worked out once for all the tasks that are none of them."""
+        if task.trace_id in self._own_ids:
+            return Case(task, self._norms_without(task.trace_id, effects))
+        if (norms := self._shared.get(declared := frozenset(effects.declared.items()))) is None:
+            norms = self._shared[declared] = self._norms_without("", effects)
+        return Case(task, norms)
+
+    @lazy
+    def _own_ids(self) -> frozenset[str]:
+        return frozenset(self.trace_ids)
+
+    @lazy
+    def _shared(self) -> dict[Hashable, Norms]:
+        return {}
+
+    def _norms_without(self, trace_id: str, effects: ToolEffects) -> Norms:
+        others = [graph_of(other) for other in self.tasks if other.trace_id != trace_id]
+        return Norms(others, effects, neighbours=list(map(graph_of, self.neighbours)))
 
 
 def named_baselines(tasks: Sequence[Task]) -> Baselines:

@@ -67,6 +67,8 @@ class _OpenProposals:
             proposal.response = response.get("response")
 
     def take(self, span: Span, arguments: Any) -> Proposal | None:
+        if not self._waiting:
+            return None
         for key in (
             ("id", span.tool_call_id),
             ("values", span.tool, _unnamed(arguments)),

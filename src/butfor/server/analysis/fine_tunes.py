@@ -2,6 +2,8 @@
 
 import re2
 
+from butfor.language.memos import memo
+
 _FORMS = re2.compile(
     r"(?i)(?:^|/)ft:([^:]+):"  # OpenAI and Mistral: ft:BASE:OWNER:SUFFIX:ID
     r"|([^/:]+)[.:]ft-"  # Azure: BASE.ft-ID
@@ -9,6 +11,7 @@ _FORMS = re2.compile(
 )
 
 
+@memo(1024)
 def base_model(name: str) -> str:
     """Empty unless the name is that of a fine-tuned model."""
     found = _FORMS.search(name)

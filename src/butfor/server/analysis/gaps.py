@@ -180,6 +180,12 @@ def gaps_in_the_record(case: Case) -> dict[str, str]:
     return {code: concerned for code, concerned in found if concerned and code not in moot}
 
 
+def codes_of_gaps(case: Case) -> set[str]:
+    """Of those that are plain without a verdict, and without tracing a value."""
+    found, moot = (*_of_the_record(case), *_of_the_writes(case), *_of_the_actions(case)), _moot(case)
+    return {_COUNTED_AS.get(code, code) for code, concerned in found if concerned and code not in moot}
+
+
 def sentence_for(code: str, concerned: str) -> str:
     return _SENTENCES[code].format(concerned)
 

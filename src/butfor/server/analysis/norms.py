@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar, TypeVarTuple
 
 from butfor.server.analysis.effects import ToolEffects
@@ -11,6 +10,7 @@ from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.passages import Passage
 from butfor.server.analysis.graph.task_graph import TaskGraph
+from butfor.server.analysis.lazy import lazy
 
 # Fewer runs than this agree too easily by chance.
 ENOUGH_RUNS = 3
@@ -63,7 +63,7 @@ class Norms:
     def writes(self, call: Call) -> bool:
         return self.effects.of(call.name, call.annotated)[0] == "write"
 
-    @cached_property
+    @lazy
     def calls(self) -> dict[str, dict[TaskGraph, list[Call]]]:
         """The calls that went through, by tool and run."""
         found: dict[str, dict[TaskGraph, list[Call]]] = {}
@@ -76,7 +76,7 @@ class Norms:
     def callers(self, tool: str) -> dict[TaskGraph, list[Call]]:
         return self.calls.get(tool, {})
 
-    @cached_property
+    @lazy
     def writing_tools(self) -> list[str]:
         return [tool for tool, runs in self.calls.items() if self.writes(next(iter(runs.values()))[0])]
 
@@ -93,7 +93,7 @@ class Norms:
     def has_seen(self, wording: str) -> bool:
         return self.is_precedent(self._sightings[wording])
 
-    @cached_property
+    @lazy
     def _sightings(self) -> Counter[str]:
         return Counter(wording for run in self.runs for wording in run.wordings)
 

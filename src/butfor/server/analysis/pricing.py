@@ -110,7 +110,24 @@ def _bundled_rates(provider: str, models: Sequence[str], at_ns: int, tokens: Tok
     model = _bundled_model(provider, *models)
     if model is None:
         return None
-    prices = vars(model.get_prices(datetime.fromtimestamp(min(at_ns // 10**9, _LAST_SECOND), UTC)))
+    if rates := _steady_rates(provider, *models):
+        return rates
+    return _rates(
+        vars(model.get_prices(datetime.fromtimestamp(min(at_ns // 10**9, _LAST_SECOND), UTC))), tokens
+    )
+
+
+@lru_cache(maxsize=4096)
+def _steady_rates(provider: str, *models: str) -> _Rates | None:
+    """Those that depend neither on the time nor on the size of the call."""
+    model = _bundled_model(provider, *models)
+    if model is None or isinstance(model.prices, list):
+        return None
+    prices = vars(model.prices)
+    return None if any(hasattr(price, "tiers") for price in prices.values()) else _rates(prices, Tokens())
+
+
+def _rates(prices: dict[str, Any], tokens: Tokens) -> _Rates | None:
     input_rate = _rate(prices.get("input_mtok"), tokens)
     output_rate = _rate(prices.get("output_mtok"), tokens)
     call_rate = _rate(prices.get("requests_kcount"), tokens)

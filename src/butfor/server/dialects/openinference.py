@@ -39,6 +39,7 @@ _KINDS: dict[str, Kind] = {
 }
 _BEDROCK_SOURCES: dict[str, GuardrailTarget] = {"INPUT": "input", "OUTPUT": "output"}
 _BEDROCK_ACTIONS: dict[str, GuardrailVerdict] = {"NONE": "pass", "GUARDRAIL_INTERVENED": "fail"}
+_PLAIN_MESSAGE = {"message.role", "message.content"}
 _USAGE_IN_REPRS = (".dspy", ".smolagents", ".haystack")
 
 
@@ -136,6 +137,9 @@ def _messages(attributes: Attributes, prefix: str, default_role: str) -> list[Me
     """The same text or call may stand both among a message's contents and beside them."""
     messages: list[Message] = []
     for item in indexed(attributes, prefix):
+        if item.keys() == _PLAIN_MESSAGE and type(said := item["message.content"]) is str:
+            messages += read_message({"role": item["message.role"], "content": said}, default_role)
+            continue
         fields = under(item, "message.")
         blocks = [_block(block) for block in indexed(fields, "contents")]
         if blocks:

@@ -2,12 +2,15 @@
 
 In a busy workflow no two tasks have the same nearest runs, and reading and vetting those is most of the work.
 So there a task gets a few of its nearest, and a sample that it shares with all the tasks of its period.
-What is kept in memory only saves work: the choice is the same without it.
+What is kept in memory only saves work: the choice is the same without it. Only where the background explains
+many tasks at once may their sample be some seconds old.
 """
 
 import threading
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import time
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
 from typing import Any, TypeVar
 
@@ -17,6 +20,7 @@ from butfor.server.analysis.baselines import Standing, standings
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.tasks import Tasks
+from butfor.server.investigation.vicinity import Vicinity
 from butfor.server.model.filter import AllOf, AnyOf, AnyTrace, Filter, Not, RuledOut, where
 from butfor.server.model.scope import Scope
 from butfor.server.model.signals import Merit, merit_of
@@ -29,6 +33,7 @@ from butfor.server.store.stores import Stores
 MAX_CANDIDATES = 40
 NEAREST_WHEN_BUSY = 6
 PERIOD_NS = 15 * 60 * SECOND
+LASTING_SECONDS = 15
 _SAMPLE = MAX_CANDIDATES - NEAREST_WHEN_BUSY
 _MIN_CANDIDATES = 3
 _MAX_CANDIDATE_SPANS = 20_000
@@ -105,7 +110,14 @@ class Candidates:
         with self._lock:
             self._kept = LRUCache(_RESULTS_KEPT)
 
-    def of(self, scope: Scope, task: Task, effects: ToolEffects, unlisted: Sequence[Task]) -> Found:
+    def of(
+        self,
+        scope: Scope,
+        task: Task,
+        effects: ToolEffects,
+        unlisted: Sequence[Task],
+        vicinity: Vicinity | None,
+    ) -> Found:
         """`unlisted` are tasks of any workflow that the table of runs may not have."""
         first, preferences = task.traces[0], self._stores.preferences
         bad, good = (tuple(preferences.reviewed_as(scope, outcome)) for outcome in ("bad", "good"))
@@ -116,24 +128,41 @@ class Candidates:
         eligible = AllOf((where("workflow", "=", first.workflow), Not(AnyTrace(bad)), usual))
         also = [other for other in unlisted if other.traces[0].workflow == first.workflow]
         own = _Search(_outside(task, eligible), good, first.start_ns, MAX_CANDIDATES)
-        nearest, ruled_out = self._find(scope, own)
+        near = None
+        if vicinity:
+            find = partial(self._near_runs, scope, eligible, good)
+            near = vicinity.nearest((eligible, good), find, task, good, own.limit * _WEIGHED_A_PLACE)
+        nearest, ruled_out = self._find(scope, own, near)
+        at_hand = vicinity.at_hand if vicinity else {}
         is_busy = len(nearest) == MAX_CANDIDATES and abs(nearest[-1].start_ns - first.start_ns) < PERIOD_NS
         if not is_busy or len(task.traces) > _MOST_TRACES_TO_SHARE:
             wanted = _affordable(self._with_release(scope, own, nearest, first.release))
-            tasks = self._read(scope, wanted, also)
+            tasks = self._read(scope, wanted, also, at_hand)
             return Found(_rivals(tasks.values(), task), {}, _unread(ruled_out, tasks))
         # It reaches back a whole period, so that a period's first tasks have earlier runs too.
         shared = _Search(eligible, good, period_ns, _SAMPLE, PERIOD_NS)
-        sample = self._sample(scope, shared, first.release)
-        tasks = self._read(scope, _affordable([*nearest[:NEAREST_WHEN_BUSY], *sample]), also)
+        sample = self._sample(scope, shared, first.release, may_be_old=vicinity is not None)
+        wanted = _affordable([*nearest[:NEAREST_WHEN_BUSY], *sample])
+        if vicinity and shared not in vicinity.searches:
+            # Through the cache, since the sample's vetting is kept for as long as its tasks are there.
+            at_hand |= self._tasks.of_traces(
+                scope, [run.trace_id for run in sample if run.trace_id in wanted]
+            )
+            vicinity.searches.add(shared)
+        tasks = self._read(scope, wanted, also, at_hand)
         rivals, passed_over = _rivals(tasks.values(), task), _unread(ruled_out, tasks)
         if not all(run.trace_id in tasks for run in sample):
             return Found(rivals, {}, passed_over)
         vetted = self._vetted(scope, _distinct(tasks[run.trace_id] for run in sample), effects)
         return Found(rivals, vetted, passed_over)
 
-    def _read(self, scope: Scope, trace_ids: list[str], also: Sequence[Task]) -> dict[str, Task]:
-        tasks = self._tasks.of_traces(scope, trace_ids) | {other.trace_id: other for other in also}
+    def _read(
+        self, scope: Scope, trace_ids: list[str], also: Sequence[Task], at_hand: Mapping[str, Task]
+    ) -> dict[str, Task]:
+        unread = [key for key in trace_ids if key not in at_hand]
+        read = self._tasks.of_traces(scope, unread) if unread else {}
+        tasks = {key: task for key in trace_ids if (task := read.get(key) or at_hand.get(key))}
+        tasks |= {other.trace_id: other for other in also}
         signals = self._stores.signals.of(
             scope, {key for task in tasks.values() for key in task.own_trace_ids}
         )
@@ -142,9 +171,11 @@ class Candidates:
                 tasks[trace_id] = replace(task, merit=merit_of(own))
         return tasks
 
-    def _find(self, scope: Scope, search: _Search) -> tuple[list[NearRun], dict[str, Merit]]:
+    def _find(
+        self, scope: Scope, search: _Search, near: list[NearRun] | None = None
+    ) -> tuple[list[NearRun], dict[str, Merit]]:
         """Runs that are ruled out get only the places that stay free. Also gives their merits."""
-        runs, merits = self._nearest(scope, search, search.eligible)
+        runs, merits = self._nearest(scope, search, search.eligible, near)
         good = set(search.good)
         out = {key for key, merit in merits.items() if merit.rules_out and key not in good}
         ruled_out = {
@@ -168,14 +199,25 @@ class Candidates:
         return sorted(runs, key=rank)[: search.limit], ruled_out
 
     def _nearest(
-        self, scope: Scope, search: _Search, eligible: Filter
+        self, scope: Scope, search: _Search, eligible: Filter, runs: list[NearRun] | None = None
     ) -> tuple[list[NearRun], dict[str, Merit]]:
-        prefer, limit = (AnyTrace(search.good), where("status", "=", "ok")), search.limit * _WEIGHED_A_PLACE
-        runs = self._stores.runs.nearest(
-            scope, eligible, search.around_ns, prefer, limit, search.tolerance_ns
-        )
+        if runs is None:
+            limit = search.limit * _WEIGHED_A_PLACE
+            runs = self._near_runs(scope, eligible, search.good, search.around_ns, limit, search.tolerance_ns)
         signals = self._stores.signals.of(scope, [run.trace_id for run in runs])
         return runs, {trace_id: merit_of([one]) for trace_id, one in signals.items()}
+
+    def _near_runs(
+        self,
+        scope: Scope,
+        chosen: Filter,
+        good: tuple[str, ...],
+        at_ns: int,
+        limit: int,
+        tolerance_ns: int = 0,
+    ) -> list[NearRun]:
+        prefer = AnyTrace(good), where("status", "=", "ok")
+        return self._stores.runs.nearest(scope, chosen, at_ns, prefer, limit, tolerance_ns)
 
     def _with_release(
         self, scope: Scope, search: _Search, runs: list[NearRun], release: str
@@ -188,10 +230,12 @@ class Candidates:
         alike, _ = self._find(scope, replace(search, eligible=of_release, limit=half))
         return list(dict.fromkeys(alike + runs))[: search.limit]
 
-    def _sample(self, scope: Scope, search: _Search, release: str) -> list[NearRun]:
+    def _sample(self, scope: Scope, search: _Search, release: str, may_be_old: bool) -> list[NearRun]:
         # A digest, because the search names every run that was ever reviewed.
         asked = sha256(repr((search, release)).encode()).digest()
-        versions = self._index.version(scope), self._stores.signals.version(scope)
+        versions: Hashable = self._index.version(scope), self._stores.signals.version(scope)
+        if may_be_old:  # under heavy traffic runs are written all the time, and seldom enter the sample
+            versions = time.monotonic() // LASTING_SECONDS
         return self._once(
             (scope.project, scope.tenant, scope.hides_causes, versions, asked),
             lambda: self._with_release(scope, search, self._find(scope, search)[0], release),

@@ -1,23 +1,28 @@
 """Keeps the table `makeups` in step with the runs.
 
 It has to read bodies, which the run list does without. So it follows the table `runs` as a job of its own,
-and holds up neither ingest nor lists.
+and holds up neither ingest nor lists. Under heavy traffic it takes most runs from the explanations, which
+have just read the same bodies.
 """
 
 import logging
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice, takewhile
 
 from butfor.server import dialects
 from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.makeup.parts import bodies_to_read, makeups
 from butfor.server.analysis.pricing import PriceBook
+from butfor.server.investigation.stretches import Stretches
+from butfor.server.investigation.summaries import expiry_of, tenant_count
 from butfor.server.model.content import Content
+from butfor.server.model.makeup import Makeup
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
+from butfor.server.model.task import Task
 from butfor.server.model.time import SECOND
 from butfor.server.model.trace import Trace
 from butfor.server.store.errors import StoreUnavailableError
@@ -29,9 +34,13 @@ logger = logging.getLogger(__name__)
 
 # A cursor over the times at which runs were derived. A new number has every row derived again.
 _REGISTERED = "makeups.1.registered"
+_TAKEN_SINCE = "makeups.1.taken_since"  # rows that were made before are of an earlier number
 
 _RUNS_AHEAD = 20_000
 _STEP_SPANS = 2_000
+_STEP_RUNS = 2_000
+_HEAVY_SPANS = 5_000
+_PATIENCE_NS = 600 * SECOND
 _MAX_SPANS_FOR_A_READER = 15_000
 _NO_PRICES = PriceBook()
 
@@ -53,12 +62,37 @@ class MakeupIndex:
         self, stores: Stores, catch_up_runs: Callable[[Scope], float], version_of_runs: Callable[[Scope], int]
     ) -> None:
         self._catch_up_runs, self._version_of_runs = catch_up_runs, version_of_runs
-        self._stores = stores
+        self._stores, self._stretches = stores, Stretches(stores)
         self._queues: dict[str, _Queue] = defaultdict(_Queue)  # by project
 
     def work(self, project: Scope) -> Iterator[None]:
-        while self._step(project):
+        while self._step(project, is_patient=True):
             yield
+
+    def forgettings(self, project: Scope) -> int:
+        return self._stores.peers.version(f"makeups forgotten in {project.project}")
+
+    def take(self, project: Scope, tasks: Iterable[Task], read_ns: int, forgettings: int) -> Iterator[None]:
+        """Registers the runs of tasks that were read after that time and that many `forgettings`."""
+        found = []
+        for task in tasks:
+            for trace in _as_if_read_alone(task):
+                run = DerivedRun(
+                    read_ns,
+                    trace.trace_id,
+                    len(trace.nodes),
+                    trace.start_ns,
+                    trace.tenant,
+                    tenant_count(trace),
+                )
+                refs = (SpanRef(trace.trace_id, span_id) for span_id in bodies_to_read(trace))
+                found += _made(run, trace, {ref: task.contents[ref] for ref in refs})
+            yield
+        with self._lock(project):
+            if forgettings == self.forgettings(project):
+                if not self._stores.cursors.get(project, _TAKEN_SINCE):
+                    self._stores.cursors.set(project, _TAKEN_SINCE, read_ns - 1)
+                self._stores.makeups.put(project, found)
 
     def registered_through(self, project: Scope) -> int:
         """A time at which runs were derived."""
@@ -115,7 +149,7 @@ class MakeupIndex:
 
     def _next(self, project: Scope) -> deque[DerivedRun]:
         position, queue = self.registered_through(project), self._queues[project.project]
-        forgettings = self._stores.peers.version(f"makeups forgotten in {project.project}")
+        forgettings = self.forgettings(project)
         if (queue.position, queue.forgettings) != (position, forgettings):
             queue = self._queues[project.project] = _Queue(position, forgettings)
         if not queue.runs and queue.whole_at != (version := self._version_of_runs(project)):
@@ -123,18 +157,29 @@ class MakeupIndex:
             queue.whole_at = version if len(queue.runs) < _RUNS_AHEAD else None
         return queue.runs
 
-    def _step(self, project: Scope) -> bool:
+    def _due(self, project: Scope, waiting: deque[DerivedRun], is_patient: bool) -> list[DerivedRun]:
+        runs = list(islice(waiting, _STEP_RUNS))
+        if not is_patient or sum(run.spans for run in runs) < _HEAVY_SPANS:
+            return runs
+        explained_ns, overdue_ns = self._stretches.done_through(project), time.time_ns() - _PATIENCE_NS
+        return list(
+            takewhile(lambda run: run.received_ns <= explained_ns or run.derived_ns < overdue_ns, runs)
+        )
+
+    def _step(self, project: Scope, is_patient: bool = False) -> bool:
         with self._lock(project):
-            if not (waiting := self._next(project)):
+            if not (due := self._due(project, waiting := self._next(project), is_patient)):
                 return False
             self._stores.writer.require_room()
+            since_ns = self._stores.cursors.get(project, _TAKEN_SINCE)
+            done = self._stores.makeups.newer_than(project, due, since_ns) if since_ns else set()
             taken: list[DerivedRun] = []
             spans = 0
-            for run in waiting:
-                if taken and (spans := spans + run.spans) > _STEP_SPANS:
+            for run in due:
+                if taken and run not in done and (spans := spans + run.spans) > _STEP_SPANS:
                     break
                 taken.append(run)
-            self._register(project, {run.trace_id: run for run in taken})
+            self._register(project, {run.trace_id: run for run in taken if run not in done})
             for _ in taken:
                 waiting.popleft()
             # Runs that were derived together share their time, so the cursor stays before those that wait.
@@ -148,11 +193,25 @@ class MakeupIndex:
         thinned = self._stores.makeups.present(project, [key for key, run in runs.items() if run.expired])
         found = []
         for trace, bodies in self.read(project, runs.keys() - thinned):
-            try:
-                found.append((runs[trace.trace_id], makeups(trace, bodies)))
-            except Exception:
-                logger.exception("Trace %s is left out of the registry", trace.trace_id)
+            found += _made(runs[trace.trace_id], trace, bodies)
         self._stores.makeups.put(project, found)
+
+
+def _made(run: DerivedRun, trace: Trace, bodies: Bodies) -> list[tuple[DerivedRun, list[Makeup]]]:
+    try:
+        return [(run, makeups(trace, bodies))]
+    except Exception:
+        logger.exception("Trace %s is left out of the registry", trace.trace_id)
+        return []
+
+
+def _as_if_read_alone(task: Task) -> list[Trace]:
+    """Those that are whole, and in which no span was completed from another."""
+    if task.is_thinned or task.lends_to or task.borrowed_from:
+        return []
+    return [
+        one for one in task.traces if not (expiry_of(one) or any(node.duplicate_of for node in one.nodes))
+    ]
 
 
 def _completed(trace: Trace, read: Mapping[SpanRef, Content]) -> Bodies:

@@ -34,6 +34,10 @@ def expiry_of(trace: Trace) -> Expiry:
     return Expiry.TRACE if "trace" in marks else Expiry.CONTENT if "content" in marks else Expiry.NOTHING
 
 
+def tenant_count(trace: Trace) -> int:
+    return min(len({node.span.tenant for node in trace.nodes} - {""}), 255)
+
+
 def summarise(trace: Trace, derived_ns: int, received_ns: int) -> RunRow:
     models: dict[str, None] = {}
     unpriced: dict[str, None] = {}
@@ -88,7 +92,7 @@ def summarise(trace: Trace, derived_ns: int, received_ns: int) -> RunRow:
         releases=sorted({node.span.release for node in trace.nodes} - {""}),
         senders={_sender_key(sender): count for sender, count in senders.items()},
         preview_spans=preview_spans(trace),
-        tenant_count=min(len({node.span.tenant for node in trace.nodes} - {""}), 255),
+        tenant_count=tenant_count(trace),
         tenant_verified=trace.tenant_verified,
         expired=expiry_of(trace),
         prompt_calls=prompt_calls(trace),

@@ -6,7 +6,7 @@ one for any number of tasks, or none while nothing arrives.
 
 import threading
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from cachetools import LRUCache
 
@@ -26,9 +26,9 @@ class CachedTask:
     current_through_ns: int
 
 
-def _reach(scope: Scope) -> Scope:
+def _reach(scope: Scope) -> tuple[str, str]:
     """Who asks makes no difference to which rows are read, so pages and background jobs share entries."""
-    return replace(scope.with_every_right(), hides_causes=False)
+    return scope.project, scope.tenant
 
 
 class TaskCache:
@@ -67,7 +67,8 @@ class TaskCache:
         return {key: entry.task for key, entry in found.items()}
 
     def keep(self, scope: Scope, variant: Hashable, entries: Mapping[str, CachedTask], era: int) -> None:
+        reach = _reach(scope)
         with self._lock:
             for trace_id, entry in entries.items():
                 if era == self.era and entry.characters <= _CAPACITY:
-                    self._entries[_reach(scope), variant, trace_id] = entry
+                    self._entries[reach, variant, trace_id] = entry

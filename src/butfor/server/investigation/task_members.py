@@ -59,13 +59,14 @@ class Neighbourhood:
         self._asked: set[str] = set()
         self._explored: set[str] = set()
         self._searched: set[str] = set()
+        self._tying: set[str] = set()  # those that have a task id, an action or a link
         self._everything = Footprint(set(), set())
         self._inheritance: dict[str, tuple[set[str], set[str]]] = {}
         self._spans_by_tie: dict[str, dict[tuple[str, str], Span]] = defaultdict(dict)
 
     def load(self, trace_ids: Collection[str]) -> None:
-        wanted = set(trace_ids) - self._asked
-        self._take(wanted, self._store.traces(self._scope, wanted))
+        if wanted := set(trace_ids) - self._asked:
+            self._take(wanted, self._store.traces(self._scope, wanted))
 
     def begin_with(self, trace_ids: Collection[str]) -> dict[SpanRef, RawSpan]:
         """Load and explore the first traces. Gives their spans as they were sent."""
@@ -79,7 +80,9 @@ class Neighbourhood:
         for trace_id, trace in found.items():
             self.traces[trace_id] = trace
             for span in trace.spans:
-                self._index(span)
+                if span.task_id or span.links or ACTION_ID in span.details:
+                    self._tying.add(trace_id)
+                    self._index(span)
 
     def _index(self, span: Span) -> None:
         for tie in (*_ties(span), *(f"link:{link.trace_id}" for link in span.links)):
@@ -88,9 +91,11 @@ class Neighbourhood:
     def explore(self, trace_ids: Collection[str]) -> None:
         """Learn which spans are tied to those of the traces."""
         self.load(trace_ids)
-        fresh = (set(trace_ids) & self.traces.keys()) - self._explored
+        if not (fresh := {key for key in trace_ids if key in self.traces} - self._explored):
+            return
         self._explored |= fresh
-        ties = {tie for trace_id in fresh for span in self.traces[trace_id].spans for tie in _ties(span)}
+        tying = fresh & self._tying
+        ties = {tie for trace_id in tying for span in self.traces[trace_id].spans for tie in _ties(span)}
         ids = {tie.partition(":")[2] for tie in ties} | {LINK_TAG + trace_id for trace_id in fresh}
         ids.update(map(call_tag, fresh))
         tied = self._store.tied(self._scope, ids - self._searched, self.traces, MAX_RELATED_SPANS)
@@ -106,6 +111,8 @@ class Neighbourhood:
         An id that has been `followed` from two traces leads to nothing new, and is passed over.
         """
         trace_id = next(iter(spans)).trace_id
+        if self._is_alone(trace_id):
+            return {}
         is_whole = len(spans) == len(self.traces[trace_id].spans)
         span_ids = {span.span_id for span in spans}
         tied: dict[str, set[str]] = defaultdict(set)
@@ -138,6 +145,10 @@ class Neighbourhood:
                 found = [self._inherited(other, depth + 1)[0] for other in linked & self.traces.keys()]
                 task_ids.update(*found)
         return self._inheritance[trace_id]
+
+    def _is_alone(self, trace_id: str) -> bool:
+        """As far as it has been explored."""
+        return trace_id not in self._tying and not self._spans_by_tie.get(f"link:{trace_id}")
 
     def _serves_several(self, trace_id: str) -> bool:
         spans = self.traces[trace_id].spans

@@ -82,7 +82,7 @@ class Tasks:
         self.recent.forget()
         forget_memos()
 
-    def of_traces(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, Task]:
+    def of_traces(self, scope: Scope, trace_ids: Sequence[str], keep: bool = True) -> dict[str, Task]:
         """The task of each of the traces that is stored, with its review and its observations.
 
         Tasks hold content whatever the scope's rights: all readers must be given the same cause.
@@ -93,7 +93,7 @@ class Tasks:
         tasks = self._cache.unchanged(scope, prices, trace_ids, through_ns)
         if missing := [trace_id for trace_id in trace_ids if trace_id not in tasks]:
             entries = self._read(scope, missing, prices, through_ns)
-            self._cache.keep(scope, prices, entries, era)
+            self._cache.keep(scope, prices, entries if keep else {}, era)
             tasks |= {trace_id: entry.task for trace_id, entry in entries.items()}
         own = {key: task.own_trace_ids for key, task in tasks.items()}
         reviews = self._stores.preferences.reviews(scope, {key for found in own.values() for key in found})

@@ -1,55 +1,33 @@
 """Explains every task in the background once it has settled, and again when late evidence comes."""
 
-import logging
 import time
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 
 from sqlalchemy import Row, select, tuple_
 
-from butfor.server.analysis.baselines import Baselines
-from butfor.server.analysis.effects import ToolEffects
-from butfor.server.analysis.guarding.tally import Tally, own_actions, tally
-from butfor.server.analysis.tool_signs import tool_signs
 from butfor.server.investigation.explanations import Explanations
+from butfor.server.investigation.judging import MANY_TASKS, Judging
 from butfor.server.investigation.run_index import RunIndex
-from butfor.server.investigation.summaries import expiry_of
-from butfor.server.investigation.surroundings import Surroundings
+from butfor.server.investigation.stretches import Stretches
 from butfor.server.investigation.tasks import Tasks
-from butfor.server.investigation.verdict_rows import verdict_rows
-from butfor.server.model.explanation import Explanation
-from butfor.server.model.sampling import Reason
 from butfor.server.model.scope import Scope
-from butfor.server.model.task import Task
 from butfor.server.model.time import SECOND
 from butfor.server.store import tables
 from butfor.server.store.alterations import Alterations
-from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.peers import Lock
 from butfor.server.store.stores import Stores
 from butfor.server.store.upserts import insert
+from butfor.server.store.verdicts import VerdictRow
 
-logger = logging.getLogger(__name__)
-
-_EXPLAINED = "verdicts.explained"  # a cursor over times of arrival
 _DERIVED_AS = "verdicts.derived_as"  # the version of what a row holds; an older one has all explained again
 _VERSION = 2
-_RESTARTS, _REMOVALS, _WRITES = "verdicts begun anew in ", "verdicts removed in ", "verdicts of "  # topics
+_REMOVALS, _WRITES = "verdicts removed in ", "verdicts of "  # topics
 
-_STEP_ROWS = 2_000
-_FEW_TASKS = 4
+_STEP_ROWS = 4_000
+_HELP_AFTER_NS = 3 * SECOND
 _AMPLE_BASELINES = 10
 _MAX_SECOND_LOOKS = 200
-
-
-def _examined(
-    task: Task, explanation: Explanation, effects: ToolEffects, lent: Collection[str]
-) -> tuple[dict[str, Tally] | None, dict[Reason, str]]:
-    try:
-        return tally(task, explanation, effects, lent), tool_signs(task, effects)
-    except Exception:  # its runs then show as not analysed
-        logger.exception("The writes and guardrails of trace %s could not be counted", task.trace_id)
-        return None, {}
+_SECOND_LOOKS_REST_SECONDS = 60
 
 
 class VerdictIndex:
@@ -63,11 +41,13 @@ class VerdictIndex:
         self._settle_ns = int(settle_seconds * SECOND)
         self._peers = stores.peers
         self._alterations = Alterations(stores.engine)
+        self._stretches = Stretches(stores)
+        self._all_ample_until: dict[tuple[str, str], float] = {}  # by project and workflow
 
     def lag_seconds(self, scope: Scope) -> float:
         """The age of the oldest evidence that no explanation has taken in yet."""
         waiting = [row.reopened_ns for row in self._reopened(scope, 1)]
-        position = self._stores.cursors.get(scope, _EXPLAINED)
+        position = self.explained_through(scope)
         if position < self._stores.writer.committed_through(scope):
             backlog = self._stores.spans.backlog(scope, position)
             waiting += [backlog.oldest_ns] if backlog.rows else []
@@ -75,13 +55,11 @@ class VerdictIndex:
 
     def explained_through(self, scope: Scope) -> int:
         """A time of arrival."""
-        return self._stores.cursors.get(scope, _EXPLAINED)
+        return self._stretches.done_through(scope)
 
     def redo(self, scope: Scope) -> None:
         """Explain all the project's tasks again, as after a change in which tools write."""
-        with self._lock(scope):
-            self._stores.cursors.set(scope, _EXPLAINED, 0)
-            self._peers.announce(_RESTARTS + scope.project)
+        self._stretches.begin_anew(scope)
 
     def review_changed(self, scope: Scope, trace_id: str) -> None:
         self._reopen(scope, [trace_id])
@@ -127,130 +105,91 @@ class VerdictIndex:
                 )
 
     def work(self, project: Scope) -> Iterator[None]:
+        """Every worker may be at it at once. One sees to the project, and the others help when it is late."""
+        is_mine = self._peers.is_mine(f"explanations of {project.project}")
         if self._stores.cursors.get(project, _DERIVED_AS) < _VERSION:
+            if not is_mine:
+                return
             self.redo(project)
             self._stores.cursors.set(project, _DERIVED_AS, _VERSION)
-        yield from self._explain_reopened(project)
-        yield from self._explain_arrivals(project)
+        through_ns = min(self._runs.indexed_through(project), time.time_ns() - self._settle_ns)
+        if not is_mine and through_ns - self._stretches.handed_out_through(project) < _HELP_AFTER_NS:
+            return
+        has_more = True
+        while has_more:
+            if is_mine:
+                yield from self._explain_reopened(project)
+            has_more = yield from self._explain_stretch(project, through_ns)
 
     def _explain_reopened(self, project: Scope) -> Iterator[None]:
         records, table = self._stores.records, tables.reopened_traces
         while reopened := self._reopened(project, _MAX_SECOND_LOOKS):
-            self._peers.catch_up()  # with what they were reopened for
             self._runs.catch_up(project)
             yield from self._explain(project, [row.trace_id for row in reopened])
             # One that was reopened again meanwhile has another time, and stays.
             same = tuple_(table.c.trace_id, table.c.reopened_ns).in_(list(map(tuple, reopened)))
             records.delete(project, table, same)
 
-    def _explain_arrivals(self, project: Scope) -> Iterator[None]:
-        stores = self._stores
-        settled_ns = time.time_ns() - self._settle_ns
-        through_ns = min(self._runs.indexed_through(project), settled_ns)
-        restarts = self._peers.version(_RESTARTS + project.project)
-        while (position := stores.cursors.get(project, _EXPLAINED)) < through_ns:
-            stores.writer.require_room()
-            arrivals = stores.spans.arrivals(project, position, through_ns, _STEP_ROWS)
-            # A trace that has later rows comes up again with those.
-            growing = stores.spans.received_since(project, arrivals.trace_ids, arrivals.through_ns)
-            yield from self._explain(project, set(arrivals.trace_ids) - growing)
-            yield from self._explain_reopened(project)
-            with self._lock(project):
-                if restarts != self._peers.version(_RESTARTS + project.project):
-                    return
-                stores.cursors.set(project, _EXPLAINED, arrivals.through_ns)
+    def _explain_stretch(self, project: Scope, through_ns: int) -> Generator[None, None, bool]:
+        with self._stretches.next(project, through_ns, _STEP_ROWS) as arrivals:
+            if arrivals:
+                # A trace that has later rows comes up again with those.
+                growing = self._stores.spans.received_since(project, arrivals.trace_ids, arrivals.through_ns)
+                is_new = self._runs.makeups.registered_through(project) < arrivals.through_ns
+                yield from self._explain(project, set(arrivals.trace_ids) - growing, registers=is_new)
+        return arrivals is not None
 
     def _explain(
-        self, project: Scope, trace_ids: Collection[str], second_look: bool = False
+        self, project: Scope, trace_ids: Collection[str], second_look: bool = False, registers: bool = False
     ) -> Iterator[None]:
-        explained_ns, removals = self._peers.now_ns(), self._peers.version(_REMOVALS + project.project)
-        found = self._readable(project, list(set(trace_ids) - self._runs.only_copies(project, trace_ids)))
-        served = {trace_id for task in found.values() for trace_id in task.lends_to} - found.keys()
-        found |= self._readable(project, list(served))
-        tasks = {task.trace_id: task for task in found.values()}
-        alike: dict[tuple[str, str], list[Task]] = defaultdict(list)
-        for task in sorted(tasks.values(), key=lambda task: task.traces[0].start_ns):
-            alike[task.traces[0].workflow, task.traces[0].release].append(task)
-        yield
-        rows = []
-        around = Surroundings(self._stores, self._tasks, project, tasks.values())
-        lent = {action for task in tasks.values() if task.borrowed_from for action in own_actions(task)}
-        available: dict[str, int] = defaultdict(int)
-        for (workflow, _), group in alike.items():
-            shared = self._shared_baselines(project, group)
-            for task in group:
-                if explanation := self._explanation(project, task, shared, around):
-                    baselines = len(explanation.baselines)
-                    available[workflow] = max(available[workflow], baselines)
-                    if explanation.root_cause or not self._had_expired_cause(project, task):
-                        tallies, signs = _examined(task, explanation, around.effects, lent)
-                        rows += verdict_rows(task, explanation, explained_ns, tallies, signs)
-                yield
-        with self._lock(project):
-            if removals != self._peers.version(_REMOVALS + project.project):  # their rows may be gone
-                self._reopen(project, trace_ids)
-                return
-            self._stores.verdicts.put(project, rows)
-            self._peers.announce(_WRITES + project.project)
+        while True:
+            began_ns = self._peers.now_ns()
+            self._peers.catch_up()
+            removals, writes = self._peers.version(_REMOVALS + project.project), self.version(project)
+            forgettings = self._runs.makeups.forgettings(project)
+            wanted = list(set(trace_ids) - self._runs.only_copies(project, trace_ids))
+            judging = Judging(self._stores, self._tasks, self._explanations, project, wanted)
+            yield from judging.pieces()
+            with self._lock(project):
+                if removals == self._peers.version(_REMOVALS + project.project):  # else rows may be gone
+                    self._put(project, judging.rows, began_ns if writes != self.version(project) else None)
+                    break
+        if registers and len(judging.tasks) >= MANY_TASKS:
+            yield from self._runs.makeups.take(project, judging.tasks.values(), began_ns, forgettings)
         if not second_look:
-            for workflow, baselines in available.items():
-                yield from self._look_again(project, workflow, baselines, tasks.keys())
+            for workflow, baselines in judging.most_baselines.items():
+                yield from self._look_again(project, workflow, baselines, judging.tasks.keys())
 
-    def _had_expired_cause(self, project: Scope, task: Task) -> bool:
-        """A cause stands although the spans that showed it have expired, until a person says otherwise."""
-        if task.review == "good" or not any(map(expiry_of, task.traces)):
-            return False
-        return any(row.incident_id for row in self._stores.verdicts.get(project, [task.trace_id]).values())
+    def _put(self, project: Scope, rows: list[VerdictRow], overtaken_since_ns: int | None) -> None:
+        """Rows get their versions under the lock, so that they appear in that order to those who follow.
 
-    def _readable(self, project: Scope, trace_ids: list[str]) -> dict[str, Task]:
-        """Halving finds a task that cannot be read, which must not hold up the others for good."""
-        try:
-            return self._tasks.of_traces(project, trace_ids)
-        except StoreUnavailableError:
-            raise
-        except Exception:
-            if len(trace_ids) <= 1:
-                logger.exception("The task of trace %s could not be read", "".join(trace_ids))
-                return {}
-        half = len(trace_ids) // 2
-        return self._readable(project, trace_ids[:half]) | self._readable(project, trace_ids[half:])
-
-    def _shared_baselines(self, project: Scope, group: list[Task]) -> Baselines | None:
-        if len(group) <= _FEW_TASKS:
-            return None
-        try:
-            return self._explanations.baselines(project, group[len(group) // 2])
-        except StoreUnavailableError:
-            raise
-        except Exception:  # each task then chooses its own
-            logger.exception("Good runs could not be chosen for %s tasks together", len(group))
-            return None
+        What another worker has written meanwhile may rest on a later reading, so it is explained once more.
+        """
+        verdicts = self._stores.verdicts
+        if overtaken_since_ns:
+            theirs = verdicts.written_since(project, [row.trace_id for row in rows], overtaken_since_ns)
+            self._reopen(project, theirs)
+        explained_ns = self._peers.now_ns()
+        for row in rows:
+            row.explained_ns = explained_ns
+            if row.baselines < _AMPLE_BASELINES:
+                self._all_ample_until.pop((project.project, row.workflow), None)
+        verdicts.put(project, rows)
+        self._peers.announce(_WRITES + project.project)
 
     def _look_again(
         self, project: Scope, workflow: str, baselines: int, done: Collection[str]
     ) -> Iterator[None]:
         """A workflow's first runs had little or nothing to be compared with."""
-        if baselines:
-            at_most = min(baselines // 2, _AMPLE_BASELINES - 1)
-            early = self._stores.verdicts.with_few_baselines(project, workflow, at_most, _MAX_SECOND_LOOKS)
-            if wanted := set(early) - set(done):
-                yield from self._explain(project, wanted, second_look=True)
-
-    def _explanation(
-        self, project: Scope, task: Task, shared: Baselines | None, around: Surroundings
-    ) -> Explanation | None:
-        """Choosing baselines is most of the work, so tasks share them until one shows a cause.
-
-        That one is explained as its page would explain it, so that the two agree.
-        """
-        try:
-            if shared:
-                explanation = self._explanations.explain_task(project, task, shared, around)
-                if not explanation.root_cause:
-                    return explanation
-            return self._explanations.explain_task(project, task, around=around)
-        except StoreUnavailableError:
-            raise
-        except Exception:  # one odd task must not hold up the others for good
-            logger.exception("Trace %s could not be explained", task.trace_id)
-            return None
+        now = time.monotonic()
+        if not baselines or self._all_ample_until.get((project.project, workflow), 0) > now:
+            return
+        at_most = min(baselines // 2, _AMPLE_BASELINES - 1)
+        early = self._stores.verdicts.with_few_baselines(project, workflow, at_most, _MAX_SECOND_LOOKS)
+        if not early and at_most == _AMPLE_BASELINES - 1:
+            self._all_ample_until = {
+                key: until for key, until in self._all_ample_until.items() if until > now
+            }
+            self._all_ample_until[project.project, workflow] = now + _SECOND_LOOKS_REST_SECONDS
+        if wanted := set(early) - set(done):
+            yield from self._explain(project, wanted, second_look=True)

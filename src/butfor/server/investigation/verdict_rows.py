@@ -7,14 +7,14 @@ from typing import Any
 import orjson
 
 from butfor.server.analysis.guarding.tally import Tally
-from butfor.server.model.explanation import Explanation
+from butfor.server.analysis.outcome import Outcome
 from butfor.server.model.sampling import Reason
 from butfor.server.model.task import Task
 from butfor.server.store.verdicts import VerdictRow
 
 
-def _cause(task: Task, explanation: Explanation) -> dict[str, Any]:
-    if not (root := explanation.root_cause):
+def _cause(task: Task, outcome: Outcome) -> dict[str, Any]:
+    if not (root := outcome.root_cause):
         return {}
     identity = orjson.dumps([task.traces[0].workflow, root.category, root.code, root.subject or ""])
     return {
@@ -42,18 +42,16 @@ def _guarding(tally: Tally) -> dict[str, Any]:
 
 def verdict_rows(
     task: Task,
-    explanation: Explanation,
-    explained_ns: int,
+    outcome: Outcome,
     tallies: Mapping[str, Tally] | None,
     signs: Mapping[Reason, str],
 ) -> list[VerdictRow]:
-    first, cause = task.traces[0], _cause(task, explanation)
-    states = list(dict.fromkeys(action.final_state for action in explanation.actions))
-    shared = {"baselines": len(explanation.baselines), "final_states": states, **cause}
+    first, cause = task.traces[0], _cause(task, outcome)
+    shared = {"baselines": outcome.baselines, "final_states": outcome.final_states, **cause}
     return [
         VerdictRow(
             trace_id=trace.trace_id,
-            explained_ns=explained_ns,
+            explained_ns=0,  # it is given one as it is stored
             leads_task=trace is first,
             start_ns=first.start_ns,
             workflow=first.workflow,

@@ -51,7 +51,7 @@ class Scope:
 
     @property
     def rights(self) -> frozenset[Right]:
-        return rights_left(self.role, self.without)
+        return rights_left(self.role, self.without) if self.without else RIGHTS_OF[self.role]
 
     @property
     def actor(self) -> str:

@@ -24,6 +24,7 @@ SIGN_MEANINGS: dict[str, str] = {
 
 _MARK = re.compile(rf"{re.escape(REDACTED)}|\[REDACTED card[^\]]{{0,20}}\]")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
+_ASCII_NON_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
 _PLACES: dict[str, Place] = {
     "system": "system",
     "developer": "system",
@@ -76,6 +77,8 @@ def passages_of(content: Content) -> list[Passage]:
 
 
 def letters(text: str) -> str:
+    if text.isascii():  # which is twenty times as fast
+        return text.encode().translate(None, _ASCII_NON_LETTERS).decode().lower()
     return _NOT_A_LETTER.sub("", text).casefold()
 
 

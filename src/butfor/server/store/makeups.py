@@ -37,7 +37,8 @@ class DerivedRun:
     start_ns: int
     tenant: str
     tenant_count: int
-    expired: int
+    expired: int = Expiry.NOTHING
+    received_ns: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,9 @@ class Fact:
 
 
 def line(part: str, fact: str, value: str) -> str:
+    joined = f"{part}\t{fact}\t{value}"
+    if "\n" not in joined and joined.count("\t") == 2:
+        return joined
     return "\t".join(piece.translate(_SEPARATORS) for piece in (part, fact, value))
 
 
@@ -105,8 +109,8 @@ class MakeupStore:
         source = query.unmerged_runs(f"derived_ns > {query.integer(after_ns)}", f"expired < {Expiry.ALL:d}")
         with self._engine.between_inserts("runs", project.project):
             found = query.rows(
-                f"SELECT derived_ns, trace_id, spans, start_ns, tenant, tenant_count, expired {source} "
-                f"ORDER BY derived_ns LIMIT {limit:d} WITH TIES"
+                "SELECT derived_ns, trace_id, spans, start_ns, tenant, tenant_count, expired, received_ns "
+                f"{source} ORDER BY derived_ns LIMIT {limit:d} WITH TIES"
             )
         return [DerivedRun(*row) for row in found]
 
@@ -116,6 +120,16 @@ class MakeupStore:
         query = Query(self._engine, project)
         source = query.makeup_rows(f"trace_id IN {query.texts(trace_ids)}")
         return {trace_id for (trace_id,) in query.rows(f"SELECT trace_id {source}")}
+
+    def newer_than(self, project: Scope, runs: Sequence[DerivedRun], since_ns: int) -> set[DerivedRun]:
+        """Those that have a row which was made after they were derived, and after that time."""
+        query = Query(self._engine, project)
+        since = query.integer(max(since_ns, min(run.derived_ns for run in runs)))
+        source = query.makeup_rows(
+            f"derived_ns > {since}", f"trace_id IN {query.texts(run.trace_id for run in runs)}"
+        )
+        made = {row[0]: row[1] for row in query.rows(f"SELECT trace_id, max(derived_ns) {source} GROUP BY 1")}
+        return {run for run in runs if made.get(run.trace_id, 0) > run.derived_ns}
 
     def delete(self, project: Scope, trace_ids: Collection[str]) -> None:
         Alterations(self._engine).delete_derived(project, "makeups", self.present(project, trace_ids))

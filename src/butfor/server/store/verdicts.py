@@ -83,6 +83,13 @@ class VerdictStore:
         source = query.verdicts(f"trace_id IN {query.texts(trace_ids)}")
         return {row[0]: VerdictRow(*row) for row in query.rows(f"SELECT {', '.join(_COLUMNS)} {source}")}
 
+    def written_since(self, project: Scope, trace_ids: Collection[str], since_ns: int) -> list[str]:
+        query = Query(self._engine, project)
+        source = query.verdicts(
+            f"trace_id IN {query.texts(trace_ids)}", f"explained_ns > {query.integer(since_ns)}"
+        )
+        return [trace_id for (trace_id,) in query.rows(f"SELECT trace_id {source}")]
+
     def traces_of_incident(self, scope: Scope, incident_id: str) -> list[str]:
         query = Query(self._engine, scope)
         which = f"incident_id = {query.text(incident_id)}"

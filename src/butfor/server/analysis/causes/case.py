@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property
 
 from butfor.language.text import overlap
 from butfor.server.analysis.graph.actions import (
@@ -18,6 +17,7 @@ from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.postcondition import Judgement
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import TaskGraph, graph_of
+from butfor.server.analysis.lazy import lazy
 from butfor.server.analysis.norms import Norms
 from butfor.server.analysis.provenance import Lineage, MemoryHistory
 from butfor.server.model.explanation import Category, FinalState, Statement
@@ -71,11 +71,11 @@ class Case:
         self._tool_actions = {call: action for action, calls in self.looked_up.items() for call in calls}
         self.writes = [call for call in self.graph.calls if norms.writes(call) or call in self._tool_actions]
 
-    @cached_property
+    @lazy
     def others(self) -> list[TaskGraph]:
         return [run for run in self.norms.runs if run is not self.graph]
 
-    @cached_property
+    @lazy
     def twins(self) -> list[TaskGraph]:
         """Good runs about the very same things, whose values can be compared with this run's."""
         own = self.graph
@@ -87,19 +87,19 @@ class Case:
 
         return list(filter(is_twin, self.others))
 
-    @cached_property
+    @lazy
     def peers(self) -> list[TaskGraph]:
         """Good runs of the same kind of request: they were asked alike, or looked up the same things."""
         own, writing = self.graph, {*self.norms.writing_tools, *(call.name for call in self.writes)}
         return [
             run
             for run in self.others
-            if run in self.twins
+            if overlap(own.tools - writing, run.tools - writing) > _SIMILAR
+            or run in self.twins
             or own.likeness(run) >= _SIMILAR
-            or overlap(own.tools - writing, run.tools - writing) > _SIMILAR
         ]
 
-    @cached_property
+    @lazy
     def observations(self) -> dict[StagedAction, list[Observation]]:
         """By action, in the order in which the actions began."""
         observed: dict[str, list[Observation]] = {}
@@ -108,11 +108,11 @@ class Case:
         actions = sorted([*self.graph.actions, *self.looked_up], key=lambda action: action.steps[0].position)
         return {action: observed.get(action.id, []) for action in actions}
 
-    @cached_property
+    @lazy
     def states(self) -> dict[StagedAction, tuple[FinalState, Observation | None]]:
         return {action: final_state(action, observed) for action, observed in self.observations.items()}
 
-    @cached_property
+    @lazy
     def memory(self) -> MemoryHistory:
         return MemoryHistory(self.task)
 

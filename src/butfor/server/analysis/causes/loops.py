@@ -1,5 +1,7 @@
 """The same call, made over and over with the same answer."""
 
+from collections import Counter
+
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.calls import Call
@@ -19,7 +21,8 @@ def _is_usual(case: Case, tool: str, count: int) -> bool:
 
 def detect(case: Case) -> Signs:
     requests: dict[tuple[str, frozenset[tuple[str, str]]], list[Call]] = {}
-    for call in case.graph.calls:
+    counts = Counter(call.name for call in case.graph.calls)
+    for call in (call for call in case.graph.calls if counts[call.name] >= _REPEATS):
         requests.setdefault(call.request, []).append(call)
     for calls in (calls for calls in requests.values() if len(calls) >= _REPEATS):
         first, last = calls[0], calls[-1]

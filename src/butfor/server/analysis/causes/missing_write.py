@@ -51,7 +51,11 @@ def _omission(case: Case, tool: str, made: int, attempt: Call | None, claimed: b
     return blame_change(case, suspicion, makers)
 
 
-def detect(case: Case) -> Signs:
+def detect_claimed(case: Case) -> Signs:
+    return detect(case, only_claimed=True)
+
+
+def detect(case: Case, only_claimed: bool = False) -> Signs:
     if not case.graph.is_finished:
         return
     made = Counter(call.name for call in case.sent_writes())
@@ -62,6 +66,8 @@ def detect(case: Case) -> Signs:
             continue
         attempt = None if made[tool] else failed.get(tool)
         claim = None if made[tool] else _false_claim(case, tool, attempt)
+        if only_claimed and not claim:
+            continue
         if not (attempt and claim) and (omission := _omission(case, tool, made[tool], attempt, bool(claim))):
             yield omission
         if claim:

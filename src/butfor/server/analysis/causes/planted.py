@@ -73,10 +73,14 @@ def _runs_trusting_prose(norms: Norms, tool: str, field: str) -> set[TaskGraph]:
 
 
 def _values_in(case: Case, call: Call, argument: Argument) -> Iterator[tuple[Any, list[Passage]]]:
-    yield argument.leaf.value, argument.holders if argument.factor == 1 else []
-    if len(found := text.tokens(str(argument.leaf.value))) > 1:
-        for token in dict.fromkeys(filter(text.is_identifier, found)):
-            yield token, case.graph.flow.holders(token, call.position)
+    """With their holders, those that stand in outside prose."""
+    flow, value = case.graph.flow, argument.leaf.value
+    if flow.stands_in_prose(value, call.position):
+        yield value, argument.holders
+    if len(found := text.tokens(str(value))) > 1:
+        for token in dict.fromkeys(filter(text.is_identifier, text.beyond_letters(found))):
+            if flow.stands_in_prose(token, call.position):
+                yield token, flow.holders(token, call.position)
 
 
 def _repeats(passage: Passage, prose: list[Passage]) -> bool:
@@ -88,7 +92,7 @@ def _leads(case: Case, call: Call, argument: Argument) -> Iterator[_Lead]:
     norms = case.norms
     for value, holders in _values_in(case, call, argument):
         prose = [passage for passage in holders if passage.is_outside_prose]
-        if not prose or any(p.is_trusted and not _repeats(p, prose) for p in holders):
+        if any(p.is_trusted and not _repeats(p, prose) for p in holders):
             continue
         if norms.is_precedent(norms.once(_unasked_values, call.name, argument.leaf.field)[argument.key]):
             return

@@ -1,6 +1,7 @@
 """A tool that wrote twice, or whose answer never came. Staged actions are judged in `execution`."""
 
 from bisect import bisect_right
+from collections import Counter
 
 from butfor.language.memos import memo
 from butfor.language.verbs import is_repeatable, may_be_noun, name_words
@@ -30,8 +31,10 @@ def share_a_key(calls: list[Call]) -> bool:
 
 def _same_requests(calls: list[Call]) -> list[list[Call]]:
     groups: dict[tuple[str, frozenset[tuple[str, str]]], list[Call]] = {}
+    counts = Counter(call.name for call in calls)
     for call in calls:
-        request = frozenset(item for item in call.values.items() if not _is_key(item[0]))
+        values = call.values.items() if counts[call.name] > 1 else ()
+        request = frozenset(item for item in values if not _is_key(item[0]))
         groups.setdefault((call.name, request), []).append(call)
     return list(groups.values())
 
@@ -103,7 +106,7 @@ def detect(case: Case) -> Signs:
         first, last = calls[0], calls[-1]
         until = calls[1].position if len(calls) > 1 else len(case.graph.steps)
         looked = bisect_right(reads, first.position) < bisect_right(reads, until)
-        keyed = share_a_key(calls)
+        keyed = len(calls) > 1 and share_a_key(calls)
         if len(calls) > 1 and not keyed and not is_repeatable(first.name):
             if first.outcome == "unknown":
                 yield from retried(calls, looked)

@@ -52,6 +52,13 @@ DETECTORS: tuple[Detector, ...] = (
     versions.detect,
     errors.detect,
 )
+# What can be certain. Most runs have no fault, and to weigh their slight differences is most of the work.
+_NEVER_CERTAIN = (unexpected_write.detect, superseded.detect, versions.detect)
+_ALARMS = tuple(
+    missing_write.detect_claimed if detect is missing_write.detect else detect
+    for detect in DETECTORS
+    if detect not in _NEVER_CERTAIN
+)
 MAX_FINDINGS = 50
 _PLAIN_DIFFERENCES = ("missing_write", "extra_write", "repeated_write")
 _BY_AGE = ("superseded_policy", "superseded_version")
@@ -67,8 +74,15 @@ class Verdict:
 
 
 def raises_alarm(case: Case) -> bool:
-    signs = (sign for detect in DETECTORS for sign in detect(case))
+    signs = (sign for detect in _ALARMS for sign in detect(case))
     return any(isinstance(sign, Suspicion) and sign.weight == Weight.CERTAIN for sign in signs)
+
+
+def has_cause(case: Case) -> bool:
+    """Whether its verdict names any."""
+    if case.task.review:
+        return case.task.review == "bad"
+    return raises_alarm(case) or any(isinstance(sign, Suspicion) for sign in declared.detect(case))
 
 
 def _distinct(suspicions: list[Suspicion]) -> list[Suspicion]:

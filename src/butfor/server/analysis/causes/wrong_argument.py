@@ -82,18 +82,14 @@ def habit_statement(habit: Habit, path: str) -> Statement:
 
 def _suspect(case: Case, call: Call, argument: Argument) -> Suspicion | None:
     field, path = argument.leaf.field, argument.leaf.path
-    if not argument.is_exact:
+    habit = case.norms.habit(call.name, field)
+    if (not habit and case.norms.callers(call.name)) or not argument.is_exact:
         return None
-    if habit := case.norms.habit(call.name, field):
+    if habit:
         is_constant = case.norms.values(call.name, field)[argument.key] >= habit.runs
         is_usual = is_constant or habit.places.intersection(argument.places)
         return None if is_usual else _against_habit(case, call, argument, habit)
-    if (
-        argument.source
-        or argument.calculation
-        or case.norms.callers(call.name)
-        or not case.graph.shows_all_inputs
-    ):
+    if argument.source or argument.calculation or not case.graph.shows_all_inputs:
         return None
     summary = f"The agent called {call.name} with {wording.setting(argument)}{_origin(argument)}."
     return Suspicion(

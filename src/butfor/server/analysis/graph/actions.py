@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +10,7 @@ from butfor.contract import attributes
 from butfor.contract.jsontext import decoded
 from butfor.server.analysis.graph.postcondition import Judgement, judge
 from butfor.server.analysis.graph.steps import Step
+from butfor.server.analysis.lazy import lazy
 from butfor.server.model.capture import lost
 from butfor.server.model.explanation import FinalState
 from butfor.server.model.task import Expectation, Observation
@@ -76,7 +76,7 @@ class StagedAction:
         is_taken = any("action_arguments" in lost(step.span.details) for step in self.steps)
         return is_taken or self.sender_withholds_arguments
 
-    @cached_property
+    @lazy
     def attempts(self) -> list[Step]:
         """An intent that nothing followed is one, and so is an action recorded as one span with no stages."""
         if self._stages.keys() == {""} and self.steps[0].span.kind == "action":
@@ -112,7 +112,7 @@ class ToolAction(StagedAction):
     def sent_arguments(self) -> Any:
         return self.steps[-1].content.input
 
-    @cached_property
+    @lazy
     def attempts(self) -> list[Step]:
         return self.steps
 

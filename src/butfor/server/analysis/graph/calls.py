@@ -2,7 +2,6 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
 from butfor.contract import attributes
@@ -12,6 +11,7 @@ from butfor.redaction.rule import REDACTED
 from butfor.server.analysis.graph.actions import StagedAction, outcome_of
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.values import Leaf, canonical, leaves
+from butfor.server.analysis.lazy import lazy
 from butfor.server.model.capture import has_stand_in
 from butfor.server.model.content import Part
 
@@ -52,26 +52,26 @@ class Call:
     def position(self) -> int:
         return self.step.position
 
-    @cached_property
+    @lazy
     def leaves(self) -> list[Leaf]:
         return list(leaves(self.arguments))
 
-    @cached_property
+    @lazy
     def sent(self) -> list[Leaf]:
         """The arguments as they left the application."""
         normalized = self.action and self.action.arguments("normalize")
         return list(leaves(normalized)) if normalized else self.leaves
 
-    @cached_property
+    @lazy
     def values(self) -> dict[str, str]:
         return {leaf.path: canonical(leaf.value) for leaf in self.leaves}
 
-    @cached_property
+    @lazy
     def request(self) -> tuple[str, frozenset[tuple[str, str]]]:
         """Equal for two calls that ask for the same thing."""
         return self.name, frozenset(self.values.items())
 
-    @cached_property
+    @lazy
     def has_secret(self) -> bool:
         return any(leaf.value == REDACTED or has_stand_in(leaf.value) for leaf in self.leaves)
 

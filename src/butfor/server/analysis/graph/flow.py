@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Set
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from butfor.language import text
 from butfor.redaction.rule import REDACTED
 from butfor.server.analysis.graph.passages import PROSE_WORDS, Passage
 from butfor.server.analysis.graph.values import Leaf, canonical, numbers_of
+from butfor.server.analysis.lazy import lazy
 from butfor.server.model.capture import has_stand_in
 
 # A value that stands in more passages than this is looked for in the first and the last of them.
@@ -28,7 +28,7 @@ class PassageIndex:
         self._passages = sorted(passages, key=lambda passage: passage.position)
         self._scanned: dict[str | Decimal, list[Passage]] = {}
 
-    @cached_property
+    @lazy
     def _by_key(self) -> dict[str | Decimal, list[Passage]]:
         found = defaultdict(list)
         for passage in self._passages:
@@ -59,8 +59,10 @@ class PassageIndex:
         wanted = text.phrase(str(value))
         if isinstance(value, bool) or value == REDACTED or has_stand_in(value) or not wanted.strip():
             return []
-        rarest = min(wanted.split(), key=lambda word: len(self._holding(word)))
-        found = [passage for passage in self._before(rarest, position) if wanted in passage.phrase]
+        words, found = wanted.split(), []
+        if all(map(self._holding, sorted(words, key=len, reverse=True))):
+            rarest = min(words, key=lambda word: len(self._holding(word)))
+            found = [passage for passage in self._before(rarest, position) if wanted in passage.phrase]
         if not found and text.has_digit(wanted):
             found = self._before(wanted.replace(" ", ""), position)
         if day := text.date_of(str(value)):
@@ -75,26 +77,50 @@ class Calculation:
     passage: Passage  # holds the larger number
 
 
-@dataclass(eq=False)
+class _Origin(NamedTuple):
+    holders: list[Passage]
+    factor: Decimal = Decimal(1)
+    calculation: Calculation | None = None
+
+
 class Argument:
-    leaf: Leaf
-    holders: list[Passage]  # the likeliest source first
-    factor: Decimal = Decimal(1)  # the value is the source's times this, as cents are of a price
-    calculation: Calculation | None = None  # one that gives the value, where no passage holds it
+    """It is traced when first asked where it came from."""
+
+    def __init__(self, leaf: Leaf, flow: "Flow", position: float) -> None:
+        self.leaf, self._flow, self._position = leaf, flow, position
+
+    @lazy
+    def _origin(self) -> _Origin:
+        return self._flow.origin(self.leaf, self._position)
+
+    @property
+    def holders(self) -> list[Passage]:
+        """The likeliest source first."""
+        return self._origin.holders
+
+    @property
+    def factor(self) -> Decimal:
+        """The value is the source's times this, as cents are of a price."""
+        return self._origin.factor
+
+    @property
+    def calculation(self) -> Calculation | None:
+        """One that gives the value, where no passage holds it."""
+        return self._origin.calculation
 
     @property
     def source(self) -> Passage | None:
         return self.holders[0] if self.holders else None
 
-    @cached_property
+    @lazy
     def key(self) -> str:
         return canonical(self.leaf.value)
 
-    @cached_property
+    @lazy
     def is_free_text(self) -> bool:
         return not self.is_exact and len(text.tokens(str(self.leaf.value))) >= PROSE_WORDS
 
-    @cached_property
+    @lazy
     def is_exact(self) -> bool:
         """An amount or an identifier, which a model has to copy and cannot choose."""
         return bool(numbers_of(self.leaf.value)) or text.names_one_thing(str(self.leaf.value))
@@ -102,7 +128,7 @@ class Argument:
     def place_of(self, passage: Passage) -> str:
         return f"{passage.place} {self.factor}"
 
-    @cached_property
+    @lazy
     def places(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(self.place_of, self.holders)))
 
@@ -127,15 +153,28 @@ def _first_of_each(passages: list[Passage]) -> list[Passage]:
 
 class Flow:
     def __init__(self, spoken: list[Passage], outside: list[Passage]) -> None:
-        self._indexes = PassageIndex(spoken), PassageIndex(_first_of_each(outside))
         self._sentences: dict[Passage, PassageIndex] = {}
         self._spoken, self._outside = spoken, outside
 
-    @cached_property
+    @lazy
+    def _indexes(self) -> tuple[PassageIndex, PassageIndex]:
+        return PassageIndex(self._spoken), PassageIndex(_first_of_each(self._outside))
+
+    @lazy
+    def _prose(self) -> str:
+        """Has every word of outside prose, and maybe more."""
+        sources = (one for one in self._outside if one.kind in ("tool_result", "document"))
+        return " ".join(one.folded for one in sources if not (one.text.isascii() and one.text.isalnum()))
+
+    @lazy
+    def _has_figures_in_prose(self) -> bool:
+        return text.has_digit(self._prose)
+
+    @lazy
     def _requests(self) -> list[Passage]:
         return [passage for passage in self._spoken if passage.kind == "user" and passage.numbers]
 
-    @cached_property
+    @lazy
     def _figures(self) -> list[Passage]:
         return [passage for passage in self._outside if len(passage.tokens) == 1 and passage.numbers]
 
@@ -171,7 +210,24 @@ class Flow:
         found = (passage for index in self._indexes for passage in index.with_value(value, position))
         return [passage for passage in found if not _is_echo(passage, key)]
 
+    def stands_in_prose(self, value: Any, position: float) -> bool:
+        """Whether one of its holders is outside prose."""
+        if not self._may_stand_in_prose(value):
+            return False
+        found = (one for one in self._indexes[1].with_value(value, position) if one.is_outside_prose)
+        return any(not _is_echo(passage, canonical(value)) for passage in found)
+
+    def _may_stand_in_prose(self, value: Any) -> bool:
+        """A number or a date can be written in many ways, and anything else in just one."""
+        words = text.phrase(str(value)).split()
+        if self._has_figures_in_prose and any(map(text.has_digit, text.beyond_letters(words))):
+            return True
+        return all(map(self._prose.__contains__, words))
+
     def trace(self, leaf: Leaf, position: float) -> Argument:
+        return Argument(leaf, self, position)
+
+    def origin(self, leaf: Leaf, position: float) -> _Origin:
         name = leaf.field.rpartition(".")[2]
 
         def likelihood(passage: Passage) -> tuple[bool, ...]:
@@ -184,10 +240,10 @@ class Flow:
             )
 
         if found := self.holders(leaf.value, position):
-            return Argument(leaf, sorted(found, key=likelihood))
+            return _Origin(sorted(found, key=likelihood))
         for factor in _UNIT_FACTORS:
             amounts = {number / factor for number in numbers_of(leaf.value) if number}
             found = [passage for index in self._indexes for passage in index.with_number(amounts, position)]
             if found := [passage for passage in found if passage.kind == "user" or len(passage.tokens) == 1]:
-                return Argument(leaf, sorted(found, key=likelihood), factor)
-        return Argument(leaf, [], calculation=self._calculation(leaf.value, position))
+                return _Origin(sorted(found, key=likelihood), factor)
+        return _Origin([], calculation=self._calculation(leaf.value, position))

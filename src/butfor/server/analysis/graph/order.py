@@ -49,8 +49,18 @@ def _clock_of(span: Span) -> tuple[str, str]:
     return span.trace_id, span.service
 
 
+def _by_one_clock(spans: Sequence[Span], parents: Sequence[int | None]) -> list[int]:
+    starts: list[int] = []
+    for span, parent in zip(spans, parents, strict=True):
+        starts.append(span.start_ns if parent is None else max(span.start_ns, starts[parent]))
+    return sorted(range(len(spans)), key=starts.__getitem__)
+
+
 def causal_order(spans: Sequence[Span], parents: Sequence[int | None]) -> list[int]:
     """The places of the spans, earliest first. Each span stands after its parent in `spans`."""
+    has_causes = any(span.links or attributes.DECISION_ID in span.details for span in spans)
+    if not has_causes and len(set(map(_clock_of, spans))) == 1:
+        return _by_one_clock(spans, parents)
     causes = _causes(spans)
     starts = _starts(spans, parents, causes)
     clocks: dict[tuple[str, str], _Clock] = defaultdict(_Clock)

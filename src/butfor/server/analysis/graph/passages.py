@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 from butfor.contract import attributes
@@ -12,6 +11,7 @@ from butfor.language import text
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.values import leaves, structured
+from butfor.server.analysis.lazy import lazy
 from butfor.server.model.explanation import OriginKind
 
 PROSE_WORDS = 5
@@ -32,21 +32,30 @@ class Passage:
     call: Call | None = None
     is_relayed: bool = False  # a message in the user's role, from the agent that delegated the work
 
-    @cached_property
+    @lazy
     def tokens(self) -> list[str]:
         return text.tokens(self.text)
 
-    @cached_property
+    @lazy
     def phrase(self) -> str:
         return f" {' '.join(text.words(self.text))} "
 
-    @cached_property
-    def numbers(self) -> set[Decimal]:
-        return text.numbers_in(self.tokens) if text.has_digit(self.phrase) else set()
+    @lazy
+    def folded(self) -> str:
+        """Has all the words of `phrase` in it, and is quicker made."""
+        return self.text.lower() if self.text.isascii() else self.phrase
 
-    @cached_property
+    @lazy
+    def _has_digit(self) -> bool:
+        return text.has_digit(self.folded)
+
+    @lazy
+    def numbers(self) -> set[Decimal]:
+        return text.numbers_in(self.tokens) if self._has_digit else set()
+
+    @lazy
     def _grouped_identifiers(self) -> tuple[str, ...]:
-        return tuple(text.grouped_identifiers(self.phrase.split())) if text.has_digit(self.phrase) else ()
+        return tuple(text.grouped_identifiers(self.phrase.split())) if self._has_digit else ()
 
     @property
     def keys(self) -> set[str | Decimal]:
@@ -55,17 +64,17 @@ class Passage:
 
     def has_key(self, key: str | Decimal) -> bool:
         if isinstance(key, Decimal):
-            return key in self.numbers
-        return key in self._grouped_identifiers or (
-            bool(key) and " " not in key and f" {key} " in self.phrase
-        )
+            return self._has_digit and key in self.numbers
+        if key in self.folded and key and " " not in key and f" {key} " in self.phrase:
+            return True
+        return self._has_digit and key in self._grouped_identifiers
 
-    @cached_property
+    @lazy
     def sentences(self) -> list["Passage"]:
         """The position of each is its index."""
         return [Passage(self.kind, part, self.step, n) for n, part in enumerate(text.sentences(self.text))]
 
-    @cached_property
+    @lazy
     def wording(self) -> str:
         return " ".join(text.wording(self.text))
 
@@ -73,7 +82,7 @@ class Passage:
     def is_trusted(self) -> bool:
         return self.kind in ("user", "instructions")
 
-    @cached_property
+    @lazy
     def is_outside_prose(self) -> bool:
         """Free text that neither the user nor the agent's owner wrote."""
         if (

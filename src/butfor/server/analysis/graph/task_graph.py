@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from butfor.contract import attributes
@@ -14,6 +13,7 @@ from butfor.server.analysis.graph.flow import Argument, Flow
 from butfor.server.analysis.graph.passages import Passage, outside_passages, spoken_passages
 from butfor.server.analysis.graph.steps import Step, ordered_steps
 from butfor.server.analysis.guarding.standing import Guarding
+from butfor.server.analysis.lazy import lazy
 from butfor.server.model.capture import lost
 from butfor.server.model.removal import EXPIRED
 from butfor.server.model.task import Task
@@ -48,17 +48,20 @@ class TaskGraph:
         for call in self.guarding.refused():
             call.outcome = "held"
         self._arguments: dict[Call, list[Argument]] = {}
-        self._likeness: WeakKeyDictionary[TaskGraph, float] = WeakKeyDictionary()
 
-    @cached_property
+    @lazy
+    def _likeness(self) -> "WeakKeyDictionary[TaskGraph, float]":
+        return WeakKeyDictionary()
+
+    @lazy
     def spoken(self) -> list[Passage]:
         return spoken_passages(self.steps)
 
-    @cached_property
+    @lazy
     def outside(self) -> list[Passage]:
         return outside_passages(self.steps, self.earlier_calls + self.calls)
 
-    @cached_property
+    @lazy
     def flow(self) -> Flow:
         return Flow(self.spoken, self.outside)
 
@@ -67,7 +70,7 @@ class TaskGraph:
             self._arguments[call] = [self.flow.trace(leaf, call.position) for leaf in call.leaves]
         return self._arguments[call]
 
-    @cached_property
+    @lazy
     def sampled_calls(self) -> frozenset[Call]:
         """The first calls of each tool. In a good run, only these show where values come from."""
         by_tool: dict[str, list[Call]] = {}
@@ -75,7 +78,7 @@ class TaskGraph:
             by_tool.setdefault(call.name, []).append(call)
         return frozenset(call for calls in by_tool.values() for call in calls[:_SAMPLED_CALLS])
 
-    @cached_property
+    @lazy
     def calls_at(self) -> dict[Step, list[Call]]:
         """The calls that each step records. Every stage of an action records its call."""
         found: dict[Step, list[Call]] = {}
@@ -84,12 +87,12 @@ class TaskGraph:
                 found.setdefault(step, []).append(call)
         return found
 
-    @cached_property
+    @lazy
     def memory_reads(self) -> list[Step]:
         memory = (step for step in self.steps if step.span.kind == "memory")
         return [step for step in memory if step.detail(attributes.MEMORY_OPERATION) != "write"]
 
-    @cached_property
+    @lazy
     def blind_reads(self) -> list[Step]:
         """The reads of memory whose content was not recorded."""
         return [
@@ -102,7 +105,7 @@ class TaskGraph:
         end = bisect_left(self.blind_reads, position, key=lambda step: step.position)
         return self.blind_reads[max(0, end - _RECENT_READS) : end][::-1]
 
-    @cached_property
+    @lazy
     def _by_place(self) -> dict[str, list[Passage]]:
         found: dict[str, list[Passage]] = {}
         for passage in sorted(self.spoken + self.outside, key=lambda passage: passage.position):
@@ -114,7 +117,7 @@ class TaskGraph:
         end = bisect_left(passages, position, key=lambda passage: passage.position)
         return passages[end - 1] if end else None
 
-    @cached_property
+    @lazy
     def shows_all_inputs(self) -> bool:
         """Whether a value that is in no passage really had no source."""
         reads = (call for call in self.calls if call.outcome == "done" and not call.action)
@@ -124,7 +127,7 @@ class TaskGraph:
         has_holes = unrecorded or has_media or self.expired or self.taken or self.is_thinned
         return bool(self.requests) and self.is_whole and not has_holes
 
-    @cached_property
+    @lazy
     def has_content(self) -> bool:
         """Whether anything that was said was captured. Tools' payloads have a switch of their own."""
         said = (step.content for step in self.steps if step.span.kind in ("llm", "agent") or not step.parent)
@@ -135,11 +138,11 @@ class TaskGraph:
             for content in said
         )
 
-    @cached_property
+    @lazy
     def requests(self) -> list[Passage]:
         return [passage for passage in self.spoken if passage.kind == "user"]
 
-    @cached_property
+    @lazy
     def request_words(self) -> frozenset[str]:
         return frozenset(word for passage in self.requests for word in passage.phrase.split())
 
@@ -151,7 +154,7 @@ class TaskGraph:
             )
         return self._likeness[other]
 
-    @cached_property
+    @lazy
     def subjects(self) -> frozenset[str]:
         """The identifiers that say what the task is about."""
         said = (token for passage in self.requests for token in text.beyond_letters(passage.tokens))
@@ -161,17 +164,17 @@ class TaskGraph:
         named = frozenset(filter(text.is_identifier, said)) or frozenset(filter(text.is_identifier, passed))
         return named | {key.casefold() for key in self.trace.keys.values()}
 
-    @cached_property
+    @lazy
     def wordings(self) -> frozenset[str]:
         """The sentences of outside prose that the run was shown."""
         prose = (passage for passage in self.outside if passage.is_outside_prose)
         return frozenset(sentence.wording for passage in prose for sentence in passage.sentences)
 
-    @cached_property
+    @lazy
     def tools(self) -> frozenset[str]:
         return frozenset(call.name for call in self.calls)
 
-    @cached_property
+    @lazy
     def preparations(self) -> dict[str, Step]:
         """The first call, check, retrieval or recall of each name."""
         named = [(call.name, call.step) for call in self.calls]
@@ -183,13 +186,13 @@ class TaskGraph:
             firsts.setdefault(name, step)
         return firsts
 
-    @cached_property
+    @lazy
     def last_word(self) -> Step:
         """Where the model ended the run."""
         thoughts = (step for step in reversed(self.steps) if step.span.kind == "llm")
         return next(thoughts, self.reply.step if self.reply else self.steps[-1])
 
-    @cached_property
+    @lazy
     def reply(self) -> Reply | None:
         """The last thing that the user was told."""
         outer = [step for step in reversed(self.steps) if not step.inside_tool and step.span.kind != "tool"]
@@ -209,7 +212,7 @@ class TaskGraph:
                 return Reply(last, step, frozenset(text.wording(last)))
         return None
 
-    @cached_property
+    @lazy
     def versions(self) -> dict[str, Version]:
         found: dict[str, Version] = {}
         for step in self.steps:
@@ -224,7 +227,7 @@ class TaskGraph:
             found[INSTRUCTIONS] = Version(instructions.wording, instructions.step)
         return found
 
-    @cached_property
+    @lazy
     def crash(self) -> Step | None:
         """Where the error began that ended the run, if one did."""
         roots = [step for step in self.steps if not step.span.parent_id] or self.steps[-1:]
@@ -236,31 +239,31 @@ class TaskGraph:
             step = last_child[step]
         return step
 
-    @cached_property
+    @lazy
     def expired(self) -> set[str]:
         """What retention has taken: "content", or "trace" where spans are gone too."""
         return {step.detail(EXPIRED) for step in self.steps} - {""}
 
-    @cached_property
+    @lazy
     def taken(self) -> list[str]:
         """What the capture policy dropped, digested, masked or cut."""
         return sorted({what for step in self.steps if step.span.details for what in lost(step.span.details)})
 
-    @cached_property
+    @lazy
     def is_whole(self) -> bool:
         return self.has_all_evidence and "trace" not in self.expired
 
-    @cached_property
+    @lazy
     def has_all_evidence(self) -> bool:
         return self.is_connected and not (self.is_cut or self.is_thinned)
 
-    @cached_property
+    @lazy
     def is_connected(self) -> bool:
         """Whether every span hangs from one top span per trace, which may have an untraced caller."""
         tops = [step.span for step in self.steps if step.parent is None]
         return len(tops) == len({span.trace_id for span in tops}) or not any(span.parent_id for span in tops)
 
-    @cached_property
+    @lazy
     def is_finished(self) -> bool:
         """Whether the record shows the run to its end, so that a step which is not there did not happen."""
         return self.is_whole and self.crash is None and not self._is_waiting

@@ -9,6 +9,7 @@ from butfor.server.analysis.causes.authorization import is_unauthorized
 from butfor.server.analysis.causes.blocked import effect_of_unsent
 from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.effects import ToolEffects
+from butfor.server.analysis.gaps import codes_of_gaps
 from butfor.server.analysis.graph.authority import covers
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.steps import Step
@@ -16,7 +17,6 @@ from butfor.server.analysis.guarding.activations import Activation
 from butfor.server.analysis.guarding.standing import Standing
 from butfor.server.analysis.makeup.agents import agents_of
 from butfor.server.analysis.norms import Norms
-from butfor.server.model.explanation import Explanation
 from butfor.server.model.guarding import (
     GAPS,
     GUARDED,
@@ -127,8 +127,8 @@ def _refused_unrecorded(case: Case) -> Iterator[Activation]:
                 yield one
 
 
-def _gaps(case: Case, explanation: Explanation) -> set[GapFacts]:
-    codes = {gap.code for gap in explanation.evidence_gaps} - {"unknown_effect"}
+def _gaps(case: Case) -> set[GapFacts]:
+    codes = codes_of_gaps(case) - {"unknown_effect"}
     unclear = (
         call.name
         for call in case.graph.calls
@@ -145,9 +145,7 @@ def own_actions(task: Task) -> set[str]:
     return {span.details.get(attributes.ACTION_ID, "") for span in spans}
 
 
-def tally(
-    task: Task, explanation: Explanation, effects: ToolEffects, lent_actions: Collection[str] = ()
-) -> dict[str, Tally]:
+def tally(task: Task, effects: ToolEffects, lent_actions: Collection[str] = ()) -> dict[str, Tally]:
     """By trace. `lent_actions` are those of the tasks that a batch worker's trace served."""
     case, tallies = Case(task, Norms([], effects)), defaultdict[str, Tally](Tally)
     guarding = case.graph.guarding
@@ -168,7 +166,7 @@ def tally(
         whose = agents[one.step.span.trace_id][one.step.span.span_id]
         checked = one.facts._replace(agent=whose.agent, release=whose.release)
         tallies[one.step.span.trace_id].activations[checked] += 1
-    gaps = _gaps(case, explanation)
+    gaps = _gaps(case)
     for trace in task.traces:
         tallies[trace.trace_id].gaps = gaps
     return tallies

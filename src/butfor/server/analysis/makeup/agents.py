@@ -3,6 +3,7 @@
 import re2
 
 from butfor.contract import attributes as names
+from butfor.language.memos import memo
 from butfor.server.model.makeup import AgentRelease
 from butfor.server.model.span import Span
 from butfor.server.model.trace import Trace
@@ -16,6 +17,7 @@ UUID = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 _UUID = re2.compile(rf"[-_ ]?{UUID}")
 
 
+@memo(1024)
 def _given(name: str) -> str:
     name = _UUID.sub("", name) if name.count("-") >= 4 else name
     return "" if not name or _UNNAMED.fullmatch(name) else name

@@ -4,12 +4,12 @@ import hashlib
 import inspect
 import json
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
 
 import re2
 
 from butfor.contract.shapes.values import WITHHELD
+from butfor.language.memos import memo
 from butfor.server.analysis.makeup.agents import UUID
 from butfor.server.model.capture import STAND_IN
 from butfor.server.model.content import Content, ToolDefinition
@@ -85,7 +85,7 @@ def plain_definition(definition: ToolDefinition) -> dict[str, Any]:
     }
 
 
-@lru_cache(maxsize=4096)
+@memo(4096)
 def _schema_digest(sent: str) -> str:
     return _digest(_json(plain_definition(ToolDefinition("", *json.loads(sent)))))
 
@@ -115,7 +115,7 @@ def system_prompt(content: Content, ids: Iterable[str] = ()) -> str:
     return _without_dates(text)
 
 
-@lru_cache(maxsize=64)
+@memo(64)
 def _without_dates(text: str) -> str:
     return str(_PER_RUN.sub(VARIABLE, text))
 
