@@ -5,10 +5,12 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
 FRAMEWORKS := build/frameworks
-INSTALL := -m pip install -qq --disable-pip-version-check --constraint constraints.txt
+# UV=path/to/uv installs the same versions several times faster.
+INSTALLER = $(if $(UV),$(UV) pip install --quiet --python $1,$1 -m pip install -qq --disable-pip-version-check)
+INSTALL = $(call INSTALLER,$1/bin/python) --constraint constraints.txt
 GENERATED := web/src/api/schema.d.ts src/butfor/server/api/static
 
-.PHONY: demo install test lint format web check-web constraints clean
+.PHONY: demo install test lint format web lint-web check-web constraints clean
 
 # Without a terminal there is nobody to press Ctrl-C, so the demo exits by itself.
 demo: install
@@ -32,8 +34,10 @@ format: install
 web: install web/node_modules/.package-lock.json
 	cd web && npm run types && npm run build
 
-check-web: web
+lint-web: web/node_modules/.package-lock.json
 	cd web && npm run lint && npm run typecheck && npm test
+
+check-web: web
 	@changed=$$(git status --porcelain -- $(GENERATED)) && test -z "$$changed" || { \
 		echo "$$changed"; echo 'The committed web app is out of date. Run `make web` and commit.'; exit 1; }
 
@@ -49,7 +53,7 @@ clean:
 	@test -n "$(PYTHON)" || { echo 'Butfor needs Python 3.11 or newer. Name it: make PYTHON=/path/to/python'; exit 1; }
 	@echo 'Installing into .venv. The first time takes a minute or two.'
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	@$(BIN)/python $(INSTALL) --editable '.[server,test,lint]'
+	@$(call INSTALL,.venv) --editable '.[server,test,lint]'
 	@$(BIN)/python -m compileall -q src
 	@touch $@
 
@@ -57,8 +61,12 @@ clean:
 $(FRAMEWORKS)/.installed: examples/frameworks/requirements.txt pyproject.toml constraints.txt | install
 	@echo 'Installing the agent frameworks into $(FRAMEWORKS).'
 	@$(BIN)/python -m venv $(FRAMEWORKS)
-	@$(FRAMEWORKS)/bin/python $(INSTALL) --no-compile --requirement $< --editable .
+	@$(call INSTALL,$(FRAMEWORKS)) --no-compile --requirement $< --editable .
 	@touch $@
 
 web/node_modules/.package-lock.json: web/package.json web/package-lock.json
 	cd web && npm ci
+
+# An S3 server for the cluster's tests.
+build/seaweedfs/bin/weed:
+	micromamba create --yes --quiet --prefix ./build/seaweedfs --channel conda-forge --override-channels seaweedfs=4.18

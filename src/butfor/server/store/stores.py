@@ -42,7 +42,7 @@ def _open(place: Path | ClusterSettings | Backends, keys: OperatorKeys, stack: E
         from butfor.server.store.cluster.opening import open_cluster
     except ModuleNotFoundError as error:
         raise UnusableFolderError(
-            f"A cluster needs {error.name}. Install it with: pip install 'butfor[cluster]'"
+            f"A cluster needs {error.name}, which is not installed. Install Butfor with its extra `cluster`."
         ) from None
     return open_cluster(place, keys, stack)
 
