@@ -141,7 +141,8 @@ class _Migration:
         self._save()
 
     def _follow(self, what: str, done: int, total: int, steps: Iterable[int]) -> None:
-        self._progress(f"Copying {what}", done, total)
+        if done < total:
+            self._progress(f"Copying {what}", done, total)
         for count in steps:
             done += count
             self._progress(f"Copying {what}", min(done, total), total)
