@@ -39,16 +39,16 @@ class Judgement:
 @router.get("/traces/{trace_id}", response_model=TraceView, dependencies=needs("traces"))
 def get_trace(trace_id: HexId, scope: Scoped, services: Served) -> Response:
     """The tree of spans, without bodies."""
-    trace = services.traces.trace(scope, trace_id)
+    trace, linked_from = services.traces.linked_trace(scope, trace_id)
     review = services.stores.preferences.reviews(scope, [trace_id]).get(trace_id)
-    return JsonReply(trace_view(trace, services.traces.linked_from(scope, trace), review))
+    return JsonReply(trace_view(trace, linked_from, review))
 
 
 @router.get("/traces/{trace_id}/spans/{span_id}", response_model=SpanView, dependencies=needs("traces"))
 def get_span(trace_id: HexId, span_id: HexId, scope: Scoped, services: Served) -> Response:
     """One span with its bodies."""
     full = services.traces.span(scope, trace_id, span_id)
-    return JsonReply(span_view(full, services.traces.linked_from(scope, full.trace), scope))
+    return JsonReply(span_view(full, full.linked_from, scope))
 
 
 @router.get(

@@ -18,7 +18,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.trace import Node, Trace, TraceWarning
 from butfor.server.store.dropped_runs import Owned
-from butfor.server.store.rows import LINK_TAG, RESPONSE_TAG
+from butfor.server.store.rows import RESPONSE_TAG
 from butfor.server.store.runs import HAS_LOST_SPANS, RunRow
 from butfor.server.store.spans import StoredTrace
 from butfor.server.store.stores import Stores
@@ -26,6 +26,8 @@ from butfor.server.store.withdrawals import Withdrawals
 
 MAX_RELATED_SPANS = 20_000
 _MAX_TWINS = 16  # a response id on more spans than this is a constant, as from a mock, and names no call
+
+LinkedFrom = dict[str, list[SpanRef]]  # by the id of each span of a trace, the spans that link to it
 
 _price_book = lru_cache(64)(PriceBook)
 
@@ -36,6 +38,7 @@ class SpanInFull:
     node: Node
     raw: RawSpan
     content: Content
+    linked_from: LinkedFrom
 
 
 def contents_of(
@@ -76,6 +79,15 @@ def _warn_of_lost_spans(trace: Trace, run: RunRow) -> None:
         trace.keys = run.keys | trace.keys
 
 
+def _linked_from(trace: Trace, others: Sequence[Span]) -> LinkedFrom:
+    sources: LinkedFrom = {}
+    for span in [*(node.span for node in trace.nodes), *others]:
+        for link in span.links:
+            if link.trace_id == trace.trace_id:
+                sources.setdefault(link.span_id, []).append(span.ref)
+    return sources
+
+
 def assemble_stored(stored: StoredTrace, prices: PriceBook, twins: Sequence[Span]) -> Trace:
     trace = assemble(stored.spans, prices, twins)
     if stored.resent_differently:
@@ -95,7 +107,9 @@ class Traces:
         return _price_book(self._stores.preferences.prices(scope))
 
     def stored(self, scope: Scope, trace_id: str) -> StoredTrace:
-        found = self._stores.spans.traces(scope, [trace_id]).get(trace_id)
+        return self._required(scope, trace_id, self._stores.spans.traces(scope, [trace_id]).get(trace_id))
+
+    def _required(self, scope: Scope, trace_id: str, found: StoredTrace | None) -> StoredTrace:
         if not found or self.is_withdrawn(scope, trace_id):
             raise NotFoundError(f"No trace has the id {trace_id}.")
         return found
@@ -123,25 +137,26 @@ class Traces:
         return {key: assemble_stored(found, prices, twins.get(key, ())) for key, found in stored.items()}
 
     def trace(self, scope: Scope, trace_id: str) -> Trace:
-        trace = self.assembled(scope, {trace_id: self.stored(scope, trace_id)})[trace_id]
+        return self._with_warnings(scope, trace_id, self.stored(scope, trace_id))
+
+    def linked_trace(self, scope: Scope, trace_id: str) -> tuple[Trace, LinkedFrom]:
+        stored, linking = self._with_linking(scope, trace_id)
+        trace = self._with_warnings(scope, trace_id, stored)
+        return trace, _linked_from(trace, linking)
+
+    def _with_linking(self, scope: Scope, trace_id: str) -> tuple[StoredTrace, list[Span]]:
+        found, linking = self._stores.spans.trace_and_linking(scope, trace_id, MAX_RELATED_SPANS)
+        return self._required(scope, trace_id, found), linking
+
+    def _with_warnings(self, scope: Scope, trace_id: str, stored: StoredTrace) -> Trace:
+        trace = self.assembled(scope, {trace_id: stored})[trace_id]
         if self._stores.cursors.get(scope, HAS_LOST_SPANS):
             for run in self._stores.runs.with_lost_spans(scope, [trace_id]).values():
                 _warn_of_lost_spans(trace, run)
         return trace
 
-    def linked_from(self, scope: Scope, trace: Trace) -> dict[str, list[SpanRef]]:
-        """By the id of each span of the trace, the spans that link to it."""
-        tag = LINK_TAG + trace.trace_id
-        others = self._stores.spans.spans_with_ids(scope, [tag], [trace.trace_id], MAX_RELATED_SPANS)
-        sources: dict[str, list[SpanRef]] = {}
-        for span in [*(node.span for node in trace.nodes), *others]:
-            for link in span.links:
-                if link.trace_id == trace.trace_id:
-                    sources.setdefault(link.span_id, []).append(span.ref)
-        return sources
-
     def span(self, scope: Scope, trace_id: str, span_id: str) -> SpanInFull:
-        stored = self.stored(scope, trace_id)
+        stored, linking = self._with_linking(scope, trace_id)
         trace = self.assembled(scope, {trace_id: stored})[trace_id]
         place = next((at for at, node in enumerate(trace.nodes) if node.span.span_id == span_id), None)
         if place is None:
@@ -149,7 +164,7 @@ class Traces:
         node = trace.nodes[place]
         raws = self._stores.spans.raw_spans(scope, [trace_id], _neighbourhood(trace, place))
         content = contents_of(trace, stored.spans, raws)[node.span.ref]
-        return SpanInFull(trace, node, raws[node.span.ref], content)
+        return SpanInFull(trace, node, raws[node.span.ref], content, _linked_from(trace, linking))
 
     def conversation(self, scope: Scope, trace_id: str) -> list[Turn]:
         stored = self.stored(scope, trace_id)

@@ -1,7 +1,8 @@
 """SQL whose values are all bound parameters, and which cannot be written without a scope."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from operator import itemgetter
+from typing import Any, Literal
 
 from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
@@ -11,6 +12,11 @@ from butfor.server.store.engine import Engine
 # Conditions on a run.
 IS_UNEXPIRED = f"expired < {Expiry.ALL:d}"
 IS_STORED = f"{IS_UNEXPIRED} AND NOT dropped"
+
+# For a few rows of `spans`, asking the indexes before reading is a quarter faster.
+BY_INDEX = "SETTINGS use_skip_indexes_on_data_read = 0"
+
+_VERSIONS = {"runs": "derived_ns", "verdicts": "explained_ns"}
 
 
 class Query:
@@ -80,6 +86,18 @@ class Query:
         """These rows have no tenant, so use them only to choose among runs or verdicts."""
         parts = (self._in_project, *conditions, *(["false"] if self._hides_causes else []))
         return "FROM signals FINAL WHERE " + " AND ".join(f"({part})" for part in parts)
+
+    def latest(
+        self, table: Literal["runs", "verdicts"], columns: Iterable[str], trace_ids: Iterable[str]
+    ) -> dict[str, Sequence[Any]]:
+        """By trace id, what `metrics` or `verdicts` gives. Choosing here is quicker than merging there."""
+        named = f"trace_id IN {self.texts(trace_ids)}"
+        if self._of_tenant or (table == "verdicts" and self._hides_causes):
+            source = self.metrics(named) if table == "runs" else self.verdicts(named)
+        else:
+            source = self._source(table, [named])
+        found = self.rows(f"SELECT trace_id, {_VERSIONS[table]}, {', '.join(columns)} {source}")
+        return {row[0]: row[2:] for row in sorted(found, key=itemgetter(1))}
 
     def _source(self, table: str, conditions: Sequence[str]) -> str:
         tests = (f"({part})" for part in conditions if part != "1")

@@ -17,7 +17,7 @@ from butfor.server.model.span import Status
 from butfor.server.store.engine import Engine
 from butfor.server.store.near_runs import Around, Nearness
 from butfor.server.store.near_runs import NearRun as NearRun
-from butfor.server.store.query import IS_STORED, IS_UNEXPIRED, Query
+from butfor.server.store.query import IS_STORED, Query
 from butfor.server.store.run_walk import Listing, listed
 from butfor.server.store.run_walk import Position as Position
 
@@ -137,24 +137,18 @@ class RunStore:
         found = listed(self._engine, scope, _COLUMNS, Listing(chosen, order, after, all_traffic), limit)
         return [(run.rank, RunRow(*run.values)) for run in found]
 
-    def get(self, scope: Scope, trace_ids: Sequence[str]) -> dict[str, RunRow]:
+    def get(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, RunRow]:
         """Those that are stored."""
-        return self._of_traces(scope, trace_ids, IS_STORED)
+        return {key: run for key, run in self.seen(scope, trace_ids).items() if run.is_stored}
 
     def unexpired(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, RunRow]:
         """Also those that were sampled out."""
-        return self._of_traces(scope, trace_ids, IS_UNEXPIRED)
+        return {key: run for key, run in self.seen(scope, trace_ids).items() if run.expired < Expiry.ALL}
 
     def seen(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, RunRow]:
         """Also those that were sampled out or have expired."""
-        return self._of_traces(scope, trace_ids, "1")
-
-    def _of_traces(self, scope: Scope, trace_ids: Collection[str], test: str) -> dict[str, RunRow]:
-        if not trace_ids:
-            return {}
-        query = Query(self._engine, scope)
-        source = query.metrics(test, f"trace_id IN {query.texts(trace_ids)}")
-        return {row[0]: RunRow(*row) for row in query.rows(f"SELECT {', '.join(_COLUMNS)} {source}")}
+        found = Query(self._engine, scope).latest("runs", _COLUMNS, trace_ids) if trace_ids else {}
+        return {trace_id: RunRow(*values) for trace_id, values in sorted(found.items())}
 
     def with_lost_spans(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, RunRow]:
         """Those of which spans were sampled out or have expired, with their slim rows."""

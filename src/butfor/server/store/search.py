@@ -1,12 +1,12 @@
 """One search over ids, identifiers and words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from butfor.server.model.labels import is_label
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
-from butfor.server.store.query import Query
+from butfor.server.store.query import BY_INDEX, Query
 from butfor.server.store.rows import IS_OBSERVATION, IS_SPAN, RESPONSE_TAG, id_token
 from butfor.server.store.schema import IDS, WORDS
 from butfor.server.store.words import search_terms
@@ -15,6 +15,8 @@ MAX_SEARCH_CHARACTERS = 2000
 _MAX_PATTERNS = 16  # further terms still need their tokens, but these may stand in any order
 _MAX_OBSERVED_ACTIONS = 1000
 _MAX_TOKENS = 64  # the most that one call of hasAllTokens takes
+_LATEST_ROWS = 1000
+_MOST_RIVALS = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,20 +63,62 @@ def _matches_any(query: Query, spellings: Sequence[str]) -> str:
     return " OR ".join(f"({matches(query, text)})" for text in spellings)
 
 
-def _hits(query: Query, condition: str, before: Hit | None, limit: int) -> tuple[list[Hit], list[str]]:
-    """Observations belong to no trace. They come as one first group, which gives their actions' ids."""
-    later_page = ""
-    if before:
-        position = f"({query.integer(before.start_ns)}, {query.text(before.trace_id)})"
-        later_page = f"HAVING trace_id = '' OR (first, trace_id) < {position}"
-    groups = query.rows(
-        "SELECT trace_id, min(start_ns) AS first, "
-        f"groupUniqArrayIf({_MAX_OBSERVED_ACTIONS})(ids[1], {IS_OBSERVATION}) {query.spans(condition)} "
-        f"GROUP BY trace_id {later_page} ORDER BY trace_id = '' DESC, first DESC, trace_id DESC "
-        f"LIMIT {limit + 1:d}"
-    )
-    hits = [Hit(trace_id, first) for trace_id, first, _ in groups if trace_id]
-    return hits[:limit], groups[0][2] if groups else []
+def _newest_first(firsts: Mapping[str, int]) -> list[Hit]:
+    hits = (Hit(trace_id, first) for trace_id, first in firsts.items() if trace_id)
+    return sorted(hits, key=lambda hit: (hit.start_ns, hit.trace_id), reverse=True)
+
+
+class _Page:
+    """Grouping all that a common word finds is slow. So its latest rows say which traces can come first."""
+
+    def __init__(self, query: Query, condition: str, before: Hit | None) -> None:
+        self._query, self._condition, self._before = query, condition, before
+        self._early_enough = f"start_ns <= {query.integer(before.start_ns)}" if before else "1"
+        latest = query.rows(
+            f"SELECT trace_id, start_ns {query.spans(condition, self._early_enough)} "
+            f"ORDER BY start_ns DESC LIMIT {_LATEST_ROWS:d} {BY_INDEX}"
+        )
+        self._firsts = {row[0]: row[1] for row in latest}
+        self._cut_ns: int | None = latest[-1][1] if len(latest) == _LATEST_ROWS else None
+
+    def observed_actions(self) -> list[str]:
+        """Observations belong to no trace, and their own times do not count."""
+        if self._cut_ns is None and not self._before and "" not in self._firsts:
+            return []
+        source = self._query.spans(IS_OBSERVATION, self._condition)
+        sql = f"SELECT DISTINCT ids[1] AS id {source} ORDER BY id LIMIT {_MAX_OBSERVED_ACTIONS:d} {BY_INDEX}"
+        return [action_id for (action_id,) in self._query.rows(sql)]
+
+    def hits(self, limit: int) -> list[Hit]:
+        seen = _newest_first(self._firsts)
+        if self._before:
+            last = self._before.start_ns, self._before.trace_id
+            seen = [hit for hit in seen if self._cut_ns is not None or (hit.start_ns, hit.trace_id) < last]
+        if self._cut_ns is None:
+            return seen[:limit]
+        # A trace may have earlier rows than were seen, so each of these is the latest that it can be.
+        likely, others = seen[: 2 * limit], seen[2 * limit :]
+        hits = self._grouped([hit.trace_id for hit in likely], limit) if len(likely) >= limit else []
+        if len(hits) < limit:
+            return self._grouped(None, limit)
+        if hits[-1].start_ns > (others[0].start_ns if others else self._cut_ns):
+            return hits
+        late_enough = f"start_ns >= {self._query.integer(hits[-1].start_ns)}"
+        source = self._query.spans(self._condition, self._early_enough, late_enough, "trace_id != ''")
+        rivals = self._query.rows(f"SELECT DISTINCT trace_id {source} LIMIT {_MOST_RIVALS:d} {BY_INDEX}")
+        return self._grouped([row[0] for row in rivals] if len(rivals) < _MOST_RIVALS else None, limit)
+
+    def _grouped(self, among: Sequence[str] | None, limit: int) -> list[Hit]:
+        query, later_page = self._query, ""
+        if self._before:
+            position = f"({query.integer(self._before.start_ns)}, {query.text(self._before.trace_id)})"
+            later_page = f"HAVING (first, trace_id) < {position}"
+        which = "trace_id != ''" if among is None else f"trace_id IN {query.texts(among)}"
+        found = query.rows(
+            f"SELECT trace_id, min(start_ns) AS first {query.spans(self._condition, which)} "
+            f"GROUP BY trace_id {later_page} ORDER BY first DESC, trace_id DESC LIMIT {limit:d} {BY_INDEX}"
+        )
+        return [Hit(*row) for row in found]
 
 
 class SpanSearch:
@@ -87,12 +131,10 @@ class SpanSearch:
         """Newest first. A match in an observed record counts for the traces of its action."""
         query = Query(self._engine, scope)
         found = _matches_any(query, [text, *or_as])
-        hits, action_ids = _hits(query, found, before, limit)
-        if action_ids:
-            hits, _ = _hits(
-                query, f"{found} OR hasAnyTokens({IDS}, {query.texts(action_ids)})", before, limit
-            )
-        return hits
+        page = _Page(query, found, before)
+        if action_ids := page.observed_actions():
+            page = _Page(query, f"{found} OR hasAnyTokens({IDS}, {query.texts(action_ids)})", before)
+        return page.hits(limit)
 
     def spans(self, scope: Scope, trace_id: str, text: str, or_as: Sequence[str] = ()) -> list[str]:
         query = Query(self._engine, scope)

@@ -14,7 +14,7 @@ from butfor.server.model.span import Span, SpanRef
 from butfor.server.store import bodies, rows
 from butfor.server.store.blobs import Blob, BlobStore
 from butfor.server.store.engine import Engine
-from butfor.server.store.query import Query
+from butfor.server.store.query import BY_INDEX, Query
 from butfor.server.store.schema import IDS
 from butfor.server.store.withheld import raw_span_for, span_for
 
@@ -57,14 +57,17 @@ class Tied:
     is_cut: bool = False  # there may be more spans
 
 
-# For a few rows by their ids, asking the indexes before reading is a quarter faster, as is sorting here.
-_BY_INDEX = "SETTINGS use_skip_indexes_on_data_read = 0"
+_ROWS_COUNTED_AT_ONCE = 2_000_000  # which takes about 200 MiB
 
+InFull = tuple[dict[str, StoredTrace], dict[SpanRef, RawSpan]]
 _Rows = Iterable[Sequence[Any]]
 _TRACE_COLUMNS = ("trace_id", "span_id", "digest", "received_ns", "mapped")
 _BODY_COLUMNS = (
     f"record, trace_id, span_id, digest, tenant, name, start_ns, blobs, data_class, {rows.RAW_COLUMNS}"
 )
+_ALL_COLUMNS = ", ".join((*_TRACE_COLUMNS, _BODY_COLUMNS))
+_BLOBS_PLACE = _ALL_COLUMNS.split(", ").index("blobs")
+_arrival = itemgetter(_TRACE_COLUMNS.index("received_ns"))  # sorting a few rows is quicker here
 _NAMES_PLACE = rows.RAW_COLUMNS.split(", ").index("attribute_names")
 
 
@@ -101,22 +104,44 @@ class SpanStore:
         """Those of the traces that have a span, without bodies."""
         return _traces(scope, self._of_traces(scope, trace_ids, ", ".join(_TRACE_COLUMNS)))
 
-    def traces_in_full(
-        self, scope: Scope, trace_ids: Collection[str]
-    ) -> tuple[dict[str, StoredTrace], dict[SpanRef, RawSpan]]:
+    def traces_in_full(self, scope: Scope, trace_ids: Collection[str]) -> InFull:
         """What `traces` and `raw_spans` give, for the price of one query."""
-        found = self._of_traces(scope, trace_ids, ", ".join((*_TRACE_COLUMNS, _BODY_COLUMNS)))
+        return self._in_full(scope, self._of_traces(scope, trace_ids, _ALL_COLUMNS))
+
+    def short_traces_in_full(self, scope: Scope, trace_ids: Collection[str], most_rows: int) -> InFull | None:
+        """Likewise, unless they have more rows than that, or a large value."""
+        found = self._of_traces(scope, trace_ids, _ALL_COLUMNS, f"LIMIT {most_rows + 1:d}")
+        is_short = len(found) <= most_rows and not any(row[_BLOBS_PLACE] for row in found)
+        return self._in_full(scope, found) if is_short else None
+
+    def _in_full(self, scope: Scope, found: Sequence[Sequence[Any]]) -> InFull:
         cut = len(_TRACE_COLUMNS)
         traces = _traces(scope, (row[:cut] for row in found))
         return traces, self._raw_spans(scope, (row[cut:] for row in found))
 
-    def _of_traces(self, scope: Scope, trace_ids: Collection[str], columns: str) -> Sequence[Sequence[Any]]:
+    def trace_and_linking(
+        self, scope: Scope, trace_id: str, limit: int
+    ) -> tuple[StoredTrace | None, list[Span]]:
+        """With the latest spans of other traces that link to it. Nearly always that takes one query."""
+        query, tag = Query(self._engine, scope), rows.LINK_TAG + trace_id
+        source = query.spans(
+            f"trace_id = {query.text(trace_id)} OR hasAnyTokens({IDS}, {query.texts([rows.id_token(tag)])})"
+        )
+        found = query.rows(f"SELECT {', '.join(_TRACE_COLUMNS)} {source} LIMIT {limit:d} {BY_INDEX}")
+        if len(found) == limit:
+            linking = self.spans_with_ids(scope, [tag], [trace_id], limit)
+            return self.traces(scope, [trace_id]).get(trace_id), linking
+        traces = _traces(scope, sorted(found, key=_arrival))
+        return traces.pop(trace_id, None), [span for other in traces.values() for span in other.spans]
+
+    def _of_traces(
+        self, scope: Scope, trace_ids: Collection[str], columns: str, limit: str = ""
+    ) -> Sequence[Sequence[Any]]:
         if not trace_ids:
             return []
         query = Query(self._engine, scope)
         source = query.spans(f"trace_id IN {query.texts(trace_ids)}")
-        found = query.rows(f"SELECT {columns} {source} {_BY_INDEX}")
-        return sorted(found, key=itemgetter(_TRACE_COLUMNS.index("received_ns")))
+        return sorted(query.rows(f"SELECT {columns} {source} {limit} {BY_INDEX}"), key=_arrival)
 
     def raw_spans(
         self, scope: Scope, trace_ids: Collection[str], span_ids: Collection[str] | None = None
@@ -128,8 +153,8 @@ class SpanStore:
         conditions = [f"trace_id IN {query.texts(trace_ids)}"]
         if span_ids is not None:
             conditions.append(f"has({query.texts([*span_ids, ''])}, span_id)")
-        sql = f"SELECT {_BODY_COLUMNS} {query.spans(*conditions)} ORDER BY received_ns {_BY_INDEX}"
-        return self._raw_spans(scope, query.rows(sql))
+        found = query.rows(f"SELECT received_ns, {_BODY_COLUMNS} {query.spans(*conditions)} {BY_INDEX}")
+        return self._raw_spans(scope, (row[1:] for row in sorted(found, key=itemgetter(0))))
 
     def _raw_spans(self, scope: Scope, found: _Rows) -> dict[SpanRef, RawSpan]:
         get_blob = partial(self._blobs.get, scope)
@@ -179,7 +204,7 @@ class SpanStore:
             f"start_ns <= {query.integer(started_by_ns)}",
             rows.IS_SPAN,
         )
-        latest = query.rows(f"SELECT mapped {source} ORDER BY received_ns DESC LIMIT {limit:d} {_BY_INDEX}")
+        latest = query.rows(f"SELECT mapped {source} ORDER BY received_ns DESC LIMIT {limit:d} {BY_INDEX}")
         return _first_copies(scope, (mapped for (mapped,) in reversed(latest)))
 
     def tied(self, scope: Scope, ids: Collection[str], outside: Collection[str], limit: int) -> Tied:
@@ -192,7 +217,7 @@ class SpanStore:
             f"trace_id NOT IN {query.texts(outside)}",
             f"{rows.IS_SPAN} OR {rows.IS_OBSERVATION}",
         )
-        found = query.rows(f"SELECT received_ns, mapped {source} LIMIT {limit:d} {_BY_INDEX}")
+        found = query.rows(f"SELECT received_ns, mapped {source} LIMIT {limit:d} {BY_INDEX}")
         if len(found) == limit:  # observations may have taken the places of spans, or lie beyond them
             return Tied(self.spans_with_ids(scope, ids, outside, limit), may_be_observed=True, is_cut=True)
         spans = [mapped for _, mapped in sorted(found, key=itemgetter(0)) if mapped]
@@ -207,9 +232,16 @@ class SpanStore:
         return self._blobs.get(scope, blob_id) if query.rows(f"SELECT 1 {source} LIMIT 1") else None
 
     def counts(self, scope: Scope) -> Counts:
+        """Telling copies apart takes memory for each span, so it goes a share of the traces at a time."""
         query = Query(self._engine, scope)
-        sql = f"SELECT uniqExact(trace_id, span_id), uniqExact(trace_id) {query.spans(rows.IS_SPAN)}"
-        return Counts(*query.rows(sql)[0])
+        ((stored,),) = query.rows(f"SELECT count() {query.spans()}")
+        shares = stored // _ROWS_COUNTED_AT_ONCE + 1
+        tests = [f"farmFingerprint64(trace_id) % {shares:d} = {share:d}" for share in range(shares)]
+        counted = [
+            query.rows(f"SELECT uniqExact(trace_id, span_id), uniqExact(trace_id) {source}")[0]
+            for source in (query.spans(rows.IS_SPAN, test if shares > 1 else "1") for test in tests)
+        ]
+        return Counts(*map(sum, zip(*counted, strict=True)))
 
     def arrivals(self, scope: Scope, after_ns: int, through_ns: int, limit: int) -> Arrivals:
         """The traces that the next `limit` rows belong to or observe, and how far those rows reach."""
