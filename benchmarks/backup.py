@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 from load import make_load
 from prometheus_client.parser import text_string_to_metric_families
-from server import SENDERS, free_port, send, started
+from running import SENDERS, free_port, send, started
 
 from butfor import Client
 

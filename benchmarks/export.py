@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from load import make_load
-from server import ROUND_SPANS, SENDERS, Running, send, started
+from running import ROUND_SPANS, SENDERS, Running, send, started
 
 FILES = {"spans": ("jsonl", "parquet", "otlp.jsonl"), "runs": ("csv",)}
 

@@ -3,6 +3,8 @@
 import itertools
 import json
 import random
+import re
+import struct
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -11,6 +13,11 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 BATCH_SPANS = 512  # as the OpenTelemetry SDKs send
+ORDER = re.compile(r"B\d+-\d{6}")
+
+_STOCK_SPANS = 40 * BATCH_SPANS
+_STOCK_SEED = 99_999_999
+_TIME = struct.Struct("<Q")
 _TOOLS = ("find_order", "get_shipment", "read_policy", "issue_refund")
 _INSTRUCTIONS = (
     "You answer the customers of a shop. Check each order first, and keep to the refund policy. " * 2
@@ -90,7 +97,7 @@ def _trace(author: _Author, order: str, start_ns: int, with_action: bool) -> lis
     conversation = {"input.value": f"{order} {author.text(20, 50)}", "output.value": author.text(30, 70)}
     steps += [("chat", _model_call(author)), ("support", {"openinference.span.kind": "AGENT"} | conversation)]
     person = author.random.randrange(2000)
-    context = {"user.id": f"customer-{person}", "session.id": f"visit-{person}-{start_ns // 10**12}"}
+    context = {"user.id": f"customer-{person}", "session.id": f"{order.partition('-')[0]}-visit-{person}"}
     spans = []
     for number, (name, attributes) in enumerate(steps):
         span = Span(trace_id=trace_id, span_id=author.random.randbytes(8), parent_span_id=root_id, name=name)
@@ -126,3 +133,57 @@ def make_load(spans: int, seed: int, with_actions: bool = False) -> Load:
         group.scope_spans.add(spans=batch)
         load.requests.append(request.SerializeToString())
     return load
+
+
+def words() -> list[str]:
+    """Those of the load, the commonest first."""
+    return _Author(0).words
+
+
+@dataclass(slots=True)
+class _Pattern:
+    """A request, with the places of its ids and times."""
+
+    body: bytes
+    ids: list[slice] = field(default_factory=list)
+    times: list[tuple[int, int, int]] = field(default_factory=list)  # place, run, nanoseconds into the run
+
+
+class Traffic:
+    """Any number of distinct runs, for about 2 µs a span.
+
+    Writing a span costs more than storing it. So the texts of 20,480 spans come round again under new ids,
+    times, orders and sessions. They are 37 MB apart by then, which is too far for any compressor to notice.
+    """
+
+    def __init__(self) -> None:
+        load = make_load(_STOCK_SPANS, _STOCK_SEED)
+        self.span_bytes = sum(map(len, load.requests)) / load.spans
+        self._runs: dict[bytes, tuple[int, int]] = {}  # number and start, by trace id
+        self._patterns = [self._pattern(body) for body in load.requests]
+
+    def _pattern(self, body: bytes) -> _Pattern:
+        pattern, at = _Pattern(body), 0
+        for span in ExportTraceServiceRequest.FromString(body).resource_spans[0].scope_spans[0].spans:
+            run, start_ns = self._runs.setdefault(span.trace_id, (len(self._runs), span.start_time_unix_nano))
+            for id in filter(None, (span.trace_id, span.span_id, span.parent_span_id)):
+                at = body.index(id, at) + len(id)
+                pattern.ids.append(slice(at - len(id), at))
+            for time_ns in span.start_time_unix_nano, span.end_time_unix_nano:
+                at = body.index(_TIME.pack(time_ns), at)
+                pattern.times.append((at, run, time_ns - start_ns))
+        return pattern
+
+    def requests(self, first_ns: int, nanoseconds_a_span: float) -> Iterator[bytes]:
+        """Without end, each of BATCH_SPANS."""
+        run_gap_ns = int(nanoseconds_a_span * _STOCK_SPANS / len(self._runs))
+        for start_ns in itertools.count(first_ns, run_gap_ns * len(self._runs)):
+            other_byte = bytes(random.sample(range(256), 256))
+            prefix = b"B%08d-" % random.randrange(_STOCK_SEED)
+            for pattern in self._patterns:
+                body = bytearray(pattern.body.replace(b"B%d-" % _STOCK_SEED, prefix))
+                for place in pattern.ids:
+                    body[place] = body[place].translate(other_byte)
+                for at, run, offset_ns in pattern.times:
+                    _TIME.pack_into(body, at, start_ns + run * run_gap_ns + offset_ns)
+                yield bytes(body)

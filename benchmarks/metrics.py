@@ -16,7 +16,7 @@ from statistics import median
 from load import BATCH_SPANS, Load
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
-from server import free_port, send, started
+from running import free_port, send, started
 
 REQUESTS = 15
 DAYS = 30

@@ -15,7 +15,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from server import Running, free_port, started
+from running import Running, free_port, started
 
 from butfor import Client
 from butfor.importing import Importer

@@ -16,7 +16,7 @@ from urllib.parse import quote
 from load import BATCH_SPANS, Load
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
-from server import Running, free_port, milliseconds, send, started
+from running import Running, free_port, milliseconds, send, started
 
 TOOLS = [f"read_record_{number}" for number in range(10)]
 # In the second release, the first tool needs one more argument.

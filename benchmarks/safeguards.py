@@ -11,7 +11,7 @@ import time
 from collections import defaultdict
 
 from load import Load, make_load
-from server import SENDERS, free_port, send, started
+from running import SENDERS, free_port, send, started
 
 
 def measure(load: Load, is_guarded: bool) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from load import BATCH_SPANS, Load
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
-from server import free_port, milliseconds, send, started
+from running import free_port, milliseconds, send, started
 
 REQUESTS = 9
 TOOLS = [f"update_record_{number}" for number in range(20)]

@@ -8,7 +8,7 @@ import sys
 import time
 
 from load import make_load
-from server import Running, free_port, send, started
+from running import Running, free_port, send, started
 
 from butfor import Client
 
