@@ -20,7 +20,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 CLUSTER, USER = "shards", "butfor"
-_START_SECONDS = 120
+_PATIENCE_SECONDS = 120
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 _CONFIG = """<clickhouse>
     <logger><level>none</level></logger>
@@ -70,7 +71,7 @@ class Node:
             {"X-ClickHouse-User": USER, "X-ClickHouse-Key": self._password},
         )
         try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+            with _DIRECT.open(request, timeout=_PATIENCE_SECONDS) as reply:
                 return [line.split("\t") for line in reply.read().decode(errors="replace").splitlines()]
         except urllib.error.HTTPError as error:
             raise AssertionError(error.read().decode(errors="replace")) from None
@@ -90,7 +91,7 @@ class Node:
             )
 
     def wait_until_up(self):
-        deadline = time.monotonic() + _START_SECONDS
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
             try:
                 self.query("SELECT 1")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from clickhouse_connect.driver.binding import str_query_value
+from clickhouse_connect.driver.binding import format_str, str_query_value
 from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
 from clickhouse_connect.driver.httpclient import HttpClient
 from clickhouse_connect.driver.httputil import get_pool_manager
@@ -52,6 +52,8 @@ def bound(sql: str, parameters: Parameters) -> str:
         if name not in parameters:
             return placeholder[0]
         text = str_query_value(parameters[name])
+        if sql_type.startswith("Array"):  # as one string, which spares an ALTER most of its parsing
+            text = format_str(text)
         return text if sql_type == "String" else f"CAST({text}, '{sql_type}')"
 
     return _PLACEHOLDER.sub(literal, sql)
