@@ -7,7 +7,7 @@ from judges.test_providers import SCOPE, until
 from support.judge import KEY, MODEL
 from support.spans import unique
 
-from butfor.server.background import Background
+from butfor.server.pace import Pace
 from butfor.server.providers.conversation import Conversation
 from butfor.server.providers.errors import ProviderError
 from butfor.server.providers.service import Providers, outcome
@@ -96,9 +96,9 @@ def test_a_refusal_that_quotes_the_request_changes_no_later_call(configure, judg
     assert judge.streams_about(mark)[0].request["stream_options"] == {"include_usage": True}
 
 
-def test_a_request_that_only_waits_does_not_hold_back_the_jobs(records):
-    background = Background(records, lambda _: 0)
-    with background.serving():
-        with background.waiting():
-            assert not background._is_busy()
-        assert background._is_busy()
+def test_a_request_that_only_waits_does_not_hold_back_the_jobs():
+    pace = Pace()
+    with pace.serving():
+        with pace.waiting():
+            assert pace.demand() == "none"
+        assert pace.demand() == "requests"

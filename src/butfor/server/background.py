@@ -6,11 +6,12 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from butfor.server.model.scope import Scope
+from butfor.server.model.time import SECOND
+from butfor.server.pace import LULL_SECONDS, Demand, Pace
 from butfor.server.store.errors import OWN_FAULT, StoreUnavailableError
 from butfor.server.store.peers import if_free
 from butfor.server.store.records import Records
@@ -20,7 +21,7 @@ logger = logging.getLogger(__name__)
 STOP_SECONDS = 5.0
 
 _REST_AFTER_FAILURE_SECONDS = 10.0
-_LULL_SECONDS = 0.05
+_MEASURE_LAG_SECONDS = 5.0
 _REST_PER_QUIET_SECOND = 0.2
 _LONGEST_REST_SECONDS = 30.0
 _PATIENT_SECONDS = 120
@@ -38,6 +39,13 @@ class Job:
     rest_seconds: float = 1.0
     urgent: Callable[[], Collection[str]] = tuple  # the projects that must not wait, however quiet they are
     in_every_process: bool = False  # it works on what one process holds in memory; others run in one worker
+    in_every_worker: bool = False  # it shares out its work by itself
+    share_while_senders_queue: float | None = None  # for one whose work grows with theirs, and can wait
+    due_since: Callable[[Scope], int | None] | None = None  # for one whose work may outlast a turn, in ns
+
+    @property
+    def is_shared(self) -> bool:
+        return self.in_every_process or self.in_every_worker
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +78,10 @@ class Progress:
     def succeed(self) -> None:
         self.owed_since, self.succeeded_at, self.error = math.inf, datetime.now(UTC), None
 
+    def note_backlog(self, now: float, seconds: float) -> None:
+        """The job's own word for how long its oldest work has waited."""
+        self.owed_since = now - seconds
+
     def fail(self, error: str) -> None:
         self.failures, self.failed_at, self.error = self.failures + 1, datetime.now(UTC), error
 
@@ -77,8 +89,10 @@ class Progress:
         return max(now - min(self.stirred_since, self.owed_since), 0)
 
 
-def share_for(job: Job, lag_seconds: float) -> float:
+def share_for(job: Job, lag_seconds: float, demand: Demand = "requests") -> float:
     """Giving way suits a burst. Under requests that never let up, it would leave a job behind for good."""
+    if demand == "queue" and job.share_while_senders_queue:
+        return job.share_while_senders_queue
     earned = (lag_seconds - _PATIENT_SECONDS) * _SHARE_PER_LATE_SECOND
     return max(job.share_while_busy, min(earned, _LARGEST_SHARE))
 
@@ -100,10 +114,11 @@ class Turns:
 
 
 class Background:
-    """Python runs one thread at a time, so whatever a job takes, requests lose."""
-
-    def __init__(self, records: Records, last_arrival: Callable[[Scope], int]) -> None:
-        self._records, self._last_arrival = records, last_arrival
+    def __init__(
+        self, records: Records, last_arrival: Callable[[Scope], int], pace: Pace | None = None
+    ) -> None:
+        self._records, self._last_arrival, self._pace = records, last_arrival, pace or Pace()
+        self.serving, self.waiting = self._pace.serving, self._pace.waiting
         self._peers = records.peers
         self._jobs: list[Job] = []
         self._stirs_seen: dict[str, dict[str, float]] = {}  # by process and project
@@ -114,27 +129,6 @@ class Background:
         self._progress: dict[str, dict[str, Progress]] = {}  # by job and project
         self._closing = threading.Event()
         self._stop_by = math.inf
-        self._requests = 0
-        self._last_request_ended = 0.0
-
-    @contextmanager
-    def serving(self) -> Iterator[None]:
-        """Around each request, on the event loop."""
-        self._requests += 1
-        try:
-            yield
-        finally:
-            self._requests -= 1
-            self._last_request_ended = time.monotonic()
-
-    @contextmanager
-    def waiting(self) -> Iterator[None]:
-        """Within a request, for as long as it only waits for another server."""
-        self._requests -= 1
-        try:
-            yield
-        finally:
-            self._requests += 1
 
     def stir(self, project_id: str) -> None:
         """Something has happened there that may give a job work."""
@@ -210,7 +204,7 @@ class Background:
                 rest, project_ids = _REST_AFTER_FAILURE_SECONDS, []
             for project_id in project_ids:
                 self._notice_arrivals(project := Scope(project_id, "admin"))
-                if not (job.in_every_process or self._peers.is_mine(f"{job.name} in {project_id}")):
+                if not (job.is_shared or self._peers.is_mine(f"{job.name} in {project_id}")):
                     progress.pop(project_id, None)  # its worker tells of it
                     continue
                 if self._closing.is_set() or not turns.take(project_id, time.monotonic()):
@@ -223,15 +217,14 @@ class Background:
 
     def _take_turn(self, job: Job, project: Scope) -> None:
         """A worker that has lost the job to another may still be in the middle of a turn."""
-        claim = (
-            threading.Lock() if job.in_every_process else self._peers.lock(f"{job.name} in {project.project}")
-        )
+        claim = threading.Lock() if job.is_shared else self._peers.lock(f"{job.name} in {project.project}")
         with if_free(claim) as is_ours:
             if is_ours:
                 progress = self._progress[job.name][project.project]
                 progress.begin(time.monotonic())
-                self._pace(project.project, job.work(project), job)
+                self._work(job, project, progress)
                 progress.succeed()
+                self._measure_lag(job, project, progress)
 
     def _latest_stirs(self) -> dict[str, float]:
         since = time.monotonic() - _LONGEST_REST_SECONDS
@@ -260,17 +253,24 @@ class Background:
             for progress in self._progress.values():
                 progress[project.project].note_arrival(time.monotonic())
 
-    def _pace(self, project_id: str, pieces: Iterator[None], job: Job) -> None:
-        began = time.thread_time()
-        for _ in pieces:
-            self.stir(project_id)  # one job's results are another's work
-            share = share_for(job, self._progress[job.name][project_id].lag_seconds(time.monotonic()))
-            resume = time.monotonic() + (time.thread_time() - began) / share
-            while self._is_busy() and time.monotonic() < resume and not self._closing.wait(_LULL_SECONDS):
+    def _measure_lag(self, job: Job, project: Scope, progress: Progress) -> None:
+        if job.due_since and (due_ns := job.due_since(project)):
+            progress.note_backlog(time.monotonic(), (time.time_ns() - due_ns) / SECOND)
+
+    def _work(self, job: Job, project: Scope, progress: Progress) -> None:
+        began, measure_at = time.thread_time(), time.monotonic() + _MEASURE_LAG_SECONDS
+        for _ in job.work(project):
+            self.stir(project.project)  # one job's results are another's work
+            if (ended_at := time.monotonic()) > measure_at:
+                self._measure_lag(job, project, progress)
+                measure_at = ended_at + _MEASURE_LAG_SECONDS
+            used, lag_seconds = time.thread_time() - began, progress.lag_seconds(ended_at)
+            while (
+                (demand := self._pace.demand()) != "none"
+                and time.monotonic() < ended_at + used / share_for(job, lag_seconds, demand)
+                and not self._closing.wait(LULL_SECONDS)
+            ):
                 pass
             if self._closing.is_set():
                 return
             began = time.thread_time()
-
-    def _is_busy(self) -> bool:
-        return self._requests > 0 or time.monotonic() - self._last_request_ended < _LULL_SECONDS

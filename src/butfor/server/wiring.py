@@ -29,6 +29,7 @@ from butfor.server.ingest.preparation import Preparer
 from butfor.server.ingest.rates import Rates
 from butfor.server.ingest.receiver import Receiver
 from butfor.server.ingest.refusals import Refusals
+from butfor.server.investigation.backlogs import Backlog
 from butfor.server.investigation.blast_radii import BlastRadii
 from butfor.server.investigation.changes import Changes
 from butfor.server.investigation.explanations import Explanations
@@ -42,6 +43,7 @@ from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.traces import Traces
 from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.ledger.service import Ledger
+from butfor.server.pace import Pace
 from butfor.server.parts import Closing, Parts
 from butfor.server.people.service import SignIn
 from butfor.server.playground.service import Playground
@@ -82,7 +84,14 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     blast_radii = BlastRadii(stores, tasks, run_index, run_lists)
     forget_cached = Forgetting(stores.peers, explanations.forget, blast_radii.forget).everywhere
     privacy = Privacy(stores, ledger, capture, erased, receiver, run_index, verdict_index, forget_cached)
-    background = stack.enter_context(closing(Background(stores.records, stores.writer.committed_through)))
+
+    def ingest_is_busy() -> bool:
+        return receiver.pending_bytes > _BUSY_BYTES
+
+    pace = Pace(ingest_is_busy, lambda: receiver.accepted_bytes)
+    background = stack.enter_context(
+        closing(Background(stores.records, stores.writer.committed_through, pace))
+    )
     stopping = stack.enter_context(closing(Closing()))
     parts = Parts(
         settings=settings,
@@ -104,8 +113,13 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     metrics = Metrics(parts)
     prompt_monitor, manifests = PromptMonitor(parts, prompts), Manifests(parts, registry, prompts)
     incidents, activations = Incidents(stores, verdict_index), Activations(parts)
-    background.add(Job("list runs", run_index.work))
-    background.add(Job("explain tasks", verdict_index.work))
+    following = partial(Job, share_while_senders_queue=0.01)
+    unlisted = Backlog(stores, run_index.indexed_through)
+    unexplained = Backlog(stores, verdict_index.explained_through, settings.settle_seconds)
+    background.add(following("list runs", run_index.work, due_since=unlisted.due_since))
+    background.add(
+        following("explain tasks", verdict_index.work, in_every_worker=True, due_since=unexplained.due_since)
+    )
     background.add(Job("review what is captured", capture.work, in_every_process=True))
     background.add(Job("note when keys are used", access.keys.save_uses, in_every_process=True))
     background.add(Job(SEALING_JOB, ledger.work, share_while_busy=0.12, urgent=ledger.with_unsealed_entries))
@@ -114,8 +128,10 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     background.add(Job("erase and expire", privacy.work))
     background.add(Job("run evaluators", evaluation.scores.work))
     # Their readers catch up by themselves, and a larger batch costs hardly more than a small one.
-    background.add(Job("register agents", registry.work, share_while_busy=0.01, rest_seconds=5))
-    background.add(Job("monitor prompts", prompt_monitor.work, share_while_busy=0.01, rest_seconds=5))
+    trailing = partial(Job, share_while_busy=0.01, share_while_senders_queue=0.003, rest_seconds=5)
+    unmonitored = Backlog(stores, prompt_monitor.read_through)
+    background.add(trailing("register agents", registry.work, due_since=run_index.makeups.due_since))
+    background.add(trailing("monitor prompts", prompt_monitor.work, due_since=unmonitored.due_since))
     of_arrivals: dict[str, HowFar] = {
         "the prompt monitor": prompt_monitor.read_through,
         "forwarding": partial(forwarded_through, stores.records),
@@ -124,9 +140,6 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     alerts = Alerts(parts, metrics, evaluation, incidents)
     background.add(Job("watch for alerts", alerts.work))
     background.add(Job("sample tasks", sampling.work))
-
-    def ingest_is_busy() -> bool:
-        return receiver.pending_bytes > _BUSY_BYTES
 
     forwarding = Forwarding(parts, ingest_is_busy)
     if "worker" in settings.roles:

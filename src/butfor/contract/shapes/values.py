@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from butfor.contract.jsontext import decoded, parse_json
@@ -12,6 +13,7 @@ from butfor.contract.jsontext import decoded, parse_json
 MAX_TEXT = 512
 MAX_COUNT = 2**40 - 1
 MAX_REPR = 65_536
+_LONGEST_REMEMBERED = 4096  # characters in the names of a span's attributes
 
 # What emitters put in the place of a value that they withheld.
 WITHHELD = ("[Scrubbed due to", "__REDACTED__", "<elided>", "[REDACTED", "redacted-by-litellm")
@@ -118,16 +120,24 @@ def count_after(source: Any, *labels: str) -> int:
 
 def indexed(attributes: Mapping[str, Any], prefix: str) -> list[dict[str, Any]]:
     """The items of a flattened list: `prefix.2.role` is `role` in the item with index 2."""
-    if prefix not in "".join(attributes):  # as mostly, and this tells so several times sooner
+    if prefix not in (joined := "".join(attributes)):  # as mostly, and this tells so several times sooner
         return []
-    items: dict[int, dict[str, Any]] = {}
+    arrange = _remembered_items if len(joined) <= _LONGEST_REMEMBERED else _items
+    return [{rest: attributes[key] for rest, key in item} for item in arrange(tuple(attributes), prefix)]
+
+
+def _items(keys: tuple[str, ...], prefix: str) -> list[list[tuple[str, str]]]:
+    items: dict[int, list[tuple[str, str]]] = {}
     prefix += "."
-    for key, value in attributes.items():
+    for key in keys:
         if key.startswith(prefix):
             index, _, rest = key[len(prefix) :].partition(".")
             if index.isdecimal() and len(index) < 10:
-                items.setdefault(int(index), {})[rest] = value
+                items.setdefault(int(index), []).append((rest, key))
     return [items[index] for index in sorted(items)]
+
+
+_remembered_items = lru_cache(512)(_items)
 
 
 def under(attributes: Mapping[str, Any], prefix: str) -> dict[str, Any]:

@@ -151,7 +151,7 @@ class Guard:
         if not is_export and not is_change:
             app = partial(while_the_client_waits, app)
         with (
-            services.background.serving(),
+            services.background.serving(is_export),
             services.sampling.changes.change() if is_change else nullcontext(),
         ):
             await app(scope, receive if is_export else _limited(receive, scope["path"]), send_safely)

@@ -70,7 +70,7 @@ async def _export(
     requests, began, status = services.health.requests, time.monotonic(), HTTPStatus.OK
     try:
         export = Export(signal, otlp.Encoding.PROTOBUF, _only_message(messages))
-        with services.background.serving(), requests.in_hand():
+        with services.background.serving(is_export=True), requests.in_hand():
             rejections = await receive(services, headers, export)
     except RefusedError as error:
         status = error.status

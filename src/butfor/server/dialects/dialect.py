@@ -32,4 +32,4 @@ class Dialect:
 
     # Sets what the tables cannot, such as the kind. It runs for every span at ingest.
     describe: Callable[[RawSpan, Span], None] | None = None
-    read: Callable[[RawSpan, Span], Content] | None = None
+    read: Callable[[RawSpan, Span], Content | None] | None = None

@@ -186,9 +186,9 @@ def _read_attributes(attributes: Attributes, span: Span) -> Content:
     return content
 
 
-def read(raw: RawSpan, span: Span) -> Content:
+def read(raw: RawSpan, span: Span) -> Content | None:
     if not raw.events and "gen_ai." not in (keys := "".join(raw.attributes)) and "llm.request." not in keys:
-        return Content()  # it is tried on the spans of every dialect
+        return None  # it is tried on the spans of every dialect
     recorded: Attributes = {}
     for event in raw.events:
         if _DETAILS_EVENT in (event.name, event.attributes.get("event.name")) or event.name.startswith(

@@ -182,14 +182,18 @@ def user_of_log(log: RawLog) -> str:
 
 def read_content(raw: RawSpan, span: Span) -> Content:
     """Each part of the content comes from the first dialect that finds it."""
-    content = Content()
+    content = None
     for dialect in _plan_for(raw).readers:
         if dialect.read:
             try:
-                content.complete_from(dialect.read(raw, span))
+                found = dialect.read(raw, span)
+                if content is None:
+                    content = found
+                elif found:
+                    content.complete_from(found)
             except Exception:  # the attributes can still be shown as they were sent
                 logger.exception("Could not read span %s as %s", raw.span_id, dialect.name)
-    return content
+    return content or Content()
 
 
 @lru_cache(maxsize=8192)

@@ -1,5 +1,6 @@
 """OpenInference, as Arize's instrumentations and Phoenix's decorators send it."""
 
+import re
 from typing import Any
 
 from butfor.contract.attributes import HANDOFF_TARGET, INPUT, OUTPUT
@@ -39,6 +40,7 @@ _KINDS: dict[str, Kind] = {
 }
 _BEDROCK_SOURCES: dict[str, GuardrailTarget] = {"INPUT": "input", "OUTPUT": "output"}
 _BEDROCK_ACTIONS: dict[str, GuardrailVerdict] = {"NONE": "pass", "GUARDRAIL_INTERVENED": "fail"}
+_BESIDE_PAYLOADS = re.compile(r"documents|parameters|llm\.tools")
 _PLAIN_MESSAGE = {"message.role", "message.content"}
 _USAGE_IN_REPRS = (".dspy", ".smolagents", ".haystack")
 
@@ -156,9 +158,15 @@ def _messages(attributes: Attributes, prefix: str, default_role: str) -> list[Me
     return messages
 
 
-def read(raw: RawSpan, span: Span) -> Content:
+def read(raw: RawSpan, span: Span) -> Content | None:
     """`input.value` and `output.value` are read with the contract, which shares them."""
     attributes = raw.attributes
+    if (
+        span.kind != "llm"
+        and "input.value" in attributes
+        and not _BESIDE_PAYLOADS.search("".join(attributes))
+    ):
+        return None
     documents = indexed(attributes, "retrieval.documents") or indexed(attributes, "reranker.output_documents")
     parameters = as_object(first(attributes, "llm.invocation_parameters", "embedding.invocation_parameters"))
     schemas = [tool.get("tool.json_schema") for tool in indexed(attributes, "llm.tools")]

@@ -69,6 +69,7 @@ class Receiver:
     def __init__(self, preparer: Preparer, writer: SpanWriter, rates: Rates, refusals: Refusals) -> None:
         self.rates = rates
         self.refusals = refusals
+        self.accepted_bytes = 0
         self._room = Room(MAX_PENDING_BYTES)
         self._guess_bytes = _LEAST_GUESS_BYTES
         self._preparer = preparer
@@ -79,7 +80,7 @@ class Receiver:
 
     @property
     def pending_bytes(self) -> int:
-        return self._room.taken
+        return self._room.arrived
 
     async def receive(self, scope: Scope, export: Export) -> list[otlp.Rejection]:
         """Returns once all but the rejected records are durable and readable. Raises RefusedError."""
@@ -117,6 +118,7 @@ class Receiver:
                     await self._commit(scope, rows)
                     counts.ACCEPTED[export.signal].inc(len(rows))
                     counts.ACCEPTED_BYTES.inc(size)
+                    self.accepted_bytes += size
             return rejections
 
     def _expected_bytes(self, export: Export) -> int:

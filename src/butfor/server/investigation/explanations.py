@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from datetime import UTC, datetime
 
 from cachetools import TTLCache
@@ -127,7 +128,9 @@ class Explanations:
             raise NotFoundError(f"No trace has the id {unknown}.")
         task = tasks[trace_id]
         with ThreadPoolExecutor(1) as beside:  # both searches mostly wait for the store
-            completing = beside.submit(Surroundings(self._stores, self._tasks, scope).complete, task)
+            completing = beside.submit(
+                copy_context().run, Surroundings(self._stores, self._tasks, scope).complete, task
+            )
             if baseline_ids:
                 baselines = named_baselines(_others((tasks[named] for named in baseline_ids), task))
             else:

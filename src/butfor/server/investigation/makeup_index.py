@@ -8,7 +8,8 @@ have just read the same bodies.
 import logging
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice, takewhile
 
@@ -16,13 +17,13 @@ from butfor.server import dialects
 from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.makeup.parts import bodies_to_read, makeups
 from butfor.server.analysis.pricing import PriceBook
+from butfor.server.investigation.readings import Reading
 from butfor.server.investigation.stretches import Stretches
-from butfor.server.investigation.summaries import expiry_of, tenant_count
+from butfor.server.investigation.summaries import tenant_count
 from butfor.server.model.content import Content
 from butfor.server.model.makeup import Makeup
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
-from butfor.server.model.task import Task
 from butfor.server.model.time import SECOND
 from butfor.server.model.trace import Trace
 from butfor.server.store.errors import StoreUnavailableError
@@ -69,29 +70,29 @@ class MakeupIndex:
         while self._step(project, is_patient=True):
             yield
 
+    def due_since(self, project: Scope) -> int | None:
+        """When the next run that waits was derived, as far as the job has seen."""
+        with suppress(IndexError):
+            return self._queues[project.project].runs[0].derived_ns
+        return None
+
     def forgettings(self, project: Scope) -> int:
         return self._stores.peers.version(f"makeups forgotten in {project.project}")
 
-    def take(self, project: Scope, tasks: Iterable[Task], read_ns: int, forgettings: int) -> Iterator[None]:
-        """Registers the runs of tasks that were read after that time and that many `forgettings`."""
+    def take(self, project: Scope, reading: Reading) -> Iterator[None]:
+        if self.registered_through(project) >= reading.arrived_ns:
+            return
         found = []
-        for task in tasks:
-            for trace in _as_if_read_alone(task):
-                run = DerivedRun(
-                    read_ns,
-                    trace.trace_id,
-                    len(trace.nodes),
-                    trace.start_ns,
-                    trace.tenant,
-                    tenant_count(trace),
-                )
-                refs = (SpanRef(trace.trace_id, span_id) for span_id in bodies_to_read(trace))
-                found += _made(run, trace, {ref: task.contents[ref] for ref in refs})
+        for trace, contents in reading.plain_traces():
+            facts = len(trace.nodes), trace.start_ns, trace.tenant, tenant_count(trace)
+            wanted = bodies_to_read(trace)
+            bodies = {ref: contents[ref] for ref in (SpanRef(trace.trace_id, span_id) for span_id in wanted)}
+            found += _made(DerivedRun(reading.began_ns, trace.trace_id, *facts), trace, bodies)
             yield
         with self._lock(project):
-            if forgettings == self.forgettings(project):
+            if reading.forgettings == self.forgettings(project):
                 if not self._stores.cursors.get(project, _TAKEN_SINCE):
-                    self._stores.cursors.set(project, _TAKEN_SINCE, read_ns - 1)
+                    self._stores.cursors.set(project, _TAKEN_SINCE, reading.began_ns - 1)
                 self._stores.makeups.put(project, found)
 
     def registered_through(self, project: Scope) -> int:
@@ -203,15 +204,6 @@ def _made(run: DerivedRun, trace: Trace, bodies: Bodies) -> list[tuple[DerivedRu
     except Exception:
         logger.exception("Trace %s is left out of the registry", trace.trace_id)
         return []
-
-
-def _as_if_read_alone(task: Task) -> list[Trace]:
-    """Those that are whole, and in which no span was completed from another."""
-    if task.is_thinned or task.lends_to or task.borrowed_from:
-        return []
-    return [
-        one for one in task.traces if not (expiry_of(one) or any(node.duplicate_of for node in one.nodes))
-    ]
 
 
 def _completed(trace: Trace, read: Mapping[SpanRef, Content]) -> Bodies:

@@ -15,6 +15,7 @@ from butfor.server.store.stores import Stores
 MOST_WORKERS = 64
 
 _EXPLAINED = "verdicts.explained"
+_ALL_ROWS = 1_000_000  # of a stretch that was measured out before
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +80,7 @@ class Stretches:
     def _fill(self, project: Scope, slot: _Slot, after_ns: int, through_ns: int, rows: int) -> Arrivals:
         self._stores.writer.require_room()
         if slot.is_open:
-            # It had no more rows than these, though a release with longer stretches may have left it.
-            return self._stores.spans.arrivals(project, slot.after_ns, slot.through_ns, 100 * rows)
+            return self._stores.spans.arrivals(project, slot.after_ns, slot.through_ns, _ALL_ROWS)
         arrivals = self._stores.spans.arrivals(project, after_ns, through_ns, rows)
         if slot.after_ns != after_ns:
             self._set(project, slot.number, "after", after_ns)

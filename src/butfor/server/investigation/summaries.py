@@ -17,7 +17,7 @@ from butfor.server.model.task import Review
 from butfor.server.model.time import milliseconds_between, moment
 from butfor.server.model.trace import Trace, Usage
 from butfor.server.store.runs import RunRow
-from butfor.server.store.verdicts import VerdictRow
+from butfor.server.store.verdicts import Outcome
 
 
 @lru_cache(1024)
@@ -105,7 +105,7 @@ def listed(
     row: RunRow,
     previews: tuple[str | None, str | None],
     review: Review | None,
-    verdict: VerdictRow | None,
+    verdict: Outcome | None,
     signals: Signals | None,
 ) -> Run:
     cause = None

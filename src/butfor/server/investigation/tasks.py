@@ -37,23 +37,22 @@ class _Builder:
         self._prices = prices
         self._built: dict[Hashable, tuple[Trace, dict[SpanRef, Content], int]] = {}
 
-    def task(self, members: Members) -> tuple[Task, int]:
-        """With its size in characters."""
+    def task(self, members: Members) -> Task:
         calls: dict[str, list[Span]] = defaultdict(list)
         for spans in members.values():
             for span in spans:
                 if span.response_id:
                     calls[span.response_id].append(span)
-        task, total = Task([], {}, reading=next(_readings)), 0
+        task = Task([], {}, reading=next(_readings))
         for trace_id, spans in members.items():
             own = dict.fromkeys(span.response_id for span in spans)
             twins = [twin for key in own for twin in calls.get(key, ()) if twin.trace_id != trace_id]
             trace, contents, size = self._trace(spans, twins)
             task.traces.append(trace)
             task.contents |= contents
-            total += size
+            task.characters += size
         task.traces.sort(key=lambda trace: (trace.start_ns, trace.trace_id))
-        return task, total
+        return task
 
     def _trace(self, spans: list[Span], twins: list[Span]) -> tuple[Trace, dict[SpanRef, Content], int]:
         same = id(spans), tuple(map(id, twins))
@@ -114,16 +113,18 @@ class Tasks:
         builder = _Builder(raws, prices)
         first_with: dict[Hashable, str] = {}
         built_as: dict[str, str] = {}
-        tasks, sizes = {}, {}
+        tasks = {}
         for trace_id, found in members.items():
             lends_to = around.served_by(trace_id)
             borrowed = {key for key, spans in found.items() if len(spans) < len(around.traces[key].spans)}
             same = trace_id if borrowed or lends_to else frozenset(found)
             built_as[trace_id] = first_with.setdefault(same, trace_id)
             if built_as[trace_id] == trace_id:
-                task, sizes[trace_id] = builder.task(found)
                 tasks[trace_id] = replace(
-                    task, borrowed_from=borrowed, lends_to=lends_to, is_cut=trace_id in around.cut
+                    builder.task(found),
+                    borrowed_from=borrowed,
+                    lends_to=lends_to,
+                    is_cut=trace_id in around.cut,
                 )
         self._note_thinned(scope, tasks.values())
         entries = {}
@@ -133,7 +134,7 @@ class Tasks:
             observations = observed.get(trace_id, [])
             footprint = around.footprint(members[trace_id])
             footprint.ids.update(map(call_tag, members[trace_id]))
-            size = sizes[trace_id] + len(json.encode([observation.records for observation in observations]))
+            size = tasks[trace_id].characters + len(json.encode([one.records for one in observations]))
             entries[trace_id] = CachedTask(
                 replace(tasks[trace_id], observations=observations), size, footprint, through_ns
             )

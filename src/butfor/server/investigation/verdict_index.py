@@ -1,13 +1,16 @@
 """Explains every task in the background once it has settled, and again when late evidence comes."""
 
 import time
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from typing import Any
 
 from sqlalchemy import Row, select, tuple_
 
 from butfor.server.investigation.explanations import Explanations
 from butfor.server.investigation.judging import MANY_TASKS, Judging
+from butfor.server.investigation.readings import Reading
 from butfor.server.investigation.run_index import RunIndex
+from butfor.server.investigation.step_sizes import StepSizes, size_of
 from butfor.server.investigation.stretches import Stretches
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.model.scope import Scope
@@ -23,7 +26,7 @@ _DERIVED_AS = "verdicts.derived_as"  # the version of what a row holds; an older
 _VERSION = 2
 _REMOVALS, _WRITES = "verdicts removed in ", "verdicts of "  # topics
 
-_STEP_ROWS = 4_000
+_STEP_ROWS = 2_000
 _HELP_AFTER_NS = 3 * SECOND
 _AMPLE_BASELINES = 10
 _MAX_SECOND_LOOKS = 200
@@ -41,7 +44,8 @@ class VerdictIndex:
         self._settle_ns = int(settle_seconds * SECOND)
         self._peers = stores.peers
         self._alterations = Alterations(stores.engine)
-        self._stretches = Stretches(stores)
+        self._stretches, self._steps = Stretches(stores), StepSizes(_STEP_ROWS, 2 * _STEP_ROWS)
+        self.takers: list[Callable[[Scope, Reading], Iterator[None]]] = [runs.makeups.take]
         self._all_ample_until: dict[tuple[str, str], float] = {}  # by project and workflow
 
     def lag_seconds(self, scope: Scope) -> float:
@@ -85,7 +89,7 @@ class VerdictIndex:
     def _lock(self, scope: Scope) -> Lock:
         return self._peers.lock(f"verdicts of {scope.project}")
 
-    def _reopened(self, scope: Scope, limit: int) -> Sequence[Row[tuple[str, int]]]:
+    def _reopened(self, scope: Scope, limit: int) -> Sequence[Row[Any]]:
         table = tables.reopened_traces
         ours = select(table.c.trace_id, table.c.reopened_ns).where(table.c.project == scope.project)
         with self._stores.records.reading() as connection:
@@ -131,22 +135,24 @@ class VerdictIndex:
             records.delete(project, table, same)
 
     def _explain_stretch(self, project: Scope, through_ns: int) -> Generator[None, None, bool]:
-        with self._stretches.next(project, through_ns, _STEP_ROWS) as arrivals:
+        with self._stretches.next(project, through_ns, self._steps.rows(project)) as arrivals:
             if arrivals:
                 # A trace that has later rows comes up again with those.
                 growing = self._stores.spans.received_since(project, arrivals.trace_ids, arrivals.through_ns)
-                is_new = self._runs.makeups.registered_through(project) < arrivals.through_ns
-                yield from self._explain(project, set(arrivals.trace_ids) - growing, registers=is_new)
+                yield from self._explain(
+                    project, set(arrivals.trace_ids) - growing, arrived_ns=arrivals.through_ns
+                )
         return arrivals is not None
 
     def _explain(
-        self, project: Scope, trace_ids: Collection[str], second_look: bool = False, registers: bool = False
+        self, project: Scope, trace_ids: Collection[str], second_look: bool = False, arrived_ns: int = 0
     ) -> Iterator[None]:
         while True:
             began_ns = self._peers.now_ns()
             self._peers.catch_up()
             removals, writes = self._peers.version(_REMOVALS + project.project), self.version(project)
             forgettings = self._runs.makeups.forgettings(project)
+            through_ns = self._stores.writer.committed_through(project)
             wanted = list(set(trace_ids) - self._runs.only_copies(project, trace_ids))
             judging = Judging(self._stores, self._tasks, self._explanations, project, wanted)
             yield from judging.pieces()
@@ -154,8 +160,12 @@ class VerdictIndex:
                 if removals == self._peers.version(_REMOVALS + project.project):  # else rows may be gone
                     self._put(project, judging.rows, began_ns if writes != self.version(project) else None)
                     break
-        if registers and len(judging.tasks) >= MANY_TASKS:
-            yield from self._runs.makeups.take(project, judging.tasks.values(), began_ns, forgettings)
+        tasks = judging.tasks.values()
+        if arrived_ns:
+            self._steps.note(project, *size_of(tasks))
+        if arrived_ns and len(tasks) >= MANY_TASKS:
+            for take in self.takers:
+                yield from take(project, Reading(tasks, arrived_ns, through_ns, began_ns, forgettings))
         if not second_look:
             for workflow, baselines in judging.most_baselines.items():
                 yield from self._look_again(project, workflow, baselines, judging.tasks.keys())

@@ -1,10 +1,12 @@
 """The several names under which one model is recorded."""
 
 import re
+from functools import lru_cache
 
 _SNAPSHOT_DATE = re.compile(r"-20\d\d(?:-\d\d-\d\d|\d{4})$")
 
 
+@lru_cache(1024)
 def undated(model: str) -> str:
     """Many instrumentations record only the snapshot that answered, which is a version of this."""
     return _SNAPSHOT_DATE.sub("", model)

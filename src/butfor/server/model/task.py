@@ -54,6 +54,7 @@ class Task:
     is_cut: bool = False  # more traces belong to it than are read as one task
     is_thinned: bool = False  # sampling dropped some of it before the rest arrived
     reading: int = field(default=0, compare=False)  # equal only for copies of one read from the store
+    characters: int = field(default=0, compare=False)  # its size, where it was read from the store
     merit: Merit = field(default_factory=Merit)  # known only of a candidate for a good run
     # What analysis has worked out from `traces` and `contents` alone.
     derived: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)

@@ -9,6 +9,8 @@ from typing import Any
 
 from butfor.server import dialects
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.investigation.readings import Reading
+from butfor.server.investigation.step_sizes import StepSizes, size_of
 from butfor.server.model.prompt_calls import prompts_of
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
@@ -16,6 +18,7 @@ from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.time import SECOND, moment
 from butfor.server.parts import Parts
 from butfor.server.prompts import signs
+from butfor.server.prompts.clean_calls import CleanCalls
 from butfor.server.prompts.hits import (
     HitCounts,
     HitExcerpt,
@@ -39,7 +42,8 @@ logger = logging.getLogger(__name__)
 
 MAX_HITS_A_CALL = 20
 
-_STEP_CALLS = 1_000
+_STEP_CALLS = 500
+_MOST_STEP_CALLS = 2_000
 _MAX_ROWS_FOR_A_READER = 5_000
 _PLACES = {
     "system": "The system message",
@@ -74,11 +78,22 @@ class PromptMonitor:
     def __init__(self, parts: Parts, prompts: Prompts) -> None:
         self._stores, self._traces, self._prompts = parts.stores, parts.traces, prompts
         self._calls, self._hits = ModelCalls(parts.stores.engine), Hits(parts.stores)
+        self._verdicts, self._clean = parts.verdict_index, CleanCalls()
+        self._steps = StepSizes(_STEP_CALLS, _MOST_STEP_CALLS)
+        if self._stores.peers.is_alone:  # else another worker may be the monitor
+            self._verdicts.takers.append(self._take)
 
     def work(self, project: Scope) -> Iterator[None]:
-        through_ns = self._stores.writer.committed_through(project)
+        horizon_ns = self._clean.horizon(project, self._verdicts.explained_through(project))
+        through_ns = int(min(self._stores.writer.committed_through(project), horizon_ns))
         while self._step(project, through_ns):
             yield
+        self._clean.let_go(project, through_ns)
+
+    def _take(self, project: Scope, reading: Reading) -> Iterator[None]:
+        if (monitored_ns := self.read_through(project)) is not None:
+            self._steps.note(project, *size_of(reading.tasks))
+            yield from self._clean.take(project, reading, monitored_ns)
 
     def read_through(self, project: Scope) -> int | None:
         """A time of arrival. None while it is switched off."""
@@ -146,11 +161,15 @@ class PromptMonitor:
             if not before.enabled or before.through_ns >= through_ns:
                 return False
             self._stores.writer.require_room()
-            arrived = self._calls.arrived(project, before.through_ns, through_ns, _STEP_CALLS)
-            spans = [*arrived.spans, *arrived.added_to]
+            arrived = self._calls.arrived(project, before.through_ns, through_ns, self._steps.rows(project))
+            doubtful = self._clean.doubtful(project, arrived.spans, arrived.through_ns)
+            spans = [*doubtful, *arrived.added_to]
             passages = self._passages(project, spans)
+            self._steps.note(
+                project, len(spans), sum(len(one.text) for its in passages.values() for one in its)
+            )
             rows = list(self._rows(project, spans, passages))
-            empty = sum(not passages.get(span.ref) for span in arrived.spans)
+            empty = sum(not passages.get(span.ref) for span in doubtful)
             read = before.spans_read + len(arrived.spans), before.spans_without_content + empty
             after = asdict(_Progress(True, arrived.through_ns, *read))
             saving = insert(prompt_monitors).values(project=project.project, **after)

@@ -25,13 +25,13 @@ _COLUMNS = ("spans", "release", "start_ns", "status", "task_id")
 
 @dataclass(frozen=True, slots=True)
 class NearRun:
+    lot: int  # of equally near runs, the one with the highest comes first
     trace_id: str
     spans: int
     release: str
     start_ns: int
     status: Status
     task_id: str
-    lot: int  # of equally near runs, the one with the highest comes first
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +77,7 @@ class Nearness:
             found = self._ranking(scope, around).merged(limit)
         else:
             found = self._in_a_window(scope, around, limit) or self._ranking(scope, around).first(limit)
-        return [NearRun(*(run.trace_id, *run.values, run.rank[-1])) for run in found]
+        return [NearRun(run.rank[-1], run.trace_id, *run.values) for run in found]
 
     def _ranking(self, scope: Scope, around: Around) -> Ranking:
         return Ranking(self._engine, scope, _COLUMNS, around.in_sql)

@@ -12,6 +12,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.signals import FailedEvaluation, Signals, merit_of
 from butfor.server.model.span import SpanRef
 from butfor.server.store.alterations import Alterations
+from butfor.server.store.askers import to_its_end
 from butfor.server.store.engine import Engine
 from butfor.server.store.outlines import in_batches
 from butfor.server.store.query import Query
@@ -144,6 +145,7 @@ class SignalStore:
         with self._records.writing() as connection:
             note_changed(connection, scope, trace_ids)
 
+    @to_its_end()
     def copy_changes(self, scope: Scope) -> bool:
         """One step of bringing the engine's copy up to date. Tells whether more may be left."""
         project, table = Scope(scope.project, "admin"), changed_signals

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
+from typing import NamedTuple
 
 import orjson
 
@@ -55,6 +56,16 @@ class VerdictRow:
     gaps: list[GapFacts] = field(default_factory=list)
 
 
+class Outcome(NamedTuple):
+    """What a list shows of a verdict."""
+
+    final_states: list[FinalState]
+    incident_id: str
+    category: str
+    headline: str
+    severity: str
+
+
 _WRITTEN = [column.name for column in fields(VerdictRow)]
 _COLUMNS = [name for name in _WRITTEN if name not in GUARDING_COLUMNS]
 _values = attrgetter(*_WRITTEN)
@@ -77,11 +88,12 @@ class VerdictStore:
                 self._engine.insert("verdicts", ["project", *_WRITTEN], b"\n".join(rows))
 
     def get(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, VerdictRow]:
-        if not trace_ids:
-            return {}
-        query = Query(self._engine, scope)
-        source = query.verdicts(f"trace_id IN {query.texts(trace_ids)}")
-        return {row[0]: VerdictRow(*row) for row in query.rows(f"SELECT {', '.join(_COLUMNS)} {source}")}
+        found = Query(self._engine, scope).latest("verdicts", _COLUMNS, trace_ids)
+        return {trace_id: VerdictRow(*values) for trace_id, values in found.items()}
+
+    def outcomes(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, Outcome]:
+        found = Query(self._engine, scope).latest("verdicts", Outcome._fields, trace_ids)
+        return {trace_id: Outcome(*values) for trace_id, values in found.items()}
 
     def written_since(self, project: Scope, trace_ids: Collection[str], since_ns: int) -> list[str]:
         query = Query(self._engine, project)
