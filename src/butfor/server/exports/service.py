@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from msgspec import json
 
@@ -13,6 +12,7 @@ from butfor.server.exports import metrics, runs, spans
 from butfor.server.exports.batches import Batches
 from butfor.server.exports.table import Row, Table
 from butfor.server.investigation.run_lists import Selection
+from butfor.server.model.filter import Filter
 from butfor.server.model.metrics import Question
 from butfor.server.model.raw import RawLog, RawSpan
 from butfor.server.model.scope import Scope
@@ -20,12 +20,14 @@ from butfor.server.model.signals import Signals
 from butfor.server.model.span import SpanRef
 from butfor.server.otlp.to_protobuf import as_json, logs_request, trace_request
 from butfor.server.parts import Parts
+from butfor.server.store.askers import stop_if_left
 from butfor.server.store.run_walk import Walked, walk
+from butfor.server.store.runs import Position, RunRow
 from butfor.server.store.sent_rows import SentRows
 from butfor.server.store.spans import StoredTrace
 from butfor.server.traffic.metrics import Metrics
 
-_RUNS_A_QUERY = 4000
+_RUNS_A_QUERY = 2000
 _RUNS_A_BATCH = 250
 _FRESH_SECONDS = 2  # or a client that has paused would still get those who were erased meanwhile
 
@@ -37,7 +39,7 @@ class Exports:
         self._parts, self._stores, self._metrics = parts, parts.stores, metrics
 
     def runs(self, scope: Scope, selection: Selection, all_traffic: bool) -> Table:
-        return Table(runs.COLUMNS, self._run_batches(scope, self._matching(scope, selection, all_traffic)))
+        return Table(runs.COLUMNS, self._run_batches(scope, self._chosen(scope, selection), all_traffic))
 
     def spans(self, scope: Scope, selection: Selection) -> Table:
         read = self._in_full(scope, self._matching(scope, selection))
@@ -56,32 +58,37 @@ class Exports:
         self._catch_up(scope)
         return Table(metrics.COLUMNS, self._metric_batches(scope, questions))
 
-    def _matching(self, scope: Scope, selection: Selection, all_traffic: bool = False) -> Iterator[Walked]:
+    def _matching(self, scope: Scope, selection: Selection) -> Iterator[Walked]:
+        return walk(self._stores.engine, scope, self._chosen(scope, selection))
+
+    def _chosen(self, scope: Scope, selection: Selection) -> Filter:
         chosen = self._parts.run_lists.filter(scope, selection)
         self._catch_up(scope)
-        return walk(self._stores.engine, scope, chosen, all_traffic)
+        return chosen
 
     def _catch_up(self, scope: Scope) -> None:
         """After a burst a list may trail, and says so. A file cannot."""
         if self._parts.run_index.catch_up(scope):
             for _ in self._parts.run_index.work(Scope(scope.project, "admin")):
-                pass
+                stop_if_left()
 
-    def _run_batches(self, scope: Scope, matching: Iterator[Walked]) -> Iterator[list[Row]]:
-        while trace_ids := [run.trace_id for run in islice(matching, _RUNS_A_QUERY)]:
-            stale_at = -math.inf
-            for first in range(0, len(trace_ids), _RUNS_A_BATCH):
-                if time.monotonic() >= stale_at:
-                    found = self._stores.runs.seen(scope, trace_ids[first:])
-                    stale_at = time.monotonic() + _FRESH_SECONDS
-                if not (batch := [key for key in trace_ids[first : first + _RUNS_A_BATCH] if key in found]):
-                    continue
-                rows = [found[key] for key in batch]
-                signals = self._stores.signals.of(scope, batch) if scope.may("evidence") else {}
-                yield [
-                    runs.run_row(row, run, signals.get(row.trace_id) or Signals())
-                    for row, run in zip(rows, self._parts.run_lists.listed(scope, rows), strict=True)
-                ]
+    def _run_batches(self, scope: Scope, chosen: Filter, all_traffic: bool) -> Iterator[list[Row]]:
+        after, stale_at = None, -math.inf
+        waiting: list[tuple[Position, RunRow]] = []
+        while True:
+            if not waiting or time.monotonic() >= stale_at:
+                waiting = self._stores.runs.page(scope, chosen, "newest", after, _RUNS_A_QUERY, all_traffic)
+                stale_at = time.monotonic() + _FRESH_SECONDS
+            if not waiting:
+                return
+            batch, waiting = waiting[:_RUNS_A_BATCH], waiting[_RUNS_A_BATCH:]
+            after, rows = batch[-1][0], [row for _, row in batch]
+            trace_ids = [row.trace_id for row in rows]
+            signals = self._stores.signals.of(scope, trace_ids) if scope.may("evidence") else {}
+            yield [
+                runs.run_row(row, run, signals.get(row.trace_id) or Signals())
+                for row, run in zip(rows, self._parts.run_lists.listed(scope, rows), strict=True)
+            ]
 
     def _in_full(self, scope: Scope, matching: Iterator[Walked]) -> Iterator[_InFull]:
         batches = Batches(matching)

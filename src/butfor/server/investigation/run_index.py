@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from butfor.server.investigation import large_traces
+from butfor.server.investigation import catching_up, large_traces
 from butfor.server.investigation.lost_spans import carried_on, is_whole
 from butfor.server.investigation.makeup_index import MakeupIndex
 from butfor.server.investigation.recent_rows import RecentRows
@@ -17,10 +17,12 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
 from butfor.server.model.trace import Trace
 from butfor.server.store.alterations import Alterations
+from butfor.server.store.askers import to_its_end
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.outlines import in_batches
 from butfor.server.store.peers import Lock
 from butfor.server.store.runs import HAS_LOST_SPANS, RunRow
+from butfor.server.store.spans import StoredTrace
 from butfor.server.store.stores import Stores
 
 logger = logging.getLogger(__name__)
@@ -67,6 +69,7 @@ class RunIndex:
         if time.monotonic() >= self._tidy_at.get(project.project, 0):
             self._tidy_at[project.project] = time.monotonic() + _TIDY_EVERY_SECONDS
             self._stores.feedback.drop_unclaimed(project)
+            self._stores.runs.sort_old_parts()
 
     def indexed_through(self, scope: Scope) -> int:
         return self._cursors.get(scope, _INDEXED)
@@ -84,11 +87,10 @@ class RunIndex:
         backlog = self._stores.spans.backlog(project, self._cursors.get(project, _INDEXED))
         if backlog.rows <= _MAX_ROWS_FOR_A_READER:
             try:
-                while self._index_new(project, through_ns):
-                    pass
-                self._pay(project, only_if_due=False)
-                self._redo_if_short(project)
-                return 0
+                if self._advance_for_a_reader(project, _INDEXED, through_ns, backlog.rows):
+                    self._pay(project, only_if_due=False)
+                    self._redo_if_short(project)
+                    return 0
             except StoreUnavailableError:  # a full disk must not stop reading
                 logger.debug("The run list could not be brought up to date", exc_info=True)
         return max((time.time_ns() - backlog.oldest_ns) / SECOND, 0.001) if backlog.rows else 0
@@ -120,7 +122,10 @@ class RunIndex:
         """Up-to-date rows for a few traces, however far the table trails."""
         if self._is_current(scope, self._stores.writer.committed_through(scope)):
             return self._stores.runs.get(scope, trace_ids)
-        stored = self._stores.spans.traces(scope, trace_ids)
+        return self.derived(scope, self._stores.spans.traces(scope, trace_ids))
+
+    def derived(self, scope: Scope, stored: Mapping[str, StoredTrace]) -> dict[str, RunRow]:
+        """The rows that the table has, or will have, for these traces."""
         traces = self._traces.assembled(scope, stored)
         rows = [summarise(trace, 0, stored[key].last_received_ns) for key, trace in traces.items()]
         rows = self._carried_on(scope, rows, traces)
@@ -216,8 +221,20 @@ class RunIndex:
     def _redo_if_short(self, project: Scope) -> None:
         if self.is_redoing(project):
             left = self._stores.spans.backlog(project, self._cursors.get(project, _REDONE))
-            while left.rows <= _MAX_ROWS_FOR_A_READER and self._redo_old(project):
-                pass
+            if left.rows <= _MAX_ROWS_FOR_A_READER:
+                through_ns = self._cursors.get(project, _REDO_THROUGH)
+                self._advance_for_a_reader(project, _REDONE, through_ns, left.rows)
+
+    def _advance_for_a_reader(self, project: Scope, cursor: str, through_ns: int, rows: int) -> bool:
+        """The first step is short, since it may be all that the reader has time for."""
+        sizes = iter([catching_up.FEW_ROWS])
+        return catching_up.catch_up(
+            self._stores,
+            project,
+            rows,
+            self._lock(project),
+            lambda: self._advance(project, cursor, through_ns, next(sizes, _STEP_ROWS)),
+        )
 
     def _index_new(self, project: Scope, through_ns: int) -> bool:
         return self._advance(project, _INDEXED, through_ns)
@@ -225,7 +242,8 @@ class RunIndex:
     def _redo_old(self, project: Scope) -> bool:
         return self._advance(project, _REDONE, self._cursors.get(project, _REDO_THROUGH))
 
-    def _advance(self, project: Scope, cursor: str, through_ns: int) -> bool:
+    @to_its_end()
+    def _advance(self, project: Scope, cursor: str, through_ns: int, rows: int = _STEP_ROWS) -> bool:
         """Do one step of the work, if there is any."""
         with self._lock(project):
             if (position := self._cursors.get(project, cursor)) >= through_ns:
@@ -233,7 +251,7 @@ class RunIndex:
             self._stores.writer.require_room()
             if cursor == _INDEXED:
                 self._renew(project)
-            arrivals = self._stores.spans.arrivals(project, position, through_ns, _STEP_ROWS)
+            arrivals = self._stores.spans.arrivals(project, position, through_ns, rows)
             trace_ids = set(arrivals.trace_ids)
             if arrivals.through_ns < through_ns:  # a trace is read whole, so only its last step counts
                 trace_ids -= self._stores.spans.received_since(
@@ -266,6 +284,7 @@ class RunIndex:
             self._derive(project, self._derive(project, list(grown)))
             self._cursors.set(project, _OWED, 0)
 
+    @to_its_end()
     def _pay(self, project: Scope, only_if_due: bool) -> bool:
         """Derive the runs that were put off, if there are any."""
         large = self._large[project.project]

@@ -1,8 +1,9 @@
 """Lists of runs, sessions and users: by filter or by search, a page at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from butfor.server import dialects
 from butfor.server.analysis.conversation import previews
@@ -27,16 +28,23 @@ from butfor.server.model.filter import (
     field_named,
     where,
 )
+from butfor.server.model.raw import RawSpan
 from butfor.server.model.run import FoundRuns, Overview, Page, Run, RunGroup, RunOrder
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.time import nanoseconds
+from butfor.server.store.askers import beside
 from butfor.server.store.run_statistics import Grouping
 from butfor.server.store.runs import Position, RunRow
 from butfor.server.store.search import Hit
 from butfor.server.store.stores import Stores
+from butfor.server.store.verdicts import Outcome
 
 _MAX_SUGGESTIONS = 20
+_FEW_RUNS = 3
+_FEW_ROWS = 150
+
+_Previews = dict[str, tuple[str | None, str | None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +74,20 @@ def next_cursor(positions: Sequence[Position], limit: int) -> str | None:
     return f"{number}_{name.encode().hex()}"
 
 
+def _newest_first(rows: Iterable[RunRow]) -> list[RunRow]:
+    return sorted(rows, key=lambda row: (row.start_ns, row.trace_id), reverse=True)
+
+
+def _previews_from(rows: Sequence[RunRow], raws: Mapping[SpanRef, RawSpan]) -> _Previews:
+    texts = {}
+    for row in rows:
+        found = [raws.get(SpanRef(row.trace_id, span_id)) for span_id in row.preview_spans]
+        texts[row.trace_id] = previews(
+            [dialects.read_content(raw, dialects.map_span(raw)) for raw in found if raw]
+        )
+    return texts
+
+
 class RunLists:
     def __init__(self, stores: Stores, index: RunIndex, capture: Capture) -> None:
         self._spellings = capture.stored_spellings
@@ -87,14 +109,28 @@ class RunLists:
         others = self._spellings(scope, text)[1:]
         hits = self._stores.search.traces(scope, text, before, limit + 1, others) if text.strip() else []
         whole = "" if before else text.strip().strip("\"'`")
-        partial, dropped, total = self.sampled_out.with_id(scope, [whole, *others])
-        rows = self._index.current(scope, [hit.trace_id for hit in hits[:limit]])
-        rows |= {row.trace_id: row for row in partial}
-        runs = self.listed(
-            scope, sorted(rows.values(), key=lambda row: (row.start_ns, row.trace_id), reverse=True)
-        )
+        thinned, dropped, total = self.sampled_out.with_id(scope, [whole, *others])
+        trace_ids = [hit.trace_id for hit in hits[:limit]]
+        if thinned or (runs := self._from_their_spans(scope, trace_ids)) is None:
+            rows = self._index.current(scope, trace_ids) | {row.trace_id: row for row in thinned}
+            runs = self.listed(scope, _newest_first(rows.values()))
         positions = [(hit.start_ns, hit.trace_id) for hit in hits]
         return FoundRuns(runs, next_cursor(positions, limit), dropped, total)
+
+    def _from_their_spans(self, scope: Scope, trace_ids: Sequence[str]) -> list[Run] | None:
+        """An id finds a run or two. One query then gives both their figures and their previews."""
+        sees_all = scope.may("content") and scope.may("evidence") and not scope.tenant
+        if not sees_all or not 0 < len(trace_ids) <= _FEW_RUNS:
+            return None
+        found, outcomes = beside(
+            partial(self._stores.spans.short_traces_in_full, scope, trace_ids, _FEW_ROWS),
+            partial(self._stores.verdicts.outcomes, scope, trace_ids),
+        )
+        if found is None:
+            return None
+        stored, raws = found
+        rows = _newest_first(self._index.derived(scope, stored).values())
+        return self._shown(scope, rows, _previews_from(rows, raws), outcomes)
 
     def matching_spans(self, scope: Scope, trace_id: str, text: str) -> list[str]:
         return self._stores.search.spans(scope, trace_id, text, self._spellings(scope, text)[1:])
@@ -203,25 +239,23 @@ class RunLists:
         return AnyOf((chosen, *(replace(chosen, values=(spelling,)) for spelling in others)))
 
     def listed(self, scope: Scope, rows: Sequence[RunRow]) -> list[Run]:
+        if not rows:
+            return []
+        outcomes = partial(self._stores.verdicts.outcomes, scope, [row.trace_id for row in rows])
+        return self._shown(scope, rows, *beside(partial(self._previews, scope, rows), outcomes))
+
+    def _shown(
+        self, scope: Scope, rows: Sequence[RunRow], texts: _Previews, outcomes: Mapping[str, Outcome]
+    ) -> list[Run]:
         trace_ids = [row.trace_id for row in rows]
         reviews = self._stores.preferences.reviews(scope, trace_ids)
-        texts = self._previews(scope, rows)
-        verdicts = self._stores.verdicts.get(scope, trace_ids)
         signals = self._stores.signals.of(scope, trace_ids) if scope.may("evidence") else {}
         return [
-            listed(row, texts[key], reviews.get(key), verdicts.get(key), signals.get(key))
+            listed(row, texts[key], reviews.get(key), outcomes.get(key), signals.get(key))
             for key, row in zip(trace_ids, rows, strict=True)
         ]
 
-    def _previews(self, scope: Scope, rows: Sequence[RunRow]) -> dict[str, tuple[str | None, str | None]]:
+    def _previews(self, scope: Scope, rows: Sequence[RunRow]) -> _Previews:
         span_ids = {span_id for row in rows for span_id in row.preview_spans}
-        raws = self._stores.spans.raw_spans(
-            scope, [row.trace_id for row in rows if row.preview_spans], span_ids
-        )
-        texts = {}
-        for row in rows:
-            found = [raws.get(SpanRef(row.trace_id, span_id)) for span_id in row.preview_spans]
-            texts[row.trace_id] = previews(
-                [dialects.read_content(raw, dialects.map_span(raw)) for raw in found if raw]
-            )
-        return texts
+        trace_ids = [row.trace_id for row in rows if row.preview_spans]
+        return _previews_from(rows, self._stores.spans.raw_spans(scope, trace_ids, span_ids))

@@ -11,6 +11,7 @@ from butfor.server.ledger.seals import Seals, new_seal, opened
 from butfor.server.ledger.stored import BATCH, LATEST, Stored
 from butfor.server.ledger.tree import raw
 from butfor.server.model.scope import Scope
+from butfor.server.store.askers import to_its_end
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.ledger import pending
 
@@ -33,6 +34,7 @@ class Sealer:
             self._seal_evidence(scope, through_ns)
             yield
 
+    @to_its_end()
     def catch_up(self, scope: Scope) -> None:
         for _ in self.pieces(scope):
             pass

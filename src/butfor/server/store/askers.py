@@ -30,13 +30,14 @@ class Asker:
     def __init__(self) -> None:
         self._label = secrets.token_hex(8)
         self._lock = threading.Lock()
-        self._has_left = False
+        self.came_at = time.monotonic()
+        self.has_left = False
         self._running: list[Engine] = []  # once for each query
 
     def leave(self) -> None:
         """Does not wait."""
         with self._lock:
-            self._has_left = True
+            self.has_left = True
             if self._running:
                 threading.Thread(target=self._cancel, name="cancel a query", daemon=True).start()
 
@@ -54,13 +55,13 @@ class Asker:
 
     def rows(self, engine: Engine, sql: str, parameters: Parameters) -> Sequence[Sequence[Any]]:
         with self._lock:
-            if self._has_left:
+            if self.has_left:
                 raise AskerLeft
             self._running.append(engine)
         try:
             return engine.rows(sql, parameters, self._label)
         except StoreUnavailableError:
-            if self._has_left:
+            if self.has_left:
                 raise AskerLeft from None
             raise
         finally:
@@ -84,6 +85,16 @@ def to_its_end() -> Iterator[None]:
     """Around work that others share, or that writes. It also serves as a decorator."""
     with asked_by(None):
         yield
+
+
+def seconds_waited() -> float | None:
+    """None where nobody waits, as in a job."""
+    return time.monotonic() - asker.came_at if (asker := _asker.get()) else None
+
+
+def stop_if_left() -> None:
+    if (asker := _asker.get()) and asker.has_left:
+        raise AskerLeft
 
 
 def rows_for_the_asker(engine: Engine, sql: str, parameters: Parameters) -> Sequence[Sequence[Any]]:

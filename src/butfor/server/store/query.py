@@ -1,6 +1,6 @@
 """SQL whose values are all bound parameters, and which cannot be written without a scope."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from operator import itemgetter
 from typing import Any, Literal
 
@@ -88,16 +88,18 @@ class Query:
         return "FROM signals FINAL WHERE " + " AND ".join(f"({part})" for part in parts)
 
     def latest(
-        self, table: Literal["runs", "verdicts"], columns: Iterable[str], trace_ids: Iterable[str]
+        self, table: Literal["runs", "verdicts"], columns: Iterable[str], trace_ids: Collection[str]
     ) -> dict[str, Sequence[Any]]:
         """By trace id, what `metrics` or `verdicts` gives. Choosing here is quicker than merging there."""
+        if not trace_ids:
+            return {}
         named = f"trace_id IN {self.texts(trace_ids)}"
         if self._of_tenant or (table == "verdicts" and self._hides_causes):
             source = self.metrics(named) if table == "runs" else self.verdicts(named)
         else:
             source = self._source(table, [named])
         found = self.rows(f"SELECT trace_id, {_VERSIONS[table]}, {', '.join(columns)} {source}")
-        return {row[0]: row[2:] for row in sorted(found, key=itemgetter(1))}
+        return {row[0]: row[2:] for row in sorted(found, key=itemgetter(0, 1))}
 
     def _source(self, table: str, conditions: Sequence[str]) -> str:
         tests = (f"({part})" for part in conditions if part != "1")

@@ -147,8 +147,8 @@ class RunStore:
 
     def seen(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, RunRow]:
         """Also those that were sampled out or have expired."""
-        found = Query(self._engine, scope).latest("runs", _COLUMNS, trace_ids) if trace_ids else {}
-        return {trace_id: RunRow(*values) for trace_id, values in sorted(found.items())}
+        found = Query(self._engine, scope).latest("runs", _COLUMNS, trace_ids)
+        return {trace_id: RunRow(*values) for trace_id, values in found.items()}
 
     def with_lost_spans(self, scope: Scope, trace_ids: Collection[str]) -> dict[str, RunRow]:
         """Those of which spans were sampled out or have expired, with their slim rows."""
