@@ -16,13 +16,14 @@ from butfor.server.attestation.service import Attestations
 from butfor.server.capture.arrivals import Arrivals
 from butfor.server.capture.intake import Intake
 from butfor.server.capture.service import Capture
+from butfor.server.ingest.conversations import Conversations, owner_of_files
 from butfor.server.ingest.erased import Erased
 from butfor.server.ingest.held_files import HeldFiles
 from butfor.server.ingest.media import Keep, detach_media, might_hold_media
 from butfor.server.model.raw import Event, RawLog, RawSpan
 from butfor.server.model.scope import Scope
-from butfor.server.store import bodies
 from butfor.server.store.blobs import Blob
+from butfor.server.store.histories import MIN_BYTES, min_bytes_of
 from butfor.server.store.rows import Outside, RowEncoder
 from butfor.server.store.stores import Stores
 from butfor.server.store.subjects import folded
@@ -89,7 +90,7 @@ class _Origins(dict[int, Raw]):
 
 class Preparer:
     def __init__(self, stores: Stores, capture: Capture, attestations: Attestations, erased: Erased) -> None:
-        self._blobs = stores.blobs
+        self._stores, self._blobs = stores, stores.blobs
         self._subjects = stores.subjects
         self.capture = capture
         self._attestations = attestations
@@ -121,7 +122,7 @@ class Preparer:
         intake, arrivals, held = self.capture.intake(scope), self.capture.arrivals(scope), HeldFiles()
         origins = _Origins(spans, intake, arrivals)
         subject_of = lru_cache(None)(partial(self._subjects.mark, scope))
-        rows = []
+        conversations, rows = Conversations(self._stores, scope, spans), []
         for raw, tokens, serialised, is_suspect in self._screened(scope, spans):
             outside = Outside()
             if intake:
@@ -130,7 +131,8 @@ class Preparer:
                 if intake:
                     _change_span(raw, held.detacher(intake))
                 else:
-                    owner = subject_of(dialects.map_span(raw).user_id) or raw.trace_id
+                    span = dialects.map_span(raw)
+                    owner = owner_of_files(scope, span, subject_of(span.user_id))
                     _change_span(raw, partial(detach_media, keep=self._keeping(scope, owner, outside)))
                 serialised = _serialise_span(raw)
             sent = serialised
@@ -146,17 +148,17 @@ class Preparer:
                 serialised = _serialise_span(raw)
             subject = subject_of(span.user_id)
             if held:
-                _change_span(
-                    raw, held.keeper(serialised, self._keeping(scope, subject or raw.trace_id, outside))
-                )
+                keep = self._keeping(scope, owner_of_files(scope, span, subject), outside)
+                _change_span(raw, held.keeper(serialised, keep))
                 serialised = _serialise_span(raw)
-            if len(serialised) > bodies.MAX_INLINE_BYTES:
-                put = partial(self._blobs.put, scope, subject or raw.trace_id)
-                bodies.move_out(raw.attributes, raw.events, outside, put)
+            if len(serialised) > MIN_BYTES and conversations.span(
+                raw, span, serialised, outside, bool(intake)
+            ):
                 serialised = _serialise_span(raw)
             rows.append(
                 self._encoder.span(scope, raw, span, serialised, origins[id(raw.origin)], subject, outside)
             )
+        conversations.store()
         if intake:
             intake.finish()
         return rows
@@ -166,7 +168,7 @@ class Preparer:
         intake, arrivals, held = self.capture.intake(scope), self.capture.arrivals(scope), HeldFiles()
         origins = _Origins(logs, intake, arrivals)
         subject_of = lru_cache(None)(partial(self._subjects.mark, scope))
-        rows = []
+        conversations, rows = Conversations(self._stores, scope, logs), []
         for log in logs:
             outside, subject = Outside(), subject_of(folded(dialects.user_of_log(log)))
             keep = self._keeping(scope, log.trace_id, outside)
@@ -186,9 +188,10 @@ class Preparer:
                 intake.log(log, serialise())
             if held:
                 _change_event(log.event, held.keeper(serialise(), keep))
-            if len(serialise()) > bodies.MAX_INLINE_BYTES:
-                bodies.move_out({}, [log.event], outside, partial(self._blobs.put, scope, log.trace_id))
+            if len(serialised := serialise()) > min_bytes_of(log.event.name):
+                conversations.log(log, subject, serialised, outside)
             rows.append(self._encoder.log(scope, log, serialise(), origins[id(log.origin)], subject, outside))
+        conversations.store()
         if intake:
             intake.finish()
         return rows

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.model.scope import Scope
 from butfor.server.privacy.belongings import Belongings, Person
+from butfor.server.store.histories import REFERENCE_MARK
 from butfor.server.store.outlines import Outline
 from butfor.server.store.records import Records
 from butfor.server.store.tables.privacy import erasures
@@ -34,7 +35,7 @@ class Amounts:
             len({(row.trace_id, row.span_id) for row in rows if row.record == "span"}),
             sum(row.record == "log" for row in rows),
             sum(row.record == "observation" for row in rows),
-            len({blob_id for row in rows for blob_id in row.blobs}),
+            len({blob_id for row in rows for blob_id in row.blobs if not blob_id.startswith(REFERENCE_MARK)}),
         )
 
     def add(self, other: "Amounts", sign: int = 1) -> None:

@@ -8,6 +8,8 @@ from butfor.server.model.scope import Scope
 from butfor.server.privacy.belongings import Person
 from butfor.server.privacy.masking import Mask
 from butfor.server.store.blobs import Blob
+from butfor.server.store.cutting import uncut_piece
+from butfor.server.store.histories import Splitter, referred_to
 from butfor.server.store.outlines import Outline, Outlines
 from butfor.server.store.stored_rows import Rewrite, StoredRow, StoredRows
 from butfor.server.store.stores import Stores
@@ -40,7 +42,10 @@ class Mentions:
             if count % _BLOBS_A_STEP == 0:
                 yield
         arrivals = self._rows.referring_to(self._project, self._blobs)
-        for row in self._rows.at(self._project, candidates.keys() - arrivals):
+        uncut = Mask({uncut_piece(identifier) for identifier in self._sought}).whole_pattern
+        sharing = self._rows.referring_to(self._project, self._stores.passages.matching(self._project, uncut))
+        yield
+        for row in self._rows.at(self._project, sharing.union(candidates) - arrivals):
             self.mask.row(masked := replace(row))
             if masked != row:
                 arrivals.add(row.received_ns)
@@ -75,16 +80,22 @@ class Mentions:
         ]
 
     def masked(self, arrivals: Collection[int], mask: Mask) -> Iterator[Rewrite]:
-        """Those of the rows that the mask changes. Their new files are stored already."""
+        """Those of the rows that the mask changes. Their new files and passages are stored already."""
+        splitter, sharing = Splitter(), []
         for stored in self._rows.at(self._project, arrivals):
             row = replace(stored)
             mask.row(row)
             self._mask_blobs(row, mask)
             if row != stored:
-                row.derive_again(self._get_blob)
+                row.derive_again(self._get_blob, splitter)
                 if row.record == "observation":
                     row.ids = [mask.text(one) for one in row.ids]
-                yield row.rewrite_of(stored)
+                if referred_to(row.blobs):
+                    sharing.append(row.rewrite_of(stored))
+                else:
+                    yield row.rewrite_of(stored)
+        self._stores.passages.put(self._project, splitter.passages)
+        yield from sharing
 
     def _mask_blobs(self, row: StoredRow, mask: Mask) -> None:
         """A file's name follows from its bytes. A large value comes after the media that it names."""

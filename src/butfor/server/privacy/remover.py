@@ -92,6 +92,7 @@ class Remover:
             return self._rows.blobs_in_use(project)
 
         self._stores.blobs.delete_unused(project, in_use)
+        self._stores.passages.delete_unused(project, self._stores.writer.drain)
 
     def start_purge(self) -> Purge:
         return Purge(self._stores.engine.replaced_parts(), time.monotonic())

@@ -64,7 +64,7 @@ class Remapper:
 
     def _reread(self, row: Row) -> Rereading:
         try:
-            return self._rereader.reread(row)
+            return self._rereader.reread(self._stored.with_history(row))
         except StoreUnavailableError:
             raise
         except Exception:  # one damaged row must not hold up the others for good

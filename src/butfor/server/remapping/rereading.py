@@ -16,6 +16,7 @@ from butfor.server.model.raw import Attributes, RawLog, RawSpan
 from butfor.server.model.removal import ERASED, EXPIRED
 from butfor.server.model.span import Span
 from butfor.server.store import rows
+from butfor.server.store.histories import Columns, referred_to
 from butfor.server.store.sent_rows import RECORD_COLUMNS, record_of
 from butfor.server.store.stored_rows import StoredRow
 from butfor.server.store.subjects import folded
@@ -77,6 +78,8 @@ class Rereader:
         if found.left:
             return found
         self._sort_attributes(row, found)
+        if referred_to(row["blobs"]) and not found.columns.keys().isdisjoint(("data_class", "content")):
+            self._take_history_in(row, found)
         if found.columns:
             found.columns["mapping_version"] = dialects.MAPPING_VERSION
         is_sealed = found.columns and row["data_class"] == "evidence"
@@ -110,6 +113,13 @@ class Rereader:
         if user_id and (subject := self._subject_of(user_id)) != row["subject"]:
             found.columns["subject"] = subject
             found.differences.append("subject")
+
+    def _take_history_in(self, row: Row, found: Rereading) -> None:
+        """Evidence is sealed as it lies in its row, and a history is part of the sorting of attributes."""
+        changed = {**row, **found.columns}
+        stored = StoredRow(**{one.name: changed[one.name] for one in fields(StoredRow)})
+        stored.derive_again(self._get_blob)
+        found.columns |= {name: getattr(stored, name) for name in (*Columns._fields, "blobs", "extra_words")}
 
     def _sort_attributes(self, row: Row, found: Rereading) -> None:
         """Each value keeps its bytes, and a large one stays in its file."""

@@ -12,6 +12,7 @@ from butfor.server.model.span import SpanRef
 from butfor.server.remapping.model import RemapRow
 from butfor.server.store import rows
 from butfor.server.store.outlines import among
+from butfor.server.store.passages import with_histories
 from butfor.server.store.query import Query
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.remapping import remappings
@@ -56,6 +57,10 @@ class Stored:
         )
         found = query.rows(f"SELECT {', '.join(_COLUMNS)}, {_FINGERPRINT} {source} ORDER BY received_ns")
         return [dict(zip((*_COLUMNS, "fingerprint"), row, strict=True)) for row in found]
+
+    def with_history(self, row: Row) -> Row:
+        (whole,) = with_histories(self._stores.engine, self._project, list(row), [list(row.values())])
+        return dict(zip(row, whole, strict=True))
 
     def fingerprints(self, arrivals: Collection[int]) -> dict[int, int]:
         query = Query(self._stores.engine, self._project)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from butfor.server.store.arrival_clock import ArrivalClock
+from butfor.server.store.blob_places import FolderPlace
 from butfor.server.store.blobs import BlobStore
 from butfor.server.store.embedded_engine import EmbeddedEngine
 from butfor.server.store.engine import Engine
@@ -32,7 +33,7 @@ def open_folder(path: Path, keys: OperatorKeys, stack: ExitStack) -> Backends:
     folder = stack.enter_context(closing(DataFolder(path)))
     keyring = Keyring(KeyringFile(folder), keys)
     records = stack.enter_context(closing(Records(folder.records, keyring.cipher)))
-    blobs = BlobStore(folder, keyring.cipher)
+    blobs = BlobStore(FolderPlace(folder), keyring.cipher, records.peers)
     engine = stack.enter_context(closing(EmbeddedEngine(folder, keyring.cipher)))
     if keyring.has_plain_data_left:  # after a crash it goes on where it was
         logger.info("Encrypting %s", str(folder.path), extra={"event": "encrypting"})

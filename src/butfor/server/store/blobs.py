@@ -10,7 +10,7 @@ from typing import TypeVar
 from butfor.server.model.scope import Scope
 from butfor.server.store.blob_places import FolderPlace, Place
 from butfor.server.store.cipher import Cipher, is_plain
-from butfor.server.store.folder import DataFolder
+from butfor.server.store.histories import REFERENCE_MARK
 from butfor.server.store.peers import Peers
 
 _ASIDE = ".aside"
@@ -34,9 +34,8 @@ def _id(key: str) -> str:
 
 
 class BlobStore:
-    def __init__(self, place: Place | DataFolder, cipher: Cipher, peers: Peers | None = None) -> None:
-        peers = peers or Peers()
-        self.place = FolderPlace(place) if isinstance(place, DataFolder) else place
+    def __init__(self, place: Place, cipher: Cipher, peers: Peers) -> None:
+        self.place = place
         self._cipher = cipher
         self._peers = peers
         self.deleting = peers.lock("blobs.deleting")  # whoever holds it knows that no blob goes or moves
@@ -51,6 +50,8 @@ class BlobStore:
 
     def get(self, scope: Scope, blob_id: str) -> Blob | None:
         """`blob_id` must come from a stored row: it becomes part of a path."""
+        if blob_id.startswith(REFERENCE_MARK):  # a row lists its passages among its blobs
+            return None
         key, read = _key(scope, blob_id), self.place.read
         if sealed := read(key) or read(key + _ASIDE) or read(key):  # it may have been put back meanwhile
             media_type, _, data = zlib.decompress(self._cipher.open(sealed)).partition(b"\n")

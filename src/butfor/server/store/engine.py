@@ -1,10 +1,11 @@
 """What the stores ask of ClickHouse, whether it is embedded or a cluster of servers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from butfor.server.model.scope import Scope
 from butfor.server.store.arrival_clock import Fence
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.folder import DiskUse
@@ -42,6 +43,8 @@ class Engine(ABC):
     """Any call may raise StoreUnavailableError. None gives a part of an answer."""
 
     version: str
+    # The stores replace it with what their records say, which spares most searches a query.
+    has_passages: Callable[[Scope], bool] = staticmethod(lambda _: True)
 
     @abstractmethod
     def rows(self, sql: str, parameters: Parameters, label: str = "") -> Sequence[Sequence[Any]]:

@@ -21,7 +21,7 @@ _VERSIONS = {"runs": "derived_ns", "verdicts": "explained_ns"}
 
 class Query:
     def __init__(self, engine: Engine, scope: Scope) -> None:
-        self._engine = engine
+        self._engine, self._scope = engine, scope
         self._values: dict[str, Any] = {}
         self.sees_content, self.sees_evidence = scope.may("content"), scope.may("evidence")
         self._hides_causes = scope.hides_causes or not self.sees_evidence
@@ -49,6 +49,13 @@ class Query:
 
     def spans(self, *conditions: str) -> str:
         return self._source("spans", conditions)
+
+    def has_passages(self) -> bool:
+        return self._engine.has_passages(self._scope)
+
+    def passages(self, *conditions: str) -> str:
+        """These rows have no tenant, so use them only for spans, or to choose among those."""
+        return "FROM passages WHERE " + " AND ".join(f"({part})" for part in (self._in_project, *conditions))
 
     def runs(self, *conditions: str) -> str:
         return self.metrics(IS_STORED, *conditions)

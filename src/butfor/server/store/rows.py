@@ -14,6 +14,7 @@ from butfor.contract import attributes as names
 from butfor.server.model.raw import Attributes, Event, Link, Origin, RawLog, RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span
+from butfor.server.store.histories import Columns
 from butfor.server.store.words import all_words, words_beyond_ascii
 
 COLUMNS = (
@@ -77,10 +78,17 @@ def words_among(measures: Sequence[Any]) -> str:
 
 @dataclass(slots=True)
 class Outside:
-    """What one row keeps in the blob store."""
+    """What one row keeps in the blob store, and how it gives up its history."""
 
     blobs: list[str] = field(default_factory=list)
     words: str = ""
+    split: Callable[[Columns], tuple[Columns, list[str]]] | None = None
+
+    def without_history(self, *columns: Any) -> list[Raw]:
+        assert self.split
+        left, references = self.split(Columns(*map(_encode, columns)))
+        self.blobs += references
+        return list(map(Raw, left))
 
 
 class RowEncoder:
@@ -124,10 +132,13 @@ class RowEncoder:
         place = (raw.parent_id, raw.start_ns, raw.end_ns, raw.otel_kind, raw.status_code)
         envelope = _encode((*place, raw.trace_state, raw.dropped, raw.links))
         digest = zlib.crc32(envelope, zlib.crc32(serialised))
-        events: list[Any] = [raw.status_message]
+        events: Any = [raw.status_message]
         for event in raw.events:
             events.append((event.name, event.time_ns, event.attributes))
         all_names, metadata, measures, content = self.attribute_columns(raw.attributes)
+        if outside.split:
+            all_names, content, events = outside.without_history(all_names, content, events)
+            serialised = _encode((raw.name, Raw(envelope), all_names, metadata, measures, content, events))
         row = (
             *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
             *("span", raw.trace_id, raw.span_id, digest, span.tenant, subject),
@@ -143,13 +154,18 @@ class RowEncoder:
     ) -> bytes:
         event = log.event
         all_names, metadata, measures, content = self.attribute_columns(event.attributes)
+        body: Any = [event.body]
+        digest = zlib.crc32(serialised)
+        if outside.split:
+            all_names, content, body = outside.without_history(all_names, content, body)
+            serialised = _encode((event.name, all_names, metadata, measures, content, body))
         row: tuple[Any, ...] = (
             *(scope.project, self._subject_key_id, scope.key_id, self._mapping_version),
-            *("log", log.trace_id, log.span_id, zlib.crc32(serialised), scope.tenant, subject),
+            *("log", log.trace_id, log.span_id, digest, scope.tenant, subject),
             *("trace", event.time_ns, event.name),
             *([], outside.blobs, "", [log.severity], origin),
             *(all_names, metadata, measures, content),
-            *([event.body], words_beyond_ascii(serialised) + words_among(measures) + outside.words),
+            *(body, words_beyond_ascii(serialised) + words_among(measures) + outside.words),
         )
         return _encode(row)[1:]
 

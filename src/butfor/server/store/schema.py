@@ -14,8 +14,9 @@ _PROMPT_CLEANUP = f"""old_parts_lifetime = {MERGED_PARTS_KEPT_SECONDS}, cleanup_
 
 # A query uses an index only when it repeats the indexed expression.
 IDS = "arrayConcat([span_id], ids, blobs)"
-WORDS = r"""lower(replaceAll(replaceAll(replaceAll(
-    concat(name, ' ', metadata, content, events, ' ', extra_words), '\\n', ' '), '\\t', ' '), '\\r', ' '))"""
+_WORDS_OF = r"lower(replaceAll(replaceAll(replaceAll({}, '\\n', ' '), '\\t', ' '), '\\r', ' '))"
+WORDS = _WORDS_OF.format("concat(name, ' ', metadata, content, events, ' ', extra_words)")
+PASSAGE_WORDS = _WORDS_OF.format("concat(text, ahead, ' ', extra_words)")
 
 _SPANS = f"""
 CREATE TABLE IF NOT EXISTS spans (
@@ -54,6 +55,25 @@ PARTITION BY toYYYYMM(fromUnixTimestamp64Nano(received_ns, 'UTC'))
 ORDER BY (project, received_ns)
 SETTINGS index_granularity = 512, index_granularity_bytes = 2097152, min_bytes_for_wide_part = 268435456,
     merge_selector_base = 12, {_DURABLE}, {_PROMPT_CLEANUP}
+"""
+
+# A removal writes each part that it touches anew, and these have no partitions to keep them small.
+_PASSAGES = f"""
+CREATE TABLE IF NOT EXISTS passages (
+    project LowCardinality(String),
+    conversation UInt64,
+    id UInt64,
+    epoch UInt64,
+    members Array(UInt64),
+    names String,
+    text String,
+    ahead String,
+    extra_words String,
+    INDEX by_word {PASSAGE_WORDS} TYPE text(tokenizer = splitByNonAlpha)
+) ENGINE = ReplacingMergeTree(epoch)
+ORDER BY (project, conversation, id)
+SETTINGS index_granularity = 256, min_bytes_for_wide_part = 268435456, default_compression_codec = 'ZSTD(1)',
+    max_bytes_to_merge_at_max_space_in_pool = 4294967296, {_DURABLE}, {_PROMPT_CLEANUP}
 """
 
 _RUNS = f"""
@@ -190,7 +210,7 @@ _ADDED = {
 
 def create(run: Callable[[str], Any]) -> None:
     """`run` is a client's `command`, in the database of one node's own rows. Each step can be repeated."""
-    for statement in (_SPANS, _RUNS, _VERDICTS, _SIGNALS, _MAKEUPS):
+    for statement in (_SPANS, _PASSAGES, _RUNS, _VERDICTS, _SIGNALS, _MAKEUPS):
         run(statement)
     for table, columns in _ADDED.items():
         added = (f"ADD COLUMN IF NOT EXISTS {name} {sql_type}" for name, sql_type in columns.items())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from butfor.server.model.labels import is_label
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
+from butfor.server.store.passage_search import matches_with_history
 from butfor.server.store.query import BY_INDEX, Query
 from butfor.server.store.rows import IS_OBSERVATION, IS_SPAN, RESPONSE_TAG, id_token
 from butfor.server.store.schema import IDS, WORDS
@@ -54,7 +55,7 @@ def matches(query: Query, text: str) -> str:
             tests += [f"match({WORDS}, {query.text(pattern)})" for pattern in patterns]
         else:
             tests.append(_in_name_or_label(query, whole, tokens))
-        conditions.append(" AND ".join(tests))
+        conditions += [" AND ".join(tests), *matches_with_history(query, terms)]
     found = " OR ".join(f"({condition})" for condition in conditions)
     return found if query.sees_evidence else f"data_class != 'evidence' AND ({found})"
 

@@ -20,6 +20,7 @@ from butfor.server.store import bodies, rows
 from butfor.server.store.blobs import Blob, BlobStore
 from butfor.server.store.engine import Engine
 from butfor.server.store.outlines import among
+from butfor.server.store.passages import with_histories
 from butfor.server.store.query import Query
 
 Record = RawSpan | RawLog
@@ -117,9 +118,9 @@ class SentRows:
         source = query.spans(condition, f"NOT {rows.IS_OBSERVATION}")
         columns = f"received_ns, tenant, mapped, blobs, {RECORD_COLUMNS}"
         get_blob = partial(self._blobs.get, scope)
-        for received_ns, tenant, mapped, blobs, *rest in query.rows(
-            f"SELECT {columns} {source} ORDER BY received_ns {limit}"
-        ):
+        found = query.rows(f"SELECT {columns} {source} ORDER BY received_ns {limit}")
+        for row in with_histories(self._engine, scope, columns.split(", "), found):
+            received_ns, tenant, mapped, blobs, *rest = row
             _state_tenant(record := record_of(rest, get_blob), tenant)
             yield SentRow(received_ns, record, rows.decode_span(mapped) if mapped else None, blobs)
 

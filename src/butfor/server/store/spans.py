@@ -14,6 +14,7 @@ from butfor.server.model.span import Span, SpanRef
 from butfor.server.store import bodies, rows
 from butfor.server.store.blobs import Blob, BlobStore
 from butfor.server.store.engine import Engine
+from butfor.server.store.passages import with_histories
 from butfor.server.store.query import BY_INDEX, Query
 from butfor.server.store.schema import IDS
 from butfor.server.store.withheld import raw_span_for, span_for
@@ -163,6 +164,7 @@ class SpanStore:
         tenants: dict[SpanRef, str] = {}
         is_restricted = not (scope.may("content") and scope.may("evidence"))
         restricted: dict[SpanRef, tuple[set[str], bool]] = {}
+        found = with_histories(self._engine, scope, _BODY_COLUMNS.split(", "), found)
         for record, trace_id, span_id, digest, tenant, name, start_ns, blobs, data_class, *columns in found:
             ref = SpanRef(trace_id, span_id)
             if record == "log":

@@ -10,7 +10,9 @@ from butfor.server.model.scope import Scope
 from butfor.server.store import rows
 from butfor.server.store.blobs import Blob
 from butfor.server.store.engine import Engine
+from butfor.server.store.histories import Columns, Splitter, referred_to
 from butfor.server.store.outlines import among, in_batches
+from butfor.server.store.passages import with_histories
 from butfor.server.store.query import Query
 from butfor.server.store.schema import IDS
 from butfor.server.store.words import all_words, words_beyond_ascii
@@ -56,11 +58,17 @@ class StoredRow:
     extra_words: str
 
     def rewrite_of(self, stored: "StoredRow") -> Rewrite:
-        differing = (name for name in _COLUMNS if getattr(self, name) != getattr(stored, name))
+        differing = [name for name in _COLUMNS if getattr(self, name) != getattr(stored, name)]
+        if referred_to(stored.blobs):  # these were read with their history, which is not how they lie
+            differing += Columns._fields
         return self.received_ns, {name: getattr(self, name) for name in differing}
 
-    def derive_again(self, get_blob: Callable[[str], Blob | None]) -> None:
-        """Bring its list of files, and the columns that serve search, in line with the others."""
+    def derive_again(self, get_blob: Callable[[str], Blob | None], splitter: Splitter | None = None) -> None:
+        """Bring its list of files, and the columns that serve search, in line with the others.
+
+        Without a splitter, a history that it shared becomes its own.
+        """
+        shared = referred_to(self.blobs)
         naming = (self.name + "".join(getattr(self, column) for column in _JSON_COLUMNS)).encode()
         blobs = {}
         for blob_id in reversed(self.blobs):  # a large value comes after the media that it names
@@ -68,6 +76,13 @@ class StoredRow:
                 blobs[blob_id] = blob
                 naming += blob.data
         self.blobs = list(reversed(blobs))
+        if shared and splitter:
+            whole = Columns(self.attribute_names.encode(), self.content.encode(), self.events.encode())
+            left, references = splitter.split(
+                shared[0][0], self.name if self.record == "log" else None, whole
+            )
+            self.attribute_names, self.content, self.events = (column.decode() for column in left)
+            self.blobs += references
         texts = (self.envelope, self.attribute_names, self.metadata, self.measures, self.content, self.events)
         self.extra_words = words_beyond_ascii(json.encode(self.name) + "".join(texts).encode())
         if self.measures:
@@ -94,10 +109,8 @@ class StoredRows:
     def at(self, scope: Scope, arrivals: Collection[int]) -> Iterator[StoredRow]:
         for batch in in_batches(sorted(arrivals), _ROWS_A_READ):
             query = Query(self._engine, scope)
-            yield from (
-                StoredRow(*row)
-                for row in query.rows(f"SELECT {', '.join(_COLUMNS)} {query.spans(among(batch))}")
-            )
+            found = query.rows(f"SELECT {', '.join(_COLUMNS)} {query.spans(among(batch))}")
+            yield from (StoredRow(*row) for row in with_histories(self._engine, scope, _COLUMNS, found))
 
     def matching(self, scope: Scope, pattern: str) -> Iterator[dict[int, str]]:
         """Reads the whole project. Each step gives the rows that have the pattern, and their user ids."""

@@ -17,6 +17,7 @@ from butfor.server.store.keyring import OperatorKeys
 from butfor.server.store.makeups import MakeupStore
 from butfor.server.store.memory_uses import MemoryUses
 from butfor.server.store.observations import ObservationStore
+from butfor.server.store.passages import PassageStore
 from butfor.server.store.preferences import Preferences
 from butfor.server.store.reconcilers import ReconcilerStore
 from butfor.server.store.run_statistics import RunStatistics
@@ -65,6 +66,8 @@ class Stores:
         self.cursors = Cursors(self.records)
         self.reconcilers = ReconcilerStore(self.records)
         self.checks = CheckQueue(self.records)
+        self.passages = PassageStore(self.engine, self.cursors, self.peers)
+        self.engine.has_passages = self.passages.are_kept
         self.writer = SpanWriter(self.engine, opened.clock, self.peers, min_free_bytes)
         self.spans = SpanStore(self.engine, self.blobs)
         self.observations = ObservationStore(self.engine)

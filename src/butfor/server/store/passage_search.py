@@ -1,0 +1,50 @@
+"""Finds the spans whose shared histories hold a search's terms."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from butfor.server.store.passages import groups_with
+from butfor.server.store.query import Query
+from butfor.server.store.schema import IDS, PASSAGE_WORDS, WORDS
+from butfor.server.store.words import Term
+
+_MAX_TERMS = 16  # of a longer text, the longest stand for the rest
+_MAX_TOKENS = 64  # the most that one call of hasAllTokens takes
+_MAX_LISTED_GROUPS = 2000
+
+
+def _holds(query: Query, words: str, term: Term) -> str:
+    tokens = f"hasAllTokens({words}, {query.texts(term.tokens[:_MAX_TOKENS])})"
+    return f"{tokens} AND match({words}, {query.text(term.pattern)})" if term.pattern else tokens
+
+
+def matches_with_history(query: Query, terms: Sequence[Term]) -> list[str]:
+    """A condition on a span, if one is needed: each term is in its row or its history, and one in that."""
+    if not (query.sees_content and query.has_passages()):
+        return []
+    distinct = {(*term.tokens, term.pattern): term for term in terms}.values()
+    chosen = sorted(distinct, key=lambda term: -sum(map(len, term.tokens)))[:_MAX_TERMS]
+    lookups = [groups_with(query, _holds(query, PASSAGE_WORDS, term)) for term in chosen]
+    listed = defaultdict(list)
+    for place, reference in query.rows(
+        " UNION ALL ".join(
+            f"SELECT {place:d}, reference FROM ({lookup} LIMIT {_MAX_LISTED_GROUPS + 1})"
+            for place, lookup in enumerate(lookups)
+        )
+    ):
+        listed[place].append(reference)
+
+    def in_history(place: int) -> str:
+        if len(listed[place]) <= _MAX_LISTED_GROUPS:
+            return f"hasAnyTokens({IDS}, {query.texts(listed[place])})"
+        rows = query.spans("notEmpty(blobs)", f"arrayJoin(blobs) IN ({lookups[place]})")
+        return f"received_ns IN (SELECT received_ns {rows})"
+
+    if not (shared := {place: in_history(place) for place in listed}):
+        return []
+    each = [
+        " OR ".join(filter(None, (shared.get(place), _holds(query, WORDS, term))))
+        for place, term in enumerate(chosen)
+    ]
+    tests = [" OR ".join(shared.values()), *each] if len(chosen) > 1 else shared.values()
+    return [" AND ".join(f"({test})" for test in tests)]
