@@ -58,7 +58,10 @@ def day(stores):
         said({"tone": "pass", "my facts": "unscored"}, kinds=["retry"]),
         said({"tone": "scored"}, [("tone", 0.25)], [0.5], ["rating"]),
     ]
-    rows = (stores.signals._row(desk.scope, run.trace_id, one, False) for run, one in zip(runs, judged))  # noqa: B905
+    rows = (
+        (desk.scope.project, 1, run.trace_id, *stores.signals._row(desk.scope, one, False))
+        for run, one in zip(runs, judged, strict=False)
+    )
     stores.engine.insert("signals", signals._COLUMNS, "\n".join(map(json.dumps, rows)).encode())
     desk.runs = runs
     return desk
