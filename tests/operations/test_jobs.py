@@ -1,14 +1,17 @@
 import asyncio
 import threading
-from contextlib import closing
+import time
+from contextlib import closing, nullcontext
 from types import SimpleNamespace
 
+import pytest
 from support.removal import until
 
 from butfor.server import background as module
-from butfor.server.background import Background, Job, Progress
+from butfor.server.background import Background, Job, Progress, share_for
 from butfor.server.health import stopping
 from butfor.server.health.requests import Requests
+from butfor.server.pace import Pace
 from butfor.server.parts import Closing
 from butfor.server.store.peers import Peers
 
@@ -81,3 +84,40 @@ def test_the_process_ends_at_the_limit_although_a_part_does_not(monkeypatch, cap
     shutdown = stopping.Shutdown(SimpleNamespace(requests=Requests(1)), jobs, lambda: has_left.wait(60), 0)
     asyncio.run(shutdown.drain())
     assert (statuses, [one.jobs for one in caplog.records if one.event == "stopped"]) == ([0], [["slow"]])
+
+
+def test_a_job_that_has_ended_its_turn_with_work_left_says_how_old_that_is():
+    hour_ago_ns = time.time_ns() - 3600 * 10**9
+    with running(
+        Job("count", lambda _: iter(()), rest_seconds=0.01, due_since=lambda _: hour_ago_ns)
+    ) as jobs:
+        until(lambda: jobs.health("shop")[0].lag_seconds, lambda seconds: 3600 <= seconds < 3900, 0.01)
+
+
+@pytest.mark.parametrize(
+    ("export_bytes", "do_senders_queue", "is_page_asked_for", "demand"),
+    [
+        (1000, False, False, "requests"),
+        (10**6, False, False, "none"),
+        (10**6, False, True, "requests"),
+        (10**6, True, False, "queue"),
+    ],
+)
+def test_jobs_give_way_to_pages_light_traffic_and_a_queue_but_not_to_heavy_traffic_as_such(
+    monkeypatch, export_bytes, do_senders_queue, is_page_asked_for, demand
+):
+    clock = SimpleNamespace(exports=0, monotonic=lambda: clock.exports / 8)
+    monkeypatch.setattr("butfor.server.pace.time", clock)
+    pace = Pace(lambda: do_senders_queue, lambda: clock.exports * export_bytes)
+    for clock.exports in range(40):
+        with pace.serving(is_export=True):
+            pass
+    with pace.serving(is_export=True), pace.serving() if is_page_asked_for else nullcontext():
+        assert pace.demand() == demand
+    clock.exports += 8
+    assert pace.demand() == "none"
+
+
+def test_a_job_that_can_wait_takes_no_more_from_queueing_senders_for_being_late():
+    can_wait, cannot = Job("explain", iter, share_while_senders_queue=0.01), Job("erase", iter)
+    assert (share_for(can_wait, 3600, "queue"), share_for(cannot, 3600, "queue")) == (0.01, 0.2)

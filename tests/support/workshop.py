@@ -10,6 +10,7 @@ from butfor.server.investigation.explanations import Explanations
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.traces import Traces
+from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.model.scope import Scope
 from butfor.server.store import tables
 from butfor.server.store.stores import Stores
@@ -39,6 +40,7 @@ class Workshop:
         self.preparer, self.traces = preparer_for(stores), Traces(stores)
         self.index, self.tasks = RunIndex(stores, self.traces), Tasks(stores, self.traces)
         self.explanations = Explanations(stores, self.tasks, self.index)
+        self.verdicts = VerdictIndex(stores, self.tasks, self.explanations, self.index, 0)
 
     def send(self, *spans):
         records = otlp.decode_traces(json.dumps(trace_request(spans)).encode(), otlp.Encoding.JSON).records

@@ -53,8 +53,7 @@ class DrillSetter:
         stores.preferences.set_review(sandbox, incident.trace_id, "bad")  # as the complaint would have it
         self._runs.catch_up(sandbox)
         # Background jobs pass over sandboxes, and nothing more will arrive in this one.
-        for _ in VerdictIndex(stores, self._tasks, self._explanations, self._runs, 0).work(sandbox):
-            pass
+        VerdictIndex(stores, self._tasks, self._explanations, self._runs, 0).explain_all(sandbox)
         gaps = self._explanations.explain(sandbox, incident.trace_id, []).evidence_gaps
         case = (sandbox.project, incident.trace_id, incident.symptom, incident.key, gaps)
         return self._added(scope, DrillRow(drill_id, time.time_ns(), *case, target_seconds))

@@ -110,7 +110,14 @@ class VerdictIndex:
 
     def work(self, project: Scope) -> Iterator[None]:
         """Every worker may be at it at once. One sees to the project, and the others help when it is late."""
-        is_mine = self._peers.is_mine(f"explanations of {project.project}")
+        return self._work(project, self._peers.is_mine(f"explanations of {project.project}"))
+
+    def explain_all(self, sandbox: Scope) -> None:
+        """Here and now, in a project that the jobs pass over."""
+        for _ in self._work(sandbox, is_mine=True):
+            pass
+
+    def _work(self, project: Scope, is_mine: bool) -> Iterator[None]:
         if self._stores.cursors.get(project, _DERIVED_AS) < _VERSION:
             if not is_mine:
                 return
