@@ -142,8 +142,7 @@ def wire(settings: Settings, stores: Stores, admin_key: str, stack: ExitStack) -
     background.add(Job("sample tasks", sampling.work))
 
     forwarding = Forwarding(parts, ingest_is_busy)
-    if "worker" in settings.roles:
-        background.add(Job("forward spans", forwarding.work, in_every_process=True))
+    background.add(Job("forward spans", forwarding.work, in_every_worker=True))
     remapping = Remapping(parts, privacy)
     background.add(Job("map spans again", remapping.work))
     backups = Backups(parts, privacy.holds, access.log)
