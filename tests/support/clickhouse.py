@@ -38,12 +38,12 @@ _CONFIG = """<clickhouse>
     <columns_cache_size>0</columns_cache_size>
 </clickhouse>"""
 
-# The engine itself starts as `default`, which must have no password. Nobody can reach it over the network.
+# The engine itself starts as `default`, which must have no password.
 _USERS = """<clickhouse>
     <profiles><default/></profiles>
     <quotas><default/></quotas>
     <users>
-        <default><password/><networks><ip>0.0.0.0/32</ip><ip>::1</ip></networks></default>
+        <default><password/><networks><ip>::1</ip></networks></default>
         <{user}><password>{password}</password><networks><ip>127.0.0.1</ip></networks></{user}>
     </users>
 </clickhouse>"""

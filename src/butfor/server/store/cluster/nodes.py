@@ -16,7 +16,8 @@ from urllib3.exceptions import SSLError
 from butfor.server.store.engine import SESSION_SETTINGS, Parameters
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 
-CONNECT_SECONDS = 3
+_CONNECT_SECONDS = 5
+_JOINING_SECONDS = 0.5
 _SILENCE_SECONDS = SESSION_SETTINGS["max_execution_time"] + 10
 _CONNECTIONS_KEPT = 32
 _PORTS = {"http": 8123, "https": 8443}
@@ -77,7 +78,8 @@ class Node:
         self.name = f"{self._url.hostname}:{self._port}"
         self.database = self._url.path.strip("/") or "butfor"
         self.is_silent = False  # when it was last asked
-        self._pool = get_pool_manager(maxsize=_CONNECTIONS_KEPT)  # and so no proxy of the environment
+        self._pool = get_pool_manager(maxsize=_CONNECTIONS_KEPT, retries=False)  # with no proxy or redirect
+        self._pinging = threading.Lock()
         self._connecting = threading.Lock()
         self._connected: HttpClient | None = None
 
@@ -91,12 +93,12 @@ class Node:
             database=None,
             compress=False,
             query_retries=0,
-            connect_timeout=CONNECT_SECONDS,
+            connect_timeout=_CONNECT_SECONDS,
             send_receive_timeout=_SILENCE_SECONDS,
             pool_mgr=self._pool,
             autogenerate_session_id=False,
         )
-        client.http_retries = False  # nor does it follow a redirect
+        client.http_retries = False
         return client
 
     @contextmanager
@@ -127,9 +129,13 @@ class Node:
             return str(client.server_version)
 
     def answers(self) -> bool:
-        """Within seconds, even if it has stopped with its connections open."""
-        with self._client() as client:
-            self.is_silent = not client.ping(CONNECT_SECONDS)
+        """Within seconds, even if it has stopped with its connections open. One thread at a time waits."""
+        if self._pinging.acquire(timeout=_JOINING_SECONDS):
+            try:
+                with self._client() as client:
+                    self.is_silent = not client.ping(_CONNECT_SECONDS)
+            finally:
+                self._pinging.release()
         return not self.is_silent
 
     def require_awake(self) -> None:
