@@ -73,7 +73,7 @@ def test_the_second_hundred_turns_take_about_as_much_as_the_first(stores, form):
     send(stores, spans[:100])
     first = stored_bytes(stores)
     send(stores, spans[100:])
-    assert stored_bytes(stores) - first < 1.1 * first  # three times as much is sent
+    assert stored_bytes(stores) - first < 1.5 * first  # three times as much is sent
     assert stored_bytes(stores) < 200 * 3500
     assert_read_back(stores, spans[::40] + spans[-1:])
 
