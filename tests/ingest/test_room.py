@@ -52,9 +52,9 @@ def test_an_export_is_refused_when_it_has_waited_too_long_or_outgrows_the_room(m
                 await stay(room, MIB, [], "late")
             with pytest.raises(OverloadedError):
                 place.fill(8 * MIB + 1)
-        return room.taken
+        return room.taken, room.arrived
 
-    assert asyncio.run(visit()) == 0
+    assert asyncio.run(visit()) == (0, 0)
 
 
 def test_a_slow_sender_keeps_only_what_it_has_sent(monkeypatch):

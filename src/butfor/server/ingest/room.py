@@ -19,14 +19,15 @@ class OverloadedError(Exception):
 class Place:
     """One export's part: what it has booked, or what has arrived of it if that is more."""
 
-    def __init__(self, resize_room: Callable[[int], bool]) -> None:
+    def __init__(self, resize_room: Callable[[int, int], bool]) -> None:
         self._resize_room = resize_room
         self._booked = self._arrived = 0
 
     def _set(self, booked: int, arrived: int) -> bool:
-        before = max(self._booked, self._arrived)
+        more_taken = max(booked, arrived) - max(self._booked, self._arrived)
+        more_arrived = arrived - self._arrived
         self._booked, self._arrived = booked, arrived
-        return self._resize_room(max(booked, arrived) - before)
+        return self._resize_room(more_taken, more_arrived)
 
     def book(self, size: int) -> None:
         self._set(size, self._arrived)
@@ -44,6 +45,7 @@ class Room:
 
     def __init__(self, capacity: int) -> None:
         self.taken = 0
+        self.arrived = 0  # the rest of what is taken is only booked
         self._capacity = capacity
         self._bookable = capacity * 3 // 4
         self._queue: dict[Place, tuple[int, asyncio.Event]] = {}
@@ -76,11 +78,12 @@ class Room:
         if not admitted.is_set():
             raise OverloadedError
 
-    def _resize(self, change: int) -> bool:
-        self.taken += change
-        if change < 0:
+    def _resize(self, more_taken: int, more_arrived: int) -> bool:
+        self.taken += more_taken
+        self.arrived += more_arrived
+        if more_taken < 0:
             self._admit()
-        return change <= 0 or self.taken <= self._capacity
+        return more_taken <= 0 or self.taken <= self._capacity
 
     def _admit(self) -> None:
         while self._queue:
