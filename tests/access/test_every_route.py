@@ -18,6 +18,7 @@ from access.openapi_routes import API, APPLICATION, ROUTES
 from butfor.server.api.logged import WITHOUT_CONTENT
 from butfor.server.api.otlp_http import SIGNALS_BY_PATH
 from butfor.server.api.reading import READING_BY_POST
+from butfor.server.api.routers import ROUTERS
 from butfor.server.model.scope import RIGHTS_OF
 
 BEFORE_SIGN_IN = ("/sign-in",)
@@ -133,8 +134,9 @@ def attempts(ours, route, stranger, *readers):
 
 
 def test_the_document_leaves_out_only_otlp_and_health():
-    served = {route.path for route in iter_route_contexts(APPLICATION.routes) if not route.include_in_schema}
-    assert served == {*SIGNALS_BY_PATH, "/healthz", "/metrics", f"{API}/openapi.json"}
+    outside = {route.path for route in iter_route_contexts(APPLICATION.routes)}
+    assert outside == {*SIGNALS_BY_PATH, "/healthz", "/metrics", f"{API}/openapi.json", API}
+    assert all(route.include_in_schema for router in ROUTERS for route in router.routes)
 
 
 @each(ROUTES)

@@ -135,6 +135,8 @@ def test_other_media_types_and_methods_are_refused(server):
     reply = server.http.post("/v1/traces", content=b"{}", headers={"Content-Type": "text/plain"})
     assert (reply.status_code, "Content-Type" in reply.json()["message"]) == (415, True)
     assert server.http.get("/v1/traces").status_code == 405
+    assert server.http.delete("/api/v1/runs").status_code == 405
+    assert "openapi.json lists them" in server.http.get("/api/v1/runs/").json()["detail"]
     assert "/v1/traces" in server.http.post("/v1/traces/v1/traces", headers=PROTOBUF).json()["detail"]
 
 

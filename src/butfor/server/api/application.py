@@ -1,68 +1,18 @@
 """All HTTP routes as one application. It serves once `state.services` is set."""
 
+import asyncio
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+from starlette.routing import Router
+from starlette.types import Receive, Scope, Send
 
-from butfor.server.api import (
-    access_log,
-    account,
-    alert_destinations,
-    alerts,
-    backups,
-    blast_radius,
-    calibration,
-    capture,
-    dashboards,
-    datasets,
-    doctor,
-    drills,
-    erasures,
-    evaluators,
-    experiments,
-    exports,
-    feedback,
-    forwarding,
-    guardrail_trials,
-    guardrails,
-    health,
-    imports,
-    incidents,
-    issuers,
-    judges,
-    ledger,
-    manifests,
-    memory,
-    metrics,
-    observations,
-    otlp_http,
-    people,
-    playground,
-    preferences,
-    progress,
-    projects,
-    prompt_usage,
-    prompts,
-    reconciliation,
-    registry,
-    remapping,
-    replays,
-    retention,
-    rules,
-    runs,
-    safety_cases,
-    sampling,
-    scores,
-    sign_in,
-    sign_in_provider,
-    status,
-    traces,
-    trajectories,
-    what_changed,
-)
+from butfor.server.api import health, otlp_http
 from butfor.server.api.guard import Guard
-from butfor.server.api.pages import Pages
+from butfor.server.api.pages import NO_SUCH_API_ROUTE, Pages
 from butfor.server.api.problems import Problem, answer_errors_as_problems
 from butfor.server.api.watch import Watch
 
@@ -71,73 +21,54 @@ API = "/api/v1"
 _PROBLEMS: dict[int | str, dict[str, Any]] = {"default": {"model": Problem, "description": "A problem"}}
 
 
+async def _no_such_route(scope: Scope, receive: Receive, send: Send) -> None:
+    raise HTTPException(404, NO_SUCH_API_ROUTE)
+
+
+def _api_router() -> Router:
+    from butfor.server.api.routers import ROUTERS
+
+    # `include_router` would build each route a second time.
+    routes = [route for router in ROUTERS for route in router.routes]
+    return Router(routes, redirect_slashes=False, default=_no_such_route)
+
+
+class _Api:
+    """Its routes take over a second and 45 MiB to build. Ingest need not wait for that, nor a worker pay."""
+
+    def __init__(self) -> None:
+        self._router: Router | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._router is None:
+            self._router = await asyncio.to_thread(_api_router)
+        await self._router(scope, receive, send)
+
+
+@cache
+def _document() -> dict[str, Any]:
+    from butfor.server.api.routers import ROUTERS
+
+    described = FastAPI(
+        title="Butfor", version=version("butfor"), generate_unique_id_function=lambda route: route.name
+    )
+    described.include_router(health.router)
+    for router in ROUTERS:
+        described.include_router(router, prefix=API, responses=_PROBLEMS)
+    return described.openapi()
+
+
 def create_application() -> FastAPI:
     app = FastAPI(
-        title="Butfor",
-        version=version("butfor"),
         openapi_url=f"{API}/openapi.json",
         docs_url=None,  # those pages load their scripts from another host
         redoc_url=None,
         redirect_slashes=False,
-        generate_unique_id_function=lambda route: route.name,
     )
+    app.openapi = _document  # type: ignore[method-assign]
     app.router.routes.extend(otlp_http.routes)
     app.include_router(health.router)
-    for feature in (
-        runs,
-        traces,
-        progress,
-        memory,
-        incidents,
-        blast_radius,
-        what_changed,
-        drills,
-        observations,
-        reconciliation,
-        preferences,
-        imports,
-        status,
-        backups,
-        projects,
-        access_log,
-        sign_in,
-        sign_in_provider,
-        account,
-        people,
-        issuers,
-        capture,
-        retention,
-        sampling,
-        erasures,
-        ledger,
-        trajectories,
-        evaluators,
-        rules,
-        scores,
-        judges,
-        calibration,
-        feedback,
-        replays,
-        datasets,
-        experiments,
-        prompt_usage,
-        prompts,
-        playground,
-        manifests,
-        registry,
-        guardrail_trials,
-        guardrails,
-        safety_cases,
-        alerts,
-        alert_destinations,
-        doctor,
-        forwarding,
-        remapping,
-        metrics,
-        dashboards,
-        exports,
-    ):
-        app.include_router(feature.router, prefix=API, responses=_PROBLEMS)
+    app.mount(API, _Api())
     app.router.default = Pages()
     app.add_middleware(Guard)
     app.add_middleware(Watch)

@@ -11,6 +11,8 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+NO_SUCH_API_ROUTE = "There is no such route. /api/v1/openapi.json lists them."
+
 
 class Pages(StaticFiles):
     def __init__(self) -> None:
@@ -21,7 +23,7 @@ class Pages(StaticFiles):
             is_export = "protobuf" in Headers(scope=scope).get("content-type", "") or "v1/" in path
             raise HTTPException(404, "There is no such route." + " Traces go to /v1/traces." * is_export)
         if path.startswith("api/"):
-            raise HTTPException(404, "There is no such route. /api/v1/openapi.json lists them.")
+            raise HTTPException(404, NO_SUCH_API_ROUTE)
         try:
             response = await super().get_response(path, scope)
         except HTTPException:
