@@ -5,7 +5,7 @@ import socket
 from types import SimpleNamespace
 
 import pytest
-from support.s3 import S3Server
+from support.cluster import services
 
 from butfor.server.model.scope import Scope
 from butfor.server.store.blob_places import FolderPlace
@@ -23,8 +23,7 @@ PICTURE, LETTER = Blob("image/png", secrets.token_bytes(3000)), Blob("text/plain
 
 @pytest.fixture(scope="module")
 def s3():
-    with S3Server() as server:
-        yield server
+    return services().s3
 
 
 @pytest.fixture(params=["folder", "bucket"])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from msgspec.json import encode
 from support.conversations import FORMS, prose, turns
 from support.parts import opened_stores, preparer_for
-from support.spans import TestSpan, trace_request, unique
+from support.spans import TestSpan, chat, say, trace_request, unique
 
 from butfor.server import otlp
 from butfor.server.ledger.documents import SEALED_COLUMNS
@@ -97,6 +97,7 @@ def test_a_history_is_shared_within_one_person_session_or_trace_and_no_further(s
     nobody = call()
     assert conversations_after(nobody, nobody.child("again", nobody.attributes), call()) == 9
     assert conversations_after(call(user_id="eve", butfor_action_id="sealed")) == 9
+    assert conversations_after(TestSpan("chat", chat([say("user", "".join(TEXTS))]))) == 9
     assert one(stores, "SELECT count() - uniqExact(id) FROM passages") == 0
 
 

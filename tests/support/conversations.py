@@ -5,6 +5,8 @@ import random
 
 from support.spans import TestSpan, chat, say
 
+GREETINGS = ["Hello."] * 8  # fewer messages are no history
+
 
 def prose(seed, length):
     """Words that occur nowhere else, so that nothing but sharing makes them small."""
@@ -33,8 +35,8 @@ FORMS = {
 
 def turns(form, texts, ids):
     """A trace for each turn, whose one span has the attributes `ids`."""
-    history = [(("user", "assistant")[place % 2], text) for place, text in enumerate(texts)]
-    spans = [FORMS[form](history[:length]) for length in range(1, len(history) + 1)]
+    history = [(("user", "assistant")[place % 2], text) for place, text in enumerate([*GREETINGS, *texts])]
+    spans = [FORMS[form](history[: len(GREETINGS) + turn + 1]) for turn in range(len(texts))]
     for span in spans:
         span.attributes |= ids
     return spans

@@ -19,6 +19,8 @@ from butfor.server.store.rows import IS_SPAN, Outside, is_evidence
 from butfor.server.store.stores import Stores
 
 _WITHOUT_HISTORY = frozenset({"tool", "retrieval", "embedding"})
+_SIGNS_OF_A_TURN = (b"role", b"assistant", b"human", b"user:", b"user-prompt")
+_FEWEST_TURNS = 8
 
 
 class _Whose(NamedTuple):
@@ -43,8 +45,12 @@ def _session_of(log: RawLog) -> str:
     return next((str(said[name]) for name in dialects.attributes_of("session_id") if name in said), "")
 
 
-def _speaks_of_messages(serialised: bytes) -> bool:
-    return b"role" in serialised or b"essage" in serialised
+def _has_history(serialised: bytes, is_model_call: bool) -> bool:
+    """A long prompt of few turns stays in its row, where it costs no second insert and filters see it all."""
+    if is_model_call and len(serialised) > bodies.MAX_INLINE_BYTES:
+        return True
+    text = serialised.lower()
+    return any(text.count(sign) >= _FEWEST_TURNS for sign in _SIGNS_OF_A_TURN)
 
 
 class Conversations:
@@ -63,8 +69,8 @@ class Conversations:
         """
         whose = _Whose(span.tenant, self._mark(span.user_id), span.session_id)
         owner = owner_of_files(self._scope, span, whose.subject)
-        may_have_one = span.kind == "llm" or _speaks_of_messages(serialised)
-        if is_evidence(span) or span.kind in _WITHOUT_HISTORY or not may_have_one:
+        may_share = not (is_evidence(span) or span.kind in _WITHOUT_HISTORY)
+        if not (may_share and _has_history(serialised, span.kind == "llm")):
             return self._move_out(owner, raw.attributes, raw.events, serialised, outside)
         if not (is_sifted or whose.subject):
             whose = whose.completed_by(self._sent_of(raw.trace_id))
@@ -76,7 +82,10 @@ class Conversations:
         """As `span`."""
         event, owner = log.event, log.trace_id
         whose = _Whose(self._scope.tenant, subject, _session_of(log))
-        if not ((owner or whose.subject or whose.session_id) and _speaks_of_messages(serialised)):
+        has_one = histories.is_message(event.name) or _has_history(
+            serialised, event.name.startswith("gen_ai.")
+        )
+        if not (has_one and (owner or whose.subject or whose.session_id)):
             return self._move_out(owner, {}, [event], serialised, outside)
         if not (whose.subject or whose.session_id):
             whose = whose.completed_by(self._stored.get(owner, ()))

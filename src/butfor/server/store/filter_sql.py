@@ -22,7 +22,9 @@ from butfor.server.model.prompt_calls import PROMPT_PREFIX
 from butfor.server.store.call_sql import has_call, of_one_call
 from butfor.server.store.comparison_sql import compare
 from butfor.server.store.guarding_sql import guarding_condition, of_one_item
+from butfor.server.store.histories import STAND_IN
 from butfor.server.store.makeup_sql import makeup_condition, of_one_agent
+from butfor.server.store.passage_search import history_contains
 from butfor.server.store.query import IS_STORED, Query
 from butfor.server.store.rows import IS_SPAN
 from butfor.server.store.search import matches
@@ -150,7 +152,10 @@ def _attribute_condition(query: Query, chosen: Condition) -> str:
     quoted = f"toJSONString({name})" if "/" not in chosen.member else "''"
     named = f"position(attribute_names, {quoted}) OR position(origin, {quoted})"
     test = f"({compare(query, 'item', chosen)}) AND {is_shown(query, 'item')}"
-    return f"({named}) AND {readable_attributes(query)} AND arrayExists(item -> {test}, {texts})"
+    is_met = f"arrayExists(item -> {test}, {texts})"
+    if chosen.operator == "~" and query.sees_content and query.has_passages():
+        is_met += f" OR (has({texts}, '{STAND_IN}') AND {history_contains(query, str(chosen.values[0]))})"
+    return f"({named}) AND {readable_attributes(query)} AND ({is_met})"
 
 
 def is_shown(query: Query, attribute_value: str) -> str:

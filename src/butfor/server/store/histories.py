@@ -58,9 +58,13 @@ def referred_to(blobs: Iterable[str]) -> list[Key]:
     return [(int(conversation), int(group)) for conversation, _, group in pairs]
 
 
-def min_bytes_of(log_name: str) -> int:
+def is_message(log_name: str) -> bool:
     """Some senders log each message of the history by itself."""
-    return _MIN_MESSAGE_BYTES if log_name.endswith(".message") else MIN_BYTES
+    return log_name.startswith("gen_ai.") and log_name.endswith(".message")
+
+
+def min_bytes_of(log_name: str) -> int:
+    return _MIN_MESSAGE_BYTES if is_message(log_name) else MIN_BYTES
 
 
 def may_move(event_name: str) -> bool:

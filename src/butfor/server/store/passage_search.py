@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from msgspec import json
+
 from butfor.server.store.passages import groups_with
 from butfor.server.store.query import Query
 from butfor.server.store.schema import IDS, PASSAGE_WORDS, WORDS
@@ -16,6 +18,18 @@ _MAX_LISTED_GROUPS = 2000
 def _holds(query: Query, words: str, term: Term) -> str:
     tokens = f"hasAllTokens({words}, {query.texts(term.tokens[:_MAX_TOKENS])})"
     return f"{tokens} AND match({words}, {query.text(term.pattern)})" if term.pattern else tokens
+
+
+def _leading_to(query: Query, groups: str) -> str:
+    rows = query.spans("notEmpty(blobs)", f"arrayJoin(blobs) IN ({groups})")
+    return f"received_ns IN (SELECT received_ns {rows})"
+
+
+def history_contains(query: Query, text: str) -> str:
+    """A condition on a span: the text stands somewhere in what it shares, in any letter case."""
+    as_stored = query.text(json.encode(text)[1:-1].decode())
+    contains = f"positionCaseInsensitiveUTF8(concat(text, ahead), {as_stored}) > 0"
+    return _leading_to(query, groups_with(query, contains))
 
 
 def matches_with_history(query: Query, terms: Sequence[Term]) -> list[str]:
@@ -37,8 +51,7 @@ def matches_with_history(query: Query, terms: Sequence[Term]) -> list[str]:
     def in_history(place: int) -> str:
         if len(listed[place]) <= _MAX_LISTED_GROUPS:
             return f"hasAnyTokens({IDS}, {query.texts(listed[place])})"
-        rows = query.spans("notEmpty(blobs)", f"arrayJoin(blobs) IN ({lookups[place]})")
-        return f"received_ns IN (SELECT received_ns {rows})"
+        return _leading_to(query, lookups[place])
 
     if not (shared := {place: in_history(place) for place in listed}):
         return []

@@ -9,8 +9,10 @@ DATABASE = "butfor"
 MERGED_PARTS_KEPT_SECONDS = 5
 
 _DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
-_PROMPT_CLEANUP = f"""old_parts_lifetime = {MERGED_PARTS_KEPT_SECONDS}, cleanup_delay_period = 2,
-    max_cleanup_delay_period = 10, cleanup_delay_period_random_add = 0"""
+# Indexes take the default codec too. Without "points", an engine that finds little to delete looks less often.
+_SMALL = f"""default_compression_codec = 'ZSTD(1)', old_parts_lifetime = {MERGED_PARTS_KEPT_SECONDS},
+    cleanup_delay_period = 1, max_cleanup_delay_period = 1, cleanup_delay_period_random_add = 0,
+    cleanup_thread_preferred_points_per_iteration = 0"""
 
 # A query uses an index only when it repeats the indexed expression.
 IDS = "arrayConcat([span_id], ids, blobs)"
@@ -54,7 +56,7 @@ CREATE TABLE IF NOT EXISTS spans (
 PARTITION BY toYYYYMM(fromUnixTimestamp64Nano(received_ns, 'UTC'))
 ORDER BY (project, received_ns)
 SETTINGS index_granularity = 512, index_granularity_bytes = 2097152, min_bytes_for_wide_part = 268435456,
-    merge_selector_base = 12, {_DURABLE}, {_PROMPT_CLEANUP}
+    merge_selector_base = 12, {_DURABLE}, {_SMALL}
 """
 
 # A removal writes each part that it touches anew, and these have no partitions to keep them small.
@@ -72,8 +74,8 @@ CREATE TABLE IF NOT EXISTS passages (
     INDEX by_word {PASSAGE_WORDS} TYPE text(tokenizer = splitByNonAlpha)
 ) ENGINE = ReplacingMergeTree(epoch)
 ORDER BY (project, conversation, id)
-SETTINGS index_granularity = 256, min_bytes_for_wide_part = 268435456, default_compression_codec = 'ZSTD(1)',
-    max_bytes_to_merge_at_max_space_in_pool = 4294967296, {_DURABLE}, {_PROMPT_CLEANUP}
+SETTINGS index_granularity = 256, min_bytes_for_wide_part = 268435456,
+    max_bytes_to_merge_at_max_space_in_pool = 4294967296, {_DURABLE}, {_SMALL}
 """
 
 _RUNS = f"""
@@ -114,7 +116,7 @@ CREATE TABLE IF NOT EXISTS runs (
     expired UInt8
 ) ENGINE = ReplacingMergeTree(derived_ns)
 ORDER BY (project, trace_id)
-SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_PROMPT_CLEANUP}
+SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_SMALL}
 """
 
 # `run_ranking.py` says what these are for. A list that needs a column beyond these reads the whole table.
@@ -149,7 +151,7 @@ CREATE TABLE IF NOT EXISTS verdicts (
     party LowCardinality(String)
 ) ENGINE = ReplacingMergeTree(explained_ns)
 ORDER BY (project, trace_id)
-SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_PROMPT_CLEANUP}
+SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_SMALL}
 """
 
 _SIGNALS = f"""
@@ -167,7 +169,7 @@ CREATE TABLE IF NOT EXISTS signals (
     rules_out Bool
 ) ENGINE = ReplacingMergeTree(derived_ns)
 ORDER BY (project, trace_id)
-SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_PROMPT_CLEANUP}
+SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_SMALL}
 """
 
 _MAKEUPS = f"""
@@ -183,7 +185,7 @@ CREATE TABLE IF NOT EXISTS makeups (
     bundles Array(LowCardinality(String)) CODEC(ZSTD(1))
 ) ENGINE = ReplacingMergeTree(derived_ns)
 ORDER BY (project, trace_id)
-SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 1048576, {_DURABLE}, {_PROMPT_CLEANUP}
+SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 1048576, {_DURABLE}, {_SMALL}
 """
 
 _CALL = {
@@ -212,6 +214,12 @@ def create(run: Callable[[str], Any]) -> None:
     """`run` is a client's `command`, in the database of one node's own rows. Each step can be repeated."""
     for statement in (_SPANS, _PASSAGES, _RUNS, _VERDICTS, _SIGNALS, _MAKEUPS):
         run(statement)
+    older = (
+        "database = currentDatabase() AND engine LIKE '%MergeTree' AND engine_full NOT LIKE '%points_per%'"
+    )
+    if run(f"SELECT count() FROM system.tables WHERE {older}"):
+        for table in "spans", "passages", "runs", "verdicts", "signals", "makeups":
+            run(f"ALTER TABLE {table} MODIFY SETTING {_SMALL}")
     for table, columns in _ADDED.items():
         added = (f"ADD COLUMN IF NOT EXISTS {name} {sql_type}" for name, sql_type in columns.items())
         run(f"ALTER TABLE {table} {', '.join(added)}")
