@@ -11,6 +11,7 @@ from support.spans import unique
 
 from butfor.server.alerts import glances
 from butfor.server.alerts.conditions import CONDITIONS
+from butfor.server.investigation import verdict_index
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
 from butfor.server.settings import Settings
@@ -52,12 +53,12 @@ class Shop:
         self.stores.verdicts.put(self.project, [verdict])
         if fails:
             self._insert("signals", trace_id=trace_id, derived_ns=self.now_ns, incidents={fails: False})
-        self.services.verdict_index._writes[self.project.project] += 1
+        self.stores.peers.announce(verdict_index._WRITES + self.project.project)
 
     def resolve(self, incident, ahead_seconds=0):
         values = {"id": incident, "resolved_ns": self.now_ns + ahead_seconds * SECOND}
         self.stores.records.put(self.project, tables.incidents, values)
-        self.services.verdict_index._writes[self.project.project] += 1
+        self.stores.peers.announce(verdict_index._WRITES + self.project.project)
 
     def after(self, seconds):
         """The count of each alert that fires then, by its title."""
