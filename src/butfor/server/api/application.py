@@ -8,12 +8,13 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 from starlette.routing import Router
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from butfor.server.api import health, otlp_http
 from butfor.server.api.guard import Guard
 from butfor.server.api.pages import NO_SUCH_API_ROUTE, Pages
 from butfor.server.api.problems import Problem, answer_errors_as_problems
+from butfor.server.api.reading import ReadsAndChanges
 from butfor.server.api.watch import Watch
 
 API = "/api/v1"
@@ -25,19 +26,19 @@ async def _no_such_route(scope: Scope, receive: Receive, send: Send) -> None:
     raise HTTPException(404, NO_SUCH_API_ROUTE)
 
 
-def _api_router() -> Router:
+def _api_router() -> ASGIApp:
     from butfor.server.api.routers import ROUTERS
 
     # `include_router` would build each route a second time.
     routes = [route for router in ROUTERS for route in router.routes]
-    return Router(routes, redirect_slashes=False, default=_no_such_route)
+    return ReadsAndChanges(Router(routes, redirect_slashes=False, default=_no_such_route))
 
 
 class _Api:
     """Its routes take over a second and 45 MiB to build. Ingest need not wait for that, nor a worker pay."""
 
     def __init__(self) -> None:
-        self._router: Router | None = None
+        self._router: ASGIApp | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._router is None:

@@ -4,8 +4,7 @@ The one exception takes feedback from applications' pages. It heeds a token in i
 """
 
 import re
-from contextlib import nullcontext, suppress
-from functools import partial
+from contextlib import suppress
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -23,7 +22,6 @@ from butfor.server.access.loopback import foreign_host, foreign_origin, foreign_
 from butfor.server.api import otlp_http
 from butfor.server.api.in_cluster import obstacle_in_cluster
 from butfor.server.api.problems import ASK_FOR_KEY, RETRY_SOON, problem
-from butfor.server.api.reading import is_reading, while_the_client_waits
 from butfor.server.api.watch import PROBES
 
 MAX_API_BODY_BYTES = 2**20
@@ -147,11 +145,5 @@ class Guard:
         elif _takes_a_key(scope["path"]):
             is_document = scope["path"] == scope["app"].openapi_url
             app = _refusal_of_a_stranger(services.gate, headers, is_document) or app
-        is_change = not is_export and not is_reading(scope)
-        if not is_export and not is_change:
-            app = partial(while_the_client_waits, app)
-        with (
-            services.background.serving(is_export),
-            services.sampling.changes.change() if is_change else nullcontext(),
-        ):
+        with services.background.serving(is_export):
             await app(scope, receive if is_export else _limited(receive, scope["path"]), send_safely)
