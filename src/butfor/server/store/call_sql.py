@@ -65,7 +65,10 @@ def _is_visible(query: Query) -> str:
 
 
 def has_call(query: Query, chosen: Filter) -> str:
-    test = f"({call_test(query, chosen)}) AND {_is_visible(query)}"
+    return any_call(f"({call_test(query, chosen)}) AND {_is_visible(query)}")
+
+
+def any_call(test: str) -> str:
     items = items_in(test)
     parameters, arrays = (
         ", ".join(f"call_{item}" for item in items),

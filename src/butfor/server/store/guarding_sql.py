@@ -27,12 +27,12 @@ def _compared(query: Query, left: str, chosen: Condition) -> str:
     return f"{left} IN {query.texts(map(str, chosen.values))}"
 
 
-def _of_an_item(query: Query, chosen: Filter) -> str:
+def _of_an_item(query: Query, chosen: Filter, member: str = "tupleElement(item, '{}')") -> str:
     if isinstance(chosen, AllOf | AnyOf):
         joint = " AND " if isinstance(chosen, AllOf) else " OR "
-        return joint.join(f"({_of_an_item(query, part)})" for part in chosen.parts)
+        return joint.join(f"({_of_an_item(query, part, member)})" for part in chosen.parts)
     assert isinstance(chosen, Condition)
-    value = f"tupleElement(item, '{chosen.field.name.partition('.')[2]}')"
+    value = member.format(chosen.field.name.partition(".")[2])
     if chosen.field.name in LISTS:
         return f"arrayExists(one -> {_compared(query, 'one', chosen)}, {value})"
     return _compared(query, value, chosen)
@@ -43,8 +43,8 @@ def is_of_a_write(chosen: Filter) -> bool:
 
 
 def write_test(query: Query, parts: Sequence[Filter]) -> str:
-    """Whether the write `item` meets them all."""
-    return _of_an_item(query, AllOf(tuple(parts))) or "1"
+    """Whether one write meets them all. `write_tool` stands for its item of `writes.tool`, and so on."""
+    return _of_an_item(query, AllOf(tuple(parts)), "write_{}") or "1"
 
 
 def _explained(query: Query, test: str) -> str:

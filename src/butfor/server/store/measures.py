@@ -21,6 +21,7 @@ class Measure:
     value: str  # of a percentile, with the placeholders `levels` and `place`
     samples: str
     unpriced: str = "0"
+    among: str = "1"  # no other row counts
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +40,12 @@ HAS_FAILED = "has_failed"  # a scan defines it where a measure names it
 
 
 def _count(level: Level, among: str, test: str = "1") -> Measure:
-    return Measure(level, f"countIf({among} AND {test})", f"countIf({among})")
+    return Measure(level, f"countIf({among} AND {test})", f"countIf({among})", among=among)
 
 
 def _rate(level: Level, among: str, test: str) -> Measure:
-    return Measure(level, f"countIf({among} AND {test}) / nullIf(countIf({among}), 0)", f"countIf({among})")
+    value = f"countIf({among} AND {test}) / nullIf(countIf({among}), 0)"
+    return Measure(level, value, f"countIf({among})", among=among)
 
 
 def _sum(level: Level, among: str, of: str) -> Measure:
@@ -132,7 +134,7 @@ OWN_KEYS: dict[Subject, dict[Split, str]] = {
     "tool": {"tool": "call_name"},
     "decision": {"tool": "call_name"},
     "guardrail": {"guardrail": "call_name"},
-    "write": {"tool": "item.tool", "final_state": "item.state"},
+    "write": {"tool": "write_tool", "final_state": "write_state"},
     "score": {"evaluator": "evaluator", "outcome": "outcome"},
     "rating": {"sentiment": f"multiIf(rating > {NEUTRAL}, 'good', rating < {NEUTRAL}, 'bad', 'neutral')"},
     "feedback": {"kind": "kind"},

@@ -1,23 +1,35 @@
 """Scans over all of a project's runs, also those of which only the figures are left."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from butfor.server.model.filter import AllOf, Filter
+from butfor.server.model.guarding import WriteFacts
 from butfor.server.model.metrics import ReleaseMark
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
-from butfor.server.store.call_sql import call_test, items_in
+from butfor.server.store.call_sql import any_call, call_test, items_in
 from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import condition, has_failed
 from butfor.server.store.guarding_sql import write_test
 from butfor.server.store.measures import HAS_FAILED, Key, Level, Sought
 from butfor.server.store.query import Query
+from butfor.server.store.table_length import TableLength
 
 MAX_RELEASES = 100
+
+_OF_A_WRITE = re.compile(rf"\bwrite_({'|'.join(WriteFacts._fields)})\b")
+# The index `by_version` skips rows by age alone, and so never the later of two. That needs no safeguard.
+_SETTINGS = "SETTINGS use_skip_indexes_if_final_exact_mode = 0"
+# Up to about a million rows, sharing the merging among threads costs more than it saves.
+_SETTINGS_FOR_FEW_ROWS = (
+    f"{_SETTINGS}, split_intersecting_parts_ranges_into_layers_final = 0, max_block_size = 16384"
+)
+_FEW_ROWS = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +42,7 @@ class Rows:
     until_ns: int
     items: tuple[Filter, ...] = ()  # which of those runs' calls or writes
     evaluator: str | None = None
+    derived_from_ns: int = 0  # no run of the range has an older row
 
 
 class Cell(NamedTuple):
@@ -52,10 +65,15 @@ def _in_range(query: Query, since_ns: int, until_ns: int) -> str:
     return f"start_ns >= {query.integer(since_ns)} AND start_ns < {query.integer(until_ns)}"
 
 
-def _source(query: Query, rows: Rows, selected: str) -> str:
-    """The rows of the level, with whatever `selected` names of them."""
+def _source(query: Query, rows: Rows, selected: str, among: str = "1") -> str:
+    """The rows of the level, with whatever `selected` names of them. Only those `among` must be there."""
     failed = f", {has_failed(query)} AS {HAS_FAILED}" if HAS_FAILED in selected else ""
-    source = query.metrics(_in_range(query, rows.starts[0], rows.until_ns), condition(query, rows.runs))
+    source = query.metrics(
+        _in_range(query, rows.starts[0], rows.until_ns),
+        f"derived_ns >= {query.integer(rows.derived_from_ns)}" if rows.derived_from_ns else "1",
+        condition(query, rows.runs),
+        any_call(among) if rows.level == "calls" and among != "1" else "1",
+    )
     runs = f"(SELECT *, {_bucket(rows.starts)} AS bucket{failed} {source}) AS chosen"
 
     def joined(columns: str, source: str) -> str:
@@ -69,10 +87,14 @@ def _source(query: Query, rows: Rows, selected: str) -> str:
             items = ", ".join(f"`calls.{item}` AS call_{item}" for item in items_in(f"{selected} {test}"))
             return f"FROM {runs} ARRAY JOIN {items} WHERE {test}"
         case "writes":
-            return (
-                f"{joined('writes, write_counts', query.verdicts('notEmpty(writes)'))} "
-                "ARRAY JOIN writes AS item, write_counts AS times "
-                f"WHERE item.outcome = 'sent' AND {write_test(query, rows.items)}"
+            test = f"write_outcome = 'sent' AND {write_test(query, rows.items)}"
+            members = sorted(set(_OF_A_WRITE.findall(f"{selected} {test}")))
+            columns = ", ".join(f"writes.{member} AS writes_{member}" for member in members)
+            items = ", ".join(f"writes_{member} AS write_{member}" for member in members)
+            explained = f"(SELECT trace_id, write_counts, {columns} {query.verdicts()})"
+            return joined(
+                ", ".join(("times", *(f"write_{member}" for member in members))),
+                f"FROM {explained} ARRAY JOIN {items}, write_counts AS times WHERE {test}",
             )
         case "scores":
             columns = (
@@ -127,6 +149,19 @@ def _or_none(key: Key) -> str:
 class MetricStore:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._length = TableLength(engine)
+
+    def derived_from(self, scope: Scope, since_ns: int, until_ns: int) -> int | None:
+        """For `Rows`, so that a short range spares merging old parts. None if no run began in it."""
+        if self._length.is_short():
+            return 0
+        query = Query(self._engine, scope)
+        source = query.unmerged_runs(_in_range(query, since_ns, until_ns))
+        ((oldest_ns,),) = query.rows(f"SELECT minOrNull(derived_ns) {source}")
+        return cast(int | None, oldest_ns)
+
+    def _settings(self) -> str:
+        return _SETTINGS_FOR_FEW_ROWS if self._length.rows() < _FEW_ROWS else _SETTINGS
 
     def largest(
         self, scope: Scope, rows: Rows, key: Key, weights: Sequence[tuple[str, str]], limit: int
@@ -143,7 +178,8 @@ class MetricStore:
             for n in range(len(weights))
         )
         [found] = query.rows(
-            f"SELECT {ranked} FROM (SELECT {selected} {_source(query, rows, selected)} GROUP BY label)"
+            f"SELECT {ranked} FROM (SELECT {selected} {_source(query, rows, selected)} GROUP BY label) "
+            + self._settings()
         )
         return list(found)
 
@@ -164,9 +200,11 @@ class MetricStore:
         )
         label = f"{_label(query, key, keys)} AS label, grouping(label)" if key else "NULL, 1"
         selected = f"{label}, bucket, grouping(bucket), {figures}"
+        counted = {measure.among for measure, _ in sought}
+        source = _source(query, rows, selected, counted.pop() if len(counted) == 1 else "1")
         found = query.rows(
-            f"SELECT {selected} {_source(query, rows, selected)} GROUP BY {'label, ' if key else ''}bucket "
-            f"WITH CUBE {f'LIMIT {limit + 1:d}' if limit else ''}"
+            f"SELECT {selected} {source} GROUP BY {'label, ' if key else ''}bucket "
+            f"WITH CUBE {f'LIMIT {limit + 1:d}' if limit else ''} {self._settings()}"
         )
         if limit and len(found) > limit:
             return None
@@ -184,7 +222,7 @@ class MetricStore:
         """Those that were first seen in the range and have a run there that matches. The oldest first."""
         query = Query(self._engine, scope)
         matching = f"{_in_range(query, since_ns, until_ns)} AND ({condition(query, chosen)})"
-        source = query.unmerged_runs("release != ''", "tenant_count < 2" if scope.tenant else "1")
+        source = query.run_versions("release != ''")
         found = query.rows(
             f"SELECT service, release, min(start_ns) AS first {source} GROUP BY service, release "
             f"HAVING first >= {query.integer(since_ns)} AND countIf({matching}) > 0 "

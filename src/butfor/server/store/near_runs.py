@@ -1,7 +1,5 @@
 """The runs that began nearest to a time. In a long table they are sought in a window that widens."""
 
-import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,10 +12,8 @@ from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import condition
 from butfor.server.store.query import Query
 from butfor.server.store.run_ranking import Order, Ranked, Ranking
+from butfor.server.store.table_length import TableLength
 
-SHORT_TABLE_ROWS = 20_000  # one query merges so many in the time that two others take
-
-_COUNT_EVERY_SECONDS = 30
 _FIRST_REACH_NS = 3600 * SECOND
 _WINDOWS = 3
 _COLUMNS = ("spans", "release", "start_ns", "status", "task_id")
@@ -50,20 +46,6 @@ class Around:
 
     def only(self, *more: Filter) -> "Around":
         return replace(self, chosen=AllOf((self.chosen, *more)))
-
-
-class TableLength:
-    """About how many rows `runs` has. It chooses between ways of reading that give the same."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._rows, self._counted_at = 0, -math.inf
-
-    def is_short(self) -> bool:
-        if time.monotonic() - self._counted_at > _COUNT_EVERY_SECONDS:
-            ((self._rows,),) = self._engine.rows("SELECT count() FROM runs", {})
-            self._counted_at = time.monotonic()
-        return self._rows < SHORT_TABLE_ROWS
 
 
 class Nearness:

@@ -1,6 +1,7 @@
 """Answers questions about all traffic. Those that read the same rows share their scans."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, partial
 
@@ -67,7 +68,7 @@ class Metrics:
         lag_seconds = index.catch_up(scope)
         if any(work.table.rows.level in _OF_SIGNALS for work in works):
             index.catch_up_signals(scope)
-        fill(self._store, scope, [work.table for work in works])
+        self._fill(scope, [work.table for work in works])
         if sum(len(work.buckets.starts) * (len(work.table.keys) + 1) for work in works) > MAX_POINTS:
             raise BadQuestionError(
                 f"The answers would hold over {MAX_POINTS:,} values. Ask for larger buckets or fewer series."
@@ -82,10 +83,19 @@ class Metrics:
             if has_lost_spans and _reads_spans(work.chosen):
                 answer.notes.append(_ONLY_STORED)
             if work.buckets.size != WHOLE:
-                answer.releases = releases(work.chosen, work.buckets.starts[0], work.buckets.until_ns)
+                period = work.buckets.starts[0], work.buckets.until_ns
+                answer.releases = releases(AllOf(), *period) and releases(work.chosen, *period)
             if work.table.rows.level == "writes" or HAS_FAILED in work.plan.sought.measure.value:
                 answer.lag_seconds = max(lag_seconds, explaining_lag())
         return answers
+
+    def _fill(self, scope: Scope, tables: Sequence[Table]) -> None:
+        derived_from, with_runs = cache(partial(self._store.derived_from, scope)), []
+        for table in tables:
+            if (oldest_ns := derived_from(table.rows.starts[0], table.rows.until_ns)) is not None:
+                table.rows = replace(table.rows, derived_from_ns=oldest_ns)
+                with_runs.append(table)
+        fill(self._store, scope, with_runs)
 
     def _planned(self, scope: Scope, questions: Sequence[Question], max_top: int) -> list[_Work]:
         if len(questions) > MAX_QUESTIONS:

@@ -14,8 +14,8 @@ from butfor.server.traffic.catalogue import DEFINITIONS
 _FIELDS_OF_KEYS = {
     "call_name": "call.name",
     "call_prompt": "call.prompt",
-    "item.tool": "write.tool",
-    "item.state": "write.state",
+    "write_tool": "write.tool",
+    "write_state": "write.state",
     "kind": "feedback.kind",
 }
 _OUTCOMES = {"scores": ("pass", "fail", "scored", "unscored"), "pass_rate": ("pass", "fail")}

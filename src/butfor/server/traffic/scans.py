@@ -16,6 +16,7 @@ from butfor.server.store.measures import Key, Sought
 from butfor.server.store.metrics import Cell, MetricStore, Place, Rest, Rows
 
 _SIDE_BY_SIDE = 2
+_SLOWEST_FIRST = {"calls": 0, "writes": 1, "runs": 2}  # so that the threads end together
 _MOST_CELLS = 10_000  # of a scan by every value
 
 
@@ -45,7 +46,8 @@ def fill(store: MetricStore, scope: Scope, tables: Sequence[Table]) -> None:
     for table in (*tables, *wholes.values()):
         alike[table.rows][table.key].append(table)
     scans: list[Callable[[], None]] = []
-    for by_key in alike.values():
+    for rows in sorted(alike, key=lambda rows: _SLOWEST_FIRST.get(rows.level, len(_SLOWEST_FIRST))):
+        by_key = alike[rows]
         host = next((key for key in by_key if key and not key.is_list and not key.has_many_values), None)
         if host and None in by_key:
             by_key[host] += by_key.pop(None)
