@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, func, literal, select
+from sqlalchemy import BigInteger, Connection, bindparam, func, literal, select
 
 from butfor.evaluators.result import Target
 from butfor.server.evaluation.calibration.labels import of_evaluator
@@ -64,7 +64,7 @@ def review_queue(
         (scores.c.outcome != "unscored") | scores.c.retryable,  # the rest hold nothing to judge
     )
     mine, is_given = review_labels.c.reviewer == reviewer, review_labels.c.label.is_not(None)
-    listed = bindparam("misfits", misfits, expanding=True, literal_execute=True)  # there may be very many
+    listed = bindparam("misfits", misfits, BigInteger, expanding=True, literal_execute=True)  # of any length
     seen = (
         select(
             *review_labels.c["trace_id", "span_id"],

@@ -29,7 +29,8 @@ _SESSION = (
 
 def connect(url: str, process_id: str) -> psycopg.Connection[tuple[Any, ...]]:
     """Each statement commits by itself, unless it follows a `BEGIN`."""
-    connection = psycopg.connect(**_connection_options(url) | {"application_name": f"butfor {process_id}"})
+    options: dict[str, Any] = _connection_options(url) | {"application_name": f"butfor {process_id}"}
+    connection = psycopg.connect(**options)
     connection.execute(_SESSION)
     return connection
 
