@@ -127,7 +127,7 @@ def _bucket(starts: Sequence[int]) -> str:
     widths = {later - earlier for earlier, later in pairwise(starts[1:])}
     if len(widths) == 1 and starts[1] - starts[0] <= (width := widths.pop()):
         return f"intDiv(start_ns - {starts[1] - width:d}, {width:d})"
-    edges = f"[{', '.join(f'{start:d}' for start in starts)}]"
+    edges = f"CAST({list(starts)}, 'Array(Int64)')"  # or a shard would take them for unsigned
     return f"transform(roundDown(start_ns, {edges}), {edges}, range({len(starts):d}), 0)"
 
 
