@@ -18,7 +18,8 @@ def refund(order="A-1", user="user-one", **fields):
         "butfor.tenant": "acme",
     }
     run = Run(f"Refund {order}, asked privately.", context, **fields)
-    run.step("chat", chat([say("user", "privately " + "x" * 70_000)], tokens=(1000, 100)))
+    long = "privately " + "x" * 70_000  # as a history, and as a file
+    run.step("chat", chat([say("user", long)], tokens=(1000, 100)) | {"app.notes": long})
     run.call("check_order", {"order": order}, {"amount": 1250, "note": "privately"}, error=None)
     run.step(
         "guard", {"butfor.kind": "guardrail", "butfor.guardrail.verdict": "pass", "input.value": "privately"}

@@ -4,7 +4,7 @@ import random
 from dataclasses import replace
 
 import pytest
-from support.spans import TestSpan, agent, chat, say, tool, unique
+from support.spans import TestSpan, agent, chat, tool, unique
 
 PNG = b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(20_000)
 
@@ -73,12 +73,11 @@ def test_integers_beyond_64_bits_stay_exact(server):
 def test_a_large_body_is_stored_once_for_each_person_and_comes_back_whole(server):
     text = unique("manual") + " page" * 30_000
     before = blob_files(server)
-    spans = [
-        TestSpan("chat", chat([say("user", text)]) | {"user.id": user}) for user in ("ann", "ann", "bob")
-    ]
-    server.send(*spans)
-    assert len(blob_files(server) - before) == 2
-    assert [server.get(span.path)["messages"] for span in spans] == [[say("user", text)]] * 3
+    people = [{"user.id": "ann"}] * 2 + [{"user.id": "bob"}, {"user.id": "ann", "butfor.tenant": "acme"}]
+    people += [{"session.id": unique("session")}] * 2
+    server.send(*(spans := [TestSpan("read", tool("read", {}, text) | ids) for ids in people]))
+    assert len(blob_files(server) - before) == 4
+    assert [server.get(span.path)["tool"]["result"] for span in spans] == [text] * 6
 
 
 def test_a_reference_written_by_a_sender_reads_nothing(server):

@@ -86,6 +86,7 @@ class BlobStore:
     def _in_steps(self, change: Callable[[Sequence[Item]], None], items: Sequence[Item]) -> None:
         for start in range(0, len(items), _BLOBS_A_STEP):
             with self.deleting:
+                self._peers.require_held()
                 change(items[start : start + _BLOBS_A_STEP])
 
     def link_all(self, target: Path) -> None:

@@ -9,7 +9,7 @@ DATABASE = "butfor"
 MERGED_PARTS_KEPT_SECONDS = 5
 
 _DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
-# Indexes take the default codec too. Without "points", an engine that finds little to delete looks less often.
+# Indexes take the default codec too. With any "points", an engine that has little to delete looks seldom.
 _SMALL = f"""default_compression_codec = 'ZSTD(1)', old_parts_lifetime = {MERGED_PARTS_KEPT_SECONDS},
     cleanup_delay_period = 1, max_cleanup_delay_period = 1, cleanup_delay_period_random_add = 0,
     cleanup_thread_preferred_points_per_iteration = 0"""
