@@ -293,13 +293,14 @@ def overload(bench: Bench) -> Iterator[Figure]:
         *zip(connections, itertools.repeat(plain)),
         *zip(gzipping, map(itertools.repeat, zipped), strict=True),
     ]
-    with sending(senders) as progress:
+    with bench.timing_processors() as used, sending(senders) as progress:
         memory = _watch(bench, progress, bench.seconds, bench.memory_mib)
     half = len(memory) // 2
     yield Figure(f"Ingest from {TOO_MANY_SENDERS} senders", _rate(progress, until=bench.seconds), "spans/s")
     yield Figure("  told to retry", len(progress.refused), "times", at_least=1)
     yield Figure("  most memory in the first half", max(memory[:half]), "MiB")
     yield Figure("  and in the second", max(memory[half:]), "MiB", at_most=round(1.15 * max(memory[:half])))
+    yield from _per_span("under overload", used, len(progress.acknowledged) * BATCH_SPANS)
 
 
 def _stock_exports(bench: Bench) -> list[Callable[[], Any]]:

@@ -82,6 +82,15 @@ def test_grpc_takes_logs_and_metrics_and_refuses_nonsense(server):
     assert [event["body"] for event in server.get(span.path)["events"]] == ["halfway"]
 
 
+def test_a_secret_goes_wherever_it_lies_in_a_batch(server):
+    places = (0, 63, 64, 128)
+    notes = ["password=hunter2-9x" if place in places else "all is well" for place in range(129)]
+    spans = [TestSpan("step", {"note": note}) for note in notes]
+    server.send(*spans)
+    stored = [server.get(spans[place].path)["attributes"]["note"] for place in (*places, 100)]
+    assert stored == ["password=[REDACTED]"] * 4 + ["all is well"]
+
+
 def test_a_chunked_body(server):
     span = TestSpan("streamed")
     body = zlib.compress(json.dumps(trace_request([span])).encode())

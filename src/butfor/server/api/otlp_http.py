@@ -14,6 +14,7 @@ from butfor.server.api.otlp_admission import receive
 from butfor.server.api.problems import RETRY_SOON
 from butfor.server.api.services import Services
 from butfor.server.ingest.receiver import Export, RefusedError
+from butfor.server.ingest.room import OverloadedError
 from butfor.server.otlp.replies import Signal
 from butfor.server.store.errors import OWN_FAULT
 
@@ -54,6 +55,8 @@ async def _export(request: Request) -> Response:
         rejections = await receive(services, headers, export)
     except RefusedError as error:
         status, message = int(error.status), str(error)
+        if isinstance(error.__cause__, OverloadedError) and _stays_connected(request):
+            return refusal(status, message, headers)  # uvicorn skips the body at half the cost
     except ClientDisconnect:
         return Response(status_code=400)
     except Exception:
@@ -65,6 +68,11 @@ async def _export(request: Request) -> Response:
         return Response(otlp.export_reply(signal, rejections, encoding), media_type=encoding.value)
     await _discard(chunks)
     return refusal(status, message, headers)
+
+
+def _stays_connected(request: Request) -> bool:
+    is_kept_alive = request.headers.get("connection", "keep-alive").lower() == "keep-alive"
+    return is_kept_alive and request.scope["http_version"] == "1.1" and "expect" not in request.headers
 
 
 async def _discard(chunks: AsyncIterator[bytes]) -> None:
