@@ -17,7 +17,7 @@ _NEIGHBOURS = 16
 
 def mark_twins(nodes: list[Node], twins: Iterable[Span]) -> None:
     by_response: dict[str, list[Span]] = {}
-    for twin in sorted(twins, key=_start):
+    for twin in sorted(twins, key=lambda twin: (twin.start_ns, twin.trace_id, twin.span_id)):
         if twin.response_id and twin.kind in _MODEL_CALLS:
             by_response.setdefault(twin.response_id, []).append(twin)
     for node in nodes:

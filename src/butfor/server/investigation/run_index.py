@@ -12,6 +12,7 @@ from butfor.server.investigation.makeup_index import MakeupIndex
 from butfor.server.investigation.recent_rows import RecentRows
 from butfor.server.investigation.summaries import summarise
 from butfor.server.investigation.traces import Traces, assemble_stored
+from butfor.server.investigation.twin_search import MAX_TWINS, find_twins
 from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
@@ -21,6 +22,7 @@ from butfor.server.store.askers import to_its_end
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.outlines import in_batches
 from butfor.server.store.peers import Lock
+from butfor.server.store.rows import RESPONSE_TAG
 from butfor.server.store.runs import HAS_LOST_SPANS, RunRow
 from butfor.server.store.spans import StoredTrace
 from butfor.server.store.stores import Stores
@@ -37,6 +39,7 @@ _FORM, _PRESENT_FORM = "runs.form", 2
 _STEP_ROWS = 5_000
 _MAX_ROWS_FOR_A_READER = 30_000
 _FEW_TRACES = 12
+_CONSTANTS_KEPT = 10_000
 _SIGNAL_STEPS = 5  # at a time, so that a rule that goes through history holds up no list
 _TIDY_EVERY_SECONDS = 600
 
@@ -53,6 +56,7 @@ class RunIndex:
         self._peers = stores.peers
         self._large: dict[str, large_traces.LargeTraces] = defaultdict(large_traces.LargeTraces)
         self._far_behind_at: dict[str, int] = {}  # by project, a position too far back for a reader
+        self._constants: set[int] = set()  # hashes of those that have been seen to
         self._tidy_at: dict[str, float] = {}
 
     def work(self, project: Scope) -> Iterator[None]:
@@ -305,11 +309,11 @@ class RunIndex:
         if not trace_ids:
             return []
         stored = self._stores.spans.traces(project, trace_ids)
-        prices, twins = self._traces.price_book(project), self._traces.twins(project, stored)
+        prices, twins = self._traces.price_book(project), find_twins(self._stores.spans, project, stored)
         version, rows, traces = self._peers.now_ns(), [], {}
         for trace_id, found in stored.items():
             try:
-                trace = traces[trace_id] = assemble_stored(found, prices, twins.get(trace_id, ()))
+                trace = traces[trace_id] = assemble_stored(found, prices, twins.by_trace.get(trace_id, ()))
                 rows.append(summarise(trace, version, found.last_received_ns))
             except Exception:  # one odd trace must not hold up the list for good
                 logger.exception("Trace %s is left out of the run list", trace_id)
@@ -318,7 +322,19 @@ class RunIndex:
         self._note_written(project)
         self._stores.feedback.place(project, rows)
         self._large[project.project].derived({row.trace_id: row.spans for row in rows})
-        return list({span.trace_id for spans in twins.values() for span in spans} - stored.keys())
+        others = {span.trace_id for spans in twins.by_trace.values() for span in spans}
+        return list(others.union(self._once_twins(project, twins.constants)) - stored.keys())
+
+    def _once_twins(self, project: Scope, constants: set[str]) -> Iterator[str]:
+        """The traces that may have been listed before a response id turned out to be a constant."""
+        for constant in constants:
+            if (key := hash((project.project, constant))) not in self._constants:
+                yield from self._stores.spans.first_traces_with_id(
+                    project, RESPONSE_TAG + constant, MAX_TWINS
+                )
+                self._constants.add(key)
+        if len(self._constants) > _CONSTANTS_KEPT:
+            self._constants.clear()
 
     def _carried_on(self, scope: Scope, rows: list[RunRow], traces: Mapping[str, Trace]) -> list[RunRow]:
         if not self._cursors.get(scope, HAS_LOST_SPANS):

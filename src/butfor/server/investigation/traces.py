@@ -1,6 +1,5 @@
 """Stored spans as assembled, priced traces, with their content."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,6 +10,7 @@ from butfor.server.analysis.conversation import conversation, merge_contents
 from butfor.server.analysis.pricing import PriceBook
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.investigation.summaries import expiry_of, span_number
+from butfor.server.investigation.twin_search import find_twins
 from butfor.server.model.content import Content, Turn
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.removal import Expiry
@@ -18,14 +18,12 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.trace import Node, Trace, TraceWarning
 from butfor.server.store.dropped_runs import Owned
-from butfor.server.store.rows import RESPONSE_TAG
 from butfor.server.store.runs import HAS_LOST_SPANS, RunRow
 from butfor.server.store.spans import StoredTrace
 from butfor.server.store.stores import Stores
 from butfor.server.store.withdrawals import Withdrawals
 
 MAX_RELATED_SPANS = 20_000
-_MAX_TWINS = 16  # a response id on more spans than this is a constant, as from a mock, and names no call
 
 LinkedFrom = dict[str, list[SpanRef]]  # by the id of each span of a trace, the spans that link to it
 
@@ -116,21 +114,7 @@ class Traces:
 
     def twins(self, scope: Scope, stored: Mapping[str, StoredTrace]) -> dict[str, list[Span]]:
         """For each trace, the spans of other traces that may have recorded one of its model calls."""
-        by_response: dict[str, list[Span]] = defaultdict(list)
-        for trace in stored.values():
-            for span in trace.spans:
-                if span.response_id:
-                    by_response[span.response_id].append(span)
-        tags = [RESPONSE_TAG + key for key, spans in by_response.items() if len(spans) <= _MAX_TWINS]
-        limit = min(len(tags) * (_MAX_TWINS + 1), MAX_RELATED_SPANS)
-        for span in self._stores.spans.spans_with_ids(scope, tags, stored.keys(), limit):
-            by_response[span.response_id].append(span)
-        twins: dict[str, list[Span]] = defaultdict(list)
-        for spans in by_response.values():
-            if 1 < len(spans) <= _MAX_TWINS:
-                for trace_id in {span.trace_id for span in spans} & stored.keys():
-                    twins[trace_id] += [span for span in spans if span.trace_id != trace_id]
-        return twins
+        return find_twins(self._stores.spans, scope, stored).by_trace
 
     def assembled(self, scope: Scope, stored: Mapping[str, StoredTrace]) -> dict[str, Trace]:
         prices, twins = self.price_book(scope), self.twins(scope, stored)

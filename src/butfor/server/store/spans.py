@@ -209,6 +209,12 @@ class SpanStore:
         latest = query.rows(f"SELECT mapped {source} ORDER BY received_ns DESC LIMIT {limit:d} {BY_INDEX}")
         return _first_copies(scope, (mapped for (mapped,) in reversed(latest)))
 
+    def first_traces_with_id(self, scope: Scope, any_id: str, limit: int) -> list[str]:
+        query = Query(self._engine, scope)
+        source = query.spans(f"hasAnyTokens({IDS}, {query.texts([rows.id_token(any_id)])})")
+        first = f"SELECT trace_id {source} GROUP BY trace_id ORDER BY min(received_ns) LIMIT {limit:d}"
+        return [trace_id for (trace_id,) in query.rows(first)]
+
     def tied(self, scope: Scope, ids: Collection[str], outside: Collection[str], limit: int) -> Tied:
         """As `spans_with_ids`, and whether looking for observations under the ids is worth a query."""
         if not ids:
