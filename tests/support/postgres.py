@@ -30,7 +30,7 @@ class Postgres:
 
     def __init__(self):
         self._programs = _programs()
-        self.port = free_port()
+        self.port = None
         self.folder = Path(tempfile.mkdtemp(prefix="postgres-"))
         self._process = None
 
@@ -53,13 +53,14 @@ class Postgres:
 
     def start(self):
         """On the same data and port as before."""
-        if not (self.folder / "data").exists():
+        if is_new := not (self.folder / "data").exists():
             self._initialize()
         deadline = time.monotonic() + 120
         while not (self._process and self._answers()):
             assert time.monotonic() < deadline, (self.folder / "log").read_text()
             # It refuses to start until the last process of a killed server has gone.
             if not self._process or self._process.poll() is not None:
+                self.port = free_port() if is_new else self.port  # another may take it first
                 self._launch()
             time.sleep(0.05)
 
@@ -100,7 +101,8 @@ class Postgres:
 
     def _answers(self):
         try:
-            psycopg.connect(self.url()).close()
+            with psycopg.connect(self.url(), connect_timeout=5) as connection:
+                (folder,) = connection.execute("SHOW data_directory").fetchone()
         except psycopg.OperationalError:
             return False
-        return True
+        return Path(folder).parent.name == self.folder.name
