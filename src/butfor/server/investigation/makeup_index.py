@@ -11,12 +11,14 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice, takewhile
 
 from butfor.server import dialects
 from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.makeup.parts import bodies_to_read, makeups
 from butfor.server.analysis.pricing import PriceBook
+from butfor.server.investigation.catching_up import catch_up
 from butfor.server.investigation.readings import Reading
 from butfor.server.investigation.stretches import Stretches
 from butfor.server.investigation.summaries import tenant_count
@@ -26,6 +28,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.time import SECOND
 from butfor.server.model.trace import Trace
+from butfor.server.store.askers import to_its_end
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.makeups import DerivedRun
 from butfor.server.store.peers import Lock
@@ -105,20 +108,23 @@ class MakeupIndex:
 
     def _catch_up(self, project: Scope) -> float:
         for _ in range(2):  # those that wait already, and those that came since
-            with self._lock(project):
+            with self._lock(project), to_its_end():
                 waiting = list(self._next(project))
             if not waiting:
                 return 0
+            spans, step = sum(run.spans for run in waiting), partial(self._step_to, project, waiting[-1])
             try:
-                if sum(run.spans for run in waiting) <= _MAX_SPANS_FOR_A_READER:
-                    while self._stores.cursors.get(project, _REGISTERED) < waiting[-1].derived_ns:
-                        if not self._step(project):
-                            break
+                if spans <= _MAX_SPANS_FOR_A_READER and catch_up(
+                    self._stores, project, spans, self._lock(project), step
+                ):
                     continue
             except StoreUnavailableError:  # a full disk must not stop reading
                 logger.debug("The registry could not be brought up to date", exc_info=True)
             return max((time.time_ns() - waiting[0].derived_ns) / SECOND, 0.001)
         return 0
+
+    def _step_to(self, project: Scope, last: DerivedRun) -> bool:
+        return self.registered_through(project) < last.derived_ns and self._step(project)
 
     def forget(self, project: Scope, trace_ids: Collection[str]) -> None:
         """A run that is derived again after this is registered again."""

@@ -5,9 +5,11 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 from butfor.server import dialects
+from butfor.server.investigation.catching_up import catch_up
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.investigation.readings import Reading
 from butfor.server.investigation.step_sizes import StepSizes, size_of
@@ -150,9 +152,9 @@ class PromptMonitor:
         backlog = self._stores.spans.backlog(project, progress.through_ns)
         if progress.enabled and backlog.rows <= _MAX_ROWS_FOR_A_READER:
             with suppress(StoreUnavailableError):  # a full disk must not stop reading
-                while self._step(project, through_ns):
-                    pass
-                return 0
+                step = partial(self._step, project, through_ns)
+                if catch_up(self._stores, project, backlog.rows, self._turn(project), step):
+                    return 0
         return max((time.time_ns() - backlog.oldest_ns) / SECOND, 0.001) if backlog.rows else 0
 
     def _step(self, project: Scope, through_ns: int) -> bool:
