@@ -1,13 +1,12 @@
 """One server, killed with notices in its outbox, and away for hours."""
 
 import socket
-import sqlite3
 import time
-from contextlib import closing
 from email.header import decode_header, make_header
 
 from standardwebhooks import Webhook
 from support.alerts import AT_ONCE, Payout, eventually, runs_at
+from support.records import in_records
 from support.server import RunningServer
 
 from butfor import Client
@@ -62,10 +61,10 @@ def test_a_kill_loses_no_notice_and_an_outage_is_neither_silence_nor_a_blind_spo
         server.kill()
 
         # As if the rules had watched for two hours, and the server had then been down for three.
-        with closing(sqlite3.connect(server.data_dir / "records.sqlite")) as records, records:
-            made_ns, looked_ns = (time.time_ns() - hours * HOUR_NS for hours in (5, 3))
-            change = "UPDATE alert_rules SET started_ns = ?1, changed_ns = ?1, looked_ns = ?2 WHERE id = ?3"
-            records.executemany(change, [(made_ns, looked_ns, rule_id) for rule_id in others])
+        made, looked = (time.time_ns() - hours * HOUR_NS for hours in (5, 3))
+        change = "UPDATE alert_rules SET started_ns = :made, changed_ns = :made, looked_ns = :looked"
+        for rule_id in others:
+            in_records(server, f"{change} WHERE id = :id", made=made, looked=looked, id=rule_id)
         server.start()
 
         eventually(lambda: all(rule["looked_at"] > rule["created_at"] for rule in alerts.rules.all()))

@@ -11,6 +11,7 @@ from butfor.server.store.folder import TRIAL
 
 
 @pytest.mark.filterwarnings("ignore:Session.login_data")
+@pytest.mark.embedded
 def test_nothing_leaves_until_the_trial_ends_and_mail_then_goes_with_the_servers_login(
     tmp_path, receiver, certificate, monkeypatch
 ):

@@ -1,11 +1,10 @@
 import io
 import json
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 from datasets.refunder import incident
+from support.records import in_records
 
 from butfor import ButforError
 from butfor.datasets import Case, load_cases
@@ -53,10 +52,9 @@ def test_storage_grows_with_the_change_and_long_lists_are_whole(client, server, 
     dataset_id = client.datasets.get(name)["id"]
 
     def rows():
-        with closing(sqlite3.connect(server.data_dir / "records.sqlite")) as records:
-            return records.execute(
-                "SELECT count(*) FROM dataset_cases WHERE dataset_id = ?", [dataset_id]
-            ).fetchone()
+        return in_records(server, "SELECT count(*) FROM dataset_cases WHERE dataset_id = :id", id=dataset_id)[
+            0
+        ]
 
     assert rows() == (2103,)
     assert [case["input"] for case in client.datasets.cases(name)] == list(range(2100))

@@ -1,11 +1,10 @@
 import json
-import sqlite3
 import time
-from contextlib import closing
 
 import pytest
 from access.openapi_routes import ROUTES
 from support.drills import bad_run, key_in
+from support.records import in_records
 from support.server import RunningServer
 
 from butfor import Client
@@ -112,8 +111,7 @@ def test_a_reviewed_drill_keeps_the_corrected_key_and_none_of_the_runs_content(s
     assert board["reported_gaps"] == [{"evidence": "decision", "drills": 1, "failed": 1}]
     assert any(gap["code"] == "no_decision" for gap in board["explained_gaps"])
     assert client.drills.scoreboard("generated")["reported_gaps"] == []
-    with closing(sqlite3.connect(server.data_dir / "records.sqlite")) as records:
-        stored = str(records.execute("SELECT * FROM drills").fetchall())
+    stored = str(in_records(server, "SELECT * FROM drills"))
     assert order in stored
     assert "teapot" not in stored
     assert "4242 4242" not in stored

@@ -145,6 +145,7 @@ def test_a_mistake_is_named_and_leaves_no_file(shop, tmp_path, monkeypatch, argu
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.embedded
 def test_an_export_that_breaks_off_is_an_error_and_leaves_the_old_file(guarded_server, tmp_path):
     project = Project(guarded_server)
     admin = project.caller("admin")

@@ -1,14 +1,13 @@
 import csv
 import io
 import json
-import sqlite3
 import time
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from feedback.store import run, until
 from pydantic import ValidationError
+from support.records import in_records
 from typer.testing import CliRunner
 
 from butfor.cli import app
@@ -123,9 +122,8 @@ def test_feedback_of_an_erased_person_goes_and_does_not_come_back(store):
     until(lambda: store.admin.get(f"/erasures/{erasure['id']}")["step"] in ("purging", "done"))
     store.app.post("/feedback/ingest", {"items": sent})
     assert (store.said(), store.matching("feedback.rating = bad")) == ([("comment", "His own")], set())
-    with closing(sqlite3.connect(store.server.data_dir / "records.sqlite")) as records:
-        counted = records.execute("SELECT count(*) FROM feedback WHERE project = ?", [store.project.id])
-        assert counted.fetchone() == (1,)
+    counting = "SELECT count(*) FROM feedback WHERE project = :id"
+    assert in_records(store.server, counting, id=store.project.id) == [(1,)]
     [new] = store.runs(1, user="ann-5521", start_ns=time.time_ns())
     store.tell(new, user_id="ann-5521", rating="good")
     assert store.said(trace_id=new.trace_id) == [("rating", 1.0)]

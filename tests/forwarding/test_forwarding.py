@@ -56,6 +56,7 @@ def ids(spans):
     return {(span.trace_id, span.span_id) for span in spans}
 
 
+@pytest.mark.embedded
 def test_two_receivers_get_everything_despite_an_outage_and_a_kill(tmp_path, desk):
     hanging, release = threading.Event(), threading.Event()
 

@@ -30,6 +30,7 @@ def scraped(server, key=ADMIN_KEY):
     return {(sample.name, *sample.labels.values()): sample.value for sample in samples}
 
 
+@pytest.mark.embedded
 def test_the_metrics_count_what_is_taken_and_refused_and_name_nobody(guarded_server):
     server, project = guarded_server, Project(guarded_server)
     sender, before = project.caller("ingest"), scraped(guarded_server)
@@ -62,8 +63,9 @@ def test_the_metrics_count_what_is_taken_and_refused_and_name_nobody(guarded_ser
     assert [word for word in (PERSON, project.id, sender.key_id) if word in str(after)] == []
 
 
+@pytest.mark.embedded
 def test_the_manual_has_every_metric_and_its_rules_use_no_other(guarded_server):
-    manual = (Path(__file__).parents[2] / "docs" / "health.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "health.md").read_text().partition("## On a cluster")[0]
     text = server_admin(guarded_server).http.get("/metrics").text
     served = set(re.findall(r"^# TYPE (butfor_\w+)", text, re.MULTILINE))
     assert {name.removesuffix("_bucket") for name in re.findall(r"butfor_\w+", manual)} == served
@@ -115,6 +117,7 @@ def stock_exporters(server):
         one.result()
 
 
+@pytest.mark.embedded
 def test_a_server_that_is_stopped_under_load_answers_what_it_has_and_loses_nothing(tmp_path):
     settings = {"metrics_key": METRICS_KEY, "log_format": "JSON", "slow_request_seconds": 0}
     with RunningServer(tmp_path, admin_key=ADMIN_KEY, settle_seconds=3600, **settings) as server:

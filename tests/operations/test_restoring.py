@@ -21,6 +21,8 @@ from support.tables import rows_of
 
 from butfor.client import ButforError
 
+pytestmark = pytest.mark.embedded
+
 SETTINGS = {"admin_key": ADMIN_KEY, "settle_seconds": 0}
 
 

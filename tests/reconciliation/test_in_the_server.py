@@ -338,6 +338,7 @@ def test_calls_for_different_records_are_different_actions(server, shop):
     assert [action["final_state"] for action in actions] == ["confirmed", "absent"]
 
 
+@pytest.mark.embedded
 def test_polling_goes_on_after_the_server_is_killed(tmp_path):
     shop = Shop(tmp_path / "shop.db")
     run = refund(order := unique("A"), deadline=600, context={"user.id": "ann-9921"})

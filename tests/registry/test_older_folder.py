@@ -3,6 +3,7 @@ import subprocess
 import sys
 from contextlib import closing
 
+import pytest
 from support.releases import run
 
 _TAKE_AWAY = """
@@ -18,6 +19,7 @@ stores.close()
 """
 
 
+@pytest.mark.embedded
 def test_a_folder_from_before_the_registry_is_registered(own_server):
     own_server.send(*run("desk", "1"))
     before = own_server.get("/agent", name="desk")

@@ -1,9 +1,7 @@
 import html
 import json
 import re
-import sqlite3
 import time
-from contextlib import closing
 from datetime import UTC, datetime
 from operator import itemgetter
 from urllib.parse import parse_qs, urlsplit
@@ -11,6 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from support.guarded import GuardedRun, blocked, figures_in, passed, runs_of, send, unguarded
 from support.projects import Project
+from support.records import in_records
 from support.removal import SECOND, audit, completed, settle, swept
 from support.server import RunningServer
 from support.spans import agent
@@ -284,8 +283,7 @@ def test_drift_from_a_manifest_contradicts_it(admin):
 def test_an_edit_that_an_audit_found_contradicts_the_seal(admin):
     send(admin, run := passed())
     admin.put(f"/traces/{run.trace_id}/review", {"outcome": "bad"})
-    with closing(sqlite3.connect(admin.server.data_dir / "records.sqlite", isolation_level=None)) as records:
-        records.execute("UPDATE reviews SET outcome = 'good' WHERE trace_id = ?", (run.trace_id,))
+    in_records(admin.server, "UPDATE reviews SET outcome = 'good' WHERE trace_id = :id", id=run.trace_id)
     audit(admin)
     case = case_of(admin)
     assert (statuses(case)["evidence_sealed"], case["ledger"]["discrepancies"]) == ("contradicted", 1)

@@ -4,6 +4,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from http.client import HTTPConnection
 
+import pytest
 from scores.desk import NO_APOLOGY, ONLY_LOOKUPS, refund_run, run_of, until
 from support.spans import unique
 
@@ -75,6 +76,7 @@ def test_live_rules_follow_new_runs_late_evidence_and_other_scores(desk):
     assert len(list(desk.scores.all(among="all"))) == 5
 
 
+@pytest.mark.embedded
 def test_judges_outlast_faults_and_a_restart(desk, scripted_judge):
     mark = unique("customer")
     answers = ["Done", "So sorry", "judge:rate-limit", "judge:prose", "judge:hang"]

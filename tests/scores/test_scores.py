@@ -1,11 +1,10 @@
 import csv
 import io
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 from scores.desk import NO_APOLOGY, ONLY_LOOKUPS, run_of
+from support.records import in_records
 from support.spans import otlp_attributes, tool
 
 from butfor.client import ButforError
@@ -60,11 +59,10 @@ def test_the_latest_stands_wherever_it_points_and_the_earlier_stay(desk):
         desk.scores.add(trace_id, "fit", True, span_id=span_id, reason=reason)
     assert [score["reason"] for score in desk.scores.all()] == list("fecb")
     assert [score["reason"] for score in desk.scores.all(among="all")] == list("fedcba")
-    with closing(sqlite3.connect(desk.server.data_dir / "records.sqlite")) as records:
-        entries = records.execute(
-            "SELECT facts FROM journal WHERE project = ? AND action = 'add_scores' AND kind = 'evaluation'",
-            [desk.project.id],
-        ).fetchall()
+    added = "project = :id AND action = 'add_scores' AND kind = 'evaluation'"
+    entries = in_records(
+        desk.server, f"SELECT CAST(facts AS TEXT) FROM journal WHERE {added}", id=desk.project.id
+    )
     journalled = {score[0] for (facts,) in entries for score in json.loads(facts)["scores"]}
     assert journalled == {score["id"] for score in desk.scores.all(among="all")}
 
