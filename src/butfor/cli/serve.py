@@ -32,6 +32,12 @@ def serve(
     reconcilers: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Run the reconcilers of this file in the server.")
     ] = None,
+    roles: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LIST", help="In a cluster, some of ingest, web and worker. Default: all three."
+        ),
+    ] = None,
     log_format: Annotated[
         str | None, typer.Option(metavar="text|json", help="How the log is written. Default: text.")
     ] = None,
@@ -47,7 +53,7 @@ def serve(
 
     options: dict[str, Any] = {"data_dir": data_dir, "host": host, "port": port, "grpc_port": grpc_port}
     options |= {"tls_cert": tls_cert, "tls_key": tls_key, "reconcilers": reconcilers}
-    options |= {"log_format": log_format, "log_level": log_level}
+    options |= {"roles": roles, "log_format": log_format, "log_level": log_level}
     try:
         app.serve(**{name: value for name, value in options.items() if value is not None})
     except CannotStart as error:
