@@ -78,10 +78,11 @@ SETTINGS index_granularity = 256, min_bytes_for_wide_part = 268435456,
     max_bytes_to_merge_at_max_space_in_pool = 4294967296, {_DURABLE}, {_SMALL}
 """
 
+# Every query of `runs` and `verdicts` reads many trace ids, which LZ4 gives back several times sooner.
 _RUNS = f"""
 CREATE TABLE IF NOT EXISTS runs (
     project LowCardinality(String),
-    trace_id String,
+    trace_id String CODEC(LZ4),
     derived_ns Int64,
     received_ns Int64,
     start_ns Int64,
@@ -133,7 +134,7 @@ _RUNS_BY_VERSION = "INDEX IF NOT EXISTS by_version derived_ns TYPE minmax GRANUL
 _VERDICTS = f"""
 CREATE TABLE IF NOT EXISTS verdicts (
     project LowCardinality(String),
-    trace_id String,
+    trace_id String CODEC(LZ4),
     explained_ns Int64,
     leads_task Bool,
     start_ns Int64,
