@@ -47,7 +47,7 @@ class ServerEngine(Engine):
         self._watcher = threading.Thread(target=self._watch, name="butfor-shard-watch", daemon=True)
         self._watcher.start()
 
-    def _open(self, cluster: str, installation: str) -> None:
+    def _open(self, cluster: str, installation: str = "") -> None:
         self._shards = shards = Shards(self._nodes, cluster)
         self.version = ", ".join(sorted({node.version for node in self._nodes}))
         with self._peers.lock("engine.schema"):
@@ -165,7 +165,8 @@ class ServerEngine(Engine):
         deadline = time.monotonic() + max(0, begin_by_ns - time.time_ns()) / 1e9 + INSERT_SECONDS
         quiet_rounds = 0
         while fence_ids and quiet_rounds < 2:
-            if all([self._has_ended(node, named, begin_by_ns) for node in self._every_node()]):  # noqa: C419
+            ended = [self._has_ended(node, named, begin_by_ns) for node in self._every_node()]
+            if all(ended):
                 quiet_rounds += 1
             elif time.monotonic() > deadline:
                 raise StoreUnavailableError("The span store has not yet given up an insert")
@@ -217,16 +218,16 @@ class ServerEngine(Engine):
         for node in self._every_node():
             node.command("SYSTEM DROP TEXT INDEX CACHES")
 
-    def _detached(self, nodes: Sequence[Node]) -> list[tuple[Node, str, str]]:
+    def _detached(self) -> list[tuple[Node, str, str]]:
         sql = f"SELECT table, name FROM system.detached_parts WHERE {self._shards.ours}"
-        return [(node, table, name) for node in nodes for table, name in node.rows(sql)]
+        return [(node, table, name) for node in self._every_node() for table, name in node.rows(sql)]
 
     def detached_parts(self) -> list[str]:
-        detached = self._detached(self._every_node())
+        detached = self._detached()
         return [f"{name} at {node.name}" for node, table, name in detached if holds_lost_spans(table, name)]
 
     def drop_spare_copies(self) -> None:
-        for node, table, name in self._detached(self._every_node()):
+        for node, table, name in self._detached():
             if not holds_lost_spans(table, name):
                 settings = {"database": self._shards.local_database, "allow_drop_detached": 1}
                 node.command(f"ALTER TABLE {table} DROP DETACHED PART {format_str(name)}", settings)

@@ -22,6 +22,7 @@ OLDEST_VERSION = "26.11"
 _LAYOUT = "layout"  # a view beside each node's tables, which says whose they are and which rows they hold
 _MEMBERS = """SELECT shard_num, shard_weight, host_name, port, internal_replication, is_local
 FROM system.clusters WHERE cluster = {} ORDER BY shard_num, replica_num"""
+_HOLDS_ROWS = "engine LIKE '%MergeTree'"
 _TABLE_ENGINE = re.compile(r"ENGINE = (\w*MergeTree)(?:\(([^()]*)\))?")
 _CREATED_TABLE = re.compile(r"\s*CREATE TABLE IF NOT EXISTS (\w+)")
 
@@ -121,7 +122,10 @@ class Shards:
                 layout = f"{format_str(installation)} AS installation, '{self._share(shard)}' AS share"
                 node.command(f"CREATE VIEW IF NOT EXISTS {self.local_database}.{_LAYOUT} AS SELECT {layout}")
         for shard in self.all:
-            for replica in shard.replicas:
+            model = max(shard.replicas, key=lambda replica: len(self.tables(shard.replicas[replica])))
+            schema.create(partial(self._define, shard, model, installation))
+            for replica in shard.replicas.keys() - {model}:
+                self._copy_definitions(shard, model, replica)
                 schema.create(partial(self._define, shard, replica, installation))
         for shard in self.all if self._cluster else ():
             for node in shard.nodes:
@@ -179,11 +183,18 @@ class Shards:
         if shard.is_replicated:
             path = f"/clickhouse/butfor/{installation}/{self.database}/{shard.number}"
             statement = replicated(statement, path, replica)
-        return shard.replicas[replica].command(statement, {"database": self.local_database})
+        return shard.replicas[replica].command(statement, {"database": self.local_database, "alter_sync": 2})
+
+    def _copy_definitions(self, shard: Shard, model: str, replica: str) -> None:
+        """A replica must be created as its table is now, with every column that has been added."""
+        node, defined = shard.replicas[replica], "SELECT name, create_table_query FROM system.tables"
+        present = self.tables(node)
+        for table, statement in shard.replicas[model].rows(f"{defined} WHERE {self.ours} AND {_HOLDS_ROWS}"):
+            if table not in present:
+                node.command(statement.replace(format_str(model), format_str(replica)))
 
     def tables(self, node: Node) -> list[str]:
-        """Those that hold rows."""
-        sql = f"SELECT name FROM system.tables WHERE {self.ours} AND engine LIKE '%MergeTree'"
+        sql = f"SELECT name FROM system.tables WHERE {self.ours} AND {_HOLDS_ROWS}"
         return [name for (name,) in node.rows(sql)]
 
     def columns(self, node: Node, database: str) -> dict[str, dict[str, str]]:
@@ -195,10 +206,11 @@ class Shards:
         return found
 
     def _distribute(self, shard: Shard, node: Node) -> None:
+        """`spans` comes last, since it is the sign that the tables are in use."""
         self._create_database(node, self.database)
         local, distributed = self.columns(node, self.local_database), self.columns(node, self.database)
         sql = f"""SELECT name, sorting_key FROM system.tables
-            WHERE {self.ours} AND engine LIKE '%MergeTree' ORDER BY name = 'spans'"""
+            WHERE {self.ours} AND {_HOLDS_ROWS} ORDER BY name = 'spans'"""
         clusters = f"SELECT name, engine_full FROM system.tables WHERE database = '{self.database}'"
         engines = {row[0]: row[1] for row in node.rows(clusters)}
         for table, sorting_key in node.rows(sql):
