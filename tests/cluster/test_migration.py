@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 from support.alerts import eventually
 from support.cluster import Member, services
+from support.conversations import prose, turns
 from support.evaluated import client_of, evaluate_run, set_up_about
 from support.forked import ForkedCommand
 from support.killed_migration import die_after_an_insert
@@ -41,8 +42,15 @@ def essay(user):
     return TestSpan("essay", {"user.id": user, "app.essay": secrets.token_hex(50_000)})
 
 
-def answers(admin, refund, essay):
-    paths = "/runs", "/scores", "/feedback", "/datasets", essay.path, f"/traces/{refund.trace_id}"
+def answers(admin, refund, *spans):
+    paths = (
+        "/runs",
+        "/scores",
+        "/feedback",
+        "/datasets",
+        f"/traces/{refund.trace_id}",
+        *(one.path for one in spans),
+    )
     found = [admin.get(path) for path in paths]
     return [one.get("items", one) if isinstance(one, dict) else one for one in found], admin.search("naïve")
 
@@ -57,6 +65,7 @@ def test_a_migration_that_is_killed_twice_moves_everything_once(tmp_path, stores
         admin = (project := Project(server)).caller("admin")
         refunds = [Refund().record(admin) for _ in range(3)]
         admin.send(erased := essay("erased"), kept := essay("kept"))
+        admin.send(*(talk := turns("json", [prose(turn, 2000) for turn in range(4)], {"session.id": "s"})))
         server_admin(server).send(*(TestSpan("elsewhere") for _ in range(10)))
         with client_of(admin) as client:
             evaluate_run(client, refunds[0].trace_id, "Too curt")
@@ -70,20 +79,21 @@ def test_a_migration_that_is_killed_twice_moves_everything_once(tmp_path, stores
         erasure = admin.post("/erasures", {"user_id": "erased"})["id"]
         eventually(lambda: admin.get(f"/erasures/{erasure}")["status"] == "complete")
         checkpoint = admin.request("GET", "/ledger/checkpoint").raise_for_status().text
-        before = answers(admin, refunds[0], kept)
+        before = answers(admin, refunds[0], kept, talk[-1])
     untouched = contents(server.data_dir)
     assert "Removing what was copied before" in killed()
     said = migrate(tmp_path, settings, 0, "--json")
     report, _ = json.JSONDecoder().raw_decode(said, said.index("{"))
 
-    assert "Copying spans: 14 of 29" in said
-    assert (report["counts"]["span_store"]["spans"], report["counts"]["blobs"]) == (29, 1)
+    assert "Copying spans: 14 of 33" in said
+    assert (report["counts"]["span_store"]["spans"], report["counts"]["blobs"]) == (33, 1)
+    assert report["counts"]["span_store"]["passages"] > 0
     assert (report["passed"], report["audits"][project.id]["evidence"]) == (True, 12)
     assert contents(server.data_dir) == untouched
     assert len(services().s3.stored(stores)) == 1
     with Member(elsewhere, **settings) as server:
         admin = admin.at(server)
-        assert answers(admin, refunds[0], kept) == before
+        assert answers(admin, refunds[0], kept, talk[-1]) == before
         assert admin.search(erased.trace_id) == []
         later = Refund().record(admin)
         assert later.trace_id in admin.search("naïve")
