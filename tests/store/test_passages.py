@@ -18,7 +18,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.remapping.rereading import Rereader
 from butfor.server.remapping.stored import Stored
-from butfor.server.store import histories, passage_search
+from butfor.server.store import histories, passage_search, passages
 from butfor.server.store.alterations import Alterations, RowChanges
 from butfor.server.store.cutting import uncut_piece
 
@@ -142,6 +142,7 @@ def test_search_finds_every_turn_that_holds_the_terms(stores, monkeypatch, most_
 
 @pytest.mark.parametrize("crashes", [False, True])
 def test_a_passage_that_is_put_during_a_collection_stays_and_unused_ones_go(stores, monkeypatch, crashes):
+    monkeypatch.setattr(passages, "_PASSAGES_A_LOOK", 20)
     ids = {"session.id": unique("session")}
     send(stores, first := turns("json", TEXTS, ids))
     remove(stores, first)
@@ -209,9 +210,9 @@ def test_any_row_is_joined_to_the_bytes_that_it_was_split_from(content, events, 
     whole = histories.Columns(encode([["x"], [], list(content)]), encode([*content.values()]), encode(events))
     left, references = (splitter := histories.Splitter()).split(7, log_name, whole)
     groups = [splitter.passages[key] for key in histories.referred_to(references)]
-    passages = [splitter.passages[7, member] for group in groups for member in group.members]
-    assert (histories.joined(left, passages) if references else left) == whole
-    assert all((passage.text + passage.ahead + passage.names).decode() for passage in passages)
+    pieces = [splitter.passages[7, member] for group in groups for member in group.members]
+    assert (histories.joined(left, pieces) if references else left) == whole
+    assert all((passage.text + passage.ahead + passage.names).decode() for passage in pieces)
 
 
 def test_an_identifier_is_sought_by_a_piece_that_no_cut_divides():

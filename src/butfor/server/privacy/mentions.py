@@ -43,8 +43,10 @@ class Mentions:
                 yield
         arrivals = self._rows.referring_to(self._project, self._blobs)
         uncut = Mask({uncut_piece(identifier) for identifier in self._sought}).whole_pattern
-        sharing = self._rows.referring_to(self._project, self._stores.passages.matching(self._project, uncut))
-        yield
+        sharing: set[int] = set()
+        for references in self._stores.passages.matching(self._project, uncut):
+            sharing |= self._rows.referring_to(self._project, references)
+            yield
         for row in self._rows.at(self._project, sharing.union(candidates) - arrivals):
             self.mask.row(masked := replace(row))
             if masked != row:

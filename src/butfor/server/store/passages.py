@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from itertools import pairwise
 from typing import Any
 
 from msgspec import json
@@ -24,6 +25,7 @@ REFERENCE = f"concat('{REFERENCE_MARK}', toString(conversation), '.', toString(i
 _COLUMNS = ("project", "conversation", "id", "epoch", "members", "names", "text", "ahead", "extra_words")
 _ARE_KEPT, _EPOCH = "passages.are_kept", "passages.epoch"  # cursors. The epoch is odd during a collection
 _PASSAGES_A_LOOK = 2_000_000
+_PASSAGES_A_SCAN = 200_000
 _PASSAGES_A_DELETE = 200_000
 
 _encode = json.Encoder().encode
@@ -136,13 +138,19 @@ class PassageStore:
         if lines:
             self._engine.insert("passages", _COLUMNS, b"\n".join(lines))
 
-    def matching(self, scope: Scope, pattern: str) -> set[str]:
-        """The references that lead to a passage which has the pattern."""
-        if not self.are_kept(scope):
-            return set()
+    def _ranges(self, scope: Scope, passages_each: int) -> list[str]:
+        """Of conversations, to bound a query's time and memory."""
         query = Query(self._engine, scope)
-        has_it = f"match(concat(names, text, ahead), {query.text(pattern)})"
-        return {row[0] for row in query.rows(groups_with(query, has_it))}
+        count = query.rows(f"SELECT count() {query.passages()}")[0][0] // passages_each + 1
+        starts = (2**64 * number // count for number in range(count + 1))
+        return [f"BETWEEN {start:d} AND {end - 1:d}" for start, end in pairwise(starts)]
+
+    def matching(self, scope: Scope, pattern: str) -> Iterator[set[str]]:
+        """Reads them all. Each step gives references that lead to a passage which has the pattern."""
+        for between in self._ranges(scope, _PASSAGES_A_SCAN) if self.are_kept(scope) else ():
+            query = Query(self._engine, scope)
+            has_it = f"conversation {between} AND match(concat(names, text, ahead), {query.text(pattern)})"
+            yield {row[0] for row in query.rows(groups_with(query, has_it))}
 
     def delete_unused(self, project: Scope, drain: Callable[[], object]) -> None:
         """`drain` must wait for the rows of every passage that any process put before it is called.
@@ -166,14 +174,10 @@ class PassageStore:
             self._cursors.set(project, _EPOCH, epoch + 1)
 
     def _unused(self, project: Scope) -> Iterator[list[Key]]:
-        """A range of conversations at a time, which bounds the engine's memory."""
         query = Query(self._engine, project)
-        looks = query.rows(f"SELECT count() {query.passages()}")[0][0] // _PASSAGES_A_LOOK + 1
-        for look in range(looks):
-            first, last = 2**64 * look // looks, 2**64 * (look + 1) // looks - 1
-            in_range = f"conversation BETWEEN {first:d} AND {last:d}"
-            its_conversation = "toUInt64OrZero(substringIndex(substring(named, 2), '.', 1))"
-            its_group = f"{its_conversation} BETWEEN {first:d} AND {last:d}"
+        for between in self._ranges(project, _PASSAGES_A_LOOK):
+            in_range = f"conversation {between}"
+            its_group = f"toUInt64OrZero(substringIndex(substring(named, 2), '.', 1)) {between}"
             named = f"SELECT arrayJoin(blobs) AS named {query.spans('notEmpty(blobs)', its_group)}"
             groups = query.passages(in_range, "notEmpty(members)", f"{REFERENCE} IN ({named})")
             used = f"SELECT arrayJoin(arrayPushBack(members, id)) {groups}"
