@@ -58,6 +58,7 @@ def test_a_read_of_content_says_who_read_what(project, auditor):
     }
 
 
+@pytest.mark.embedded
 def test_only_the_same_read_by_the_same_caller_shares_an_entry(project, auditor):
     span, first, second = run_of(project), project.caller("developer"), project.caller("developer")
     for reader in (first, first, second):
@@ -125,6 +126,7 @@ def test_entries_are_found_by_actor_action_and_time(project, auditor):
     )
 
 
+@pytest.mark.embedded
 def test_a_person_is_found_by_an_identifier_that_the_log_does_not_hold(project, auditor):
     name = unique("zoë")
     email, developer = f"{name}@mail.example", project.caller("developer")
@@ -152,6 +154,7 @@ def test_the_reads_of_a_pseudonymous_run_are_found_by_the_real_value(project, au
     assert actions(auditor, identifier="ada@mail.example") == ["get_span"]
 
 
+@pytest.mark.embedded
 def test_content_is_not_served_while_the_log_cannot_be_written(project, auditor):
     span, developer = run_of(project), project.caller("developer")
     refuse = f"WHEN NEW.project = '{project.id}' BEGIN SELECT RAISE(FAIL, 'disk full'); END"
@@ -185,6 +188,7 @@ def test_the_log_pages_and_its_export_holds_every_entry_as_text(project, auditor
     assert export["action"] == "export_access_log"
 
 
+@pytest.mark.embedded
 def test_a_key_that_is_refused_over_and_over_cannot_flood_the_log(project, auditor):
     agent_key = project.caller("ingest")
     words = [f"word{number}" for number in range(200)]

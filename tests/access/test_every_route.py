@@ -223,6 +223,7 @@ def test_what_strangers_could_not_delete_is_there_for_its_owner_to_delete(route,
     assert route in ours.done, ours.failures[route]
 
 
+@pytest.mark.embedded
 def test_every_change_export_and_read_of_content_is_logged_without_identifiers(ours):
     expected = {
         route.name

@@ -88,6 +88,7 @@ def test_each_type_of_key_signs_and_is_checked(project, kind):
     assert project.run(span)["tenant"]["verified"]
 
 
+@pytest.mark.embedded  # in a cluster the counts come a second late
 def test_rotating_revoking_narrowing_and_removing(project):
     old, new = project.identity(), project.identity(key=PRIVATE)
     earlier = project.run(TestSpan("refund", {IDENTITY: old}))

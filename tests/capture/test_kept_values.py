@@ -77,6 +77,7 @@ def test_the_final_state_is_that_of_the_real_values(server, shop, policy):
     eventually(lambda: server.get("/capture/policy")["kept_actions"] == 0)
 
 
+@pytest.mark.embedded
 def test_a_value_is_encrypted_while_it_waits_and_goes_with_its_person(server):
     server.put("/capture/policy", PSEUDONYMS)
     run = Action("grant", {"login": "zq7kept@example.com"}, deadline=600, context={"user.id": "u-zq7"})

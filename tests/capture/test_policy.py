@@ -8,6 +8,7 @@ import pytest
 from reconciliation.world import Action, eventually
 from support.projects import Project
 from support.remains import remains
+from support.removal import until
 from support.server import RunningServer
 from support.spans import TestSpan, agent, chat, otlp_attributes, say, tool
 
@@ -51,6 +52,7 @@ def everywhere(value):
     return [root, root.child("export", tool("export", {"to": value}, files))]
 
 
+@pytest.mark.embedded
 def test_personal_data_reaches_no_store_and_pseudonyms_outlast_a_restart(tmp_path):
     marker, spans = "zq7marker@example.com", everywhere("zq7marker@example.com")
     with RunningServer(tmp_path) as server:
@@ -167,6 +169,7 @@ def test_each_sort_is_stored_digested_or_dropped(capturing):
         {"limits": {"media_bytes": 20}},
     ],
 )
+@pytest.mark.embedded
 def test_a_file_that_may_not_be_stored_is_never_written(capturing, policy):
     project = Project(capturing)
     admin = project.caller("admin")
@@ -214,7 +217,7 @@ def test_a_budget_admits_the_first_values_until_it_is_reset(capturing):
 
     assert topics("a", "b", "c", "a") == ["a", "b", "(over budget)", "a"]
     use = {"name": "attributes.app.topic", "limit": 2, "used": 2, "refused": 1}
-    assert use in admin.get("/capture/policy")["budgets"]
+    until(lambda: admin.get("/capture/policy")["budgets"], lambda budgets: use in budgets)
     admin.request("DELETE", "/capture/budgets", name=use["name"]).raise_for_status()
     assert topics("c") == ["c"]
     admin.send(*(runs := [TestSpan("s", {"butfor.workflow": name}) for name in ("one", "two")]))

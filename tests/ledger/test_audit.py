@@ -21,6 +21,8 @@ from butfor.proofs.leaves import Sanction
 from butfor.server.store.keyring import OperatorKeys
 from butfor.server.store.stores import Stores
 
+pytestmark = pytest.mark.embedded
+
 ENCRYPTION_KEY = "an-encryption-key-for-tests-4Hn8Vc2Rt6Ym"
 LOG_TABLES = ("ledger_heads", "ledger_leaves", "ledger_nodes", "ledger_salts", "ledger_pending", "journal")
 

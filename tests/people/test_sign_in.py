@@ -135,6 +135,7 @@ def test_an_agents_key_and_an_ended_one_open_no_page_and_their_project_is_told(s
     assert logged == [f"key:{revoked.key_id}", f"key:{agent.key_id}"]
 
 
+@pytest.mark.embedded
 def test_a_session_counts_as_a_use_of_its_key(server, project):
     browser = with_key(server, project.key("admin"))
     uses = [browser.get(f"/projects/{project.id}/keys")["items"][0]["last_used_at"] for _ in range(2)]
@@ -235,6 +236,7 @@ def test_the_access_log_tells_of_sign_ins_and_holds_no_secret(server, project):
     assert stranger not in json.dumps(entry)
 
 
+@pytest.mark.embedded
 def test_what_outlasts_a_restart_and_what_the_files_hold(tmp_path):
     with RunningServer(tmp_path, admin_key=ADMIN_KEY) as server:
         project = Project(server)

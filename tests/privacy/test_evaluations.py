@@ -1,5 +1,6 @@
 import shutil
 
+import pytest
 from support.artifacts import declare_about, release_twice
 from support.desk import Run
 from support.evaluated import client_of, evaluate_run, set_up_about
@@ -106,6 +107,7 @@ def test_words_expire_as_content_scores_with_their_run_and_cases_only_with_their
     assert kept(admin, *ours) == NOTHING
 
 
+@pytest.mark.embedded
 def test_a_copy_of_the_folder_holds_it_all(tmp_path, judge):
     with RunningServer(tmp_path, admin_key=ADMIN_KEY, settle_seconds=0, **judge.settings) as server:
         admin = server_admin(server)

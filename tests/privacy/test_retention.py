@@ -2,6 +2,7 @@ import json
 import time
 
 import pytest
+from support.cluster import RunningCluster
 from support.desk import PLANTED, Run
 from support.removal import SECOND, audit, log, observe, settle, spans_of, swept, until
 from support.spans import TestSpan, chat, say
@@ -51,7 +52,10 @@ def explained(admin, run):
 
 
 def blobs(server, admin):
-    return list((server.data_dir / "blobs" / admin.get("/me")["project"]["id"]).glob("*/*"))
+    folder = f"blobs/{admin.get('/me')['project']['id']}/"
+    if isinstance(server, RunningCluster):
+        return [key for key in server.services.s3.stored(server.stores) if key.startswith(folder)]
+    return list((server.data_dir / folder).glob("*/*"))
 
 
 def test_nothing_expires_until_it_is_set_nor_before_its_time(admin):

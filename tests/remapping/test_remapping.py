@@ -205,6 +205,7 @@ def verified(client, folder, name):
     return verify(bundle.read(path)[0], PublicKey.parse(client.ledger.key()))
 
 
+@pytest.mark.embedded
 def test_a_remapping_changes_what_was_read_and_nothing_else_and_survives_a_kill(upgraded, tmp_path):
     def butfor(*arguments):
         environment = {"BUTFOR_URL": upgraded.url, "BUTFOR_KEY": ADMIN_KEY, "COLUMNS": None}
@@ -269,6 +270,7 @@ def test_a_remapping_changes_what_was_read_and_nothing_else_and_survives_a_kill(
     assert spans_of(admin, ROOT.trace_id) == [] and audit(admin)["status"] == "passed"
 
 
+@pytest.mark.embedded
 def test_a_remapping_hides_no_tampering(upgraded):
     admin = server_admin(upgraded, "forged")
     done = until(lambda: admin.get("/remapping")["latest"], lambda now: now["step"] == "done", pause=0.3)
