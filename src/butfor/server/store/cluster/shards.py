@@ -55,7 +55,8 @@ def replicated(statement: str, path: str, replica: str) -> str:
 
 def shards_of(cluster: str, members: dict[Node, Sequence[Sequence[Any]]]) -> list[Shard]:
     """From each listed node's own rows of `system.clusters`."""
-    first, listed = next(iter(members)), {}
+    first = next(iter(members))
+    listed: dict[int, Node] = {}  # by their places in the cluster
     for node, rows in members.items():
         own = [place for place, row in enumerate(rows) if row[-1]]
         if len(own) != 1:
