@@ -210,7 +210,7 @@ def test_another_process_ends_the_erasure_of_one_that_was_killed(cluster, projec
         (worker,) = until(lambda: postgres.execute(blocked).fetchone(), bool)
         victim, survivor = admins if first_id in worker else admins[::-1]
         begun = victim.post("/ledger/audits")
-        assert survivor.post("/ledger/audits")["id"] == begun["id"]
+        assert survivor.get(f"/ledger/audits/{begun['id']}")["status"] == "running"
         victim.server.kill()
     try:
         record = completed(survivor, erasure)

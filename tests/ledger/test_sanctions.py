@@ -23,7 +23,7 @@ from butfor.server.ledger.stored import Stored
 from butfor.server.model.removal import Removal
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Observation
-from butfor.server.store.tables.ledger import plans, salts
+from butfor.server.store.tables.ledger import audits, plans, salts
 
 
 @pytest.fixture(scope="module")
@@ -227,6 +227,23 @@ def test_whoever_asks_during_an_audit_gets_one_that_covers_what_they_have_seen(c
         time.sleep(0.01)
     assert second is third
     assert (first.evidence, second.evidence, second.status) == (4, 7, "passed")
+
+
+def test_a_stored_audit_cannot_be_made_to_pass_and_loses_its_action_ids_to_an_erasure(case):
+    passed = case.audit()
+    case.alter("UPDATE name = 'edited'", case.execute)
+    failed = case.audit()
+    case.restart()
+    assert case.ledger.audit(case.scope, failed.id) == failed
+    assert [found.action_id for found in failed.discrepancies] == [case.refund.action_id]
+    case.empty_observation()
+    assert [found.action_id for found in case.ledger.audit(case.scope, failed.id).discrepancies] == [None]
+
+    rows = {row.id: row._asdict() for row in case.stores.records.rows(case.scope, audits)}
+    edited = rows[failed.id] | {"report": rows[failed.id]["report"].replace(b"failed", b"passed")}
+    for forged in edited, rows[passed.id] | {"id": failed.id}:
+        case.stores.records.put(case.scope, audits, forged)
+        assert case.ledger.audit(case.scope, failed.id) is None
 
 
 def test_a_bundle_holds_what_was_observed_of_a_stock_tool(case):

@@ -47,7 +47,7 @@ class Ledger:
         self._sealer = Sealer(stores, self._logs)
         self._sanctions = Sanctions(stores, self._logs)
         self._timestamper = Timestamper(stores.records, self._logs, settings)
-        self._audits = Audits(stores, self._audit)
+        self._audits = Audits(stores, self._logs, self._audit)
         self.key = str(self._logs.signer.public)
         for project in stores.records.project_ids():
             self._sealer.start(Scope(project, "admin"))
@@ -58,9 +58,8 @@ class Ledger:
 
     def work(self, scope: Scope) -> Iterator[None]:
         yield from self._sealer.pieces(scope)
-        if self._sanctions.is_unsettled(scope) and (bundling := self._bundling(scope)).acquire(
-            blocking=False
-        ):
+        bundling = self._bundling(scope)
+        if self._sanctions.is_unsettled(scope) and bundling.acquire(blocking=False):
             try:
                 self._sanctions.settle(scope)  # of a removal that a crash or an error cut short
             finally:

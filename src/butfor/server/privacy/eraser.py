@@ -62,14 +62,10 @@ class Eraser:
     def _notice_erasures(self) -> None:
         """Another process may have gone on with one, and this one may have refused a span of the person."""
         self._purges.clear()
-        for project_id in self.unfinished_projects():
-            self._means.refusals.forget(Scope(project_id, "admin"))
-
-    def unfinished_projects(self) -> Sequence[str]:
+        erasing = select(erasures.c.project).where(erasures.c.step != "done").distinct()
         with self._stores.records.reading() as connection:
-            return connection.scalars(
-                select(erasures.c.project).where(erasures.c.step != "done").distinct()
-            ).all()
+            for project_id in connection.scalars(erasing):
+                self._means.refusals.forget(Scope(project_id, "admin"))
 
     def _spellings(self, project: Scope, identifiers: Collection[str]) -> list[str]:
         typed = set().union(*map(_as_typed, identifiers))

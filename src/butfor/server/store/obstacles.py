@@ -13,8 +13,9 @@ class Obstacles:
 
     def of(self, work: str) -> str | None:
         everywhere = [self._latest, *self._peers.reports(self._name).values()]
-        attempts = [tuple(latest[work]) for latest in everywhere if work in latest]
-        return max(attempts)[1] or None if attempts else None
+        attempts = (latest[work] for latest in everywhere if work in latest)
+        _, why = max(attempts, key=lambda attempt: attempt[0], default=(0, ""))
+        return why or None
 
     def note(self, work: str, why: str) -> None:
         self._latest[work] = time.time_ns(), why

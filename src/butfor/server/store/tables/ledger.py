@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Boolean, Column, LargeBinary, SmallInteger, String, Table
 
-from butfor.server.store.sealed import SealedBytes, SealedJson
+from butfor.server.store.sealed import SealedBytes
 from butfor.server.store.tables.core import metadata, project_column
 
 
@@ -91,6 +91,6 @@ audits = Table(
     Column("id", String, primary_key=True),
     Column("started_ns", BigInteger, nullable=False),
     Column("process", String, nullable=False),
-    Column("is_waiting", Boolean, nullable=False),  # it has not yet looked at anything
-    Column("report", SealedJson, nullable=False),
+    Column("report", SealedBytes, nullable=False),
+    Column("tag", LargeBinary, nullable=False),
 )

@@ -1,7 +1,7 @@
 """The tables of what processes share."""
 
 from alembic import op
-from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, LargeBinary, String
+from sqlalchemy import JSON, BigInteger, Column, ForeignKey, LargeBinary, String
 
 revision = "0005"
 down_revision = "0004"
@@ -20,8 +20,8 @@ def upgrade() -> None:
         Column("id", String, primary_key=True),
         Column("started_ns", BigInteger, nullable=False),
         Column("process", String, nullable=False),
-        Column("is_waiting", Boolean, nullable=False),
         Column("report", LargeBinary, nullable=False),
+        Column("tag", LargeBinary, nullable=False),
     )
     op.create_table(
         "withdrawals",
