@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _OURS = f"database = '{schema.DATABASE}'"
+# Where a file system cannot say that a read would wait, the default hands each one to another thread.
+_SETTINGS = SESSION_SETTINGS | {"local_filesystem_read_method": "pread"}
 
 
 @contextmanager
@@ -101,7 +103,7 @@ class EmbeddedEngine(Engine):
             interface="chdb",
             path=str(self._folder.engine),
             database=database,
-            settings=SESSION_SETTINGS | (encrypted_disk.NEVER_SPILL if self._is_encrypted else {}),
+            settings=_SETTINGS | (encrypted_disk.NEVER_SPILL if self._is_encrypted else {}),
             chdb_options={"config-file": str(self._config)},
         )
 
