@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from butfor.server.model.filter import AllOf, Filter
+from butfor.server.model.filter import AllOf, Filter, where
 from butfor.server.model.guarding import WriteFacts
 from butfor.server.model.metrics import ReleaseMark
 from butfor.server.model.scope import Scope
@@ -18,18 +18,11 @@ from butfor.server.store.filter_sql import condition, has_failed
 from butfor.server.store.guarding_sql import write_test
 from butfor.server.store.measures import HAS_FAILED, Key, Level, Sought
 from butfor.server.store.query import Query
-from butfor.server.store.table_length import TableLength
+from butfor.server.store.run_ranges import RunRanges, derived_since
 
 MAX_RELEASES = 100
 
 _OF_A_WRITE = re.compile(rf"\bwrite_({'|'.join(WriteFacts._fields)})\b")
-# The index `by_version` skips rows by age alone, and so never the later of two. That needs no safeguard.
-_SETTINGS = "SETTINGS use_skip_indexes_if_final_exact_mode = 0"
-# Up to about a million rows, sharing the merging among threads costs more than it saves.
-_SETTINGS_FOR_FEW_ROWS = (
-    f"{_SETTINGS}, split_intersecting_parts_ranges_into_layers_final = 0, max_block_size = 16384"
-)
-_FEW_ROWS = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +63,7 @@ def _source(query: Query, rows: Rows, selected: str, among: str = "1") -> str:
     failed = f", {has_failed(query)} AS {HAS_FAILED}" if HAS_FAILED in selected else ""
     source = query.metrics(
         _in_range(query, rows.starts[0], rows.until_ns),
-        f"derived_ns >= {query.integer(rows.derived_from_ns)}" if rows.derived_from_ns else "1",
+        derived_since(query, rows.derived_from_ns),
         condition(query, rows.runs),
         any_call(among) if rows.level == "calls" and among != "1" else "1",
     )
@@ -149,19 +142,12 @@ def _or_none(key: Key) -> str:
 class MetricStore:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._length = TableLength(engine)
+        self._ranges = RunRanges(engine)
 
     def derived_from(self, scope: Scope, since_ns: int, until_ns: int) -> int | None:
-        """For `Rows`, so that a short range spares merging old parts. None if no run began in it."""
-        if self._length.is_short():
-            return 0
-        query = Query(self._engine, scope)
-        source = query.unmerged_runs(_in_range(query, since_ns, until_ns))
-        ((oldest_ns,),) = query.rows(f"SELECT minOrNull(derived_ns) {source}")
-        return cast(int | None, oldest_ns)
-
-    def _settings(self) -> str:
-        return _SETTINGS_FOR_FEW_ROWS if self._length.rows() < _FEW_ROWS else _SETTINGS
+        """For `Rows`. None if no run began in the range."""
+        in_range = where("started", ">=", since_ns), where("started", "<", until_ns)
+        return self._ranges.derived_from(scope, AllOf(in_range))
 
     def largest(
         self, scope: Scope, rows: Rows, key: Key, weights: Sequence[tuple[str, str]], limit: int
@@ -179,7 +165,7 @@ class MetricStore:
         )
         [found] = query.rows(
             f"SELECT {ranked} FROM (SELECT {selected} {_source(query, rows, selected)} GROUP BY label) "
-            + self._settings()
+            + self._ranges.settings()
         )
         return list(found)
 
@@ -204,7 +190,7 @@ class MetricStore:
         source = _source(query, rows, selected, counted.pop() if len(counted) == 1 else "1")
         found = query.rows(
             f"SELECT {selected} {source} GROUP BY {'label, ' if key else ''}bucket "
-            f"WITH CUBE {f'LIMIT {limit + 1:d}' if limit else ''} {self._settings()}"
+            f"WITH CUBE {f'LIMIT {limit + 1:d}' if limit else ''} {self._ranges.settings()}"
         )
         if limit and len(found) > limit:
             return None

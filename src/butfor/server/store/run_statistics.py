@@ -22,6 +22,7 @@ from butfor.server.store.filter_sql import column, condition, has_failed
 from butfor.server.store.guarding_sql import common_values
 from butfor.server.store.makeup_sql import makeup_values
 from butfor.server.store.query import IS_STORED, Query
+from butfor.server.store.run_ranges import RunRanges, derived_since
 from butfor.server.store.runs import Position
 from butfor.server.store.spans import Counts
 
@@ -63,14 +64,15 @@ def _failed(query: Query) -> str:
 class RunStatistics:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._ranges = RunRanges(engine)
 
     def overview(self, scope: Scope, chosen: Filter, since_ns: int | None, until_ns: int | None) -> Overview:
         query = Query(self._engine, scope)
-        source = query.metrics(condition(query, chosen))
+        source, settings = query.metrics(*self._matching(query, scope, chosen)), self._ranges.settings()
         ((runs, stored, dropped, failed, first, last, (median, p95), *usage),) = query.rows(
             f"SELECT count(), countIf({IS_STORED}), countIf(dropped), {_failed(query)}, "
             "min(start_ns), max(start_ns), "
-            f"quantilesExactInclusive(0.5, 0.95)(duration_ms), {_USAGE} {source}"
+            f"quantilesExactInclusive(0.5, 0.95)(duration_ms), {_USAGE} {source} {settings}"
         )
         if not runs:
             return Overview(0, 0, Usage(), None, None, _BUCKET_SECONDS[0], [], 0)
@@ -80,7 +82,8 @@ class RunStatistics:
         seconds = next((s for s in _BUCKET_SECONDS if s >= needed), math.ceil(needed / _DAY) * _DAY)
         width = seconds * SECOND
         counted = query.rows(
-            f"SELECT intDiv(start_ns, {width:d}) AS n, count(), {_failed(query)} {source} GROUP BY n"
+            f"SELECT intDiv(start_ns, {width:d}) AS n, count(), {_failed(query)} {source} "
+            f"GROUP BY n {settings}"
         )
         counts = {number: (runs, failed) for number, runs, failed in counted}
         numbers = range(first // width, last // width + 1)
@@ -88,6 +91,9 @@ class RunStatistics:
         return Overview(
             runs, failed, Usage(*usage), median, p95, seconds, buckets, 0, dropped, runs - stored - dropped
         )
+
+    def _matching(self, query: Query, scope: Scope, chosen: Filter) -> tuple[str, str]:
+        return condition(query, chosen), derived_since(query, self._ranges.derived_from(scope, chosen))
 
     def counts(self, scope: Scope) -> Counts:
         """Far cheaper than counting the spans themselves, and as far behind as the table is."""
@@ -99,7 +105,7 @@ class RunStatistics:
     ) -> list[GroupRow]:
         """Sessions or users, the most recently active first."""
         query = Query(self._engine, scope)
-        source = query.unexpired_runs(condition(query, chosen), f"{by} != ''")
+        source = query.unexpired_runs(*self._matching(query, scope, chosen), f"{by} != ''")
         later_page = (
             f"HAVING (last, id) < ({query.integer(after[0])}, {query.text(after[1])})" if after else ""
         )
@@ -108,7 +114,7 @@ class RunStatistics:
             "uniqExactIf(session_id, session_id != ''), argMaxIf(user_id, start_ns, user_id != ''), "
             f"argMin(trace_id, (dropped, start_ns)), countIf(dropped), {_USAGE} {source} "
             f"GROUP BY id {later_page} "
-            f"ORDER BY last DESC, id DESC LIMIT {limit:d}"
+            f"ORDER BY last DESC, id DESC LIMIT {limit:d} {self._ranges.settings()}"
         )
         return [_group_row(row) for row in found]
 

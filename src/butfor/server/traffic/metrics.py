@@ -11,9 +11,19 @@ from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.investigation.filter_language import parse_filter
 from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.filter import AllOf, AnyOf, Condition, Filter, Not
-from butfor.server.model.metrics import MAX_POINTS, MAX_QUESTIONS, MAX_TOP, Answer, Metric, Question, Series
+from butfor.server.model.metrics import (
+    MAX_POINTS,
+    MAX_QUESTIONS,
+    MAX_TOP,
+    Answer,
+    Metric,
+    Question,
+    ReleaseMark,
+    Series,
+)
 from butfor.server.model.scope import Scope
 from butfor.server.parts import Parts
+from butfor.server.store.askers import beside
 from butfor.server.store.measures import HAS_FAILED
 from butfor.server.store.metrics import MetricStore, Place, Rest, Rows
 from butfor.server.traffic.buckets import WHOLE, Buckets, buckets_of
@@ -68,12 +78,13 @@ class Metrics:
         lag_seconds = index.catch_up(scope)
         if any(work.table.rows.level in _OF_SIGNALS for work in works):
             index.catch_up_signals(scope)
-        self._fill(scope, [work.table for work in works])
+        _, releases = beside(
+            partial(self._fill, scope, [work.table for work in works]), partial(self._releases, scope, works)
+        )
         if sum(len(work.buckets.starts) * (len(work.table.keys) + 1) for work in works) > MAX_POINTS:
             raise BadQuestionError(
                 f"The answers would hold over {MAX_POINTS:,} values. Ask for larger buckets or fewer series."
             )
-        releases = cache(partial(self._store.releases, scope))
         explaining_lag = cache(partial(self._parts.verdict_index.lag_seconds, scope))
         has_lost_spans = self._parts.run_lists.sampled_out.may_exist(scope)
         answers = [_answer(work, lag_seconds) for work in works]
@@ -82,9 +93,7 @@ class Metrics:
                 answer.notes.append(_RECOUNTING)
             if has_lost_spans and _reads_spans(work.chosen):
                 answer.notes.append(_ONLY_STORED)
-            if work.buckets.size != WHOLE:
-                period = work.buckets.starts[0], work.buckets.until_ns
-                answer.releases = releases(AllOf(), *period) and releases(work.chosen, *period)
+            answer.releases = releases.get(work, [])
             if work.table.rows.level == "writes" or HAS_FAILED in work.plan.sought.measure.value:
                 answer.lag_seconds = max(lag_seconds, explaining_lag())
         return answers
@@ -96,6 +105,16 @@ class Metrics:
                 table.rows = replace(table.rows, derived_from_ns=oldest_ns)
                 with_runs.append(table)
         fill(self._store, scope, with_runs)
+
+    def _releases(self, scope: Scope, works: Sequence[_Work]) -> dict[_Work, list[ReleaseMark]]:
+        """Seldom is any release new, and learning that takes no filter."""
+        new = cache(partial(self._store.releases, scope))
+        periods = {
+            work: (work.buckets.starts[0], work.buckets.until_ns)
+            for work in works
+            if work.buckets.size != WHOLE
+        }
+        return {work: new(work.chosen, *period) for work, period in periods.items() if new(AllOf(), *period)}
 
     def _planned(self, scope: Scope, questions: Sequence[Question], max_top: int) -> list[_Work]:
         if len(questions) > MAX_QUESTIONS:
