@@ -11,7 +11,7 @@ from butfor.server.health.shared_stores import SharedStore
 _WORTH_TELLING_SECONDS = 1
 _NO_WORKER = (
     "No process has the role worker. Until one does, no background job runs: nothing is erased, expired, "
-    "sealed, reconciled, alerted on or forwarded, and new runs become no incidents."
+    "sealed, reconciled, alerted on or forwarded, and no incident is opened."
 )
 
 
