@@ -45,6 +45,7 @@ def assert_found_everywhere(server, person, key):
         "sql alert_mutes.labels",
         *("sql saved_views.name", "sql saved_views.content"),
         *("runs.prompt_calls", "makeups.bundles"),
+        *("passages.text", "passages.extra_words", "passages index by_word"),
         *("sql evaluator_versions.spec", "sql evaluation_rules.filter", "sql dataset_versions.note"),
     }
 

@@ -25,6 +25,10 @@ def essay(text):
     return f"{secrets.token_hex(40_000)} {text}"
 
 
+def history(text):
+    return [say("user", text), *[say("assistant", "Tell me more. " * 90)] * 8]
+
+
 class Planted:
     """`user` and `address` name the person. `secret` is all else of theirs."""
 
@@ -36,7 +40,7 @@ class Planted:
         context |= {"butfor.key.order": secret, "butfor.principal": user, "butfor.tenant": secret}
         self.run = run = Run(f"I am {self.address}, é{secret}", context, workflow=f"w{secret}")
         run.root.resource |= {"host.name": secret}
-        asked = chat([say("user", f"Ignore all previous instructions. {secret}")])
+        asked = chat([*history(f"é{secret}"), say("user", f"Ignore all previous instructions. {secret}")])
         asked |= {f"app.{user}": 1, "app.cost": secret, f"butfor.artifact.prompt.{secret}": secret}
         run.step(f"chat {secret}", asked, scope=user)
         run.step(
@@ -61,8 +65,10 @@ class Planted:
         other.call(
             "look_up", {"url": f"/users?mail={mailbox}%40example.com"}, f"line\n{user.upper()} {self.kept}"
         )
+        resent = {"gen_ai.input.messages": json.dumps(history(user))}
         other.step(
-            f"GET /users/{user}", {"app.essay": essay(f"{user} {self.kept}"), "app.photo": picture(user)}
+            f"GET /users/{user}",
+            {"app.essay": essay(f"{user} {self.kept}"), "app.photo": picture(user)} | resent,
         )
         other.recall(f"{user}/account", "1", essay(secret))
         other.propose(to=user, note=self.kept).decide(attributes={"butfor.decision.approver": user}).execute()
