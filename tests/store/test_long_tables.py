@@ -96,12 +96,17 @@ def test_runs_by_their_ids_are_as_their_latest_rows_say(stores, runs):
     assert {trace_id: row.derived_ns for trace_id, row in found.items()} == stored
 
 
-def test_the_projection_has_every_column_of_a_list(stores, runs, monkeypatch):
-    asked, rows = [], stores.engine.rows
+def test_lists_and_near_runs_are_read_from_the_projection(stores, runs, monkeypatch):
+    asked, rows, is_ok = [], stores.engine.rows, where("status", "=", "ok")
     monkeypatch.setattr(stores.engine, "rows", lambda *query: asked.append(query) or rows(*query))
     stores.runs.page(PROJECT, AllOf(), "newest", None, 5)
-    sql, values = asked[0]
-    assert "ReadFromMergeTree (by_start)" in str(rows(f"EXPLAIN {sql}", values))
+    stores.runs.page(ACME, AllOf((is_ok, where("started", "<", 9 * HOUR))), "oldest", (-HOUR, "f"), 5)
+    RunStore(stores.engine).nearest(PROJECT, AllOf(), 7 * HOUR, (AnyTrace(()), is_ok), 2)
+    unmerged = [(sql, values) for sql, values in asked if "ORDER BY" in sql and "FINAL" not in sql]
+    assert len(unmerged) >= 3
+    for sql, values in unmerged:  # so short a table would be as quick to read itself
+        plan = rows(f"EXPLAIN {sql}, prefer_optimize_projection = 1", values)
+        assert "ReadFromMergeTree (by_start)" in str(plan), sql
 
 
 @pytest.mark.parametrize(("limit", "tolerance_ns"), [(4, 0), (9, 3 * HOUR), (80, 0)])

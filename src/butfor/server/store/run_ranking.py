@@ -74,9 +74,10 @@ class Ranking:
         source = query.metrics(*conditions) if is_merged else query.run_versions(*conditions)
         is_in_order = order.by_start and not is_merged
         sorting = order.by_start if is_in_order else ", ".join(f"{one} DESC" for one in order.rank)
-        settings = "SETTINGS prefer_optimize_projection = 1" if is_in_order else ""
+        # Hoping to read in the table's own order, the engine would pass the projection over.
+        settings = "prefer_optimize_projection = 1" if is_in_order else "optimize_read_in_order = 0"
         found = query.rows(
             f"SELECT ({', '.join(order.rank)}), trace_id, derived_ns, {', '.join(self._columns)} {source} "
-            f"ORDER BY {sorting} LIMIT {limit:d} {settings}"
+            f"ORDER BY {sorting} LIMIT {limit:d} SETTINGS {settings}"
         )
         return [Ranked(row[0], row[1], row[2], row[3:]) for row in found]
