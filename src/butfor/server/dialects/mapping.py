@@ -172,11 +172,15 @@ def attributes_of(fact: str) -> tuple[str, ...]:
 
 
 def user_of_log(log: RawLog) -> str:
+    return said_in_log(log, "user_id")
+
+
+def said_in_log(log: RawLog, fact: str) -> str:
     """A log record has too few attributes to tell its dialect, so the name of any will do."""
     for attributes in log.event.attributes, log.origin.resource:
-        for name in attributes_of("user_id"):
-            if name in attributes and (user_id := text(attributes[name])):
-                return user_id
+        for name in attributes_of(fact):
+            if name in attributes and (said := text(attributes[name])):
+                return said
     return ""
 
 

@@ -40,11 +40,6 @@ def owner_of_files(scope: Scope, span: Span, subject: str) -> str:
     return f"{scope.tenant or span.tenant}\n{whose}".lstrip("\n") if whose else span.trace_id
 
 
-def _session_of(log: RawLog) -> str:
-    said = log.origin.resource | log.event.attributes
-    return next((str(said[name]) for name in dialects.attributes_of("session_id") if name in said), "")
-
-
 def _has_history(serialised: bytes, is_model_call: bool) -> bool:
     """A long prompt of few turns stays in its row, where it costs no second insert and filters see it all."""
     if is_model_call and len(serialised) > bodies.MAX_INLINE_BYTES:
@@ -60,7 +55,7 @@ class Conversations:
         self._stores, self._scope, self._records = stores, scope, records
         self._splitter = histories.Splitter()
         self._mark = lru_cache(None)(partial(stores.subjects.mark, scope))
-        self._sent_of = lru_cache(None)(self._of_sent_spans)
+        self._sent: dict[str, set[_Whose]] = {}  # by trace
 
     def span(self, raw: RawSpan, span: Span, serialised: bytes, outside: Outside, is_sifted: bool) -> bool:
         """Arranges for its history to be shared and its other large values kept. True if it has changed.
@@ -73,7 +68,7 @@ class Conversations:
         if not (may_share and _has_history(serialised, span.kind == "llm")):
             return self._move_out(owner, raw.attributes, raw.events, serialised, outside)
         if not (is_sifted or whose.subject):
-            whose = whose.completed_by(self._sent_of(raw.trace_id))
+            whose = whose.completed_by(self._of_sent_spans(raw.trace_id))
         self._share(whose, raw.trace_id, None, outside)
         staying = list(dropwhile(lambda event: histories.may_move(event.name), raw.events))
         return self._move_out(owner, raw.attributes, staying, serialised, outside)
@@ -81,7 +76,7 @@ class Conversations:
     def log(self, log: RawLog, subject: str, serialised: bytes, outside: Outside) -> bool:
         """As `span`."""
         event, owner = log.event, log.trace_id
-        whose = _Whose(self._scope.tenant, subject, _session_of(log))
+        whose = _Whose(self._scope.tenant, subject, dialects.said_in_log(log, "session_id"))
         has_one = histories.is_message(event.name) or _has_history(
             serialised, event.name.startswith("gen_ai.")
         )
@@ -129,8 +124,12 @@ class Conversations:
 
     def _of_sent_spans(self, trace_id: str) -> set[_Whose]:
         """Often only the root names the user and the session."""
-        spans = map(dialects.map_span, self._by_trace[trace_id])
-        return {_Whose(self._scope.tenant or s.tenant, self._mark(s.user_id), s.session_id) for s in spans}
+        if trace_id not in self._sent:
+            self._sent[trace_id] = {
+                _Whose(self._scope.tenant or span.tenant, self._mark(span.user_id), span.session_id)
+                for span in map(dialects.map_span, self._by_trace[trace_id])
+            }
+        return self._sent[trace_id]
 
     @cached_property
     def _stored(self) -> dict[str, list[_Whose]]:

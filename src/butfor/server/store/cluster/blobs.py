@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
@@ -16,6 +17,9 @@ from butfor.server.store.cipher import Cipher
 from butfor.server.store.cluster.settings import ClusterSettings
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.records import Records
+
+if TYPE_CHECKING:
+    from obstore.store import S3Credential
 
 _COPIES_AT_ONCE = 16
 _CONNECT = timedelta(seconds=2)
@@ -51,7 +55,11 @@ def _connect(settings: ClusterSettings, endpoint: str) -> S3Store:
     key_id, secret = settings.s3_access_key_id.strip(), settings.s3_secret_access_key
     if not (key_id and secret):
         raise StoreUnavailableError("Set both BUTFOR_S3_ACCESS_KEY_ID and BUTFOR_S3_SECRET_ACCESS_KEY")
-    secret_key = secret.get_secret_value().strip()
+    keys: S3Credential = {
+        "access_key_id": key_id,
+        "secret_access_key": secret.get_secret_value().strip(),
+        "expires_at": None,
+    }
     return S3Store(
         url.netloc,
         prefix="/".join([*filter(None, url.path.split("/")), "blobs"]),
@@ -61,11 +69,7 @@ def _connect(settings: ClusterSettings, endpoint: str) -> S3Store:
         virtual_hosted_style_request=False,
         s3_express=False,
         skip_signature=False,
-        credential_provider=lambda: {
-            "access_key_id": key_id,
-            "secret_access_key": secret_key,
-            "expires_at": None,
-        },
+        credential_provider=lambda: keys,
         client_options={
             "allow_http": endpoint.startswith("http:"),
             "connect_timeout": _CONNECT,
