@@ -102,11 +102,11 @@ def test_lists_and_near_runs_are_read_from_the_projection(stores, runs, monkeypa
     stores.runs.page(PROJECT, AllOf(), "newest", None, 5)
     stores.runs.page(ACME, AllOf((is_ok, where("started", "<", 9 * HOUR))), "oldest", (-HOUR, "f"), 5)
     RunStore(stores.engine).nearest(PROJECT, AllOf(), 7 * HOUR, (AnyTrace(()), is_ok), 2)
-    unmerged = [(sql, values) for sql, values in asked if "ORDER BY" in sql and "FINAL" not in sql]
-    assert len(unmerged) >= 3
-    for sql, values in unmerged:  # so short a table would be as quick to read itself
-        plan = rows(f"EXPLAIN {sql}, prefer_optimize_projection = 1", values)
-        assert "ReadFromMergeTree (by_start)" in str(plan), sql
+    MetricStore(stores.engine).derived_from(PROJECT, HOUR, 9 * HOUR)
+    by_time = [(sql, values) for sql, values in asked if "start_ns" in sql and "FINAL" not in sql]
+    assert len(by_time) >= 4
+    for sql, values in by_time:
+        assert "ReadFromMergeTree (by_start)" in str(rows(f"EXPLAIN {sql}", values)), sql
 
 
 @pytest.mark.parametrize(("limit", "tolerance_ns"), [(4, 0), (9, 3 * HOUR), (80, 0)])

@@ -15,6 +15,8 @@ IS_STORED = f"{IS_UNEXPIRED} AND NOT dropped"
 
 # For a few rows of `spans`, asking the indexes before reading is a quarter faster.
 BY_INDEX = "SETTINGS use_skip_indexes_on_data_read = 0"
+# Left to itself, the engine passes the projection of `runs` over when the rows lie in a small part.
+BY_START = "SETTINGS prefer_optimize_projection = 1"
 
 _VERSIONS = {"runs": "derived_ns", "verdicts": "explained_ns"}
 

@@ -10,7 +10,7 @@ from butfor.server.model.filter import AllOf, Condition, Filter
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import condition
-from butfor.server.store.query import Query
+from butfor.server.store.query import BY_START, Query
 from butfor.server.store.table_length import TableLength
 
 _SETTINGS = "SETTINGS use_skip_indexes_if_final_exact_mode = 0"
@@ -42,7 +42,7 @@ class RunRanges:
             return 0
         query = Query(self._engine, scope)
         source = query.unmerged_runs(condition(query, AllOf(tuple(times))))
-        return cast(int | None, query.rows(f"SELECT minOrNull(derived_ns) {source}")[0][0])
+        return cast(int | None, query.rows(f"SELECT minOrNull(derived_ns) {source} {BY_START}")[0][0])
 
     def settings(self) -> str:
         """For the end of a query that has `derived_since`."""

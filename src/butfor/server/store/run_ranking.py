@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
-from butfor.server.store.query import Query
+from butfor.server.store.query import BY_START, Query
 
 _SPARE_ROWS = (50, 1000)  # for replaced ones, at the first attempt and the second
 
@@ -75,9 +75,9 @@ class Ranking:
         is_in_order = order.by_start and not is_merged
         sorting = order.by_start if is_in_order else ", ".join(f"{one} DESC" for one in order.rank)
         # Hoping to read in the table's own order, the engine would pass the projection over.
-        settings = "prefer_optimize_projection = 1" if is_in_order else "optimize_read_in_order = 0"
+        settings = "" if is_merged else f"{BY_START}, optimize_read_in_order = {bool(is_in_order):d}"
         found = query.rows(
             f"SELECT ({', '.join(order.rank)}), trace_id, derived_ns, {', '.join(self._columns)} {source} "
-            f"ORDER BY {sorting} LIMIT {limit:d} SETTINGS {settings}"
+            f"ORDER BY {sorting} LIMIT {limit:d} {settings}"
         )
         return [Ranked(row[0], row[1], row[2], row[3:]) for row in found]
