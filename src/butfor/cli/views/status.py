@@ -75,7 +75,8 @@ def _cluster(cluster: Cluster) -> list[Group]:
         (
             one["name"],
             one["holds"],
-            *("" if size is None else decimal(size) for size in (one["used_bytes"], one["free_bytes"])),
+            _size(one["used_bytes"]),
+            _size(one["free_bytes"]),
             text(one["fault"], "red") if one["fault"] else text("answers", "green"),
         )
         for one in cluster["stores"]
@@ -85,6 +86,10 @@ def _cluster(cluster: Cluster) -> list[Group]:
         section("Processes", Listing(["Process", "Roles", "Version", ">Started", "State"], processes)),
         section("Stores", Listing(["Store", "Holds", ">Used", ">Free", "State"], stores)),
     ]
+
+
+def _size(amount: int | None) -> str:
+    return "" if amount is None else decimal(amount)
 
 
 def _jobs(jobs: list[JobHealth]) -> Cell:

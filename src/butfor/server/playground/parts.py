@@ -42,7 +42,8 @@ class BatchParts:
             return found
         for part in found:
             if part.state in UNDER_WAY:
-                part.state, part.problem = "stopped", INTERRUPTED if part.state == "running" else ""
+                part.problem = INTERRUPTED if part.state == "running" else ""
+                part.state = "stopped"
         return [] if self._peers.is_alone else found
 
     def running(self, scope: Scope) -> set[str]:
