@@ -20,6 +20,7 @@ SESSION_SETTINGS = {
     "input_format_json_read_arrays_as_strings": 1,
     "max_query_size": 64 * 2**20,
     "compile_expressions": 0,
+    "compile_sort_description": 0,  # it takes up to 100 ms an order, and our sorts are cut short
     "max_execution_time": 60,
     "kill_throw_if_noop": 0,
 }
