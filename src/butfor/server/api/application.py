@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from starlette.exceptions import HTTPException
-from starlette.routing import Router
+from starlette.routing import BaseRoute, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from butfor.server.api import health, otlp_http
@@ -26,23 +26,26 @@ async def _no_such_route(scope: Scope, receive: Receive, send: Send) -> None:
     raise HTTPException(404, NO_SUCH_API_ROUTE)
 
 
-def _api_router() -> ASGIApp:
+def _api_routes() -> list[BaseRoute]:
     from butfor.server.api.routers import ROUTERS
 
     # `include_router` would build each route a second time.
-    routes = [route for router in ROUTERS for route in router.routes]
-    return ReadsAndChanges(Router(routes, redirect_slashes=False, default=_no_such_route))
+    return [route for router in ROUTERS for route in router.routes]
 
 
 class _Api:
     """Its routes take over a second and 45 MiB to build. Ingest need not wait for that, nor a worker pay."""
 
     def __init__(self) -> None:
+        self.routes: list[BaseRoute] = []  # where `url_path_for` looks
         self._router: ASGIApp | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._router is None:
-            self._router = await asyncio.to_thread(_api_router)
+            self.routes = await asyncio.to_thread(_api_routes)
+            self._router = ReadsAndChanges(
+                Router(self.routes, redirect_slashes=False, default=_no_such_route)
+            )
         await self._router(scope, receive, send)
 
 
