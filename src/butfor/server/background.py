@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -22,6 +22,7 @@ STOP_SECONDS = 5.0
 
 _REST_AFTER_FAILURE_SECONDS = 10.0
 _MEASURE_LAG_SECONDS = 5.0
+_LIST_PROJECTS_SECONDS = 1.0
 _REST_PER_QUIET_SECOND = 0.2
 _LONGEST_REST_SECONDS = 30.0
 _PATIENT_SECONDS = 120
@@ -121,6 +122,8 @@ class Background:
         self.serving, self.waiting = self._pace.serving, self._pace.waiting
         self._peers = records.peers
         self._jobs: list[Job] = []
+        self._listed: Sequence[str] = ()
+        self._listed_at = -math.inf
         self._stirs_seen: dict[str, dict[str, float]] = {}  # by process and project
         self._stirred_here: dict[str, float] = {}
         self._arrival_seen: dict[str, int] = {}
@@ -133,6 +136,8 @@ class Background:
     def stir(self, project_id: str) -> None:
         """Something has happened there that may give a job work."""
         self._stirred_at[project_id] = self._stirred_here[project_id] = time.monotonic()
+        if project_id not in self._arrival_seen:
+            self._listed_at = -math.inf
 
     def add(self, job: Job) -> None:
         """It runs once `begin` is called, which a restore never does."""
@@ -197,7 +202,7 @@ class Background:
                 self._notice_stirs_elsewhere()
                 for project_id in job.urgent():
                     self.stir(project_id)
-                project_ids = self._records.project_ids()
+                project_ids = self._projects()
                 progress[_EVERY_PROJECT].error = None
             except Exception as error:
                 self._note_failure(job, _EVERY_PROJECT, error)
@@ -214,6 +219,12 @@ class Background:
                 except Exception as error:  # which holds up no other project
                     self._note_failure(job, project_id, error)
                     rest = _REST_AFTER_FAILURE_SECONDS
+
+    def _projects(self) -> Sequence[str]:
+        """One reading serves all the jobs that wake at about the same time."""
+        if (now := time.monotonic()) > self._listed_at + _LIST_PROJECTS_SECONDS:
+            self._listed, self._listed_at = self._records.project_ids(), now
+        return self._listed
 
     def _take_turn(self, job: Job, project: Scope) -> None:
         """A worker that has lost the job to another may still be in the middle of a turn."""

@@ -98,6 +98,8 @@ class Forwarding:
                 self._lanes[key].tell(backend, news)
 
     def _rows(self, project: Scope) -> list[BackendRow]:
+        if not self._stores.records.has_rows(project, backends):
+            return []
         with self._stores.records.reading() as connection:
             return read_backends(connection, project)
 

@@ -47,6 +47,7 @@ class VerdictIndex:
         self._stretches, self._steps = Stretches(stores), StepSizes(_STEP_ROWS, 2 * _STEP_ROWS)
         self.takers: list[Callable[[Scope, Reading], Iterator[None]]] = [runs.makeups.take]
         self._all_ample_until: dict[tuple[str, str], float] = {}  # by project and workflow
+        self._gaps: dict[str, range] = {}  # by project, times of arrival that no row has
 
     def lag_seconds(self, scope: Scope) -> float:
         """The age of the oldest evidence that no explanation has taken in yet."""
@@ -91,6 +92,8 @@ class VerdictIndex:
 
     def _reopened(self, scope: Scope, limit: int) -> Sequence[Row[Any]]:
         table = tables.reopened_traces
+        if not self._stores.records.has_rows(scope, table):
+            return []
         ours = select(table.c.trace_id, table.c.reopened_ns).where(table.c.project == scope.project)
         with self._stores.records.reading() as connection:
             return connection.execute(ours.order_by(table.c.reopened_ns).limit(limit)).all()
@@ -142,14 +145,26 @@ class VerdictIndex:
             records.delete(project, table, same)
 
     def _explain_stretch(self, project: Scope, through_ns: int) -> Generator[None, None, bool]:
+        gap = self._gaps.get(project.project, range(0))
+        if self.explained_through(project) in gap and through_ns in gap:
+            return False
         with self._stretches.next(project, through_ns, self._steps.rows(project)) as arrivals:
-            if arrivals:
+            if arrivals and not arrivals.trace_ids:
+                self._note_gap(project, arrivals.through_ns)
+            elif arrivals:
                 # A trace that has later rows comes up again with those.
                 growing = self._stores.spans.received_since(project, arrivals.trace_ids, arrivals.through_ns)
                 yield from self._explain(
                     project, set(arrivals.trace_ids) - growing, arrived_ns=arrivals.through_ns
                 )
         return arrivals is not None
+
+    def _note_gap(self, project: Scope, after_ns: int) -> None:
+        """Else each turn would look in vain until the next row has settled."""
+        if after_ns < (committed_ns := self._stores.writer.committed_through(project)):
+            backlog = self._stores.spans.backlog(project, after_ns)
+            next_ns = min(backlog.oldest_ns, committed_ns) if backlog.rows else committed_ns
+            self._gaps[project.project] = range(after_ns, next_ns)
 
     def _explain(
         self, project: Scope, trace_ids: Collection[str], second_look: bool = False, arrived_ns: int = 0

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, astuple, dataclass, fields, replace
+from functools import cache
 from hashlib import sha256
 from typing import Any
 
@@ -59,6 +60,7 @@ class Appender:
                 self.connection.execute(replacing(table), rows)
 
 
+@cache
 def replacing(table: Any) -> Any:
     """An insert that no row planted in its way can stop."""
     statement = insert(table)

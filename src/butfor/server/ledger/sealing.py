@@ -79,11 +79,10 @@ class Sealer:
 
     def _seal_entries(self, scope: Scope) -> int:
         """An entry that the server did not write has no leaf with the right tag, and stays unsealed."""
+        if not self._stores.records.has_rows(scope, pending):
+            return 0
         project, is_ours = scope.project, pending.c.project == scope.project
         first = select(pending.c.sequence).where(is_ours).order_by(pending.c.sequence).limit(BATCH)
-        with self._stores.records.reading() as connection:
-            if not connection.execute(first.limit(1)).first():
-                return 0
         with self._logs.appending(project) as log:
             waiting = first.with_only_columns(raw(pending.c.leaf), raw(pending.c.secret), raw(pending.c.tag))
             found, seals = log.connection.execute(waiting).all(), []

@@ -6,11 +6,24 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from time import sleep
 from typing import Any
 
-from sqlalchemy import URL, Connection, Row, Table, create_engine, event, inspect, select, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Row,
+    Select,
+    Table,
+    bindparam,
+    create_engine,
+    event,
+    inspect,
+    select,
+    text,
+)
 from sqlalchemy.exc import DBAPIError
 
 from butfor.server.model.scope import Scope
@@ -31,6 +44,17 @@ _PAUSE_SECONDS = 0.11  # a writer that waits for SQLite tries again every 0.1 s
 class InstallationKey:
     id: str
     secret: bytes
+
+
+@cache
+def _rows_of_a_project(table: Table) -> Select[Any]:
+    """Building a statement, and finding its compiled form, takes longer than running it."""
+    return select(table).where(table.c.project == bindparam("of_project")).order_by(*table.primary_key)
+
+
+@cache
+def _any_row_of_a_project(table: Table) -> Select[Any]:
+    return select(table.c.project).where(table.c.project == bindparam("of_project")).limit(1)
 
 
 def _configure(connection: Any, _: object) -> None:
@@ -132,9 +156,17 @@ class Records:
             yield copy
 
     def rows(self, scope: Scope, table: Table, *conditions: Any) -> Sequence[Row[Any]]:
+        every = _rows_of_a_project(table)
         with self.reading() as connection:
-            chosen = select(table).where(table.c.project == scope.project, *conditions)
-            return connection.execute(chosen.order_by(*table.primary_key)).all()
+            chosen = every.where(*conditions) if conditions else every
+            return connection.execute(chosen, {"of_project": scope.project}).all()
+
+    def has_rows(self, scope: Scope, table: Table) -> bool:
+        """Cheap enough for every turn of a job."""
+        with self.reading() as connection:
+            return bool(
+                connection.execute(_any_row_of_a_project(table), {"of_project": scope.project}).first()
+            )
 
     def put(self, scope: Scope, table: Table, values: Mapping[str, Any]) -> None:
         statement = insert(table).values({**values, "project": scope.project})

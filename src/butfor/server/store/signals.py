@@ -149,11 +149,10 @@ class SignalStore:
     def copy_changes(self, scope: Scope) -> bool:
         """One step of bringing the engine's copy up to date. Tells whether more may be left."""
         project, table = Scope(scope.project, "admin"), changed_signals
+        if not self._records.has_rows(project, table):  # as nearly always, and without the lock
+            return False
         ours = table.c.project == project.project
         oldest = select(table.c.trace_id, table.c.changed_ns).where(ours).order_by(table.c.changed_ns)
-        with self._records.reading() as connection:
-            if not connection.execute(oldest.limit(1)).first():  # as nearly always, and without the lock
-                return False
         with self._peers.lock(_topic(project)):
             with self._records.reading() as connection:
                 changed = connection.execute(oldest.limit(_STEP_TRACES)).all()
