@@ -121,6 +121,11 @@ def test_metrics_come_a_row_for_each_period_and_series(shop):
     }
     hourly = exported(shop.admin, "metrics", metric="runs", bucket="1h")
     assert (len(hourly), sum(row["value"] for row in hourly)) == (25, 2)
+    together = exported(shop.admin, "metrics", bucket="whole")
+    figures = {(row["metric"], row["percentile"]): row["value"] for row in together}
+    assert [figures[one] for one in (("runs", None), ("cost", None), ("run_latency", 99))] == pytest.approx(
+        [2, 0.006, 90], rel=0.02
+    )
     of_scores = exported(shop.admin, "metrics", evaluator="tone", bucket="whole")
     assert {row["metric"]: row["value"] for row in of_scores} == {
         "scores": 1,

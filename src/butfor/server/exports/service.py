@@ -13,7 +13,7 @@ from butfor.server.exports.batches import Batches
 from butfor.server.exports.table import Row, Table
 from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.filter import Filter
-from butfor.server.model.metrics import Question
+from butfor.server.model.metrics import MAX_QUESTIONS, Question
 from butfor.server.model.raw import RawLog, RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.signals import Signals
@@ -21,6 +21,7 @@ from butfor.server.model.span import SpanRef
 from butfor.server.otlp.to_protobuf import as_json, logs_request, trace_request
 from butfor.server.parts import Parts
 from butfor.server.store.askers import stop_if_left
+from butfor.server.store.outlines import in_batches
 from butfor.server.store.run_walk import Walked, walk
 from butfor.server.store.runs import Position, RunRow
 from butfor.server.store.sent_rows import SentRows
@@ -110,6 +111,9 @@ class Exports:
             yield piece
 
     def _metric_batches(self, scope: Scope, questions: Sequence[Question]) -> Iterator[list[Row]]:
-        for question in questions:
-            (answer,) = self._metrics.answers(scope, [question], max_top=metrics.MAX_SERIES)
-            yield from metrics.metric_batches(question, answer)
+        """Questions share their scans, unless they are split: then one alone may be as large as a reply."""
+        at_once = 1 if any(question.split for question in questions) else MAX_QUESTIONS
+        for together in in_batches(questions, at_once):
+            answers = self._metrics.answers(scope, together, max_top=metrics.MAX_SERIES)
+            for question, answer in zip(together, answers, strict=True):
+                yield from metrics.metric_batches(question, answer)
