@@ -78,7 +78,7 @@ class World:
         return self.wait_for(explanation)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def world(tmp_path_factory):
     folder = tmp_path_factory.mktemp("end-to-end")
     (folder / "reconcilers.toml").write_text(RECONCILERS)

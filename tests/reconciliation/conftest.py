@@ -33,7 +33,7 @@ def look_up(declare):
     return found
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def postgres():
     """The port of a PostgreSQL server, whose user `owner` has the password `owner-password`."""
     with Postgres() as running:

@@ -43,20 +43,42 @@ def _run(arguments, environment, log, hashes_quickly, prepare):
     main()
 
 
+def _start(process):
+    # Before Python 3.12.8, the process that preloads is not told of sys.path.
+    with _starting, mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
+        # A child runs the main module again if it can find it.
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            process.start()
+        finally:
+            sys.modules["__main__"] = main
+
+
+def _answer(pipe, function, arguments):
+    pipe.send(function(*arguments))
+
+
+def in_a_fork(function, *arguments):
+    """What it returns. For one that opens a data folder, since the engine opens only one in a process."""
+    ours, theirs = _CONTEXT.Pipe(duplex=False)
+    with ours:
+        with theirs:
+            _start(process := _CONTEXT.Process(target=_answer, args=(theirs, function, arguments)))
+        try:
+            return ours.recv()
+        except EOFError:
+            raise RuntimeError(f"{function.__name__} failed in its process") from None
+        finally:
+            process.join()
+
+
 class ForkedCommand(_CONTEXT.Process):
     def __init__(self, arguments, environment, log, hashes_quickly=False, prepare=None):
         """`prepare` is called in the new process."""
         super().__init__(
             target=_run, args=(arguments, environment, log, hashes_quickly, prepare), daemon=True
         )
-        # Before Python 3.12.8, the process that preloads is not told of sys.path.
-        with _starting, mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
-            # A child runs the main module again if it can find it.
-            main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-            try:
-                self.start()
-            finally:
-                sys.modules["__main__"] = main
+        _start(self)
 
     def wait(self, seconds=None):
         """The exit status, or None if it is still running."""

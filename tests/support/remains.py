@@ -1,25 +1,26 @@
 """Where in a data folder some words are, read decoded: compression hides them from a byte search.
 
 It lists tables, columns, indexes, parts and files itself, so that whatever is added later is searched too.
-The engine opens one folder in a process, so `remains` runs this file as a program, on a copy.
 """
 
-import json
 import shutil
-import subprocess
-import sys
 import tempfile
 import zlib
 from pathlib import Path
+
+from sqlalchemy import inspect, select, text
+
+from butfor.server.store.keyring import OperatorKeys
+from butfor.server.store.stores import Stores
+from butfor.server.store.tables import metadata
+from support.forked import in_a_fork
 
 
 def remains(data_dir, words, key=""):
     """By place, such as `spans.content` or `sql erasures.work`, the words that it holds in any case."""
     with tempfile.TemporaryDirectory(dir=data_dir.parent) as folder:
         copy = shutil.copytree(data_dir, Path(folder, "data"), symlinks=True)
-        ended = subprocess.run([sys.executable, __file__, copy, key, *words], capture_output=True, text=True)
-    assert ended.returncode == 0, ended.stderr
-    return json.loads(ended.stdout)
+        return in_a_fork(_places, copy, key, words)
 
 
 def _files(data_dir):
@@ -73,10 +74,6 @@ def _engine(engine, parts):
 
 
 def _records(records):
-    from sqlalchemy import inspect, select, text
-
-    from butfor.server.store.tables import metadata
-
     with records.reading() as connection:
         for name in inspect(connection).get_table_names():
             known = metadata.tables.get(name)  # its column types decrypt
@@ -88,9 +85,6 @@ def _records(records):
 
 
 def _everything(data_dir, key):
-    from butfor.server.store.keyring import OperatorKeys
-    from butfor.server.store.stores import Stores
-
     yield from _files(data_dir)
     parts = _set_parts_aside(data_dir)
     stores = Stores(data_dir, 0, OperatorKeys(key))
@@ -101,11 +95,10 @@ def _everything(data_dir, key):
     stores.close()
 
 
-if __name__ == "__main__":
-    folder, given_key, *sought = sys.argv[1:]
+def _places(data_dir, key, sought):
     places = {}
-    for place, held in _everything(Path(folder), given_key):
+    for place, held in _everything(data_dir, key):
         data = (held if isinstance(held, bytes) else repr(held).encode()).lower()
         if present := [word for word in sought if word.lower().encode() in data]:
             places[place] = sorted({*places.get(place, ()), *present})
-    print(json.dumps(places))
+    return places

@@ -22,7 +22,7 @@ def completed(admin, erasure):
 
 
 def settle(admin):
-    until(lambda: admin.get("/incidents")["lag_seconds"], lambda lag: not lag)
+    until(lambda: admin.get("/incidents")["lag_seconds"], lambda lag: not lag, pause=0.3)
 
 
 def swept(admin, **periods):

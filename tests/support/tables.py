@@ -1,21 +1,19 @@
-"""Every row of every table of a data folder, whichever tables it has.
-
-The engine opens one folder in a process, so `rows_of` runs this file as a program.
-"""
+"""Every row of every table of a data folder, whichever tables it has."""
 
 import hashlib
-import json
-import subprocess
-import sys
-from contextlib import nullcontext
-from pathlib import Path
+from contextlib import closing, nullcontext
+
+from sqlalchemy import inspect
+
+from butfor.server.backups.archive import written
+from butfor.server.store.keyring import OperatorKeys
+from butfor.server.store.stores import Stores
+from support.forked import in_a_fork
 
 
-def rows_of(data_dir, key="", backup=""):
+def rows_of(data_dir, key="", backup=None):
     """By table, a digest of each row. With `backup`, each store gains a table and is saved there."""
-    ended = subprocess.run([sys.executable, __file__, data_dir, key, backup], capture_output=True, text=True)
-    assert ended.returncode == 0, ended.stderr
-    return {table: set(rows) for table, rows in json.loads(ended.stdout).items()}
+    return in_a_fork(_digests, data_dir, key, backup)
 
 
 def _add_tables(stores):
@@ -26,8 +24,6 @@ def _add_tables(stores):
 
 
 def _tables(stores):
-    from sqlalchemy import inspect
-
     for name, kind in stores.engine.rows(
         "SELECT name, engine FROM system.tables WHERE database = 'butfor'", {}
     ):
@@ -39,23 +35,13 @@ def _tables(stores):
     yield "blobs", [(path.parts[-3:], path.read_bytes()) for path in stores.folder.blobs.glob("*/*/*")]
 
 
-def _main(data_dir, key, backup):
-    from butfor.server.backups.archive import written
-    from butfor.server.store.keyring import OperatorKeys
-    from butfor.server.store.stores import Stores
-
-    stores = Stores(Path(data_dir), 0, OperatorKeys(key))
-    if backup:
-        _add_tables(stores)
-        with stores.snapshots.taken(nullcontext()) as snapshot, Path(backup).open("wb") as file:
-            file.writelines(written(stores, snapshot, "0" * 12))
-    digests = {
-        name: [hashlib.sha256(repr(row).encode()).hexdigest()[:16] for row in rows]
-        for name, rows in _tables(stores)
-    }
-    print(json.dumps(digests))
-    stores.close()
-
-
-if __name__ == "__main__":
-    _main(*sys.argv[1:])
+def _digests(data_dir, key, backup):
+    with closing(Stores(data_dir, 0, OperatorKeys(key))) as stores:
+        if backup:
+            _add_tables(stores)
+            with stores.snapshots.taken(nullcontext()) as snapshot, backup.open("wb") as file:
+                file.writelines(written(stores, snapshot, "0" * 12))
+        return {
+            name: {hashlib.sha256(repr(row).encode()).hexdigest()[:16] for row in rows}
+            for name, rows in _tables(stores)
+        }
