@@ -273,7 +273,7 @@ def test_remapping_and_sampling_reach_every_shard(cluster, project, admins, post
         (going,) = until(lambda: postgres.execute("SELECT traces::json FROM withdrawals").fetchone(), bool)
         assert sum(rows_by_shard(cluster, project)) == 32
         for admin in admins:
-            assert admin.request("PUT", f"/traces/{going[0]}/review", {"outcome": "bad"}).status_code == 404
+            assert admin.request("PUT", f"/traces/{going[0]}/review", {"outcome": "bad"}).status_code == 410
     until(lambda: first.get("/sampling")["dropped_bytes"], bool, pause=0.3)
     assert sum(rows_by_shard(cluster, project)) == 32 - len(going) == ENOUGH_RUNS
     assert audit(first)["status"] == "passed"
