@@ -67,8 +67,6 @@ class _OpenProposals:
             proposal.response = response.get("response")
 
     def take(self, span: Span, arguments: Any) -> Proposal | None:
-        if not self._waiting:
-            return None
         for key in (
             ("id", span.tool_call_id),
             ("values", span.tool, _unnamed(arguments)),
@@ -85,6 +83,9 @@ class _OpenProposals:
 
 def pair_executions(trace: Trace, contents: Mapping[SpanRef, Content]) -> dict[str, Proposal]:
     """By the tool span's id. A call's id decides, then its name and arguments, then its name and turn."""
+    answers = (message for content in contents.values() for message in content.output_messages)
+    if not any(part.get("type") == "tool_call" for message in answers for part in message.parts):
+        return {}
     proposals, pairs = _OpenProposals(), {}
     for span in calls_in_order(trace):
         content = contents.get(span.ref) or Content()

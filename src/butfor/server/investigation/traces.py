@@ -43,10 +43,10 @@ def contents_of(
     trace: Trace, spans: Collection[Span], raws: Mapping[SpanRef, RawSpan]
 ) -> dict[SpanRef, Content]:
     """Content for every span of the trace: empty for those with no entry in `raws`."""
-    read = {
-        span.ref: dialects.read_content(raw, span) if (raw := raws.get(span.ref)) else Content()
-        for span in spans
-    }
+    read = {}
+    for span in spans:
+        raw = raws.get(ref := span.ref)
+        read[ref] = dialects.read_content(raw, span) if raw else Content()
     return merge_contents(trace, read)
 
 

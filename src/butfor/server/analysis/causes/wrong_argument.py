@@ -87,7 +87,7 @@ def _suspect(case: Case, call: Call, argument: Argument) -> Suspicion | None:
         return None
     if habit:
         is_constant = case.norms.values(call.name, field)[argument.key] >= habit.runs
-        is_usual = is_constant or habit.places.intersection(argument.places)
+        is_usual = is_constant or argument.is_from(habit.places)
         return None if is_usual else _against_habit(case, call, argument, habit)
     if argument.source or argument.calculation or not case.graph.shows_all_inputs:
         return None

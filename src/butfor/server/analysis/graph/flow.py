@@ -125,6 +125,11 @@ class Argument:
         """An amount or an identifier, which a model has to copy and cannot choose."""
         return bool(numbers_of(self.leaf.value)) or text.names_one_thing(str(self.leaf.value))
 
+    def is_from(self, places: Set[str]) -> bool:
+        """Whether it has one of these places. What was said is looked at first, which mostly settles it."""
+        spoken = self._flow.spoken_holders(self.leaf.value, self._position)
+        return any(f"{one.place} 1" in places for one in spoken) or not places.isdisjoint(self.places)
+
     def place_of(self, passage: Passage) -> str:
         return f"{passage.place} {self.factor}"
 
@@ -157,8 +162,12 @@ class Flow:
         self._spoken, self._outside = spoken, outside
 
     @lazy
+    def _spoken_index(self) -> PassageIndex:
+        return PassageIndex(self._spoken)
+
+    @lazy
     def _indexes(self) -> tuple[PassageIndex, PassageIndex]:
-        return PassageIndex(self._spoken), PassageIndex(_first_of_each(self._outside))
+        return self._spoken_index, PassageIndex(_first_of_each(self._outside))
 
     @lazy
     def _prose(self) -> str:
@@ -209,6 +218,9 @@ class Flow:
         key = canonical(value)
         found = (passage for index in self._indexes for passage in index.with_value(value, position))
         return [passage for passage in found if not _is_echo(passage, key)]
+
+    def spoken_holders(self, value: Any, position: float) -> list[Passage]:
+        return self._spoken_index.with_value(value, position)
 
     def stands_in_prose(self, value: Any, position: float) -> bool:
         """Whether one of its holders is outside prose."""

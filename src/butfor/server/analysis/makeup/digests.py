@@ -120,5 +120,6 @@ def _without_dates(text: str) -> str:
     return str(_PER_RUN.sub(VARIABLE, text))
 
 
+@memo(64)
 def prompt_digest(text: str) -> str:
     return _digest(text) if text else ""

@@ -155,9 +155,10 @@ class _Agent:
                 seen = self._see(span, "tool_schema", definition.name, offered=offered)
                 if (span.kind == "llm" or not seen.digests) and (digest := schema_digest(definition)):
                     seen.digests.setdefault(digest, span.ref)
-            if span.kind == "llm":
+            if span.kind == "llm" and content.parameters:
                 asked = ((name, content.parameters.get(name)) for name in _SETTINGS)
-                self._take_model(span, "model", **{name: f"{n:g}" for name, n in asked if _is_setting(n)})
+                if settings := {name: f"{n:g}" for name, n in asked if _is_setting(n)}:
+                    self._take_model(span, "model", **settings)
             may_prompt = span.kind == "llm" or (span.kind == "agent" and not is_prompted)
             if may_prompt and (digest := prompt_digest(system_prompt(content, self._ids))):
                 self._see(span, "prompt", prompt_name(span)).digests.setdefault(digest, span.ref)
