@@ -37,7 +37,7 @@ def model():
 def three(tmp_path_factory, model):
     """A process that runs no jobs, and two workers that take no spans."""
     settings = {"admin_key": ADMIN_KEY, "settle_seconds": 0, "spend_cap_tokens": CAP_TOKENS, **model.settings}
-    settings["provider_timeout"] = 600  # or a call that hangs would be made again
+    settings["provider_timeout_seconds"] = 600  # or a call that hangs would be made again
     roles = "ingest,web", "web,worker", "web,worker"
     with RunningCluster(tmp_path_factory.mktemp("three"), roles, **settings) as running:
         yield running
