@@ -197,21 +197,33 @@ class ServerEngine(Engine):
         self._mutations.end_orphans(blocking=True)
 
     def replaced_parts(self) -> list[str]:
-        """Asked for `_state`, a server lists a part until its files are gone. It loads old ones late."""
-        parts = []
-        for node in self._every_node():
-            for table in self._shards.tables(node):
-                node.command(f"SYSTEM WAIT LOADING PARTS {self._shards.local_database}.{table}")
-            sql = f"SELECT table, name, _state FROM system.parts WHERE {self._shards.ours} AND NOT active"
-            parts += [f"{node.name} {table} {name}" for table, name, _ in node.rows(sql)]
-        return parts
+        return [
+            part for node in self._every_node() for part in self._replaced(node, self._shards.tables(node))
+        ]
 
     def still_there(self, parts: Sequence[str]) -> bool:
-        return bool(parts) and not set(parts).isdisjoint(self.replaced_parts())
+        places = [part.split() for part in parts]
+        for node in self._every_node():
+            tables = {table for name, table, _ in places if name == node.name}
+            if tables and not set(parts).isdisjoint(self._replaced(node, tables)):
+                return True
+        return False
+
+    def _replaced(self, node: Node, tables: Collection[str]) -> list[str]:
+        """A server that has just started lists old parts late."""
+        for table in tables:
+            node.command(f"SYSTEM WAIT LOADING PARTS {self._shards.local_database}.{table}")
+        return [f"{node.name} {table} {name}" for table, name, _ in self._inactive(node)]
+
+    def _inactive(self, node: Node) -> Sequence[Sequence[str]]:
+        """Asked for `_state`, a server lists a part until its files are gone."""
+        return node.rows(
+            f"SELECT table, name, _state FROM system.parts WHERE {self._shards.ours} AND NOT active"
+        )
 
     def hasten_cleanup(self) -> None:
         for node in self._every_node():
-            for table in self._shards.tables(node):
+            for table in {table for table, _, _ in self._inactive(node)}:
                 node.command(f"SYSTEM START CLEANUP {self._shards.local_database}.{table}")
 
     def forget_cached(self) -> None:
