@@ -90,7 +90,7 @@ class VerdictIndex:
     def _lock(self, scope: Scope) -> Lock:
         return self._peers.lock(f"verdicts of {scope.project}")
 
-    def _reopened(self, scope: Scope, limit: int) -> Sequence[Row[Any]]:
+    def _reopened(self, scope: Scope, limit: int) -> Sequence[Row[Any, Any]]:
         table = tables.reopened_traces
         if not self._stores.records.has_rows(scope, table):
             return []
