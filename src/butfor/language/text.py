@@ -8,6 +8,8 @@ from itertools import filterfalse, groupby
 
 import re2
 
+from butfor.contract.normal_forms import normalized
+
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
 _JOINERS = ".,-/:@_"
 _DIGITS = frozenset("0123456789")
@@ -43,7 +45,7 @@ _TOKENS.update({ord("\N{ARABIC DECIMAL SEPARATOR}"): ".", ord("\N{ARABIC THOUSAN
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    return normalized("NFKC", text).casefold()
 
 
 def words(text: str) -> list[str]:

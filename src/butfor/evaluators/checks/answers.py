@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
-from unicodedata import normalize
 
 from butfor.contract.jsontext import decoded
+from butfor.contract.normal_forms import normalized
 from butfor.evaluators.building.seen import has_holes
 from butfor.evaluators.checks.base import Check
 from butfor.evaluators.fields import UNSET, spec_field
@@ -67,7 +67,7 @@ class Answer(Check):
             return list(map(self._folded, value))
         if not isinstance(value, str):
             return value
-        return normalize("NFC", value.casefold() if self.ignore_case else value)
+        return normalized("NFC", value.casefold() if self.ignore_case else value)
 
     def _whole(self, value: Any) -> Any:
         """The SDK records an answer of true as the text `true`."""

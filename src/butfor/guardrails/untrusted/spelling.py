@@ -2,12 +2,12 @@
 
 import html
 import re
-import unicodedata
 from collections.abc import Iterator, Set
 from functools import cached_property
 from itertools import accumulate, islice
 from urllib.parse import unquote
 
+from butfor.contract.normal_forms import normalized
 from butfor.language import text
 
 MOST_MENTIONS = 64  # of one value in one text
@@ -31,7 +31,7 @@ _EDGES = ".:!?*'‘’"
 
 
 def _folded(written: str) -> str:
-    return unicodedata.normalize("NFKC", written).casefold()
+    return normalized("NFKC", written).casefold()
 
 
 def _plain_address(chunk: str) -> str:
@@ -55,7 +55,7 @@ def _is_address(plain: str) -> bool:
 
 def _addresses(written: str) -> Iterator[str]:
     """Each in its plain form. A file's name passes for a host."""
-    for chunk in _CHUNKS.findall(unicodedata.normalize("NFKC", written)):
+    for chunk in _CHUNKS.findall(normalized("NFKC", written)):
         has_marks = "." in chunk[:-1] or "@" in chunk or "://" in chunk
         if has_marks and (_is_address(plain := _plain_address(chunk.casefold())) or "://" in chunk):
             yield plain
@@ -101,7 +101,7 @@ class Value:
 
     def entries(self) -> list["Value"]:
         """Of a list with addresses in it, such as “Ann <ann@example.com>, +14155550100”. Otherwise itself."""
-        chunks = () if self.address else _CHUNKS.findall(unicodedata.normalize("NFKC", self.written))
+        chunks = () if self.address else _CHUNKS.findall(normalized("NFKC", self.written))
         found = [Value(one.strip(_EDGES)) for one in dict.fromkeys(chunks) if not one.isalpha()]
         if not any(one.is_mailbox_or_link for one in found):
             return [self]

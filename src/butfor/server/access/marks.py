@@ -1,7 +1,6 @@
 """Text as keyed hashes of its words, so that whoever knows a value can find it and nobody can read it."""
 
-import unicodedata
-
+from butfor.contract.normal_forms import normalized
 from butfor.server.model.scope import Scope
 from butfor.server.store.subjects import Subjects
 
@@ -10,7 +9,7 @@ _SEPARATORS = str.maketrans(dict.fromkeys("\"'“”‘’`()[]{}<>=!~,;:/\\|?*&
 
 def words(text: str) -> list[str]:
     """Those of `user = "Ada@x.example"` include those of `ada@x.example`."""
-    folded = unicodedata.normalize("NFKC", text.encode(errors="replace").decode()).casefold()
+    folded = normalized("NFKC", text.encode(errors="replace").decode()).casefold()
     trimmed = (word.strip(".-") for word in folded.translate(_SEPARATORS).split())
     return list(dict.fromkeys(word for word in trimmed if word))
 

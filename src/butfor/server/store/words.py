@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import re2
 
 from butfor.contract.jsontext import whole_characters
+from butfor.contract.normal_forms import normalized
 
 # Scripts that are written without spaces, or that attach particles to words: each character is a token.
 _UNSPACED = re2.compile(
@@ -54,7 +55,7 @@ _folding = _Folding()
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).translate(_folding)
+    return normalized("NFKC", text).translate(_folding)
 
 
 def _pieces(serialised: bytes) -> list[str]:
