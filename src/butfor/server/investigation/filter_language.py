@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import re2
 
+from butfor.contract.jsontext import whole_characters
 from butfor.server.investigation.errors import FilterError
 from butfor.server.model.filter import CHOICES, FIELDS, AllOf, AnyOf, Condition, Field, Filter, Not, Operator
 from butfor.server.model.time import nanoseconds
@@ -76,6 +77,7 @@ def parse_filter(text: str) -> Filter:
     if len(text) > MAX_FILTER_CHARACTERS:
         message = f"A filter holds at most {MAX_FILTER_CHARACTERS:,} characters."
         raise FilterError(message, MAX_FILTER_CHARACTERS, len(text) - MAX_FILTER_CHARACTERS)
+    text = whole_characters(text)
     try:
         tree = _parser().parse(text)
     except UnexpectedCharacters as error:

@@ -8,6 +8,7 @@ from butfor.server.store.makeups import USED, VERSION, line
 from butfor.server.store.query import Query
 
 _COLUMNS = {"agent": "agent", "agent_release": "release"}
+_MOST_NEEDLES = 255  # in one call of multiSearchAny
 
 
 def hides_digest(sees_content: bool, part: str) -> bool:
@@ -27,7 +28,8 @@ def _test(query: Query, chosen: Condition) -> str:
         facts = (VERSION,) if hides_digest(query.sees_content, chosen.member) else (VERSION, DIGEST)
         lines = [line(chosen.member, fact, value) for fact in facts for value in values]
     sought = ["\n" + one + "\n" for one in lines]
-    return " OR ".join(f"position(bundle, {query.text(one)}) > 0" for one in sought) or "0"
+    some = (sought[at : at + _MOST_NEEDLES] for at in range(0, len(sought), _MOST_NEEDLES))
+    return " OR ".join(f"multiSearchAny(bundle, {query.texts(needles)})" for needles in some) or "0"
 
 
 def makeup_condition(query: Query, *together: Condition) -> str:

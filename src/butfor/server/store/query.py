@@ -49,6 +49,9 @@ class Query:
     def number(self, value: float) -> str:
         return self._bind(value, "Float64")
 
+    def numbers(self, values: Iterable[float]) -> str:
+        return self._bind(list(values), "Array(Float64)")
+
     def spans(self, *conditions: str) -> str:
         return self._source("spans", conditions)
 

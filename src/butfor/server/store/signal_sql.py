@@ -17,7 +17,10 @@ def signal_condition(query: Query, chosen: Condition) -> str:
     name = chosen.field.name
     words = [value for value in chosen.values if isinstance(value, str) and value != "none"]
     numbers = [value for value in chosen.values if not isinstance(value, str)]
-    tests = [f"item {chosen.operator} {query.number(number)}" for number in numbers]
+    if len(numbers) > 1:  # a test for each could be more than the engine takes in one query
+        tests = [f"has({query.numbers(numbers)}, item)"]
+    else:
+        tests = [f"item {chosen.operator} {query.number(number)}" for number in numbers]
     if name == "score.":
         evaluator = query.text(chosen.member)
         present = f"mapContains(outcomes, {evaluator})"
@@ -25,7 +28,7 @@ def signal_condition(query: Query, chosen: Condition) -> str:
         tests += [f"outcomes[{evaluator}] IN {query.texts(words)}"] if words else []
     elif name == "feedback.rating":
         present = "notEmpty(ratings)"
-        tests += [f"item {_SENTIMENTS[word]} {NEUTRAL}" for word in words]
+        tests += [f"item {_SENTIMENTS[word]} {NEUTRAL}" for word in dict.fromkeys(words)]
         tests = [f"arrayExists(item -> {test}, ratings)" for test in tests]
     else:
         items = "mapValues(outcomes)" if name == "evaluation" else "kinds"
