@@ -4,13 +4,14 @@ import ast
 import csv
 import json
 import re
-import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from butfor.contract.jsontext import decoded, parse_json
+from butfor.contract.normal_forms import normalized
 from butfor.datasets.columns import JSON_CELLS, Chosen, folded, parts_of
 from butfor.datasets.errors import CaseFileError
 from butfor.datasets.records import Record
@@ -45,7 +46,7 @@ def _rows(text: str, separator: str, header_line: int | None = None) -> Iterator
             cause = "is never closed" if "end of data" in str(error) else "ends before its cell does"
             advice = 'Within a quoted cell, write " as "".'
             raise CaseFileError(f"a quotation that opens in this row {cause}. {advice}", line) from None
-        cells = [unicodedata.normalize("NFC", cell.strip()) for cell in row]
+        cells = [normalized("NFC", cell.strip()) for cell in row]
         while cells and not cells[-1]:
             cells.pop()
         is_fence = len(row) == 1 and _CODE_FENCE.fullmatch(row[0].strip())
@@ -97,7 +98,7 @@ def _other_header(above: list[_Row], header_line: int, width: int) -> _Row | Non
 def cell_value(cell: str) -> Any:
     """Text, so that 007 stays 007, unless it holds an object or a list, as JSON or as pandas writes it."""
     if cell.startswith(_STARTS_AS_PYTHON) and len(cell) <= _LONGEST_PYTHON_VALUE:
-        with suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        with suppress(ValueError, TypeError, SyntaxError, OverflowError, MemoryError, RecursionError):
             return parse_json(json.dumps(ast.literal_eval(cell)))
     return decoded(cell)
 
@@ -120,8 +121,7 @@ def table_records(text: str, chosen: Chosen) -> tuple[list[str], Iterator[Record
     separator, (header_line, cells) = _header(text, chosen)
     names = [cell or f"column {number}" for number, cell in enumerate(cells, 1)]
     names = [JSON_CELLS if folded(name) == folded(JSON_CELLS) else name for name in names]
-    if len(set(names)) < len(names):
-        twice = next(name for index, name in enumerate(names) if name in names[:index])
+    if twice := next((name for name, count in Counter(names).items() if count > 1), None):
         raise CaseFileError(f"two columns are called “{twice}”. Rename one.", header_line)
 
     def records() -> Iterator[Record]:

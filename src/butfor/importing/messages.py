@@ -73,19 +73,20 @@ def recorded_time(fields: Object) -> int | None:
 def read_messages(entries: list[Any]) -> list[Message]:
     messages: list[Message] = []
     for number, entry in enumerate(entries, 1):
-        if not is_message(entry):
+        fields = as_object(entry)
+        fields = fields if "role" in fields else fields | as_object(fields.get("message"))
+        if not (is_message(entry) and ("role" in fields or str(fields.get("type")) in _ITEM_ROLES)):
             raise UnreadableError(f'Message {number} has no "role".')
-        fields = entry if "role" in entry else entry | as_object(entry.get("message"))
         role = _ROLES.get(str(fields.get("role")).strip().lower()) or _ITEM_ROLES.get(str(fields.get("type")))
         if role is None:
             shown = str(fields["role"])[:40]
             raise UnreadableError(
                 f"Message {number} has the role {shown!r}, not system, user, assistant or tool."
             )
-        message = Message(role, _parts(fields, role), recorded_time(fields), fields)
+        message = Message(role, _parts(fields, role), recorded_time(fields), dict(fields))
         if messages and _is_one_reply(messages[-1], message):
             messages[-1].parts += message.parts
-            messages[-1].response = messages[-1].response | fields
+            messages[-1].response |= fields
         else:
             messages += _results_apart(message)
     return messages

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import OrderedDict, defaultdict
 from typing import Any
 
 from butfor.contract import attributes as names
@@ -25,6 +26,29 @@ def otlp_request(transcript: Transcript, start_ns: int) -> Object:
     return {"resourceSpans": [{"resource": resource, "scopeSpans": [scope]}]}
 
 
+class _Unanswered:
+    """The tool calls of one reply that have no result yet."""
+
+    def __init__(self, calls: list[Object]) -> None:
+        self._calls = OrderedDict(enumerate(calls))
+        self._places: defaultdict[tuple[str, str | None], list[int]] = defaultdict(list)
+        for place, call in reversed(self._calls.items()):
+            for key in ("id", "name"):
+                self._places[key, _text(call.get(key))].append(place)
+
+    def take(self, result: Object) -> Object:
+        """By id, or else by name, or else in order. Some transcripts give every call the same id, or none."""
+        for key in ("id", "name"):
+            places = self._places[key, _text(result[key])] if result.get(key) else []
+            while places:
+                if call := self._calls.pop(places.pop(), None):
+                    return call
+        first = next(iter(self._calls.values()), None)
+        return (
+            self._calls.popitem(last=False)[1] if first and not (result.get("id") and first.get("id")) else {}
+        )
+
+
 class _Spans:
     def __init__(self, transcript: Transcript, start_ns: int) -> None:
         self._transcript = transcript
@@ -33,7 +57,7 @@ class _Spans:
         self._history: list[str] = []
         self._history_size = 0
         self._unseen_from = 0
-        self._unanswered: list[Object] = []
+        self._unanswered = _Unanswered([])
 
     def build(self) -> list[Object]:
         for message in self._transcript.messages:
@@ -63,13 +87,13 @@ class _Spans:
 
     def _add_reply(self, message: Message, began: int) -> None:
         fields, response = self._transcript.fields, message.response
-        model = _text(fields.get("model")) or _text(response.get("model"))
+        model = _model(fields) or _model(response)
         is_short = self._history_size <= MAX_HISTORY_CHARACTERS
         tools = fields.get("tools") or fields.get("functions")
         attributes = {
             "gen_ai.operation.name": "chat",
             "gen_ai.request.model": model,
-            "gen_ai.response.model": _text(response.get("model")),
+            "gen_ai.response.model": _model(response),
             "gen_ai.response.finish_reasons": _text(
                 response.get("finish_reason") or response.get("stop_reason")
             ),
@@ -81,24 +105,15 @@ class _Spans:
         self._spans.append(self._span(len(self._spans) + 1, f"chat {model or ''}".strip(), began, attributes))
         self._unseen_from = len(self._history) + 1
         if calls := [part for part in message.parts if part["type"] == "tool_call"]:
-            self._unanswered = calls[::-1]
-
-    def _answered_call(self, result: Object) -> Object:
-        """By id, or else by name, or else in order. Some transcripts give every call the same id, or none."""
-        waiting = self._unanswered
-        for key in ("id", "name"):
-            for index in reversed(range(len(waiting))) if result.get(key) else ():
-                if waiting[index].get(key) == result[key]:
-                    return waiting.pop(index)
-        return waiting.pop() if waiting and not (result.get("id") and waiting[-1].get("id")) else {}
+            self._unanswered = _Unanswered(calls)
 
     def _add_tool_call(self, result: Object, began: int) -> None:
-        call = self._answered_call(result)
-        name = call.get("name") or result.get("name") or "unknown"
+        call = self._unanswered.take(result)
+        name = _text(call.get("name")) or _text(result.get("name")) or "unknown"
         attributes = {
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.tool.name": name,
-            "gen_ai.tool.call.id": call.get("id") or result.get("id"),
+            "gen_ai.tool.call.id": _text(call.get("id")) or _text(result.get("id")),
             "gen_ai.tool.call.arguments": _json(call.get("arguments")),
             "gen_ai.tool.call.result": _json(result.get("response")),
         }
@@ -165,6 +180,11 @@ def _usage(usage: Object) -> Object:
 
 def _text(value: Any) -> str | None:
     return str(value) if isinstance(value, str | int) and value != "" else None
+
+
+def _model(fields: Object) -> str | None:
+    """Cut short, since every reply repeats it."""
+    return (name := _text(fields.get("model"))) and name[:_LONGEST_METADATA]
 
 
 def _json(value: Any) -> str | None:
