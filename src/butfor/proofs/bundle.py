@@ -2,14 +2,13 @@
 
 import io
 import json
-import lzma
 import zlib
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from butfor.proofs.errors import ProofError
 
@@ -21,6 +20,8 @@ MAX_BYTES = 2**30
 # How the files begin that the Finder and the Explorer leave in a folder or a zip.
 _APPLE_DOUBLE = b"\x00\x05\x16\x07"
 _FOLDER_VIEWS = {".DS_Store": b"\x00\x00\x00\x01Bud1", "Thumbs.db": b"\xd0\xcf\x11\xe0"}
+# A damaged offset fails as a seek does.
+_DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, OverflowError)
 
 README_TEXT = f"""\
 The evidence of one task, from a Butfor server
@@ -97,17 +98,23 @@ def _read_folder(folder: Path) -> dict[str, bytes]:
 
 
 def _read_zip(path: Path) -> dict[str, bytes]:
+    with path.open("rb") as file:
+        try:
+            return _unzipped(ZipFile(file))
+        except _DAMAGE as error:
+            raise ProofError(f"It is not a whole zip file ({error}).") from None
+
+
+def _unzipped(archive: ZipFile) -> dict[str, bytes]:
+    _require_room(sum(member.file_size for member in archive.infolist()))
     files = {}
-    try:
-        with ZipFile(path) as archive:
-            _require_room(sum(member.file_size for member in archive.infolist()))
-            for member in archive.infolist():
-                name = member.filename.replace("\\", "/")
-                if name in files:
-                    raise ProofError(f"{name} is in it twice.")
-                if member.file_size or not name.endswith("/"):
-                    with archive.open(member) as file:
-                        files[name] = file.read(member.file_size + 1)
-    except (BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError) as error:
-        raise ProofError(f"It is not a whole zip file ({error}).") from None
+    for member in archive.infolist():
+        name = member.filename.replace("\\", "/")
+        if name in files:
+            raise ProofError(f"{name} is in it twice.")
+        if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # zipfile unpacks others with no limit
+            raise ProofError(f"{name} is not compressed with Deflate. Unpack the zip, and verify its folder.")
+        if member.file_size or not name.endswith("/"):
+            with archive.open(member) as file:
+                files[name] = file.read(member.file_size + 1)
     return files

@@ -110,14 +110,7 @@ def verify(files: Mapping[str, bytes], key: PublicKey, authorities: Authorities 
         if name.startswith(bundle.TIMESTAMPS) and name.endswith(".tsr"):
             with result.checking(name):
                 stamps |= _check_timestamp(files, name.removesuffix(".tsr"), key, signed, authorities)
-    attachments = {
-        name.removeprefix(bundle.FILES).partition(".")[0]: sha256(data).hexdigest()
-        for name, data in files.items()
-        if name.startswith(bundle.FILES)
-    }
-    for name in sorted(name for name in files if name.startswith(bundle.EVIDENCE)):
-        with result.checking(name):
-            result.records.append(_check_record(name, members(files[name]), signed, stamps, attachments))
+    _check_evidence(files, signed, stamps, result)
     if authorities and not result.problems and (bare := [r for r in result.records if not r.timestamped_at]):
         result.problems += [f"{record.file}: It has no timestamp." for record in bare]
     return result
@@ -152,16 +145,51 @@ def _check_timestamp(
     return {old.size: stamped_at(files[f"{stem}.tsr"], files[f"{stem}.txt"], authorities)}
 
 
+class _Attachments:
+    """The large values and media of a bundle. Each must be sealed by one of its records."""
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self.unsealed = {name for name in files if name.startswith(bundle.FILES)}
+        self._by_id = {
+            name.removeprefix(bundle.FILES).partition(".")[0]: (name, sha256(files[name]).hexdigest())
+            for name in sorted(self.unsealed)
+        }
+
+    def check(self, blob_id: str, sealed: Mapping[str, str] | None) -> None:
+        name, digest = self._by_id.get(blob_id, ("", None))
+        if digest != (sealed and sealed["sha256"]):
+            raise ProofError(f"The log sealed another file {blob_id}.")
+        self.unsealed.discard(name)
+
+
+def _check_evidence(
+    files: Mapping[str, bytes], signed: Checkpoint, stamps: Mapping[int, datetime], result: Verification
+) -> None:
+    attachments = _Attachments(files)
+    first_with: dict[int, str] = {}
+    for name in sorted(name for name in files if name.startswith(bundle.EVIDENCE)):
+        with result.checking(name):
+            record = _check_record(name, members(files[name]), signed, stamps, attachments)
+            if (
+                first := first_with.setdefault(record.index, name)
+            ) != name:  # it would read as a second attempt
+                raise ProofError(f"It is a copy of {first}.")
+            result.records.append(record)
+    if not result.problems:
+        result.problems += [f"{name}: No record seals it." for name in sorted(attachments.unsealed)]
+
+
 def _check_record(
     file: str,
     parts: dict[str, bytes],
     signed: Checkpoint,
     stamps: Mapping[int, datetime],
-    attachments: Mapping[str, str],
+    attachments: _Attachments,
 ) -> Record:
     proof, received_at = json.loads(parts.pop("proof")), json.loads(parts.pop("received_at"))
     index, data, path = proof["index"], from_base64(proof["leaf"]), [*map(from_base64, proof["path"])]
-    if index in signed.disowned or not merkle.is_included(data, index, path, signed.size, signed.root):
+    is_placed = type(index) is int and index not in signed.disowned
+    if not (is_placed and merkle.is_included(data, index, path, signed.size, signed.root)):
         raise ProofError("Its leaf is not in the log.")
     if not isinstance(leaf := parse_leaf(data), Evidence | Resealed | JournalEntry):
         raise ProofError("Its leaf seals no record.")
@@ -178,8 +206,7 @@ def _check_record(
         raise ProofError("The log has another time of arrival.")
     content: dict[str, Any] = _SKIPPER.decode(parts.get("content", b"{}").decode())
     for blob_id, sealed in content.get("files", {}).items():
-        if attachments.get(blob_id) != (sealed and sealed["sha256"]):
-            raise ProofError(f"The log sealed another file {blob_id}.")
+        attachments.check(blob_id, sealed)
     first = _SKIPPER.decode(parts[names[0]].decode())
     name = first["facts"].get("outcome", "cleared") if isinstance(leaf, JournalEntry) else first["name"]
     timestamped_at = min((moment for size, moment in stamps.items() if index < size), default=None)
