@@ -10,7 +10,7 @@ from support.server import ON_A_CLUSTER, RunningServer
 
 _GROUP_OF = {
     **dict.fromkeys(("browser", "demo", "frameworks", "packaging", "forwarding", "contracts"), "first"),
-    **dict.fromkeys(("analysis", "assembly", "dialects", "otlp", "redaction"), "first"),
+    **dict.fromkeys(("analysis", "assembly", "dialects", "otlp", "redaction", "cluster"), "first"),
     **dict.fromkeys(("access", "attestation", "capture", "end_to_end", "ledger"), "second"),
     **dict.fromkeys(("people", "privacy", "reconciliation", "sdk", "operations"), "second"),
 }

@@ -5316,7 +5316,7 @@ export interface components {
         };
         /**
          * Batch
-         * @description A prompt's run over a dataset. The server forgets it when it stops; its experiments stay.
+         * @description A prompt's run over a dataset. It ends with the process that runs it; its experiments stay.
          */
         Batch: {
             /** Id */
@@ -5986,6 +5986,15 @@ export interface components {
             judge_model: string | null;
             /** Error */
             error: string | null;
+        };
+        /** Cluster */
+        Cluster: {
+            /** Processes */
+            processes: components["schemas"]["Process"][];
+            /** Stores */
+            stores: components["schemas"]["SharedStore"][];
+            /** Warnings */
+            warnings: string[];
         };
         /** ComparedCase */
         ComparedCase: {
@@ -10553,6 +10562,31 @@ export interface components {
             length?: number | null;
             sampled_out?: components["schemas"]["SampledOutRun"] | null;
         };
+        /** Process */
+        Process: {
+            /** Id */
+            id: string;
+            /** Host */
+            host: string | null;
+            /** Roles */
+            roles: string[];
+            /** Version */
+            version: string;
+            /**
+             * Started At
+             * Format: date-time
+             */
+            started_at: string;
+            /** Grpc Port */
+            grpc_port: number | null;
+            /** Obstacle */
+            obstacle: string | null;
+            /**
+             * Is Answering
+             * @default false
+             */
+            is_answering: boolean;
+        };
         /** Progress */
         Progress: {
             /** Steps */
@@ -12620,6 +12654,23 @@ export interface components {
             last_backup_at: string | null;
             /** Is Trial */
             is_trial: boolean;
+            cluster: components["schemas"]["Cluster"] | null;
+        };
+        /** SharedStore */
+        SharedStore: {
+            /**
+             * Name
+             * @enum {string}
+             */
+            name: "PostgreSQL" | "ClickHouse" | "S3";
+            /** Holds */
+            holds: string;
+            /** Used Bytes */
+            used_bytes: number | null;
+            /** Free Bytes */
+            free_bytes: number | null;
+            /** Fault */
+            fault: string | null;
         };
         /** SignInWays */
         SignInWays: {
