@@ -4,11 +4,11 @@ As with secrets, rules read UTF-8 bytes, and a trigger still matches after JSON 
 """
 
 import ipaddress
-import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from butfor.contract.normal_forms import normalized
 from butfor.redaction import phones
 from butfor.redaction.rule import EDGE, pattern
 
@@ -65,7 +65,7 @@ def _emails(text: bytes, _name: bytes, _region: str | None) -> Iterator[tuple[in
             continue
         if not _LOGS_IN.search(text[max(start - _CONTEXT_BYTES, 0) : start]):
             address = f"{_unescaped(local)}@{_unescaped(domain)}"
-            yield start, match.end(), unicodedata.normalize("NFC", address).lower()
+            yield start, match.end(), normalized("NFC", address).lower()
 
 
 _COUNTRIES_BY_IBAN_LENGTH = {

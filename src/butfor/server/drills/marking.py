@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
+from butfor.contract.normal_forms import normalized
 from butfor.server.model.drill import AnswerKey, DrillAnswer, DrillMarks
 
 _NOBODY = (["nobody"], ["no", "one"], ["none"], ["nothing"])
@@ -10,7 +11,7 @@ _FILLERS = frozenset(("the", "policy", "version", "decision"))
 
 
 def _words(text: str) -> list[str]:
-    letters = (c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+    letters = (c for c in normalized("NFKD", text.casefold()) if not unicodedata.combining(c))
     words = "".join(letter if letter.isalnum() else " " for letter in letters).split()
     return [word for word in words if word not in _FILLERS] or words
 
