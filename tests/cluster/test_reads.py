@@ -14,7 +14,7 @@ from store.test_long_tables import (  # noqa: F401
     test_a_common_word_gives_each_trace_once_by_its_first_match,
     test_a_metric_skips_old_parts_and_counts_no_replaced_row,
     test_pages_hold_the_latest_row_of_each_run_once,
-    test_spans_are_counted_once_a_share_at_a_time,
+    test_spans_are_counted_once,
     test_the_nearest_runs_are_those_of_the_whole_table,
 )
 from support.cluster import services

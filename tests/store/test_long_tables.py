@@ -165,9 +165,20 @@ def test_a_common_word_gives_each_trace_once_by_its_first_match(stores, firsts, 
     assert [(hit.start_ns, hit.trace_id) for hit in found] == expected
 
 
-def test_spans_are_counted_once_a_share_at_a_time(stores, firsts, monkeypatch):
-    monkeypatch.setattr(spans, "_ROWS_COUNTED_AT_ONCE", 70)
+def test_spans_are_counted_once(stores, firsts):
     assert stores.spans.counts(PROJECT) == spans.Counts(firsts[1], 41)
+
+
+def test_more_spans_than_the_memory_allows_are_counted_on_disk(stores, monkeypatch):
+    assert stores.spans.counts(large := Scope("large", "admin")) == spans.Counts(0, 0)
+    stores.engine.command(  # the engine spills no fewer than 100,000 keys
+        "INSERT INTO spans (project, received_ns, record, trace_id, span_id) SELECT 'large', number, 'span', "
+        "toString(number % 400), toString(number % 120000 DIV 400) FROM numbers(140000)",
+        {},
+    )
+    monkeypatch.setattr(spans, "_COUNTING_BYTES", 1)
+    assert stores.spans.counts(large) == spans.Counts(120_000, 400)
+    assert stores.engine.rows("SELECT 1 FROM system.events WHERE event = 'ExternalAggregationWritePart'", {})
 
 
 def test_parts_from_before_the_projection_get_it(stores, runs):

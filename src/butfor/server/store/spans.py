@@ -1,5 +1,6 @@
 """Reading stored spans. Every copy that arrived is a row; readers see the first."""
 
+import secrets
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -58,7 +59,8 @@ class Tied:
     is_cut: bool = False  # there may be more spans
 
 
-_ROWS_COUNTED_AT_ONCE = 2_000_000  # which takes about 200 MiB
+_COUNTING_BYTES = 128 * 2**20
+_DISK_LEFT_BY_COUNTING = 256 * 2**20
 
 InFull = tuple[dict[str, StoredTrace], dict[SpanRef, RawSpan]]
 _Rows = Iterable[Sequence[Any]]
@@ -240,16 +242,19 @@ class SpanStore:
         return self._blobs.get(scope, blob_id) if query.rows(f"SELECT 1 {source} LIMIT 1") else None
 
     def counts(self, scope: Scope) -> Counts:
-        """Telling copies apart takes memory for each span, so it goes a share of the traces at a time."""
+        """Telling copies apart takes room for each span. What spills to disk is only salted hashes."""
         query = Query(self._engine, scope)
-        ((stored,),) = query.rows(f"SELECT count() {query.spans()}")
-        shares = stored // _ROWS_COUNTED_AT_ONCE + 1
-        tests = [f"farmFingerprint64(trace_id) % {shares:d} = {share:d}" for share in range(shares)]
-        counted = [
-            query.rows(f"SELECT uniqExact(trace_id, span_id), uniqExact(trace_id) {source}")[0]
-            for source in (query.spans(rows.IS_SPAN, test if shares > 1 else "1") for test in tests)
-        ]
-        return Counts(*map(sum, zip(*counted, strict=True)))
+        salt = query.text(secrets.token_hex(16))
+        spans = (
+            f"SELECT sipHash128({salt}, trace_id) AS trace {query.spans(rows.IS_SPAN)} "
+            f"GROUP BY trace, sipHash64({salt}, span_id)"
+        )
+        traces = f"SELECT count() AS its_spans FROM ({spans}) GROUP BY trace"
+        settings = (
+            f"max_bytes_before_external_group_by = {_COUNTING_BYTES:d}, "
+            f"min_free_disk_space_for_temporary_data = {_DISK_LEFT_BY_COUNTING:d}"
+        )
+        return Counts(*query.rows(f"SELECT sum(its_spans), count() FROM ({traces}) SETTINGS {settings}")[0])
 
     def arrivals(self, scope: Scope, after_ns: int, through_ns: int, limit: int) -> Arrivals:
         """The traces that the next `limit` rows belong to or observe, and how far those rows reach."""
