@@ -13,6 +13,7 @@ from support.spans import TestSpan, chat, say, trace_request, unique
 
 from butfor.server import otlp
 from butfor.server.ledger.documents import SEALED_COLUMNS
+from butfor.server.model.filter import Condition, field_named
 from butfor.server.model.raw import Event, Origin, RawLog
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
@@ -21,6 +22,9 @@ from butfor.server.remapping.stored import Stored
 from butfor.server.store import histories, passage_search, passages
 from butfor.server.store.alterations import Alterations, RowChanges
 from butfor.server.store.cutting import uncut_piece
+from butfor.server.store.filter_sql import condition
+from butfor.server.store.query import Query
+from butfor.server.store.stored_rows import StoredRows
 
 OURS = Scope("default", "admin")
 TEXTS = [prose(turn, 3000) for turn in range(6)]
@@ -170,7 +174,30 @@ def test_a_span_whose_passages_are_lost_shows_where_they_stood(stores):
     send(stores, [span := turns("json", TEXTS, {})[-1]])
     stores.engine.command("TRUNCATE TABLE passages", {})
     (read,) = stores.spans.raw_spans(OURS, [span.trace_id]).values()
-    assert read.attributes == span.attributes | {"gen_ai.input.messages": "butfor-history"}
+    assert read.attributes == span.attributes | {"gen_ai.input.messages": "ButforHistory"}
+
+
+def test_a_part_of_passages_that_was_put_aside_is_reported_and_kept(stores):
+    send(stores, [span := turns("json", TEXTS, {})[-1]])
+    part = one(stores, "SELECT name FROM system.parts WHERE table = 'passages' AND active AND rows > 0")
+    stores.engine.command(f"ALTER TABLE passages DETACH PART '{part}'", {})
+    stores.engine.drop_spare_copies()
+    assert stores.engine.detached_parts() == [part]
+    stores.engine.command(f"ALTER TABLE passages ATTACH PART '{part}'", {})
+    assert_read_back(stores, [span])
+
+
+def test_what_stands_in_for_a_history_is_found_by_no_search_or_filter(stores):
+    send(stores, turns("json", ["a broken kettle " * 600] * 6, {})[-1:])
+    assert stores.search.traces(OURS, "kettle history", None, 9) == []
+    assert StoredRows(stores.engine).blobs_in_use(OURS) == set()
+
+    def spans_with(text):
+        query = Query(stores.engine, OURS)
+        chosen = Condition(field_named("attr."), "gen_ai.input.messages", "~", (text,))
+        return query.rows(f"SELECT count() {query.spans(condition(query, chosen))}")[0][0]
+
+    assert (spans_with("kettle"), spans_with("story")) == (1, 0)
 
 
 def test_a_remapping_that_sorts_attributes_anew_keeps_the_history(stores):

@@ -31,7 +31,7 @@ _SPARE_COPIES = ("ignored", "covered-by-broken")
 
 
 def holds_lost_spans(table: str, detached_part: str) -> bool:
-    return table == "spans" and not detached_part.startswith(_SPARE_COPIES)
+    return table in ("spans", "passages") and not detached_part.startswith(_SPARE_COPIES)
 
 
 def require_room_to_alter(largest_part_bytes: int, free_bytes: int) -> None:

@@ -152,6 +152,8 @@ def _attribute_condition(query: Query, chosen: Condition) -> str:
     quoted = f"toJSONString({name})" if "/" not in chosen.member else "''"
     named = f"position(attribute_names, {quoted}) OR position(origin, {quoted})"
     test = f"({compare(query, 'item', chosen)}) AND {is_shown(query, 'item')}"
+    if chosen.operator == "~":
+        test += f" AND item != '{STAND_IN}'"
     is_met = f"arrayExists(item -> {test}, {texts})"
     if chosen.operator == "~" and query.sees_content and query.has_passages():
         is_met += f" OR (has({texts}, '{STAND_IN}') AND {history_contains(query, str(chosen.values[0]))})"

@@ -16,7 +16,7 @@ from butfor.server.store import cutting
 from butfor.server.store.cutting import Passage
 
 MIN_BYTES = 8 * 1024
-STAND_IN = "butfor-history"
+STAND_IN = "ButforHistory"  # one word, or a search for "history" would find every row that has it
 REFERENCE_MARK = "~"
 
 _MIN_MESSAGE_BYTES = 160

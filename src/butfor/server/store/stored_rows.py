@@ -10,7 +10,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.store import rows
 from butfor.server.store.blobs import Blob
 from butfor.server.store.engine import Engine
-from butfor.server.store.histories import Columns, Splitter, referred_to
+from butfor.server.store.histories import REFERENCE_MARK, Columns, Splitter, referred_to
 from butfor.server.store.outlines import among, in_batches
 from butfor.server.store.passages import with_histories
 from butfor.server.store.query import Query
@@ -147,5 +147,7 @@ class StoredRows:
         return found
 
     def blobs_in_use(self, scope: Scope) -> set[str]:
+        """Without the groups of passages, of which nearly every model call of a conversation has its own."""
         query = Query(self._engine, scope)
-        return {row[0] for row in query.rows(f"SELECT DISTINCT arrayJoin(blobs) {query.spans()}")}
+        files = f"arrayFilter(one -> NOT startsWith(one, '{REFERENCE_MARK}'), blobs)"
+        return {row[0] for row in query.rows(f"SELECT DISTINCT arrayJoin({files}) {query.spans()}")}
