@@ -211,3 +211,29 @@ def test_a_backlog_dates_from_its_oldest_row_that_has_settled(shop):
     assert (unlisted.due_since(shop.scope), unsettled.due_since(shop.scope)) == (first_ns, None)
     shop.index.catch_up(shop.scope)
     assert unlisted.due_since(shop.scope) is None
+
+
+def test_a_damaged_row_holds_up_no_job(shop):
+    """One is damaged before the run list has it, and one before the other jobs do."""
+
+    def damage(span):
+        where = f"project = '{shop.scope.project}' AND span_id = '{span.span_id}'"
+        shop.stores.engine.alter("spans", [f"UPDATE mapped = concat(mapped, '}}') WHERE {where}"], {})
+
+    unlisted, listed, sound = (refund(number) for number in (0, 1, 4))
+    shop.send(*listed)
+    shop.index.catch_up(shop.scope)
+    shop.send(*unlisted, *sound)
+    for run in listed, unlisted:
+        damage(run[1])
+    parts = SimpleNamespace(stores=shop.stores, traces=shop.traces, verdict_index=shop.verdicts)
+    monitor = PromptMonitor(parts, None)
+    for work in shop.index.work, shop.verdicts.work, shop.index.makeups.work, monitor.work:
+        list(work(shop.scope))
+
+    trace_ids = [run[0].trace_id for run in (unlisted, listed, sound)]
+    assert shop.stores.runs.get(shop.scope, trace_ids).keys() == set(trace_ids[1:])
+    assert shop.stores.verdicts.get(shop.scope, trace_ids).keys() == {trace_ids[2]}
+    assert shop.stores.makeups.present(shop.scope, trace_ids) == {trace_ids[2]}
+    hits = monitor.hits(shop.scope, HitQuestion(), None, None, 100).items
+    assert [hit.span_id for hit in hits] == [sound[1].span_id]

@@ -154,7 +154,7 @@ def cases(tmp_path_factory):
         cases = prepare(server, SHARING)
         for name in *ALONE, *WITHOUT_A_TASK:
             cases |= prepare(server, [name])
-        cases["no longer JSON"].admin.get("/runs")  # or the next start would list the garbled run
+        cases["no longer JSON"].admin.get("/agents")  # or the next start's jobs would read the garbled run
         with records_of(server) as records:
             records.execute("VACUUM INTO ?", (str(folder / "older.sqlite"),))
         case = cases["all rolled back"]

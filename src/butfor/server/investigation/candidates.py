@@ -18,6 +18,7 @@ from cachetools import LRUCache
 
 from butfor.server.analysis.baselines import Standing, standings
 from butfor.server.analysis.effects import ToolEffects
+from butfor.server.investigation.readable import readable
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.tasks import Tasks
 from butfor.server.investigation.vicinity import Vicinity
@@ -145,9 +146,7 @@ class Candidates:
         wanted = _affordable([*nearest[:NEAREST_WHEN_BUSY], *sample])
         if vicinity and shared not in vicinity.searches:
             # Through the cache, since the sample's vetting is kept for as long as its tasks are there.
-            at_hand |= self._tasks.of_traces(
-                scope, [run.trace_id for run in sample if run.trace_id in wanted]
-            )
+            at_hand |= self._readable(scope, [run.trace_id for run in sample if run.trace_id in wanted])
             vicinity.searches.add(shared)
         tasks = self._read(scope, wanted, also, at_hand)
         rivals, passed_over = _rivals(tasks.values(), task), _unread(ruled_out, tasks)
@@ -156,11 +155,14 @@ class Candidates:
         vetted = self._vetted(scope, _distinct(tasks[run.trace_id] for run in sample), effects)
         return Found(rivals, vetted, passed_over)
 
+    def _readable(self, scope: Scope, trace_ids: list[str]) -> dict[str, Task]:
+        return readable(partial(self._tasks.of_traces, scope), trace_ids)
+
     def _read(
         self, scope: Scope, trace_ids: list[str], also: Sequence[Task], at_hand: Mapping[str, Task]
     ) -> dict[str, Task]:
         unread = [key for key in trace_ids if key not in at_hand]
-        read = self._tasks.of_traces(scope, unread) if unread else {}
+        read = self._readable(scope, unread) if unread else {}
         tasks = {key: task for key in trace_ids if (task := read.get(key) or at_hand.get(key))}
         tasks |= {other.trace_id: other for other in also}
         signals = self._stores.signals.of(

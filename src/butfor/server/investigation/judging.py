@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 
 from butfor.server.analysis.baselines import Baselines
 from butfor.server.analysis.effects import ToolEffects
@@ -11,6 +12,7 @@ from butfor.server.analysis.guarding.tally import Tally, own_actions, tally
 from butfor.server.analysis.outcome import Outcome, outcome_of
 from butfor.server.analysis.tool_signs import tool_signs
 from butfor.server.investigation.explanations import Explanations
+from butfor.server.investigation.readable import readable
 from butfor.server.investigation.summaries import expiry_of
 from butfor.server.investigation.surroundings import Surroundings
 from butfor.server.investigation.tasks import Tasks
@@ -45,12 +47,13 @@ class Judging:
         self, stores: Stores, tasks: Tasks, explanations: Explanations, project: Scope, trace_ids: list[str]
     ) -> None:
         self._stores, self._reader, self._explanations, self._project = stores, tasks, explanations, project
-        self._keeps = len(trace_ids) < MANY_TASKS  # more would push the good runs out of the cache
-        found = self._readable(trace_ids)
+        keeps = len(trace_ids) < MANY_TASKS  # more would push the good runs out of the cache
+        read = partial(tasks.of_traces, project, keep=keeps)
+        found = readable(read, trace_ids)
         served = {trace_id for task in found.values() for trace_id in task.lends_to} - found.keys()
-        found |= self._readable(list(served))
+        found |= readable(read, served)
         self.tasks = {task.trace_id: task for task in found.values()}
-        self._vicinity = None if self._keeps else Vicinity(found)
+        self._vicinity = None if keeps else Vicinity(found)
         self.rows: list[VerdictRow] = []
         self.most_baselines: dict[str, int] = defaultdict(int)  # by workflow
 
@@ -76,19 +79,6 @@ class Judging:
             return False
         earlier = self._stores.verdicts.get(self._project, [task.trace_id])
         return any(row.incident_id for row in earlier.values())
-
-    def _readable(self, trace_ids: list[str]) -> dict[str, Task]:
-        """Halving finds a task that cannot be read, which must not hold up the others for good."""
-        try:
-            return self._reader.of_traces(self._project, trace_ids, keep=self._keeps)
-        except StoreUnavailableError:
-            raise
-        except Exception:
-            if len(trace_ids) <= 1:
-                logger.exception("The task of trace %s could not be read", "".join(trace_ids))
-                return {}
-        half = len(trace_ids) // 2
-        return self._readable(trace_ids[:half]) | self._readable(trace_ids[half:])
 
     def _shared_baselines(self, group: list[Task]) -> Baselines | None:
         if len(group) <= _FEW_TASKS:

@@ -19,6 +19,7 @@ from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.makeup.parts import bodies_to_read, makeups
 from butfor.server.analysis.pricing import PriceBook
 from butfor.server.investigation.catching_up import catch_up
+from butfor.server.investigation.readable import readable
 from butfor.server.investigation.readings import Reading
 from butfor.server.investigation.stretches import Stretches
 from butfor.server.investigation.summaries import tenant_count
@@ -198,10 +199,12 @@ class MakeupIndex:
     def _register(self, project: Scope, runs: dict[str, DerivedRun]) -> None:
         # The digests of content that has expired could not be found again.
         thinned = self._stores.makeups.present(project, [key for key, run in runs.items() if run.expired])
-        found = []
-        for trace, bodies in self.read(project, runs.keys() - thinned):
-            found += _made(runs[trace.trace_id], trace, bodies)
-        self._stores.makeups.put(project, found)
+
+        def made(trace_ids: list[str]) -> dict[DerivedRun, list[Makeup]]:
+            read = self.read(project, trace_ids)
+            return {runs[trace.trace_id]: makeups(trace, bodies) for trace, bodies in read}
+
+        self._stores.makeups.put(project, list(readable(made, runs.keys() - thinned).items()))
 
 
 def _made(run: DerivedRun, trace: Trace, bodies: Bodies) -> list[tuple[DerivedRun, list[Makeup]]]:

@@ -5,10 +5,12 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from butfor.server.investigation import catching_up, large_traces
 from butfor.server.investigation.lost_spans import carried_on, is_whole
 from butfor.server.investigation.makeup_index import MakeupIndex
+from butfor.server.investigation.readable import readable
 from butfor.server.investigation.recent_rows import RecentRows
 from butfor.server.investigation.summaries import summarise
 from butfor.server.investigation.traces import Traces, assemble_stored
@@ -308,7 +310,7 @@ class RunIndex:
         """Gives the other traces that share a model call with these, and so may have changed too."""
         if not trace_ids:
             return []
-        stored = self._stores.spans.traces(project, trace_ids)
+        stored = readable(partial(self._stores.spans.traces, project), trace_ids)
         prices, twins = self._traces.price_book(project), find_twins(self._stores.spans, project, stored)
         version, rows, traces = self._peers.now_ns(), [], {}
         for trace_id, found in stored.items():

@@ -11,6 +11,7 @@ from typing import Any
 from butfor.server import dialects
 from butfor.server.investigation.catching_up import catch_up
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.investigation.readable import readable
 from butfor.server.investigation.readings import Reading
 from butfor.server.investigation.step_sizes import StepSizes, size_of
 from butfor.server.model.prompt_calls import prompts_of
@@ -186,7 +187,7 @@ class PromptMonitor:
 
     def _passages(self, scope: Scope, spans: Collection[Span]) -> dict[SpanRef, list[Passage]]:
         trace_ids, span_ids = {span.trace_id for span in spans}, {span.span_id for span in spans}
-        raws = self._stores.spans.raw_spans(scope, trace_ids, span_ids)
+        raws = readable(partial(self._stores.spans.raw_spans, scope, span_ids=span_ids), trace_ids)
         passages = {}
         for span in spans:
             try:
@@ -202,7 +203,7 @@ class PromptMonitor:
         suspected = [
             (span, found) for span in spans if (found := [*signs.suspects(passages.get(span.ref, []))])
         ]
-        carried = self._carried(project, {span.trace_id for span, _ in suspected})
+        carried = readable(partial(self._carried, project), {span.trace_id for span, _ in suspected})
         templates = self._templates(project, {one for prompts in carried.values() for one in prompts.items()})
         for span, found in suspected:
             versions, texts = carried.get(span.ref, {}).items(), passages[span.ref]

@@ -267,8 +267,21 @@ class SpanStore:
             f"groupUniqArrayIf(ids[1], {rows.IS_OBSERVATION}), count(), max(received_ns) "
             f"FROM (SELECT trace_id, ids, record, received_ns {source} ORDER BY received_ns LIMIT {limit:d})"
         )
-        acted = {span.trace_id for span in self.spans_with_ids(scope, observed, trace_ids, 20 * limit)}
+        acted = self._other_traces_with_ids(scope, observed, trace_ids, 20 * limit) if observed else set()
         return Arrivals([*trace_ids, *acted], last if count == limit else through_ns)
+
+    def _other_traces_with_ids(
+        self, scope: Scope, ids: Collection[str], outside: Collection[str], limit: int
+    ) -> set[str]:
+        """It decodes no span, so a damaged one cannot keep the jobs from learning what has arrived."""
+        query = Query(self._engine, scope)
+        source = query.spans(
+            f"hasAnyTokens({IDS}, {query.texts(map(rows.id_token, ids))})",
+            f"trace_id NOT IN {query.texts(outside)}",
+            rows.IS_SPAN,
+        )
+        latest = query.rows(f"SELECT trace_id {source} ORDER BY received_ns DESC LIMIT {limit:d} {BY_INDEX}")
+        return {trace_id for (trace_id,) in latest}
 
     def received_since(
         self, scope: Scope, trace_ids: Collection[str], since_ns: int, through_ns: int = 2**63 - 1
