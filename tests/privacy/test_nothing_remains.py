@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from support.evaluated import client_of
+from support.judge import MODEL
 from support.planted import Planted
 from support.projects import ADMIN_KEY, server_admin
 from support.remains import remains
@@ -40,7 +42,7 @@ def assert_found_everywhere(server, person, key):
         *("sql prompts.description", "sql prompt_versions.content", "sql prompt_label_moves.note"),
         *("sql prompt_hits.prompt", "sql manifests.note", "sql part_owners.owner"),
         *("sql sampling_policies.rules", "sql kept_runs.detail"),
-        "sql forwarding_backends.filter",
+        *("sql forwarding_backends.filter", "sql batch_parts.problem"),
         *("sql alerts.facts", "sql alert_deliveries.notice", "sql alert_rules.condition"),
         "sql alert_mutes.labels",
         *("sql saved_views.name", "sql saved_views.content"),
@@ -48,6 +50,13 @@ def assert_found_everywhere(server, person, key):
         *("passages.text", "passages.extra_words", "passages index by_word"),
         *("sql evaluator_versions.spec", "sql evaluation_rules.filter", "sql dataset_versions.note"),
     }
+
+
+def fail_a_batch_on(admin, words):
+    with client_of(admin) as client:
+        client.datasets.add("refused", [{"id": f"c{n}", "input": f"{words} {n}"} for n in range(5)])
+        batch = client.playground.start_batch("{{input}} model:quote-message", "refused", [MODEL])
+        assert words in client.playground.wait(batch["id"])["parts"][0]["problem"]
 
 
 def kill_once(server, erasure, is_there):
@@ -73,6 +82,7 @@ def assert_nothing_remains(folder, judge, key, killed_at):
         admin = server_admin(server)
         person = Planted(admin)
         person.use(admin)
+        fail_a_batch_on(admin, f"{person.user} said {person.secret}")
         if key:  # where the search has most to undo
             assert_found_everywhere(server, person, key)
 

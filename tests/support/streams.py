@@ -32,6 +32,8 @@ class Stream:
         faults = [word for kind, word in asked if kind == "model"]
         if refusal := next((REFUSALS[word] for word in faults if word in REFUSALS), None):
             return refusal
+        if "quote-message" in faults:
+            return 400, {}, {"error": {"message": f"Cannot take this: {said}"}}
         if "quote-request" in faults:  # as a server made with FastAPI does
             return 422, {}, {"detail": [{"msg": "Field required", "input": request}]}
         if "picky" in faults and (refusal := self._picky()):

@@ -31,7 +31,6 @@ from butfor.server.store.manifests import ManifestStore
 from butfor.server.store.outlines import Outline, Outlines, in_batches
 from butfor.server.store.stored_rows import StoredRows
 from butfor.server.store.stores import Stores
-from butfor.server.store.tables.playground import batch_parts
 from butfor.server.store.tables.privacy import erasures, late_traces
 
 
@@ -258,7 +257,7 @@ class Round:
             if mask.is_in(orjson.dumps(texts)):
                 records.delete(project, tables.drills, tables.drills.c.id == drill.id)
         self._erasure.reference = mask.text(self._erasure.reference)
-        for table, column in (tables.reconcilers, "error"), (batch_parts, "problem"), (erasures, "reference"):
+        for table, column in (tables.reconcilers, "error"), (erasures, "reference"):
             for row in records.rows(project, table):
                 if mask.is_in(text := getattr(row, column)):
                     this = (key == getattr(row, key.name) for key in table.primary_key)

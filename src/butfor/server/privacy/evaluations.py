@@ -19,6 +19,7 @@ from butfor.server.store.tables.datasets import dataset_cases, dataset_versions,
 from butfor.server.store.tables.experiments import experiment_trials, experiments
 from butfor.server.store.tables.feedback import feedback
 from butfor.server.store.tables.judges import second_opinions
+from butfor.server.store.tables.playground import batch_parts
 from butfor.server.store.tables.privacy import expired_sources
 from butfor.server.store.tables.prompt_monitor import prompt_hits
 from butfor.server.store.tables.registry import part_owners
@@ -114,7 +115,17 @@ class Evaluations:
         self._records.delete(self._project, expired_sources, *theirs)
         for table in (*_COPIES, *_WORDED) if mask else ():
             self._remove_mentions(table, mask, held, stone)
+        self._forget_complaints()
         return max(cases - self._count_cases(), 0)
+
+    def _forget_complaints(self) -> None:
+        """After its first sentence a batch's problem may quote a case, and nothing tells which."""
+        for row in self._records.rows(self._project, batch_parts):
+            first, _, rest = row.problem.partition(". ")
+            if rest:
+                this = (batch_parts.c.batch_id == row.batch_id) & (batch_parts.c.position == row.position)
+                with self._records.writing() as connection:
+                    self._update(connection, batch_parts, this, problem=f"{first}.")
 
     def _remove_mentions(
         self, table: Table, mask: Mask, held: Collection[str], stone: stones.Tombstone
