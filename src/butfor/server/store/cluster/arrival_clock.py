@@ -63,7 +63,7 @@ SELECT first_ns, begin_by_ns FROM cluster_commits WHERE NOT is_over AND begin_by
 class SharedArrivalClock(ArrivalClock):
     def __init__(self, peers: ClusterPeers, engine: ServerEngine, installation: str) -> None:
         super().__init__({})
-        self._installation = installation
+        self._installation, self._peers = installation, peers
         self._id, self._coordination, self._engine = peers.id, peers.coordination, engine
         self._reading = threading.Lock()
         self._read_through_ns = 0
@@ -123,7 +123,9 @@ class SharedArrivalClock(ArrivalClock):
     def _reserve(self, last_places: Mapping[str, int]) -> Turn:
         last_place = max(last_places.values())
         with self._holding_the_clock() as session:
-            if not (given := session.execute(_ADVANCE, [last_place + 1, self._id]).fetchone()):
+            given = session.execute(_ADVANCE, [last_place + 1, self._id]).fetchone()
+            self._peers.require_joined()  # one that is coming back already counts as living
+            if not given:
                 raise StoreUnavailableError("The span store failed: an earlier insert has not ended")
             last_ns, begin_by_ns = given
             first_ns = self._in_hand_ns = last_ns - last_place
@@ -159,6 +161,8 @@ class SharedArrivalClock(ArrivalClock):
                         self._end(session, list(abandoned))
             except StoreUnavailableError:
                 logger.debug("An abandoned insert could not be ended", exc_info=True)
+            except Exception:  # without this thread, one failed insert would hold up all later ones
+                logger.exception("An abandoned insert could not be ended.")
 
     def close(self) -> None:
         self._closing.set()

@@ -83,9 +83,12 @@ class ClusterPeers(Peers):
     def version(self, topic: str) -> int:
         return self._topics.version(topic)
 
-    def catch_up(self) -> None:
+    def require_joined(self) -> None:
         if self._presence is None:
             raise StoreUnavailableError("The record store failed: the connection to it is lost")
+
+    def catch_up(self) -> None:
+        self.require_joined()
         self._topics.catch_up()
 
     def _new_underway(self, name: str) -> ChangesUnderway:
@@ -131,12 +134,17 @@ class ClusterPeers(Peers):
         return {process_id: reports[name] for process_id, reports in told.items() if name in reports}
 
     def _join(self) -> None:
-        """The others no longer wait for a process that has left, so the rows in its hands must fail."""
-        ChangesUnderway.have_ended(self.underway(ROWS))
+        """No barrier waits for a process that has left, so the rows that it makes before catching up fail.
+
+        It shows itself before it catches up, so that no barrier falls between the two.
+        """
         joined = Presence(self.coordination)
         try:
+            self._topics.catch_up()
+            for _ in "the requests", "the writes that outlast them":
+                ChangesUnderway.have_ended(self.underway(ROWS))
             self._beat(joined)
-        except StoreUnavailableError:
+        except Exception:
             joined.close()
             raise
         self._presence = joined
@@ -156,6 +164,9 @@ class ClusterPeers(Peers):
                     lost.close()
                 self.coordination.close_idle()
                 self._closing.wait(_BEAT_SECONDS / 2)
+            except Exception:  # without this thread, the process would be cut off for good
+                logger.exception("The process could not keep its place in the cluster.")
+                self._closing.wait(_BEAT_SECONDS)
 
     def _stay(self, present: Presence) -> None:
         try:
