@@ -17,7 +17,7 @@ from butfor.server.privacy.dropped import belongings_of, dropped_traces
 from butfor.server.privacy.erasing import Means, Round, kept_by_holds, present_ns, rows_of
 from butfor.server.privacy.erasures import Amounts, Erasure, ErasureStore, Kept, Outcome, Work
 from butfor.server.privacy.masking import Mask, is_distinctive
-from butfor.server.privacy.remover import Purge
+from butfor.server.privacy.purges import Purges
 from butfor.server.store import tombstones as stones
 from butfor.server.store.erasure_notes import add_note, begin_ratchet
 from butfor.server.store.errors import obstacle
@@ -51,7 +51,7 @@ class Eraser:
         self._erased = erased
         self._outlines = Outlines(means.stores.engine)
         self._idle: set[str] = set()  # projects that are known to have nothing to do
-        self._purges: dict[str, Purge] = {}  # by erasure
+        self._purges = Purges(means.stores.peers)
         self.records = ErasureStore(means.stores.records)
         self.obstacles = Obstacles(means.stores.peers, "erasures")
         begin_ratchet(means.stores.records)
@@ -60,8 +60,7 @@ class Eraser:
         means.stores.peers.on_change(erasures, self._notice_erasures)
 
     def _notice_erasures(self) -> None:
-        """Another process may have gone on with one, and this one may have refused a span of the person."""
-        self._purges.clear()
+        """This process may have refused a span of the person."""
         erasing = select(erasures.c.project).where(erasures.c.step != "done").distinct()
         with self._stores.records.reading() as connection:
             for project_id in connection.scalars(erasing):
@@ -164,8 +163,10 @@ class Eraser:
         for erasure_id in (erasure.id for erasure in unfinished):
             erasure = self.records.get(project, erasure_id)  # one before it may have masked its reference
             try:
+                if erasure.step != "purging":
+                    self._purges.note_round(project, erasure_id)
                 yield from Round(self._means, project, erasure).until_purging()
-                if erasure.step == "purging" and self._has_purged(erasure):
+                if erasure.step == "purging" and self._has_purged(project, erasure):
                     self._complete(project, erasure)
             except Exception as error:
                 failure = error
@@ -173,13 +174,13 @@ class Eraser:
         if failure:
             raise failure
 
-    def _has_purged(self, erasure: Erasure) -> bool:
-        remover = self._means.remover
+    def _has_purged(self, project: Scope, erasure: Erasure) -> bool:
+        remover, purges = self._means.remover, self._purges.of(project)
         if self._is_in_a_snapshot():
             self.obstacles.note(erasure.id, _HELD_BY_A_BACKUP)
             return False
-        if not (purge := self._purges.get(erasure.id)):
-            purge = self._purges[erasure.id] = remover.start_purge()
+        if not (purge := purges.get(erasure.id)):
+            purge = purges[erasure.id] = remover.start_purge()
         return remover.has_purged(purge) and not self._is_in_a_snapshot()
 
     def _is_in_a_snapshot(self) -> bool:
@@ -190,7 +191,7 @@ class Eraser:
         with self._stores.records.writing() as connection:
             self.records.save(connection, project, erasure)
             add_entry(connection, project, "erasure", "complete", erasure.id, to_builtins(erasure.outcome))
-        self._purges.pop(erasure.id, None)
+        self._purges.of(project).pop(erasure.id, None)
         self.obstacles.clear(erasure.id)
 
 
