@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 from support.alerts import eventually
+from support.clickhouse import database_of
 from support.cluster import Member, services
 from support.conversations import prose, turns
 from support.evaluated import client_of, evaluate_run, set_up_about
@@ -88,6 +89,11 @@ def test_a_migration_that_is_killed_twice_moves_everything_once(tmp_path, stores
     assert "Copying spans: 14 of 33" in said
     assert (report["counts"]["span_store"]["spans"], report["counts"]["blobs"]) == (33, 1)
     assert report["counts"]["span_store"]["passages"] > 0
+    of_runs = "SELECT projections FROM system.parts WHERE database = currentDatabase() AND table = 'runs'"
+    local, nodes = f"{database_of(stores)}_local", services().clickhouse.nodes
+    assert {row[0] for node in nodes for row in node.query(f"{of_runs} AND active AND rows", local)} == {
+        "['by_start']"
+    }
     assert (report["passed"], report["audits"][project.id]["evidence"]) == (True, 12)
     assert contents(server.data_dir) == untouched
     assert len(services().s3.stored(stores)) == 1

@@ -1,31 +1,41 @@
 """Two sets of connections in this process stand for two processes."""
 
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import pytest
 from support.cluster import services
 from support.removal import until
 
+from butfor.server.api import in_cluster
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
+from butfor.server.privacy.purges import Purges
 from butfor.server.store.cipher import Cipher
 from butfor.server.store.cluster import arrival_clock, presence
 from butfor.server.store.cluster.arrival_clock import SharedArrivalClock
 from butfor.server.store.cluster.engine import ServerEngine
 from butfor.server.store.cluster.peers import ClusterPeers
+from butfor.server.store.cluster.postgres import connect
 from butfor.server.store.cluster.records import PostgresRecords
 from butfor.server.store.cluster.settings import ClusterSettings
 from butfor.server.store.cursors import Cursors
 from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.peers import ROWS
 
 PROJECT = Scope("default", "admin")
 
 
 @pytest.fixture(scope="module")
 def url():
-    return services().postgres.new_database()
+    """Of a database whose defaults do not suit Butfor."""
+    with connect(url := services().postgres.new_database(), "test") as session:
+        database = session.info.dbname
+        session.execute(f"ALTER DATABASE {database} SET default_transaction_isolation = serializable")
+    return url
 
 
 @pytest.fixture
@@ -51,10 +61,14 @@ def test_a_write_is_seen_after_catching_up(url, pair):
     pair[0].announce("prices")
     pair[1].catch_up()
     assert pair[1].version("prices") == pair[0].version("prices") == before + 1
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda peers: peers.now_ns(), pair * 20))) == 40
 
 
 def test_a_lock_excludes_and_one_that_is_lost_stops_writes(url, pair):
     first, second = pair
+    with first.lock("any \0 name \ud800"):
+        assert not second.lock("any \0 name \ud800").acquire(blocking=False)
     with closing(PostgresRecords(url, Cipher(), first)) as records, first.lock("ledger"):
         with first.lock("ledger"):
             assert not second.lock("ledger").acquire(blocking=False)
@@ -74,6 +88,47 @@ def test_a_barrier_waits_for_what_another_process_has_begun(pair):
     first.announce("policy")
     assert first.underway("changes").have_ended(60)
     assert noticed.is_set()
+
+
+def test_a_process_that_was_away_stores_nothing_until_it_has_caught_up(pair):
+    away, other = pair
+    noticed = threading.Event()
+    away.on_change("tombstones", noticed.set)
+    with closing(SharedArrivalClock(away, None, "")) as clock:
+        with away.underway(ROWS).change():
+            other.announce("tombstones")
+            cut_off(away, by=other)
+            until(lambda: other.is_alive(away.id) and noticed.is_set(), bool)
+            with pytest.raises(StoreUnavailableError, match="is lost"), clock.turn({"late": 0}):
+                pytest.fail("rows that no barrier had waited for were given times")
+        assert other.underway(ROWS).have_ended(60)
+        with clock.turn({"late": 0}) as turn:
+            pass
+        assert clock.committed_through("late") == turn.first_ns
+
+
+def test_a_request_does_not_wait_long_for_a_store_that_hangs(pair, monkeypatch):
+    monkeypatch.setattr(in_cluster, "_PATIENCE_SECONDS", 0.05)
+    process = SimpleNamespace(stores=SimpleNamespace(peers=pair[0]), roles={"web"})
+
+    async def ask():
+        with pair[1].coordination.transaction() as session:
+            session.execute("LOCK cluster_topics")
+            return await in_cluster.obstacle_in_cluster(process, "web")
+
+    assert asyncio.run(ask()) == (503, "The record store does not answer.")
+
+
+def test_a_purge_is_begun_anew_only_after_a_round_of_its_erasure_or_of_another_process(pair):
+    ours, theirs = map(Purges, pair)
+    ours.of(PROJECT).update(first="waiting", second="waiting")
+    ours.note_round(PROJECT, "second")
+    theirs.note_round(Scope("other", "admin"), "third")
+    pair[0].catch_up()
+    assert ours.of(PROJECT) == {"first": "waiting"}
+    theirs.note_round(PROJECT, "first")
+    pair[0].catch_up()
+    assert ours.of(PROJECT) == {}
 
 
 def test_work_is_shared_out_and_a_silent_worker_loses_its_own(pair, monkeypatch):

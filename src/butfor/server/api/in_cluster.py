@@ -7,6 +7,8 @@ from butfor.server.api.services import Services
 from butfor.server.store.cluster.settings import ProcessRole
 from butfor.server.store.errors import StoreUnavailableError
 
+_PATIENCE_SECONDS = 10  # with the wait for a thread, or requests would pile up before a store that hangs
+
 
 async def obstacle_in_cluster(services: Services, role: ProcessRole) -> tuple[HTTPStatus, str] | None:
     if (peers := services.stores.peers).is_alone:
@@ -14,7 +16,10 @@ async def obstacle_in_cluster(services: Services, role: ProcessRole) -> tuple[HT
     if role not in services.roles:
         return HTTPStatus.MISDIRECTED_REQUEST, f"This request is for a Butfor process with the role {role}."
     try:
-        await asyncio.to_thread(peers.catch_up)
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            await asyncio.to_thread(peers.catch_up)
+    except TimeoutError:
+        return HTTPStatus.SERVICE_UNAVAILABLE, "The record store does not answer."
     except StoreUnavailableError as error:
         return HTTPStatus.SERVICE_UNAVAILABLE, f"{error}."
     return None

@@ -67,7 +67,7 @@ class LockSessions:
 
 class SharedLock:
     def __init__(self, name: str, sessions: LockSessions, on_taken: Callable[[], None]) -> None:
-        self._name = name
+        self._name = name.encode("unicode_escape").decode()  # PostgreSQL's text cannot hold NUL
         self._sessions = sessions
         self._on_taken = on_taken
         self._in_process = threading.RLock()  # so that threads wait without a connection each

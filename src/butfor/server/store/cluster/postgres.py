@@ -22,6 +22,7 @@ _CLASSES_THAT_QUOTE_VALUES = ("22", "23")
 # The server, for its part, notices a process that has vanished, and frees its locks.
 _SESSION = (
     "SET standard_conforming_strings = on; SET extra_float_digits = 1; SET jit = off; "
+    "SET default_transaction_isolation = 'read committed'; "
     "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5; "
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
 )
