@@ -86,7 +86,8 @@ def test_values_of_any_size_and_spelling_stay_values(shards):
     odd = "a'b\\'\"`\n\t\0%s {p:String} $$ -- ; é😀"
     shards.insert("values", name=odd)
     many = [*TRACES[:7], odd, *(f"{number:032x}" for number in range(100, 5000))]
-    sql = """SELECT count(), any(name), {text:String}, {many:Array(String)}[8], {least:Int64}, {none:Array(Int64)}
+    sql = """SELECT count(), any(name), {text:String}, {many:Array(String)}[8], {least:Int64},
+        {none:Array(Int64)}
         FROM spans WHERE name = {text:String} AND trace_id IN {many:Array(String)}"""
     found = shards.engine.rows(sql, {"text": odd, "many": many, "least": -(2**63), "none": []})
     assert found == [(7, odd, odd, odd, -(2**63), [])]
@@ -111,10 +112,12 @@ def test_a_newer_row_replaces_an_older_and_subqueries_see_every_shard(shards):
 @pytest.mark.parametrize(
     ("condition", "stays"),
     [
-        ("trace_id NOT IN (SELECT trace_id FROM verdicts FINAL WHERE (category IN {p1:Array(String)}))", True),
+        ("trace_id NOT IN (SELECT trace_id FROM verdicts FINAL WHERE (code IN {p1:Array(String)}))", True),
         ("trace_id IN (SELECT trace_id FROM a WHERE x = ') LIMIT' UNION ALL SELECT trace_id FROM b)", True),
-        ("trace_id IN (SELECT trace_id FROM (SELECT * FROM a) AS a JOIN (SELECT * FROM b) AS b USING trace_id)", True),
-        ("trace_id IN (SELECT trace_id FROM (SELECT * FROM a) AS a JOIN (SELECT * FROM b) AS b USING task_id)", False),
+        ("trace_id IN (SELECT trace_id FROM (SELECT * FROM a) AS a "
+         "JOIN (SELECT * FROM b) AS b USING trace_id)", True),
+        ("trace_id IN (SELECT trace_id FROM (SELECT * FROM a) AS a "
+         "JOIN (SELECT * FROM b) AS b USING task_id)", False),
         ("trace_id IN (SELECT trace_id FROM a JOIN b USING trace_id)", False),
         ("trace_id IN (SELECT trace_id FROM a WHERE task_id IN (SELECT task_id FROM b))", False),
         ("trace_id IN (SELECT trace_id FROM a WHERE x = ')' LIMIT 5)", False),
@@ -157,7 +160,7 @@ def test_an_ended_insert_leaves_no_part_running_on_any_node(shards):
 
 @contextmanager
 def cutting_off(node, is_cut):
-    """An address of the node that breaks the connection halfway through some replies. Gives those requests."""
+    """An address of the node that breaks off some replies halfway. Gives those requests too."""
     cut = []
 
     def relay(client):
@@ -278,7 +281,9 @@ def test_a_start_on_other_shards_than_before_is_refused(shards):
         "holds shard 2 of 2, and is now set up to hold shard 1 of 2": {"clickhouse_cluster": "reversed"},
         "now set up to hold all rows": {"clickhouse_url": first, "clickhouse_cluster": ""},
         "another installation": {"installation": "theirs"},
-        f"lacks a node of the cluster shards: 127.0.0.1:{shards.nodes[1].tcp_port}": {"clickhouse_url": first},
+        f"lacks a node of the cluster shards: 127.0.0.1:{shards.nodes[1].tcp_port}": {
+            "clickhouse_url": first
+        },
         "are the same node": {"clickhouse_url": f"{first},{first},{second}"},
         "must be in the cluster unknown": {"clickhouse_cluster": "unknown"},
         "set BUTFOR_CLICKHOUSE_CLUSTER": {"clickhouse_cluster": ""},
