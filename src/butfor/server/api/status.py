@@ -98,7 +98,7 @@ def get_status(scope: Scoped, services: Served) -> Response:
     last_received_ns = stores.writer.committed_through(scope)
     membership = services.health.membership
     disk = stores.engine.disk_use()
-    cluster = membership and membership.shown(scope, disk)
+    cluster = membership.shown(scope, disk) if membership else None
     status = ServerStatus(
         version=version("butfor"),
         engine_version=stores.engine.version,

@@ -31,7 +31,7 @@ class Health(Collector):
         disable_created_metrics()  # type: ignore[no-untyped-call]
         shared = None if parts.stores.peers.is_alone else SharedStores(parts.stores, parts.is_closing)
         self.readiness = Readiness(parts, shared)
-        self.membership = shared and Membership(parts, shared, self.readiness, background)
+        self.membership = Membership(parts, shared, self.readiness, background) if shared else None
         self.requests = Requests(parts.settings.slow_request_seconds)
         self._settings, self._stores = parts.settings, parts.stores
         self._receiver, self._background, self._backups = receiver, background, backups

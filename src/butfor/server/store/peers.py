@@ -94,7 +94,7 @@ class Peers:
         return self._announced[topic]
 
     def catch_up(self) -> None:
-        """Take notice of all that others have changed. Each request and each turn of a job begins so."""
+        """Take notice of all that others have changed. It is done each second, and before each request."""
 
     def underway(self, name: str) -> ChangesUnderway:
         """Its `have_ended` waits for the changes of every process, and until each has caught up."""
