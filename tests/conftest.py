@@ -9,10 +9,10 @@ from support.projects import ADMIN_KEY
 from support.server import ON_A_CLUSTER, RunningServer
 
 _GROUP_OF = {
-    **dict.fromkeys(("browser", "demo", "frameworks", "packaging", "forwarding", "contracts"), "first"),
-    **dict.fromkeys(("analysis", "assembly", "dialects", "otlp", "redaction", "cluster"), "first"),
-    **dict.fromkeys(("access", "attestation", "capture", "end_to_end", "ledger"), "second"),
-    **dict.fromkeys(("people", "privacy", "reconciliation", "sdk", "operations"), "second"),
+    **dict.fromkeys(("browser", "cluster", "demo"), "first"),
+    **dict.fromkeys(("analysis", "assembly", "dialects", "otlp", "redaction"), "first"),
+    **dict.fromkeys(("access", "attestation", "capture", "end_to_end", "ledger", "frameworks"), "second"),
+    **dict.fromkeys(("people", "privacy", "reconciliation", "sdk", "operations", "packaging"), "second"),
 }
 
 

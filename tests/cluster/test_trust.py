@@ -16,7 +16,7 @@ from support.people import Visitor, invite
 from support.planted import Planted, essay, word
 from support.projects import Project, server_admin
 from support.refund import Refund
-from support.removal import SECOND, audit, completed, spans_of, swept, until
+from support.removal import AT_ONCE, audit, completed, spans_of, swept, until
 from support.spans import TestSpan, chat, say
 
 from butfor.proofs.merkle import is_consistent
@@ -240,7 +240,7 @@ def test_retention_reaches_every_store_and_spares_what_another_process_holds(
     assert [admin.request("GET", *pages).status_code for admin in admins] == [200, 200]
 
     second.post("/holds", {"trace_id": held.trace_id, "reason": "A dispute"})
-    assert swept(first, traces_days=SECOND / 1000, evidence_days=SECOND / 1000)["held"] == 6
+    assert swept(first, traces_days=AT_ONCE, evidence_days=AT_ONCE)["held"] == 6
     assert places_of([marker], cluster, project, postgres) == set()
     assert sum(rows_by_shard(cluster, project)) == 6
     assert [admin.request("GET", *pages).status_code for admin in admins] == [404, 404]

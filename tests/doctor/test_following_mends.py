@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 from support.projects import Project
-from support.removal import observe, swept
+from support.removal import AT_ONCE, observe, swept
 from support.spans import TestSpan, agent, chat, say, tool, unique
 from typer.testing import CliRunner
 
@@ -132,7 +132,7 @@ def test_the_capture_policy_and_retention_are_named_and_not_the_agent(desk):
     desk.admin.send(*run())
     assert set(open_in(before)) - set(open_in(desk.checkup(sample=1))) == set(advice["questions"])
 
-    swept(desk.admin, content_days=0.01 / 86_400)
+    swept(desk.admin, content_days=AT_ONCE)
     advice = mend(expired := desk.checkup(sample=1), "expired")
     assert (advice["place"], "asked" in advice["questions"]) == ("retention", True)
     assert not [one for one in expired["mends"] if "content" in one["code"]]

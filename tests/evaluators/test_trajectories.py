@@ -7,7 +7,7 @@ import pytest
 from opentelemetry import trace
 from support.mapped import CAPTURES, captured_spans, raw, truth_of
 from support.projects import Project
-from support.removal import SECOND, swept
+from support.removal import AT_ONCE, swept
 from support.spans import TestSpan, agent, chat, say, tool, trace_request, unique
 
 import butfor
@@ -242,14 +242,14 @@ def test_what_has_expired(guarded_server):
     path, both = f"/traces/{spans[0].trace_id}/trajectory", ["input", "output"]
     assert admin.get(path)["unrecorded"] == []
 
-    swept(admin, content_days=SECOND / 1000)
+    swept(admin, content_days=AT_ONCE)
     run = admin.get(path)
     assert (run["unrecorded"], run["incomplete"]) == (both, False)
     lacking = {step["name"]: step["unrecorded"] for step in run["steps"]}
     assert (lacking["lookup"], lacking["refund"]) == (both, ["output"])
     assert (run["steps"][2]["output"], lacking["ann/notes"]) == ({"tier": "gold"}, []), "memory is evidence"
 
-    swept(admin, content_days=SECOND / 1000, traces_days=SECOND / 1000)
+    swept(admin, content_days=AT_ONCE, traces_days=AT_ONCE)
     assert admin.get(path)["incomplete"]
 
 

@@ -10,13 +10,12 @@ from pyarrow import parquet
 from support.as_caller import butfor
 from support.evaluated import client_of
 from support.projects import Project
-from support.removal import log, swept
+from support.removal import AT_ONCE, log, swept
 from support.spans import TestSpan, agent, chat, say, tool
 
 from butfor.client import ButforError
 from butfor.server.exports import metrics, runs, spans
 
-SECOND = 1 / 86_400
 ESSAY = "A long answer. " * 6000
 
 
@@ -154,7 +153,7 @@ def test_a_mistake_is_named_and_leaves_no_file(shop, tmp_path, monkeypatch, argu
 def test_an_export_that_breaks_off_is_an_error_and_leaves_the_old_file(guarded_server, tmp_path):
     project = Project(guarded_server)
     admin = project.caller("admin")
-    admin.send(*lookup("acme", ESSAY), *(TestSpan("later") for _ in range(60)))
+    admin.send(TestSpan("read", tool("read", {}, ESSAY)), *(TestSpan("later") for _ in range(60)))
     [blob] = (path for path in (guarded_server.data_dir / "blobs" / project.id).rglob("*") if path.is_file())
     whole = blob.read_bytes()
     blob.write_bytes(whole[:1] + zlib.compress(zlib.decompress(whole[1:])[:1000]))
@@ -173,7 +172,7 @@ def test_all_traffic_adds_the_figures_of_runs_that_are_gone(guarded_server):
     admin = Project(guarded_server).caller("admin")
     admin.send(*(sent := lookup("acme")))
     assert len(exported(admin, "runs")) == 1
-    swept(admin, content_days=SECOND, traces_days=SECOND, evidence_days=SECOND)
+    swept(admin, content_days=AT_ONCE, traces_days=AT_ONCE, evidence_days=AT_ONCE)
     assert exported(admin, "runs") == exported(admin, "spans") == []
     [left] = exported(admin, "runs", all_traffic=True)
     assert (left["trace_id"], left["input_tokens"], left["storage"]) == (sent[0].trace_id, 1000, "expired")

@@ -101,10 +101,15 @@ def test_a_client_that_has_paused_does_not_get_the_runs_that_were_erased_meanwhi
     stored, now = [str(number) for number in range(600)], [0]
     monkeypatch.setattr(service, "time", SimpleNamespace(monotonic=lambda: now[0]))
     monkeypatch.setattr(service.runs, "run_row", lambda row, *_: row.trace_id)
-    parts, walked = mock.MagicMock(), iter([Walked(0, key, 1) for key in stored])
-    parts.stores.runs.seen = lambda _, keys: {key: Walked(0, key, 1) for key in keys if key in stored}
+
+    def page(scope, chosen, order, after, limit, all_traffic):
+        later = [key for key in stored if after is None or int(key) > after]
+        return [(int(key), SimpleNamespace(trace_id=key)) for key in later[:limit]]
+
+    parts = mock.MagicMock()
+    parts.stores.runs.page = page
     parts.run_lists.listed = lambda _, rows: rows
-    made = service.Exports(parts, None)._run_batches(Scope("default", "admin"), walked)
+    made = service.Exports(parts, None)._run_batches(Scope("default", "admin"), None, all_traffic=False)
     assert next(made) == stored[:250]
     del stored[250:590]
     now[0] += 60

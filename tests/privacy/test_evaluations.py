@@ -5,10 +5,8 @@ from support.artifacts import declare_about, release_twice
 from support.desk import Run
 from support.evaluated import client_of, evaluate_run, set_up_about
 from support.projects import ADMIN_KEY, server_admin
-from support.removal import SECOND, completed, settle, swept, until
+from support.removal import AT_ONCE, completed, settle, swept, until
 from support.server import RunningServer
-
-AT_ONCE = SECOND / 1000
 
 
 def evaluated(admin, user):

@@ -3,7 +3,7 @@
 import json
 
 from support.conversations import GREETINGS, prose, turns
-from support.removal import SECOND, audit, completed, swept
+from support.removal import AT_ONCE, audit, completed, swept
 
 TEXTS = [prose("opening", 9000), "Ask Ada Quillfeather about the kettle", prose("closing", 3000)]
 
@@ -28,6 +28,6 @@ def test_an_erasure_masks_a_name_in_anothers_history_and_expiry_takes_the_rest(a
     assert texts == [*GREETINGS, TEXTS[0], "Ask [erased] about the kettle", TEXTS[2]]
     assert audit(admin)["status"] == "passed"
 
-    swept(admin, content_days=SECOND / 10)
+    swept(admin, content_days=AT_ONCE)
     assert admin.search("kettle") == []
     assert "gen_ai.input.messages" not in admin.get(bob[2].path)["attributes"]

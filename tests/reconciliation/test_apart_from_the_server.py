@@ -5,13 +5,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from reconciliation.world import Action, Shop, action_when, explanation, observed, reconciler, refund
 from support.server import RunningServer
 from support.spans import unique
 
 from butfor import Client
 from butfor.client import ButforError
 from butfor.reconcilers.work import MAX_RECORDS
+from reconciliation.world import Action, Shop, action_when, explanation, observed, reconciler, refund
 
 FILE = """
 [sources.shop]

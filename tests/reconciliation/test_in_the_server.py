@@ -4,6 +4,9 @@ import json
 import time
 
 import pytest
+from support.server import RunningServer
+from support.spans import TestSpan, tool, unique
+
 from reconciliation.world import (
     Action,
     Shop,
@@ -15,8 +18,6 @@ from reconciliation.world import (
     reconciler,
     refund,
 )
-from support.server import RunningServer
-from support.spans import TestSpan, tool, unique
 
 FILE = """
 [sources.shop]

@@ -3,10 +3,10 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from reconciliation.world import explanation, refund
 from support.spans import unique
 
 from butfor import Client
+from reconciliation.world import explanation, refund
 
 
 @pytest.fixture

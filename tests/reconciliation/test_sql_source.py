@@ -1,13 +1,13 @@
 """The same lookups on a real SQLite file and a real PostgreSQL server."""
 
 import pytest
-from reconciliation.world import observed, refund
 from sqlalchemy import create_engine, text
 from support.server import RunningServer
 
 from butfor.reconcilers.work import MAX_RECORDS
 from butfor.server.analysis.graph.postcondition import judge
 from butfor.server.model.task import Expectation, Observation
+from reconciliation.world import observed, refund
 
 BY_ORDER = "SELECT order_id, cents FROM refunds WHERE order_id = :order_id"
 COUNTING = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :last) "

@@ -1,7 +1,7 @@
 import pytest
 from support.projects import Project
 from support.releases import PROMPT, definition, refund, run, runs
-from support.removal import SECOND, completed, swept
+from support.removal import AT_ONCE, completed, swept
 from support.spans import chat, say, unique
 from typer.testing import CliRunner
 
@@ -335,10 +335,10 @@ def test_it_goes_with_erasure_and_retention(guarded_server):
     kept = admin.get("/agent", name="desk")
     assert [one["release"] for one in kept["releases"]] == ["1"]
 
-    swept(admin, content_days=SECOND / 100)
+    swept(admin, content_days=AT_ONCE)
     admin.put("/prices/other", {"input": 1, "output": 1})  # which has the runs derived again
     assert admin.get("/agent", name="desk")["parts"] == kept["parts"]
     gone = admin.request("GET", "/agent/text", name="desk", part="prompt.system")
     assert (gone.status_code, "has gone" in gone.text) == (404, True)
-    swept(admin, traces_days=SECOND / 100, evidence_days=SECOND / 100)
+    swept(admin, traces_days=AT_ONCE, evidence_days=AT_ONCE)
     assert admin.get("/agents")["agents"] == []

@@ -13,6 +13,7 @@ from butfor.server.store.stores import Stores
 
 stores = Stores(Path(sys.argv[1]), 0)
 stores.engine.command("DROP TABLE makeups SYNC", {})
+stores.engine.command("ALTER TABLE runs DROP PROJECTION by_start, DROP INDEX by_version", {})
 stores.engine.command("ALTER TABLE runs DROP COLUMN prompt_calls", {})
 print(stores.folder.records)
 stores.close()

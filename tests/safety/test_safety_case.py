@@ -10,7 +10,7 @@ import pytest
 from support.guarded import GuardedRun, blocked, figures_in, passed, runs_of, send, unguarded
 from support.projects import Project
 from support.records import in_records
-from support.removal import SECOND, audit, completed, settle, swept
+from support.removal import AT_ONCE, audit, completed, settle, swept
 from support.server import RunningServer
 from support.spans import agent
 from typer.testing import CliRunner
@@ -297,7 +297,7 @@ def test_erased_and_expired_runs_leave_the_figures_and_are_said_to_be_missing(ad
     assert (totals(case)["unguarded"], gaps(case)["erased_runs"]) == (0, [])
     assert [name for name, status in statuses(case).items() if status == "supported"] == ["evidence_sealed"]
     assert case["claims"][0]["reason"] == "Nothing contradicts it, but an erasure may have removed runs."
-    swept(admin, content_days=SECOND, traces_days=SECOND, evidence_days=SECOND)
+    swept(admin, content_days=AT_ONCE, traces_days=AT_ONCE, evidence_days=AT_ONCE)
     case = case_of(admin)
     assert (totals(case)["sent"], "expired_runs" in gaps(case)) == (0, True)
     assert admin.get("/guardrails")["items"] == admin.get("/filter/values", field="write.tool") == []

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from support.removal import until
 from support.server import RunningServer, refusal_to_start
-from support.spans import TestSpan, chat, say, trace_request
+from support.spans import TestSpan, chat, tool, trace_request
 
 
 def test_every_acknowledged_span_survives_a_kill_once(own_server):
@@ -55,7 +55,7 @@ def test_a_restart_keeps_what_people_set_and_sweeps_temporary_files(own_server):
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_writes_that_fail_give_503_and_lose_nothing(own_server):
     own_server.send(before := TestSpan("before"))
-    during = [TestSpan("during", chat([say("user", "x" * size)])) for size in (9_000, 900_000)]
+    during = [TestSpan("during", tool("read", {}, "x" * size)) for size in (9_000, 900_000)]
     resource.prlimit(own_server.process.pid, resource.RLIMIT_FSIZE, (512, resource.RLIM_INFINITY))
     for span in during:
         reply = own_server.http.post("/v1/traces", json=trace_request([span]))

@@ -200,7 +200,10 @@ def test_what_follows_a_rotation_is_closed_to_the_old_key_and_the_old_keyring(fo
     assert new.engine_keys[:-1] == old.engine_keys
     with pytest.raises(DamagedValueError):
         old.open(new.seal(b"later"))
-    assert Keyring(KeyringFile(folder), OperatorKeys(SECOND, previous=FIRST)).cipher.engine_keys == new.engine_keys
+    assert (
+        Keyring(KeyringFile(folder), OperatorKeys(SECOND, previous=FIRST)).cipher.engine_keys
+        == new.engine_keys
+    )
 
 
 def test_encrypting_a_folder_goes_on_after_a_crash_and_then_accepts_nothing_plain(folder):

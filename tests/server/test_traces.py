@@ -2,8 +2,10 @@ import base64
 import json
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from support.cluster import RunningCluster
 from support.spans import TestSpan, agent, chat, tool, unique
 
 PNG = b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(20_000)
@@ -20,6 +22,8 @@ def picture(data, media_type):
 
 
 def blob_files(server):
+    if isinstance(server, RunningCluster):
+        return set(map(Path, server.services.s3.stored(server.stores)))
     return {path for path in (server.data_dir / "blobs").rglob("*") if path.is_file()}
 
 

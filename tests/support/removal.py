@@ -5,6 +5,7 @@ import time
 from support.spans import otlp_attributes, otlp_value
 
 SECOND = 1 / 86_400  # in days
+AT_ONCE = SECOND / 1000  # a period that has passed for whatever has been acknowledged
 
 
 def until(read, is_done, pause=0.1):

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from msgspec import to_builtins
 from rich.console import Group
 from rich.text import Text
 
@@ -14,6 +13,8 @@ if TYPE_CHECKING:
 
 
 def migrated_view(migrated: "Migrated") -> Group:
+    from msgspec import to_builtins  # which the base install lacks
+
     counts, audits = migrated.counts, migrated.audits
     failed = {project: audit for project, audit in audits.items() if audit.status != "passed"}
     leaves = sum(audit.leaves for audit in audits.values())

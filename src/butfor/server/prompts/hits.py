@@ -91,7 +91,7 @@ class Hits:
     def counts(self, scope: Scope, question: HitQuestion) -> HitCounts:
         counted = select(hits.c.sign, func.count()).where(*self._asked(scope, question))
         with self._records.reading() as connection:
-            return HitCounts(**dict(connection.execute(counted.group_by(hits.c.sign)).tuples().all()))
+            return HitCounts(**dict(connection.execute(counted.group_by(hits.c.sign)).all()))
 
     def by_version(self, scope: Scope, question: HitQuestion) -> list[VersionHits]:
         """Those with the most hits first."""
