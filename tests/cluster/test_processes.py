@@ -83,3 +83,17 @@ def test_half_a_cluster_is_refused(tmp_path, settings, said):
 def test_a_key_is_not_changed_under_running_processes(tmp_path, cluster):
     said = refusal_to_start(tmp_path, **cluster.stores, encryption_key="a-new-key-for-tests-Zr8Lp2Xv9Kd4")
     assert "Stop them all before you switch encryption on" in said
+
+
+def test_a_session_begins_with_its_first_run_on_whichever_shard(cluster):
+    admin = Project(cluster).caller("admin")
+    sessions = [f"session-{number}" for number in range(20)]
+    admin.send(
+        *(
+            TestSpan("run", agent("orders", question) | {"session.id": session})
+            for session in sessions
+            for question in ("first", "second")
+        )
+    )
+    listed = {one["id"]: one["first_input"] for one in admin.get("/sessions")["items"]}
+    assert listed == dict.fromkeys(sessions, "first")

@@ -26,6 +26,9 @@ from butfor.server.store.run_ranges import RunRanges, derived_since
 from butfor.server.store.runs import Position
 from butfor.server.store.spans import Counts
 
+# A tuple with a Bool in it is compared wrongly where one shard's result meets another's.
+_STORED_THEN_BY_START = "(if(dropped, 1, 0), start_ns)"
+
 Grouping = Literal["session_id", "user_id"]
 
 _USAGE = "sum(input_tokens), sum(output_tokens), sum(cached_input_tokens), sum(cost)"
@@ -112,7 +115,7 @@ class RunStatistics:
         found = query.rows(
             f"SELECT {by} AS id, count(), {_failed(query)}, min(start_ns), max(start_ns) AS last, "
             "uniqExactIf(session_id, session_id != ''), argMaxIf(user_id, start_ns, user_id != ''), "
-            f"argMin(trace_id, (dropped, start_ns)), countIf(dropped), {_USAGE} {source} "
+            f"argMin(trace_id, {_STORED_THEN_BY_START}), countIf(dropped), {_USAGE} {source} "
             f"GROUP BY id {later_page} "
             f"ORDER BY last DESC, id DESC LIMIT {limit:d} {self._ranges.settings()}"
         )
