@@ -124,7 +124,7 @@ class ClickHouseNodes:
     def __enter__(self):
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="butfor-clickhouse-")))
-            password, ports = secrets.token_hex(12), _free_ports(2 * self._count)
+            password, ports = secrets.token_hex(12), free_ports(2 * self._count)
             self.nodes = [
                 Node(folder / str(n), password, *ports[2 * n : 2 * n + 2]) for n in range(self._count)
             ]
@@ -165,7 +165,7 @@ def database_of(settings):
     return settings["clickhouse_url"].rpartition("/")[2]
 
 
-def _free_ports(count):
+def free_ports(count):
     with ExitStack() as stack:
         held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [one.getsockname()[1] for one in held]

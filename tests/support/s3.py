@@ -4,27 +4,20 @@ import json
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+
+from support.clickhouse import free_ports
 
 _BUILT = Path(__file__).parents[2] / "build/seaweedfs/bin"
 _BUCKET = "butfor"
 _LISTENERS = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
 # The pipe closes when the tests' process ends, however it ends.
 _UNTIL_INPUT_ENDS = '"$@" & read -r _; kill -9 $!; wait'
-
-
-def _free_ports(count):
-    with ExitStack() as held:
-        return [
-            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
-        ]
 
 
 class S3Server:
@@ -36,7 +29,7 @@ class S3Server:
         self._weed = shutil.which("weed") or shutil.which("weed", path=_BUILT)
         if not self._weed:
             (pytest.fail if os.environ.get("CI") else pytest.skip)("SeaweedFS (`weed`) is not installed")
-        self._ports = dict(zip(_LISTENERS, _free_ports(len(_LISTENERS)), strict=True))
+        self._ports = dict(zip(_LISTENERS, free_ports(len(_LISTENERS)), strict=True))
         self.port = self._ports["s3.port"]
         self.endpoint = f"http://127.0.0.1:{self.port}"
         self._key_id, self._secret = secrets.token_hex(8), secrets.token_hex(16)
