@@ -123,5 +123,6 @@ def sample_out(admin, *runs):
     for run in (*good, *runs):
         admin.send(*run.spans)
     until(lambda: admin.get("/runs/overview")["sampled_out"], lambda count: count == len(runs), pause=0.3)
+    until(lambda: admin.get("/sampling")["dropped_bytes"], bool)  # marking comes before deleting
     path = f"/traces/{runs[0].trace_id}"
     assert admin.request("GET", path).status_code == 410
