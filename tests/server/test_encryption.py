@@ -211,7 +211,7 @@ def test_encrypting_a_folder_goes_on_after_a_crash_and_then_accepts_nothing_plai
     assert Keyring(KeyringFile(folder), OperatorKeys(FIRST)).has_plain_data_left
     resumed = Keyring(KeyringFile(folder), OperatorKeys(FIRST))
     assert (resumed.has_plain_data_left, resumed.cipher.open(plain)) == (True, b"old")
-    resumed.note_all_encrypted()
+    resumed.encrypt_plain_data()
     with pytest.raises(DamagedValueError):
         Keyring(KeyringFile(folder), OperatorKeys(FIRST)).cipher.open(plain)
 

@@ -1,6 +1,5 @@
 """The three stores of an installation, and how those of a data folder are opened."""
 
-import logging
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +13,6 @@ from butfor.server.store.folder import DataFolder
 from butfor.server.store.keyring import Keyring, KeyringFile, OperatorKeys
 from butfor.server.store.records import Records
 from butfor.server.store.snapshots import Snapshots
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +32,7 @@ def open_folder(path: Path, keys: OperatorKeys, stack: ExitStack) -> Backends:
     records = stack.enter_context(closing(Records(folder.records, keyring.cipher)))
     blobs = BlobStore(FolderPlace(folder), keyring.cipher, records.peers)
     engine = stack.enter_context(closing(EmbeddedEngine(folder, keyring.cipher)))
-    if keyring.has_plain_data_left:  # after a crash it goes on where it was
-        logger.info("Encrypting %s", str(folder.path), extra={"event": "encrypting"})
-        records.encrypt_stored()
-        blobs.encrypt_stored()
-        engine.encrypt_stored()
-        keyring.note_all_encrypted()
+    keyring.encrypt_plain_data(records, blobs, engine)
     latest = engine.rows("SELECT project, max(received_ns) FROM spans GROUP BY project", {})
     clock = ArrivalClock({row[0]: row[1] for row in latest})
     return Backends(keyring, records, blobs, engine, clock, folder, Snapshots(folder, records, engine, blobs))

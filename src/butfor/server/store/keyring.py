@@ -1,5 +1,6 @@
 """An installation's data keys, kept with its data under the operator's key, which is not."""
 
+import logging
 import os
 import secrets
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 from butfor.server.store.cipher import Cipher
 from butfor.server.store.errors import UnusableFolderError
 from butfor.server.store.folder import DataFolder, write_durably
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,10 @@ class KeyringPlace(Protocol):
     def write(self, wrapped: bytes) -> None: ...
 
 
+class Encryptable(Protocol):
+    def encrypt_stored(self) -> None: ...
+
+
 class KeyringFile:
     def __init__(self, folder: DataFolder) -> None:
         self._folder = folder
@@ -97,10 +104,15 @@ class Keyring:
     def has_plain_data_left(self) -> bool:
         return self.cipher.is_on and not self._contents.covers_everything
 
-    def note_all_encrypted(self) -> None:
-        self._contents.covers_everything = True
-        self._save(self._contents)
-        self.cipher.accepts_plain = False
+    def encrypt_plain_data(self, *stores: Encryptable) -> None:
+        """What was stored before there was a key. After a crash it goes on where it was."""
+        if self.has_plain_data_left:
+            logger.info("%s is being encrypted.", self._place.name, extra={"event": "encrypting"})
+            for store in stores:
+                store.encrypt_stored()
+            self._contents.covers_everything = True
+            self._save(self._contents)
+            self.cipher.accepts_plain = False
 
     def _begin(self) -> _Contents:
         contents = _Contents([], covers_everything=False)

@@ -1,6 +1,5 @@
 """Opens the stores of a cluster, which any number of processes may do at once."""
 
-import logging
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 
@@ -13,8 +12,6 @@ from butfor.server.store.cluster.records import PostgresRecords
 from butfor.server.store.cluster.settings import ClusterSettings
 from butfor.server.store.errors import UnusableFolderError
 from butfor.server.store.keyring import Keyring, OperatorKeys
-
-logger = logging.getLogger(__name__)
 
 KEYRING = "keyring"  # among the cluster's facts
 MIGRATING = "migrating"
@@ -66,11 +63,7 @@ def open_cluster(
         blobs = open_blobs(settings, keyring.cipher, records)
         installation = records.installation_key("installation").id
         engine = stack.enter_context(closing(ServerEngine(settings, peers, installation)))
-        if keyring.has_plain_data_left:
-            logger.info("Encrypting the records and blobs", extra={"event": "encrypting"})
-            records.encrypt_stored()
-            blobs.encrypt_stored()
-            keyring.note_all_encrypted()
+        keyring.encrypt_plain_data(records, blobs)
         place.note_opened()
     clock = stack.enter_context(closing(SharedArrivalClock(peers, engine, installation)))
     if migrated:

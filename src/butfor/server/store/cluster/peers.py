@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -27,6 +28,7 @@ logger = logging.getLogger(__name__)
 
 _BEAT_SECONDS = 1.0
 _GLANCE_SECONDS = 0.02
+_MOST_PROCESSES = 128
 _BARRIER = "barrier of "
 _NEXT_TIME = f"""
 UPDATE cluster_clocks SET given_ns = greatest(given_ns + 1, {NOW_NS})
@@ -55,6 +57,7 @@ class ClusterPeers(Peers):
         self._is_worker = False
         self._reporters: dict[str, Callable[[], Any]] = {}
         self._members: dict[str, Member] = {}
+        self._opened_reports = lru_cache(_MOST_PROCESSES)(self._open_reports)  # each job reads each beat's
         self._passed: dict[str, int] = {}  # the latest barrier, by topic
         self._passing: dict[str, dict[int, Collection[Future[None]]]] = {}  # what each later one waits for
         self._closing = threading.Event()
@@ -127,11 +130,14 @@ class ClusterPeers(Peers):
 
     def reports(self, name: str) -> dict[str, Any]:
         told = {
-            process_id: orjson.loads(self.cipher.open(member.sealed_reports))
+            process_id: self._opened_reports(member.sealed_reports)
             for process_id, member in self._members.items()
             if member.sealed_reports and process_id != self.id
         }
         return {process_id: reports[name] for process_id, reports in told.items() if name in reports}
+
+    def _open_reports(self, sealed: bytes) -> Any:
+        return orjson.loads(self.cipher.open(sealed))
 
     def _join(self) -> None:
         """No barrier waits for a process that has left, so the rows that it makes before catching up fail.
