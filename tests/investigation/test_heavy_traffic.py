@@ -221,6 +221,8 @@ def test_a_damaged_row_holds_up_no_job(shop):
         shop.stores.engine.alter("spans", [f"UPDATE mapped = concat(mapped, '}}') WHERE {where}"], {})
 
     unlisted, listed, sound = (refund(number) for number in (0, 1, 4))
+    for run in listed, sound:  # so that the search for twins comes across a damaged row
+        run[1].attributes["gen_ai.response.id"] = "one-call"
     shop.send(*listed)
     shop.index.catch_up(shop.scope)
     shop.send(*unlisted, *sound)

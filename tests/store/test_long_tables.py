@@ -179,14 +179,3 @@ def test_more_spans_than_the_memory_allows_are_counted_on_disk(stores, monkeypat
     monkeypatch.setattr(spans, "_COUNTING_BYTES", 1)
     assert stores.spans.counts(large) == spans.Counts(120_000, 400)
     assert stores.engine.rows("SELECT 1 FROM system.events WHERE event = 'ExternalAggregationWritePart'", {})
-
-
-def test_parts_from_before_the_projection_get_it(stores, runs):
-    lacking = "SELECT count() FROM system.parts WHERE table = 'runs' AND active AND empty(projections)"
-    stores.engine.command("SYSTEM START MERGES runs", {})
-    stores.engine.alter("runs", ["CLEAR PROJECTION by_start"], {})
-    before = stores.runs.page(PROJECT, AllOf(), "newest", None, 5)
-    assert stores.engine.rows(lacking, {})[0][0]
-    stores.runs.sort_old_parts()
-    assert not stores.engine.rows(lacking, {})[0][0]
-    assert stores.runs.page(PROJECT, AllOf(), "newest", None, 5) == before

@@ -11,7 +11,6 @@ from butfor.server.investigation.errors import SampledOutError
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.removal import Expiry
-from butfor.server.store.runs import HAS_LOST_SPANS
 
 FIGURES = {
     "runs": 1,
@@ -219,15 +218,14 @@ def test_a_span_that_arrives_during_the_deletion_does_not_make_the_rest_vanish(d
     assert (figures(desk), desk.row(run).missing_spans) == (FIGURES | {"spans": 5, "tool_calls": 2}, 4)
 
 
-def test_rows_from_before_the_slim_rows_are_filled_in_or_keep_their_figures(desk, run):
+def test_rows_of_an_earlier_form_are_derived_again_or_keep_their_figures(desk, run):
     desk.record(gone := a_run())
     expire(desk, gone)
     old = [replace(desk.row(one), derived_ns=desk.row(one).derived_ns + 1) for one in (run, gone)]
     desk.stores.runs.put(desk.scope, old)
     assert desk.ask("model_calls").total == 0
     assert desk.mark(run) == set()
-    for cursor, position in ("runs.form", 1), (HAS_LOST_SPANS, 0):
-        desk.stores.cursors.set(desk.scope, cursor, position)
+    desk.stores.cursors.set(desk.scope, "runs.form", 1)
     desk.send(*gone.spans[:2])
     list(desk.index.work(desk.scope))
     assert figures(desk) == FIGURES | {"runs": 2, "spans": 8, "tokens": 6000, "cost": 2.4}

@@ -75,7 +75,6 @@ class RunIndex:
         if time.monotonic() >= self._tidy_at.get(project.project, 0):
             self._tidy_at[project.project] = time.monotonic() + _TIDY_EVERY_SECONDS
             self._stores.feedback.drop_unclaimed(project)
-            self._stores.runs.sort_old_parts()
 
     def indexed_through(self, scope: Scope) -> int:
         return self._cursors.get(scope, _INDEXED)
@@ -212,8 +211,6 @@ class RunIndex:
 
     def _renew(self, project: Scope) -> None:
         if self._cursors.get(project, _FORM) != _PRESENT_FORM:
-            if self.indexed_through(project) and self._stores.runs.any_has_lost_spans(project):
-                self._note_lost_spans(project)
             self.redo(project)
             self._cursors.set(project, _FORM, _PRESENT_FORM)
 

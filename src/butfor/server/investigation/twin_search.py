@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span
-from butfor.server.store.rows import RESPONSE_TAG
 from butfor.server.store.spans import SpanStore, StoredTrace
 
 MAX_TWINS = 16  # a response id on more spans than this is a constant, as from a mock, and names no call
@@ -32,7 +31,7 @@ def find_twins(store: SpanStore, scope: Scope, stored: Mapping[str, StoredTrace]
     for _ in range(_MOST_SEARCHES):  # the rows of a constant may have taken the places of the others
         calls, sought = {key: list(own[key]) for key in calls}, len(calls)
         limit = min(sought * (MAX_TWINS + 1) + _SPARE_ROWS, _MOST_ROWS)
-        for span in store.spans_with_ids(scope, [RESPONSE_TAG + key for key in calls], stored.keys(), limit):
+        for span in store.with_responses(scope, list(calls), stored.keys(), limit):
             calls.get(span.response_id, []).append(span)
         calls = {key: spans for key, spans in calls.items() if len(spans) <= MAX_TWINS}
         if len(calls) == sought:

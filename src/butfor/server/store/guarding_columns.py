@@ -14,7 +14,7 @@ def _array_of(facts: type) -> str:
 
 
 GUARDING_COLUMNS = {
-    "has_guarding": "Bool",  # false in a row from before these columns
+    "has_guarding": "Bool",  # false if counting them failed
     "writes": _array_of(WriteFacts),
     "write_counts": "Array(UInt32)",
     "activations": _array_of(ActivationFacts),

@@ -165,18 +165,6 @@ class RunStore:
             row[0]: _with_slim_rows(row) for row in query.rows(f"SELECT {', '.join(_ALL_COLUMNS)} {source}")
         }
 
-    def sort_old_parts(self) -> None:
-        """Those that were written before the table had its projection. Until then they are read whole."""
-        ours = "database = currentDatabase() AND table = 'runs' AND active AND rows > 0"
-        if self._engine.rows(f"SELECT 1 FROM system.parts WHERE {ours} AND empty(projections)", {}):
-            self._engine.alter(
-                "runs", ["MATERIALIZE PROJECTION by_start", "MATERIALIZE INDEX by_version"], {}
-            )
-
-    def any_has_lost_spans(self, project: Scope) -> bool:
-        query = Query(self._engine, project)
-        return bool(query.rows(f"SELECT 1 {query.unmerged_runs(_HAS_LOST_SPANS)} LIMIT 1"))
-
     def with_spans(self, project: Scope, at_least: int) -> list[str]:
         query = Query(self._engine, project)
         source = query.unmerged_runs(f"spans >= {at_least:d}")

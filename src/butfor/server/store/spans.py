@@ -59,6 +59,7 @@ class Tied:
     is_cut: bool = False  # there may be more spans
 
 
+_LATEST_NS = 2**63 - 1
 _COUNTING_BYTES = 128 * 2**20
 _DISK_LEFT_BY_COUNTING = 256 * 2**20
 
@@ -196,20 +197,41 @@ class SpanStore:
         ids: Collection[str],
         outside: Collection[str],
         limit: int,
-        started_by_ns: int = 2**63 - 1,
+        started_by_ns: int = _LATEST_NS,
     ) -> list[Span]:
         """The latest spans that carry one of the ids, ignoring case, and are in no trace of `outside`."""
+        in_time = f"start_ns <= {min(started_by_ns, _LATEST_NS):d}"
+        return _first_copies(scope, self._latest_with_ids(scope, "mapped", ids, outside, limit, in_time))
+
+    def with_responses(
+        self, scope: Scope, response_ids: Collection[str], outside: Collection[str], limit: int
+    ) -> list[Span]:
+        """Likewise. A damaged row is left out, as its whole trace is from the lists."""
+        tags = [rows.RESPONSE_TAG + response_id for response_id in response_ids]
+        found = self._latest_with_ids(scope, "mapped", tags, outside, limit, "isValidJSON(mapped)")
+        return _first_copies(scope, found)
+
+    def _latest_with_ids(
+        self,
+        scope: Scope,
+        column: str,
+        ids: Collection[str],
+        outside: Collection[str],
+        limit: int,
+        condition: str = "1",
+    ) -> list[str]:
+        """In order of arrival."""
         if not ids:
             return []
         query = Query(self._engine, scope)
         source = query.spans(
             f"hasAnyTokens({IDS}, {query.texts(map(rows.id_token, ids))})",
             f"trace_id NOT IN {query.texts(outside)}",
-            f"start_ns <= {query.integer(started_by_ns)}",
+            condition,
             rows.IS_SPAN,
         )
-        latest = query.rows(f"SELECT mapped {source} ORDER BY received_ns DESC LIMIT {limit:d} {BY_INDEX}")
-        return _first_copies(scope, (mapped for (mapped,) in reversed(latest)))
+        latest = query.rows(f"SELECT {column} {source} ORDER BY received_ns DESC LIMIT {limit:d} {BY_INDEX}")
+        return [value for (value,) in reversed(latest)]
 
     def first_traces_with_id(self, scope: Scope, any_id: str, limit: int) -> list[str]:
         query = Query(self._engine, scope)
@@ -267,24 +289,12 @@ class SpanStore:
             f"groupUniqArrayIf(ids[1], {rows.IS_OBSERVATION}), count(), max(received_ns) "
             f"FROM (SELECT trace_id, ids, record, received_ns {source} ORDER BY received_ns LIMIT {limit:d})"
         )
-        acted = self._other_traces_with_ids(scope, observed, trace_ids, 20 * limit) if observed else set()
+        # No span is decoded, so a damaged one cannot keep the jobs from learning what has arrived.
+        acted = set(self._latest_with_ids(scope, "trace_id", observed, trace_ids, 20 * limit))
         return Arrivals([*trace_ids, *acted], last if count == limit else through_ns)
 
-    def _other_traces_with_ids(
-        self, scope: Scope, ids: Collection[str], outside: Collection[str], limit: int
-    ) -> set[str]:
-        """It decodes no span, so a damaged one cannot keep the jobs from learning what has arrived."""
-        query = Query(self._engine, scope)
-        source = query.spans(
-            f"hasAnyTokens({IDS}, {query.texts(map(rows.id_token, ids))})",
-            f"trace_id NOT IN {query.texts(outside)}",
-            rows.IS_SPAN,
-        )
-        latest = query.rows(f"SELECT trace_id {source} ORDER BY received_ns DESC LIMIT {limit:d} {BY_INDEX}")
-        return {trace_id for (trace_id,) in latest}
-
     def received_since(
-        self, scope: Scope, trace_ids: Collection[str], since_ns: int, through_ns: int = 2**63 - 1
+        self, scope: Scope, trace_ids: Collection[str], since_ns: int, through_ns: int = _LATEST_NS
     ) -> set[str]:
         query = Query(self._engine, scope)
         source = query.spans(
