@@ -1,18 +1,10 @@
 """What the client raises, and how a refusal becomes one of these."""
 
-from typing import Any
-
 import httpx
 
 from butfor.client.replies import SampledOutRun
-
-
-class ButforError(Exception):
-    """The server refused a request or could not be reached. `status` is None in the second case."""
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
+from butfor.connecting import problem_in
+from butfor.errors import ButforError as ButforError
 
 
 class NotFoundError(ButforError):
@@ -38,7 +30,7 @@ class FilterError(ButforError):
 
 def refusal(response: httpx.Response) -> ButforError:
     status = response.status_code
-    problem = _problem(response)
+    problem = problem_in(response)
     message = problem.get("detail") or problem.get("message") or problem.get("title")
     if not message:
         return ButforError(
@@ -51,20 +43,3 @@ def refusal(response: httpx.Response) -> ButforError:
     if run := problem.get("sampled_out"):
         return SampledOutError(str(message), status, run)
     return (NotFoundError if status == httpx.codes.NOT_FOUND else ButforError)(str(message), status)
-
-
-def _problem(response: httpx.Response) -> dict[str, Any]:
-    """The API's problem document, or OTLP's status message in either of its encodings."""
-    if "protobuf" in response.headers.get("content-type", ""):
-        from google.protobuf.message import DecodeError
-        from google.rpc.status_pb2 import Status
-
-        try:
-            return {"message": Status.FromString(response.content).message}
-        except DecodeError:
-            return {}
-    try:
-        body = response.json()
-    except ValueError:
-        return {}
-    return body if isinstance(body, dict) else {}
