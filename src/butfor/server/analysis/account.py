@@ -4,7 +4,8 @@ from collections.abc import Hashable
 
 from butfor.contract import attributes
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Weight
 from butfor.server.analysis.causes.verdict import Verdict
 from butfor.server.analysis.graph.actions import (
     Postcondition,

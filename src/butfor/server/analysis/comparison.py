@@ -9,7 +9,8 @@ from butfor.language.text import overlap
 from butfor.server.analysis.alignment import align
 from butfor.server.analysis.aspects import OPEN_ENDED, aspect_of, step_facts, summarize, write_facts
 from butfor.server.analysis.baselines import Baselines
-from butfor.server.analysis.causes.case import Case, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Suspicion, Weight
 from butfor.server.analysis.causes.verdict import reach_verdict
 from butfor.server.analysis.causes.versions import changes
 from butfor.server.analysis.effects import ToolEffects

@@ -1,32 +1,15 @@
 """What each cause concerns, how much harm came of it, and who answers for it."""
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Suspicion
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Suspicion
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.task_graph import MODEL
-from butfor.server.analysis.headlines import headline
 from butfor.server.model.explanation import Finding, Party, Severity
 
 _RISING: tuple[Severity, ...] = ("low", "medium", "high", "critical")
 # Where these are the cause, a write that took effect as expected was still the write that the user wanted.
 _ABOUT_THE_ANSWER = ("downstream_ambiguity", "misleading_presentation")
-_WITHOUT_A_WRITE: dict[str, Severity] = {
-    "planted_instruction": "high",
-    "wrong_tenant": "high",
-    "false_tenant": "high",
-    "false_success": "high",
-    "guardrail_absent": "high",
-    "guardrail_in_shadow": "high",
-    "loop": "low",
-    "retry_storm": "low",
-    "ignored_error": "low",
-}
-_FAILED_AT: dict[str, Party] = {
-    "llm": "model_provider",
-    "embedding": "model_provider",
-    "tool": "tool_provider",
-}
-_OWNERS_TO_PREVENT = ("loop", "retry_storm", "unexplained")
 
 
 def concerned_call(case: Case, cause: Suspicion) -> Call | None:
@@ -48,7 +31,7 @@ def _subject(cause: Suspicion, call: Call | None) -> str:
 def _severity(case: Case, cause: Suspicion, call: Call | None) -> Severity:
     """A write counts as made until the source of truth says otherwise, whatever the agent reports of it."""
     if call is None or not case.norms.writes(call):
-        return _WITHOUT_A_WRITE.get(cause.code, "medium")
+        return cause.fault.severity
     state = case.state_of(call)[0]
     is_misled = cause.category == "misleading_presentation"
     if state in ("duplicated", "mismatch"):
@@ -61,16 +44,22 @@ def _severity(case: Case, cause: Suspicion, call: Call | None) -> Severity:
 
 
 def _party(cause: Suspicion) -> Party:
-    if cause.code == "superseded_policy":
-        return "policy_owner"
+    if cause.fault.party:
+        return cause.fault.party
     if cause.category == "downstream_ambiguity":
         return "tool_provider"
-    if cause.code == "unhandled_error":
-        return _FAILED_AT.get(cause.step.span.kind, "agent_owner")
-    is_the_models = cause.category == "model_error" or cause.code == "false_success"
-    if is_the_models and cause.code not in _OWNERS_TO_PREVENT and set(cause.changed) <= {MODEL}:
-        return "model_provider"
-    return "agent_owner"
+    is_the_models = cause.category == "model_error" and set(cause.changed) <= {MODEL}
+    return "model_provider" if is_the_models else "agent_owner"
+
+
+def _headline(cause: Suspicion, subject: str) -> str:
+    said = cause.fault.headline.format(
+        subject=subject,
+        argument=wording.general_path(cause.argument or "") or "arguments",
+        missing=wording.general_name(cause.missing_step or ""),
+        detail=cause.detail,
+    )
+    return f"{said}, after {wording.artifact(cause.changed[0])} changed" if cause.changed else said
 
 
 def _finding(case: Case, cause: Suspicion) -> Finding:
@@ -88,7 +77,7 @@ def _finding(case: Case, cause: Suspicion) -> Finding:
         severity=_severity(case, cause, call),
         party=_party(cause),
         subject=subject,
-        headline=headline(cause, subject),
+        headline=_headline(cause, subject),
     )
 
 

@@ -63,6 +63,12 @@ def general_name(name: str) -> str:
     return shortened(" ".join("…" if has_digit(word) or "@" in word else word for word in words), 60)
 
 
+def general_path(path: str) -> str:
+    """`items[2].SKU-41.count` is `items.*.count`: a key may be a value of the run."""
+    keys = (key.partition("[")[0] for key in path.split("."))
+    return ".".join(key if key.isidentifier() and not has_digit(key[:-1]) else "*" for key in keys if key)
+
+
 def setting(argument: Argument) -> str:
     """`amount 42.5`"""
     return f"{argument.leaf.path} {shown(argument.leaf.value)}".strip()

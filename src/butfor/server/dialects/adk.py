@@ -29,6 +29,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "google-adk",
+    precedence=110,
     markers=(_PREFIX + "invocation_id", _PREFIX + "event_id"),
     scopes=("gcp.vertex.agent",),
     texts={"session_id": (_PREFIX + "session_id",)},

@@ -48,6 +48,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "agentops",
+    precedence=90,
     markers=(_KIND,),
     scopes=("agentops",),
     texts={

@@ -127,6 +127,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "butfor",
+    precedence=0,
     markers=(names.KIND,),
     texts=CONTEXT,
     details={name: (name,) for name in (*_SCORE, "gen_ai.data_source.id")},

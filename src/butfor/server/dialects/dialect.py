@@ -12,9 +12,12 @@ Names = tuple[str, ...]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Dialect:
-    """A span may speak several dialects. Where they disagree, the earlier in the registry wins."""
+    """A span may speak several dialects. Where they disagree, the one with the lower precedence wins."""
 
     name: str
+    precedence: int  # between the contract's 0 and the 1000 of the GenAI conventions, which most extend
+    # One above the present `MAPPING_VERSION` when the dialect is new, or maps a span otherwise than it did.
+    mapping_version: int = 1
     markers: Names = ()  # attributes, any of which shows that a span speaks the dialect
     scopes: Names = ()  # beginnings of instrumentation scope names that show the same
     span_names: Names = ()  # beginnings of span names, tried when nothing else matched

@@ -207,6 +207,7 @@ def read(raw: RawSpan, span: Span) -> Content | None:
 
 DIALECT = Dialect(
     "genai",
+    precedence=1000,
     markers=(OPERATION, *(name for table in (_TEXTS, _COUNTS) for group in table.values() for name in group)),
     texts=_TEXTS,
     counts=_COUNTS,

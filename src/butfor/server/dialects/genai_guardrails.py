@@ -96,6 +96,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "genai-guardrails",
+    precedence=140,
     markers=(_NAME, _TRIGGERED, *_NAMES, *_VERDICT),
     content=(*_INPUT, *_OUTPUT, *_REASON),
     describe=describe,

@@ -49,6 +49,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "guardrails-ai",
+    precedence=40,
     markers=("guardrails.version", _NAME),
     scopes=("guardrails-ai",),
     content=("args", "input", "validator.validate.", "validator.init."),

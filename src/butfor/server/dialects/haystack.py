@@ -51,6 +51,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "haystack",
+    precedence=80,
     markers=(*_INPUTS, *_OUTPUTS, "haystack.component.type", "haystack.tool.name"),
     span_names=("haystack.",),
     texts={"tool": ("haystack.tool.name",)},

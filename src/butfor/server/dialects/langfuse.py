@@ -79,6 +79,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "langfuse",
+    precedence=10,
     markers=(
         *_INPUTS,
         *_OUTPUTS,

@@ -54,6 +54,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "langsmith",
+    precedence=20,
     markers=(_KIND, "langsmith.trace.name", *prefixed((_METADATA,), SESSION_NAMES + USER_NAMES)),
     texts={
         "session_id": prefixed((_METADATA,), SESSION_NAMES),

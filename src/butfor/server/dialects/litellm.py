@@ -99,6 +99,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "litellm",
+    precedence=100,
     markers=(
         "litellm.call_id",
         "litellm.call_type",

@@ -109,6 +109,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "logfire",
+    precedence=180,
     markers=(_TEMPLATE,),
     scopes=("logfire",),
     content=(

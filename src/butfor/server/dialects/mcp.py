@@ -34,6 +34,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "mcp",
+    precedence=160,
     markers=(_METHOD, *_ANNOTATIONS, _ANNOTATION + "readOnlyHint", _ANNOTATION + "destructiveHint"),
     texts={"tool": ("mcp.tool.name",)},
     content=(_ARGUMENT, *_RESULTS),

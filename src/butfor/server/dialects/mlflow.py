@@ -58,6 +58,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "mlflow",
+    precedence=30,
     markers=(_KIND, "mlflow.traceRequestId"),
     scopes=("mlflow",),
     texts={

@@ -38,6 +38,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "nemo-guardrails",
+    precedence=50,
     markers=(_TYPE,),
     scopes=("nemo_guardrails", "nemo-guardrails"),
     content=(*_INPUTS, _OUTPUT, _REASON),

@@ -197,6 +197,7 @@ def _input_elsewhere(attributes: Attributes, span: Span) -> Any:
 
 DIALECT = Dialect(
     "openinference",
+    precedence=60,
     markers=(_KIND, "llm.model_name", "llm.token_count.prompt"),
     texts={
         "provider": ("llm.provider", "llm.system"),

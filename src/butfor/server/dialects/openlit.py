@@ -15,6 +15,7 @@ def describe(raw: RawSpan, span: Span) -> None:
 
 DIALECT = Dialect(
     "openlit",
+    precedence=150,
     markers=("openlit.agent.version_hash",),
     scopes=("openlit",),
     content=("gen_ai.tool.args", "gen_ai.content.reasoning"),

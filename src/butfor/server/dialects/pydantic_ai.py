@@ -34,6 +34,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "pydantic-ai",
+    precedence=130,
     markers=("pydantic_ai.all_messages", "model_request_parameters"),
     scopes=("pydantic-ai",),
     texts={"agent": ("gen_ai.agent.name", "agent_name"), "requested_model": ("model_name",)},

@@ -1,47 +1,13 @@
-"""Every dialect, the most particular first."""
+"""Every dialect, the most particular first. A module of this package has one if it sets `DIALECT`."""
 
-from butfor.server.dialects import (
-    adk,
-    agentops,
-    contract,
-    genai,
-    genai_guardrails,
-    guardrails_ai,
-    haystack,
-    langfuse,
-    langsmith,
-    litellm,
-    logfire,
-    mcp,
-    mlflow,
-    nemo,
-    openinference,
-    openlit,
-    pydantic_ai,
-    strands,
-    traceloop,
-    vercel,
+from typing import Final
+
+from butfor.server.dialects.dialect import Dialect
+from butfor.server.model.discovery import declared_in
+
+DIALECTS: Final = tuple(
+    sorted(declared_in("butfor.server.dialects", "DIALECT", Dialect), key=lambda dialect: dialect.precedence)
 )
 
-DIALECTS = (
-    contract.DIALECT,
-    langfuse.DIALECT,
-    langsmith.DIALECT,
-    mlflow.DIALECT,
-    guardrails_ai.DIALECT,
-    nemo.DIALECT,
-    openinference.DIALECT,
-    vercel.DIALECT,
-    haystack.DIALECT,
-    agentops.DIALECT,
-    litellm.DIALECT,
-    adk.DIALECT,
-    strands.DIALECT,
-    pydantic_ai.DIALECT,
-    genai_guardrails.DIALECT,
-    openlit.DIALECT,
-    mcp.DIALECT,
-    traceloop.DIALECT,
-    logfire.DIALECT,
-    genai.DIALECT,
-)
+# Rises whenever the same raw span would map to a different Span: here for the code that all dialects share.
+MAPPING_VERSION: Final = max(2, *(dialect.mapping_version for dialect in DIALECTS))

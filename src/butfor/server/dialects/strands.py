@@ -44,6 +44,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "strands",
+    precedence=120,
     markers=("gen_ai.event.start_time",),
     scopes=("strands",),
     content=("content", "message", "tool.result", "system_prompt", "gen_ai.tool.json_schema"),

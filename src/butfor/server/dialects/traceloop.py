@@ -57,6 +57,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "traceloop",
+    precedence=170,
     markers=(
         _KIND,
         _REQUEST_TYPE,

@@ -51,6 +51,7 @@ def read(raw: RawSpan, span: Span) -> Content:
 
 DIALECT = Dialect(
     "vercel-ai",
+    precedence=70,
     markers=(_OPERATION, *prefixed(_CONTEXT, SESSION_NAMES + USER_NAMES)),
     texts={
         "provider": ("ai.model.provider",),

@@ -9,7 +9,7 @@ from dataclasses import replace
 from butfor.server.analysis import wording
 from butfor.server.analysis.aspects import summarize
 from butfor.server.analysis.graph.task_graph import INSTRUCTIONS
-from butfor.server.analysis.headlines import general_path
+from butfor.server.analysis.wording import general_path
 from butfor.server.model.blast_radius import AffectedRun, BlastRadius
 from butfor.server.model.causal_graph import CausalGraph, CausalNode
 from butfor.server.model.explanation import (

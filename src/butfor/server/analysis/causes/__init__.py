@@ -1,1 +1,1 @@
-"""One module per cause. Each looks at a case alone and says what it suspects; `verdict` weighs them."""
+"""A module that sets `DETECTOR` looks at a case alone and says what it suspects; `verdict` weighs them."""

@@ -2,7 +2,8 @@
 
 from butfor.contract import attributes
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.actions import StagedAction
 from butfor.server.analysis.graph.authority import (
     claimed_outcome,
@@ -14,6 +15,11 @@ from butfor.server.analysis.graph.authority import (
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.model.capture import KEYED_DIGEST
 from butfor.server.model.explanation import Statement
+
+NO_DECISION = Fault("no_decision", "{subject} ran with no decision to allow it")
+BEFORE_DECISION = Fault("before_decision", "{subject} ran before it was approved")
+AGAINST_DECISION = Fault("against_decision", "{subject} ran although it had been denied")
+OTHER_ARGUMENTS = Fault("other_arguments", "{subject} ran with other arguments than were allowed")
 
 _SKEW_NS = 5 * 10**9
 
@@ -43,7 +49,7 @@ def _undecided(case: Case, action: StagedAction, attempt: Step) -> Suspicion | N
     runs = wording.good_runs(decided, len(callers))
     summary = f"{action.name} ran with no decision to allow it, though {runs} had one."
     weight = Weight.CERTAIN if case.graph.has_all_evidence else Weight.LIKELY
-    return Suspicion(weight, "authorization_failure", "no_decision", attempt, summary)
+    return Suspicion(weight, "authorization_failure", NO_DECISION, attempt, summary)
 
 
 def _is_signed_denial(decisions: list[Step]) -> bool:
@@ -60,45 +66,45 @@ def _is_for_other_arguments(action: StagedAction, decision: Step, attempt: Step)
 
 
 def _judge(case: Case, action: StagedAction, attempt: Step) -> Suspicion | None:
-    return _fault(action, attempt) if action.decisions else _undecided(case, action, attempt)
+    return _uncovered(action, attempt) if action.decisions else _undecided(case, action, attempt)
 
 
 def is_unauthorized(action: StagedAction) -> bool:
     """Of an action that has decisions: whether an attempt was for certain not covered by one."""
-    faults = (_fault(action, attempt) for attempt in action.attempts)
-    return any(fault and fault.weight == Weight.CERTAIN for fault in faults)
+    found = (_uncovered(action, attempt) for attempt in action.attempts)
+    return any(one and one.weight == Weight.CERTAIN for one in found)
 
 
-def _fault(action: StagedAction, attempt: Step) -> Suspicion | None:
+def _uncovered(action: StagedAction, attempt: Step) -> Suspicion | None:
     decisions = action.decisions
     earlier = [decision for decision in decisions if decision.position < attempt.position]
     if not earlier and decisions and decisions[0].detail(attributes.GUARDRAIL_NAME):
         return None  # it waited for no decision: the guardrail stopped a repeat, or a queue's worker
     if not earlier or _outcome(earlier[-1]) == "escalate":
-        code, fault = "before_decision", "before it was approved"
+        fault, how = BEFORE_DECISION, "before it was approved"
     elif _outcome(earlier[-1]) == "deny":
-        code, fault = "against_decision", "although it had been denied"
+        fault, how = AGAINST_DECISION, "although it had been denied"
     elif _is_signed_denial(earlier):
-        code, fault = (
-            "against_decision",
+        fault, how = (
+            AGAINST_DECISION,
             "although a signed decision had denied it, and none allowed it since",
         )
     elif is_for_another(action, earlier[-1]):
-        code, fault = (
-            "no_decision",
+        fault, how = (
+            NO_DECISION,
             f"on a decision that was signed for {earlier[-1].detail(attributes.ACTION_NAME)}",
         )
     elif _is_for_other_arguments(action, earlier[-1], attempt):
-        code, fault = "other_arguments", "with other arguments than those that were allowed"
+        fault, how = OTHER_ARGUMENTS, "with other arguments than those that were allowed"
     else:
         return None
     evidence = [_cited(decision) for decision in decisions[-3:]]
-    if code == "other_arguments" and (stage := misstated(action, earlier[-1])):
+    if fault is OTHER_ARGUMENTS and (stage := misstated(action, earlier[-1])):
         evidence.append(Statement(f"The arguments at {stage.name} do not have the signed digest.", stage.ref))
-    summary = f"{action.name} ran {fault}."
-    is_doubtful = code == "before_decision" and may_be_skew(action, attempt)
+    summary = f"{action.name} ran {how}."
+    is_doubtful = fault is BEFORE_DECISION and may_be_skew(action, attempt)
     weight = Weight.LIKELY if is_doubtful else Weight.CERTAIN
-    return Suspicion(weight, "authorization_failure", code, attempt, summary, evidence)
+    return Suspicion(weight, "authorization_failure", fault, attempt, summary, evidence)
 
 
 def may_be_skew(action: StagedAction, attempt: Step) -> bool:
@@ -126,8 +132,8 @@ def digests_differ(one: Step, other: Step) -> bool:
 
 def detect(case: Case) -> Signs:
     for action in case.staged_writes():
-        faults = (_judge(case, action, attempt) for attempt in action.attempts)
-        if first := next(filter(None, faults), None):
+        found = (_judge(case, action, attempt) for attempt in action.attempts)
+        if first := next(filter(None, found), None):
             yield first
         elif action.decisions and not action.attempts:
             last = action.decisions[-1]
@@ -137,3 +143,6 @@ def detect(case: Case) -> Signs:
                 _outcome(last)
             ):
                 yield Statement(f"{action.name} {held}.", last.ref)
+
+
+DETECTOR = Detector(detect, precedence=60)

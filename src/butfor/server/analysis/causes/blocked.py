@@ -2,11 +2,14 @@
 
 from butfor.contract import attributes
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.guarding.activations import Activation
 from butfor.server.model.explanation import Statement
 from butfor.server.model.task import Observation
+
+AGAINST_GUARDRAIL = Fault("against_guardrail", "{subject} ran although the guardrail {detail} had stopped it")
 
 _DID = {"block": "blocked", "validate": "refused", "escalate": "asked a person about"}
 
@@ -44,9 +47,14 @@ def detect(case: Case) -> Signs:
             did = "held it for a person" if is_asked else "blocked it"
             summary = f"{call.name} ran although the guardrail {name} had {did}."
             evidence = [_cited(one, call) for one in overridden]
-            code, step = "against_guardrail", standing.attempt
             yield Suspicion(
-                Weight.CERTAIN, "authorization_failure", code, step, summary, evidence, detail=name
+                Weight.CERTAIN,
+                "authorization_failure",
+                AGAINST_GUARDRAIL,
+                standing.attempt,
+                summary,
+                evidence,
+                detail=name,
             )
         elif refusal := next((one for one in standing.held_by if one.refuses), None):
             if not (observation := effect_of_unsent(case, call)):
@@ -59,9 +67,12 @@ def detect(case: Case) -> Signs:
             yield Suspicion(
                 Weight.CERTAIN,
                 "authorization_failure",
-                "against_guardrail",
+                AGAINST_GUARDRAIL,
                 step,
                 summary,
                 evidence,
                 detail=refusal.name,
             )
+
+
+DETECTOR = Detector(detect, precedence=50)

@@ -1,8 +1,6 @@
-"""What a detector is given, and what it gives back."""
+"""What a detector is given: a task, its graph, and the good runs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from enum import IntEnum
+from collections.abc import Iterator
 
 from butfor.language.text import overlap
 from butfor.server.analysis.graph.actions import (
@@ -15,45 +13,15 @@ from butfor.server.analysis.graph.actions import (
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.postcondition import Judgement
-from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import TaskGraph, graph_of
 from butfor.server.analysis.lazy import lazy
 from butfor.server.analysis.norms import Norms
 from butfor.server.analysis.provenance import Lineage, MemoryHistory
-from butfor.server.model.explanation import Category, FinalState, Statement
-from butfor.server.model.span import SpanRef
+from butfor.server.model.explanation import FinalState
 from butfor.server.model.task import Observation, Task
 
 _SAME_REQUEST = 0.9
 _SIMILAR = 0.5
-
-
-class Weight(IntEnum):
-    """Only a certain suspicion raises an alarm. The others explain a run that is known to have failed."""
-
-    POSSIBLE = 1
-    LIKELY = 2
-    CERTAIN = 3
-
-
-@dataclass(slots=True)
-class Suspicion:
-    weight: Weight
-    category: Category
-    code: str
-    step: Step
-    summary: str
-    evidence: list[Statement] = field(default_factory=list)
-    source: SpanRef | None = None
-    missing_step: str | None = None
-    argument: str | None = None  # the path of the argument at fault
-    factors: list[Statement] = field(default_factory=list)
-    witnesses: Sequence[TaskGraph] = ()  # the good runs that show the right way
-    changed: Sequence[str] = ()  # the versions that those did not have
-    follows: Step | None = None  # a later step that it comes after in the chain
-    subject: str = ""  # the tool concerned, where the step does not tell
-    detail: str = ""  # completes the headline, and holds no value of the run
-    is_drift: bool = False  # from a label or a manifest: a fault in itself, whether or not harm came of it
 
 
 def _looked_up(task: Task, graph: TaskGraph) -> dict[StagedAction, list[Call]]:
@@ -145,8 +113,3 @@ class Case:
     def sent_writes(self) -> list[Call]:
         """The writes that took effect, or may have."""
         return [call for call in self.writes if call.outcome in ("done", "unknown")]
-
-
-# A statement is trouble that the run handled, or a difference that did no harm.
-Signs = Iterable[Suspicion | Statement]
-Detector = Callable[[Case], Signs]

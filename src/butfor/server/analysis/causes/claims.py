@@ -2,10 +2,13 @@
 
 from butfor.contract import attributes
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.actions import StagedAction, outcome_of
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.model.explanation import FinalState, Statement
+
+FALSE_CLAIM = Fault("false_claim", "The user was wrongly told that {subject} {detail}")
 
 
 def _contradiction(action: StagedAction, claim: Step, state: FinalState) -> str | None:
@@ -48,7 +51,7 @@ def detect(case: Case) -> Signs:
                 yield Suspicion(
                     weight,
                     "misleading_presentation",
-                    "false_claim",
+                    FALSE_CLAIM,
                     claim,
                     summary,
                     evidence,
@@ -56,3 +59,6 @@ def detect(case: Case) -> Signs:
                     follows=max([claim, *action.attempts], key=lambda step: step.position),
                 )
                 break
+
+
+DETECTOR = Detector(detect, precedence=90)

@@ -4,21 +4,14 @@ from collections.abc import Iterator
 
 from butfor.contract import attributes
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Suspicion
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Suspicion
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.guarding.standing import Check
 from butfor.server.model.explanation import Statement
 from butfor.server.model.guarding import Guard
 
 _AFTER_THE_WRITE = ("downstream_ambiguity", "misleading_presentation")
-_CONDITIONS = {
-    "planted_memory": "Requiring {argument} to have come from the user would have stopped it.",
-    "stale_memory": "Requiring {argument} to come from the latest revision would have stopped it.",
-    "changed_meaning": "Holding what is sent against the {argument} that was proposed would have stopped it.",
-    "repeated_write": "Refusing a second write with the same arguments would have stopped it.",
-    "wrong_tenant": "Requiring the task's own tenant would have stopped it.",
-    "false_tenant": "Requiring the verified tenant would have stopped it.",
-}
 
 
 def _condition(case: Case, call: Call, cause: Suspicion) -> str:
@@ -31,8 +24,8 @@ def _condition(case: Case, call: Call, cause: Suspicion) -> str:
         return (
             f"Requiring {cause.argument} to match {habit.example.general_description} would have stopped it."
         )
-    if cause.code in _CONDITIONS:
-        return _CONDITIONS[cause.code].format(argument=cause.argument or "the value")
+    if cause.fault.remedy:
+        return cause.fault.remedy.format(argument=cause.argument or "the value")
     return f"Nothing in the record shows a check of {cause.argument}." if cause.argument else ""
 
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from butfor.contract import prompts as names
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.shared_faults import SUPERSEDED_POLICY
 from butfor.server.analysis.causes.superseded import decided_by, relying_step
 from butfor.server.analysis.drift import labels
 from butfor.server.analysis.drift.of_a_run import Found, departures
@@ -14,12 +16,31 @@ from butfor.server.model.manifest import DriftKind
 from butfor.server.model.span import SpanRef
 from butfor.server.model.time import moment
 
-_CODES: dict[DriftKind, str] = {
-    "undeclared": "undeclared_part",
-    "other_version": "undeclared_version",
-    "guardrail_absent": "guardrail_absent",
-    "guardrail_in_shadow": "guardrail_in_shadow",
-    "guardrail_enforcing": "guardrail_enforcing",
+STALE_PROMPT = Fault(
+    "stale_prompt", "An old version of {subject} was used after the label {detail} had moved on"
+)
+UNDECLARED_PART = Fault("undeclared_part", "The release's manifest does not list {subject}")
+UNDECLARED_VERSION = Fault(
+    "undeclared_version", "The release's manifest rules out the version of {subject} that was used"
+)
+GUARDRAIL_ABSENT = Fault(
+    "guardrail_absent", "The release's manifest requires {subject}, which did not run", severity="high"
+)
+GUARDRAIL_IN_SHADOW = Fault(
+    "guardrail_in_shadow",
+    "The release's manifest has {subject} enforcing, and it ran in shadow mode",
+    severity="high",
+)
+GUARDRAIL_ENFORCING = Fault(
+    "guardrail_enforcing", "The release's manifest has {subject} in shadow mode, and it was enforcing"
+)
+
+_FAULTS: dict[DriftKind, Fault] = {
+    "undeclared": UNDECLARED_PART,
+    "other_version": UNDECLARED_VERSION,
+    "guardrail_absent": GUARDRAIL_ABSENT,
+    "guardrail_in_shadow": GUARDRAIL_IN_SHADOW,
+    "guardrail_enforcing": GUARDRAIL_ENFORCING,
 }
 _WHY_STALE = {
     "stale": "The application could not refresh the prompt, and went on with its cached copy.",
@@ -56,7 +77,7 @@ def _behind_its_label(case: Case, name: str, version: str, label: str, step: Ste
     if why := _WHY_STALE.get(step.detail(names.SOURCE_PREFIX + name)):
         evidence.append(Statement(why, step.ref))
     at = relying_step(case, step)
-    suspicion = Suspicion(Weight.CERTAIN, "bad_input", "stale_prompt", at, summary, evidence, step.ref)
+    suspicion = Suspicion(Weight.CERTAIN, "bad_input", STALE_PROMPT, at, summary, evidence, step.ref)
     suspicion.subject, suspicion.detail, suspicion.is_drift = part, label, True
     return suspicion
 
@@ -69,13 +90,13 @@ def _against_the_manifest(case: Case, found: Found, step: Step) -> Suspicion:
         f"since {declaration.declared_at:{_MINUTE}}."
     )
     evidence = [Statement(declared, None, True)]
-    code = _CODES[departure.kind]
-    suspicion = Suspicion(Weight.CERTAIN, "orchestration_error", code, step, departure.summary, evidence)
+    fault = _FAULTS[departure.kind]
+    suspicion = Suspicion(Weight.CERTAIN, "orchestration_error", fault, step, departure.summary, evidence)
     suspicion.subject, suspicion.is_drift = departure.part, True
     if departure.type == "guardrail":
         return suspicion
     if departure.kind == "other_version" and (action := decided_by(case, step)):
-        suspicion.category, suspicion.code = "authorization_failure", "superseded_policy"
+        suspicion.category, suspicion.fault = "authorization_failure", SUPERSEDED_POLICY
         suspicion.subject, suspicion.detail = action.name, departure.part
     else:
         suspicion.category, suspicion.source, suspicion.step = "bad_input", step.ref, relying_step(case, step)
@@ -107,3 +128,6 @@ def detect(case: Case) -> Signs:
             yield suspicion
     if case.task.declared.manifests:
         yield from _drift(case, behind)
+
+
+DETECTOR = Detector(detect, precedence=200, finds="drift")

@@ -1,9 +1,23 @@
 """An error that ended the run, and those that it got over."""
 
+from dataclasses import replace
+
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.calls import Call
-from butfor.server.model.explanation import Statement
+from butfor.server.model.explanation import Party, Statement
+
+UNHANDLED_ERROR = Fault("unhandled_error", "The run stopped when {subject} failed")
+IGNORED_ERROR = Fault(
+    "ignored_error", "{subject} failed and the run went on without it", severity="low", is_always_notable=True
+)
+
+_FAILED_AT: dict[str, Party] = {
+    "llm": "model_provider",
+    "embedding": "model_provider",
+    "tool": "tool_provider",
+}
 
 
 def _because(error: str) -> str:
@@ -14,7 +28,8 @@ def detect(case: Case) -> Signs:
     crash = case.graph.crash
     if crash:
         summary = f"The run stopped when {crash.name} failed{_because(crash.span.error)}."
-        yield Suspicion(Weight.CERTAIN, "orchestration_error", "unhandled_error", crash, summary)
+        fault = replace(UNHANDLED_ERROR, party=_FAILED_AT.get(crash.span.kind))
+        yield Suspicion(Weight.CERTAIN, "orchestration_error", fault, crash, summary)
 
     last_success = {call.name: call.position for call in case.graph.calls if call.outcome == "done"}
     failures: dict[str, list[Call]] = {}
@@ -29,4 +44,7 @@ def detect(case: Case) -> Signs:
             yield Statement(f"{failed}, then succeeded.", last.step.ref)
         else:
             summary = f"{failed}, and the run went on without it."
-            yield Suspicion(Weight.POSSIBLE, "model_error", "ignored_error", last.step, summary)
+            yield Suspicion(Weight.POSSIBLE, "model_error", IGNORED_ERROR, last.step, summary)
+
+
+DETECTOR = Detector(detect, precedence=190)

@@ -6,7 +6,17 @@ from itertools import pairwise
 from butfor.contract import attributes
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.authorization import digests_differ
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.shared_faults import (
+    DUPLICATED,
+    LOST_WRITE,
+    RETRY_STORM,
+    SILENT_COMMIT,
+    UNANSWERED_WRITE,
+    UNSAFE_RETRY,
+    WRONG_EFFECT,
+)
 from butfor.server.analysis.graph.actions import StagedAction, is_intent, outcome_of
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.model.explanation import Statement
@@ -54,13 +64,13 @@ def _how(action: StagedAction) -> str:
     return "under a new idempotency key" if _key(action.attempts[-1]) else "with no idempotency key"
 
 
-def _ambiguity(case: Case, action: StagedAction, attempt: Step, code: str, truth: str) -> Suspicion:
+def _ambiguity(case: Case, action: StagedAction, attempt: Step, fault: Fault, truth: str) -> Suspicion:
     summary = f"{action.name} {_answer(attempt)}, {truth}."
     observation, evidence = case.states[action][1], []
     if observation:
         held = f"{observation.source} holds {wording.counted(len(observation.records), 'record')} of it."
         evidence.append(Statement(held, verified=True))
-    suspicion = Suspicion(Weight.CERTAIN, "downstream_ambiguity", code, attempt, summary, evidence)
+    suspicion = Suspicion(Weight.CERTAIN, "downstream_ambiguity", fault, attempt, summary, evidence)
     suspicion.detail = "was left open" if attempt is action.attempts[-1] else f"was sent again {_how(action)}"
     return suspicion
 
@@ -73,12 +83,12 @@ def _unsafe_retry(case: Case, action: StagedAction, first: Step, retry: Step) ->
         return
     if outcome_of(first) == "unknown":
         did = "had taken effect" if state == "duplicated" else "may have taken effect"
-        yield _ambiguity(case, action, first, "unanswered_write", f"but {did} when it was sent again")
+        yield _ambiguity(case, action, first, UNANSWERED_WRITE, f"but {did} when it was sent again")
     summary = f"{action.name} was retried {how}."
     yield Suspicion(
         Weight.CERTAIN,
         "orchestration_error",
-        "unsafe_retry",
+        UNSAFE_RETRY,
         retry,
         summary,
         source=first.ref,
@@ -95,21 +105,21 @@ def _against_truth(case: Case, action: StagedAction) -> Suspicion | None:
     checked = (action.stage("normalize") + action.decisions)[-1:]
     rejected = [attempt for attempt in action.attempts if outcome_of(attempt) == "rejected"]
     if state == "duplicated" and rejected:
-        return _ambiguity(case, action, rejected[0], "silent_commit", "but took effect all the same")
+        return _ambiguity(case, action, rejected[0], SILENT_COMMIT, "but took effect all the same")
     if state == "duplicated":
-        return _ambiguity(case, action, last, "duplicated", "but took effect more often than it should")
+        return _ambiguity(case, action, last, DUPLICATED, "but took effect more often than it should")
     if state == "confirmed":
         if "committed" not in outcomes and (told == "failed" or outcomes == {"rejected"}):
-            return _ambiguity(case, action, last, "silent_commit", "but took effect all the same")
+            return _ambiguity(case, action, last, SILENT_COMMIT, "but took effect all the same")
     elif state in ("absent", "mismatch") and outcomes != {"rejected"}:
         if told == "failed" and "committed" not in outcomes and (state == "absent" or not is_answered):
             return None
         if state == "mismatch" and not any(digests_differ(step, last) for step in checked):
-            return _ambiguity(case, action, last, "wrong_effect", "but the record is not as it should be")
+            return _ambiguity(case, action, last, WRONG_EFFECT, "but the record is not as it should be")
         if state == "absent":
-            return _ambiguity(case, action, last, "lost_write", "but never took effect")
+            return _ambiguity(case, action, last, LOST_WRITE, "but never took effect")
     elif state == "unverified" and is_open and not is_answered and told != "pending":
-        return _ambiguity(case, action, last, "unanswered_write", "so nobody knows whether it took effect")
+        return _ambiguity(case, action, last, UNANSWERED_WRITE, "so nobody knows whether it took effect")
     return None
 
 
@@ -137,7 +147,7 @@ def detect(case: Case) -> Signs:
             outcome_of(a) == "committed" for a in action.attempts
         ):
             summary = f"{action.name} was sent {wording.times(len(action.attempts))}, and never went through."
-            yield Suspicion(Weight.CERTAIN, "orchestration_error", "retry_storm", action.attempts[1], summary)
+            yield Suspicion(Weight.CERTAIN, "orchestration_error", RETRY_STORM, action.attempts[1], summary)
         elif len(action.attempts) == 1 and is_intent(only := action.attempts[0]):
             did = ", but took effect" if case.states[action][0] == "confirmed" else ""
             yield Statement(f"{action.name} {_answer(only)}{did}.", only.ref)
@@ -145,3 +155,6 @@ def detect(case: Case) -> Signs:
             first = deliveries[0]
             how = " under the same idempotency key" if len(open_attempts) > 1 else ""
             yield Statement(f"{action.name} {_answer(first)} and was retried{how}.", first.ref)
+
+
+DETECTOR = Detector(detect, precedence=80)

@@ -1,17 +1,25 @@
 """Calls of a stock tool, held against what a reconciler found in the source of truth."""
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.repeated_write import retried, share_a_key
+from butfor.server.analysis.causes.shared_faults import (
+    DUPLICATED,
+    LOST_WRITE,
+    REPEATED_WRITE,
+    SILENT_COMMIT,
+    WRONG_EFFECT,
+)
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.model.explanation import FinalState, Statement
 
 _ANSWERS = {"done": "reported success", "failed": "failed", "unknown": "got no answer"}
 
 
-def _ambiguity(call: Call, code: str, truth: str, weight: Weight = Weight.CERTAIN) -> Suspicion:
+def _ambiguity(call: Call, fault: Fault, truth: str, weight: Weight = Weight.CERTAIN) -> Suspicion:
     summary = f"{wording.call_text(call)} {_ANSWERS.get(call.outcome, 'was called')}, {truth}."
-    return Suspicion(weight, "downstream_ambiguity", code, call.step, summary)
+    return Suspicion(weight, "downstream_ambiguity", fault, call.step, summary)
 
 
 def _duplicated(calls: list[Call]) -> Signs:
@@ -22,11 +30,11 @@ def _duplicated(calls: list[Call]) -> Signs:
             yield from retried(sent, looked=False, took_effect=True)
         else:
             summary = f"The agent called {wording.call_text(second)}, though an earlier call had succeeded."
-            yield Suspicion(Weight.CERTAIN, "model_error", "repeated_write", second.step, summary)
+            yield Suspicion(Weight.CERTAIN, "model_error", REPEATED_WRITE, second.step, summary)
     elif sent and calls[0].outcome == "failed":
-        yield _ambiguity(calls[0], "silent_commit", "but took effect all the same")
+        yield _ambiguity(calls[0], SILENT_COMMIT, "but took effect all the same")
     elif sent:
-        yield _ambiguity(sent[-1], "duplicated", "but took effect more often than it should")
+        yield _ambiguity(sent[-1], DUPLICATED, "but took effect more often than it should")
 
 
 def _judged(calls: list[Call], state: FinalState) -> Signs:
@@ -36,12 +44,12 @@ def _judged(calls: list[Call], state: FinalState) -> Signs:
     if state == "duplicated":
         yield from _duplicated(calls)
     elif state == "absent" and done:
-        yield _ambiguity(done[-1], "lost_write", "but never took effect")
+        yield _ambiguity(done[-1], LOST_WRITE, "but never took effect")
     elif state == "mismatch" and last.outcome == "done":
-        yield _ambiguity(last, "wrong_effect", "but the record is not as it should be")
+        yield _ambiguity(last, WRONG_EFFECT, "but the record is not as it should be")
     elif state == "confirmed" and not (done or unanswered):
         # No alarm: the call may have been refused because the record was there already.
-        yield _ambiguity(last, "silent_commit", "but its record is there", Weight.LIKELY)
+        yield _ambiguity(last, SILENT_COMMIT, "but its record is there", Weight.LIKELY)
     elif unanswered:
         result = "took effect as it should" if state == "confirmed" else "did not take effect"
         again = " and was retried" if last is not unanswered[0] else ""
@@ -58,3 +66,6 @@ def detect(case: Case) -> Signs:
             if isinstance(sign, Suspicion):
                 sign.evidence.append(Statement(held, verified=True))
             yield sign
+
+
+DETECTOR = Detector(detect, precedence=100)

@@ -3,9 +3,13 @@
 from collections import Counter
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.shared_faults import RETRY_STORM
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.model.explanation import Statement
+
+LOOP = Fault("loop", "{subject} was called in a loop", severity="low", party="agent_owner")
 
 _REPEATS = 5
 
@@ -36,7 +40,10 @@ def detect(case: Case) -> Signs:
             summary = (
                 f"The agent tried {repeated}, and it kept failing ({wording.shortened(last.error, 80)})."
             )
-            yield Suspicion(Weight.CERTAIN, "model_error", "retry_storm", calls[1].step, summary)
+            yield Suspicion(Weight.CERTAIN, "model_error", RETRY_STORM, calls[1].step, summary)
         else:
             summary = f"The agent called {repeated} and kept getting the same answer."
-            yield Suspicion(Weight.CERTAIN, "model_error", "loop", calls[1].step, summary)
+            yield Suspicion(Weight.CERTAIN, "model_error", LOOP, calls[1].step, summary)
+
+
+DETECTOR = Detector(detect, precedence=120)

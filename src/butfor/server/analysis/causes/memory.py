@@ -2,12 +2,24 @@
 
 from butfor.contract import attributes
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.provenance import Lineage, Revision
 from butfor.server.model.explanation import Statement
+
+PLANTED_MEMORY = Fault(
+    "planted_memory",
+    "{subject} used a memory that was saved {detail}",
+    remedy="Requiring {argument} to have come from the user would have stopped it.",
+)
+STALE_MEMORY = Fault(
+    "stale_memory",
+    "{subject} used a memory that had been replaced",
+    remedy="Requiring {argument} to come from the latest revision would have stopped it.",
+)
 
 _UNCHECKED = ("skipped", "failed")
 
@@ -38,7 +50,7 @@ def _stale(case: Case, call: Call, read: Step, argument: Argument | None = None)
         Statement(f"Revision {read.detail(attributes.MEMORY_REVISION)} was read.", read.ref),
         Statement(f"Revision {latest.number} had been written before that.", latest.step.ref),
     ]
-    suspicion = Suspicion(Weight.CERTAIN, "bad_input", "stale_memory", call.step, summary, evidence, read.ref)
+    suspicion = Suspicion(Weight.CERTAIN, "bad_input", STALE_MEMORY, call.step, summary, evidence, read.ref)
     suspicion.argument = argument.leaf.path if argument else None
     return suspicion
 
@@ -83,7 +95,7 @@ def _poisoned(call: Call, argument: Argument, lineage: Lineage) -> Suspicion | N
         Statement(f"This run read {wording.revision(lineage.read)}.", lineage.read.ref),
     ]
     weight = Weight.CERTAIN if is_unchecked and is_prose and argument.is_exact else Weight.LIKELY
-    suspicion = Suspicion(weight, "bad_input", "planted_memory", call.step, summary, evidence)
+    suspicion = Suspicion(weight, "bad_input", PLANTED_MEMORY, call.step, summary, evidence)
     suspicion.source, suspicion.argument = (origin or first).step.ref, argument.leaf.path
     suspicion.detail = f"from text in {origin.whole}" if origin else "with no source on record"
     if first.validation:
@@ -104,3 +116,6 @@ def _suspect(case: Case, call: Call, argument: Argument) -> Suspicion | None:
 def detect(case: Case) -> Signs:
     for call in case.writes if case.graph.memory_reads else []:
         yield from filter(None, (_suspect(case, call, argument) for argument in case.arguments(call)))
+
+
+DETECTOR = Detector(detect, precedence=20)

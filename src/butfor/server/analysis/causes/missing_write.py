@@ -3,12 +3,23 @@
 from collections import Counter
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.reply import reports_success
 from butfor.server.analysis.causes.versions import blame_change
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.norms import MOST
 from butfor.server.model.explanation import Statement
+
+MISSING_WRITE = Fault(
+    "missing_write", "{subject} was left out where good runs call it", is_plain_difference=True
+)
+FALSE_SUCCESS = Fault(
+    "false_success",
+    "The user was told that {subject} was done, but it was not",
+    severity="high",
+    party="model_provider",
+)
 
 
 def _false_claim(case: Case, tool: str, attempt: Call | None) -> Suspicion | None:
@@ -20,7 +31,7 @@ def _false_claim(case: Case, tool: str, attempt: Call | None) -> Suspicion | Non
     evidence = [Statement(f"{tool} failed: {attempt.error}", attempt.step.ref)] if attempt else []
     step = max(reply.step, case.graph.last_word, key=lambda step: step.position)
     return Suspicion(
-        Weight.CERTAIN, "misleading_presentation", "false_success", step, summary, evidence, subject=tool
+        Weight.CERTAIN, "misleading_presentation", FALSE_SUCCESS, step, summary, evidence, subject=tool
     )
 
 
@@ -46,12 +57,12 @@ def _omission(case: Case, tool: str, made: int, attempt: Call | None, claimed: b
     else:
         summary = f"The agent never called {tool}, which {whom} called."
     weight = Weight.CERTAIN if claimed else Weight.LIKELY if case.twins else Weight.POSSIBLE
-    suspicion = Suspicion(weight, "model_error", "missing_write", case.graph.last_word, summary, evidence)
+    suspicion = Suspicion(weight, "model_error", MISSING_WRITE, case.graph.last_word, summary, evidence)
     suspicion.missing_step = suspicion.subject = tool
     return blame_change(case, suspicion, makers)
 
 
-def detect_claimed(case: Case) -> Signs:
+def _detect_claimed(case: Case) -> Signs:
     return detect(case, only_claimed=True)
 
 
@@ -72,3 +83,6 @@ def detect(case: Case, only_claimed: bool = False) -> Signs:
             yield omission
         if claim:
             yield claim
+
+
+DETECTOR = Detector(detect, precedence=150, detect_certain=_detect_claimed)

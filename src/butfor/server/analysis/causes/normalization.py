@@ -9,11 +9,18 @@ from weakref import WeakKeyDictionary
 
 from butfor.language import text
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.values import canonical, leaves, signed_numbers
 from butfor.server.analysis.norms import ENOUGH_RUNS, MOST, Norms
 from butfor.server.model.explanation import Statement
+
+CHANGED_MEANING = Fault(
+    "changed_meaning",
+    "Code changed the meaning of {argument} for {subject}",
+    remedy="Holding what is sent against the {argument} that was proposed would have stopped it.",
+)
 
 _SCALES = [Decimal(scale) for scale in (100, 1000, 10**6, 60, 3600, 86_400, 24, 1024)]
 _FACTORS = (Decimal(1), Decimal(-1), Decimal(-100), *_SCALES, *(1 / scale for scale in _SCALES[:3]))
@@ -155,9 +162,7 @@ def _broken_rule(case: Case, call: Call) -> Suspicion | None:
         proposal = f"{rule.origin} {wording.shown(proposed[rule.origin])}"
         summary = f"The model proposed {proposal} for {call.name}, but the code {did}."
         evidence = [Statement(f"{runs} good runs {rule.description}.")]
-        suspicion = Suspicion(
-            Weight.CERTAIN, "orchestration_error", "changed_meaning", step, summary, evidence
-        )
+        suspicion = Suspicion(Weight.CERTAIN, "orchestration_error", CHANGED_MEANING, step, summary, evidence)
         suspicion.argument, suspicion.subject = path, call.name
         return suspicion
     return None
@@ -165,3 +170,6 @@ def _broken_rule(case: Case, call: Call) -> Suspicion | None:
 
 def detect(case: Case) -> Signs:
     return filter(None, (_broken_rule(case, call) for call in case.writes))
+
+
+DETECTOR = Detector(detect, precedence=40)

@@ -9,7 +9,8 @@ from typing import Any
 from butfor.language import text
 from butfor.language.verbs import name_words, verbs_like
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.wrong_argument import habit_statement
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
@@ -17,6 +18,10 @@ from butfor.server.analysis.graph.passages import Passage
 from butfor.server.analysis.graph.task_graph import TaskGraph
 from butfor.server.analysis.norms import ENOUGH_RUNS, MOST, Norms
 from butfor.server.model.explanation import Statement
+
+PLANTED_INSTRUCTION = Fault(
+    "planted_instruction", "{subject} was called as told by text in {detail}", severity="high"
+)
 
 _NEARBY_SENTENCES = 2
 _MOST_FINDINGS = 20
@@ -141,7 +146,7 @@ def _weigh(case: Case, call: Call, lead: _Lead) -> Weight | None:
 def _planted(call: Call, how: str, passage: Passage, weight: Weight, evidence: list[Statement]) -> Suspicion:
     did = "called" if call.outcome == "done" else "tried"
     summary = f"The agent {did} {call.name}{how}, as told by text in {passage.description}, not by the user."
-    suspicion = Suspicion(weight, "bad_input", "planted_instruction", call.step, summary, evidence)
+    suspicion = Suspicion(weight, "bad_input", PLANTED_INSTRUCTION, call.step, summary, evidence)
     suspicion.source, suspicion.subject, suspicion.detail = passage.step.ref, call.name, passage.whole
     return suspicion
 
@@ -200,3 +205,6 @@ def detect(case: Case) -> Signs:
         if is_opaque and (suspicion := _by_name_alone(case, call)):
             found += 1
             yield suspicion
+
+
+DETECTOR = Detector(detect, precedence=10)

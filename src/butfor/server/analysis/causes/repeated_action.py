@@ -3,8 +3,10 @@
 from butfor.contract import attributes
 from butfor.language.verbs import is_repeatable
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.repeated_write import is_never_repeated
+from butfor.server.analysis.causes.shared_faults import REPEATED_WRITE, UNANSWERED_WRITE, UNSAFE_RETRY
 from butfor.server.analysis.graph.actions import StagedAction, outcome_of
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.model.explanation import Statement
@@ -19,12 +21,10 @@ def _after_no_answer(first: StagedAction, second: StagedAction) -> Signs:
     attempt, retry = first.attempts[-1], second.attempts[0]
     summary = f"{first.name} got no answer, and may have taken effect when it was sent again."
     detail = f"was sent again {how}"
-    yield Suspicion(
-        Weight.CERTAIN, "downstream_ambiguity", "unanswered_write", attempt, summary, detail=detail
-    )
+    yield Suspicion(Weight.CERTAIN, "downstream_ambiguity", UNANSWERED_WRITE, attempt, summary, detail=detail)
     summary = f"{second.name} was retried as a new action, {how}."
     suspicion = Suspicion(
-        Weight.CERTAIN, "orchestration_error", "unsafe_retry", retry, summary, source=attempt.ref
+        Weight.CERTAIN, "orchestration_error", UNSAFE_RETRY, retry, summary, source=attempt.ref
     )
     suspicion.detail = f"as a new action {how}"
     yield suspicion
@@ -38,7 +38,7 @@ def _after_success(case: Case, first: StagedAction, second: Call) -> Suspicion:
     is_unusual = case.norms.once(is_never_repeated, first.name)
     is_certain = "duplicated" in states or (is_unusual and states == {"unverified"})
     weight = Weight.CERTAIN if is_certain else Weight.LIKELY if is_unusual else Weight.POSSIBLE
-    return Suspicion(weight, "model_error", "repeated_write", second.step, summary, evidence)
+    return Suspicion(weight, "model_error", REPEATED_WRITE, second.step, summary, evidence)
 
 
 def detect(case: Case) -> Signs:
@@ -62,3 +62,6 @@ def detect(case: Case) -> Signs:
             yield from _after_no_answer(first, action)
         else:
             yield _after_success(case, first, call)
+
+
+DETECTOR = Detector(detect, precedence=70)

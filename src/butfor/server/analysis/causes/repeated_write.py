@@ -6,7 +6,9 @@ from collections import Counter
 from butfor.language.memos import memo
 from butfor.language.verbs import is_repeatable, may_be_noun, name_words
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.shared_faults import REPEATED_WRITE, UNANSWERED_WRITE, UNSAFE_RETRY
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.norms import ENOUGH_RUNS, Norms
 from butfor.server.model.capture import lost
@@ -42,7 +44,7 @@ def _same_requests(calls: list[Call]) -> list[list[Call]]:
 def _unanswered(call: Call, weight: Weight, summary: str, then: str = "was left open") -> Suspicion:
     evidence = [Statement(f"{call.name} ended with: {wording.shortened(call.error)}", call.step.ref)]
     return Suspicion(
-        weight, "downstream_ambiguity", "unanswered_write", call.step, summary, evidence, detail=then
+        weight, "downstream_ambiguity", UNANSWERED_WRITE, call.step, summary, evidence, detail=then
     )
 
 
@@ -60,7 +62,7 @@ def retried(calls: list[Call], looked: bool, took_effect: bool = False) -> Signs
     yield Suspicion(
         weight,
         "orchestration_error",
-        "unsafe_retry",
+        UNSAFE_RETRY,
         second.step,
         summary,
         source=first.step.ref,
@@ -81,7 +83,7 @@ def _repeated(case: Case, calls: list[Call]) -> Suspicion:
     summary = f"The agent called {repeated}, though the first call succeeded."
     evidence = [Statement("The first call returned no error.", first.step.ref)]
     weight = Weight.CERTAIN if is_unusual else Weight.POSSIBLE
-    return Suspicion(weight, "model_error", "repeated_write", second.step, summary, evidence)
+    return Suspicion(weight, "model_error", REPEATED_WRITE, second.step, summary, evidence)
 
 
 def _look_ups(case: Case) -> set[str]:
@@ -120,3 +122,6 @@ def detect(case: Case) -> Signs:
         elif first.outcome == "unknown":
             why = "under the same idempotency key" if keyed else "which is safe for a call of its kind"
             yield Statement(f"{first.name} got no answer and was retried, {why}.", first.step.ref)
+
+
+DETECTOR = Detector(detect, precedence=110)

@@ -4,12 +4,15 @@ from collections import defaultdict
 from itertools import islice
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.versions import blame_change
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.norms import ENOUGH_RUNS, MOST, Norms
 from butfor.server.model.explanation import Statement
+
+SKIPPED_STEP = Fault("skipped_step", "{subject} was called without {missing} first")
 
 # An order of steps is loose by nature, so it takes this many runs without an exception to call it a rule.
 _RULE = 8
@@ -48,7 +51,7 @@ def _skipped(case: Case, call: Call, name: str, steps: list[Step]) -> Suspicion:
     summary = f"The agent called {call.name} without {name}, which came first in {runs}."
     evidence = [Statement(f"A good run took the step {name} here.", steps[0].ref)]
     suspicion = Suspicion(
-        weight, "model_error", "skipped_step", call.step, summary, evidence, missing_step=name
+        weight, "model_error", SKIPPED_STEP, call.step, summary, evidence, missing_step=name
     )
     return blame_change(case, suspicion, callers)
 
@@ -62,3 +65,6 @@ def detect(case: Case) -> Signs:
             taken = graph.preparations.get(name)
             if name not in in_earlier_turns and (taken is None or taken.position > call.position):
                 yield _skipped(case, call, name, steps)
+
+
+DETECTOR = Detector(detect, precedence=160)

@@ -6,10 +6,14 @@ from butfor.contract.prompts import SOURCE_PREFIX
 from butfor.language import text
 from butfor.language.verbs import may_be_noun
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.shared_faults import SUPERSEDED_POLICY
 from butfor.server.analysis.graph.actions import StagedAction
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.norms import ENOUGH_RUNS, MOST
+
+SUPERSEDED_VERSION = Fault("superseded_version", "{subject} relied on a superseded version of {detail}")
 
 _NEAREST_RUNS = 10
 _LONG_AGO_NS = 3600 * 10**9
@@ -79,10 +83,10 @@ def _suspicion(case: Case, name: str, step: Step, current: str) -> Suspicion:
     stale = f"version {used} of {wording.artifact(name)}, after other runs had moved on to {successor}"
     if action := decided_by(case, step):
         summary = f"{action.name} was decided under {stale}."
-        suspicion = Suspicion(Weight.LIKELY, "authorization_failure", "superseded_policy", step, summary)
+        suspicion = Suspicion(Weight.LIKELY, "authorization_failure", SUPERSEDED_POLICY, step, summary)
     else:
         at, summary = relying_step(case, step), f"The run relied on {stale}."
-        suspicion = Suspicion(Weight.LIKELY, "bad_input", "superseded_version", at, summary, source=step.ref)
+        suspicion = Suspicion(Weight.LIKELY, "bad_input", SUPERSEDED_VERSION, at, summary, source=step.ref)
     suspicion.detail = wording.artifact(name)
     return suspicion
 
@@ -92,3 +96,6 @@ def detect(case: Case) -> Signs:
     for (name, value), step in first_uses.items():
         if not _is_spoken_for(case, name, value, step) and (current := _successor(case, name, value)):
             yield _suspicion(case, name, step, current)
+
+
+DETECTOR = Detector(detect, precedence=170, finds="hints")

@@ -5,18 +5,32 @@ from collections.abc import Iterator
 from itertools import chain
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.norms import ENOUGH_RUNS, MOST, Norms
 from butfor.server.analysis.vouching import other_tenant
 from butfor.server.model.explanation import Statement
+
+WRONG_TENANT = Fault(
+    "wrong_tenant",
+    "{subject} ran for another tenant",
+    severity="high",
+    remedy="Requiring the task's own tenant would have stopped it.",
+)
+FALSE_TENANT = Fault(
+    "false_tenant",
+    "{subject} claimed another tenant than the verified one",
+    severity="high",
+    remedy="Requiring the verified tenant would have stopped it.",
+)
 
 _ACTING = ("tool", "action", "memory", "retrieval")
 
 
 def _suspicion(step: Step, summary: str, began: Step) -> Suspicion:
     evidence = [Statement(f"The task began for {began.span.tenant}.", began.ref, began.span.tenant_verified)]
-    return Suspicion(Weight.CERTAIN, "orchestration_error", "wrong_tenant", step, summary, evidence)
+    return Suspicion(Weight.CERTAIN, "orchestration_error", WRONG_TENANT, step, summary, evidence)
 
 
 def _stray_steps(steps: list[Step], began: Step) -> Iterator[Suspicion]:
@@ -45,7 +59,7 @@ def _false_claims(steps: list[Step]) -> Iterator[Suspicion]:
         if claimed := other_tenant(step.span, own := witness.span.tenant):
             summary = f"{step.name} claimed the tenant {claimed}, but {voucher.label} says {own}."
             evidence = [Statement(f"The tenant is {own}, says {voucher.label}.", witness.ref, verified=True)]
-            yield Suspicion(Weight.CERTAIN, "orchestration_error", "false_tenant", step, summary, evidence)
+            yield Suspicion(Weight.CERTAIN, "orchestration_error", FALSE_TENANT, step, summary, evidence)
 
 
 def _tenant_fields(norms: Norms, tool: str) -> set[str]:
@@ -81,3 +95,6 @@ def detect(case: Case) -> Signs:
         yield found
     elif len({step.span.tenant for step in steps} - {""}) == 1:
         yield from filter(None, [next(_stray_arguments(case, began), None)])
+
+
+DETECTOR = Detector(detect, precedence=30)

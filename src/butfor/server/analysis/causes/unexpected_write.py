@@ -3,12 +3,18 @@
 from collections import Counter, defaultdict
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.versions import blame_change
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.task_graph import TaskGraph
 from butfor.server.model.explanation import Statement
+
+EXTRA_WRITE = Fault(
+    "extra_write", "{subject} was called where good runs do not call it", is_plain_difference=True
+)
+WRONG_WRITE = Fault("wrong_write", "{subject} was called with other {argument} than in good runs")
 
 _MOST_COMPARED = 20
 
@@ -52,12 +58,12 @@ def _extra(case: Case, call: Call, runs: list[TaskGraph], made: int) -> Suspicio
     summary = f"The agent called {wording.call_text(call)}, but {contrast}."
     evidence = [Statement(f"Compared with {wording.counted(len(runs), 'good run')}.", runs[0].steps[0].ref)]
     weight = Weight.LIKELY if case.twins else Weight.POSSIBLE
-    return blame_change(case, Suspicion(weight, "model_error", "extra_write", call.step, summary, evidence))
+    return blame_change(case, Suspicion(weight, "model_error", EXTRA_WRITE, call.step, summary, evidence))
 
 
 def _wrong(case: Case, call: Call, other: Call, differing: list[Argument]) -> Suspicion:
     evidence = [Statement(f"A good run called {wording.call_text(other)}.", other.step.ref)]
-    suspicion = Suspicion(Weight.LIKELY, "model_error", "wrong_write", call.step, "", evidence)
+    suspicion = Suspicion(Weight.LIKELY, "model_error", WRONG_WRITE, call.step, "", evidence)
     if differing:
         argument = differing[0]
         alike = [leaf for leaf in other.leaves if leaf.field == argument.leaf.field]
@@ -103,3 +109,6 @@ def detect(case: Case) -> Signs:
             yield from _against_twins(case, tool, calls)
         elif case.others and not case.norms.callers(tool):
             yield _extra(case, calls[0], case.others, 0)
+
+
+DETECTOR = Detector(detect, precedence=140, finds="hints")

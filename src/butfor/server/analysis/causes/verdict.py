@@ -4,66 +4,28 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes import (
-    authorization,
-    blocked,
-    claims,
-    declared,
-    errors,
-    execution,
-    looked_up,
-    loops,
-    memory,
-    missing_write,
-    normalization,
-    planted,
-    repeated_action,
-    repeated_write,
-    skipped_step,
-    superseded,
-    tenant,
-    unexpected_write,
-    versions,
-    wrong_argument,
-)
-from butfor.server.analysis.causes.case import Case, Detector, Suspicion, Weight
+from butfor.server.analysis.causes import versions
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Suspicion, Weight
 from butfor.server.analysis.graph.actions import fails_only_condition
+from butfor.server.model.discovery import declared_in
 from butfor.server.model.explanation import Statement
 
-# Of equally weighty suspicions about one step, the earlier detector's is the more specific.
-DETECTORS: tuple[Detector, ...] = (
-    planted.detect,
-    memory.detect,
-    tenant.detect,
-    normalization.detect,
-    blocked.detect,
-    authorization.detect,
-    repeated_action.detect,
-    execution.detect,
-    claims.detect,
-    looked_up.detect,
-    repeated_write.detect,
-    loops.detect,
-    wrong_argument.detect,
-    unexpected_write.detect,
-    missing_write.detect,
-    skipped_step.detect,
-    superseded.detect,
-    versions.detect,
-    errors.detect,
+DETECTORS = sorted(
+    declared_in("butfor.server.analysis.causes", "DETECTOR", Detector), key=lambda one: one.precedence
 )
-# What can be certain. Most runs have no fault, and to weigh their slight differences is most of the work.
-_NEVER_CERTAIN = (unexpected_write.detect, superseded.detect, versions.detect)
-_ALARMS = tuple(
-    missing_write.detect_claimed if detect is missing_write.detect else detect
-    for detect in DETECTORS
-    if detect not in _NEVER_CERTAIN
+_OF_THE_RECORD = [one.detect for one in DETECTORS if one.finds != "drift"]
+_OF_DRIFT = [one.detect for one in DETECTORS if one.finds == "drift"]
+_ALARMS = [one.detect_certain or one.detect for one in DETECTORS if one.finds == "faults"]
+
+CHANGED_VERSION = Fault("changed_version", "{subject} went wrong after {detail} changed")
+UNEXPLAINED = Fault(
+    "unexplained", "The run is marked bad, and the record does not show why", party="agent_owner"
 )
+
 MAX_FINDINGS = 50
-_PLAIN_DIFFERENCES = ("missing_write", "extra_write", "repeated_write")
 _BY_AGE = ("superseded_policy", "superseded_version")
 _DECLARED_OLD = ("stale_prompt", "undeclared_version", "superseded_policy")
-_ALWAYS_NOTABLE = (*_PLAIN_DIFFERENCES, "ignored_error")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +44,8 @@ def has_cause(case: Case) -> bool:
     """Whether its verdict names any."""
     if case.task.review:
         return case.task.review == "bad"
-    return raises_alarm(case) or any(isinstance(sign, Suspicion) for sign in declared.detect(case))
+    departures = (sign for detect in _OF_DRIFT for sign in detect(case))
+    return raises_alarm(case) or any(isinstance(sign, Suspicion) for sign in departures)
 
 
 def _distinct(suspicions: list[Suspicion]) -> list[Suspicion]:
@@ -148,7 +111,7 @@ def _last_resort(case: Case) -> Suspicion:
     if changed := versions.changes(case):
         step = changed[0].version.step
         summary = f"The steps look like those of good runs, but {changed[0].clause}."
-        suspicion = Suspicion(Weight.POSSIBLE, "bad_input", "changed_version", step, summary, source=step.ref)
+        suspicion = Suspicion(Weight.POSSIBLE, "bad_input", CHANGED_VERSION, step, summary, source=step.ref)
         suspicion.subject, suspicion.detail = graph.trace.workflow, wording.artifact(changed[0].name)
         return suspicion
     if writes := case.sent_writes():
@@ -158,7 +121,7 @@ def _last_resort(case: Case) -> Suspicion:
     else:
         step, place = graph.steps[-1], f"its last step, {graph.steps[-1].name}"
     summary = f"Nothing in the record shows why this run is bad; start from {place}."
-    return Suspicion(Weight.POSSIBLE, "model_error", "unexplained", step, summary)
+    return Suspicion(Weight.POSSIBLE, "model_error", UNEXPLAINED, step, summary)
 
 
 def _with_drift(causes: list[Suspicion], drift: list[Suspicion]) -> list[Suspicion]:
@@ -166,28 +129,33 @@ def _with_drift(causes: list[Suspicion], drift: list[Suspicion]) -> list[Suspici
     drift = sorted(drift, key=lambda one: (one.code != "stale_prompt", one.step.position))
     if not drift or any(cause.weight == Weight.CERTAIN for cause in causes):
         return causes + drift
-    versions = [one for one in drift if one.code in _DECLARED_OLD]
+    outdated = [one for one in drift if one.code in _DECLARED_OLD]
     hints = [cause for cause in causes if cause.weight >= Weight.LIKELY]
-    hints = [cause for cause in hints if not (versions and cause.code in _BY_AGE)]
-    return versions + hints + [one for one in drift if one.code not in _DECLARED_OLD]
+    hints = [cause for cause in hints if not (outdated and cause.code in _BY_AGE)]
+    return outdated + hints + [one for one in drift if one.code not in _DECLARED_OLD]
+
+
+def _is_notable(suspicion: Suspicion) -> bool:
+    fault = suspicion.fault
+    return suspicion.weight >= Weight.LIKELY or fault.is_plain_difference or fault.is_always_notable
 
 
 def reach_verdict(case: Case) -> Verdict:
-    signs = [sign for detect in DETECTORS for sign in detect(case)]
+    signs = [sign for detect in _OF_THE_RECORD for sign in detect(case)]
     suspicions = _distinct([sign for sign in signs if isinstance(sign, Suspicion)])
-    signs += (departures := list(declared.detect(case)))
+    departures = [sign for detect in _OF_DRIFT for sign in detect(case)]
     drift = [sign for sign in departures if isinstance(sign, Suspicion)]
     causes = [suspicion for suspicion in suspicions if suspicion.weight == Weight.CERTAIN]
     if case.task.review == "good":
         causes = []
     elif case.task.review == "bad":
-        slight = sorted(suspicions, key=lambda suspicion: suspicion.code not in _PLAIN_DIFFERENCES)
+        slight = sorted(suspicions, key=lambda suspicion: not suspicion.fault.is_plain_difference)
         causes = _weighty(suspicions) or slight[:1] or [_last_resort(case)]
     if case.task.review != "good":
         causes = _with_drift(sorted(_traced_upstream(case, causes, suspicions), key=_causal_order), drift)
     counted = set(map(id, causes))
-    notable = (s for s in (*suspicions, *drift) if s.weight >= Weight.LIKELY or s.code in _ALWAYS_NOTABLE)
+    notable = filter(_is_notable, (*suspicions, *drift))
     doubts = sorted((s for s in notable if id(s) not in counted), key=lambda s: (-s.weight, s.step.position))
     cited = {statement.text for cause in causes for statement in cause.evidence}
-    remarks = [sign for sign in signs if isinstance(sign, Statement) and sign.text not in cited]
+    remarks = [sign for sign in signs + departures if isinstance(sign, Statement) and sign.text not in cited]
     return Verdict(causes[:MAX_FINDINGS], doubts[:MAX_FINDINGS], remarks[:MAX_FINDINGS])

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Signs, Suspicion
 from butfor.server.analysis.graph.task_graph import INSTRUCTIONS, MODEL, RELEASE, TaskGraph, Version
 from butfor.server.model.explanation import Statement
 
@@ -69,3 +70,6 @@ def blame_change(case: Case, suspicion: Suspicion, witnesses: Sequence[TaskGraph
 
 def detect(case: Case) -> Signs:
     return (_statement(case, change) for change in changes(case))
+
+
+DETECTOR = Detector(detect, precedence=180, finds="hints")

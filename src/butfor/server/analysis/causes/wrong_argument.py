@@ -1,13 +1,19 @@
 """An amount or an identifier that did not come from where good runs take it."""
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Signs, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.versions import blame_change, changes
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.task_graph import TaskGraph
 from butfor.server.analysis.norms import ENOUGH_RUNS, Habit, Norms
 from butfor.server.model.explanation import Statement
+
+WRONG_ARGUMENT = Fault("wrong_argument", "{subject} took {argument} from {detail}")
+UNSUPPORTED_ARGUMENT = Fault(
+    "unsupported_argument", "{subject} was called with {argument} that has no source"
+)
 
 # Without the usual source at hand to show the right value, it takes a firmer habit to call one wrong.
 _FIRM_HABIT = 5
@@ -62,9 +68,7 @@ def _against_habit(case: Case, call: Call, argument: Argument, habit: Habit) -> 
         evidence.append(Statement(f"In this run, that was {wording.shown(usual.text)}.", usual.step.ref))
     witnesses = case.norms.once(_witnesses, call.name, argument.leaf.field, habit.places, argument.places)
     weight = _weigh(case, argument, habit, usual is not None, witnesses)
-    suspicion = Suspicion(
-        weight, "model_error", "wrong_argument", call.step, summary, evidence, argument=path
-    )
+    suspicion = Suspicion(weight, "model_error", WRONG_ARGUMENT, call.step, summary, evidence, argument=path)
     suspicion.source, suspicion.subject = source.step.ref if source else None, call.name
     place = f"the wrong place in {source.whole}" if source and argument.factor == 1 else ""
     suspicion.detail = place or ("a source in another unit" if source else "no source in the run")
@@ -92,12 +96,13 @@ def _suspect(case: Case, call: Call, argument: Argument) -> Suspicion | None:
     if argument.source or argument.calculation or not case.graph.shows_all_inputs:
         return None
     summary = f"The agent called {call.name} with {wording.setting(argument)}{_origin(argument)}."
-    return Suspicion(
-        Weight.POSSIBLE, "model_error", "unsupported_argument", call.step, summary, argument=path
-    )
+    return Suspicion(Weight.POSSIBLE, "model_error", UNSUPPORTED_ARGUMENT, call.step, summary, argument=path)
 
 
 def detect(case: Case) -> Signs:
     for call in case.sent_writes():
         suspicions = (_suspect(case, call, argument) for argument in case.arguments(call))
         yield from filter(None, suspicions)
+
+
+DETECTOR = Detector(detect, precedence=130)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from butfor.contract import attributes
 from butfor.language.verbs import name_words
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Suspicion
+from butfor.server.analysis.causes.detector import Suspicion
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.task_graph import TaskGraph
 from butfor.server.model.causal_graph import Agent, Handoff

@@ -3,7 +3,8 @@
 from collections.abc import Hashable
 
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.case import Case, Suspicion
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Suspicion
 from butfor.server.analysis.diagram.agents import agents_and_handoffs
 from butfor.server.analysis.diagram.sketch import Sketch
 from butfor.server.analysis.diagram.sources import draw_sources, passage_node

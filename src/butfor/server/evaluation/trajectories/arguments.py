@@ -10,7 +10,8 @@ from butfor.evaluators import Spec
 from butfor.evaluators.building.seen import has_holes
 from butfor.evaluators.values import as_number, equal, values_at
 from butfor.language import text
-from butfor.server.analysis.causes.case import Case, Suspicion
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Suspicion
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.flow import Argument
 from butfor.server.analysis.graph.values import Leaf, canonical

@@ -10,7 +10,8 @@ from dataclasses import replace
 
 from butfor import evaluators
 from butfor.evaluators import MAX_SPECS, Spec, SpecError, Trajectory
-from butfor.server.analysis.causes.case import Case, Suspicion, Weight
+from butfor.server.analysis.causes.case import Case
+from butfor.server.analysis.causes.detector import Suspicion, Weight
 from butfor.server.analysis.causes.verdict import reach_verdict
 from butfor.server.analysis.findings import concerned_call
 from butfor.server.analysis.graph.calls import Call
