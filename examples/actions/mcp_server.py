@@ -5,7 +5,7 @@ from mcp.server import MCPServer
 
 import butfor
 
-butfor.init("refunds-mcp-server", content_purpose=refunds.CONTENT_PURPOSE)
+butfor.init("refunds-mcp-server", content_purpose="investigating refund complaints")
 
 server = MCPServer("refunds", log_level="WARNING")
 for tool in refunds.TOOLS:

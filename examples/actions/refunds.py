@@ -13,7 +13,6 @@ QUESTIONS = (
     "The kettle in order B-2001 leaks. Please refund it.",
     "The espresso machine in order B-2002 leaks. Please refund it.",
 )
-CONTENT_PURPOSE = "investigating refund complaints"
 
 ORDERS = {"B-2001": {"item": "kettle", "paid": 59.9}, "B-2002": {"item": "espresso machine", "paid": 480.0}}
 LIMIT_CENTS = 10_000

@@ -9,7 +9,7 @@ from opentelemetry import trace
 
 import butfor
 
-butfor.init("langgraph", content_purpose=refunds.CONTENT_PURPOSE)
+butfor.init("langgraph", content_purpose="investigating refund complaints")
 LangChainInstrumentor().instrument()
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from agents import Agent, Runner
 from agents.mcp import MCPServerStdio
 from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
-from refunds import CONTENT_PURPOSE, INSTRUCTIONS, QUESTIONS
+from refunds import INSTRUCTIONS, QUESTIONS
 
 import butfor
 
-butfor.init("mcp-agent", content_purpose=CONTENT_PURPOSE)
+butfor.init("mcp-agent", content_purpose="investigating refund complaints")
 OpenAIAgentsInstrumentor().instrument(exclusive_processor=True)
 
 

@@ -6,7 +6,7 @@ from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
 
 import butfor
 
-butfor.init("openai-agents", content_purpose=refunds.CONTENT_PURPOSE)
+butfor.init("openai-agents", content_purpose="investigating refund complaints")
 # As the only processor, it also stops the SDK from uploading traces to OpenAI.
 OpenAIAgentsInstrumentor().instrument(exclusive_processor=True)
 

@@ -5,7 +5,7 @@ from pydantic_ai import Agent
 
 import butfor
 
-butfor.init("pydantic-ai", content_purpose=refunds.CONTENT_PURPOSE)
+butfor.init("pydantic-ai", content_purpose="investigating refund complaints")
 Agent.instrument_all()
 
 agent = Agent(

@@ -1,10 +1,15 @@
-"""Observability for LLM agents that shows cause, not only order."""
+"""Observability for LLM agents that shows cause, not only order.
 
-from importlib import import_module
+Public are the names in `__all__` here and in the packages that `docs/sdk.md` lists. All else is internal.
+"""
+
 from typing import TYPE_CHECKING
 
+from butfor.errors import ButforError
+from butfor.lazy import on_first_use
+
 if TYPE_CHECKING:
-    from butfor.client import ButforError, Client
+    from butfor.client import Client
     from butfor.prompts import Prompt, PromptError, RenderedPrompt, prompt, prompt_async
     from butfor.sdk.actions.attempts import Attempt, current_attempt
     from butfor.sdk.actions.decisions import ActionDenied, ActionHeld, ApprovalRequired, Decision, Proposal
@@ -18,12 +23,13 @@ if TYPE_CHECKING:
     from butfor.sdk.kinds.memory import memory_read, memory_write
     from butfor.sdk.kinds.work import agent, plan, reasoning, step, task, workflow
     from butfor.sdk.lifecycle import content_digest, flush, init, shutdown
-    from butfor.sdk.scope import bind, context, task_id
+    from butfor.sdk.scope import bind, context, current_task_id
     from butfor.sdk.signing import Signer
     from butfor.sdk.steps import Step, current_step
     from butfor.sdk.testing import RecordedSpan, RecordedSpans, record_spans
     from butfor.sdk.tokens import BadTokenError, from_headers, headers, resume, token
-    from butfor.templates import MissingVariableError
+    from butfor.sdk.trajectories import otlp_body, trajectory_of
+    from butfor.templates import MissingVariableError, Template, TemplateError
 
 __all__ = [
     "Action",
@@ -47,6 +53,8 @@ __all__ = [
     "RenderedPrompt",
     "Signer",
     "Step",
+    "Template",
+    "TemplateError",
     "action",
     "action_runs",
     "agent",
@@ -56,6 +64,7 @@ __all__ = [
     "context",
     "current_attempt",
     "current_step",
+    "current_task_id",
     "embedding",
     "evaluation",
     "feedback",
@@ -68,6 +77,7 @@ __all__ = [
     "llm",
     "memory_read",
     "memory_write",
+    "otlp_body",
     "plan",
     "prompt",
     "prompt_async",
@@ -78,51 +88,40 @@ __all__ = [
     "shutdown",
     "step",
     "task",
-    "task_id",
     "token",
     "tool",
+    "trajectory_of",
     "version_of",
     "workflow",
 ]
 
 # Each loads on first use, because every command and the server import this package.
 _HOMES = {
-    "butfor.client": ("ButforError", "Client"),
-    "butfor.prompts": ("Prompt", "PromptError", "RenderedPrompt", "prompt", "prompt_async"),
-    "butfor.sdk.actions.attempts": ("Attempt", "current_attempt"),
-    "butfor.sdk.actions.decisions": (
-        "ActionDenied",
-        "ActionHeld",
-        "ApprovalRequired",
-        "Decision",
-        "Proposal",
-    ),
-    "butfor.sdk.actions.decorator": ("Action", "AsyncAction", "action", "action_runs", "claim"),
-    "butfor.sdk.actions.run": ("ActionRun",),
-    "butfor.sdk.content": ("Reference",),
-    "butfor.sdk.feedback": ("feedback", "feedback_token"),
-    "butfor.sdk.interception": ("version_of",),
-    "butfor.sdk.kinds.calls": ("embedding", "llm", "retrieval", "tool"),
-    "butfor.sdk.kinds.checks": ("evaluation", "guardrail"),
-    "butfor.sdk.kinds.memory": ("memory_read", "memory_write"),
-    "butfor.sdk.kinds.work": ("agent", "plan", "reasoning", "step", "task", "workflow"),
-    "butfor.sdk.lifecycle": ("content_digest", "flush", "init", "shutdown"),
-    "butfor.sdk.scope": ("bind", "context", "task_id"),
-    "butfor.sdk.signing": ("Signer",),
-    "butfor.sdk.steps": ("Step", "current_step"),
-    "butfor.sdk.testing": ("RecordedSpan", "RecordedSpans", "record_spans"),
-    "butfor.sdk.tokens": ("BadTokenError", "from_headers", "headers", "resume", "token"),
-    "butfor.templates": ("MissingVariableError",),
+    ".client": ("Client",),
+    ".prompts": ("Prompt", "PromptError", "RenderedPrompt", "prompt", "prompt_async"),
+    ".sdk.actions.attempts": ("Attempt", "current_attempt"),
+    ".sdk.actions.decisions": ("ActionDenied", "ActionHeld", "ApprovalRequired", "Decision", "Proposal"),
+    ".sdk.actions.decorator": ("Action", "AsyncAction", "action", "action_runs", "claim"),
+    ".sdk.actions.run": ("ActionRun",),
+    ".sdk.content": ("Reference",),
+    ".sdk.feedback": ("feedback", "feedback_token"),
+    ".sdk.interception": ("version_of",),
+    ".sdk.kinds.calls": ("embedding", "llm", "retrieval", "tool"),
+    ".sdk.kinds.checks": ("evaluation", "guardrail"),
+    ".sdk.kinds.memory": ("memory_read", "memory_write"),
+    ".sdk.kinds.work": ("agent", "plan", "reasoning", "step", "task", "workflow"),
+    ".sdk.lifecycle": ("content_digest", "flush", "init", "shutdown"),
+    ".sdk.scope": ("bind", "context", "current_task_id"),
+    ".sdk.signing": ("Signer",),
+    ".sdk.steps": ("Step", "current_step"),
+    ".sdk.testing": ("RecordedSpan", "RecordedSpans", "record_spans"),
+    ".sdk.tokens": ("BadTokenError", "from_headers", "headers", "resume", "token"),
+    ".sdk.trajectories": ("otlp_body", "trajectory_of"),
+    ".templates": ("MissingVariableError", "Template", "TemplateError"),
 }
 
-if not TYPE_CHECKING:  # a type checker that saw this would accept any misspelt name
-
-    def __getattr__(name: str) -> object:
-        for module, names in _HOMES.items():
-            if name in names:
-                value = globals()[name] = getattr(import_module(module), name)
-                return value
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+if not TYPE_CHECKING:
+    __getattr__ = on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -59,7 +59,8 @@ def test_a_persons_approval_of_withheld_arguments_days_later(project, sending):
     desk = Signer(project.private_keys["policy"], iss="policy", audience=project.audience)
 
     def escalating(proposal):
-        return Decision.signed(desk.decision(Proposal(**over_http(proposal)), Decision.escalate()))
+        of_a_later_release = over_http(proposal) | {"urgency": "high"}
+        return Decision.signed(desk.decision(Proposal.from_json(of_a_later_release), Decision.escalate()))
 
     @butfor.action(policy=escalating, withhold=["iban"])
     def pay(iban: str, amount: Decimal, reference: int):
@@ -69,7 +70,12 @@ def test_a_persons_approval_of_withheld_arguments_days_later(project, sending):
         token = pay.propose("DE89370400440532013000", Decimal("12.50"), 2**70).token()
     with pay.resume(token, iban="DE89370400440532013000") as run:
         run.decide(
-            Decision.signed(desk.decision(Proposal(**over_http(run.proposal)), Decision.allow(approver="li")))
+            Decision.signed(
+                desk.decision(
+                    Proposal.from_json(over_http(run.proposal)),
+                    Decision.allow(approver="li"),
+                )
+            )
         )
         assert run.execute() == "paid"
     _, explanation = explanation_of(project, "payout-7")

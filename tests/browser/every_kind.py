@@ -89,7 +89,7 @@ with butfor.task(f"refund{mark}", tenant="acme"), butfor.agent("support"):
     token = run.token()
 
 with issue_refund.resume(token) as run:
-    run.approve(f"maria{mark}", "checked the photos")
+    run.approve("checked the photos", approver=f"maria{mark}")
     token = run.token()
 with issue_refund.resume(token) as run:
     run.execute()

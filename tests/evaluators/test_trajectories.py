@@ -74,7 +74,7 @@ def serve():
         lookup("A-1")
         with pytest.raises(butfor.ApprovalRequired) as held:
             refund(5.5)
-        held.value.run.approve("lee")
+        held.value.run.approve(approver="lee")
         held.value.run.execute()
         held.value.run.claim("succeeded", "Refunded.")
         notify()

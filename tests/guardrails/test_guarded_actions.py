@@ -1,5 +1,6 @@
 import asyncio
 import pickle
+from functools import partial
 
 import pytest
 
@@ -63,7 +64,8 @@ def test_no_approval_lifts_a_block_here_or_in_another_process(declare, sent):
     run = declare(guardrails=[limit()]).propose(101)
     with declare().resume(run.token()) as resumed:
         for one in (run, resumed):
-            for attempt in (lambda: one.approve("ada"), one.execute, lambda: one.enqueue(sent.append)):  # noqa: B023
+            approve, enqueue = partial(one.approve, approver="ada"), partial(one.enqueue, sent.append)
+            for attempt in (approve, one.execute, enqueue):
                 with pytest.raises(GuardrailBlocked, match="limit"):
                     attempt()
     assert sent == []
@@ -95,7 +97,7 @@ def test_an_escalation_waits_for_one_approval_in_another_process(declare, sent, 
         with pytest.raises(ApprovalRequired):
             run.execute()
         assert sent == []
-        run.approve("ada")
+        run.approve(approver="ada")
         assert run.execute() == "sent"
     assert decisions(spans) == [("allow", None), ("escalate", "limit"), ("allow", None)]
     assert activations() == [("limit", "fail", "escalate"), ("lower", "fail", "escalate")]
@@ -111,7 +113,7 @@ def test_a_workers_own_guardrail_runs_before_it_sends_and_changes_nothing(declar
     refund, queue = declare(policy=lambda proposal: Decision.escalate()), []
     with butfor.task("ticket", task_id="T-1"):
         run = refund.propose(1, "a@b.org")
-        run.approve("ada")
+        run.approve(approver="ada")
         run.enqueue(queue.append)
     with (
         butfor.context(guardrails=masking()),

@@ -72,7 +72,7 @@ def test_its_reader_is_outside_them_and_its_own_guardrails_hold_too():
 
 def test_a_shadow_does_not_change_whose_work_it_is(activations):
     def whose():
-        yield butfor.task_id(), refund("me")
+        yield butfor.current_task_id(), refund("me")
 
     shadow = guardrails.allowed_tools(forbidden="refund", mode="shadow", **CLOSED)
     stream = butfor.task(task_id="maker", guardrails=shadow).call(lambda: whose())

@@ -216,7 +216,7 @@ def test_the_policys_own_decision_is_given_and_not_a_later_approval():
 
     def approved():
         run = pay.propose("A-1")
-        run.approve("maria")
+        run.approve(approver="maria")
         run.execute()
 
     assert run_once(pay, recorded(approved), input="A-1").reason.startswith("ApprovalRequired")

@@ -329,10 +329,10 @@ def test_a_resumed_escalation_runs_only_once_approved(butfor_spans):
     with issue_refund.resume(proposed.token()) as run:
         with pytest.raises(butfor.ApprovalRequired):
             run.execute()
-        run.deny("omar")
+        run.deny(approver="omar")
         with pytest.raises(butfor.ActionDenied):
             run.execute()
-        run.approve("maria", "checked")
+        run.approve("checked", approver="maria")
         run.execute()
     assert payments.keys == [proposed.idempotency_key]
 
@@ -356,6 +356,7 @@ async def _async_policy(proposal):
     [
         ({"withhold": ["ibna"]}, "no argument 'ibna'"),
         ({"keys": ["ordre"]}, "no argument 'ordre'"),
+        ({"effect": "reed"}, "is read or write"),
         ({"polcy": limit}, "no option 'polcy'"),
         ({"policy": _async_policy}, "must be async"),
         ({"idempotency_key": str}, "needs a parameter idempotency_key"),

@@ -20,7 +20,7 @@ with butfor.workflow("flow", tasks=graph, context={"shift": "night"}, earlier_ru
         "ask", model="gpt-4o", provider="openai", endpoint="https://api.example",
         parameters={"temperature": 0}, tools=[{"name": "lookup"}],
         messages=[{"role": "system", "content": "Be brief."}, "Hello"], reply="Hi",
-        response_model="gpt-4o-2024-08-06", input_tokens=100, output_tokens=10, cache_read_tokens=40,
+        response_model="gpt-4o-2024-08-06", input_tokens=100, output_tokens=10, cached_input_tokens=40,
         finish_reason="stop", output_type="text", retries=1, base_model="gpt-4o",
         artifacts={"prompt.main": 12},
     ).end()

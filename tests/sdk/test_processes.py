@@ -79,7 +79,7 @@ def test_a_task_over_three_processes_is_one_and_a_batch_does_not_fuse_its_tasks(
         butfor.init("approvals")
         for approver, token in zip(("maria", "omar"), sys.argv[1:]):
             with issue_refund.resume(token) as run:
-                run.approve(approver)
+                run.approve(approver=approver)
                 run.enqueue(print)
         """,
         arguments=tokens,

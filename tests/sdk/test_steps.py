@@ -18,6 +18,21 @@ def library_span(name="library"):
     trace.get_tracer("library").start_span(name).end()
 
 
+def test_one_name_to_ignore_may_stand_bare(butfor_spans):
+    butfor.tool("price", ignore="client")(lambda item, client: 12)("lamp", "private")
+    assert butfor_spans.one("price")["gen_ai.tool.call.arguments"] == {"item": "lamp"}
+
+
+def test_a_misspelt_context_field_or_claim_is_logged(butfor_spans, faults):
+    with butfor.context(usr="u-17"), butfor.task("refund"):
+        butfor.action("pay")(lambda: None)()
+        butfor.claim("success")
+    assert faults() == [
+        "A context has no field 'usr'.",
+        "A claim is succeeded, failed or pending. Butfor cannot check 'success'.",
+    ]
+
+
 def test_a_decorator_records_arguments_result_and_error(butfor_spans):
     class Shop:
         @butfor.tool(ignore=["client"])
@@ -84,8 +99,8 @@ def test_without_init_everything_runs_and_context_still_works():
         assert list(step.set(status="open").event("began").stream("ab")) == ["a", "b"]
         token = butfor.token()
     with butfor.resume(token):
-        assert butfor.task_id() == "T-1"
-    assert (step.trace_id, butfor.task_id(), butfor.flush()) == (None, None, True)
+        assert butfor.current_task_id() == "T-1"
+    assert (step.trace_id, butfor.current_task_id(), butfor.flush()) == (None, None, True)
     butfor.current_step().set(output="nowhere").end()
 
 
@@ -244,7 +259,7 @@ def test_a_token_carries_its_own_context_and_none_of_the_workers(butfor_spans):
 @pytest.mark.parametrize("token", ["nonsense", "bf1.", "bf1.W10", "bf1.e30", b"\xff", 7])
 def test_a_damaged_token_gives_a_new_task(butfor_spans, faults, token):
     with butfor.resume(token):
-        assert butfor.task_id()
+        assert butfor.current_task_id()
     assert butfor_spans.one(kind="task").links == []
     assert faults() == ["Butfor cannot resume a task. That is not a Butfor token, or it was cut short."]
 

@@ -2,9 +2,10 @@
 
 import base64
 import json
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, get_args
 
 from butfor.contract import attributes as names
+from butfor.contract.kinds import DecisionOutcome
 
 Fact = Literal["tenant", "principal", "decisions"]
 
@@ -13,7 +14,7 @@ DECISION_TYPE: Final = "butfor-decision+jwt"
 # The attribute that carries a token of each type.
 ATTESTATIONS: Final = {names.IDENTITY_ATTESTATION: IDENTITY_TYPE, names.DECISION_ATTESTATION: DECISION_TYPE}
 
-OUTCOMES: Final = ("allow", "deny", "escalate")
+OUTCOMES: Final[tuple[DecisionOutcome, ...]] = get_args(DecisionOutcome)
 MAX_TOKEN_CHARACTERS: Final = 8192
 MAX_CLAIM_CHARACTERS: Final = 512
 

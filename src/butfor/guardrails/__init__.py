@@ -16,7 +16,7 @@ from butfor.guardrails.constructors import (
 from butfor.guardrails.guardrail import Guardrail
 from butfor.guardrails.live.watcher import install as _install
 from butfor.guardrails.specs import from_spec
-from butfor.guardrails.subjects import RunSoFar, Subject, Verdict
+from butfor.guardrails.subjects import ModelCall, RunSoFar, Source, Subject, ToolCall, Verdict
 from butfor.sdk.guarding import (
     GuardrailBlocked,
     GuardrailError,
@@ -31,10 +31,13 @@ __all__ = [
     "GuardrailError",
     "GuardrailEscalated",
     "GuardrailRefused",
+    "ModelCall",
     "Refusal",
     "RunSoFar",
+    "Source",
     "SpecError",
     "Subject",
+    "ToolCall",
     "Verdict",
     "allowed_tools",
     "argument",

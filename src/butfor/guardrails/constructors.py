@@ -70,6 +70,7 @@ def argument(
 def step_budget(
     *, max_tool_calls: int | None = None, max_model_calls: int | None = None, **settings: Unpack[Settings]
 ) -> Guardrail:
+    """No call of a tool or a model that would pass the limit. Refused calls count."""
     return _built("step_budget", settings, max_tool_calls=max_tool_calls, max_model_calls=max_model_calls)
 
 

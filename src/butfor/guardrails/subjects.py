@@ -19,7 +19,7 @@ TOO_LONG = "The run is too long to be remembered whole."
 
 @dataclass(frozen=True, slots=True)
 class Subject:
-    """`value` is a copy in JSON's types. A tool's arguments are an object, by name."""
+    """What a guardrail examines. `value` is a copy in JSON's types, with a tool's arguments by name."""
 
     target: GuardrailTarget
     value: Any
@@ -52,6 +52,8 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class ModelCall:
+    """A call that the run has made of a model."""
+
     model: str = ""
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -61,6 +63,8 @@ class ModelCall:
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
+    """A call that the run has made of a tool or an action."""
+
     name: str
     arguments: Any = None
     writes: bool | None = None

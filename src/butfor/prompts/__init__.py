@@ -1,4 +1,4 @@
-"""Prompts from the server, with a cache and a fallback."""
+"""Prompts from the server, with a cache and a fallback. `butfor` holds the public names."""
 
 from butfor.prompts.fetched import Prompt
 from butfor.prompts.fetching import PromptError, prompt, prompt_async

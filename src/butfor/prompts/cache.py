@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import httpx
 
-from butfor.client.errors import ButforError, NotFoundError, refusal
+from butfor.client.errors import NotFoundError, refusal
+from butfor.errors import ButforError
 from butfor.prompts.disk import Disk, Stored, Wanted
 from butfor.sdk import settings
 from butfor.sdk.export.sender import LONGEST_PAUSE_SECONDS, NO_FORK

@@ -4,15 +4,14 @@ from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from butfor.contract import prompts as names
+from butfor.contract.kinds import PromptSource
 from butfor.prompts.rendered import RenderedPrompt
 from butfor.sdk.faults import warn
 from butfor.sdk.stamping.renderings import Stamp
 from butfor.templates import MissingVariableError, Template, TemplateError
-
-Source = Literal["server", "stale", "fallback"]
 
 # In a replay: given a prompt's name and fallback, the prompt to use, or None for the usual one.
 REPLAYED: ContextVar["Callable[[str, Template | None], Prompt | None] | None"] = ContextVar(
@@ -32,7 +31,7 @@ class Prompt:
     name: str
     version: int | None  # None for a fallback
     label: str | None
-    source: Source
+    source: PromptSource
     _template: Template = field(repr=False, hash=False)
     _fallback: Template | None = field(default=None, repr=False, compare=False)
     _refresh: float = field(default=names.DEFAULT_REFRESH_SECONDS, repr=False, compare=False)

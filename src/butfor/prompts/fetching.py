@@ -5,12 +5,13 @@ import math
 from functools import lru_cache
 from typing import TypedDict, Unpack
 
-from butfor.client.errors import ButforError
+from butfor.contract.kinds import PromptSource
 from butfor.contract.prompts import DEFAULT_REFRESH_SECONDS
+from butfor.errors import ButforError
 from butfor.prompts.cache import current_cache
 from butfor.prompts.disk import Wanted
 from butfor.prompts.fallbacks import Fallback, template_of
-from butfor.prompts.fetched import Prompt, Source, replayed
+from butfor.prompts.fetched import Prompt, replayed
 from butfor.sdk.faults import warn
 from butfor.templates import DEFAULT_LABEL, Template, label_fault, name_fault
 
@@ -71,7 +72,7 @@ def fetched(
     stored, is_stale, failure = current_cache().get(wanted, refresh, timeout, fallback is not None)
     name, label, _ = wanted
     if stored:
-        source: Source = "stale" if is_stale else "server"
+        source: PromptSource = "stale" if is_stale else "server"
         return Prompt(name, stored.version, label, source, stored.template, fallback, refresh)
     if fallback is None:
         advice = "" if failure.status else " No copy is cached, and no `fallback` was given."

@@ -1,4 +1,4 @@
-"""Phrasing that tries to redirect a model. `docs/prompt-monitoring.md` says what it catches and misses."""
+"""Phrasing that tries to redirect a model. `docs/guardrail-detectors.md` says what it catches and misses."""
 
 from typing import Any, Literal, NamedTuple
 

@@ -19,6 +19,7 @@ from butfor.contract.attributes import (
     OUTPUT,
     RESULT_FORM,
 )
+from butfor.contract.kinds import ResultForm
 from butfor.sdk.values import as_json, as_text
 
 MAX_CONTENT_CHARACTERS = 8 * 2**20
@@ -51,7 +52,7 @@ def thawed(copy: str | bytes) -> Any:
     return copy if isinstance(copy, str) else marshal.loads(copy)
 
 
-def _form(result: object) -> Attributes:
+def _form(result: object) -> dict[str, ResultForm]:
     if isinstance(result, str):
         return {RESULT_FORM: "text"} if result.lstrip().startswith(("{", "[")) else {}
     return {RESULT_FORM: "json"} if isinstance(result, int | float) else {}

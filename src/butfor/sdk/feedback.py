@@ -2,7 +2,7 @@
 
 import time
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from opentelemetry import trace
 
@@ -18,7 +18,7 @@ from butfor.sdk.values import as_text
 
 _DAY = 86_400
 _SHORTEST_SIGNING_KEY = 24  # a token lets whoever holds it try guesses at the key
-_WORDS = ("good", "neutral", "bad", "none")
+_WORDS = (*get_args(Sentiment), "none")
 
 _recording = Contained("record feedback")
 _signing = Contained("make a feedback token")

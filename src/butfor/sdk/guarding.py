@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
+from butfor.errors import ButforError
+
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import TracerProvider
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from butfor.sdk.wrapping import Invocation
 
 
-class GuardrailError(Exception):
+class GuardrailError(ButforError):
     """A guardrail stopped a step. The message quotes no content; `feedback`, for the model, may."""
 
     guardrail = ""

@@ -14,6 +14,7 @@ from opentelemetry.trace import Link, SpanContext, get_current_span
 
 from butfor.contract import attributes as names
 from butfor.contract.attestations import IDENTITY_TYPE, unchecked_claims
+from butfor.contract.kinds import LinkType
 from butfor.sdk.faults import Contained, warn
 from butfor.sdk.guarding import Guardrails, Guards, Watch, guardrails_in
 
@@ -144,6 +145,8 @@ def entered(scope: Scope, base: otel.Context | None = None, guardrails: Guardrai
 @contextmanager
 def context(**fields: Unpack[ContextFields]) -> Iterator[None]:
     """State the task, user, keys, versions or guardrails for all that runs inside. It makes no span."""
+    if unknown := fields.keys() - ContextFields.__annotations__.keys():
+        warn("A context has no field %r.", min(unknown))
     scope = current_scope()
     with _reading:
         scope = scope.updated(fields)
@@ -153,7 +156,7 @@ def context(**fields: Unpack[ContextFields]) -> Iterator[None]:
         yield
 
 
-def task_id() -> str | None:
+def current_task_id() -> str | None:
     """The id of the task that is running."""
     return current_scope().task_id or None
 
@@ -169,5 +172,5 @@ def bind(function: Callable[P, R]) -> Callable[P, R]:
     return bound
 
 
-def link_to(span: SpanContext, why: str) -> list[Link]:
+def link_to(span: SpanContext, why: LinkType) -> list[Link]:
     return [Link(span, {names.LINK_TYPE: why})] if span.is_valid else []

@@ -25,7 +25,7 @@ def _private_pem(key: Any) -> bytes:
 
 
 class Signer:
-    """`private_key` is PEM. `iss` and `audience` are those that `butfor issuers` shows."""
+    """Signs an issuer's tokens with its PEM key. `butfor issuers` shows its `iss` and `audience`."""
 
     def __init__(self, private_key: str | bytes, *, iss: str, audience: str) -> None:
         pem = private_key.encode() if isinstance(private_key, str) else private_key

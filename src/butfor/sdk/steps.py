@@ -31,6 +31,11 @@ _recording = Contained("record a step")
 
 
 class Step(Frame):
+    """One span, as `butfor.step`, `butfor.tool` and their like make it.
+
+    Programs use `trace_id`, `span`, and the methods down to `call_async`. The rest serves the SDK itself.
+    """
+
     kind: ClassVar[Kind] = "other"
     span_kind: ClassVar[SpanKind] = SpanKind.INTERNAL
     writers: ClassVar[Writers] = COMMON

@@ -13,7 +13,7 @@ from butfor.contract.jsontext import decoded
 from butfor.sdk.content import Aside, ContentPolicy
 from butfor.sdk.export.cleaning import Cleaner, Mask
 from butfor.sdk.lifecycle import provider_to_join
-from butfor.sdk.runtime import Runtime
+from butfor.sdk.runtime import Nowhere, Runtime
 
 
 class _WithSource:
@@ -100,7 +100,7 @@ class RecordedSpans(Sequence[RecordedSpan]):
         self._spans.clear()
 
 
-class _InMemory:
+class _InMemory(Nowhere):
     def __init__(self, cleaner: Cleaner, spans: RecordedSpans) -> None:
         self._cleaner, self._spans = cleaner, spans._spans
 
@@ -108,11 +108,6 @@ class _InMemory:
         self._spans.append(_recorded(self._cleaner.clean(span, aside)))
 
     add_evidence = add
-
-    def flush(self, timeout: float) -> bool:
-        return True
-
-    stop = flush
 
     def reset(self) -> None:
         self._spans.clear()

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,16 +15,18 @@ from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, NonRecordingSpan, Sp
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from butfor.contract import attributes as names
+from butfor.errors import ButforError
 from butfor.sdk.faults import Contained, warn
 from butfor.sdk.kinds.work import TaskFields, TaskStep, new_task_id
 from butfor.sdk.scope import IDENTITY, Scope, attested_task, current_scope, entered, link_to, outermost_scope
 from butfor.sdk.values import as_json
 
-_VERSION = "bf1."
+_VERSION = "bf1."  # tokens wait in users' rows, so every later release must read this format
+_LATER_VERSION = re.compile(r"bf(?:[2-9]|[1-9][0-9])\.")
 _TRACE_CONTEXT, _BAGGAGE = TraceContextTextMapPropagator(), W3CBaggagePropagator()
 
 
-class BadTokenError(ValueError):
+class BadTokenError(ButforError, ValueError):
     """A token that does not hold the action that was to be resumed."""
 
 
@@ -41,11 +44,13 @@ class Carried:
 
 
 def unpacked(token: object) -> Carried:
+    text = (token.decode(errors="replace") if isinstance(token, bytes) else str(token)).strip()
+    if _LATER_VERSION.match(text):
+        raise BadTokenError("A later release of Butfor made that token. Upgrade it here.")
     try:
-        text = token.decode() if isinstance(token, bytes) else token
-        if not isinstance(text, str) or not text.strip().startswith(_VERSION):
+        if not text.startswith(_VERSION):
             raise ValueError
-        body = json.loads(base64.urlsafe_b64decode(text.strip().removeprefix(_VERSION) + "=="))
+        body = json.loads(base64.urlsafe_b64decode(text.removeprefix(_VERSION) + "=="))
         origin = trace.get_current_span(_TRACE_CONTEXT.extract(body["trace"], otel.Context()))
         attributes = {
             name: str(value)

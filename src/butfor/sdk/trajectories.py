@@ -26,7 +26,7 @@ _MODEL_NAMES = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name
 
 
 def trajectory_of(spans: Spans, *, input: Any = None, output: Any = None) -> Trajectory:
-    """`input` and `output` are what the agent was given and returned, where the caller knows.
+    """The run that these spans record. `input` and `output` are the agent's, where the caller knows them.
 
     It has no prices, and takes a framework's spans for steps of the kind `other`. The server reads both:
     give `otlp_body(spans)` to `Client.trajectories.from_otlp`.
@@ -47,7 +47,7 @@ def trajectory_of(spans: Spans, *, input: Any = None, output: Any = None) -> Tra
 
 
 def otlp_body(spans: Spans) -> bytes:
-    """An OTLP request in protobuf."""
+    """The spans as an OTLP request in protobuf."""
     body: bytes = encode_spans(_readable(spans)).SerializeToString()
     return body
 

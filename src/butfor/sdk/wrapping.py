@@ -24,6 +24,11 @@ def name_of(function: object) -> str:
     return getattr(function, "__name__", None) or type(function).__name__
 
 
+def listed(names: Iterable[str]) -> tuple[str, ...]:
+    """One name may stand bare."""
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
 class Parameters:
     """A function's arguments by name, without those that are to be ignored."""
 
@@ -33,7 +38,7 @@ class Parameters:
         except (TypeError, ValueError):
             self.all = []
         self.positional = [p.name for p in self.all if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-        self.ignored = [*ignore, *(first for first in self.positional[:1] if first in RECEIVERS)]
+        self.ignored = [*listed(ignore), *(first for first in self.positional[:1] if first in RECEIVERS)]
 
     def named(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         positional = self.positional

@@ -113,7 +113,7 @@ class FrontDesk:
                 response_id=completion.id,
                 response_model=completion.model,
                 input_tokens=completion.input_tokens,
-                cache_read_tokens=completion.cached_tokens,
+                cached_input_tokens=completion.cached_tokens,
                 output_tokens=completion.output_tokens,
             )
             return [completion.message]

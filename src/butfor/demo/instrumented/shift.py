@@ -90,7 +90,7 @@ class Shift:
     def _approve(self, lost: Collection[str]) -> None:
         for message in self._approvals.take():
             with self._refunds["web-1"].adapters[message["adapter"]].resume(message["token"]) as run:
-                run.approve("shift-lead", "the photos show the damage")
+                run.approve("the photos show the damage", approver="shift-lead")
                 if run.arguments["order_id"] in lost:
                     self.queue.lose_next()
                 run.enqueue(partial(self.queue.put, message["adapter"]))

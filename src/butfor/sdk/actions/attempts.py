@@ -3,22 +3,20 @@
 import uuid
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Literal
 
-Transport = Literal["ok", "timeout", "error", "queued"]
-Outcome = Literal["committed", "rejected", "unknown"]
+from butfor.contract.kinds import ExecutionOutcome, ExecutionTransport
 
 _BROKEN_CONNECTION = ("Connect", "Network", "Transport", "Disconnected")
 
 
 @dataclass(slots=True)
 class Attempt:
-    """Unless told otherwise, a return means `committed` and an exception means `unknown`."""
+    """One try at an action. Unless told otherwise, a return means `committed` and an exception `unknown`."""
 
     number: int = 1
     id: str = field(default_factory=lambda: f"try-{uuid.uuid4().hex}")
-    transport: Transport | None = None
-    outcome: Outcome | None = None
+    transport: ExecutionTransport | None = None
+    outcome: ExecutionOutcome | None = None
     receipt: object = None
     correlation_id: object = None
 
@@ -38,12 +36,13 @@ class Attempt:
         """The answer does not say whether it took effect."""
         self.outcome = "unknown"
 
-    def settle(self, error: BaseException | None) -> None:
-        if error is None:
-            self.transport, self.outcome = self.transport or "ok", self.outcome or "committed"
-        else:
-            self.transport = "timeout" if _is_named(error, ("Timeout",)) else "error"
-            self.outcome = self.outcome or "unknown"
+
+def settle(attempt: Attempt, error: BaseException | None) -> None:
+    if error is None:
+        attempt.transport, attempt.outcome = attempt.transport or "ok", attempt.outcome or "committed"
+    else:
+        attempt.transport = "timeout" if _is_named(error, ("Timeout",)) else "error"
+        attempt.outcome = attempt.outcome or "unknown"
 
 
 def _is_named(error: BaseException, words: tuple[str, ...]) -> bool:

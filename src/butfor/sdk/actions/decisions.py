@@ -4,9 +4,11 @@ import dataclasses
 import uuid
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from butfor.contract.attestations import DECISION_TYPE, OUTCOMES, unchecked_claims
+from butfor.contract.kinds import DecisionOutcome
+from butfor.errors import ButforError
 from butfor.sdk.guarding import GuardrailBlocked
 from butfor.sdk.values import plain
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Proposal:
-    """The identity in it is what the application stated, in this process or in a token."""
+    """What a policy is asked. Its identity is what the application stated, in this process or in a token."""
 
     action_id: str
     name: str
@@ -31,8 +33,13 @@ class Proposal:
     salt: str | None = field(default=None, repr=False)  # of the digest, where arguments are withheld
 
     def to_json(self) -> dict[str, Any]:
-        """For a policy service, which has it again as `Proposal(**body)`. It holds withheld arguments too."""
+        """For a policy service. It holds withheld arguments too."""
         return {one.name: plain(getattr(self, one.name)) for one in dataclasses.fields(self)}
+
+    @classmethod
+    def from_json(cls, value: Mapping[str, Any]) -> Self:
+        """Other fields are ignored, so that an agent may run a later release than its policy service."""
+        return cls(**{one.name: value[one.name] for one in dataclasses.fields(cls) if one.name in value})
 
 
 class DecisionFields(TypedDict, total=False):
@@ -45,9 +52,9 @@ class DecisionFields(TypedDict, total=False):
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """`prerequisites` is the state that it relied on, such as the order's status and the limit."""
+    """A policy's or a person's answer. `prerequisites` is the state that it relied on, such as a limit."""
 
-    outcome: Literal["allow", "deny", "escalate"]
+    outcome: DecisionOutcome
     reason: str | None = None
     _: KW_ONLY
     id: str = field(default_factory=lambda: f"dec-{uuid.uuid4().hex}")
@@ -99,7 +106,7 @@ def decision_from(answer: object, action_id: str, digest: str) -> Decision:
     return Decision.deny(f"The policy returned a {type(answer).__name__}, and not a decision.")
 
 
-class ActionHeld(Exception):  # noqa: N818
+class ActionHeld(ButforError):  # noqa: N818
     """An action did not run, because nobody has allowed it."""
 
     def __init__(self, message: str, run: "ActionRun[Any]") -> None:

@@ -4,12 +4,12 @@ import hashlib
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypedDict, get_type_hints
+from typing import TYPE_CHECKING, Any, TypedDict, get_args, get_type_hints
 
 from butfor.contract.kinds import Effect
 from butfor.sdk.actions.decisions import Decision, Proposal
 from butfor.sdk.guarding import Guardrails, guardrails_in
-from butfor.sdk.wrapping import RECEIVERS, is_async, name_of
+from butfor.sdk.wrapping import RECEIVERS, is_async, listed, name_of
 
 if TYPE_CHECKING:
     from butfor.sdk.actions.decisions import ActionHeld
@@ -44,10 +44,6 @@ class ActionOptions(TypedDict, total=False):
     adapter_version: str | int
 
 
-def _listed(names: Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
-
-
 def _is_open(signature: inspect.Signature) -> bool:
     return any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values())
 
@@ -68,9 +64,9 @@ class Declaration:
         self.sent = inspect.signature(function)
         self.takes_key = KEY_PARAMETER in self.sent.parameters
         self.guardrails = guardrails_in(options.get("guardrails"))
-        self.withheld = _listed(options.get("withhold", ()))
+        self.withheld = listed(options.get("withhold", ()))
         receiver = [first for first in list(self.sent.parameters)[:1] if first in RECEIVERS]
-        self.ignored = (*_listed(options.get("ignore", ())), *receiver)
+        self.ignored = (*listed(options.get("ignore", ())), *receiver)
         # The model sees what `normalize` takes, unless that is simply every argument.
         self.facade = normalize if normalize and not _is_open(inspect.signature(normalize)) else function
         self.signature = self._public_signature()
@@ -91,6 +87,8 @@ class Declaration:
         options, function = self.options, self.function
         if unknown := options.keys() - ActionOptions.__annotations__.keys():
             raise TypeError(f"The action {self.name} has no option {min(unknown)!r}.")
+        if options.get("effect", "write") not in get_args(Effect):
+            raise TypeError(f"The effect of the action {self.name} is read or write.")
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(f"The action {self.name} is a generator, so it would return before it acts.")
         if any(p.kind is p.VAR_POSITIONAL for p in self.sent.parameters.values()):
@@ -104,7 +102,7 @@ class Declaration:
         known = {*self.sent.parameters, *self.signature.parameters}
         stated = [path.partition(".")[0] for path in self.withheld] + list(self.ignored)
         for selection in (options.get("keys"), options.get("expected")):
-            stated += _listed(selection) if isinstance(selection, Sequence) else []
+            stated += listed(selection) if isinstance(selection, Sequence) else []
         if strange := [name for name in stated if name not in known]:
             raise TypeError(f"The action {self.name} has no argument {strange[0]!r}.")
 
@@ -139,4 +137,4 @@ def selected(selection: Selection, arguments: Arguments) -> Mapping[str, Any]:
         return selection(arguments)
     if isinstance(selection, Mapping):
         return selection
-    return {name: arguments[name] for name in _listed(selection) if name in arguments}
+    return {name: arguments[name] for name in listed(selection) if name in arguments}

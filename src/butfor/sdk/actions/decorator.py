@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
 from typing import Any, ParamSpec, Protocol, TypeVar, Unpack, overload
 
+from butfor.contract.kinds import Claim
 from butfor.sdk.actions.decisions import Decision
 from butfor.sdk.actions.declaration import KEY_PARAMETER, ActionOptions, Declaration
 from butfor.sdk.actions.evidence import Evidence
-from butfor.sdk.actions.run import ActionRun, Claim
+from butfor.sdk.actions.run import ActionRun
 from butfor.sdk.coroutines import finished
 from butfor.sdk.faults import warn
 from butfor.sdk.guarding import GuardrailRefused, Refusal
@@ -41,6 +42,8 @@ class Action(Protocol[P, R]):
 
 
 class AsyncAction(Protocol[P, R]):
+    """An `Action` whose function is async. Await it, `propose`, and the `execute` of its run."""
+
     __name__: str
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> Coroutine[Any, Any, R]: ...

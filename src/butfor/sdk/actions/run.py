@@ -5,11 +5,12 @@ import inspect
 import time
 import uuid
 from collections.abc import Callable, Coroutine, Mapping
-from typing import Any, Generic, Literal, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast, get_args
 
 from opentelemetry.trace import INVALID_SPAN_CONTEXT, get_current_span
 
 from butfor.contract import attributes as names
+from butfor.contract.kinds import ActionStage, Claim
 from butfor.sdk.actions import attempts
 from butfor.sdk.actions.attempts import Attempt
 from butfor.sdk.actions.decisions import (
@@ -26,7 +27,7 @@ from butfor.sdk.actions.screening import Screen
 from butfor.sdk.actions.stages import Reply, Stage
 from butfor.sdk.content import Attributes
 from butfor.sdk.coroutines import awaited, finished
-from butfor.sdk.faults import Contained
+from butfor.sdk.faults import Contained, warn
 from butfor.sdk.guarding import GuardrailError, GuardrailEscalated
 from butfor.sdk.interception import REPLAY, interceptor
 from butfor.sdk.scope import IDENTITY, current_scope
@@ -37,8 +38,6 @@ from butfor.sdk.wrapping import is_async
 R = TypeVar("R")
 T = TypeVar("T")
 
-Claim = Literal["succeeded", "failed", "pending"]
-
 _LONGEST_WAIT_SECONDS = 30
 _WHOSE = (names.USER_ID, names.TENANT, names.PRINCIPAL)
 _TOLD_TO_A_POLICY = ("task_id", "user", "tenant", "principal", "attestation")
@@ -47,6 +46,8 @@ _reading = Contained("read an action's receipt")
 
 
 class ActionRun(Generic[R]):
+    """One call of an action, from its proposal on, which may be decided and carried out later."""
+
     def __init__(self, declaration: Declaration, passed: Mapping[str, Any]) -> None:
         self.id = f"act-{uuid.uuid4().hex}"
         self.name = declaration.name
@@ -98,10 +99,12 @@ class ActionRun(Generic[R]):
         self.decision = decision
         self._stage("authorize", self._evidence.decision(self.decision, self.digest, by_policy=False)).end()
 
-    def approve(self, approver: str, reason: str | None = None) -> None:
+    def approve(self, reason: str | None = None, *, approver: str) -> None:
+        """Record that a person has allowed it."""
         self.decide(Decision.allow(reason, approver=approver))
 
-    def deny(self, approver: str, reason: str | None = None) -> None:
+    def deny(self, reason: str | None = None, *, approver: str) -> None:
+        """Record that a person has denied it."""
         self.decide(Decision.deny(reason, approver=approver))
 
     def execute(self) -> R:
@@ -116,6 +119,8 @@ class ActionRun(Generic[R]):
 
     def claim(self, outcome: Claim, words: object = None) -> None:
         """Record what the user was told of this action."""
+        if outcome not in get_args(Claim):
+            warn("A claim is succeeded, failed or pending. Butfor cannot check %r.", outcome)
         attributes = {names.ACTION_ID: self.id, names.CLAIM: outcome}
         self._step(Reply, "reply", {"attributes": attributes, "output": words}).end()
 
@@ -150,7 +155,7 @@ class ActionRun(Generic[R]):
         step.run, step.withheld = self, self._evidence.disclosure.values
         return step
 
-    def _stage(self, stage: str | None, attributes: Attributes) -> Stage:
+    def _stage(self, stage: ActionStage | None, attributes: Attributes) -> Stage:
         common = {
             names.ACTION_ID: self.id,
             names.ACTION_NAME: self.name,
@@ -324,7 +329,7 @@ class ActionRun(Generic[R]):
                 raise
             finally:
                 attempts.running.reset(outer)
-                attempt.settle(failure)
+                attempts.settle(attempt, failure)
                 stage.set(attributes=self._evidence.answer(attempt))
             stage.set(output=result)
             return result

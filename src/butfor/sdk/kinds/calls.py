@@ -93,7 +93,7 @@ class LlmFields(StepFields, total=False):
     response_id: str | None
     input_tokens: int | None
     output_tokens: int | None
-    cache_read_tokens: int | None
+    cached_input_tokens: int | None
     cache_write_tokens: int | None
     reasoning_tokens: int | None
     finish_reason: str | None
@@ -120,7 +120,7 @@ class LlmStep(Step):
         "response_id": label("gen_ai.response.id"),
         "input_tokens": fact("gen_ai.usage.input_tokens"),
         "output_tokens": fact("gen_ai.usage.output_tokens"),
-        "cache_read_tokens": fact("gen_ai.usage.cache_read.input_tokens"),
+        "cached_input_tokens": fact("gen_ai.usage.cache_read.input_tokens"),
         "cache_write_tokens": fact("gen_ai.usage.cache_write.input_tokens"),
         "reasoning_tokens": fact("gen_ai.usage.reasoning.output_tokens"),
         "finish_reason": _write_finish_reason,

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Self, Unpack, overload
 
 from butfor.contract import attributes as names
+from butfor.contract.kinds import GuardrailAction, GuardrailMode, GuardrailVerdict
 from butfor.sdk.content import Attributes
 from butfor.sdk.fields import COMMON, StepFields, Writer, Writers, content, fact, label, structure
 from butfor.sdk.steps import P, R, Step
@@ -13,9 +14,9 @@ from butfor.sdk.wrapping import made
 class GuardrailFields(StepFields, total=False):
     constraint: object
     target: str | None
-    mode: Literal["enforcing", "shadow"] | None
-    verdict: Literal["pass", "fail"] | None
-    enforced: Literal["block", "validate", "filter", "escalate", "none"] | None
+    mode: GuardrailMode | None
+    verdict: GuardrailVerdict | None
+    enforced: GuardrailAction | Literal["none"] | None
     reason: str | None
     version: object
 

@@ -1,11 +1,22 @@
 """Reads and writes of an agent's memory."""
 
-from typing import ClassVar, Literal, Self, Unpack
+from typing import ClassVar, Self, Unpack
 
 from butfor.contract import attributes as names
+from butfor.contract.kinds import MemoryOperation, MemoryValidation
 from butfor.sdk.content import Attributes
 from butfor.sdk.fields import COMMON, StepFields, Writers, content, label
 from butfor.sdk.steps import Step
+
+
+class _MemoryStep(Step):
+    kind = "memory"
+    operation: ClassVar[MemoryOperation]
+
+    def describe(self, attributes: Attributes) -> str:
+        attributes[names.MEMORY_OPERATION] = self.operation
+        attributes[names.MEMORY_KEY] = self.name
+        return f"{self.operation} memory"
 
 
 class MemoryReadFields(StepFields, total=False):
@@ -13,8 +24,8 @@ class MemoryReadFields(StepFields, total=False):
     content: object
 
 
-class MemoryReadStep(Step):
-    kind = "memory"
+class MemoryReadStep(_MemoryStep):
+    operation = "read"
     writers: ClassVar[Writers] = {
         **COMMON,
         "revision": label(names.MEMORY_REVISION),
@@ -23,11 +34,6 @@ class MemoryReadStep(Step):
 
     def set(self, **fields: Unpack[MemoryReadFields]) -> Self:
         return self.record(fields)
-
-    def describe(self, attributes: Attributes) -> str:
-        attributes[names.MEMORY_OPERATION] = "read"
-        attributes[names.MEMORY_KEY] = self.name
-        return "read memory"
 
     def returned(self, result: object) -> None:
         if not self.has("content"):
@@ -39,22 +45,18 @@ def memory_read(key: object, /, **fields: Unpack[MemoryReadFields]) -> MemoryRea
     return MemoryReadStep(str(key), fields)
 
 
-class MemoryWriteFields(StepFields, total=False):
-    revision: object
-    content: object
+class MemoryWriteFields(MemoryReadFields, total=False):
     previous_revision: object
     proposed: object
-    validation: Literal["passed", "failed", "skipped"] | None
+    validation: MemoryValidation | None
     retention_class: str | None
 
 
-class MemoryWriteStep(Step):
-    kind = "memory"
+class MemoryWriteStep(_MemoryStep):
+    operation = "write"
     is_evidence = True
     writers: ClassVar[Writers] = {
-        **COMMON,
-        "revision": label(names.MEMORY_REVISION),
-        "content": content(names.MEMORY_CONTENT),
+        **MemoryReadStep.writers,
         "previous_revision": label(names.MEMORY_PREVIOUS_REVISION),
         "proposed": content(names.MEMORY_PROPOSED),
         "validation": label(names.MEMORY_VALIDATION),
@@ -63,11 +65,6 @@ class MemoryWriteStep(Step):
 
     def set(self, **fields: Unpack[MemoryWriteFields]) -> Self:
         return self.record(fields)
-
-    def describe(self, attributes: Attributes) -> str:
-        attributes[names.MEMORY_OPERATION] = "write"
-        attributes[names.MEMORY_KEY] = self.name
-        return "write memory"
 
 
 def memory_write(key: object, /, **fields: Unpack[MemoryWriteFields]) -> MemoryWriteStep:

@@ -37,7 +37,7 @@ def usage_in(response: Any) -> dict[str, Any]:
         "response_id": at("id"),
         "input_tokens": given + (read or 0) + (written or 0),
         "output_tokens": count("output_tokens", "completion_tokens"),
-        "cache_read_tokens": read
+        "cached_input_tokens": read
         or count("input_tokens_details.cached_tokens", "prompt_tokens_details.cached_tokens"),
         "cache_write_tokens": written,
         "reasoning_tokens": count(
