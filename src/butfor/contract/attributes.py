@@ -2,7 +2,10 @@
 
 from typing import Final
 
-CONTRACT_VERSION: Final = 1
+# On the resource or the scope. Where it is not stated, it is 1.
+CONTRACT_VERSION: Final = "butfor.contract.version"
+# Raised only for a change that an earlier server would misread, and not for a new attribute or value.
+LATEST_VERSION: Final = 1
 
 KIND: Final = "butfor.kind"
 

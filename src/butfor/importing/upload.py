@@ -13,6 +13,11 @@ PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
 JSON_RESOURCES = {"traces": "resourceSpans", "logs": "resourceLogs"}
 
+_FAULTS_OF_THE_INPUT = (
+    HTTPStatus.BAD_REQUEST,
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+    HTTPStatus.UNPROCESSABLE_ENTITY,
+)
 BATCH_BYTES = 4 * 2**20
 BATCH_RECORDS = 5000
 
@@ -78,7 +83,7 @@ class Uploader:
         try:
             rejected, reason = self._client.export(first.signal, _request(pieces), first.content_type)
         except ButforError as error:
-            if error.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE):
+            if error.status not in _FAULTS_OF_THE_INPUT:
                 raise
             rejected, reason = records, str(error)
         if rejected and len(pieces) > 1:

@@ -153,8 +153,9 @@ class Cleaner:
     def _resource(self, given: Resource) -> Resource:
         last = self._last_resource
         if last is None or last[0] is not given:
-            cleaned = Resource(self._safe({**given.attributes, **self._stated_resource}), given.schema_url)
-            last = self._last_resource = given, cleaned
+            attributes = self._safe({**given.attributes, **self._stated_resource})
+            attributes[names.CONTRACT_VERSION] = names.LATEST_VERSION
+            last = self._last_resource = given, Resource(attributes, given.schema_url)
         return last[1]
 
 

@@ -3,22 +3,27 @@
 import encodings.idna  # noqa: F401
 import gzip
 import logging
+from contextlib import suppress
 from enum import Enum
 from typing import Any
 
-# These two and idna would load in the sending thread, and a fork just then leaves the child half a module.
+# These and idna would load in the sending thread, and a fork just then leaves the child half a module.
 import certifi  # noqa: F401
+import google.rpc.status_pb2  # noqa: F401
 import httpcore  # noqa: F401
 import httpx
+from google.protobuf.message import DecodeError
 from opentelemetry import context as otel
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from butfor.connecting import client_for
+from butfor.connecting import client_for, problem_in
 from butfor.sdk.faults import warn
 
 UNREACHABLE = (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError)
 
 _SENDING = otel.create_key("butfor-sending")
 _TIMEOUT = httpx.Timeout(30, connect=5)
+_LONGEST_REASON = 500
 _NEVER_ACCEPTED = (httpx.codes.BAD_REQUEST, httpx.codes.REQUEST_ENTITY_TOO_LARGE)
 
 
@@ -36,6 +41,20 @@ def cause_of(error: Exception) -> str:
     return (
         "SSL_CERT_FILE names no readable certificate" if isinstance(error, OSError) else type(error).__name__
     )
+
+
+def _why(response: httpx.Response) -> str:
+    problem = problem_in(response)
+    said = problem.get("message") or problem.get("detail")
+    return f"HTTP {response.status_code}" + (f": {str(said)[:_LONGEST_REASON].rstrip('.')}" if said else "")
+
+
+def _warn_of_a_partial_success(response: httpx.Response) -> None:
+    if "protobuf" in response.headers.get("content-type", ""):
+        with suppress(DecodeError):
+            reply = ExportTraceServiceResponse.FromString(response.content).partial_success
+            if reply.rejected_spans:
+                warn("Butfor's server left spans out. %s", reply.error_message[:_LONGEST_REASON])
 
 
 class Answer(Enum):
@@ -77,11 +96,12 @@ class Transport:
             warn("Butfor cannot reach %s (%s). Spans wait until it can.", self.where, cause_of(error))
             return Answer.LATER
         if response.is_success:
+            _warn_of_a_partial_success(response)
             return Answer.STORED
         if response.status_code in _NEVER_ACCEPTED:
-            warn("Butfor's server refused %s for good (HTTP %d).", what, response.status_code)
+            warn("Butfor's server refused %s for good (%s).", what, _why(response))
             return Answer.REFUSED
-        warn("Butfor's server did not take %s (HTTP %d). They wait for it.", what, response.status_code)
+        warn("Butfor's server did not take %s (%s). They wait for it.", what, _why(response))
         return Answer.LATER
 
     def _connected(self) -> httpx.Client:

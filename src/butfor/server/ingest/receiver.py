@@ -35,6 +35,7 @@ class RefusedError(Exception):
 
 
 _REFUSALS: dict[type[Exception], tuple[Reason, HTTPStatus]] = {
+    otlp.NewerContract: ("newer_contract", HTTPStatus.UNPROCESSABLE_ENTITY),
     otlp.Malformed: ("malformed", HTTPStatus.BAD_REQUEST),
     otlp.TooLarge: ("too_large", HTTPStatus.REQUEST_ENTITY_TOO_LARGE),
     otlp.Unsupported: ("unsupported", HTTPStatus.UNSUPPORTED_MEDIA_TYPE),

@@ -3,7 +3,15 @@
 from butfor.server.otlp.decoding import check_metrics, decode_logs, decode_traces
 from butfor.server.otlp.inflating import Inflater
 from butfor.server.otlp.limits import LIMITS, MAX_BODY_BYTES
-from butfor.server.otlp.outcomes import Decoded, Encoding, Malformed, Rejection, TooLarge, Unsupported
+from butfor.server.otlp.outcomes import (
+    Decoded,
+    Encoding,
+    Malformed,
+    NewerContract,
+    Rejection,
+    TooLarge,
+    Unsupported,
+)
 from butfor.server.otlp.replies import error_reply, export_reply
 
 __all__ = [
@@ -13,6 +21,7 @@ __all__ = [
     "Encoding",
     "Inflater",
     "Malformed",
+    "NewerContract",
     "Rejection",
     "TooLarge",
     "Unsupported",

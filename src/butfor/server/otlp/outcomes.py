@@ -30,6 +30,10 @@ class Malformed(Exception):  # noqa: N818
     """The request as a whole cannot be read."""
 
 
+class NewerContract(Malformed):
+    """All its records are of a version of the contract that a later server may read."""
+
+
 class TooLarge(Exception):  # noqa: N818
     """The request as a whole is over a limit."""
 
