@@ -297,15 +297,19 @@ def test_a_start_on_other_shards_than_before_is_refused(shards):
         assert password not in str(refusal.value)
 
 
-def test_a_start_adds_what_is_missing_but_refuses_a_shard_that_lost_its_tables(shards):
+def test_a_later_version_changes_every_shard_and_one_that_lost_its_tables_is_refused(shards, monkeypatch):
     clickhouse = services().clickhouse
     settings = clickhouse.new_database()
     name, (first, second) = database_of(settings), shards.nodes
     shards.open(**settings).close()
-    for database in name, f"{name}_local":
-        second.query("ALTER TABLE verdicts DROP COLUMN tool_signs", database)
-    with closing(shards.open(**settings)):
-        assert second.query("SELECT count(tool_signs) FROM verdicts", name) == [["0"]]
+    added = "ALTER TABLE verdicts ADD COLUMN IF NOT EXISTS novel String"
+    monkeypatch.setattr(schema, "STATEMENTS", (*schema.STATEMENTS, added))
+    monkeypatch.setattr("butfor.server.store.cluster.shards.FORMAT", 99)
+    shards.open(**settings).close()
+    assert [node.query("SELECT count(novel) FROM verdicts", name) for node in shards.nodes] == [[["0"]]] * 2
+    with pytest.raises(UnusableFolderError, match=r"has format 99, from a newer Butfor.* up to format \d"):
+        shards.open(**settings)
+    monkeypatch.setattr("butfor.server.store.formats.FORMAT", 99)
     for database in name, f"{name}_local":
         second.query(f"DROP DATABASE {database}")
     with pytest.raises(UnusableFolderError, match=r"Shard 2, .* has lost its tables"):

@@ -1,27 +1,29 @@
 """PostgreSQL gives the answers that SQLite does."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psycopg
 import pytest
-from alembic import command
 from alembic.autogenerate import compare_metadata
-from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import func, select
 from support.cluster import services
+from support.revisions import become_a_later_butfor
 
 from butfor.server.ledger.tree import raw
 from butfor.server.migrating import records as copying
 from butfor.server.model.scope import Scope
 from butfor.server.store.cipher import Cipher
+from butfor.server.store.cluster.coordination import Coordination
 from butfor.server.store.cluster.dialect import records_engine
 from butfor.server.store.cluster.postgres import connect
 from butfor.server.store.cluster.records import PostgresRecords
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
+from butfor.server.store.formats import FORMAT, REVISION
 from butfor.server.store.peers import Peers
-from butfor.server.store.records import Records
+from butfor.server.store.records import Records, migrate
 from butfor.server.store.tables import cursors, journal, metadata, prices, reviews, tool_effects
 from butfor.server.store.tables.ledger import salts
 
@@ -141,24 +143,36 @@ def test_errors_and_statistics_show_no_value_and_a_lost_connection_is_replaced(p
     assert len(postgres.rows(SCOPE, salts)) == 3
 
 
-def test_processes_that_start_together_upgrade_once_and_refuse_newer_records():
+def test_the_revisions_build_the_tables_and_processes_that_start_together_upgrade_once(monkeypatch, tmp_path):
     url = services().postgres.new_database()
     engine = records_engine(lambda: connect(url, "older"))
     with engine.connect() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", "butfor.server.store:migrations")
-        command.upgrade(config, "0004")
-        with ThreadPoolExecutor() as pool:
+        migrate(connection)
+        context = MigrationContext.configure(connection, opts={"compare_type": False})
+        assert compare_metadata(context, metadata) == []
+        opened(url).close()
+        with monkeypatch.context() as patching, ThreadPoolExecutor() as pool:
+            become_a_later_butfor(patching, tmp_path / "later")
             for records in pool.map(opened, [url] * 3):
                 records.close()
-        assert (
-            compare_metadata(MigrationContext.configure(connection, opts={"compare_type": False}), metadata)
-            == []
-        )
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+        assert connection.exec_driver_sql("SELECT id FROM later").all() == [("default",)]
     engine.dispose()
-    with pytest.raises(UnusableFolderError, match="newer Butfor"):
-        opened(url)
+    for opening in opened, lambda url: Coordination(url, "older"):
+        with pytest.raises(UnusableFolderError, match=f"from a newer Butfor.* up to revision {REVISION}"):
+            opening(url)
+
+
+def test_a_cluster_is_stamped_and_a_newer_one_is_refused_before_any_table_is_made():
+    url = services().postgres.new_database()
+    first = Coordination(url, "first")
+    assert json.loads(first.fact("format"))["format"] == FORMAT
+    first.set_fact("format", newer := b'{"format": 99, "version": "7.1.0"}')
+    with first.session() as session:
+        session.execute("DROP TABLE cluster_topics")
+    with pytest.raises(UnusableFolderError, match=rf"format 99, .*\(7.1.0\).* up to format {FORMAT}"):
+        Coordination(url, "older")
+    assert (first.fact("format"), first.rows("SELECT to_regclass('cluster_topics')")) == (newer, [(None,)])
+    first.close_idle()
 
 
 def test_a_copy_that_is_broken_off_after_each_transaction_gives_every_row_once(sqlite, postgres, monkeypatch):

@@ -4,6 +4,7 @@ import asyncio
 import io
 import json
 import random
+import re
 import tarfile
 import threading
 from contextlib import closing, nullcontext
@@ -134,9 +135,10 @@ def test_an_encrypted_backup_cannot_be_changed_without_the_key(encrypted, plain,
 @pytest.mark.parametrize(
     ("newer", "cause"),
     [
-        ({"format": 2, "rows": "of another shape"}, "newer Butfor"),
-        ({"folder_format": 99}, "newer Butfor"),
-        ({"records_revision": "9999"}, "newer Butfor"),
+        ({"format": 2, "version": "7.1", "rows": 0}, r"format 2, from a newer Butfor \(7.1\).* to format 1"),
+        ({"folder_format": 99}, r"folder has format 99, from a newer Butfor\..* up to format \d"),
+        ({"records_revision": "9999"}, r"revision 9999, from a newer Butfor\..* up to revision \d{4}"),
+        ({"records_revision": "0"}, "revision '0', which Butfor .* does not know"),
         ({"engine_version": "99.1.0"}, "chdb-core 99.1.0"),
         ({"engine_version": "?"}, "manifest cannot be read"),
     ],
@@ -144,7 +146,7 @@ def test_an_encrypted_backup_cannot_be_changed_without_the_key(encrypted, plain,
 def test_a_newer_backup_is_refused(plain, tmp_path, newer, cause):
     manifest, *rest = members(plain)
     changed = whole(MANIFEST, json.dumps(json.loads(manifest.pieces[0]) | newer).encode())
-    assert cause in refusal(b"".join(packed([changed, *rest])), tmp_path)
+    assert re.search(cause, refusal(b"".join(packed([changed, *rest])), tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -283,7 +285,7 @@ def test_a_list_of_erasures_may_be_saved_in_any_way_but_not_changed(records, tmp
         (saved[:-9], "not a whole list"),
         (b"[]", "not a whole list"),
         (saved.replace(b'"closed_accounts":{}', b'"closed_accounts":{"a":1}'), "is damaged"),
-        (b'{"format": 2}', "newer Butfor"),
+        (b'{"format": 2}', "has format 2, from a newer Butfor.* up to format 1"),
     ):
         with pytest.raises(BadListError, match=cause):
             parse_list(text)

@@ -1,8 +1,6 @@
 import json
 import resource
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import httpx
 import pytest
@@ -90,25 +88,9 @@ def test_a_folder_or_port_in_use_is_a_clear_refusal(server, tmp_path):
     assert "Choose another with --grpc-port" in refusal_to_start(tmp_path, grpc_port=server.grpc_port)
 
 
-@pytest.mark.parametrize(
-    ("manifest", "cause"),
-    [
-        (json.dumps({"format": 99, "engine": "26.11.1"}), "newer Butfor"),
-        (json.dumps({"format": 1, "engine": "99.1.0"}), "chdb-core 99.1.0 or later"),
-        ("{", "is damaged"),
-    ],
-)
-def test_a_folder_that_this_version_could_harm_is_left_alone(tmp_path, manifest, cause):
-    (tmp_path / "butfor.json").write_text(manifest)
-    assert cause in refusal_to_start(tmp_path, data_dir=tmp_path)
-    assert (tmp_path / "butfor.json").read_text() == manifest
-
-
-def test_records_from_a_newer_version_are_left_alone(own_server):
-    own_server.kill()
-    with closing(sqlite3.connect(own_server.data_dir / "records.sqlite")) as records, records:
-        records.execute("UPDATE alembic_version SET version_num = '9999'")
-    assert "newer Butfor" in refusal_to_start(own_server.data_dir.parent)
+def test_a_folder_of_a_newer_version_is_a_clear_refusal(tmp_path):
+    (tmp_path / "butfor.json").write_text(json.dumps({"format": 99}))
+    assert "has format 99, from a newer Butfor" in refusal_to_start(tmp_path, data_dir=tmp_path)
 
 
 def test_somebody_elses_files_are_not_swept(tmp_path):

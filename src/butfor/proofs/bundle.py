@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zlib
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -10,9 +11,11 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
+from butfor.contract.formats import too_new
 from butfor.proofs.errors import ProofError
 
-FORMAT = "butfor bundle 1"
+FORMAT = 1
+HEADING = f"butfor bundle {FORMAT}"  # the first line of the manifest, in every format
 README, MANIFEST, CHECKPOINT = "README.txt", "manifest.txt", "checkpoint.txt"
 EVIDENCE, FILES, TIMESTAMPS = "evidence/", "files/", "timestamps/"
 MAX_BYTES = 2**30
@@ -50,7 +53,7 @@ It does not show that they are true, or that they are all that the server ever h
 def manifest(about: Mapping[str, Any], files: Mapping[str, bytes]) -> str:
     hashes = {name: sha256(data).hexdigest() for name, data in files.items()}
     made_at = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    return f"{FORMAT}\n{json.dumps({**about, 'made_at': made_at, 'files': hashes}, indent=2)}\n"
+    return f"{HEADING}\n{json.dumps({**about, 'made_at': made_at, 'files': hashes}, indent=2)}\n"
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
@@ -76,10 +79,18 @@ def read(path: Path) -> tuple[dict[str, bytes], list[str]]:
     files = {name: data for name, data in found.items() if not _is_of_a_file_manager(name, data)}
     manifests = [name for name in files if name.rpartition("/")[2] == MANIFEST]
     folder = min(manifests, key=len, default="").removesuffix(MANIFEST)
+    _require_known_format(files.get(folder + MANIFEST, b""))
     if stray := [name for name in files if not name.startswith(folder)]:
         raise ProofError(f"{stray[0]} was added.")
     ignored = sorted(found.keys() - files.keys())
     return {name.removeprefix(folder): data for name, data in files.items()}, ignored
+
+
+def _require_known_format(manifest: bytes) -> None:
+    """Before its signature is checked, which a later format may make in another way."""
+    heading = re.match(rb"butfor bundle (\d{1,9})\s", manifest)
+    if heading and (found := int(heading[1])) > FORMAT:
+        raise ProofError(f"Nothing was checked. {too_new('The bundle', found, FORMAT)}")
 
 
 def _require_room(size: int) -> None:

@@ -117,9 +117,9 @@ def verify(files: Mapping[str, bytes], key: PublicKey, authorities: Authorities 
 
 
 def _check_manifest(files: Mapping[str, bytes], key: PublicKey, result: Verification) -> None:
-    version, _, document = key.open(_text(files, bundle.MANIFEST), "It").partition("\n")
-    if version != bundle.FORMAT:
-        raise ProofError(f"It is not in the format “{bundle.FORMAT}”. A newer Butfor may read it.")
+    heading, _, document = key.open(_text(files, bundle.MANIFEST), "It").partition("\n")
+    if heading != bundle.HEADING:
+        raise ProofError(f"It does not begin with “{bundle.HEADING}”.")
     if files[bundle.MANIFEST].rpartition(b"\n\n")[2].count(b"\n") != 1:
         raise ProofError("A line was added after it was signed.")
     manifest = json.loads(document)

@@ -25,10 +25,11 @@ from butfor.contract.backups import (
     pieces_of,
     whole,
 )
-from butfor.server.store import folder
+from butfor.contract.formats import too_new
+from butfor.server.store import folder, formats
 from butfor.server.store.cipher import Cipher, DamagedValueError
+from butfor.server.store.errors import UnusableFolderError
 from butfor.server.store.keyring import OperatorKeys, cipher_in
-from butfor.server.store.records import REVISION
 from butfor.server.store.snapshots import Snapshot
 from butfor.server.store.stores import Stores
 
@@ -39,11 +40,6 @@ _OF_A_FOLDER = re.compile(
     rf"|clickhouse(/encrypted)?/store(/{_NAME}){{3,6}}",
     re.ASCII,
 )
-_NEWER = "The backup was made by a newer Butfor. Upgrade Butfor to restore it."
-
-
-class _Format(msgspec.Struct):
-    format: int
 
 
 def _files(snapshot: Snapshot) -> Iterator[Member]:
@@ -62,8 +58,8 @@ def written(stores: Stores, snapshot: Snapshot, backup_id: str) -> Iterator[byte
         encrypted=cipher.is_on,
         version=version("butfor"),
         engine_version=version("chdb-core"),
-        folder_format=folder.FORMAT,
-        records_revision=REVISION,
+        folder_format=formats.FORMAT,
+        records_revision=formats.REVISION,
         rows=snapshot.rows,
         unreadable_parts=len(stores.engine.detached_parts()),
     )
@@ -89,9 +85,11 @@ class _Layer:
     def manifest(self) -> Manifest:
         text = self.held(next(self.members, None))
         try:
-            if msgspec.json.decode(text, type=_Format).format > FORMAT:
-                raise BadBackupError(_NEWER)
-            return msgspec.json.decode(text, type=Manifest)
+            if (stamp := msgspec.json.decode(text, type=formats.Stamp)).format > FORMAT:
+                raise BadBackupError(too_new("The backup", stamp.format, FORMAT, stamp.version))
+            manifest = msgspec.json.decode(text, type=Manifest)
+            msgspec.convert(manifest["engine_version"], formats.EngineVersion)
+            return manifest
         except ValueError:
             raise self.unpacker.fault("Its manifest cannot be read.") from None
 
@@ -107,14 +105,13 @@ class Archive:
         self._require_readable()
 
     def _require_readable(self) -> None:
-        if self.manifest["folder_format"] > folder.FORMAT or self.manifest["records_revision"] > REVISION:
-            raise BadBackupError(_NEWER)
-        if not re.match(r"\d+\.\d+(\.|$)", theirs := self.manifest["engine_version"]):
-            raise self._outer.unpacker.fault("Its manifest cannot be read.")
-        if folder.engine_release(theirs) > folder.engine_release(version("chdb-core")):
-            raise BadBackupError(
-                f"The backup was made with chdb-core {theirs!s:.20}. Install that or a later one."
-            )
+        manifest, writer = self.manifest, self.manifest["version"]
+        try:
+            formats.require_format("The backup's folder", formats.Stamp(manifest["folder_format"], writer))
+            formats.require_revision("The backup's record store", manifest["records_revision"], writer)
+            formats.require_engine("The backup", manifest["engine_version"])
+        except UnusableFolderError as error:
+            raise BadBackupError(str(error)) from None
 
     def check(self, keys: OperatorKeys) -> None:
         """With no key, an encrypted one is only compared with its checksum."""

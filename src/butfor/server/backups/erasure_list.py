@@ -16,7 +16,8 @@ import msgspec
 from sqlalchemy import Connection, NullPool, create_engine, func, select
 from sqlalchemy.exc import DBAPIError, NoResultFound
 
-from butfor.server.store.folder import RECORDS
+from butfor.contract.formats import too_new
+from butfor.server.store.folder import RECORDS, require_readable
 from butfor.server.store.tables import installation_keys
 from butfor.server.store.tables.access import api_keys
 from butfor.server.store.tables.backups import erasure_notes
@@ -116,6 +117,7 @@ def read_list(connection: Connection) -> ErasureList:
 
 def list_in_folder(data_dir: Path) -> ErasureList:
     """A server may be running on it."""
+    require_readable(data_dir, with_engine=False)
     address = f"{(data_dir / RECORDS).resolve().as_uri()}?mode=ro"
     engine = create_engine(
         "sqlite://", creator=lambda: sqlite3.connect(address, uri=True), poolclass=NullPool
@@ -131,8 +133,8 @@ def list_in_folder(data_dir: Path) -> ErasureList:
 def parse_list(text: bytes) -> ErasureList:
     try:
         document = json.loads(text)
-        if document["format"] > FORMAT:
-            raise BadListError("The list of erasures was made by a newer Butfor. Upgrade Butfor to apply it.")
+        if (found := document["format"]) > FORMAT:
+            raise BadListError(too_new("The list of erasures", found, FORMAT))
         listed = msgspec.convert(document, ErasureList)
     except (ValueError, LookupError, TypeError, RecursionError):
         raise BadListError(

@@ -18,7 +18,17 @@ from filelock import FileLock, Timeout
 from butfor.server.store.blob_places import FolderPlace
 from butfor.server.store.embedded_engine import EmbeddedEngine
 from butfor.server.store.errors import UnusableFolderError
-from butfor.server.store.folder import FROZEN, KEYRING, LOCK, MANIFEST, RECORDS, RESTORING, TRIAL, DataFolder
+from butfor.server.store.folder import (
+    FROZEN,
+    KEYRING,
+    LOCK,
+    MANIFEST,
+    RECORDS,
+    RESTORING,
+    TRIAL,
+    DataFolder,
+    require_readable,
+)
 from butfor.server.store.keyring import Keyring, KeyringFile, OperatorKeys
 from butfor.server.store.records import Records
 from butfor.server.store.tables import installation_keys
@@ -63,6 +73,7 @@ def open_source(path: Path, keys: OperatorKeys, stack: ExitStack) -> Source:
         stack.enter_context(FileLock(path / LOCK, blocking=False))
     except Timeout:
         raise UnusableFolderError(f"A Butfor server is using {path}. Stop it first.") from None
+    require_readable(path)
     working = path / "scratch" / "migration"
     shutil.rmtree(working, ignore_errors=True)
     stack.callback(shutil.rmtree, working, ignore_errors=True)

@@ -1,28 +1,28 @@
 """The data folder: its lock, its manifest, and where each store lives in it."""
 
-import json
 import os
 import shutil
+import sqlite3
 import tempfile
-from dataclasses import asdict, dataclass
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+import msgspec
 from filelock import FileLock, Timeout
 
+from butfor.server.store import formats
 from butfor.server.store.errors import UnusableFolderError
 
-FORMAT = 1
 LOCK, MANIFEST, KEYRING, RECORDS = "butfor.lock", "butfor.json", "keyring.json", "records.sqlite"
 TRIAL = "trial"  # a file, in a copy that must send nothing to the destinations of the original
 RESTORING = "butfor.restoring"  # a folder, until a restore has ended
 FROZEN = "shadow"  # where the engine puts the links that it makes, on each of its disks
 
 
-@dataclass(frozen=True, slots=True)
-class Manifest:
-    format: int
-    engine: str
+class _Manifest(formats.Stamp, frozen=True, kw_only=True):
+    engine: formats.EngineVersion
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +51,31 @@ def write_durably(path: Path, data: bytes, scratch: Path) -> None:
     sync_folder(path.parent)
 
 
-def engine_release(engine: str) -> list[int]:
-    return [int(number) for number in engine.split(".")[:2]]
+def require_readable(path: Path, *, with_engine: bool = True) -> None:
+    """Refuses a folder that is too new, and changes nothing in it."""
+    what, writer = f"The data folder {path}", ""
+    if (path / MANIFEST).exists():
+        text = (path / MANIFEST).read_bytes()
+        try:
+            formats.require_format(what, msgspec.json.decode(text, type=formats.Stamp))
+            found = msgspec.json.decode(text, type=_Manifest)
+        except ValueError:
+            raise UnusableFolderError(f"{path / MANIFEST} is damaged. Restore it from a backup.") from None
+        if with_engine:
+            formats.require_engine(what, found.engine)
+        writer = found.version
+    for (revision,) in _revisions(path / RECORDS):
+        formats.require_revision(f"The record store {path / RECORDS}", revision, writer)
+
+
+def _revisions(records: Path) -> list[tuple[object]]:
+    """None if the store is new, or does not open, which whoever opens it for use will say."""
+    # A mere reader would else make a log, or write the index of the one that is there.
+    untouched = "readonly_shm" if records.with_name(f"{RECORDS}-wal").exists() else "immutable"
+    address = f"{records.resolve().as_uri()}?mode=ro&{untouched}=1"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
+        return connection.execute("SELECT version_num FROM alembic_version").fetchall()
+    return []
 
 
 class DataFolder:
@@ -85,21 +108,15 @@ class DataFolder:
                 f"A restore into {self.path} has not ended. If it was interrupted, run it again."
             )
         self._refuse_a_folder_of_other_files()
-        self._lock.acquire()
+        with ExitStack() as unless_it_is_readable:
+            unless_it_is_readable.enter_context(self._lock)
+            require_readable(self.path)
+            unless_it_is_readable.pop_all()
         self.is_trial = (self.path / TRIAL).exists()
-        ours = Manifest(FORMAT, version("chdb-core"))
-        found = self._read_manifest()
-        if found and found.format > ours.format:
-            raise UnusableFolderError(
-                f"{self.path} was written by a newer Butfor. Upgrade Butfor to open it."
-            )
-        if found and engine_release(found.engine) > engine_release(ours.engine):
-            raise UnusableFolderError(
-                f"{self.path} was written by chdb-core {found.engine}, and {ours.engine} would hide its "
-                f"data. Install chdb-core {found.engine} or later."
-            )
-        if found != ours:
-            write_durably(self.manifest, json.dumps(asdict(ours)).encode(), self.path)
+        # Before any store is upgraded, so that an older Butfor refuses a folder whose upgrade was cut short.
+        ours = msgspec.json.encode(_Manifest(formats.FORMAT, version("butfor"), engine=version("chdb-core")))
+        if not self.manifest.exists() or self.manifest.read_bytes() != ours:
+            write_durably(self.manifest, ours, self.path)
         # A killed insert leaves its rows here as plain text.
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir(exist_ok=True)
@@ -119,15 +136,6 @@ class DataFolder:
                     f"{self.path} holds {place.name} but no {self.manifest.name}, so it may not be "
                     "Butfor's. Choose an empty folder."
                 )
-
-    def _read_manifest(self) -> Manifest | None:
-        if not self.manifest.exists():
-            return None
-        try:
-            fields = json.loads(self.manifest.read_bytes())
-            return Manifest(int(fields["format"]), str(fields["engine"]))
-        except (ValueError, TypeError, KeyError):
-            raise UnusableFolderError(f"{self.manifest} is damaged. Restore it from a backup.") from None
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.path).free

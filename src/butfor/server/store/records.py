@@ -30,12 +30,13 @@ from butfor.server.model.scope import Scope
 from butfor.server.store import tables
 from butfor.server.store.cipher import Cipher
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
+from butfor.server.store.formats import REVISION, require_revision
 from butfor.server.store.peers import Peers
 from butfor.server.store.sealed import CIPHERS, seal_again
 from butfor.server.store.upserts import insert
 
-REVISION = "0005"
 DEFAULT_PROJECT = "default"
+MIGRATIONS = "butfor.server.store:migrations"
 
 _PAUSE_SECONDS = 0.11  # a writer that waits for SQLite tries again every 0.1 s
 
@@ -68,7 +69,7 @@ def migrate(connection: Connection) -> None:
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "butfor.server.store:migrations")
+    config.set_main_option("script_location", MIGRATIONS)
     command.upgrade(config, "head")
 
 
@@ -80,9 +81,8 @@ def _bring_up_to_date(connection: Connection) -> None:
             text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
         )
         connection.execute(text("INSERT INTO alembic_version VALUES (:revision)"), {"revision": REVISION})
-    elif (found := connection.scalar(text("SELECT version_num FROM alembic_version"))) > REVISION:
-        raise UnusableFolderError("The records were written by a newer Butfor. Upgrade Butfor to open them.")
-    elif found != REVISION:
+    elif (found := connection.scalar(text("SELECT version_num FROM alembic_version"))) != REVISION:
+        require_revision("The record store", found)
         migrate(connection)
 
 

@@ -1,7 +1,6 @@
 """The ClickHouse tables. `docs/storage.md` says what each column holds."""
 
 from collections.abc import Callable
-from typing import Any
 
 from butfor.server.store.guarding_columns import GUARDING_COLUMNS
 
@@ -79,6 +78,8 @@ SETTINGS index_granularity = 256, min_bytes_for_wide_part = 268435456,
 """
 
 # Every query of `runs` and `verdicts` reads many trace ids, which LZ4 gives back several times sooner.
+# `run_ranking.py` says what `by_version` and `by_start` are for. A list that needs a column beyond those of
+# `by_start` reads the whole table.
 _RUNS = f"""
 CREATE TABLE IF NOT EXISTS runs (
     project LowCardinality(String),
@@ -114,22 +115,37 @@ CREATE TABLE IF NOT EXISTS runs (
     releases Array(String),
     senders Map(String, UInt32),
     preview_spans Array(String),
-    expired UInt8
+    expired UInt8,
+    prompt_calls Array(Tuple(String, String, Float64, UInt64, UInt64, Nullable(Float64), Bool)),
+    dropped Bool,
+    sampled_out_ns Int64,
+    missing_spans UInt32,
+    span_ids Array(UInt64),
+    `calls.kind` Array(LowCardinality(String)) CODEC(ZSTD(1)),
+    `calls.name` Array(LowCardinality(String)) CODEC(ZSTD(1)),
+    `calls.outcome` Array(LowCardinality(String)) CODEC(ZSTD(1)),
+    `calls.prompt` Array(LowCardinality(String)) CODEC(ZSTD(1)),
+    `calls.microseconds` Array(UInt64) CODEC(ZSTD(1)),
+    `calls.input_tokens` Array(UInt64) CODEC(ZSTD(1)),
+    `calls.cached_input_tokens` Array(UInt64) CODEC(ZSTD(1)),
+    `calls.output_tokens` Array(UInt64) CODEC(ZSTD(1)),
+    `calls.first_token_microseconds` Array(Nullable(UInt64)) CODEC(ZSTD(1)),
+    `calls.cost` Array(Nullable(Float64)) CODEC(ZSTD(1)),
+    `calls.is_retry` Array(Bool) CODEC(ZSTD(1)),
+    INDEX by_version derived_ns TYPE minmax GRANULARITY 1,
+    PROJECTION by_start (
+        SELECT project, trace_id, derived_ns, received_ns, start_ns, duration_ms, name, workflow, status,
+            spans, errors, input_tokens, output_tokens, cached_input_tokens, cost, models, unpriced_models,
+            tools, tool_effects, service, release, environment, task_id, session_id, user_id, tenant,
+            tenant_count, tenant_verified, keys, artifacts, releases, senders, preview_spans, expired,
+            prompt_calls, dropped, sampled_out_ns, missing_spans
+        ORDER BY project, start_ns, trace_id
+    ) WITH SETTINGS (index_granularity = 256)
 ) ENGINE = ReplacingMergeTree(derived_ns)
 ORDER BY (project, trace_id)
-SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_SMALL}
+SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_SMALL},
+    deduplicate_merge_projection_mode = 'rebuild'
 """
-
-# `run_ranking.py` says what these are for. A list that needs a column beyond these reads the whole table.
-_RUNS_BY_START = """PROJECTION IF NOT EXISTS by_start (
-    SELECT project, trace_id, derived_ns, received_ns, start_ns, duration_ms, name, workflow, status, spans,
-        errors, input_tokens, output_tokens, cached_input_tokens, cost, models, unpriced_models, tools,
-        tool_effects, service, release, environment, task_id, session_id, user_id, tenant, tenant_count,
-        tenant_verified, keys, artifacts, releases, senders, preview_spans, expired, prompt_calls, dropped,
-        sampled_out_ns, missing_spans
-    ORDER BY project, start_ns, trace_id
-) WITH SETTINGS (index_granularity = 256)"""
-_RUNS_BY_VERSION = "INDEX IF NOT EXISTS by_version derived_ns TYPE minmax GRANULARITY 1"
 
 _VERDICTS = f"""
 CREATE TABLE IF NOT EXISTS verdicts (
@@ -149,7 +165,9 @@ CREATE TABLE IF NOT EXISTS verdicts (
     subject String,
     headline String,
     severity LowCardinality(String),
-    party LowCardinality(String)
+    party LowCardinality(String),
+    {", ".join(f"{name} {sql_type}" for name, sql_type in GUARDING_COLUMNS.items())},
+    tool_signs Map(LowCardinality(String), String)
 ) ENGINE = ReplacingMergeTree(explained_ns)
 ORDER BY (project, trace_id)
 SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 268435456, {_DURABLE}, {_SMALL}
@@ -189,40 +207,12 @@ ORDER BY (project, trace_id)
 SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 1048576, {_DURABLE}, {_SMALL}
 """
 
-_CALL = {
-    **dict.fromkeys(("kind", "name", "outcome", "prompt"), "LowCardinality(String)"),
-    **dict.fromkeys(("microseconds", "input_tokens", "cached_input_tokens", "output_tokens"), "UInt64"),
-    "first_token_microseconds": "Nullable(UInt64)",
-    "cost": "Nullable(Float64)",
-    "is_retry": "Bool",
-}
-
-# Columns that a data folder may lack, by table.
-_ADDED = {
-    "runs": {
-        "prompt_calls": "Array(Tuple(String, String, Float64, UInt64, UInt64, Nullable(Float64), Bool))",
-        "dropped": "Bool",
-        "sampled_out_ns": "Int64",
-        "missing_spans": "UInt32",
-        "span_ids": "Array(UInt64)",
-        **{f"`calls.{name}`": f"Array({type}) CODEC(ZSTD(1))" for name, type in _CALL.items()},
-    },
-    "verdicts": GUARDING_COLUMNS | {"tool_signs": "Map(LowCardinality(String), String)"},
-}
+# Every start runs them all, so each must be safe to repeat. A table that a release has made changes only
+# by a further statement here, such as `ALTER TABLE … ADD COLUMN IF NOT EXISTS`, with a new `formats.FORMAT`.
+STATEMENTS = (_SPANS, _PASSAGES, _RUNS, _VERDICTS, _SIGNALS, _MAKEUPS)
 
 
-def create(run: Callable[[str], Any]) -> None:
-    """`run` is a client's `command`, in the database of one node's own rows. Each step can be repeated."""
-    for statement in (_SPANS, _PASSAGES, _RUNS, _VERDICTS, _SIGNALS, _MAKEUPS):
+def create(run: Callable[[str], object]) -> None:
+    """`run` is a client's `command`, in the database of one node's own rows."""
+    for statement in STATEMENTS:
         run(statement)
-    older = (
-        "database = currentDatabase() AND engine LIKE '%MergeTree' AND engine_full NOT LIKE '%points_per%'"
-    )
-    if run(f"SELECT count() FROM system.tables WHERE {older}"):
-        for table in "spans", "passages", "runs", "verdicts", "signals", "makeups":
-            run(f"ALTER TABLE {table} MODIFY SETTING {_SMALL}")
-    for table, columns in _ADDED.items():
-        added = (f"ADD COLUMN IF NOT EXISTS {name} {sql_type}" for name, sql_type in columns.items())
-        run(f"ALTER TABLE {table} {', '.join(added)}")
-    run("ALTER TABLE runs MODIFY SETTING deduplicate_merge_projection_mode = 'rebuild'")
-    run(f"ALTER TABLE runs ADD {_RUNS_BY_START}, ADD {_RUNS_BY_VERSION}")

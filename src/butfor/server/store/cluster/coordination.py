@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import msgspec
 import psycopg
 from sqlalchemy.pool import QueuePool
 
+from butfor.server.store import formats
 from butfor.server.store.cluster.postgres import connect, failing_as_unavailable
 from butfor.server.store.errors import StoreUnavailableError, UnusableFolderError
 
@@ -38,6 +40,28 @@ CREATE TABLE IF NOT EXISTS cluster_commits (
 CREATE TABLE IF NOT EXISTS cluster_arrivals (project text PRIMARY KEY, committed_ns bigint NOT NULL);
 CREATE TABLE IF NOT EXISTS cluster_facts (name text PRIMARY KEY, value bytea NOT NULL);
 """
+_STAMP = """
+INSERT INTO cluster_facts VALUES ('format', %s) ON CONFLICT (name) DO UPDATE SET value = excluded.value
+"""
+
+
+def _require_readable(session: Session) -> None:
+    """The stamp in PostgreSQL stands for all three stores."""
+
+    def rows(table: str, sql: str) -> list[tuple[Any, ...]]:
+        is_there = session.execute("SELECT 1 WHERE to_regclass(%s) IS NOT NULL", [table]).fetchall()
+        return session.execute(sql).fetchall() if is_there else []
+
+    writer = ""
+    for (text,) in rows("cluster_facts", "SELECT value FROM cluster_facts WHERE name = 'format'"):
+        try:
+            stamp = msgspec.json.decode(text, type=formats.Stamp)
+        except ValueError:
+            raise UnusableFolderError("The row `format` of cluster_facts in PostgreSQL is damaged.") from None
+        formats.require_format("The cluster", stamp)
+        writer = stamp.version
+    for (revision,) in rows("alembic_version", "SELECT version_num FROM alembic_version"):
+        formats.require_revision("The record store in PostgreSQL", revision, writer)
 
 
 class Coordination:
@@ -50,7 +74,9 @@ class Coordination:
         try:
             with self.transaction() as session:
                 session.execute("SELECT pg_advisory_xact_lock(%s)", [_CREATING_LOCK])
+                _require_readable(session)
                 session.execute(_TABLES)
+                session.execute(_STAMP, [msgspec.json.encode(formats.our_stamp())])
         except StoreUnavailableError as error:
             raise UnusableFolderError(f"PostgreSQL's database does not open. {error}") from error
 

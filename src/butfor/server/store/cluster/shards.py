@@ -15,11 +15,11 @@ from clickhouse_connect.driver.binding import format_str
 from butfor.server.store import schema
 from butfor.server.store.cluster.nodes import Node
 from butfor.server.store.errors import UnusableFolderError
-from butfor.server.store.folder import engine_release
+from butfor.server.store.formats import FORMAT, Stamp, engine_release, require_format
 
 OLDEST_VERSION = "26.11"
 
-_LAYOUT = "layout"  # a view beside each node's tables, which says whose they are and which rows they hold
+_LAYOUT = "layout"  # a view beside each node's tables, which gives their owner, their format and their rows
 _MEMBERS = """SELECT shard_num, shard_weight, host_name, port, internal_replication, is_local
 FROM system.clusters WHERE cluster = {} ORDER BY shard_num, replica_num"""
 _HOLDS_ROWS = "engine LIKE '%MergeTree'"
@@ -120,8 +120,11 @@ class Shards:
         for shard in self.all:
             for node in shard.nodes:
                 self._create_database(node, self.local_database)
-                layout = f"{format_str(installation)} AS installation, '{self._share(shard)}' AS share"
-                node.command(f"CREATE VIEW IF NOT EXISTS {self.local_database}.{_LAYOUT} AS SELECT {layout}")
+                layout = (
+                    f"SELECT {format_str(installation)} AS installation, '{self._share(shard)}' AS share, "
+                    f"{FORMAT} AS `format`"
+                )
+                node.command(f"CREATE OR REPLACE VIEW {self.local_database}.{_LAYOUT} AS {layout}")
         for shard in self.all:
             model = max(shard.replicas, key=lambda replica: len(self.tables(shard.replicas[replica])))
             schema.create(partial(self._define, shard, model, installation))
@@ -164,6 +167,8 @@ class Shards:
                 )
 
     def _require_layout(self, node: Node, database: str, installation: str, share: str) -> None:
+        ((found,),) = node.rows(f"SELECT `format` FROM {database}.{_LAYOUT}")
+        require_format(f"The database {database} at {node.name}", Stamp(found))
         ((owner, held),) = node.rows(f"SELECT installation, share FROM {database}.{_LAYOUT}")
         if owner != installation:
             raise UnusableFolderError(
