@@ -12,7 +12,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from butfor.contract.formats import too_new
-from butfor.proofs.errors import ProofError
+from butfor.proofs.errors import NewerBundleError, ProofError
 
 FORMAT = 1
 HEADING = f"butfor bundle {FORMAT}"  # the first line of the manifest, in every format
@@ -90,7 +90,7 @@ def _require_known_format(manifest: bytes) -> None:
     """Before its signature is checked, which a later format may make in another way."""
     heading = re.match(rb"butfor bundle (\d{1,9})\s", manifest)
     if heading and (found := int(heading[1])) > FORMAT:
-        raise ProofError(f"Nothing was checked. {too_new('The bundle', found, FORMAT)}")
+        raise NewerBundleError(f"Nothing was checked. {too_new('The bundle', found, FORMAT)}")
 
 
 def _require_room(size: int) -> None:

@@ -4,3 +4,7 @@ class ProofError(Exception):
 
 class OtherKeyError(ProofError):
     pass
+
+
+class NewerBundleError(ProofError):
+    """It is in a format that this Butfor cannot check, so it is neither whole nor changed."""
