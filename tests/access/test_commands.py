@@ -44,19 +44,19 @@ def test_a_key_is_printed_alone_listed_and_revoked_by_name(butfor, project):
     assert "developer without content" in butfor("keys").stdout
 
     butfor("keys", "revoke", "CI")
-    assert "revoked on" in butfor("runs", key=holder.key, status=1).stderr
+    assert "revoked on" in butfor("runs", key=holder.key, status=3).stderr
     assert "no key in force" in butfor("keys").stderr
     assert "revoked" in butfor("keys", "--all").stdout
 
 
 def test_mistakes_are_explained(butfor, project):
     twins = [project.caller("viewer", name="twin") for _ in range(2)]
-    assert twins[0].key_id in butfor("keys", "revoke", "twin", status=1).stderr
-    assert "no key with that id" in butfor("keys", "revoke", "other", status=1).stderr
+    assert twins[0].key_id in butfor("keys", "revoke", "twin", status=3).stderr
+    assert "no key with that id" in butfor("keys", "revoke", "other", status=3).stderr
     assert (
         "neither a length of time" in butfor("keys", "create", "viewer", "--expires", "soon", status=2).stderr
     )
-    assert "“govern”" in butfor("keys", key=twins[0].key, status=1).stderr
+    assert "“govern”" in butfor("keys", key=twins[0].key, status=3).stderr
 
 
 def test_the_log_is_searched_and_exported(butfor, project, tmp_path):
@@ -68,12 +68,12 @@ def test_the_log_is_searched_and_exported(butfor, project, tmp_path):
     shown = butfor("access-log", "--identifier", user, "--since", "1h", key=auditor).stdout
     assert re.search(rf"=Ada .* read +get_span +{span.trace_id}", shown)
     file = tmp_path / "reads.csv"
-    butfor("access-log", "--action", "span", "--export", str(file), key=auditor)
+    butfor("access-log", "--action", "span", "--output", str(file), key=auditor)
     (row,) = csv.DictReader(file.read_text("utf-8-sig").splitlines())
     assert (row["actor_name"][:5], row["target"]) == ("'=Ada", span.trace_id)
 
     whole = file.read_bytes()
-    butfor("access-log", "--export", str(file), key=project.key("viewer"), status=1)
+    butfor("access-log", "--output", str(file), key=project.key("viewer"), status=3)
     assert [found.read_bytes() for found in tmp_path.iterdir()] == [whole]
 
 

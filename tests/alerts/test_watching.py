@@ -197,13 +197,13 @@ def test_the_commands_set_up_a_rule_and_show_its_alert(watched, receiver, relay)
     receiver.answers[path] = [(302, {"location": f"{receiver.url}/followed"})]
     assert path not in butfor("destinations add chat slack -", typed=f"{receiver.url}{path}\n")
     assert "redirect" in butfor("destinations test chat", status=1)
-    assert "needs a relay" in butfor("destinations add mail email ops@team.test", status=1)
+    assert "needs a relay" in butfor("destinations add mail email ops@team.test", status=3)
     own = ("host=127.0.0.1", f"port={relay.port}", "security=none", "sender=b@a.test")
     butfor("destinations add mail email ops@team.test", *(f"--relay={setting}" for setting in own))
     butfor("destinations change mail ana@team.test,bo@team.test")
     assert "delivered" in butfor("destinations test mail")
     assert [one["X-RcptTo"] for one in relay.mail] == ["ana@team.test, bo@team.test"]
-    assert "There are: chat" in butfor("rules add incident --to chta", status=1)
+    assert "There are: chat" in butfor("rules add incident --to chta", status=3)
     watched.manager.send(*runs_at(time.time_ns() - 10**9, 4, 2))
     rule = json.loads(
         butfor("rules add threshold metric=error_rate above=25% min-samples=4 --to chat --group 0 --json")

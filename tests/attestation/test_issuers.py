@@ -150,9 +150,9 @@ def test_the_commands(project, butfor, tmp_path):
     key = tmp_path / "desk.pem"
     butfor("issuers", "keygen", key)
     assert key.stat().st_mode & 0o777 == 0o600
-    assert "exists already" in butfor("issuers", "keygen", key, status=1)
-    assert "private key" in butfor("issuers", "add", "desk", key, "--for", "tenant", status=1)
-    assert "--for takes" in butfor("issuers", "add", "desk", f"{key}.pub", "--for", "all", status=1)
+    assert "exists already" in butfor("issuers", "keygen", key, status=3)
+    assert "private key" in butfor("issuers", "add", "desk", key, "--for", "tenant", status=3)
+    assert "--for takes" in butfor("issuers", "add", "desk", f"{key}.pub", "--for", "all", status=2)
     added = butfor(
         "issuers", "add", "desk", f"{key}.pub", "--for", "Tenant, decisions", "--iss", "https://desk"
     )
@@ -160,8 +160,8 @@ def test_the_commands(project, butfor, tmp_path):
     assert outcome(project, project.identity(iss="https://desk", key=key.read_text(), principal=None)) is True
 
     assert key_id(JWK) in butfor("issuers", "add-key", "desk", "-", input=PUBLIC)
-    assert "revoked" in butfor("issuers", "revoke", "desk", key_id(JWK))
-    assert json.loads(butfor("issuers", "set", "desk", "--for", "principal", "--json"))["vouches_for"] == [
+    assert "revoked" in butfor("issuers", "revoke-key", "desk", key_id(JWK))
+    assert json.loads(butfor("issuers", "change", "desk", "--for", "principal", "--json"))["vouches_for"] == [
         "principal"
     ]
     butfor("issuers", "remove", "desk")

@@ -27,10 +27,10 @@ def test_an_admin_previews_a_policy_turns_it_on_and_sees_why_runs_were_kept(guar
         assert result.exit_code == status, result.output
         return result.output
 
-    asked = butfor("sampling", "on", "--rate", "0%", "--good-runs", "3", "--include-stored", status=1)
+    asked = butfor("sampling", "on", "--rate", "0%", "--good-runs", "3", "--include-stored", status=2)
     assert "Would drop  6 runs (60%)" in asked and "Add --yes" in asked
     assert "no period" in butfor("sampling", "on", "--grace", "3", status=2)
-    assert "rule “Vip”: " in butfor("sampling", "rule", "Vip", "--filter", "tenant acme", status=1)
+    assert "rule “Vip”: " in butfor("sampling", "set-rule", "Vip", "--filter", "tenant acme", status=3)
     assert "off, so every run is kept" in butfor("sampling")
 
     page = page_of(admin)

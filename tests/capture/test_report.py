@@ -137,12 +137,12 @@ def test_a_team_reviews_the_report_and_sets_a_policy(butfor, tmp_path):
     assert "digest: Tell whether two results were equal" in butfor("set", file)
     assert "email in 1: pseudonymised" in butfor("report", "--check")
     assert "gen_ai.request.model" in butfor("report", "--all")
-    (copy := tmp_path / "copy.json").write_text(butfor("get"))
+    (copy := tmp_path / "copy.json").write_text(butfor("export"))
     assert "Version 1" in butfor("set", copy)
     assert "empty again" in butfor("reset-budget", "span_names")
-    assert "no budget workflows" in butfor("reset-budget", "workflows", status=1)
+    assert "no budget workflows" in butfor("reset-budget", "workflows", status=3)
     assert "Version 2" in butfor("clear")
-    assert butfor("get", "--version", 1) == copy.read_text()
+    assert butfor("export", "--version", 1) == copy.read_text()
     butfor("reset-report")
     assert "Nothing has arrived" in butfor("report")
 
@@ -151,13 +151,13 @@ def test_a_team_reviews_the_report_and_sets_a_policy(butfor, tmp_path):
     ("name", "data", "complaint"),
     [
         ("p.toml", b"", "is empty"),
-        ("p.toml", b"[content", "not valid TOML"),
+        ("p.toml", b"[content", "is not TOML"),
         ("p.json", b"[1]", "must hold an object"),
-        ("p.json", "{}".encode("utf-16"), "not text in UTF-8"),
+        ("p.toml", "[limits]".encode("utf-16"), "is not UTF-8"),
         ("p.yaml", b"a: 1", "must end in .toml or .json"),
         ("p.toml", b"[limits]\nevents = 2026-01-01", "limits.events"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fault(butfor, tmp_path, name, data, complaint):
     (tmp_path / name).write_bytes(data)
-    assert complaint in butfor("set", tmp_path / name, status=1)
+    assert complaint in butfor("set", tmp_path / name, status=2 if name == "p.yaml" else 3)

@@ -61,9 +61,11 @@ def test_baselines_are_named_by_id_or_key(server, butfor, workflow):
 
 
 @pytest.mark.parametrize("command", ["explain", "show"])
-@pytest.mark.parametrize(("name", "message"), [("e" * 32, "No run at"), (" ", "Give a trace id")])
-def test_a_run_that_is_not_there_is_an_error(butfor, command, name, message):
-    assert message in butfor(command, name, status=1).stderr
+@pytest.mark.parametrize(
+    ("name", "message", "status"), [("e" * 32, "No run at", 3), (" ", "Give a trace id", 2)]
+)
+def test_a_run_that_is_not_there_is_an_error(butfor, command, name, message, status):
+    assert message in butfor(command, name, status=status).stderr
 
 
 def test_search_and_runs_list_newest_first_and_say_when_there_are_more(server, butfor, workflow):
@@ -87,7 +89,7 @@ def test_a_narrow_terminal_keeps_ids_whole_and_rows_on_one_line(server, butfor):
 
 
 def test_a_filters_mistake_is_pointed_at(butfor):
-    lines = butfor("runs", 'user = "田中" and colour = red', status=1).stderr.splitlines()
+    lines = butfor("runs", 'user = "田中" and colour = red', status=3).stderr.splitlines()
     assert lines[-2:] == ['  user = "田中" and colour = red', " " * 20 + "^^^^^^"]
     assert "workflow" in butfor("runs", "--fields").stdout
 
@@ -114,7 +116,7 @@ def test_review_marks_one_run_and_never_guesses(server, butfor, workflow):
     def marks():
         return [server.get(f"/traces/{trace_id}")["review"] for trace_id in (first, second)]
 
-    assert "Name one of them" in butfor("review", order, "bad", status=1).stderr
+    assert "Name one of them" in butfor("review", order, "bad", status=3).stderr
     butfor("review", first, "bad")
     assert marks() == ["bad", None]
     butfor("review", first, "clear")
@@ -124,14 +126,23 @@ def test_review_marks_one_run_and_never_guesses(server, butfor, workflow):
 def test_a_price_is_set_used_listed_and_removed(server, butfor):
     model = unique("acme/model")
     butfor(
-        "prices", "--url", server.url, "set", model, "--input", "0.075", "--output", "2", BUTFOR_URL="ftp://"
+        "prices",
+        "set",
+        model,
+        "--input-usd",
+        "0.075",
+        "--output-usd",
+        "2",
+        "--url",
+        server.url,
+        BUTFOR_URL="ftp://",
     )
     call = TestSpan("chat", chat(tokens=(1_000_000, 1_000_000), model=model))
     server.send(call)
     assert server.get(f"/traces/{call.trace_id}")["usage"]["cost"] == pytest.approx(2.075)
     assert f"{model} $0.075 $2.00 as input" in " ".join(butfor("prices").stdout.split())
     butfor("prices", "unset", model)
-    assert "set no price" in butfor("prices", "unset", model, status=1).stderr
+    assert "set no price" in butfor("prices", "unset", model, status=3).stderr
 
 
 def test_a_tools_effect_is_declared_and_taken_back(server, butfor):
@@ -154,10 +165,12 @@ def test_status_shows_senders_and_refusals(server, butfor):
 
 
 def test_without_a_server_a_command_says_how_to_start_one(butfor):
-    assert "butfor serve" in butfor("runs", "--url", f"127.0.0.1:{free_port()}", status=1).stderr
+    assert "butfor serve" in butfor("runs", "--url", f"127.0.0.1:{free_port()}", status=3).stderr
 
 
-@pytest.mark.parametrize("command", [["explain"], ["search"], ["show"], ["show", "-c"], ["show", "--json"]])
+@pytest.mark.parametrize(
+    "command", [["explain"], ["search"], ["show"], ["show", "--conversation"], ["show", "--json"]]
+)
 def test_recorded_text_is_never_markup_or_a_control_code(server, butfor, command):
     odd = "[red]x[/] :smile: \x1b[2J\x07\x9b\r\u202e"
     root = TestSpan(odd, agent(odd, odd, odd) | {"user.id": odd, "butfor.key.order": odd})
@@ -175,9 +188,9 @@ def test_explain_writes_a_report(server, butfor, workflow, tmp_path):
     for _ in range(4):
         refund_run(server, workflow, unique("A"))
     doubled = refund_run(server, workflow, unique("A"), refunds=2)
-    butfor("explain", doubled, "--report", str(tmp_path / "report.html"))
+    butfor("explain", doubled, "--output", str(tmp_path / "report.html"))
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert server.get(f"/traces/{doubled}/explanation")["root_cause"]["headline"] in report
     assert "First divergence" in report
-    refused = butfor("explain", doubled, "--report", str(tmp_path / "absent" / "report.html"), status=1)
+    refused = butfor("explain", doubled, "--output", str(tmp_path / "absent" / "report.html"), status=3)
     assert "Cannot write" in refused.stderr

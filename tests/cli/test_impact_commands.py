@@ -25,7 +25,7 @@ def test_blast_radius_gives_totals_and_says_when_it_stops_early(butfor, poisonin
 
 
 def test_blast_radius_exports_by_the_files_ending(butfor, poisoning, tmp_path):
-    source = ("blast-radius", "memory", poisoning.key, "2", "-n", "1", "--export")
+    source = ("blast-radius", "memory", poisoning.key, "2", "-n", "1", "--output")
     for name in ("list.csv", "list.JSON"):
         assert "Wrote 5 writes" in butfor(*source, str(tmp_path / name)).stderr
     with (tmp_path / "list.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -34,15 +34,15 @@ def test_blast_radius_exports_by_the_files_ending(butfor, poisoning, tmp_path):
             "order=P-9",
         ]
     assert len(json.loads((tmp_path / "list.JSON").read_bytes())["runs"]) == 5
-    assert ".csv or .json" in butfor(*source, str(tmp_path / "list.xlsx"), status=1).stderr
-    assert "Cannot write" in butfor(*source, str(tmp_path / "nowhere/list.csv"), status=1).stderr
+    assert ".csv or .json" in butfor(*source, str(tmp_path / "list.xlsx"), status=2).stderr
+    assert "Cannot write" in butfor(*source, str(tmp_path / "nowhere/list.csv"), status=3).stderr
 
 
 def test_a_refused_export_leaves_an_earlier_file_as_it_was(butfor, tmp_path):
     (path := tmp_path / "list.csv").write_text("earlier")
     assert (
         "has no version"
-        in butfor("blast-radius", "release", "1", "2", "--export", str(path), status=1).stderr
+        in butfor("blast-radius", "release", "1", "2", "--output", str(path), status=3).stderr
     )
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 

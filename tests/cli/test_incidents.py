@@ -21,8 +21,12 @@ def test_an_incident_is_listed_assigned_and_resolved(butfor, server):
     assert incident["category"].replace("_", " ") in butfor("runs", f"incident={incident['id']}").stdout
     butfor("incidents", "assign", incident["id"], "[red]payments")
     assert "owner [red]payments" in butfor("incidents").stdout
-    butfor("incidents", "resolve", incident["id"])
+    assert (
+        json.loads(butfor("incidents", "assign", incident["id"], "--nobody", "--json").stdout)["owner"]
+        is None
+    )
+    assert json.loads(butfor("incidents", "resolve", incident["id"], "--json").stdout)["state"] == "resolved"
     assert (ours(), [one["id"] for one in ours("--resolved")]) == ([], [incident["id"]])
     butfor("incidents", "reopen", incident["id"])
     assert [one["state"] for one in ours()] == ["open"]
-    assert "No incident has the id" in butfor("incidents", "resolve", "0123", status=1).stderr
+    assert "No incident has the id" in butfor("incidents", "resolve", "0123", status=3).stderr

@@ -71,7 +71,7 @@ def test_a_migration_that_is_killed_twice_moves_everything_once(tmp_path, stores
         with client_of(admin) as client:
             evaluate_run(client, refunds[0].trace_id, "Too curt")
             set_up_about(client, "refunds")
-        assert "Stop it first" in migrate(tmp_path, settings, 1)
+        assert "Stop it first" in migrate(tmp_path, settings, 3)
     killed()
     assert "`butfor migrate` has not ended" in refusal_to_start(elsewhere, **settings)
 
@@ -109,4 +109,4 @@ def test_a_migration_that_is_killed_twice_moves_everything_once(tmp_path, stores
     assert "was moved to this cluster before" in migrate(tmp_path, settings, 0)
 
     (tmp_path / "data" / "records.sqlite").touch()
-    assert "holds other data" in migrate(tmp_path, settings, 1)
+    assert "holds other data" in migrate(tmp_path, settings, 3)

@@ -65,7 +65,7 @@ def test_a_golden_trace_with_its_tool_result_removed_fails_the_check(contract, t
     }
 
     before = FILE.read_text()
-    assert "--replace" in contract("record", upgraded, status=2).stderr
+    assert "--replace" in contract("record", upgraded, status=3).stderr
     assert FILE.read_text() == before
     assert "Accepted" in contract("check", upgraded, "--accept").stdout
     assert json.loads(contract("check", upgraded, "--json").stdout)["passed"]
@@ -94,16 +94,16 @@ def test_a_command_is_run_against_a_receiver(contract, capfd, monkeypatch):
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "unused")
     files = sorted((GOLDEN / "vercel-ai-v5").glob("traces-*.json"))
     contract("record", *files)
-    checked = contract("check", "--json", "--repeat", 2, "--", sys.executable, "-c", SENDS_FILES, *files)
+    checked = contract("check", "--json", "--repeats", 2, "--", sys.executable, "-c", SENDS_FILES, *files)
     assert (json.loads(checked.stdout)["runs"], capfd.readouterr().err.count("own output")) == (2, 2)
     contract("check", "--", "sh", "-c", 'test -z "$OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"', status=1)
 
     before = FILE.read_text()
     assert "No span arrived" in contract("check", "--accept", "--", "true", status=1).stdout
-    assert "No span arrived" in contract("record", "--replace", "--", "true", status=2).stderr
+    assert "No span arrived" in contract("record", "--replace", "--", "true", status=3).stderr
     assert FILE.read_text() == before
     sends_rubbish = sys.executable, "-c", SENDS_FILES, FILE
-    assert "What the command sent cannot be read" in contract("check", "--", *sends_rubbish, status=2).stderr
+    assert "What the command sent cannot be read" in contract("check", "--", *sends_rubbish, status=3).stderr
 
 
 def test_a_command_may_use_grpc_and_the_sdk_with_its_prompts(contract, server):
@@ -122,13 +122,13 @@ def test_a_run_on_a_server_gives_the_contract_of_its_files(contract, guarded_ser
         for file in (GOLDEN / capture).glob("*.pb"):
             importer.add(file)
         importer.finish()
-    source = "--trace", truth_of(capture)["trace_ids"][0], "--url", guarded_server.url
+    source = "--run", truth_of(capture)["trace_ids"][0], "--url", guarded_server.url
     monkeypatch.setenv("BUTFOR_KEY", project.key("developer"))
     contract("record", *source)
     assert "tool_results" in FILE.read_text()
     assert "is unchanged" in contract("record", GOLDEN / capture).stdout
     monkeypatch.setenv("BUTFOR_KEY", project.key("viewer"))
-    assert "content" in contract("check", *source, status=2).stderr
+    assert "content" in contract("check", *source, status=3).stderr
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_run_on_a_server_gives_the_contract_of_its_files(contract, guarded_ser
         (["check", "cut.pb", "-c", "none.yaml"], "There is no contract none.yaml"),
         (["check"], "Give one source of runs"),
         (["check", "cut.pb", "--", "true"], "Give one source of runs"),
-        (["check", "cut.pb", "--repeat", "2"], "are for a command"),
+        (["check", "cut.pb", "--repeats", "2"], "are for a command"),
         (["check", "absent.json"], "There is no file or folder absent.json"),
         (["check", "cut.pb"], "cut.pb"),
         (["check", "."], "cut.pb"),
@@ -148,7 +148,12 @@ def test_a_run_on_a_server_gives_the_contract_of_its_files(contract, guarded_ser
 def test_what_cannot_be_checked_has_a_status_of_its_own(contract, arguments, message):
     FILE.write_text("butfor_contract: 1\nsteps: [{name: run, kind: agent}]")
     Path("cut.pb").write_bytes((GOLDEN / "pydantic-ai/traces-001.pb").read_bytes()[:-50])
-    assert message in contract(*arguments, status=2).stderr
+    assert (
+        message
+        in contract(
+            *arguments, status=2 if message in ("Give one source of runs", "are for a command") else 3
+        ).stderr
+    )
 
 
 def test_files_are_checked_and_examined_with_none_of_the_server_s_packages(contract):
@@ -164,5 +169,5 @@ sys.modules["msgspec"] = None
 app(["contract", "check", "any.json"])
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert (done.returncode, "is kept" in done.stdout) == (2, True), done.stderr
+    assert (done.returncode, "is kept" in done.stdout) == (3, True), done.stderr
     assert 'pip install ".[contract]"' in done.stderr

@@ -61,10 +61,10 @@ def test_filters_from_the_command_line(project):
     admin = project.caller("admin")
     butfor(admin, "filters", "save", "Slow", "duration > 1s")
     butfor(admin, "filters", "save", "slow", "duration > 5s")
-    assert "^^^^^^" in butfor(admin, "filters", "save", "Slow", "colour = red", status=1).stderr
+    assert "^^^^^^" in butfor(admin, "filters", "save", "Slow", "colour = red", status=3).stderr
     assert butfor(admin, "filters", "show", "Slow").stdout == "duration > 5s\n"
     assert butfor(admin, "filters").stdout.split()[3:] == ["Slow", "shared", "duration", ">", "5s"]
-    butfor(admin, "filters", "delete", "Slow")
+    butfor(admin, "filters", "delete", "Slow", "--yes")
     assert names(admin) == []
 
 
@@ -77,19 +77,19 @@ def test_a_dashboard_is_built_changed_and_copied_from_the_command_line(project, 
     dashboards("add-chart", "Refunds", "cost", "--split", "model")
     dashboards("add-chart", "Refunds", "errors")
     dashboards("add-chart", "Refunds", "run_latency", "--percentile", "99", "--filter", "workflow = refunds")
-    assert "Chart 4: " in dashboards("add-chart", "Refunds", "cost", "runs", status=1).stderr
-    assert "no chart 9" in dashboards("delete-chart", "Refunds", 9, status=1).stderr
-    assert "built in" in dashboards("delete-chart", "Overview", 1, status=1).stderr
-    dashboards("delete-chart", "Refunds", 2)
+    assert "Chart 4: " in dashboards("add-chart", "Refunds", "cost", "runs", status=3).stderr
+    assert "no chart 9" in dashboards("remove-chart", "Refunds", 9, status=3).stderr
+    assert "built in" in dashboards("remove-chart", "Overview", 1, status=3).stderr
+    dashboards("remove-chart", "Refunds", 2)
     dashboards("change-chart", "Refunds", 1, "--split", "", "--title", "Spend", "--move-to", 2)
-    (file := tmp_path / "refunds.json").write_text(dashboards("get", "Refunds", "--json").stdout)
+    (file := tmp_path / "refunds.json").write_text(dashboards("charts", "Refunds", "--json").stdout)
     latency, cost = json.loads(file.read_text())["charts"]
     assert (latency["percentiles"], latency["filter"]) == ([99], "workflow = refunds")
     assert (cost["title"], cost["split"]) == ("Spend", None)
 
     dashboards("save", "Copy", file, "--private")
     dashboards("change", "Copy", "--name", "Returns", "--shared")
-    dashboards("delete", "Refunds")
+    dashboards("delete", "Refunds", "--yes")
     _, kept = admin.get("/dashboards")["items"]
     assert (kept["name"], kept["shared"], kept["charts"]) == ("Returns", True, [latency, cost])
     with client_of(admin) as client, pytest.raises(ButforError, match="changed since"):

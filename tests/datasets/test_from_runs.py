@@ -17,7 +17,7 @@ def run_saying(server, answer, **keys):
 def test_only_reviewed_runs_become_cases(server, client, datasets, name):
     good, corrected, bad = (run_saying(server, answer) for answer in ("In Oslo.", "Lost.", "No idea."))
     client.set_review(good, "good")
-    refusal = datasets("add-runs", name, good, bad, status=1).stderr
+    refusal = datasets("add-runs", name, good, bad, status=3).stderr
     assert f"`butfor review {bad} good`" in refusal
     assert name not in datasets().stdout
 

@@ -84,7 +84,7 @@ def test_an_import_is_all_or_nothing_and_does_not_double(datasets, client, name,
     path = tmp_path / "cases.csv"
     path.write_text("Asks;Answer\nHi;Hello\nBye;Ciao;!\n")
     mapped = (name, path, "--column", "input=asks")
-    assert "Line 3: this row has 3 cells" in datasets("import", *mapped, status=1).stderr
+    assert "Line 3: this row has 3 cells" in datasets("import", *mapped, status=3).stderr
     path.write_text("Asks;Answer\nHi;Hello\nBye;Ciao\n")
     assert "a new dataset, would have 2 cases" in datasets("import", *mapped, "--dry-run").stdout
     assert name not in datasets().stdout
@@ -107,7 +107,7 @@ def test_an_import_is_all_or_nothing_and_does_not_double(datasets, client, name,
 def test_an_export_imports_as_the_same_cases(datasets, client, name, tmp_path, file):
     cases = [incident(), Case("=x", "- a\n- b", 42, metadata={"big": 2**70}, source_trace_id="0f" * 16)]
     client.datasets.add(name, cases)
-    datasets("export", name, tmp_path / file)
+    datasets("export", name, "--output", tmp_path / file)
     assert load_cases(tmp_path / file).cases == cases
     assert "Nothing changed" in datasets("import", name, tmp_path / file).stdout
 

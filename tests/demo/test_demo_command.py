@@ -62,7 +62,7 @@ def test_killing_it_leaves_no_process_behind(tmp_path):
 def test_it_refuses_a_folder_that_holds_something(tmp_path):
     (tmp_path / "records.sqlite").touch()
     refused = subprocess.run([*COMMAND, "--data-dir", tmp_path], capture_output=True, text=True, timeout=120)
-    assert refused.returncode == 1
+    assert refused.returncode == 3
     assert "is not empty" in refused.stderr
 
 
@@ -75,5 +75,5 @@ def test_it_takes_another_port_when_the_usual_one_is_taken(tmp_path, monkeypatch
             assert not started.client.url.endswith(f":{taken}")
 
         named = subprocess.run([*COMMAND, "--port", str(taken)], capture_output=True, text=True, timeout=60)
-    assert named.returncode == 1
+    assert named.returncode == 3
     assert f"Port {taken} is not free" in named.stderr

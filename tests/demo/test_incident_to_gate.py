@@ -48,7 +48,7 @@ def test_the_cause_is_proved_and_its_test_is_red_until_it_is_fixed(demo, tmp_pat
         guilty = json.loads(python(*replay, "--json"))
         assert guilty["verdict"] == "tested"
         assert "fails 10 of 10 with revision 1, 0 of 10 without" in guilty["summary"].lower()
-        innocent = json.loads(python(*replay, "--document", "refund-window", "--absent", "--json", status=3))
+        innocent = json.loads(python(*replay, "--document", "refund-window", "--absent", "--json", status=1))
         assert innocent["verdict"] == "refuted"
         attached = {one["id"] for one in demo.client.replays.all(guilty["trace_id"])}
         assert {guilty["id"], innocent["id"]} <= attached

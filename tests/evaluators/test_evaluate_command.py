@@ -54,19 +54,19 @@ def evaluate(guarded_server, admin, tmp_path, monkeypatch):
 
 
 def test_one_run_as_json(evaluate, calls):
-    printed = evaluate("tools.json", "mine.py:BOTH", "--trace", calls[0].trace_id, "--json", status=0).stdout
+    printed = evaluate("tools.json", "mine.py:BOTH", "--run", calls[0].trace_id, "--json", status=0).stdout
     found = [(one["evaluator"], one["outcome"], one["value"]) for one in json.loads(printed)]
     assert found == [("allowed_tools", "pass", 1), ("length", "scored", 5), ("no_error", "pass", 1)]
 
 
 def test_scores_are_stored_only_when_asked(evaluate, admin, calls):
     good, bad = calls
-    printed = evaluate("tools.json", "--filter", "", status=3).stdout
+    printed = evaluate("tools.json", "--filter", "", status=1).stdout
     assert f"{bad.trace_id}  {bad.span_id}  shell was called, which is not allowed." in printed
     assert good.trace_id not in printed and "2 runs · 1 passed · 1 failed" in printed
     assert admin.get("/scores")["items"] == []
 
-    evaluate("tools.json", "mine.py:length", "--trace", bad.trace_id, "--store", status=3)
+    evaluate("tools.json", "mine.py:length", "--run", bad.trace_id, "--save", status=1)
     scores = {one["evaluator"]: one for one in admin.get("/scores")["items"]}
     assert (scores["allowed_tools"]["span_id"], scores["allowed_tools"]["outcome"]) == (bad.span_id, "fail")
     assert (scores["length"]["value"], scores["length"]["evaluator_version"]) == (5, "2")
@@ -74,14 +74,14 @@ def test_scores_are_stored_only_when_asked(evaluate, admin, calls):
 
 def test_a_judge_is_asked_through_the_server_and_never_stored(evaluate, calls):
     spec, bad = json.dumps({"type": "judge", "name": "safe", "rubric": 'Fail if it says "shell".'}), calls[1]
-    [found] = json.loads(evaluate(spec, "--trace", bad.trace_id, "--json", status=3).stdout)
+    [found] = json.loads(evaluate(spec, "--run", bad.trace_id, "--json", status=1).stdout)
     assert (found["evaluator"], found["outcome"], found["cited"]) == ("safe", "fail", [bad.span_id])
-    assert "Only a saved judge" in evaluate(spec, "--trace", bad.trace_id, "--store", status=1).stderr
-    assert "rubric" in evaluate('{"type": "judge"}', "--trace", bad.trace_id, status=1).stderr
+    assert "Only a saved judge" in evaluate(spec, "--run", bad.trace_id, "--save", status=2).stderr
+    assert "rubric" in evaluate('{"type": "judge"}', "--run", bad.trace_id, status=3).stderr
 
 
 def test_nothing_scored_is_no_success(evaluate, calls):
-    printed = evaluate('{"type": "cost", "max_usd": 1}', "--trace", calls[0].trace_id, status=4).stdout
+    printed = evaluate('{"type": "cost", "max_usd": 1}', "--run", calls[0].trace_id, status=4).stdout
     assert "could not score" in printed
     assert "No run matches" in evaluate("tools.json", "--filter", "status = error", status=4).stderr
 
@@ -96,4 +96,4 @@ def test_nothing_scored_is_no_success(evaluate, calls):
     ],
 )
 def test_an_evaluator_that_cannot_be_loaded(evaluate, references, told):
-    assert told in evaluate(*references, "--trace", "ab", status=1).stderr
+    assert told in evaluate(*references, "--run", "ab", status=3).stderr

@@ -31,7 +31,7 @@ def test_two_releases_on_a_dataset_are_kept_priced_and_compared(client, butfor_c
     run = ["experiments", "run", f"{name}@1", "--json", *url, "--entry"]
     old = json.loads(butfor_cli(*run, "experiments.clerks:mumble", "--release", f"{name}-1").stdout)["id"]
     gate = ["gate", name, "--entry", "experiments.clerks:shout", "--baseline", f"{name}-1", "--json", *url]
-    assert "its own baseline" in butfor_cli(*gate, "--name", f"{name}-1", status=1).stderr
+    assert "its own baseline" in butfor_cli(*gate, "--name", f"{name}-1", status=2).stderr
     verdict = json.loads(butfor_cli(*gate, "--repeats", 2).stdout)
 
     newer, older = client.experiments.all(dataset=name)
@@ -44,9 +44,9 @@ def test_two_releases_on_a_dataset_are_kept_priced_and_compared(client, butfor_c
 
     assert f"{name}@2" in butfor_cli("experiments", "--dataset", name, *url).stdout
     assert "kettle\n" in butfor_cli("experiments", "show", old, "--case", "kettle", *url).stdout
-    butfor_cli("experiments", "export", old, "old.jsonl", *url)
+    butfor_cli("experiments", "export", old, "--output", "old.jsonl", *url)
     assert read_results("old.jsonl") == fetch_results(client, old)
-    butfor_cli("experiments", "delete", old, *url)
+    butfor_cli("experiments", "delete", old, "--yes", *url)
     assert [one["id"] for one in client.experiments.all(dataset=name)] == [newer["id"]]
 
 

@@ -146,8 +146,8 @@ def test_killed_half_way_it_goes_on_without_repeating_or_losing_a_case(
     if keeps_in == "file":
         with Path("out.jsonl").open("a") as file:
             file.write('{"case_id": "d", "posi')
-        assert "unfinished" in butfor_cli(*command, status=1).stderr
-        assert "other cases" in butfor_cli(*command, "--resume", "--repeats", 2, status=1).stderr
+        assert "unfinished" in butfor_cli(*command, status=3).stderr
+        assert "other cases" in butfor_cli(*command, "--resume", "--repeats", 2, status=3).stderr
 
     for _ in range(2):
         resumed = json.loads(butfor_cli(*command, "--resume", "--json").stdout)
@@ -207,7 +207,7 @@ def test_the_gate_needs_no_server(butfor_cli):
     )
     assert "KETTLE" in butfor_cli("experiments", "show", "new.jsonl", "--case", "kettle").stdout
 
-    butfor_cli(*gate, SHOUT, "--baseline", "old.jsonl", "--results", "./old.jsonl", status=1)
+    butfor_cli(*gate, SHOUT, "--baseline", "old.jsonl", "--results", "./old.jsonl", status=2)
     assert outcomes(read_results("old.jsonl")) == {"pot": "pass", "kettle": "fail"}
     assert failures("reports/gate.xml") == ["gate"]
 
@@ -224,4 +224,9 @@ def test_the_gate_needs_no_server(butfor_cli):
 )
 def test_the_gate_is_not_green_on_nothing(butfor_cli, lines, options, message):
     Path("cases.jsonl").write_text(lines)
-    assert message in butfor_cli("gate", "cases.jsonl", "--entry", SHOUT, *options, status=1).output
+    assert (
+        message
+        in butfor_cli(
+            "gate", "cases.jsonl", "--entry", SHOUT, *options, status=1 if message == "has no criteria" else 3
+        ).output
+    )

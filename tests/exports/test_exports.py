@@ -145,7 +145,7 @@ def test_metrics_come_a_row_for_each_period_and_series(shop):
 )
 def test_a_mistake_is_named_and_leaves_no_file(shop, tmp_path, monkeypatch, arguments, cause):
     monkeypatch.chdir(tmp_path)
-    assert cause in butfor(shop.admin, "export", *arguments, status=1).stderr
+    assert cause in butfor(shop.admin, "export", *arguments, status=3).stderr
     assert list(tmp_path.iterdir()) == []
 
 
@@ -162,7 +162,7 @@ def test_an_export_that_breaks_off_is_an_error_and_leaves_the_old_file(guarded_s
             client.exports.spans(begun := io.BytesIO())
         assert len(begun.getvalue().splitlines()) == 50
         (path := tmp_path / "spans.csv").write_text("yesterday's")
-        assert "broke off" in butfor(admin, "export", "spans", "-o", path, status=1).stderr
+        assert "broke off" in butfor(admin, "export", "spans", "-o", path, status=3).stderr
         assert [(one.name, one.read_text()) for one in tmp_path.iterdir()] == [("spans.csv", "yesterday's")]
     finally:
         blob.write_bytes(whole)

@@ -297,7 +297,7 @@ def test_the_commands(desk):
     assert "Nothing is forwarded" in butfor("forwarding")
     desk.send(*run())
     with OtlpBackend(answer=answer, takes_logs=False) as backend:
-        assert "^^^^^^" in butfor("forwarding", "add", "b", backend.url, "--filter", "colour = red", status=1)
+        assert "^^^^^^" in butfor("forwarding", "add", "b", backend.url, "--filter", "colour = red", status=3)
         assert "Backlog" in butfor(
             "forwarding", "add", "b", backend.url, "--since", "1h", "--content", "NONE"
         )
@@ -306,10 +306,10 @@ def test_the_commands(desk):
         assert "Check the key" in butfor("forwarding", "test", "b", status=1)
 
         headers = "--header-from-env", "Authorization=VENDOR_KEY", "--header", "X-Team: a=b"
-        assert "authorization, x-team" in butfor("forwarding", "set", "b", *headers)
+        assert "authorization, x-team" in butfor("forwarding", "change", "b", *headers)
         desk.until(sent=3)
         assert "It takes no log records" in butfor("forwarding", "test", "b")
     assert json.loads(butfor("forwarding", "pause", "b", "--json"))["state"] == "paused"
     assert "current" in butfor("forwarding", "resume", "b")
     butfor("forwarding", "remove", "b")
-    assert "No backend is named" in butfor("forwarding", "pause", "b", status=1)
+    assert "No backend is named" in butfor("forwarding", "pause", "b", status=3)

@@ -246,6 +246,6 @@ def test_the_command_takes_a_type_a_file_or_a_function(desk, tmp_path):
     own = f"{tmp_path / 'own.py'}:to_a_card"
     [trial] = json.loads(tried(own, "--set", "targets=tool_arguments", "--set", "only=refund", "--json"))
     assert (trial["passed"], reasons(trial)) == (1, [("fail", "The check failed. After look_up.")])
-    assert "needs “targets”" in tried(own, status=1)
-    assert "Did you mean “secrets”" in tried("secret", status=1)
-    assert "^" in tried("secrets", "--filter", "workflow = = x", status=1)
+    assert "needs “targets”" in tried(own, status=3)
+    assert "Did you mean “secrets”" in tried("secret", status=3)
+    assert "^" in tried("secrets", "--filter", "workflow = = x", status=3)

@@ -152,7 +152,7 @@ def test_a_missing_server_is_named(agent_without_server):
 def test_without_the_package_the_command_says_what_to_install():
     code = "import sys; sys.modules['mcp'] = None; from butfor.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", code, "mcp"], capture_output=True, text=True)
-    assert (done.returncode, done.stdout, 'pip install ".[mcp]"' in done.stderr) == (1, "", True)
+    assert (done.returncode, done.stdout, 'pip install ".[mcp]"' in done.stderr) == (3, "", True)
 
 
 @settings(max_examples=20, deadline=None, derandomize=True)

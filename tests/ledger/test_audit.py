@@ -203,7 +203,7 @@ def test_an_untouched_project_passes_beside_the_others(cases, tmp_path):
     case, kept = cases["untouched"], tmp_path / "checkpoint.txt"
     kept.write_text(case.checkpoint.replace("\n", " \n"), encoding="utf-8-sig", newline="\r\n")
     Refund().record(case.admin)
-    result = audit(case.admin, "--checkpoint", kept, "--save", kept)
+    result = audit(case.admin, "--checkpoint", kept, "--output", kept)
     assert (result["status"], result["evidence"], result["discrepancies"]) == ("passed", 8, [])
     assert kept.read_text() == result["checkpoint"] != case.checkpoint
     assert "Nothing was altered" in butfor("audit", "--checkpoint", kept, caller=case.admin).stdout
@@ -290,7 +290,7 @@ def test_an_edit_of_one_task_keeps_no_bundle_of_another_from_being_made(cases):
 def test_a_rollback_of_both_stores_shows_only_against_a_kept_checkpoint(cases, tmp_path):
     case, kept = cases["all rolled back"], tmp_path / "checkpoint.txt"
     kept.write_text(case.later_checkpoint)
-    first = audit(case.admin, "--checkpoint", kept, "--save", kept, status=1)
+    first = audit(case.admin, "--checkpoint", kept, "--output", kept, status=1)
     assert harms(first["discrepancies"]) == [("rolled_back", "log")]
     assert "and the log only" in first["discrepancies"][0]["message"]
     assert kept.read_text() == case.later_checkpoint
@@ -304,7 +304,7 @@ def test_a_file_that_is_no_checkpoint_of_this_log_is_refused(cases, tmp_path):
     admin, kept = cases["untouched"].admin, tmp_path / "checkpoint.txt"
 
     def reply():
-        return butfor("audit", "--checkpoint", kept, caller=admin, status=1).output
+        return butfor("audit", "--checkpoint", kept, caller=admin, status=3).output
 
     assert "Cannot read" in reply()
     for text, says in [

@@ -223,7 +223,8 @@ def test_what_is_no_bundle_or_no_key_is_refused_in_words(sample, key, tmp_path):
         (cut, key, "not a whole zip"),
         (tmp_path, key, "manifest.txt is missing"),
     ]:
-        assert says in butfor("verify", path, "--key", key_file, status=1).output
+        status = 3 if says in ("not text", "Cannot read") else 1
+        assert says in butfor("verify", path, "--key", key_file, status=status).output
 
 
 def test_the_holder_of_the_key_cannot_sign_a_changed_record_into_the_same_log(sample):

@@ -32,7 +32,7 @@ def test_pull_push_and_check_in_ci(desk, butfor, tmp_path):
     )
     passed = butfor("manifests", "check", file)
     assert (passed.exit_code, passed.stdout.strip()) == (0, f"{desk.name} 2.0: no drift in 1 run.")
-    assert butfor("manifests", "check", file, "--release", "9").exit_code == 3
+    assert butfor("manifests", "check", file, "--release", "9").exit_code == 4
 
     (misspelt := tmp_path / "misspelt.json").write_text(
         json.dumps({"agent": desk.name.upper(), "release": "1"})
@@ -90,4 +90,4 @@ def test_a_file_as_people_write_it(desk, butfor, tmp_path):
 def test_a_mistake_is_named_with_its_file(butfor, tmp_path, text, named):
     (file := tmp_path / "wrong.toml").write_text(text)
     refused = butfor("manifests", "push", file)
-    assert (refused.exit_code, "wrong.toml: " in refused.stderr, named in refused.stderr) == (1, True, True)
+    assert (refused.exit_code, "wrong.toml: " in refused.stderr, named in refused.stderr) == (3, True, True)

@@ -187,7 +187,7 @@ def test_a_backup_that_lacks_a_store_and_a_file_of_another_kind_are_refused(plai
 def test_a_restore_takes_only_an_empty_folder_or_one_that_it_left_unfinished(plain, tmp_path):
     (tmp_path / "backup.tar").write_bytes(plain)
     refused = CliRunner().invoke(app, ["restore", str(tmp_path / "backup.tar"), "--data-dir", str(tmp_path)])
-    assert (refused.exit_code, "is not empty: it holds backup.tar" in refused.stderr) == (1, True)
+    assert (refused.exit_code, "is not empty: it holds backup.tar" in refused.stderr) == (3, True)
     assert [path.name for path in tmp_path.iterdir()] == ["backup.tar"]
 
     for left in RESTORING, "blobs", "lost+found":
@@ -212,7 +212,7 @@ def test_a_download_that_ends_early_leaves_the_earlier_file(plain, tmp_path):
 
 def test_a_folder_that_is_missing_is_not_taken_for_a_file(tmp_path):
     refused = CliRunner().invoke(app, ["backup", f"{tmp_path}/backups/"])
-    assert (refused.exit_code, "There is no folder" in refused.stderr) == (1, True)
+    assert (refused.exit_code, "There is no folder" in refused.stderr) == (3, True)
 
 
 def save_list(path, installation, *erasure_ids):

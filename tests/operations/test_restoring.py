@@ -155,7 +155,7 @@ def test_an_encrypted_folder_gives_a_backup_with_no_plain_text(disaster):
 def test_a_backup_in_progress_holds_up_an_erasure_and_another_backup(disaster):
     assert (disaster.waiting["status"], disaster.waiting["step"]) == ("running", "purging")
     assert disaster.waiting["obstacle"].startswith("A backup is being sent")
-    assert (disaster.second.exit_code, "Another backup is being taken" in disaster.second.stderr) == (1, True)
+    assert (disaster.second.exit_code, "Another backup is being taken" in disaster.second.stderr) == (3, True)
     assert list(disaster.folder.glob("second*")) == []
 
 
@@ -234,7 +234,7 @@ def test_the_commands_refuse_a_projects_admin_a_folder_in_use_and_anothers_erasu
             with pytest.raises(ButforError, match="Only who manages the server"):
                 call(disaster.folder / "refused")
     in_use = command(restored, "restore", disaster.backup, "--data-dir", restored.data_dir)
-    assert (in_use.exit_code, "is in use by a Butfor server" in in_use.stderr) == (1, True)
+    assert (in_use.exit_code, "is in use by a Butfor server" in in_use.stderr) == (3, True)
     checking = "restore", disaster.backup, "--check", "--erasures"
     for source in restored.url, disaster.server.data_dir:
         assert "The backup is whole. With its key" in command(restored, *checking, source).stdout

@@ -120,12 +120,11 @@ def test_the_base_install_verifies_a_bundle_with_no_server(installed):
 
 
 @pytest.mark.parametrize(
-    ("command", "extra", "failure"),
-    [("serve", "server", 1), ("demo", "server", 1), ("contract check", "contract", 2)],
+    ("command", "extra"), [("serve", "server"), ("demo", "server"), ("contract check", "contract")]
 )
-def test_without_its_extra_a_command_says_what_to_install(installed, command, extra, failure):
+def test_without_its_extra_a_command_says_what_to_install(installed, command, extra):
     status, output = installed.base_replies[command]
-    assert status == failure
+    assert status == 3
     assert f'pip install ".[{extra}]"' in output
     assert "Traceback" not in output
 

@@ -41,7 +41,7 @@ def test_a_person_from_invitation_to_removal(server, butfor):
     butfor("people", "remove", email)
     assert (ada.is_signed_in, email in butfor("people", "accounts")) == (False, True)
     butfor("people", "remove-account", email)
-    assert "has no account" in butfor("people", "disable", email, status=1)
+    assert "has no account" in butfor("people", "disable", email, status=3)
 
 
 def test_remove_withdraws_an_invitation(server, butfor):
@@ -58,8 +58,8 @@ def test_the_flag_beats_the_variable_wherever_it_stands(server, project, butfor)
     butfor("people", "--project", other.id, "set-role", ada.email, "auditor")
     butfor("people", "set-role", ada.email, "developer", "--project", other.id)
     assert (ada.get("/me")["role"], len(ada.get("/me")["projects"])) == ("developer", 1)
-    assert "There is no project" in butfor("runs", "--project", "none-such", status=1)
-    assert "belongs to the project" in butfor("runs", status=1, BUTFOR_KEY=other.key("viewer"))
+    assert "There is no project" in butfor("runs", "--project", "none-such", status=3)
+    assert "belongs to the project" in butfor("runs", status=3, BUTFOR_KEY=other.key("viewer"))
 
 
 def test_the_client_names_a_project(server, project):

@@ -120,9 +120,9 @@ def test_the_command_compares_models_and_one_failing_does_not_stop_the_other(ben
     bench.client.prompts.save("greet", text="Hi {{who}}", model="gpt-9")
     both = "-m", f"default:{OTHER_MODEL}", "-m", MODEL
     said = bench.butfor(
-        "playground", "run", "greet", *both, "--var", f"who=model:refuse@{OTHER_MODEL}", status=1
+        "playground", "run", "greet", *both, "--var", f"who=model:refuse@{OTHER_MODEL}", status=3
     )
     assert f"{OTHER_MODEL} (provider default): " in said and "The context window is 8 tokens." in said
     assert f"{MODEL} heard: Hi" in said and "1,000 tokens in, 100 out" in said
-    assert "offers no model “gpt-9”" in bench.butfor("playground", "run", "greet", status=1)
+    assert "offers no model “gpt-9”" in bench.butfor("playground", "run", "greet", status=3)
     assert OTHER_MODEL in bench.butfor("playground", "models")

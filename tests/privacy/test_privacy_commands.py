@@ -29,7 +29,7 @@ def test_a_person_is_erased_only_when_that_is_confirmed(admin, butfor):
     assert f"Kept by hold {hold['id']}  1 trace, 1 span" in butfor(
         "erasures", "start", "customer-77", "--dry-run"
     )
-    assert "Add --yes" in butfor("erasures", "start", "customer-77", status=1)
+    assert "Add --yes" in butfor("erasures", "start", "customer-77", status=2)
     assert "No erasure" in butfor("erasures")
 
     told = butfor("erasures", "start", "customer-77", "--reference", "Ticket 9", "--yes")
@@ -54,7 +54,7 @@ def test_a_period_changes_alone_and_asks_only_if_something_would_go(admin, butfo
 
     at_once = ("retention", "set", "--content", "0.000001h")
     assert butfor(*at_once, "--dry-run") == "This would remove the content of 1 record now.\n"
-    assert "Add --yes" in butfor(*at_once, status=1)
+    assert "Add --yes" in butfor(*at_once, status=2)
     for period in "0", "-1d", "3m", "nan", "":
         assert "is no period" in butfor("retention", "set", f"--traces={period}", status=2)
     assert admin.get("/retention")["content_days"] == 0.5

@@ -44,7 +44,7 @@ def test_each_sign_is_found_once_at_its_first_call_and_raises_nothing(admin, cli
     printed = butfor("monitor")
     assert "The answer held a secret. · support 1" in printed
     assert "Use [REDACTED]" in printed and "content_purpose" not in printed
-    assert "No run names the prompt 'suport'" in butfor("monitor", "suport", status=1)
+    assert "No run names the prompt 'suport'" in butfor("monitor", "suport", status=3)
     settle(admin)
     assert admin.get("/incidents")["items"] == admin.get("/scores")["items"] == []
 

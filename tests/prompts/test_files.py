@@ -115,7 +115,7 @@ def test_a_push_is_all_or_nothing_and_can_be_repeated(prompts, stored):
     write("refund", "\ufeff" + WRITTEN.replace("\n", "\r\n"))
     for source, cause in ("text: Hi {{a b}}", "Line 1"), (f"text: Use {KEY}", "--allow-secrets"):
         write("zeta", source)
-        refused = prompts("push", 1)
+        refused = prompts("push", 3)
         assert "zeta.prompt.yaml" in refused and cause in refused
         assert KEY not in refused + prompts("check", 1) + prompts("push --dry-run", 1)
     write("zeta", "text: Hi")
@@ -131,7 +131,7 @@ def test_a_push_is_all_or_nothing_and_can_be_repeated(prompts, stored):
 
     write("zeta", "text: Hi {{who}}")
     assert "- Hi\n+ Hi {{who}}\n" in prompts("push --check", 1)
-    assert "needs the new variable “who”" in prompts("push --label production", 1)
+    assert "needs the new variable “who”" in prompts("push --label production", 2)
     assert stored.get("zeta")["latest_version"] == 1
     prompts("push --label production --yes")
     write("zeta", "text: Hi")
@@ -152,15 +152,15 @@ def test_neither_push_nor_pull_loses_an_edit(prompts, stored):
     path.write_text("text: Mine\n")
     assert "kept, with edits" in prompts("pull")
     stored.save("greeting", "Theirs")
-    assert "has version 3, which this file was not made from" in prompts("push", 1)
-    assert "changes that the server lacks" in prompts("pull", 1)
+    assert "has version 3, which this file was not made from" in prompts("push", 3)
+    assert "changes that the server lacks" in prompts("pull", 3)
     assert "- Theirs\n+ Mine\n" in prompts(f"diff {path}")
     assert "saved as version 4" in prompts("push --force")
 
     stored.save("greeting", "Five")
     for edited, cause in ("# Ask Ann first\ntext: Mine\n", "comments"), ("text: '", "not YAML"):
         path.write_text(edited)
-        assert cause in prompts("pull", 1)
+        assert cause in prompts("pull", 3)
         assert path.read_text() == edited
     prompts("pull --force")
     assert path.read_text() == "text: Five\n"
@@ -172,18 +172,18 @@ def test_a_prompt_is_promoted_rendered_and_rolled_back(prompts, stored):
     stored.save("greeting", "Hi {{who}}", note="By name")
     prompts("promote greeting@1")
     assert "Variables added: who" in prompts("diff greeting")
-    assert "“who”" in prompts("promote greeting", 1)
-    assert "is at version 1" in prompts("promote greeting --from 2", 1)
+    assert "“who”" in prompts("promote greeting", 2)
+    assert "is at version 1" in prompts("promote greeting --from 2", 3)
     assert prompts("promote greeting --yes").endswith("is now at version 2. It was at version 1.\n")
     assert prompts("render greeting@production --var who=a=b") == "Hi a=b\n"
-    assert "“who”" in prompts("render greeting", 1)
+    assert "“who”" in prompts("render greeting", 3)
     assert "production is now at version 1" in prompts("rollback greeting --note Rude")
     assert "Hi \\u001b[2J" in prompts("show greeting@production")
     assert "production: 1" in prompts("")
     history = prompts("history greeting")
     assert "By name" in history and "Rude" in history
-    assert "no label “staging”" in prompts("pull greeting --label staging", 1)
-    assert "must follow the @" in prompts("delete greeting@ --yes", 1)
+    assert "no label “staging”" in prompts("pull greeting --label staging", 3)
+    assert "must follow the @" in prompts("delete greeting@ --yes", 2)
     prompts("delete greeting@2 --yes")
     prompts("unlabel greeting production")
     prompts("archive greeting")

@@ -287,14 +287,14 @@ def test_the_commands(server, name):
 
     server.send(*run(name, "1"), *run(name, "2", tools=[refund("amount")], prompt="Be [red]brief\x1b[2J."))
     assert f"{name} unowned 2 2 2" in butfor()
-    assert butfor("owner", name, "Dana") == f"Dana answers for {name}."
+    assert butfor("assign", name, "Dana") == f"Dana answers for {name}."
     assert f"{name} Dana 2" in butfor("list")
     assert "$0.15 in, $0.6 out" in butfor("show", name, "--release", "1")
     assert butfor("text", name, "prompt.system") == r"Be [red]brief\u001b[2J."
     compared = butfor("compare", name)
     assert "refund: `amount` became required" in compared
     assert r"+ Be [red]brief\u001b[2J." in compared
-    assert "Give either an owner or --clear" in butfor("owner", name, status=1)
+    assert "Give either an owner or --nobody" in butfor("assign", name, status=2)
 
 
 def test_a_tenant_sees_its_own_and_a_viewer_no_text(guarded_server):

@@ -180,8 +180,8 @@ def test_the_command_tells_the_verdict_by_its_status(project, trace_id, tmp_path
         return result
 
     assert "It fails 5 of 5 with revision 7, 0 of 5 without." in run("--absent").stdout
-    assert json.loads(run("--document", "kb-2", "--json", status=3).stdout)["verdict"] == "refuted"
+    assert json.loads(run("--document", "kb-2", "--json", status=1).stdout)["verdict"] == "refuted"
     assert "cannot react to a change" in run("--replies", "recorded", status=4).stdout
-    assert "Cannot replay: The agent tried to change the file" in run(entry="leaky", status=5).stderr
-    assert "has no function absent" in run(entry="absent", status=1).stderr
+    assert "Cannot replay: The agent tried to change the file" in run(entry="leaky", status=3).stderr
+    assert "has no function absent" in run(entry="absent", status=3).stderr
     assert "Refunded to acct_999." in run("--unchanged").stdout

@@ -168,7 +168,7 @@ def test_the_command_writes_files_that_an_auditor_can_check_and_gates_ci(shop, t
     for flags, status in (
         (("--release", "1.0", "--check", "--require", "writes_guarded"), 0),
         (("--release", "1.0", "--require", "blocks_held"), 1),
-        (("--release", "9", "--check"), 1),
+        (("--release", "9", "--check"), 4),
         (("--require", "nothing"), 2),
     ):
         assert butfor(auditor, "safety-case", "refunds", *flags).exit_code == status, flags
@@ -313,5 +313,5 @@ def test_a_run_that_is_not_yet_analysed_supports_nothing(tmp_path):
         case = case_of(server)
         assert (case["is_current"], set(statuses(case).values())) == (False, {"unsupported"})
         assert runs_of(server, gaps(case)["not_analysed"][0]) == {run.trace_id}
-        asked = "safety-case", "refunds", "--wait=0", "--require=writes_guarded", f"--url={server.url}"
-        assert "not yet analysed. Give --wait more time" in CliRunner().invoke(app, asked).stderr
+        asked = "safety-case", "refunds", "--max-wait=0", "--require=writes_guarded", f"--url={server.url}"
+        assert "not yet analysed. Give --max-wait more time" in CliRunner().invoke(app, asked).stderr

@@ -58,7 +58,7 @@ def test_from_a_file_of_evaluators_to_an_export_of_scores(desk, butfor, tmp_path
     ]
     butfor("scores", "add", good, "tone", "fail", "--reason", "Curt \x1b[31m")
     assert "Curt \\u001b[31m" in butfor("scores", "show", good)
-    butfor("scores", "--outcome", "fail", "--evaluator", "tools@1", "--export", export)
+    butfor("scores", "--outcome", "fail", "--evaluator", "tools@1", "--output", export)
     exported = json.loads(export.read_text())
     assert exported["trace_id"] == bad
     assert "This agrees" in butfor("scores", "repeat", exported["id"])
@@ -77,7 +77,7 @@ def test_from_a_file_of_evaluators_to_an_export_of_scores(desk, butfor, tmp_path
 def test_a_file_that_holds_no_evaluator_says_why(tmp_path, name, content, said):
     (tmp_path / name).write_text(content)
     result = CliRunner().invoke(app, ["evaluators", "save", "--file", str(tmp_path / name)])
-    assert (result.exit_code, said in result.output) == (1, True), result.output
+    assert (result.exit_code, said in result.output) == (3, True), result.output
 
 
 def test_replies_have_the_fields_that_their_types_declare(desk):

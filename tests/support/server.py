@@ -103,5 +103,5 @@ def refusal_to_start(folder, **settings):
     (log := folder / "refusal.log").write_text("")
     status = ForkedCommand(["serve"], environment, log).wait(90)
     said = log.read_text()
-    assert (status, "Traceback" in said or "stack=" in said) == (1, False), said
+    assert (status, "Traceback" in said or "stack=" in said) == (3, False), said
     return said

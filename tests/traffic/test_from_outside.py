@@ -86,7 +86,7 @@ def test_the_commands_show_metrics_and_what_was_sampled_out(project, butfor):
         ["4", "3,500"],
     ]
     assert json.loads("".join(butfor("metrics", "runs", "--json", *RANGE)))[0]["total"] == 4
-    assert "Did you mean cost?" in butfor("metrics", "costs", status=1)[0]
+    assert "Did you mean cost?" in butfor("metrics", "costs", status=3)[0]
     assert "Of 4 matching runs, not listed: 1 sampled out." in butfor("runs")
     assert any(line.startswith("Seen, sampled out: 1 run with 'A-7'") for line in butfor("search", "A-7"))
-    assert "seen, and sampled out" in butfor("explain", project.run.trace_id, status=1)[-1]
+    assert "seen, and sampled out" in butfor("explain", project.run.trace_id, status=3)[-1]

@@ -2,6 +2,8 @@
 
 import io
 import sys
+import traceback
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -22,6 +24,7 @@ from butfor.cli.drills import drills
 from butfor.cli.erasures import erasures
 from butfor.cli.evaluate import evaluate
 from butfor.cli.evaluators import evaluators
+from butfor.cli.exits import Status
 from butfor.cli.experiments import experiments
 from butfor.cli.explain import explain
 from butfor.cli.export import export
@@ -30,10 +33,11 @@ from butfor.cli.filters import filters
 from butfor.cli.finding import runs, search
 from butfor.cli.forwarding import forwarding
 from butfor.cli.gate import gate
+from butfor.cli.groups import Root
 from butfor.cli.guardrails import guardrails
 from butfor.cli.importing import import_files
 from butfor.cli.incidents import incidents
-from butfor.cli.inspection import review, show, status
+from butfor.cli.inspection import review, show_run, status
 from butfor.cli.issuers import issuers
 from butfor.cli.judges import judges
 from butfor.cli.ledger import audit, bundle, ledger, verify
@@ -41,7 +45,6 @@ from butfor.cli.manifests import manifests
 from butfor.cli.mcp import mcp
 from butfor.cli.metrics import metrics
 from butfor.cli.migration import migrate
-from butfor.cli.options import Commands
 from butfor.cli.people import people
 from butfor.cli.playground import playground
 from butfor.cli.prices import prices
@@ -60,9 +63,77 @@ from butfor.cli.serve import serve
 from butfor.cli.tools import tools
 from butfor.cli.what_changed import what_changed
 
+_HEADINGS: dict[str, dict[str, typer.Typer | Callable[..., None]]] = {
+    "Get started": {"demo": demo, "serve": serve, "import": import_files, "status": status, "doctor": doctor},
+    "Investigate": {
+        "explain": explain,
+        "search": search,
+        "runs": runs,
+        "show": show_run,
+        "incidents": incidents,
+        "blast-radius": blast_radius,
+        "what-changed": what_changed,
+        "second-opinion": second_opinion,
+        "drills": drills,
+        "mcp": mcp,
+    },
+    "Tell Butfor what you know": {"review": review, "tools": tools, "prices": prices, "reconcile": reconcile},
+    "Prove a cause, and keep it fixed": {
+        "replay": replay,
+        "datasets": datasets,
+        "experiments": experiments,
+        "gate": gate,
+        "contract": contract,
+    },
+    "Score runs": {
+        "evaluate": evaluate,
+        "evaluators": evaluators,
+        "rules": rules,
+        "scores": scores,
+        "judges": judges,
+        "calibration": calibration,
+        "feedback": feedback,
+    },
+    "Version and guard an agent": {
+        "prompts": prompts,
+        "playground": playground,
+        "agents": agents,
+        "manifests": manifests,
+        "guardrails": guardrails,
+        "safety-case": safety_case,
+    },
+    "Watch production": {
+        "metrics": metrics,
+        "dashboards": dashboards,
+        "filters": filters,
+        "alerts": alerts,
+        "sampling": sampling,
+        "forwarding": forwarding,
+        "export": export,
+    },
+    "Govern access and data": {
+        "projects": projects,
+        "keys": keys,
+        "people": people,
+        "issuers": issuers,
+        "access-log": access_log,
+        "capture": capture,
+        "retention": retention,
+        "holds": holds,
+        "erasures": erasures,
+    },
+    "Prove that the record is whole": {"ledger": ledger, "audit": audit, "bundle": bundle, "verify": verify},
+    "Look after the server": {"backup": backup, "restore": restore, "remap": remap, "migrate": migrate},
+}
+_EPILOG = (
+    "The exit status is 0 if it is done, 1 if a check failed, 2 for a wrong command line, 3 if it could not "
+    "be done, and 4 if a check could not tell. A server that asks for a key gets the one in BUTFOR_KEY."
+)
+
 app = typer.Typer(
+    epilog=_EPILOG,
     name="butfor",
-    cls=Commands,
+    cls=Root,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -88,70 +159,20 @@ def butfor(
     """Observability for LLM agents that shows cause, not only order."""
 
 
-app.command()(demo)
-app.command()(serve)
-app.command("import")(import_files)
-app.command()(explain)
-app.command()(blast_radius)
-app.command()(what_changed)
-app.command()(search)
-app.command()(runs)
-app.command()(metrics)
-app.command()(show)
-app.command()(review)
-app.command()(status)
-app.command()(doctor)
-app.add_typer(contract, name="contract")
-app.command()(mcp)
-app.command()(reconcile)
-app.command()(evaluate)
-app.command()(replay)
-app.command()(gate)
-app.command()(second_opinion)
-app.add_typer(incidents, name="incidents")
-app.add_typer(dashboards, name="dashboards")
-app.add_typer(filters, name="filters")
-app.add_typer(export, name="export")
-app.add_typer(alerts, name="alerts")
-app.add_typer(drills, name="drills")
-app.add_typer(evaluators, name="evaluators")
-app.add_typer(rules, name="rules")
-app.add_typer(scores, name="scores")
-app.add_typer(judges, name="judges")
-app.add_typer(calibration, name="calibration")
-app.add_typer(feedback, name="feedback")
-app.add_typer(datasets, name="datasets")
-app.add_typer(experiments, name="experiments")
-app.add_typer(prompts, name="prompts")
-app.add_typer(playground, name="playground")
-app.add_typer(agents, name="agents")
-app.add_typer(manifests, name="manifests")
-app.add_typer(guardrails, name="guardrails")
-app.command()(safety_case)
-app.add_typer(forwarding, name="forwarding")
-app.command()(remap)
-app.add_typer(prices, name="prices")
-app.add_typer(tools, name="tools")
-app.add_typer(projects, name="projects")
-app.add_typer(keys, name="keys")
-app.add_typer(access_log, name="access-log")
-app.add_typer(people, name="people")
-app.add_typer(issuers, name="issuers")
-app.add_typer(capture, name="capture")
-app.add_typer(retention, name="retention")
-app.add_typer(sampling, name="sampling")
-app.add_typer(holds, name="holds")
-app.add_typer(erasures, name="erasures")
-app.add_typer(ledger, name="ledger")
-app.command()(audit)
-app.command()(bundle)
-app.command()(verify)
-app.command()(backup)
-app.command()(restore)
-app.command()(migrate)
+for heading, commands in _HEADINGS.items():
+    for name, command in commands.items():
+        Root.headings[name] = heading
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="butfor")
+    try:
+        app(prog_name="butfor")
+    except Exception:  # Python would exit with 1, which says that a check failed
+        traceback.print_exc()
+        sys.exit(Status.ERROR)

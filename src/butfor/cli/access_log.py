@@ -5,18 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from butfor.cli.finding import Since, Until
-from butfor.cli.options import AsJson, Url, connect, fail, writing
+from butfor.cli.connection import connect
+from butfor.cli.files import format_of, writing
+from butfor.cli.options import AsJson, Limit, Since, Until, Url, output_option
+from butfor.cli.printing import say_written, show_list
 
 if TYPE_CHECKING:
-    from butfor.client import Client
     from butfor.client.access_log import AccessQuestion
 
-access_log = typer.Typer(invoke_without_command=True, subcommand_metavar="")
 
-
-@access_log.callback()
-def list_entries(
+def access_log(
     actor: Annotated[
         str | None, typer.Option(metavar="WHO", help="A key's or a person's id, or part of the name.")
     ] = None,
@@ -35,36 +33,22 @@ def list_entries(
     ] = None,
     since: Since = None,
     until: Until = None,
-    limit: Annotated[int, typer.Option(min=1, metavar="N", help="The most entries to list.")] = 50,
-    export: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write every entry that matches to a CSV file.")
-    ] = None,
+    limit: Limit = 50,
+    output: Annotated[Path | None, output_option("Write every entry that matches to a .csv file.")] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Search who read, exported or changed what."""
-    from butfor.cli.listing import show_list
-    from butfor.cli.terminal import show
     from butfor.cli.views.access import access_entries
 
     question: AccessQuestion = {"actor": actor, "type": type, "action": action, "target": target}
     question |= {"identifier": identifier, "since": since, "until": until}
     with connect(url) as client:
-        if export:
-            _export(client, question, export)
+        if output:
+            format_of(output, ("csv",))
+            with writing(output) as file:
+                client.access_log.export(file, **question)
+            say_written(output, as_json)
             return
         found = list(client.access_log.entries(limit=limit + 1, **question))
-    show_list(found[:limit], access_entries, as_json, "No entry matches.")
-    if len(found) > limit:
-        show("There are older entries. Raise --limit, or use --export.", stderr=True)
-
-
-def _export(client: "Client", question: "AccessQuestion", path: Path) -> None:
-    from butfor.cli.terminal import show
-    from butfor.cli.views.layout import text
-
-    if path.suffix.lower() != ".csv":
-        fail(f"{path} must end in .csv.")
-    with writing(path) as file:
-        client.access_log.export(file, **question)
-    show(text(f"Wrote {path}."), stderr=True)
+    show_list(found, access_entries, as_json, "No entry matches.", limit)

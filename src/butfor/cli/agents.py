@@ -4,33 +4,29 @@ from typing import Annotated
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import wrong_usage
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Nobody, Url
+from butfor.cli.printing import say
+from butfor.cli.terminal import plain_lines, print_json, show
 
-agents = typer.Typer(invoke_without_command=True)
+agents = group("See what each release of an agent is made of.")
 
 Name = Annotated[str, typer.Argument(metavar="AGENT", help="The agent's name.")]
 Release = Annotated[
     str | None,
-    typer.Option("--release", metavar="RELEASE", help="Default: the newest. (none) is for runs with none."),
+    typer.Option(
+        "--release", metavar="RELEASE", help="The release, or (none) for runs with none. Default: the newest."
+    ),
 ]
-_PART = "As `butfor agents show` names it, such as tool_schema.refund."
-
-
-@agents.callback()
-def list_agents(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """See what each release of an agent is made of."""
-    if not context.invoked_subcommand:
-        _list(url, as_json)
+_PART = "A part as `butfor agents show` names it, such as tool_schema.refund."
 
 
 @agents.command("list")
-def list_them(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
+def list_agents(as_json: AsJson = False, url: Url = None) -> None:
     """List the agents that runs show."""
-    _list(url or group_url(context), as_json)
 
-
-def _list(url: str | None, as_json: bool) -> None:
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.agents import agent_list
 
     with connect(url) as client:
@@ -44,74 +40,70 @@ def _list(url: str | None, as_json: bool) -> None:
 
 
 @agents.command("show")
-def show_agent(
-    context: typer.Context, name: Name, release: Release = None, as_json: AsJson = False, url: Url = None
-) -> None:
+def show_agent(name: Name, release: Release = None, as_json: AsJson = False, url: Url = None) -> None:
     """List a release's parts, with their versions and owners."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.agents import agent_view
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         found = client.agents.get(name, release)
     print_json(found) if as_json else show(*agent_view(found))
 
 
 @agents.command("text")
 def show_text(
-    context: typer.Context,
     name: Name,
     part: Annotated[str, typer.Argument(metavar="PART", help=_PART)],
     release: Release = None,
     digest: Annotated[
-        str | None, typer.Option("--digest", metavar="DIGEST", help="Default: the most used.")
+        str | None,
+        typer.Option("--digest", metavar="DIGEST", help="Which of its texts. Default: the most used."),
     ] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Print a system prompt or a tool's definition."""
-    from butfor.cli.terminal import plain_lines, print_json
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         found = client.agents.text(name, part, release, digest=digest)
     print_json(found) if as_json else typer.echo(plain_lines(found["text"]))
 
 
 @agents.command("compare")
 def compare_releases(
-    context: typer.Context,
     name: Name,
     earlier: Annotated[
-        str | None, typer.Argument(metavar="[FROM]", help="A release. Default: the one before the newest.")
+        str | None,
+        typer.Argument(metavar="FROM", help="The earlier release. Default: the one before the newest."),
     ] = None,
-    later: Annotated[str | None, typer.Argument(metavar="[TO]", help="Default: the newest.")] = None,
+    later: Annotated[
+        str | None, typer.Argument(metavar="TO", help="The later release. Default: the newest.")
+    ] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Say what changed between two releases, and what happened to outcomes."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.agents import comparison_view
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         found = client.agents.compare(name, earlier, later)
     print_json(found) if as_json else show(*comparison_view(found))
 
 
-@agents.command("owner")
-def set_owner(
-    context: typer.Context,
+@agents.command()
+def assign(
     name: Name,
-    owner: Annotated[str | None, typer.Argument(metavar="[OWNER]", help="A person or a team.")] = None,
+    owner: Annotated[str | None, typer.Argument(metavar="OWNER", help="A person or a team.")] = None,
     part: Annotated[str | None, typer.Option("--part", metavar="PART", help=_PART)] = None,
-    clear: Annotated[bool, typer.Option("--clear", help="Take back the owner that was set.")] = False,
+    nobody: Nobody = False,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Say who answers for an agent or for one of its parts."""
-    from butfor.cli.terminal import show
-    from butfor.cli.views.layout import text
 
-    if bool(owner and owner.strip()) == clear:
-        fail("Give either an owner or --clear.")
-    with connect(url or group_url(context)) as client:
+    if bool(owner and owner.strip()) == nobody:
+        wrong_usage("Give either an owner or --nobody.")
+    with connect(url) as client:
         client.agents.set_owner(name, owner, part=part)
     what = f"{part} of {name}" if part else name
-    show(text(f"No owner is set for {what} any more." if clear else f"{owner} answers for {what}."))
+    sentence = f"No owner is set for {what} any more." if nobody else f"{owner} answers for {what}."
+    say({"agent": name, "part": part, "owner": None if nobody else owner}, sentence, as_json)

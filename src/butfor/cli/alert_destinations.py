@@ -6,13 +6,18 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from butfor.cli.alert_options import pairs
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import check_failed, wrong_usage
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url
+from butfor.cli.printing import say, show_list, show_reply
+from butfor.cli.terminal import print_json, show
+from butfor.cli.values import pairs
 
 if TYPE_CHECKING:
     from butfor.client.alerts import AlertDestination, MailRelay
 
-destinations = typer.Typer(invoke_without_command=True)
+destinations = group("Set where notices can go. Changes take the server's admin key.")
 
 
 class Kind(StrEnum):
@@ -21,17 +26,20 @@ class Kind(StrEnum):
     email = "email"
 
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="Letters, digits, - and _.")]
-_ADDRESSES = "A URL, or mail addresses. With -, a URL is read from standard input."
+Name = Annotated[
+    str, typer.Argument(metavar="NAME", help="The destination's name: letters, digits, - and _.")
+]
+_ADDRESSES = "A URL, or mail addresses. With -, a URL that is a secret is read from standard input."
 Headers = Annotated[
-    list[str] | None, typer.Option("--header", metavar="NAME=VALUE", help="Of a webhook. Repeatable.")
+    list[str] | None,
+    typer.Option("--header", metavar="NAME=VALUE", help="A header of a webhook. Repeatable."),
 ]
 Relay = Annotated[
     list[str] | None,
     typer.Option(
         "--relay",
         metavar="NAME=VALUE",
-        help="Of mail, in place of the server's: host, sender, port, security or user. Repeatable. "
+        help="For mail, in place of the server's relay: host, sender, port, security or user. Repeatable. "
         "With a user, the password is asked for.",
     ),
 ]
@@ -45,7 +53,7 @@ def _secret(prompt: str) -> str:
 
 def _url(addresses: list[str]) -> str:
     if len(addresses) != 1:
-        fail("Give one URL.")
+        wrong_usage("Give one URL.")
     return _secret("URL") if addresses == ["-"] else addresses[0]
 
 
@@ -60,34 +68,30 @@ def _relay(given: list[str] | None) -> "MailRelay | None":
     return cast("MailRelay", relay) or None
 
 
-@destinations.callback()
-def list_destinations(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """List where notices can go. Changes take the server's admin key."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.listing import show_list
+@destinations.command("list")
+def list_destinations(as_json: AsJson = False, url: Url = None) -> None:
+    """List the destinations."""
     from butfor.cli.views.alerts import destination_list
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         found = client.alerts.destinations.all()
     show_list(found, destination_list, as_json, "There are none. `butfor alerts destinations add` makes one.")
 
 
 @destinations.command("add")
 def add_destination(
-    context: typer.Context,
     name: Name,
     kind: Annotated[
         Kind, typer.Argument(metavar="KIND", case_sensitive=False, help="webhook, slack or email.")
     ],
-    addresses: Annotated[list[str], typer.Argument(metavar="ADDRESS...", help=_ADDRESSES)],
+    addresses: Annotated[list[str], typer.Argument(metavar="ADDRESS", help=_ADDRESSES)],
     header: Headers = None,
     relay: Relay = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Add a destination. A webhook's signing secret is printed once."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         made = client.alerts.destinations.add(
             name,
             kind.value,
@@ -101,22 +105,18 @@ def add_destination(
 
 @destinations.command("change")
 def change_destination(
-    context: typer.Context,
     name: Name,
-    addresses: Annotated[list[str] | None, typer.Argument(metavar="[ADDRESS]...", help=_ADDRESSES)] = None,
+    addresses: Annotated[list[str] | None, typer.Argument(metavar="ADDRESS", help=_ADDRESSES)] = None,
     header: Headers = None,
     relay: Relay = None,
     server_relay: Annotated[
         bool, typer.Option("--server-relay", help="Use the server's relay again.")
     ] = False,
-    is_paused: Annotated[
-        bool | None, typer.Option("--pause/--resume", help="A paused destination keeps its queue.")
-    ] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Change a destination, and try at once what waits for it. A new URL drops the headers."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         is_mail = any(
             one["name"] == name and one["kind"] == "email" for one in client.alerts.destinations.all()
         )
@@ -127,43 +127,54 @@ def change_destination(
             headers=pairs(header) or None,
             relay=_relay(relay),
             use_server_relay=server_relay,
-            is_paused=is_paused,
         )
     _print(changed, as_json)
 
 
-@destinations.command("test")
-def test_destination(context: typer.Context, name: Name, as_json: AsJson = False, url: Url = None) -> None:
-    """Send a test now. Exits with 1 if it is not delivered."""
-    from butfor.cli.terminal import print_json, show
+@destinations.command("pause")
+def pause_destination(name: Name, as_json: AsJson = False, url: Url = None) -> None:
+    """Send nothing to a destination for now. It keeps its queue."""
+    with connect(url) as client:
+        _print(client.alerts.destinations.change(name, is_paused=True), as_json)
 
-    with connect(url or group_url(context)) as client:
+
+@destinations.command("resume")
+def resume_destination(name: Name, as_json: AsJson = False, url: Url = None) -> None:
+    """Go on sending to a destination, beginning with what waits."""
+    with connect(url) as client:
+        _print(client.alerts.destinations.change(name, is_paused=False), as_json)
+
+
+@destinations.command("test")
+def test_destination(name: Name, as_json: AsJson = False, url: Url = None) -> None:
+    """Send a test now. Exits with 1 if it is not delivered."""
+
+    with connect(url) as client:
         delivery = client.alerts.destinations.test(name)
     if as_json:
         print_json(delivery)
     if delivery["state"] != "delivered":
-        fail(f"The test was not delivered. {delivery['error']}")
+        check_failed(f"The test was not delivered. {delivery['error']}")
     if not as_json:
         show(f"The test was delivered. {delivery['error'] or ''}".strip())
 
 
 @destinations.command("renew-secret")
-def renew_secret(context: typer.Context, name: Name, as_json: AsJson = False, url: Url = None) -> None:
+def renew_secret(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Give a webhook a new signing secret. The last one signs too for a day."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.alerts.destinations.renew_secret(name), as_json)
 
 
 @destinations.command("remove")
-def remove_destination(context: typer.Context, name: Name, url: Url = None) -> None:
+def remove_destination(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Remove a destination from the project and from its rules."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         client.alerts.destinations.remove(name)
-    typer.echo("Removed the destination.")
+    say({"name": name, "removed": True}, "Removed the destination.", as_json)
 
 
 def _print(destination: "AlertDestination", as_json: bool) -> None:
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.alerts import destination_view
 
-    print_json(destination) if as_json else show(destination_view(destination))
+    show_reply(destination, destination_view, as_json)

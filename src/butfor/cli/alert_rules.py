@@ -5,12 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from butfor.cli import alert_options
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import wrong_usage
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url
+from butfor.cli.printing import say, show_list
+from butfor.cli.terminal import print_json, show
+from butfor.cli.values import whole_seconds
 
 if TYPE_CHECKING:
     from butfor.client.alerts import AlertRule
 
-rules = typer.Typer(invoke_without_command=True)
+rules = group("Set the rules that raise alerts.")
 
 _EXAMPLES = """\b
 Each kind, with its settings:
@@ -26,36 +32,35 @@ All but judge_disagreement take filter='environment = production'. `butfor metri
 
 RuleId = Annotated[str, typer.Argument(metavar="ID", help="The rule's id.")]
 Kind = Annotated[str, typer.Argument(parser=alert_options.kind, metavar="KIND", help="What to watch for.")]
-Settings = Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="Of the condition.")]
-Name = Annotated[str | None, typer.Option("--name", metavar="TEXT", help="Default: what it watches for.")]
+Settings = Annotated[
+    list[str] | None, typer.Argument(metavar="NAME=VALUE", help="The condition's settings, as below.")
+]
+Name = Annotated[
+    str | None, typer.Option("--name", metavar="TEXT", help="The rule's name. Default: what it watches for.")
+]
 To = Annotated[
     list[str] | None, typer.Option("--to", metavar="DESTINATION", help="Whom to tell. Repeatable.")
 ]
 Group = Annotated[
     int | None,
     typer.Option(
-        parser=alert_options.seconds,
-        metavar="TIME",
+        parser=whole_seconds,
+        metavar="PERIOD",
         help="How long a first notice waits for more. Default: 1m.",
     ),
 ]
 Clear = Annotated[
     int | None,
-    typer.Option(
-        parser=alert_options.seconds, metavar="TIME", help="How long a cause must be gone. Default: 5m."
-    ),
+    typer.Option(parser=whole_seconds, metavar="PERIOD", help="How long a cause must be gone. Default: 5m."),
 ]
 
 
-@rules.callback()
-def list_rules(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """List and change the rules that raise alerts."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.listing import show_list
+@rules.command("list")
+def list_rules(as_json: AsJson = False, url: Url = None) -> None:
+    """List the rules."""
     from butfor.cli.views.alerts import rule_list
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         found = client.alerts.rules.all()
     show_list(
         found, rule_list, as_json, "There are no rules. Try `butfor alerts rules add duplicated_write`."
@@ -64,7 +69,6 @@ def list_rules(context: typer.Context, as_json: AsJson = False, url: Url = None)
 
 @rules.command("add", epilog=_EXAMPLES)
 def add_rule(
-    context: typer.Context,
     kind: Kind,
     settings: Settings = None,
     name: Name = None,
@@ -76,7 +80,7 @@ def add_rule(
 ) -> None:
     """Watch for something from now on."""
     condition = alert_options.condition({"kind": kind}, settings)
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         rule = client.alerts.rules.create(
             condition, name=name or "", destinations=to or (), group_seconds=group, clear_seconds=clear
         )
@@ -85,7 +89,6 @@ def add_rule(
 
 @rules.command("preview", epilog=_EXAMPLES)
 def preview_rule(
-    context: typer.Context,
     kind: Kind,
     settings: Settings = None,
     days: Annotated[int, typer.Option(min=1, max=31, metavar="N", help="How far to look back.")] = 7,
@@ -94,18 +97,16 @@ def preview_rule(
     url: Url = None,
 ) -> None:
     """Say when a rule would have fired. Nothing is stored or sent."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.alerts import preview_view
 
     condition = alert_options.condition({"kind": kind}, settings)
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         preview = client.alerts.rules.preview(condition, days=days, clear_seconds=clear)
     print_json(preview) if as_json else show(preview_view(preview, days))
 
 
 @rules.command("change", epilog=_EXAMPLES)
 def change_rule(
-    context: typer.Context,
     rule_id: RuleId,
     settings: Settings = None,
     name: Name = None,
@@ -118,8 +119,8 @@ def change_rule(
 ) -> None:
     """Change the settings that you name. NAME= gives one its default, and --to replaces the destinations."""
     if to and nobody:
-        fail("Give --to or --nobody, and not both.")
-    with connect(url or group_url(context)) as client:
+        wrong_usage("Give --to or --nobody, and not both.")
+    with connect(url) as client:
         before = client.alerts.rules.get(rule_id)["condition"]
         rule = client.alerts.rules.change(
             rule_id,
@@ -133,29 +134,28 @@ def change_rule(
 
 
 @rules.command("pause")
-def pause_rule(context: typer.Context, rule_id: RuleId, as_json: AsJson = False, url: Url = None) -> None:
+def pause_rule(rule_id: RuleId, as_json: AsJson = False, url: Url = None) -> None:
     """Stop watching for now. Its alerts are resolved."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.alerts.rules.pause(rule_id), as_json)
 
 
 @rules.command("resume")
-def resume_rule(context: typer.Context, rule_id: RuleId, as_json: AsJson = False, url: Url = None) -> None:
+def resume_rule(rule_id: RuleId, as_json: AsJson = False, url: Url = None) -> None:
     """Watch again from now on."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.alerts.rules.resume(rule_id), as_json)
 
 
 @rules.command("remove")
-def remove_rule(context: typer.Context, rule_id: RuleId, url: Url = None) -> None:
+def remove_rule(rule_id: RuleId, as_json: AsJson = False, url: Url = None) -> None:
     """Remove a rule. Its alerts are resolved, and stay on the list."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         client.alerts.rules.remove(rule_id)
-    typer.echo("Removed the rule.")
+    say({"id": rule_id, "removed": True}, "Removed the rule.", as_json)
 
 
 def _print(rule: "AlertRule", as_json: bool) -> None:
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.alerts import rule_list
 
     print_json(rule) if as_json else show(rule_list([rule]))

@@ -1,28 +1,21 @@
 """`butfor backup` and `butfor restore`."""
 
 import io
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Annotated, Any
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, fail, require_server
+from butfor.cli.connection import connect
+from butfor.cli.exits import Status, fail, wrong_usage
+from butfor.cli.extras import require_extra
+from butfor.cli.files import tidying_when_terminated
+from butfor.cli.options import AsJson, Url
+from butfor.cli.terminal import print_json, show
 
 _PIPE = Path("-")
-
-
-@contextmanager
-def _tidying_when_terminated() -> Iterator[None]:
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _target(given: Path, name: str, as_json: bool) -> Path | IO[bytes]:
@@ -33,7 +26,7 @@ def _target(given: Path, name: str, as_json: bool) -> Path | IO[bytes]:
             fail(f"There is no folder {given}. Make it, or name a file with an ending, such as .tar.")
         return given
     if as_json or sys.stdout.isatty():
-        raise typer.BadParameter("With -, send standard output to a pipe or a file, and leave --json out.")
+        wrong_usage("With -, send standard output to a pipe or a file, and leave --json out.")
     return sys.stdout.buffer
 
 
@@ -41,7 +34,7 @@ def backup(
     path: Annotated[
         Path,
         typer.Argument(
-            metavar="[FILE]",
+            metavar="FILE",
             show_default=False,
             help="A file, a folder to save it in, or - for standard output. Default: this folder.",
         ),
@@ -54,13 +47,12 @@ def backup(
     url: Url = None,
 ) -> None:
     """Save all that a running server holds as one file. It takes the admin key, if the server has one."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.backups import saved_list_view, saved_view
 
     name = "butfor-erasures.json" if erasures_only else f"butfor-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.tar"
     target = _target(path, name, as_json)
     where = str(target) if isinstance(target, Path) else "standard output"
-    with connect(url) as client, _tidying_when_terminated():
+    with connect(url) as client, tidying_when_terminated():
         try:
             if erasures_only:
                 count = client.backups.save_erasures(target)
@@ -112,25 +104,24 @@ def restore(
         bool, typer.Option("--trial", help="Make a copy whose server sends no alert and forwards nothing.")
     ] = False,
     check: Annotated[
-        bool, typer.Option("--check", help="Only check the backup. Nothing is written.")
+        bool, typer.Option("--check", help="Write nothing, and exit with 1 if it could not be restored.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print what was done as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Make a data folder from a backup. It needs no running server.
 
     An encrypted backup takes its key in BUTFOR_ENCRYPTION_KEY or BUTFOR_ENCRYPTION_KEY_FILE. If anything is
-    wrong, it exits with status 1 and leaves nothing behind.
+    wrong, it leaves nothing behind.
     """
-    require_server()
+    require_extra("server")
     from msgspec import to_builtins
 
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views import backups as views
     from butfor.server import restoring
 
     listed = _erasures(erasures)
     try:
-        with _tidying_when_terminated():
+        with tidying_when_terminated():
             if check:
                 checked = restoring.check(file, listed)
                 reply, view = to_builtins(checked), views.checked_view(checked)
@@ -138,7 +129,7 @@ def restore(
                 done = restoring.restore(file, data_dir, listed, trial, lambda step: show(step, stderr=True))
                 reply, view = to_builtins(done), views.restored_view(done)
     except restoring.CannotRestore as error:
-        fail(str(error))
+        fail(str(error), status=Status.CHECK_FAILED if check else Status.ERROR)
     if as_json:
         print_json(reply)
     else:

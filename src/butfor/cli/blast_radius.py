@@ -1,3 +1,5 @@
+"""`butfor blast-radius`."""
+
 import csv
 import json
 import sys
@@ -6,17 +8,21 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from butfor.cli.finding import Since, Until, point_at
-from butfor.cli.options import AsJson, Url, connect, fail, writing
+from butfor.cli.connection import connect
+from butfor.cli.files import format_of, writing
+from butfor.cli.options import AsJson, Limit, RunFilter, Since, Until, Url, output_option
+from butfor.cli.printing import show_reply
+from butfor.cli.terminal import print_json, show
 
 if TYPE_CHECKING:
     from butfor.client import Client
 
-_LISTED = 100
-
 
 def blast_radius(
-    kind: Annotated[Literal["memory", "document", "artifact", "release"], typer.Argument(metavar="KIND")],
+    kind: Annotated[
+        Literal["memory", "document", "artifact", "release"],
+        typer.Argument(metavar="KIND", help="What was used: memory, document, artifact or release."),
+    ],
     name: Annotated[
         str,
         typer.Argument(
@@ -27,58 +33,45 @@ def blast_radius(
     version: Annotated[
         str | None, typer.Argument(metavar="VERSION", help="Of the memory or the artifact. Default: any.")
     ] = None,
-    tenant: Annotated[str | None, typer.Option(metavar="NAME", help="Only this tenant's.")] = None,
-    value: Annotated[str | None, typer.Option(metavar="TEXT", help="Follow only this value.")] = None,
-    condition: Annotated[
-        str | None, typer.Option("--filter", metavar="FILTER", help="Only runs that match.")
+    tenant: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Only this tenant's. Needed where tenants share a memory's key."),
     ] = None,
+    value: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Follow only this value of the source.")
+    ] = None,
+    condition: RunFilter = None,
     since: Since = None,
     until: Until = None,
-    limit: Annotated[
-        int,
-        typer.Option("--limit", "-n", min=1, metavar="N", help="The most runs to list. Exports have all."),
-    ] = _LISTED,
-    export: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the whole list to a .csv or .json file.")
-    ] = None,
+    limit: Limit = 100,
+    output: Annotated[Path | None, output_option("Write the whole list to a .csv or .json file.")] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """List the runs that used something, and the writes that followed.
-
-    KIND is memory, document, artifact or release.
-    """
-    from butfor.cli.terminal import print_json, show
+    """List the runs that used something, and the writes that followed."""
     from butfor.cli.views.blast_radius import blast_radius_view
-    from butfor.client import FilterError
 
     asked: dict[str, Any] = {"kind": kind, "name": name, "version": version, "tenant": tenant, "value": value}
     asked |= {"filter": condition, "since": since, "until": until}
-    with connect(url) as client:
-        try:
-            if export:
-                _export(client, asked, export)
-            elif as_json:
-                print_json(client.blast_radius(**asked, limit=limit))
-            else:
-                show(blast_radius_view(client.blast_radius(**asked, limit=limit)))
-        except FilterError as error:
-            point_at(error, condition or "")
+    with connect(url, condition) as client:
+        if output:
+            _export(client, asked, output, as_json)
+        else:
+            show_reply(client.blast_radius(**asked, limit=limit), blast_radius_view, as_json)
 
 
-def _export(client: "Client", asked: dict[str, Any], path: Path) -> None:
-    from butfor.cli.terminal import show
+def _export(client: "Client", asked: dict[str, Any], path: Path, as_json: bool) -> None:
     from butfor.cli.views.layout import text
     from butfor.cli.views.units import count
 
-    if path.suffix.lower() not in (".csv", ".json"):
-        fail(f"{path} must end in .csv or .json.")
-    is_json = path.suffix.lower() == ".json"
+    format: Literal["csv", "json"] = format_of(path, ("csv", "json"))
     with writing(path) as file:
-        client.export_blast_radius(file, format="json" if is_json else "csv", **asked)
-    writes, incomplete = _read_json(path) if is_json else _read_csv(path)
+        client.export_blast_radius(file, format=format, **asked)
+    writes, incomplete = _read_json(path) if format == "json" else _read_csv(path)
     warnings = (text(f"Incomplete: {reason}", "yellow") for reason in incomplete)
     show(text(f"Wrote {count(writes, 'write')} to {path}."), *warnings, stderr=True)
+    if as_json:
+        print_json({"path": str(path), "bytes": path.stat().st_size, "incomplete": incomplete})
 
 
 def _read_json(path: Path) -> tuple[int, list[str]]:

@@ -5,13 +5,21 @@ from typing import Annotated, Literal
 
 import typer
 
-from butfor.cli.lookup import IdOrKey, only_run
-from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.cli.connection import connect
+from butfor.cli.exits import fail
+from butfor.cli.groups import group
+from butfor.cli.lookup import RunArgument, only_run
+from butfor.cli.options import AsJson, Url, limit_option
+from butfor.cli.printing import say, show_list, show_reply
+from butfor.cli.terminal import print_json, show
 
-calibration = typer.Typer(help="Compare judges with people's labels.", no_args_is_help=True)
+calibration = group("Compare judges with people's labels.")
 
 Judge = Annotated[str, typer.Argument(metavar="JUDGE", help="The name of an evaluator of the type judge.")]
-Version = Annotated[int | None, typer.Option("--version", min=1, metavar="N", help="Default: the latest.")]
+Version = Annotated[
+    int | None,
+    typer.Option("--version", min=1, metavar="N", help="The judge's version. Default: the latest."),
+]
 Reviewer = Annotated[
     str | None, typer.Option("--reviewer", metavar="NAME", help="Your name, if you share a key or have none.")
 ]
@@ -19,7 +27,7 @@ Step = Annotated[
     str | None,
     typer.Option("--span", metavar="ID", help="For a judge of steps. Default: the step it judges."),
 ]
-Limit = Annotated[int | None, typer.Option("--limit", min=1, metavar="N", help="At most this many.")]
+AtMost = Annotated[int | None, limit_option("The most to list.")]
 
 _POLL_SECONDS = 0.5
 
@@ -27,7 +35,6 @@ _POLL_SECONDS = 0.5
 @calibration.command()
 def report(judge: Judge, version: Version = None, as_json: AsJson = False, url: Url = None) -> None:
     """Show each version's agreement and kappa, and one version's confusion matrix and trend."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.calibration import report_view
 
     with connect(url) as client:
@@ -43,27 +50,30 @@ def report(judge: Judge, version: Version = None, as_json: AsJson = False, url: 
 @calibration.command()
 def runs(
     judge: Judge,
-    show: Annotated[
+    which: Annotated[
         Literal["disagreements", "unscored", "tied", "all"],
         typer.Option("--show", help="Which labelled runs."),
     ] = "disagreements",
     people: Annotated[
-        str | None, typer.Option("--people", metavar="LABEL", help="A row of the matrix.")
+        str | None,
+        typer.Option(
+            "--people", metavar="LABEL", help="Only runs that people gave this label: a row of the matrix."
+        ),
     ] = None,
     said: Annotated[
-        str | None, typer.Option("--judge", metavar="LABEL", help="A column of the matrix.")
+        str | None,
+        typer.Option("--judge", metavar="LABEL", help="Only runs that the judge gave this label: a column."),
     ] = None,
     version: Version = None,
-    limit: Limit = None,
+    limit: AtMost = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Read the disagreements, with the reviewers' notes and the judge's reasoning."""
-    from butfor.cli.listing import show_list
     from butfor.cli.views.calibration import runs_view
 
     with connect(url) as client:
-        found = client.calibration.runs(judge, show, version=version, people=people, judge=said, limit=limit)
+        found = client.calibration.runs(judge, which, version=version, people=people, judge=said, limit=limit)
         show_list(list(found), runs_view, as_json, "There are none.")
 
 
@@ -77,37 +87,32 @@ def queue(
         ),
     ] = "new",
     reviewer: Reviewer = None,
-    limit: Limit = None,
+    limit: AtMost = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Show the rubric and the next runs to label."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.calibration import queue_view
 
     with connect(url) as client:
         found = client.calibration.queue(judge, reviewer=reviewer, take=take, limit=limit)
-    if as_json:
-        print_json(found)
-    else:
-        show(queue_view(found))
+    show_reply(found, queue_view, as_json)
 
 
 @calibration.command()
 def label(
     judge: Judge,
-    run: IdOrKey,
+    run: RunArgument,
     choice: Annotated[
         str, typer.Argument(metavar="LABEL", help="One of the rubric's, such as pass or fail.")
     ],
-    note: Annotated[str, typer.Option("--note", metavar="TEXT", help="Why.")] = "",
+    note: Annotated[str, typer.Option("--note", metavar="TEXT", help="Why you chose the label.")] = "",
     reviewer: Reviewer = None,
     span: Step = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Give or change your label for a run, and see what the judge said."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.calibration import judge_said
     from butfor.cli.views.layout import labelled
 
@@ -122,18 +127,23 @@ def label(
 
 @calibration.command()
 def unlabel(
-    judge: Judge, run: IdOrKey, reviewer: Reviewer = None, span: Step = None, url: Url = None
+    judge: Judge,
+    run: RunArgument,
+    reviewer: Reviewer = None,
+    span: Step = None,
+    as_json: AsJson = False,
+    url: Url = None,
 ) -> None:
     """Take back your label for a run."""
     with connect(url) as client:
-        client.calibration.remove_label(judge, only_run(client, run), reviewer=reviewer, span_id=span)
-    typer.echo("The run has no label of yours.")
+        trace_id = only_run(client, run)
+        client.calibration.remove_label(judge, trace_id, reviewer=reviewer, span_id=span)
+    say({"trace_id": trace_id, "removed": True}, "The run has no label of yours.", as_json)
 
 
 @calibration.command()
-def labels(judge: Judge, limit: Limit = None, as_json: AsJson = False, url: Url = None) -> None:
+def labels(judge: Judge, limit: AtMost = None, as_json: AsJson = False, url: Url = None) -> None:
     """List everyone's labels, newest first."""
-    from butfor.cli.listing import show_list
     from butfor.cli.views.calibration import labels_view
 
     with connect(url) as client:

@@ -4,47 +4,52 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from butfor.cli.options import Url, connect, fail, how_to_install
+from butfor.cli.connection import connect
+from butfor.cli.exits import end_check, fail, wrong_usage
+from butfor.cli.extras import require_extra
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url
+from butfor.cli.terminal import plain, print_json, show
 
 if TYPE_CHECKING:
     from butfor.golden import Recording
 
-contract = typer.Typer(
-    help="Describe what a good run records, and check that later runs still do.", no_args_is_help=True
-)
+contract = group("Describe what a good run records, and check that later runs still do.")
 
 _COMMAND = "butfor.command"
-_UNCHECKED = 2
 
 Files = Annotated[
     list[Path] | None,
     typer.Argument(
-        metavar="[FILE...] [-- COMMAND...]",
+        metavar="FILE | -- COMMAND",
         readable=False,
         help="Files or folders that `butfor import` reads; or, after --, a command that runs the agent.",
     ),
 ]
 ContractPath = Annotated[Path, typer.Option("--contract", "-c", metavar="PATH", help="The contract's file.")]
 Traces = Annotated[
-    list[str] | None, typer.Option("--trace", metavar="ID", help="A run on a server. May be repeated.")
+    list[str] | None,
+    typer.Option("--run", metavar="ID", help="The trace id of a run on a server. Repeatable."),
 ]
 Workflow = Annotated[str | None, typer.Option(metavar="NAME", help="Only the runs of this workflow.")]
-Repeat = Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Run the command this many times.")]
+Repeats = Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Run the command this many times.")]
 Port = Annotated[
     int,
     typer.Option(
-        min=0, max=65535, metavar="N", show_default=False, help="Receive on this port. Default: a free one."
+        min=0,
+        max=65535,
+        metavar="PORT",
+        show_default=False,
+        help="Receive on this port. Default: a free one.",
     ),
 ]
 Grpc = Annotated[bool, typer.Option("--grpc", help="The command exports over gRPC, and not HTTP.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 class _WithCommand(TyperCommand):
@@ -56,28 +61,18 @@ class _WithCommand(TyperCommand):
         return super().parse_args(ctx, args[:at])
 
 
-def _give_up(message: str, *details: str) -> NoReturn:
-    """Status 1 is kept for a broken contract."""
-    try:
-        fail(message, *details)
-    except typer.Exit:
-        raise typer.Exit(_UNCHECKED) from None
-
-
 @contextmanager
 def reading_runs() -> Iterator[None]:
-    if not (find_spec("msgspec") and find_spec("orjson")):
-        _give_up(*how_to_install("What reads spans", "contract"))
+    require_extra("contract")
     from butfor.golden import ContractError
 
     try:
         yield
     except ContractError as error:
-        _give_up(str(error))
+        fail(str(error))
 
 
 def recording_of(files: list[Path]) -> "Recording":
-    from butfor.cli.terminal import plain, show
     from butfor.golden import Recording
 
     recording = Recording.of_files(files)
@@ -90,9 +85,11 @@ def _recordings(context: typer.Context) -> list["Recording"]:
 
     given, command = context.params, context.meta[_COMMAND]
     if sum(map(bool, (given["files"], given["traces"], command))) != 1:
-        _give_up("Give one source of runs: files, --trace ID, or -- and a command such as `python agent.py`.")
-    if not command and (given["repeat"] > 1 or given["port"] or given["grpc"]):
-        _give_up("--repeat, --port and --grpc are for a command, given after --.")
+        wrong_usage(
+            "Give one source of runs: files, --run ID, or -- and a command such as `python agent.py`."
+        )
+    if not command and (given["repeats"] > 1 or given["port"] or given["grpc"]):
+        wrong_usage("--repeats, --port and --grpc are for a command, given after --.")
     if given["files"]:
         return [recording_of(list(map(Path, given["files"])))]
     if given["traces"]:
@@ -104,7 +101,7 @@ def _recordings(context: typer.Context) -> list["Recording"]:
     server = server_url(given["url"]) if given["url"] or os.environ.get("BUTFOR_URL") else None
     return [
         run_command(command, port=given["port"], grpc=given["grpc"], prompts_from=server)
-        for _ in range(given["repeat"])
+        for _ in range(given["repeats"])
     ]
 
 
@@ -119,7 +116,7 @@ def record(
         bool, typer.Option("--add", help="Widen the contract, so that these runs keep it too.")
     ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Write over a contract that differs.")] = False,
-    repeat: Repeat = 1,
+    repeats: Repeats = 1,
     port: Port = 0,
     grpc: Grpc = False,
     as_json: AsJson = False,
@@ -127,9 +124,8 @@ def record(
 ) -> None:
     """Write a contract from good runs: their steps, kinds, nesting and fields, with no content or ids.
 
-    A step that only some of the runs have is optional. Exits with status 2 if nothing was written.
+    A step that only some of the runs have is optional.
     """
-    from butfor.cli.terminal import print_json, show
 
     with reading_runs():
         from butfor import golden
@@ -137,7 +133,7 @@ def record(
         from butfor.golden.files import written
 
         if add and replace:
-            _give_up("Give --add or --replace, and not both.")
+            wrong_usage("Give --add or --replace, and not both.")
         earlier = golden.read_contract(path) if add or (path.exists() and not replace) else None
         recordings = _recordings(context)
         if earlier and add:
@@ -146,7 +142,7 @@ def record(
             made = golden.describe(*recordings, workflow=workflow)
         is_unchanged = earlier is not None and written(earlier) == written(made)
         if earlier and not (add or is_unchanged):
-            _give_up(f"{path} holds another contract. Widen it with --add, or write over it with --replace.")
+            fail(f"{path} holds another contract. Widen it with --add, or write over it with --replace.")
         if not is_unchanged:
             golden.write_contract(made, path)
     if as_json:
@@ -167,7 +163,7 @@ def check(
         bool,
         typer.Option("--accept", help="The change is meant: bring the contract in line with these runs."),
     ] = False,
-    repeat: Repeat = 1,
+    repeats: Repeats = 1,
     port: Port = 0,
     grpc: Grpc = False,
     as_json: AsJson = False,
@@ -175,9 +171,8 @@ def check(
 ) -> None:
     """Check runs against a contract, and name each span and field that breaks it. Needs no server.
 
-    Exits with status 0 if it is kept, 1 if it is broken or no span arrived, and 2 if it could not be checked.
+    Exits with 1 if it is broken, or no span arrived.
     """
-    from butfor.cli.terminal import print_json, show
 
     with reading_runs():
         from butfor import golden
@@ -194,4 +189,4 @@ def check(
         )
     else:
         show(*checked(outcome, path, is_accepted=is_accepted))
-    raise typer.Exit(0 if outcome.passed or is_accepted else 1)
+    end_check(failed=not (outcome.passed or is_accepted))

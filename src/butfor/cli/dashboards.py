@@ -1,6 +1,5 @@
 """`butfor dashboards`."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,35 +7,40 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from butfor.cli.connection import connect
+from butfor.cli.exits import confirm, fail
+from butfor.cli.files import read_document
 from butfor.cli.filters import Name, Shared
-from butfor.cli.finding import Since, Until, point_at
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
-from butfor.cli.rules import Filter
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Percentiles, RunFilter, ScoresOf, Since, Split, Until, Url, Yes
+from butfor.cli.printing import say, show_list, show_reply
 
 if TYPE_CHECKING:
     from butfor.client.dashboards import Dashboard
 
-dashboards = typer.Typer(invoke_without_command=True)
+dashboards = group("Draw dashboards, and keep your own charts in them.")
 
-Number = Annotated[int, typer.Argument(metavar="CHART", min=1, help="Its number in `butfor dashboards get`.")]
-Split = Annotated[str | None, typer.Option(metavar="BY", help="Such as workflow, release or model.")]
-Title = Annotated[str | None, typer.Option(metavar="TEXT", help="Default: the metrics' own.")]
+Number = Annotated[
+    int, typer.Argument(metavar="CHART", min=1, help="Its number in `butfor dashboards charts`.")
+]
+Title = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="The chart's title. Default: the metrics' own.")
+]
 Heading = Annotated[str | None, typer.Option(metavar="TEXT", help="A heading to stand under.")]
-Percentiles = Annotated[list[float] | None, typer.Option(metavar="N", help="Of a latency. Repeatable.")]
-Evaluator = Annotated[str | None, typer.Option(metavar="NAME", help="Whose scores count.")]
-Style = Annotated[Literal["lines", "bars", "number"] | None, typer.Option(help="Default: as fits.")]
+Style = Annotated[
+    Literal["lines", "bars", "number"] | None, typer.Option(help="How it is drawn. Default: as fits.")
+]
 
 
 def _print(dashboard: "Dashboard", as_json: bool) -> None:
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.dashboards import chart_list
 
-    print_json(dashboard) if as_json else show(chart_list(dashboard))
+    show_reply(dashboard, chart_list, as_json)
 
 
 @contextmanager
-def _changing(context: typer.Context, name: str, url: str | None, as_json: bool) -> Iterator[dict[str, Any]]:
-    with connect(url or group_url(context)) as client:
+def _changing(name: str, url: str | None, as_json: bool) -> Iterator[dict[str, Any]]:
+    with connect(url) as client:
         dashboard = dict(client.dashboards.get(name))
         yield dashboard
         _print(client.dashboards.update(dashboard), as_json)
@@ -54,12 +58,9 @@ def _stated(**settings: Any) -> dict[str, Any]:
     return stated | {name: None for name in ("split", "evaluator") if stated.get(name) == ""}
 
 
-@dashboards.callback()
-def list_dashboards(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """Show dashboards, and save your own charts in them."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.listing import show_list
+@dashboards.command("list")
+def list_dashboards(as_json: AsJson = False, url: Url = None) -> None:
+    """List the dashboards."""
     from butfor.cli.views.dashboards import dashboard_list
 
     with connect(url) as client:
@@ -68,9 +69,8 @@ def list_dashboards(context: typer.Context, as_json: AsJson = False, url: Url = 
 
 @dashboards.command("show")
 def show_dashboard(
-    context: typer.Context,
     name: Name = "overview",
-    condition: Filter = None,
+    condition: RunFilter = None,
     split: Split = None,
     since: Since = None,
     until: Until = None,
@@ -78,52 +78,42 @@ def show_dashboard(
     url: Url = None,
 ) -> None:
     """Draw a dashboard in the terminal. By default, the built-in one over the last day."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.dashboards import drawn
-    from butfor.client import FilterError
 
-    with connect(url or group_url(context)) as client:
+    with connect(url, condition) as client:
         charts = client.dashboards.get(name)["charts"]
-        try:
-            drawings = client.dashboards.draw(charts, condition, split=split, since=since, until=until)
-        except FilterError as error:
-            point_at(error, condition or "")
-    print_json(drawings) if as_json else show(drawn(drawings))
+        drawings = client.dashboards.draw(charts, condition, split=split, since=since, until=until)
+    show_reply(drawings, drawn, as_json)
 
 
-@dashboards.command("get")
-def get_dashboard(context: typer.Context, name: Name, as_json: AsJson = False, url: Url = None) -> None:
+@dashboards.command("charts")
+def list_charts(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """List a dashboard's charts. With --json, as `save` reads them."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.dashboards.get(name), as_json)
 
 
 @dashboards.command("save")
 def save_dashboard(
-    context: typer.Context,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="One of this name is replaced.")],
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON, as from `get --json`.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="What to call it. One of this name is replaced.")
+    ],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON, as from `charts --json`.")],
     shared: Shared = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Save a dashboard from a file."""
-    try:
-        document = json.loads(file.read_bytes())
-    except OSError as error:
-        fail(f"Cannot read {file}: {error.strerror}.")
-    except (ValueError, RecursionError) as error:
-        fail(f"{file} is not JSON: {error}.")
+    document = read_document(file)
     charts = document.get("charts") if isinstance(document, dict) else document
     if not isinstance(charts, list):
         fail(f'{file} needs a list of charts, as in {{"charts": [{{"metrics": ["cost"]}}]}}.')
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.dashboards.save(name, charts, shared=shared), as_json)
 
 
 @dashboards.command("change")
 def change_dashboard(
-    context: typer.Context,
     name: Name,
     new_name: Annotated[str | None, typer.Option("--name", metavar="TEXT", help="Its new name.")] = None,
     shared: Annotated[bool | None, typer.Option("--shared/--private", help="Who sees it.")] = None,
@@ -131,29 +121,32 @@ def change_dashboard(
     url: Url = None,
 ) -> None:
     """Rename a dashboard, share it, or make it yours alone."""
-    with _changing(context, name, url, as_json) as dashboard:
+    with _changing(name, url, as_json) as dashboard:
         dashboard |= _stated(name=new_name, shared=shared)
 
 
 @dashboards.command("delete")
-def delete_dashboard(context: typer.Context, name: Name, url: Url = None) -> None:
+def delete_dashboard(name: Name, yes: Yes = False, as_json: AsJson = False, url: Url = None) -> None:
     """Delete a dashboard with its charts."""
-    with connect(url or group_url(context)) as client:
+    if not yes:
+        confirm(f"Delete the dashboard {name} for good?")
+    with connect(url) as client:
         client.dashboards.delete(name)
-    typer.echo("Deleted.", err=True)
+    say({"name": name, "deleted": True}, f"Deleted the dashboard {name}.", as_json)
 
 
 @dashboards.command("add-chart")
 def add_chart(
-    context: typer.Context,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The dashboard, which is made if need be.")],
-    metrics: Annotated[list[str], typer.Argument(metavar="METRIC", help="`butfor metrics` lists them.")],
+    metrics: Annotated[
+        list[str], typer.Argument(metavar="METRIC", help="What to draw. `butfor metrics` lists them.")
+    ],
     title: Title = None,
     section: Heading = None,
     split: Split = None,
-    condition: Filter = None,
+    condition: RunFilter = None,
     percentile: Percentiles = None,
-    evaluator: Evaluator = None,
+    evaluator: ScoresOf = None,
     style: Style = None,
     as_json: AsJson = False,
     url: Url = None,
@@ -163,7 +156,7 @@ def add_chart(
 
     chart = _stated(metrics=metrics, title=title, section=section, split=split, filter=condition)
     chart |= _stated(percentiles=percentile, evaluator=evaluator, style=style)
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         try:
             old = client.dashboards.get(name)
         except NotFoundError:
@@ -174,23 +167,25 @@ def add_chart(
 
 @dashboards.command("change-chart")
 def change_chart(
-    context: typer.Context,
     name: Name,
     number: Number,
-    metric: Annotated[list[str] | None, typer.Option(metavar="NAME", help="In place of its own.")] = None,
+    metric: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A metric, in place of the chart's own. Repeatable."),
+    ] = None,
     title: Title = None,
     section: Heading = None,
     split: Split = None,
-    condition: Filter = None,
+    condition: RunFilter = None,
     percentile: Percentiles = None,
-    evaluator: Evaluator = None,
+    evaluator: ScoresOf = None,
     style: Style = None,
     move_to: Annotated[int | None, typer.Option(metavar="N", min=1, help="Its new number.")] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Change or move a chart. An empty text takes a setting away."""
-    with _changing(context, name, url, as_json) as dashboard:
+    with _changing(name, url, as_json) as dashboard:
         chart = dashboard["charts"].pop(_place(dashboard, number))
         chart |= {"percentiles": [], "evaluator": None} if metric else {}
         chart |= _stated(metrics=metric, title=title, section=section, split=split, filter=condition)
@@ -198,10 +193,8 @@ def change_chart(
         dashboard["charts"].insert(min(move_to or number, len(dashboard["charts"]) + 1) - 1, chart)
 
 
-@dashboards.command("delete-chart")
-def delete_chart(
-    context: typer.Context, name: Name, number: Number, as_json: AsJson = False, url: Url = None
-) -> None:
+@dashboards.command("remove-chart")
+def remove_chart(name: Name, number: Number, as_json: AsJson = False, url: Url = None) -> None:
     """Take a chart off a dashboard."""
-    with _changing(context, name, url, as_json) as dashboard:
+    with _changing(name, url, as_json) as dashboard:
         del dashboard["charts"][_place(dashboard, number)]

@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from butfor.cli.connection import connect
+from butfor.cli.exits import fail, wrong_usage
 from butfor.cli.experiment_options import Policy
-from butfor.cli.lookup import IdOrKey, only_run
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.lookup import RunArgument, only_run
+from butfor.cli.options import AsJson, Url, Yes
+from butfor.cli.terminal import console, print_json, show
 
 if TYPE_CHECKING:
     from butfor.client import Client
@@ -32,7 +35,8 @@ Repeats = Annotated[
     int, typer.Option(min=1, max=100, metavar="N", help="Runs for each attempt, for a model that varies.")
 ]
 Keep = Annotated[
-    list[str] | None, typer.Option(metavar="PATTERN", help="Never drop this, such as 'lookup_order.*'.")
+    list[str] | None,
+    typer.Option(metavar="PATTERN", help="Never drop this, such as 'lookup_order.*'. Repeatable."),
 ]
 Smallest = Annotated[
     bool, typer.Option("--smallest", help="Also drop what a fix may need. For study, not for a gate.")
@@ -59,7 +63,6 @@ class _Minimising:
 
     def run(self, case: "Case", client: "Client | None") -> "Minimised":
         """With a client, the server reads the spans of frameworks, which the SDK alone cannot."""
-        from butfor.cli.terminal import console
         from butfor.datasets import minimise
         from butfor.replay.once import RunOptions
         from butfor.sdk.trajectories import otlp_body
@@ -105,7 +108,7 @@ def plain_errors(*details: str) -> Iterator[None]:
 
 def _require_json_lines(path: str | Path) -> None:
     if Path(path).suffix.lower() not in _JSON_LINES:
-        fail(f"{path} must be a JSON Lines file, and end in .jsonl.")
+        wrong_usage(f"{path} must be a JSON Lines file, and end in .jsonl.")
 
 
 def _edited(text: str) -> str:
@@ -122,7 +125,6 @@ def _edited(text: str) -> str:
 
 def _agreed(criteria: list[dict[str, Any]]) -> list[dict[str, Any]]:
     from butfor import evaluators
-    from butfor.cli.terminal import show
     from butfor.cli.views.layout import bullet, section, text
 
     draft = json.dumps(criteria, indent=2, ensure_ascii=False)
@@ -151,7 +153,6 @@ def _save_smaller(client: "Client", name: str, report: "Minimised", seen_in: int
 def _print(case: "Case", report: "Minimised | None", saved: "DatasetChange | str", as_json: bool) -> None:
     from dataclasses import asdict
 
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.datasets import change_line, minimised_view
     from butfor.cli.views.layout import text
 
@@ -168,10 +169,9 @@ def _print(case: "Case", report: "Minimised | None", saved: "DatasetChange | str
 
 
 def make_case(
-    context: typer.Context,
-    run: IdOrKey,
+    run: RunArgument,
     dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Add it to this dataset.")] = None,
-    file: Annotated[Path | None, typer.Option(metavar="PATH", help="Add it to this .jsonl file.")] = None,
+    file: Annotated[Path | None, typer.Option(metavar="FILE", help="Add it to this .jsonl file.")] = None,
     case_id: Annotated[str | None, typer.Option("--id", metavar="ID", help="What to call it.")] = None,
     criteria: Criteria = None,
     expected: Annotated[str | None, typer.Option(metavar="TEXT", help="The right answer.")] = None,
@@ -184,25 +184,24 @@ def make_case(
     keep: Keep = None,
     smallest: Smallest = False,
     policy: Policy = "recorded",
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Save it without asking.")] = False,
+    yes: Yes = False,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Make a regression test of a run, with its recording and acceptance criteria. It marks the run bad."""
     from butfor import evaluators
-    from butfor.cli.terminal import show
     from butfor.cli.views.datasets import case_view
     from butfor.cli.views.layout import text
     from butfor.datasets import Case, save_case
 
     if (dataset is None) == (file is None):
-        fail("Say where the case goes: either --dataset NAME or --file cases.jsonl.")
+        wrong_usage("Say where the case goes: either --dataset NAME or --file cases.jsonl.")
     if fixed_entry and not entry:
-        fail("--fixed-entry is for minimising, which takes --entry too.")
+        wrong_usage("--fixed-entry is for minimising, which takes --entry too.")
     if file:
         _require_json_lines(file)
     minimising = _Minimising(entry, fixed_entry, max_runs, repeats, keep, smallest, policy) if entry else None
-    with plain_errors(), connect(url or group_url(context)) as client:
+    with plain_errors(), connect(url) as client:
         if minimising:
             minimising.load()
         draft = client.datasets.draft(trace_id := only_run(client, run))
@@ -230,9 +229,8 @@ def make_case(
 
 
 def minimise(
-    context: typer.Context,
     source: Annotated[str, typer.Argument(metavar="DATASET-OR-FILE", help="Where the case is.")],
-    case_id: Annotated[str, typer.Argument(metavar="CASE", help="Its id.")],
+    case_id: Annotated[str, typer.Argument(metavar="CASE", help="The case's id.")],
     entry: Annotated[str, typer.Option(metavar=_ENTRY, help="The faulty agent.")],
     fixed_entry: FixedEntry = None,
     max_runs: MaxRuns = 200,
@@ -261,8 +259,8 @@ def minimise(
                 saved = f"Saved the case {case.id} in {source}."
         else:
             if "@" in source and not dry_run:
-                fail("A version never changes. Name the dataset alone, or add --dry-run.")
-            with connect(url or group_url(context)) as client:
+                wrong_usage("A version never changes. Name the dataset alone, or add --dry-run.")
+            with connect(url) as client:
                 stored = client.datasets.case(source, case_id)
                 if (report := minimising.run(Case.from_json(dict(stored)), client)).dropped and not dry_run:
                     saved = _save_smaller(client, source, report, stored["changed_in"])

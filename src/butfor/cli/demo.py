@@ -1,3 +1,5 @@
+"""`butfor demo`."""
+
 import os
 import signal
 import tempfile
@@ -7,8 +9,10 @@ from typing import Annotated
 
 import typer
 
+from butfor.cli.exits import fail
 from butfor.cli.explain import explain_match, print_explanation
-from butfor.cli.options import fail, require_server
+from butfor.cli.extras import require_extra
+from butfor.cli.terminal import show
 
 _FOR_THE_PLAYGROUND = ("BUTFOR_PROVIDER", "BUTFOR_SPEND_CAP")
 
@@ -19,7 +23,12 @@ def demo(
     ] = False,
     port: Annotated[
         int | None,
-        typer.Option(min=1, max=65535, metavar="PORT", help="Default: 4318, or else any free port."),
+        typer.Option(
+            min=1,
+            max=65535,
+            metavar="PORT",
+            help="The port to serve on. Default: 4318, or else any free port.",
+        ),
     ] = None,
     data_dir: Annotated[
         Path | None,
@@ -34,7 +43,7 @@ def demo(
     ] = None,
 ) -> None:
     """Run example refund agents against a payments service, and explain a failure."""
-    require_server()
+    require_extra("server")
     from butfor.client import ButforError
 
     if data_dir and data_dir.exists() and any(data_dir.iterdir()):
@@ -56,7 +65,6 @@ def demo(
 def _run(
     scratch: Path, data_dir: Path | None, port: int | None, then_exit: bool, webhook: str | None
 ) -> None:
-    from butfor.cli.terminal import show
     from butfor.cli.views.demo import (
         findings_view,
         guardrail_view,

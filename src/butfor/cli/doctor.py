@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from butfor.cli.connection import connect
 from butfor.cli.contract import Workflow, reading_runs, recording_of
-from butfor.cli.finding import Since, Until, point_at
-from butfor.cli.guardrails import RunFilter
-from butfor.cli.options import AsJson, Url, connect
+from butfor.cli.exits import end_check, wrong_usage
+from butfor.cli.options import AsJson, RunFilter, Since, Until, Url
+from butfor.cli.terminal import print_json, show
 from butfor.contract.questions import QUESTIONS
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def _of_files(files: list[Path], workflow: str | None, sample: int) -> "Checkup"
 def doctor(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE...]", readable=False, help="Examine these files, and ask no server."),
+        typer.Argument(metavar="FILE", readable=False, help="Examine these files, and ask no server."),
     ] = None,
     workflow: Workflow = None,
     condition: RunFilter = None,
@@ -47,34 +48,33 @@ def doctor(
         int, typer.Option(min=1, max=100, metavar="N", help="The newest runs to examine of each workflow.")
     ] = 20,
     check: Annotated[
-        bool, typer.Option("--check", help="Exit with status 1 if a question is open, or there is no run.")
+        bool, typer.Option("--check", help="Exit with 1 if a question is open, and 4 if there is no run.")
     ] = False,
     require: Annotated[
         list[str] | None,
-        typer.Option(metavar="QUESTION", callback=_questions, help="As --check, for these questions only."),
+        typer.Option(
+            metavar="QUESTION", callback=_questions, help="As --check, for this question only. Repeatable."
+        ),
     ] = None,
     ignore: Annotated[
         list[str] | None,
-        typer.Option(metavar="QUESTION", callback=_questions, help="As --check, for all but these."),
+        typer.Option(
+            metavar="QUESTION", callback=_questions, help="As --check, for all but this question. Repeatable."
+        ),
     ] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Say which questions each workflow's traces cannot answer, and the change that would mend each."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.doctor import checkup_view, open_questions, verdict
-    from butfor.client import FilterError
 
     if files and (condition or since or until):
-        raise typer.BadParameter("--filter, --since and --until choose among a server's runs, and not files.")
+        wrong_usage("--filter, --since and --until choose among a server's runs, and not files.")
     if files:
         checkup = _of_files(files, workflow, sample)
     else:
-        with connect(url) as client:
-            try:
-                checkup = client.doctor(workflow, filter=condition, since=since, until=until, sample=sample)
-            except FilterError as error:
-                point_at(error, condition or "")
+        with connect(url, condition) as client:
+            checkup = client.doctor(workflow, filter=condition, since=since, until=until, sample=sample)
     if as_json:
         print_json(checkup)
     else:
@@ -88,4 +88,4 @@ def doctor(
         }
         if unmet or not checkup["workflows"]:
             show(*verdict(unmet), stderr=True)
-            raise typer.Exit(1)
+            end_check(failed=bool(unmet), undecided=True)

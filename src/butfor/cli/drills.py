@@ -1,15 +1,22 @@
+"""`butfor drills`."""
+
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from butfor.cli.lookup import IdOrKey, candidates, only_run
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import confirm, wrong_usage
+from butfor.cli.groups import group
+from butfor.cli.lookup import RunArgument, candidates, only_run
+from butfor.cli.options import AsJson, Limit, Url, Yes
+from butfor.cli.printing import say, show_list, show_reply
+from butfor.cli.terminal import print_json, show
 
 if TYPE_CHECKING:
     from butfor.client import Client
     from butfor.client.drill_replies import Drill, DrillCorrections
 
-drills = typer.Typer(invoke_without_command=True)
+drills = group("Practise investigating from a symptom alone, against the clock.")
 
 _COMPONENTS = (
     "model, configuration, memory, retrieval, tool_result, application, authorization, downstream or reply"
@@ -19,9 +26,8 @@ _EVIDENCE = (
     "identifier, request, model_calls, tool_calls, memory, retrieval, versions, decision, execution, "
     "observation, reply or links"
 )
-_MOST_LISTED = 20
 
-DrillId = Annotated[str, typer.Argument(metavar="ID", help="As `butfor drills` lists it.")]
+DrillId = Annotated[str, typer.Argument(metavar="ID", help="The drill's id.")]
 Category = Annotated[
     str | None, typer.Option(metavar="NAME", help="Generate a cause of this category, such as bad_input.")
 ]
@@ -31,7 +37,7 @@ Reviewed = Annotated[
 Target = Annotated[
     float | None, typer.Option(metavar="MINUTES", min=0.1, max=1440, help="The time allowed. Default: 10.")
 ]
-FinalState = Annotated[str | None, typer.Option(metavar="STATE", help=f"One of {_STATES}.")]
+FinalState = Annotated[str | None, typer.Option(metavar="STATE", help=f"What is true now: {_STATES}.")]
 
 
 def _code(word: str) -> str:
@@ -46,12 +52,11 @@ def _any_drill(client: "Client", reviewed: bool, category: str | None, target: f
     if not reviewed:
         return client.drills.generate(category and _code(category), target_seconds=_seconds(target))
     if category:
-        fail("Only a generated drill takes --category.")
+        wrong_usage("Only a generated drill takes --category.")
     return client.drills.from_run(target_seconds=_seconds(target))
 
 
 def _print(client: "Client", drill: "Drill", as_json: bool) -> None:
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.drills import drill_view, explanation_summary
     from butfor.cli.views.layout import copyable
 
@@ -64,25 +69,19 @@ def _print(client: "Client", drill: "Drill", as_json: bool) -> None:
     show("", copyable(client.drills.page_url(drill["id"])))
 
 
-@drills.callback()
-def list_drills(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """Practise investigating from a symptom alone, against the clock. Alone, lists the latest drills."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.listing import show_list
+@drills.command("list")
+def list_drills(limit: Limit = 20, as_json: AsJson = False, url: Url = None) -> None:
+    """List the drills, newest first."""
     from butfor.cli.views.drills import drill_list
 
     with connect(url) as client:
-        found = list(client.drills.all(limit=None if as_json else _MOST_LISTED))
-    show_list(found, drill_list, as_json, "There is no drill yet. `butfor drills start` begins one.")
+        found = list(client.drills.all(limit=limit + 1))
+    show_list(found, drill_list, as_json, "There is no drill yet. `butfor drills start` begins one.", limit)
 
 
-@drills.command("set")
-def set_drill(
-    context: typer.Context,
-    run: Annotated[
-        str | None, typer.Argument(metavar="[ID-OR-KEY]", help="A run that is marked bad.")
-    ] = None,
+@drills.command("create")
+def create_drill(
+    run: Annotated[str | None, typer.Argument(metavar="RUN", help="A run that is marked bad.")] = None,
     category: Category = None,
     reviewed: Reviewed = False,
     target: Target = None,
@@ -101,7 +100,6 @@ def set_drill(
     url: Url = None,
 ) -> None:
     """Set a drill for someone to start later. Options correct the answers that a run's explanation gives."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.drills import draft_view
 
     corrections: DrillCorrections = {}
@@ -114,10 +112,10 @@ def set_drill(
     if final_state:
         corrections["final_state"] = _code(final_state)
     if not run and (corrections or dry_run):
-        fail("Name the run whose symptom and answers you mean.")
+        wrong_usage("Name the run whose symptom and answers you mean.")
     if run and category:
-        fail("Only a generated drill takes --category.")
-    with connect(url or group_url(context)) as client:
+        wrong_usage("Only a generated drill takes --category.")
+    with connect(url) as client:
         if not run:
             drill = _any_drill(client, reviewed, category, target)
         elif dry_run:
@@ -136,9 +134,8 @@ def set_drill(
 
 @drills.command()
 def start(
-    context: typer.Context,
-    drill_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="A drill that was set.")] = None,
-    name: Annotated[str | None, typer.Option(metavar="TEXT", help="Yours, for the scoreboard.")] = None,
+    drill_id: Annotated[str | None, typer.Argument(metavar="ID", help="A drill that was set.")] = None,
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="Your name, for the scoreboard.")] = None,
     category: Category = None,
     reviewed: Reviewed = False,
     target: Target = None,
@@ -147,29 +144,24 @@ def start(
 ) -> None:
     """Start the clock and print the symptom: of a drill that was set, or else of a new one."""
     if drill_id and (category or reviewed or target):
-        fail("A drill that was set keeps its incident and its target. Give the id or those options.")
-    with connect(url or group_url(context)) as client:
+        wrong_usage("A drill that was set keeps its incident and its target. Give the id or those options.")
+    with connect(url) as client:
         drill_id = drill_id or _any_drill(client, reviewed, category, target)["id"]
         _print(client, client.drills.start(drill_id, name), as_json)
 
 
 @drills.command()
-def evidence(context: typer.Context, run: IdOrKey, as_json: AsJson = False, url: Url = None) -> None:
+def evidence(run: RunArgument, as_json: AsJson = False, url: Url = None) -> None:
     """Print a task's runs, and what each action should have left beside what the source of truth held."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.drills import evidence_view
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         found = client.drills.evidence(candidates(client, run)[0]["trace_id"])
-    if as_json:
-        print_json(found)
-    else:
-        show(evidence_view(found))
+    show_reply(found, evidence_view, as_json)
 
 
 @drills.command()
 def answer(
-    context: typer.Context,
     drill_id: DrillId,
     component: Annotated[str | None, typer.Option(metavar="NAME", help=f"At fault: {_COMPONENTS}.")] = None,
     authority: Annotated[
@@ -186,8 +178,10 @@ def answer(
 ) -> None:
     """Stop the clock, and print the marks, the right answers and the explanation."""
     if not (give_up or (component and authority and final_state)):
-        fail("Give --component, --authority and --final-state, or add --give-up. There is one answer only.")
-    with connect(url or group_url(context)) as client:
+        wrong_usage(
+            "Give --component, --authority and --final-state, or add --give-up. There is one answer only."
+        )
+    with connect(url) as client:
         drill = client.drills.answer(
             drill_id,
             component=_code(component) if component else None,
@@ -200,24 +194,22 @@ def answer(
 
 
 @drills.command("show")
-def show_drill(context: typer.Context, drill_id: DrillId, as_json: AsJson = False, url: Url = None) -> None:
+def show_drill(drill_id: DrillId, as_json: AsJson = False, url: Url = None) -> None:
     """Print a drill: its symptom and the time so far, or its result."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client, client.drills.get(drill_id), as_json)
 
 
 @drills.command()
-def scores(
-    context: typer.Context,
+def scoreboard(
     reviewed: Annotated[bool, typer.Option("--reviewed", help="Count only drills on real runs.")] = False,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Print results by week and by participant, and which evidence was missing."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.drills import scoreboard_view
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         board = client.drills.scoreboard("reviewed" if reviewed else None)
     if as_json:
         print_json(board)
@@ -228,8 +220,10 @@ def scores(
 
 
 @drills.command()
-def delete(context: typer.Context, drill_id: DrillId, url: Url = None) -> None:
+def delete(drill_id: DrillId, yes: Yes = False, as_json: AsJson = False, url: Url = None) -> None:
     """Delete a drill, and its result from the scoreboard."""
-    with connect(url or group_url(context)) as client:
+    if not yes:
+        confirm(f"Delete the drill {drill_id} for good?")
+    with connect(url) as client:
         client.drills.delete(drill_id)
-    typer.echo(f"Drill {drill_id} is deleted.")
+    say({"id": drill_id, "deleted": True}, f"Drill {drill_id} is deleted.", as_json)

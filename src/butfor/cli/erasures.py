@@ -4,42 +4,42 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import confirm
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url, Yes
+from butfor.cli.printing import show_list, show_reply
+from butfor.cli.terminal import plain, print_json, show
 
 if TYPE_CHECKING:
     from butfor.client.erasures import Erasure
 
-erasures = typer.Typer(invoke_without_command=True)
+erasures = group("Erase a person, and keep the record of that.")
 
 _WAIT_SECONDS = 5
 
 
-@erasures.callback()
+@erasures.command("list")
 def list_erasures(
-    context: typer.Context,
     user_id: Annotated[
-        str | None, typer.Option("--user", metavar="USER_ID", help="Only the erasures of this person.")
+        str | None, typer.Option("--user", metavar="USER-ID", help="Only the erasures of this person.")
     ] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Erase a person, or list the erasures."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.listing import show_list
+    """List the erasures."""
     from butfor.cli.views.privacy import erasure_list
 
     with connect(url) as client:
         found = list(client.erasures.all(user_id))
     show_list(
-        found, erasure_list, as_json, "No erasure was found. `butfor erasures start USER_ID` erases a person."
+        found, erasure_list, as_json, "No erasure was found. `butfor erasures start USER-ID` erases a person."
     )
 
 
 @erasures.command("start")
 def start_erasure(
-    context: typer.Context,
-    user_id: Annotated[str, typer.Argument(metavar="USER_ID", help="As their spans have it in user.id.")],
+    user_id: Annotated[str, typer.Argument(metavar="USER-ID", help="As their spans have it in user.id.")],
     also: Annotated[
         list[str] | None,
         typer.Option(metavar="TEXT", help="Another identifier of theirs, such as an address. Repeatable."),
@@ -51,16 +51,15 @@ def start_erasure(
         str | None, typer.Option(metavar="TEXT", help="Your name for the request, such as a ticket's number.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
     wait: Annotated[bool, typer.Option(help="Wait until it is complete.")] = True,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Remove a person's runs, and their identifiers from what belongs to others. It cannot be undone."""
-    from butfor.cli.terminal import plain, print_json, show
-    from butfor.cli.views.privacy import confirm, erasure_preview
+    from butfor.cli.views.privacy import erasure_preview
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         if dry_run or not yes:
             preview = client.erasures.preview(user_id, identifiers=also or (), tenant=tenant)
             if dry_run and as_json:
@@ -68,7 +67,7 @@ def start_erasure(
             show(erasure_preview(preview), stderr=not dry_run)
             if dry_run:
                 return None
-            confirm(plain(f"Erase {user_id} for good?"))
+            confirm(f"Erase {user_id} for good?")
         erasure = client.erasures.start(user_id, identifiers=also or (), tenant=tenant, reference=reference)
         if wait:
             show(f"Erasure {erasure['id']} is running. It goes on if you stop waiting.", stderr=True)
@@ -81,21 +80,16 @@ def start_erasure(
 
 @erasures.command("show")
 def show_erasure(
-    context: typer.Context,
     erasure_id: Annotated[str, typer.Argument(metavar="ID", help="The erasure's id.")],
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Say how far an erasure has come, what it removed and what a hold kept."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.erasures.get(erasure_id.lower()), as_json)
 
 
 def _print(erasure: "Erasure", as_json: bool) -> None:
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.privacy import erasure_record
 
-    if as_json:
-        print_json(erasure)
-    else:
-        show(erasure_record(erasure))
+    show_reply(erasure, erasure_record, as_json)

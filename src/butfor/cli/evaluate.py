@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Annotated, NoReturn, cast
 
 import typer
 
-from butfor.cli.options import Url, connect, fail
+from butfor.cli.connection import connect
+from butfor.cli.exits import end_check, fail, wrong_usage
+from butfor.cli.options import AsJson, Url, limit_option
+from butfor.cli.terminal import print_json, show
 
 if TYPE_CHECKING:
     from butfor.client import Client
     from butfor.client.scores import NewScore
     from butfor.evaluators import Evaluator, Result, Trajectory
 
-_FAILED, _UNSCORED = 3, 4
+
 _RUNS_AT_ONCE = 50
 
 
@@ -21,35 +24,38 @@ def evaluate(
     references: Annotated[
         list[str],
         typer.Argument(
-            metavar="EVALUATOR...",
-            help="A file of specs, a spec in JSON, or module:name of a function, a spec or a list of them.",
+            metavar="EVALUATOR",
+            help="A file of specs, a spec in JSON, or module:name or file.py:name of a function, a "
+            "spec or a list of them.",
         ),
     ],
     trace_ids: Annotated[
-        list[str] | None, typer.Option("--trace", metavar="TRACE", help="A run to evaluate. Repeatable.")
+        list[str] | None,
+        typer.Option("--run", metavar="ID", help="The trace id of a run to evaluate. Repeatable."),
     ] = None,
     run_filter: Annotated[
         str | None, typer.Option("--filter", metavar="FILTER", help="The runs that match. '' is all.")
     ] = None,
-    limit: Annotated[int, typer.Option(min=1, help="With --filter, how many of the newest.")] = 100,
-    store: Annotated[bool, typer.Option("--store", help="Keep the results as scores.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
+    limit: Annotated[int, limit_option("With --filter, how many of the newest runs.")] = 100,
+    store: Annotated[bool, typer.Option("--save", help="Keep the results as scores.")] = False,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Run evaluators in this process over stored runs.
 
-    Exits with 3 if something failed, and with 4 if nothing did but something could not be scored.
+    A task is judged once, however many of its traces match. Of one run it prints every result; of several,
+    those that failed or could not be scored. Exits with 1 if something failed, and with 4 if nothing did but
+    something could not be scored or no run matched.
     """
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.evaluation import evaluation_view
 
     if (trace_ids is None) == (run_filter is None):
-        raise typer.BadParameter("Say which runs, with either --trace or --filter.")
+        wrong_usage("Say which runs, with either --run or --filter.")
     chosen = _loaded(references)
     if store and any(not callable(one) and one["type"] == "judge" for one in chosen):
         fail("Only a saved judge's scores are stored. See `butfor evaluators --help`.")
     results: list[Result] = []
-    with connect(url) as client:
+    with connect(url, run_filter) as client:
         found = trace_ids or [run["trace_id"] for run in client.runs(run_filter or None, limit=limit)]
         runs = _runs(client, found, skips_gone=not trace_ids)
         while batch := list(islice(runs, _RUNS_AT_ONCE)):
@@ -128,6 +134,4 @@ def _exit_for(results: list["Result"]) -> NoReturn:
     outcomes = {result.outcome for result in results}
     if not results:
         typer.echo("No run matches the filter.", err=True)
-    raise typer.Exit(
-        _FAILED if "fail" in outcomes else _UNSCORED if "unscored" in outcomes or not results else 0
-    )
+    end_check(failed="fail" in outcomes, undecided="unscored" in outcomes or not results)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from butfor.cli.options import fail
+from butfor.cli.exits import fail
 
 if TYPE_CHECKING:
     from butfor.client import Client
@@ -35,9 +35,13 @@ Saved = Annotated[
     ),
 ]
 Name = Annotated[
-    str | None, typer.Option(metavar="TEXT", help="The experiment's. Default: the release, or the entry.")
+    str | None,
+    typer.Option(metavar="TEXT", help="The experiment's name. Default: the release, or the entry."),
 ]
-Release = Annotated[str | None, typer.Option(metavar="TEXT", help="What is tested. Default: BUTFOR_RELEASE.")]
+Release = Annotated[
+    str | None,
+    typer.Option("--release", metavar="RELEASE", help="The release that is tested. Default: BUTFOR_RELEASE."),
+]
 Repeats = Annotated[int, typer.Option(metavar="N", min=1, max=100, help="Runs of each case. All must pass.")]
 Concurrency = Annotated[int, typer.Option(metavar="N", min=1, max=256, help="Runs at once.")]
 Timeout = Annotated[

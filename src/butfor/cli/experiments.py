@@ -7,15 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from butfor.cli import experiment_options as shared
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import confirm, fail, wrong_usage
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Limit, Url, Yes, output_option
+from butfor.cli.printing import say, show_list
+from butfor.cli.terminal import print_json, show
 
 if TYPE_CHECKING:
     from butfor.client import Client
     from butfor.experiments import Experiment
 
-experiments = typer.Typer(invoke_without_command=True)
+experiments = group("Run a release over a dataset, and compare it with another.")
 
-_MOST_LISTED = 20
 _REFERENCE = "A results file, or an experiment's id or name."
 
 Baseline = Annotated[
@@ -37,7 +41,6 @@ def experiment_json(experiment: "Experiment", baseline: "Experiment | None" = No
 
 
 def print_experiment(client: "Client", experiment: "Experiment", baseline: "Experiment | None") -> None:
-    from butfor.cli.terminal import show
     from butfor.cli.views.experiments import comparison_view, experiment_view
     from butfor.cli.views.layout import copyable
 
@@ -48,29 +51,29 @@ def print_experiment(client: "Client", experiment: "Experiment", baseline: "Expe
         show("", copyable(client.experiments.page_url(experiment.id, baseline.id if baseline else None)))
 
 
-@experiments.callback()
+@experiments.command("list")
 def list_experiments(
-    context: typer.Context,
     dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Only those on this dataset.")] = None,
+    limit: Limit = 20,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Run a release over a dataset, and compare it with another. Alone, lists the latest experiments."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.listing import show_list
+    """List the experiments, newest first."""
     from butfor.cli.views.experiments import experiment_list
 
     with connect(url) as client:
-        found = list(client.experiments.all(dataset=dataset, limit=None if as_json else _MOST_LISTED))
+        found = list(client.experiments.all(dataset=dataset, limit=limit + 1))
     show_list(
-        found, experiment_list, as_json, "There is no experiment yet. `butfor experiments run` makes one."
+        found,
+        experiment_list,
+        as_json,
+        "There is no experiment yet. `butfor experiments run` makes one.",
+        limit,
     )
 
 
 @experiments.command()
 def run(
-    context: typer.Context,
     source: Annotated[str, typer.Argument(metavar="CASES", help=shared.SOURCE_HELP)],
     entry: Annotated[str, typer.Option(metavar="MODULE:FUNCTION", help=shared.ENTRY_HELP)],
     criteria: shared.Criteria = None,
@@ -95,13 +98,11 @@ def run(
     url: Url = None,
 ) -> None:
     """Run each case with its calls answered from its recording and the model live. No write is performed."""
-    from butfor.cli.terminal import print_json
     from butfor.datasets.loading import is_file
 
-    url = url or group_url(context)
     is_saved = (bool(url) or not is_file(source)) if save is None else save
     if (resume or retry_unscored) and not (results or is_saved):
-        fail("There is nothing to resume from. Give --results FILE, or --save.")
+        wrong_usage("There is nothing to resume from. Give --results FILE, or --save.")
     with connect(url) as client:
         before = shared.find(client, baseline) if baseline else None
         experiment = shared.run(
@@ -131,7 +132,6 @@ def run(
 
 @experiments.command("show")
 def show_experiment(
-    context: typer.Context,
     reference: Annotated[str, typer.Argument(metavar="EXPERIMENT", help=_REFERENCE)],
     case: Annotated[
         str | None, typer.Option(metavar="ID", help="Print this case's runs, with their output and calls.")
@@ -140,11 +140,10 @@ def show_experiment(
     url: Url = None,
 ) -> None:
     """Print an experiment's totals, and the cases that did not pass."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.experiments import trial_view
     from butfor.experiments import Trial
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         experiment = shared.find(client, reference)
         if case is None:
             if as_json:
@@ -165,19 +164,20 @@ def show_experiment(
 
 @experiments.command("compare")
 def compare_experiments(
-    context: typer.Context,
     baseline: Annotated[str, typer.Argument(metavar="BASELINE", help=_REFERENCE)],
-    candidate: Annotated[str, typer.Argument(metavar="CANDIDATE", help="Likewise.")],
+    candidate: Annotated[
+        str,
+        typer.Argument(metavar="CANDIDATE", help="The experiment to compare with it, named in the same way."),
+    ],
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Print which cases were fixed or broken, cost and latency, and whether the difference exceeds noise."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.experiments import comparison_view
     from butfor.cli.views.layout import copyable
     from butfor.experiments import compare
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         before, after = shared.find(client, baseline), shared.find(client, candidate)
         if as_json:
             print_json(asdict(compare(before, after)))
@@ -189,29 +189,33 @@ def compare_experiments(
 
 @experiments.command()
 def export(
-    context: typer.Context,
-    reference: Annotated[str, typer.Argument(metavar="EXPERIMENT", help="Its id or name.")],
-    file: Annotated[str, typer.Argument(metavar="FILE", help="The results file to write.")],
+    reference: Annotated[str, typer.Argument(metavar="EXPERIMENT", help="The experiment's id or name.")],
+    output: Annotated[Path, output_option("The results file to write.")],
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Write an experiment to a results file, such as a baseline for a gate that has no server."""
     from butfor.experiments.keeping import ResultsFile, fetch_results
 
-    with connect(url or group_url(context)) as client:
-        target = ResultsFile(Path(file))
+    with connect(url) as client:
+        target = ResultsFile(output)
         if not target.is_new():
             target.read()  # which refuses a file that holds anything else
         target.write(experiment := fetch_results(client, shared.id_of(client, reference)))
-    typer.echo(f"Wrote the results of {len(experiment.trials):,} runs.")
+    written = {"path": str(output), "bytes": output.stat().st_size}
+    say(written, f"Wrote the results of {len(experiment.trials):,} runs.", as_json)
 
 
 @experiments.command()
 def delete(
-    context: typer.Context,
-    experiment_id: Annotated[str, typer.Argument(metavar="ID", help="As `butfor experiments` lists it.")],
+    experiment_id: Annotated[str, typer.Argument(metavar="ID", help="The experiment's id.")],
+    yes: Yes = False,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Delete an experiment and its results."""
-    with connect(url or group_url(context)) as client:
+    if not yes:
+        confirm(f"Delete the experiment {experiment_id} for good?")
+    with connect(url) as client:
         client.experiments.delete(experiment_id)
-    typer.echo(f"Experiment {experiment_id} is deleted.")
+    say({"id": experiment_id, "deleted": True}, f"Experiment {experiment_id} is deleted.", as_json)

@@ -1,10 +1,15 @@
+"""`butfor explain`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from butfor.cli.lookup import MOST_LISTED, IdOrKey, announce_choice, candidates, only_run
-from butfor.cli.options import AsJson, Url, connect
+from butfor.cli.connection import connect
+from butfor.cli.files import write_text
+from butfor.cli.lookup import MOST_LISTED, RunArgument, announce_choice, candidates, only_run
+from butfor.cli.options import AsJson, Url, output_option
+from butfor.cli.terminal import print_json, show
 
 if TYPE_CHECKING:
     from butfor.client import Client
@@ -12,24 +17,18 @@ if TYPE_CHECKING:
 
 
 def explain(
-    run: IdOrKey,
+    run: RunArgument,
     baseline: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="ID-OR-KEY", help="Compare with this run, not the workflow's good runs. Repeatable."
-        ),
+        typer.Option(metavar="RUN", help="Compare with this run, not the workflow's good runs. Repeatable."),
     ] = None,
-    report: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", dir_okay=False, help="Also write it as an HTML file, for a post-mortem."
-        ),
+    output: Annotated[
+        Path | None, output_option("Also write it as an HTML report, for a post-mortem.")
     ] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Say what a run did and where it first went wrong."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.layout import text
 
     with connect(url) as client:
@@ -39,18 +38,9 @@ def explain(
             print_json({"trace_id": trace_id, **explanation})
         else:
             print_explanation(client, trace_id, explanation)
-        if report:
-            _write(report, client.report(trace_id, baselines=baselines))
-            show(text(f"The report is in {report}."), stderr=True)
-
-
-def _write(path: Path, report: str) -> None:
-    from butfor.client import ButforError
-
-    try:
-        path.write_text(report, encoding="utf-8")
-    except OSError as error:
-        raise ButforError(f"Cannot write {path}: {error.strerror}.") from error
+        if output:
+            write_text(output, client.report(trace_id, baselines=baselines))
+            show(text(f"The report is in {output}."), stderr=True)
 
 
 def explain_match(client: "Client", given: str, baselines: list[str]) -> tuple[str, "Explanation"]:
@@ -68,7 +58,6 @@ def explain_match(client: "Client", given: str, baselines: list[str]) -> tuple[s
 
 
 def print_explanation(client: "Client", trace_id: str, explanation: "Explanation") -> None:
-    from butfor.cli.terminal import show
     from butfor.cli.views.explanation import explanation_view
     from butfor.cli.views.layout import copyable
 

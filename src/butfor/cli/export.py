@@ -1,6 +1,5 @@
 """`butfor export`."""
 
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,54 +8,47 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
 
 import typer
 
-from butfor.cli.finding import Since, Until, point_at
-from butfor.cli.options import Url, connect, fail
+from butfor.cli.connection import connect
+from butfor.cli.exits import fail, wrong_usage
+from butfor.cli.files import tidying_when_terminated
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Percentiles, ScoresOf, Since, Split, Until, Url, output_option
+from butfor.cli.printing import say_written
 
 if TYPE_CHECKING:
     from butfor.client.exports import Exports
 
-export = typer.Typer(no_args_is_help=True, help="Write runs, spans or metrics as CSV, JSON Lines or Parquet.")
+export = group("Write runs, spans or metrics as CSV, JSON Lines or Parquet.")
 
-_FORMAT_HELP = "Default: by the file's ending, or jsonl on standard output."
+_FORMAT_HELP = "How to write them. Default: by the file's ending, or jsonl on standard output."
 
-Condition = Annotated[str | None, typer.Argument(metavar="FILTER", help="As `butfor runs` takes it.")]
+Condition = Annotated[str | None, typer.Argument(metavar="FILTER", help="Which runs, as in `butfor runs`.")]
 Output = Annotated[
-    Path | None,
-    typer.Option(
-        "--output", "-o", metavar="FILE", help="It appears once it is whole. Default: standard output."
-    ),
+    Path | None, output_option("The file, which appears once it is whole. Default: standard output.")
 ]
 Format = Annotated[Literal["csv", "jsonl", "parquet"] | None, typer.Option(help=_FORMAT_HELP)]
-Written = Annotated[bool, typer.Option("--json", help="Print the file's path and size as JSON.")]
 
 
 @contextmanager
 def _exporting(
     url: str | None, output: Path | None, format: str | None, condition: str | None, as_json: bool
 ) -> Iterator[tuple["Exports", Path | BinaryIO]]:
-    from butfor.cli.terminal import print_json, show
-    from butfor.cli.views.layout import text
-    from butfor.client import FilterError
 
     path = None if output == Path("-") else output
     if not path and format == "parquet" and sys.stdout.isatty():
-        fail("Parquet is not text. Name a file with --output.")
-    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # which tidies up
-    with connect(url) as client:
+        wrong_usage("Parquet is not text. Name a file with --output.")
+    if as_json and not path:
+        wrong_usage("The rows take up standard output. Give --output, or leave --json out.")
+    with connect(url, condition) as client, tidying_when_terminated():
         try:
             yield client.exports, path or sys.stdout.buffer
-        except FilterError as error:
-            point_at(error, condition or "")
         except BrokenPipeError:
-            raise  # Typer ends quietly, as after `| head`
+            raise  # which ends the command quietly
         except OSError as error:
             fail(f"Cannot write {path or 'the output'}: {error.strerror}.")
-        finally:
-            signal.signal(signal.SIGTERM, usual)
-    if path and as_json:
-        print_json({"path": str(path), "bytes": path.stat().st_size})
-    elif path:
-        show(text(f"Wrote {path}, {path.stat().st_size:,} bytes."), stderr=True)
+
+    if path:
+        say_written(path, as_json)
 
 
 @export.command("runs")
@@ -69,10 +61,10 @@ def export_runs(
     all_traffic: Annotated[
         bool, typer.Option("--all-traffic", help="Add the figures of runs that were sampled out or expired.")
     ] = False,
-    as_json: Written = False,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """A row for each run that matches, newest first."""
+    """Write a row for each run that matches, newest first."""
     with _exporting(url, output, format, condition, as_json) as (exports, to):
         exports.runs(to, condition, since=since, until=until, format=format, all_traffic=all_traffic)
 
@@ -86,10 +78,10 @@ def export_spans(
     ] = None,
     since: Since = None,
     until: Until = None,
-    as_json: Written = False,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """A row for each span of the runs that match. `butfor import` reads the format otlp back."""
+    """Write a row for each span of the runs that match. `butfor import` reads the format otlp back."""
     with _exporting(url, output, format, condition, as_json) as (exports, to):
         exports.spans(to, condition, since=since, until=until, format=format)
 
@@ -100,31 +92,28 @@ def export_metrics(
     output: Output = None,
     format: Format = None,
     metric: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. Default: all that have the split.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A metric. Repeatable. Default: all that have the split."),
     ] = None,
-    split: Annotated[
-        str | None, typer.Option(metavar="BY", help="Such as workflow, release or model.")
-    ] = None,
-    percentile: Annotated[
-        list[float] | None,
-        typer.Option(metavar="N", help="Of a latency. Repeatable. Default: 50, 95 and 99."),
-    ] = None,
-    evaluator: Annotated[str | None, typer.Option(metavar="NAME", help="Whose scores count.")] = None,
+    split: Split = None,
+    percentile: Percentiles = None,
+    evaluator: ScoresOf = None,
     since: Since = None,
     until: Until = None,
     bucket: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="Such as 5m, 1h or 1d, or whole. Default: as fits.")
+        str | None,
+        typer.Option(metavar="SIZE", help="A row's period: 5m, 1h or 1d, say, or whole. Default: as fits."),
     ] = None,
     time_zone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="Where days begin. Default: UTC.")
     ] = None,
     top: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The split's values that are not summed up as others.")
+        int, typer.Option(min=1, metavar="N", help="How many values of the split to tell apart.")
     ] = 100,
-    as_json: Written = False,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """A row for each period of each metric, over all traffic. By default, of the last day."""
+    """Write a row for each period of each metric, over all traffic. By default, of the last day."""
     with _exporting(url, output, format, condition, as_json) as (exports, to):
         exports.metrics(
             to,

@@ -1,16 +1,24 @@
 """`butfor feedback`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from butfor.cli.finding import Since, Until
-from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.cli.connection import connect
+from butfor.cli.exits import wrong_usage
+from butfor.cli.files import format_of, writing
+from butfor.cli.groups import group
+from butfor.cli.lookup import only_run
+from butfor.cli.options import AsJson, Limit, Since, Until, Url, output_option
+from butfor.cli.printing import say, say_written, show_list, show_reply
 
-feedback = typer.Typer(help="List, add and export what users said and did about runs.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from butfor.client.feedback import FeedbackQuestion
 
-Run = Annotated[str | None, typer.Argument(help="A trace id, or anything that finds one run.")]
+feedback = group("Read and add what users said and did about runs.")
+
+Run = Annotated[str | None, typer.Argument(metavar="RUN", help="A trace id, or anything that finds one run.")]
 Session = Annotated[str | None, typer.Option(metavar="ID", help="A session, in place of a run.")]
 Kind = Annotated[
     str | None,
@@ -31,44 +39,41 @@ def list_feedback(
     rating: Rated = None,
     since: Since = None,
     until: Until = None,
-    limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 20,
+    limit: Limit = 20,
+    output: Annotated[Path | None, output_option("Write all that matches to a .csv or .jsonl file.")] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """List feedback, newest first."""
-    from butfor.cli.listing import show_list
-    from butfor.cli.lookup import only_run
-    from butfor.cli.terminal import show
     from butfor.cli.views.feedback import feedback_list
 
     with connect(url) as client:
-        items = client.feedback.all(
-            limit=limit + 1,
-            trace_id=run and only_run(client, run),
-            session_id=session,
-            kind=kind and kind.lower(),
-            rating=rating and rating.lower(),
-            since=since,
-            until=until,
-        )
-        found = list(items)
-    show_list(found[:limit], feedback_list, as_json, "No feedback matches.")
-    if len(found) > limit:
-        show("There is more. Raise --limit, or use `butfor feedback export`.", stderr=True)
+        question: FeedbackQuestion = {
+            "trace_id": run and only_run(client, run),
+            "session_id": session,
+            "kind": kind and kind.lower(),
+            "rating": rating and rating.lower(),
+            "since": since,
+            "until": until,
+        }
+        if output:
+            format: Literal["csv", "jsonl"] = format_of(output, ("csv", "jsonl"))
+            with writing(output) as file:
+                client.feedback.export(file, format, **question)
+            say_written(output, as_json)
+            return
+        found = list(client.feedback.all(limit=limit + 1, **question))
+    show_list(found, feedback_list, as_json, "No feedback matches.", limit)
 
 
 @feedback.command()
 def summary(since: Since = None, until: Until = None, as_json: AsJson = False, url: Url = None) -> None:
     """Count ratings and each other kind."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.feedback import feedback_summary
 
     with connect(url) as client:
         found = client.feedback.summary(since=since, until=until)
-    if as_json:
-        print_json(found)
-    else:
-        show(feedback_summary(found))
+    show_reply(found, feedback_summary, as_json)
 
 
 @feedback.command()
@@ -82,7 +87,9 @@ def add(
             metavar="VALUE", help="good, neutral, bad or a number from 0 to 1; none takes yours back."
         ),
     ] = None,
-    comment: Annotated[str | None, typer.Option(metavar="TEXT", help="In the giver's words.")] = None,
+    comment: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A comment, in the giver's words.")
+    ] = None,
     correction: Annotated[str | None, typer.Option(metavar="TEXT", help="What the answer should be.")] = None,
     kind: Kind = None,
     user: Annotated[str | None, typer.Option(metavar="ID", help="The user for whom you pass it on.")] = None,
@@ -90,14 +97,12 @@ def add(
     url: Url = None,
 ) -> None:
     """Give feedback on a run, one of its spans, or a session."""
-    from butfor.cli.listing import show_list
-    from butfor.cli.lookup import only_run
     from butfor.cli.views.feedback import feedback_list
 
     if bool(run) == bool(session):
-        fail("Name either a run or, with --session, a session.")
+        wrong_usage("Name either a run or, with --session, a session.")
     if not (rating or comment or correction or kind):
-        fail("Give --rating, --comment, --correction or --kind.")
+        wrong_usage("Give --rating, --comment, --correction or --kind.")
     with connect(url) as client:
         added = client.feedback.add(
             run and only_run(client, run),
@@ -117,41 +122,11 @@ def add(
 
 @feedback.command()
 def remove(
-    feedback_id: Annotated[str, typer.Argument(metavar="ID", help="As `butfor feedback list` shows it.")],
+    feedback_id: Annotated[str, typer.Argument(metavar="ID", help="The item's id.")],
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Remove one item, such as spam."""
     with connect(url) as client:
         client.feedback.remove(feedback_id)
-    typer.echo("The feedback is removed.")
-
-
-@feedback.command()
-def export(
-    path: Annotated[Path, typer.Argument(metavar="FILE", help="It ends in .csv or .jsonl.")],
-    kind: Kind = None,
-    rating: Rated = None,
-    since: Since = None,
-    until: Until = None,
-    url: Url = None,
-) -> None:
-    """Write all feedback that matches to a file."""
-    from butfor.cli.terminal import show
-    from butfor.cli.views.layout import text
-    from butfor.datasets.files import replacing
-
-    if (suffix := path.suffix.lower()) not in (".csv", ".jsonl"):
-        fail(f"{path} must end in .csv or .jsonl.")
-    try:
-        with connect(url) as client, replacing(path) as file:
-            client.feedback.export(
-                file,
-                "csv" if suffix == ".csv" else "jsonl",
-                kind=kind and kind.lower(),
-                rating=rating and rating.lower(),
-                since=since,
-                until=until,
-            )
-    except OSError as error:
-        fail(f"Cannot write {path}: {error.strerror}.")
-    show(text(f"Wrote {path}."), stderr=True)
+    say({"id": feedback_id, "removed": True}, "The feedback is removed.", as_json)

@@ -4,24 +4,27 @@ from typing import Annotated
 
 import typer
 
-from butfor.cli.finding import point_at
-from butfor.cli.options import AsJson, Url, connect, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import confirm
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url, Yes
+from butfor.cli.printing import say, show_list
+from butfor.cli.terminal import plain_lines, print_json, show
 
-filters = typer.Typer(invoke_without_command=True)
+filters = group("Keep filters under a name.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Its name or id.")]
 Shared = Annotated[
     bool | None,
-    typer.Option("--shared/--private", help="With the project, or yours alone. Default: shared, if you may."),
+    typer.Option(
+        "--shared/--private", help="Share it with the project, or not. Default: shared, if you may."
+    ),
 ]
 
 
-@filters.callback()
-def list_filters(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """List, save and delete named filters."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.listing import show_list
+@filters.command("list")
+def list_filters(as_json: AsJson = False, url: Url = None) -> None:
+    """List the saved filters."""
     from butfor.cli.views.dashboards import filter_list
 
     with connect(url) as client:
@@ -31,39 +34,36 @@ def list_filters(context: typer.Context, as_json: AsJson = False, url: Url = Non
 
 @filters.command("save")
 def save_filter(
-    context: typer.Context,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="One of this name is replaced.")],
-    condition: Annotated[str, typer.Argument(metavar="FILTER", help="As `butfor runs` takes it.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="What to call it. One of this name is replaced.")
+    ],
+    condition: Annotated[str, typer.Argument(metavar="FILTER", help="A filter, as `butfor runs` takes it.")],
     shared: Shared = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Save a filter, which the pages' filter boxes then offer."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.dashboards import filter_list
-    from butfor.client import FilterError
 
-    with connect(url or group_url(context)) as client:
-        try:
-            saved = client.filters.save(name, condition.strip(), shared=shared)
-        except FilterError as error:
-            point_at(error, condition.strip())
+    with connect(url, condition.strip()) as client:
+        saved = client.filters.save(name, condition.strip(), shared=shared)
     print_json(saved) if as_json else show(filter_list([saved]))
 
 
 @filters.command("show")
-def show_filter(context: typer.Context, name: Name, as_json: AsJson = False, url: Url = None) -> None:
+def show_filter(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Print a filter's text, as for: butfor runs "$(butfor filters show NAME)"."""
-    from butfor.cli.terminal import plain_lines, print_json
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         saved = client.filters.get(name)
     print_json(saved) if as_json else typer.echo(plain_lines(saved["filter"]))
 
 
 @filters.command("delete")
-def delete_filter(context: typer.Context, name: Name, url: Url = None) -> None:
+def delete_filter(name: Name, yes: Yes = False, as_json: AsJson = False, url: Url = None) -> None:
     """Delete a saved filter."""
-    with connect(url or group_url(context)) as client:
+    if not yes:
+        confirm(f"Delete the filter {name} for good?")
+    with connect(url) as client:
         client.filters.delete(name)
-    typer.echo("Deleted.", err=True)
+    say({"name": name, "deleted": True}, f"Deleted the filter {name}.", as_json)

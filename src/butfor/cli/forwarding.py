@@ -1,47 +1,58 @@
 """`butfor forwarding`."""
 
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
-from butfor.cli.finding import point_at, read_moment
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import check_failed, end_check, fail, wrong_usage
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url
+from butfor.cli.printing import say, show_reply
+from butfor.cli.terminal import plain, print_json, show
+from butfor.cli.values import past
 
 if TYPE_CHECKING:
-    from butfor.client.forwarding import Backend, BackendSettings, Forwarding
+    from butfor.client.forwarding import Backend, BackendSettings
 
-forwarding = typer.Typer(invoke_without_command=True)
+forwarding = group("Pass spans on to other OTLP backends.")
 
 _ABOUT_ADDRESS = "Its OTLP address, such as https://otlp.example.com. /v1/traces is added."
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="What the project calls the backend.")]
 Protocol = Annotated[
-    Literal["http", "grpc"] | None, typer.Option(case_sensitive=False, help="Default: http.")
+    Literal["http", "grpc"] | None,
+    typer.Option(case_sensitive=False, help="How spans are sent. Default: http."),
 ]
 Headers = Annotated[
     list[str] | None,
-    typer.Option("--header", metavar="NAME=VALUE", help="Sent with each request. May be repeated."),
+    typer.Option("--header", metavar="NAME=VALUE", help="A header for each request. Repeatable."),
 ]
 HeadersFromEnvironment = Annotated[
     list[str] | None,
     typer.Option(
         "--header-from-env",
         metavar="NAME=VARIABLE",
-        help="Takes the value from a variable, which keeps a key out of the shell's history.",
+        help="A header whose value is in a variable, and so not in the shell's history. Repeatable.",
     ),
 ]
-RunFilter = Annotated[
+WholeRuns = Annotated[
     str | None, typer.Option("--filter", metavar="FILTER", help="Only the runs that match, each whole.")
 ]
 Content = Annotated[
     Literal["stored", "masked", "none"] | None,
-    typer.Option(case_sensitive=False, help="As stored (the default), with personal data masked, or none."),
+    typer.Option(
+        case_sensitive=False,
+        help="Send content as stored, with personal data masked, or not at all. Default: stored.",
+    ),
 ]
 Logs = Annotated[bool | None, typer.Option("--logs/--no-logs", help="Log records too. Default: yes.")]
 MaxSpans = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help="Beyond it the oldest are skipped. Default: 5000000.")
+    int | None,
+    typer.Option(
+        metavar="N", min=1, help="Beyond this many waiting spans the oldest are skipped. Default: 5000000."
+    ),
 ]
 MaxHours = Annotated[
     float | None, typer.Option(metavar="HOURS", help="How long it may be down or paused. Default: 72.")
@@ -58,7 +69,7 @@ def _pair(given: str, flag: str) -> tuple[str, str]:
     """As curl writes a header, or as OTEL_EXPORTER_OTLP_HEADERS does."""
     cut = min((place for mark in "=:" if (place := given.find(mark)) > 0), default=0)
     if not cut:
-        fail(f"{flag} takes a header's name, an equals sign and then the rest.")
+        wrong_usage(f"{flag} takes a header's name, an equals sign and then the rest.")
     return given[:cut], given[cut + 1 :].strip()
 
 
@@ -73,37 +84,19 @@ def _headers(written: list[str] | None, named: list[str] | None) -> dict[str, st
 
 def _settings(since: str | None, **values: Any) -> "BackendSettings":
     if since is not None:
-        values["since"] = "now" if since.strip().lower() == "now" else read_moment(since)
+        values["since"] = "now" if since.strip().lower() == "now" else past(since)
     return cast("BackendSettings", {name: value for name, value in values.items() if value is not None})
 
 
-def _apply(
-    context: typer.Context, url: str | None, as_json: bool, change: Callable[["Forwarding"], "Backend"]
-) -> None:
-    from butfor.cli.terminal import print_json, show
+def _print(backend: "Backend", as_json: bool) -> None:
     from butfor.cli.views.forwarding import backend_view
-    from butfor.client import FilterError
 
-    with connect(url or group_url(context)) as client:
-        try:
-            backend = change(client.forwarding)
-        except FilterError as error:
-            point_at(error, context.params["condition"].strip())
-    if as_json:
-        print_json(backend)
-    else:
-        show(backend_view(backend))
+    show_reply(backend, backend_view, as_json)
 
 
-@forwarding.callback()
-def list_backends(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """List or change the OTLP backends that spans are passed on to.
-
-    The list exits with status 1 if a backend is failing.
-    """
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.terminal import print_json, show
+@forwarding.command("list")
+def list_backends(as_json: AsJson = False, url: Url = None) -> None:
+    """List the backends. Exits with 1 if one is failing."""
     from butfor.cli.views.forwarding import backends_view
 
     with connect(url) as client:
@@ -114,19 +107,17 @@ def list_backends(context: typer.Context, as_json: AsJson = False, url: Url = No
         show(backends_view(found))
     else:
         show("Nothing is forwarded. `butfor forwarding add NAME ADDRESS` adds a backend.", stderr=True)
-    if any(backend["state"] == "failing" for backend in found["items"]):
-        raise typer.Exit(1)
+    end_check(failed=any(backend["state"] == "failing" for backend in found["items"]))
 
 
 @forwarding.command()
 def add(
-    context: typer.Context,
     name: Name,
     address: Annotated[str, typer.Argument(metavar="ADDRESS", help=_ABOUT_ADDRESS)],
     protocol: Protocol = None,
     headers: Headers = None,
     from_environment: HeadersFromEnvironment = None,
-    condition: RunFilter = None,
+    condition: WholeRuns = None,
     content: Content = None,
     logs: Logs = None,
     max_backlog_spans: MaxSpans = None,
@@ -148,19 +139,19 @@ def add(
         max_backlog_hours=max_backlog_hours,
         paused=paused,
     )
-    _apply(context, url, as_json, lambda backends: backends.add(name, address, **settings))
+    with connect(url, condition and condition.strip()) as client:
+        _print(client.forwarding.add(name, address, **settings), as_json)
 
 
-@forwarding.command("set")
+@forwarding.command()
 def change(
-    context: typer.Context,
     name: Name,
     address: Annotated[str | None, typer.Option("--address", metavar="ADDRESS", help=_ABOUT_ADDRESS)] = None,
     protocol: Protocol = None,
     headers: Headers = None,
     from_environment: HeadersFromEnvironment = None,
-    no_headers: Annotated[bool, typer.Option("--no-headers", help="Send none.")] = False,
-    condition: RunFilter = None,
+    no_headers: Annotated[bool, typer.Option("--no-headers", help="Send no headers.")] = False,
+    condition: WholeRuns = None,
     content: Content = None,
     logs: Logs = None,
     max_backlog_spans: MaxSpans = None,
@@ -184,45 +175,43 @@ def change(
         max_backlog_hours=max_backlog_hours,
     )
     if not (settings or address):
-        fail("Say what to change. `butfor forwarding set --help` lists the options.")
-    _apply(context, url, as_json, lambda backends: backends.change(name, url=address, **settings))
+        wrong_usage("Say what to change. `butfor forwarding change --help` lists the options.")
+    with connect(url, condition and condition.strip()) as client:
+        _print(client.forwarding.change(name, url=address, **settings), as_json)
 
 
 @forwarding.command()
-def pause(context: typer.Context, name: Name, as_json: AsJson = False, url: Url = None) -> None:
+def pause(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Send nothing to a backend for now. Its backlog grows, up to its bounds."""
-    _apply(context, url, as_json, lambda backends: backends.pause(name))
+    with connect(url) as client:
+        _print(client.forwarding.pause(name), as_json)
 
 
 @forwarding.command()
-def resume(context: typer.Context, name: Name, as_json: AsJson = False, url: Url = None) -> None:
+def resume(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Go on sending to a paused backend, or try a failing one again at once."""
-    _apply(context, url, as_json, lambda backends: backends.resume(name))
+    with connect(url) as client:
+        _print(client.forwarding.resume(name), as_json)
 
 
 @forwarding.command()
-def test(context: typer.Context, name: Name, as_json: AsJson = False, url: Url = None) -> None:
-    """Send a backend one made-up span. Exits with status 1 unless it accepts that."""
-    from butfor.cli.terminal import plain, print_json
+def test(name: Name, as_json: AsJson = False, url: Url = None) -> None:
+    """Send a backend one made-up span. Exits with 1 unless it accepts that."""
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         result = client.forwarding.test(name)
     if as_json:
         print_json(result)
-        raise typer.Exit(not result["accepted"])
+        end_check(failed=not result["accepted"])
     if not result["accepted"]:
-        fail(result["message"])
+        check_failed(result["message"])
     typer.echo(plain(f"{result['message']} Its trace id is {result['trace_id']}."))
 
 
 @forwarding.command()
-def remove(context: typer.Context, name: Name, as_json: AsJson = False, url: Url = None) -> None:
+def remove(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Stop forwarding to a backend. What waits for it is not sent."""
-    from butfor.cli.terminal import plain, print_json
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         client.forwarding.remove(name)
-    if as_json:
-        print_json({"name": name, "removed": True})
-    else:
-        typer.echo(plain(f"Nothing more is forwarded to {name}."))
+    say({"name": name, "removed": True}, f"Nothing more is forwarded to {name}.", as_json)

@@ -7,12 +7,16 @@ from typing import Annotated
 import typer
 
 from butfor.cli import experiment_options as shared
+from butfor.cli.connection import connect
+from butfor.cli.exits import end_check, wrong_usage
 from butfor.cli.experiments import experiment_json, print_experiment
-from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.cli.files import writing
+from butfor.cli.options import AsJson, Url
+from butfor.cli.terminal import print_json, show
 
 
 def gate(
-    source: Annotated[str | None, typer.Argument(metavar="[CASES]", help=shared.SOURCE_HELP)] = None,
+    source: Annotated[str | None, typer.Argument(metavar="CASES", help=shared.SOURCE_HELP)] = None,
     entry: Annotated[str | None, typer.Option(metavar="MODULE:FUNCTION", help=shared.ENTRY_HELP)] = None,
     finished: Annotated[
         str | None,
@@ -53,25 +57,26 @@ def gate(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Run a release over cases, for CI. Exit with 0 only if all were scored and the release may ship."""
+    """Run a release over cases, for CI. Exits with 1 unless all were scored and the release may ship."""
     from butfor import experiments
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.experiments import verdict_view
     from butfor.experiments.junit import unfinished_xml
 
     if bool(finished) == bool(source) or bool(source) != bool(entry):
-        fail("Give a file or a dataset with --entry, or else --experiment.")
+        wrong_usage("Give a file or a dataset with --entry, or else --experiment.")
     if finished and (criteria or saved):
-        fail("An experiment that has run cannot be held to further criteria.")
+        wrong_usage("An experiment that has run cannot be held to further criteria.")
     if junit:  # so that an error or a kill does not leave an earlier, green report
         _write(junit, unfinished_xml())
     with connect(url) as client:
         before = shared.find(client, baseline) if baseline else None
         if before and results and results.resolve() == Path(baseline or "").resolve():
-            fail("--results would overwrite the baseline. Name another file.")
+            wrong_usage("--results would overwrite the baseline. Name another file.")
         own_name = name or release or os.environ.get("BUTFOR_RELEASE") or entry
         if baseline and baseline == own_name and save is not False:
-            fail("This run would become its own baseline, and pass the next time. Give it another --name.")
+            wrong_usage(
+                "This run would become its own baseline, and pass the next time. Give it another --name."
+            )
         if source and entry:
             experiment = shared.run(
                 client,
@@ -109,12 +114,9 @@ def gate(
         else:
             print_experiment(client, experiment, before)
             show("", verdict_view(verdict))
-    raise typer.Exit(0 if verdict.is_green else 1)
+    end_check(failed=not verdict.is_green)
 
 
 def _write(path: Path, report: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(report)
-    except OSError as error:
-        fail(f"Cannot write {path}: {error.strerror}.")
+    with writing(path, makes_folder=True) as file:
+        file.write(report)

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from butfor.cli.finding import Since, Until, point_at
-from butfor.cli.options import Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import fail
+from butfor.cli.options import AsJson, Since, Until, Url, limit_option
+from butfor.cli.terminal import print_json, show
 
 if TYPE_CHECKING:
     from butfor.client.guardrail_trials import GuardrailTrialPage, RunsToTry
@@ -14,7 +16,6 @@ if TYPE_CHECKING:
 
 
 def try_guardrail(
-    context: typer.Context,
     reference: Annotated[
         str,
         typer.Argument(
@@ -30,21 +31,19 @@ def try_guardrail(
         ),
     ] = None,
     run_filter: Annotated[
-        str, typer.Option("--filter", metavar="FILTER", help="As `butfor runs` takes it.")
+        str, typer.Option("--filter", metavar="FILTER", help="Only the runs that match, as in `butfor runs`.")
     ] = "",
     since: Since = None,
     until: Until = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many of the newest runs.")] = 1_000,
+    limit: Annotated[int, limit_option("How many of the newest runs to try it on.")] = 1_000,
     cursor: Annotated[
         str | None, typer.Option("--cursor", metavar="CURSOR", help="Go on where a trial stopped.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list, a trial a guardrail.")] = False,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Say what a guardrail would have done in past runs. It changes nothing."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.guardrail_trials import trial_view
-    from butfor.client import FilterError
     from butfor.client.guardrail_trials import added_up
     from butfor.evaluators import SpecError
     from butfor.guardrails.past.loading import load
@@ -54,16 +53,13 @@ def try_guardrail(
     except SpecError as error:
         fail(str(error))
     which: dict[str, Any] = {"since": since, "until": until, "limit": limit, "cursor": cursor}
-    with connect(url or group_url(context)) as client:
-        try:
-            trials = [
-                client.guardrail_trials.run(one, run_filter, **which)
-                if one.spec
-                else added_up(_tried_here(one, client.guardrail_trials.runs(run_filter, **which)))
-                for one in chosen
-            ]
-        except FilterError as error:
-            point_at(error, run_filter)
+    with connect(url, run_filter) as client:
+        trials = [
+            client.guardrail_trials.run(one, run_filter, **which)
+            if one.spec
+            else added_up(_tried_here(one, client.guardrail_trials.runs(run_filter, **which)))
+            for one in chosen
+        ]
     if as_json:
         print_json(trials)
     else:

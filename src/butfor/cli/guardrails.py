@@ -4,18 +4,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from butfor.cli.finding import Since, Until, point_at
+from butfor.cli.connection import connect
+from butfor.cli.groups import group
 from butfor.cli.guardrail_trials import try_guardrail
-from butfor.cli.options import AsJson, Url, connect
+from butfor.cli.options import AsJson, Limit, RunFilter, Since, Until, Url
+from butfor.cli.printing import show_list
+from butfor.cli.terminal import print_json, show
 
-guardrails = typer.Typer(help="See what guardrails did, and try one on past runs.", no_args_is_help=True)
+guardrails = group("See what guardrails did, and try one on past runs.")
 
 _NONE_YET = "No guardrail has run. Attach one with `@butfor.tool(guardrails=[...])`, or try `butfor demo`."
-
-RunFilter = Annotated[
-    str | None,
-    typer.Option("--filter", metavar="FILTER", help="Only in these runs, as `butfor runs` takes it."),
-]
 
 
 @guardrails.command("list")
@@ -27,15 +25,10 @@ def list_guardrails(
     url: Url = None,
 ) -> None:
     """Sum up what each version of each guardrail did."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.guardrails import guardrail_list
-    from butfor.client import FilterError
 
-    with connect(url) as client:
-        try:
-            found = client.guardrails.list(condition, since=since, until=until)
-        except FilterError as error:
-            point_at(error, condition or "")
+    with connect(url, condition) as client:
+        found = client.guardrails.list(condition, since=since, until=until)
     if as_json:
         print_json(found)
         return
@@ -51,49 +44,45 @@ def list_guardrails(
 
 @guardrails.command()
 def activations(
-    name: Annotated[str | None, typer.Argument(help="A guardrail. Default: all.")] = None,
-    version: Annotated[str | None, typer.Option(help="Only this version.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="A guardrail. Default: all.")] = None,
+    version: Annotated[
+        str | None, typer.Option("--version", metavar="VERSION", help="Only this version.")
+    ] = None,
     verdict: Annotated[
-        Literal["pass", "fail", "error", "unknown"] | None, typer.Option(help="What it found.")
+        Literal["pass", "fail", "error", "unknown"] | None, typer.Option(help="Only where it found this.")
     ] = None,
     enforced: Annotated[
         Literal["block", "validate", "filter", "escalate", "none", "unknown"] | None,
-        typer.Option(help="What it did."),
+        typer.Option(help="Only where it did this."),
     ] = None,
-    mode: Annotated[Literal["enforcing", "shadow", "unknown"] | None, typer.Option(help="Its mode.")] = None,
+    mode: Annotated[
+        Literal["enforcing", "shadow", "unknown"] | None, typer.Option(help="Only in this mode.")
+    ] = None,
     condition: RunFilter = None,
     since: Since = None,
     until: Until = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="The most to list.")] = 20,
+    limit: Limit = 20,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """List each time that a guardrail ran, the newest run first."""
-    from butfor.cli.listing import show_list
-    from butfor.cli.terminal import show
     from butfor.cli.views.guardrails import activation_list
-    from butfor.client import FilterError
 
-    with connect(url) as client:
-        try:
-            found = list(
-                client.guardrails.activations(
-                    name,
-                    version=version,
-                    verdict=verdict,
-                    enforced=enforced,
-                    mode=mode,
-                    filter=condition,
-                    since=since,
-                    until=until,
-                    limit=limit + 1,
-                )
+    with connect(url, condition) as client:
+        found = list(
+            client.guardrails.activations(
+                name,
+                version=version,
+                verdict=verdict,
+                enforced=enforced,
+                mode=mode,
+                filter=condition,
+                since=since,
+                until=until,
+                limit=limit + 1,
             )
-        except FilterError as error:
-            point_at(error, condition or "")
-    show_list(found[:limit], activation_list, as_json, "No activation matches.")
-    if len(found) > limit:
-        show("There are more. Raise --limit to see them.", stderr=True)
+        )
+    show_list(found, activation_list, as_json, "No activation matches.", limit)
 
 
 guardrails.command("try")(try_guardrail)

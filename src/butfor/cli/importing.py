@@ -1,10 +1,15 @@
+"""`butfor import`."""
+
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from butfor.cli.options import Url, connect, fail
+from butfor.cli.connection import connect
+from butfor.cli.exits import end_check, fail
+from butfor.cli.options import AsJson, Url
+from butfor.cli.terminal import console, plain, print_json
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -17,7 +22,7 @@ _SHOWN_REFUSALS = 20
 def import_files(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", readable=False, help="Files, folders, or - for standard input."),
+        typer.Argument(metavar="FILE", readable=False, help="Files, folders, or - for standard input."),
     ],
     workflow: Annotated[
         str | None,
@@ -26,16 +31,15 @@ def import_files(
             help="The workflow of transcripts; runs are compared within one. Default: imported.",
         ),
     ] = None,
+    as_json: AsJson = False,
     url: Url = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
 ) -> None:
     """Import OTLP files and chat transcripts.
 
     Reads OTLP traces and logs (protobuf, JSON or the Collector's files) and conversations in OpenAI's or
-    Anthropic's message format, gzipped or not. Importing a file twice adds nothing. Exits with status 1 if
+    Anthropic's message format, gzipped or not. Importing a file twice adds nothing. Exits with 1 if
     anything was refused.
     """
-    from butfor.cli.terminal import print_json
     from butfor.client import ButforError
     from butfor.importing import Importer, UnreadableError, find_files
 
@@ -60,14 +64,11 @@ def import_files(
         print_json(asdict(report))
     else:
         _print_summary(report, client.url)
-    if report.refused:
-        raise typer.Exit(1)
+    end_check(failed=bool(report.refused))
 
 
 def _progress_bar() -> "Progress":
     from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
-
-    from butfor.cli.terminal import console
 
     screen = console(stderr=True)
     columns = "{task.description}", BarColumn(), DownloadColumn(), TimeRemainingColumn()
@@ -75,7 +76,6 @@ def _progress_bar() -> "Progress":
 
 
 def _print_summary(report: "Report", url: str) -> None:
-    from butfor.cli.terminal import plain
     from butfor.cli.views.units import count
 
     imported = count(report.spans, "span")

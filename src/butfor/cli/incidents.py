@@ -1,25 +1,27 @@
+"""`butfor incidents`."""
+
 from typing import Annotated
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import wrong_usage
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Nobody, Url
+from butfor.cli.printing import say, show_list
 
-incidents = typer.Typer(invoke_without_command=True)
+incidents = group("See causes, each with all the runs that it broke.")
 
-IncidentId = Annotated[str, typer.Argument(metavar="ID", help="As `butfor incidents` lists it.")]
+IncidentId = Annotated[str, typer.Argument(metavar="ID", help="The incident's id.")]
 
 
-@incidents.callback()
+@incidents.command("list")
 def list_incidents(
-    context: typer.Context,
     resolved: Annotated[bool, typer.Option("--resolved", help="List the resolved ones instead.")] = False,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """List causes, each with all the runs that it broke, or resolve or assign one."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.listing import show_list
+    """List the open and regressed incidents."""
     from butfor.cli.views.incidents import incident_list
 
     with connect(url) as client:
@@ -28,29 +30,36 @@ def list_incidents(
 
 
 @incidents.command()
-def resolve(context: typer.Context, incident_id: IncidentId, url: Url = None) -> None:
+def resolve(incident_id: IncidentId, as_json: AsJson = False, url: Url = None) -> None:
     """Mark an incident resolved. A later run with the same cause makes it regressed."""
-    with connect(url or group_url(context)) as client:
-        client.set_incident_state(incident_id, "resolved")
-    typer.echo(f"Incident {incident_id} is resolved.")
+    with connect(url) as client:
+        incident = client.set_incident_state(incident_id, "resolved")
+    say(incident, f"Incident {incident_id} is resolved.", as_json)
 
 
 @incidents.command()
-def reopen(context: typer.Context, incident_id: IncidentId, url: Url = None) -> None:
+def reopen(incident_id: IncidentId, as_json: AsJson = False, url: Url = None) -> None:
     """Mark an incident open again."""
-    with connect(url or group_url(context)) as client:
-        client.set_incident_state(incident_id, "open")
-    typer.echo(f"Incident {incident_id} is open.")
+    with connect(url) as client:
+        incident = client.set_incident_state(incident_id, "open")
+    say(incident, f"Incident {incident_id} is open.", as_json)
 
 
 @incidents.command()
 def assign(
-    context: typer.Context,
     incident_id: IncidentId,
-    owner: Annotated[str | None, typer.Argument(help="A person or team. Leave it out for nobody.")] = None,
+    owner: Annotated[str | None, typer.Argument(metavar="OWNER", help="A person or a team.")] = None,
+    nobody: Nobody = False,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Say who looks after an incident."""
-    with connect(url or group_url(context)) as client:
-        owner = client.set_incident_owner(incident_id, owner)["owner"]
-    typer.echo(f"Incident {incident_id} belongs to {repr(owner) if owner else 'nobody'}.")
+    if bool(owner and owner.strip()) == nobody:
+        wrong_usage("Give either an owner or --nobody.")
+    with connect(url) as client:
+        incident = client.set_incident_owner(incident_id, None if nobody else owner)
+    say(
+        incident,
+        f"Incident {incident_id} belongs to {'nobody' if nobody else repr(incident['owner'])}.",
+        as_json,
+    )

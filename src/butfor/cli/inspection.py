@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
-from butfor.cli.lookup import IdOrKey, announce_choice, candidates, only_run
-from butfor.cli.options import AsJson, Url, connect
+from butfor.cli.connection import connect
+from butfor.cli.exits import end_check
+from butfor.cli.lookup import RunArgument, announce_choice, candidates, only_run
+from butfor.cli.options import AsJson, Url
+from butfor.cli.printing import say
+from butfor.cli.terminal import print_json, show
 
 if TYPE_CHECKING:
     from butfor.client import Client
@@ -34,18 +38,20 @@ def _why_kept(client: "Client", trace_id: str) -> "RunSampling | None":
     return why if why and why["state"] != "not_sampled" else None
 
 
-def show(
-    run: IdOrKey,
+def show_run(
+    run: RunArgument,
     conversation: Annotated[
-        bool, typer.Option("--conversation", "-c", help="Print the run's messages instead of its tree.")
+        bool, typer.Option("--conversation", help="Print the run's messages instead of its tree.")
     ] = False,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Print a run's tree or, given a span id, that span in full."""
+    """Print a run's tree or, given a span id, that span in full.
+
+    With --json, a span has its attributes as they were sent.
+    """
     from rich.console import Group
 
-    from butfor.cli import terminal
     from butfor.cli.views.layout import copyable
     from butfor.cli.views.sampling import run_view
     from butfor.cli.views.trace import conversation_view, span_view, trace_view
@@ -67,14 +73,18 @@ def show(
             if why := _why_kept(client, trace_id):
                 reply, view = {**trace, "sampling": why}, Group(view, run_view(why))
     if as_json:
-        terminal.print_json(reply)
+        print_json(reply)
     else:
-        terminal.show(view, "", copyable(client.page_url(trace_id)))
+        show(view, "", copyable(client.page_url(trace_id)))
 
 
 def review(
-    run: IdOrKey,
-    outcome: Annotated[Literal["good", "bad", "clear"], typer.Argument(help="Your judgement, or `clear`.")],
+    run: RunArgument,
+    outcome: Annotated[
+        Literal["good", "bad", "clear"],
+        typer.Argument(metavar="OUTCOME", help="good, bad, or clear to take it back."),
+    ],
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Mark a run good or bad.
@@ -87,17 +97,19 @@ def review(
             client.delete_review(trace_id)
         else:
             client.set_review(trace_id, outcome)
-    typer.echo(f"Run {trace_id} is {'no longer marked' if outcome == 'clear' else f'marked {outcome}'}.")
+    given = None if outcome == "clear" else outcome
+    sentence = f"Run {trace_id} is {f'marked {given}' if given else 'no longer marked'}."
+    say({"trace_id": trace_id, "outcome": given}, sentence, as_json)
 
 
 def status(as_json: AsJson = False, url: Url = None) -> None:
     """Print the server's health, its senders and what it has refused.
 
-    Exits with status 1 if the server cannot store spans.
+    Look here first when spans do not show up, because exporters seldom report a refusal. Exits with 1 if the
+    server, or every process of a cluster, cannot store spans.
     """
     from rich.console import Group
 
-    from butfor.cli import terminal
     from butfor.cli.views.forwarding import backlogs_view
     from butfor.cli.views.remapping import remapping_notice
     from butfor.cli.views.status import status_view
@@ -106,9 +118,8 @@ def status(as_json: AsJson = False, url: Url = None) -> None:
         server, reconcilers = client.status(), client.reconcilers()
         backends, mapping = _if_allowed(client.forwarding.all), _if_allowed(client.remapping.state)
     if as_json:
-        terminal.print_json({**server, **reconcilers, "forwarding": backends, "remapping": mapping})
+        print_json({**server, **reconcilers, "forwarding": backends, "remapping": mapping})
     else:
         notices = backends and backlogs_view(backends), mapping and remapping_notice(mapping)
-        terminal.show(status_view(client.url, server, reconcilers, Group(*filter(None, notices))))
-    if server["store_error"]:
-        raise typer.Exit(1)
+        show(status_view(client.url, server, reconcilers, Group(*filter(None, notices))))
+    end_check(failed=bool(server["store_error"]))

@@ -6,12 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import fail, wrong_usage
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url
+from butfor.cli.printing import say, show_reply
+from butfor.cli.terminal import plain, print_json
 
 if TYPE_CHECKING:
     from butfor.client.issuers import Issuer
 
-issuers = typer.Typer(invoke_without_command=True)
+issuers = group("Set whose tokens verify tenants, principals and decisions.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="What the project calls the issuer.")]
 KeyFile = Annotated[
@@ -24,7 +29,9 @@ KeyFile = Annotated[
 ]
 Facts = Annotated[
     list[str],
-    typer.Option("--for", metavar="FACTS", help="What it may vouch for: any of tenant,principal,decisions."),
+    typer.Option(
+        "--for", metavar="FACTS", help="What it may vouch for: any of tenant,principal,decisions. Repeatable."
+    ),
 ]
 
 
@@ -35,7 +42,7 @@ def _facts(given: list[str]) -> list[str]:
 
     facts = " ".join(given).replace(",", " ").lower().split()
     if not facts or not set(facts) <= set(get_args(Fact)):
-        fail(f"--for takes any of: {', '.join(get_args(Fact))}.")
+        wrong_usage(f"--for takes any of: {', '.join(get_args(Fact))}.")
     return facts
 
 
@@ -54,29 +61,19 @@ def _public_keys(file: typer.FileText) -> str:
 
 
 def _print(issuer: "Issuer", as_json: bool) -> None:
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.issuers import issuer_view
 
-    if as_json:
-        print_json(issuer)
-    else:
-        show(issuer_view(issuer))
+    show_reply(issuer, issuer_view, as_json)
 
 
-@issuers.callback()
-def list_issuers(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """List or change the issuers whose tokens verify tenants, principals and decisions."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.terminal import print_json, show
+@issuers.command("list")
+def list_issuers(as_json: AsJson = False, url: Url = None) -> None:
+    """List the project's audience, its issuers and their keys, and the tokens that were refused."""
     from butfor.cli.views.issuers import issuers_view
 
     with connect(url) as client:
         found = client.issuers.all()
-    if as_json:
-        print_json(found)
-    else:
-        show(issuers_view(found))
+    show_reply(found, issuers_view, as_json)
 
 
 @issuers.command()
@@ -84,9 +81,9 @@ def keygen(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="For the private key. The public one: FILE.pub.")
     ],
+    as_json: AsJson = False,
 ) -> None:
     """Make a pair of keys for an issuer. It needs no server."""
-    from butfor.cli.terminal import plain
     from butfor.sdk.signing import Signer
 
     public_file = Path(f"{file}.pub")
@@ -99,13 +96,15 @@ def keygen(
         public_file.write_text(public)
     except OSError as error:
         fail(f"Cannot write {error.filename}: {error.strerror}.")
+    if as_json:
+        print_json({"private_key": str(file), "public_key": str(public_file)})
+        return
     typer.echo(plain(f"The private key is in {file}. Keep it where no agent can read it."))
     typer.echo(plain(f"Trust it with: butfor issuers add NAME {public_file} --for tenant,principal"))
 
 
 @issuers.command()
 def add(
-    context: typer.Context,
     name: Name,
     file: KeyFile,
     facts: Facts,
@@ -117,46 +116,40 @@ def add(
 ) -> None:
     """Trust an issuer."""
     vouches_for, public_keys = _facts(facts), _public_keys(file)
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.issuers.add(name, public_keys, vouches_for=vouches_for, iss=iss), as_json)
 
 
-@issuers.command("set")
-def change(
-    context: typer.Context, name: Name, facts: Facts, as_json: AsJson = False, url: Url = None
-) -> None:
+@issuers.command()
+def change(name: Name, facts: Facts, as_json: AsJson = False, url: Url = None) -> None:
     """Change what an issuer may vouch for."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.issuers.change(name, vouches_for=_facts(facts)), as_json)
 
 
 @issuers.command("add-key")
-def add_key(
-    context: typer.Context, name: Name, file: KeyFile, as_json: AsJson = False, url: Url = None
-) -> None:
+def add_key(name: Name, file: KeyFile, as_json: AsJson = False, url: Url = None) -> None:
     """Give an issuer further keys, before it begins to sign with them."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.issuers.add_keys(name, _public_keys(file)), as_json)
 
 
 @issuers.command()
-def revoke(
-    context: typer.Context,
+def revoke_key(
     name: Name,
-    key_id: Annotated[str, typer.Argument(metavar="KEY-ID", help="As `butfor issuers` shows it.")],
+    key_id: Annotated[str, typer.Argument(metavar="KEY-ID", help="The key's id, from `butfor issuers`.")],
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Refuse, from now on, the tokens that one key has signed."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.issuers.revoke_key(name, key_id), as_json)
 
 
 @issuers.command()
-def remove(context: typer.Context, name: Name, url: Url = None) -> None:
+def remove(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Stop trusting an issuer. What it has vouched for so far stays verified."""
-    from butfor.cli.terminal import plain
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         client.issuers.remove(name)
-    typer.echo(plain(f"The issuer {name} is no longer trusted."))
+    say({"name": name, "removed": True}, f"The issuer {name} is no longer trusted.", as_json)

@@ -1,16 +1,16 @@
 """`butfor judges`."""
 
-import typer
+from butfor.cli.connection import connect
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url
+from butfor.cli.printing import show_list, show_reply
 
-from butfor.cli.options import AsJson, Url, connect
-
-judges = typer.Typer(help="See the model endpoints, and what judges have spent.", no_args_is_help=True)
+judges = group("See the model endpoints, and what judges have spent.")
 
 
 @judges.command()
 def models(as_json: AsJson = False, url: Url = None) -> None:
     """List the models that the server offers to judges. The first is the default."""
-    from butfor.cli.listing import show_list
     from butfor.cli.views.judges import models_view
 
     with connect(url) as client:
@@ -22,7 +22,6 @@ def models(as_json: AsJson = False, url: Url = None) -> None:
 @judges.command()
 def rubrics(as_json: AsJson = False, url: Url = None) -> None:
     """Show the ready rubrics."""
-    from butfor.cli.listing import show_list
     from butfor.cli.views.judges import rubrics_view
 
     with connect(url) as client:
@@ -32,12 +31,8 @@ def rubrics(as_json: AsJson = False, url: Url = None) -> None:
 @judges.command()
 def spend(as_json: AsJson = False, url: Url = None) -> None:
     """Show what the project has used of its spending cap."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.judges import spend_view
 
     with connect(url) as client:
         spent = client.judges.spend()
-    if as_json:
-        print_json(spent)
-    else:
-        show(spend_view(spent))
+    show_reply(spent, spend_view, as_json)

@@ -4,16 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from butfor.cli.options import fail
+from butfor.cli.exits import fail, wrong_usage
+from butfor.cli.terminal import show, width
 
 if TYPE_CHECKING:
     from butfor.client import Client
     from butfor.client.replies import Run
 
-IdOrKey = Annotated[
+RunArgument = Annotated[
     str,
     typer.Argument(
-        metavar="ID-OR-KEY", help="A trace id, a run's page address, or anything that `butfor search` finds."
+        metavar="RUN", help="A trace id, a run's page address, or anything that `butfor search` finds."
     ),
 ]
 
@@ -27,7 +28,7 @@ def candidates(client: "Client", given: str) -> list["Run"]:
     if wanted.startswith(("http://", "https://")) and "/runs/" in wanted:
         wanted = wanted.partition("/runs/")[2][:32]
     if not wanted:
-        fail("Give a trace id, or something to search for.")
+        wrong_usage("Give a trace id, or something to search for.")
     runs = list(client.search(wanted, limit=MOST_SEARCHED))
     if not runs:
         _fail_if_sampled_out(client, wanted)
@@ -39,7 +40,6 @@ def candidates(client: "Client", given: str) -> list["Run"]:
 
 
 def _fail_if_sampled_out(client: "Client", wanted: str) -> None:
-    from butfor.cli.terminal import show
     from butfor.cli.views.runs import sampled_out_table
 
     if (dropped := client.sampled_out(wanted))["total"]:
@@ -67,7 +67,6 @@ def _how_many(runs: list["Run"]) -> str:
 
 
 def _list(runs: list["Run"], title: str) -> None:
-    from butfor.cli.terminal import show, width
     from butfor.cli.views.layout import text
     from butfor.cli.views.runs import run_table
 

@@ -7,18 +7,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from butfor.cli.finding import Since, Until
-from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.cli.connection import connect
+from butfor.cli.exits import end_check, fail
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Since, Until, Url
+from butfor.cli.printing import say, show_list, warn
+from butfor.cli.terminal import plain, print_json, show
 
 if TYPE_CHECKING:
     from butfor.client import Client
 
-manifests = typer.Typer(help="Declare what a release should use, and find drift.", no_args_is_help=True)
+manifests = group("Declare what a release should use, and find drift.")
 
-_DRIFTED, _NOTHING_CHECKED = 1, 3
 
-Agent = Annotated[str, typer.Argument(metavar="AGENT", help="As `butfor agents` lists it.")]
-Release = Annotated[str, typer.Option("--release", metavar="RELEASE", help='"" for runs that state none.')]
+Agent = Annotated[str, typer.Argument(metavar="AGENT", help="The agent's name.")]
+Release = Annotated[
+    str, typer.Option("--release", metavar="RELEASE", help='The release, or "" for runs that state none.')
+]
 
 
 @contextmanager
@@ -51,20 +56,18 @@ def _in_force(client: "Client", agent: str, release: str | None) -> Mapping[str,
 
 def _warn_if_unseen(client: "Client", agent: str) -> None:
     """A manifest may come before its agent's first run, but one with a misspelt name would never apply."""
-    from butfor.cli.terminal import plain
     from butfor.client import ButforError
 
     try:
         client.agents.get(agent)
     except ButforError as error:
         if error.status == 404:
-            typer.echo(plain(f"Warning: {error}"), err=True)
+            warn(str(error))
 
 
 @manifests.command("list")
 def list_manifests(as_json: AsJson = False, url: Url = None) -> None:
     """List the manifests in force, the last to be declared first."""
-    from butfor.cli.listing import show_list
     from butfor.cli.views.manifests import declaration_table
 
     with connect(url) as client:
@@ -81,9 +84,11 @@ def list_manifests(as_json: AsJson = False, url: Url = None) -> None:
 def pull(
     agent: Agent,
     release: Annotated[
-        str | None, typer.Option("--release", metavar="RELEASE", help="Default: the newest.")
+        str | None, typer.Option("--release", metavar="RELEASE", help="The release. Default: the newest.")
     ] = None,
-    draft: Annotated[bool, typer.Option("--draft", help="From the runs, even if one is in force.")] = False,
+    draft: Annotated[
+        bool, typer.Option("--draft", help="Draft it from the runs, even if one is in force.")
+    ] = False,
     since: Since = None,
     until: Until = None,
     as_json: AsJson = False,
@@ -91,7 +96,6 @@ def pull(
 ) -> None:
     """Print the manifest in force as TOML. If there is none, draft one from what the runs used."""
     from butfor.cli.manifest_file import as_toml
-    from butfor.cli.terminal import print_json, show
 
     with connect(url) as client:
         manifest = None if draft else _in_force(client, agent, release)
@@ -103,16 +107,15 @@ def pull(
 
 @manifests.command()
 def push(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="TOML or JSON.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Manifests in TOML or JSON.")],
     release: Annotated[
-        str | None, typer.Option("--release", metavar="RELEASE", help="Instead of the file's.")
+        str | None, typer.Option("--release", metavar="RELEASE", help="The release, instead of the file's.")
     ] = None,
     note: Annotated[str, typer.Option(metavar="TEXT", help="Why, for the history.")] = "",
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Declare manifests. From now on, a run that drifts from one gets a finding."""
-    from butfor.cli.terminal import plain, print_json
     from butfor.cli.views.manifests import title
 
     documents, results = [_read(path, release) for path in files], []
@@ -134,25 +137,29 @@ def push(
 def check(
     subjects: Annotated[
         list[str],
-        typer.Argument(metavar="FILE|AGENT...", help="A file, or an agent for its manifest in force."),
+        typer.Argument(metavar="FILE|AGENT", help="A file, or an agent for its manifest in force."),
     ],
     release: Annotated[
         str | None,
-        typer.Option("--release", metavar="RELEASE", help="Default: the file's, or the last declared."),
+        typer.Option(
+            "--release", metavar="RELEASE", help="The release. Default: the file's, or the last declared."
+        ),
     ] = None,
     since: Since = None,
     until: Until = None,
     wait: Annotated[
-        float, typer.Option(min=0, metavar="SECONDS", help="For the newest runs to be read.")
+        float,
+        typer.Option(
+            "--max-wait", min=0, metavar="SECONDS", help="The longest to wait for the newest runs to be read."
+        ),
     ] = 60,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Hold a release's runs against a manifest.
 
-    Exits with 1 on drift, and with 3 if there was no run to check or some have not been read yet.
+    Exits with 1 on drift, and with 4 if there was no run to check or some have not been read yet.
     """
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.manifests import drift_view
 
     reports = []
@@ -167,17 +174,16 @@ def check(
                 reports.append(client.manifests.check(manifest, since=since, until=until, wait=wait))
     print_json(reports) if as_json else show(*map(drift_view, reports))
     if is_behind := any(report["lag_seconds"] > wait for report in reports):
-        show("The server has not read the newest runs yet. Try again, or raise --wait.", stderr=True)
-    if any(report["drift"] for report in reports):
-        raise typer.Exit(_DRIFTED)
-    if is_behind or not all(report["runs"] for report in reports):
-        raise typer.Exit(_NOTHING_CHECKED)
+        show("The server has not read the newest runs yet. Try again, or raise --max-wait.", stderr=True)
+    end_check(
+        failed=any(report["drift"] for report in reports),
+        undecided=is_behind or not all(report["runs"] for report in reports),
+    )
 
 
 @manifests.command()
 def history(agent: Agent, release: Release, as_json: AsJson = False, url: Url = None) -> None:
     """List who declared each revision, newest first. --json has their contents."""
-    from butfor.cli.listing import show_list
     from butfor.cli.views.manifests import declaration_table
 
     with connect(url) as client:
@@ -186,11 +192,14 @@ def history(agent: Agent, release: Release, as_json: AsJson = False, url: Url = 
 
 
 @manifests.command()
-def withdraw(agent: Agent, release: Release, url: Url = None) -> None:
+def withdraw(agent: Agent, release: Release, as_json: AsJson = False, url: Url = None) -> None:
     """Stop holding new runs against a manifest. Its history stays."""
-    from butfor.cli.terminal import plain
     from butfor.cli.views.manifests import title
 
     with connect(url) as client:
         client.manifests.withdraw(agent, release)
-    typer.echo(plain(f"{title(agent, release)}: withdrawn."))
+    say(
+        {"agent": agent, "release": release, "withdrawn": True},
+        f"{title(agent, release)}: withdrawn.",
+        as_json,
+    )

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from butfor.cli.finding import Since, Until, point_at
-from butfor.cli.guardrails import RunFilter
-from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.cli.connection import connect
+from butfor.cli.exits import fail
+from butfor.cli.options import AsJson, Percentiles, RunFilter, ScoresOf, Since, Split, Until, Url
+from butfor.cli.terminal import print_json, show
 
 if TYPE_CHECKING:
     from butfor.client.metrics import Metric, Question
@@ -17,27 +18,19 @@ _USUAL_PERCENTILES = (50.0, 95.0, 99.0)
 def metrics(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="METRIC", help="Such as runs, error_rate or cost. With none, lists them all."),
-    ] = None,
-    split: Annotated[
-        str | None,
-        typer.Option(
-            "--split", "--by", metavar="FIELD", help="Such as workflow, release, model, tool or user."
+        typer.Argument(
+            metavar="METRIC", help="Metrics, such as runs, error_rate or cost. With none, lists them all."
         ),
     ] = None,
+    split: Split = None,
     condition: RunFilter = None,
     since: Since = None,
     until: Until = None,
     bucket: Annotated[
         str | None, typer.Option(metavar="SIZE", help="Print a line for each 5m, 1h, 1d or 1w, say.")
     ] = None,
-    percentiles: Annotated[
-        list[float] | None,
-        typer.Option(
-            "--percentile", "-p", metavar="P", help="Of a latency; repeatable. Default: 50, 95 and 99."
-        ),
-    ] = None,
-    evaluator: Annotated[str | None, typer.Option(metavar="NAME", help="Only its scores.")] = None,
+    percentiles: Percentiles = None,
+    evaluator: ScoresOf = None,
     top: Annotated[int, typer.Option(metavar="N", help="How many values of the split to tell apart.")] = 8,
     time_zone: Annotated[
         str | None,
@@ -46,15 +39,14 @@ def metrics(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Show volume, errors, latency, cost or scores over time, of the last day unless --since says otherwise.
+    """Show volume, errors, latency, cost or scores over time.
 
-    Runs that were sampled out or have expired count too.
+    It covers the last day, unless --since says otherwise. Runs that were sampled out or have expired count
+    too.
     """
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.metrics import catalogue_table, metric_report
-    from butfor.client import FilterError
 
-    with connect(url) as client:
+    with connect(url, condition) as client:
         catalogue = {metric["name"]: metric for metric in client.metrics.catalogue()}
         if not names:
             print_json(list(catalogue.values())) if as_json else show(catalogue_table(catalogue.values()))
@@ -77,10 +69,7 @@ def metrics(
                 }
                 for percentile in ((percentiles or _USUAL_PERCENTILES) if is_latency else [None])
             ]
-        try:
-            answers = client.metrics.query(questions)
-        except FilterError as error:
-            point_at(error, condition or "")
+        answers = client.metrics.query(questions)
     if as_json:
         print_json(answers)
     else:

@@ -6,7 +6,10 @@ from typing import Annotated
 
 import typer
 
-from butfor.cli.options import fail, how_to_install, require_server
+from butfor.cli.exits import end_check, fail
+from butfor.cli.extras import require_extra
+from butfor.cli.options import AsJson
+from butfor.cli.terminal import print_json, show
 
 _BETWEEN_LINES_SECONDS = 5
 
@@ -29,26 +32,21 @@ def migrate(
         Path | None,
         typer.Option(metavar="DIR", help="The folder of a stopped server. Default: that of `butfor serve`."),
     ] = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print what was copied and checked as JSON.")
-    ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Move a stopped server's data to a cluster, then compare the counts and audit the ledger.
 
     BUTFOR_POSTGRES_URL, BUTFOR_CLICKHOUSE_URL and BUTFOR_S3_URL name the cluster. The folder stays as it is.
-    After an interruption, run it again. It exits with status 1 unless all is copied and the audit passes.
+    After an interruption, run it again. Exits with 1 if a count differs or an audit finds something.
     """
-    require_server()
+    require_extra("server")
+    require_extra("cluster")
     from msgspec import to_builtins
 
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.migration import cautions, migrated_view
+    from butfor.server.migrating import migration
     from butfor.server.migrating.report import CannotMigrate
 
-    try:
-        from butfor.server.migrating import migration
-    except ModuleNotFoundError:
-        fail(*how_to_install("A cluster", "cluster"))
     try:
         migrated = migration.migrate(data_dir, _Lines())
     except CannotMigrate as error:
@@ -58,4 +56,4 @@ def migrate(
     else:
         show(migrated_view(migrated))
     show(*cautions(migrated), stderr=True)
-    raise typer.Exit(0 if migrated.passed else 1)
+    end_check(failed=not migrated.passed)

@@ -5,13 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import fail
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url
+from butfor.cli.printing import say, show_list
+from butfor.cli.terminal import plain, print_json, show
 
 if TYPE_CHECKING:
     from butfor.client import Client
     from butfor.client.people import Invitation, Member, NewInvitation, PasswordReset, Person
 
-people = typer.Typer(invoke_without_command=True)
+people = group("Invite and manage the people who sign in.")
 
 Email = Annotated[str, typer.Argument(metavar="EMAIL", help="The person's email address.")]
 Role = Annotated[
@@ -38,17 +43,7 @@ def _account(client: "Client", email: str) -> "Person":
     return person
 
 
-def _report(reply: object, as_json: bool, sentence: str) -> None:
-    from butfor.cli.terminal import plain, print_json
-
-    if as_json:
-        print_json(reply)
-    else:
-        typer.echo(plain(sentence))
-
-
 def _print_link(made: "NewInvitation | PasswordReset", email: str, as_json: bool) -> None:
-    from butfor.cli.terminal import plain
     from butfor.cli.views.units import local_time
 
     if not as_json:
@@ -56,15 +51,12 @@ def _print_link(made: "NewInvitation | PasswordReset", email: str, as_json: bool
         typer.echo(
             plain(f"Give this link to {email}. No mail is sent. It works once, until {until}."), err=True
         )
-    _report(made, as_json, made["link"])
+    say(made, made["link"], as_json)
 
 
-@people.callback()
-def list_members(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """List, invite or remove the people who sign in."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.terminal import print_json, show
+@people.command("list")
+def list_members(as_json: AsJson = False, url: Url = None) -> None:
+    """List the project's members and invitations."""
     from butfor.cli.views.people import member_list
 
     with connect(url) as client:
@@ -79,7 +71,6 @@ def list_members(context: typer.Context, as_json: AsJson = False, url: Url = Non
 
 @people.command()
 def invite(
-    context: typer.Context,
     email: Email,
     role: Role,
     tenant: Tenant = None,
@@ -91,7 +82,7 @@ def invite(
     url: Url = None,
 ) -> None:
     """Print a one-time link into the project."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         made = client.people.invite(
             email, role, tenant=tenant, without=without or (), manages_server=manages_server
         )
@@ -100,7 +91,6 @@ def invite(
 
 @people.command("set-role")
 def set_role(
-    context: typer.Context,
     email: Email,
     role: Role,
     tenant: Annotated[
@@ -117,7 +107,7 @@ def set_role(
     url: Url = None,
 ) -> None:
     """Change a member's role. With the server's admin key, also add someone who has an account."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         if before := _find(client.people.members(), email):
             person_id = before["id"]
             tenant = before["tenant"] if tenant is None else tenant
@@ -130,31 +120,30 @@ def set_role(
         member = client.people.set_role(person_id, role, tenant=tenant or None, without=withheld)
     limits = f" without {', '.join(member['without'])}" if member["without"] else ""
     limits += f", for the tenant {member['tenant']}" if member["tenant"] else ""
-    _report(member, as_json, f"{member['email']} now has the role {role}{limits}.")
+    say(member, f"{member['email']} now has the role {role}{limits}.", as_json)
 
 
 @people.command()
-def remove(context: typer.Context, email: Email, as_json: AsJson = False, url: Url = None) -> None:
+def remove(email: Email, as_json: AsJson = False, url: Url = None) -> None:
     """Take someone out of the project, or withdraw their invitation."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         if member := _find(client.people.members(), email):
             client.people.remove_member(member["id"])
             warning = " While a rule matches them, their next sign-in brings them back." * member["by_rule"]
-            _report(member, as_json, f"Removed {member['email']} from the project.{warning}")
+            say(member, f"Removed {member['email']} from the project.{warning}", as_json)
         elif invitation := _find(client.people.invitations(), email):
             client.people.withdraw_invitation(invitation["id"])
-            _report(invitation, as_json, f"Withdrew the invitation of {invitation['email']}.")
+            say(invitation, f"Withdrew the invitation of {invitation['email']}.", as_json)
         else:
             fail(f"{email} is neither a member nor invited.", "`butfor people` lists them.")
 
 
 @people.command()
-def accounts(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """List everyone on the server. This and the commands below take its admin key."""
-    from butfor.cli.listing import show_list
+def accounts(as_json: AsJson = False, url: Url = None) -> None:
+    """List everyone on the server. Commands about accounts take its admin key."""
     from butfor.cli.views.people import account_list
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         found = list(client.people.accounts())
     show_list(
         found,
@@ -165,9 +154,9 @@ def accounts(context: typer.Context, as_json: AsJson = False, url: Url = None) -
 
 
 @people.command("reset-password")
-def reset_password(context: typer.Context, email: Email, as_json: AsJson = False, url: Url = None) -> None:
+def reset_password(email: Email, as_json: AsJson = False, url: Url = None) -> None:
     """End a password, and print a link that sets a new one."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         person = _account(client, email)
         made = client.people.reset_password(person["id"])
     _print_link(made, person["email"], as_json)
@@ -176,37 +165,37 @@ def reset_password(context: typer.Context, email: Email, as_json: AsJson = False
 def _change(url: str | None, email: str, as_json: bool, outcome: str, **change: bool) -> None:
     with connect(url) as client:
         person = client.people.change_account(_account(client, email)["id"], **change)
-    _report(person, as_json, f"{person['email']} {outcome}.")
+    say(person, f"{person['email']} {outcome}.", as_json)
 
 
 @people.command()
-def disable(context: typer.Context, email: Email, as_json: AsJson = False, url: Url = None) -> None:
+def disable(email: Email, as_json: AsJson = False, url: Url = None) -> None:
     """Sign someone out, and keep them out."""
-    _change(url or group_url(context), email, as_json, "is signed out and disabled", disabled=True)
+    _change(url, email, as_json, "is signed out and disabled", disabled=True)
 
 
 @people.command()
-def enable(context: typer.Context, email: Email, as_json: AsJson = False, url: Url = None) -> None:
+def enable(email: Email, as_json: AsJson = False, url: Url = None) -> None:
     """Let someone who was disabled sign in again."""
-    _change(url or group_url(context), email, as_json, "can sign in", disabled=False)
+    _change(url, email, as_json, "can sign in", disabled=False)
 
 
 @people.command()
-def promote(context: typer.Context, email: Email, as_json: AsJson = False, url: Url = None) -> None:
+def promote(email: Email, as_json: AsJson = False, url: Url = None) -> None:
     """Let someone manage the server."""
-    _change(url or group_url(context), email, as_json, "manages the server", manages_server=True)
+    _change(url, email, as_json, "manages the server", manages_server=True)
 
 
 @people.command()
-def demote(context: typer.Context, email: Email, as_json: AsJson = False, url: Url = None) -> None:
+def demote(email: Email, as_json: AsJson = False, url: Url = None) -> None:
     """Stop someone managing the server."""
-    _change(url or group_url(context), email, as_json, "does not manage the server", manages_server=False)
+    _change(url, email, as_json, "does not manage the server", manages_server=False)
 
 
 @people.command("remove-account")
-def remove_account(context: typer.Context, email: Email, as_json: AsJson = False, url: Url = None) -> None:
+def remove_account(email: Email, as_json: AsJson = False, url: Url = None) -> None:
     """Remove someone from the server."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         person = _account(client, email)
         client.people.remove_account(person["id"])
-    _report(person, as_json, f"Removed the account {person['email']}. Keys that they made go on working.")
+    say(person, f"Removed the account {person['email']}. Keys that they made go on working.", as_json)

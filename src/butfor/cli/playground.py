@@ -1,25 +1,29 @@
 """`butfor playground`."""
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, fail
-from butfor.cli.prompt_arguments import given_values, name_and_version, named_file
+from butfor.cli.connection import connect
+from butfor.cli.exits import Status, fail, wrong_usage
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url, limit_option
+from butfor.cli.printing import show_list, show_reply, warn
+from butfor.cli.prompt_arguments import Values, Variables, given_values, name_and_version, named_file
+from butfor.cli.terminal import console, print_json, show
 
 if TYPE_CHECKING:
     from butfor.client import Client
     from butfor.client.judges import ProviderModel
     from butfor.client.playground import Batch, BatchOptions, PlaygroundEvent
 
-playground = typer.Typer(help="Run a prompt on the server's models.", no_args_is_help=True)
+playground = group("Run a prompt on the server's models.")
 
 Prompt = Annotated[
     str | None,
     typer.Argument(
-        metavar="[NAME[@VERSION]|FILE]", help="A stored prompt, by default its latest, or its file."
+        metavar="NAME[@VERSION]|FILE", help="A stored prompt, by default its latest, or its file."
     ),
 ]
 Text = Annotated[str | None, typer.Option("--text", metavar="TEMPLATE", help="Run this text instead.")]
@@ -32,41 +36,29 @@ Models = Annotated[
         "--model",
         "-m",
         metavar="[PROVIDER:]MODEL",
-        help="Repeat it to compare. Default: the prompt's own, or if it names none, the server's first.",
+        help="The model. Repeatable, to compare. Default: the prompt's own, or else the server's first.",
     ),
-]
-Variables = Annotated[
-    list[str] | None, typer.Option("--var", metavar="NAME=TEXT", help="A variable's value.")
-]
-Values = Annotated[
-    Path | None,
-    typer.Option("--values", metavar="FILE", help="Values as a JSON object; a history is a list in it."),
 ]
 
 _NONE_CONFIGURED = "Start the server with BUTFOR_PROVIDER_URL and BUTFOR_PROVIDER_MODELS."
 
 
-def _warn(warnings: list[str]) -> None:
-    from butfor.cli.terminal import plain
-
-    for warning in warnings:
-        typer.echo(plain(f"Warning: {warning}"), err=True)
-
-
 def _prompt(client: "Client", reference: str | None, text: str | None, call: str | None) -> dict[str, Any]:
     """Its content, and a `name` for experiments."""
     if [reference, text, call].count(None) != 2:
-        fail("Give one of a prompt's name or file, --text and --call.")
+        wrong_usage("Give one of a prompt's name or file, --text and --call.")
     if text is not None:
         return {"text": text, "name": "Playground"}
     if call is not None:
         trace_id, _, span_id = call.partition(":")
         if not (trace_id and span_id):
-            fail("--call takes a trace's id and a span's, with a colon between. `butfor trace` shows them.")
+            wrong_usage(
+                "--call takes a trace's id and a span's, with a colon between. `butfor show` shows them."
+            )
         recorded = client.playground.recorded_call(trace_id, span_id)
         if not (recorded["messages"] or recorded["text"]):
             fail(" ".join(recorded["gaps"]))
-        _warn(recorded["gaps"])
+        warn(*recorded["gaps"])
         return {**recorded, "name": "Playground"}
     if local := named_file(reference or ""):
         return local.file.template.to_json() | {"name": local.name}
@@ -100,7 +92,6 @@ def _full_name(model: "ProviderModel") -> str:
 @playground.command()
 def models(as_json: AsJson = False, url: Url = None) -> None:
     """List the models that the server offers. The first is the default."""
-    from butfor.cli.listing import show_list
     from butfor.cli.views.judges import models_view
 
     with connect(url) as client:
@@ -118,8 +109,7 @@ def run(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Run a prompt on each model in turn, and print the answers as they come. Exits with 1 if any fails."""
-    from butfor.cli.terminal import print_json
+    """Run a prompt on each model in turn, and print the answers as they come. Exits with 3 if any fails."""
     from butfor.cli.views.playground import print_stream
 
     given = given_values(var or [], values)
@@ -134,20 +124,23 @@ def run(
     if as_json:
         print_json(endings)
     if any(ending["type"] == "error" for ending in endings):
-        raise typer.Exit(1)
+        raise typer.Exit(Status.ERROR)
 
 
 @playground.command()
 def batch(
-    dataset: Annotated[str, typer.Option(metavar="NAME[@VERSION]", help="Its cases fill the variables.")],
+    dataset: Annotated[
+        str, typer.Option(metavar="NAME[@VERSION]", help="The dataset whose cases fill the variables.")
+    ],
     reference: Prompt = None,
     text: Text = None,
     call: Call = None,
     model: Models = None,
     evaluator: Annotated[
-        list[str] | None, typer.Option(metavar="NAME[@VERSION]", help="A saved evaluator or judge.")
+        list[str] | None,
+        typer.Option(metavar="NAME[@VERSION]", help="A saved evaluator or judge. Repeatable."),
     ] = None,
-    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N cases.")] = None,
+    limit: Annotated[int | None, limit_option("Only the first N cases.")] = None,
     var: Variables = None,
     values: Values = None,
     dry_run: Annotated[
@@ -156,8 +149,7 @@ def batch(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Run a prompt over a dataset, as an experiment for each model. Exits with 1 if one is cut short."""
-    from butfor.cli.terminal import print_json, show
+    """Run a prompt over a dataset, as an experiment for each model. Exits with 3 if one is cut short."""
     from butfor.cli.views.playground import batch_view, plan_line
 
     given = given_values(var or [], values)
@@ -168,23 +160,21 @@ def batch(
         plan = client.playground.preview_batch(prompt, dataset, chosen, **options)
         if plan["problem"]:
             fail(plan["problem"])
-        _warn(plan["warnings"])
+        warn(*plan["warnings"])
         if dry_run:
-            return print_json(plan) if as_json else show(plan_line(plan))
+            return show_reply(plan, plan_line, as_json)
         show(plan_line(plan), stderr=True)
         options["name"] = prompt["name"]
         ended = _followed(client, client.playground.start_batch(prompt, dataset, chosen, **options))
         print_json(ended) if as_json else show(batch_view(ended, client.experiments.page_url))
     if ended["state"] == "stopped" or any(part["problem"] for part in ended["parts"]):
-        raise typer.Exit(1)
+        raise typer.Exit(Status.ERROR)
     return None
 
 
 def _followed(client: "Client", started: "Batch") -> "Batch":
     """Ctrl-C stops the batch on the server too."""
     from rich.progress import MofNCompleteColumn, Progress
-
-    from butfor.cli.terminal import console
 
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(

@@ -1,20 +1,24 @@
+"""`butfor prices`."""
+
 from typing import Annotated
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import fail
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url
+from butfor.cli.printing import say
+from butfor.cli.terminal import print_json, show
 
-prices = typer.Typer(invoke_without_command=True)
+prices = group("Set your own model prices, which come before the bundled ones.")
 
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model's name, or a prefix that ends in *.")]
 
 
-@prices.callback()
-def list_prices(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """List or set your own model prices."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.terminal import print_json, show
+@prices.command("list")
+def list_prices(as_json: AsJson = False, url: Url = None) -> None:
+    """List the prices that you have set."""
     from butfor.cli.views.layout import Listing, text
 
     with connect(url) as client:
@@ -34,35 +38,57 @@ def list_prices(context: typer.Context, as_json: AsJson = False, url: Url = None
 
 @prices.command("set")
 def set_price(
-    context: typer.Context,
     model: Model,
-    input_price: Annotated[float, typer.Option("--input", min=0, metavar="USD", help="Input tokens.")],
-    output_price: Annotated[float, typer.Option("--output", min=0, metavar="USD", help="Output tokens.")],
+    input_price: Annotated[
+        float, typer.Option("--input-usd", min=0, metavar="USD", help="For input tokens.")
+    ],
+    output_price: Annotated[
+        float, typer.Option("--output-usd", min=0, metavar="USD", help="For output tokens.")
+    ],
     cache_read: Annotated[
         float | None,
-        typer.Option(min=0, metavar="USD", help="Tokens read from the cache. Default: as input."),
+        typer.Option(
+            "--cache-read-usd",
+            min=0,
+            metavar="USD",
+            help="For tokens read from the cache. Default: as input.",
+        ),
     ] = None,
     cache_write: Annotated[
-        float | None, typer.Option(min=0, metavar="USD", help="Tokens written to it. Default: as input.")
+        float | None,
+        typer.Option(
+            "--cache-write-usd",
+            min=0,
+            metavar="USD",
+            help="For tokens written to the cache. Default: as input.",
+        ),
     ] = None,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Set a model's price, in US dollars per million tokens."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         client.set_price(
             model, input=input_price, output=output_price, cache_read=cache_read, cache_write=cache_write
         )
-    typer.echo(f"{model!r} costs {_rate(input_price)} in and {_rate(output_price)} out, per million tokens.")
+    price = {
+        "input": input_price,
+        "output": output_price,
+        "cache_read": cache_read,
+        "cache_write": cache_write,
+    }
+    sentence = f"{model!r} costs {_rate(input_price)} in and {_rate(output_price)} out, per million tokens."
+    say({"model": model, **price}, sentence, as_json)
 
 
 @prices.command("unset")
-def unset_price(context: typer.Context, model: Model, url: Url = None) -> None:
+def unset_price(model: Model, as_json: AsJson = False, url: Url = None) -> None:
     """Remove a price that you set."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         if model not in (price["model"] for price in client.prices()):
             fail(f"You have set no price for {model!r}.", "`butfor prices` lists those that you have.")
         client.delete_price(model)
-    typer.echo(f"Removed your price for {model!r}.")
+    say({"model": model, "removed": True}, f"Removed your price for {model!r}.", as_json)
 
 
 def _rate(usd: float | None) -> str:

@@ -1,18 +1,29 @@
 """How the commands name a prompt and fill it in."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from butfor.cli.options import fail
+import typer
+
+from butfor.cli.exits import fail, wrong_usage
 
 if TYPE_CHECKING:
     from butfor.cli.prompt_folder import Local
 
 
+Variables = Annotated[
+    list[str] | None, typer.Option("--var", metavar="NAME=TEXT", help="A variable's value. Repeatable.")
+]
+Values = Annotated[
+    Path | None,
+    typer.Option("--values", metavar="FILE", help="Values as a JSON object; a history is a list in it."),
+]
+
+
 def name_and_version(reference: str) -> tuple[str, str]:
     name, at, version = reference.partition("@")
     if at and not version:  # as from an unset variable of the shell's
-        fail(f"A version or a label must follow the @, as in {name}@3.")
+        wrong_usage(f"A version or a label must follow the @, as in {name}@3.")
     return name, version or "latest"
 
 
@@ -27,7 +38,7 @@ def named_file(argument: str) -> "Local | None":
         fail(f"{argument}: {error}")
 
 
-def given_values(pairs: list[str], path: Path | None) -> dict[str, Any]:
+def given_values(variables: list[str], path: Path | None) -> dict[str, Any]:
     from butfor.cli.prompt_folder import read_text
     from butfor.contract.jsontext import parse_json
 
@@ -37,6 +48,6 @@ def given_values(pairs: list[str], path: Path | None) -> dict[str, Any]:
         fail(f"{path} must hold the values as JSON. {error}")
     if not isinstance(values, dict):
         fail(f'{path} must hold one object, such as {{"question": "Where is my order?"}}.')
-    if odd := [pair for pair in pairs if "=" not in pair]:
-        fail(f"--var takes NAME=TEXT, and “{odd[0]}” has no “=”.")
-    return values | dict(pair.split("=", 1) for pair in pairs)
+    if odd := [pair for pair in variables if "=" not in pair]:
+        wrong_usage(f"--var takes NAME=TEXT, and “{odd[0]}” has no “=”.")
+    return values | dict(pair.split("=", 1) for pair in variables)

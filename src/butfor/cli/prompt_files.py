@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from butfor.cli.options import Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import Status, check_failed, confirm, end_check, fail, wrong_usage
+from butfor.cli.options import AsJson, DryRun, Url, Yes
+from butfor.cli.printing import warn
+from butfor.cli.terminal import plain, print_json, show
 
 if TYPE_CHECKING:
     from butfor.cli.prompt_pushing import Step
@@ -23,25 +27,19 @@ _PULLED = {
 
 Paths = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[PATH]...", help="Files called NAME.prompt.yaml, or folders. Default: prompts."),
+    typer.Argument(metavar="PATH", help="Files called NAME.prompt.yaml, or folders. Default: prompts."),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")]
 Note = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the prompt's history.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 
 def confirm_breaking(what: str, warnings: list[str], yes: bool) -> None:
-    from butfor.cli.terminal import plain
 
-    for warning in warnings:
-        typer.echo(plain(f"Warning: {what}: {warning}"), err=True)
+    warn(*(f"{what}: {warning}" for warning in warnings))
     if warnings and not yes:
-        typer.confirm("Move the label all the same? (--yes does not ask)", abort=True, err=True)
+        confirm("Move the label all the same?")
 
 
 def _report(step: "Step", label: str | None, is_done: bool) -> None:
-    from butfor.cli.terminal import show
     from butfor.cli.views.layout import indented, text
     from butfor.cli.views.prompts import diff_blocks, warning_lines
     from butfor.templates import compare
@@ -64,7 +62,6 @@ def _report(step: "Step", label: str | None, is_done: bool) -> None:
 
 
 def push(
-    context: typer.Context,
     paths: Paths = None,
     label: Annotated[
         str | None, typer.Option("--label", metavar="LABEL", help="Move this label to what is pushed.")
@@ -87,17 +84,16 @@ def push(
     """Save each file that has changed as a new version. If one is refused, none is saved."""
     from butfor.cli.prompt_folder import read_all
     from butfor.cli.prompt_pushing import Push
-    from butfor.cli.terminal import plain, print_json
     from butfor.templates import LATEST, label_fault
 
     label = None if label == LATEST else label
     if label is not None and (fault := label_fault(label)):
-        fail(fault)
+        wrong_usage(fault)
     files, faults = read_all(paths or [_FOLDER])
     if faults:
-        fail("Nothing was pushed.", *faults)
+        fail("Nothing was pushed.", *faults, status=Status.CHECK_FAILED if check else Status.ERROR)
     is_real = not (dry_run or check)
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         pushing = Push(client, label, force, allow_secrets)
         steps = pushing.plan(files)
         refusals = [plain(f"{step.local.path}: {step.refusal}") for step in steps if step.refusal]
@@ -113,17 +109,17 @@ def push(
     if as_json:
         print_json([step.to_json() for step in steps])
     if refusals:
-        fail("A push would be refused.", *refusals)
+        check_failed("A push would be refused.", *refusals)
     if check and any(step.state != "unchanged" or (label and step.moves_label) for step in steps):
-        fail("The server differs from the files.")
+        check_failed("The server differs from the files.")
 
 
 def pull(
-    context: typer.Context,
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all that are not archived.")
+        list[str] | None,
+        typer.Argument(metavar="NAME", help="The prompts. Default: all that are not archived."),
     ] = None,
-    folder: Annotated[Path, typer.Option("--dir", metavar="FOLDER", help="Where the files are.")] = _FOLDER,
+    folder: Annotated[Path, typer.Option("--dir", metavar="DIR", help="Where the files are.")] = _FOLDER,
     label: Annotated[
         str, typer.Option("--label", metavar="LABEL", help="Take the versions with this label.")
     ] = "latest",
@@ -134,10 +130,9 @@ def pull(
 ) -> None:
     """Write prompts as files. Edits that are not pushed are kept."""
     from butfor.cli.prompt_pulling import Pull
-    from butfor.cli.terminal import plain, print_json
     from butfor.templates import name_fault
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         for name in names or ():
             client.prompts.version(name, label)  # for the server's word on a name or a label that it lacks
         prompts = list(map(client.prompts.get, names) if names else client.prompts.all())
@@ -166,7 +161,6 @@ def check(
     """Check files as saving would, with no server. Exits with 1 on a mistake or a secret."""
     from butfor import templates
     from butfor.cli.prompt_folder import read_all
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.layout import indented, text
     from butfor.cli.views.prompts import warning_lines
 
@@ -185,6 +179,5 @@ def check(
     if as_json:
         print_json(reports)
     if faults:
-        fail("A push would be refused.", *faults)
-    if "secret" in kinds or (strict and kinds):
-        raise typer.Exit(1)
+        check_failed("A push would be refused.", *faults)
+    end_check(failed="secret" in kinds or (strict and bool(kinds)))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from butfor.cli.options import fail
+from butfor.cli.exits import fail
+from butfor.cli.files import write_text
 from butfor.cli.terminal import plain
 from butfor.redaction import redact_text
 from butfor.templates import TemplateError, name_fault
@@ -89,18 +90,6 @@ def read_all(paths: Sequence[Path]) -> tuple[list[Local], list[str]]:
     return list(found.values()), list(map(plain, faults))
 
 
-def write_text(path: Path, text: str) -> None:
-    """Whole, or not at all."""
-    path = path.resolve()
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text(text, encoding="utf-8", newline="\n")
-        partial.replace(path)
-    except OSError as error:
-        fail(f"Cannot write {path}: {error.strerror}.")
-
-
 class Record:
     """It tells an edit here from one on the server. It is meant to be committed with the files."""
 
@@ -118,6 +107,5 @@ class Record:
     def note(self, name: str, file: PromptFile) -> None:
         if self.get(name) != fingerprint(file):
             self._fingerprints[name] = fingerprint(file)
-            write_text(
-                self._path, json.dumps({"prompts": self._fingerprints}, indent=2, sort_keys=True) + "\n"
-            )
+            written = json.dumps({"prompts": self._fingerprints}, indent=2, sort_keys=True)
+            write_text(self._path, written + "\n")

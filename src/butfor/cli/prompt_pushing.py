@@ -114,7 +114,7 @@ class Push:
             in_use = stored_file(self.client, prompt, step.labelled).template
             step.breaks = breaking_changes(in_use, step.local.file.template)
         if prompt["archived"] and (step.state == "changed" or (self.label and step.moves_label)):
-            step.refusal = f"It is archived. `butfor prompts archive {prompt['name']} --restore` restores it."
+            step.refusal = f"It is archived. `butfor prompts restore {prompt['name']}` restores it."
 
     def _refusal(self, step: Step) -> str | None:
         if step.state == "conflict" or (step.state == "behind" and self.label):

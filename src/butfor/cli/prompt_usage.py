@@ -4,40 +4,32 @@ from typing import Annotated, Literal
 
 import typer
 
-from butfor.cli.finding import Since, Until, point_at
-from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.cli.connection import connect
+from butfor.cli.exits import fail, wrong_usage
+from butfor.cli.options import AsJson, Limit, RunFilter, Since, Until, Url
+from butfor.cli.printing import show_list
+from butfor.cli.terminal import print_json, show
 
 Name = Annotated[str | None, typer.Argument(metavar="NAME", help="A prompt, as runs name it. Default: all.")]
 
 
 def usage(
     name: Name = None,
-    condition: Annotated[
-        str | None,
-        typer.Option(
-            "--filter", metavar="FILTER", help="Only these runs, such as 'environment = production'."
-        ),
-    ] = None,
+    condition: RunFilter = None,
     since: Since = None,
     until: Until = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Show each version's runs, cost, latency, scores and incidents."""
-    from butfor.cli.listing import show_list
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.prompt_usage import usage_view, used_prompts
-    from butfor.client import FilterError
 
-    with connect(url) as client:
-        try:
-            if not name:
-                used = client.prompt_usage.prompts(filter=condition, since=since, until=until)
-                show_list(used, used_prompts, as_json, "No run names a prompt.")
-                return
-            found = client.prompt_usage.versions(name, filter=condition, since=since, until=until)
-        except FilterError as error:
-            point_at(error, condition or "")
+    with connect(url, condition) as client:
+        if not name:
+            used = client.prompt_usage.prompts(filter=condition, since=since, until=until)
+            show_list(used, used_prompts, as_json, "No run names a prompt.")
+            return
+        found = client.prompt_usage.versions(name, filter=condition, since=since, until=until)
     if as_json:
         print_json(found)
     elif found["versions"]:
@@ -51,13 +43,11 @@ def monitor(
     name: Name = None,
     version: Annotated[str | None, typer.Option(metavar="N", help="Only this version of it.")] = None,
     sign: Annotated[
-        Literal["injection", "secret", "system_prompt"] | None, typer.Option(help="List only these.")
+        Literal["injection", "secret", "system_prompt"] | None, typer.Option(help="Only hits of this sign.")
     ] = None,
     since: Since = None,
     until: Until = None,
-    limit: Annotated[
-        int, typer.Option("--limit", "-n", min=1, max=1_000_000, metavar="N", help="The most hits to list.")
-    ] = 20,
+    limit: Limit = 20,
     switch: Annotated[
         Literal["on", "off"] | None, typer.Option(help="Switch the project's monitor on or off.")
     ] = None,
@@ -65,11 +55,10 @@ def monitor(
     url: Url = None,
 ) -> None:
     """List signs of injection and of leaks in model calls."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.prompt_usage import monitor_view
 
     if switch and name:
-        fail("The monitor is switched for the whole project. Leave out the prompt's name.")
+        wrong_usage("The monitor is switched for the whole project. Leave out the prompt's name.")
     with connect(url) as client:
         if switch:
             client.prompt_usage.switch_monitor(switch == "on")

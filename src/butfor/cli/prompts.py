@@ -1,24 +1,31 @@
 """`butfor prompts`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
-from butfor.cli.prompt_arguments import given_values, name_and_version, named_file
-from butfor.cli.prompt_files import Note, Yes, check, confirm_breaking, pull, push
+from butfor.cli.connection import connect
+from butfor.cli.exits import confirm, fail, wrong_usage
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Limit, Url, Yes
+from butfor.cli.printing import say, show_list, show_reply
+from butfor.cli.prompt_arguments import Values, Variables, given_values, name_and_version, named_file
+from butfor.cli.prompt_files import Note, check, confirm_breaking, pull, push
 from butfor.cli.prompt_usage import monitor, usage
+from butfor.cli.terminal import plain_lines, print_json, show
 
 if TYPE_CHECKING:
     from butfor.client.prompt_replies import LabelChange
 
-prompts = typer.Typer(invoke_without_command=True)
+prompts = group("Keep versioned prompts, and move their labels.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The prompt.")]
 Reference = Annotated[
-    str, typer.Argument(metavar="NAME[@VERSION]", help="VERSION is a number or a label. Default: latest.")
+    str,
+    typer.Argument(
+        metavar="NAME[@VERSION]", help="The prompt; VERSION is a number or a label. Default: latest."
+    ),
 ]
 Label = Annotated[str, typer.Option("--label", metavar="LABEL", help="The label to move.")]
 Expected = Annotated[
@@ -29,74 +36,58 @@ Archived = Annotated[bool, typer.Option("--archived", help="List archived prompt
 
 
 def _print(change: "LabelChange", as_json: bool) -> None:
-    from butfor.cli.terminal import plain, print_json
     from butfor.cli.views.prompts import change_line
 
-    print_json(change) if as_json else typer.echo(plain(change_line(change)))
-
-
-@prompts.callback()
-def list_alone(
-    context: typer.Context, archived: Archived = False, as_json: AsJson = False, url: Url = None
-) -> None:
-    """Keep versioned prompts, and move their labels. Alone, lists the prompts."""
-    if not context.invoked_subcommand:
-        list_prompts(context, archived, as_json, url)
+    say(change, change_line(change), as_json)
 
 
 @prompts.command("list")
-def list_prompts(
-    context: typer.Context, archived: Archived = False, as_json: AsJson = False, url: Url = None
-) -> None:
+def list_prompts(archived: Archived = False, as_json: AsJson = False, url: Url = None) -> None:
     """List the prompts, the last to have changed first."""
-    from butfor.cli.listing import show_list
     from butfor.cli.views.prompts import prompt_table
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         found = list(client.prompts.all(archived=archived))
     show_list(found, prompt_table, as_json, "There are no prompts. `butfor prompts push` makes one.")
 
 
 @prompts.command("show")
-def show_version(
-    context: typer.Context, reference: Reference, as_json: AsJson = False, url: Url = None
-) -> None:
+def show_version(reference: Reference, as_json: AsJson = False, url: Url = None) -> None:
     """Print a version."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.prompts import version_view
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         version = client.prompts.version(*name_and_version(reference))
-    print_json(version) if as_json else show(version_view(version))
+    show_reply(version, version_view, as_json)
 
 
 @prompts.command()
 def render(
-    context: typer.Context,
     reference: Annotated[
-        str, typer.Argument(metavar="NAME[@VERSION]|FILE", help="Default: the latest version.")
+        str,
+        typer.Argument(
+            metavar="NAME[@VERSION]|FILE", help="A stored prompt, by default its latest, or its file."
+        ),
     ],
-    var: Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="A variable's value.")] = None,
-    values: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Values as a JSON object; a history is a list in it.")
-    ] = None,
+    var: Variables = None,
+    values: Values = None,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Fill in a prompt. Prints the text, or the messages as JSON."""
-    from butfor.cli.terminal import plain_lines, print_json
     from butfor.templates import Template, TemplateError
 
     given = given_values(var or [], values)
     if local := named_file(reference):
         template = local.file.template
     else:
-        with connect(url or group_url(context)) as client:
+        with connect(url) as client:
             template = Template.from_json(client.prompts.version(*name_and_version(reference)))
     try:
         rendered = template.render(given)
     except TemplateError as error:
         fail(str(error))
-    if isinstance(rendered, str):
+    if isinstance(rendered, str) and not as_json:
         typer.echo("\t".join(map(plain_lines, rendered.split("\t"))), nl=not rendered.endswith("\n"))
     else:
         print_json(rendered)
@@ -104,25 +95,27 @@ def render(
 
 @prompts.command()
 def diff(
-    context: typer.Context,
-    name: Annotated[str, typer.Argument(metavar="NAME|FILE", help="A file is compared with FROM.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME|FILE", help="A prompt, or a file to compare with FROM.")
+    ],
     before: Annotated[
         str | None,
-        typer.Argument(metavar="[FROM]", help="Default: production; for a file, latest."),
+        typer.Argument(metavar="FROM", help="The earlier version. Default: production; for a file, latest."),
     ] = None,
-    after: Annotated[str | None, typer.Argument(metavar="[TO]", help="Default: latest.")] = None,
+    after: Annotated[
+        str | None, typer.Argument(metavar="TO", help="The later version. Default: latest.")
+    ] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Show what differs between two versions, or between a version and a file."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.layout import text
     from butfor.cli.views.prompts import diff_blocks
     from butfor.templates import Template, compare
 
     if (local := named_file(name)) and after:
-        fail("A file is compared with one version.")
-    with connect(url or group_url(context)) as client:
+        wrong_usage("A file is compared with one version.")
+    with connect(url) as client:
         if local:
             stored = client.prompts.version(local.name, before or "latest")
             found = {"name": local.name, "from_version": stored["version"], "to_version": None}
@@ -137,18 +130,11 @@ def diff(
 
 
 @prompts.command()
-def history(
-    context: typer.Context,
-    name: Name,
-    limit: Annotated[int, typer.Option(min=1, metavar="N", help="List at most this many of each.")] = 50,
-    as_json: AsJson = False,
-    url: Url = None,
-) -> None:
+def history(name: Name, limit: Limit = 50, as_json: AsJson = False, url: Url = None) -> None:
     """List a prompt's versions, and who moved its labels when."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.prompts import move_table, version_table
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         versions = list(client.prompts.versions(name, limit=limit))
         moves = list(client.prompts.moves(name, limit=limit))
     if as_json:
@@ -159,7 +145,6 @@ def history(
 
 @prompts.command()
 def promote(
-    context: typer.Context,
     reference: Reference,
     label: Label = "production",
     expected: Expected = None,
@@ -172,7 +157,7 @@ def promote(
     from butfor.cli.prompt_pushing import labelled_version
 
     name, wanted = name_and_version(reference)
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         version = client.prompts.version(name, wanted)["version"]
         present = labelled_version(client.prompts.get(name), label)
         if present and expected in (None, present):
@@ -184,7 +169,6 @@ def promote(
 
 @prompts.command()
 def rollback(
-    context: typer.Context,
     name: Name,
     label: Label = "production",
     expected: Expected = None,
@@ -193,7 +177,7 @@ def rollback(
     url: Url = None,
 ) -> None:
     """Undo a label's last move. Each rollback goes further back."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         change = client.prompts.roll_back(name, label, expected_version=expected, note=note)
     confirm_breaking(f"version {change['to_version']}", change["warnings"], yes=True)
     _print(change, as_json)
@@ -201,46 +185,48 @@ def rollback(
 
 @prompts.command()
 def unlabel(
-    context: typer.Context,
     name: Name,
     label: Annotated[str, typer.Argument(metavar="LABEL", help="The label to remove.")],
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Remove a label. A rollback brings it back."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.prompts.remove_label(name, label), as_json)
 
 
 @prompts.command()
-def archive(
-    context: typer.Context,
-    name: Name,
-    restore: Annotated[bool, typer.Option("--restore", help="Take it out of the archive.")] = False,
-    url: Url = None,
-) -> None:
+def archive(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Leave a prompt out of lists, and refuse changes to it. It is still served."""
-    with connect(url or group_url(context)) as client:
-        client.prompts.update(name, archived=not restore)
-    typer.echo(f"{'Restored' if restore else 'Archived'} {name}.")
+    with connect(url) as client:
+        say(client.prompts.update(name, archived=True), f"Archived {name}.", as_json)
+
+
+@prompts.command()
+def restore(name: Name, as_json: AsJson = False, url: Url = None) -> None:
+    """Bring an archived prompt back."""
+    with connect(url) as client:
+        say(client.prompts.update(name, archived=False), f"Restored {name}.", as_json)
 
 
 @prompts.command()
 def delete(
-    context: typer.Context,
-    reference: Annotated[str, typer.Argument(metavar="NAME[@VERSION]", help="Default: all its versions.")],
+    reference: Annotated[
+        str, typer.Argument(metavar="NAME[@VERSION]", help="The prompt. Default: all its versions.")
+    ],
     yes: Yes = False,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Delete a prompt or one version, if it has no label. A number is never given again."""
     name, wanted = name_and_version(reference)
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         version, is_one = client.prompts.version(name, wanted)["version"], "@" in reference
         what = f"version {version} of {name}" if is_one else f"{name} and all its versions"
         if not yes:
-            typer.confirm(f"Delete {what} for good?", abort=True)
+            confirm(f"Delete {what} for good?")
         client.prompts.delete_version(name, version) if is_one else client.prompts.delete(name)
-    typer.echo(f"Deleted {what}.")
+    say({"name": name, "version": version if is_one else None, "deleted": True}, f"Deleted {what}.", as_json)
 
 
 prompts.command()(check)

@@ -1,17 +1,20 @@
+"""`butfor reconcile`."""
+
 from collections.abc import Sequence
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from butfor.cli.options import Url, connect, fail, how_to_install
+from butfor.cli.connection import connect
+from butfor.cli.exits import Status, end_check, fail, wrong_usage
+from butfor.cli.extras import require_extra
+from butfor.cli.options import AsJson, Url
+from butfor.cli.terminal import plain, print_json
 
 if TYPE_CHECKING:
     from butfor.reconcilers.configuration import Reconciler
-
-_MODULES = ("cel_expr_python", "jmespath", "pydantic", "sqlalchemy")
 
 
 def reconcile(
@@ -19,44 +22,50 @@ def reconcile(
         Path, typer.Argument(envvar="BUTFOR_RECONCILERS", metavar="FILE", help="The reconcilers, in TOML.")
     ],
     check: Annotated[
-        bool, typer.Option("--check", help="Try the file and its sources, and exit. Needs no server.")
+        bool,
+        typer.Option(
+            "--check", help="Try the file and its sources with no server, and exit: with 1 if one fails."
+        ),
     ] = False,
     once: Annotated[
         bool, typer.Option("--once", help="Make the lookups that are due now, and exit.")
     ] = False,
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Read sources of truth from here, and tell the server what they hold."""
-    if not all(map(find_spec, _MODULES)):
-        fail(*how_to_install("What reads sources of truth", "reconcile"))
+    if as_json and not (check or once):
+        wrong_usage("--json goes with --check or --once.")
+    require_extra("reconcile")
     from butfor.reconcilers.configuration import load
     from butfor.reconcilers.errors import ConfigurationError
 
     try:
         reconcilers = load(file)
     except ConfigurationError as error:
-        fail(str(error))
+        fail(str(error), status=Status.CHECK_FAILED if check else Status.ERROR)
     if check:
-        _check(reconcilers)
-    else:
-        _work(reconcilers, url, once)
+        _check(reconcilers, as_json)
+    _work(reconcilers, url, once)
+    if as_json:
+        print_json([{"target": one.declaration.target, "name": one.declaration.name} for one in reconcilers])
 
 
-def _check(reconcilers: Sequence["Reconciler"]) -> None:
-    from butfor.cli.terminal import plain
+def _check(reconcilers: Sequence["Reconciler"], as_json: bool) -> NoReturn:
     from butfor.reconcilers.reading import Caller, failure
 
-    failures = 0
+    probes = []
     for one in reconcilers:
         (outcome,) = Caller[str](one.source).together([partial(one.source.probe, one.lookup)])
-        if isinstance(outcome, str):
-            mark, said = typer.style("ok    ", fg="green"), f"{one.source.name}, {outcome}"
-        else:
-            mark, said = typer.style("failed", fg="red"), failure(one.source, outcome)
-            failures += 1
-        typer.echo(f"{mark} {plain(f'{one.declaration.target} {one.declaration.name}: {said}')}")
-    if failures:
-        raise typer.Exit(1)
+        target, name, passed = one.declaration.target, one.declaration.name, isinstance(outcome, str)
+        said = f"{one.source.name}, {outcome}" if isinstance(outcome, str) else failure(one.source, outcome)
+        probes.append({"target": target, "name": name, "passed": passed, "message": said})
+        if not as_json:
+            mark = typer.style("ok    ", fg="green") if passed else typer.style("failed", fg="red")
+            typer.echo(f"{mark} {plain(f'{target} {name}: {said}')}")
+    if as_json:
+        print_json(probes)
+    end_check(failed=not all(probe["passed"] for probe in probes))
 
 
 def _work(reconcilers: Sequence["Reconciler"], url: str | None, once: bool) -> None:
@@ -65,7 +74,6 @@ def _work(reconcilers: Sequence["Reconciler"], url: str | None, once: bool) -> N
     import threading
     from contextlib import closing
 
-    from butfor.cli.terminal import plain
     from butfor.reconcilers.remote import RemoteDesk
     from butfor.reconcilers.worker import Workers
 

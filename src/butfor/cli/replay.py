@@ -2,33 +2,24 @@
 
 import sys
 from contextlib import redirect_stdout, suppress
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from butfor.cli.lookup import IdOrKey, candidates
-from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.cli.connection import connect
+from butfor.cli.exits import Status, fail, wrong_usage
+from butfor.cli.experiment_options import Policy
+from butfor.cli.lookup import RunArgument, candidates
+from butfor.cli.options import AsJson, Url
+from butfor.cli.terminal import print_json, show
 from butfor.replay.change import MAX_REPEATS
 
 if TYPE_CHECKING:
     from butfor.client import Client
     from butfor.replay.planning import Plan
 
-_STATUSES = {"tested": 0, "refuted": 3, "inconclusive": 4}
-_CANNOT_REPLAY = 5
+_STATUSES = {"tested": Status.DONE, "refuted": Status.CHECK_FAILED, "inconclusive": Status.UNDECIDED}
 _MARKS = {"pass": ".", "fail": "F", "unscored": "?"}
-
-
-class Replies(StrEnum):
-    AUTO = "auto"
-    RECORDED = "recorded"
-    LIVE = "live"
-
-
-class Policy(StrEnum):
-    RECORDED = "recorded"
-    LIVE = "live"
 
 
 def _change(metavar: str, help: str) -> Any:
@@ -36,7 +27,7 @@ def _change(metavar: str, help: str) -> Any:
 
 
 def replay(
-    run: IdOrKey,
+    run: RunArgument,
     entry: Annotated[
         str, typer.Option(metavar="MODULE:FUNCTION", help="Your agent. It is given the run's input.")
     ],
@@ -44,7 +35,9 @@ def replay(
     tool: Annotated[str | None, _change("NAME", "Change this tool's result.")] = None,
     document: Annotated[str | None, _change("ID", "Change this retrieved document.")] = None,
     prompt: Annotated[str | None, _change("NAME", "Change this prompt's version.")] = None,
-    model: Annotated[str | None, _change("NAME", "Change this model.")] = None,
+    model: Annotated[
+        str | None, typer.Option("--model", "-m", metavar="NAME", help="Change this model.")
+    ] = None,
     to: Annotated[
         str | None, _change("VERSION", "The revision, version or model to put in its place.")
     ] = None,
@@ -62,23 +55,28 @@ def replay(
             help="What a right run passes. Default: from the root cause. Repeatable.",
         ),
     ] = None,
-    repeats: Annotated[int, typer.Option(min=1, max=MAX_REPEATS, help="Trials each way.")] = 10,
-    concurrency: Annotated[int, typer.Option(min=1, max=64, help="Trials at once.")] = 1,
+    repeats: Annotated[int, typer.Option(min=1, max=MAX_REPEATS, metavar="N", help="Trials each way.")] = 10,
+    concurrency: Annotated[int, typer.Option(min=1, max=64, metavar="N", help="Trials at once.")] = 1,
     replies: Annotated[
-        Replies, typer.Option(help="The model's. auto: recorded until an input changes, then live.")
-    ] = Replies.AUTO,
-    policy: Annotated[
-        Policy, typer.Option(help="Take decisions from the record, or ask the policy.")
-    ] = Policy.RECORDED,
+        Literal["auto", "recorded", "live"],
+        typer.Option(help="The model's replies. auto: recorded until an input changes, then live."),
+    ] = "auto",
+    policy: Policy = "recorded",
     live: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="A read that runs for real where the record has no answer. Repeatable."
+            metavar="NAME",
+            help="A read that runs for real where the record has no answer; * matches. Repeatable.",
         ),
     ] = None,
-    timeout: Annotated[float, typer.Option(min=0.001, metavar="SECONDS", help="For one trial.")] = 300,
+    timeout: Annotated[
+        float, typer.Option(min=0.001, metavar="SECONDS", help="The time that one trial may take.")
+    ] = 300,
     release: Annotated[
-        str | None, typer.Option(help="Of the code that runs. Default: BUTFOR_RELEASE.")
+        str | None,
+        typer.Option(
+            "--release", metavar="RELEASE", help="The release of the code that runs. Default: BUTFOR_RELEASE."
+        ),
     ] = None,
     attach: Annotated[bool, typer.Option(help="Keep the result with the run's explanation.")] = True,
     as_json: AsJson = False,
@@ -86,12 +84,12 @@ def replay(
 ) -> None:
     """Run your agent against a run's record, with and without a suspect. No write is performed.
 
-    By default the suspect is the root cause's source.
-    Exits with 0 if the suspect is tested, 3 if refuted, 4 if inconclusive, and 5 if it cannot replay.
+    By default the suspect is the root cause's source. A run with no root cause and no named suspect is run
+    once, unchanged. Exits with 0 if the suspect is tested, 1 if refuted, 4 if inconclusive, and 3 if it
+    cannot replay.
     """
     from butfor import evaluators
     from butfor.cli.explain import explain_match
-    from butfor.cli.terminal import show
     from butfor.cli.views.layout import joined, text
     from butfor.contract.jsontext import parse_json
     from butfor.replay.planning import CannotReplayError, plan_for
@@ -105,10 +103,10 @@ def replay(
     if absent:
         choice["absent"] = True
     if unchanged and (choice or criteria):
-        raise typer.BadParameter("--unchanged goes with no change and no criteria.")
+        wrong_usage("--unchanged goes with no change and no criteria.")
     how: dict[str, Any] = {
-        "replies": replies.value,
-        "policy": policy.value,
+        "replies": replies,
+        "policy": policy,
         "live": live or (),
         "timeout": timeout,
     }
@@ -125,16 +123,15 @@ def replay(
                 status = _both_ways(client, plan, entry, how, as_json)
         except CannotReplayError as error:
             show(joined(text("Cannot replay:", "bold yellow"), str(error), separator=" "), stderr=True)
-            status = _CANNOT_REPLAY
+            status = Status.ERROR
         except ValueError as error:
             fail(str(error))
     raise typer.Exit(status)
 
 
-def _once(client: "Client", plan: "Plan", entry: str, how: dict[str, Any], as_json: bool) -> int:
+def _once(client: "Client", plan: "Plan", entry: str, how: dict[str, Any], as_json: bool) -> Status:
     from dataclasses import asdict
 
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.replays import run_view
     from butfor.replay import load_entry, run_once
     from butfor.replay.trials import read_by
@@ -154,11 +151,10 @@ def _once(client: "Client", plan: "Plan", entry: str, how: dict[str, Any], as_js
     else:
         show(run_view(done))
     is_as_recorded = done.ending == "finished" or (done.ending == "raised" and plan.recording.error)
-    return 0 if is_as_recorded else _CANNOT_REPLAY
+    return Status.DONE if is_as_recorded else Status.ERROR
 
 
-def _both_ways(client: "Client", plan: "Plan", entry: str, how: dict[str, Any], as_json: bool) -> int:
-    from butfor.cli.terminal import print_json, show
+def _both_ways(client: "Client", plan: "Plan", entry: str, how: dict[str, Any], as_json: bool) -> Status:
     from butfor.cli.views.layout import copyable, text
     from butfor.cli.views.replays import replay_view
     from butfor.client.replays import ReplayTrial

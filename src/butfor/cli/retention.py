@@ -5,13 +5,18 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import confirm, wrong_usage
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url, Yes
+from butfor.cli.printing import say, show_list, show_reply
+from butfor.cli.terminal import print_json, show
 
 if TYPE_CHECKING:
     from butfor.client.retention import Periods, RetentionSetting
 
-retention = typer.Typer(invoke_without_command=True)
-holds = typer.Typer(invoke_without_command=True)
+retention = group("Set how long each class of data is kept.")
+holds = group("Keep evidence from expiry and erasure with legal holds.")
 
 _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "y": 365.25}
 _FOR_GOOD = "forever"
@@ -31,26 +36,20 @@ def _days(flag: str, given: str) -> float | None:
 
 
 def _print(setting: "RetentionSetting", as_json: bool) -> None:
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.privacy import retention_setting
 
-    if as_json:
-        print_json(setting)
-    else:
-        show(retention_setting(setting))
+    show_reply(setting, retention_setting, as_json)
 
 
-@retention.callback()
-def show_retention(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """Show or set how long each class of data is kept."""
-    if not context.invoked_subcommand:
-        with connect(url) as client:
-            _print(client.retention.get(), as_json)
+@retention.command("show")
+def show_retention(as_json: AsJson = False, url: Url = None) -> None:
+    """Show the periods."""
+    with connect(url) as client:
+        _print(client.retention.get(), as_json)
 
 
 @retention.command("set")
 def set_retention(
-    context: typer.Context,
     content: Annotated[
         str | None, typer.Option(metavar="PERIOD", help="For prompts, arguments, results and media.")
     ] = None,
@@ -64,21 +63,20 @@ def set_retention(
         str | None, typer.Option(metavar="PERIOD", help="For each run's duration, tokens and cost.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Set periods such as 30d, 7y or forever, counted from arrival. A class left out stays as it is."""
-    from butfor.cli.terminal import print_json, show
-    from butfor.cli.views.privacy import confirm, retention_preview
+    from butfor.cli.views.privacy import retention_preview
 
     given = {"content": content, "traces": traces, "evidence": evidence, "metrics": metrics}
     days = {
         f"{name}_days": _days(f"--{name}", period) for name, period in given.items() if period is not None
     }
     if not (changes := cast("Periods", days)):
-        fail("Give at least one of --content, --traces, --evidence and --metrics.")
-    with connect(url or group_url(context)) as client:
+        wrong_usage("Give at least one of --content, --traces, --evidence and --metrics.")
+    with connect(url) as client:
         if dry_run or not yes:
             preview = client.retention.preview(**changes)
             if dry_run and as_json:
@@ -91,17 +89,13 @@ def set_retention(
         return _print(client.retention.set(**changes), as_json)
 
 
-@holds.callback()
+@holds.command("list")
 def list_holds(
-    context: typer.Context,
     every: Annotated[bool, typer.Option("--all", help="Also those that were released.")] = False,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """List, place or release legal holds."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.listing import show_list
+    """List the holds in force."""
     from butfor.cli.views.privacy import hold_list
 
     with connect(url) as client:
@@ -113,11 +107,10 @@ def list_holds(
 
 @holds.command("place")
 def place_hold(
-    context: typer.Context,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, such as the number of a case.")],
     task: Annotated[str | None, typer.Option(metavar="ID", help="A task, by its butfor.task.id.")] = None,
     trace: Annotated[
-        str | None, typer.Option(metavar="ID", help="The task that this trace belongs to.")
+        str | None, typer.Option("--run", metavar="ID", help="The task of the run that has this trace id.")
     ] = None,
     incident: Annotated[
         str | None, typer.Option(metavar="ID", help="Every task of this incident, later ones too.")
@@ -126,36 +119,26 @@ def place_hold(
     url: Url = None,
 ) -> None:
     """Keep a task or an incident from expiry and erasure."""
-    from butfor.cli.terminal import print_json
     from butfor.cli.views.units import count
 
     if sum(map(bool, (task, trace, incident))) != 1:
-        fail("Give one of --task, --trace and --incident.")
-    with connect(url or group_url(context)) as client:
+        wrong_usage("Give one of --task, --run and --incident.")
+    with connect(url) as client:
         hold = client.holds.place(reason=reason, task_id=task, trace_id=trace, incident_id=incident)
-    if as_json:
-        print_json(hold)
-    else:
-        typer.echo(f"Placed the hold {hold['id']} on {count(hold['traces'], 'trace')}.")
+    say(hold, f"Placed the hold {hold['id']} on {count(hold['traces'], 'trace')}.", as_json)
 
 
 @holds.command("release")
 def release_hold(
-    context: typer.Context,
     hold_id: Annotated[str, typer.Argument(metavar="ID", help="The hold's id.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Release a hold. What it kept from an erasure or from expiry is removed now."""
-    from butfor.cli.terminal import plain, print_json
-    from butfor.cli.views.privacy import confirm
 
     if not yes:
         confirm("What it kept from an erasure or from expiry will be removed. Release it?")
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         client.holds.release(hold_id.lower())
-    if as_json:
-        print_json({"id": hold_id.lower(), "state": "released"})
-    else:
-        typer.echo(plain(f"Released the hold {hold_id.lower()}."))
+    say({"id": hold_id.lower(), "state": "released"}, f"Released the hold {hold_id.lower()}.", as_json)

@@ -1,14 +1,16 @@
 """`butfor safety-case`."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from butfor.cli.finding import Since, Until
-from butfor.cli.options import AsJson, Url, connect, fail
+from butfor.cli.connection import connect
+from butfor.cli.exits import Status, fail
+from butfor.cli.files import write_text
+from butfor.cli.options import AsJson, Since, Until, Url, output_option
+from butfor.cli.terminal import plain, print_json, show
 
 if TYPE_CHECKING:
     from butfor.client import Client
@@ -18,38 +20,38 @@ _FORMATS: dict[str, Literal["html", "json"]] = {".html": "html", ".htm": "html",
 
 
 def safety_case(
-    agent: Annotated[str, typer.Argument(help="As `butfor agents` lists it.")],
-    release: Annotated[str | None, typer.Option(help="Default: every release.")] = None,
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="The agent's name.")],
+    release: Annotated[
+        str | None, typer.Option("--release", metavar="RELEASE", help="Only this release. Default: all.")
+    ] = None,
     since: Since = None,
     until: Until = None,
     output: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            dir_okay=False,
-            help="Also write it as .html or .json. Repeatable.",
-        ),
+        list[Path] | None, output_option("Also write it as .html or .json. Repeatable.")
     ] = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Exit 1 if a claim is contradicted, or the runs cannot tell.")
+        bool,
+        typer.Option(
+            "--check", help="Exit with 1 if a claim is contradicted, and 4 if the runs cannot tell."
+        ),
     ] = False,
     require: Annotated[
         list[str] | None,
         typer.Option(
             metavar="CLAIM",
-            help="Exit 1 unless this claim, such as writes_guarded, is supported. Repeatable.",
+            help="Exit with 1 unless this claim, such as writes_guarded, is supported. Repeatable.",
         ),
     ] = None,
     wait: Annotated[
-        float, typer.Option(min=0, metavar="SECONDS", help="The longest to wait for new runs to be analysed.")
+        float,
+        typer.Option(
+            "--max-wait", min=0, metavar="SECONDS", help="The longest to wait for new runs to be analysed."
+        ),
     ] = 30,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Report which safeguards were in force, with the evidence."""
-    from butfor.cli.terminal import plain, print_json, show
     from butfor.cli.views.safety_case import case_view
 
     if odd := next((path for path in output or [] if path.suffix.lower() not in _FORMATS), None):
@@ -67,36 +69,37 @@ def safety_case(
             show(case_view(case))
         for path in output or []:
             _write(client, case, since, path)
-    if faults := list(_faults(case, check, require or [])):
-        fail("The safety case does not hold.", *(f"  {plain(fault)}" for fault in faults))
+    if check or require:
+        _judge(case, check, require or [])
 
 
 def _write(client: "Client", case: "SafetyCase", since: datetime | None, path: Path) -> None:
-    from butfor.cli.terminal import show
     from butfor.cli.views.layout import text
 
     until, format = datetime.fromisoformat(case["until"]), _FORMATS[path.suffix.lower()]
     document = client.safety_cases.export(
         case["agent"], case["release"], since=since, until=until, format=format
     )
-    try:
-        path.write_text(document, encoding="utf-8")
-    except OSError as error:
-        fail(f"Cannot write {path}: {error.strerror}.")
+    write_text(path, document)
     show(text(f"The safety case is in {path}."), stderr=True)
 
 
-def _faults(case: "SafetyCase", check: bool, required: list[str]) -> Iterator[str]:
+def _judge(case: "SafetyCase", check: bool, required: list[str]) -> None:
     from butfor.cli.views.safety_case import STATUSES
 
-    if not (check or required):
-        return
+    faults, doubts = [], []
     if not case["totals"]["runs"]["count"]:
-        yield case["summary"]
-        return
-    if not case["is_current"]:
-        yield "The newest evidence is not yet analysed. Give --wait more time."
-    for claim in case["claims"]:
-        status = claim["status"]
-        if (check and status == "contradicted") or (claim["id"] in required and status != "supported"):
-            yield f"{claim['id']} is {STATUSES[status][0]}: {claim['reason']}"
+        doubts = [case["summary"]]
+    else:
+        if not case["is_current"]:
+            doubts = ["The newest evidence is not yet analysed. Give --max-wait more time."]
+        for claim in case["claims"]:
+            status = claim["status"]
+            if (check and status == "contradicted") or (claim["id"] in required and status != "supported"):
+                faults.append(f"{claim['id']} is {STATUSES[status][0]}: {claim['reason']}")
+    if reasons := [f"  {plain(reason)}" for reason in doubts + faults]:
+        fail(
+            "The safety case does not hold.",
+            *reasons,
+            status=Status.CHECK_FAILED if faults else Status.UNDECIDED,
+        )

@@ -4,42 +4,28 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, fail, group_url
+from butfor.cli.connection import connect
+from butfor.cli.exits import confirm, fail
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, DryRun, Limit, Url, Yes
+from butfor.cli.printing import show_list, show_reply
+from butfor.cli.terminal import print_json, show
+from butfor.cli.values import seconds, share
 
 if TYPE_CHECKING:
     from butfor.client import Client
     from butfor.client.sampling import Choices, NewRule, SamplingRule, SamplingState
 
-sampling = typer.Typer(invoke_without_command=True)
-
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-
-
-def _share(given: str) -> float:
-    try:
-        rate = float(given.strip()[:-1]) / 100 if given.strip().endswith("%") else float(given)
-    except ValueError:
-        rate = -1
-    if not 0 <= rate <= 1:
-        raise typer.BadParameter(f"{given!r} is not a share from 0 to 1, such as 0.01 or 1%.")
-    return rate
-
-
-def _seconds(given: str) -> float:
-    number, unit = given.strip()[:-1].strip(), given.strip()[-1:].lower()
-    if not (unit in _SECONDS_IN and number.isascii() and number.replace(".", "", 1).isdecimal()):
-        raise typer.BadParameter(f"{given!r} is no period. Give one such as 30m, 12h, 3d or 2w.")
-    return float(number) * _SECONDS_IN[unit]
+sampling = group("Set which tasks are kept, and which ordinary ones are thinned.")
 
 
 Rate = Annotated[
-    float | None, typer.Option(parser=_share, metavar="SHARE", help="Of ordinary tasks to keep: 0.01 or 1%.")
+    float | None,
+    typer.Option(parser=share, metavar="SHARE", help="The share of ordinary tasks to keep: 0.01 or 1%."),
 ]
 GoodRuns = Annotated[
     int | None, typer.Option(metavar="N", help="Good runs to keep of each workflow, release and day.")
 ]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what the policy would have kept.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 RuleName = Annotated[str, typer.Argument(metavar="NAME", help="The rule's name, which a kept run shows.")]
 
 
@@ -49,17 +35,12 @@ def _choices(rate: float | None, good_runs: int | None) -> "Choices":
 
 
 def _print(state: "SamplingState", as_json: bool) -> None:
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.sampling import state_view
 
-    if as_json:
-        print_json(state)
-    else:
-        show(state_view(state))
+    show_reply(state, state_view, as_json)
 
 
 def _preview(client: "Client", choices: "Choices", as_json: bool, stderr: bool = False) -> None:
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.sampling import preview_view
 
     preview = client.sampling.preview(**choices)
@@ -70,40 +51,35 @@ def _preview(client: "Client", choices: "Choices", as_json: bool, stderr: bool =
 
 
 def _ask(client: "Client", choices: "Choices", question: str) -> None:
-    from butfor.cli.views.privacy import confirm
 
     _preview(client, choices, as_json=False, stderr=True)
     confirm(question)
 
 
-@sampling.callback()
-def show_sampling(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """Show or set which tasks are kept, and which ordinary ones are thinned."""
-    if not context.invoked_subcommand:
-        with connect(url) as client:
-            _print(client.sampling.get(), as_json)
+@sampling.command("show")
+def show_sampling(as_json: AsJson = False, url: Url = None) -> None:
+    """Show the policy, and what it has kept."""
+    with connect(url) as client:
+        _print(client.sampling.get(), as_json)
 
 
 @sampling.command("preview")
 def preview_sampling(
-    context: typer.Context,
-    rate: Rate = None,
-    good_runs: GoodRuns = None,
-    as_json: AsJson = False,
-    url: Url = None,
+    rate: Rate = None, good_runs: GoodRuns = None, as_json: AsJson = False, url: Url = None
 ) -> None:
     """Say what the policy, with these changes, would have kept of the latest runs. Nothing changes."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _preview(client, _choices(rate, good_runs), as_json)
 
 
 @sampling.command("on")
 def turn_on(
-    context: typer.Context,
     rate: Rate = None,
     grace: Annotated[
         float | None,
-        typer.Option(parser=_seconds, metavar="PERIOD", help="From a task's last span until it is decided."),
+        typer.Option(
+            parser=seconds, metavar="PERIOD", help="The time from a task's last span until it is decided."
+        ),
     ] = None,
     good_runs: GoodRuns = None,
     include_stored: Annotated[
@@ -115,7 +91,7 @@ def turn_on(
 ) -> None:
     """Turn sampling on, or change it. Runs from before stay, unless you include them."""
     choices = _choices(rate, good_runs)
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         present = client.sampling.get()
         if not yes:
             new = "Runs from before sampling was turned on stay. Drop such runs from now on, for good?"
@@ -128,9 +104,9 @@ def turn_on(
 
 
 @sampling.command("off")
-def turn_off(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
+def turn_off(as_json: AsJson = False, url: Url = None) -> None:
     """Keep every run from now on, also those that are still in their grace period."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         _print(client.sampling.set(enabled=False), as_json)
 
 
@@ -144,11 +120,15 @@ def _change_rules(
     return _print(client.sampling.set(rules=rules), as_json)
 
 
-@sampling.command("rule")
+@sampling.command("set-rule")
 def set_rule(
-    context: typer.Context,
     name: RuleName,
-    condition: Annotated[str, typer.Option("--filter", metavar="FILTER", help="As `butfor runs` takes it.")],
+    condition: Annotated[
+        str,
+        typer.Option(
+            "--filter", metavar="FILTER", help="The runs that the rule is for, as in `butfor runs`."
+        ),
+    ],
     rate: Rate = None,
     dry_run: DryRun = False,
     yes: Yes = False,
@@ -157,7 +137,7 @@ def set_rule(
 ) -> None:
     """Add or replace a rule. It keeps the tasks that match, or with --rate that share of them."""
     rule: NewRule = {"name": name.strip(), "filter": condition, "rate": 1 if rate is None else rate}
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         present = client.sampling.get()
         others = [other for other in present["rules"] if other["name"] != rule["name"]]
         may_lose = rule["rate"] < present["rate"] or len(others) < len(present["rules"])
@@ -166,15 +146,10 @@ def set_rule(
 
 @sampling.command("remove-rule")
 def remove_rule(
-    context: typer.Context,
-    name: RuleName,
-    dry_run: DryRun = False,
-    yes: Yes = False,
-    as_json: AsJson = False,
-    url: Url = None,
+    name: RuleName, dry_run: DryRun = False, yes: Yes = False, as_json: AsJson = False, url: Url = None
 ) -> None:
     """Remove a rule. What it has kept stays."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         present = client.sampling.get()
         others = [rule for rule in present["rules"] if rule["name"] != name.strip()]
         if len(others) == len(present["rules"]):
@@ -184,18 +159,23 @@ def remove_rule(
 
 @sampling.command("kept")
 def list_kept(
-    context: typer.Context,
     reason: Annotated[
-        str | None, typer.Option("--reason", metavar="REASON", help="Such as write, error or good_run.")
+        str | None,
+        typer.Option(
+            "--reason",
+            metavar="REASON",
+            help="Only those kept for this reason, such as write, error or good_run.",
+        ),
     ] = None,
-    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many runs to list.")] = 20,
+    limit: Limit = 20,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """List the runs that were kept and why, the latest decisions first."""
-    from butfor.cli.listing import show_list
     from butfor.cli.views.sampling import run_list
 
-    with connect(url or group_url(context)) as client:
-        found = list(client.sampling.kept(reason and reason.strip().lower(), limit=limit))
-    show_list(found, run_list, as_json, "Sampling has kept no such run. `butfor sampling` shows its backlog.")
+    with connect(url) as client:
+        found = list(client.sampling.kept(reason and reason.strip().lower(), limit=limit + 1))
+    show_list(
+        found, run_list, as_json, "Sampling has kept no such run. `butfor sampling` shows its backlog.", limit
+    )

@@ -6,19 +6,23 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from butfor.cli.finding import Since, Until
-from butfor.cli.lookup import IdOrKey, only_run
-from butfor.cli.options import AsJson, Url, connect, fail, group_url, writing
+from butfor.cli.connection import connect
+from butfor.cli.exits import wrong_usage
+from butfor.cli.files import format_of, writing
+from butfor.cli.groups import group
+from butfor.cli.lookup import RunArgument, only_run
+from butfor.cli.options import AsJson, Limit, Since, Until, Url, output_option
+from butfor.cli.printing import say, say_written, show_list, show_reply
+from butfor.cli.terminal import print_json, show
 
 if TYPE_CHECKING:
-    from butfor.client import Client
     from butfor.client.scores import ScoreQuestion
 
-scores = typer.Typer(invoke_without_command=True)
+scores = group("Read, summarise and add scores.")
 
 Outcome = Literal["pass", "fail", "scored", "unscored"]
 OfEvaluator = Annotated[
-    str | None, typer.Option("--evaluator", metavar="NAME[@VERSION]", help="Only its scores.")
+    str | None, typer.Option("--evaluator", metavar="NAME[@VERSION]", help="Only this evaluator's scores.")
 ]
 OfRelease = Annotated[
     str | None, typer.Option("--release", metavar="RELEASE", help="Only this release's runs.")
@@ -27,7 +31,7 @@ OfRule = Annotated[
     str | None, typer.Option("--rule", metavar="ID", help="Only the scores that this rule gave.")
 ]
 Evaluators = Annotated[
-    list[str], typer.Argument(metavar="EVALUATOR...", help="Each is NAME or NAME@VERSION.")
+    list[str], typer.Argument(metavar="EVALUATOR", help="Saved evaluators, each as NAME or NAME@VERSION.")
 ]
 
 
@@ -36,9 +40,8 @@ def _question(evaluator: str | None, rule_id: str | None) -> "ScoreQuestion":
     return {"evaluator": name or None, "evaluator_version": version or None, "rule_id": rule_id}
 
 
-@scores.callback()
+@scores.command("list")
 def list_scores(
-    context: typer.Context,
     evaluator: OfEvaluator = None,
     outcome: Annotated[Outcome | None, typer.Option(help="Only this outcome.")] = None,
     source: Annotated[
@@ -49,46 +52,30 @@ def list_scores(
     since: Since = None,
     until: Until = None,
     every: Annotated[bool, typer.Option("--all", help="Also those that a later score has replaced.")] = False,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="The most to list.")] = 50,
-    export: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write all that match to a .csv or .jsonl file.")
-    ] = None,
+    limit: Limit = 50,
+    output: Annotated[Path | None, output_option("Write all that match to a .csv or .jsonl file.")] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """List, summarise, export and add scores."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.listing import show_list
-    from butfor.cli.terminal import show
+    """List the scores that stand, newest first."""
     from butfor.cli.views.scores import score_list
 
     question = _question(evaluator, rule_id)
     question |= {"outcome": outcome, "source": source, "release": release, "since": since, "until": until}
     question["among"] = "all" if every else "standing"
     with connect(url) as client:
-        if export:
-            _export(client, question, export)
+        if output:
+            format: Literal["csv", "jsonl"] = format_of(output, ("csv", "jsonl"))
+            with writing(output) as file:
+                client.scores.export(file, format, **question)
+            say_written(output, as_json)
             return
         found = list(client.scores.all(limit=limit + 1, **question))
-    show_list(found[:limit], score_list, as_json, "No score matches. `butfor rules add` has runs scored.")
-    if len(found) > limit:
-        show("There are older scores. Raise --limit, or use --export.", stderr=True)
-
-
-def _export(client: "Client", question: "ScoreQuestion", path: Path) -> None:
-    from butfor.cli.terminal import plain, show
-
-    if (suffix := path.suffix.lower()) not in (".csv", ".jsonl"):
-        fail(f"{path} must end in .csv or .jsonl.")
-    with writing(path) as file:
-        client.scores.export(file, "csv" if suffix == ".csv" else "jsonl", **question)
-    show(plain(f"Wrote {path}."), stderr=True)
+    show_list(found, score_list, as_json, "No score matches. `butfor rules add` has runs scored.", limit)
 
 
 @scores.command("summary")
 def summarise(
-    context: typer.Context,
     by_version: Annotated[bool, typer.Option("--by-version", help="A row for each version.")] = False,
     by_release: Annotated[bool, typer.Option("--by-release", help="A row for each release.")] = False,
     evaluator: OfEvaluator = None,
@@ -100,40 +87,44 @@ def summarise(
     url: Url = None,
 ) -> None:
     """Give each evaluator's pass rate and mean. What could not be scored is counted apart."""
-    from butfor.cli.listing import show_list
     from butfor.cli.views.scores import summary_list
 
     question = _question(evaluator, rule_id)
     question |= {"release": release, "since": since, "until": until}
     wanted: dict[Literal["version", "release"], bool] = {"version": by_version, "release": by_release}
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         found = client.scores.summary(by=[key for key in wanted if wanted[key]], **question)
     show_list(found, summary_list, as_json, "No score matches.")
 
 
 @scores.command("show")
-def show_scores(context: typer.Context, run: IdOrKey, as_json: AsJson = False, url: Url = None) -> None:
+def show_scores(run: RunArgument, as_json: AsJson = False, url: Url = None) -> None:
     """Show a run's scores, and what its own telemetry claims."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.scores import run_scores
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         found = client.scores.of_run(only_run(client, run))
-    print_json(found) if as_json else show(run_scores(found))
+    show_reply(found, run_scores, as_json)
 
 
 @scores.command("add")
 def add_score(
-    context: typer.Context,
-    run: IdOrKey,
+    run: RunArgument,
     evaluator: Annotated[
         str, typer.Argument(metavar="NAME[@VERSION]", help="What was judged, such as tone.")
     ],
-    outcome: Annotated[Outcome | None, typer.Argument(help="Left out where there is no verdict.")] = None,
+    outcome: Annotated[
+        Outcome | None,
+        typer.Argument(
+            metavar="OUTCOME", help="pass, fail, scored or unscored. Left out where there is no verdict."
+        ),
+    ] = None,
     value: Annotated[float | None, typer.Option(metavar="NUMBER", help="What was measured.")] = None,
     label: Annotated[str | None, typer.Option(metavar="TEXT", help="A category.")] = None,
-    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why.")] = None,
-    span_id: Annotated[str | None, typer.Option("--span", metavar="ID", help="Default: the root.")] = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why it has this score.")] = None,
+    span_id: Annotated[
+        str | None, typer.Option("--span", metavar="ID", help="The span that was judged. Default: the root.")
+    ] = None,
     target: Annotated[
         Literal["answer", "step", "trajectory"] | None,
         typer.Option(help="What was judged. Default: step with --span, and else trajectory."),
@@ -143,13 +134,12 @@ def add_score(
     url: Url = None,
 ) -> None:
     """Store a score of your own."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.scores import score_record
 
     if value is not None and not math.isfinite(value):
-        fail("--value must be a finite number. Where there is none, give the outcome `unscored`.")
+        wrong_usage("--value must be a finite number. Where there is none, give the outcome `unscored`.")
     name, _, version = evaluator.partition("@")
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         score = client.scores.add(
             only_run(client, run),
             name,
@@ -162,34 +152,31 @@ def add_score(
             target=target,
             source=source,
         )
-    print_json(score) if as_json else show(score_record(score))
+    show_reply(score, score_record, as_json)
 
 
 @scores.command("run")
 def run_evaluators(
-    context: typer.Context, run: IdOrKey, evaluators: Evaluators, as_json: AsJson = False, url: Url = None
+    run: RunArgument, evaluators: Evaluators, as_json: AsJson = False, url: Url = None
 ) -> None:
     """Run saved evaluators on a run now, and store their scores."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.scores import score_record
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         given = client.scores.evaluate(only_run(client, run), evaluators)
     print_json(given) if as_json else show(*map(score_record, given))
 
 
 @scores.command("repeat")
 def repeat_score(
-    context: typer.Context,
-    score_id: Annotated[str, typer.Argument(metavar="ID", help="As `butfor scores show` gives it.")],
+    score_id: Annotated[str, typer.Argument(metavar="ID", help="The score's id, from `butfor scores show`.")],
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Run a score's evaluator again, in the same version, and say whether it agrees. Nothing is stored."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.scores import trial_record
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         again = client.scores.repeat(score_id)
     verdict = "This agrees with the score." if again["agrees"] else "This differs from the score."
     verdict += " The run has changed since it was scored." * again["run_has_changed"]
@@ -198,12 +185,15 @@ def repeat_score(
 
 @scores.command("retry")
 def retry_scores(
-    context: typer.Context, evaluator: OfEvaluator = None, rule_id: OfRule = None, url: Url = None
+    evaluator: OfEvaluator = None, rule_id: OfRule = None, as_json: AsJson = False, url: Url = None
 ) -> None:
     """Ask the judges again about the runs that they could not score, as after a timeout or at the cap."""
-    from butfor.cli.terminal import show
     from butfor.cli.views.units import count
 
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         queued = client.scores.retry(**_question(evaluator, rule_id))
-    show(f"Queued {count(queued, 'run')}." if queued else "Nothing is there to retry.")
+    say(
+        {"queued": queued},
+        f"Queued {count(queued, 'run')}." if queued else "Nothing is there to retry.",
+        as_json,
+    )

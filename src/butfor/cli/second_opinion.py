@@ -4,17 +4,24 @@ from typing import Annotated
 
 import typer
 
-from butfor.cli.lookup import IdOrKey, only_run
-from butfor.cli.options import AsJson, Url, connect
+from butfor.cli.connection import connect
+from butfor.cli.lookup import RunArgument, only_run
+from butfor.cli.options import AsJson, Url
+from butfor.cli.printing import show_list
+from butfor.cli.terminal import print_json, show
 
 
 def second_opinion(
-    run: IdOrKey,
+    run: RunArgument,
     provider: Annotated[
-        str | None, typer.Option("--provider", metavar="NAME", help="As `butfor judges models` lists it.")
+        str | None,
+        typer.Option("--provider", metavar="NAME", help="The endpoint, as `butfor judges models` lists it."),
     ] = None,
     model: Annotated[
-        str | None, typer.Option("--model", metavar="NAME", help="Default: the first there.")
+        str | None,
+        typer.Option(
+            "--model", "-m", metavar="NAME", help="The model to ask. Default: the endpoint's first."
+        ),
     ] = None,
     stored: Annotated[
         bool, typer.Option("--stored", help="Show the earlier opinions, and ask no model.")
@@ -23,8 +30,6 @@ def second_opinion(
     url: Url = None,
 ) -> None:
     """Ask a model where a run went wrong, and see whether it agrees with the explanation."""
-    from butfor.cli.listing import show_list
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.judges import opinions_view
 
     with connect(url) as client:

@@ -1,10 +1,13 @@
+"""`butfor serve`."""
+
 import gc
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from butfor.cli.options import fail, require_server
+from butfor.cli.exits import fail
+from butfor.cli.extras import require_extra
 
 
 def serve(
@@ -18,10 +21,18 @@ def serve(
     ] = None,
     port: Annotated[
         int | None,
-        typer.Option(min=1, max=65535, help="The port for OTLP/HTTP, the API and the pages. Default: 4318."),
+        typer.Option(
+            min=1,
+            max=65535,
+            metavar="PORT",
+            help="The port for OTLP/HTTP, the API and the pages. Default: 4318.",
+        ),
     ] = None,
     grpc_port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="The port for OTLP/gRPC; 0 is off. Default: 4317.")
+        int | None,
+        typer.Option(
+            min=0, max=65535, metavar="PORT", help="The port for OTLP/gRPC; 0 is off. Default: 4317."
+        ),
     ] = None,
     tls_cert: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Serve HTTP and gRPC over TLS with this certificate.")
@@ -45,9 +56,13 @@ def serve(
         str | None, typer.Option(metavar="LEVEL", help="debug, info, warning or error. Default: info.")
     ] = None,
 ) -> None:
-    """Start the server."""
+    """Start the server.
+
+    Each option is also a variable, such as BUTFOR_DATA_DIR. BUTFOR_ADMIN_KEY switches sign-in on, and
+    docs/settings.md has the rest.
+    """
     gc.disable()  # until the server has started, which is then a fifth quicker
-    require_server()
+    require_extra("server")
     from butfor.server import app
     from butfor.server.safeguards import CannotStart
 

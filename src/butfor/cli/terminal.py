@@ -3,10 +3,12 @@
 import json
 import os
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
-from rich.console import Console, RenderableType
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
 
 _BIDI_OVERRIDES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _UNSAFE = [*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029, *_BIDI_OVERRIDES, *range(0xD800, 0xE000)]
@@ -14,7 +16,9 @@ _ESCAPES = {code: f"\\u{code:04x}" for code in _UNSAFE if chr(code) != "\n"}
 _UNWRAPPED = 10_000
 
 
-def console(*, stderr: bool = False) -> Console:
+def console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
@@ -24,7 +28,7 @@ def width(*, stderr: bool = False) -> int:
     return screen.width if screen.is_terminal or "COLUMNS" in os.environ else _UNWRAPPED
 
 
-def show(*blocks: RenderableType, stderr: bool = False) -> None:
+def show(*blocks: "RenderableType", stderr: bool = False) -> None:
     screen = console(stderr=stderr)
     screen.width = width(stderr=stderr)
     with screen.capture() as captured:

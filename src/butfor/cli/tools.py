@@ -1,23 +1,26 @@
+"""`butfor tools`."""
+
 from typing import Annotated
 
 import typer
 
-from butfor.cli.options import AsJson, Url, connect, group_url
+from butfor.cli.connection import connect
+from butfor.cli.groups import group
+from butfor.cli.options import AsJson, Url
+from butfor.cli.printing import say
+from butfor.cli.terminal import print_json, show
 from butfor.contract.kinds import Effect
 
-tools = typer.Typer(invoke_without_command=True)
+tools = group("Declare which tools write. Explanations look hardest at those.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The tool's name, as its spans give it.")]
 
 _BASES = {"declared": "you declared it", "annotation": "its annotations", "name": "a guess from its name"}
 
 
-@tools.callback()
-def list_tools(context: typer.Context, as_json: AsJson = False, url: Url = None) -> None:
-    """List or declare which tools write. Explanations look hardest at those."""
-    if context.invoked_subcommand:
-        return
-    from butfor.cli.terminal import print_json, show
+@tools.command("list")
+def list_tools(as_json: AsJson = False, url: Url = None) -> None:
+    """List the tools, whether each reads or writes, and on what basis."""
     from butfor.cli.views.layout import Listing, text
 
     with connect(url) as client:
@@ -41,21 +44,26 @@ def list_tools(context: typer.Context, as_json: AsJson = False, url: Url = None)
 
 @tools.command("set")
 def set_effect(
-    context: typer.Context,
     name: Name,
-    effect: Annotated[Effect, typer.Argument(help="`write` if it changes anything outside the agent.")],
+    effect: Annotated[
+        Effect,
+        typer.Argument(metavar="EFFECT", help="read, or write if it changes anything outside the agent."),
+    ],
+    as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Declare that a tool reads or writes."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         client.set_tool_effect(name, effect)
         used = any(tool["name"] == name and tool["runs"] for tool in client.tools())
-    typer.echo(f"{name!r} counts as a {effect}.{'' if used else ' No stored run calls a tool of that name.'}")
+    unused = "" if used else " No stored run calls a tool of that name."
+    say({"name": name, "effect": effect}, f"{name!r} counts as a {effect}.{unused}", as_json)
 
 
 @tools.command("unset")
-def unset_effect(context: typer.Context, name: Name, url: Url = None) -> None:
+def unset_effect(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Take a declaration back, so that the tool's effect is inferred."""
-    with connect(url or group_url(context)) as client:
+    with connect(url) as client:
         client.delete_tool_effect(name)
-    typer.echo(f"The effect of {name!r} is inferred from its annotations and its name.")
+    sentence = f"The effect of {name!r} is inferred from its annotations and its name."
+    say({"name": name, "removed": True}, sentence, as_json)

@@ -1,9 +1,12 @@
+"""`butfor what-changed`."""
+
 from typing import Annotated
 
 import typer
 
-from butfor.cli.finding import Since, Until, point_at
-from butfor.cli.options import AsJson, Url, connect
+from butfor.cli.connection import connect
+from butfor.cli.options import AsJson, Since, Until, Url
+from butfor.cli.terminal import print_json, show
 
 
 def what_changed(
@@ -22,15 +25,10 @@ def what_changed(
     url: Url = None,
 ) -> None:
     """Name the versions and attributes that set failing runs apart."""
-    from butfor.cli.terminal import print_json, show
     from butfor.cli.views.what_changed import what_changed_view
-    from butfor.client import FilterError
 
-    with connect(url) as client:
-        try:
-            found = client.what_changed(condition, failing=failing, since=since, until=until)
-        except FilterError as error:
-            point_at(error, condition or "")
+    with connect(url, condition) as client:
+        found = client.what_changed(condition, failing=failing, since=since, until=until)
     if as_json:
         print_json(found)
     else:

@@ -148,7 +148,7 @@ class Tools:
         )
         more = (
             f"Up to {radius['runs_left']} more runs follow. Repeat with cursor={radius['next_cursor']}, "
-            "or write all to a file with `butfor blast-radius KIND NAME [VERSION] --export FILE.csv`."
+            "or write all to a file with `butfor blast-radius KIND NAME [VERSION] --output FILE.csv`."
         )
         return _reply(
             digests.blast_radius_digest(radius), part, offset, more if radius["next_cursor"] else ""

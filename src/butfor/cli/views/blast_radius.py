@@ -19,7 +19,7 @@ def blast_radius_view(radius: BlastRadius) -> Group:
     blocks: list[RenderableType] = [title, text(_totals(radius))]
     if radius["next_cursor"]:
         left = count(radius["runs_left"], "more run")
-        blocks.append(text(f"Not examined yet: {left}. --export lists all, and --limit more.", "yellow"))
+        blocks.append(text(f"Not examined yet: {left}. --output lists all, and --limit more.", "yellow"))
     blocks += (text(f"Incomplete: {reason}", "yellow") for reason in radius["incomplete"])
     blocks.append(section("Rewritten into", *map(_rewrite, radius["rewrites"])))
     if writes:

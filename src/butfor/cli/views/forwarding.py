@@ -43,7 +43,7 @@ def backend_view(backend: Backend) -> RenderableType:
         ("Lost", joined(text(", ".join(counts), "red"), lost_at and f"last {age(lost_at)}", backend["loss"])),
         (
             "To send them",
-            skipped and copyable(f"butfor forwarding set {quote(backend['name'])} --since {skipped}"),
+            skipped and copyable(f"butfor forwarding change {quote(backend['name'])} --since {skipped}"),
         ),
         ("Filter", backend["filter"]),
         ("Content", joined(_CONTENT[backend["content"]], None if backend["logs"] else "no log records")),

@@ -1,13 +1,10 @@
 """Erasures, retention and holds."""
 
-import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-import typer
 from rich.console import Group
 
-from butfor.cli.options import fail
 from butfor.cli.views.layout import Listing, labelled, text
 from butfor.cli.views.units import age, count, local_time
 
@@ -19,12 +16,6 @@ _SHORT_ID = (
     "The user id is too short to be looked for in what belongs to others. "
     "Give it with --also to have it replaced there all the same."
 )
-
-
-def confirm(question: str) -> None:
-    if not sys.stdin.isatty():
-        fail("This cannot be undone, and there is no terminal to ask on. Add --yes.")
-    typer.confirm(question, abort=True, err=True)
 
 
 def amounts(of: "Amounts") -> str:

@@ -164,7 +164,9 @@ _ABOUT_SUBJECTS: dict[str, Callable[[Emitter, Subjects], Advice]] = {
     "no_price": lambda _, models: Advice(
         f"There is no price for {listed(models)}.",
         "Set one, in US dollars for a million tokens. That holds for past runs too.",
-        _each(models, lambda model: f"butfor prices set {shlex.quote(model)} --input 0.40 --output 1.60"),
+        _each(
+            models, lambda model: f"butfor prices set {shlex.quote(model)} --input-usd 0.40 --output-usd 1.60"
+        ),
         "project",
     ),
 }

@@ -101,7 +101,7 @@ function Report({ health }: { health: Health }) {
             Save checkpoint
           </Save>
         </div>
-        <Snippet code="butfor audit --checkpoint checkpoint.txt --save checkpoint.txt" />
+        <Snippet code="butfor audit --checkpoint checkpoint.txt --output checkpoint.txt" />
         <p className="muted">
           {timestamping
             ? `${timestamping.authority} timestamps checkpoints, so far the first ${count(timestamping.leaves)} leaves.`
