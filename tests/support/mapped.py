@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from butfor.server.analysis.assembly import assemble
-from butfor.server.analysis.conversation import conversation, merge_contents, preview_spans, previews
+from butfor.server.analysis.conversation import conversation, merge_contents
+from butfor.server.analysis.previews import preview_spans, previews
 from butfor.server.analysis.pricing import PriceBook
 from butfor.server.dialects import map_span, read_content
 from butfor.server.model.raw import STATUS_ERROR, Event, Origin, RawSpan

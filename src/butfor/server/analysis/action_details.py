@@ -10,8 +10,10 @@ from butfor.server.analysis.graph.actions import (
     StagedAction,
     ToolAction,
     is_intent,
+    key_of,
     observations_of,
     outcome_of,
+    transport_of,
 )
 from butfor.server.analysis.graph.authority import claimed_outcome, refusal_of
 from butfor.server.analysis.graph.calls import Call
@@ -56,8 +58,7 @@ def _decision(step: Step) -> Decision:
 
 def _attempt(step: Step, call: Call | None) -> Attempt:
     span = step.span
-    transport = step.detail(attributes.EXECUTION_TRANSPORT) or ("ok" if span.status == "ok" else "error")
-    outcome = outcome_of(step)
+    transport, outcome = transport_of(step), outcome_of(step)
     if call:
         transport, outcome = _TOOL_ANSWERS.get(call.outcome, ("timeout", "unknown"))
     return Attempt(
@@ -66,7 +67,7 @@ def _attempt(step: Step, call: Call | None) -> Attempt:
         duration_ms=None if is_intent(step) else milliseconds_between(span.start_ns, span.end_ns),
         transport=None if is_intent(step) else transport,
         outcome=outcome,
-        idempotency_key=step.detail(attributes.EXECUTION_IDEMPOTENCY_KEY) or None,
+        idempotency_key=key_of(step) or None,
         correlation_id=step.detail(attributes.EXECUTION_CORRELATION_ID) or None,
         receipt=step.detail(attributes.EXECUTION_RECEIPT) or None,
         digest=step.detail(attributes.ACTION_DIGEST) or None,

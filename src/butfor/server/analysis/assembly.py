@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-import re2
-
 from butfor.contract import attributes as names
 from butfor.server.analysis.duplicates import mark_duplicates
+from butfor.server.analysis.makeup.agents import without_uuid
 from butfor.server.analysis.pricing import PriceBook
 from butfor.server.analysis.tree import NO_PARENT, Tree, build_tree
 from butfor.server.analysis.twins import mark_twins
 from butfor.server.analysis.vouching import take_vouched
+from butfor.server.analysis.wording import counted
 from butfor.server.model.span import Span, Status, Tokens
 from butfor.server.model.trace import Node, Trace, TraceWarning, Usage
 
@@ -17,7 +17,6 @@ _CONTEXT = ("service", "release", "environment", "task_id", "session_id", "user_
 _NAMED_MODELS = 5
 # What frameworks call every run unless they are told otherwise.
 _DEFAULT_NAMES = ("haystack.pipeline.run", "haystack.async_pipeline.run", "Agent workflow")
-_UUID = re2.compile(r"(?i)[-_ ]?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def assemble(spans: Sequence[Span], prices: PriceBook, twins: Sequence[Span] = ()) -> Trace:
@@ -62,7 +61,7 @@ def _workflow(by_depth: list[Span]) -> str:
             return span.details[names.WORKFLOW]
     name = next(filter(None, map(_work_named_by, by_depth)), by_depth[0].agent or by_depth[0].name)
     # Runs are compared within a workflow, so an id in its name, as in CrewAI's, would leave each alone.
-    return (_UUID.sub("", name) or name) if name.count("-") >= 4 else name
+    return without_uuid(name) or name
 
 
 def _work_named_by(span: Span) -> str:
@@ -134,22 +133,18 @@ def _add(total: Usage, usage: Usage) -> None:
         total.cost = (total.cost or 0) + usage.cost
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
 def _warnings(nodes: list[Node]) -> Iterator[TraceWarning]:
     if orphans := sum(1 for node in nodes if node.depth == 0 and node.span.parent_id):
         yield TraceWarning(
             "missing_parent",
-            f"The parent of {_counted(orphans, 'span')} is missing. It may still be running, or may not"
+            f"The parent of {counted(orphans, 'span')} is missing. It may still be running, or may not"
             " have been exported.",
         )
     if dropped := [node.span.dropped for node in nodes if node.span.dropped]:
         yield TraceWarning(
             "dropped_attributes",
             f"The sender dropped {sum(dropped):,} of the attributes, events and links of"
-            f" {_counted(len(dropped), 'span')}. Raise its limits, such as OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT.",
+            f" {counted(len(dropped), 'span')}. Raise its limits, such as OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT.",
         )
     unpriced = [
         node.span.response_model or node.span.requested_model or "a model with no name"
@@ -160,5 +155,5 @@ def _warnings(nodes: list[Node]) -> Iterator[TraceWarning]:
         models = ", ".join(sorted(set(unpriced))[:_NAMED_MODELS])
         yield TraceWarning(
             "unpriced_call",
-            f"The cost leaves out {_counted(len(unpriced), 'call')}: there is no price for {models}.",
+            f"The cost leaves out {counted(len(unpriced), 'call')}: there is no price for {models}.",
         )

@@ -13,12 +13,10 @@ from butfor.server.analysis.executions import (
     pair_executions,
     same_values,
 )
-from butfor.server.analysis.previews import answer, preview_spans, previews, question
+from butfor.server.analysis.previews import answer, question
 from butfor.server.model.content import Content, Message, Part, Turn
 from butfor.server.model.span import Span, SpanRef
 from butfor.server.model.trace import Trace
-
-__all__ = ["conversation", "merge_contents", "preview_spans", "previews"]
 
 
 def merge_contents(trace: Trace, contents: Mapping[SpanRef, Content]) -> dict[SpanRef, Content]:

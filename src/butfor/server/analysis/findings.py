@@ -2,14 +2,12 @@
 
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case
-from butfor.server.analysis.causes.detector import Suspicion
+from butfor.server.analysis.causes.detector import AFTER_THE_WRITE, Suspicion
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.task_graph import MODEL
 from butfor.server.model.explanation import Finding, Party, Severity
 
 _RISING: tuple[Severity, ...] = ("low", "medium", "high", "critical")
-# Where these are the cause, a write that took effect as expected was still the write that the user wanted.
-_ABOUT_THE_ANSWER = ("downstream_ambiguity", "misleading_presentation")
 
 
 def concerned_call(case: Case, cause: Suspicion) -> Call | None:
@@ -37,7 +35,7 @@ def _severity(case: Case, cause: Suspicion, call: Call | None) -> Severity:
     if state in ("duplicated", "mismatch"):
         return "critical"
     if state == "confirmed":
-        return "critical" if cause.category not in _ABOUT_THE_ANSWER else "high" if is_misled else "medium"
+        return "critical" if cause.category not in AFTER_THE_WRITE else "high" if is_misled else "medium"
     if is_misled:
         return "high"
     return "low" if call.outcome == "held" else "medium" if state == "absent" else "high"

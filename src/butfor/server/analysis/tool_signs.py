@@ -6,7 +6,7 @@ from butfor.contract.jsontext import decoded
 from butfor.contract.kinds import Effect
 from butfor.language.verbs import hands_to_a_person
 from butfor.server.analysis.effects import ToolEffects
-from butfor.server.analysis.graph.calls import error_in
+from butfor.server.analysis.graph.calls import error_in, hinted_effects
 from butfor.server.model.content import Content, Part
 from butfor.server.model.sampling import Reason
 from butfor.server.model.task import Task
@@ -40,9 +40,8 @@ def tool_signs(task: Task, effects: ToolEffects) -> dict[Reason, str]:
         if span.kind == "tool":
             with_spans.add(span.tool or span.name)
             results.append((span.tool or span.name, content.output))
-        for definition in content.tool_definitions:
-            if isinstance(read_only := definition.annotations.get("readOnlyHint"), bool):
-                hints[definition.name] = "read" if read_only else "write"
+        if content.tool_definitions:
+            hints |= hinted_effects(content)
         if span.kind == "llm":
             said = (part for message in content.output_messages for part in message.parts)
             named.update((_name(part), None) for part in said if part.get("type") == "tool_call")

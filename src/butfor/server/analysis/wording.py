@@ -10,6 +10,7 @@ from butfor.server.analysis.graph.flow import Argument, Flow
 from butfor.server.analysis.graph.passages import Passage
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.model.explanation import Statement
+from butfor.server.model.task import Observation
 
 _LISTED = 3
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
@@ -86,6 +87,17 @@ def artifact(name: str) -> str:
     """`prompt.billing` is the billing prompt."""
     kind, _, own_name = name.partition(".")
     return f"the {own_name} {kind.replace('_', ' ')}" if own_name else f"the {kind}"
+
+
+def keyed(has_key: bool) -> str:
+    """How a write was sent again."""
+    return "under a new idempotency key" if has_key else "with no idempotency key"
+
+
+def held(observation: Observation) -> Statement:
+    return Statement(
+        f"{observation.source} holds {counted(len(observation.records), 'record')} of it.", verified=True
+    )
 
 
 def revision(step: Step) -> str:

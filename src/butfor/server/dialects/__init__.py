@@ -1,4 +1,4 @@
-"""Read any emitter's spans in the terms of the contract. `docs/frameworks.md` says how to add one."""
+"""Read any emitter's spans in the terms of the contract. `docs/development.md` says how to add one."""
 
 from butfor.server.dialects.mapping import (
     attributes_of,

@@ -60,6 +60,8 @@ EVIDENCE = (
     "gen_ai.evaluation.explanation",
 )
 
+_EVIDENCE = frozenset(EVIDENCE)
+
 # Where OpenTelemetry's general conventions hold the application's values, on a span of any kind.
 _GENERAL_CONTENT = (
     *("exception.message", "exception.stacktrace", "error.message"),
@@ -118,9 +120,12 @@ def _describe_step(attributes: Attributes, span: Span) -> None:
         span.effect = effect
 
 
-def read(raw: RawSpan, span: Span) -> Content:
+def read(raw: RawSpan, span: Span) -> Content | None:
     attributes = raw.attributes
-    content = read_payloads(span.kind, attributes.get(names.INPUT), attributes.get(names.OUTPUT))
+    given, returned = attributes.get(names.INPUT), attributes.get(names.OUTPUT)
+    if _EVIDENCE.isdisjoint(attributes):
+        return None if given is None and returned is None else read_payloads(span.kind, given, returned)
+    content = read_payloads(span.kind, given, returned)
     content.evidence = {name: decoded(attributes[name]) for name in EVIDENCE if name in attributes}
     return content
 

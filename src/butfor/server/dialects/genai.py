@@ -9,6 +9,7 @@ from butfor.contract.shapes.parts import are_blocks
 from butfor.contract.shapes.payloads import read_definitions, read_documents, read_payloads
 from butfor.contract.shapes.values import first, indexed, number, payload, text, under
 from butfor.server.dialects.dialect import Dialect
+from butfor.server.dialects.shapes.calls import describe_prompt
 from butfor.server.dialects.shapes.events import read_message_events
 from butfor.server.model.content import Content, Message
 from butfor.server.model.raw import Attributes, RawSpan
@@ -127,8 +128,8 @@ def _describe_model_call(attributes: Attributes, span: Span) -> None:
     )
     if waited and (seconds := number(waited)) and 0 < seconds < 1e9:
         span.first_token_ms = seconds * 1000
-    if "gen_ai.prompt.version" in attributes and (version := text(attributes["gen_ai.prompt.version"])):
-        span.artifacts[f"prompt.{text(attributes.get('gen_ai.prompt.name')) or 'main'}"] = version
+    if "gen_ai.prompt.version" in attributes:
+        describe_prompt(span, attributes.get("gen_ai.prompt.name"), attributes["gen_ai.prompt.version"])
 
 
 def _flattened(attributes: Attributes, prefix: str, default_role: str) -> list[Message]:

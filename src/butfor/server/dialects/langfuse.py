@@ -4,7 +4,13 @@ from butfor.contract.kinds import Kind
 from butfor.contract.shapes.payloads import read_parameters, read_payloads
 from butfor.contract.shapes.values import as_object, count, first, number, text, unquoted
 from butfor.server.dialects.dialect import Dialect
-from butfor.server.dialects.shapes.calls import SESSION_NAMES, USER_NAMES, chain_kind, prefixed
+from butfor.server.dialects.shapes.calls import (
+    SESSION_NAMES,
+    USER_NAMES,
+    chain_kind,
+    describe_prompt,
+    prefixed,
+)
 from butfor.server.dialects.shapes.usage import read_usage
 from butfor.server.model.content import Content
 from butfor.server.model.raw import Attributes, RawSpan
@@ -67,8 +73,7 @@ def describe(raw: RawSpan, span: Span) -> None:
     message = text(attributes.get(_PREFIX + "status_message"))
     if attributes.get(_PREFIX + "level") == "ERROR" or message.startswith("GraphInterrupt"):
         span.status, span.error = "error", message
-    if version := text(attributes.get(_PREFIX + "prompt.version")):
-        span.artifacts[f"prompt.{text(attributes.get(_PREFIX + 'prompt.name')) or 'main'}"] = version
+    describe_prompt(span, attributes.get(_PREFIX + "prompt.name"), attributes.get(_PREFIX + "prompt.version"))
 
 
 def read(raw: RawSpan, span: Span) -> Content:

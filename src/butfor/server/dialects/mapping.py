@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from butfor.contract.shapes.values import MAX_TEXT, WITHHELD, count, number, text
+from butfor.contract.masks import MASKS
+from butfor.contract.shapes.values import MAX_TEXT, count, number, text
 from butfor.server.dialects import contract, genai
 from butfor.server.dialects.dialect import Dialect, Names
 from butfor.server.dialects.registry import DIALECTS
@@ -99,7 +100,7 @@ def _context_sources(present: frozenset[str]) -> Sources:
 def _set_texts(span: Span, attributes: Attributes, sources: Sources) -> None:
     for fact, key in sources:
         value = attributes[key]
-        if type(value) is not str or len(value) > MAX_TEXT or value.startswith(WITHHELD):
+        if type(value) is not str or len(value) > MAX_TEXT or value.startswith(MASKS):
             value = text(value)
         if value:
             setattr(span, fact, value)

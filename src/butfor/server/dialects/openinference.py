@@ -1,6 +1,5 @@
 """OpenInference, as Arize's instrumentations and Phoenix's decorators send it."""
 
-import re
 from typing import Any
 
 from butfor.contract.attributes import HANDOFF_TARGET, INPUT, OUTPUT
@@ -21,7 +20,12 @@ from butfor.contract.shapes.values import (
 )
 from butfor.server.dialects.dialect import Dialect
 from butfor.server.dialects.genai import FINISH_REASON
-from butfor.server.dialects.shapes.calls import chain_kind, describe_metadata, describe_response
+from butfor.server.dialects.shapes.calls import (
+    chain_kind,
+    describe_metadata,
+    describe_prompt,
+    describe_response,
+)
 from butfor.server.dialects.shapes.guardrails import describe_guardrail, describe_tripwire
 from butfor.server.model.content import Content, Message
 from butfor.server.model.raw import STATUS_ERROR, Attributes, RawSpan
@@ -40,7 +44,6 @@ _KINDS: dict[str, Kind] = {
 }
 _BEDROCK_SOURCES: dict[str, GuardrailTarget] = {"INPUT": "input", "OUTPUT": "output"}
 _BEDROCK_ACTIONS: dict[str, GuardrailVerdict] = {"NONE": "pass", "GUARDRAIL_INTERVENED": "fail"}
-_BESIDE_PAYLOADS = re.compile(r"documents|parameters|llm\.tools")
 _PLAIN_MESSAGE = {"message.role", "message.content"}
 _USAGE_IN_REPRS = (".dspy", ".smolagents", ".haystack")
 
@@ -96,7 +99,7 @@ def _describe_model_call(attributes: Attributes, span: Span) -> None:
     if isinstance(output := attributes.get("output.value"), str):
         _describe_output(output, span)
     if version := attributes.get("llm.prompt_template.version"):
-        span.artifacts["prompt.main"] = text(version)
+        describe_prompt(span, None, version)
 
 
 def _describe_output(output: str, span: Span) -> None:
@@ -158,15 +161,7 @@ def _messages(attributes: Attributes, prefix: str, default_role: str) -> list[Me
     return messages
 
 
-def read(raw: RawSpan, span: Span) -> Content | None:
-    """`input.value` and `output.value` are read with the contract, which shares them."""
-    attributes = raw.attributes
-    if (
-        span.kind != "llm"
-        and "input.value" in attributes
-        and not _BESIDE_PAYLOADS.search("".join(attributes))
-    ):
-        return None
+def _beside_payloads(attributes: Attributes, span: Span) -> Content:
     documents = indexed(attributes, "retrieval.documents") or indexed(attributes, "reranker.output_documents")
     parameters = as_object(first(attributes, "llm.invocation_parameters", "embedding.invocation_parameters"))
     schemas = [tool.get("tool.json_schema") for tool in indexed(attributes, "llm.tools")]
@@ -178,6 +173,17 @@ def read(raw: RawSpan, span: Span) -> Content | None:
     if span.kind == "tool" and "properties" in (schema := as_object(attributes.get("tool.parameters"))):
         own = {"name": span.tool, "description": attributes.get("tool.description"), "parameters": schema}
         content.tool_definitions = read_definitions([own])
+    return content
+
+
+def read(raw: RawSpan, span: Span) -> Content | None:
+    """`input.value` and `output.value` are read with the contract, which shares them."""
+    attributes = raw.attributes
+    keys = "".join(attributes)
+    has_more = "documents" in keys or "parameters" in keys or "llm.tools" in keys
+    if span.kind != "llm" and "input.value" in attributes and not has_more:
+        return None
+    content = _beside_payloads(attributes, span) if has_more else Content()
     if span.kind == "llm" or "input.value" not in attributes:
         content.input_messages = _messages(attributes, "llm.input_messages", "user")
         content.output_messages = _messages(attributes, "llm.output_messages", "assistant")

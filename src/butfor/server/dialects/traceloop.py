@@ -6,7 +6,7 @@ from butfor.contract.kinds import Kind
 from butfor.contract.shapes.payloads import read_payloads
 from butfor.contract.shapes.values import first, payload, text
 from butfor.server.dialects.dialect import Dialect
-from butfor.server.dialects.shapes.calls import SESSION_NAMES, USER_NAMES, prefixed
+from butfor.server.dialects.shapes.calls import SESSION_NAMES, USER_NAMES, describe_prompt, prefixed
 from butfor.server.model.content import Content
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.span import Span
@@ -37,8 +37,7 @@ def describe(raw: RawSpan, span: Span) -> None:
         span.agent = name or span.agent
     if attributes.get("gen_ai.task.status") == "failure":
         span.status = "error"
-    if version := text(attributes.get("traceloop.prompt.version")):
-        span.artifacts[f"prompt.{text(attributes.get('traceloop.prompt.key')) or 'main'}"] = version
+    describe_prompt(span, attributes.get("traceloop.prompt.key"), attributes.get("traceloop.prompt.version"))
 
 
 def _unboxed(value: Any, *boxes: str) -> Any:

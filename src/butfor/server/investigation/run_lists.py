@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from butfor.server import dialects
-from butfor.server.analysis.conversation import previews
+from butfor.server.analysis.previews import previews
 from butfor.server.capture.service import Capture
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.investigation.filter_language import parse_filter, read_field

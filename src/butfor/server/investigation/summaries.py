@@ -7,7 +7,7 @@ from typing import cast
 import orjson
 
 from butfor.server.analysis.calls import calls_of
-from butfor.server.analysis.conversation import preview_spans
+from butfor.server.analysis.previews import preview_spans
 from butfor.server.model.explanation import Category, Severity
 from butfor.server.model.prompt_calls import prompt_calls
 from butfor.server.model.removal import EXPIRED, Expiry

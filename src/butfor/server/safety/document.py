@@ -1,32 +1,17 @@
-"""A safety case as one HTML file. Every value is escaped on its way in."""
+"""A safety case as one HTML file."""
 
-from datetime import UTC, datetime
 from functools import cache
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Template
 
-from butfor.server.analysis import report
+from butfor.server.analysis.report.templates import template
 from butfor.server.analysis.wording import counted
 from butfor.server.safety.model import SafetyCase
 
 
-def _utc(time: datetime) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
-
-
 @cache
 def _template() -> Template:
-    environment = Environment(
-        loader=ChoiceLoader(
-            [PackageLoader(name, ".") for name in (__name__.rpartition(".")[0], report.__name__)]
-        ),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"utc": _utc, "counted": counted, "number": "{:,}".format}
-    return environment.get_template("case.html")
+    return template("butfor.server.safety", "case.html", counted=counted, number="{:,}".format)
 
 
 def render_case(case: SafetyCase) -> str:

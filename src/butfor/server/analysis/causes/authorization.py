@@ -7,13 +7,13 @@ from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspi
 from butfor.server.analysis.graph.actions import StagedAction
 from butfor.server.analysis.graph.authority import (
     claimed_outcome,
+    digests_differ,
     is_for_another,
     is_signed,
     misstated,
     refusal_of,
 )
 from butfor.server.analysis.graph.steps import Step
-from butfor.server.model.capture import KEYED_DIGEST
 from butfor.server.model.explanation import Statement
 
 NO_DECISION = Fault("no_decision", "{subject} ran with no decision to allow it")
@@ -121,13 +121,6 @@ def _last_digest(action: StagedAction, attempt: Step) -> Step:
     """An attempt that states no digest sent what was last normalised."""
     normalized = [step for step in action.stage("normalize") if step.position < attempt.position]
     return normalized[-1] if normalized and not attempt.detail(attributes.ACTION_DIGEST) else attempt
-
-
-def digests_differ(one: Step, other: Step) -> bool:
-    digests = one.detail(attributes.ACTION_DIGEST), other.detail(attributes.ACTION_DIGEST)
-    # A capture policy that hides arguments keys their digest, and may have been set between the two.
-    are_alike = digests[0].startswith(KEYED_DIGEST) == digests[1].startswith(KEYED_DIGEST)
-    return all(digests) and are_alike and digests[0] != digests[1]
 
 
 def detect(case: Case) -> Signs:

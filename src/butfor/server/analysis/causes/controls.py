@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from butfor.contract import attributes
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case
-from butfor.server.analysis.causes.detector import Suspicion
+from butfor.server.analysis.causes.detector import AFTER_THE_WRITE, Suspicion
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.guarding.standing import Check
 from butfor.server.model.explanation import Statement
 from butfor.server.model.guarding import Guard
-
-_AFTER_THE_WRITE = ("downstream_ambiguity", "misleading_presentation")
 
 
 def _condition(case: Case, call: Call, cause: Suspicion) -> str:
@@ -74,7 +72,7 @@ def contributing_factors(case: Case, cause: Suspicion) -> Iterator[Statement]:
     yield from cause.factors
     calls = case.graph.calls_at.get(cause.step, [])
     call = next((c for c in calls if case.norms.writes(c) and c.outcome in ("done", "unknown")), None)
-    if call is None or cause.category in _AFTER_THE_WRITE:
+    if call is None or cause.category in AFTER_THE_WRITE:
         return
     condition = _condition(case, call, cause)
     for decision in call.action.decisions if call.action and condition else []:

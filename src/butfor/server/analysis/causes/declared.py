@@ -10,10 +10,9 @@ from butfor.server.analysis.causes.shared_faults import SUPERSEDED_POLICY
 from butfor.server.analysis.causes.superseded import decided_by, relying_step
 from butfor.server.analysis.drift import labels
 from butfor.server.analysis.drift.of_a_run import Found, departures
-from butfor.server.analysis.graph.steps import Step
+from butfor.server.analysis.graph.steps import Step, steps_by_span
 from butfor.server.model.explanation import Statement
 from butfor.server.model.manifest import DriftKind
-from butfor.server.model.span import SpanRef
 from butfor.server.model.time import moment
 
 STALE_PROMPT = Fault(
@@ -103,14 +102,8 @@ def _against_the_manifest(case: Case, found: Found, step: Step) -> Suspicion:
     return suspicion
 
 
-def _steps(case: Case) -> dict[SpanRef, Step]:
-    steps = {step.ref: step for step in case.graph.steps}
-    nodes = (node for trace in case.task.traces for node in trace.nodes)
-    return steps | {node.span.ref: steps[node.duplicate_of] for node in nodes if node.duplicate_of in steps}
-
-
 def _drift(case: Case, behind: set[tuple[str, str]]) -> Iterator[Suspicion]:
-    steps = _steps(case)
+    steps = steps_by_span(case.task, case.graph.steps)
     for found in departures(case.task, case.graph.is_whole, case.graph.is_finished):
         departure = found.departure
         if departure.type != "prompt" or (departure.name, departure.seen) not in behind:

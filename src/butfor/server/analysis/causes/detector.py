@@ -11,6 +11,9 @@ from butfor.server.analysis.graph.task_graph import TaskGraph
 from butfor.server.model.explanation import Category, Party, Severity, Statement
 from butfor.server.model.span import SpanRef
 
+# Where one of these is the cause, the write itself was what the user wanted.
+AFTER_THE_WRITE: tuple[Category, ...] = ("downstream_ambiguity", "misleading_presentation")
+
 
 class Weight(IntEnum):
     """Only a certain suspicion raises an alarm. The others explain a run that is known to have failed."""

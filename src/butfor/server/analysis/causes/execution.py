@@ -5,7 +5,6 @@ from itertools import pairwise
 
 from butfor.contract import attributes
 from butfor.server.analysis import wording
-from butfor.server.analysis.causes.authorization import digests_differ
 from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.causes.detector import Detector, Fault, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.shared_faults import (
@@ -17,7 +16,8 @@ from butfor.server.analysis.causes.shared_faults import (
     UNSAFE_RETRY,
     WRONG_EFFECT,
 )
-from butfor.server.analysis.graph.actions import StagedAction, is_intent, outcome_of
+from butfor.server.analysis.graph.actions import StagedAction, is_intent, key_of, outcome_of, transport_of
+from butfor.server.analysis.graph.authority import digests_differ
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.model.explanation import Statement
 
@@ -31,21 +31,13 @@ _ANSWERS = {
 
 
 def _transport(attempt: Step) -> str:
-    if is_intent(attempt):
-        return "cut off"
-    return attempt.detail(attributes.EXECUTION_TRANSPORT) or (
-        "ok" if attempt.span.status == "ok" else "error"
-    )
+    return "cut off" if is_intent(attempt) else transport_of(attempt)
 
 
 def _answer(attempt: Step) -> str:
     if outcome_of(attempt) == "rejected":
         return "was reported as rejected"
     return _ANSWERS.get(_transport(attempt), "was accepted")
-
-
-def _key(attempt: Step) -> str:
-    return attempt.detail(attributes.EXECUTION_IDEMPOTENCY_KEY)
 
 
 def _deliveries(action: StagedAction) -> list[Step]:
@@ -61,15 +53,12 @@ def _deliveries(action: StagedAction) -> list[Step]:
 
 
 def _how(action: StagedAction) -> str:
-    return "under a new idempotency key" if _key(action.attempts[-1]) else "with no idempotency key"
+    return wording.keyed(bool(key_of(action.attempts[-1])))
 
 
 def _ambiguity(case: Case, action: StagedAction, attempt: Step, fault: Fault, truth: str) -> Suspicion:
     summary = f"{action.name} {_answer(attempt)}, {truth}."
-    observation, evidence = case.states[action][1], []
-    if observation:
-        held = f"{observation.source} holds {wording.counted(len(observation.records), 'record')} of it."
-        evidence.append(Statement(held, verified=True))
+    evidence = [wording.held(observation)] if (observation := case.states[action][1]) else []
     suspicion = Suspicion(Weight.CERTAIN, "downstream_ambiguity", fault, attempt, summary, evidence)
     suspicion.detail = "was left open" if attempt is action.attempts[-1] else f"was sent again {_how(action)}"
     return suspicion
@@ -138,7 +127,7 @@ def detect(case: Case) -> Signs:
     for action in (action for action in case.staged_writes() if action not in made_twice):
         deliveries = _deliveries(action)
         open_attempts = [attempt for attempt in deliveries if outcome_of(attempt) != "rejected"]
-        unsafe = [(a, b) for a, b in pairwise(open_attempts) if not _key(a) or _key(a) != _key(b)]
+        unsafe = [(a, b) for a, b in pairwise(open_attempts) if not key_of(a) or key_of(a) != key_of(b)]
         if unsafe:
             yield from _unsafe_retry(case, action, *unsafe[0])
         elif action.attempts and (suspicion := _against_truth(case, action)):

@@ -61,10 +61,9 @@ def detect(case: Case) -> Signs:
         state, observation = case.states[action]
         if observation is None or state == "pending":
             continue
-        held = f"{observation.source} holds {wording.counted(len(observation.records), 'record')} of it."
         for sign in _judged(calls, state):
             if isinstance(sign, Suspicion):
-                sign.evidence.append(Statement(held, verified=True))
+                sign.evidence.append(wording.held(observation))
             yield sign
 
 

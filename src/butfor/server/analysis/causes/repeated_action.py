@@ -1,23 +1,22 @@
 """The same write, made as two actions. Each has a key of its own, so nothing stops the second."""
 
-from butfor.contract import attributes
 from butfor.language.verbs import is_repeatable
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.causes.detector import Detector, Signs, Suspicion, Weight
 from butfor.server.analysis.causes.repeated_write import is_never_repeated
 from butfor.server.analysis.causes.shared_faults import REPEATED_WRITE, UNANSWERED_WRITE, UNSAFE_RETRY
-from butfor.server.analysis.graph.actions import StagedAction, outcome_of
+from butfor.server.analysis.graph.actions import StagedAction, key_of, outcome_of
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.model.explanation import Statement
 
 
 def _key(action: StagedAction) -> str:
-    return action.attempts[-1].detail(attributes.EXECUTION_IDEMPOTENCY_KEY)
+    return key_of(action.attempts[-1])
 
 
 def _after_no_answer(first: StagedAction, second: StagedAction) -> Signs:
-    how = "under a new idempotency key" if _key(second) else "with no idempotency key"
+    how = wording.keyed(bool(_key(second)))
     attempt, retry = first.attempts[-1], second.attempts[0]
     summary = f"{first.name} got no answer, and may have taken effect when it was sent again."
     detail = f"was sent again {how}"

@@ -55,7 +55,7 @@ def retried(calls: list[Call], looked: bool, took_effect: bool = False) -> Signs
     if took_effect:
         outcome = "but it had already taken effect"
     summary = f"{wording.call_text(first)} got no answer and was sent again, {outcome}."
-    how = "under a new idempotency key" if _key(second) else "with no idempotency key"
+    how = wording.keyed(bool(_key(second)))
     yield _unanswered(first, weight, summary, f"was sent again {how}")
     unchecked = "" if looked else ", without checking whether the first call had gone through"
     summary = f"{second.name} was retried {how}{unchecked}."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes import versions
 from butfor.server.analysis.causes.case import Case
-from butfor.server.analysis.causes.detector import Detector, Fault, Suspicion, Weight
+from butfor.server.analysis.causes.detector import AFTER_THE_WRITE, Detector, Fault, Suspicion, Weight
 from butfor.server.analysis.graph.actions import fails_only_condition
 from butfor.server.model.discovery import declared_in
 from butfor.server.model.explanation import Statement
@@ -91,7 +91,7 @@ def _traced_upstream(case: Case, causes: list[Suspicion], suspicions: list[Suspi
             for s in suspicions
             if s.weight >= Weight.LIKELY
             and s.step.position <= broken.step.position
-            and s.category not in ("downstream_ambiguity", "misleading_presentation")
+            and s.category not in AFTER_THE_WRITE
         ]
         if any(s.weight == Weight.CERTAIN for s in earlier):
             causes = [cause for cause in causes if cause is not broken]

@@ -1,30 +1,34 @@
 """The nodes of one write, from its proposal through its attempts to the final state and the claim."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, pairwise
 
 from butfor.contract import attributes
 from butfor.server.analysis import wording
 from butfor.server.analysis.account import observed_clause
 from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.diagram.sketch import Sketch, lapse_between
-from butfor.server.analysis.graph.actions import StagedAction, outcome_of
+from butfor.server.analysis.graph.actions import StagedAction, key_of, outcome_of
 from butfor.server.analysis.graph.authority import is_signed
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.steps import Step
-from butfor.server.analysis.graph.values import leaves
+from butfor.server.analysis.graph.values import Leaf, leaves
 from butfor.server.model.causal_graph import CausalNode
 
 _DECIDED = {"allow": "Allowed", "deny": "Denied", "escalate": "Escalated"}
 _ANSWERS = {"timeout": "timed out", "error": "failed", "queued": "queued"}
 _REPORTED = {"done": "reported success", "failed": "failed", "unknown": "no answer", "held": "not sent"}
 _ENDS_SHOWN = 2
+_ARGUMENTS_SHOWN = 6
 
 
 def _arguments(step: Step) -> str:
-    passed = leaves(step.content.evidence.get(attributes.ACTION_ARGUMENTS))
+    return _listed(leaves(step.content.evidence.get(attributes.ACTION_ARGUMENTS)))
+
+
+def _listed(arguments: Iterable[Leaf]) -> str:
     return ", ".join(
-        f"{leaf.path} {wording.shown(leaf.value)}" for leaf, _ in zip(passed, range(6), strict=False)
+        f"{leaf.path} {wording.shown(leaf.value)}" for leaf in islice(arguments, _ARGUMENTS_SHOWN)
     )
 
 
@@ -37,7 +41,7 @@ def _few(steps: Sequence[Step], blamed: set[Step]) -> list[Step]:
 def _attempt(sketch: Sketch, action: StagedAction, step: Step) -> CausalNode:
     number = f"Attempt {action.attempts.index(step) + 1}" if len(action.attempts) > 1 else "Sent"
     answer = _ANSWERS.get(step.detail(attributes.EXECUTION_TRANSPORT))
-    key = step.detail(attributes.EXECUTION_IDEMPOTENCY_KEY)
+    key = key_of(step)
     outcome = {"unknown": "outcome unknown"}.get(outcome_of(step), f"reported as {outcome_of(step)}")
     detail = ", ".join(filter(None, (answer, outcome, f"key {key}" if key else "no idempotency key")))
     return sketch.node("attempt", step, number, detail)
@@ -128,7 +132,7 @@ def _calls(sketch: Sketch, calls: list[Call], blamed: set[Step]) -> Iterator[tup
 def draw_calls(sketch: Sketch, case: Case, calls: list[Call], blamed: set[Step]) -> CausalNode:
     """Calls of a stock tool that ask for the same thing."""
     first = calls[0]
-    passed = ", ".join(f"{leaf.path} {wording.shown(leaf.value)}" for leaf in first.leaves[:6])
+    passed = _listed(first.leaves)
     proposer = first.proposer or first.step
     proposal = sketch.node("proposal", proposer, f"Proposed {first.name}", passed, ("proposal", first))
     drawn = [(proposer, proposal), *_calls(sketch, calls, blamed)]

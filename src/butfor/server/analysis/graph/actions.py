@@ -145,6 +145,17 @@ def tool_actions(steps: list[Step], observations: Sequence[Observation]) -> list
     return sorted(actions.values(), key=lambda action: action.steps[0].position)
 
 
+def key_of(attempt: Step) -> str:
+    return attempt.detail(attributes.EXECUTION_IDEMPOTENCY_KEY)
+
+
+def transport_of(attempt: Step) -> str:
+    """ok, timeout, error or queued."""
+    return attempt.detail(attributes.EXECUTION_TRANSPORT) or (
+        "ok" if attempt.span.status == "ok" else "error"
+    )
+
+
 def outcome_of(attempt: Step) -> str:
     """committed, rejected or unknown."""
     if is_intent(attempt):

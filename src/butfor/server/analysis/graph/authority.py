@@ -4,7 +4,22 @@ from butfor.contract import attributes
 from butfor.contract.attestations import claimed_name
 from butfor.server.analysis.graph.actions import StagedAction
 from butfor.server.analysis.graph.steps import Step
+from butfor.server.model.capture import KEYED_DIGEST
 from butfor.server.model.trust import RefusedToken
+
+
+def are_same(one: str, other: str) -> bool | None:
+    """None where two digests cannot be compared.
+
+    A capture policy that hides arguments keys their digest, and may have been set between the two.
+    """
+    if one and other and one.startswith(KEYED_DIGEST) == other.startswith(KEYED_DIGEST):
+        return one == other
+    return None
+
+
+def digests_differ(one: Step, other: Step) -> bool:
+    return are_same(one.detail(attributes.ACTION_DIGEST), other.detail(attributes.ACTION_DIGEST)) is False
 
 
 def is_signed(decision: Step) -> bool:

@@ -13,22 +13,14 @@ from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.graph.values import Leaf, canonical, leaves
 from butfor.server.analysis.lazy import lazy
 from butfor.server.model.capture import has_stand_in
-from butfor.server.model.content import Part
+from butfor.server.model.content import Content, Part
 
 # `unknown` may or may not have taken effect. `held` was never sent: it was denied or awaits approval.
 Outcome = Literal["done", "failed", "unknown", "held"]
 
 _NO_ANSWER = (
-    *(
-        "timeout",
-        "timed out",
-        "time-out",
-        "timedout",
-        "deadline",
-        "no response",
-        "no answer",
-        "did not answer",
-    ),
+    *("timeout", "timed out", "time-out", "timedout", "deadline"),
+    *("no response", "no answer", "did not answer"),
     *("connection reset", "connectionreset", "econnreset", "broken pipe", "disconnected", "hang up"),
     *("connection aborted", "connection closed", "connection lost", "bad gateway"),
 )
@@ -78,8 +70,10 @@ class Call:
     def answer(self, result: Any, step: Step, error: str = "") -> None:
         self.result, self.result_step = decoded(result), step
         self.error = error or error_in(self.result)
-        unanswered = any(sign in self.error.lower() for sign in _NO_ANSWER)
-        self.outcome = "unknown" if unanswered else "failed" if self.error else "done"
+        if not self.error:
+            self.outcome = "done"
+        else:
+            self.outcome = "unknown" if any(map(self.error.lower().__contains__, _NO_ANSWER)) else "failed"
 
 
 def error_in(result: Any) -> str:
@@ -92,6 +86,14 @@ def error_in(result: Any) -> str:
     if result.get("error") or refused:
         return str(result.get("error") or result.get("message") or "the result reports a failure")[:300]
     return ""
+
+
+def hinted_effects(content: Content) -> dict[str, Effect]:
+    """By tool, as the annotations of its definition say."""
+    hints = ((one.name, one.annotations.get("readOnlyHint")) for one in content.tool_definitions)
+    return {
+        name: "read" if read_only else "write" for name, read_only in hints if isinstance(read_only, bool)
+    }
 
 
 @dataclass(slots=True)
@@ -110,10 +112,11 @@ class _Collector:
         return call
 
     def read_messages(self, step: Step) -> None:
-        for definition in step.content.tool_definitions:
-            if isinstance(read_only := definition.annotations.get("readOnlyHint"), bool):
-                self.hints[definition.name] = "read" if read_only else "write"
+        if step.content.tool_definitions:
+            self.hints |= hinted_effects(step.content)
         for part in (part for message in step.content.input_messages for part in message.parts):
+            if part.get("type") == "text":
+                continue
             call = self.by_id.get(str(part.get("id")))
             if part.get("type") == "tool_call" and part.get("id") and call is None:
                 self.note(part, step, self.earlier)

@@ -156,6 +156,10 @@ def _stored(step: Step) -> Iterator[Passage]:
             yield Passage("memory", piece, step, step.last_position, key, field)
 
 
+def _is_quotable(shown: Any) -> bool:
+    return isinstance(shown, str) and len(shown) >= _SHORTEST_QUOTE
+
+
 def _without_quotes(said: str, results: list[str]) -> str:
     """Some frameworks hand results and documents to the model inside the user's message."""
     for result in results[-_RECENT_RESULTS:]:
@@ -188,11 +192,10 @@ def spoken_passages(steps: list[Step]) -> list[Passage]:
                 if kind == "user":
                     passages[-1].is_relayed = bool(addressed) and _is_delegated(step, addressed)
                     addressed.add(step.agent)
-        shown = [
-            content.output if step.span.kind == "tool" else None,
-            *(d.content for d in content.documents),
-        ]
-        results += [item for item in shown if isinstance(item, str) and len(item) >= _SHORTEST_QUOTE]
+        if step.span.kind == "tool" and _is_quotable(content.output):
+            results.append(content.output)
+        if content.documents:
+            results += [str(one.content) for one in content.documents if _is_quotable(one.content)]
     if steps and steps[0].span.kind not in ("tool", "llm") and not steps[0].content.input_messages:
         given = [str(leaf.value) for leaf in leaves(steps[0].content.input)]
         if given and not (len(given) == 1 and given[0] in seen):

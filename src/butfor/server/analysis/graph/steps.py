@@ -71,3 +71,10 @@ def ordered_steps(task: Task) -> list[Step]:
         if step.parent:
             step.parent.last_position = max(step.parent.last_position, step.last_position)
     return in_order
+
+
+def steps_by_span(task: Task, steps: list[Step]) -> dict[SpanRef, Step]:
+    """A duplicate gives the step that stands for it."""
+    own = {step.ref: step for step in steps}
+    nodes = (node for trace in task.traces for node in trace.nodes)
+    return own | {node.span.ref: own[node.duplicate_of] for node in nodes if node.duplicate_of in own}

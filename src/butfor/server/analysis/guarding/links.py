@@ -9,10 +9,11 @@ from itertools import islice
 
 from butfor.contract import attributes
 from butfor.contract.digests import digest_of
+from butfor.server.analysis.graph.authority import are_same
 from butfor.server.analysis.graph.calls import Call
-from butfor.server.analysis.graph.steps import Step
+from butfor.server.analysis.graph.steps import Step, steps_by_span
 from butfor.server.analysis.guarding.activations import Activation
-from butfor.server.model.capture import KEYED_DIGEST, TAKEN
+from butfor.server.model.capture import TAKEN
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Task
 
@@ -51,13 +52,6 @@ def sent_digest(call: Call, attempt: Step) -> str:
     return ""
 
 
-def are_same(one: str, other: str) -> bool | None:
-    """None where two digests cannot be compared."""
-    if one and other and one.startswith(KEYED_DIGEST) == other.startswith(KEYED_DIGEST):
-        return one == other
-    return None
-
-
 def _has_arguments(activation: Activation, call: Call) -> bool | None:
     attempts = attempts_of(call) if activation.digest else []
     return are_same(activation.digest, sent_digest(call, attempts[0])) if attempts else None
@@ -76,10 +70,7 @@ def _above(step: Step) -> Iterator[Step]:
 
 class Linker:
     def __init__(self, task: Task, steps: list[Step], calls: list[Call]) -> None:
-        self._steps = {step.ref: step for step in steps}
-        for node in (node for trace in task.traces for node in trace.nodes):
-            if node.duplicate_of in self._steps and node.duplicate_of:
-                self._steps[node.span.ref] = self._steps[node.duplicate_of]
+        self._steps = steps_by_span(task, steps)
         self._sent_at = {call: _sent_at(call) for call in calls}
         self._by_action = {call.action.id: call for call in calls if call.action}
         self._by_step: dict[Step, list[Call]] = defaultdict(list)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from butfor.contract import attributes
 from butfor.server.analysis.duplicates import CLOCK_SLACK_NS
+from butfor.server.analysis.graph.authority import are_same
 from butfor.server.analysis.graph.calls import Call
 from butfor.server.analysis.graph.steps import Step
 from butfor.server.analysis.guarding.activations import Activation, activations_of
-from butfor.server.analysis.guarding.links import Link, Linker, are_same, attempts_of, sent_digest
+from butfor.server.analysis.guarding.links import Link, Linker, attempts_of, sent_digest
 from butfor.server.model.guarding import GUARDED, GUARDS, Guard
 from butfor.server.model.task import Task
 

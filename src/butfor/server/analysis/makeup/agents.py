@@ -17,9 +17,13 @@ UUID = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 _UUID = re2.compile(rf"[-_ ]?{UUID}")
 
 
+def without_uuid(name: str) -> str:
+    return str(_UUID.sub("", name)) if name.count("-") >= 4 else name
+
+
 @memo(1024)
 def _given(name: str) -> str:
-    name = _UUID.sub("", name) if name.count("-") >= 4 else name
+    name = without_uuid(name)
     return "" if not name or _UNNAMED.fullmatch(name) else name
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import re2
 
-from butfor.contract.shapes.values import WITHHELD
+from butfor.contract.masks import MASKS
 from butfor.language.memos import memo
 from butfor.server.analysis.makeup.agents import UUID
 from butfor.server.model.capture import STAND_IN
@@ -106,7 +106,7 @@ def system_prompt(content: Content, ids: Iterable[str] = ()) -> str:
             break
         opening.append(message.text)
     text = "\n".join(opening).replace("\r\n", "\n").strip()
-    if text.startswith(WITHHELD):
+    if text.startswith(MASKS):
         return ""
     for value in sorted(ids, key=len, reverse=True):
         # A tenant called "support" is a word of the prompt as well.

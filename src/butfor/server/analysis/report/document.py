@@ -1,14 +1,15 @@
-"""Fills the report's template. Every value is escaped on its way in."""
+"""Fills the report's template."""
 
 import json
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Template
 
 from butfor.server.analysis import wording
 from butfor.server.analysis.report.rails import ROW_HEIGHT, rails
+from butfor.server.analysis.report.templates import template
 from butfor.server.model.explanation import AlignedStep, Comparison, Explanation
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Task
@@ -22,26 +23,13 @@ def _value(value: Any) -> str:
     return "absent" if value is None else wording.shortened(written, _LONGEST_VALUE)
 
 
-def _utc(time: datetime | int) -> str:
-    moment = time if isinstance(time, datetime) else datetime.fromtimestamp(time / 1e9, UTC)
-    return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+def _label(name: str) -> str:
+    return name.replace("_", " ").capitalize()
 
 
 @cache
 def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader(__name__.rpartition(".")[0], "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "value": _value,
-        "utc": _utc,
-        "label": lambda name: name.replace("_", " ").capitalize(),
-    }
-    return environment.get_template("report.html")
+    return template("butfor.server.analysis.report", "report.html", value=_value, label=_label)
 
 
 def _stands_out(step: AlignedStep) -> bool:

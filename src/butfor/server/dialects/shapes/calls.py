@@ -83,3 +83,8 @@ def describe_response(span: Span, body: Any) -> None:
     )
     usage = first(message | response, "usage_metadata", "usageMetadata", "usage", "token_usage")
     span.tokens = span.tokens or read_usage(usage)
+
+
+def describe_prompt(span: Span, name: Any, version: Any) -> None:
+    if version := text(version):
+        span.artifacts[f"prompt.{text(name) or 'main'}"] = version
