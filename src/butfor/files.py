@@ -1,15 +1,20 @@
 """Writing a file so that a failure leaves the old one."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """The file appears, or replaces the one that is there, only if the block ends well."""
+def whole_file(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """The file appears, or replaces the one that is there, only if the block ends well.
+
+    It keeps the permissions of the one that it replaces, unless it is `private` to its owner.
+    """
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
         with path.open("wb") as file:
             yield file
@@ -17,8 +22,8 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     path = path.resolve()
     unfinished = path.with_name(f".butfor-{secrets.token_hex(4)}.part")
     try:
-        with unfinished.open("xb") as file:
-            if path.exists():
+        with open(unfinished, "xb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
+            if path.exists() and not private:
                 unfinished.chmod(path.stat().st_mode)
             yield file
         unfinished.replace(path)

@@ -184,7 +184,7 @@ class Furnished:
             alerts = client.alerts
             alerts.destinations.add("hook", "webhook", url=self._backend.url)
             self._known["delivery_id"] = alerts.destinations.test("hook")["id"]
-            alerts.destinations.change("hook", is_paused=True)
+            alerts.destinations.change("hook", paused=True)
             rule = alerts.rules.create(
                 {
                     "kind": "threshold",
@@ -195,7 +195,7 @@ class Furnished:
                 }
             )
             found = until(lambda: list(alerts.all()), "an alert")
-            alerts.rules.remove(rule["id"])
+            alerts.rules.delete(rule["id"])
         return found[0]["id"]
 
     def _fitting(self, route):
@@ -206,7 +206,7 @@ class Furnished:
         if route.path == "/alert-mutes":
             return {"until": (datetime.now(UTC) + timedelta(days=1)).isoformat()}
         if route.path.startswith("/alert-destinations"):
-            return {"url": self._backend.url, "is_paused": True}
+            return {"url": self._backend.url, "paused": True}
         if route.path.startswith("/forwarding"):
             return {"url": self._backend.url, "paused": True}
         if route.path.startswith("/playground/"):

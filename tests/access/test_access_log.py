@@ -166,7 +166,7 @@ def test_content_is_not_served_while_the_log_cannot_be_written(project, auditor)
         finally:
             records.execute("DROP TRIGGER full_disk")
     assert (read.status_code, change.status_code, "parcel" in read.text) == (503, 503, False)
-    assert developer.get("/prices") == []
+    assert developer.get("/prices")["items"] == []
     assert "parcel" in str(developer.get(span.path))
     assert actions(auditor, type="read") == ["get_span"]
 

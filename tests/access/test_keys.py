@@ -35,12 +35,12 @@ def test_a_project_keeps_its_id_when_it_is_renamed(closed_server):
     assert admin.post("/projects", {"name": f"cafe/{word}"})["id"] == f"cafe-{word}-2"
 
     admin.request("PATCH", f"/projects/{made['id']}", {"name": word}).raise_for_status()
-    assert {one["id"]: one["name"] for one in admin.get("/projects")}[made["id"]] == word
+    assert {one["id"]: one["name"] for one in admin.get("/projects")["items"]}[made["id"]] == word
 
 
 def test_a_projects_admin_knows_of_no_other_project(project):
     admin, other = project.caller("admin"), Project(project.server)
-    assert [one["id"] for one in admin.get("/projects")] == [project.id]
+    assert [one["id"] for one in admin.get("/projects")["items"]] == [project.id]
     assert admin.request("POST", "/projects", {"name": "another"}).status_code == 403
     replies = [admin.request("GET", f"/projects/{id}/keys") for id in (other.id, "no-such-project")]
     assert [reply.status_code for reply in replies] == [404, 404]

@@ -86,8 +86,8 @@ def test_an_observation_without_a_tenant_counts_where_the_action_is_one_tenants_
     assert state_for(reader, spans) == "unverified"
     observe(project, "act-1", [{"note": "ours"}])
     assert state_for(reader, spans) == "confirmed"
-    assert len(reader.get("/observations", action_id="act-1")) == 1
-    assert project.caller("developer", tenant="globex").get("/observations", action_id="act-1") == []
+    assert len(reader.get("/observations", action_id="act-1")["items"]) == 1
+    assert project.caller("developer", tenant="globex").get("/observations", action_id="act-1")["items"] == []
 
 
 def test_a_run_of_two_tenants_shows_each_its_own_spans_and_is_listed_for_neither(project):

@@ -44,4 +44,4 @@ def watched(guarded_server):
     with made.client:
         yield made
         for rule in made.alerts.rules.all():  # so that the shared server stops looking
-            made.alerts.rules.remove(rule["id"])
+            made.alerts.rules.delete(rule["id"])

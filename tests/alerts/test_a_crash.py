@@ -52,7 +52,7 @@ def test_a_kill_loses_no_notice_and_an_outage_is_neither_silence_nor_a_blind_spo
         alerts.resolve(alert["id"])
         assert receiver.wait_for("/well", 2)[1].json["type"] == "alert.resolved"
         eventually(lambda: {"busy", "gone"} <= set(server.get("/alerts")["failing_destinations"]))
-        assert [one["name"] for one in alerts.destinations.all() if one["is_paused"]] == ["gone"]
+        assert [one["name"] for one in alerts.destinations.all() if one["paused"]] == ["gone"]
         eventually(lambda: len(list(alerts.deliveries.all(state="delivered"))) == 4)
         assert ["Resolved" in str(make_header(decode_header(one["Subject"]))) for one in relay.mail] == [
             False,

@@ -43,4 +43,4 @@ def test_from_a_destination_and_a_previewed_rule_to_a_muted_alert(guarded_server
         assert watched.alerts.mutes.all()[0]["labels"] == {"workflow": "search"}
         page.get_by_role("link", name="Its runs").click()
         expect(page.get_by_role("main").locator("tbody tr")).to_have_count(5)
-        watched.alerts.rules.remove(alert["rules"][0]["id"])
+        watched.alerts.rules.delete(alert["rules"][0]["id"])

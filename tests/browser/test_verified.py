@@ -51,7 +51,7 @@ def test_trusting_an_issuer_and_revoking_its_key(project, page_of):
     card.get_by_label("Public keys").fill(Signer.new_key_pair()[1])
     card.get_by_role("button", name="Add", exact=True).click()
     expect(rows(page, "Keys of desk")).to_have_count(2)
-    [desk] = [one for one in project.admin.get("/issuers")["issuers"] if one["name"] == "desk"]
+    [desk] = [one for one in project.admin.get("/issuers")["items"] if one["name"] == "desk"]
     assert desk["vouches_for"] == ["tenant", "principal"]
     card.get_by_role("button", name="Remove").click()
     expect(card).to_have_count(0)

@@ -128,7 +128,7 @@ def test_a_reconcilers_last_error_passes_the_policy_and_takes_the_right_to_conte
     claim = {"reconcilers": [declared | {"needs": ["arguments.n"]}]}
     [work] = eventually(lambda: admin.post("/reconcilers/claims", claim)["assignments"])
     admin.post("/reconcilers/readings", {"readings": [{"ticket": work["ticket"], "error": f"No {EMAIL}"}]})
-    shown = [one.get("/reconcilers")["reconcilers"][0] for one in (admin, project.caller("viewer"))]
+    shown = [one.get("/reconcilers")["items"][0] for one in (admin, project.caller("viewer"))]
     assert [one["last_error"] for one in shown] == ["No [REDACTED by policy: email]", None]
     assert shown[1]["state"] == "failing"
 

@@ -1,5 +1,6 @@
 import base64
 import json
+import pickle
 import re
 import secrets
 from datetime import UTC, datetime, timedelta, timezone
@@ -8,7 +9,7 @@ import pytest
 from support.spans import TestSpan, agent, chat, say, tool, trace_request, unique
 
 from butfor import ButforError, Client
-from butfor.client import FilterError, NotFoundError, api, section
+from butfor.client import FilterError, NotFoundError, SampledOutError, section
 
 
 @pytest.fixture
@@ -35,8 +36,7 @@ def test_a_run_is_read_whole(server, client):
 
 
 def test_lists_page_to_the_end_or_to_the_limit(server, client, monkeypatch):
-    for module in (api, section):
-        monkeypatch.setattr(module, "PAGE_SIZE", 2)
+    monkeypatch.setattr(section, "PAGE_SIZE", 2)
     workflow, user = unique("flow"), unique("user")
     roots = [
         TestSpan("run", agent(workflow) | {"user.id": user, "session.id": unique("s")}) for _ in range(5)
@@ -74,13 +74,15 @@ def test_baselines_and_reviews_reach_the_explanation(server, client):
 
 @pytest.mark.parametrize("name", ["vendor/model:v1.5", "a b?c#d%2F", "..", "模型*"])
 def test_any_name_is_one_name(client, name):
-    client.set_price(name, input=1, output=2, cache_read=0.5)
-    client.set_tool_effect(name, "write")
-    assert {"model": name, "input": 1, "output": 2, "cache_read": 0.5, "cache_write": None} in client.prices()
-    assert [one["effect"] for one in client.tools() if one["name"] == name] == ["write"]
-    client.delete_price(name)
-    client.delete_tool_effect(name)
-    assert name not in [one["model"] for one in client.prices()] + [one["name"] for one in client.tools()]
+    client.prices.set(name, input=1, output=2, cache_read=0.5)
+    client.tools.set_effect(name, "write")
+    rates = {"input": 1, "output": 2, "cache_read": 0.5, "cache_write": None}
+    assert {"model": name, **rates} in client.prices.all()
+    assert [one["effect"] for one in client.tools.all() if one["name"] == name] == ["write"]
+    client.prices.delete(name)
+    client.tools.delete_effect(name)
+    assert name not in [one["model"] for one in client.prices.all()]
+    assert name not in [one["name"] for one in client.tools.all()]
 
 
 def test_media_is_fetched_by_its_reference(server, client):
@@ -96,7 +98,7 @@ def test_media_is_fetched_by_its_reference(server, client):
 def test_an_export_reports_what_was_rejected(client):
     request = trace_request([TestSpan("sound"), TestSpan("broken", trace_id="abc")])
     before = client.stats()["spans"]
-    reply = client.export("traces", json.dumps(request).encode(), "application/json")
+    reply = client.send_otlp("traces", json.dumps(request).encode(), "application/json")
     assert (reply.rejected, client.stats()["spans"] - before) == (1, 1)
     assert "trace id" in reply.message.replace("_", " ").lower()
 
@@ -109,8 +111,22 @@ def test_refusals_are_typed_and_carry_the_servers_words(client):
         list(client.runs("status = ok and colour = red"))
     assert (mistake.value.position, mistake.value.length) == (16, 6)
     with pytest.raises(ButforError) as undecodable:
-        client.export("traces", b"\xff\xff\xff", "application/x-protobuf")
+        client.send_otlp("traces", b"\xff\xff\xff", "application/x-protobuf")
     assert undecodable.value.status == 400
     assert "no explanation" not in str(undecodable.value)
     with pytest.raises(ButforError):
-        client.set_price("m", input=float("nan"), output=1)
+        client.prices.set("m", input=float("nan"), output=1)
+
+
+def test_feedback_is_passed_on_with_its_time(server, client):
+    server.send(run := TestSpan("run"))
+    then = datetime.now(timezone(timedelta(hours=9))).replace(microsecond=0) - timedelta(minutes=5)
+    client.feedback.ingest([{"trace_id": run.trace_id, "rating": "bad", "given_at": then}])
+    [item] = client.feedback.all(trace_id=run.trace_id)
+    assert (item["source"], item["sentiment"]) == ("application", "bad")
+    assert datetime.fromisoformat(item["given_at"]) == then
+
+
+def test_an_error_passes_between_processes():
+    error = pickle.loads(pickle.dumps(SampledOutError("Gone.", 410, {"trace_id": "1"})))
+    assert (str(error), error.status, error.run) == ("Gone.", 410, {"trace_id": "1"})

@@ -19,6 +19,7 @@ from butfor.client.experiments import Experiments
 from butfor.client.feedback import Feedback
 from butfor.client.forwarding import Forwarding
 from butfor.client.guardrails import Guardrails
+from butfor.client.incidents import Incidents
 from butfor.client.issuers import Issuers
 from butfor.client.judges import Judges
 from butfor.client.ledger import Ledger
@@ -26,14 +27,17 @@ from butfor.client.manifests import Manifests
 from butfor.client.metrics import Metrics
 from butfor.client.people import People
 from butfor.client.playground import Playground
+from butfor.client.prices import Prices
 from butfor.client.projects import Keys, Projects
 from butfor.client.prompt_usage import PromptUsage
 from butfor.client.prompts import Prompts
+from butfor.client.reconciliation import Reconcilers
 from butfor.client.remapping import Remapping
 from butfor.client.replays import Replays
 from butfor.client.retention import Holds, Retention
 from butfor.client.safety_cases import SafetyCases
 from butfor.client.sampling import Sampling
+from butfor.client.tools import Tools
 
 ROUTES = {
     "/stats": Client.stats,
@@ -42,8 +46,8 @@ ROUTES = {
     "/search": Client.search,
     "/runs": Client.runs,
     "/runs/overview": Client.overview,
-    "/incidents": Client.incidents,
-    "/incidents/{incident_id}": Client.incident,
+    "/incidents": Incidents.all,
+    "/incidents/{incident_id}": Incidents.get,
     "/blast-radius": Client.blast_radius,
     "/what-changed": Client.what_changed,
     "/drills": Drills.all,
@@ -56,9 +60,9 @@ ROUTES = {
     "/filter/fields": Client.filter_fields,
     "/filter/values": Client.filter_values,
     "/observations": Client.observations,
-    "/reconcilers": Client.reconcilers,
-    "/tools": Client.tools,
-    "/prices": Client.prices,
+    "/reconcilers": Reconcilers.all,
+    "/tools": Tools.all,
+    "/prices": Prices.all,
     "/traces/{trace_id}": Client.trace,
     "/traces/{trace_id}/spans/{span_id}": Client.span,
     "/traces/{trace_id}/spans/{span_id}/progress": Client.progress,
@@ -113,7 +117,7 @@ ROUTES = {
     "/manifests": Manifests.all,
     "/manifests/history": Manifests.history,
     "/manifests/drift": Manifests.drift,
-    "/guardrails": Guardrails.list,
+    "/guardrails": Guardrails.all,
     "/guardrails/activations": Guardrails.activations,
     "/metrics/catalogue": Metrics.catalogue,
     "/metrics/query": Metrics.get,
@@ -129,7 +133,7 @@ ROUTES = {
     "/safety-case": SafetyCases.get,
     "/projects": Projects.all,
     "/projects/{project_id}/keys": Keys.all,
-    "/access-log": AccessLog.entries,
+    "/access-log": AccessLog.all,
     "/me": People.me,
     "/members": People.members,
     "/invitations": People.invitations,
@@ -165,7 +169,7 @@ def declared_fields(hint):
 def served_fields(schema, components):
     if "$ref" in schema:
         return served_fields(components[schema["$ref"].rpartition("/")[2]], components)
-    if {"items", "next_cursor"} <= schema.get("properties", {}).keys():
+    if (fields := schema.get("properties", {}).keys()) == {"items"} or {"items", "next_cursor"} <= fields:
         return served_fields(schema["properties"]["items"], components)
     if "properties" in schema:
         return {name: served_fields(field, components) for name, field in schema["properties"].items()}

@@ -24,7 +24,7 @@ def test_what_one_process_is_told_changes_the_verdicts_of_all(cluster):
     one.send(*(span for run in runs for span in run))
     path = f"/traces/{runs[7][0].trace_id}/explanation"
     assert (one.get(path)["root_cause"], incidents_when_explained(other)) == (None, {})
-    assert [(found["name"], found["runs"]) for found in other.get("/agents")["agents"]] == [("refunds", 120)]
+    assert [(found["name"], found["runs"]) for found in other.get("/agents")["items"]] == [("refunds", 120)]
 
     other.send(runs[7][0].child("call", runs[7][2].attributes))
     assert incidents_when_explained(one) == {}

@@ -33,7 +33,9 @@ def measure(server, datasets):
     timed("Import", partial(datasets.import_file, "large", table))
     timed("Import it again", partial(datasets.import_file, "large", table))
     last_page = partial(server.get, "/datasets/large/cases", cursor=CASES - 50)
-    timed("Edit one case", partial(datasets.edit, "large", last_page()["items"][0]["id"], expected="No."))
+    timed(
+        "Edit one case", partial(datasets.change_case, "large", last_page()["items"][0]["id"], expected="No.")
+    )
     timed("The last page", partial(last_page, version=1))
     timed("Search", partial(server.get, "/datasets/large/cases", q="A-99999 "))
     timed("Read every case", lambda: list(datasets.cases("large@1")))

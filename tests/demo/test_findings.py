@@ -190,7 +190,7 @@ def test_a_run_shows_the_kinds_of_the_contract(demo, runs):
 
 
 def test_the_inbox_holds_every_fault(demo):
-    assert sum(incident["count"] for incident in demo.client.incidents(states=["open"])) == len(FAULTS)
+    assert sum(incident["count"] for incident in demo.client.incidents.all("open")) == len(FAULTS)
 
 
 def test_it_prints_what_the_server_found(demo, runs, explained):

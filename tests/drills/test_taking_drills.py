@@ -31,7 +31,7 @@ def refusal(call, *arguments, **options):
 
 
 def test_a_generated_drill_is_solved_from_the_record_and_touches_no_real_list(server, client):
-    before = client.stats(), client.overview()["usage"], client.tools()
+    before = client.stats(), client.overview()["usage"], client.tools.all()
     drill = client.drills.generate("downstream_ambiguity")
     assert (drill["state"], drill["symptom"], drill["result"]) == ("ready", None, None)
     order = key_in(client.drills.start(drill["id"], "Ann")["symptom"])
@@ -57,12 +57,12 @@ def test_a_generated_drill_is_solved_from_the_record_and_touches_no_real_list(se
         assert result["passed"]
         assert result["trace_id"] in [run["trace_id"] for run in runs]
         assert client.drills.explanation(drill["id"])["root_cause"]["category"] == "downstream_ambiguity"
-        assert [incident["count"] for incident in within.incidents()] == [1]
+        assert [incident["count"] for incident in within.incidents.all()] == [1]
         assert refusal(within.set_review, result["trace_id"], "good")[0] == 423
 
-    assert (client.stats(), client.overview()["usage"], client.tools()) == before
+    assert (client.stats(), client.overview()["usage"], client.tools.all()) == before
     assert list(client.search(order)) == []
-    assert result["trace_id"] not in [incident["latest_trace_id"] for incident in client.incidents()]
+    assert result["trace_id"] not in [incident["latest_trace_id"] for incident in client.incidents.all()]
 
 
 def test_causes_are_hidden_only_within_a_running_drill(server, client):
@@ -78,7 +78,10 @@ def test_causes_are_hidden_only_within_a_running_drill(server, client):
         assert within.conversation(trace_id) == client.conversation(trace_id)
         for hidden in (within.explanation, within.comparison, within.drills.draft, within.delete_review):
             assert refusal(hidden, trace_id)[0] == 423
-        assert refusal(list, within.incidents()) == (423, "This is hidden until you have answered the drill.")
+        assert refusal(list, within.incidents.all()) == (
+            423,
+            "This is hidden until you have answered the drill.",
+        )
         assert client.explanation(trace_id)["root_cause"]
         assert trace_id not in json.dumps([within.drills.get(drill_id), *within.drills.all()])
 

@@ -219,11 +219,11 @@ def test_a_saved_check_that_failed_the_run_is_a_criterion(guarded_server):
     )
     admin.send(root, root.child("shell", tool("shell", {"command": "ls"})))
     path = f"/traces/{root.trace_id}"
-    assert admin.get(f"{path}/criteria") == []
+    assert admin.get(f"{path}/criteria")["items"] == []
     admin.put("/evaluators/no-shell", {"spec": e.allowed_tools(forbidden="shell")})
     admin.put("/evaluators/quick", {"spec": e.latency(1)})
     admin.post(f"{path}/scores", {"evaluators": ["no-shell", "quick"]})
-    assert admin.get(f"{path}/criteria") == [
+    assert admin.get(f"{path}/criteria")["items"] == [
         e.allowed_tools(forbidden="shell", name="no-shell"),
         e.no_error(),
     ]

@@ -254,7 +254,7 @@ def test_a_tool_of_unknown_effect_is_named_until_it_is_declared(server, client):
     send(server, run)
     radius = client.blast_radius("release", release)
     assert (writes(radius), name in radius["notes"][0]) == ({run.trace_id: []}, True)
-    client.set_tool_effect(name, "write")
+    client.tools.set_effect(name, "write")
     radius = client.blast_radius("release", release)
     assert (len(writes(radius)[run.trace_id]), radius["notes"]) == (1, [])
 

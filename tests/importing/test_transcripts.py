@@ -103,7 +103,7 @@ def test_every_format_gives_the_same_run(server, imported, workflow, form):
         ("refund", {"cents": 500}, "Error: declined", "error"),
         ("get_order", {"order": "A-7"}, {"paid": True}, "ok"),
     ]
-    turns = server.get(f"/traces/{run['trace_id']}/conversation")
+    turns = server.get(f"/traces/{run['trace_id']}/conversation")["items"]
     assert [turn["role"] for turn in turns] == ["system", "user", "assistant", "tool", "tool", "assistant"]
 
 

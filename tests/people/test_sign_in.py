@@ -190,7 +190,7 @@ def test_changing_a_password_takes_the_old_one_and_signs_other_browsers_out(serv
 def test_a_person_sees_and_ends_only_their_own_sign_ins(server, project):
     ada, grace, laptop = Member(project, "viewer"), Member(project, "admin"), at(server, "192.0.2.7")
     laptop.sign_in(ada.email)
-    listed = ada.get("/me/sign-ins")
+    listed = ada.get("/me/sign-ins")["items"]
     assert [(one["address"], one["current"]) for one in listed] == [("192.0.2.7", False), ("127.0.0.1", True)]
     assert grace.request("DELETE", f"/me/sign-ins/{listed[0]['id']}").status_code == 404
     assert ada.request("DELETE", f"/me/sign-ins/{listed[0]['id']}").status_code == 204

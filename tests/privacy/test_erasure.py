@@ -211,7 +211,7 @@ def test_a_shared_trace_loses_only_the_persons_spans_and_a_resend_brings_none_ba
     assert case.names(case.worker) == ["batch", "execute two", "http two"]
     assert case.names(case.fan) == ["fan", "branch two", "leaf two"]
     assert case.record["removed"] == {"traces": 3, "spans": 7, "logs": 0, "observations": 1, "files": 0}
-    assert case.admin.get("/observations", action_id=case.gone.action_ids[0]) == []
+    assert case.admin.get("/observations", action_id=case.gone.action_ids[0])["items"] == []
     (action,) = case.admin.get(f"/traces/{case.kept.trace_id}/explanation")["actions"]
     assert action["final_state"] == "confirmed"
     assert [user["id"] for user in case.admin.get("/users")["items"]] == ["user-two"]

@@ -106,7 +106,7 @@ def assert_nothing_remains(folder, judge, key, killed_at):
             f"[erased] {person.kept}"
         )
         assert [case["id"] for case in admin.get("/datasets/imported/cases")["items"]] == ["another"]
-        assert [rule["state"] for rule in admin.get("/evaluation-rules")] == ["cancelled"]
+        assert [rule["state"] for rule in admin.get("/evaluation-rules")["items"]] == ["cancelled"]
         assert [score["reason"] for score in admin.get("/scores")["items"]] == ["about [erased]"]
         checked = audit(admin)
         assert (checked["status"], checked["discrepancies"]) == ("passed", [])

@@ -150,14 +150,14 @@ def test_a_number_is_never_given_again_and_nothing_labelled_is_deleted(prompts, 
 
 def test_an_archived_prompt_is_served_and_not_changed(server, prompts, name):
     prompts.label(name, "production", 2)
-    prompts.update(name, archived=True)
+    prompts.change(name, archived=True)
     assert [name in {one["name"] for one in prompts.all(archived=too)} for too in (False, True)] == [
         False,
         True,
     ]
     assert server.http.get(f"/api/v1/prompts/{name}/template").json()["text"] == "Text 2"
     assert refusal(prompts.save, name, "New")[0] == refusal(prompts.label, name, "production", 1)[0] == 409
-    prompts.update(name, archived=False)
+    prompts.change(name, archived=False)
     assert prompts.save(name, "New")["created"]
 
 

@@ -91,4 +91,4 @@ def observed(server, run):
 
 
 def reconciler(server, name):
-    return next((one for one in server.get("/reconcilers")["reconcilers"] if one["name"] == name), None)
+    return next((one for one in server.get("/reconcilers")["items"] if one["name"] == name), None)

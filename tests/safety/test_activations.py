@@ -21,7 +21,7 @@ def counts(figures):
 
 
 def test_each_version_has_its_own_figures(shop, client):
-    listed = {(one["name"], one["version"]): one for one in client.guardrails.list()["items"]}
+    listed = {(one["name"], one["version"]): one for one in client.guardrails.all()["items"]}
     assert list(listed) == [("limit", "1"), ("limit", "2"), ('pii "strict"', "1")]
     first, second = listed["limit", "1"], listed["limit", "2"]
     assert (first["modes"], first["targets"], second["modes"]) == (
@@ -40,7 +40,7 @@ def test_each_version_has_its_own_figures(shop, client):
     [("tenant = acme or release = 1.0", ["passed", "old"]), ("guardrail.target = output", ["mixed"])],
 )
 def test_figures_keep_to_the_filter_that_was_given(shop, client, given, passing):
-    found = client.guardrails.list(given)
+    found = client.guardrails.all(given)
     assert runs_of(shop.admin, found["items"][0]["passed"]) == shop.ids(*passing)
     assert all(len(runs_of(shop.admin, figure)) == figure["runs"] for figure in figures_in(found))
 

@@ -103,7 +103,7 @@ def test_an_export_holds_every_score_as_text_and_no_secret(desk):
         {"trace_id": trace_id, "evaluator": "tone", "label": "x", "reason": one} for one in reasons
     )
     desk.scores.export(sheet := io.BytesIO(), among="all")
-    desk.scores.export(lines := io.BytesIO(), "jsonl")
+    desk.scores.export(lines := io.BytesIO(), format="jsonl")
     *others, card, formula = (
         row["reason"] for row in csv.DictReader(io.StringIO(sheet.getvalue().decode("utf-8-sig")))
     )
@@ -124,7 +124,7 @@ def test_who_may_write_and_read_scores(desk):
     assert shown == [("pass", None, None)] * 2
     assert viewer.get("/evaluators/polite")["spec"] is None
     assert [one["trace_id"] for one in tenant.get("/scores")["items"]] == [ours]
-    assert tenant.get("/scores/summary")[0]["passed"] == 1
+    assert tenant.get("/scores/summary")["items"][0]["passed"] == 1
     assert tenant.request("GET", f"/traces/{theirs}/scores").status_code == 404
 
 

@@ -239,7 +239,9 @@ def test_a_declared_effect_goes_before_the_name(server):
     server.send(TestSpan("tool", tool(name, {})))
 
     def listed():
-        return next((t["effect"], t["basis"], t["runs"]) for t in server.get("/tools") if t["name"] == name)
+        return next(
+            (t["effect"], t["basis"], t["runs"]) for t in server.get("/tools")["items"] if t["name"] == name
+        )
 
     assert listed() == ("read", "name", 1)
     server.put(f"/tools/{name}", {"effect": "write"})

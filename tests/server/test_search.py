@@ -137,7 +137,7 @@ def test_matches_within_a_trace(server):
         root.child("tool", tool("find", {"id": "Z-90"})),
     )
     server.send(root, hit, miss)
-    assert server.get(f"/traces/{root.trace_id}/matches", q="z-9") == [hit.span_id]
+    assert server.get(f"/traces/{root.trace_id}/matches", q="z-9")["items"] == [hit.span_id]
 
 
 def test_a_long_paste_is_searched_and_a_longer_one_refused(server):

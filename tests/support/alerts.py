@@ -76,7 +76,7 @@ def alert_about(manager, words):
     with client_of(manager) as client:
         alerts = client.alerts
         alerts.destinations.add("paused", "webhook", url=f"{manager.server.url}/healthz")
-        alerts.destinations.change("paused", is_paused=True)
+        alerts.destinations.change("paused", paused=True)
         any_run = {"kind": "threshold", "metric": "runs", "threshold": 0, "window_seconds": 86_400}
         theirs = any_run | {"split": "user", "filter": f"user != {json.dumps(words + '.')}"}
         rule = alerts.rules.create(theirs, name=words, destinations=["paused"], group_seconds=0)

@@ -115,6 +115,6 @@ class Planted:
             evaluate_run(client, self.other.trace_id, f"about {self.user}")
             client.feedback.add(self.other.trace_id, correction=self.secret, user_id=self.user)
             set_up_about(client, self.user)
-            declare_about(client, client.agents.all()["agents"][0]["name"], self.user)
+            declare_about(client, client.agents.all()["items"][0]["name"], self.user)
         until(lambda: admin.get("/prompt-monitor/hits")["items"], bool)
         settle(admin)

@@ -1,9 +1,10 @@
 """The access log from Python, as `Client.access_log`."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, BinaryIO, Literal, TypedDict, Unpack
 
+from butfor.client.arguments import searched_by
 from butfor.client.section import Section
 
 EntryType = Literal["read", "export", "change", "refusal"]
@@ -35,23 +36,16 @@ class AccessQuestion(TypedDict, total=False):
     until: datetime | None
 
 
-def _parameters(question: AccessQuestion) -> dict[str, str]:
-    if unknown := question.keys() - AccessQuestion.__annotations__.keys():
-        raise TypeError(f"The access log cannot be searched by {', '.join(sorted(unknown))}.")
-    return {
-        name: value.astimezone(UTC).isoformat() if isinstance(value, datetime) else str(value)
-        for name, value in question.items()
-        if value
-    }
+def _parameters(question: AccessQuestion) -> dict[str, Any]:
+    asked = searched_by(question, AccessQuestion, "The access log")
+    return {name: value for name, value in asked.items() if value}
 
 
 class AccessLog(Section):
-    def entries(
-        self, *, limit: int | None = None, **question: Unpack[AccessQuestion]
-    ) -> Iterator[AccessEntry]:
+    def all(self, *, limit: int | None = None, **question: Unpack[AccessQuestion]) -> Iterator[AccessEntry]:
         """Newest first. `identifier` finds the requests that named it, and the reads of runs that hold it."""
         return self._items("access-log", limit=limit, **_parameters(question))
 
     def export(self, file: BinaryIO, **question: Unpack[AccessQuestion]) -> None:
         """Write every entry that matches as CSV."""
-        self._connection.download("/api/v1/access-log/export", _parameters(question), file)
+        self._download(file, "access-log", "export", **_parameters(question))

@@ -2,8 +2,9 @@
 
 from typing import Literal, TypedDict, cast
 
+from butfor.client.arguments import given
 from butfor.client.replies import SpanRef
-from butfor.client.section import Section, given
+from butfor.client.section import Section
 
 
 class Owner(TypedDict):
@@ -13,8 +14,8 @@ class Owner(TypedDict):
 
 class _Seen(TypedDict):
     runs: int
-    first_seen: str
-    last_seen: str
+    first_seen_at: str
+    last_seen_at: str
     filter: str
 
 
@@ -31,7 +32,7 @@ class AgentSummary(_Seen):
 
 
 class AgentList(TypedDict):
-    agents: list[AgentSummary]
+    items: list[AgentSummary]
     lag_seconds: float
 
 
@@ -127,24 +128,24 @@ class Agents(Section):
     """A release that is left out is the newest. `""` stands for the runs that state none."""
 
     def all(self) -> AgentList:
-        return cast(AgentList, self._reply("GET", "agents"))
+        return cast(AgentList, self._get("agents"))
 
     def get(self, name: str, release: str | None = None) -> AgentDetail:
-        return cast(AgentDetail, self._reply("GET", "agent", params=given(name=name, release=release)))
+        return cast(AgentDetail, self._get("agent", name=name, release=release))
 
     def text(
         self, name: str, part: str, release: str | None = None, *, digest: str | None = None
     ) -> PartText:
         """A system prompt or a tool's definition. `part` is a key such as tool_schema.refund."""
         asked = given(name=name, part=part, release=release, digest=digest)
-        return cast(PartText, self._reply("GET", "agent", "text", params=asked))
+        return cast(PartText, self._get("agent", "text", **asked))
 
     def compare(
         self, name: str, from_release: str | None = None, to_release: str | None = None
     ) -> ReleaseComparison:
         """Without `from_release`, with the release before."""
         asked = given(name=name, to=to_release, **{"from": from_release})
-        return cast(ReleaseComparison, self._reply("GET", "agent", "comparison", params=asked))
+        return cast(ReleaseComparison, self._get("agent", "comparison", **asked))
 
     def set_owner(self, name: str, owner: str | None, *, part: str | None = None) -> None:
         """For the agent or one of its parts, in all releases. None takes it back."""

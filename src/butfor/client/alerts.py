@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
+from butfor.client.arguments import given, listed
 from butfor.client.connection import Connection
-from butfor.client.scores import listed
-from butfor.client.section import Section, given
+from butfor.client.section import Section
 
 AlertState = Literal["pending", "firing", "resolved"]
 DestinationKind = Literal["webhook", "slack", "email"]
@@ -57,7 +57,7 @@ class AlertRule(TypedDict):
     destinations: list[str]
     group_seconds: int
     clear_seconds: int
-    is_paused: bool
+    paused: bool
     firing: int
     note: str | None
     looked_at: str | None
@@ -105,9 +105,9 @@ class AlertDestination(TypedDict):
     name: str
     kind: DestinationKind
     address: str
-    headers: list[str]
+    header_names: list[str]
     relay: str | None
-    is_paused: bool
+    paused: bool
     waiting: int
     delivered_at: str | None
     error: str | None
@@ -153,10 +153,10 @@ class AlertRules(Section):
         return cast(AlertPreview, self._reply("POST", _RULES, "preview", json=body))
 
     def all(self) -> list[AlertRule]:
-        return cast(list[AlertRule], self._reply("GET", _RULES))
+        return self._list(_RULES)
 
     def get(self, rule_id: str) -> AlertRule:
-        return cast(AlertRule, self._reply("GET", _RULES, rule_id))
+        return cast(AlertRule, self._get(_RULES, rule_id))
 
     def change(
         self,
@@ -176,12 +176,12 @@ class AlertRules(Section):
 
     def pause(self, rule_id: str) -> AlertRule:
         """Its alerts are resolved."""
-        return cast(AlertRule, self._reply("PATCH", _RULES, rule_id, json={"is_paused": True}))
+        return cast(AlertRule, self._reply("PATCH", _RULES, rule_id, json={"paused": True}))
 
     def resume(self, rule_id: str) -> AlertRule:
-        return cast(AlertRule, self._reply("PATCH", _RULES, rule_id, json={"is_paused": False}))
+        return cast(AlertRule, self._reply("PATCH", _RULES, rule_id, json={"paused": False}))
 
-    def remove(self, rule_id: str) -> None:
+    def delete(self, rule_id: str) -> None:
         self._reply("DELETE", _RULES, rule_id)
 
 
@@ -195,12 +195,12 @@ class Mutes(Section):
         reason: str = "",
     ) -> Mute:
         """The alerts of that rule which have all those labels. With neither, all alerts."""
-        end = datetime.now(UTC) + until if isinstance(until, timedelta) else until.astimezone(UTC)
-        body = given(until=end.isoformat(), rule_id=rule_id, labels=dict(labels or {}), reason=reason)
+        end = datetime.now(UTC) + until if isinstance(until, timedelta) else until
+        body = given(until=end, rule_id=rule_id, labels=dict(labels or {}), reason=reason)
         return cast(Mute, self._reply("POST", _MUTES, json=body))
 
     def all(self) -> list[Mute]:
-        return cast(list[Mute], self._reply("GET", _MUTES))
+        return self._list(_MUTES)
 
     def end(self, mute_id: str) -> None:
         self._reply("DELETE", _MUTES, mute_id)
@@ -224,7 +224,7 @@ class AlertDestinations(Section):
         return cast(AlertDestination, self._reply("POST", _DESTINATIONS, json=body))
 
     def all(self) -> list[AlertDestination]:
-        return cast(list[AlertDestination], self._reply("GET", _DESTINATIONS))
+        return self._list(_DESTINATIONS)
 
     def change(
         self,
@@ -235,10 +235,10 @@ class AlertDestinations(Section):
         recipients: Sequence[str] | None = None,
         relay: MailRelay | None = None,
         use_server_relay: bool = False,
-        is_paused: bool | None = None,
+        paused: bool | None = None,
     ) -> AlertDestination:
         """A new `url` drops the headers."""
-        body = _reach(url, headers, recipients, relay) | given(is_paused=is_paused)
+        body = _reach(url, headers, recipients, relay) | given(paused=paused)
         body |= {"relay": None} if use_server_relay else {}
         return cast(AlertDestination, self._reply("PATCH", _DESTINATIONS, name, json=body))
 
@@ -289,7 +289,7 @@ class Alerts(Section):
         return self._items("alerts", limit=limit, state=list(states))
 
     def get(self, alert_id: str) -> Alert:
-        return cast(Alert, self._reply("GET", "alerts", alert_id))
+        return cast(Alert, self._get("alerts", alert_id))
 
     def resolve(self, alert_id: str) -> Alert:
         """One about runs or about silence. Its incident is resolved with it."""

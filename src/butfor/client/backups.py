@@ -2,15 +2,16 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypedDict, cast
 
 from butfor.client.errors import ButforError
+from butfor.client.paths import api_path
 from butfor.client.section import Section
 from butfor.contract.backups import MANIFEST, BadBackupError, Manifest, Unpacker
+from butfor.files import whole_file
 
 _SILENCE_SECONDS = 3600  # the snapshot waits for a removal that has begun
 
@@ -38,15 +39,10 @@ def _opened(target: Target) -> Iterator[IO[bytes]]:
     if path.exists() and not path.is_file():
         raise ButforError(f"{path} is not a file.")
     try:
-        descriptor, draft = tempfile.mkstemp(".part", f"{path.name}.", path.parent)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(descriptor)
-            Path(draft).replace(path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        with whole_file(path, private=True) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
     except OSError as error:
         raise ButforError(f"Cannot write {path}: {error.strerror}.") from error
 
@@ -74,35 +70,35 @@ def _require_replaceable(path: Path, listed: Any) -> None:
 
 
 class Backups(Section):
-    def take(self, target: Target) -> SavedBackup:
+    def take(self, file: Target) -> SavedBackup:
         """Saves the whole server to a path or a binary file, and checks what arrives against its checksum."""
         size, manifest = 0, b"{}"
 
-        def saved(file: IO[bytes]) -> Iterator[bytes]:
+        def saved(opened: IO[bytes]) -> Iterator[bytes]:
             nonlocal size
-            for piece in self._connection.pieces("/api/v1/backups", _SILENCE_SECONDS):
-                file.write(piece)
+            for piece in self._connection.pieces(api_path("backups"), _SILENCE_SECONDS):
+                opened.write(piece)
                 size += len(piece)
                 yield piece
 
-        with _opened(target) as file:
+        with _opened(file) as opened:
             try:
-                for member in Unpacker(saved(file)).members():
+                for member in Unpacker(saved(opened)).members():
                     manifest = b"".join(member.pieces) if member.name == MANIFEST else manifest
             except BadBackupError as error:
                 raise ButforError(f"What {self._connection.url} sent is no whole backup. {error}") from None
         return cast(SavedBackup, {**json.loads(manifest), "bytes": size})
 
-    def save_erasures(self, target: Target) -> int:
+    def save_erasures(self, file: Target) -> int:
         """Saves the list for `butfor restore --erasures`, and gives the number of erasures in it."""
-        response = self._connection.request("GET", "/api/v1/backups/erasures")
+        response = self._response("GET", "backups", "erasures")
         listed = self._connection.json(response)
-        with _opened(target) as file:
-            if isinstance(target, str | os.PathLike):
-                _require_replaceable(Path(target).expanduser(), listed)
-            file.write(response.content)
+        with _opened(file) as opened:
+            if isinstance(file, str | os.PathLike):
+                _require_replaceable(Path(file).expanduser(), listed)
+            opened.write(response.content)
         return len(_erasure_ids(listed))
 
     def all(self, *, limit: int = 50) -> list[Backup]:
         """Those that the server sent to their end, newest first."""
-        return cast(list[Backup], self._reply("GET", "backups", params={"limit": limit}))
+        return cast(list[Backup], self._get("backups", limit=limit)["items"])

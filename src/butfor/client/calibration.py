@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal, TypedDict, cast
 
-from butfor.client.section import Section, given
+from butfor.client.arguments import given
+from butfor.client.section import Section
 
 Take = Literal["new", "second_look", "skipped"]
 Showing = Literal["disagreements", "unscored", "tied", "all"]
@@ -105,7 +106,7 @@ class Calibration(Section):
     ) -> ReviewQueue:
         """The rubric and the next runs to label, without what the judge said of them."""
         asked = given(reviewer=reviewer, take=take, limit=limit)
-        return cast(ReviewQueue, self._reply("GET", "evaluators", evaluator, "queue", params=asked))
+        return cast(ReviewQueue, self._get("evaluators", evaluator, "queue", **asked))
 
     def label(
         self,
@@ -133,7 +134,7 @@ class Calibration(Section):
         return self._items("evaluators", evaluator, "labels", limit=limit)
 
     def report(self, evaluator: str) -> CalibrationReport:
-        return cast(CalibrationReport, self._reply("GET", "evaluators", evaluator, "calibration"))
+        return cast(CalibrationReport, self._get("evaluators", evaluator, "calibration"))
 
     def runs(
         self,

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Literal, TypedDict, cast
 
-from butfor.client.section import Section, given
+from butfor.client.arguments import given
+from butfor.client.section import Section
 
 
 class SavedPolicy(TypedDict):
@@ -70,7 +71,7 @@ class CaptureReport(TypedDict):
 
 class Capture(Section):
     def policy(self) -> PolicyInForce:
-        return cast(PolicyInForce, self._reply("GET", "capture", "policy"))
+        return cast(PolicyInForce, self._get("capture", "policy"))
 
     def set_policy(self, policy: Mapping[str, Any], *, replaces: int | None = None) -> PolicyInForce:
         """For all that arrives from now on. With `replaces`, it fails unless that version is in force."""
@@ -79,7 +80,7 @@ class Capture(Section):
 
     def policies(self) -> list[SavedPolicy]:
         """Newest first."""
-        return cast(list[SavedPolicy], self._reply("GET", "capture", "policy", "versions")["items"])
+        return self._list("capture", "policy", "versions")
 
     def try_policy(self, policy: Mapping[str, Any], text: str = "") -> TriedPolicy:
         """Check a policy without saving it, and see what it finds in the text."""
@@ -90,7 +91,7 @@ class Capture(Section):
         self._reply("DELETE", "capture", "budgets", params={"name": name})
 
     def report(self) -> CaptureReport:
-        return cast(CaptureReport, self._reply("GET", "capture", "report"))
+        return cast(CaptureReport, self._get("capture", "report"))
 
     def reset_report(self) -> None:
         self._reply("DELETE", "capture", "report")

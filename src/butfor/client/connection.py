@@ -1,10 +1,10 @@
 """HTTP to one server: its address, the key, retries and errors."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Any, BinaryIO
+from typing import Any
 
 import httpx
 
@@ -61,29 +61,23 @@ class Connection:
             message = f"The reply from {self.url} is not JSON. Is that the address of a Butfor server?"
             raise ButforError(message, response.status_code) from None
 
-    def download(self, path: str, parameters: Mapping[str, str | None], file: BinaryIO) -> None:
-        given = {name: value for name, value in parameters.items() if value is not None}
-        with self._explained_errors(), self._http.stream("GET", path, params=given) as response:
+    @contextmanager
+    def stream(self, method: str, path: str, **arguments: Any) -> Iterator[httpx.Response]:
+        with self._explained_errors(), self._http.stream(method, path, **arguments) as response:
             if not response.is_success:
                 response.read()
                 raise refusal(response)
-            file.writelines(response.iter_bytes())
+            yield response
 
     def pieces(self, path: str, silence_seconds: float) -> Iterator[bytes]:
         """Of the reply to a POST with no body, as they come."""
         timeout = httpx.Timeout(silence_seconds, connect=CONNECT_SECONDS)
-        with self._explained_errors(), self._http.stream("POST", path, timeout=timeout) as response:
-            if not response.is_success:
-                response.read()
-                raise refusal(response)
+        with self.stream("POST", path, timeout=timeout) as response:
             yield from response.iter_bytes()
 
     def lines(self, path: str, body: Any) -> Iterator[str]:
         """Of the reply to a POST, as they come. Closing the iterator hangs up."""
-        with self._explained_errors(), self._http.stream("POST", path, json=body) as response:
-            if not response.is_success:
-                response.read()
-                raise refusal(response)
+        with self.stream("POST", path, json=body) as response:
             yield from response.iter_lines()
 
     def _send(self, method: str, path: str, arguments: dict[str, Any]) -> httpx.Response:

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, ClassVar, Generic, Literal, TypedDict, TypeVar, cast
 
+from butfor.client.arguments import given
 from butfor.client.errors import NotFoundError
-from butfor.client.guardrails import period
 from butfor.client.metrics import Period, ReleaseMark, Series, Unit
-from butfor.client.section import Section, given
+from butfor.client.section import Section
 
 
 class Chart(TypedDict):
@@ -71,7 +71,7 @@ class _Shelf(Section, Generic[Saved]):
 
     def all(self) -> list[Saved]:
         """The project's and your own."""
-        return cast(list[Saved], self._reply("GET", self._path)["items"])
+        return self._list(self._path)
 
     def get(self, name: str) -> Saved:
         """By name or id. A private one comes before a shared one of the same name."""
@@ -120,7 +120,7 @@ class Dashboards(_Shelf[Dashboard]):
         bucket: str | None = None,
     ) -> Drawings:
         """The figures of the charts, as the page shows them. With no times, of the last day."""
-        body = given(charts=list(charts), filter=filter, split=split, bucket=bucket) | period(since, until)
+        body = given(charts=list(charts), filter=filter, split=split, bucket=bucket, since=since, until=until)
         return cast(Drawings, self._reply("POST", "drawings", json=body))
 
 

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, Protocol, cast
+from typing import Any, BinaryIO, Literal, Protocol, TypedDict, Unpack, cast
 from urllib.parse import urlencode
 
+from butfor.client.arguments import given, listed
 from butfor.client.dataset_replies import (
     CaseChange,
     CaseDraft,
@@ -19,8 +20,7 @@ from butfor.client.dataset_replies import (
     MadeCase,
 )
 from butfor.client.errors import ButforError
-from butfor.client.paths import api_path
-from butfor.client.section import Section, given
+from butfor.client.section import Section
 
 MAX_FILE_BYTES = 256 * 2**20
 
@@ -30,6 +30,14 @@ _ONLY_IN_REPLIES = ("criteria_in_words", "recorded_steps", "changed_in", "eviden
 
 class CaseLike(Protocol):
     def to_json(self) -> dict[str, Any]: ...
+
+
+class CaseParts(TypedDict, total=False):
+    input: Any
+    expected: Any
+    criteria: Sequence[Mapping[str, Any]]
+    metadata: Mapping[str, Any]
+    recording: Mapping[str, Any] | None
 
 
 def split_reference(reference: str) -> tuple[str, int | None]:
@@ -51,7 +59,7 @@ def _changeable(reference: str) -> str:
 class Datasets(Section):
     def all(self) -> Iterator[Dataset]:
         """The last to have changed comes first."""
-        return iter(cast(list[Dataset], self._reply("GET", "datasets")["items"]))
+        return self._every("datasets")
 
     def create(self, name: str, description: str = "") -> Dataset:
         """An empty one. Whatever adds cases also makes the dataset if need be."""
@@ -78,12 +86,9 @@ class Datasets(Section):
 
     def cases(self, reference: str, *, search: str = "", recordings: bool = True) -> Iterator[DatasetCase]:
         """All of one version, whatever changes meanwhile. `butfor.datasets.Case.from_json` takes each."""
-        dataset, cursor = self.get(reference), "0"
+        dataset = self.get(reference)
         asked = {"version": dataset["version"], "q": search, "recordings": recordings, "limit": _CASES_A_PAGE}
-        while cursor:
-            page = self._reply("GET", "datasets", dataset["name"], "cases", params=asked | {"cursor": cursor})
-            yield from page["items"]
-            cursor = page["next_cursor"]
+        yield from self._every("datasets", dataset["name"], "cases", **asked)
 
     def case(self, reference: str, case_id: str) -> DatasetCase:
         return cast(DatasetCase, self._at(reference, "cases", case_id))
@@ -96,19 +101,22 @@ class Datasets(Section):
         own = ({key: value[key] for key in value if key not in _ONLY_IN_REPLIES} for value in values)
         return self.import_file(name, "\n".join(map(json.dumps, own)).encode(), note=note)
 
-    def edit(
-        self, name: str, case_id: str, *, seen_in: int | None = None, note: str = "", **parts: Any
+    def change_case(
+        self,
+        name: str,
+        case_id: str,
+        *,
+        seen_in: int | None = None,
+        note: str = "",
+        **parts: Unpack[CaseParts],
     ) -> DatasetChange:
-        """Set any of input, expected, criteria, metadata and recording.
-
-        With `seen_in`, the edit is refused if the case changed after that version.
-        """
-        request = {"json": parts | given(seen_in=seen_in), "params": {"note": note}}
+        """What is left out stays. With `seen_in`, it is refused if the case changed after that version."""
+        request = {"json": dict(parts) | given(seen_in=seen_in), "params": {"note": note}}
         return cast(DatasetChange, self._change("PATCH", name, "cases", case_id, **request))
 
-    def remove(self, name: str, case_ids: Sequence[str], *, note: str = "") -> DatasetChange:
+    def remove_cases(self, name: str, case_ids: Sequence[str], *, note: str = "") -> DatasetChange:
         """They stay in the earlier versions."""
-        ids = [case_ids] if isinstance(case_ids, str) else list(case_ids)
+        ids = listed(case_ids)
         return cast(DatasetChange, self._change("DELETE", name, "cases", params={"id": ids, "note": note}))
 
     def restore(self, name: str, version: int) -> DatasetChange:
@@ -117,8 +125,7 @@ class Datasets(Section):
 
     def add_runs(self, name: str, trace_ids: Sequence[str], *, note: str = "") -> DatasetChange:
         """A case of each run. All must be reviewed, as by `Client.set_review`."""
-        ids = [trace_ids] if isinstance(trace_ids, str) else list(trace_ids)
-        request = {"json": {"trace_ids": ids}, "params": {"note": note}}
+        request = {"json": {"trace_ids": listed(trace_ids)}, "params": {"note": note}}
         return cast(DatasetChange, self._change("POST", name, "runs", **request))
 
     def import_file(
@@ -153,15 +160,14 @@ class Datasets(Section):
     ) -> None:
         """`chat_report` says which cases the format `chat` leaves out."""
         name, version = split_reference(reference)
-        parameters = {"format": format, "version": None if version is None else str(version)}
-        self._connection.download("/api/v1" + api_path("datasets", name, "export"), parameters, file)
+        self._download(file, "datasets", name, "export", format=format, version=version)
 
     def chat_report(self, reference: str) -> ChatExportReport:
         return cast(ChatExportReport, self._at(reference, "chat-report"))
 
     def draft(self, trace_id: str) -> CaseDraft:
         """The case that `make_case` would make."""
-        return cast(CaseDraft, self._reply("GET", "traces", trace_id, "case-draft"))
+        return cast(CaseDraft, self._get("traces", trace_id, "case-draft"))
 
     def make_case(
         self,
@@ -178,11 +184,11 @@ class Datasets(Section):
 
     def page_url(self, name: str, case_id: str | None = None) -> str:
         query = f"?{urlencode({'case': case_id})}" if case_id else ""
-        return self._connection.url + api_path("datasets", name) + query
+        return self._page_url("datasets", name) + query
 
     def _at(self, reference: str, *path: str) -> Any:
         name, version = split_reference(reference)
-        return self._reply("GET", "datasets", name, *path, params=given(version=version))
+        return self._get("datasets", name, *path, version=version)
 
     def _change(self, method: str, name: str, *path: str, **request: Any) -> Any:
         return self._reply(method, "datasets", _changeable(name), *path, **request)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import cast
 
+from butfor.client.arguments import given, listed
 from butfor.client.drill_replies import (
     Drill,
     DrillCorrections,
@@ -12,8 +13,7 @@ from butfor.client.drill_replies import (
     Scoreboard,
 )
 from butfor.client.explanations import Explanation
-from butfor.client.paths import api_path
-from butfor.client.section import Section, given
+from butfor.client.section import Section
 
 
 class Drills(Section):
@@ -35,14 +35,14 @@ class Drills(Section):
 
     def draft(self, trace_id: str) -> DrillDraft:
         """The symptom and the right answers that a drill on this run would have."""
-        return cast(DrillDraft, self._reply("GET", "traces", trace_id, "drill-draft"))
+        return cast(DrillDraft, self._get("traces", trace_id, "drill-draft"))
 
     def all(self, *, limit: int | None = None) -> Iterator[Drill]:
         """Newest first."""
         return self._items("drills", limit=limit)
 
     def get(self, drill_id: str) -> Drill:
-        return cast(Drill, self._reply("GET", "drills", drill_id))
+        return cast(Drill, self._get("drills", drill_id))
 
     def start(self, drill_id: str, participant: str | None = None) -> Drill:
         """Start the clock and get the symptom. Investigate with `Client(drill=drill_id)`."""
@@ -52,7 +52,7 @@ class Drills(Section):
 
     def evidence(self, trace_id: str) -> RecordedEvidence:
         """The task's traces, and what each action should have left beside what was seen. No judgement."""
-        return cast(RecordedEvidence, self._reply("GET", "traces", trace_id, "recorded-evidence"))
+        return cast(RecordedEvidence, self._get("traces", trace_id, "recorded-evidence"))
 
     def answer(
         self,
@@ -67,18 +67,18 @@ class Drills(Section):
         """Stop the clock. What is left out counts as wrong. The reply's `result` has the marks."""
         body = given(component=component, authority=authority, final_state=final_state, note=note)
         return cast(
-            Drill, self._reply("POST", "drills", drill_id, "answer", json=body | {"missing": missing})
+            Drill, self._reply("POST", "drills", drill_id, "answer", json=body | {"missing": listed(missing)})
         )
 
     def explanation(self, drill_id: str) -> Explanation:
         """Of an answered drill's run."""
-        return cast(Explanation, self._reply("GET", "drills", drill_id, "explanation"))
+        return cast(Explanation, self._get("drills", drill_id, "explanation"))
 
     def scoreboard(self, source: DrillSource | None = None) -> Scoreboard:
-        return cast(Scoreboard, self._reply("GET", "drills", "scoreboard", params=given(source=source)))
+        return cast(Scoreboard, self._get("drills", "scoreboard", source=source))
 
     def delete(self, drill_id: str) -> None:
         self._reply("DELETE", "drills", drill_id)
 
     def page_url(self, drill_id: str) -> str:
-        return self._connection.url + api_path("drills", drill_id)
+        return self._page_url("drills", drill_id)

@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypedDict, cast
 
-from butfor.client.section import Section, given
+from butfor.client.arguments import given, listed
+from butfor.client.section import Section
 
 _POLL_SECONDS = 0.5
 
@@ -44,8 +45,7 @@ class Erasure(ErasurePreview):
 
 
 def _person(user_id: str, identifiers: Sequence[str], tenant: str | None) -> dict[str, object]:
-    others = [identifiers] if isinstance(identifiers, str) else list(identifiers)
-    return given(user_id=user_id, identifiers=others or None, tenant=tenant)
+    return given(user_id=user_id, identifiers=listed(identifiers) or None, tenant=tenant)
 
 
 class Erasures(Section):
@@ -69,7 +69,7 @@ class Erasures(Section):
         return cast(Erasure, self._reply("POST", "erasures", json=body))
 
     def get(self, erasure_id: str) -> Erasure:
-        return cast(Erasure, self._reply("GET", "erasures", erasure_id))
+        return cast(Erasure, self._get("erasures", erasure_id))
 
     def wait(self, erasure_id: str, *, timeout: float = 600) -> Erasure:
         """Until it is complete or the seconds have passed. Its `status` says which."""

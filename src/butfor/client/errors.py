@@ -18,6 +18,9 @@ class SampledOutError(NotFoundError):
         super().__init__(message, status)
         self.run = run
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (str(self), self.status, self.run)
+
 
 class FilterError(ButforError):
     """The mistake in a filter is `length` characters long and starts at offset `position`."""

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
+from butfor.client.arguments import given
 from butfor.client.errors import ButforError
 from butfor.client.scores import Trial
-from butfor.client.section import Section, given
+from butfor.client.section import Section
 
 if TYPE_CHECKING:
     from butfor.evaluators.trajectory import Trajectory
@@ -32,15 +33,15 @@ class Evaluators(Section):
         return cast(Evaluator, self._reply("PUT", "evaluators", name, json=body))
 
     def get(self, name: str, version: int | None = None) -> Evaluator:
-        return cast(Evaluator, self._reply("GET", "evaluators", name, params=given(version=version)))
+        return cast(Evaluator, self._get("evaluators", name, version=version))
 
     def all(self, *, archived: bool = False) -> list[Evaluator]:
         """The latest version of each. With `archived`, those too."""
-        return cast(list[Evaluator], self._reply("GET", "evaluators", params={"archived": archived}))
+        return self._list("evaluators", archived=archived)
 
     def versions(self, name: str) -> list[Evaluator]:
         """Newest first."""
-        return cast(list[Evaluator], self._reply("GET", "evaluators", name, "versions"))
+        return self._list("evaluators", name, "versions")
 
     def archive(self, name: str) -> Evaluator:
         return cast(Evaluator, self._reply("PATCH", "evaluators", name, json={"archived": True}))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, TypedDict, cast
 
-from butfor.client.paths import api_path
+from butfor.client.paths import url_path
 from butfor.client.section import Section
 
 Verdict = Literal["pass", "fail", "unscored"]
@@ -142,11 +142,11 @@ class Experiments(Section):
         return self._items("experiments", limit=limit, name=name, dataset=dataset)
 
     def get(self, experiment_id: str) -> ExperimentSummary:
-        return cast(ExperimentSummary, self._reply("GET", "experiments", experiment_id))
+        return cast(ExperimentSummary, self._get("experiments", experiment_id))
 
     def results(self, experiment_id: str) -> ExperimentResults:
         """Each case over its repeats, and each criterion over the cases."""
-        return cast(ExperimentResults, self._reply("GET", "experiments", experiment_id, "results"))
+        return cast(ExperimentResults, self._get("experiments", experiment_id, "results"))
 
     def trials(
         self, experiment_id: str, *, position: int | None = None, brief: bool = False
@@ -173,5 +173,5 @@ class Experiments(Section):
 
     def page_url(self, experiment_id: str, baseline_id: str | None = None) -> str:
         """The experiment's page, or that of its comparison with a baseline."""
-        page = self._connection.url + api_path("experiments", experiment_id)
-        return f"{page}/comparison?baseline={api_path(baseline_id)[1:]}" if baseline_id else page
+        page = self._page_url("experiments", experiment_id)
+        return f"{page}/comparison?baseline={url_path(baseline_id)[1:]}" if baseline_id else page

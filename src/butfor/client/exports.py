@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
+from butfor.client.arguments import listed
 from butfor.client.errors import ButforError
-from butfor.client.guardrails import period
 from butfor.client.section import Section
 from butfor.files import whole_file
 
@@ -38,7 +38,7 @@ class Exports(Section):
 
     def runs(
         self,
-        to: Target,
+        file: Target,
         filter: str | None = None,
         *,
         since: datetime | None = None,
@@ -48,12 +48,12 @@ class Exports(Section):
     ) -> None:
         """`all_traffic` adds the figures of the runs that were sampled out or have expired."""
         self._write(
-            "runs", to, format, filter=filter, all_traffic=all_traffic or None, **period(since, until)
+            "runs", file, format, filter=filter, all_traffic=all_traffic or None, since=since, until=until
         )
 
     def spans(
         self,
-        to: Target,
+        file: Target,
         filter: str | None = None,
         *,
         since: datetime | None = None,
@@ -61,11 +61,11 @@ class Exports(Section):
         format: Format | Literal["otlp"] | None = None,
     ) -> None:
         """Every span of the runs that match."""
-        self._write("spans", to, format, filter=filter, **period(since, until))
+        self._write("spans", file, format, filter=filter, since=since, until=until)
 
     def metrics(
         self,
-        to: Target,
+        file: Target,
         filter: str | None = None,
         *,
         metrics: Sequence[str] = (),
@@ -80,15 +80,18 @@ class Exports(Section):
         format: Format | None = None,
     ) -> None:
         """With no `metrics`, all that have the split. With no times, the last day."""
-        asked: dict[str, Any] = {"metric": metrics or None, "split": split, "percentile": percentiles or None}
+        asked: dict[str, Any] = {
+            "metric": listed(metrics) or None,
+            "split": split,
+            "percentile": percentiles or None,
+        }
         asked |= {"evaluator": evaluator, "bucket": bucket, "time_zone": time_zone, "top": top}
-        self._write("metrics", to, format, filter=filter, **asked, **period(since, until))
+        self._write("metrics", file, format, filter=filter, **asked, since=since, until=until)
 
-    def _write(self, subject: str, to: Target, format: str | None, /, **parameters: Any) -> None:
-        route = f"/api/v1/exports/{subject}"
-        if isinstance(to, str | os.PathLike):
-            parameters["format"] = format or _format_of(Path(to))
-            with whole_file(Path(to)) as file:
-                self._connection.download(route, parameters, file)
+    def _write(self, subject: str, file: Target, format: str | None, /, **parameters: Any) -> None:
+        if isinstance(file, str | os.PathLike):
+            parameters["format"] = format or _format_of(Path(file))
+            with whole_file(Path(file)) as whole:
+                self._download(whole, "exports", subject, **parameters)
         else:
-            self._connection.download(route, parameters | {"format": format}, to)
+            self._download(file, "exports", subject, format=format, **parameters)

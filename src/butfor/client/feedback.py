@@ -1,11 +1,12 @@
 """Feedback from Python, as `Client.feedback`."""
 
-from collections.abc import Iterator
-from datetime import UTC, datetime
-from typing import BinaryIO, Literal, TypedDict, Unpack, cast
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, BinaryIO, Literal, TypedDict, Unpack, cast
 
+from butfor.client.arguments import given, searched_by
 from butfor.client.replies import Ratings
-from butfor.client.section import Section, given
+from butfor.client.section import Section
 from butfor.contract.feedback import FeedbackKind, Sentiment
 
 
@@ -43,14 +44,9 @@ class FeedbackQuestion(TypedDict, total=False):
     until: datetime | None
 
 
-def _parameters(question: FeedbackQuestion) -> dict[str, str]:
-    if unknown := question.keys() - FeedbackQuestion.__annotations__.keys():
-        raise TypeError(f"Feedback cannot be searched by {', '.join(sorted(unknown))}.")
-    return {
-        name: value.astimezone(UTC).isoformat() if isinstance(value, datetime) else str(value)
-        for name, value in question.items()
-        if value
-    }
+def _parameters(question: FeedbackQuestion) -> dict[str, Any]:
+    asked = searched_by(question, FeedbackQuestion, "Feedback")
+    return {name: value for name, value in asked.items() if value}
 
 
 class Feedback(Section):
@@ -69,7 +65,11 @@ class Feedback(Section):
         """As a reviewer, on a run or session that is stored. An application calls `butfor.feedback`."""
         about = given(trace_id=trace_id, span_id=span_id, session_id=session_id, user_id=user_id)
         said = given(rating=rating, comment=comment, correction=correction, kind=kind)
-        return cast(list[FeedbackItem], self._reply("POST", "feedback", json=about | said))
+        return cast(list[FeedbackItem], self._reply("POST", "feedback", json=about | said)["items"])
+
+    def ingest(self, items: Iterable[Mapping[str, Any]]) -> None:
+        """Of an application's users. Each has the arguments of `add`, and perhaps `given_at`."""
+        self._reply("POST", "feedback", "ingest", json={"items": [given(**item) for item in items]})
 
     def all(
         self, *, limit: int | None = None, **question: Unpack[FeedbackQuestion]
@@ -78,14 +78,12 @@ class Feedback(Section):
         return self._items("feedback", limit=limit, **_parameters(question))
 
     def summary(self, **question: Unpack[FeedbackQuestion]) -> FeedbackSummary:
-        return cast(FeedbackSummary, self._reply("GET", "feedback", "summary", params=_parameters(question)))
+        return cast(FeedbackSummary, self._get("feedback", "summary", **_parameters(question)))
 
     def export(
-        self, file: BinaryIO, format: Literal["csv", "jsonl"] = "csv", **question: Unpack[FeedbackQuestion]
+        self, file: BinaryIO, *, format: Literal["csv", "jsonl"] = "csv", **question: Unpack[FeedbackQuestion]
     ) -> None:
-        self._connection.download(
-            "/api/v1/feedback/export", {"format": format, **_parameters(question)}, file
-        )
+        self._download(file, "feedback", "export", format=format, **_parameters(question))
 
     def remove(self, feedback_id: str) -> None:
         self._reply("DELETE", "feedback", feedback_id)

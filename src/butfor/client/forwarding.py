@@ -1,9 +1,10 @@
 """The OTLP backends that a project forwards to, as `Client.forwarding`."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal, TypedDict, Unpack, cast
 
+from butfor.client.arguments import given
 from butfor.client.section import Section
 
 
@@ -60,11 +61,9 @@ class BackendTest(TypedDict):
 
 
 def _body(settings: BackendSettings) -> dict[str, Any]:
-    body: dict[str, Any] = dict(settings)
-    if "headers" in settings:
+    body = given(**settings)
+    if "headers" in body:
         body["headers"] = dict(settings["headers"])
-    if isinstance(since := settings.get("since"), datetime):
-        body["since"] = since.astimezone(UTC).isoformat()
     return body
 
 
@@ -73,7 +72,7 @@ class Forwarding(Section):
 
     def all(self) -> Backends:
         """Each with its backlog."""
-        return cast(Backends, self._reply("GET", "forwarding"))
+        return cast(Backends, self._get("forwarding"))
 
     def add(self, name: str, url: str, **settings: Unpack[BackendSettings]) -> Backend:
         """It gets what arrives from now on, or from the time `since`."""

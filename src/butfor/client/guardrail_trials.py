@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal, Protocol, TypedDict, cast
 
-from butfor.client.section import PAGE_SIZE, Section, given
+from butfor.client.arguments import given
+from butfor.client.section import PAGE_SIZE, Section
 
 _TRIALS = "guardrail-trials"
 _RUNS_TO_FETCH = 20
@@ -128,11 +129,6 @@ def added_up(pages: Iterable[GuardrailTrialPage]) -> GuardrailTrial:
     }
 
 
-def _selection(filter: str, since: datetime | None, until: datetime | None) -> dict[str, str]:
-    times = given(since=since, until=until)
-    return {"filter": filter} | {name: when.astimezone(UTC).isoformat() for name, when in times.items()}
-
-
 class GuardrailTrials(Section):
     def run(
         self,
@@ -151,7 +147,7 @@ class GuardrailTrials(Section):
         spec = guardrail if isinstance(guardrail, Mapping) else guardrail.spec
         if spec is None:
             raise ValueError("The server runs no function of yours. Try it with `butfor guardrails try`.")
-        body = {"guardrail": dict(spec), **_selection(filter, since, until)}
+        body = {"guardrail": dict(spec), **given(filter=filter, since=since, until=until)}
         return added_up(self._pages("POST", (), "json", body, limit, PAGE_SIZE, cursor))
 
     def runs(
@@ -164,7 +160,7 @@ class GuardrailTrials(Section):
         cursor: str | None = None,
     ) -> Iterator[RunsToTry]:
         """Pages of the same runs with their trajectories, for a guardrail that runs in this process."""
-        selection = _selection(filter, since, until)
+        selection = given(filter=filter, since=since, until=until)
         pages = self._pages("GET", ("runs",), "params", selection, limit, _RUNS_TO_FETCH, cursor)
         return cast(Iterator[RunsToTry], pages)
 

@@ -1,10 +1,11 @@
 """What guardrails did, as `Client.guardrails`."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal, TypedDict, cast
 
-from butfor.client.section import Section, given
+from butfor.client.arguments import given
+from butfor.client.section import Section
 from butfor.contract.kinds import GuardrailAction, GuardrailMode, GuardrailTarget, GuardrailVerdict
 
 Mode = GuardrailMode | Literal["unknown"]
@@ -62,19 +63,13 @@ class GuardrailActivation(TypedDict):
     reason: str | None
 
 
-def period(since: datetime | None, until: datetime | None) -> dict[str, str]:
-    """A time with no zone is local."""
-    bounds = given(since=since, until=until)
-    return {name: when.astimezone(UTC).isoformat() for name, when in bounds.items()}
-
-
 class Guardrails(Section):
-    def list(
+    def all(
         self, filter: str | None = None, *, since: datetime | None = None, until: datetime | None = None
     ) -> GuardrailList:
         """What each version of each guardrail did in the runs that match."""
-        parameters = given(filter=filter) | period(since, until)
-        return cast(GuardrailList, self._reply("GET", "guardrails", params=parameters))
+        parameters = given(filter=filter, since=since, until=until)
+        return cast(GuardrailList, self._get("guardrails", **parameters))
 
     def activations(
         self,
@@ -95,5 +90,5 @@ class Guardrails(Section):
             name=name, version=version, mode=mode, target=target, verdict=verdict, enforced=enforced
         )
         return self._items(
-            "guardrails", "activations", limit=limit, filter=filter, **wanted, **period(since, until)
+            "guardrails", "activations", limit=limit, filter=filter, **wanted, since=since, until=until
         )

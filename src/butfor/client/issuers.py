@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypedDict, cast
 
+from butfor.client.arguments import listed
 from butfor.client.section import Section
 
 
@@ -41,7 +42,7 @@ class RefusedTokens(TypedDict):
 
 class IssuerList(TypedDict):
     audience: str
-    issuers: list[Issuer]
+    items: list[Issuer]
     refused: list[RefusedTokens]
 
 
@@ -50,17 +51,17 @@ class Issuers(Section):
 
     def all(self) -> IssuerList:
         """With the project's audience, and the tokens that were refused since the server started."""
-        return cast(IssuerList, self._reply("GET", "issuers"))
+        return cast(IssuerList, self._get("issuers"))
 
     def add(
         self, name: str, public_keys: str, *, vouches_for: Sequence[str], iss: str | None = None
     ) -> Issuer:
         """`iss` is the claim by which its tokens name it: by default its name."""
-        body = {"name": name, "iss": iss, "vouches_for": list(vouches_for), "public_keys": public_keys}
+        body = {"name": name, "iss": iss, "vouches_for": listed(vouches_for), "public_keys": public_keys}
         return cast(Issuer, self._reply("POST", "issuers", json=body))
 
     def change(self, name: str, *, vouches_for: Sequence[str]) -> Issuer:
-        return cast(Issuer, self._reply("PATCH", "issuers", name, json={"vouches_for": list(vouches_for)}))
+        return cast(Issuer, self._reply("PATCH", "issuers", name, json={"vouches_for": listed(vouches_for)}))
 
     def remove(self, name: str) -> None:
         self._reply("DELETE", "issuers", name)

@@ -4,9 +4,10 @@ from typing import Any, Literal, TypedDict, cast
 
 import httpx
 
+from butfor.client.arguments import given
 from butfor.client.connection import CONNECT_SECONDS
 from butfor.client.replies import SpanRef
-from butfor.client.section import Section, given
+from butfor.client.section import Section
 
 
 class ProviderModel(TypedDict):
@@ -64,13 +65,13 @@ class SecondOpinion(TypedDict):
 class Judges(Section):
     def models(self) -> list[ProviderModel]:
         """Those that the server's operator offers. The first is the default."""
-        return cast(list[ProviderModel], self._reply("GET", "judges", "models"))
+        return self._list("judges", "models")
 
     def rubrics(self) -> list[ReadyRubric]:
-        return cast(list[ReadyRubric], self._reply("GET", "judges", "rubrics"))
+        return self._list("judges", "rubrics")
 
     def spend(self) -> Spend:
-        return cast(Spend, self._reply("GET", "judges", "spend"))
+        return cast(Spend, self._get("judges", "spend"))
 
     def ask_second_opinion(
         self, trace_id: str, *, provider: str | None = None, model: str | None = None
@@ -84,4 +85,4 @@ class Judges(Section):
 
     def second_opinions(self, trace_id: str) -> list[SecondOpinion]:
         """Those that are stored, newest first."""
-        return cast(list[SecondOpinion], self._reply("GET", "traces", trace_id, "second-opinions"))
+        return self._list("traces", trace_id, "second-opinions")

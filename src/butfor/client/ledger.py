@@ -4,7 +4,6 @@ import time
 from typing import BinaryIO, Literal, TypedDict
 
 from butfor.client.errors import ButforError
-from butfor.client.paths import api_path
 from butfor.client.section import Section
 
 Harm = Literal["altered", "removed", "inserted", "rolled_back"]
@@ -86,20 +85,20 @@ def _as_printed(note: str) -> str:
 
 class Ledger(Section):
     def health(self) -> LedgerHealth:
-        health: LedgerHealth = self._reply("GET", "ledger")
+        health: LedgerHealth = self._get("ledger")
         return health
 
     def key(self) -> str:
         """The installation's public key, as `butfor verify` takes it."""
-        return self._connection.request("GET", "/api/v1/ledger/key").text
+        return self._response("GET", "ledger", "key").text
 
     def checkpoint(self) -> str:
         """The signed state of the project's log. Keep it where the server's operator cannot change it."""
-        return self._connection.request("GET", "/api/v1/ledger/checkpoint").text
+        return self._response("GET", "ledger", "checkpoint").text
 
     def bundle(self, trace_id: str, file: BinaryIO) -> None:
         """Write the evidence of the trace's task with its proofs, as a zip."""
-        self._connection.download("/api/v1" + api_path("traces", trace_id, "bundle"), {}, file)
+        self._download(file, "traces", trace_id, "bundle")
 
     def audit(self, checkpoint: str | None = None) -> Audit:
         """Check what is stored against the log, and the log against a checkpoint that was kept elsewhere."""
@@ -136,7 +135,7 @@ class Ledger(Section):
                     f"Your checkpoint is of the log {kept.origin}, and this is {audited.origin}."
                 )
             sizes = {"from": min(kept.size, audited.size), "to": audited.size}
-            proof = [*map(from_base64, self._reply("GET", "ledger", "consistency", params=sizes)["proof"])]
+            proof = [*map(from_base64, self._get("ledger", "consistency", **sizes)["proof"])]
         except OtherKeyError as error:
             return "altered", f"{error} It is another server's, or this one's key was replaced."
         except (ProofError, ValueError) as error:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal, TypedDict, cast
 
-from butfor.client.guardrails import period
-from butfor.client.section import Section, given
+from butfor.client.arguments import given
+from butfor.client.section import Section
 
 _POLL_SECONDS = 0.5
 
@@ -79,16 +79,11 @@ class DriftReport(TypedDict):
 class Manifests(Section):
     def all(self, agent: str | None = None) -> Iterator[Declaration]:
         """Those in force, the last to be declared first."""
-        return iter(
-            cast(list[Declaration], self._reply("GET", "manifests", params=given(agent=agent))["items"])
-        )
+        return self._every("manifests", agent=agent)
 
     def history(self, agent: str, release: str) -> Iterator[Declaration]:
         """Newest first. A revision with no manifest withdrew it."""
-        which = {"agent": agent, "release": release}
-        return iter(
-            cast(list[Declaration], self._reply("GET", "manifests", "history", params=which)["items"])
-        )
+        return self._every("manifests", "history", agent=agent, release=release)
 
     def declare(self, manifest: Mapping[str, Any], *, note: str = "") -> SavedManifest:
         return cast(SavedManifest, self._reply("POST", "manifests", json={**manifest, "note": note}))
@@ -105,15 +100,15 @@ class Manifests(Section):
         until: datetime | None = None,
     ) -> Manifest:
         """What the runs used, by default those of the newest release."""
-        which = given(agent=agent, release=release) | period(since, until)
-        return cast(Manifest, self._reply("GET", "manifests", "draft", params=which))
+        which = given(agent=agent, release=release, since=since, until=until)
+        return cast(Manifest, self._get("manifests", "draft", **which))
 
     def drift(
         self, agent: str, release: str, *, since: datetime | None = None, until: datetime | None = None
     ) -> DriftReport:
         """Each run against the revision of its time."""
-        which = {"agent": agent, "release": release} | period(since, until)
-        return cast(DriftReport, self._reply("GET", "manifests", "drift", params=which))
+        which = given(agent=agent, release=release, since=since, until=until)
+        return cast(DriftReport, self._get("manifests", "drift", **which))
 
     def check(
         self,
@@ -132,7 +127,7 @@ class Manifests(Section):
         while True:
             waited = time.monotonic() - began
             report: DriftReport = self._reply(
-                "POST", "manifests", "checks", params=period(since, until), json=dict(manifest)
+                "POST", "manifests", "checks", params=given(since=since, until=until), json=dict(manifest)
             )
             if report["lag_seconds"] <= waited or waited >= wait:
                 return report

@@ -1,10 +1,11 @@
 """Metrics of all traffic, as `Client.metrics`."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
-from typing import Any, Literal, Required, TypedDict, Unpack, cast
+from datetime import datetime
+from typing import Literal, Required, TypedDict, Unpack, cast
 
-from butfor.client.section import Section, given
+from butfor.client.arguments import given
+from butfor.client.section import Section
 
 Unit = Literal["count", "ratio", "milliseconds", "tokens", "usd", "number"]
 
@@ -79,18 +80,10 @@ class Answer(TypedDict):
     notes: list[str]
 
 
-def _as_json(question: Question) -> dict[str, Any]:
-    """A time with no zone is local."""
-    return {
-        name: value.astimezone(UTC).isoformat() if isinstance(value, datetime) else value
-        for name, value in given(**question).items()
-    }
-
-
 class Metrics(Section):
     def catalogue(self) -> list[Metric]:
         """The metrics that may be asked for, with their units and splits."""
-        return cast(list[Metric], self._reply("GET", "metrics", "catalogue"))
+        return self._list("metrics", "catalogue")
 
     def get(self, metric: str, **options: Unpack[QuestionOptions]) -> Answer:
         """One metric over time. Runs that were sampled out or have expired count too."""
@@ -98,5 +91,7 @@ class Metrics(Section):
 
     def query(self, questions: Iterable[Question]) -> list[Answer]:
         """An answer for each. One call is faster than several, since questions share their scans."""
-        reply = self._reply("POST", "metrics", "query", json={"questions": list(map(_as_json, questions))})
+        reply = self._reply(
+            "POST", "metrics", "query", json={"questions": [given(**one) for one in questions]}
+        )
         return cast(list[Answer], reply["answers"])

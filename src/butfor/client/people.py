@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import TypedDict, cast
 
-from butfor.client.section import Section, given
+from butfor.client.arguments import given, listed
+from butfor.client.section import Section
 
 
 class ProjectName(TypedDict):
@@ -79,7 +80,7 @@ class People(Section):
 
     def me(self) -> Me:
         """What the client's key may do, and where."""
-        return cast(Me, self._reply("GET", "me"))
+        return cast(Me, self._get("me"))
 
     def members(self, *, limit: int | None = None) -> Iterator[Member]:
         return self._items("members", limit=limit)
@@ -88,7 +89,7 @@ class People(Section):
         self, person_id: str, role: str, *, tenant: str | None = None, without: Sequence[str] = ()
     ) -> Member:
         """It replaces the tenant and the withheld rights too."""
-        body = given(role=role, tenant=tenant, without=list(without))
+        body = given(role=role, tenant=tenant, without=listed(without))
         return cast(Member, self._reply("PUT", "members", person_id, json=body))
 
     def remove_member(self, person_id: str) -> None:
@@ -108,7 +109,7 @@ class People(Section):
     ) -> NewInvitation:
         """No mail is sent. Pass on the reply's `link`, which is not shown again."""
         body = given(
-            email=email, role=role, tenant=tenant, without=list(without), manages_server=manages_server
+            email=email, role=role, tenant=tenant, without=listed(without), manages_server=manages_server
         )
         return cast(NewInvitation, self._reply("POST", "invitations", json=body))
 

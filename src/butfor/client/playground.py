@@ -9,6 +9,7 @@ from butfor.client.datasets import split_reference
 from butfor.client.errors import ButforError
 from butfor.client.experiments import ExperimentSummary
 from butfor.client.judges import ProviderModel
+from butfor.client.paths import api_path
 from butfor.client.section import Section
 from butfor.templates import Template
 from butfor.templates.template import CONTENT_FIELDS
@@ -137,11 +138,11 @@ def _order(prompt: PromptContent, dataset: str, models: Sequence[Model], options
 class Playground(Section):
     def models(self) -> list[ProviderModel]:
         """Those that the server's operator offers. The first is the default."""
-        return cast(list[ProviderModel], self._reply("GET", "judges", "models"))
+        return self._list("judges", "models")
 
     def recorded_call(self, trace_id: str, span_id: str) -> RecordedCall:
         """A model call as a prompt to run. Its `gaps` say what the record lacks."""
-        return cast(RecordedCall, self._reply("GET", "traces", trace_id, "spans", span_id, "playground"))
+        return cast(RecordedCall, self._get("traces", trace_id, "spans", span_id, "playground"))
 
     def stream(
         self,
@@ -160,7 +161,7 @@ class Playground(Section):
             **_chosen(model),
         }
         event = None
-        for line in filter(None, self._connection.lines("/api/v1/playground/runs", body)):
+        for line in filter(None, self._connection.lines(api_path("playground", "runs"), body)):
             yield (event := cast(PlaygroundEvent, json.loads(line)))
         if not event or event["type"] not in ("answer", "error"):
             raise ButforError("The server broke off the answer.")
@@ -194,9 +195,9 @@ class Playground(Section):
         return cast(Batch, self._reply("POST", "playground", "batches", json=order, retry_seconds=0))
 
     def batch(self, batch_id: str) -> Batch:
-        return cast(Batch, self._reply("GET", "playground", "batches", batch_id))
+        return cast(Batch, self._get("playground", "batches", batch_id))
 
-    def wait(self, batch_id: str, progress: Callable[[Batch], object] = lambda _: None) -> Batch:
+    def wait(self, batch_id: str, *, progress: Callable[[Batch], object] = lambda _: None) -> Batch:
         pause, longest = _POLL_SECONDS
         while (batch := self.batch(batch_id))["state"] == "running":
             progress(batch)

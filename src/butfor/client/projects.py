@@ -1,10 +1,11 @@
 """Projects and API keys from Python, as `Client.projects` and `Client.keys`."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal, TypedDict, cast
 
-from butfor.client.section import Section, given
+from butfor.client.arguments import given, listed
+from butfor.client.section import Section
 
 KeyState = Literal["active", "expired", "revoked"]
 
@@ -40,7 +41,7 @@ class NewApiKey(ApiKey):
 class Projects(Section):
     def all(self) -> list[Project]:
         """Every project for the server's admin key, and for any other key its own."""
-        return cast(list[Project], self._reply("GET", "projects"))
+        return self._list("projects")
 
     def create(self, name: str) -> Project:
         return cast(Project, self._reply("POST", "projects", json={"name": name}))
@@ -66,12 +67,13 @@ class Keys(Section):
         expires_at: datetime | None = None,
     ) -> NewApiKey:
         """The reply's `key` is not shown again. `without` withholds rights of the role."""
-        expiry = expires_at and expires_at.astimezone(UTC).isoformat()
-        body = given(role=role, name=name, tenant=tenant, without=list(without) or None, expires_at=expiry)
+        body = given(
+            role=role, name=name, tenant=tenant, without=listed(without) or None, expires_at=expires_at
+        )
         return cast(NewApiKey, self._reply("POST", *self._path(), json=body))
 
     def revoke(self, key_id: str) -> None:
         self._reply("DELETE", *self._path(), key_id)
 
     def _path(self) -> tuple[str, ...]:
-        return "projects", self._reply("GET", "me")["project"]["id"], "keys"
+        return "projects", self._get("me")["project"]["id"], "keys"

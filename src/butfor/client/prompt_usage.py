@@ -1,10 +1,11 @@
 """What became of a prompt's runs, and the prompt monitor, as `Client.prompt_usage`."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from typing import Any, Literal, TypedDict, cast
+from datetime import datetime
+from typing import Literal, TypedDict, cast
 
-from butfor.client.section import Section, given
+from butfor.client.arguments import given
+from butfor.client.section import Section
 
 Sign = Literal["injection", "secret", "system_prompt"]
 
@@ -111,20 +112,13 @@ class PromptHit(TypedDict):
     excerpt: HitExcerpt | None
 
 
-def _asked(since: datetime | None, until: datetime | None, **others: object) -> dict[str, Any]:
-    times = {"since": since, "until": until}
-    return given(
-        **others, **{name: time and time.astimezone(UTC).isoformat() for name, time in times.items()}
-    )
-
-
 class PromptUsage(Section):
     def prompts(
         self, *, filter: str | None = None, since: datetime | None = None, until: datetime | None = None
     ) -> list[UsedPrompt]:
         """Those that runs name, whether or not Butfor holds them."""
-        asked = _asked(since, until, filter=filter)
-        return cast(list[UsedPrompt], self._reply("GET", "prompt-usage", params=asked))
+        asked = given(filter=filter, since=since, until=until)
+        return self._list("prompt-usage", **asked)
 
     def versions(
         self,
@@ -134,8 +128,8 @@ class PromptUsage(Section):
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> UsageOfPrompt:
-        asked = _asked(since, until, prompt=name, filter=filter)
-        return cast(UsageOfPrompt, self._reply("GET", "prompt-usage", "versions", params=asked))
+        asked = given(prompt=name, filter=filter, since=since, until=until)
+        return cast(UsageOfPrompt, self._get("prompt-usage", "versions", **asked))
 
     def monitor(
         self,
@@ -145,8 +139,8 @@ class PromptUsage(Section):
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> PromptMonitoring:
-        asked = _asked(since, until, prompt=name, version=version)
-        return cast(PromptMonitoring, self._reply("GET", "prompt-monitor", params=asked))
+        asked = given(prompt=name, version=version, since=since, until=until)
+        return cast(PromptMonitoring, self._get("prompt-monitor", **asked))
 
     def hits(
         self,
@@ -159,7 +153,7 @@ class PromptUsage(Section):
         limit: int | None = None,
     ) -> Iterator[PromptHit]:
         """Newest first."""
-        asked = _asked(since, until, prompt=name, version=version, sign=sign)
+        asked = given(prompt=name, version=version, sign=sign, since=since, until=until)
         return self._items("prompt-monitor", "hits", limit=limit, **asked)
 
     def switch_monitor(self, enabled: bool) -> None:

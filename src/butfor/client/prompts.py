@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
 
+from butfor.client.arguments import given
 from butfor.client.errors import ButforError
 from butfor.client.prompt_replies import (
     LabelChange,
@@ -18,7 +19,7 @@ from butfor.client.prompt_replies import (
     PromptVersionSummary,
     SavedPrompt,
 )
-from butfor.client.section import Section, given
+from butfor.client.section import Section
 from butfor.templates import DEFAULT_LABEL, LATEST, name_fault
 
 Objects = Sequence[Mapping[str, Any]]
@@ -27,7 +28,7 @@ Objects = Sequence[Mapping[str, Any]]
 class Prompts(Section):
     def all(self, *, archived: bool = False) -> Iterator[Prompt]:
         """The last to have changed comes first. With `archived`, those are among them."""
-        return iter(cast(list[Prompt], self._reply("GET", "prompts", params={"archived": archived})["items"]))
+        return self._every("prompts", archived=archived)
 
     def get(self, name: str) -> Prompt:
         return cast(Prompt, self._about("GET", name))
@@ -100,7 +101,7 @@ class Prompts(Section):
         """Newest first."""
         return self._items("prompts", name, "label-moves", limit=limit, label=label)
 
-    def update(self, name: str, *, description: str | None = None, archived: bool | None = None) -> Prompt:
+    def change(self, name: str, *, description: str | None = None, archived: bool | None = None) -> Prompt:
         """An archived prompt is still served, and gets no new versions or moves."""
         return cast(
             Prompt, self._about("PATCH", name, json=given(description=description, archived=archived))

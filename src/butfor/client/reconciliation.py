@@ -1,6 +1,9 @@
-"""The server's replies about reconcilers and observations. A newer server may add keys."""
+"""Reconcilers from Python, as `Client.reconcilers`, and the shape of an observation."""
 
-from typing import Any, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict, cast
+
+from butfor.client.section import Section
 
 
 class Observation(TypedDict):
@@ -34,8 +37,8 @@ class Unreconciled(TypedDict):
     last_at: str
 
 
-class Reconcilers(TypedDict):
-    reconcilers: list[ReconcilerStatus]
+class ReconcilerList(TypedDict):
+    items: list[ReconcilerStatus]
     unreconciled: list[Unreconciled]
 
 
@@ -49,3 +52,17 @@ class Assignment(TypedDict):
 class Claimed(TypedDict):
     assignments: list[Assignment]
     more: bool
+
+
+class Reconcilers(Section):
+    def all(self) -> ReconcilerList:
+        """How each fares, and the actions that none is declared for."""
+        return cast(ReconcilerList, self._get("reconcilers"))
+
+    def claim_lookups(self, reconcilers: Sequence[Mapping[str, Any]]) -> Claimed:
+        """Declare reconcilers and take their due lookups, as `butfor reconcile` does."""
+        return cast(Claimed, self._reply("POST", "reconcilers", "claims", json={"reconcilers": reconcilers}))
+
+    def report_lookups(self, readings: Sequence[Mapping[str, Any]]) -> None:
+        """Report what claimed lookups found: each has its `ticket`, and `records` or an `error`."""
+        self._reply("POST", "reconcilers", "readings", json={"readings": readings})

@@ -47,7 +47,7 @@ class RemappingState(TypedDict):
 
 class Remapping(Section):
     def state(self) -> RemappingState:
-        return cast(RemappingState, self._reply("GET", "remapping"))
+        return cast(RemappingState, self._get("remapping"))
 
     def start(self, *, dry_run: bool = False) -> Remap:
         """It goes on in the server. If one is under way, that is the one returned."""

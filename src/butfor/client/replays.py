@@ -1,10 +1,11 @@
 """Replays from Python, as `Client.replays`. `butfor.replay.but_for` runs one."""
 
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
+from butfor.client.arguments import given
 from butfor.client.replies import SpanRef
-from butfor.client.section import Section, given
+from butfor.client.section import Section
 
 
 class ReplayTrial(TypedDict):
@@ -78,9 +79,8 @@ class Replays(Section):
 
     def all(self, trace_id: str, *, limit: int = 50) -> list[Replay]:
         """Newest first, without their trials."""
-        replays: list[Replay] = self._reply("GET", "traces", trace_id, "replays", params={"limit": limit})
-        return replays
+        return cast(list[Replay], self._get("traces", trace_id, "replays", limit=limit)["items"])
 
     def get(self, replay_id: str) -> Replay:
-        replay: Replay = self._reply("GET", "replays", replay_id)
+        replay: Replay = self._get("replays", replay_id)
         return replay

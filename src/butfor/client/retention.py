@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal, TypedDict, Unpack, cast
 
-from butfor.client.section import Section, given
+from butfor.client.arguments import given
+from butfor.client.section import Section
 
 HoldState = Literal["active", "released"]
 
@@ -59,12 +60,12 @@ class Hold(TypedDict):
 
 class Retention(Section):
     def get(self) -> RetentionSetting:
-        return cast(RetentionSetting, self._reply("GET", "retention"))
+        return cast(RetentionSetting, self._get("retention"))
 
     def preview(self, **changes: Unpack[Periods]) -> RetentionPreview:
         """What `set` with the same arguments would remove now. Nothing changes."""
         periods = given(**self._changed(changes))
-        return cast(RetentionPreview, self._reply("GET", "retention", "preview", params=periods))
+        return cast(RetentionPreview, self._get("retention", "preview", **periods))
 
     def set(self, **changes: Unpack[Periods]) -> RetentionSetting:
         """A class that is left out keeps its period. What is older is removed at once, and for good."""

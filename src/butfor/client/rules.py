@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal, TypedDict, cast
 
-from butfor.client.scores import listed
-from butfor.client.section import Section, given
+from butfor.client.arguments import given, listed
+from butfor.client.section import Section
 
 _RULES = "evaluation-rules"
 _POLL_SECONDS = 0.25
@@ -54,18 +54,15 @@ class Rules(Section):
     ) -> Rule:
         """On the runs that arrive from now on; with `history` or a time, on those that are stored."""
         kind = "history" if history or since or until else "live"
-        times = {
-            key: when.astimezone(UTC).isoformat() for key, when in given(since=since, until=until).items()
-        }
         body = {"evaluators": listed(evaluators), "kind": kind, "filter": filter, "rate": rate, "name": name}
-        return cast(Rule, self._reply("POST", _RULES, json=body | times))
+        return cast(Rule, self._reply("POST", _RULES, json=body | given(since=since, until=until)))
 
     def all(self) -> list[Rule]:
         """Newest first."""
-        return cast(list[Rule], self._reply("GET", _RULES))
+        return self._list(_RULES)
 
     def get(self, rule_id: str) -> Rule:
-        return cast(Rule, self._reply("GET", _RULES, rule_id))
+        return cast(Rule, self._get(_RULES, rule_id))
 
     def wait(self, rule_id: str, *, timeout: float = 600) -> Rule:
         """Until it no longer runs or the seconds have passed. Its `state` says which."""
@@ -96,7 +93,7 @@ class Rules(Section):
     def cancel(self, rule_id: str) -> Rule:
         return self._patch(rule_id, state="cancelled")
 
-    def remove(self, rule_id: str) -> None:
+    def delete(self, rule_id: str) -> None:
         """Its scores stay."""
         self._reply("DELETE", _RULES, rule_id)
 

@@ -4,8 +4,9 @@ import time
 from datetime import datetime
 from typing import Literal, TypedDict, cast
 
-from butfor.client.guardrails import Figure, GuardrailSummary, period
-from butfor.client.section import Section, given
+from butfor.client.arguments import given
+from butfor.client.guardrails import Figure, GuardrailSummary
+from butfor.client.section import Section
 
 _PAUSE_SECONDS = 1.0
 
@@ -118,10 +119,10 @@ class SafetyCases(Section):
         wait: float = 0,
     ) -> SafetyCase:
         """With no release, of all. It waits up to `wait` seconds for the period's runs to be analysed."""
-        question = given(agent=agent, release=release) | period(since, until)
+        question = given(agent=agent, release=release, since=since, until=until)
         deadline = time.monotonic() + wait
         while True:
-            case = cast(SafetyCase, self._reply("GET", "safety-case", params=question))
+            case = cast(SafetyCase, self._get("safety-case", **question))
             if case["is_current"] or (left := deadline - time.monotonic()) <= 0:
                 return case
             question["until"] = case["until"]  # or steady traffic would keep it waiting
@@ -137,5 +138,5 @@ class SafetyCases(Section):
         format: Literal["html", "json"] = "html",
     ) -> str:
         """The text of a file. The access log records it as an export."""
-        question = given(agent=agent, release=release, format=format) | period(since, until)
-        return self._connection.request("GET", "/api/v1/safety-case/export", params=question).text
+        question = given(agent=agent, release=release, format=format, since=since, until=until)
+        return self._response("GET", "safety-case", "export", params=question).text

@@ -100,7 +100,7 @@ class RunSampling(TypedDict):
 
 class Sampling(Section):
     def get(self) -> SamplingState:
-        return cast(SamplingState, self._reply("GET", "sampling"))
+        return cast(SamplingState, self._get("sampling"))
 
     def preview(self, **changes: Unpack[Choices]) -> SamplingPreview:
         """What the policy, with these changes, would have kept of the latest stored runs."""
@@ -118,7 +118,7 @@ class Sampling(Section):
 
     def of_run(self, trace_id: str) -> RunSampling:
         """Why the run was kept, or when that will be decided."""
-        return cast(RunSampling, self._reply("GET", "traces", trace_id, "sampling"))
+        return cast(RunSampling, self._get("traces", trace_id, "sampling"))
 
     def _present(self, shape: type) -> dict[str, Any]:
         return {name: value for name, value in self.get().items() if name in shape.__annotations__}

@@ -1,11 +1,12 @@
 """Scores from Python, as `Client.scores`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import islice
-from typing import BinaryIO, Literal, Required, TypedDict, Unpack, cast
+from typing import Any, BinaryIO, Literal, Required, TypedDict, Unpack, cast
 
-from butfor.client.section import Section, given
+from butfor.client.arguments import given, listed, searched_by
+from butfor.client.section import Section
 
 Outcome = Literal["pass", "fail", "scored", "unscored"]
 Target = Literal["answer", "step", "trajectory"]
@@ -134,17 +135,8 @@ class ScoreQuestion(TypedDict, total=False):
     among: Literal["standing", "versions", "all"] | None
 
 
-def listed(names: Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
-def _parameters(question: ScoreQuestion) -> dict[str, str]:
-    if unknown := question.keys() - ScoreQuestion.__annotations__.keys():
-        raise TypeError(f"Scores cannot be searched by {', '.join(sorted(unknown))}.")
-    return {
-        name: value.astimezone(UTC).isoformat() if isinstance(value, datetime) else str(value)
-        for name, value in given(**question).items()
-    }
+def _parameters(question: ScoreQuestion) -> dict[str, Any]:
+    return searched_by(question, ScoreQuestion, "Scores")
 
 
 class Scores(Section):
@@ -158,26 +150,27 @@ class Scores(Section):
         """True is a pass and False a fail. With no outcome, give a `value` or a `label`."""
         if isinstance(outcome, bool):
             outcome = "pass" if outcome else "fail"
-        return self.add_many([{"trace_id": trace_id, "evaluator": evaluator, "outcome": outcome, **details}])[
-            0
-        ]
+        [score] = self.add_many(
+            [{"trace_id": trace_id, "evaluator": evaluator, "outcome": outcome, **details}]
+        )
+        return score
 
     def add_many(self, scores: Iterable[NewScore]) -> list[Score]:
         """Sent a thousand at a time. Of each thousand, all are stored or none."""
         stored: list[Score] = []
         waiting = iter(scores)
         while batch := [given(**score) for score in islice(waiting, _SENT_AT_ONCE)]:
-            stored += self._reply("POST", "scores", json={"scores": batch})
+            stored += self._reply("POST", "scores", json={"scores": batch})["items"]
         return stored
 
     def evaluate(self, trace_id: str, evaluators: Sequence[str]) -> list[Score]:
         """Runs saved evaluators now and stores their scores. Each is `NAME` or `NAME@VERSION`."""
         body = {"evaluators": listed(evaluators)}
-        return cast(list[Score], self._reply("POST", "traces", trace_id, "scores", json=body))
+        return cast(list[Score], self._reply("POST", "traces", trace_id, "scores", json=body)["items"])
 
     def of_run(self, trace_id: str) -> RunScores:
         """Every score of the run's task, and what the run's own telemetry claims."""
-        return cast(RunScores, self._reply("GET", "traces", trace_id, "scores"))
+        return cast(RunScores, self._get("traces", trace_id, "scores"))
 
     def repeat(self, score_id: str) -> Repetition:
         """Runs the same version on the same run. Nothing is stored."""
@@ -194,10 +187,9 @@ class Scores(Section):
     def summary(
         self, *, by: Sequence[Literal["version", "release"]] = (), **question: Unpack[ScoreQuestion]
     ) -> list[ScoreSummary]:
-        parameters = {"by": listed(by), **_parameters(question)}
-        return cast(list[ScoreSummary], self._reply("GET", "scores", "summary", params=parameters))
+        return self._list("scores", "summary", by=listed(by), **_parameters(question))
 
     def export(
-        self, file: BinaryIO, format: Literal["csv", "jsonl"] = "csv", **question: Unpack[ScoreQuestion]
+        self, file: BinaryIO, *, format: Literal["csv", "jsonl"] = "csv", **question: Unpack[ScoreQuestion]
     ) -> None:
-        self._connection.download("/api/v1/scores/export", {"format": format, **_parameters(question)}, file)
+        self._download(file, "scores", "export", format=format, **_parameters(question))

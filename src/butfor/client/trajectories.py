@@ -9,12 +9,11 @@ from butfor.evaluators.trajectory import Trajectory
 class Trajectories(Section):
     def get(self, trace_id: str) -> Trajectory:
         """The trace's whole task, as evaluators and replays see it."""
-        return Trajectory.from_json(self._reply("GET", "traces", trace_id, "trajectory"))
+        return Trajectory.from_json(self._get("traces", trace_id, "trajectory"))
 
     def criteria(self, trace_id: str) -> list[dict[str, Any]]:
         """Specs that a failed run fails and a right one passes. There may be none."""
-        specs: list[dict[str, Any]] = self._reply("GET", "traces", trace_id, "criteria")
-        return specs
+        return self._list("traces", trace_id, "criteria")
 
     def from_otlp(self, body: bytes) -> Trajectory:
         """Have spans of any dialect read and priced, and not stored. `body` is OTLP in protobuf."""

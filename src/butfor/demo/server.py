@@ -35,9 +35,9 @@ class DemoServer:
             raise self.child.failure("stopped")
 
     def _is_settled(self) -> bool:
-        reconcilers = self.client.reconcilers()["reconcilers"]
+        reconcilers = self.client.reconcilers.all()["items"]
         is_read = all(one["last_success_at"] and not one["backlog"] for one in reconcilers)
-        return bool(reconcilers) and is_read and not self.client.explanation_lag()
+        return bool(reconcilers) and is_read and not self.client.incidents.lag_seconds()
 
 
 @contextmanager

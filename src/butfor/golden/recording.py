@@ -11,7 +11,7 @@ from typing import Literal
 import msgspec
 
 from butfor.client import ButforError, Client
-from butfor.client.api import Exported
+from butfor.client.api import OtlpResult
 from butfor.golden.model import ContractError
 from butfor.importing import Importer, UnreadableError, find_files
 from butfor.server import otlp
@@ -101,9 +101,9 @@ class _Destination:
     def starts(self, trace_ids: Sequence[str]) -> dict[str, int]:
         return {}
 
-    def export(self, signal: Literal["traces", "logs"], body: bytes, content_type: str) -> Exported:
+    def send_otlp(self, signal: Literal["traces", "logs"], body: bytes, content_type: str) -> OtlpResult:
         try:
             rejections = self._recording.add(signal, body, otlp.Encoding(content_type))
         except (otlp.Malformed, otlp.TooLarge) as error:
             raise ButforError(str(error), HTTPStatus.BAD_REQUEST) from None
-        return Exported(len(rejections), f"It is refused, as {rejections[0].reason}." if rejections else "")
+        return OtlpResult(len(rejections), f"It is refused, as {rejections[0].reason}." if rejections else "")

@@ -31,7 +31,7 @@ class Destination(Protocol):
 
     @property
     def imports(self) -> KnownStarts: ...
-    def export(self, signal: Signal, body: bytes, content_type: str) -> tuple[int, str]: ...
+    def send_otlp(self, signal: Signal, body: bytes, content_type: str) -> tuple[int, str]: ...
 
 
 class Piece(NamedTuple):
@@ -81,7 +81,7 @@ class Uploader:
         """A batch with refusals is sent again in halves. The server keeps one copy of what it gets twice."""
         first, records = pieces[0], sum(piece.records for piece in pieces)
         try:
-            rejected, reason = self._client.export(first.signal, _request(pieces), first.content_type)
+            rejected, reason = self._client.send_otlp(first.signal, _request(pieces), first.content_type)
         except ButforError as error:
             if error.status not in _FAULTS_OF_THE_INPUT:
                 raise

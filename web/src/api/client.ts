@@ -72,6 +72,11 @@ export async function get<Reply>(path: string, parameters: Parameters, signal: A
   return parseExact(await request(path + queryString(parameters), { signal })) as Reply;
 }
 
+/** Of a list that comes whole. */
+export async function getItems<Item>(path: string, parameters: Parameters, signal: AbortSignal) {
+  return (await get<{ items: Item[] }>(path, parameters, signal)).items;
+}
+
 export async function send(
   method: string,
   path: string,

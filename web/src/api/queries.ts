@@ -7,7 +7,7 @@ import {
 } from "@tanstack/react-query";
 import { type TimeRange, timeBounds } from "../lib/timeRange";
 import type { Parameters } from "../lib/url";
-import { get } from "./client";
+import { get, getItems } from "./client";
 import type * as Api from "./types";
 
 const LIST_REFRESH_MS = 10_000;
@@ -22,6 +22,13 @@ export function resource<Reply>(path: string, parameters: Parameters = {}) {
   return queryOptions({
     queryKey: [path, parameters],
     queryFn: ({ signal }) => get<Reply>(path, parameters, signal),
+  });
+}
+
+export function items<Item>(path: string, parameters: Parameters = {}) {
+  return queryOptions({
+    queryKey: [path, parameters],
+    queryFn: ({ signal }) => getItems<Item>(path, parameters, signal),
   });
 }
 
@@ -61,10 +68,10 @@ export const queries = {
   stats: () => resource<Api.Stats>("/stats"),
   status: () => resource<Api.ServerStatus>("/status"),
   reconcilers: () => resource<Api.Reconcilers>("/reconcilers"),
-  tools: () => resource<Api.ToolEffect[]>("/tools"),
-  prices: () => resource<Api.Price[]>("/prices"),
-  filterFields: () => resource<Api.FilterField[]>("/filter/fields"),
-  filterValues: (field: string, prefix: string) => resource<string[]>("/filter/values", { field, prefix }),
+  tools: () => items<Api.ToolEffect>("/tools"),
+  prices: () => items<Api.Price>("/prices"),
+  filterFields: () => items<Api.FilterField>("/filter/fields"),
+  filterValues: (field: string, prefix: string) => items<string>("/filter/values", { field, prefix }),
 
   search: (q: string) => list<Api.Run>("/search", { q }),
   runs: (selection: Selection) => liveList<Api.Run>("/runs", selection),
@@ -86,8 +93,8 @@ export const queries = {
       structuralSharing: false,
     }),
   span: (span: Api.SpanRef) => resource<Api.SpanView>(spanPath(span)),
-  conversation: (traceId: string) => resource<Api.Turn[]>(`${tracePath(traceId)}/conversation`),
-  matches: (traceId: string, q: string) => resource<string[]>(`${tracePath(traceId)}/matches`, { q }),
+  conversation: (traceId: string) => items<Api.Turn>(`${tracePath(traceId)}/conversation`),
+  matches: (traceId: string, q: string) => items<string>(`${tracePath(traceId)}/matches`, { q }),
   explanation: (traceId: string, baseline?: string[]) =>
     resource<Api.Explanation>(`${tracePath(traceId)}/explanation`, { baseline }),
   comparison: (traceId: string, baseline?: string[]) =>

@@ -23,7 +23,7 @@ export type DrillAnswer = Schema<"DrillAnswer">;
 export type DrillDraft = Schema<"DrillDraft">;
 export type DrillResult = Schema<"DrillResult">;
 export type Explanation = Schema<"Explanation">;
-export type Inbox = Schema<"Inbox">;
+export type Inbox = Schema<"IncidentList">;
 export type Incident = Schema<"Incident">;
 export type MemoryPast = Schema<"MemoryPast">;
 export type MemoryUse = Schema<"MemoryUse">;
@@ -43,11 +43,11 @@ export type TaskRuns = Schema<"TaskRuns">;
 export type TraceView = Schema<"TraceView">;
 export type Turn = Schema<"Turn">;
 
-export type FilterField = Reply<"/filter/fields">[number];
-export type Price = Reply<"/prices">[number];
+export type FilterField = Reply<"/filter/fields">["items"][number];
+export type Price = Reply<"/prices">["items"][number];
 export type ServerStatus = Reply<"/status">;
 export type Stats = Reply<"/stats">;
-export type ToolEffect = Reply<"/tools">[number];
+export type ToolEffect = Reply<"/tools">["items"][number];
 
 export type Kind = SpanRow["kind"];
 export type Review = NonNullable<Run["review"]>;

@@ -51,9 +51,9 @@ def agent_list(found: AgentList) -> Iterator[RenderableType]:
                 _release(agent["releases"][0]["release"]),
                 f"{len(agent['releases']):,}",
                 f"{agent['runs']:,}",
-                age(agent["last_seen"]),
+                age(agent["last_seen_at"]),
             ]
-            for agent in found["agents"]
+            for agent in found["items"]
         ),
     )
     yield from _lag(found["lag_seconds"])
@@ -88,7 +88,7 @@ def agent_view(agent: AgentDetail) -> Iterator[RenderableType]:
             ("Owner", _owner(agent["owner"])),
             ("Within", ", ".join(agent["parents"])),
             ("Sub-agents", ", ".join(agent["sub_agents"])),
-            ("Seen", f"{local_time(agent['first_seen'])} to {local_time(agent['last_seen'])}"),
+            ("Seen", f"{local_time(agent['first_seen_at'])} to {local_time(agent['last_seen_at'])}"),
             ("Releases", ", ".join(_release(one["release"]) for one in agent["releases"][:_SHOWN_RELEASES])),
         ]
     )
@@ -98,7 +98,7 @@ def agent_view(agent: AgentDetail) -> Iterator[RenderableType]:
             _versions(part),
             _owner(part["owner"]),
             f"{part['runs']:,}",
-            age(part["last_seen"]),
+            age(part["last_seen_at"]),
             _about(part),
         ]
         for part in agent["parts"]

@@ -58,7 +58,7 @@ def _rule(rule: AlertRule) -> Group:
     heading = joined(
         text(rule["id"], "cyan"),
         text(rule["name"], "bold"),
-        text("paused", "yellow") if rule["is_paused"] else None,
+        text("paused", "yellow") if rule["paused"] else None,
         text(f"{rule['firing']:,} firing", _STYLES["firing"]) if rule["firing"] else None,
     )
     told = f"Tells {', '.join(rule['destinations'])}." if rule["destinations"] else "Shows on the page only."
@@ -93,7 +93,7 @@ def _destination(destination: AlertDestination) -> Group:
     heading = joined(
         text(destination["name"], "cyan"),
         destination["kind"],
-        text("paused", "yellow") if destination["is_paused"] else None,
+        text("paused", "yellow") if destination["paused"] else None,
         f"{destination['waiting']:,} waiting" if destination["waiting"] else None,
         destination["delivered_at"] and f"last delivered {age(destination['delivered_at'])}",
     )

@@ -13,7 +13,7 @@ def issuers_view(found: IssuerList) -> Group:
     advice = text("None. Trust one with: butfor issuers add NAME PUBLIC-KEY-FILE --for tenant", "dim")
     return Group(
         labelled([("Audience", copyable(found["audience"]))]),
-        section("Issuers", *([*map(_issuer, found["issuers"])] or [advice])),
+        section("Issuers", *([*map(_issuer, found["items"])] or [advice])),
         section("Refused since the server started", *refused),
     )
 

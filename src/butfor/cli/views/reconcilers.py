@@ -2,12 +2,12 @@ from rich.console import Group
 
 from butfor.cli.views.layout import Listing, bullet, clipped, joined, section, text
 from butfor.cli.views.units import age, count
-from butfor.client.reconciliation import Reconcilers
+from butfor.client.reconciliation import ReconcilerList
 
 _STATE_STYLES = {"ok": "green", "failing": "bold red", "silent": "bold red"}
 
 
-def reconcilers_view(reply: Reconcilers) -> Group:
+def reconcilers_view(reply: ReconcilerList) -> Group:
     rows = [
         (
             clipped(one["name"] + (" (tool)" if one["target"] == "tool" else "")),
@@ -17,13 +17,13 @@ def reconcilers_view(reply: Reconcilers) -> Group:
             f"{one['backlog']:,}",
             age(one["last_success_at"]) if one["last_success_at"] else "never",
         )
-        for one in reply["reconcilers"]
+        for one in reply["items"]
     ]
     errors = (
         bullet(
             joined(one["name"], age(at), text(one["last_error"], "red" if one["state"] != "ok" else "dim"))
         )
-        for one in reply["reconcilers"]
+        for one in reply["items"]
         if (at := one["last_error_at"])
     )
     table = Listing(["~For", "~Source", "Kind", "State", ">Backlog", ">Last success"], rows)

@@ -4,13 +4,13 @@ from rich.filesize import decimal
 from butfor.cli.views.layout import Cell, Listing, bullet, clipped, joined, labelled, section, text
 from butfor.cli.views.reconcilers import reconcilers_view
 from butfor.cli.views.units import age, count, duration
-from butfor.client.reconciliation import Reconcilers
+from butfor.client.reconciliation import ReconcilerList
 from butfor.client.replies import Cluster, JobHealth, Limit, ServerStatus
 
 _BEHIND_SECONDS = 60
 
 
-def status_view(url: str, server: ServerStatus, reconcilers: Reconcilers, notices: Group) -> Group:
+def status_view(url: str, server: ServerStatus, reconcilers: ReconcilerList, notices: Group) -> Group:
     disk, received, trouble = server["disk"], server["last_received_at"], server["store_error"]
     cluster, backed_up = server["cluster"], server["last_backup_at"]
     on_disk = f"{decimal(disk['used_bytes'])} used, {decimal(disk['free_bytes'])} free"

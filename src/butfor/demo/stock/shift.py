@@ -42,7 +42,7 @@ def work_shift(shop: Database, payments: Payments) -> Sequence[ReadableSpan]:
 
 
 def send(spans: Sequence[ReadableSpan], client: Client) -> None:
-    reply = client.export("traces", encode_spans(spans).SerializeToString(), "application/x-protobuf")
+    reply = client.send_otlp("traces", encode_spans(spans).SerializeToString(), "application/x-protobuf")
     if reply.rejected:
         raise ButforError(f"The server rejected {reply.rejected} of the demo's spans: {reply.message}")
 

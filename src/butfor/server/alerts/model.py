@@ -22,7 +22,7 @@ class AlertRule:
     destinations: list[str]
     group_seconds: int
     clear_seconds: int
-    is_paused: bool
+    paused: bool
     firing: int
     note: str | None  # why its last look could not judge
     looked_at: datetime | None
@@ -112,9 +112,9 @@ class AlertDestination:
     name: str
     kind: DestinationKind
     address: str  # a URL without its path, or the recipients
-    headers: list[str]  # only their names
+    header_names: list[str]
     relay: str | None  # of mail, where the destination has its own
-    is_paused: bool
+    paused: bool
     waiting: int
     delivered_at: datetime | None
     error: str | None  # of the last attempt

@@ -67,7 +67,7 @@ class Rules:
                 destinations=rule.destinations,
                 group_seconds=rule.group_seconds,
                 clear_seconds=rule.clear_seconds,
-                is_paused=rule.is_paused,
+                paused=rule.is_paused,
                 firing=counts[rule.id],
                 note=rule.note or None,
                 looked_at=moment(rule.looked_ns) if rule.looked_ns else None,

@@ -6,15 +6,15 @@ from typing import Annotated
 
 import orjson
 from fastapi import APIRouter, Depends, Query, Response
-from fastapi.responses import StreamingResponse
 
 from butfor.server.access.log import EntryType
 from butfor.server.access.log_search import AccessEntry, Question
+from butfor.server.api.downloads import gives_file, streamed
+from butfor.server.api.inputs import SearchText
+from butfor.server.api.paging import Limit, NumberCursor
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit, SearchText
 from butfor.server.api.services import OwnScope, Served
-from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.run import Page
 from butfor.server.spreadsheet import csv_heading, csv_lines
 
@@ -24,7 +24,6 @@ COLUMNS = (
     *("sequence", "at", "actor", "actor_name", "role", "address"),
     *("type", "action", "target", "target_name", "outcome", "details"),
 )
-_MAX_CURSOR_DIGITS = 18
 
 Word = Annotated[str, Query(max_length=300)]
 
@@ -49,12 +48,10 @@ Asked = Annotated[Question, Depends(_question)]
 
 @router.get("/access-log", response_model=Page[AccessEntry], dependencies=needs("audit"))
 def list_access_log(
-    question: Asked, scope: OwnScope, services: Served, cursor: str | None = None, limit: Limit = 50
+    question: Asked, scope: OwnScope, services: Served, cursor: NumberCursor, limit: Limit = 50
 ) -> Response:
     """Newest first. `identifier` finds the requests that named it, and the reads of runs that hold it."""
-    if cursor and not (cursor.isdecimal() and len(cursor) <= _MAX_CURSOR_DIGITS):
-        raise BadQuestionError("The cursor is not one that this list gave.")
-    return JsonReply(services.access.log_search.page(scope, question, int(cursor) if cursor else None, limit))
+    return JsonReply(services.access.log_search.page(scope, question, cursor or None, limit))
 
 
 def _row(entry: AccessEntry) -> tuple[str | None, ...]:
@@ -71,10 +68,7 @@ def _as_csv(pages: Iterable[list[AccessEntry]]) -> Iterator[bytes]:
         yield csv_lines(map(_row, page))
 
 
-@router.get("/access-log/export", response_class=StreamingResponse, dependencies=needs("audit", "export"))
+@router.get("/access-log/export", dependencies=needs("audit", "export"), **gives_file("csv"))
 def export_access_log(question: Asked, scope: OwnScope, services: Served) -> Response:
     """Every entry that matches, as CSV."""
-    headers = {"Content-Disposition": 'attachment; filename="access-log.csv"'}
-    return StreamingResponse(
-        _as_csv(services.access.log_search.pages(scope, question)), 200, headers, "text/csv"
-    )
+    return streamed(_as_csv(services.access.log_search.pages(scope, question)), "access-log.csv")

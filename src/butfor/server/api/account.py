@@ -4,29 +4,26 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, ConfigDict
 
+from butfor.server.api.inputs import Body
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import OwnScope, Served
-from butfor.server.api.visitors import AS_PROBLEMS, PersonName, Secret, Visiting
+from butfor.server.api.visitors import PersonName, Secret, Visiting
+from butfor.server.model.run import Page
 from butfor.server.model.scope import Right, Role
 from butfor.server.model.time import moment
 from butfor.server.people.errors import UnknownError
 from butfor.server.people.sessions import Method
 
-router = APIRouter(dependencies=[AS_PROBLEMS])
+router = APIRouter()
 
 
-class AccountChange(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class AccountChange(Body):
     name: PersonName
 
 
-class PasswordChange(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class PasswordChange(Body):
     old_password: Secret
     new_password: Secret
 
@@ -38,7 +35,7 @@ class ProjectName:
 
 
 @dataclass(frozen=True, slots=True)
-class Account:
+class OwnAccount:
     id: str
     email: str
     name: str
@@ -49,7 +46,7 @@ class Account:
 @dataclass(frozen=True, slots=True)
 class Me:
     open: bool
-    person: Account | None
+    person: OwnAccount | None
     key_id: str | None
     key_name: str | None
     manages_server: bool
@@ -78,7 +75,7 @@ async def get_me(scope: OwnScope, services: Served) -> Response:
     account, theirs = None, projects.visible_to(scope)
     if person := services.sign_in.directory.get(scope.person_id):
         has_password = bool(person.password_hash) and services.sign_in.settings.passwords
-        account = Account(person.id, person.email, person.name, has_password, bool(person.subject))
+        account = OwnAccount(person.id, person.email, person.name, has_password, bool(person.subject))
         theirs = [project for project in projects.all() if person.scope(project.id)]
     return JsonReply(
         Me(
@@ -112,20 +109,19 @@ def change_password(
     )
 
 
-@router.get("/me/sign-ins", response_model=list[SignedInBrowser], dependencies=needs())
+@router.get("/me/sign-ins", response_model=Page[SignedInBrowser], dependencies=needs())
 def list_sign_ins(request: Request, scope: OwnScope, services: Served) -> Response:
     """The browsers in which the person is signed in, newest first."""
     sign_in = services.sign_in
     current = sign_in.session_of(request.headers)
-    return JsonReply(
-        [
-            SignedInBrowser(
-                *(one.id, one.method, one.address, one.browser),
-                *(moment(one.created_ns), moment(one.expires_ns), one == current),
-            )
-            for one in sign_in.sessions.of(sign_in.person_of(scope).id)
-        ]
-    )
+    browsers = [
+        SignedInBrowser(
+            *(one.id, one.method, one.address, one.browser),
+            *(moment(one.created_ns), moment(one.expires_ns), one == current),
+        )
+        for one in sign_in.sessions.of(sign_in.person_of(scope).id)
+    ]
+    return JsonReply(Page(browsers))
 
 
 @router.delete("/me/sign-ins/{sign_in_id}", status_code=204, dependencies=needs())

@@ -3,17 +3,16 @@
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, StringConstraints, model_validator
+from pydantic import Field, SecretStr, StringConstraints, model_validator
 
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.alerts.model import AlertDestination, Delivery, DeliveryState, DestinationKind
+from butfor.server.api.inputs import Body, HexId
 from butfor.server.api.logged import note_made
+from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
-from butfor.server.api.rights import needs
-from butfor.server.api.rules import WholeProject
-from butfor.server.api.runs import Limit
+from butfor.server.api.rights import WholeProject, needs
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
@@ -24,12 +23,8 @@ router = APIRouter()
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$")]
 
-_ONCE = {"Cache-Control": "no-store"}
 
-
-class MailRelay(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class MailRelay(Body):
     host: smtp.Host
     sender: smtp.Mailbox
     security: smtp.SmtpSecurity = "starttls"
@@ -43,9 +38,7 @@ class MailRelay(BaseModel):
         return self
 
 
-class _Reach(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _Reach(Body):
     url: SecretStr | None = None
     headers: dict[str, SecretStr] | None = None
     recipients: Annotated[list[smtp.Mailbox], Field(max_length=50)] | None = None
@@ -79,7 +72,7 @@ class NewAlertDestination(_Reach):
 class AlertDestinationChange(_Reach):
     """What is left out stays, but a new `url` drops the headers. A `relay` of null means the server's."""
 
-    is_paused: bool | None = None
+    paused: bool | None = None
 
 
 async def _manager(scope: Scoped) -> Scope:
@@ -91,10 +84,10 @@ async def _manager(scope: Scoped) -> Scope:
 Manager = Annotated[Scope, Depends(_manager)]
 
 
-@router.get("/alert-destinations", response_model=list[AlertDestination], dependencies=needs("configure"))
+@router.get("/alert-destinations", response_model=Page[AlertDestination], dependencies=needs("configure"))
 def list_alert_destinations(scope: WholeProject, services: Served) -> Response:
     """No secret is among what they show."""
-    return JsonReply(services.alerts.destinations.all(scope))
+    return JsonReply(Page(services.alerts.destinations.all(scope)))
 
 
 @router.post(
@@ -106,7 +99,7 @@ def create_alert_destination(
     """The reply holds a webhook's signing secret, which is not shown again."""
     made = services.alerts.destinations.add(scope, new.name, new.kind, new.settings())
     note_made(request, made.name)
-    return JsonReply(made, 201, _ONCE)
+    return JsonReply(made, 201)
 
 
 @router.patch("/alert-destinations/{name}", response_model=AlertDestination, dependencies=needs("govern"))
@@ -115,7 +108,7 @@ def change_alert_destination(
 ) -> Response:
     """What waits for it is tried at once. A paused one keeps its queue."""
     given = ({"relay": None} if "relay" in change.model_fields_set else {}) | change.settings()
-    return JsonReply(services.alerts.destinations.change(scope, name, given, change.is_paused))
+    return JsonReply(services.alerts.destinations.change(scope, name, given, change.paused))
 
 
 @router.delete("/alert-destinations/{name}", status_code=204, dependencies=needs("govern"))
@@ -129,7 +122,7 @@ def delete_alert_destination(name: str, scope: Manager, services: Served) -> Non
 )
 def renew_webhook_secret(name: str, scope: Manager, services: Served) -> Response:
     """For a day, notices are signed with the last secret too."""
-    return JsonReply(services.alerts.destinations.renew_secret(scope, name), headers=_ONCE)
+    return JsonReply(services.alerts.destinations.renew_secret(scope, name))
 
 
 @router.post("/alert-destinations/{name}/test", response_model=Delivery, dependencies=needs("govern"))

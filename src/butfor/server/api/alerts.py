@@ -4,19 +4,19 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
 from butfor.server.alerts.conditions import DAY_SECONDS, AlertCondition
 from butfor.server.alerts.model import Alert, AlertList, AlertPreview, AlertRule, AlertState, Mute
+from butfor.server.api.inputs import Body, HexId, RuleName
 from butfor.server.api.logged import note_made
+from butfor.server.api.paging import Limit
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
-from butfor.server.api.rights import needs
-from butfor.server.api.rules import RuleName, WholeProject
-from butfor.server.api.runs import Limit
+from butfor.server.api.rights import WholeProject, needs
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.model.metrics import Split
+from butfor.server.model.run import Page
 
 router = APIRouter()
 
@@ -33,47 +33,39 @@ _TO_READ = needs("traces", "evidence")
 _TO_WRITE = needs("configure", "content", "evidence")
 
 
-class NewAlertRule(BaseModel):
+class NewAlertRule(Body):
     """It raises no alert for what happened before it was made."""
-
-    model_config = ConfigDict(extra="forbid")
 
     condition: AlertCondition
     name: RuleName = ""
-    destinations: DestinationNames = []
+    destinations: DestinationNames = Field([])
     group_seconds: GroupSeconds = 60
     clear_seconds: ClearSeconds = 300
 
 
-class AlertRuleChange(BaseModel):
+class AlertRuleChange(Body):
     """What is left out stays. A condition replaces the whole of the last."""
-
-    model_config = ConfigDict(extra="forbid")
 
     condition: AlertCondition | None = None
     name: RuleName | None = None
     destinations: DestinationNames | None = None
     group_seconds: GroupSeconds | None = None
     clear_seconds: ClearSeconds | None = None
-    is_paused: bool | None = None
+    paused: bool | None = None
 
 
-class AlertPreviewRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class AlertPreviewRequest(Body):
     condition: AlertCondition
     days: Annotated[int, Field(ge=1, le=31)] = 7
     clear_seconds: ClearSeconds = 300
 
 
-class NewMute(BaseModel):
+class NewMute(Body):
     """It covers the alerts of that rule which have all those labels. With neither, it covers all."""
-
-    model_config = ConfigDict(extra="forbid")
 
     until: datetime
     rule_id: HexId | None = None
-    labels: dict[Split | Literal["incident"], LabelValue] = {}
+    labels: dict[Split | Literal["incident"], LabelValue] = Field({})
     reason: Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)] = ""
 
 
@@ -96,10 +88,10 @@ def resolve_alert(alert_id: HexId, scope: Scoped, services: Served) -> Response:
     return JsonReply(services.alerts.board.resolve(scope, alert_id))
 
 
-@router.get("/alert-rules", response_model=list[AlertRule], dependencies=_TO_READ)
+@router.get("/alert-rules", response_model=Page[AlertRule], dependencies=_TO_READ)
 def list_alert_rules(scope: WholeProject, services: Served) -> Response:
     """Oldest first."""
-    return JsonReply(services.alerts.rules.all(scope))
+    return JsonReply(Page(services.alerts.rules.all(scope)))
 
 
 @router.post("/alert-rules", response_model=AlertRule, status_code=201, dependencies=_TO_WRITE)
@@ -124,7 +116,8 @@ def get_alert_rule(rule_id: HexId, scope: WholeProject, services: Served) -> Res
 @router.patch("/alert-rules/{rule_id}", response_model=AlertRule, dependencies=_TO_WRITE)
 def change_alert_rule(rule_id: HexId, change: AlertRuleChange, scope: Scoped, services: Served) -> Response:
     """Pausing resolves its alerts, and what happens meanwhile raises none."""
-    values = {name: value for name, value in change if value is not None}
+    given = {"is_paused" if name == "paused" else name: value for name, value in change}
+    values = {name: value for name, value in given.items() if value is not None}
     return JsonReply(services.alerts.rules.change(scope, rule_id, values))
 
 
@@ -134,9 +127,9 @@ def delete_alert_rule(rule_id: HexId, scope: Scoped, services: Served) -> None:
     services.alerts.rules.remove(scope, rule_id)
 
 
-@router.get("/alert-mutes", response_model=list[Mute], dependencies=_TO_READ)
+@router.get("/alert-mutes", response_model=Page[Mute], dependencies=_TO_READ)
 def list_mutes(scope: WholeProject, services: Served) -> Response:
-    return JsonReply(services.alerts.mutes.all(scope))
+    return JsonReply(Page(services.alerts.mutes.all(scope)))
 
 
 @router.post("/alert-mutes", response_model=Mute, status_code=201, dependencies=needs("configure"))

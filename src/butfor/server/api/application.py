@@ -1,25 +1,22 @@
 """All HTTP routes as one application. It serves once `state.services` is set."""
 
 import asyncio
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.routing import BaseRoute, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from butfor.server.api import health, otlp_http
-from butfor.server.api.guard import Guard
+from butfor.server.api.guard import DOCUMENT_PATH, Guard
 from butfor.server.api.pages import NO_SUCH_API_ROUTE, Pages
-from butfor.server.api.problems import Problem, answer_errors_as_problems
+from butfor.server.api.problems import answer_errors_as_problems
 from butfor.server.api.reading import ReadsAndChanges
+from butfor.server.api.replies import JsonReply
 from butfor.server.api.watch import Watch
 
 API = "/api/v1"
-
-_PROBLEMS: dict[int | str, dict[str, Any]] = {"default": {"model": Problem, "description": "A problem"}}
 
 
 async def _no_such_route(scope: Scope, receive: Receive, send: Send) -> None:
@@ -49,29 +46,23 @@ class _Api:
         await self._router(scope, receive, send)
 
 
-@cache
 def _document() -> dict[str, Any]:
-    from butfor.server.api.routers import ROUTERS
+    from butfor.server.api.document import document
 
-    described = FastAPI(
-        title="Butfor", version=version("butfor"), generate_unique_id_function=lambda route: route.name
-    )
-    described.include_router(health.router)
-    for router in ROUTERS:
-        described.include_router(router, prefix=API, responses=_PROBLEMS)
-    return described.openapi()
+    return document(API)
+
+
+def _send_document(_: Request) -> Response:
+    """Not FastAPI's own route, which would stop the event loop for the seconds that the first one takes."""
+    return JsonReply(_document())
 
 
 def create_application() -> FastAPI:
-    app = FastAPI(
-        openapi_url=f"{API}/openapi.json",
-        docs_url=None,  # those pages load their scripts from another host
-        redoc_url=None,
-        redirect_slashes=False,
-    )
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.openapi = _document  # type: ignore[method-assign]
     app.router.routes.extend(otlp_http.routes)
     app.include_router(health.router)
+    app.add_route(DOCUMENT_PATH, _send_document)
     app.mount(API, _Api())
     app.router.default = Pages()
     app.add_middleware(Guard)

@@ -12,9 +12,10 @@ from fastapi import APIRouter, Depends, HTTPException, Response
 from starlette import types
 
 from butfor.server.access.errors import ForbiddenError
+from butfor.server.api.downloads import MEDIA_TYPES, gives_file, media_type_of, saved_as
+from butfor.server.api.paging import Items, Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import OwnScope, Served
 from butfor.server.background import Background
 from butfor.server.backups.service import Backup
@@ -24,8 +25,6 @@ from butfor.server.store.snapshots import SnapshotExistsError
 router = APIRouter()
 
 STALL_SECONDS = 120
-
-_TAR = "application/x-tar"
 
 
 async def _manager(scope: OwnScope) -> Scope:
@@ -47,7 +46,7 @@ class _BackupReply(Response):
 
     def __init__(self, pieces: Generator[bytes], background: Background) -> None:
         name = f"butfor-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.tar"
-        super().__init__(headers={"Content-Disposition": f'attachment; filename="{name}"'}, media_type=_TAR)
+        super().__init__(headers=saved_as(name), media_type=media_type_of(name))
         del self.headers["Content-Length"]
         self._pieces, self._jobs = pieces, background
 
@@ -75,25 +74,20 @@ class _BackupReply(Response):
             thread.shutdown(wait=False)
 
 
-@router.post(
-    "/backups",
-    response_class=Response,
-    responses={200: {"content": {_TAR: {}}}},
-    dependencies=needs("govern", "export"),
-)
+@router.post("/backups", dependencies=needs("govern", "export"), **gives_file("tar"))
 async def take_backup(scope: Manager, services: Served) -> Response:
     """The whole server as it is now, streamed as one file. It is whole if it ends with its checksum."""
     return _BackupReply(services.backups.take(scope), services.background)
 
 
-@router.get("/backups", response_model=list[Backup], dependencies=needs("govern"))
+@router.get("/backups", response_model=Items[Backup], dependencies=needs("govern"))
 def list_backups(_: Manager, services: Served, limit: Limit = 50) -> Response:
     """Those that were sent to their end, newest first. The server keeps none of the files."""
-    return JsonReply(services.backups.newest_first(limit))
+    return JsonReply(Items(services.backups.newest_first(limit)))
 
 
 @router.get("/backups/erasures", dependencies=needs("govern", "export"))
 def get_erasure_list(_: Manager, services: Served) -> Response:
     """The file for `butfor restore --erasures`. It names nobody."""
-    saved_as = {"Content-Disposition": 'attachment; filename="butfor-erasures.json"'}
-    return Response(msgspec.json.encode(services.backups.erasure_list()), 200, saved_as, "application/json")
+    listed = msgspec.json.encode(services.backups.erasure_list())
+    return Response(listed, 200, saved_as("butfor-erasures.json"), MEDIA_TYPES["json"])

@@ -4,12 +4,13 @@ from itertools import chain
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
-from fastapi.responses import StreamingResponse
 
 from butfor.server.access.errors import ForbiddenError
+from butfor.server.api.downloads import gives_file, streamed
+from butfor.server.api.inputs import Selected
+from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit, Selected
 from butfor.server.api.services import Scoped, Served
 from butfor.server.investigation import repair_list
 from butfor.server.model.blast_radius import BlastRadius, Source, SourceKind
@@ -50,9 +51,7 @@ def get_blast_radius(
 
 
 @router.get(
-    "/blast-radius/export",
-    response_class=StreamingResponse,
-    dependencies=needs("traces", "evidence", "export"),
+    "/blast-radius/export", dependencies=needs("traces", "evidence", "export"), **gives_file("csv", "json")
 )
 def export_blast_radius(
     source: Named,
@@ -64,7 +63,6 @@ def export_blast_radius(
     """All pages as one file: the list to repair."""
     pages = services.blast_radii.pages(scope, source, selection)
     first = next(pages)  # while a refusal can still have its status
-    headers = {"Content-Disposition": f'attachment; filename="blast-radius.{format}"'}
     if format == "json":
-        return StreamingResponse(repair_list.as_json(first, pages, _encode), 200, headers, "application/json")
-    return StreamingResponse(repair_list.as_csv(chain([first], pages), _encode), 200, headers, "text/csv")
+        return streamed(repair_list.as_json(first, pages, _encode), "blast-radius.json")
+    return streamed(repair_list.as_csv(chain([first], pages), _encode), "blast-radius.csv")

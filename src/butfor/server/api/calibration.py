@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
 from butfor.server.access.actors import actor_names
+from butfor.server.api.inputs import Body, HexId
+from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.evaluation.calibration.labels import ReviewLabel
 from butfor.server.evaluation.calibration.queue import ReviewQueue, Take
 from butfor.server.evaluation.calibration.report import CalibrationReport, LabelledRun
@@ -35,10 +35,8 @@ def _actor_names(scope: Scoped, services: Served) -> Mapping[str, str]:
 ActorNames = Annotated[Mapping[str, str], Depends(_actor_names)]
 
 
-class GivenLabel(BaseModel):
+class GivenLabel(Body):
     """A `label` of null skips the run. `reviewer` tells apart those who share a key, or have none."""
-
-    model_config = ConfigDict(extra="forbid")
 
     label: Annotated[str, Field(max_length=200)] | None = Field(examples=["pass"])
     note: Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)] = ""

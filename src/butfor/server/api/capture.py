@@ -4,21 +4,22 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
 
-from butfor.server.access.errors import ForbiddenError
+from butfor.server.api.inputs import Body
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
-from butfor.server.api.rights import needs
+from butfor.server.api.rights import needs, require_whole_project
 from butfor.server.api.services import OwnScope, Served, Services
 from butfor.server.capture.budgets import BudgetUse
 from butfor.server.capture.policy import Policy
 from butfor.server.capture.report import CaptureReport
 from butfor.server.capture.rules import warnings_about
 from butfor.server.capture.service import try_out
-from butfor.server.capture.versions import PolicyVersion, StalePolicyError
+from butfor.server.capture.versions import PolicyVersion
 from butfor.server.investigation.errors import NotFoundError
+from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 
 router = APIRouter()
@@ -39,13 +40,7 @@ class PolicyInForce(SavedPolicy):
     kept_actions: int  # whose real values are kept, encrypted, for a reconciler
 
 
-class PolicyHistory(BaseModel):
-    items: list[SavedPolicy]  # newest first
-
-
-class PolicyTrial(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class PolicyTrial(Body):
     policy: Policy
     text: str = Field("", max_length=MAX_TRIED_CHARACTERS)
 
@@ -55,11 +50,6 @@ class TriedPolicy:
     text: str
     found: list[str]
     warnings: list[str]
-
-
-def _require_whole_project(scope: Scope) -> None:
-    if scope.tenant:
-        raise ForbiddenError("This concerns the whole project, and you are confined to one tenant.")
 
 
 def _saved(one: PolicyVersion) -> SavedPolicy:
@@ -80,7 +70,7 @@ def _in_force(scope: Scope, services: Services) -> Response:
 @router.get("/capture/policy", response_model=PolicyInForce, dependencies=needs("traces", "content"))
 def get_capture_policy(scope: OwnScope, services: Served) -> Response:
     """What the project lets into its record, and how much of each budget is used."""
-    _require_whole_project(scope)
+    require_whole_project(scope)
     return _in_force(scope, services)
 
 
@@ -89,20 +79,19 @@ def put_capture_policy(
     policy: Policy, scope: OwnScope, services: Served, replaces: Annotated[int | None, Query(ge=0)] = None
 ) -> Response:
     """Replace the policy, for all that arrives from now on. 409 if `replaces` is not the version in force."""
-    try:
-        services.capture.versions.save(scope, policy, replaces)
-    except StalePolicyError as error:
-        raise HTTPException(409, str(error)) from None
+    services.capture.versions.save(scope, policy, replaces)
     services.stores.writer.drain()  # nothing is written under the old policy after the reply
     return _in_force(scope, services)
 
 
-@router.get("/capture/policy/versions", response_model=PolicyHistory, dependencies=needs("traces", "content"))
+@router.get(
+    "/capture/policy/versions", response_model=Page[SavedPolicy], dependencies=needs("traces", "content")
+)
 def list_capture_policies(scope: OwnScope, services: Served) -> Response:
-    """Every policy that the project has saved. A changed span names its own in `butfor.capture.policy`."""
-    _require_whole_project(scope)
+    """Every saved policy, newest first. A changed span names its own in `butfor.capture.policy`."""
+    require_whole_project(scope)
     saved = services.capture.versions.all(scope)[:0:-1]
-    return JsonReply(PolicyHistory(items=[*map(_saved, saved)]).model_dump())
+    return JsonReply(Page([_saved(one).model_dump() for one in saved]))
 
 
 @router.post("/capture/trials", response_model=TriedPolicy, dependencies=needs("govern"))
@@ -124,7 +113,7 @@ def reset_capture_budget(name: str, scope: OwnScope, services: Served) -> None:
 @router.get("/capture/report", response_model=CaptureReport, dependencies=needs("traces", "content"))
 def get_capture_report(scope: OwnScope, services: Served) -> Response:
     """For each instrumentation library, which attributes arrive and which hold personal data or secrets."""
-    _require_whole_project(scope)
+    require_whole_project(scope)
     return JsonReply(services.capture.report(scope))
 
 

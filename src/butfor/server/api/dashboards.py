@@ -1,13 +1,12 @@
 """Routes for charts, and for the dashboards and filters that users save."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from fastapi import APIRouter, Request, Response
+from pydantic import Field, StringConstraints
 
+from butfor.server.api.inputs import Body
 from butfor.server.api.logged import note_made
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
@@ -23,7 +22,6 @@ from butfor.server.dashboards.model import (
     Style,
     View,
 )
-from butfor.server.dashboards.shelf import ConflictError
 from butfor.server.model.metrics import MetricName, Split
 from butfor.server.model.run import Page
 
@@ -39,11 +37,7 @@ FilterText = Annotated[str, StringConstraints(strip_whitespace=True), Field(exam
 _READS = needs("traces")  # sharing takes `configure` too, which `dashboards.shelf` holds
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class ChartRequest(_Strict):
+class ChartRequest(Body):
     metrics: tuple[MetricName, ...] = Field(min_length=1, max_length=MAX_LINES)
     title: Words = ""
     section: Words = ""
@@ -54,7 +48,7 @@ class ChartRequest(_Strict):
     style: Style | None = None
 
 
-class _ToSave(_Strict):
+class _ToSave(Body):
     name: Words = Field(min_length=1)
     shared: bool | None = Field(
         None, examples=[True], description="Unless given, a new one is shared if you may share it."
@@ -70,7 +64,7 @@ class FilterRequest(_ToSave):
     filter: FilterText = Field(min_length=1)
 
 
-class DrawingRequest(_Strict):
+class DrawingRequest(Body):
     charts: list[ChartRequest] = Field(max_length=MAX_CHARTS)
     filter: FilterText = ""
     split: Split | None = None
@@ -84,22 +78,12 @@ def _charts(asked: DashboardRequest | DrawingRequest) -> list[Chart]:
     return [Chart(**dict(chart)) for chart in asked.charts]
 
 
-@contextmanager
-def _refusing_conflicts() -> Iterator[None]:
-    try:
-        yield
-    except ConflictError as error:
-        raise HTTPException(409, str(error)) from None
-
-
 def _saved_dashboard(id: str | None, asked: DashboardRequest, scope: OwnScope, services: Served) -> Dashboard:
-    with _refusing_conflicts():
-        return services.dashboards.save(scope, id, asked.name, _charts(asked), asked.shared, asked.revision)
+    return services.dashboards.save(scope, id, asked.name, _charts(asked), asked.shared, asked.revision)
 
 
 def _saved_filter(id: str | None, asked: FilterRequest, scope: OwnScope, services: Served) -> SavedFilter:
-    with _refusing_conflicts():
-        return services.saved_filters.save(scope, id, asked.name, asked.filter, asked.shared, asked.revision)
+    return services.saved_filters.save(scope, id, asked.name, asked.filter, asked.shared, asked.revision)
 
 
 @router.post("/drawings", response_model=Drawings, dependencies=_READS)

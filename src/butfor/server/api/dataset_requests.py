@@ -3,11 +3,11 @@
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
 from butfor.datasets.columns import mapping_from
+from butfor.server.api.inputs import Body, HexId
 from butfor.server.api.services import Scoped
-from butfor.server.api.traces import HexId
 from butfor.server.evaluation.datasets.from_runs import MAX_RUNS
 from butfor.server.evaluation.datasets.service import Upload, require_whole_project
 from butfor.server.investigation.errors import BadQuestionError
@@ -21,7 +21,6 @@ CaseId = Annotated[str, StringConstraints(strip_whitespace=True)]
 Criteria = Annotated[list[dict[str, Any]], Field(examples=[_EXAMPLE_CRITERIA])]
 Note = Annotated[str, Query(max_length=2000, description="Why, for the dataset's history.")]
 Version = Annotated[int | None, Query(ge=0, le=_LARGEST_NUMBER, description="Default: the latest.")]
-Cursor = Annotated[int, Query(ge=0, le=_LARGEST_NUMBER)]
 
 FILE_BODY = {
     "requestBody": {
@@ -35,9 +34,7 @@ FILE_BODY = {
 }
 
 
-class _Request(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _Request(Body):
     def given(self, *but: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.model_fields_set.difference(but)}
 

@@ -1,18 +1,15 @@
 """Routes for datasets. A dataset belongs to the whole project, and all of it is content."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from butfor.server.api.dataset_requests import (
     FILE_BODY,
     CaseEdit,
     CaseFromRun,
-    Cursor,
     DatasetDescription,
     DatasetRestoration,
     NewCase,
@@ -23,13 +20,13 @@ from butfor.server.api.dataset_requests import (
     Version,
     WholeProject,
 )
+from butfor.server.api.downloads import gives_file, media_type_of
+from butfor.server.api.inputs import HexId
+from butfor.server.api.paging import Limit, NumberCursor
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
-from butfor.server.evaluation.datasets.changes import ConflictError
 from butfor.server.evaluation.datasets.model import (
     CaseChange,
     CaseDraft,
@@ -49,19 +46,7 @@ router = APIRouter()
 _READS = needs("traces", "evidence", "content")
 _CHANGES = needs("judge", "evidence", "content")
 _EXPORTS = needs("traces", "evidence", "content", "export")
-_FILES = {
-    "jsonl": (".jsonl", "application/x-ndjson"),
-    "csv": (".csv", "text/csv"),
-    "chat": ("-chat.jsonl", "application/x-ndjson"),
-}
-
-
-@contextmanager
-def _refusing_conflicts() -> Iterator[None]:
-    try:
-        yield
-    except ConflictError as error:
-        raise HTTPException(409, str(error)) from None
+_ENDINGS = {"jsonl": ".jsonl", "csv": ".csv", "chat": "-chat.jsonl"}
 
 
 @router.get("/datasets", response_model=Page[Dataset], dependencies=_READS)
@@ -73,8 +58,7 @@ def list_datasets(scope: WholeProject, services: Served) -> Response:
 @router.post("/datasets", response_model=Dataset, status_code=201, dependencies=_CHANGES)
 def create_dataset(new: NewDataset, scope: WholeProject, services: Served) -> Response:
     datasets = services.evaluation.datasets
-    with _refusing_conflicts():
-        datasets.writer.create(scope, new.name, datasets.masking(scope).text(new.description))
+    datasets.writer.create(scope, new.name, datasets.masking(scope).text(new.description))
     return JsonReply(datasets.get(scope, new.name), 201)
 
 
@@ -92,7 +76,7 @@ def describe_dataset(name: str, new: DatasetDescription, scope: WholeProject, se
 
 @router.get("/datasets/{name}/versions", response_model=Page[DatasetVersion], dependencies=_READS)
 def list_dataset_versions(
-    name: str, scope: WholeProject, services: Served, cursor: Cursor = 0, limit: Limit = 50
+    name: str, scope: WholeProject, services: Served, cursor: NumberCursor, limit: Limit = 50
 ) -> Response:
     """Newest first."""
     datasets, names = services.evaluation.datasets, services.access.log_search.names(scope.project)
@@ -104,8 +88,8 @@ def list_case_changes(
     name: str,
     scope: WholeProject,
     services: Served,
+    cursor: NumberCursor,
     version: Version = None,
-    cursor: Cursor = 0,
     limit: Limit = 50,
 ) -> Response:
     """The cases that a version added, edited or removed, each before and after."""
@@ -118,10 +102,10 @@ def list_cases(
     name: str,
     scope: WholeProject,
     services: Served,
+    cursor: NumberCursor,
     version: Version = None,
     q: Annotated[str, Query(max_length=1000, description="Text to find, in any letter case.")] = "",
     recordings: bool = False,
-    cursor: Cursor = 0,
     limit: Annotated[int, Query(ge=1, le=5000)] = 50,
 ) -> Response:
     """In the order in which they were added. A page ends early once it holds 16 MiB."""
@@ -133,8 +117,7 @@ def list_cases(
 
 @router.post("/datasets/{name}/cases", response_model=DatasetChange, status_code=201, dependencies=_CHANGES)
 def add_case(name: str, new: NewCase, scope: WholeProject, services: Served, note: Note = "") -> Response:
-    with _refusing_conflicts():
-        return JsonReply(services.evaluation.datasets.add(scope, name, new.given(), note), 201)
+    return JsonReply(services.evaluation.datasets.add(scope, name, new.given(), note), 201)
 
 
 @router.get("/datasets/{name}/cases/{case_id:path}", response_model=DatasetCase, dependencies=_READS)
@@ -150,9 +133,8 @@ def get_case(
 def edit_case(
     name: str, case_id: str, edit: CaseEdit, scope: WholeProject, services: Served, note: Note = ""
 ) -> Response:
-    with _refusing_conflicts():
-        parts = edit.given("seen_in")
-        return JsonReply(services.evaluation.datasets.edit(scope, name, case_id, parts, edit.seen_in, note))
+    parts = edit.given("seen_in")
+    return JsonReply(services.evaluation.datasets.edit(scope, name, case_id, parts, edit.seen_in, note))
 
 
 @router.delete("/datasets/{name}/cases", response_model=DatasetChange, dependencies=_CHANGES)
@@ -199,17 +181,16 @@ def restore_dataset(name: str, old: DatasetRestoration, scope: WholeProject, ser
     return JsonReply(services.evaluation.datasets.restore(scope, name, old.version))
 
 
-@router.get("/datasets/{name}/export", response_class=StreamingResponse, dependencies=_EXPORTS)
+@router.get("/datasets/{name}/export", dependencies=_EXPORTS, **gives_file("jsonl", "csv"))
 def export_dataset(
     name: str, scope: WholeProject, services: Served, version: Version = None, format: ExportFormat = "jsonl"
 ) -> Response:
-    dataset, (ending, media_type) = services.evaluation.datasets.get(scope, name, version), _FILES[format]
-    headers = {
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}-v{dataset.version}{ending}"
-    }
-    return StreamingResponse(
-        services.evaluation.datasets.export(scope, dataset, format), 200, headers, media_type
-    )
+    """`chat` is JSON Lines for fine-tuning."""
+    datasets = services.evaluation.datasets
+    dataset = datasets.get(scope, name, version)
+    file_name = f"{quote(name)}-v{dataset.version}{_ENDINGS[format]}"
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{file_name}"}
+    return StreamingResponse(datasets.export(scope, dataset, format), 200, headers, media_type_of(file_name))
 
 
 @router.get("/datasets/{name}/chat-report", response_model=ChatExportReport, dependencies=_READS)
@@ -234,6 +215,5 @@ def get_case_draft(trace_id: HexId, scope: Scoped, services: Served) -> Response
 @router.post("/traces/{trace_id}/case", response_model=MadeCase, dependencies=_CHANGES)
 def make_case(trace_id: HexId, asked: CaseFromRun, scope: WholeProject, services: Served) -> Response:
     """Make that case, and mark the run bad."""
-    with _refusing_conflicts():
-        parts = asked.given("dataset", *(() if asked.id else ("id",)))
-        return JsonReply(services.evaluation.datasets.make_case(scope, trace_id, asked.dataset, parts))
+    parts = asked.given("dataset", *(() if asked.id else ("id",)))
+    return JsonReply(services.evaluation.datasets.make_case(scope, trace_id, asked.dataset, parts))

@@ -3,13 +3,13 @@
 from typing import Annotated, Self
 
 from fastapi import APIRouter, HTTPException, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
+from butfor.server.api.inputs import Body, HexId
+from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import OwnScope, Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.drills.taking import shown
 from butfor.server.model.drill import (
     Component,
@@ -30,10 +30,8 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
 
 
-class DrillCorrections(BaseModel):
+class DrillCorrections(Body):
     """What is left out stays as the run's draft has it."""
-
-    model_config = ConfigDict(extra="forbid")
 
     symptom: Annotated[Words, Field(min_length=1)] | None = None
     components: Annotated[list[Component], Field(min_length=1, max_length=20)] | None = None
@@ -42,9 +40,7 @@ class DrillCorrections(BaseModel):
     cause: Words | None = None
 
 
-class NewDrill(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class NewDrill(Body):
     source: DrillSource = "generated"
     category: Category | None = None
     trace_id: HexId | None = None
@@ -62,16 +58,12 @@ class NewDrill(BaseModel):
         return self
 
 
-class DrillStart(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class DrillStart(Body):
     participant: Name | None = None
 
 
-class GivenAnswer(BaseModel):
+class GivenAnswer(Body):
     """What is left out counts as wrong. The authority is a name, a decision's id, or `nobody`."""
-
-    model_config = ConfigDict(extra="forbid")
 
     component: Component | None = None
     authority: Name | None = None

@@ -5,16 +5,16 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
 from butfor.redaction import redact_text
+from butfor.server.api.inputs import Body
 from butfor.server.api.logged import note_made
+from butfor.server.api.paging import Limit, NumberCursor
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import OwnScope, Served, Services
-from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
@@ -45,8 +45,8 @@ Identifier = Annotated[
 ]
 
 
-class PersonRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+class PersonRequest(Body):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     user_id: UserId
     identifiers: list[Identifier] = Field([], max_length=MAX_IDENTIFIERS)
@@ -129,14 +129,12 @@ def create_erasure(asked: ErasureRequest, request: Request, scope: OwnScope, ser
 def list_erasures(
     scope: OwnScope,
     services: Served,
+    cursor: NumberCursor,
     user_id: Annotated[str | None, Query(max_length=512)] = None,
-    cursor: str | None = None,
     limit: Limit = 50,
 ) -> Response:
     """Newest first. Whoever knows a user id can find the erasures of that person."""
-    if cursor and not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 20 and int(cursor) < 2**63):
-        raise BadQuestionError("The cursor is not one that this list gave.")
-    before_ns = int(cursor) if cursor else None
+    before_ns = cursor or None
     if user_id:
         every = services.privacy.eraser.of_person(scope, user_id)
         found = [one for one in every if not before_ns or one.requested_ns < before_ns]

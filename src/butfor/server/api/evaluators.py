@@ -5,9 +5,10 @@ from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query, Response
 from msgspec import ValidationError, convert
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from butfor.evaluators.trajectory import Trajectory
+from butfor.server.api.inputs import Body
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
@@ -16,16 +17,15 @@ from butfor.server.evaluation.scores.evaluators import MAX_VERSION_DIGITS, Evalu
 from butfor.server.evaluation.scores.names import MAX_DESCRIPTION, EvaluatorName, Reference, SentId
 from butfor.server.evaluation.scores.service import Trial
 from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.model.run import Page
 
 router = APIRouter()
 
 _EXAMPLE = {"type": "no_error"}
 
 
-class GivenEvaluator(BaseModel):
+class GivenEvaluator(Body):
     """With no description, the one that it has stays."""
-
-    model_config = ConfigDict(extra="forbid")
 
     spec: dict[str, Any] = Field(examples=[_EXAMPLE])
     description: (
@@ -33,16 +33,12 @@ class GivenEvaluator(BaseModel):
     ) = None
 
 
-class EvaluatorChange(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class EvaluatorChange(Body):
     archived: bool
 
 
-class NewTrial(BaseModel):
+class NewEvaluatorTrial(Body):
     """A saved evaluator's name or a spec, on a stored run or on a `trajectory`."""
-
-    model_config = ConfigDict(extra="forbid")
 
     evaluator: Reference | dict[str, Any] = Field(examples=[_EXAMPLE])
     trace_id: SentId | None = None
@@ -56,10 +52,10 @@ class NewTrial(BaseModel):
         return self
 
 
-@router.get("/evaluators", response_model=list[Evaluator], dependencies=needs("traces"))
+@router.get("/evaluators", response_model=Page[Evaluator], dependencies=needs("traces"))
 def list_evaluators(scope: Scoped, services: Served, archived: bool = False) -> Response:
     """The latest version of each. With `archived`, those too."""
-    return JsonReply(services.evaluation.scores.evaluators.all(scope, archived))
+    return JsonReply(Page(services.evaluation.scores.evaluators.all(scope, archived)))
 
 
 @router.get("/evaluators/{name}", response_model=Evaluator, dependencies=needs("traces"))
@@ -72,10 +68,10 @@ def get_evaluator(
     return JsonReply(services.evaluation.scores.evaluators.get(scope, name, version))
 
 
-@router.get("/evaluators/{name}/versions", response_model=list[Evaluator], dependencies=needs("traces"))
+@router.get("/evaluators/{name}/versions", response_model=Page[Evaluator], dependencies=needs("traces"))
 def list_evaluator_versions(name: str, scope: Scoped, services: Served) -> Response:
     """Newest first."""
-    return JsonReply(services.evaluation.scores.evaluators.versions(scope, name))
+    return JsonReply(Page(services.evaluation.scores.evaluators.versions(scope, name)))
 
 
 @router.put("/evaluators/{name}", response_model=Evaluator, dependencies=needs("configure", "content"))
@@ -104,7 +100,7 @@ def _trajectory(given: dict[str, Any]) -> Trajectory:
 
 @router.post("/evaluators/try", response_model=Trial, dependencies=needs("judge", "content", "evidence"))
 @only_reads
-async def try_evaluator(new: NewTrial, scope: Scoped, services: Served) -> Response:
+async def try_evaluator(new: NewEvaluatorTrial, scope: Scoped, services: Served) -> Response:
     """No score is stored. What a judge spends is counted."""
 
     def trial() -> Trial:

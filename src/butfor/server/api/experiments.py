@@ -3,18 +3,18 @@
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
 from butfor.contract.jsontext import nests_too_deep
 from butfor.evaluators.result import Outcome
 from butfor.experiments.comparison import ExperimentComparison
 from butfor.experiments.results import MAX_CASES, MAX_REPEATS, ExperimentSetup, Trial, Verdict
+from butfor.server.api.inputs import Body, HexId
 from butfor.server.api.logged import note_made
+from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.evaluation.experiments.service import ExperimentResults, ExperimentSummary
 from butfor.server.model.run import Page
 
@@ -26,8 +26,8 @@ Digest = Annotated[str, StringConstraints(pattern="^[0-9a-f]{0,64}$"), Field(exa
 Amount = Annotated[float, Field(ge=0, le=1e12)]
 
 
-class _Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+class _Body(Body):
+    model_config = ConfigDict(allow_inf_nan=False)
 
 
 class NewExperiment(_Body):
@@ -52,7 +52,7 @@ class NewCriterionResult(_Body):
     judge_model: Name | None = None
 
 
-class NewTrial(_Body):
+class NewExperimentTrial(_Body):
     case_id: Annotated[Words, Field(min_length=1)]
     position: int = Field(ge=0, examples=[0])
     outcome: Verdict
@@ -77,8 +77,8 @@ class NewTrial(_Body):
         return self
 
 
-class NewTrials(_Body):
-    trials: list[NewTrial] = Field(max_length=1000)
+class NewExperimentTrials(_Body):
+    trials: list[NewExperimentTrial] = Field(max_length=1000)
 
 
 @router.post(
@@ -114,7 +114,7 @@ def delete_experiment(experiment_id: HexId, scope: Scoped, services: Served) -> 
 
 
 @router.post("/experiments/{experiment_id}/trials", status_code=204, dependencies=needs("judge", "content"))
-def add_trials(experiment_id: HexId, new: NewTrials, scope: Scoped, services: Served) -> None:
+def add_trials(experiment_id: HexId, new: NewExperimentTrials, scope: Scoped, services: Served) -> None:
     """Sending a trial again changes nothing, unless it could not be scored before."""
     trials = [Trial.from_json(trial.model_dump()) for trial in new.trials]
     services.evaluation.experiments.add_trials(scope, experiment_id, trials)

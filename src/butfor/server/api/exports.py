@@ -5,12 +5,11 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from butfor.server.api.downloads import download
+from butfor.server.api.downloads import download, gives_file
+from butfor.server.api.inputs import Selected
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Selected
 from butfor.server.api.services import Scoped, Served
 from butfor.server.exports import metrics
 from butfor.server.exports.formats import TableFormat, pieces
@@ -20,20 +19,12 @@ router = APIRouter()
 
 MAX_PERCENTILES = 10
 
-_FILES = {
-    "csv": ("csv", "text/csv"),
-    "jsonl": ("jsonl", "application/x-ndjson"),
-    "parquet": ("parquet", "application/vnd.apache.parquet"),
-    "otlp": ("otlp.jsonl", "application/x-ndjson"),
-}
-_A_FILE: dict[str, Any] = {"response_class": StreamingResponse, "dependencies": needs("traces", "export")}
+_A_FILE: dict[str, Any] = {**gives_file("jsonl", "csv", "parquet"), "dependencies": needs("traces", "export")}
 
 
 async def _file(made: Iterator[bytes], subject: str, format: str, services: Served) -> Response:
-    ending, media_type = _FILES[format]
-    return await download(
-        made, f"{subject}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.{ending}", media_type, services
-    )
+    ending = "otlp.jsonl" if format == "otlp" else format
+    return await download(made, f"{subject}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.{ending}", services)
 
 
 @router.get("/exports/runs", **_A_FILE)

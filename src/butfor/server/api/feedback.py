@@ -1,33 +1,28 @@
 """Routes for feedback: from applications, browsers and reviewers, and to read it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import fields
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
-import orjson
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import StreamingResponse
 from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from butfor.contract.feedback import MAX_ID_CHARACTERS, FeedbackKind, Sentiment
 from butfor.contract.jsontext import parse_json
+from butfor.server.api.downloads import RowFormat, gives_file, rows_file
+from butfor.server.api.paging import Items, Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
 from butfor.server.evaluation.feedback.given import BrowserFeedback, FeedbackBatch, NewFeedback
 from butfor.server.evaluation.feedback.service import Question
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.feedback import FeedbackItem, FeedbackSummary
 from butfor.server.model.run import Page
-from butfor.server.spreadsheet import csv_heading, csv_lines
 
 router = APIRouter()
 
-_COLUMNS = [field.name for field in fields(FeedbackItem)]
 _BROWSER_BODY = {
     "required": True,
     "content": {"application/json": {"schema": BrowserFeedback.model_json_schema()}},
@@ -72,11 +67,11 @@ async def post_browser_feedback(request: Request, services: Served) -> None:
 
 
 @router.post(
-    "/feedback", status_code=201, response_model=list[FeedbackItem], dependencies=needs("judge", "evidence")
+    "/feedback", status_code=201, response_model=Items[FeedbackItem], dependencies=needs("judge", "evidence")
 )
 def add_feedback(item: NewFeedback, scope: Scoped, services: Served) -> Response:
     """A reviewer's own, on a run or session that is stored."""
-    return JsonReply(services.evaluation.feedback.from_reviewer(scope, item), 201)
+    return JsonReply(Items(services.evaluation.feedback.from_reviewer(scope, item)), 201)
 
 
 @router.get("/feedback", response_model=Page[FeedbackItem], dependencies=needs("traces", "evidence"))
@@ -92,35 +87,13 @@ def get_feedback_summary(question: Asked, scope: Scoped, services: Served) -> Re
     return JsonReply(services.evaluation.feedback.summary(scope, question))
 
 
-def _cell(value: object) -> str | None:
-    return value.isoformat() if isinstance(value, datetime) else None if value is None else str(value)
-
-
-def _as_csv(pages: Iterable[list[FeedbackItem]]) -> Iterator[bytes]:
-    yield csv_heading(_COLUMNS)
-    for page in pages:
-        yield csv_lines([_cell(getattr(item, name)) for name in _COLUMNS] for item in page)
-
-
-def _as_json_lines(pages: Iterable[list[FeedbackItem]]) -> Iterator[bytes]:
-    for page in pages:
-        yield b"".join(
-            orjson.dumps(item, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE) for item in page
-        )
-
-
 @router.get(
-    "/feedback/export", response_class=StreamingResponse, dependencies=needs("traces", "evidence", "export")
+    "/feedback/export", dependencies=needs("traces", "evidence", "export"), **gives_file("csv", "jsonl")
 )
-def export_feedback(
-    question: Asked, scope: Scoped, services: Served, format: Literal["csv", "jsonl"] = "csv"
-) -> Response:
+def export_feedback(question: Asked, scope: Scoped, services: Served, format: RowFormat = "csv") -> Response:
     """Every item that matches."""
     pages = services.evaluation.feedback.pages(scope, question)
-    headers = {"Content-Disposition": f'attachment; filename="feedback.{format}"'}
-    if format == "csv":
-        return StreamingResponse(_as_csv(pages), 200, headers, "text/csv")
-    return StreamingResponse(_as_json_lines(pages), 200, headers, "application/jsonl")
+    return rows_file(pages, FeedbackItem, "feedback", format)
 
 
 @router.delete("/feedback/{feedback_id}", status_code=204, dependencies=needs("judge", "evidence"))

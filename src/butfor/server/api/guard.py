@@ -29,6 +29,7 @@ MAX_BROWSER_BODY_BYTES = 2**17
 MAX_RECORDING_BODY_BYTES = 16 * 2**20
 MAX_FILE_BODY_BYTES = 256 * 2**20
 BROWSER_FEEDBACK = "/api/v1/feedback/browser"
+DOCUMENT_PATH = "/api/v1/openapi.json"
 
 _BODY_LIMITS = {
     re.compile(BROWSER_FEEDBACK): MAX_BROWSER_BODY_BYTES,
@@ -83,7 +84,7 @@ def _takes_a_key(path: str) -> bool:
 
 
 def _refusal_of_a_stranger(gate: Gate, headers: Headers, is_document: bool) -> ASGIApp | None:
-    """FastAPI reads a body before a route asks who sent it, and its OpenAPI document never asks.
+    """FastAPI reads a body before a route asks who sent it, and the OpenAPI document never asks.
 
     A route refuses an ended key itself, since it logs that.
     """
@@ -143,7 +144,7 @@ class Guard:
                     else problem(405, "Use POST.", {"Allow": "POST"})
                 )
         elif _takes_a_key(scope["path"]):
-            is_document = scope["path"] == scope["app"].openapi_url
+            is_document = scope["path"] == DOCUMENT_PATH
             app = _refusal_of_a_stranger(services.gate, headers, is_document) or app
         with services.background.serving(is_export):
             await app(scope, receive if is_export else _limited(receive, scope["path"]), send_safely)

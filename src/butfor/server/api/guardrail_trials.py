@@ -5,15 +5,16 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from butfor.evaluators.fields import SpecField
 from butfor.guardrails.guardrail import SETTINGS
 from butfor.guardrails.specs import GuardrailType, catalogue
+from butfor.server.api.inputs import Body, Selected
+from butfor.server.api.paging import MAX_PAGE_ITEMS
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import MAX_PAGE_ITEMS, Selected
 from butfor.server.api.services import Scoped, Served
 from butfor.server.guardrails.trials import GuardrailTrialPage, RunsToTry
 from butfor.server.investigation.run_lists import Selection
@@ -24,10 +25,8 @@ _MAX_RUNS_TO_FETCH = 50
 _READS_RUNS = needs("traces", "evidence", "content")
 
 
-class NewGuardrailTrial(BaseModel):
+class NewGuardrailTrial(Body):
     """`guardrail` is the spec of a built-in one, in which `on_error` may be left out."""
-
-    model_config = ConfigDict(extra="forbid")
 
     guardrail: dict[str, Any] = Field(examples=[{"type": "untrusted_target"}])
     filter: str = ""
@@ -39,7 +38,7 @@ class NewGuardrailTrial(BaseModel):
 
 @dataclass(slots=True)
 class GuardrailTypes:
-    types: list[GuardrailType]
+    items: list[GuardrailType]
     settings: list[SpecField]  # that every type takes
 
 

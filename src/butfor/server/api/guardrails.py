@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
+from butfor.server.api.inputs import AnyName, Selected
+from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit, Selected
 from butfor.server.api.services import OwnScope, Scoped, Served
 from butfor.server.api.visitors import own_address
 from butfor.server.guardrails.activations import GuardrailActivation, GuardrailList
@@ -15,10 +16,6 @@ from butfor.server.model.guarding import Enforced, Mode, Target, Verdict
 from butfor.server.model.run import Page
 
 router = APIRouter()
-
-MAX_NAME_CHARACTERS = 1000
-
-Name = Annotated[str | None, Query(max_length=MAX_NAME_CHARACTERS)]
 
 
 async def _site(request: Request, scope: OwnScope, services: Served) -> Site:
@@ -43,8 +40,8 @@ def list_activations(
     selection: Selected,
     scope: Scoped,
     services: Served,
-    name: Name = None,
-    version: Name = None,
+    name: AnyName = None,
+    version: AnyName = None,
     mode: Mode | None = None,
     target: Target | None = None,
     verdict: Verdict | None = None,

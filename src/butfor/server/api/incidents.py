@@ -3,11 +3,12 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import StringConstraints
 
+from butfor.server.api.inputs import Body
+from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
 from butfor.server.model.incident import Inbox, Incident, IncidentState
 
@@ -16,10 +17,8 @@ router = APIRouter()
 States = Annotated[list[IncidentState], Query(default_factory=list)]
 
 
-class IncidentChange(BaseModel):
+class IncidentChange(Body):
     """What is left out stays as it is. An owner of null takes the owner away."""
-
-    model_config = ConfigDict(extra="forbid")
 
     state: Literal["open", "resolved"] | None = None
     owner: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)] | None = None

@@ -1,21 +1,20 @@
 """Routes for the issuers whose tokens a project trusts."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
 from butfor.contract.attestations import MAX_CLAIM_CHARACTERS, Fact
+from butfor.server.api.inputs import Body
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import OwnScope, Served
 from butfor.server.attestation.activity import Tallies, Tally
-from butfor.server.attestation.issuers import Issuer, IssuerError, PublicKey, UnknownIssuerError
-from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.attestation.issuers import Issuer, PublicKey
+from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.time import moment
 from butfor.server.model.trust import TokenKind
 
@@ -26,17 +25,13 @@ Iss = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_CLA
 Facts = Annotated[list[Fact], Field(min_length=1)]
 
 
-class IssuerKeys(BaseModel):
+class IssuerKeys(Body):
     """`public_keys` is the text of a JWK, a JWKS or PEM."""
-
-    model_config = ConfigDict(extra="forbid")
 
     public_keys: str
 
 
-class IssuerFacts(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class IssuerFacts(Body):
     vouches_for: Facts
 
 
@@ -87,7 +82,7 @@ class RefusedTokens:
 @dataclass(frozen=True, slots=True)
 class IssuerList:
     audience: str  # the `aud` of this project's tokens
-    issuers: list[IssuerView]
+    items: list[IssuerView]
     refused: list[RefusedTokens]  # the latest first
 
 
@@ -109,14 +104,6 @@ def _view(issuer: Issuer, scope: OwnScope, services: Served) -> IssuerView:
     return IssuerView(issuer.name, issuer.iss, audience, issuer.vouches_for, keys, moment(issuer.created_ns))
 
 
-@contextmanager
-def _answering() -> Iterator[None]:
-    try:
-        yield
-    except IssuerError as error:
-        raise (NotFoundError if isinstance(error, UnknownIssuerError) else BadQuestionError)(error) from None
-
-
 @router.get("/issuers", response_model=IssuerList, dependencies=needs("govern"))
 def list_issuers(scope: OwnScope, services: Served) -> Response:
     """The project's issuers, and the tokens that were refused since the server started."""
@@ -135,38 +122,33 @@ def add_issuer(new: NewIssuer, scope: OwnScope, services: Served) -> Response:
     """Trust an issuer. Spans that have already arrived stay as they are."""
     if not new.name[:1].isalnum() or not all(letter.isalnum() or letter in "._- " for letter in new.name):
         raise BadQuestionError("A name starts with a letter or digit, and has only those, spaces and . _ -")
-    with _answering():
-        issuer = services.attestations.issuers.add(
-            scope, new.name, new.iss or new.name, new.vouches_for, new.public_keys
-        )
+    issuer = services.attestations.issuers.add(
+        scope, new.name, new.iss or new.name, new.vouches_for, new.public_keys
+    )
     return JsonReply(_view(issuer, scope, services), 201)
 
 
 @router.patch("/issuers/{name}", response_model=IssuerView, dependencies=needs("govern"))
 def change_issuer(name: Name, change: IssuerFacts, scope: OwnScope, services: Served) -> Response:
-    with _answering():
-        issuer = services.attestations.issuers.set_facts(scope, name, change.vouches_for)
+    issuer = services.attestations.issuers.set_facts(scope, name, change.vouches_for)
     return JsonReply(_view(issuer, scope, services))
 
 
 @router.delete("/issuers/{name}", status_code=204, dependencies=needs("govern"))
 def remove_issuer(name: Name, scope: OwnScope, services: Served) -> None:
     """What it has vouched for so far stays verified."""
-    with _answering():
-        services.attestations.issuers.remove(scope, name)
+    services.attestations.issuers.remove(scope, name)
 
 
 @router.post("/issuers/{name}/keys", response_model=IssuerView, dependencies=needs("govern"))
 def add_issuer_keys(name: Name, new: IssuerKeys, scope: OwnScope, services: Served) -> Response:
     """A key that the issuer has or had is passed over."""
-    with _answering():
-        issuer = services.attestations.issuers.add_keys(scope, name, new.public_keys)
+    issuer = services.attestations.issuers.add_keys(scope, name, new.public_keys)
     return JsonReply(_view(issuer, scope, services))
 
 
 @router.delete("/issuers/{name}/keys/{key_id}", response_model=IssuerView, dependencies=needs("govern"))
 def revoke_issuer_key(name: Name, key_id: Name, scope: OwnScope, services: Served) -> Response:
     """Its tokens are refused from now on. What it has vouched for so far stays verified."""
-    with _answering():
-        issuer = services.attestations.issuers.revoke_key(scope, name, key_id)
+    issuer = services.attestations.issuers.revoke_key(scope, name, key_id)
     return JsonReply(_view(issuer, scope, services))

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from butfor.redaction import redact_text
-from butfor.server.access.errors import ForbiddenError
+from butfor.server.api.inputs import BaselineIds, Body, HexId
 from butfor.server.api.logged import note_made
 from butfor.server.api.replies import JsonReply
-from butfor.server.api.rights import needs
+from butfor.server.api.rights import WholeProject, needs
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import BaselineIds, HexId
 from butfor.server.evaluation.judges.opinions import SecondOpinion
 from butfor.server.evaluation.judges.rubrics import READY
 from butfor.server.evaluation.judges.spec import Name
+from butfor.server.model.run import Page
 from butfor.server.providers.errors import Cause, ProviderError
 from butfor.server.providers.service import ProviderModel
 from butfor.server.providers.spending import Spend
@@ -31,42 +31,38 @@ class ReadyRubric:
     spec: dict[str, Any]
 
 
-class OpinionRequest(BaseModel):
+class OpinionRequest(Body):
     """Names from `GET /judges/models`. What is left out is the first there."""
-
-    model_config = ConfigDict(extra="forbid")
 
     provider: Name | None = Field(None, examples=[None])
     model: Name | None = Field(None, examples=[None])
 
 
-@router.get("/judges/models", response_model=list[ProviderModel], dependencies=needs("traces"))
+@router.get("/judges/models", response_model=Page[ProviderModel], dependencies=needs("traces"))
 def list_judge_models(scope: Scoped, services: Served) -> Response:
     """The models that the server's operator offers. The first is the default."""
-    return JsonReply(services.evaluation.judges.providers.models(scope))
+    return JsonReply(Page(services.evaluation.judges.providers.models(scope)))
 
 
-@router.get("/judges/rubrics", response_model=list[ReadyRubric], dependencies=needs("traces"))
+@router.get("/judges/rubrics", response_model=Page[ReadyRubric], dependencies=needs("traces"))
 def list_ready_rubrics() -> Response:
-    return JsonReply([ReadyRubric(name, {"type": "judge", **spec}) for name, spec in READY.items()])
+    return JsonReply(Page([ReadyRubric(name, {"type": "judge", **spec}) for name, spec in READY.items()]))
 
 
 @router.get("/judges/spend", response_model=Spend, dependencies=needs("traces"))
-def get_judge_spend(scope: Scoped, services: Served) -> Response:
+def get_judge_spend(scope: WholeProject, services: Served) -> Response:
     """What the project's judges, second opinions and playground have used of its cap."""
-    if scope.tenant:
-        raise ForbiddenError("This concerns the whole project, and you are confined to one tenant.")
     return JsonReply(services.evaluation.judges.providers.spending.spend(scope))
 
 
 @router.get(
     "/traces/{trace_id}/second-opinions",
-    response_model=list[SecondOpinion],
+    response_model=Page[SecondOpinion],
     dependencies=needs("traces", "evidence", "content"),
 )
 def list_second_opinions(trace_id: HexId, baseline: BaselineIds, scope: Scoped, services: Served) -> Response:
     """What models have said of the trace's task, newest first, each held against the explanation."""
-    return JsonReply(services.evaluation.judges.opinions.of_run(scope, trace_id, baseline))
+    return JsonReply(Page(services.evaluation.judges.opinions.of_run(scope, trace_id, baseline)))
 
 
 @router.post(

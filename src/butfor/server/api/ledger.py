@@ -5,11 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import PlainTextResponse
 
+from butfor.server.api.downloads import MEDIA_TYPES, gives_file, saved_as
+from butfor.server.api.inputs import HexId
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import OwnScope, Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.ledger.bundles import UnprovableError
 from butfor.server.ledger.reports import Audit, Consistency, LedgerHealth
@@ -63,7 +64,7 @@ def get_audit(audit_id: HexId, scope: OwnScope, services: Served) -> Response:
 
 
 @router.get(
-    "/traces/{trace_id}/bundle", response_class=Response, dependencies=needs("traces", "evidence", "export")
+    "/traces/{trace_id}/bundle", dependencies=needs("traces", "evidence", "export"), **gives_file("zip")
 )
 def get_bundle(trace_id: HexId, scope: Scoped, own: OwnScope, services: Served) -> Response:
     """The evidence of the trace's task with its proofs, as a zip that `butfor verify` checks."""
@@ -79,5 +80,4 @@ def get_bundle(trace_id: HexId, scope: Scoped, own: OwnScope, services: Served) 
         bundle = services.ledger.bundle(scope, read_task)
     except UnprovableError as error:
         raise HTTPException(409, f"{error} `butfor audit` tells more.") from error
-    download = {"Content-Disposition": f'attachment; filename="butfor-evidence-{trace_id[:8]}.zip"'}
-    return Response(bundle, headers=download, media_type="application/zip")
+    return Response(bundle, 200, saved_as(f"butfor-evidence-{trace_id[:8]}.zip"), MEDIA_TYPES["zip"])

@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 from pydantic_core import PydanticCustomError
 
 from butfor.contract.kinds import GuardrailMode
+from butfor.server.api.inputs import Body
 from butfor.server.model.manifest import ANY, OWNER_OF_THE_AGENT, SECTION_OF, Manifest
 from butfor.server.store.manifests import manifest_of
 
@@ -50,11 +51,7 @@ Listed = Annotated[
 ]
 
 
-class _Request(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class NewGuardrail(_Request):
+class NewGuardrail(Body):
     mode: GuardrailMode = "enforcing"
     version: Versions = Field(default_factory=lambda: [ANY])
     tools: Annotated[list[Name], BeforeValidator(_versions)] = Field(
@@ -68,7 +65,7 @@ class NewGuardrail(_Request):
         return {"mode": value} if isinstance(value, str) else value
 
 
-class NewManifest(_Request):
+class NewManifest(Body):
     agent: Name = Field(examples=["support"])
     release: Release = Field(examples=["2.0"], description="Empty for the runs that state none.")
     models: Listed = None

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from butfor.server.api.inputs import HexId, SearchText
+from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit, SearchText
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.model.memory import MemoryOperation, MemoryPast, MemoryUse
 from butfor.server.model.run import Page
 

@@ -6,12 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Response
 from pydantic import Field
 
+from butfor.server.api.inputs import Selected
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Selected
 from butfor.server.api.services import Scoped, Served
 from butfor.server.model.metrics import MAX_QUESTIONS, Answer, Metric, MetricName, Question, Split
+from butfor.server.model.run import Page
 
 router = APIRouter()
 
@@ -26,10 +27,10 @@ class MetricAnswers:
     answers: list[Answer]
 
 
-@router.get("/metrics/catalogue", response_model=list[Metric], dependencies=needs("traces"))
+@router.get("/metrics/catalogue", response_model=Page[Metric], dependencies=needs("traces"))
 def list_metrics(scope: Scoped, services: Served) -> Response:
     """The metrics that the caller may ask for, with their units and splits."""
-    return JsonReply(services.metrics.catalogue(scope))
+    return JsonReply(Page(services.metrics.catalogue(scope)))
 
 
 @router.post("/metrics/query", response_model=MetricAnswers, dependencies=needs("traces"))

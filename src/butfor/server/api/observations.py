@@ -7,14 +7,16 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, Field
 
 from butfor.contract.jsontext import MAX_DEPTH, nests_too_deep, parse_json
+from butfor.server.api.inputs import Body
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
 from butfor.server.ingest.observations import record_observations
 from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.model.run import Page
 from butfor.server.model.task import Observation
 from butfor.server.model.time import SECOND, moment, nanoseconds
 
@@ -29,9 +31,7 @@ def storable(records: list[dict[str, Any]]) -> Any:
     return parse_json(json.dumps(records))
 
 
-class Report(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class NewObservation(Body):
     action_id: str = Field(min_length=1, max_length=512)
     source: str = Field(min_length=1, max_length=512)
     records: Annotated[list[dict[str, Any]], AfterValidator(storable)]
@@ -40,7 +40,7 @@ class Report(BaseModel):
 
 
 @router.post("/observations", status_code=204, dependencies=needs("observe"))
-def post_observation(report: Report, scope: Scoped, services: Served) -> None:
+def post_observation(report: NewObservation, scope: Scoped, services: Served) -> None:
     """Record what the source of truth holds for an action: no records if nothing. It may come first."""
     now = time.time_ns()
     observed_ns = nanoseconds(report.observed_at) if report.observed_at else now
@@ -63,7 +63,7 @@ class ObservationView:
     error: str | None  # why the source could not be read
 
 
-@router.get("/observations", response_model=list[ObservationView], dependencies=needs("evidence", "content"))
+@router.get("/observations", response_model=Page[ObservationView], dependencies=needs("evidence", "content"))
 def list_observations(action_id: str, scope: Scoped, services: Served, tenant: str | None = None) -> Response:
     """Every observation of an action with all its records, oldest first."""
     found = services.stores.observations.of_actions(scope, [action_id])
@@ -80,4 +80,4 @@ def list_observations(action_id: str, scope: Scoped, services: Served, tenant: s
         for o in sorted(found, key=lambda observation: observation.observed_ns)
         if tenant is None or o.tenant in ("", tenant)
     ]
-    return JsonReply(views)
+    return JsonReply(Page(views))

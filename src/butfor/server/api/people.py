@@ -1,41 +1,36 @@
 """Routes for a project's members and invitations, and for the server's accounts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import TypeVar
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
 
+from butfor.server.api.inputs import Body
 from butfor.server.api.logged import note_made
-from butfor.server.api.projects import Tenant
+from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import OwnScope, Served, Services
-from butfor.server.api.visitors import AS_PROBLEMS, NOT_OPEN, Email, own_address
-from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.api.visitors import NOT_OPEN, Email, Tenant, own_address, withheld_from
 from butfor.server.model.run import Page
-from butfor.server.model.scope import RIGHTS_OF, Right, Role, rights_left
+from butfor.server.model.scope import Right, Role
 from butfor.server.model.time import moment
 from butfor.server.people import directory, invitations
 from butfor.server.people.settings import PersonRole
 
-router = APIRouter(dependencies=[AS_PROBLEMS])
+router = APIRouter()
 
 
-class MemberRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class MemberRequest(Body):
     role: PersonRole
     tenant: Tenant | None = None
-    without: list[Right] = []
+    without: list[Right] = Field([])
 
     def membership(self) -> directory.Membership:
-        withheld = tuple(sorted(RIGHTS_OF[self.role].intersection(self.without)))
-        if not rights_left(self.role, withheld):
-            raise BadQuestionError(f"That withholds every right of the role {self.role}.")
+        withheld = tuple(withheld_from(self.role, self.without))
         return directory.Membership(self.role, self.tenant or "", withheld)
 
 
@@ -44,9 +39,7 @@ class InvitationRequest(MemberRequest):
     manages_server: bool = False
 
 
-class PersonChange(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class PersonChange(Body):
     disabled: bool | None = None
     manages_server: bool | None = None
 
@@ -194,9 +187,7 @@ def create_invitation(
     """No mail is sent: pass the link on. It replaces the project's earlier invitation to that address."""
     made, token = services.sign_in.team.invite(scope, asked.email, asked.membership(), asked.manages_server)
     note_made(request, made.id)
-    view = _invitation(made)
-    fields = {name: getattr(view, name) for name in view.__dataclass_fields__}
-    return JsonReply(NewInvitation(**fields, link=_link(token, request, services)), 201)
+    return JsonReply(NewInvitation(**asdict(_invitation(made)), link=_link(token, request, services)), 201)
 
 
 @router.delete("/invitations/{invitation_id}", status_code=204, dependencies=needs("govern"))

@@ -8,16 +8,17 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field, StringConstraints
 from starlette import types as asgi
 
+from butfor.server.api.downloads import MEDIA_TYPES
+from butfor.server.api.inputs import Body, HexId
 from butfor.server.api.logged import note_made
 from butfor.server.api.prompt_requests import PromptContent
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served, Services
-from butfor.server.api.traces import HexId
 from butfor.server.background import Background
 from butfor.server.evaluation.judges.spec import Name
 from butfor.server.evaluation.scores.names import Reference
@@ -33,11 +34,7 @@ router = APIRouter()
 _PROMPT = {"text": "Say hello."}
 
 
-class _Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class ChosenModel(_Body):
+class ChosenModel(Body):
     """Names from `GET /judges/models`. With neither, the prompt's own model, or else the first there."""
 
     provider: Name | None = Field(None, examples=[None])
@@ -57,7 +54,7 @@ class NewPlaygroundRun(ChosenModel):
     )
 
 
-class NewBatch(_Body):
+class NewBatch(Body):
     prompt: PromptContent = Field(examples=[_PROMPT])
     dataset: Name
     models: list[ChosenModel] = Field(min_length=1, max_length=MAX_MODELS, examples=[[{}]])
@@ -82,10 +79,12 @@ class NewBatch(_Body):
         )
 
 
-class _EventLines(StreamingResponse):
-    """An empty line now and then keeps proxies from cutting a silence short."""
+class _Lines(StreamingResponse):
+    media_type = MEDIA_TYPES["jsonl"]
 
-    media_type = "application/jsonl"
+
+class _EventLines(_Lines):
+    """An empty line now and then keeps proxies from cutting a silence short."""
 
     def __init__(self, events: AsyncGenerator[PlaygroundEvent | None], background: Background) -> None:
         lines = (f"{json.dumps(asdict(event)) if event else ''}\n" async for event in events)
@@ -110,7 +109,7 @@ def get_recorded_call(trace_id: HexId, span_id: HexId, scope: Scoped, services: 
 
 @router.post(
     "/playground/runs",
-    response_class=Response,
+    response_class=_Lines,
     responses={200: {"model": PlaygroundEvent, "description": "JSON Lines: each line is empty or an event"}},
     dependencies=needs("judge", "content"),
 )

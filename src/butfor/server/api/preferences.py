@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from butfor.contract.kinds import Effect
 from butfor.server.analysis.effects import ToolEffects
+from butfor.server.api.inputs import Body
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.model.explanation import EffectBasis
 from butfor.server.model.price import Price
+from butfor.server.model.run import Page
 from butfor.server.store.run_statistics import ToolUse
 
 router = APIRouter()
@@ -24,10 +26,8 @@ Name = Annotated[str, Path(min_length=1, max_length=512)]
 PerMillion = Annotated[float, Field(ge=0, le=1e6, allow_inf_nan=False)]
 
 
-class Rates(BaseModel):
+class Rates(Body):
     """USD per million tokens. A cache price that is left out is the input price."""
-
-    model_config = ConfigDict(extra="forbid")
 
     input: PerMillion
     output: PerMillion
@@ -35,8 +35,7 @@ class Rates(BaseModel):
     cache_write: PerMillion | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Declaration:
+class ToolEffect(Body):
     effect: Effect
 
 
@@ -48,10 +47,10 @@ class Tool:
     runs: int
 
 
-@router.get("/prices", response_model=list[Price], dependencies=needs("traces"))
+@router.get("/prices", response_model=Page[Price], dependencies=needs("traces"))
 def list_prices(scope: Scoped, services: Served) -> Response:
     """The project's own prices, which go before the bundled ones."""
-    return JsonReply(services.stores.preferences.prices(scope))
+    return JsonReply(Page(services.stores.preferences.prices(scope)))
 
 
 @router.put("/prices/{model:path}", status_code=204, dependencies=needs("configure"))
@@ -68,7 +67,7 @@ def delete_price(model: Name, scope: Scoped, services: Served) -> None:
     services.run_index.redo(scope)
 
 
-@router.get("/tools", response_model=list[Tool], dependencies=needs("traces"))
+@router.get("/tools", response_model=Page[Tool], dependencies=needs("traces"))
 def list_tools(scope: Scoped, services: Served) -> Response:
     """The tools that runs have called or that are declared, and why each counts as reading or writing."""
     services.run_index.catch_up(scope)
@@ -77,12 +76,12 @@ def list_tools(scope: Scoped, services: Served) -> Response:
     uses |= {name: ToolUse(name, None, 0) for name in declared if name not in uses}
     effects = ToolEffects(declared)
     return JsonReply(
-        [Tool(use.name, *effects.of(use.name, use.annotated), use.runs) for use in uses.values()]
+        Page([Tool(use.name, *effects.of(use.name, use.annotated), use.runs) for use in uses.values()])
     )
 
 
 @router.put("/tools/{name:path}", status_code=204, dependencies=needs("configure"))
-def put_tool(name: Name, declaration: Declaration, scope: Scoped, services: Served) -> None:
+def put_tool(name: Name, declaration: ToolEffect, scope: Scoped, services: Served) -> None:
     services.stores.preferences.set_tool_effect(scope, name, declaration.effect)
     services.verdict_index.redo(scope)
 

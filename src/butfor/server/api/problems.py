@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -16,13 +17,22 @@ from butfor.server.access.errors import (
     UnauthenticatedError,
     UnknownProjectError,
 )
+from butfor.server.access.projects import NameTakenError
 from butfor.server.api.replies import JsonReply
+from butfor.server.attestation.issuers import IssuerError, UnknownIssuerError
+from butfor.server.capture.versions import StalePolicyError
+from butfor.server.dashboards import shelf
+from butfor.server.evaluation.datasets import changes as datasets
 from butfor.server.investigation.errors import BadQuestionError, FilterError, NotFoundError, SampledOutError
 from butfor.server.model.run import SampledOutRun
+from butfor.server.people import errors as people
+from butfor.server.prompts import rows as prompts
+from butfor.server.prompts.writer import SecretError
 from butfor.server.store.errors import OWN_FAULT, StoreUnavailableError
 
 logger = logging.getLogger(__name__)
 
+PROBLEM_MEDIA_TYPE = "application/problem+json"
 RETRY_SOON = {"Retry-After": "1"}
 ASK_FOR_KEY = {"WWW-Authenticate": "Bearer"}
 
@@ -40,26 +50,48 @@ class Problem:
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, **more: Any) -> Response:
     document = asdict(Problem(HTTPStatus(status).phrase, status, detail, **more))
     members = {name: value for name, value in document.items() if value is not None}
-    return JsonReply(members, status, headers, "application/problem+json")
+    return JsonReply(members, status, headers, PROBLEM_MEDIA_TYPE)
+
+
+# Of the errors whose message says it all. A class that is not named has the status of its base.
+_STATUSES: dict[type[Exception], int] = {
+    BadQuestionError: 400,
+    IssuerError: 400,
+    people.UnfitPasswordError: 400,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    UnknownIssuerError: 404,
+    UnknownProjectError: 404,
+    people.UnknownError: 404,
+    NameTakenError: 409,
+    StalePolicyError: 409,
+    datasets.ConflictError: 409,
+    people.ConflictError: 409,
+    prompts.ConflictError: 409,
+    shelf.ConflictError: 409,
+    SecretError: 422,
+}
+_WITH_MORE_TO_SAY = (
+    *(FilterError, RequestValidationError, UnauthenticatedError, RateLimitedError),
+    *(SampledOutError, HTTPException, StoreUnavailableError, Exception),
+)
+
+
+async def _answer_with(status: int, _: Request, error: Exception) -> Response:
+    return problem(status, str(error))
 
 
 async def _answer(_: Request, error: Exception) -> Response:
     match error:
         case FilterError():
             return problem(400, str(error), position=error.position, length=error.length)
-        case BadQuestionError():
-            return problem(400, str(error))
         case RequestValidationError():
             faults = [f"{'.'.join(map(str, f['loc'][1:] or f['loc']))}: {f['msg']}." for f in error.errors()]
             return problem(400, " ".join(faults[:5]))
         case UnauthenticatedError():
             return problem(401, str(error), ASK_FOR_KEY)
-        case ForbiddenError():
-            return problem(403, str(error))
         case RateLimitedError():
             return problem(429, str(error), {"Retry-After": str(error.retry_seconds)})
-        case NotFoundError() | UnknownProjectError():
-            return problem(404, str(error))
         case SampledOutError():
             return problem(410, str(error), sampled_out=error.run)
         case HTTPException():
@@ -72,7 +104,7 @@ async def _answer(_: Request, error: Exception) -> Response:
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:
-    known = (BadQuestionError, RequestValidationError, NotFoundError, HTTPException, StoreUnavailableError)
-    of_access = (UnauthenticatedError, ForbiddenError, RateLimitedError, UnknownProjectError)
-    for error_type in (*known, *of_access, SampledOutError, Exception):
+    for error_type, status in _STATUSES.items():
+        app.add_exception_handler(error_type, partial(_answer_with, status))
+    for error_type in _WITH_MORE_TO_SAY:
         app.add_exception_handler(error_type, _answer)

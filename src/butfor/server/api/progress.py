@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Response
 
+from butfor.server.api.inputs import HexId
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.model.progress import Progress, TaskRuns
 from butfor.server.model.span import SpanRef
 

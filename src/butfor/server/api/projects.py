@@ -1,24 +1,25 @@
 """Routes for projects and their API keys."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from butfor.server.access import keys, projects
 from butfor.server.access.errors import ForbiddenError, UnknownProjectError
+from butfor.server.api.inputs import Body
 from butfor.server.api.logged import note_made
+from butfor.server.api.paging import Limit, page_by_id
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import OwnScope, Served, Services
-from butfor.server.api.visitors import one_line
+from butfor.server.api.visitors import Tenant, one_line, withheld_from
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.run import Page
-from butfor.server.model.scope import RIGHTS_OF, Right, Role, rights_left
+from butfor.server.model.scope import Right, Role
 from butfor.server.model.time import moment, nanoseconds
 
 router = APIRouter()
@@ -31,24 +32,17 @@ _LATEST = datetime(2200, 1, 1, tzinfo=UTC)
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(one_line)
 ]
-Tenant = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=512), AfterValidator(one_line)
-]
 
 
-class ProjectRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class ProjectRequest(Body):
     name: Name
 
 
-class KeyRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class KeyRequest(Body):
     role: Role
     name: Name | None = None
     tenant: Tenant | None = None
-    without: list[Right] = []
+    without: list[Right] = Field([])
     expires_at: datetime | None = None
 
 
@@ -121,21 +115,18 @@ def _require_sign_in(services: Services, what_an_open_server_does: str) -> None:
 
 
 async def _managed_project(project_id: str, scope: OwnScope, services: Served) -> str:
-    try:
-        if project_id == scope.project or scope.manages_server:
-            return services.access.projects.get(project_id).id
+    if project_id != scope.project and not scope.manages_server:
         raise UnknownProjectError(project_id)
-    except UnknownProjectError as error:
-        raise NotFoundError(str(error)) from None
+    return services.access.projects.get(project_id).id
 
 
 Managed = Annotated[str, Depends(_managed_project)]
 
 
-@router.get("/projects", response_model=list[Project], dependencies=needs("traces"))
+@router.get("/projects", response_model=Page[Project], dependencies=needs("traces"))
 def list_projects(scope: OwnScope, services: Served) -> Response:
     """All projects for whoever manages the server, and for anyone else the request's own."""
-    return JsonReply([_project_view(project) for project in services.access.projects.visible_to(scope)])
+    return JsonReply(Page([_project_view(project) for project in services.access.projects.visible_to(scope)]))
 
 
 @router.post("/projects", response_model=Project, status_code=201, dependencies=needs("govern"))
@@ -144,20 +135,14 @@ def create_project(named: ProjectRequest, request: Request, scope: OwnScope, ser
     _require_sign_in(services, "has one project")
     if not scope.manages_server:
         raise ForbiddenError("Only who manages the server can make a project. Use BUTFOR_ADMIN_KEY.")
-    try:
-        project = services.access.projects.add(named.name)
-    except projects.NameTakenError as error:
-        raise HTTPException(409, str(error)) from None
+    project = services.access.projects.add(named.name)
     note_made(request, project.id)
     return JsonReply(_project_view(project), 201)
 
 
 @router.patch("/projects/{project_id}", response_model=Project, dependencies=needs("govern"))
 def rename_project(named: ProjectRequest, project: Managed, services: Served) -> Response:
-    try:
-        return JsonReply(_project_view(services.access.projects.rename(project, named.name)))
-    except projects.NameTakenError as error:
-        raise HTTPException(409, str(error)) from None
+    return JsonReply(_project_view(services.access.projects.rename(project, named.name)))
 
 
 @router.get("/projects/{project_id}/keys", response_model=Page[ApiKey], dependencies=needs("govern"))
@@ -169,25 +154,17 @@ def list_keys(
     limit: Limit = 100,
 ) -> Response:
     """Newest first."""
-    found = services.access.keys.newest_first(project)
-    if cursor:
-        ids = [key.id for key in found]
-        if cursor not in ids:
-            raise BadQuestionError("The cursor is not one that this list gave.")
-        found = found[ids.index(cursor) + 1 :]
-    found = [key for key in found if state in (None, _state(key))]
-    next_cursor = found[limit - 1].id if len(found) > limit else None
+    every = services.access.keys.newest_first(project)
+    page = page_by_id(every, lambda key: state in (None, _state(key)), cursor, limit)
     names = services.access.log_search.names(project)
-    return JsonReply(Page([_key_view(key, names) for key in found[:limit]], next_cursor))
+    return JsonReply(Page([_key_view(key, names) for key in page.items], page.next_cursor))
 
 
 def _grant(asked: KeyRequest) -> keys.Grant:
     expires_ns = nanoseconds(asked.expires_at) if asked.expires_at else None
     if expires_ns is not None and not time.time_ns() < expires_ns < nanoseconds(_LATEST):
         raise BadQuestionError(f"expires_at must lie between now and the year {_LATEST.year}.")
-    withheld = sorted(RIGHTS_OF[asked.role].intersection(asked.without))
-    if not rights_left(asked.role, withheld):
-        raise BadQuestionError(f"That withholds every right of the role {asked.role}.")
+    withheld = withheld_from(asked.role, asked.without)
     return keys.Grant(asked.name or asked.role, asked.role, asked.tenant or "", withheld, expires_ns)
 
 
@@ -202,8 +179,7 @@ def create_key(
     key, secret = services.access.keys.add(scope, project, _grant(asked))
     note_made(request, key.id)
     view = _key_view(key, services.access.log_search.names(project))
-    made = NewApiKey(**{name: getattr(view, name) for name in view.__dataclass_fields__}, key=secret)
-    return JsonReply(made, 201, {"Cache-Control": "no-store"})
+    return JsonReply(NewApiKey(**asdict(view), key=secret), 201)
 
 
 @router.delete("/projects/{project_id}/keys/{key_id}", status_code=204, dependencies=needs("govern"))

@@ -3,8 +3,9 @@
 from typing import Annotated, Any
 
 from fastapi import Path, Query
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
+from butfor.server.api.inputs import Body
 from butfor.templates import Template
 
 _LARGEST_NUMBER = 2**62
@@ -17,7 +18,6 @@ Expected = Annotated[
 ExpectedInQuery = Annotated[int | None, Query(ge=0, le=_LARGEST_NUMBER)]
 VersionInPath = Annotated[int, Path(ge=0, le=_LARGEST_NUMBER, examples=[1])]
 VersionInQuery = Annotated[int | None, Query(ge=0, le=_LARGEST_NUMBER)]
-Cursor = Annotated[int, Query(ge=0, le=_LARGEST_NUMBER)]
 
 _A_REFERENCE = "A version's number, or a label."
 Reference = Annotated[str, Path(description=_A_REFERENCE, examples=["1"])]
@@ -25,11 +25,7 @@ From = Annotated[str, Query(alias="from", description=_A_REFERENCE, examples=["1
 To = Annotated[str, Query(description=_A_REFERENCE)]
 
 
-class _Request(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class PromptContent(_Request):
+class PromptContent(Body):
     """Either `text` or `messages`."""
 
     text: str | None = Field(None, examples=["Answer in {{language}}."])
@@ -56,14 +52,14 @@ class NewPromptVersion(PromptContent):
     allow_secrets: bool = Field(False, description="Save it although it seems to hold a secret.")
 
 
-class PromptUpdate(_Request):
+class PromptUpdate(Body):
     """What is left out stays."""
 
     description: Words | None = None
     archived: bool | None = None
 
 
-class LabelRollback(_Request):
+class LabelRollback(Body):
     expected_version: Expected = None
     note: Words = ""
 

@@ -4,11 +4,12 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
-from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic import Field, StrictBool
 
+from butfor.server.api.inputs import Body, Selected
+from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit, Selected
 from butfor.server.api.services import Scoped, Served
 from butfor.server.model.run import Page
 from butfor.server.prompts.hits import HitQuestion, PromptHit
@@ -23,9 +24,7 @@ _LONGEST_NAME = 1000
 Word = Annotated[str, Query(max_length=_LONGEST_NAME)]
 
 
-class MonitorSwitch(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class MonitorSwitch(Body):
     enabled: StrictBool = Field(examples=[True])
 
 
@@ -38,10 +37,10 @@ async def _question(
 Asked = Annotated[HitQuestion, Depends(_question)]
 
 
-@router.get("/prompt-usage", response_model=list[UsedPrompt], dependencies=needs("traces"))
+@router.get("/prompt-usage", response_model=Page[UsedPrompt], dependencies=needs("traces"))
 def list_used_prompts(selection: Selected, scope: Scoped, services: Served) -> Response:
     """The prompts that runs name, whether or not Butfor holds them."""
-    return JsonReply(services.prompt_usage.prompts(scope, selection))
+    return JsonReply(Page(services.prompt_usage.prompts(scope, selection)))
 
 
 @router.get("/prompt-usage/versions", response_model=UsageOfPrompt, dependencies=needs("traces"))

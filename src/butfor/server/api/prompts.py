@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
-from fastapi import APIRouter, Header, HTTPException, Request, Response
+from fastapi import APIRouter, Header, Request, Response
 
 from butfor.server.api.logged import note_result
+from butfor.server.api.paging import Limit, NumberCursor
 from butfor.server.api.prompt_requests import (
-    Cursor,
     ExpectedInQuery,
     From,
     LabelRollback,
@@ -24,7 +24,6 @@ from butfor.server.api.prompt_requests import (
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.run import Page
@@ -39,8 +38,6 @@ from butfor.server.prompts.model import (
     PromptVersionSummary,
     SavedPrompt,
 )
-from butfor.server.prompts.rows import ConflictError
-from butfor.server.prompts.writer import SecretError
 from butfor.templates import DEFAULT_LABEL, LATEST, TemplateError
 
 router = APIRouter()
@@ -51,14 +48,11 @@ _CHANGES = needs("configure", "content")
 
 @contextmanager
 def _refusing() -> Iterator[None]:
+    """A template, a name or a label that is unfit."""
     try:
         yield
     except TemplateError as error:
         raise BadQuestionError(str(error)) from None
-    except ConflictError as error:
-        raise HTTPException(409, str(error)) from None
-    except SecretError as error:
-        raise HTTPException(422, str(error)) from None
 
 
 def _logged(request: Request, change: LabelChange) -> Response:
@@ -110,7 +104,7 @@ def update_prompt(name: str, update: PromptUpdate, scope: Scoped, services: Serv
 
 @router.get("/prompts/{name}/versions", response_model=Page[PromptVersionSummary], dependencies=_READS)
 def list_prompt_versions(
-    name: str, scope: Scoped, services: Served, cursor: Cursor = 0, limit: Limit = 50
+    name: str, scope: Scoped, services: Served, cursor: NumberCursor, limit: Limit = 50
 ) -> Response:
     """Newest first."""
     return JsonReply(services.prompts.versions(scope, name, cursor, limit))
@@ -141,7 +135,7 @@ def diff_prompt(name: str, scope: Scoped, services: Served, before: From, to: To
 
 @router.get("/prompts/{name}/label-moves", response_model=Page[LabelMove], dependencies=_READS)
 def list_label_moves(
-    name: str, scope: Scoped, services: Served, label: str = "", cursor: Cursor = 0, limit: Limit = 50
+    name: str, scope: Scoped, services: Served, cursor: NumberCursor, label: str = "", limit: Limit = 50
 ) -> Response:
     """Newest first."""
     return JsonReply(services.prompts.moves(scope, name, label, cursor, limit))

@@ -3,8 +3,9 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
+from butfor.server.api.inputs import Body
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
@@ -22,8 +23,8 @@ AnyRelease = Annotated[
 ]
 
 
-class Ownership(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+class Ownership(Body):
+    model_config = ConfigDict(str_strip_whitespace=True)
 
     agent: str = Field(min_length=1, max_length=_LONGEST_NAME, examples=["support"])
     part: str | None = Field(

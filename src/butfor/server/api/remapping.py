@@ -1,8 +1,8 @@
 """Routes for mapping stored spans again."""
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict
 
+from butfor.server.api.inputs import Body
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import OwnScope, Served
@@ -11,9 +11,7 @@ from butfor.server.remapping.model import Remap, RemappingState
 router = APIRouter(prefix="/remapping", dependencies=needs("govern"))
 
 
-class RemapRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class RemapRequest(Body):
     dry_run: bool = False
 
 

@@ -3,15 +3,15 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
 from butfor.replay.change import MAX_REPEATS, Change, ChangeKind
+from butfor.server.api.inputs import Body, HexId
 from butfor.server.api.logged import note_made
+from butfor.server.api.paging import Items, Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.evaluation.replays.service import ReplayPlan, ReplayResult
 from butfor.server.model.replay import ArmName, Replay, ReplayTrial, TrialOutcome
 
@@ -23,11 +23,7 @@ Code = Annotated[str, StringConstraints(pattern="^[a-z_]{1,40}$")]
 Calls = Annotated[int, Field(ge=0, le=2**31)]
 
 
-class _Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class NewChange(_Body):
+class NewChange(Body):
     kind: ChangeKind
     name: Name
     span_id: Name = ""
@@ -37,7 +33,7 @@ class NewChange(_Body):
     absent: bool = False
 
 
-class NewReplayTrial(_Body):
+class NewReplayTrial(Body):
     arm: ArmName
     outcome: TrialOutcome
     reason: Words = ""
@@ -48,7 +44,7 @@ class NewReplayTrial(_Body):
     recorded_calls: Calls = 0
 
 
-class NewReplay(_Body):
+class NewReplay(Body):
     change: NewChange
     trials: list[NewReplayTrial] = Field(max_length=2 * MAX_REPEATS)
     criteria: list[Words] = Field(default_factory=list, max_length=1000)
@@ -98,11 +94,11 @@ def add_replay(
 
 
 @router.get(
-    "/traces/{trace_id}/replays", response_model=list[Replay], dependencies=needs("traces", "evidence")
+    "/traces/{trace_id}/replays", response_model=Items[Replay], dependencies=needs("traces", "evidence")
 )
 def list_replays(trace_id: HexId, scope: Scoped, services: Served, limit: Limit = 50) -> Response:
     """Of the trace's task, newest first and without their trials."""
-    return JsonReply(services.evaluation.replays.of_trace(scope, trace_id, limit))
+    return JsonReply(Items(services.evaluation.replays.of_trace(scope, trace_id, limit)))
 
 
 @router.get("/replays/{replay_id}", response_model=Replay, dependencies=needs("traces", "evidence"))

@@ -5,13 +5,14 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
 from butfor.redaction import redact_text
+from butfor.server.api.inputs import Body
 from butfor.server.api.logged import note_made
+from butfor.server.api.paging import Limit, page_by_id
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import OwnScope, Served, Services
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.run import Page
@@ -32,10 +33,8 @@ AskedDays = Annotated[float | None, Query(gt=0, le=MAX_DAYS)]
 Target = Annotated[str, StringConstraints(min_length=1, max_length=512)]
 
 
-class RetentionRequest(BaseModel):
+class RetentionRequest(Body):
     """Days from arrival. A class that is null or left out is kept for good."""
-
-    model_config = ConfigDict(extra="forbid")
 
     content_days: Days | None = None
     traces_days: Days | None = None
@@ -43,10 +42,8 @@ class RetentionRequest(BaseModel):
     metrics_days: Days | None = None
 
 
-class HoldRequest(BaseModel):
+class HoldRequest(Body):
     """With one of the three ids. A trace stands for the task that it belongs to."""
-
-    model_config = ConfigDict(extra="forbid")
 
     task_id: Target | None = None
     trace_id: Target | None = None
@@ -128,12 +125,16 @@ def preview_retention(
     return JsonReply(RetentionPreview(forecast.tally, forecast.is_partial))
 
 
+def _state(hold: holds.Hold) -> HoldState:
+    return "released" if hold.released_ns else "active"
+
+
 def _holds(services: Services, scope: Scope, found: list[holds.Hold]) -> list[Hold]:
     names, traces = services.access.log_search.names(scope.project), services.privacy.holds.traces(scope)
     return [
         Hold(
             id=one.id,
-            state="released" if one.released_ns else "active",
+            state=_state(one),
             kind=one.kind,
             target=one.target,
             reason=one.reason,
@@ -159,15 +160,9 @@ def list_holds(
     limit: Limit = 100,
 ) -> Response:
     """Newest first."""
-    found = services.privacy.holds.newest_first(scope)
-    if cursor:
-        ids = [hold.id for hold in found]
-        if cursor not in ids:
-            raise BadQuestionError("The cursor is not one that this list gave.")
-        found = found[ids.index(cursor) + 1 :]
-    found = [hold for hold in found if state in (None, "released" if hold.released_ns else "active")]
-    next_cursor = found[limit - 1].id if len(found) > limit else None
-    return JsonReply(Page(_holds(services, scope, found[:limit]), next_cursor))
+    every = services.privacy.holds.newest_first(scope)
+    page = page_by_id(every, lambda hold: state in (None, _state(hold)), cursor, limit)
+    return JsonReply(Page(_holds(services, scope, page.items), page.next_cursor))
 
 
 @router.post("/holds", response_model=Hold, status_code=201, dependencies=needs("govern"))

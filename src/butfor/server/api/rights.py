@@ -11,7 +11,7 @@ from fastapi.security import HTTPBearer, SecurityScopes
 
 from butfor.server.access.errors import EndedKeyError, ForbiddenError, WrongProjectError
 from butfor.server.api.logged import log_refusal, log_refused_key, logged
-from butfor.server.api.services import OwnScope, Served
+from butfor.server.api.services import OwnScope, Scoped, Served
 from butfor.server.model.scope import Right, Scope
 
 PROJECT_WIDE: frozenset[Right] = frozenset({"configure", "audit", "govern"})
@@ -29,6 +29,8 @@ WITHIN_A_TENANT = frozenset(
     )
 )
 
+_CONFINED = "This concerns the whole project, and you are confined to one tenant."
+
 _key = HTTPBearer(scheme_name="key", auto_error=False)
 
 
@@ -36,7 +38,7 @@ def _require(request: Request, scope: Scope, rights: Collection[Right]) -> None:
     if scope.tenant and rights:
         stays_within = request.method == "GET" or request.scope["route"].name in WITHIN_A_TENANT
         if not stays_within or PROJECT_WIDE.intersection(rights):
-            raise ForbiddenError("This concerns the whole project, and you are confined to one tenant.")
+            raise ForbiddenError(_CONFINED)
     if lacking := [right for right in rights if not scope.may(right)]:
         raise ForbiddenError(f"This takes the right “{lacking[0]}”, which you lack.")
 
@@ -70,6 +72,19 @@ async def _checks(
     _second: Annotated[None, Depends(_guard, scope="function")],
 ) -> None:
     pass
+
+
+def require_whole_project(scope: Scope) -> None:
+    if scope.tenant:
+        raise ForbiddenError(_CONFINED)
+
+
+async def _whole_project(scope: Scoped) -> Scope:
+    require_whole_project(scope)
+    return scope
+
+
+WholeProject = Annotated[Scope, Depends(_whole_project)]
 
 
 def needs(*rights: Right) -> list[Any]:

@@ -3,30 +3,26 @@
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from fastapi import APIRouter, Request, Response
+from pydantic import Field, StringConstraints
 
-from butfor.server.access.errors import ForbiddenError
+from butfor.server.api.inputs import Body, HexId, RuleName
 from butfor.server.api.logged import note_made
 from butfor.server.api.replies import JsonReply
-from butfor.server.api.rights import needs
+from butfor.server.api.rights import WholeProject, needs
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.evaluation.scores.names import References
 from butfor.server.evaluation.scores.rules import ChosenState, Rule, RuleKind
-from butfor.server.model.scope import Scope
+from butfor.server.model.run import Page
 
 router = APIRouter()
 
-RuleName = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 RunFilter = Annotated[str, StringConstraints(strip_whitespace=True), Field(examples=["spans > 0"])]
 Rate = Annotated[float, Field(gt=0, le=1, description="The share of the matching runs.", examples=[0.5])]
 
 
-class NewRule(BaseModel):
+class NewRule(Body):
     """A live rule takes the runs that arrive from now on. A history ends now unless `until` is given."""
-
-    model_config = ConfigDict(extra="forbid")
 
     evaluators: References
     kind: RuleKind = "live"
@@ -37,10 +33,8 @@ class NewRule(BaseModel):
     until: datetime | None = None
 
 
-class RuleChange(BaseModel):
+class RuleChange(Body):
     """What is left out stays. Of a history, only the name and the state can change."""
-
-    model_config = ConfigDict(extra="forbid")
 
     state: ChosenState | None = None
     name: RuleName | None = None
@@ -49,19 +43,10 @@ class RuleChange(BaseModel):
     rate: Rate | None = None
 
 
-async def _whole_project(scope: Scoped) -> Scope:
-    if scope.tenant:
-        raise ForbiddenError("This concerns the whole project, and you are confined to one tenant.")
-    return scope
-
-
-WholeProject = Annotated[Scope, Depends(_whole_project)]
-
-
-@router.get("/evaluation-rules", response_model=list[Rule], dependencies=needs("traces", "evidence"))
+@router.get("/evaluation-rules", response_model=Page[Rule], dependencies=needs("traces", "evidence"))
 def list_evaluation_rules(scope: WholeProject, services: Served) -> Response:
     """Newest first."""
-    return JsonReply(services.evaluation.scores.rules.all(scope))
+    return JsonReply(Page(services.evaluation.scores.rules.all(scope)))
 
 
 @router.post(

@@ -1,33 +1,16 @@
 """Routes that find and list runs."""
 
-from datetime import datetime
-from typing import Annotated
+from fastapi import APIRouter, Response
 
-from fastapi import APIRouter, Depends, Query, Response
-
+from butfor.server.api.inputs import SearchText, Selected
+from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
-from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.filter import FIELDS, Field
 from butfor.server.model.run import FoundRuns, Overview, Page, Run, RunGroup, RunOrder
-from butfor.server.store.search import MAX_SEARCH_CHARACTERS
 
 router = APIRouter()
-
-MAX_PAGE_ITEMS = 500
-
-SearchText = Annotated[str, Query(max_length=MAX_SEARCH_CHARACTERS)]
-Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)]
-
-
-async def _selection(
-    filter: str = "", since: datetime | None = None, until: datetime | None = None
-) -> Selection:
-    return Selection(filter, since, until)
-
-
-Selected = Annotated[Selection, Depends(_selection)]
 
 
 @router.get("/search", response_model=FoundRuns, dependencies=needs("traces"))
@@ -72,13 +55,13 @@ def list_users(
     return JsonReply(services.run_lists.groups(scope, "user_id", selection, cursor, limit))
 
 
-@router.get("/filter/fields", response_model=list[Field], dependencies=needs("traces"))
+@router.get("/filter/fields", response_model=Page[Field], dependencies=needs("traces"))
 def list_filter_fields(_: Scoped) -> Response:
     """A name that ends in a dot is a prefix."""
-    return JsonReply(FIELDS)
+    return JsonReply(Page(FIELDS))
 
 
-@router.get("/filter/values", response_model=list[str], dependencies=needs("traces"))
+@router.get("/filter/values", response_model=Page[str], dependencies=needs("traces"))
 def list_filter_values(field: str, scope: Scoped, services: Served, prefix: str = "") -> Response:
     """The most common values of a field. For a prefix such as `key.` alone, the names that can follow."""
-    return JsonReply(services.run_lists.suggestions(scope, field, prefix))
+    return JsonReply(Page(services.run_lists.suggestions(scope, field, prefix)))

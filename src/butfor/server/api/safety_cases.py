@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import HTMLResponse
 
-from butfor.server.api.guardrails import MAX_NAME_CHARACTERS, Name, Sited
+from butfor.server.api.downloads import gives_file, saved_as
+from butfor.server.api.guardrails import Sited
+from butfor.server.api.inputs import MAX_NAME_CHARACTERS, AnyName
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
@@ -21,7 +23,7 @@ def _case(
     site: Sited,
     scope: Scoped,
     services: Served,
-    release: Name = None,
+    release: AnyName = None,
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> SafetyCase:
@@ -38,12 +40,11 @@ def get_safety_case(case: Case) -> Response:
 
 
 @router.get(
-    "/safety-case/export", response_class=Response, dependencies=needs("traces", "evidence", "export")
+    "/safety-case/export", dependencies=needs("traces", "evidence", "export"), **gives_file("html", "json")
 )
 def export_safety_case(case: Case, format: Literal["html", "json"] = "html") -> Response:
     """As a file. The HTML has no script and loads nothing."""
-    name = f"butfor-safety-case-{case.until:%Y-%m-%d}.{format}"
-    download = {"Content-Disposition": f'attachment; filename="{name}"'}
+    headers = saved_as(f"butfor-safety-case-{case.until:%Y-%m-%d}.{format}")
     if format == "json":
-        return JsonReply(case, headers=download)
-    return HTMLResponse(render_case(case).encode(errors="replace"), headers=download)
+        return JsonReply(case, headers=headers)
+    return HTMLResponse(render_case(case).encode(errors="replace"), headers=headers)

@@ -3,15 +3,15 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
 from butfor.server.analysis.norms import ENOUGH_RUNS
+from butfor.server.api.inputs import Body, HexId
+from butfor.server.api.paging import Limit
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import OwnScope, Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.model.run import Page
 from butfor.server.model.sampling import (
     DEFAULT_GOOD_RUNS,
@@ -31,10 +31,8 @@ MAX_GRACE_SECONDS = 366 * 86_400
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 
 
-class SamplingRuleRequest(BaseModel):
+class SamplingRuleRequest(Body):
     """Ordinary tasks with a run that the filter chooses are kept at this rate."""
-
-    model_config = ConfigDict(extra="forbid")
 
     name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
     filter: Annotated[
@@ -43,12 +41,10 @@ class SamplingRuleRequest(BaseModel):
     rate: Share = 1.0
 
 
-class SamplingPreviewRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class SamplingPreviewRequest(Body):
     rate: Share
     good_runs: Annotated[int, Field(ge=ENOUGH_RUNS, le=MAX_GOOD_RUNS, strict=True)] = DEFAULT_GOOD_RUNS
-    rules: Annotated[list[SamplingRuleRequest], Field(max_length=MAX_RULES)] = []
+    rules: Annotated[list[SamplingRuleRequest], Field(max_length=MAX_RULES)] = Field([])
 
     def policy(self, enabled: bool = True, grace_seconds: float = 0) -> Policy:
         rules = tuple(SamplingRule(**rule.model_dump()) for rule in self.rules)

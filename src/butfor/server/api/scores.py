@@ -1,28 +1,25 @@
 """Routes for scores."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-import orjson
 from fastapi import APIRouter, Depends, Query, Response
-from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from butfor.evaluators.result import Outcome, Result, Target
+from butfor.server.api.downloads import RowFormat, gives_file, rows_file
+from butfor.server.api.inputs import AnyName, Body, HexId
+from butfor.server.api.paging import Items, Limit
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Limit
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
 from butfor.server.evaluation.scores.model import Among, NewScore, Score, ScoreQuestion, ScoreSummary, Source
 from butfor.server.evaluation.scores.names import EvaluatorName, References, SentId
 from butfor.server.evaluation.scores.service import Repetition, RunScores
 from butfor.server.evaluation.scores.store import Grouping
 from butfor.server.model.run import Page
-from butfor.server.spreadsheet import csv_heading, csv_lines
 
 router = APIRouter()
 
@@ -32,13 +29,10 @@ MAX_VALUE = 1e15
 Short = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 Long = Annotated[str, StringConstraints(max_length=20_000)]
 Identifier = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z_.:/+=@#-]*$", max_length=200)]
-Word = Annotated[str | None, Query(max_length=1000)]
 
 
-class GivenScore(BaseModel):
+class GivenScore(Body):
     """With no span it is on the trace's root. With no outcome, a value or a label makes it `scored`."""
-
-    model_config = ConfigDict(extra="forbid")
 
     trace_id: SentId
     evaluator: EvaluatorName
@@ -86,15 +80,11 @@ class GivenScore(BaseModel):
         )
 
 
-class GivenScores(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class GivenScores(Body):
     scores: list[GivenScore] = Field(min_length=1, max_length=MAX_SCORES_A_REQUEST)
 
 
-class ChosenEvaluators(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class ChosenEvaluators(Body):
     evaluators: References
 
 
@@ -104,13 +94,13 @@ class Retried:
 
 
 async def _question(
-    evaluator: Word = None,
-    evaluator_version: Word = None,
+    evaluator: AnyName = None,
+    evaluator_version: AnyName = None,
     source: Source | None = None,
     outcome: Outcome | None = None,
-    release: Word = None,
-    rule_id: Word = None,
-    trace_id: Word = None,
+    release: AnyName = None,
+    rule_id: AnyName = None,
+    trace_id: AnyName = None,
     since: datetime | None = None,
     until: datetime | None = None,
     among: Among = "standing",
@@ -132,10 +122,10 @@ async def _question(
 Asked = Annotated[ScoreQuestion, Depends(_question)]
 
 
-@router.post("/scores", response_model=list[Score], status_code=201, dependencies=needs("judge", "evidence"))
+@router.post("/scores", response_model=Items[Score], status_code=201, dependencies=needs("judge", "evidence"))
 def add_scores(given: GivenScores, scope: Scoped, services: Served) -> Response:
     """Store all of them or none. Each takes the place of its evaluator's earlier score of the run or step."""
-    return JsonReply(services.evaluation.scores.add(scope, [one.new() for one in given.scores]), 201)
+    return JsonReply(Items(services.evaluation.scores.add(scope, [one.new() for one in given.scores])), 201)
 
 
 @router.get("/scores", response_model=Page[Score], dependencies=needs("traces", "evidence"))
@@ -146,7 +136,7 @@ def list_scores(
     return JsonReply(services.evaluation.scores.store.page(scope, question, cursor, limit))
 
 
-@router.get("/scores/summary", response_model=list[ScoreSummary], dependencies=needs("traces", "evidence"))
+@router.get("/scores/summary", response_model=Page[ScoreSummary], dependencies=needs("traces", "evidence"))
 def summarise_scores(
     question: Asked,
     scope: Scoped,
@@ -154,39 +144,16 @@ def summarise_scores(
     by: Annotated[list[Grouping], Query(default_factory=list)],
 ) -> Response:
     """For each evaluator. By version, each version's latest score of a run counts."""
-    return JsonReply(services.evaluation.scores.store.summary(scope, question, by))
-
-
-def _cell(value: object) -> str | None:
-    if isinstance(value, list):
-        return " ".join(value)
-    return None if value is None else value.isoformat() if isinstance(value, datetime) else str(value)
-
-
-def _as_csv(pages: Iterable[list[Score]]) -> Iterator[bytes]:
-    columns = list(Score.__dataclass_fields__)
-    yield csv_heading(columns)
-    for page in pages:
-        yield csv_lines([_cell(getattr(score, name)) for name in columns] for score in page)
-
-
-def _as_json_lines(pages: Iterable[list[Score]]) -> Iterator[bytes]:
-    for page in pages:
-        yield b"".join(orjson.dumps(one, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE) for one in page)
+    return JsonReply(Page(services.evaluation.scores.store.summary(scope, question, by)))
 
 
 @router.get(
-    "/scores/export", response_class=StreamingResponse, dependencies=needs("traces", "evidence", "export")
+    "/scores/export", dependencies=needs("traces", "evidence", "export"), **gives_file("csv", "jsonl")
 )
-def export_scores(
-    question: Asked, scope: Scoped, services: Served, format: Literal["csv", "jsonl"] = "csv"
-) -> Response:
+def export_scores(question: Asked, scope: Scoped, services: Served, format: RowFormat = "csv") -> Response:
     """Every score that matches."""
     pages = services.evaluation.scores.store.pages(scope, question)
-    headers = {"Content-Disposition": f'attachment; filename="scores.{format}"'}
-    if format == "csv":
-        return StreamingResponse(_as_csv(pages), 200, headers, "text/csv")
-    return StreamingResponse(_as_json_lines(pages), 200, headers, "application/jsonl")
+    return rows_file(pages, Score, "scores", format)
 
 
 @router.post("/scores/retry", response_model=Retried, dependencies=needs("judge", "content", "evidence"))
@@ -213,7 +180,7 @@ def get_run_scores(trace_id: HexId, scope: Scoped, services: Served) -> Response
 
 @router.post(
     "/traces/{trace_id}/scores",
-    response_model=list[Score],
+    response_model=Items[Score],
     status_code=201,
     dependencies=needs("judge", "content", "evidence"),
 )
@@ -222,4 +189,6 @@ async def evaluate_run(
 ) -> Response:
     """Run saved evaluators now, and store their scores."""
     scores, judges = services.evaluation.scores, services.evaluation.judges
-    return JsonReply(await judges.apart(lambda: scores.evaluate(scope, trace_id, chosen.evaluators)), 201)
+    return JsonReply(
+        Items(await judges.apart(lambda: scores.evaluate(scope, trace_id, chosen.evaluators))), 201
+    )

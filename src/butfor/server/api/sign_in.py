@@ -8,7 +8,6 @@ from pydantic import BaseModel
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.services import Served
 from butfor.server.api.visitors import (
-    AS_PROBLEMS,
     NOT_OPEN,
     Email,
     PersonName,
@@ -20,7 +19,7 @@ from butfor.server.api.visitors import (
 from butfor.server.model.scope import Role
 from butfor.server.people import passwords
 
-router = APIRouter(dependencies=[AS_PROBLEMS])
+router = APIRouter()
 
 
 class PasswordSignIn(BaseModel):

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Response
 
 from butfor.server import otlp
 from butfor.server.api.guard import MAX_API_BODY_BYTES
+from butfor.server.api.paging import MAX_PAGE_ITEMS
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import MAX_PAGE_ITEMS
 from butfor.server.api.services import Scoped, Served, Services
 from butfor.server.background import JobHealth
 from butfor.server.health.processes import Cluster

@@ -1,38 +1,32 @@
 """Routes about one run."""
 
-from dataclasses import dataclass
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
-from pydantic import AfterValidator
 
 from butfor.server.access.errors import ForbiddenError
+from butfor.server.api.downloads import saved_as
+from butfor.server.api.inputs import BaselineIds, Body, HexId, SearchText
 from butfor.server.api.presenters import span_view, trace_view
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import SearchText
 from butfor.server.api.services import Scoped, Served, Services
 from butfor.server.api.views import SpanView, TraceView
 from butfor.server.investigation.errors import NotFoundError
-from butfor.server.investigation.explanations import MAX_NAMED_BASELINES
 from butfor.server.model.content import Turn
 from butfor.server.model.explanation import Comparison, Explanation
 from butfor.server.model.raw import RawSpan
+from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Review
 
 router = APIRouter()
 
-HexId = Annotated[str, AfterValidator(str.lower)]
-BaselineIds = Annotated[list[HexId], Query(default_factory=list, max_length=MAX_NAMED_BASELINES)]
 
 # Anything else, such as HTML or SVG, could run code when opened, and is served as a download.
 _SHOWN_INLINE = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif", "audio/", "video/")
 
 
-@dataclass(frozen=True, slots=True)
-class Judgement:
+class NewReview(Body):
     outcome: Review
 
 
@@ -53,29 +47,29 @@ def get_span(trace_id: HexId, span_id: HexId, scope: Scoped, services: Served) -
 
 @router.get(
     "/traces/{trace_id}/raw-spans",
-    response_model=list[RawSpan],
+    response_model=Page[RawSpan],
     dependencies=needs("traces", "evidence", "content", "export"),
 )
 def list_raw_spans(trace_id: HexId, scope: Scoped, services: Served) -> Response:
     """The run's spans as they were sent, less what redaction and the capture policy took."""
     services.traces.stored(scope, trace_id)
-    return JsonReply(list(services.stores.spans.raw_spans(scope, [trace_id]).values()))
+    return JsonReply(Page(list(services.stores.spans.raw_spans(scope, [trace_id]).values())))
 
 
 @router.get(
-    "/traces/{trace_id}/conversation", response_model=list[Turn], dependencies=needs("traces", "content")
+    "/traces/{trace_id}/conversation", response_model=Page[Turn], dependencies=needs("traces", "content")
 )
 def get_conversation(trace_id: HexId, scope: Scoped, services: Served) -> Response:
     """The run as one chat, without the history that each model call sends again."""
-    return JsonReply(services.traces.conversation(scope, trace_id))
+    return JsonReply(Page(services.traces.conversation(scope, trace_id)))
 
 
-@router.get("/traces/{trace_id}/matches", response_model=list[str], dependencies=needs("traces"))
+@router.get("/traces/{trace_id}/matches", response_model=Page[str], dependencies=needs("traces"))
 def get_matches(trace_id: HexId, q: SearchText, scope: Scoped, services: Served) -> Response:
     """The ids of the run's spans that a search finds."""
     if not (span_ids := services.run_lists.matching_spans(scope, trace_id, q)):
         services.traces.stored(scope, trace_id)
-    return JsonReply(span_ids)
+    return JsonReply(Page(span_ids))
 
 
 @router.get(
@@ -104,8 +98,9 @@ def get_report(trace_id: HexId, baseline: BaselineIds, scope: Scoped, services: 
     """The explanation and the comparison as one HTML file that has no script and loads nothing."""
     replays = services.evaluation.replays.shown(scope, trace_id)
     report = services.explanations.report(scope, trace_id, baseline, replays)
-    download = {"Content-Disposition": f'attachment; filename="butfor-report-{trace_id[:8]}.html"'}
-    return HTMLResponse(report.encode(errors="replace"), headers=download)
+    return HTMLResponse(
+        report.encode(errors="replace"), headers=saved_as(f"butfor-report-{trace_id[:8]}.html")
+    )
 
 
 def _require_own_run(services: Services, scope: Scope, trace_id: str) -> None:
@@ -117,10 +112,10 @@ def _require_own_run(services: Services, scope: Scope, trace_id: str) -> None:
 
 
 @router.put("/traces/{trace_id}/review", status_code=204, dependencies=needs("judge"))
-def put_review(trace_id: HexId, judgement: Judgement, scope: Scoped, services: Served) -> None:
+def put_review(trace_id: HexId, review: NewReview, scope: Scoped, services: Served) -> None:
     """Record a person's judgement of the run."""
     _require_own_run(services, scope, trace_id)
-    services.stores.preferences.set_review(scope, trace_id, judgement.outcome)
+    services.stores.preferences.set_review(scope, trace_id, review.outcome)
     services.verdict_index.review_changed(scope, trace_id)
 
 

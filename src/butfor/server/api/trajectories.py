@@ -8,15 +8,16 @@ from starlette.exceptions import HTTPException
 
 from butfor.evaluators import EvaluatorType, Trajectory, catalogue
 from butfor.server import otlp
+from butfor.server.api.inputs import HexId
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
-from butfor.server.api.traces import HexId
+from butfor.server.model.run import Page
 
 router = APIRouter()
 
-_STATUSES = {otlp.Malformed: 400, otlp.TooLarge: 413, otlp.Unsupported: 415}
+_STATUSES = {otlp.Malformed: 400, otlp.NewerContract: 422, otlp.TooLarge: 413, otlp.Unsupported: 415}
 _SPAN = {
     "traceId": "1" * 32,
     "spanId": "1" * 16,
@@ -48,12 +49,12 @@ def get_trajectory(trace_id: HexId, scope: Scoped, services: Served) -> Response
 
 @router.get(
     "/traces/{trace_id}/criteria",
-    response_model=list[dict[str, Any]],
+    response_model=Page[dict[str, Any]],
     dependencies=needs("traces", "evidence", "content"),
 )
 def get_criteria(trace_id: HexId, scope: Scoped, services: Served) -> Response:
     """Specs that this run fails and a right one passes, as far as its findings tell."""
-    return JsonReply(services.evaluation.trajectories.criteria(scope, trace_id))
+    return JsonReply(Page(services.evaluation.trajectories.criteria(scope, trace_id)))
 
 
 @router.post(
@@ -78,7 +79,7 @@ async def map_trajectory(request: Request, scope: Scoped, services: Served) -> R
         raise HTTPException(_STATUSES[type(error)], str(error)) from None
 
 
-@router.get("/evaluator-types", response_model=list[EvaluatorType], dependencies=needs("traces"))
+@router.get("/evaluator-types", response_model=Page[EvaluatorType], dependencies=needs("traces"))
 def list_evaluator_types() -> Response:
     """The types of deterministic evaluator, and the fields of each."""
-    return JsonReply(catalogue())
+    return JsonReply(Page(catalogue()))

@@ -1,16 +1,16 @@
-"""What the routes about people share: who is at the door, the cookie they get, and their errors."""
+"""What the routes about people and keys share: who is at the door, their rights, and the cookie they get."""
 
 import math
-from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request, Response
 from pydantic import AfterValidator, Field, SecretStr, StringConstraints
 
 from butfor.server.api.services import Served, Services
+from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.model.scope import RIGHTS_OF, Right, Role, rights_left
 from butfor.server.people import passwords
 from butfor.server.people.directory import MAX_NAME_CHARACTERS, normal_email
-from butfor.server.people.errors import ConflictError, UnfitPasswordError, UnknownError
 from butfor.server.people.sessions import Visitor
 
 _MAX_BROWSER_CHARACTERS = 300
@@ -29,6 +29,16 @@ PersonName = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME_CHARACTERS),
     AfterValidator(one_line),
 ]
+Tenant = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=512), AfterValidator(one_line)
+]
+
+
+def withheld_from(role: Role, without: list[Right]) -> list[Right]:
+    withheld = sorted(RIGHTS_OF[role].intersection(without))
+    if not rights_left(role, withheld):
+        raise BadQuestionError(f"That withholds every right of the role {role}.")
+    return withheld
 
 
 async def _visitor(request: Request) -> Visitor:
@@ -37,20 +47,6 @@ async def _visitor(request: Request) -> Visitor:
 
 
 Visiting = Annotated[Visitor, Depends(_visitor)]
-
-
-async def _as_problems() -> AsyncIterator[None]:
-    try:
-        yield
-    except UnfitPasswordError as error:
-        raise HTTPException(400, str(error)) from None
-    except UnknownError as error:
-        raise HTTPException(404, str(error)) from None
-    except ConflictError as error:
-        raise HTTPException(409, str(error)) from None
-
-
-AS_PROBLEMS = Depends(_as_problems, scope="function")
 
 
 async def _not_open(services: Served) -> None:

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Response
 
+from butfor.server.api.inputs import Selected
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
-from butfor.server.api.runs import Selected
 from butfor.server.api.services import Scoped, Served
 from butfor.server.model.what_changed import WhatChanged
 

@@ -27,8 +27,8 @@ class Owner:
 class Release:
     release: str  # "" for the runs that state none
     runs: int
-    first_seen: datetime
-    last_seen: datetime
+    first_seen_at: datetime
+    last_seen_at: datetime
     filter: str
 
 
@@ -39,15 +39,15 @@ class AgentSummary:
     parents: list[str]
     owner: Owner | None
     runs: int
-    first_seen: datetime
-    last_seen: datetime
+    first_seen_at: datetime
+    last_seen_at: datetime
     filter: str
     releases: list[Release]  # the newest first
 
 
 @dataclass(slots=True)
 class AgentList:
-    agents: list[AgentSummary]  # the most recently seen first
+    items: list[AgentSummary]  # the most recently seen first
     lag_seconds: float  # above 0 while there are runs that the registry has not taken in
 
 
@@ -55,8 +55,8 @@ class AgentList:
 class PartVersion:
     version: str
     runs: int
-    first_seen: datetime
-    last_seen: datetime
+    first_seen_at: datetime
+    last_seen_at: datetime
     filter: str
     trace_id: str  # of the latest run
 
@@ -67,8 +67,8 @@ class Part:
     name: str
     owner: Owner | None
     runs: int
-    first_seen: datetime
-    last_seen: datetime
+    first_seen_at: datetime
+    last_seen_at: datetime
     filter: str
     versions: list[PartVersion]  # those that spans state, or else `digests`; the most used first
     more_versions: int  # that are not listed
@@ -95,8 +95,8 @@ class AgentDetail:
     sub_agents: list[str]
     owner: Owner | None
     runs: int
-    first_seen: datetime
-    last_seen: datetime
+    first_seen_at: datetime
+    last_seen_at: datetime
     filter: str
     releases: list[Release]
     parts: list[Part]

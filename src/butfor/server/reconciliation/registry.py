@@ -50,7 +50,7 @@ class Unreconciled:
 
 @dataclass(slots=True)
 class Reconcilers:
-    reconcilers: list[ReconcilerStatus]
+    items: list[ReconcilerStatus]
     unreconciled: list[Unreconciled]  # the names of actions that write, and that no reconciler is for
 
 

@@ -160,13 +160,13 @@ class Safety:
         return [
             one.release
             for one in known
-            if one.first_seen < until and one.last_seen >= (since or one.last_seen)
+            if one.first_seen_at < until and one.last_seen_at >= (since or one.last_seen_at)
         ]
 
     def _why_no_runs(self, scope: Scope, agent: str, release: str | None) -> str:
         releases = [one.release for one in self._registry.releases(scope, agent)]
         if not releases:
-            names = listed([one.name for one in self._registry.agents(scope).agents])
+            names = listed([one.name for one in self._registry.agents(scope).items])
             hint = f" There are runs of {names}." if names else ""
             return f"No run of an agent named {agent} is on record.{hint}"
         if release and release not in releases:

@@ -1,11 +1,11 @@
 import { infiniteQueryOptions, keepPreviousData } from "@tanstack/react-query";
 import { get } from "../../api/client";
-import { resource } from "../../api/queries";
+import { items } from "../../api/queries";
 import type { Page, Reply } from "../../api/types";
 import { type TimeRange, timeBounds } from "../../lib/timeRange";
 import type { Parameters } from "../../lib/url";
 
-export type Project = Reply<"/projects">[number];
+export type Project = Reply<"/projects">["items"][number];
 export type ApiKey = Reply<"/projects/{project_id}/keys">["items"][number];
 export type NewApiKey = ApiKey & { key: string };
 export type AccessEntry = Reply<"/access-log">["items"][number];
@@ -38,7 +38,7 @@ function pages<Item>(path: string, key: object, parameters: () => Parameters) {
 }
 
 export const accessQueries = {
-  projects: () => resource<Project[]>("/projects"),
+  projects: () => items<Project>("/projects"),
   keys: (project: string, state?: ApiKey["state"]) =>
     pages<ApiKey>(`${projectPath(project)}/keys`, { state }, () => ({ state })),
   log: (question: Question) => pages<AccessEntry>("/access-log", question, () => logParameters(question)),

@@ -40,7 +40,7 @@ function NoAlerts({ isPast }: { isPast: boolean }) {
   return (
     <Empty title={isPast ? "No alert has been resolved" : "Nothing is firing"}>
       <Link to="/alerts/rules" className="link">
-        {plural(rules.filter(({ is_paused }) => !is_paused).length, "rule")} on watch
+        {plural(rules.filter(({ paused }) => !paused).length, "rule")} on watch
       </Link>
     </Empty>
   );

@@ -43,7 +43,7 @@ function DestinationCard({
   destination: Destination;
   onSecret: (made: Destination) => void;
 }) {
-  const { name, kind, address, headers, relay, is_paused, waiting, delivered_at, error } = destination;
+  const { name, kind, address, header_names, relay, paused, waiting, delivered_at, error } = destination;
   const [isEditing, setEditing] = useState(false);
   const [tested, setTested] = useState<Delivery>();
   const { manages_server } = useMe();
@@ -57,7 +57,7 @@ function DestinationCard({
       <div className="row">
         <strong>{name}</strong>
         <Badge>{kind}</Badge>
-        {is_paused && <Badge tone="warn">Paused</Badge>}
+        {paused && <Badge tone="warn">Paused</Badge>}
         <span className="muted truncate">{address}</span>
         {manages_server && (
           <span className="row push">
@@ -68,8 +68,7 @@ function DestinationCard({
               of={name}
               actions={{
                 Edit: () => setEditing(true),
-                [is_paused ? "Resume" : "Pause"]: () =>
-                  change.mutate(() => patch(path, { is_paused: !is_paused })),
+                [paused ? "Resume" : "Pause"]: () => change.mutate(() => patch(path, { paused: !paused })),
                 "Renew the secret":
                   kind === "webhook" &&
                   (() =>
@@ -92,7 +91,7 @@ function DestinationCard({
           )}
         </Fact>
         <Fact name="Relay">{relay}</Fact>
-        <Fact name="Headers">{headers.join(", ")}</Fact>
+        <Fact name="Headers">{header_names.join(", ")}</Fact>
       </dl>
       {error && <Notice tone="bad">{error}</Notice>}
       {!error && tested?.state === "delivered" && <Notice tone="good">The test was delivered.</Notice>}

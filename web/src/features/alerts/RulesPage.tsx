@@ -43,18 +43,18 @@ export function NoRules() {
 }
 
 function RuleRow({ rule }: { rule: AlertRule }) {
-  const { id, name, description, destinations, is_paused, firing, note } = rule;
+  const { id, name, description, destinations, paused, firing, note } = rule;
   const [isMuting, setMuting] = useState(false);
   const mayChange = useMay("configure", "content");
   const path = `/alert-rules/${id}`;
   const change = useChange((next?: boolean) =>
-    next === undefined ? remove(path) : patch(path, { is_paused: next }),
+    next === undefined ? remove(path) : patch(path, { paused: next }),
   );
   return (
     <article id={id} className="card-row stack alert-row" aria-label={name}>
       <div className="row">
         <strong className="truncate">{name}</strong>
-        {is_paused && <Badge tone="warn">Paused</Badge>}
+        {paused && <Badge tone="warn">Paused</Badge>}
         {firing > 0 && <Badge tone="bad">{count(firing)} firing</Badge>}
         {mayChange && (
           <span className="row push">
@@ -64,8 +64,8 @@ function RuleRow({ rule }: { rule: AlertRule }) {
             <Actions
               of={name}
               actions={{
-                Mute: !is_paused && (() => setMuting(true)),
-                [is_paused ? "Resume" : "Pause"]: () => change.mutate(!is_paused),
+                Mute: !paused && (() => setMuting(true)),
+                [paused ? "Resume" : "Pause"]: () => change.mutate(!paused),
                 Remove: () =>
                   confirm("Remove this rule? Its alerts are resolved.") && change.mutate(undefined),
               }}
@@ -76,7 +76,7 @@ function RuleRow({ rule }: { rule: AlertRule }) {
       <p className="muted prose">{description}</p>
       <p className="faint small prose">
         {destinations.length ? `Tells ${destinations.join(", ")}.` : "Shows only on this page."}{" "}
-        {!is_paused && note}
+        {!paused && note}
       </p>
       {change.error && <Notice tone="bad">{change.error.message}</Notice>}
       {isMuting && <MuteDialog ruleId={id} close={() => setMuting(false)} />}

@@ -1,6 +1,6 @@
 import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { get, post } from "../../api/client";
-import { resource } from "../../api/queries";
+import { items, resource } from "../../api/queries";
 import type { Page, Schema } from "../../api/types";
 
 export type Alert = Schema<"Alert">;
@@ -16,6 +16,10 @@ const REFRESH_MS = 5000;
 
 function live<Reply>(path: string) {
   return queryOptions({ ...resource<Reply>(path), refetchInterval: REFRESH_MS });
+}
+
+function liveItems<Item>(path: string) {
+  return queryOptions({ ...items<Item>(path), refetchInterval: REFRESH_MS });
 }
 
 function pages<Reply extends { next_cursor: string | null }>(
@@ -37,9 +41,9 @@ export const alertQueries = {
     pages<AlertList>("/alerts", { state: isPast ? ["resolved"] : ["firing", "pending"] }),
   tally: () => resource<AlertList>("/alerts", { state: "firing", limit: 1 }),
   alert: (id: string) => live<Alert>(`/alerts/${encodeURIComponent(id)}`),
-  rules: () => live<AlertRule[]>("/alert-rules"),
-  mutes: () => live<Mute[]>("/alert-mutes"),
-  destinations: () => live<Destination[]>("/alert-destinations"),
+  rules: () => liveItems<AlertRule>("/alert-rules"),
+  mutes: () => liveItems<Mute>("/alert-mutes"),
+  destinations: () => liveItems<Destination>("/alert-destinations"),
   deliveries: (question: { state?: string; alert_id?: string }) =>
     pages<Page<Delivery>>("/alert-deliveries", question),
   preview: (request: unknown) =>

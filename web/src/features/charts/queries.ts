@@ -1,6 +1,6 @@
 import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { request } from "../../api/client";
-import { resource } from "../../api/queries";
+import { items } from "../../api/queries";
 import type { components } from "../../api/schema";
 import type { Reply, Schema } from "../../api/types";
 import { type TimeRange, timeBounds } from "../../lib/timeRange";
@@ -11,7 +11,7 @@ export type Drawing = Schema<"Drawing">;
 export type Drawings = Schema<"Drawings">;
 export type Series = Drawing["series"][number];
 export type Unit = Drawing["unit"];
-export type Metric = Reply<"/metrics/catalogue">[number];
+export type Metric = Reply<"/metrics/catalogue">["items"][number];
 export type MetricName = Metric["name"];
 export type Split = NonNullable<components["schemas"]["Chart"]["split"]>;
 
@@ -26,7 +26,7 @@ const REFRESH_MS = 30_000;
 export const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 export const catalogueQuery = queryOptions({
-  ...resource<Metric[]>("/metrics/catalogue"),
+  ...items<Metric>("/metrics/catalogue"),
   staleTime: Infinity,
 });
 

@@ -8,7 +8,7 @@ import { IssuerCard, Tally } from "./IssuerCard";
 import { type IssuerList, issuersQuery } from "./queries";
 import "./issuers.css";
 
-function signing({ audience, issuers }: IssuerList): string {
+function signing({ audience, items: issuers }: IssuerList): string {
   const iss = issuers.find(({ vouches_for }) => vouches_for.includes("tenant"))?.iss ?? "gateway";
   return `# In the gateway
 signer = butfor.Signer(private_key, iss=${JSON.stringify(iss)}, audience=${JSON.stringify(audience)})
@@ -19,7 +19,7 @@ with butfor.task("refund", attestation=token): ...`;
 }
 
 function Issuers({ list }: { list: IssuerList }) {
-  const { issuers, refused } = list;
+  const { items: issuers, refused } = list;
   return (
     <>
       <Section title="Issuers">

@@ -2,7 +2,7 @@ import { resource } from "../../api/queries";
 import type { Reply } from "../../api/types";
 
 export type IssuerList = Reply<"/issuers">;
-export type Issuer = IssuerList["issuers"][number];
+export type Issuer = IssuerList["items"][number];
 export type IssuerKey = Issuer["keys"][number];
 export type TokenCount = IssuerList["refused"][number]["count"];
 

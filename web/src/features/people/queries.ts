@@ -1,6 +1,6 @@
 import { infiniteQueryOptions, queryOptions } from "@tanstack/react-query";
 import { get, post } from "../../api/client";
-import { resource } from "../../api/queries";
+import { items, resource } from "../../api/queries";
 import type { components } from "../../api/schema";
 import type { Page, Reply } from "../../api/types";
 
@@ -9,7 +9,7 @@ export type Offer = components["schemas"]["LinkOffer"];
 export type Member = Reply<"/members">["items"][number];
 export type Person = Reply<"/people">["items"][number];
 export type Invitation = Reply<"/invitations">["items"][number];
-export type Browser = Reply<"/me/sign-ins">[number];
+export type Browser = Reply<"/me/sign-ins">["items"][number];
 
 function pages<Item>(path: string) {
   return infiniteQueryOptions({
@@ -30,7 +30,7 @@ export const peopleQueries = {
       queryFn: () => post<Offer>("/sign-in/link/offer", { token }),
       staleTime: "static",
     }),
-  browsers: () => resource<Browser[]>("/me/sign-ins"),
+  browsers: () => items<Browser>("/me/sign-ins"),
   members: () => pages<Member>("/members"),
   invitations: () => pages<Invitation>("/invitations"),
   people: () => pages<Person>("/people"),

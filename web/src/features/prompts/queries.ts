@@ -1,5 +1,5 @@
 import { infiniteQueryOptions, keepPreviousData, queryOptions, useMutation } from "@tanstack/react-query";
-import { get, send } from "../../api/client";
+import { get, getItems, send } from "../../api/client";
 import { queryClient } from "../../api/queryClient";
 import type { Page, Reply } from "../../api/types";
 import { parseExact } from "../../lib/json";
@@ -14,7 +14,7 @@ export type Version = VersionSummary & PromptContent & { variables: string[]; pl
 export type Warning = VersionSummary["warnings"][number];
 export type Move = Reply<"/prompts/{name}/label-moves">["items"][number];
 export type Difference = Reply<"/prompts/{name}/diff">;
-export type UsedPrompt = Reply<"/prompt-usage">[number];
+export type UsedPrompt = Reply<"/prompt-usage">["items"][number];
 export type VersionUsage = Reply<"/prompt-usage/versions">["versions"][number];
 export type Monitoring = Reply<"/prompt-monitor">;
 export type Hit = Reply<"/prompt-monitor/hits">["items"][number];
@@ -56,10 +56,12 @@ export const promptQueries = {
   difference: (name: string, from: string | number, to: string | number) =>
     one<Difference>(promptPath(name, "diff"), { from, to }),
   moves: (name: string) => pages<Move>(promptPath(name, "label-moves")),
-  used: (time: TimeRange) => ({
-    ...one<UsedPrompt[]>("/prompt-usage", {}, time),
-    placeholderData: keepPreviousData,
-  }),
+  used: (time: TimeRange) =>
+    queryOptions({
+      queryKey: ["/prompt-usage", time],
+      queryFn: ({ signal }) => getItems<UsedPrompt>("/prompt-usage", timeBounds(time), signal),
+      placeholderData: keepPreviousData,
+    }),
   usage: (prompt: string, time: TimeRange) =>
     one<Reply<"/prompt-usage/versions">>("/prompt-usage/versions", { prompt }, time),
   monitoring: ({ prompt, version }: HitQuestion, time: TimeRange) =>

@@ -72,10 +72,10 @@ function Release({ agent }: { agent: Agent }) {
             <RunsLink filter={agent.filter}>{plural(agent.runs, "run")}</RunsLink>
           </Fact>
           <Fact name="First seen">
-            <Time at={agent.first_seen} />
+            <Time at={agent.first_seen_at} />
           </Fact>
           <Fact name="Last seen">
-            <Time at={agent.last_seen} />
+            <Time at={agent.last_seen_at} />
           </Fact>
           <Relatives name="Within" agents={agent.parents} />
           <Relatives name="Sub-agents" agents={agent.sub_agents} />

@@ -29,7 +29,7 @@ const COLUMNS: Column<AgentSummary>[] = [
     numeric: true,
     cell: ({ runs, filter }) => <RunsLink filter={filter}>{count(runs)}</RunsLink>,
   },
-  { name: "Last seen", width: 140, cell: ({ last_seen }) => <Time at={last_seen} /> },
+  { name: "Last seen", width: 140, cell: ({ last_seen_at }) => <Time at={last_seen_at} /> },
   {
     name: "Releases",
     width: 130,
@@ -52,7 +52,7 @@ export function AgentsPage() {
       <PageHeader title="Agents" />
       <div className="scroll">
         <Loaded query={query}>
-          {({ agents, lag_seconds }) => (
+          {({ items: agents, lag_seconds }) => (
             <div className="agent-list">
               <Lag seconds={lag_seconds} />
               {agents.length ? (

@@ -118,7 +118,7 @@ function Details({ agent, part }: { agent: Agent; part: Part }) {
               <code className="truncate">{one.version}</code>
               <RunsLink filter={one.filter}>{plural(one.runs, "run")}</RunsLink>
               <span className="muted">
-                <Time at={one.first_seen} /> to <Time at={one.last_seen} />
+                <Time at={one.first_seen_at} /> to <Time at={one.last_seen_at} />
               </span>
               {(isDigest(one) || STATED_TYPES.includes(part.type)) && (
                 <Link
@@ -195,7 +195,7 @@ function Row({ agent, part }: { agent: Agent; part: Part }) {
           <RunsLink filter={part.filter}>{count(part.runs)}</RunsLink>
         </td>
         <td className="muted small">
-          <Time at={part.first_seen} /> to <Time at={part.last_seen} />
+          <Time at={part.first_seen_at} /> to <Time at={part.last_seen_at} />
         </td>
       </tr>
       {isOpen && (

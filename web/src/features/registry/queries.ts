@@ -2,7 +2,7 @@ import { queryOptions } from "@tanstack/react-query";
 import { get, put } from "../../api/client";
 import type { Reply } from "../../api/types";
 
-export type AgentSummary = Reply<"/agents">["agents"][number];
+export type AgentSummary = Reply<"/agents">["items"][number];
 export type Agent = Reply<"/agent">;
 export type Release = Agent["releases"][number];
 export type Part = Agent["parts"][number];

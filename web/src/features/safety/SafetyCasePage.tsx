@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import { Download } from "lucide-react";
 import { API } from "../../api/client";
-import { resource } from "../../api/queries";
+import { items, resource } from "../../api/queries";
 import type { Reply } from "../../api/types";
 import { queryString } from "../../lib/url";
 import { Snippet } from "../../ui/copy";
@@ -153,9 +153,9 @@ function Case({ question, agents }: { question: Question; agents: Agent[] }) {
 export function SafetyCasePage() {
   const search = route.useSearch();
   const list = useQuery(resource<Reply<"/agents">>("/agents"));
-  const agents = list.data?.agents ?? [];
+  const agents = list.data?.items ?? [];
   const writers = useQuery({
-    ...resource<string[]>("/filter/values", { field: "write.agent" }),
+    ...items<string>("/filter/values", { field: "write.agent" }),
     enabled: !search.agent,
   });
   const agent = search.agent ?? (writers.isPending ? undefined : (writers.data?.[0] ?? agents[0]?.name));

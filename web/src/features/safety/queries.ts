@@ -5,7 +5,7 @@ import type { Reply } from "../../api/types";
 import type { TimeRange } from "../../lib/timeRange";
 
 export type SafetyCase = Reply<"/safety-case">;
-export type Agent = Reply<"/agents">["agents"][number];
+export type Agent = Reply<"/agents">["items"][number];
 
 export interface Question extends TimeRange {
   agent: string;

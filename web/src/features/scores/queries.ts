@@ -1,17 +1,17 @@
 import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
-import { get } from "../../api/client";
-import { resource, tracePath } from "../../api/queries";
+import { get, getItems } from "../../api/client";
+import { items, resource, tracePath } from "../../api/queries";
 import type { Page, Reply } from "../../api/types";
 import { type TimeRange, timeBounds } from "../../lib/timeRange";
 import type { Parameters } from "../../lib/url";
 
 export type Score = Reply<"/scores">["items"][number];
-export type ScoreSummary = Reply<"/scores/summary">[number];
+export type ScoreSummary = Reply<"/scores/summary">["items"][number];
 export type RunScores = Reply<"/traces/{trace_id}/scores">;
-export type Evaluator = Reply<"/evaluators">[number];
-export type EvaluatorType = Reply<"/evaluator-types">[number];
+export type Evaluator = Reply<"/evaluators">["items"][number];
+export type EvaluatorType = Reply<"/evaluator-types">["items"][number];
 export type SpecField = EvaluatorType["fields"][number];
-export type Rule = Reply<"/evaluation-rules">[number];
+export type Rule = Reply<"/evaluation-rules">["items"][number];
 export type Spec = Record<string, unknown>;
 export type Verdict = Pick<Score, "outcome" | "value" | "label" | "reason" | "trace_id" | "span_id">;
 
@@ -67,20 +67,20 @@ export const scoreQueries = {
     queryOptions({
       queryKey: ["/scores/summary", question, by],
       queryFn: ({ signal }) =>
-        get<ScoreSummary[]>("/scores/summary", { ...scoreParameters(question), by }, signal),
+        getItems<ScoreSummary>("/scores/summary", { ...scoreParameters(question), by }, signal),
       placeholderData: keepPreviousData,
       refetchInterval: REFRESH_MS,
     }),
   ofRun: (traceId: string) => resource<RunScores>(`${tracePath(traceId)}/scores`),
-  evaluators: (archived = false) => resource<Evaluator[]>("/evaluators", { archived: String(archived) }),
-  versions: (name: string) => resource<Evaluator[]>(`${evaluatorPath(name)}/versions`),
-  types: () => resource<EvaluatorType[]>("/evaluator-types"),
-  models: () => resource<{ provider: string; model: string }[]>("/judges/models"),
-  rubrics: () => resource<{ name: string; spec: Spec }[]>("/judges/rubrics"),
+  evaluators: (archived = false) => items<Evaluator>("/evaluators", { archived: String(archived) }),
+  versions: (name: string) => items<Evaluator>(`${evaluatorPath(name)}/versions`),
+  types: () => items<EvaluatorType>("/evaluator-types"),
+  models: () => items<{ provider: string; model: string }>("/judges/models"),
+  rubrics: () => items<{ name: string; spec: Spec }>("/judges/rubrics"),
   latestRuns: () => resource<Reply<"/runs">>("/runs", { limit: 20 }),
   rules: () =>
     queryOptions({
-      ...resource<Rule[]>("/evaluation-rules"),
+      ...items<Rule>("/evaluation-rules"),
       refetchInterval: ({ state }) => (state.data?.some(isBusy) ? PROGRESS_MS : REFRESH_MS),
     }),
 };

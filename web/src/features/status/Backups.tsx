@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Download } from "lucide-react";
 import { API } from "../../api/client";
-import { resource } from "../../api/queries";
+import { items } from "../../api/queries";
 import type { Reply } from "../../api/types";
 import { bytes, duration } from "../../lib/format";
 import { Snippet } from "../../ui/copy";
@@ -11,7 +11,7 @@ import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
 import { useMe } from "../people/me";
 
-type Backup = Reply<"/backups">[number];
+type Backup = Reply<"/backups">["items"][number];
 
 const BACKUPS: Column<Backup>[] = [
   { name: "As of", width: "24%", cell: ({ taken_at }) => <Time at={taken_at} /> },
@@ -26,7 +26,7 @@ const BACKUPS: Column<Backup>[] = [
 ];
 
 function Latest() {
-  const sent = useQuery({ ...resource<Backup[]>("/backups", { limit: 3 }), refetchInterval: 5_000 });
+  const sent = useQuery({ ...items<Backup>("/backups", { limit: 3 }), refetchInterval: 5_000 });
   return (
     <Section title="Backups" hint="Of every project. The server keeps none of the files">
       <Loaded query={sent}>

@@ -9,7 +9,7 @@ import { Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
 
-type Reconciler = Report["reconcilers"][number];
+type Reconciler = Report["items"][number];
 
 const TONES: Record<Reconciler["state"], Tone> = {
   ok: "good",
@@ -87,7 +87,7 @@ function keyOf({ target, name, source }: Reconciler): string {
   return `${target}/${name}/${source}`;
 }
 
-function Health({ report: { reconcilers, unreconciled } }: { report: Report }) {
+function Health({ report: { items: reconcilers, unreconciled } }: { report: Report }) {
   const silent = reconcilers.filter(({ state }) => state === "silent");
   return (
     <>

@@ -14,7 +14,7 @@ export function StatusAlarm() {
     return <span className="dot" data-tone="warn" role="img" aria-label="The cluster needs attention" />;
   if (data?.jobs.some(({ error }) => error))
     return <span className="dot" data-tone="warn" role="img" aria-label="A background job is failing" />;
-  if (checks.data?.reconcilers.some(({ state }) => state === "silent" || state === "failing"))
+  if (checks.data?.items.some(({ state }) => state === "silent" || state === "failing"))
     return <span className="dot" data-tone="warn" role="img" aria-label="A reconciler is not working" />;
   if (data?.failing_backends)
     return <span className="dot" data-tone="warn" role="img" aria-label="Forwarding is failing" />;

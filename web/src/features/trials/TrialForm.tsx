@@ -50,7 +50,7 @@ function Targets({ type, spec }: { type: GuardrailType; spec: Spec }) {
   );
 }
 
-export function TrialForm({ all: { types, settings }, spec, selection, onTry }: Props) {
+export function TrialForm({ all: { items: types, settings }, spec, selection, onTry }: Props) {
   // The form is not around everything, since the time range has one of its own.
   const formId = useId();
   const [name, setName] = useState(String(spec?.type ?? FIRST_TYPE));

@@ -9,7 +9,7 @@ import type { Spec } from "../scores/queries";
 type Schemas = components["schemas"];
 
 export type GuardrailTypes = Reply<"/guardrail-types">;
-export type GuardrailType = GuardrailTypes["types"][number];
+export type GuardrailType = GuardrailTypes["items"][number];
 export type PastRun = Schemas["PastRun"];
 export type TrialFinding = Schemas["TrialFinding"];
 
