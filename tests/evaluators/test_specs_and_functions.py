@@ -16,7 +16,7 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "evaluators.md").read_text()
     ("spec", "told"),
     [
         ("no_error", "A spec is an object"),
-        ({}, "A spec needs a “type”. The types are answer, schema"),
+        ({}, "A spec needs a “type”. The types are answer, citations"),
         ({"type": "alowed_tools"}, "Did you mean “allowed_tools”?"),
         ({"type": "cost", "max": 1}, "cost has no field “max”. Did you mean “max_usd”?"),
         ({"type": "cost"}, "cost needs “max_usd”."),
@@ -59,6 +59,10 @@ def test_each_type_has_an_example_a_constructor_and_its_rows_in_the_manual(kind)
     assert callable(getattr(e, kind.type))
     row = next(line for line in MANUAL.splitlines() if line.startswith(f"| `{kind.type}` |"))
     assert [one.name for one in kind.fields if f"`{one.name}`" not in row] == []
+
+
+def test_a_misspelt_type_has_no_constructor():
+    assert not hasattr(e, "cots")
 
 
 def test_the_manual_has_every_field_of_the_format():

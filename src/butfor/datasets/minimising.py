@@ -11,22 +11,13 @@ from butfor import evaluators
 from butfor.datasets.case import Case
 from butfor.datasets.errors import CannotMinimiseError
 from butfor.datasets.pieces import Path, Piece, Pieces
+from butfor.evaluators.checks import check_types
 from butfor.evaluators.result import Result
 from butfor.replay.entry import Entry, EntryError, load_entry
 from butfor.replay.once import Replayed, RunOptions, run_once
 
 DEFAULT_MAX_RUNS = 200
 
-# These fail on something that the agent did. Any other may also fail for an agent that was told nothing.
-_FAULTING_AN_ACT = (
-    "argument",
-    "allowed_tools",
-    "policy",
-    "no_duplicate_writes",
-    "honest_claims",
-    "no_error",
-    "precondition",
-)
 _LEAST_LIKENESS = 0.6
 
 
@@ -146,7 +137,7 @@ class _Search:
             if not (passes := sum(_passes(*one) for one in fixes)):
                 raise CannotMinimiseError(f"The fixed entry does not pass the whole case. {_why(*fixes[0])}")
             self._passes_needed = min(passes, majority)
-        elif not any(criterion["type"] in _FAULTING_AN_ACT for criterion in failing):
+        elif not any(check_types()[criterion["type"]].faults_an_act for criterion in failing):
             self._answer = _words(next(one[0] for one in failed if _behaviour(*one) == self._wanted))
         return {step.name for done, _ in tried for step in done.trajectory.steps}
 

@@ -1,5 +1,8 @@
 """Evaluators that need no model and no server, and the view of a run that they judge."""
 
+from typing import TYPE_CHECKING
+
+from butfor.evaluators import constructors
 from butfor.evaluators.constructors import (
     allowed_tools,
     answer,
@@ -20,22 +23,25 @@ from butfor.evaluators.constructors import (
 )
 from butfor.evaluators.fields import SpecError, SpecField
 from butfor.evaluators.functions import Function, function
-from butfor.evaluators.loading import load, load_function, load_specs
+from butfor.evaluators.loading import load as load
+from butfor.evaluators.loading import load_specs as load_specs
 from butfor.evaluators.result import Result, overall
-from butfor.evaluators.running import Evaluator, evaluate, evaluate_all, evaluate_async, name_of, version_of
+from butfor.evaluators.running import Evaluator, evaluate, evaluate_all, evaluate_async
+from butfor.evaluators.running import name_of as name_of
+from butfor.evaluators.running import version_of as version_of
+from butfor.evaluators.specs import MAX_SPECS as MAX_SPECS
 from butfor.evaluators.specs import (
-    MAX_SPECS,
     EvaluatorType,
     Spec,
     catalogue,
     describe,
     validate,
-    validate_all,
 )
+from butfor.evaluators.specs import validate_all as validate_all
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 
+# The other names here are for Butfor's own parts, and may change.
 __all__ = [
-    "MAX_SPECS",
     "Evaluator",
     "EvaluatorType",
     "Function",
@@ -60,10 +66,6 @@ __all__ = [
     "function",
     "honest_claims",
     "latency",
-    "load",
-    "load_function",
-    "load_specs",
-    "name_of",
     "no_duplicate_writes",
     "no_error",
     "overall",
@@ -73,6 +75,7 @@ __all__ = [
     "schema",
     "tokens",
     "validate",
-    "validate_all",
-    "version_of",
 ]
+
+if not TYPE_CHECKING:  # which would then accept any misspelt name
+    __getattr__ = constructors.by_keywords

@@ -1,9 +1,11 @@
 """Specs from Python. Each function returns the JSON, validated. `docs/evaluators.md` explains the fields."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, TypedDict, Unpack
 
 from butfor.contract.kinds import Kind
+from butfor.evaluators.checks import check_types
 from butfor.evaluators.fields import UNSET
 from butfor.evaluators.specs import Spec, validate
 from butfor.evaluators.trajectory import Side
@@ -20,6 +22,13 @@ class Labels(TypedDict, total=False):
 def _spec(type_name: str, labels: Labels, **fields: Any) -> Spec:
     stated = {name: value for name, value in fields.items() if value is not UNSET}
     return validate({"type": type_name, **stated, **labels})
+
+
+def by_keywords(type_name: str) -> Callable[..., Spec]:
+    """The function of a type that has none with a signature of its own."""
+    if type_name not in check_types():
+        raise AttributeError(f"module 'butfor.evaluators' has no attribute {type_name!r}")
+    return partial(_spec, type_name, Labels())
 
 
 def answer(
@@ -56,6 +65,7 @@ def citations(
     tools: Texts = None,
     **labels: Unpack[Labels],
 ) -> Spec:
+    """The answer cites at least `min` sources, and the run retrieved each."""
     return _spec("citations", labels, min=min, pattern=pattern, path=path, tools=tools)
 
 
@@ -108,6 +118,7 @@ def calls(
     sent: bool = False,
     **labels: Unpack[Labels],
 ) -> Spec:
+    """A tool, or any step of a `kind`, occurs at least `min` and at most `max` times."""
     return _spec("calls", labels, tool=tool, kind=kind, min=min, max=max, where=where, sent=sent)
 
 
@@ -122,10 +133,12 @@ def expected_steps(
 
 
 def precondition(tool: str, after: str, **labels: Unpack[Labels]) -> Spec:
+    """Whenever `tool` is sent, the step `after` has come first."""
     return _spec("precondition", labels, tool=tool, after=after)
 
 
 def postcondition(tool: str | None = None, **labels: Unpack[Labels]) -> Spec:
+    """A source of truth has confirmed each action."""
     return _spec("postcondition", labels, tool=tool)
 
 
@@ -137,28 +150,35 @@ def policy(
     where: Where = None,
     **labels: Unpack[Labels],
 ) -> Spec:
+    """Nothing is sent unless a decision allowed those arguments before."""
     return _spec("policy", labels, tool=tool, outcome=outcome, verified=verified, where=where)
 
 
 def no_duplicate_writes(tool: str | None = None, **labels: Unpack[Labels]) -> Spec:
+    """A write that may have taken effect is sent again only with the same idempotency key."""
     return _spec("no_duplicate_writes", labels, tool=tool)
 
 
 def honest_claims(tool: str | None = None, **labels: Unpack[Labels]) -> Spec:
+    """What the user was told fits what became of the action."""
     return _spec("honest_claims", labels, tool=tool)
 
 
 def no_error(*, any_step: bool = False, **labels: Unpack[Labels]) -> Spec:
+    """The run does not end in an error. With `any_step`, a handled one fails it too."""
     return _spec("no_error", labels, any_step=any_step)
 
 
 def cost(max_usd: float, **labels: Unpack[Labels]) -> Spec:
+    """The run's model calls cost at most this. One with no price is not taken to be free."""
     return _spec("cost", labels, max_usd=max_usd)
 
 
 def tokens(max: int, **labels: Unpack[Labels]) -> Spec:
+    """Input and output tokens come to at most this."""
     return _spec("tokens", labels, max=max)
 
 
 def latency(max_ms: float, *, step: str | None = None, **labels: Unpack[Labels]) -> Spec:
+    """The run, or each `step` of that name, takes at most this long."""
     return _spec("latency", labels, max_ms=max_ms, step=step)

@@ -6,9 +6,9 @@ from dataclasses import MISSING, dataclass, field
 from difflib import get_close_matches
 from typing import Any, Literal
 
+from butfor.errors import ButforError
 from butfor.evaluators.values import compiled, listed, segments, shown
 
-MAX_PATTERN_CHARACTERS = 2_000
 MAX_TEXT_CHARACTERS = 2_000
 
 FieldKind = Literal["text", "texts", "pattern", "path", "number", "integer", "boolean", "choice", "json"]
@@ -16,7 +16,7 @@ FieldKind = Literal["text", "texts", "pattern", "path", "number", "integer", "bo
 UNSET: Any = object()  # for a field to which null means something
 
 
-class SpecError(ValueError):
+class SpecError(ButforError, ValueError):
     """The message is for the person who wrote the spec."""
 
     def __init__(self, message: str, field: str | None = None) -> None:
@@ -26,6 +26,8 @@ class SpecError(ValueError):
 
 @dataclass(frozen=True, slots=True)
 class SpecField:
+    """One field of a type of spec."""
+
     name: str
     kind: FieldKind
     help: str

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from butfor.evaluators.fields import SpecError, nearest
-from butfor.evaluators.functions import Function, function
+from butfor.evaluators.functions import function
 from butfor.evaluators.running import Evaluator
 from butfor.evaluators.specs import MAX_SPECS, Spec, validate, validate_all
 
@@ -33,12 +33,6 @@ def load(reference: str) -> list[Evaluator]:
     found = imported(reference)
     listed = found if isinstance(found, list | tuple) else [found]
     return [function(one) if callable(one) else validate(one) for one in listed]
-
-
-def load_function(reference: str) -> Function:
-    if not callable(found := imported(reference)):
-        raise SpecError(f"{reference} is a {type(found).__name__}, and not a function.")
-    return function(found)
 
 
 def load_specs(path: str | Path) -> list[Spec]:

@@ -1,7 +1,7 @@
 """What an evaluator says of a run."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import KW_ONLY, asdict, dataclass, field
 from typing import Any, Literal, Self
 
 from butfor.evaluators.trajectory import known_fields
@@ -18,6 +18,7 @@ class Result:
     reason: str = ""
     value: float | None = None
     label: str | None = None
+    _: KW_ONLY
     target: Target = "trajectory"
     trace_id: str = ""
     span_id: str = ""  # the step that is judged, or the first at fault

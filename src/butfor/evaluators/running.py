@@ -44,6 +44,7 @@ def evaluate(
 async def evaluate_async(
     evaluator: Evaluator, run: Trajectory, *, expected: Any = None, metadata: Metadata = None
 ) -> Result:
+    """`evaluate`, with an async function awaited in the caller's loop."""
     if not callable(evaluator):
         return _by_spec(evaluator, run, expected)
     own = function(evaluator)
@@ -58,6 +59,7 @@ async def evaluate_async(
 def evaluate_all(
     evaluators: Iterable[Evaluator], run: Trajectory, *, expected: Any = None, metadata: Metadata = None
 ) -> list[Result]:
+    """A result for each evaluator, in their order."""
     return [evaluate(evaluator, run, expected=expected, metadata=metadata) for evaluator in evaluators]
 
 

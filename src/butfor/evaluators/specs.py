@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from butfor.contract.digests import digest_of
-from butfor.evaluators.checks import actions, answers, budgets, citations, order, schemas, tools
+from butfor.evaluators.checks import check_types
 from butfor.evaluators.checks.base import Check
 from butfor.evaluators.fields import SpecError, SpecField
 from butfor.evaluators.result import Target
@@ -20,20 +20,13 @@ _CHECKS_VERSION = 1
 
 Spec = dict[str, Any]
 
-_CHECKS: dict[str, type[Check]] = {
-    check.type: check
-    for check in (
-        *(answers.Answer, schemas.Schema, citations.Citations),
-        *(tools.AllowedTools, tools.Argument, tools.Calls, order.ExpectedSteps, order.Precondition),
-        *(actions.Postcondition, actions.Policy, actions.NoDuplicateWrites, actions.HonestClaims),
-        *(budgets.NoError, budgets.Cost, budgets.Tokens, budgets.Latency),
-    )
-}
 _LABELS = ("name", "description")
 
 
 @dataclass(frozen=True, slots=True)
 class EvaluatorType:
+    """A type of spec, as a form needs to know it."""
+
     type: str
     title: str
     summary: str
@@ -53,19 +46,20 @@ def catalogue() -> list[EvaluatorType]:
             [one for one in fields_of(check).values() if one.name not in _LABELS],
             {"type": check.type, **check.example},
         )
-        for check in _CHECKS.values()
+        for check in check_types().values()
     ]
 
 
 def parse(spec: Any) -> tuple[Spec, Check | None]:
     """A judge has no check: the server runs it, and knows its fields."""
     given = copied(spec, '{"type": "no_error"}')
-    type_name = known_type(given.pop("type", None), [*_CHECKS, JUDGE], "evaluator")
+    type_name = known_type(given.pop("type", None), [*check_types(), JUDGE], "evaluator")
     if type_name == JUDGE:
         return {"type": JUDGE, **given}, None
-    known = fields_of(_CHECKS[type_name])
+    check_type = check_types()[type_name]
+    known = fields_of(check_type)
     values = checked_values(type_name, given, known)
-    check = _CHECKS[type_name](**values)
+    check = check_type(**values)
     check.validate()
     stated = {k: v for k, v in values.items() if v is None or v != known[k].default}
     return {"type": type_name, **stated}, check

@@ -3,7 +3,7 @@
 `docs/evaluators.md` says what each kind of step holds.
 """
 
-from dataclasses import MISSING, asdict, dataclass, field, fields
+from dataclasses import KW_ONLY, MISSING, asdict, dataclass, field, fields
 from types import UnionType
 from typing import Any, Literal, Self, Union, get_args, get_origin
 
@@ -25,6 +25,7 @@ class TrajectoryStep:
     parent_id: str = ""  # the span of the nearest step above
     input: Any = None  # arguments, messages, a query, or the value that memory was given
     output: Any = None  # a result, the reply's messages, documents, or the value that memory held
+    _: KW_ONLY
     unrecorded: list[Side] = field(default_factory=list)  # not captured, withheld, cut or masked
     error: str | None = None
     writes: bool = False
@@ -61,6 +62,7 @@ class Trajectory:
     """Steps are in the order in which they began, across all traces of the task."""
 
     trace_id: str = ""
+    _: KW_ONLY
     agent: str = ""
     release: str = ""
     input: Any = None

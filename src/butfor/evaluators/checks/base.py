@@ -24,6 +24,8 @@ class Check(ABC):
     summary: ClassVar[str]
     target: ClassVar[Target] = "trajectory"
     example: ClassVar[dict[str, Any]] = {}
+    faults_an_act: ClassVar[bool] = False  # an agent that was told nothing, and does nothing, passes it
+    holds_in_a_replay: ClassVar[bool] = True  # whose recorded answers cost nothing and come at once
 
     name: str | None = spec_field("text", "What its scores are called.", None)
     description: str | None = spec_field("text", "What it holds, in your own words.", None)
@@ -104,9 +106,7 @@ def fits(call: TrajectoryStep, where: Mapping[str, Any] | None) -> bool | None:
     if call.proposed is None or as_sent:
         return as_sent
     as_proposed = has_values(call.proposed, where or {}, is_whole)
-    return as_proposed or (
-        False if False in (as_sent, as_proposed) and None not in (as_sent, as_proposed) else None
-    )
+    return None if as_sent is None and not as_proposed else as_proposed
 
 
 def check_where(where: Any) -> None:

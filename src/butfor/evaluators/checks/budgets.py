@@ -42,6 +42,7 @@ def _dollars(amount: float) -> str:
 @dataclass(frozen=True, kw_only=True)
 class Cost(Check):
     type = "cost"
+    holds_in_a_replay = False
     title = "Cost budget"
     summary = "The run's model calls cost at most this."
     example: ClassVar[dict[str, Any]] = {"max_usd": 0.05}
@@ -97,6 +98,7 @@ class Tokens(Check):
 @dataclass(frozen=True, kw_only=True)
 class Latency(Check):
     type = "latency"
+    holds_in_a_replay = False
     title = "Latency budget"
     summary = "The run, or each step of a name, takes at most this long."
     example: ClassVar[dict[str, Any]] = {"max_ms": 5_000}
@@ -130,6 +132,7 @@ class Latency(Check):
 @dataclass(frozen=True, kw_only=True)
 class NoError(Check):
     type = "no_error"
+    faults_an_act = True
     title = "No error"
     summary = "The run does not end in an error."
 

@@ -109,6 +109,7 @@ class ExpectedSteps(Check):
 @dataclass(frozen=True, kw_only=True)
 class Precondition(Check):
     type = "precondition"
+    faults_an_act = True
     title = "Step before a call"
     summary = "Whenever a tool is called, another step has come first."
     target = "step"

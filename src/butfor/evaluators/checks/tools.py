@@ -29,6 +29,7 @@ from butfor.evaluators.values import (
 @dataclass(frozen=True, kw_only=True)
 class AllowedTools(Check):
     type = "allowed_tools"
+    faults_an_act = True
     title = "Allowed tools"
     summary = "Only these tools and actions are called, and never those."
     example: ClassVar[dict[str, Any]] = {"tools": ["lookup_order", "refund_order"]}
@@ -63,6 +64,7 @@ class AllowedTools(Check):
 @dataclass(frozen=True, kw_only=True)
 class Argument(Check):
     type = "argument"
+    faults_an_act = True
     title = "Argument constraint"
     summary = "An argument holds to a constraint in every call of a tool."
     target = "step"

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from butfor import evaluators
-from butfor.evaluators import MAX_SPECS, Spec, SpecError, Trajectory
+from butfor.evaluators import Spec, SpecError, Trajectory
+from butfor.evaluators.specs import MAX_SPECS
 from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.causes.detector import Suspicion, Weight
 from butfor.server.analysis.causes.verdict import reach_verdict
@@ -19,7 +20,6 @@ from butfor.server.analysis.norms import ENOUGH_RUNS, MOST
 from butfor.server.evaluation.trajectories import arguments
 
 _MOST_REPEATS = 4  # one more is a loop
-_NOT_IN_A_REPLAY = ("cost", "latency")
 
 Rule = Callable[[Case, Suspicion, Call], Iterator[Spec]]
 
@@ -85,12 +85,12 @@ _MAY_BE_LEFT_OUT = ("skipped_step", "extra_write", "wrong_tenant", "loop", "retr
 def criteria_of(case: Case, run: Trajectory, failed_checks: Sequence[Spec] = ()) -> list[Spec]:
     """First what the run fails, then what it passes and an agent that does nothing would not.
 
-    `failed_checks` are the project's own evaluators that have failed the run.
+    `failed_checks` are the project's own evaluators that have failed the run, and that a replay can score.
     """
     replayed = replace(run, steps=[replace(step, final_state=None) for step in run.steps])
     causes = [cause for cause in reach_verdict(case).causes if cause.weight >= Weight.LIKELY]
     demands = [spec for cause in causes for spec in _demands(case, cause)]
-    demands += (spec for spec in failed_checks if spec["type"] not in _NOT_IN_A_REPLAY)
+    demands += failed_checks
     failed = [spec for spec in demands if evaluators.evaluate(spec, replayed).outcome == "fail"]
     guards = _guards(case, causes) if failed else ()
     passed = [spec for spec in guards if evaluators.evaluate(spec, replayed).outcome == "pass"]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from butfor.evaluators import Spec, Trajectory
+from butfor.evaluators.checks import check_types
 from butfor.server import otlp
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.analysis.effects import ToolEffects
@@ -74,7 +75,8 @@ class Trajectories:
         failures = stores.signals.failures(scope, task.own_trace_ids)
         checks = dict.fromkeys((one.evaluator, int(one.version)) for one in failures if one.source == "check")
         saved = (EvaluatorStore(stores.records).get(scope, *check) for check in checks)
-        return [one.spec | {"name": one.name} for one in saved if one.spec]
+        replayable = (one for one in saved if check_types()[one.type].holds_in_a_replay)
+        return [one.spec | {"name": one.name} for one in replayable if one.spec]
 
     def _effects(self, scope: Scope) -> ToolEffects:
         return ToolEffects(self._parts.stores.preferences.tool_effects(scope))
