@@ -58,7 +58,9 @@ def hangs(token, login):
             "[actions.refund]: query is missing; there is no setting 'Query'. Did you mean query?",
         ),
         ('source = "shop"', 'source = "shops"', "no source 'shops'. Did you mean shop?"),
-        ('"sql"', '"mongo"', "kind must be one of sql, http, python"),
+        ('"sql"', '"mongo"', "kind must be one of http, python, sql"),
+        ("[sources.", "butfor_reconcilers = 2\nnovel = true\n[sources.", "has format 2, from a newer Butfor"),
+        ("[sources.", "butfor_reconcilers = 'one'\n[sources.", "the number of the file's format"),
         ("kind =", "kind:", "it is not TOML"),
         ("sqlite:///shop.db", "${NOT_SET_ANYWHERE}", "NOT_SET_ANYWHERE is not set"),
         ("sqlite:///shop.db", "postgresql://me:hunter2@127.0.0.1/shop", "url holds a password"),
@@ -84,6 +86,10 @@ def test_a_mistake_is_named(declare, monkeypatch, old, new, message):
         declare(SOUND.replace(old, new))
     assert message in str(refusal.value)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_file_may_state_its_format(declare):
+    assert declare(f"butfor_reconcilers = 1{SOUND}").declaration == declare(SOUND).declaration
 
 
 def test_a_file_from_windows_reads_the_same(tmp_path):

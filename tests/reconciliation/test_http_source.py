@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
-from butfor.reconcilers.http_source import MAX_REPLY_BYTES
+from butfor.reconcilers.kinds.http import MAX_REPLY_BYTES
 
 TOKEN = "pale-green-otter-77"
 

@@ -10,17 +10,18 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from butfor.contract.formats import too_new
 from butfor.reconcilers.credentials import holds_password
 from butfor.reconcilers.errors import ConfigurationError
-from butfor.reconcilers.http_source import HttpSource
-from butfor.reconcilers.python_source import PythonSource
+from butfor.reconcilers.kinds import source_type
 from butfor.reconcilers.records import plain
 from butfor.reconcilers.source import Lookup, Source
-from butfor.reconcilers.sql_source import SqlSource
 from butfor.reconcilers.templates import paths_in
 from butfor.reconcilers.work import Declaration, Expecting, Target
 
-_KINDS: dict[str, type[Source[Any, Any]]] = {"sql": SqlSource, "http": HttpSource, "python": PythonSource}
+FORMAT = 1
+
+_VERSION = "butfor_reconcilers"
 _TARGETS: dict[str, Target] = {"actions": "action", "tools": "tool"}
 
 
@@ -71,11 +72,10 @@ def _tables(document: dict[str, Any], section: str) -> dict[str, dict[str, Any]]
 
 def _source(name: str, table: dict[str, Any], folder: Path) -> Source[Any, Any]:
     kind = str(table.get("kind", "")).strip().lower()
-    if kind not in _KINDS:
-        raise ValueError(f"kind must be one of {', '.join(_KINDS)}")
+    of_kind = source_type(kind)
     if holds_password(str(table.get("url", ""))):
         raise ValueError("url holds a password. Take it from the environment, with ${NAME}")
-    return _KINDS[kind](name, _validated(_KINDS[kind].settings_type, table | {"kind": kind}), folder)
+    return of_kind(name, _validated(of_kind.settings_type, table | {"kind": kind}), folder)
 
 
 def _reconciler(target: Target, name: str, table: dict[str, Any], sources: dict[str, Any]) -> Reconciler:
@@ -107,10 +107,18 @@ def _document(path: Path) -> dict[str, Any]:
         raise ValueError(f"it is not TOML: {error}") from None
 
 
+def _require_known_format(stated: object) -> None:
+    if type(stated) is not int or stated < 1:
+        raise ValueError(f"{_VERSION} is the number of the file's format, such as {FORMAT}")
+    if stated > FORMAT:
+        raise ValueError(too_new("it", stated, FORMAT))
+
+
 def load(path: Path) -> list[Reconciler]:
     """Raises ConfigurationError."""
     with _reading(str(path)):
         document = _document(path)
+        _require_known_format(document.pop(_VERSION, FORMAT))
         if unknown := document.keys() - {"sources", *_TARGETS}:
             raise ValueError(_unknown("section", min(unknown), ["sources", *_TARGETS]))
         tables = {section: _tables(document, section) for section in ("sources", *_TARGETS)}

@@ -12,7 +12,8 @@ MAX_TIMEOUT_SECONDS = 300
 MAX_BATCH = 64
 
 Target = Literal["action", "tool"]
-SourceKind = Literal["sql", "http", "python"]
+# Any, since the process that runs a reconciler may know kinds that the server does not.
+SourceKind = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$", examples=["sql"])]
 Name = Annotated[str, Field(min_length=1, max_length=512)]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from butfor.reconcilers.work import Declaration, SourceKind, Target
+from butfor.reconcilers.work import Declaration, Target
 from butfor.server.capture.service import Capture
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment
@@ -29,7 +29,7 @@ _Known = dict[str, tuple[Declaration, int]]  # by key, with when each was last n
 class ReconcilerStatus:
     name: str
     target: Target
-    kind: SourceKind
+    kind: str  # of its source, such as sql, http or python
     source: str
     runs_in: Place
     state: Literal["ok", "idle", "failing", "silent"]  # `idle` has made no lookup yet

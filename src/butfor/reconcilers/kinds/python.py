@@ -59,3 +59,6 @@ class PythonSource(Source[PythonSettings, PythonLookup]):
 
     def probe(self, lookup: PythonLookup) -> str:
         return "the function loads"
+
+
+SOURCE = PythonSource

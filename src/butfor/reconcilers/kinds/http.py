@@ -144,3 +144,6 @@ def _refusal(response: httpx.Response) -> str:
     if response.is_redirect:
         return f"{answer}, and redirects are not followed"
     return f"{answer}. If that means no record, add absent_on = [404]" if status == 404 else answer
+
+
+SOURCE = HttpSource

@@ -150,3 +150,6 @@ class SqlSource(Source[SqlSettings, SqlLookup]):
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+SOURCE = SqlSource
