@@ -16,12 +16,13 @@ from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, nanoseconds
 from butfor.server.parts import Parts
+from butfor.server.store.integers import within_64_bits
 
 MAX_RULES_AT_WORK = 100
 
 
 def _storable(when: datetime | None) -> int | None:
-    return max(0, min(nanoseconds(when), 2**63 - 1)) if when else None
+    return max(0, within_64_bits(nanoseconds(when))) if when else None
 
 
 class RuleBook:
@@ -85,6 +86,8 @@ class RuleBook:
             raise BadQuestionError("The time range ends before it begins.")
         self._require_room(scope)
         references = self._references(scope, evaluators, kind)
+        if kind == "live":  # arrivals have a clock of their own, which `now` may be ahead of
+            since_ns = self._parts.stores.writer.committed_through(scope)
         row = RuleRow(
             id=secrets.token_hex(8),
             name=self._masked(scope, name) or ", ".join(split_reference(one)[0] for one in references),

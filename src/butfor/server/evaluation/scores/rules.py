@@ -33,7 +33,7 @@ class RuleRow:
     evaluators: list[str]
     filter: str
     rate: float
-    since_ns: int | None
+    since_ns: int | None  # live: the last arrival before it was made. History: of the runs' starts
     until_ns: int | None
     actor: str
     created_ns: int
@@ -103,7 +103,7 @@ def _shown(scope: Scope, row: RuleRow, counts: Counter[str], oldest_ns: int | No
         evaluators=row.evaluators,
         filter=row.filter if scope.may("content") else None,
         rate=row.rate,
-        since=None if row.since_ns is None else moment(row.since_ns),
+        since=moment(row.since_ns) if is_history and row.since_ns is not None else None,
         until=None if row.until_ns is None else moment(row.until_ns),
         state="done" if is_done else row.state,
         progress=RuleProgress(

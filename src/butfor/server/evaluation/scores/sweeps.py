@@ -16,8 +16,9 @@ from butfor.server.evaluation.scores.settled import Changed, names_signals, sett
 from butfor.server.evaluation.scores.standing import Scoring
 from butfor.server.evaluation.scores.store import ScoreStore, insert_scorings
 from butfor.server.investigation.filter_language import parse_filter
+from butfor.server.investigation.large_traces import LARGE_SPANS
 from butfor.server.investigation.run_lists import Selection
-from butfor.server.model.filter import AllOf, AnyTrace, Filter
+from butfor.server.model.filter import AllOf, AnyTrace
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment
 from butfor.server.parts import Parts
@@ -74,11 +75,8 @@ class Sweeps:
         if not self._stores.cursors.get(project, _RECHECKED):
             return
         self._queue.wake(project)  # another process may have queued a run, or died with one in hand
-        explained, signalled = (
-            self._parts.verdict_index.version(project),
-            self._stores.signals.version(project),
-        )
-        versions = explained, signalled, self._rule_changes
+        followed = self._parts.verdict_index, self._parts.run_index, self._stores.signals
+        versions = *(one.version(project) for one in followed), self._rule_changes
         if self._finished.get(project.project) == versions:
             return
         turn_ends = time.monotonic() + _SECONDS_A_TURN
@@ -132,19 +130,32 @@ class Sweeps:
         if not settled.trace_ids and not signalled.trace_ids:
             return False
         trace_ids = (*settled.trace_ids, *self._stores.verdicts.get(project, signalled.trace_ids))
-        chosen = AllOf((self._filter(project, rule), AnyTrace(trace_ids)))
+        if not self._are_listed_whole(project, trace_ids):
+            return False
+        chosen = AllOf((self._parts.run_lists.filter(project, Selection(rule.filter)), AnyTrace(trace_ids)))
         found = self._stores.runs.page(project, chosen, "oldest", None, len(trace_ids))
         # Old runs are explained again too, as when a tool is declared to write.
-        arrived = [row.trace_id for _, row in found if row.received_ns >= rule.created_ns]
+        arrived = [row.trace_id for _, row in found if row.received_ns > (rule.since_ns or 0)]
         harvest = yield from self._score(project, rule, arrived)
         self._keep(project, harvest, rule, position=settled.through_ns, signals_position=signalled.through_ns)
         return True
+
+    def _are_listed_whole(self, project: Scope, trace_ids: Sequence[str]) -> bool:
+        """The list puts off a large trace that has grown, so it may be explained before its run is whole."""
+        lack_rows = any(
+            self._stores.spans.received_since(project, [run.trace_id], run.received_ns)
+            for run in self._stores.runs.get(project, trace_ids).values()
+            if run.spans >= LARGE_SPANS
+        )
+        return not (lack_rows and self._parts.run_index.catch_up(project))
 
     def _sweep_history(self, project: Scope, rule: RuleRow) -> Generator[None, None, bool]:
         arrived_ns = min(rule.created_ns, self._stores.writer.committed_through(project))
         if self._parts.run_index.indexed_through(project) < arrived_ns:
             return False
-        chosen, limit = self._filter(project, rule), int(min(_TASKS_AT_ONCE / rule.rate, _MAX_RUNS_A_PAGE))
+        since, until = (None if at is None else moment(at) for at in (rule.since_ns, rule.until_ns))
+        chosen = self._parts.run_lists.filter(project, Selection(rule.filter, since, until))
+        limit = int(min(_TASKS_AT_ONCE / rule.rate, _MAX_RUNS_A_PAGE))
         if rule.total is None:
             total = self._stores.statistics.overview(project, chosen, rule.since_ns, rule.until_ns).runs
             self._keep(project, _Harvest(), rule, total=total)
@@ -164,10 +175,6 @@ class Sweeps:
             project, harvest, rule, position=position, position_id=position_id, total=total, **progress
         )
         return True
-
-    def _filter(self, project: Scope, rule: RuleRow) -> Filter:
-        since, until = (None if at is None else moment(at) for at in (rule.since_ns, rule.until_ns))
-        return self._parts.run_lists.filter(project, Selection(rule.filter, since, until))
 
     def _score(self, project: Scope, rule: RuleRow, trace_ids: list[str]) -> Generator[None, None, _Harvest]:
         """The rate goes by a task's first trace, so only a trace that is known to be that can go unread."""
