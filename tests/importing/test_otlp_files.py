@@ -3,6 +3,7 @@ import json
 import secrets
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import Mock
 
 import pytest
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
@@ -11,7 +12,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from support.server import free_port
 from support.spans import TestSpan, trace_request
 
-from butfor.importing import upload
+from butfor import Client
+from butfor.importing import Importer, upload
 
 
 def line(*spans):
@@ -145,7 +147,7 @@ def test_folders_and_standard_input(server, run_import, tmp_path):
 def test_a_missing_file_or_server_is_an_error(run_import):
     assert "There is no file or folder nothing.json." in run_import("nothing.json").stderr
     result = run_import("-", "--url", f"127.0.0.1:{free_port()}", input=line(TestSpan("a")))
-    assert (result.exit_code, "Cannot reach" in result.stderr) == (1, True)
+    assert (result.exit_code, "Cannot reach" in result.stderr) == (3, True)
 
 
 def test_a_busy_server_is_asked_again(server, imported):
@@ -167,3 +169,24 @@ def test_a_busy_server_is_asked_again(server, imported):
         report = imported(line(span), "--url", f"127.0.0.1:{proxy.server_port}")
         proxy.shutdown()
     assert (report["spans"], len(attempts), server.get(span.path)["name"]) == (1, 2, "patient")
+
+
+@pytest.mark.parametrize("is_json", [True, False])
+def test_a_large_resource_is_not_sent_again_for_each_of_its_scopes(server, tmp_path, monkeypatch, is_json):
+    spans, note = [TestSpan(f"step {number}") for number in range(40)], "word " * 10_000
+    if is_json:
+        scopes = [trace_request([span])["resourceSpans"][0]["scopeSpans"][0] for span in spans]
+        resource = {"attributes": [{"key": "note", "value": {"stringValue": note}}]}
+        content = json.dumps({"resourceSpans": [{"resource": resource, "scopeSpans": scopes}]}).encode()
+    else:
+        each = ExportTraceServiceRequest.FromString(b"".join(map(protobuf, spans))).resource_spans
+        resource = {"attributes": [{"key": "note", "value": {"string_value": note}}]}
+        group = {"resource": resource, "scope_spans": [one.scope_spans[0] for one in each]}
+        content = ExportTraceServiceRequest(resource_spans=[group]).SerializeToString()
+    (tmp_path / "f").write_bytes(content)
+    with Client(server.url) as client:
+        monkeypatch.setattr(client, "send_otlp", send := Mock(wraps=client.send_otlp))
+        (importer := Importer(client)).add(tmp_path / "f")
+        assert (importer.finish().spans, importer.report.refused) == (40, 0)
+    assert sum(len(call.args[1]) for call in send.call_args_list) < 2 * len(content)
+    assert server.get(f"/traces/{spans[-1].trace_id}")["spans"][0]["name"] == "step 39"

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
+from butfor.importing.packing import Scoped, packed
 from butfor.importing.report import UnreadableError
 from butfor.importing.upload import JSON, Piece, Signal, portions
 
@@ -41,20 +43,21 @@ def dumped(value: Any) -> bytes:
 
 def pieces(request: dict[str, Any], place: str) -> Iterator[Piece]:
     for signal, (resources, scopes, records) in _LISTS.items():
-        groups = [
-            (group, scope) for group in _objects(request, resources) for scope in _objects(group, scopes)
-        ]
-        for number, (group, scope) in enumerate(groups, 1):
-            header = {key: value for key, value in scope.items() if key not in records}
-            opening = b'{"resource":%s,"%s":[%s,"%s":[' % (
-                dumped(group.get("resource")),
-                scopes[0].encode(),
-                dumped({"scope": None} | header)[:-1],
-                records[0].encode(),
-            )
-            within = f"{place}, scope {number}" if len(groups) > 1 else place
-            for portion, at in portions(map(dumped, _list(scope, records)), within):
-                yield Piece(signal, JSON, opening + b",".join(portion) + b"]}]}", len(portion), at)
+        groups = [(group.get("resource"), _objects(group, scopes)) for group in _objects(request, resources)]
+        is_one_scope = sum(len(own) for _, own in groups) == 1
+        places = (place if is_one_scope else f"{place}, scope {number}" for number in count(1))
+        for resource, own in groups:
+            opening = b'{"resource":%s,"%s":[' % (dumped(resource), scopes[0].encode())
+            scoped = (one for scope in own for one in _portions_of(scope, records, next(places)))
+            for some in packed(scoped, len(opening), b","):
+                yield Piece(signal, JSON, opening + some.body + b"]}", some.records, some.place)
+
+
+def _portions_of(scope: dict[str, Any], records: tuple[str, ...], place: str) -> Iterator[Scoped]:
+    header = {key: value for key, value in scope.items() if key not in records}
+    opening = b'%s,"%s":[' % (dumped({"scope": None} | header)[:-1], records[0].encode())
+    for portion, at in portions(map(dumped, _list(scope, records)), place):
+        yield Scoped(opening + b",".join(portion) + b"]}", len(portion), at)
 
 
 def _list(holder: dict[str, Any], names: tuple[str, ...]) -> list[Any]:

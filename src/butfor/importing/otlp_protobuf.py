@@ -13,6 +13,7 @@ from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 from google.protobuf.wrappers_pb2 import UInt64Value
 
+from butfor.importing.packing import Scoped, packed
 from butfor.importing.report import Report, UnreadableError
 from butfor.importing.upload import PROTOBUF, Piece, Signal, portions
 
@@ -34,15 +35,20 @@ def pieces(stream: BinaryIO, name: str, report: Report) -> Iterator[Piece]:
         except DecodeError:
             report.refuse(place, _NOT_OTLP)
             continue
+        by_signal: dict[Signal, list[Scoped]] = {}
         for position, (scope, records) in enumerate(groups, 1):
             signal = _signal(records)
             if signal is None:
                 report.skipped_metrics += 1
                 continue
             within = f"{place}, scope {position}" if len(groups) > 1 else place
-            for portion, at in portions((_field(_SECOND, record) for record in records), within):
-                body = _field(_FIRST, header + _field(_SECOND, scope + b"".join(portion)))
-                yield Piece(signal, PROTOBUF, body, len(portion), at)
+            by_signal.setdefault(signal, []).extend(
+                Scoped(_field(_SECOND, scope + b"".join(portion)), len(portion), at)
+                for portion, at in portions((_field(_SECOND, record) for record in records), within)
+            )
+        for signal, scoped in by_signal.items():
+            for some in packed(scoped, len(header)):
+                yield Piece(signal, PROTOBUF, _field(_FIRST, header + some.body), some.records, some.place)
 
 
 def _resources(stream: BinaryIO) -> Iterator[bytes]:
