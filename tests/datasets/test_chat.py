@@ -74,14 +74,14 @@ def test_a_skipped_case_says_why(case, review, reason):
 @pytest.mark.parametrize("turns", [3, 5])
 def test_an_imported_conversation_is_exported_as_it_came(turns):
     line = WHOLE | {"messages": WHOLE["messages"][:turns]}
-    [case] = parse_cases(json.dumps(line).encode()).cases
+    [case] = parse_cases(json.dumps(line).encode())
     assert chat.example_of(case, None) == line
 
 
 def test_a_turn_that_is_not_to_be_learnt_stays_so():
     curt = {"role": "assistant", "content": "No idea.", "weight": 0}
     line = {"messages": [*ASKED, curt, ASKED[1], WHOLE["messages"][-1]], "parallel_tool_calls": False}
-    [case] = parse_cases(json.dumps(line).encode()).cases
+    [case] = parse_cases(json.dumps(line).encode())
     assert chat.example_of(case, None) == line
 
 
@@ -99,5 +99,5 @@ def test_a_turn_that_is_not_to_be_learnt_stays_so():
     ],
 )
 def test_other_tools_conversations_are_exported_as_messages(line):
-    [case] = parse_cases(json.dumps(line).encode()).cases
+    [case] = parse_cases(json.dumps(line).encode())
     assert chat.example_of(case, None) == {"messages": [*ASKED, {"role": "assistant", "content": "In Oslo."}]}

@@ -51,7 +51,7 @@ SAVED = {
 
 @pytest.mark.parametrize("how", SAVED)
 def test_a_file_gives_the_same_cases_however_it_was_saved(how):
-    assert parse_cases(SAVED[how]).cases == CASES
+    assert parse_cases(SAVED[how]) == CASES
 
 
 @pytest.mark.parametrize(
@@ -96,13 +96,13 @@ def test_an_error_names_the_line_and_the_cause(data, message):
 def test_columns_can_be_mapped_and_an_encoding_named():
     data = "Frage;Sprache;Antwort;Output;Intern\nGrüße;de;Hallo;Hi;x\n".encode("cp1252")
     columns = {"frage": "input", "Sprache": "input", "Antwort": "expected", "Intern": "ignore"}
-    [case] = parse_cases(data, columns, "cp1252").cases
+    [case] = parse_cases(data, columns, "cp1252")
     assert case == Case(case.id, {"Frage": "Grüße", "Sprache": "de"}, "Hallo", metadata={"Output": "Hi"})
     with pytest.raises(CaseFileError, match="No column is called “Antwrt”"):
         parse_cases(data, {"Frage": "input", "Antwrt": "expected"}, "cp1252")
     with pytest.raises(CaseFileError, match="There is no text encoding"):
         parse_cases(data, columns, "\0")
-    [case] = parse_cases(b"Input,input\nHi,Ho\n", {"input": "input"}).cases
+    [case] = parse_cases(b"Input,input\nHi,Ho\n", {"input": "input"})
     assert (case.input, case.metadata) == ("Ho", {"Input": "Hi"})
 
 
@@ -146,13 +146,13 @@ def test_columns_can_be_mapped_and_an_encoding_named():
     ],
 )
 def test_the_shapes_that_other_tools_write(text, input, expected):
-    [case] = parse_cases(text.encode()).cases
+    [case] = parse_cases(text.encode())
     assert (case.input, case.expected) == (input, expected)
 
 
 def test_a_case_without_an_id_is_known_by_its_input():
-    first = [case.id for case in parse_cases(b"input,expected\nHi,a\nHo,b\nHi,c\n").cases]
-    later = [case.id for case in parse_cases(b'{"input": "Ho"}\n{"input": "Hi", "expected": "z"}').cases]
+    first = [case.id for case in parse_cases(b"input,expected\nHi,a\nHo,b\nHi,c\n")]
+    later = [case.id for case in parse_cases(b'{"input": "Ho"}\n{"input": "Hi", "expected": "z"}')]
     assert first == [later[1], later[0], f"{later[1]}-2"]
 
 
@@ -175,7 +175,7 @@ def test_an_export_is_read_back_as_the_same_cases(id, input, expected, metadata)
     recording = Trajectory(steps=[TrajectoryStep("tool", "find", input=expected, output=input)])
     case = Case(id, input, expected, [{"type": "no_error"}], recording, metadata, "ab" * 16)
     for export in (as_csv, as_json_lines):
-        [read] = parse_cases(b"".join(export([[case]]))).cases
+        [read] = parse_cases(b"".join(export([[case]])))
         assert read.to_line() == case.to_line()
 
 
@@ -196,3 +196,14 @@ def test_saving_a_case_replaces_its_namesake_and_leaves_a_broken_file_alone(tmp_
     with pytest.raises(CaseFileError, match=r"cases\.jsonl: Line 1"):
         save_case(path, Case("c", "four"))
     assert path.read_text() == "{broken"
+
+
+@pytest.mark.parametrize(
+    "text", ['{"butfor_case": N, "id": "a", "input": "Hi"}', "id,input,butfor_case\na,Hi,N"]
+)
+def test_a_case_may_state_its_format_and_a_newer_one_is_refused(text):
+    assert parse_cases(text.replace("N", "1").encode()) == [Case("a", "Hi")]
+    with pytest.raises(CaseFileError, match=r"Line \d: this case has format 2, from a newer Butfor"):
+        parse_cases(text.replace("N", "2").encode())
+    with pytest.raises(CaseFileError, match="the number of the case's format"):
+        parse_cases(text.replace("N", "0").encode())

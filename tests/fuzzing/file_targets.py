@@ -140,11 +140,11 @@ class Datasets(Target):
 
     def check(self, data):
         try:
-            lines = [case.to_line() for case in parse_cases(data).cases]
+            lines = [case.to_line() for case in parse_cases(data)]
         except CaseFileError as error:
             assert str(error)
             return False
-        again = parse_cases("".join(lines).encode(errors="backslashreplace")).cases
+        again = parse_cases("".join(lines).encode(errors="backslashreplace"))
         assert [case.to_line() for case in again] == lines
         return True
 

@@ -65,7 +65,7 @@ def test_a_long_run_of_marks_is_never_sorted_whole(monkeypatch):
     monkeypatch.setattr(normal_forms, "normalize", normalize)
     marked = "a" + "\u0301\u0316" * 5000
     assert words_beyond_ascii(marked.encode()) == "a"
-    assert len(parse_cases(f"input\n{marked}\n".encode()).cases[0].input) == len(marked) - 1
+    assert len(parse_cases(f"input\n{marked}\n".encode())[0].input) == len(marked) - 1
     assert max(lengths) == 1024
 
 
@@ -102,7 +102,7 @@ def test_a_long_name_of_a_model_is_not_repeated_whole(tmp_path):
 
 def test_a_cell_that_python_cannot_work_out_stays_text():
     cell = f"{{'a': {'9' * 400}+1j}}"
-    assert parse_cases(f"input\n{cell}\n".encode()).cases[0].input == cell
+    assert parse_cases(f"input\n{cell}\n".encode())[0].input == cell
 
 
 def test_a_repeated_column_is_named_among_very_many():

@@ -16,11 +16,11 @@ FILE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 
 
 def read_cases(
-    path: str | PathLike[str], columns: Chosen | None = None, encoding: str | None = None
+    path: str | PathLike[str], *, columns: Chosen | None = None, encoding: str | None = None
 ) -> list[Case]:
     """From JSON Lines, a JSON array or CSV. `columns` says which part of a case a column holds."""
     try:
-        return parse_cases(Path(path).read_bytes(), columns, encoding).cases
+        return parse_cases(Path(path).read_bytes(), columns, encoding)
     except OSError as error:
         raise CaseFileError(f"{path} cannot be read: {error.strerror}.") from None
     except CaseFileError as error:

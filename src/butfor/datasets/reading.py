@@ -4,22 +4,25 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal
 
+from butfor.contract.formats import too_new
 from butfor.contract.jsontext import decoded, whole_characters
 from butfor.contract.shapes.messages import role_named
 from butfor.datasets.case import Case, fault_in, recording_from
 from butfor.datasets.columns import Chosen, Part, fault_of, field_name, folded, lookalikes, parts_of
 from butfor.datasets.errors import CaseFileError
-from butfor.datasets.records import Record, is_json, json_records, line_at
+from butfor.datasets.records import is_json, json_records, line_at
 from butfor.datasets.tables import table_records
 from butfor.evaluators.trajectory import Trajectory
 
+FORMAT = 1  # of a case that states none
 MAX_CASES = 250_000
 MAX_COLUMNS = 1000
 
+_VERSION = "butfor_case"
+_FORMAT_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 _ID_CHARACTERS = 12
 _TRACE_ID = re.compile(r"[0-9a-f]{32}")
 _CHAT_COLUMNS = ("messages", "conversations")
@@ -32,34 +35,67 @@ _OTHER_FORMATS = {
 }
 
 
-@dataclass(slots=True)
 class CaseFile:
-    format: Literal["csv", "jsonl"]
-    cases: list[Case] = field(default_factory=list)
-    columns: dict[str, Part] = field(default_factory=dict)  # what each was taken for
+    """Gives its cases one at a time, once. A `CaseFileError` may come at any point, and spoils them all.
+
+    `prepare` sees each case before one without an id is given one.
+    """
+
+    def __init__(
+        self,
+        data: bytes,
+        columns: Chosen | None = None,
+        encoding: str | None = None,
+        prepare: Callable[[Case], Case] = lambda case: case,
+    ) -> None:
+        self._chosen, self._prepare, text = columns or {}, prepare, _text(data, encoding)
+        if fault := fault_of(self._chosen):
+            raise CaseFileError(fault)
+        self._header: list[str] | None = None
+        if is_json(text):
+            self._records = json_records(text)
+        else:
+            self._header, self._records = table_records(text, self._chosen)
+        self.format: Literal["csv", "jsonl"] = "jsonl" if self._header is None else "csv"
+        self.columns: dict[str, Part] = {}  # what each was taken for, so far
+
+    def __iter__(self) -> Iterator[Case]:
+        try:
+            yield from _each_once(self._cases())
+            self._require_content()
+        except CaseFileError as error:
+            error.columns = error.columns or dict(self.columns)
+            raise
+
+    def _cases(self) -> Iterator[tuple[int, Case]]:
+        layouts: dict[tuple[str, ...], dict[Part, list[str]]] = {}
+        repeats: Counter[str] = Counter()
+        header, chosen = self._header, self._chosen
+        for line, record in self._records:
+            _require_known_format(record.pop(_VERSION, FORMAT), line)
+            if (names := tuple(header or record)) not in layouts:
+                layouts[names] = _layout(self.columns, names, chosen, None if header else line)
+            case = self._prepare(_case(record, layouts[names], line, is_row=header is not None))
+            if not case.id:
+                repeats[digest := id_from_input(case)] += 1
+                case.id = digest if repeats[digest] == 1 else f"{digest}-{repeats[digest]}"
+            if fault := fault_in(case):
+                raise CaseFileError(fault, line)
+            yield line, case
+
+    def _require_content(self) -> None:
+        if not self.columns:
+            if self._header:
+                _layout(self.columns, self._header, self._chosen, None)
+            raise CaseFileError("The file holds no cases.")
+        present = set(map(folded, self.columns))
+        if missing := [name for name in self._chosen if folded(name) not in present]:
+            raise CaseFileError(f"No column is called “{missing[0]}”. {_listed(self.columns)}")
 
 
-def parse_cases(
-    data: bytes,
-    columns: Chosen | None = None,
-    encoding: str | None = None,
-    prepare: Callable[[Case], Case] | None = None,
-) -> CaseFile:
-    """All of them, or a `CaseFileError`. `prepare` sees each case before one without an id is given one."""
-    chosen, text = columns or {}, _text(data, encoding)
-    if fault := fault_of(chosen):
-        raise CaseFileError(fault)
-    records: Iterable[Record]
-    if is_json(text):
-        found, header, records = CaseFile("jsonl"), None, json_records(text)
-    else:
-        found, (header, records) = CaseFile("csv"), table_records(text, chosen)
-    try:
-        _fill(found, header, records, chosen, prepare or (lambda case: case))
-    except CaseFileError as error:
-        error.columns = error.columns or dict(found.columns)
-        raise
-    return found
+def parse_cases(data: bytes, columns: Chosen | None = None, encoding: str | None = None) -> list[Case]:
+    """All of them, or a `CaseFileError`."""
+    return list(CaseFile(data, columns, encoding))
 
 
 def _text(data: bytes, encoding: str | None) -> str:
@@ -78,49 +114,36 @@ def _text(data: bytes, encoding: str | None) -> str:
         raise CaseFileError(f"There is no text encoding “{encoding}”. Try cp1252 or shift_jis.") from None
 
 
-def _fill(
-    found: CaseFile,
-    header: list[str] | None,
-    records: Iterable[Record],
-    chosen: Chosen,
-    prepare: Callable[[Case], Case],
-) -> None:
-    layouts: dict[tuple[str, ...], dict[Part, list[str]]] = {}
-    first_with: dict[str, tuple[int, Case]] = {}
-    repeats: Counter[str] = Counter()
-    for line, record in records:
-        if (names := tuple(header or record)) not in layouts:
-            layouts[names] = _layout(found, names, chosen, None if header else line)
-        case = prepare(_case(record, layouts[names], line, is_row=header is not None))
-        if not case.id:
-            repeats[digest := id_from_input(case)] += 1
-            case.id = digest if repeats[digest] == 1 else f"{digest}-{repeats[digest]}"
-        if fault := fault_in(case):
-            raise CaseFileError(fault, line)
-        first_line, first = first_with.setdefault(case.id, (line, case))
-        if first is case:
-            found.cases.append(case)
-        elif first != case:
-            raise CaseFileError(
-                f"the id “{case.id}” is also that of another case, on line {first_line}.", line
-            )
-        if len(found.cases) > MAX_CASES:
-            raise CaseFileError(f"a dataset holds at most {MAX_CASES:,} cases.", line)
-    if not found.cases:
-        if header:
-            _layout(found, header, chosen, None)
-        raise CaseFileError("The file holds no cases.")
-    present = set(map(folded, found.columns))
-    if missing := [name for name in chosen if folded(name) not in present]:
-        raise CaseFileError(f"No column is called “{missing[0]}”. {_listed(found.columns)}")
+def _require_known_format(stated: Any, line: int) -> None:
+    if str(stated) == str(FORMAT):
+        return
+    if _FORMAT_NUMBER.fullmatch(str(stated)):
+        raise CaseFileError(too_new("this case", stated, FORMAT), line)
+    raise CaseFileError(f"{_VERSION} is the number of the case's format, such as {FORMAT}.", line)
+
+
+def _each_once(cases: Iterable[tuple[int, Case]]) -> Iterator[Case]:
+    """A case may stand twice, but no two may share an id."""
+    first_with: dict[str, tuple[int, bytes]] = {}
+    for line, case in cases:
+        digest = hashlib.sha256(json.dumps(case.to_json(), sort_keys=True).encode()).digest()
+        if case.id not in first_with:
+            if len(first_with) == MAX_CASES:
+                raise CaseFileError(f"a dataset holds at most {MAX_CASES:,} cases.", line)
+            first_with[case.id] = line, digest
+            yield case
+        elif (first := first_with[case.id])[1] != digest:
+            raise CaseFileError(f"the id “{case.id}” is also that of another case, on line {first[0]}.", line)
 
 
 def _listed(names: Iterable[str]) -> str:
     return f"There are: {', '.join(f'“{name[:40]}”' for name in list(names)[:30]) or 'none'}."
 
 
-def _layout(found: CaseFile, names: Sequence[str], chosen: Chosen, line: int | None) -> dict[Part, list[str]]:
-    if len(found.columns.keys() | names) > MAX_COLUMNS:
+def _layout(
+    columns: dict[str, Part], names: Sequence[str], chosen: Chosen, line: int | None
+) -> dict[Part, list[str]]:
+    if len(columns.keys() | names) > MAX_COLUMNS:
         raise CaseFileError(f"The file has more than {MAX_COLUMNS:,} columns.", line)
     parts = parts_of(names, chosen)
     taken = {name: part for part, own in parts.items() for name in own}
@@ -137,7 +160,7 @@ def _layout(found: CaseFile, names: Sequence[str], chosen: Chosen, line: int | N
         advice = "Rename one, or say which is meant, as with --column PART=NAME."
         cause = f"“{alike[0]}” and “{alike[1]}” are the same name. {advice}"
         raise CaseFileError(cause, line, {name: None if name in alike else taken.get(name) for name in names})
-    found.columns |= {name: taken.get(name, "metadata") for name in names}
+    columns |= {name: taken.get(name, "metadata") for name in names}
     parts["metadata"] = [name for name in names if taken.get(name, "metadata") == "metadata"]
     return parts
 

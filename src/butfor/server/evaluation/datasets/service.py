@@ -1,8 +1,9 @@
 """Datasets for the routes, and for the experiments that run over them."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, Literal
 
 from butfor import evaluators
@@ -10,7 +11,7 @@ from butfor.contract.jsontext import parse_json
 from butfor.datasets.case import Case, fault_in
 from butfor.datasets.columns import Chosen
 from butfor.datasets.errors import CaseFileError
-from butfor.datasets.reading import id_from_input, parse_cases
+from butfor.datasets.reading import CaseFile, id_from_input
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.evaluation.datasets.changes import ConflictError, DatasetWriter, require_good_name
 from butfor.server.evaluation.datasets.chat import Judged, as_chat, chat_report
@@ -78,10 +79,10 @@ class Datasets:
         require_good_name(name)
         masking = self.masking(scope)
         try:
-            found = parse_cases(upload.data, upload.columns, upload.encoding, masking.case)
+            found = CaseFile(upload.data, upload.columns, upload.encoding, masking.case)
+            rows = self._rows(scope, found)
         except CaseFileError as error:
             raise BadQuestionError(f"{error} Nothing was imported.") from None
-        rows = self._rows(scope, found.cases)
         with self.writer.changing(scope, name, "import", masking.text(note), may_create=True) as draft:
             draft.put(rows, replace_all=upload.replace_all)
         draft.change.masked = masking.count
@@ -91,15 +92,18 @@ class Datasets:
     def preview(self, scope: Scope, name: str, upload: Upload) -> ImportPreview:
         masking = self.masking(scope)
         try:
-            found = parse_cases(upload.data, upload.columns, upload.encoding, masking.case)
+            found = CaseFile(upload.data, upload.columns, upload.encoding, masking.case)
+            cases = iter(found)
+            first = list(islice(cases, _CASES_PREVIEWED))
+            rows = self._rows(scope, chain(first, cases))
         except CaseFileError as error:
             columns = [ImportColumn(column, part) for column, part in error.columns.items()]
             return ImportPreview(columns, str(error))
-        change = self.writer.foresee(scope, name, self._rows(scope, found.cases), upload.replace_all)
+        change = self.writer.foresee(scope, name, rows, upload.replace_all)
         change.masked = masking.count
         columns = [ImportColumn(column, part) for column, part in found.columns.items()]
-        first = [unsaved(case, with_recording=False) for case in found.cases[:_CASES_PREVIEWED]]
-        return ImportPreview(columns, None, found.format, change, first)
+        shown = [unsaved(case, with_recording=False) for case in first]
+        return ImportPreview(columns, None, found.format, change, shown)
 
     def add(self, scope: Scope, name: str, parts: Mapping[str, Any], note: str) -> DatasetChange:
         """One that is not there yet."""
@@ -189,7 +193,7 @@ class Datasets:
             cases = list(map(as_case, page))
             yield list(zip(cases, self.from_runs.reviews(scope, cases), strict=True))
 
-    def _rows(self, scope: Scope, cases: Sequence[Case]) -> list[CaseRow]:
+    def _rows(self, scope: Scope, cases: Iterable[Case]) -> list[CaseRow]:
         return [row_of(self._subjects, scope, case) for case in cases]
 
 
