@@ -49,7 +49,7 @@ def test_it_is_read_as_people_save_it(tmp_path, saved):
 @pytest.mark.parametrize(
     ("saved", "message"),
     [
-        (TEXT.replace(": 1", ": 2") + "novel: true", "in format 2, and this Butfor reads up to 1. Upgrade"),
+        (TEXT.replace(": 1", ": 2") + "novel: true", "It has format 2, from a newer Butfor"),
         ("", "lacks the line `butfor_contract: 1`"),
         ("butfor_contract: 1\nsteps: []", "any run would pass"),
         (TEXT.replace("result]", "reslut]"), "lookup_order”: “reslut” is no field. Did you mean “result”"),

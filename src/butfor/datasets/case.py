@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from butfor import evaluators
+from butfor.evaluators.specs import MAX_SPECS
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 
 MAX_ID_CHARACTERS = 200
@@ -14,6 +15,8 @@ _BLANK_STEP = TrajectoryStep("other", "")
 
 @dataclass(slots=True)
 class Case:
+    """An input for an agent, and what its run is held to."""
+
     id: str  # the same in every version of its dataset
     input: Any = None
     expected: Any = None
@@ -60,19 +63,9 @@ class Case:
 def recording_from(value: Any) -> Trajectory:
     """Raises ValueError for a value of another shape."""
     try:
-        recording = Trajectory.from_json(dict(value))
+        return Trajectory.from_json(dict(value))
     except (TypeError, ValueError, AttributeError):
         raise ValueError("the recording is not one that Butfor wrote") from None
-    parts: list[tuple[Any, Any]] = [
-        (recording, Trajectory()),
-        *((step, _BLANK_STEP) for step in recording.steps),
-    ]
-    for part, blank in parts:
-        for one in fields(blank):
-            kind = type(getattr(blank, one.name))
-            if kind in (str, list, dict) and not isinstance(getattr(part, one.name), kind):
-                raise ValueError(f"the recording's “{one.name}” is not as Butfor writes it")
-    return recording
 
 
 def _stated(value: Trajectory | TrajectoryStep, blank: Trajectory | TrajectoryStep) -> dict[str, Any]:
@@ -92,8 +85,8 @@ def fault_in(case: Case) -> str | None:
         return f"an id must be one line of at most {MAX_ID_CHARACTERS} characters."
     if case.id in (".", ".."):
         return "an id cannot be . or .., which no address can hold."
-    if len(case.criteria) > evaluators.MAX_SPECS:
-        return f"a case has at most {evaluators.MAX_SPECS} criteria."
+    if len(case.criteria) > MAX_SPECS:
+        return f"a case has at most {MAX_SPECS} criteria."
     for number, criterion in enumerate(case.criteria, 1):
         try:
             evaluators.validate(criterion)

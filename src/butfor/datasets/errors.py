@@ -1,9 +1,10 @@
 """What goes wrong with cases."""
 
 from butfor.datasets.columns import Part
+from butfor.errors import ButforError
 
 
-class CaseFileError(ValueError):
+class CaseFileError(ButforError, ValueError):
     """The message names the line and the cause. `columns` are those that the file seems to have."""
 
     def __init__(
@@ -14,5 +15,5 @@ class CaseFileError(ValueError):
         self.columns = columns or {}
 
 
-class CannotMinimiseError(Exception):
+class CannotMinimiseError(ButforError):
     """The message says why, and what to do."""

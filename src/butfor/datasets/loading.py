@@ -11,6 +11,8 @@ from butfor.datasets.files import FILE_SUFFIXES, read_cases
 
 @dataclass(frozen=True, slots=True)
 class LoadedCases:
+    """Cases, and where they came from."""
+
     name: str  # the dataset's, or the file's path
     version: int | None  # None for a file
     cases: list[Case]

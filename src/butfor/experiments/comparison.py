@@ -15,6 +15,8 @@ _LIKE_FOR_LIKE = ("broken", "fixed", "unchanged")
 
 @dataclass(slots=True)
 class ComparedCase:
+    """One case on both sides. A side that lacks it is None."""
+
     case_id: str
     change: Change
     baseline: CaseResult | None
@@ -34,6 +36,8 @@ class ComparedMeasure:
 
 @dataclass(slots=True)
 class ComparedCriterion:
+    """Its totals on each side, over the cases that were scored alike in both."""
+
     name: str
     baseline: CriterionTotals | None
     candidate: CriterionTotals | None
@@ -41,6 +45,8 @@ class ComparedCriterion:
 
 @dataclass(slots=True)
 class ExperimentComparison:
+    """What changed from a baseline to a candidate, and whether by more than noise."""
+
     counts: dict[str, int]  # of each change
     conclusion: str
     pass_rate: PassRateDifference | None
@@ -51,6 +57,7 @@ class ExperimentComparison:
 
 
 def compare(baseline: Experiment, candidate: Experiment) -> ExperimentComparison:
+    """Pairs the cases by their ids. Only those that are the same on both sides count in the figures."""
     cases = paired(baseline.cases, candidate.cases)
     alike = {case.case_id for case in cases if case.change in _LIKE_FOR_LIKE}
     pairs = [(c.baseline, c.candidate) for c in cases if c.baseline and c.candidate and c.case_id in alike]

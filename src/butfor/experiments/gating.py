@@ -9,6 +9,8 @@ from butfor.experiments.results import Experiment
 
 @dataclass(frozen=True, slots=True)
 class GateVerdict:
+    """Each objection is a sentence. A release with none may ship."""
+
     objections: list[str]
     tolerated: frozenset[str] = frozenset()  # the failed cases that do not count against the release
 

@@ -11,6 +11,7 @@ _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]
 
 
 def junit_xml(experiment: Experiment, verdict: GateVerdict) -> bytes:
+    """A report with a test for each case, and one for the verdict."""
     setup, runs = experiment.setup, defaultdict(list)
     for trial in experiment.trials:
         runs[trial.case_id].append(trial)

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from butfor.client import ButforError, Client
+from butfor.contract.formats import too_new
 from butfor.contract.jsontext import whole_characters
 from butfor.experiments.results import Experiment, ExperimentSetup, Trial, known_fields
+from butfor.files import whole_file
 
 _MARK = "butfor_experiment"
 _FORMAT = 1
@@ -55,33 +57,32 @@ class ResultsFile:
 
     def _begun(self, header: dict[str, Any]) -> Experiment:
         if header[_MARK] > _FORMAT:
-            raise ButforError(f"{self.path} was written by a newer Butfor. Upgrade to read it.")
+            raise ButforError(too_new(str(self.path), header[_MARK], _FORMAT))
         return Experiment(ExperimentSetup(**known_fields(ExperimentSetup, header)), id=header.get("id", ""))
 
     def write(self, experiment: Experiment) -> None:
         header = {_MARK: _FORMAT, "id": experiment.id, **asdict(experiment.setup)}
-        whole = self.path.with_name(f"{self.path.name}.tmp")
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with whole.open("w") as file:
+            with whole_file(self.path) as file:
                 file.writelines(map(_line, [header, *(trial.to_json() for trial in experiment.trials)]))
-            whole.replace(self.path)
         except OSError as error:
             raise ButforError(f"Cannot write {self.path}: {error.strerror}.") from None
 
     def add(self, trial: Trial) -> None:
         try:
-            with self._appending, self.path.open("a") as file:
+            with self._appending, self.path.open("ab") as file:
                 file.write(_line(trial.to_json()))
         except OSError as error:
             raise ButforError(f"Cannot write {self.path}: {error.strerror}.") from None
 
 
-def _line(value: dict[str, Any]) -> str:
-    return json.dumps(value) + "\n"
+def _line(value: dict[str, Any]) -> bytes:
+    return json.dumps(value).encode() + b"\n"
 
 
 def read_results(path: str | Path) -> Experiment:
+    """From the file that `run_experiment(results=...)` wrote, finished or not."""
     return ResultsFile(Path(path)).read()
 
 

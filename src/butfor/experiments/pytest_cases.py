@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from butfor.client import ButforError, Client
-from butfor.datasets import Case, CaseFileError, load_cases
+from butfor.datasets import Case, load_cases
 from butfor.datasets.loading import is_file
 from butfor.experiments.junit import describe
 from butfor.experiments.results import Trial
@@ -44,7 +44,7 @@ def cases_under_test(
     """Or why there are none. A file's path counts from `folder`."""
     try:
         loaded = load_cases(folder / source if is_file(source) else source)
-    except (ButforError, CaseFileError) as error:
+    except ButforError as error:
         return str(error)
     found = [CaseUnderTest(case, fail, loaded.version is not None) for case in loaded.cases]
     return found or f"There are no cases in {loaded.name}."

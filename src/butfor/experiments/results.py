@@ -34,6 +34,8 @@ class ExperimentSetup:
 
 @dataclass(slots=True)
 class CriterionResult:
+    """What one evaluator said of one run of a case."""
+
     name: str
     outcome: Outcome
     reason: str = ""

@@ -8,14 +8,16 @@ if not (find_spec("msgspec") and find_spec("orjson")):
 from butfor.golden.checking import check
 from butfor.golden.describing import accepted, describe, widened
 from butfor.golden.files import read_contract, write_contract
-from butfor.golden.in_process import Watch, watch, watching
-from butfor.golden.model import Breach, Contract, ContractError, Outcome, Step
+from butfor.golden.in_process import Watch, watch
+from butfor.golden.in_process import watching as watching
+from butfor.golden.model import Breach, Contract, ContractError, Identity, Outcome, Step
 from butfor.golden.recording import Recording
 
 __all__ = [
     "Breach",
     "Contract",
     "ContractError",
+    "Identity",
     "Outcome",
     "Recording",
     "Step",
@@ -25,7 +27,6 @@ __all__ = [
     "describe",
     "read_contract",
     "watch",
-    "watching",
     "widened",
     "write_contract",
 ]

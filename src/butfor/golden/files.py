@@ -6,7 +6,9 @@ from typing import Any
 
 import yaml
 
+from butfor.contract.formats import too_new
 from butfor.contract.kinds import KINDS
+from butfor.files import whole_file
 from butfor.golden.fields import KNOWN, PREFIXES
 from butfor.golden.model import MAX_SIBLINGS, Contract, ContractError, Identity, Step
 from butfor.templates import TemplateError, plain_yaml
@@ -95,9 +97,7 @@ def parse(source: str) -> Contract:
     if (version := int(given) if given.isdecimal() else 0) < 1:
         raise ContractError(f"This is no contract: it lacks the line `{_VERSION}: {FORMAT}`.")
     if version > FORMAT:
-        raise ContractError(
-            f"It is in format {version}, and this Butfor reads up to {FORMAT}. Upgrade Butfor."
-        )
+        raise ContractError(too_new("It", version, FORMAT))
     for key in stated:
         _one_of(key, (_VERSION, "steps"), "part of a contract", "The file")
     if not (steps := _steps(stated.get("steps"), "The contract")):
@@ -106,6 +106,7 @@ def parse(source: str) -> Contract:
 
 
 def read_contract(path: str | Path) -> Contract:
+    """Raises ContractError, which names the file and its mistake."""
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             source = file.read(MAX_CHARACTERS + 1)
@@ -142,10 +143,12 @@ def written(contract: Contract) -> str:
 
 
 def write_contract(contract: Contract, path: str | Path) -> None:
+    """As YAML. A file that is there is replaced only once the new one is whole."""
     if len(text := written(contract)) > MAX_CHARACTERS:
         raise ContractError("These runs have too many different steps for one contract. Choose fewer.")
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_text(text, encoding="utf-8", newline="\n")
+        with whole_file(Path(path)) as file:
+            file.write(text.encode())
     except OSError as error:
         raise ContractError(f"{path} cannot be written: {error.strerror}.") from None

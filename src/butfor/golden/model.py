@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from butfor.contract.kinds import Kind
+from butfor.errors import ButforError
 
 MAX_SIBLINGS = 300  # steps within one step; each span is tried against them all
 
 Fault = Literal["no_spans", "missing", "renamed", "kind", "moved", "field", "new"]
 
 
-class ContractError(Exception):
+class ContractError(ButforError):
     """Nothing could be recorded or checked. The message says why."""
 
 
@@ -43,6 +44,8 @@ class Step:
 
 @dataclass(slots=True)
 class Contract:
+    """The steps that every run must record, as a tree."""
+
     steps: list[Step]
 
     def walk(self) -> Iterator[tuple[Step, tuple[Step, ...]]]:
@@ -58,6 +61,8 @@ def _walk(steps: Sequence[Step], around: tuple[Step, ...]) -> Iterator[tuple[Ste
 
 @dataclass(slots=True)
 class Breach:
+    """One way in which runs break a contract."""
+
     fault: Fault
     message: str
     step: list[str] = field(default_factory=list)  # its name in the contract, after those around it
@@ -68,6 +73,8 @@ class Breach:
 
 @dataclass(slots=True)
 class Outcome:
+    """What a check has found. A note is of a difference that breaks nothing."""
+
     runs: int
     spans: int
     breaches: list[Breach]

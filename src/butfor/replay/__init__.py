@@ -1,15 +1,29 @@
 """Runs an agent again with its calls answered from the record. `docs/replay.md` is the manual."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from butfor.lazy import on_first_use
 
 if TYPE_CHECKING:
     from butfor.replay.change import Change
-    from butfor.replay.entry import EntryError, load_entry
+    from butfor.replay.entry import EntryError
+    from butfor.replay.entry import load_entry as load_entry
     from butfor.replay.once import Replayed, run_once, run_once_async
     from butfor.replay.planning import CannotReplayError
     from butfor.replay.state import Note, ReplayStopped
     from butfor.replay.trials import Report, but_for
+else:  # the server needs only `change`
+    __getattr__ = on_first_use(
+        __name__,
+        {
+            ".change": ("Change",),
+            ".entry": ("EntryError", "load_entry"),
+            ".once": ("Replayed", "run_once", "run_once_async"),
+            ".planning": ("CannotReplayError",),
+            ".state": ("Note", "ReplayStopped"),
+            ".trials": ("Report", "but_for"),
+        },
+    )
 
 __all__ = [
     "CannotReplayError",
@@ -20,25 +34,6 @@ __all__ = [
     "Replayed",
     "Report",
     "but_for",
-    "load_entry",
     "run_once",
     "run_once_async",
 ]
-
-# Each loads on first use, because the server needs only `change`.
-_HOMES = {
-    "change": ("Change",),
-    "entry": ("EntryError", "load_entry"),
-    "once": ("Replayed", "run_once", "run_once_async"),
-    "planning": ("CannotReplayError",),
-    "trials": ("Report", "but_for"),
-    "state": ("Note", "ReplayStopped"),
-}
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        for module, names in _HOMES.items():
-            if name in names:
-                return getattr(import_module(f"{__name__}.{module}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

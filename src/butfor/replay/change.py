@@ -11,6 +11,8 @@ MASKED = "masked"  # the code of the note that a run got a value with a mask in 
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """A suspect, and what takes its place."""
+
     kind: ChangeKind
     name: str  # the memory's key, the tool, the document's id, the prompt or the model
     span_id: str = ""  # of a tool: the one recorded call whose result changes. Without it, all

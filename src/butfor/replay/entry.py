@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, get_origin
 
+from butfor.errors import ButforError
 from butfor.replay import enclosure
 from butfor.replay.rebuilding import rebuilt
 from butfor.replay.state import ReplayStopped
@@ -19,7 +20,7 @@ Entry = Callable[..., Any]
 _IMPORTING = enclosure.Outside("while the entry's module was imported, or by a thread that began then.")
 
 
-class EntryError(ValueError):
+class EntryError(ButforError, ValueError):
     """The entry cannot be found, imported or called."""
 
 

@@ -49,6 +49,8 @@ class RunOptions(TypedDict, total=False):
 
 @dataclass(slots=True)
 class Replayed:
+    """One replayed run: what it did, how it ended, and where it departed from the record."""
+
     trajectory: Trajectory
     ending: Ending
     reason: str = ""

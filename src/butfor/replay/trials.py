@@ -25,6 +25,8 @@ _BEYOND_REPLAY = ("no_content", "not_replayable", "outside_sdk")
 
 @dataclass(slots=True)
 class Report:
+    """What a but-for test has shown."""
+
     replay: Replay  # as the server has it
     runs: list[Replayed]  # in the order of its trials
 
@@ -47,6 +49,7 @@ def read_by(client: Client) -> Callable[[list[ReadableSpan]], Trajectory | None]
 def but_for(
     client: Client,
     trace: str | Plan,
+    /,
     entry: Entry | str,
     *,
     criteria: Sequence[Any] = (),
