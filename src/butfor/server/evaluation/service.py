@@ -20,4 +20,4 @@ class Evaluation:
         self.feedback = Feedback(parts)
         self.replays = Replays(parts, self.trajectories)
         self.datasets = Datasets(parts, self.trajectories, self.feedback)
-        self.experiments = Experiments(parts, self.datasets)
+        self.experiments = Experiments(parts)

@@ -11,6 +11,7 @@ from butfor.server.investigation.run_lists import cursor_position, next_cursor
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import nanoseconds
 from butfor.server.prompts.signs import Place, Sign, SignRule
+from butfor.server.store.integers import within_64_bits
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.prompt_monitor import prompt_hits as hits
 from butfor.server.store.upserts import insert
@@ -80,10 +81,6 @@ def add_hits(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
         connection.execute(replacing, rows)
 
 
-def _bounded(number: int) -> int:
-    return max(-(2**63), min(number, 2**63 - 1))
-
-
 class Hits:
     def __init__(self, stores: Stores) -> None:
         self._records, self._subjects = stores.records, stores.subjects
@@ -109,7 +106,7 @@ class Hits:
         chosen = self._asked(scope, question) + ([hits.c.sign == sign] if sign else [])
         tie = hits.c.mark + hits.c.version
         if position := cursor_position(cursor):
-            chosen.append(tuple_(hits.c.start_ns, tie) < (_bounded(position[0]), position[1]))
+            chosen.append(tuple_(hits.c.start_ns, tie) < (within_64_bits(position[0]), position[1]))
         newest = select(hits).where(*chosen).order_by(hits.c.start_ns.desc(), tie.desc())
         with self._records.reading() as connection:
             rows = connection.execute(newest.limit(limit + 1)).all()
@@ -134,7 +131,7 @@ class Hits:
         if scope.tenant:
             chosen.append(hits.c.tenant == self._subjects.mark(scope, scope.tenant))
         if question.since:
-            chosen.append(hits.c.start_ns >= _bounded(nanoseconds(question.since)))
+            chosen.append(hits.c.start_ns >= within_64_bits(nanoseconds(question.since)))
         if question.until:
-            chosen.append(hits.c.start_ns < _bounded(nanoseconds(question.until)))
+            chosen.append(hits.c.start_ns < within_64_bits(nanoseconds(question.until)))
         return chosen

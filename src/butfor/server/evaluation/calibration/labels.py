@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Row, select, tuple_
 from butfor.server.evaluation.judges.whole_run import require_not_erased
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
+from butfor.server.store.integers import within_64_bits
 from butfor.server.store.journal import add_entry
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.calibration import review_labels
@@ -60,7 +61,7 @@ class LabelStore:
             of_evaluator(scope, evaluator), review_labels.c.label.is_not(None)
         )
         if after:
-            chosen = chosen.where(tuple_(*order) < (min(abs(after[0]), 2**63 - 1), after[1]))
+            chosen = chosen.where(tuple_(*order) < (within_64_bits(after[0]), after[1]))
         with self._records.reading() as connection:
             return connection.execute(chosen.order_by(*(one.desc() for one in order)).limit(limit)).all()
 

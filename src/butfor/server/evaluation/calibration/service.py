@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from sqlalchemy import Row, func, select
 
-from butfor.redaction import redact_text
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.analysis.wording import quoted
 from butfor.server.evaluation.calibration import labels, report
@@ -16,6 +15,7 @@ from butfor.server.evaluation.calibration.report import CalibrationReport, Judge
 from butfor.server.evaluation.judges.judging import judged_place
 from butfor.server.evaluation.judges.spec import JudgeSpec, read_spec
 from butfor.server.evaluation.judges.whole_run import task_of
+from butfor.server.evaluation.masking import masked_text
 from butfor.server.evaluation.scores.evaluators import Evaluator
 from butfor.server.evaluation.scores.judge_queue import Waiting
 from butfor.server.evaluation.scores.model import ScoreQuestion
@@ -182,7 +182,7 @@ class Calibration:
         return [(one, read_spec(one.spec or {})) for one in every if one.type == "judge"]
 
     def _masked(self, scope: Scope, text: str) -> str:
-        return self._parts.capture.scrubbed(scope, redact_text(text))
+        return masked_text(self._parts.capture, scope, text)
 
     def _place(self, scope: Scope, spec: JudgeSpec, subject: Subject) -> tuple[list[str], str]:
         trace_id, span_id = subject

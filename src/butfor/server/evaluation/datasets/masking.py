@@ -2,9 +2,9 @@
 
 from butfor.contract.jsontext import parse_json
 from butfor.datasets.case import Case
-from butfor.redaction import redact_text
 from butfor.server.capture.service import Capture
 from butfor.server.evaluation.datasets.rows import json_text
+from butfor.server.evaluation.masking import masked_text
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.scope import Scope
 from butfor.server.store.subjects import Subjects
@@ -20,7 +20,7 @@ class Masking:
         self.count = 0
 
     def text(self, text: str) -> str:
-        return self._capture.scrubbed(self._scope, redact_text(text))
+        return masked_text(self._capture, self._scope, text)
 
     def case(self, case: Case) -> Case:
         parts = case.to_json()

@@ -4,10 +4,9 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from butfor.contract.jsontext import whole_characters
 from butfor.experiments.results import ExperimentSetup, Trial
-from butfor.redaction import redact_text
 from butfor.server.capture.service import Capture
+from butfor.server.evaluation.masking import masked_text
 from butfor.server.model.capture import SORTS, stand_in
 from butfor.server.model.scope import Scope
 from butfor.server.store.subjects import Subjects
@@ -60,7 +59,7 @@ class Masking:
         )
 
     def _text(self, text: str) -> str:
-        return text and self._capture.scrubbed(self._scope, redact_text(whole_characters(text)))
+        return masked_text(self._capture, self._scope, text)
 
     def _reason(self, text: str) -> str:
         return self._text(text) if self._keeps_content else text and stand_in()

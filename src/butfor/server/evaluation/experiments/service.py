@@ -21,7 +21,6 @@ from butfor.experiments.results import (
     totals_of,
     verdict_over,
 )
-from butfor.server.evaluation.datasets.service import Datasets
 from butfor.server.evaluation.experiments.masking import Masking
 from butfor.server.evaluation.experiments.store import ExperimentRow, ExperimentStore
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
@@ -29,6 +28,7 @@ from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment, nanoseconds
 from butfor.server.parts import Parts
+from butfor.server.store.integers import within_64_bits
 
 _END_OF_TIME = 2**63 - 1
 _FOREIGN_CURSOR = "The cursor is not one that this server gave. Start from the first page."
@@ -52,7 +52,7 @@ class ExperimentResults:
 
 
 class Experiments:
-    def __init__(self, parts: Parts, datasets: Datasets) -> None:
+    def __init__(self, parts: Parts) -> None:
         self._masking = partial(Masking, parts.capture, parts.stores.subjects)
         self._store = ExperimentStore(parts.stores)
 
@@ -78,7 +78,7 @@ class Experiments:
     def latest_of_release(self, scope: Scope, release: str, before: datetime) -> list[ExperimentSummary]:
         """One for each name."""
         latest: dict[str, ExperimentRow] = {}
-        for row in self._store.newest(scope, max(0, min(nanoseconds(before), _END_OF_TIME))):
+        for row in self._store.newest(scope, within_64_bits(nanoseconds(before))):
             if row.setup.release == release:
                 latest.setdefault(row.setup.name, row)
         return self._summaries(scope, list(latest.values()))

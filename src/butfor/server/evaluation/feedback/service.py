@@ -28,6 +28,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment, nanoseconds
 from butfor.server.parts import Parts
 from butfor.server.store.feedback import IS_WAITING, RATING_COUNTS
+from butfor.server.store.integers import within_64_bits
 from butfor.server.store.runs import RunRow
 from butfor.server.store.tables.feedback import feedback
 
@@ -66,10 +67,6 @@ def _item(scope: Scope, row: Row[Any], run: RunRow) -> FeedbackItem:
         source=row.source,
         given_at=moment(row.given_ns),
     )
-
-
-def _within_reach(when: datetime) -> int:
-    return max(0, min(nanoseconds(when), 2**63 - 1))
 
 
 class Feedback:
@@ -117,7 +114,7 @@ class Feedback:
         """Newest first."""
         conditions = self._conditions(scope, question)
         if after := cursor_position(cursor):
-            given_ns = max(0, min(after[0], 2**63 - 1))
+            given_ns = within_64_bits(after[0])
             conditions.append(tuple_(feedback.c.given_ns, feedback.c.id) < (given_ns, after[1]))
         rows = self._rows(
             *conditions, limit=limit + 1, are_few=bool(question.trace_id or question.session_id)
@@ -182,9 +179,9 @@ class Feedback:
         if question.rating:
             conditions.append(_RATED[question.rating])
         if question.since:
-            conditions.append(feedback.c.given_ns >= _within_reach(question.since))
+            conditions.append(feedback.c.given_ns >= within_64_bits(nanoseconds(question.since)))
         if question.until:
-            conditions.append(feedback.c.given_ns < _within_reach(question.until))
+            conditions.append(feedback.c.given_ns < within_64_bits(nanoseconds(question.until)))
         return conditions
 
     def _rows(self, *conditions: ColumnElement[bool], limit: int, are_few: bool) -> Sequence[Row[Any]]:

@@ -10,11 +10,11 @@ from typing import Any
 from sqlalchemy import Row
 
 from butfor.evaluators.trajectory import Trajectory
-from butfor.redaction import redact_text
 from butfor.server.evaluation.judges import diagnosis, dossier
 from butfor.server.evaluation.judges.diagnosis import Concurrence
 from butfor.server.evaluation.judges.spec import DEFAULT_MAX_CHARACTERS
 from butfor.server.evaluation.judges.whole_run import require_not_erased, task_of
+from butfor.server.evaluation.masking import masked_text
 from butfor.server.evaluation.scores.rows import own_trace_ids, sole_tenant
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError
@@ -90,7 +90,7 @@ class SecondOpinions:
             "tenant": self._parts.stores.subjects.mark(scope, sole_tenant(task.traces)),
             "provider": provider,
             "model": completion.model,
-            "reasoning": self._parts.capture.scrubbed(scope, redact_text(found.reasoning)),
+            "reasoning": masked_text(self._parts.capture, scope, found.reasoning),
             "cut": shown.cut,
             "cost": completion.cost,
             "actor": scope.actor,

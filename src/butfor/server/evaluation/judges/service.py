@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeVar
 
 from butfor.evaluators.result import Result
 from butfor.evaluators.trajectory import Trajectory
-from butfor.redaction import redact_text
 from butfor.server.evaluation.judges import judging
 from butfor.server.evaluation.judges.opinions import SecondOpinions
 from butfor.server.evaluation.judges.spec import read_spec
+from butfor.server.evaluation.masking import masked_text
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.scope import Scope
@@ -73,5 +73,5 @@ class Judges:
         except ProviderError as error:
             judged.cause, judged.retry_seconds = error.cause, error.retry_seconds
             judged.result.reason = str(error)
-        judged.result.reason = self._capture.scrubbed(scope, redact_text(judged.result.reason))
+        judged.result.reason = masked_text(self._capture, scope, judged.result.reason)
         return judged

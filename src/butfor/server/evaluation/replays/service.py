@@ -3,22 +3,23 @@
 import secrets
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from butfor.evaluators.trajectory import Trajectory
-from butfor.redaction import redact_text
 from butfor.replay.change import MASKED, Change, ChangeKind
 from butfor.server.access.errors import ForbiddenError
+from butfor.server.evaluation.judges.whole_run import task_of
+from butfor.server.evaluation.masking import masked_text
 from butfor.server.evaluation.replays.replacements import Replacements, Setting
 from butfor.server.evaluation.replays.store import ReplayStore, finding_key
 from butfor.server.evaluation.replays.suspects import blamed_arguments, holds, source_of, suspects_in
 from butfor.server.evaluation.replays.verdict import arm_of, summary_of, verdict_of
 from butfor.server.evaluation.trajectories.service import Trajectories
-from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.explanation import Explanation, Finding
 from butfor.server.model.replay import Replay, ReplayedFinding, ReplayTrial
 from butfor.server.model.scope import Scope
-from butfor.server.model.task import Task
 from butfor.server.parts import Parts
 
 _GOOD_RUNS = 30
@@ -89,9 +90,7 @@ class Replays:
         return ReplayPlan(setting.run, criteria, cause.summary if cause else None, suspect, change, suspects)
 
     def judge(self, scope: Scope, trace_id: str, result: ReplayResult, keeps: bool) -> Replay:
-        def masked(text: str) -> str:
-            return self._parts.capture.scrubbed(scope, redact_text(text.encode(errors="replace").decode()))
-
+        masked = partial(masked_text, self._parts.capture, scope)
         incident, change = self._incident(scope, trace_id), result.change
         recorded_label, changed_label = map(masked, change.arms)
         recorded, changed = (
@@ -135,7 +134,7 @@ class Replays:
         )
         if not keeps:
             return replay
-        tenants = {trace.tenant for trace in self._task(scope, trace_id).traces} - {""}
+        tenants = {trace.tenant for trace in task_of(self._parts, scope, trace_id).traces} - {""}
         self._store.add(scope, replay, scope.tenant or (tenants.pop() if len(tenants) == 1 else ""))
         return self._store.get(scope, replay.id)
 
@@ -143,14 +142,16 @@ class Replays:
         return _as_seen(scope, self._store.get(scope, replay_id))
 
     def of_trace(self, scope: Scope, trace_id: str, limit: int) -> list[Replay]:
-        found = self._store.latest(scope, self._task(scope, trace_id).own_trace_ids | {trace_id}, limit)
+        found = self._store.latest(
+            scope, task_of(self._parts, scope, trace_id).own_trace_ids | {trace_id}, limit
+        )
         return [_as_seen(scope, replay) for replay in found]
 
     def shown(self, scope: Scope, trace_id: str) -> list[Replay]:
         return self.of_trace(scope, trace_id, _SHOWN_IN_AN_EXPLANATION)
 
     def attached(self, scope: Scope, trace_id: str, explanation: Explanation) -> Explanation:
-        trace_ids = self._task(scope, trace_id).own_trace_ids | {trace_id}
+        trace_ids = task_of(self._parts, scope, trace_id).own_trace_ids | {trace_id}
         if not (verdicts := self._store.standing(scope, trace_ids)):
             return explanation
 
@@ -163,11 +164,6 @@ class Replays:
             findings=list(map(judged, explanation.findings)),
             replays=self.shown(scope, trace_id),
         )
-
-    def _task(self, scope: Scope, trace_id: str) -> Task:
-        if (task := self._parts.tasks.of_traces(scope, [trace_id]).get(trace_id)) is None:
-            raise NotFoundError(f"No trace has the id {trace_id}.")
-        return task
 
 
 def _reference(finding: Finding) -> ReplayedFinding:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from butfor.evaluators.result import Outcome, Target
-from butfor.redaction import redact_text
+from butfor.server.evaluation.masking import masked_text
 from butfor.server.evaluation.scores.model import NewScore, Score, Source, Standing
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.model.scope import Scope
@@ -114,4 +114,4 @@ class RowMaker:
         )
 
     def masked(self, scope: Scope, text: str) -> str:
-        return text and self._capture.scrubbed(scope, redact_text(text.encode(errors="replace").decode()))
+        return masked_text(self._capture, scope, text)

@@ -15,6 +15,7 @@ from butfor.server.investigation.run_lists import cursor_position, next_cursor
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment, nanoseconds
+from butfor.server.store.integers import within_64_bits
 from butfor.server.store.journal import add_entry
 from butfor.server.store.signals import note_changed
 from butfor.server.store.stores import Stores
@@ -28,11 +29,6 @@ _ROWS = select(*(scores.c[name] for name in _NAMES))
 _JOURNALLED = ("id", "trace_id", "span_id", "evaluator", "evaluator_version", "source", "outcome", "value")
 _STANDINGS = {"standing": ["stands"], "versions": ["stands", "other_version"]}
 _EXPORTED_AT_ONCE = 1000
-_LARGEST = 2**63 - 1
-
-
-def _in_range(number: int) -> int:
-    return max(-_LARGEST, min(number, _LARGEST))
 
 
 def _unreplaced(connection: Connection, scope: Scope, task_trace_ids: Collection[str]) -> list[ScoreRow]:
@@ -95,9 +91,9 @@ class ScoreStore:
             )
             found.append(scores.c.id.in_(own.union(of_task)))
         if question.since:
-            found.append(scores.c.created_ns >= _in_range(nanoseconds(question.since)))
+            found.append(scores.c.created_ns >= within_64_bits(nanoseconds(question.since)))
         if question.until:
-            found.append(scores.c.created_ns < _in_range(nanoseconds(question.until)))
+            found.append(scores.c.created_ns < within_64_bits(nanoseconds(question.until)))
         among = "versions" if question.among == "standing" and question.evaluator_version else question.among
         if among != "all":
             found.append(scores.c.standing.in_(_STANDINGS[among]))
@@ -121,7 +117,9 @@ class ScoreStore:
         """Newest first."""
         chosen = _ROWS.where(*self.conditions(scope, question))
         if after := cursor_position(cursor):
-            chosen = chosen.where(tuple_(scores.c.created_ns, scores.c.id) < (_in_range(after[0]), after[1]))
+            chosen = chosen.where(
+                tuple_(scores.c.created_ns, scores.c.id) < (within_64_bits(after[0]), after[1])
+            )
         # The sum keeps SQLite from walking the index of times for the few scores of some runs.
         time = scores.c.created_ns if question.trace_ids is None else scores.c.created_ns + 0
         newest = chosen.order_by(time.desc(), scores.c.id.desc()).limit(limit + 1)
