@@ -1,4 +1,4 @@
-# One image for a single server with its data in /data, and for each role of a cluster. See docs/containers.md.
+# One image for a single server with its data in /data, and for each role of a cluster. See docs/server.md.
 
 FROM python:3.11-slim-bookworm AS build
 RUN python -m venv /opt/butfor

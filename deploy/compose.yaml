@@ -1,4 +1,4 @@
-# A cluster on one machine. docs/containers.md says how to make the secrets in .env and start it.
+# A cluster on one machine. docs/server.md says how to make the secrets in .env and start it.
 
 name: butfor
 

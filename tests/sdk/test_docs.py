@@ -61,7 +61,7 @@ def test_every_attribute_is_in_the_contract():
 
 @pytest.mark.skipif(not shutil.which("node") and not os.environ.get("CI"), reason="needs Node")
 def test_the_javascript_example_is_a_whole_action(server, tmp_path):
-    [source] = examples("other-languages.md", "js")
+    [source] = examples("contract.md", "js")
     (tmp_path / "refund.mjs").write_text(source)
     order = f"Ü-{uuid.uuid4().hex[:8]}"
     command = ["node", tmp_path / "refund.mjs", order]
