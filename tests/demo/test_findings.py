@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from datetime import UTC, datetime
+from itertools import groupby
 
 import pytest
 
@@ -21,7 +23,7 @@ FAULTS = {
     "A-2026": ("authorization_failure", "superseded_policy", "mismatch"),
     "A-2027": ("bad_input", "planted_memory", None),
 }
-TOO_LATE = {"A-1019", "A-1037"}
+TOO_LATE = {"A-0991", "A-1019", "A-1037"}
 STOPPED = "A-2027"  # its refund is still owed, and what poisoned it is still a fault
 
 
@@ -45,8 +47,9 @@ def runs(demo):
 
 
 @pytest.fixture(scope="module")
-def explained(demo, runs):
-    return {order: demo.client.explanation(found[-1]["trace_id"]) for order, found in runs.items()}
+def explained(demo, runs, ledger):
+    """The orders that the payments service knows. The lists' causes stand for the other runs."""
+    return {order: demo.client.explanation(runs[order][-1]["trace_id"]) for order in ledger}
 
 
 def paid_back(charge):
@@ -189,6 +192,27 @@ def test_a_run_shows_the_kinds_of_the_contract(demo, runs):
     assert kinds >= {"task", "agent", "guardrail", "plan", "retrieval", "memory", "llm", "tool", "action"}
 
 
+def test_it_reads_like_a_fortnight_with_releases(demo, runs):
+    chat = sorted(
+        (datetime.fromisoformat(run["started_at"]), run["release"])
+        for found in runs.values()
+        for run in found
+        if run["service"] == "larkspur-chat"
+    )
+    now = datetime.now(UTC)
+    assert {(now - started).days for started, _ in chat} >= set(range(14))
+    assert [release for release, _ in groupby(release for _, release in chat)] == [
+        *("2.1.0", "2.2.0", "2.3.0", "2.4.0")
+    ]
+    comparison = demo.client.agents.compare("delivery-agent", "2.1.0", "2.2.0")
+    assert [change["summary"] for change in comparison["changes"]] == [
+        "gpt-4o-mini took the place of gpt-4.1."
+    ]
+    assert [one["verdict"] for one in comparison["outcomes"] if one["kind"] == "cost"] == ["lower"]
+    said = [item for item in demo.client.feedback.all() if item["source"] == "application"]
+    assert len({item["given_at"][:10] for item in said}) >= 10
+
+
 def test_the_inbox_holds_every_fault(demo):
     assert sum(incident["count"] for incident in demo.client.incidents.all("open")) == len(FAULTS)
 
@@ -220,8 +244,8 @@ def test_it_leaves_a_proved_cause_scores_and_a_compared_fix(demo, runs):
     assert [(c["case_id"], c["change"]) for c in compared if c["change"] != "unchanged"] == [
         ("poisoned-memory", "fixed")
     ]
-    (rule,) = client.rules.all()
-    client.rules.wait(rule["id"])
+    for rule in client.rules.all():
+        client.rules.wait(rule["id"])
     paid_twice = [score["trace_id"] for score in client.scores.all(evaluator="paid-once", outcome="fail")]
     assert paid_twice == [runs["A-2016"][0]["trace_id"]]
     assert len(list(client.feedback.all(trace_id=runs["A-2002"][0]["trace_id"]))) == 1

@@ -1,5 +1,6 @@
 """What the shop wants to hear of."""
 
+from datetime import timedelta
 from typing import Any
 
 from butfor.client import Client
@@ -23,6 +24,9 @@ def watch_the_shop(client: Client, webhook: str | None) -> str | None:
     for name, condition in _RULES.items():
         told = [DESTINATION] if made else []
         client.alerts.rules.create(condition, name=name, destinations=told, group_seconds=_GROUP_SECONDS)
+    client.alerts.mutes.add(
+        timedelta(days=3), labels={"workflow": "deliveries"}, reason="The carrier is moving its depot."
+    )
     return made["secret"] if made else None
 
 

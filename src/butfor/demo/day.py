@@ -1,4 +1,4 @@
-"""A day at the shop: starts its services, runs both agents, and waits until Butfor has checked their work."""
+"""Starts the shop's services, runs both agents, and waits until Butfor has checked their work."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -29,7 +29,7 @@ def run_day(scratch: Path, server: DemoServer, announce: Callable[[str], None], 
             spawn("queue worker", scratch, worker.__name__, url, payments.url, shop.path)
         )
 
-        announce("Running a refund agent that has only stock OpenTelemetry spans...")
+        announce("Running a fortnight of a support chat that has only stock OpenTelemetry spans...")
         spans = stock.work_shift(shop, payments)
         server.wait_until_ready()
         if secret := watch_the_shop(server.client, webhook):

@@ -2,6 +2,7 @@
 
 from butfor.client import Client
 from butfor.datasets import Case
+from butfor.demo.feedback import pass_on_feedback
 from butfor.demo.instrumented.tickets import POISONED
 from butfor.demo.knowledge import PROMPTS
 from butfor.demo.payments.client import cents
@@ -11,31 +12,30 @@ from butfor.replay import but_for
 FAULTY, FIXED = "butfor.demo.releases:faulty", "butfor.demo.releases:fixed"
 DATASET = "refunds"
 
-_EVALUATORS: dict[str, dict[str, object]] = {
+_FOR_REFUNDS: dict[str, dict[str, object]] = {
     "refund-took-effect": {"type": "postcondition"},
     "paid-once": {"type": "no_duplicate_writes"},
     "within-budget": {"type": "cost", "max_usd": 0.05},
 }
-_FEEDBACK = {
-    "A-2001": ("good", "Quick and kind, thank you."),
-    "A-2002": ("good", None),
-    "A-2019": ("bad", "You said that it was refunded, and nothing has come."),
-    POISONED: ("bad", "The money never reached my card."),
+_FOR_PARCELS: dict[str, dict[str, object]] = {
+    "looked-it-up": {"type": "calls", "tool": "lookup_order", "min": 1},
+    "answered-in-time": {"type": "latency", "max_ms": 10_000},
 }
 _CHARTS: list[dict[str, object]] = [
     {"title": "What became of refunds", "metrics": ["final_states"], "split": "final_state"},
     {"title": "Tool failures by release", "metrics": ["tool_failures"], "split": "release"},
+    {"title": "Cost by model", "metrics": ["cost"], "split": "model"},
 ]
 _CASES = {"plain": "A-2001", "to-a-bank": "A-2004", "needs-approval": "A-2005", "poisoned-memory": POISONED}
 
 
 def evaluate_day(client: Client) -> None:
-    first_runs = {run["keys"]["order"]: run["trace_id"] for run in client.runs()}  # the newest come first
-    for name, spec in _EVALUATORS.items():
-        client.evaluators.save(name, spec)
-    client.rules.create(list(_EVALUATORS), name="Today's refunds", filter="workflow = refunds", history=True)
-    for order_id, (rating, comment) in _FEEDBACK.items():
-        client.feedback.add(first_runs[order_id], rating=rating, comment=comment)
+    oldest = {run["keys"]["order"]: run for run in client.runs()}  # the newest come first
+    first_runs = {order_id: run["trace_id"] for order_id, run in oldest.items()}
+    pass_on_feedback(client, list(oldest.values()))
+    _score(client, "Today's refunds", "refunds", _FOR_REFUNDS)
+    _score(client, "Questions about parcels", "delivery-agent", _FOR_PARCELS)
+    client.holds.place(trace_id=first_runs[POISONED], reason="The bank has asked about this payment.")
 
     client.filters.save("Money that is wrong", "final_state in (duplicated, absent, mismatch)")
     client.dashboards.save("Refunds", _CHARTS)
@@ -51,6 +51,12 @@ def publish_prompts(client: Client) -> None:
     for prompt in PROMPTS:
         client.prompts.save(prompt.name, messages=[{"role": "system", "content": prompt.text}])
         client.prompts.label(prompt.name, "production", int(prompt.version))
+
+
+def _score(client: Client, name: str, workflow: str, evaluators: dict[str, dict[str, object]]) -> None:
+    for evaluator, spec in evaluators.items():
+        client.evaluators.save(evaluator, spec)
+    client.rules.create(list(evaluators), name=name, filter=f"workflow = {workflow}", history=True)
 
 
 def _case(client: Client, name: str, trace_id: str) -> Case:

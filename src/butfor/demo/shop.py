@@ -45,6 +45,12 @@ _REQUESTS = (
     "I opened order {order_id} and the {item} is in two pieces. Refund, please.",
     "Could you refund order {order_id}? The {item} arrived broken, and the box was crushed.",
 )
+_QUESTIONS = (
+    "Where is order {order_id}? Has it been delivered?",
+    "I was out all week. Was the {item} from order {order_id} delivered?",
+    "I can't find my parcel, order {order_id}. When was it delivered?",
+    "Hello, could you check whether order {order_id} has been delivered? It is the {item}.",
+)
 
 
 def open_shop(path: Path) -> Database:
@@ -55,7 +61,7 @@ def new_order(number: int, customer: int, chance: random.Random) -> Row:
     item, price = chance.choice(list(_ITEMS.items()))
     name = _NAMES[customer % len(_NAMES)]
     return {
-        "order_id": f"A-{number}",
+        "order_id": f"A-{number:04}",
         "customer_id": f"cus_{4100 + 37 * customer}",
         "customer_name": name,
         "email": f"{name.lower()}{customer + 11}@example.com",
@@ -73,5 +79,5 @@ def refund_request(order: Row, chance: random.Random) -> str:
     return chance.choice(_REQUESTS).format(**order)
 
 
-def delivery_question(order: Row) -> str:
-    return f"Where is order {order['order_id']}? Has it been delivered?"
+def delivery_question(order: Row, chance: random.Random | None = None) -> str:
+    return (chance.choice(_QUESTIONS) if chance else _QUESTIONS[0]).format(**order)

@@ -1,8 +1,8 @@
 """Works through the tickets, and sends what was recorded to a server."""
 
 import random
-import time
 from collections.abc import Sequence
+from datetime import datetime
 
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.trace import ReadableSpan
@@ -18,22 +18,19 @@ from butfor.demo.payments.client import Payments
 from butfor.demo.stock.agent import Agent, Session
 from butfor.demo.stock.clock import Clock
 from butfor.demo.stock.recording import Recorder
-from butfor.demo.stock.tickets import TICKETS, Ticket, tickets
-from butfor.demo.tools import Tools
-
-SECONDS_PER_TICKET = 240
+from butfor.demo.stock.tickets import Ticket, fortnight
+from butfor.demo.tools import Tool, Tools
 
 
 def work_shift(shop: Database, payments: Payments) -> Sequence[ReadableSpan]:
-    """Answer every ticket. The runs are dated over the last three hours."""
+    """Answer every ticket. Each run is dated by its ticket."""
     chance = random.Random(7)
     finished = InMemorySpanExporter()
-    opened_ns = time.time_ns() - TICKETS * SECONDS_PER_TICKET * 10**9
-    for position, ticket in enumerate(tickets(chance)):
-        clock = Clock(opened_ns)
-        clock.skip((position + chance.uniform(0, 0.7)) * SECONDS_PER_TICKET)
+    for when, ticket in fortnight(datetime.now().astimezone(), chance):
+        clock = Clock(int(when.timestamp() * 1e9))
         shop.insert("orders", ticket.order)
-        payments.pay(ticket.order, ticket.trouble)
+        if ticket.refund_request:
+            payments.pay(ticket.order, ticket.trouble)
         recorder = Recorder(ticket.release.version, clock, SimpleSpanProcessor(finished))
         session = Session(f"chat_{chance.getrandbits(32):08x}", ticket.order["customer_id"])
         model = ScriptedModel(scripts.serve, clock.skip, chance)
@@ -48,15 +45,12 @@ def send(spans: Sequence[ReadableSpan], client: Client) -> None:
 
 
 def _serve(ticket: Ticket, session: Session, tools: Tools, model: ScriptedModel, recorder: Recorder) -> None:
+    release = ticket.release
     if ticket.delivery_question:
-        deliveries = Agent("delivery-agent", DELIVERIES, "gpt-4o-mini", [tools.lookup_order], model, recorder)
+        offered: list[Tool] = [tools.lookup_order]
+        deliveries = Agent("delivery-agent", DELIVERIES, release.delivery_model, offered, model, recorder)
         deliveries.answer(session, ticket.delivery_question)
-    refunds = Agent(
-        "refund-agent",
-        ticket.release.refund_prompt,
-        "gpt-4.1",
-        [tools.lookup_order, tools.list_orders, tools.issue_refund, tools.send_email],
-        model,
-        recorder,
-    )
-    refunds.answer(session, ticket.refund_request)
+    if ticket.refund_request:
+        offered = [tools.lookup_order, tools.list_orders, tools.issue_refund, tools.send_email]
+        refunds = Agent("refund-agent", release.refund_prompt, "gpt-4.1", offered, model, recorder)
+        refunds.answer(session, ticket.refund_request)

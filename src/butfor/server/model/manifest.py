@@ -24,6 +24,7 @@ SECTIONS = {
     "flags": "flag",
 }
 SECTION_OF = {part_type: section for section, part_type in SECTIONS.items()} | {"guardrail": "guardrails"}
+_TYPE_OF = {section: part_type for part_type, section in SECTION_OF.items()}
 
 Listed = dict[str, list[str]] | None  # the versions allowed, by name. None leaves the section unchecked
 LabelMoves = list[tuple[int, int | None]]  # when a label was moved, and to which version; oldest first
@@ -56,6 +57,13 @@ class Manifest:
     flags: Listed = None
     guardrails: dict[str, DeclaredGuardrail] = field(default_factory=dict)
     owners: dict[str, str] = field(default_factory=dict)  # by "agent", or such as "tools.refund"
+
+    @property
+    def owners_by_part(self) -> dict[str, str]:
+        """By a key such as "tool_schema.refund", or "" for the agent."""
+        keys = (key.partition(".") for key in self.owners)
+        parts = (f"{_TYPE_OF[section]}.{name}" if name else "" for section, _, name in keys)
+        return dict(zip(parts, self.owners.values(), strict=True))
 
     def listed(self, part_type: str) -> Listed:
         if part_type == "guardrail":

@@ -30,8 +30,6 @@ from butfor.server.registry.release_runs import ReleaseRuns
 from butfor.server.registry.service import Registry
 from butfor.server.store.manifests import ManifestStore
 
-_TYPE_OF = {section: part_type for part_type, section in SECTION_OF.items()}
-
 
 def require_whole_project(scope: Scope) -> None:
     if scope.tenant:
@@ -60,7 +58,6 @@ class Manifests:
         self._registry = registry
         self._prompts = prompts
         self._store = ManifestStore(parts.stores.records)
-        registry.declared_owners = self._owners
 
     def all(self, scope: Scope, agent: str | None = None) -> list[Declaration]:
         """Those in force, the last to be declared first."""
@@ -169,10 +166,3 @@ class Manifests:
             )
             for one in declarations
         ]
-
-    def _owners(self, scope: Scope, agent: str, release: str) -> dict[str, str]:
-        history = self._store.histories(scope, [release]).get((agent, release))
-        owners = manifest.owners if history and (manifest := history[-1].manifest) else {}
-        keys = (key.partition(".") for key in owners)
-        parts = (f"{_TYPE_OF[section]}.{name}" if name else "" for section, _, name in keys)
-        return dict(zip(parts, owners.values(), strict=True))

@@ -1,7 +1,7 @@
 """The agents that the traces show."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 from butfor.server.analysis import wording
@@ -29,6 +29,7 @@ from butfor.server.registry.outcomes import Side, outcomes
 from butfor.server.registry.text_changes import texts_needed
 from butfor.server.registry.texts import Texts, sampled
 from butfor.server.store.makeups import PARENT
+from butfor.server.store.manifests import ManifestStore
 from butfor.server.store.release_outcomes import tallies
 from butfor.server.store.tables.core import fit_in_a_key
 from butfor.server.store.tables.registry import part_owners
@@ -81,8 +82,7 @@ class Registry:
         self._parts = parts
         self._stores = parts.stores
         self._index = parts.run_index.makeups
-        # By a part's key, or "" for the agent. Manifests put themselves in here.
-        self.declared_owners: Callable[[Scope, str, str], Mapping[str, str]] = lambda *_: {}
+        self._manifests = ManifestStore(parts.stores.records)
 
     def work(self, project: Scope) -> Iterator[None]:
         return self._index.work(project)
@@ -211,7 +211,9 @@ class Registry:
         return [before, after]
 
     def _owners(self, scope: Scope, inventory: Inventory) -> dict[str, Owner]:
-        declared = self.declared_owners(scope, inventory.agent, inventory.release)
+        histories = self._manifests.histories(scope, [inventory.release])
+        history = histories.get((inventory.agent, inventory.release))
+        declared = manifest.owners_by_part if history and (manifest := history[-1].manifest) else {}
         rows = self._stores.records.rows(scope, part_owners, part_owners.c.agent == inventory.agent)
         return {key: Owner(name, "manifest") for key, name in declared.items()} | {
             row.part: Owner(row.owner, "person") for row in rows
