@@ -232,7 +232,7 @@ def test_searches_and_filters_do_not_tell_what_content_holds(planted):
         found = [len(reader.get("/runs", filter=condition)["items"]) for reader in (developer, viewer)]
         assert found == [1, 0], condition
         assert viewer.get("/blast-radius", kind="memory", name="prefs", filter=condition)["runs"] == []
-    assert viewer.search(word) == viewer.get(f"/traces/{root.trace_id}/matches", q=word) == []
+    assert viewer.search(word) == viewer.get(f"/traces/{root.trace_id}/matches", q=word)["items"] == []
     for source in ({"kind": "document", "name": word}, {"kind": "memory", "name": "prefs", "value": word}):
         assert viewer.request("GET", "/blast-radius", **source).status_code == 403
 

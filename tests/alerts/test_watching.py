@@ -58,7 +58,7 @@ def test_duplicates_are_told_once_by_cause_and_again_only_when_they_come_back(wa
     assert imported[0].words not in posted.body.decode()
 
     assert alerts.resolve(refunds["id"])["resolution"] == "by_a_person"
-    watched.client.set_incident_state(told["late"]["labels"]["incident"], "resolved")
+    watched.client.incidents.resolve(told["late"]["labels"]["incident"])
     ended = [one.json["data"]["alerts"][0]["resolution"] for one in receiver.wait_for(path, 3)[1:]]
     assert ended == ["by_a_person", "incident_resolved"]
 
@@ -126,7 +126,7 @@ def test_metrics_and_budgets_fire_and_can_be_previewed(unsettled_server):
         assert rules.preview({"kind": "silence", "after_seconds": 7200, "workflow": workflow})["count"] == 1
         assert "week" in rules.preview(change | {"metric": "runs"})["note"]
         for rule_id in made:
-            rules.remove(rule_id)
+            rules.delete(rule_id)
         assert [one["resolution"] for one in client.alerts.all()] == ["rule_stopped"] * 2
 
 
@@ -175,12 +175,14 @@ def test_only_who_manages_the_server_says_where_it_sends_and_no_secret_comes_bac
             {"kind": "incident", "filter": 'text ~ "private"'}, destinations=["on-call"]
         )
         watched.alerts.destinations.test("on-call")
-        shown = json.dumps([admin.alerts.destinations.all(), list(admin.access_log.entries())])
+        shown = json.dumps([admin.alerts.destinations.all(), list(admin.access_log.all())])
     assert receiver.at(path)[0].headers["authorization"] == "Bearer hunter2hunter2"
     assert "create_alert_destination" in shown
     assert [one for one in (path, secret, "hunter2") if one in shown] == []
     assert "private" not in str(watched.project.caller("viewer").get("/alert-rules"))
-    assert watched.alerts.destinations.change("on-call", url=f"{receiver.url}/elsewhere")["headers"] == []
+    assert (
+        watched.alerts.destinations.change("on-call", url=f"{receiver.url}/elsewhere")["header_names"] == []
+    )
 
 
 def test_the_commands_set_up_a_rule_and_show_its_alert(watched, receiver, relay):
@@ -203,10 +205,10 @@ def test_the_commands_set_up_a_rule_and_show_its_alert(watched, receiver, relay)
     butfor("destinations change mail ana@team.test,bo@team.test")
     assert "delivered" in butfor("destinations test mail")
     assert [one["X-RcptTo"] for one in relay.mail] == ["ana@team.test, bo@team.test"]
-    assert "There are: chat" in butfor("rules add incident --to chta", status=3)
+    assert "There are: chat" in butfor("rules create incident --to chta", status=3)
     watched.manager.send(*runs_at(time.time_ns() - 10**9, 4, 2))
     rule = json.loads(
-        butfor("rules add threshold metric=error_rate above=25% min-samples=4 --to chat --group 0 --json")
+        butfor("rules create threshold metric=error_rate above=25% min-samples=4 --to chat --group 0 --json")
     )
 
     assert "Error rate is above 25%" in receiver.wait_for(path, 2)[1].json["text"]
@@ -230,7 +232,7 @@ def test_even_a_short_name_is_erased_and_what_named_a_user_expires_with_traces(w
     eventually(lambda: {one["labels"]["user"] for one in watched.alerts.all()} == {"[erased]", "al"})
     assert not re.search(r"\bbo\b|%20bo", str([*watched.alerts.all(), *watched.alerts.deliveries.all()]))
 
-    watched.alerts.rules.remove(rule["id"])
+    watched.alerts.rules.delete(rule["id"])
     watched.alerts.destinations.remove("paused")
     watched.client.retention.set(traces_days=1e-9)
     eventually(lambda: not [*watched.alerts.all(), *watched.alerts.deliveries.all()])

@@ -127,7 +127,7 @@ def test_an_issuer_that_cannot_be_added(project, change, cause):
     reply = project.admin.request("POST", "/issuers", body)
     assert reply.status_code in (400, 422) and cause in reply.text
     assert PRIVATE.splitlines()[1] not in reply.text + json.dumps(project.admin.get("/access-log"))
-    assert [issuer["name"] for issuer in project.admin.get("/issuers")["issuers"]] == ["gateway", "policy"]
+    assert [issuer["name"] for issuer in project.admin.get("/issuers")["items"]] == ["gateway", "policy"]
 
 
 def test_only_the_projects_admin_says_whom_it_trusts(project):

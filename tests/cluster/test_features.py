@@ -146,7 +146,7 @@ def test_an_alert_is_told_once_although_its_queue_is_hastened_during_the_attempt
         desk.callers[0].post("/observations", payout.observation(2))
         (alert,) = receiver.wait_for("/slow")[0].json["data"]["alerts"]
         for worker in desk.workers:
-            worker.alerts.destinations.change("slow", is_paused=False)
+            worker.alerts.destinations.change("slow", paused=False)
         alerts.resolve(alert["id"])
         receiver.wait_for("/quick", 2)
         answered.set()
@@ -191,7 +191,7 @@ def test_a_lookup_is_handed_out_once(desk):
 
     with ThreadPoolExecutor(6) as pool:
         assert sum(map(len, pool.map(claim, desk.callers * 2))) == 6
-    assert [client.reconcilers()["reconcilers"][0]["backlog"] for client in desk.clients] == [6] * 3
+    assert [client.reconcilers.all()["items"][0]["backlog"] for client in desk.clients] == [6] * 3
 
 
 def test_a_label_and_a_drill_are_the_same_in_every_process(desk):

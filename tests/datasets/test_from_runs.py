@@ -33,7 +33,7 @@ def test_only_reviewed_runs_become_cases(server, client, datasets, name):
     ]
     assert Case.from_json(cases[0]).recording.calls[0].output == {"at": "Oslo"}
 
-    client.datasets.edit(name, cases[0]["id"], metadata={"review": "good", "mine": True})
+    client.datasets.change_case(name, cases[0]["id"], metadata={"review": "good", "mine": True})
     again = client.datasets.add_runs(name, [good])
     assert (again["version"], again["unchanged"]) == (2, 1)
 

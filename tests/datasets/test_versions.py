@@ -16,8 +16,8 @@ def inputs(client, reference):
 
 def test_each_change_is_a_version_and_each_version_stays(client, name):
     client.datasets.add(name, [Case("a", 1), Case("b/c", 2), Case("d", 3)], note="First three")
-    client.datasets.edit(name, "b/c", input=2**70)
-    client.datasets.remove(name, ["a"])
+    client.datasets.change_case(name, "b/c", input=2**70)
+    client.datasets.remove_cases(name, ["a"])
     client.datasets.add(name, [Case("a", 4), Case("d", 3)])
     client.datasets.restore(name, 1)
 
@@ -42,13 +42,13 @@ def test_each_change_is_a_version_and_each_version_stays(client, name):
     with pytest.raises(ButforError, match=r"has no version 6\. Its latest is 5"):
         client.datasets.get(f"{name}@6")
     with pytest.raises(ButforError, match="A version never changes"):
-        client.datasets.remove(f"{name}@1", ["a"])
+        client.datasets.remove_cases(f"{name}@1", ["a"])
 
 
 def test_storage_grows_with_the_change_and_long_lists_are_whole(client, server, name):
     client.datasets.add(name, (Case(str(number), number) for number in range(2100)))
     for number in range(3):
-        client.datasets.edit(name, "7", expected=number)
+        client.datasets.change_case(name, "7", expected=number)
     dataset_id = client.datasets.get(name)["id"]
 
     def rows():
@@ -70,14 +70,15 @@ def test_changes_made_at_once_are_all_kept(client, name):
         )
         list(
             pool.map(
-                lambda parts: client.datasets.edit(name, "0", **parts), [{"input": "x"}, {"expected": "y"}]
+                lambda parts: client.datasets.change_case(name, "0", **parts),
+                [{"input": "x"}, {"expected": "y"}],
             )
         )
     assert sorted(change["version"] for change in made) == list(range(1, 13))
     assert sorted(int(id) for id, _ in inputs(client, name)) == list(range(12))
     assert [client.datasets.case(name, "0")[part] for part in ("input", "expected")] == ["x", "y"]
     with pytest.raises(ButforError, match="changed in version 14, after you read it"):
-        client.datasets.edit(name, "0", input="stale", seen_in=12)
+        client.datasets.change_case(name, "0", input="stale", seen_in=12)
 
 
 def test_an_import_is_all_or_nothing_and_does_not_double(datasets, client, name, tmp_path):
@@ -129,7 +130,7 @@ def test_a_name_cannot_be_taken_for_a_file_or_an_option(client, bad):
 def test_a_refused_change_leaves_no_version(client, name):
     client.datasets.add(name, [Case("a", 1)])
     with pytest.raises(ButforError, match=r"has no case “b”\. Nothing was removed"):
-        client.datasets.remove(name, ["a", "b"])
+        client.datasets.remove_cases(name, ["a", "b"])
     with pytest.raises(ButforError, match="Criterion 1 is not valid"):
-        client.datasets.edit(name, "a", criteria=[{"type": "calls", "min": "many"}])
+        client.datasets.change_case(name, "a", criteria=[{"type": "calls", "min": "many"}])
     assert (client.datasets.get(name)["version"], inputs(client, name)) == (1, [("a", 1)])

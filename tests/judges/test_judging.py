@@ -23,7 +23,7 @@ NONSENSE = {
 
 def test_a_judge_scores_a_run_and_is_paid_for(bench):
     client = bench.client
-    client.set_price(MODEL, input=2, output=10)
+    client.prices.set(MODEL, input=2, output=10)
     trace_id = bench.run("Gladly.", found="no way")
     [score] = client.scores.evaluate(trace_id, ["tone"])
     assert (score["outcome"], score["judge_model"], score["cost"]) == ("fail", MODEL, 0.003)
@@ -84,4 +84,4 @@ def test_a_tenant_reads_only_opinions_on_its_own_runs(bench):
     for trace_id in (own, shared):
         bench.client.judges.ask_second_opinion(trace_id)
     acme = bench.project.caller("developer", tenant="acme")
-    assert [len(acme.get(f"/traces/{one}/second-opinions")) for one in (own, shared)] == [1, 0]
+    assert [len(acme.get(f"/traces/{one}/second-opinions")["items"]) for one in (own, shared)] == [1, 0]

@@ -152,7 +152,7 @@ def test_every_change_to_a_bundle_is_named(sample, check):
 def test_a_newer_bundle_is_called_newer_and_not_changed(sample, check):
     files = sample[1]
     newer = files["manifest.txt"].replace(b"butfor bundle 1", b"butfor bundle 12")
-    said = check(files | {"manifest.txt": newer, "novel.json": b"{}"}, status=1)
+    said = check(files | {"manifest.txt": newer, "novel.json": b"{}"}, status=3)
     assert "Nothing was checked. The bundle has format 12, from a newer Butfor." in said
     assert "reads up to format 1." in said
     assert not any(words in said for words in ("changed", "added", "does not verify"))

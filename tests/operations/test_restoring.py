@@ -177,7 +177,7 @@ def restored(disaster):
 
 def test_a_backup_taken_under_load_is_whole_and_passes_the_audit(disaster, restored):
     admin, busy = server_admin(restored), server_admin(restored, disaster.busy.id)
-    for project in admin.get("/projects"):
+    for project in admin.get("/projects")["items"]:
         audited = command(restored, "audit", "--project", project["id"])
         assert audited.exit_code == 0, audited.stdout
     listed = {run["trace_id"]: run["spans"] for run in busy.get("/runs", limit=200)["items"]}

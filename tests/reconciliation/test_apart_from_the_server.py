@@ -102,7 +102,7 @@ def test_each_lookup_goes_to_one_claimant_with_only_the_values_that_it_needs(ser
     def claim_all(_):
         taken = []
         with Client(server.url, key="") as client:
-            while (claimed := client.claim_lookups([declaration(name)]))["more"]:
+            while (claimed := client.reconcilers.claim_lookups([declaration(name)]))["more"]:
                 taken += claimed["assignments"]
         return taken + claimed["assignments"]
 
@@ -111,9 +111,11 @@ def test_each_lookup_goes_to_one_claimant_with_only_the_values_that_it_needs(ser
     assert sorted(one["values"]["arguments.order_id"] for one in taken) == sorted(orders)
     assert {len(one["values"]) for one in taken} == {1}
     with Client(server.url, key="") as client:
-        client.report_lookups([{"ticket": taken[0]["ticket"]}, {"ticket": taken[1]["ticket"], "records": []}])
+        client.reconcilers.report_lookups(
+            [{"ticket": taken[0]["ticket"]}, {"ticket": taken[1]["ticket"], "records": []}]
+        )
         with pytest.raises(ButforError, match="ticket"):
-            client.report_lookups([{"ticket": "e30=", "records": []}])
+            client.reconcilers.report_lookups([{"ticket": "e30=", "records": []}])
     assert [one["values"] for one in claim_all(0)] == [taken[0]["values"]]
     assert reconciler(server, name)["backlog"] == 99
 

@@ -308,7 +308,7 @@ def test_a_tenant_sees_its_own_and_a_viewer_no_text(guarded_server):
     secret = {"prompt": "The code word is walrus.", "tools": [refund(walrus={})]}
     project.caller("ingest", tenant="other").send(*run("desk", "2", **secret), *run("theirs"))
 
-    assert [(one["name"], one["runs"]) for one in acme.get("/agents")["agents"]] == [("desk", 1)]
+    assert [(one["name"], one["runs"]) for one in acme.get("/agents")["items"]] == [("desk", 1)]
     assert (
         acme.request("GET", "/agent/text", name="desk", part="prompt.system", release="2").status_code == 404
     )
@@ -341,4 +341,4 @@ def test_it_goes_with_erasure_and_retention(guarded_server):
     gone = admin.request("GET", "/agent/text", name="desk", part="prompt.system")
     assert (gone.status_code, "has gone" in gone.text) == (404, True)
     swept(admin, traces_days=AT_ONCE, evidence_days=AT_ONCE)
-    assert admin.get("/agents")["agents"] == []
+    assert admin.get("/agents")["items"] == []

@@ -246,7 +246,7 @@ def test_scores_experiments_and_resolved_incidents_are_weighed(admin):
         ]
         [incident] = case["incidents"]
         assert runs_of(admin, incident["runs"]) == {bad.trace_id}
-        client.set_incident_state(incident["id"], "resolved")
+        client.incidents.resolve(incident["id"])
         assert statuses(client.safety_cases.get("refunds"))["no_open_incidents"] == "supported"
         client.scores.add(unjudged.trace_id, "kind words", "fail")
         case = client.safety_cases.get("refunds", until=datetime.now(UTC))

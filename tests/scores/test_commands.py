@@ -50,7 +50,7 @@ def test_from_a_file_of_evaluators_to_an_export_of_scores(desk, butfor, tmp_path
     assert "It says sorry." in butfor("evaluators", "try", bad, "polite").partition("Opinion")[2]
 
     assert "2 of 2 runs, 2 passed, 2 failed" in butfor(
-        "rules", "add", "tools", "polite", "--history", "--wait"
+        "rules", "create", "tools", "polite", "--history", "--wait"
     )
     assert [" ".join(line.split()[:3]) for line in butfor("scores", "summary").splitlines()[1:]] == [
         "polite judge 50.0%",

@@ -50,5 +50,5 @@ def access_log(
                 client.access_log.export(file, **question)
             say_written(output, as_json)
             return
-        found = list(client.access_log.entries(limit=limit + 1, **question))
+        found = list(client.access_log.all(limit=limit + 1, **question))
     show_list(found, access_entries, as_json, "No entry matches.", limit)

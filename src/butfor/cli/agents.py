@@ -33,7 +33,7 @@ def list_agents(as_json: AsJson = False, url: Url = None) -> None:
         found = client.agents.all()
     if as_json:
         print_json(found)
-    elif found["agents"] or found["lag_seconds"]:
+    elif found["items"] or found["lag_seconds"]:
         show(*agent_list(found))
     else:
         show("No run shows an agent, a model call or a tool call yet.", stderr=True)

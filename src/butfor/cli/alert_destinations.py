@@ -135,14 +135,14 @@ def change_destination(
 def pause_destination(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Send nothing to a destination for now. It keeps its queue."""
     with connect(url) as client:
-        _print(client.alerts.destinations.change(name, is_paused=True), as_json)
+        _print(client.alerts.destinations.change(name, paused=True), as_json)
 
 
 @destinations.command("resume")
 def resume_destination(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Go on sending to a destination, beginning with what waits."""
     with connect(url) as client:
-        _print(client.alerts.destinations.change(name, is_paused=False), as_json)
+        _print(client.alerts.destinations.change(name, paused=False), as_json)
 
 
 @destinations.command("test")

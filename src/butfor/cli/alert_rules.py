@@ -6,9 +6,9 @@ import typer
 
 from butfor.cli import alert_options
 from butfor.cli.connection import connect
-from butfor.cli.exits import wrong_usage
+from butfor.cli.exits import confirm, wrong_usage
 from butfor.cli.groups import group
-from butfor.cli.options import AsJson, Url
+from butfor.cli.options import AsJson, Url, Yes
 from butfor.cli.printing import say, show_list
 from butfor.cli.terminal import print_json, show
 from butfor.cli.values import whole_seconds
@@ -63,12 +63,12 @@ def list_rules(as_json: AsJson = False, url: Url = None) -> None:
     with connect(url) as client:
         found = client.alerts.rules.all()
     show_list(
-        found, rule_list, as_json, "There are no rules. Try `butfor alerts rules add duplicated_write`."
+        found, rule_list, as_json, "There are no rules. Try `butfor alerts rules create duplicated_write`."
     )
 
 
-@rules.command("add", epilog=_EXAMPLES)
-def add_rule(
+@rules.command("create", epilog=_EXAMPLES)
+def create_rule(
     kind: Kind,
     settings: Settings = None,
     name: Name = None,
@@ -147,12 +147,14 @@ def resume_rule(rule_id: RuleId, as_json: AsJson = False, url: Url = None) -> No
         _print(client.alerts.rules.resume(rule_id), as_json)
 
 
-@rules.command("remove")
-def remove_rule(rule_id: RuleId, as_json: AsJson = False, url: Url = None) -> None:
-    """Remove a rule. Its alerts are resolved, and stay on the list."""
+@rules.command("delete")
+def delete_rule(rule_id: RuleId, yes: Yes = False, as_json: AsJson = False, url: Url = None) -> None:
+    """Delete a rule. Its alerts are resolved, and stay on the list."""
+    if not yes:
+        confirm(f"Delete the rule {rule_id} for good?")
     with connect(url) as client:
-        client.alerts.rules.remove(rule_id)
-    say({"id": rule_id, "removed": True}, "Removed the rule.", as_json)
+        client.alerts.rules.delete(rule_id)
+    say({"id": rule_id, "deleted": True}, "Deleted the rule.", as_json)
 
 
 def _print(rule: "AlertRule", as_json: bool) -> None:

@@ -147,7 +147,7 @@ def _save_smaller(client: "Client", name: str, report: "Minimised", seen_in: int
         f"Minimised from {report.size_before:,} to {report.size_after:,} bytes",
     )
     smaller = {"input": parts["input"], "recording": parts["recording"]}
-    return client.datasets.edit(name, report.case.id, seen_in=seen_in, note=note, **smaller)
+    return client.datasets.change_case(name, report.case.id, seen_in=seen_in, note=note, **smaller)
 
 
 def _print(case: "Case", report: "Minimised | None", saved: "DatasetChange | str", as_json: bool) -> None:

@@ -222,7 +222,7 @@ def change_case(
         wrong_usage("Give --input, --expected or --criteria.")
     with plain_errors(), connect(url) as client:
         parts |= {"criteria": load_specs(criteria)} if criteria else {}
-        _print(client.datasets.edit(name, case_id, note=note, **parts), as_json)
+        _print(client.datasets.change_case(name, case_id, note=note, **parts), as_json)
 
 
 @datasets.command()
@@ -235,7 +235,7 @@ def remove_cases(
 ) -> None:
     """Remove cases. They stay in the earlier versions."""
     with connect(url) as client:
-        _print(client.datasets.remove(name, case_ids, note=note), as_json)
+        _print(client.datasets.remove_cases(name, case_ids, note=note), as_json)
 
 
 @datasets.command()

@@ -59,7 +59,7 @@ def list_feedback(
         if output:
             format: Literal["csv", "jsonl"] = format_of(output, ("csv", "jsonl"))
             with writing(output) as file:
-                client.feedback.export(file, format, **question)
+                client.feedback.export(file, format=format, **question)
             say_written(output, as_json)
             return
         found = list(client.feedback.all(limit=limit + 1, **question))

@@ -38,7 +38,13 @@ class Group(_Listed):
         self.epilog = self.default and f"Without a command, it runs `{self.default}`."
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if self.default and (not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)):
+        at = 0
+        while at < len(args) and args[at].partition("=")[0] in ("--url", "--project"):
+            at += 1 if "=" in args[at] else 2
+        first = args[at] if at < len(args) else "--"
+        if first in self.commands:  # those two may stand before the command's name
+            args = [first, *args[:at], *args[at + 1 :]]
+        elif self.default and first.startswith("-") and first not in ctx.help_option_names:
             args = [self.default, *args]
         return super().parse_args(ctx, args)
 

@@ -28,7 +28,7 @@ def list_guardrails(
     from butfor.cli.views.guardrails import guardrail_list
 
     with connect(url, condition) as client:
-        found = client.guardrails.list(condition, since=since, until=until)
+        found = client.guardrails.all(condition, since=since, until=until)
     if as_json:
         print_json(found)
         return

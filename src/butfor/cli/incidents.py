@@ -25,7 +25,7 @@ def list_incidents(
     from butfor.cli.views.incidents import incident_list
 
     with connect(url) as client:
-        found = list(client.incidents(states=["resolved"] if resolved else ["open", "regressed"]))
+        found = list(client.incidents.all(*(["resolved"] if resolved else ["open", "regressed"])))
     show_list(found, incident_list, as_json, f"No incident is {'resolved' if resolved else 'open'}.")
 
 
@@ -33,7 +33,7 @@ def list_incidents(
 def resolve(incident_id: IncidentId, as_json: AsJson = False, url: Url = None) -> None:
     """Mark an incident resolved. A later run with the same cause makes it regressed."""
     with connect(url) as client:
-        incident = client.set_incident_state(incident_id, "resolved")
+        incident = client.incidents.resolve(incident_id)
     say(incident, f"Incident {incident_id} is resolved.", as_json)
 
 
@@ -41,7 +41,7 @@ def resolve(incident_id: IncidentId, as_json: AsJson = False, url: Url = None) -
 def reopen(incident_id: IncidentId, as_json: AsJson = False, url: Url = None) -> None:
     """Mark an incident open again."""
     with connect(url) as client:
-        incident = client.set_incident_state(incident_id, "open")
+        incident = client.incidents.reopen(incident_id)
     say(incident, f"Incident {incident_id} is open.", as_json)
 
 
@@ -57,7 +57,7 @@ def assign(
     if bool(owner and owner.strip()) == nobody:
         wrong_usage("Give either an owner or --nobody.")
     with connect(url) as client:
-        incident = client.set_incident_owner(incident_id, None if nobody else owner)
+        incident = client.incidents.assign(incident_id, None if nobody else owner)
     say(
         incident,
         f"Incident {incident_id} belongs to {'nobody' if nobody else repr(incident['owner'])}.",

@@ -115,7 +115,7 @@ def status(as_json: AsJson = False, url: Url = None) -> None:
     from butfor.cli.views.status import status_view
 
     with connect(url) as client:
-        server, reconcilers = client.status(), client.reconcilers()
+        server, reconcilers = client.status(), client.reconcilers.all()
         backends, mapping = _if_allowed(client.forwarding.all), _if_allowed(client.remapping.state)
     if as_json:
         print_json({**server, **reconcilers, "forwarding": backends, "remapping": mapping})

@@ -188,7 +188,7 @@ def _followed(client: "Client", started: "Batch") -> "Batch":
             bar.update(task, completed=done, total=total)
 
         try:
-            return client.playground.wait(started["id"], advance)
+            return client.playground.wait(started["id"], progress=advance)
         except KeyboardInterrupt:
             client.playground.stop_batch(started["id"])
-            return client.playground.wait(started["id"], advance)
+            return client.playground.wait(started["id"], progress=advance)

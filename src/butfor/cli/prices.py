@@ -22,7 +22,7 @@ def list_prices(as_json: AsJson = False, url: Url = None) -> None:
     from butfor.cli.views.layout import Listing, text
 
     with connect(url) as client:
-        own = client.prices()
+        own = client.prices.all()
     if as_json:
         print_json(own)
     elif own:
@@ -68,7 +68,7 @@ def set_price(
 ) -> None:
     """Set a model's price, in US dollars per million tokens."""
     with connect(url) as client:
-        client.set_price(
+        client.prices.set(
             model, input=input_price, output=output_price, cache_read=cache_read, cache_write=cache_write
         )
     price = {
@@ -85,9 +85,9 @@ def set_price(
 def unset_price(model: Model, as_json: AsJson = False, url: Url = None) -> None:
     """Remove a price that you set."""
     with connect(url) as client:
-        if model not in (price["model"] for price in client.prices()):
+        if model not in (price["model"] for price in client.prices.all()):
             fail(f"You have set no price for {model!r}.", "`butfor prices` lists those that you have.")
-        client.delete_price(model)
+        client.prices.delete(model)
     say({"model": model, "removed": True}, f"Removed your price for {model!r}.", as_json)
 
 

@@ -199,14 +199,14 @@ def unlabel(
 def archive(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Leave a prompt out of lists, and refuse changes to it. It is still served."""
     with connect(url) as client:
-        say(client.prompts.update(name, archived=True), f"Archived {name}.", as_json)
+        say(client.prompts.change(name, archived=True), f"Archived {name}.", as_json)
 
 
 @prompts.command()
 def restore(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Bring an archived prompt back."""
     with connect(url) as client:
-        say(client.prompts.update(name, archived=False), f"Restored {name}.", as_json)
+        say(client.prompts.change(name, archived=False), f"Restored {name}.", as_json)
 
 
 @prompts.command()

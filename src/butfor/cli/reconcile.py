@@ -82,7 +82,7 @@ def _work(reconcilers: Sequence["Reconciler"], url: str | None, once: bool) -> N
         if once:
             workers.work_until_idle()
             return
-        client.reconcilers()  # a wrong address or key should end the command
+        client.reconcilers.all()  # a wrong address or key should end the command
         stopping = threading.Event()
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: stopping.set())

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from butfor.cli.connection import connect
-from butfor.cli.exits import wrong_usage
+from butfor.cli.exits import confirm, wrong_usage
 from butfor.cli.groups import group
-from butfor.cli.options import AsJson, RunFilter, Since, Until, Url
+from butfor.cli.options import AsJson, RunFilter, Since, Until, Url, Yes
 from butfor.cli.printing import say, show_list, show_reply
 from butfor.cli.scores import Evaluators
 from butfor.cli.terminal import show
@@ -47,11 +47,11 @@ def list_rules(as_json: AsJson = False, url: Url = None) -> None:
 
     with connect(url) as client:
         found = client.rules.all()
-    show_list(found, rule_list, as_json, "There are no rules. `butfor rules add EVALUATOR` makes one.")
+    show_list(found, rule_list, as_json, "There are no rules. `butfor rules create EVALUATOR` makes one.")
 
 
-@rules.command("add")
-def add_rule(
+@rules.command("create")
+def create_rule(
     evaluators: Evaluators,
     condition: RunFilter = None,
     rate: Rate = None,
@@ -131,12 +131,14 @@ def cancel_rule(rule_id: RuleId, as_json: AsJson = False, url: Url = None) -> No
         _print(client.rules.cancel(rule_id), as_json)
 
 
-@rules.command("remove")
-def remove_rule(rule_id: RuleId, as_json: AsJson = False, url: Url = None) -> None:
+@rules.command("delete")
+def delete_rule(rule_id: RuleId, yes: Yes = False, as_json: AsJson = False, url: Url = None) -> None:
     """Stop a rule and take it off the list. Its scores stay."""
+    if not yes:
+        confirm(f"Delete the rule {rule_id} for good?")
     with connect(url) as client:
-        client.rules.remove(rule_id)
-    say({"id": rule_id, "removed": True}, "Removed the rule.", as_json)
+        client.rules.delete(rule_id)
+    say({"id": rule_id, "deleted": True}, "Deleted the rule.", as_json)
 
 
 def _waited_for(client: "Client", rule: "Rule") -> "Rule":

@@ -67,11 +67,11 @@ def list_scores(
         if output:
             format: Literal["csv", "jsonl"] = format_of(output, ("csv", "jsonl"))
             with writing(output) as file:
-                client.scores.export(file, format, **question)
+                client.scores.export(file, format=format, **question)
             say_written(output, as_json)
             return
         found = list(client.scores.all(limit=limit + 1, **question))
-    show_list(found, score_list, as_json, "No score matches. `butfor rules add` has runs scored.", limit)
+    show_list(found, score_list, as_json, "No score matches. `butfor rules create` has runs scored.", limit)
 
 
 @scores.command("summary")

@@ -24,7 +24,7 @@ def list_tools(as_json: AsJson = False, url: Url = None) -> None:
     from butfor.cli.views.layout import Listing, text
 
     with connect(url) as client:
-        known = client.tools()
+        known = client.tools.all()
     if as_json:
         print_json(known)
     elif known:
@@ -54,8 +54,8 @@ def set_effect(
 ) -> None:
     """Declare that a tool reads or writes."""
     with connect(url) as client:
-        client.set_tool_effect(name, effect)
-        used = any(tool["name"] == name and tool["runs"] for tool in client.tools())
+        client.tools.set_effect(name, effect)
+        used = any(tool["name"] == name and tool["runs"] for tool in client.tools.all())
     unused = "" if used else " No stored run calls a tool of that name."
     say({"name": name, "effect": effect}, f"{name!r} counts as a {effect}.{unused}", as_json)
 
@@ -64,6 +64,6 @@ def set_effect(
 def unset_effect(name: Name, as_json: AsJson = False, url: Url = None) -> None:
     """Take a declaration back, so that the tool's effect is inferred."""
     with connect(url) as client:
-        client.delete_tool_effect(name)
+        client.tools.delete_effect(name)
     sentence = f"The effect of {name!r} is inferred from its annotations and its name."
     say({"name": name, "removed": True}, sentence, as_json)

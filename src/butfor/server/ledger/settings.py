@@ -4,9 +4,13 @@ from pydantic import BaseModel, Field, HttpUrl, field_validator
 
 
 class LedgerSettings(BaseModel):
-    timestamp_url: HttpUrl | None = None
-    timestamp_certificate: Path | None = None
-    timestamp_seconds: float = Field(300, ge=1, le=86400)
+    timestamp_url: HttpUrl | None = Field(
+        None, description="An RFC 3161 authority that timestamps [the ledger](ledger.md)."
+    )
+    timestamp_certificate: Path | None = Field(None, description="The authority's root certificate, in PEM.")
+    timestamp_seconds: float = Field(
+        300, ge=1, le=86400, description="The least time between two timestamps."
+    )
 
     @field_validator("timestamp_certificate")
     @classmethod

@@ -63,12 +63,16 @@ def require_safe_login(user: str, security: SmtpSecurity) -> None:
 
 
 class MailSettings(BaseModel):
-    smtp_host: Host | None = None
-    smtp_port: Port | None = None
-    smtp_security: SmtpSecurity = "starttls"
-    smtp_user: User = ""
-    smtp_password: Password = SecretStr("")
-    smtp_sender: Mailbox | None = Field(None, validate_default=True)
+    smtp_host: Host | None = Field(None, description="The relay for [alerts](alerts.md) by mail.")
+    smtp_port: Port | None = Field(
+        None, description="Its port. Without it, 587 for starttls, 465 for tls and 25 for none."
+    )
+    smtp_security: SmtpSecurity = Field("starttls", description="How the connection to it is protected.")
+    smtp_user: User = Field("", description="The user to log in as.")
+    smtp_password: Password = Field(SecretStr(""), description="That user's password.")
+    smtp_sender: Mailbox | None = Field(
+        None, validate_default=True, description="The address that mail comes from."
+    )
 
     @field_validator("smtp_user")
     @classmethod

@@ -76,17 +76,35 @@ def _issuer(url: str) -> str:
 
 
 class SignInSettings(BaseModel):
-    public_url: Annotated[str, AfterValidator(_origin)] | None = None
-    session_hours: float = Field(24, gt=0, le=24 * 365)
-    oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = None
-    oidc_client_id: str = Field("", validate_default=True)
-    oidc_client_secret: SecretStr | None = None
-    oidc_name: str = "single sign-on"
-    oidc_scopes: str = "openid email profile"
-    oidc_groups_claim: str = "groups"
-    oidc_trust_email: bool = False
-    oidc_rules: Annotated[list[Rule], NoDecode, WrapValidator(_rules)] = []
-    passwords: bool = True
+    public_url: Annotated[str, AfterValidator(_origin)] | None = Field(
+        None,
+        description="The address that people type, such as `https://butfor.example.com`. Alerts link to it. "
+        "Without it, the request's own.",
+    )
+    session_hours: float = Field(24, gt=0, le=24 * 365, description="How long a sign-in lasts.")
+    oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = Field(
+        None, description="The URL of an OpenID Connect provider; HTTPS unless on loopback."
+    )
+    oidc_client_id: str = Field(
+        "", validate_default=True, description="The id that Butfor is registered with there."
+    )
+    oidc_client_secret: SecretStr | None = Field(None, description="The secret of that registration.")
+    oidc_name: str = Field("single sign-on", description="The button says “Continue with” and this.")
+    oidc_scopes: str = Field(
+        "openid email profile", description="Add the scope that brings groups, if the provider has one."
+    )
+    oidc_groups_claim: str = Field(
+        "groups", description="The claim that lists groups. It may be a path, such as `realm_access.roles`."
+    )
+    oidc_trust_email: bool = Field(
+        False, description="Take an address that comes with no `email_verified` as verified."
+    )
+    oidc_rules: Annotated[list[Rule], NoDecode, WrapValidator(_rules)] = Field(
+        [], description="JSON: [who gets which role](access.md) with no invitation."
+    )
+    passwords: bool = Field(
+        True, description="`false` leaves the identity provider and keys as the only ways in."
+    )
 
     @field_validator("oidc_client_id")
     @classmethod

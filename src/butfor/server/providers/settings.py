@@ -108,14 +108,22 @@ def _fault(fault: Any) -> str:
 
 
 class ProviderSettings(BaseModel):
-    provider_url: BaseUrl | None = None
-    provider_key: Key | None = None
-    provider_models: str = Field("", validate_default=True)
-    provider_timeout_seconds: float = Field(60, gt=0, le=3600)
-    providers: Path | None = None
-    spend_cap_usd: Amount = 10
-    spend_cap_tokens: int = Field(10_000_000, ge=0)
-    spend_cap_period: Period = "day"
+    provider_url: BaseUrl | None = Field(
+        None, description="An OpenAI-compatible endpoint for judges and the playground."
+    )
+    provider_key: Key | None = Field(None, description="The endpoint's key.")
+    provider_models: str = Field(
+        "", validate_default=True, description="The models that projects may use there, with commas between."
+    )
+    provider_timeout_seconds: float = Field(
+        60, gt=0, le=3600, description="The time for one attempt at a call to it."
+    )
+    providers: Path | None = Field(None, description="A TOML file of further endpoints.")
+    spend_cap_usd: Amount = Field(10, description="What each project may spend on models in a period.")
+    spend_cap_tokens: int = Field(
+        10_000_000, ge=0, description="The same in tokens, for models without a price."
+    )
+    spend_cap_period: Period = Field("day", description="The period of the spending cap.")
 
     @field_validator("provider_models")
     @classmethod
