@@ -10,7 +10,7 @@ INSTALLER = $(if $(UV),$(UV) pip install --quiet --python $1,$1 -m pip install -
 INSTALL = $(call INSTALLER,$1/bin/python) --constraint constraints.txt
 GENERATED := web/src/api/schema.d.ts src/butfor/server/api/static
 
-.PHONY: demo install test lint format surface web lint-web check-web constraints clean
+.PHONY: demo install test lint format reference surface web lint-web check-web constraints clean
 
 # Without a terminal there is nobody to press Ctrl-C, so the demo exits by itself.
 demo: install
@@ -30,6 +30,9 @@ lint: install
 format: install
 	$(BIN)/ruff check --fix --exit-zero
 	$(BIN)/ruff format
+
+reference: install
+	PYTHONPATH=tests $(BIN)/python -m surface.reference
 
 surface: install
 	PYTHONPATH=tests $(BIN)/python -m surface.snapshots $(ARGS)

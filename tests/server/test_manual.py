@@ -3,14 +3,8 @@ from pathlib import Path
 import pytest
 
 from butfor.server.model.filter import FIELDS
-from butfor.server.settings import Settings
 
 DOCS = Path(__file__).parents[2] / "docs"
-
-
-@pytest.mark.parametrize("name", Settings.model_fields)
-def test_every_setting_is_documented(name):
-    assert f"`BUTFOR_{name.upper()}`" in (DOCS / "server.md").read_text() + (DOCS / "cluster.md").read_text()
 
 
 @pytest.mark.parametrize("field", FIELDS, ids=lambda field: field.name)

@@ -147,7 +147,7 @@ def _print_version(wanted: bool) -> None:
         from importlib.metadata import version
 
         typer.echo(f"butfor {version('butfor')}")
-        raise typer.Exit
+        raise typer.Exit(Status.DONE)
 
 
 @app.callback()

@@ -118,7 +118,15 @@ def status(as_json: AsJson = False, url: Url = None) -> None:
         server, reconcilers = client.status(), client.reconcilers.all()
         backends, mapping = _if_allowed(client.forwarding.all), _if_allowed(client.remapping.state)
     if as_json:
-        print_json({**server, **reconcilers, "forwarding": backends, "remapping": mapping})
+        print_json(
+            {
+                **server,
+                "reconcilers": reconcilers["items"],
+                "unreconciled": reconcilers["unreconciled"],
+                "forwarding": backends,
+                "remapping": mapping,
+            }
+        )
     else:
         notices = backends and backlogs_view(backends), mapping and remapping_notice(mapping)
         show(status_view(client.url, server, reconcilers, Group(*filter(None, notices))))
