@@ -140,7 +140,10 @@ def test_requests_that_wait_for_a_judge_hold_up_no_others(desk, scripted_judge):
         scripted_judge.released.set()
     for connection in waiting:
         with closing(connection):
-            assert [one["evaluator"] for one in json.load(connection.getresponse())] == ["polite", "tools"]
+            assert [one["evaluator"] for one in json.load(connection.getresponse())["items"]] == [
+                "polite",
+                "tools",
+            ]
 
 
 def _without_faults(request):
