@@ -85,6 +85,7 @@ class NewExperimentTrials(_Body):
     "/experiments", response_model=ExperimentSummary, status_code=201, dependencies=needs("judge", "content")
 )
 def create_experiment(new: NewExperiment, request: Request, scope: Scoped, services: Served) -> Response:
+    """Your own process runs the cases, and then sends their trials."""
     made = services.evaluation.experiments.create(scope, ExperimentSetup(**new.model_dump()))
     note_made(request, made.id)
     return JsonReply(made, 201)

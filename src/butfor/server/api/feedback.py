@@ -84,6 +84,7 @@ def list_feedback(
 
 @router.get("/feedback/summary", response_model=FeedbackSummary, dependencies=needs("traces", "evidence"))
 def get_feedback_summary(question: Asked, scope: Scoped, services: Served) -> Response:
+    """Counts of what matches, by sentiment and by kind."""
     return JsonReply(services.evaluation.feedback.summary(scope, question))
 
 

@@ -46,6 +46,7 @@ def list_judge_models(scope: Scoped, services: Served) -> Response:
 
 @router.get("/judges/rubrics", response_model=Page[ReadyRubric], dependencies=needs("traces"))
 def list_ready_rubrics() -> Response:
+    """Specs of judges that can be saved as they are."""
     return JsonReply(Page([ReadyRubric(name, {"type": "judge", **spec}) for name, spec in READY.items()]))
 
 

@@ -21,6 +21,7 @@ router = APIRouter()
 
 @router.get("/ledger", response_model=LedgerHealth, dependencies=needs("audit"))
 def get_ledger(scope: OwnScope, services: Served) -> Response:
+    """The log's latest checkpoint, what is not sealed yet, and the last audit."""
     return JsonReply(services.ledger.health(scope))
 
 

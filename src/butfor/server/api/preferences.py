@@ -50,7 +50,7 @@ class Tool:
 @router.get("/prices", response_model=Page[Price], dependencies=needs("traces"))
 def list_prices(scope: Scoped, services: Served) -> Response:
     """The project's own prices, which go before the bundled ones."""
-    return JsonReply(Page(services.stores.preferences.prices(scope)))
+    return JsonReply(Page(list(services.stores.preferences.prices(scope))))
 
 
 @router.put("/prices/{model:path}", status_code=204, dependencies=needs("configure"))
@@ -82,12 +82,14 @@ def list_tools(scope: Scoped, services: Served) -> Response:
 
 @router.put("/tools/{name:path}", status_code=204, dependencies=needs("configure"))
 def put_tool(name: Name, declaration: ToolEffect, scope: Scoped, services: Served) -> None:
+    """Declare whether the tool changes anything outside the agent. Past runs are explained again."""
     services.stores.preferences.set_tool_effect(scope, name, declaration.effect)
     services.verdict_index.redo(scope)
 
 
 @router.delete("/tools/{name:path}", status_code=204, dependencies=needs("configure"))
 def delete_tool(name: Name, scope: Scoped, services: Served) -> None:
+    """Take the declaration back, so that the effect is inferred again."""
     if not services.stores.preferences.remove_tool_effect(scope, name):
         raise NotFoundError(f"Nothing is declared about the tool {name}.")
     services.verdict_index.redo(scope)

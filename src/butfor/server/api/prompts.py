@@ -145,6 +145,7 @@ def list_label_moves(
 def move_prompt_label(
     name: str, label: str, to: LabelTarget, request: Request, scope: Scoped, services: Served
 ) -> Response:
+    """409 if `expected_version` is not where the label is."""
     with _refusing():
         change = services.prompts.labels.move(scope, name, label, to.version, to.expected_version, to.note)
     return _logged(request, change)

@@ -100,6 +100,7 @@ def _retention(services: Services, scope: Scope) -> Response:
 
 @router.get("/retention", response_model=Retention, dependencies=needs("audit"))
 def get_retention(scope: OwnScope, services: Served) -> Response:
+    """How long each class of data is kept, and what the last sweep removed."""
     return _retention(services, scope)
 
 

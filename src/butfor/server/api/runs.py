@@ -30,6 +30,7 @@ def list_runs(
     cursor: str | None = None,
     limit: Limit = 50,
 ) -> Response:
+    """The runs that match `filter`, among those that began between `since` and `until`."""
     return JsonReply(services.run_lists.runs(scope, selection, order, cursor, limit))
 
 
@@ -58,7 +59,7 @@ def list_users(
 @router.get("/filter/fields", response_model=Page[Field], dependencies=needs("traces"))
 def list_filter_fields(_: Scoped) -> Response:
     """A name that ends in a dot is a prefix."""
-    return JsonReply(Page(FIELDS))
+    return JsonReply(Page(list(FIELDS)))
 
 
 @router.get("/filter/values", response_model=Page[str], dependencies=needs("traces"))

@@ -69,6 +69,7 @@ class LinkOffer:
 
 @router.get("/sign-in", response_model=SignInWays)
 def get_sign_in_ways(request: Request, services: Served) -> Response:
+    """How one can sign in to this server."""
     sign_in = services.sign_in
     begin = (services.public_url or "") + request.app.url_path_for("begin_provider_sign_in")
     provider = IdentityProvider(sign_in.provider.name, begin) if sign_in.provider else None

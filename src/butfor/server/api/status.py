@@ -92,6 +92,7 @@ def get_stats(scope: Scoped, services: Served) -> Response:
 
 @router.get("/status", response_model=ServerStatus, dependencies=needs("traces"))
 def get_status(scope: Scoped, services: Served) -> Response:
+    """The server's health, its limits, who sends to it and what it has refused."""
     stores = services.stores
     lag_seconds = services.run_index.catch_up(scope)
     counts = stores.statistics.counts(scope)
