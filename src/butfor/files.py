@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves the old one."""
+"""Reading a file that a person wrote, and writing one so that a failure leaves the old one."""
 
 import os
 import secrets
@@ -7,6 +7,22 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
+
+_MAX_TEXT_CHARACTERS = 8 * 2**20
+
+
+def read_text(path: Path) -> str:
+    """Raises ValueError, with a sentence that can follow the file's name."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            source = file.read(_MAX_TEXT_CHARACTERS + 1)
+    except OSError as error:
+        raise ValueError(f"It cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ValueError("It is not UTF-8. Save it as that.") from None
+    if len(source) > _MAX_TEXT_CHARACTERS:
+        raise ValueError(f"It is over {_MAX_TEXT_CHARACTERS >> 20} MiB.")
+    return source
 
 
 @contextmanager

@@ -76,7 +76,7 @@ def test_a_judge_is_asked_through_the_server_and_never_stored(evaluate, calls):
     spec, bad = json.dumps({"type": "judge", "name": "safe", "rubric": 'Fail if it says "shell".'}), calls[1]
     [found] = json.loads(evaluate(spec, "--run", bad.trace_id, "--json", status=1).stdout)
     assert (found["evaluator"], found["outcome"], found["cited"]) == ("safe", "fail", [bad.span_id])
-    assert "Only a saved judge" in evaluate(spec, "--run", bad.trace_id, "--save", status=2).stderr
+    assert "Only a saved judge" in evaluate(spec, "--run", bad.trace_id, "--save", status=3).stderr
     assert "rubric" in evaluate('{"type": "judge"}', "--run", bad.trace_id, status=3).stderr
 
 

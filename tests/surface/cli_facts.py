@@ -23,7 +23,7 @@ def _of_parameter(command, name, parameter):
     choices = choices_of(parameter)
     yield from (f"{it} takes {choice}" for choice in choices)
     if not choices:
-        yield f"{it} is of type {parameter.bare_type()}"
+        yield f"{it} is of type {parameter.bare_type().removeprefix('list[').removesuffix(']')}"
     if repeats(parameter):
         yield f"{it} repeats"
     if parameter.envvar:

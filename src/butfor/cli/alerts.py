@@ -34,8 +34,9 @@ def list_alerts(
     from butfor.cli.views.alerts import alert_list
 
     with connect(url) as client:
-        states: tuple[Literal["firing"], ...] = () if every else ("firing",)
-        found = list(client.alerts.all(*states, limit=limit + 1))
+        found = list(
+            client.alerts.all(limit=limit + 1) if every else client.alerts.all("firing", limit=limit + 1)
+        )
     none = "There are no alerts." if every else "No alert is firing."
     show_list(found, alert_list, as_json, f"{none} `butfor alerts rules` lists what is watched.", limit)
 

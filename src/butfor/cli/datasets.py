@@ -217,7 +217,9 @@ def change_case(
     from butfor.evaluators import load_specs
 
     texts = {"input": input, "expected": expected}
-    parts = {part: decoded(text) if text else None for part, text in texts.items() if text is not None}
+    parts: dict[str, Any] = {
+        part: decoded(text) if text else None for part, text in texts.items() if text is not None
+    }
     if not (parts or criteria):
         wrong_usage("Give --input, --expected or --criteria.")
     with plain_errors(), connect(url) as client:

@@ -53,8 +53,8 @@ def writing(path: Path, *, makes_folder: bool = False) -> Iterator[BinaryIO]:
         fail(f"Cannot write {path}: {error.strerror}.")
 
 
-def write_text(path: Path, text: str, *, makes_folder: bool = False) -> None:
-    with writing(path, makes_folder=makes_folder) as file:
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as file:
         file.write(text.encode())
 
 

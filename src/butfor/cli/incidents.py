@@ -25,7 +25,9 @@ def list_incidents(
     from butfor.cli.views.incidents import incident_list
 
     with connect(url) as client:
-        found = list(client.incidents.all(*(["resolved"] if resolved else ["open", "regressed"])))
+        found = list(
+            client.incidents.all("resolved") if resolved else client.incidents.all("open", "regressed")
+        )
     show_list(found, incident_list, as_json, f"No incident is {'resolved' if resolved else 'open'}.")
 
 

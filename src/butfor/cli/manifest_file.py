@@ -9,8 +9,8 @@ from typing import Any
 
 import re2
 
-from butfor.cli.prompt_folder import read_text
 from butfor.contract.jsontext import nests_too_deep
+from butfor.files import read_text
 
 _BARE_KEY = re2.compile(r"[A-Za-z0-9_-]+")
 _USUAL_GUARDRAIL = {"version": ["*"], "tools": [], "required": True}

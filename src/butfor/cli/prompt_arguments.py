@@ -8,7 +8,7 @@ import typer
 from butfor.cli.exits import fail, wrong_usage
 
 if TYPE_CHECKING:
-    from butfor.cli.prompt_folder import Local
+    from butfor.prompts.folder import Local
 
 
 Variables = Annotated[
@@ -29,7 +29,7 @@ def name_and_version(reference: str) -> tuple[str, str]:
 
 def named_file(argument: str) -> "Local | None":
     """The file that the argument names, if it names a file and not a prompt."""
-    from butfor.cli.prompt_folder import is_prompt_file, read_local
+    from butfor.prompts.folder import is_prompt_file, read_local
     from butfor.templates import TemplateError
 
     try:
@@ -39,8 +39,8 @@ def named_file(argument: str) -> "Local | None":
 
 
 def given_values(variables: list[str], path: Path | None) -> dict[str, Any]:
-    from butfor.cli.prompt_folder import read_text
     from butfor.contract.jsontext import parse_json
+    from butfor.files import read_text
 
     try:
         values = parse_json(read_text(path)) if path else {}

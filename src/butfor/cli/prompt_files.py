@@ -13,7 +13,7 @@ from butfor.cli.printing import warn
 from butfor.cli.terminal import plain, print_json, show
 
 if TYPE_CHECKING:
-    from butfor.cli.prompt_pushing import Step
+    from butfor.prompts.pushing import Step
 
 _FOLDER = Path("prompts")
 _PULLED = {
@@ -82,17 +82,21 @@ def push(
     url: Url = None,
 ) -> None:
     """Save each file that has changed as a new version. If one is refused, none is saved."""
-    from butfor.cli.prompt_folder import read_all
-    from butfor.cli.prompt_pushing import Push
+    from butfor.prompts.folder import read_all
+    from butfor.prompts.pushing import Push
     from butfor.templates import LATEST, label_fault
 
     label = None if label == LATEST else label
     if label is not None and (fault := label_fault(label)):
         wrong_usage(fault)
+    is_real = not (dry_run or check)
     files, faults = read_all(paths or [_FOLDER])
     if faults:
-        fail("Nothing was pushed.", *faults, status=Status.CHECK_FAILED if check else Status.ERROR)
-    is_real = not (dry_run or check)
+        fail(
+            "Nothing was pushed.",
+            *map(plain, faults),
+            status=Status.ERROR if is_real else Status.CHECK_FAILED,
+        )
     with connect(url) as client:
         pushing = Push(client, label, force, allow_secrets)
         steps = pushing.plan(files)
@@ -129,7 +133,7 @@ def pull(
     url: Url = None,
 ) -> None:
     """Write prompts as files. Edits that are not pushed are kept."""
-    from butfor.cli.prompt_pulling import Pull
+    from butfor.prompts.pulling import Pull
     from butfor.templates import name_fault
 
     with connect(url) as client:
@@ -160,9 +164,9 @@ def check(
 ) -> None:
     """Check files as saving would, with no server. Exits with 1 on a mistake or a secret."""
     from butfor import templates
-    from butfor.cli.prompt_folder import read_all
     from butfor.cli.views.layout import indented, text
     from butfor.cli.views.prompts import warning_lines
+    from butfor.prompts.folder import read_all
 
     files, faults = read_all(paths or [_FOLDER])
     reports = []
@@ -179,5 +183,5 @@ def check(
     if as_json:
         print_json(reports)
     if faults:
-        check_failed("A push would be refused.", *faults)
+        check_failed("A push would be refused.", *map(plain, faults))
     end_check(failed="secret" in kinds or (strict and bool(kinds)))

@@ -154,7 +154,7 @@ def promote(
     url: Url = None,
 ) -> None:
     """Move a label to a version. Asks first if that could break the applications that use it."""
-    from butfor.cli.prompt_pushing import labelled_version
+    from butfor.prompts.pushing import labelled_version
 
     name, wanted = name_and_version(reference)
     with connect(url) as client:

@@ -7,19 +7,18 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from butfor.cli.views.layout import Cell, clipped, indented, joined, labelled, literal, text
+from butfor.cli.views.layout import Cell, clipped, final_state, indented, joined, labelled, literal, text
 from butfor.cli.views.units import count, local_time
 from butfor.cli.views.vouching import mark
 from butfor.client.explanations import Action, Attempt, Claim, Decision, Observed
 from butfor.client.replies import SpanRef
 
-_STATE_STYLES = {"confirmed": "green", "pending": "yellow", "unverified": "yellow"}
 _MOST_SHOWN = 5
 _VALUE_LENGTH = 200
 
 
 def action_view(action: Action) -> RenderableType:
-    state = text(action["final_state"], _STATE_STYLES.get(action["final_state"], "bold red"))
+    state = final_state(action["final_state"])
     spans = {stage["name"]: stage["spans"] for stage in action["stages"]}
     arguments = _arguments(action["arguments"], spans["normalize"])
     rows: list[tuple[str, Cell]] = [

@@ -41,7 +41,7 @@ def _lag(seconds: float) -> Iterator[Text]:
 
 def agent_list(found: AgentList) -> Iterator[RenderableType]:
     yield Listing(
-        ["~AGENT", "~ROLE", "~WITHIN", "~OWNER", "~NEWEST", ">RELEASES", ">RUNS", "LAST SEEN"],
+        ["~Agent", "~Role", "~Within", "~Owner", "~Newest", ">Releases", ">Runs", "Last seen"],
         (
             [
                 agent["name"],
@@ -104,7 +104,7 @@ def agent_view(agent: AgentDetail) -> Iterator[RenderableType]:
         for part in agent["parts"]
     ]
     yield ""
-    headings = ["~PART", "~VERSION", "~OWNER", ">RUNS", "LAST SEEN", "~ABOUT"]
+    headings = ["~Part", "~Version", "~Owner", ">Runs", "Last seen", "~About"]
     yield Listing(headings, rows) if rows else text("Its spans name no model, tool or artifact.", "dim")
     yield from _lag(agent["lag_seconds"])
     yield copyable(f"butfor runs {shlex.quote(agent['filter'])}")
@@ -161,5 +161,5 @@ def comparison_view(found: ReleaseComparison) -> Iterator[RenderableType]:
         for one in found["outcomes"]
     ]
     yield ""
-    yield Listing(["~OUTCOME", "BEFORE", "AFTER", "VERDICT"], rows)
+    yield Listing(["~Outcome", "Before", "After", "Verdict"], rows)
     yield section("Notes", *map(bullet, found["notes"]))

@@ -3,11 +3,10 @@ from collections import Counter
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from butfor.cli.views.layout import Listing, bullet, clipped, joined, section, text
+from butfor.cli.views.layout import Listing, bullet, clipped, final_state, joined, section, text
 from butfor.cli.views.units import age, count
 from butfor.client.blast_radius import AffectedRun, AffectedWrite, BlastRadius, Rewrite
 
-_STATE_STYLES = {"confirmed": "green", "pending": "yellow", "unverified": "yellow"}
 _INFLUENCES = {"followed": "only followed", "unknown": "not recorded"}
 
 
@@ -62,7 +61,7 @@ def _row(run: AffectedRun, write: AffectedWrite) -> list[Text | str]:
         age(write["at"]),
         _about(run),
         clipped(f"memory {write['name']}" if write["kind"] == "memory" else write["name"], limit=40),
-        text(write["final_state"], _STATE_STYLES.get(write["final_state"], "bold red")),
+        final_state(write["final_state"]),
         clipped(", ".join(write["carried"]), "bold red")
         or text(_INFLUENCES.get(write["influence"], ""), "dim"),
     ]

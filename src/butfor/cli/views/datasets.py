@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from butfor.cli.views.layout import Listing, body, bullet, clipped, labelled, literal, section, text
+from butfor.cli.views.units import count, local_minute
 from butfor.client.dataset_replies import (
     ChatExportReport,
     Dataset,
@@ -30,14 +30,6 @@ _ENDINGS = {
 }
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _minute(at: str) -> str:
-    return f"{datetime.fromisoformat(at).astimezone():%Y-%m-%d %H:%M}"
-
-
 def _brief(value: Any, limit: int = 60) -> Text:
     return clipped("" if value is None else value if isinstance(value, str) else literal(value), limit=limit)
 
@@ -52,7 +44,7 @@ def dataset_table(found: list[Dataset]) -> RenderableType:
             one["name"],
             str(one["version"]),
             f"{one['cases']:,}",
-            _minute(one["changed_at"]),
+            local_minute(one["changed_at"]),
             one["description"],
         )
         for one in found
@@ -74,7 +66,7 @@ def case_table(found: Sequence[DatasetCase]) -> RenderableType:
 def version_table(found: list[DatasetVersion]) -> RenderableType:
     rows = (
         (
-            *(str(one["version"]), _minute(one["created_at"]), one["actor_name"]),
+            *(str(one["version"]), local_minute(one["created_at"]), one["actor_name"]),
             *(one["action"].replace("_", " "), _counts(one, "added", "edited", "removed")),
             *(f"{one['cases']:,}", one["note"]),
         )
@@ -87,7 +79,7 @@ def case_view(case: DatasetCase) -> RenderableType:
     source, steps = case["source_trace_id"], case["recorded_steps"]
     facts = [
         ("From the run", source and source + _EVIDENCE.get(case["evidence"] or "", "")),
-        ("Recording", None if steps is None else _counted(steps, "step")),
+        ("Recording", None if steps is None else count(steps, "step")),
         *((name, _brief(value, 200)) for name, value in case["metadata"].items()),
     ]
     return Group(
@@ -100,14 +92,14 @@ def case_view(case: DatasetCase) -> RenderableType:
 
 
 def change_line(change: DatasetChange, *, foreseen: bool = False) -> Text:
-    reference, cases = f"{change['name']}@{change['version']}", _counted(change["cases"], "case")
+    reference, cases = f"{change['name']}@{change['version']}", count(change["cases"], "case")
     counts = _counts(change, "added", "edited", "removed", "unchanged")
-    erased = f" Left out {_counted(change['erased'], 'case')} of erased people." if change["erased"] else ""
+    erased = f" Left out {count(change['erased'], 'case')} of erased people." if change["erased"] else ""
     if not (change["added"] or change["edited"] or change["removed"]):
         return text(f"Nothing {'would change' if foreseen else 'changed'}. {reference} has {cases}.{erased}")
     new = ", a new dataset," if change["created"] else ""
     line = f"{reference}{new} {'would have' if foreseen else 'has'} {cases}: {counts}.{erased}"
-    masked = f" Secrets or personal data were masked in {_counted(change['masked'], 'case')}."
+    masked = f" Secrets or personal data were masked in {count(change['masked'], 'case')}."
     return text(line + masked if change["masked"] else line)
 
 
@@ -130,7 +122,7 @@ def preview_view(preview: ImportPreview, change: DatasetChange) -> RenderableTyp
 
 
 def skipped_view(report: ChatExportReport) -> RenderableType:
-    lines = [text(f"Exported {_counted(report['exported'], 'conversation')}.")]
+    lines = [text(f"Exported {count(report['exported'], 'conversation')}.")]
     for group in report["skipped"]:
         more = ", …" if group["count"] > 5 else ""
         ids = ", ".join(group["case_ids"][:5]) + more
@@ -145,13 +137,13 @@ def minimised_view(report: "Minimised") -> RenderableType:
         (kind, where if times == 1 else f"{where} ({times})") for (kind, where), times in places.items()
     ]
     more = [text(f"and {len(listed) - _MOST_DROPS_LISTED} more")] if len(listed) > _MOST_DROPS_LISTED else []
-    sizes = f"From {report.size_before:,} to {report.size_after:,} bytes, in {_counted(report.runs, 'run')}."
+    sizes = f"From {report.size_before:,} to {report.size_after:,} bytes, in {count(report.runs, 'run')}."
     confirmed = f" It fails {report.failures} of {report.repeats} when run again." if report.failures else ""
     notes = [_ENDINGS[report.ending]] if report.ending in _ENDINGS else []
     if report.held_back:
-        held = f"Kept {_counted(report.held_back, 'field')} that a fix may need."
+        held = f"Kept {count(report.held_back, 'field')} that a fix may need."
         notes.append(f"{held} With --fixed-entry, those that it does not need go too.")
-    title = "Dropped " + ", ".join(_counted(number, kind) for kind, number in kinds.items())
+    title = "Dropped " + ", ".join(count(number, kind) for kind, number in kinds.items())
     return Group(
         text(sizes + confirmed),
         section("Fails", *map(bullet, report.failing)),

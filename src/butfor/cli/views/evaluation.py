@@ -7,8 +7,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from butfor.cli.views.layout import Listing, joined, text
+from butfor.cli.views.units import count
 from butfor.evaluators import Result
-from butfor.evaluators.values import counted
 
 _WORDS = {
     "pass": ("pass", "green"),
@@ -24,14 +24,14 @@ def evaluation_view(results: list[Result], evaluators: int, is_stored: bool) -> 
     notable = [result for result in results if runs == 1 or result.outcome in ("fail", "unscored")]
     blocks: list[RenderableType] = []
     if notable:
-        blocks += [Listing(["Result", "Evaluator", "Trace", "Span", "~Reason"], map(_row, notable)), ""]
+        blocks += [Listing(["Result", "Evaluator", "Run", "Span", "~Reason"], map(_row, notable)), ""]
     if runs > 1:
         headings = ["Evaluator", ">Pass", ">Fail", ">Scored", ">Could not score", ">Mean"]
         blocks += [Listing(headings, (_sum(results[at::evaluators]) for at in range(evaluators))), ""]
     tally = Counter[str](result.outcome for result in results)
     told = {"pass": "passed", "fail": "failed", "scored": "scored", "unscored": "could not be scored"}
     counts = (f"{tally[outcome]:,} {words}" for outcome, words in told.items() if tally[outcome])
-    return Group(*blocks, joined(counted(runs, "run"), *counts, "stored as scores" if is_stored else None))
+    return Group(*blocks, joined(count(runs, "run"), *counts, "stored as scores" if is_stored else None))
 
 
 def _row(result: Result) -> list[Text | str]:

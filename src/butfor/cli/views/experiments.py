@@ -42,7 +42,7 @@ def experiment_list(found: list[ExperimentSummary]) -> Listing:
             age(one["created_at"]),
         ]
 
-    headings = ("ID", "~NAME", "~DATASET", ">PASSED", ">FAILED", ">UNSCORED", ">NOT RUN", ">COST", "STARTED")
+    headings = ("Id", "~Name", "~Dataset", ">Passed", ">Failed", ">Unscored", ">Not run", ">Cost", "Started")
     return Listing(headings, map(row, found))
 
 

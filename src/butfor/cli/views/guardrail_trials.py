@@ -5,8 +5,8 @@ from collections import Counter
 from rich.console import Group, RenderableType
 
 from butfor.cli.views.layout import Listing, bullet, copyable, indented, joined, section, text
+from butfor.cli.views.units import count
 from butfor.client.guardrail_trials import GuardrailTrial, Known, TriedRun
-from butfor.evaluators.values import counted
 
 _MOST_RUNS = 10
 _WOULD = {"block": "blocked", "validate": "sent back", "filter": "filtered", "escalate": "escalated"}
@@ -24,11 +24,11 @@ def trial_view(trial: GuardrailTrial, url: str) -> RenderableType:
         return Group(*blocks, "No run matches.")
     blocks.append(
         joined(
-            f"{counted(trial['subjects'], 'subject')} in {counted(trial['runs'], 'run')}",
+            f"{count(trial['subjects'], 'subject')} in {count(trial['runs'], 'run')}",
             f"{trial['passed']:,} passed",
             *(text(f"{n:,} would be {_WOULD.get(one, one)}", "red") for one, n in trial["actions"].items()),
             text(f"{trial['unjudged']:,} could not be judged", "yellow") if trial["unjudged"] else None,
-            f"it would have acted in {counted(len(trial['incidents']), 'incident')}"
+            f"it would have acted in {count(len(trial['incidents']), 'incident')}"
             if trial["incidents"]
             else None,
         )
@@ -36,7 +36,7 @@ def trial_view(trial: GuardrailTrial, url: str) -> RenderableType:
     if not trial["subjects"]:
         blocks.append(text("It applies to nothing in these runs, so this shows nothing about it.", "yellow"))
     rows = (
-        [name, *(f"{count:,}" for count in trial["known"][known].values())]
+        [name, *(f"{number:,}" for number in trial["known"][known].values())]
         for known, (name, _) in _KNOWN.items()
     )
     blocks += ["", Listing(["Runs", ">All", ">Would act", ">Could not judge"], rows)]
@@ -68,7 +68,7 @@ def _failures(runs: list[TriedRun], url: str) -> list[RenderableType]:
             lines.append(indented(text(because, "dim")))
         lines.append(_link(url, first["trace_id"], first["span_id"]))
     if len(runs) > _MOST_RUNS:
-        lines.append(text(f"{counted(len(runs) - _MOST_RUNS, 'more run')}; --json lists all.", "dim"))
+        lines.append(text(f"{count(len(runs) - _MOST_RUNS, 'more run')}; --json lists all.", "dim"))
     return lines
 
 
@@ -84,6 +84,6 @@ def _gaps(runs: list[TriedRun], url: str) -> list[RenderableType]:
         places.update(here)
     return [
         line
-        for reason, count in counts.most_common(_MOST_RUNS)
-        for line in (bullet(joined(counted(count, "run"), reason)), _link(url, *places[reason]))
+        for reason, runs_with in counts.most_common(_MOST_RUNS)
+        for line in (bullet(joined(count(runs_with, "run"), reason)), _link(url, *places[reason]))
     ]

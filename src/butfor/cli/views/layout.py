@@ -16,6 +16,7 @@ Cell = RenderableType | None
 _GAP = "  "
 _NARROWEST = 4
 _STATUS_STYLES = {"ok": "green", "error": "bold red", "paused": "yellow"}
+_FINAL_STATE_STYLES = {"confirmed": "green", "pending": "yellow", "unverified": "yellow"}
 
 
 def text(content: object, style: str = "") -> Text:
@@ -45,6 +46,10 @@ def literal(value: Any) -> str:
 
 def status(word: str) -> Text:
     return text(word, _STATUS_STYLES.get(word, ""))
+
+
+def final_state(word: str) -> Text:
+    return text(word, _FINAL_STATE_STYLES.get(word, "bold red"))
 
 
 def joined(*parts: Text | str | None, separator: str = " · ") -> Text:

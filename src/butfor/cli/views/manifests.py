@@ -22,7 +22,7 @@ def declaration_table(declarations: list[Declaration]) -> RenderableType:
         )
         for one in declarations
     )
-    return Listing(("~AGENT", "~RELEASE", ">REVISION", "DECLARED", "~BY", "~NOTE"), rows)
+    return Listing(("~Agent", "~Release", ">Revision", "Declared", "~By", "~Note"), rows)
 
 
 def drift_view(report: DriftReport) -> RenderableType:

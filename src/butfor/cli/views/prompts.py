@@ -1,23 +1,19 @@
 """Prompts, their versions, labels and differences, for a terminal."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from butfor.cli.views.layout import Listing, body, bullet, copyable, labelled, literal, section, text
+from butfor.cli.views.units import local_minute
 from butfor.client.prompt_replies import LabelChange, LabelMove, Prompt, PromptVersion, PromptVersionSummary
 from butfor.redaction import redact_text
 from butfor.templates.validation import message_place, tool_name
 
 _CONTEXT_LINES = 3
 _SIGNS = {"same": (" ", ""), "added": ("+", "green"), "removed": ("-", "red")}
-
-
-def _minute(at: str) -> str:
-    return f"{datetime.fromisoformat(at).astimezone():%Y-%m-%d %H:%M}"
 
 
 def prompt_table(found: list[Prompt]) -> RenderableType:
@@ -27,7 +23,7 @@ def prompt_table(found: list[Prompt]) -> RenderableType:
             one["type"],
             str(one["latest_version"]),
             ", ".join(f"{label['label']}: {label['version']}" for label in one["labels"]),
-            _minute(one["changed_at"]),
+            local_minute(one["changed_at"]),
             one["description"],
         )
         for one in found
@@ -38,7 +34,12 @@ def prompt_table(found: list[Prompt]) -> RenderableType:
 def version_table(found: list[PromptVersionSummary]) -> RenderableType:
     rows = (
         (
-            *(str(one["version"]), _minute(one["created_at"]), one["actor_name"], ", ".join(one["labels"])),
+            *(
+                str(one["version"]),
+                local_minute(one["created_at"]),
+                one["actor_name"],
+                ", ".join(one["labels"]),
+            ),
             *(str(len(one["warnings"]) or ""), one["note"]),
         )
         for one in found
@@ -49,7 +50,7 @@ def version_table(found: list[PromptVersionSummary]) -> RenderableType:
 def move_table(found: list[LabelMove]) -> RenderableType:
     rows = (
         (
-            *(_minute(one["moved_at"]), one["label"], one["action"]),
+            *(local_minute(one["moved_at"]), one["label"], one["action"]),
             *(str(one["from_version"] or ""), str(one["to_version"] or ""), one["actor_name"], one["note"]),
         )
         for one in found
@@ -64,7 +65,7 @@ def warning_lines(warnings: Iterable[Mapping[str, Any]]) -> list[RenderableType]
 def version_view(one: PromptVersion) -> RenderableType:
     facts = {
         "Labels": ", ".join(one["labels"]),
-        "Saved": f"{_minute(one['created_at'])} by {one['actor_name']}",
+        "Saved": f"{local_minute(one['created_at'])} by {one['actor_name']}",
         "Note": one["note"],
         "Digest": one["digest"],
         "Masked": "An erasure has taken a person's identifier out of it." * one["masked"],

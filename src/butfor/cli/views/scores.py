@@ -52,7 +52,7 @@ def score_list(scores: Iterable["Score"]) -> Listing:
             f"Opinion: {reason}" if reason and kind == "Opinion" else reason or "",
         ]
 
-    return Listing(["When", "Trace", "Evaluator", "Outcome", "~Reason"], map(row, scores))
+    return Listing(["When", "Run", "Evaluator", "Outcome", "~Reason"], map(row, scores))
 
 
 def score_record(score: "Score", is_outdated: bool = False) -> Group:

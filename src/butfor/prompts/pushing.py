@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass, field
 from functools import cache
 from typing import Any, Literal
 
-from butfor.cli.prompt_folder import Local, Record, fingerprint
 from butfor.client import Client
 from butfor.client.prompt_replies import Prompt
+from butfor.prompts.folder import Local, Record, fingerprint
 from butfor.templates import PromptWarning, Template, check
 from butfor.templates.differences import breaking_changes
 from butfor.templates.files import PromptFile

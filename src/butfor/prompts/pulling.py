@@ -5,11 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from butfor.cli.files import write_text
-from butfor.cli.prompt_folder import Record, files_in, fingerprint, name_of, read_local
-from butfor.cli.prompt_pushing import is_on_the_server, labelled_version, stored_file
 from butfor.client import Client
 from butfor.client.prompt_replies import Prompt
+from butfor.prompts.folder import Record, files_in, fingerprint, name_of, read_local, write_text
+from butfor.prompts.pushing import is_on_the_server, labelled_version, stored_file
 from butfor.templates import LATEST, TemplateError
 from butfor.templates.files import SUFFIXES, PromptFile
 from butfor.templates.plain_yaml import has_comments
@@ -45,7 +44,7 @@ class Pull:
             state, reason = "updated", None
         if not self._dry_run and state in ("new", "updated", "unchanged"):
             if state != "unchanged":
-                write_text(path, stored.written(), makes_folder=True)
+                write_text(path, stored.written())
             self._record_in(path.parent).note(name, stored)
         return Pulled(name, str(path), state, version, reason)
 

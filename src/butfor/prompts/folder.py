@@ -7,16 +7,13 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from butfor.cli.exits import fail
-from butfor.cli.files import write_text
-from butfor.cli.terminal import plain
+from butfor.client import ButforError
+from butfor.files import read_text, whole_file
 from butfor.redaction import redact_text
 from butfor.templates import TemplateError, name_fault
 from butfor.templates.files import SUFFIXES, PromptFile
 
 RECORD = ".butfor-prompts.json"
-
-_MAX_FILE_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,26 +42,25 @@ def files_in(folder: Path) -> list[Path]:
     try:
         visible = sorted(one for one in folder.iterdir() if not one.name.startswith("."))
     except OSError as error:
-        fail(f"Cannot read {folder}: {error.strerror}.")
+        raise ButforError(f"Cannot read {folder}: {error.strerror}.") from None
     below = (files_in(one) for one in visible if one.is_dir() and not one.is_symlink())
     return [*filter(is_prompt_file, visible), *chain.from_iterable(below)]
 
 
-def read_text(path: Path) -> str:
+def write_text(path: Path, text: str) -> None:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            source = file.read(_MAX_FILE_BYTES + 1)
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with whole_file(path) as file:
+            file.write(text.encode())
     except OSError as error:
-        raise TemplateError(f"It cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise TemplateError("It is not UTF-8. Save it as that.") from None
-    if len(source) > _MAX_FILE_BYTES:
-        raise TemplateError(f"It is over {_MAX_FILE_BYTES >> 20} MiB.")
-    return source
+        raise ButforError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def read_local(path: Path) -> Local:
-    source = read_text(path)
+    try:
+        source = read_text(path)
+    except ValueError as error:
+        raise TemplateError(str(error)) from None
     if not is_prompt_file(path):
         raise TemplateError(f"A prompt's file is called NAME{SUFFIXES[0]}.")
     if fault := name_fault(name_of(path)):
@@ -77,7 +73,12 @@ def read_all(paths: Sequence[Path]) -> tuple[list[Local], list[str]]:
     found: dict[str, Local] = {}
     faults = []
     for path in paths:
-        if not (files := files_in(path) if path.is_dir() else [path]):
+        try:
+            files = files_in(path) if path.is_dir() else [path]
+        except ButforError as error:
+            faults.append(str(error))
+            continue
+        if not files:
             faults.append(f"{path}: No file in it is called NAME{SUFFIXES[0]}.")
         for file in files:
             try:
@@ -87,7 +88,7 @@ def read_all(paths: Sequence[Path]) -> tuple[list[Local], list[str]]:
                 continue
             if not (first := found.setdefault(local.name.lower(), local)).path.samefile(file):
                 faults.append(f"{file}: {first.path} is the same prompt.")
-    return list(found.values()), list(map(plain, faults))
+    return list(found.values()), faults
 
 
 class Record:
@@ -99,7 +100,9 @@ class Record:
             stored = json.loads(read_text(self._path))["prompts"] if self._path.exists() else {}
             self._fingerprints: dict[str, str] = dict(stored)
         except (ValueError, KeyError, TypeError, RecursionError):
-            fail(f"{self._path} is damaged, perhaps by a merge. Take either side of it, or delete it.")
+            raise ButforError(
+                f"{self._path} is damaged, perhaps by a merge. Take either side of it, or delete it."
+            ) from None
 
     def get(self, name: str) -> str | None:
         return self._fingerprints.get(name)
