@@ -29,7 +29,6 @@ from butfor.evaluators.result import Result, overall
 from butfor.evaluators.running import Evaluator, evaluate, evaluate_all, evaluate_async
 from butfor.evaluators.running import name_of as name_of
 from butfor.evaluators.running import version_of as version_of
-from butfor.evaluators.specs import MAX_SPECS as MAX_SPECS
 from butfor.evaluators.specs import EvaluatorType, Spec, catalogue, describe, validate
 from butfor.evaluators.specs import validate_all as validate_all
 from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
