@@ -54,7 +54,7 @@ def test_init_and_one_decorator_make_a_run(programs, server):
     trace = server.get(f"/traces/{trace_id}")
     stated = [trace[name] for name in ("service", "release", "environment", "user_id", "workflow")]
     assert stated == ["support", "1.4", "staging", "u-17", "answer"]
-    conversation = server.get(f"/traces/{trace_id}/conversation")
+    conversation = server.get(f"/traces/{trace_id}/conversation")["items"]
     assert [turn["parts"][0]["content"] for turn in conversation] == ["Where is my parcel?", "On Friday."]
     assert programs.spooled() == []
 

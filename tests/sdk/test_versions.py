@@ -90,20 +90,30 @@ def test_a_later_sdk_is_told_why_and_keeps_its_evidence(programs, server):
     later = "from butfor.contract import attributes; attributes.LATEST_VERSION = 2\n"
     pays = "butfor.init(); butfor.guardrail('pii', keys={'order': ORDER}).end()\n"
     assert programs.run(later, pays, "print(butfor.flush())") == "False"
-    assert f"(HTTP 422: The spans are of a newer contract: {NEWER}). They wait for it." in programs.log
+    assert f"(HTTP 422: The spans are of a newer contract: {NEWER}). Only evidence waits" in programs.log
     assert (len(programs.spooled()), server.search(programs.order)) == (1, [])
     assert NEWER in refusals(server)["A request was of a newer contract than this server reads"]
+    programs.run("butfor.init(); butfor.step('after a rollback', keys={'order': ORDER}).end()")
+    assert (len(programs.spooled()), len(server.search(programs.order))) == (1, 1)
 
 
-def test_the_sdk_says_which_spans_the_server_left_out(programs, server):
+def test_a_library_of_a_newer_contract_is_named_and_holds_up_no_other_span(programs, server):
     programs.run("""
         from opentelemetry import trace
+        from butfor.sdk.export import sender
+        sender.INTERVAL_SECONDS = 60  # so that the flushes alone make the batches
         butfor.init()
-        trace.get_tracer("later", attributes={"butfor.contract.version": 2}).start_span("new").end()
+        butfor.flush()
+        later = trace.get_tracer("later", attributes={"butfor.contract.version": 2})
+        later.start_span("alone").end()
+        butfor.flush()
+        later.start_span("among others").end()
         butfor.step("old", keys={"order": ORDER}).end()
+        butfor.flush()
     """)
+    assert f"cannot read spans (HTTP 422: The spans are of a newer contract: {NEWER})" in programs.log
     assert f"left spans out. Refused span 1 of 2: in its scope, {NEWER}." in programs.log
-    assert len(server.search(programs.order)) == 1
+    assert (len(server.search(programs.order)), programs.spooled()) == (1, [])
 
 
 @butfor.action(policy=lambda _: butfor.Decision.escalate(), withhold=["iban"])

@@ -193,8 +193,9 @@ class Sender:
             pause = INTERVAL_SECONDS if is_sent else longer
 
     def _send_all(self, spool: Spool, transport: Transport, of_every_writer: bool) -> bool:
+        of_the_spool = Answer.STORED
         try:
-            if not self._send_spool(spool, transport, of_every_writer):
+            if (of_the_spool := self._send_spool(spool, transport, of_every_writer)) is Answer.LATER:
                 return False
         except OSError as error:
             warn("Butfor cannot read its spool (%s).", error)
@@ -202,10 +203,11 @@ class Sender:
             if not self._send_payloads(transport):
                 return False
             self._payloads.extend(self._next_payloads())
-        return self._send_payloads(transport)
+        return self._send_payloads(transport) and of_the_spool is Answer.STORED
 
-    def _send_spool(self, spool: Spool, transport: Transport, of_every_writer: bool) -> bool:
-        left_before = time.time_ns() - _LEFT_BEHIND_NS
+    def _send_spool(self, spool: Spool, transport: Transport, of_every_writer: bool) -> Answer:
+        """What waits for an upgrade of the server stays, and holds up nothing else."""
+        left_before, of_all = time.time_ns() - _LEFT_BEHIND_NS, Answer.STORED
         due = [
             entry
             for entry in spool.entries()
@@ -214,11 +216,15 @@ class Sender:
         for batch in _batches(due):
             # Protobuf messages, joined end to end, read as one that holds all their spans.
             payload = b"".join(data for entry in batch if _is_whole(data := spool.read(entry), entry))
-            if payload and transport.send(payload) is Answer.LATER:
-                return False
+            answer = transport.send(payload) if payload else Answer.STORED
+            if answer is Answer.LATER:
+                return answer
+            if answer is Answer.AFTER_AN_UPGRADE:
+                of_all = answer
+                continue
             for entry in batch:
                 spool.remove(entry)
-        return True
+        return of_all
 
     def _send_payloads(self, transport: Transport) -> bool:
         while self._payloads:

@@ -23,6 +23,7 @@ UNREACHABLE = (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError)
 
 _SENDING = otel.create_key("butfor-sending")
 _TIMEOUT = httpx.Timeout(30, connect=5)
+_TRACES = "/v1/traces"
 _LONGEST_REASON = 500
 _NEVER_ACCEPTED = (httpx.codes.BAD_REQUEST, httpx.codes.REQUEST_ENTITY_TOO_LARGE)
 
@@ -61,6 +62,7 @@ class Answer(Enum):
     STORED = "stored"
     REFUSED = "refused"
     LATER = "later"
+    AFTER_AN_UPGRADE = "after an upgrade"  # of the server, which may take other spans now
 
 
 class Transport:
@@ -72,7 +74,7 @@ class Transport:
 
     def send(self, payload: bytes) -> Answer:
         headers = {"content-type": "application/x-protobuf", "content-encoding": "gzip"}
-        return self._post("spans", "/v1/traces", gzip.compress(payload, 1), headers)
+        return self._post("spans", _TRACES, gzip.compress(payload, 1), headers)
 
     def send_feedback(self, payload: bytes) -> Answer:
         headers = {"content-type": "application/json"}
@@ -98,6 +100,9 @@ class Transport:
         if response.is_success:
             _warn_of_a_partial_success(response)
             return Answer.STORED
+        if path == _TRACES and response.status_code == httpx.codes.UNPROCESSABLE_ENTITY:
+            warn("Butfor's server cannot read spans (%s). Only evidence waits for it.", _why(response))
+            return Answer.AFTER_AN_UPGRADE
         if response.status_code in _NEVER_ACCEPTED:
             warn("Butfor's server refused %s for good (%s).", what, _why(response))
             return Answer.REFUSED
