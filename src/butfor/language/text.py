@@ -44,17 +44,17 @@ _TOKENS = _Splitter(_JOINERS)
 _TOKENS.update({ord("\N{ARABIC DECIMAL SEPARATOR}"): ".", ord("\N{ARABIC THOUSANDS SEPARATOR}"): ","})
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return normalized("NFKC", text).casefold()
 
 
 def words(text: str) -> list[str]:
-    return _folded(text).translate(_WORDS).split()
+    return folded(text).translate(_WORDS).split()
 
 
 def tokens(text: str) -> list[str]:
     """Like `words`, but an amount, a date, an address or an id stays whole."""
-    return [token for part in _folded(text).translate(_TOKENS).split() if (token := part.strip(_JOINERS))]
+    return [token for part in folded(text).translate(_TOKENS).split() if (token := part.strip(_JOINERS))]
 
 
 def phrase(text: str) -> str:

@@ -3,11 +3,11 @@
 import hashlib
 import json
 import os
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from butfor.files import whole_file
 from butfor.sdk.faults import warn
 from butfor.templates import Template
 
@@ -56,15 +56,10 @@ class Disk:
         try:
             self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._folder.mkdir(mode=0o700, exist_ok=True)
-            descriptor, draft = tempfile.mkstemp(".draft", dir=self._folder)
-            try:
-                with os.fdopen(descriptor, "wb") as file:
-                    file.write(document)
-                    file.flush()
-                    os.fsync(descriptor)
-                Path(draft).replace(self._path(wanted))
-            finally:
-                Path(draft).unlink(missing_ok=True)
+            with whole_file(self._path(wanted), private=True) as file:
+                file.write(document)
+                file.flush()
+                os.fsync(file.fileno())
         except OSError as error:
             warn("Butfor cannot keep prompts on disk (%s), so a restart needs the server.", error)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from butfor.redaction.rule import Find, Rule, pattern
+from butfor.redaction.rule import Find, Rule, pattern, words_before
 
 # A space, dash or dot; in a URL; and no-break spaces, thin spaces and long dashes, as UTF-8 or escaped.
 _SEPARATOR = (
@@ -39,7 +39,6 @@ _CALLED_AN_ID = pattern(
     r"|trace)(?i:[ _.-]?(?:ids?|number|no))?" + _THEN_THE_NUMBER
 )
 _INSIDE_AN_IBAN = pattern(r"\b[A-Z]{2}[0-9]{2}(?: [A-Z0-9]{4})* $")
-_CONTEXT_BYTES = 40
 _DOUBLED = bytes.maketrans(b"0123456789", b"0246813579")
 
 
@@ -66,7 +65,7 @@ def _find(text: bytes, name: bytes) -> Iterator[Find]:
         if not grouped and _FRACTION.match(text, end, end + 3):
             continue
         digits = _SEPARATORS.sub(b"", written) if grouped else written
-        before = text[max(start - _CONTEXT_BYTES, 0) : start] if start else name[-_CONTEXT_BYTES:]
+        before = words_before(text, start, name)
         # Three digits after four groups are the end of a long number, or else the security code.
         readings = [digits[:16], digits] if grouped and len(digits) == 19 else [digits]
         card = next((number for number in readings if _is_card(number, before, grouped=grouped)), None)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from butfor.contract.normal_forms import normalized
 from butfor.redaction import phones
-from butfor.redaction.rule import EDGE, pattern
+from butfor.redaction.rule import EDGE, pattern, words_before
 
 
 class Found(NamedTuple):
@@ -27,7 +27,6 @@ class Detector(NamedTuple):
     find: Callable[[bytes, bytes, str | None], Iterator[tuple[int, int, str]]]
 
 
-_CONTEXT_BYTES = 40
 _ESCAPE = pattern(r"\\+(?:u00([0-9A-Fa-f]{2})|(u0[0-4][0-9A-Fa-f]{2}))")
 
 
@@ -63,7 +62,7 @@ def _emails(text: bytes, _name: bytes, _region: str | None) -> Iterator[tuple[in
         local, domain = text[start:local_end], match.group(2)
         if not local or local == b"git" or _NO_DOMAIN.search(domain):
             continue
-        if not _LOGS_IN.search(text[max(start - _CONTEXT_BYTES, 0) : start]):
+        if not _LOGS_IN.search(words_before(text, start, b"")):
             address = f"{_unescaped(local)}@{_unescaped(domain)}"
             yield start, match.end(), normalized("NFC", address).lower()
 
@@ -125,7 +124,7 @@ def _ssns(text: bytes, name: bytes, _region: str | None) -> Iterator[tuple[int, 
     at = 0
     while match := _SSN.search(text, at):
         start, at = match.span(1)
-        before = phones.words_before(text, start, name)
+        before = words_before(text, start, name)
         digits = match.group(1).translate(None, b" -")
         has_dashes = match.group(2) == match.group(3) == b"-" and not before.endswith(b"-")
         is_one = _CALLED_AN_SSN.search(before) or (has_dashes and not phones.CALLED_AN_ID.search(before))
@@ -149,7 +148,7 @@ def _ips(text: bytes, name: bytes, _region: str | None) -> Iterator[tuple[int, i
             address = ipaddress.ip_address(match.group(1).decode())
         except ValueError:
             continue
-        if address.is_global and not _CALLED_A_VERSION.search(phones.words_before(text, start, name)):
+        if address.is_global and not _CALLED_A_VERSION.search(words_before(text, start, name)):
             yield start, at, str(address)
 
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from butfor.redaction.rule import EDGE, pattern
+from butfor.redaction.rule import EDGE, pattern, words_before
 
-_CONTEXT_BYTES = 40
 _FEWEST_DIGITS, _MOST_DIGITS = 7, 15
 
 _SPACE = r"(?:[ ]|%20|\xc2\xa0|\xe2\x80[\x89\xaf]|\\+u(?:00[Aa]0|2009|202[Ff]))"
@@ -34,10 +33,6 @@ _DATE_OR_AMOUNT = pattern(
 )
 _GOES_ON = pattern(r"[A-WYZa-wyz0-9_%]|[,:.-][0-9]|-[A-Za-z]| ?(?:USD|EUR|GBP|JPY|\xe2\x82\xac)")
 _NORTH_AMERICAN = pattern(r"(?:1[ .-])?(?:(\([0-9]{3}\) ?)|[0-9]{3}[ .-])[0-9]{3}[ .-][0-9]{4}$")
-
-
-def words_before(text: bytes, start: int, name: bytes) -> bytes:
-    return text[max(start - _CONTEXT_BYTES, 0) : start] if start else name[-_CONTEXT_BYTES:]
 
 
 def _reading(dialled: str, region: str | None) -> tuple[str, bool] | None:

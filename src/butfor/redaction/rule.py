@@ -11,6 +11,7 @@ import re2
 
 REDACTED = "[REDACTED]"
 MARKER_START = b"[REDACTED"
+_CONTEXT_BYTES = 40
 
 EDGE = r"(?:^|[^A-Za-z0-9]|\\[bfnrt]|\\u[0-9A-Fa-f]{4}|%[0-9A-Fa-f]{2})"
 GAP = r"(?:\s|\\+[fnrt])*"
@@ -41,6 +42,11 @@ def byte_options() -> Any:
 
 def pattern(expression: str) -> Any:
     return re2.compile(expression.encode(), byte_options())
+
+
+def words_before(text: bytes, start: int, name: bytes) -> bytes:
+    """At the start of a text, the name that it stands under."""
+    return text[max(start - _CONTEXT_BYTES, 0) : start] if start else name[-_CONTEXT_BYTES:]
 
 
 def group_rule(trigger: str, expression: str, is_secret: Callable[[bytes], Any] = bool) -> Rule:

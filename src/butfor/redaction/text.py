@@ -16,7 +16,7 @@ for _trigger in [*(rule.trigger for rule in _RULES), assignments.KEY_TRIGGER, _E
 _triggers.Compile()
 
 
-def might_hold_secret(serialised: bytes) -> bool:
+def might_hold_secret(serialised: bytes, /) -> bool:
     """False only if `redact_value` would change nothing in the value that has this JSON form."""
     return _triggers.Match(serialised) is not None
 

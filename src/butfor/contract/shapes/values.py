@@ -9,20 +9,18 @@ from functools import lru_cache
 from typing import Any
 
 from butfor.contract.jsontext import decoded, parse_json
+from butfor.contract.masks import MASKS
 
 MAX_TEXT = 512
 MAX_COUNT = 2**40 - 1
 MAX_REPR = 65_536
 _LONGEST_REMEMBERED = 4096  # characters in the names of a span's attributes
 
-# What emitters put in the place of a value that they withheld.
-WITHHELD = ("[Scrubbed due to", "__REDACTED__", "<elided>", "[REDACTED", "redacted-by-litellm")
-
 
 def text(value: Any) -> str:
     """A name or an id."""
     if isinstance(value, str):
-        return "" if value.startswith(WITHHELD) else value[:MAX_TEXT]
+        return "" if value.startswith(MASKS) else value[:MAX_TEXT]
     if isinstance(value, bool):
         return "true" if value else "false"
     return str(value) if isinstance(value, int | float) else ""
@@ -50,7 +48,7 @@ def is_true(value: Any) -> bool:
 
 
 def is_withheld(value: Any) -> bool:
-    return isinstance(value, str) and value in WITHHELD
+    return isinstance(value, str) and value in MASKS
 
 
 def as_object(value: Any) -> dict[str, Any]:

@@ -30,10 +30,6 @@ _LIST_MARKS = re.compile(r"(?<!\d)[,:]|[,:](?!\d)")
 _EDGES = ".:!?*'‘’"
 
 
-def _folded(written: str) -> str:
-    return normalized("NFKC", written).casefold()
-
-
 def _plain_address(chunk: str) -> str:
     """One spelling for a mailbox or a web address. Its other punctuation matters: a.b.com is not ab.com."""
     chunk = chunk.strip(_EDGES).removesuffix("'s").removesuffix("’s")
@@ -91,7 +87,7 @@ class Value:
     @cached_property
     def path(self) -> str:
         """Its dots and slashes matter: ../notes is not notes."""
-        written = _folded(self.written).replace("\\", "/").removeprefix("./").rstrip("/")
+        written = text.folded(self.written).replace("\\", "/").removeprefix("./").rstrip("/")
         return written if "/" in written and not self.address and not self.key.isdigit() else ""
 
     @property
@@ -184,7 +180,7 @@ class Text:
         """Whether it gives this very value, and not a longer one or one that looks like it."""
         if value.address:
             return value.address in (map(_host_of, self._addresses) if value.is_any_page else self._addresses)
-        if value.path and value.path not in _folded(self._written).replace("\\", "/"):
+        if value.path and value.path not in text.folded(self._written).replace("\\", "/"):
             return False
         places = self._strict.places
         spans = ((places[at], places[at + len(value.key)]) for at in self._strict.find(value.key, True))
