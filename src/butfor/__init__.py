@@ -1,6 +1,6 @@
 """Observability for LLM agents that shows cause, not only order.
 
-Public are the names in `__all__` here and in the packages that `docs/sdk.md` lists. All else is internal.
+Public are the names in `__all__` here and in the packages that `docs/compatibility.md` lists.
 """
 
 from typing import TYPE_CHECKING

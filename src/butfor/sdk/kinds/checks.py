@@ -1,10 +1,10 @@
 """Steps that judge: guardrails and evaluations."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Literal, Self, Unpack, overload
+from typing import Any, ClassVar, Self, Unpack, overload
 
 from butfor.contract import attributes as names
-from butfor.contract.kinds import GuardrailAction, GuardrailMode, GuardrailVerdict
+from butfor.contract.kinds import GuardrailEnforced, GuardrailMode, GuardrailVerdict
 from butfor.sdk.content import Attributes
 from butfor.sdk.fields import COMMON, StepFields, Writer, Writers, content, fact, label, structure
 from butfor.sdk.steps import P, R, Step
@@ -16,7 +16,7 @@ class GuardrailFields(StepFields, total=False):
     target: str | None
     mode: GuardrailMode | None
     verdict: GuardrailVerdict | None
-    enforced: GuardrailAction | Literal["none"] | None
+    enforced: GuardrailEnforced | None
     reason: str | None
     version: object
 
