@@ -156,7 +156,7 @@ def test_the_sample_is_bounded_and_keeps_to_a_tenant(desk):
 
 def test_the_command_can_fail_a_build(desk):
     assert "There is no run to examine" in desk.command("doctor").stdout
-    desk.command("doctor", "--check", status=1)
+    desk.command("doctor", "--check", status=4)
     desk.admin.send(*run(**{"user.id": "u"}), *run(), *run())
     printed = desk.command("doctor").stdout
     assert "Can it be found from a complaint?" in printed

@@ -76,6 +76,6 @@ def checkup_view(checkup: Checkup, *, is_narrowed: bool) -> Iterator[RenderableT
 
 def verdict(unmet: Mapping[str, Sequence[str]]) -> Iterator[RenderableType]:
     if not unmet:
-        yield text("Failed: there is no run to examine.", "bold red")
+        yield text("Not checked: there is no run to examine.", "bold yellow")
     for workflow, questions in unmet.items():
         yield text(f"Failed: {workflow} does not always answer {', '.join(questions)}.", "bold red")
