@@ -3,32 +3,39 @@ from functools import cache
 
 import pytest
 import typer.testing
+from support.groups import Groups
 from support.judge import ScriptedJudge
+from support.past_projects import note_new_test
 from support.people import hashing_quickly
 from support.projects import ADMIN_KEY
 from support.server import ON_A_CLUSTER, RunningServer
 
-_GROUP_OF = {
-    **dict.fromkeys(("browser", "cluster", "demo"), "first"),
-    **dict.fromkeys(("analysis", "assembly", "dialects", "otlp", "redaction"), "first"),
-    **dict.fromkeys(("access", "attestation", "capture", "end_to_end", "ledger", "frameworks"), "second"),
-    **dict.fromkeys(("people", "privacy", "reconciliation", "sdk", "operations", "packaging"), "second"),
-}
+
+def pytest_configure(config):
+    config.pluginmanager.register(Groups())
+    # Typer would build every command anew for each that a test runs.
+    typer.testing._get_command = cache(typer.testing._get_command)
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is collected stays, so a search for garbage in it is lost time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def pytest_collection_modifyitems(items):
-    """Three fixed groups run side by side, so that each test always follows the same others."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(_GROUP_OF.get(item.nodeid.split("/")[1], "third")))
         if ON_A_CLUSTER and item.get_closest_marker("embedded"):
             item.add_marker(pytest.mark.skip(reason="it is about a data folder"))
 
 
-def pytest_collection_finish():
-    gc.freeze()
-    # Typer would build every command anew for each that a test runs.
-    typer.testing._get_command = cache(typer.testing._get_command)
+def pytest_runtest_logstart():
+    note_new_test()
 
 
 @pytest.fixture(scope="session")

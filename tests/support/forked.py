@@ -11,10 +11,10 @@ from pathlib import Path
 from types import ModuleType
 from unittest import mock
 
+from support import past_projects
+
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(
-    ["butfor.cli", "support.warmed", "clickhouse_connect", "genai_prices.data", "lark"]
-)
+_CONTEXT.set_forkserver_preload(["support.warmed"])
 _starting = threading.Lock()
 
 
@@ -27,7 +27,7 @@ def _hash_quickly():
     passwords._hasher = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)
 
 
-def _run(arguments, environment, log, hashes_quickly, prepare):
+def _run(arguments, environment, log, hashes_quickly, prepare, test_began):
     from butfor.cli import main
 
     os.environ.clear()
@@ -37,6 +37,8 @@ def _run(arguments, environment, log, hashes_quickly, prepare):
         os.dup2(file.fileno(), 2)
     if hashes_quickly:
         _hash_quickly()
+    if "BUTFOR_ADMIN_KEY" in environment:
+        past_projects.let_rest(test_began, environment)
     if prepare:
         prepare()
     sys.argv[1:] = arguments
@@ -75,9 +77,8 @@ def in_a_fork(function, *arguments):
 class ForkedCommand(_CONTEXT.Process):
     def __init__(self, arguments, environment, log, hashes_quickly=False, prepare=None):
         """`prepare` is called in the new process."""
-        super().__init__(
-            target=_run, args=(arguments, environment, log, hashes_quickly, prepare), daemon=True
-        )
+        given = arguments, environment, log, hashes_quickly, prepare, past_projects.start_of_the_test()
+        super().__init__(target=_run, args=given, daemon=True)
         _start(self)
 
     def wait(self, seconds=None):
