@@ -312,7 +312,7 @@ def test_a_tenant_sees_its_own_and_a_viewer_no_text(guarded_server):
     assert (
         acme.request("GET", "/agent/text", name="desk", part="prompt.system", release="2").status_code == 404
     )
-    assert acme.get("/filter/values", field="agent") == ["desk"]
+    assert acme.get("/filter/values", field="agent")["items"] == ["desk"]
 
     assert "walrus" in str(admin.get("/agent/comparison", name="desk"))
     compared = viewer.get("/agent/comparison", name="desk")
