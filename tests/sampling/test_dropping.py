@@ -1,6 +1,8 @@
 """What happens between a decision to drop and the deletion, and what the ledger makes of it."""
 
 import threading
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from support.mixed_traffic import memory
@@ -8,8 +10,10 @@ from support.spans import TestSpan, tool
 
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.model.sampling import SamplingRule
+from butfor.server.model.time import SECOND
 from butfor.server.privacy.eraser import Request
 from butfor.server.privacy.remover import Remover
+from butfor.server.sampling import leftovers
 from butfor.server.sampling.dropping import Dropper
 from butfor.server.store.alterations import Alterations, RowChanges
 from butfor.server.store.errors import StoreUnavailableError
@@ -169,6 +173,25 @@ def test_after_a_kill_a_task_is_whole_and_can_be_saved_or_else_goes_whole(
     assert (state.kept_runs, state.dropped_runs) == ((0, 2) if is_deleted else (1, 1))
     assert not list(shop.stores.blobs.ids(shop.scope))
     assert shop.audit().status == "passed"
+
+
+def test_after_a_slow_search_for_files_the_next_waits_and_serves_all_drops_since(shop, monkeypatch):
+    def files_after_a_drop():
+        (task,) = shop.tasks(1)
+        task.spans[2].attributes["app.essay"] = f"The story of {task.trace_id}. " * 8000
+        shop.record(task)
+        shop.sweep()
+        assert shop.rows(task) == 0
+        return len(list(shop.stores.blobs.ids(shop.scope)))
+
+    clock = SimpleNamespace(time_ns=lambda: 0, monotonic_ns=count(step=60 * SECOND).__next__)
+    monkeypatch.setattr(leftovers, "time", clock)
+    shop.turn_on()
+    assert [files_after_a_drop() for _ in range(3)] == [0, 1, 2]
+    shop.turn_on(enabled=False)
+    clock.time_ns = lambda: 20 * 60 * SECOND
+    shop.sweep()
+    assert not list(shop.stores.blobs.ids(shop.scope))
 
 
 def test_copies_of_a_dropped_run_go_too_unless_someone_has_taken_them_up(shop):

@@ -18,6 +18,7 @@ from butfor.server.privacy.holds import Holds
 from butfor.server.privacy.remover import Remover
 from butfor.server.sampling import grounds, kept
 from butfor.server.sampling.deciding import Decision
+from butfor.server.sampling.leftovers import Leftovers
 from butfor.server.sampling.policies import change_progress
 from butfor.server.sampling.references import References
 from butfor.server.store.journal import add_entry
@@ -84,6 +85,7 @@ class Dropper:
         self._records = parts.stores.records
         self._facts = SamplingFacts(parts.stores.engine)
         self._references = References(self._stores)
+        self.leftovers = Leftovers(parts.stores.cursors, holds, remover)
 
     def drop(self, project: Scope, batch: Batch) -> None:
         """Leaves in the batch what was dropped. Raises PutOffError."""
@@ -99,7 +101,7 @@ class Dropper:
             self.recover(project)
             raise
         if any(bulk.has_files for bulk in batch.bulks.values()):
-            self._delete_files(project)
+            self.leftovers.note(project)
         self._count_what_is_left(project, _trace_ids(batch.tasks), batch.seen_through_ns)
         sizes = [bulk.bytes for task in batch.tasks for bulk in task.bulks.values()]
         self._finish(project, _trace_ids(batch.tasks), sum(sizes))
@@ -119,7 +121,7 @@ class Dropper:
         grown = [row.trace for row in rows if max(arrivals.get(row.trace, [0])) > row.through_ns]
         self._parts.verdict_index.explain_again(project, grown)
         self._remover.forget_cached()
-        self._delete_files(project)
+        self.leftovers.note(project)
         self._count_what_is_left(project, [row.trace for row in gone], 0)
         self._finish(project, [row.trace for row in gone], sum(row.bytes for row in gone))
 
@@ -245,10 +247,6 @@ class Dropper:
         """A span that arrived during the deletion may have been listed with those that are now gone."""
         if left := self._stores.spans.received_since(project, trace_ids, since_ns):
             self._runs.replace(project, left)
-
-    def _delete_files(self, project: Scope) -> None:
-        with self._holds.lock:
-            self._remover.delete_unused_blobs(project)
 
     def _finish(self, project: Scope, trace_ids: Collection[str], size: int) -> None:
         self._parts.capture.kept.forget_traces(project, trace_ids)

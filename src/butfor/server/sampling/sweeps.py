@@ -47,6 +47,8 @@ class Sweeps:
         if (in_force := self._policies.of(project)).progress.is_dropping:
             self._dropper.recover(project)
             yield
+        if in_force.progress.version:
+            self._dropper.leftovers.delete_if_due(project)
         if not in_force.policy.enabled or time.time_ns() < in_force.progress.due_ns:
             return
         began_ns, in_force = self._parts.stores.peers.now_ns(), self._policies.of(project)
@@ -93,6 +95,7 @@ class Sweeps:
                 yield
             self._dropper.drop(project, batch)
             _DECIDED.labels("dropped").inc(sum(len(task.runs) for task in batch.tasks))
+            self._dropper.leftovers.delete_if_due(project)
             if not self._policies.note(project, batch.version, decided_ns=position):
                 return
             yield
