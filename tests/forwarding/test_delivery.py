@@ -167,6 +167,15 @@ def test_log_records_do_not_hold_up_a_backend_for_traces_alone(protocol):
     assert "no log records" in tally.loss
 
 
+@pytest.mark.parametrize("protocol", ["http", "grpc"])
+def test_a_missing_file_of_authorities_is_named(protocol, monkeypatch, tmp_path):
+    with OtlpBackend(protocol) as backend:
+        backend.url = backend.url.replace("http:", "https:")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+        _, done, held = attempt(backend, spans(1))
+    assert (done, held.sentence) == (set(), "The file that SSL_CERT_FILE names cannot be read.")
+
+
 def test_log_records_wait_while_the_path_is_wrong():
     with OtlpBackend() as backend:
         backend.url += "/wrong"

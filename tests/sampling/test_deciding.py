@@ -167,6 +167,14 @@ def test_a_complaint_about_a_session_keeps_the_turns_that_led_to_it(shop):
     assert shop.why(first) == ["negative_feedback"]
 
 
+def test_a_cursor_beyond_any_time_lists_all_or_nothing(shop):
+    shop.turn_on(rate=1)
+    shop.record(*shop.tasks(1))
+    shop.sweep()
+    pages = [shop.sampling.kept(shop.scope, None, f"{number}_", 10) for number in (10**30, -(10**30))]
+    assert [len(page.items) for page in pages] == [1, 0]
+
+
 def test_a_run_that_another_feature_uses_is_kept(shop):
     uses = {
         "dataset_cases": "a dataset",

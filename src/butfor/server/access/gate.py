@@ -66,6 +66,6 @@ class Gate:
     def scope_of_key(self, key: str) -> Scope:
         if key and hmac.compare_digest(key.encode(errors="replace"), self._admin_key):
             return ADMIN_KEY_SCOPE
-        if key.isascii() and (scope := self._access.scope_of_key(key)):
+        if key.isascii() and (scope := self._access.keys.scope_of(key)):
             return scope
         raise UnauthenticatedError("The key is not valid.")

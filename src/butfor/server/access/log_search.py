@@ -15,6 +15,7 @@ from butfor.server.access.marks import marks
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment, nanoseconds
+from butfor.server.store.integers import within_64_bits
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables import journal
 
@@ -25,7 +26,6 @@ MAX_RUNS_OF_AN_IDENTIFIER = 1000
 _MAX_WORDS = 20
 _MAX_ACTORS = 1000
 _EXPORT_PAGE = 1000
-_LATEST_NS = 2**63 - 1
 _FACTS = cast(journal.c.facts, Text)
 
 
@@ -61,7 +61,7 @@ class AccessEntry:
 
 
 def _stored_time(when: datetime) -> int:
-    return min(max(nanoseconds(when), 0), _LATEST_NS)
+    return within_64_bits(nanoseconds(when))
 
 
 def _entry(row: Row[Any], ending: dict[str, Any] | None, names: dict[str, str]) -> AccessEntry:

@@ -18,10 +18,6 @@ class Access:
         self.log = AccessLog(stores.journal)
         self.log_search = LogSearch(stores, self.keys)
 
-    def scope_of_key(self, key: str) -> Scope | None:
-        """None for an unknown key. Raises UnauthenticatedError for one that has expired or was revoked."""
-        return self.keys.scope_of(key)
-
     def in_project(self, scope: Scope, project_id: str | None) -> Scope:
         """The scope of a key in the project that its request names, if it names one."""
         if not project_id or project_id == scope.project:

@@ -37,7 +37,7 @@ class Board:
         if states:
             chosen = chosen.where(alerts.c.state.in_(states))
         if after := cursor_position(cursor):
-            chosen = chosen.where(tuple_(*order) < (min(abs(after[0]), 2**63 - 1), after[1]))
+            chosen = chosen.where(tuple_(*order) < after)
         firing = select(func.count()).select_from(alerts).filter_by(project=scope.project, state="firing")
         with self._records.reading() as connection:
             found = connection.execute(chosen.order_by(*(one.desc() for one in order)).limit(limit + 1)).all()

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, select
 
@@ -29,6 +29,8 @@ MAX_RULES = 100
 _PREVIEWED_FIRINGS = 100
 _WITHHELD = "[withheld]"  # a filter may quote content
 
+_Rule = TypeVar("_Rule", RuleRow, AlertRule)
+
 
 def _known(connection: Connection, scope: Scope, destinations: Collection[str]) -> list[str]:
     names = sorted(connection.scalars(select(alert_destinations.c.name).filter_by(project=scope.project)))
@@ -38,10 +40,14 @@ def _known(connection: Connection, scope: Scope, destinations: Collection[str]) 
     return sorted(set(destinations))
 
 
+def _with_id(rules: Mapping[str, _Rule], rule_id: str) -> _Rule:
+    if rule_id not in rules:
+        raise NotFoundError(f"No alert rule has the id {rule_id}.")
+    return rules[rule_id]
+
+
 def rule_with_id(connection: Connection, scope: Scope, rule_id: str) -> RuleRow:
-    if rule := rows.read_rules(connection, scope).get(rule_id):
-        return rule
-    raise NotFoundError(f"No alert rule has the id {rule_id}.")
+    return _with_id(rows.read_rules(connection, scope), rule_id)
 
 
 class Rules:
@@ -78,9 +84,7 @@ class Rules:
         ]
 
     def get(self, scope: Scope, rule_id: str) -> AlertRule:
-        with self._records.reading() as connection:
-            rule_with_id(connection, scope, rule_id)
-        return next(rule for rule in self.all(scope) if rule.id == rule_id)
+        return _with_id({rule.id: rule for rule in self.all(scope)}, rule_id)
 
     def _name(self, scope: Scope, given: str, condition: AlertCondition) -> str:
         return self._parts.capture.scrubbed(scope, redact_text(given)) or wording.headline(condition)
@@ -130,24 +134,16 @@ class Rules:
         self._parts.run_index.catch_up(scope)
         self._parts.run_index.catch_up_signals(scope)
         now_ns = (time.time_ns() // SECOND + 1) * SECOND
-        since_ns, rule = (
-            now_ns - days * DAY_SECONDS * SECOND,
-            RuleRow("", "", condition, clear_seconds=clear_seconds),
-        )
-        seen = self._watches.past(
-            Look(scope, rule, now_ns, partial(self._parts.stores.subjects.mark, scope)), since_ns
-        )
+        since_ns = now_ns - days * DAY_SECONDS * SECOND
+        rule = RuleRow("", "", condition, clear_seconds=clear_seconds)
+        mark = partial(self._parts.stores.subjects.mark, scope)
+        seen = self._watches.past(Look(scope, rule, now_ns, mark), since_ns)
+        latest = sorted(seen.items, key=lambda one: -one.fired_ns)[:_PREVIEWED_FIRINGS]
         firings = [
             Firing(
-                moment(at_ns),
-                moment(until_ns) if until_ns else None,
-                facts.title,
-                facts.summary,
-                facts.labels,
+                moment(at_ns), moment(end_ns) if end_ns else None, facts.title, facts.summary, facts.labels
             )
-            for at_ns, until_ns, facts in sorted(seen.items, key=lambda one: -one.fired_ns)[
-                :_PREVIEWED_FIRINGS
-            ]
+            for at_ns, to_ns, facts in latest
         ]
         description = wording.description(condition)
         return AlertPreview(

@@ -16,6 +16,7 @@ from butfor.server.analysis.graph.actions import DEFAULT_DEADLINE_SECONDS
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.time import SECOND
+from butfor.server.store.outlines import in_batches
 from butfor.server.store.records import Records
 from butfor.server.store.tables.capture import kept_values
 from butfor.server.store.upserts import insert
@@ -61,11 +62,6 @@ def _texts(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def _chunks(items: Collection[Any]) -> Iterator[list[Any]]:
-    listed = list(items)
-    return (listed[start : start + _AT_ONCE] for start in range(0, len(listed), _AT_ONCE))
-
-
 class KeptValues:
     def __init__(self, records: Records) -> None:
         self._records = records
@@ -101,8 +97,8 @@ class KeptValues:
 
     def of_traces(self, scope: Scope, trace_ids: Collection[str]) -> Kept:
         kept = Kept()
-        for chunk in _chunks(trace_ids):
-            for row in self._records.rows(scope, kept_values, _columns.trace_id.in_(chunk)):
+        for batch in in_batches(trace_ids, _AT_ONCE):
+            for row in self._records.rows(scope, kept_values, _columns.trace_id.in_(batch)):
                 facts, ids, _ = self._opened(row)
                 kept.ids |= ids
                 if row.action:
@@ -116,15 +112,15 @@ class KeptValues:
             return connection.scalar(actions.where(_columns.action != "")) or 0
 
     def _delete(self, scope: Scope, places: Collection[tuple[str, str]]) -> None:
-        for chunk in _chunks(places):
-            self._records.delete(scope, kept_values, tuple_(_columns.trace_id, _columns.slot).in_(chunk))
+        for batch in in_batches(places, _AT_ONCE):
+            self._records.delete(scope, kept_values, tuple_(_columns.trace_id, _columns.slot).in_(batch))
 
     def release(self, scope: Scope, spans: Collection[SpanRef]) -> None:
         self._delete(scope, [(span.trace_id, span.span_id) for span in spans])
 
     def forget_traces(self, scope: Scope, trace_ids: Collection[str]) -> None:
-        for chunk in _chunks(trace_ids):
-            self._records.delete(scope, kept_values, _columns.trace_id.in_(chunk))
+        for batch in in_batches(trace_ids, _AT_ONCE):
+            self._records.delete(scope, kept_values, _columns.trace_id.in_(batch))
 
     def forget(self, scope: Scope, values: Collection[str], spellings: Callable[[str], list[str]]) -> None:
         wanted = {value.casefold() for value in values}

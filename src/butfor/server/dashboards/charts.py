@@ -86,15 +86,13 @@ def as_viewed(chart: Chart, view: View) -> Chart:
 
 def questions(viewed: Chart, view: View) -> list[Question]:
     asked = Question(
-        *(
-            viewed.metrics[0],
-            viewed.split,
-            viewed.filter,
-            view.since,
-            view.until,
-            view.bucket,
-            view.time_zone,
-        ),
+        viewed.metrics[0],
+        viewed.split,
+        viewed.filter,
+        view.since,
+        view.until,
+        view.bucket,
+        view.time_zone,
         evaluator=viewed.evaluator,
         top=SERIES_IN_A_SPLIT,
     )

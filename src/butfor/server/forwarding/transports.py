@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from butfor.server.forwarding import answers
 from butfor.server.forwarding.answers import Answer, Signal
 from butfor.server.forwarding.model import BackendRow
-from butfor.server.outgoing.posting import LOOPBACK, Poster, StoppingError, UnreachableError
+from butfor.server.outgoing.posting import LOOPBACK, Poster, StoppingError, UnreachableError, why_unreachable
 
 if TYPE_CHECKING:
     import grpc
@@ -78,7 +78,10 @@ class _Grpc:
         with self._lock:
             if self._is_closed:
                 raise StoppingError
-            self._channel = self._channel or self._connect()
+            try:
+                self._channel = self._channel or self._connect()
+            except OSError as error:
+                return Answer("broken", why_unreachable(error))
             export: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(_METHODS[signal])
             call = export.future(body, self._seconds, tuple(self._headers.items()))
         try:

@@ -34,6 +34,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.time import nanoseconds
 from butfor.server.store.askers import beside
+from butfor.server.store.integers import within_64_bits
 from butfor.server.store.run_statistics import Grouping
 from butfor.server.store.runs import Position, RunRow
 from butfor.server.store.search import Hit
@@ -59,7 +60,7 @@ def cursor_position(cursor: str | None) -> Position | None:
         return None
     try:
         number, name = cursor.split("_")
-        return int(number), bytes.fromhex(name).decode()
+        return within_64_bits(int(number)), bytes.fromhex(name).decode()
     except ValueError:
         raise BadQuestionError(
             "The cursor is not one that this server gave. Start from the first page."

@@ -134,6 +134,8 @@ def why_unreachable(error: BaseException) -> str:
                 return "Its certificate is not trusted. SSL_CERT_FILE names the authorities to trust."
             case ssl.SSLError():
                 return "No TLS connection could be made with it."
+            case FileNotFoundError() | IsADirectoryError():
+                return "The file that SSL_CERT_FILE names cannot be read."
             case socket.gaierror():
                 return "Its host name is unknown."
             case ConnectionRefusedError():

@@ -1,16 +1,14 @@
 """What a policy would have kept of the latest stored runs, decided as a sweep decides it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 
 from butfor.server.analysis.wording import counted, listed
-from butfor.server.model.sampling import REASONS, Ground, Policy, Reason
+from butfor.server.model.sampling import REASONS, Policy, Reason
 from butfor.server.model.scope import Scope
-from butfor.server.model.time import moment
 from butfor.server.parts import Parts
 from butfor.server.sampling.deciding import Decider, Decision
-from butfor.server.sampling.views import DecidedRun, ReasonCount, SamplingPreview, kept_for
-from butfor.server.store.runs import RunRow
+from butfor.server.sampling.views import DecidedRun, SamplingPreview, decided_run, reason_counts
 from butfor.server.store.sampling_facts import SamplingFacts
 
 LATEST_ROWS = 50_000
@@ -18,18 +16,6 @@ LATEST_ROWS = 50_000
 _EXAMPLES_A_REASON = 2
 _DROPPED_EXAMPLES = 5
 _TOOLS_NAMED = 10
-
-
-def reason_counts(runs: Mapping[Reason, int], foremost: Mapping[Reason, int]) -> list[ReasonCount]:
-    return [
-        ReasonCount(reason, text, runs[reason], foremost.get(reason, 0))
-        for reason, text in REASONS.items()
-        if runs.get(reason)
-    ]
-
-
-def decided_run(run: RunRow, grounds: list[Ground]) -> DecidedRun:
-    return DecidedRun(run.trace_id, run.name, run.workflow, moment(run.start_ns), kept_for(grounds))
 
 
 class _Tally:

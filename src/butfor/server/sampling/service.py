@@ -17,7 +17,7 @@ from butfor.server.privacy.service import Privacy
 from butfor.server.sampling.dropping import Dropper
 from butfor.server.sampling.kept import KeptRuns
 from butfor.server.sampling.policies import InForce, Policies
-from butfor.server.sampling.preview import decided_run, preview, reason_counts
+from butfor.server.sampling.preview import preview
 from butfor.server.sampling.sweeps import Readers, Sweeps
 from butfor.server.sampling.views import (
     DecidedRun,
@@ -25,7 +25,9 @@ from butfor.server.sampling.views import (
     SamplingBacklog,
     SamplingPreview,
     SamplingState,
+    decided_run,
     kept_for,
+    reason_counts,
 )
 from butfor.server.store.sampling_facts import SamplingFacts
 

@@ -1,11 +1,14 @@
 """What sampling tells of itself. The API serves these as they are."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from butfor.server.model.sampling import Ground, Reason, SamplingRule
+from butfor.server.model.sampling import REASONS, Ground, Reason, SamplingRule
 from butfor.server.model.span import SpanRef
+from butfor.server.model.time import moment
+from butfor.server.store.runs import RunRow
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +30,14 @@ class ReasonCount:
     foremost: int  # that have no weightier one; these add up to all that are kept
 
 
+def reason_counts(runs: Mapping[Reason, int], foremost: Mapping[Reason, int]) -> list[ReasonCount]:
+    return [
+        ReasonCount(reason, text, runs[reason], foremost.get(reason, 0))
+        for reason, text in REASONS.items()
+        if runs.get(reason)
+    ]
+
+
 @dataclass(frozen=True, slots=True)
 class DecidedRun:
     trace_id: str
@@ -34,6 +45,10 @@ class DecidedRun:
     workflow: str
     started_at: datetime
     reasons: list[KeptFor]  # none if it would be dropped
+
+
+def decided_run(run: RunRow, grounds: list[Ground]) -> DecidedRun:
+    return DecidedRun(run.trace_id, run.name, run.workflow, moment(run.start_ns), kept_for(grounds))
 
 
 @dataclass(frozen=True, slots=True)

@@ -185,7 +185,7 @@ class Destinations:
         if alert_id:
             chosen = chosen.where(deliveries.c.alert_ids.contains(alert_id, autoescape=True))
         if after := cursor_position(cursor):
-            chosen = chosen.where(tuple_(*order) < (min(abs(after[0]), 2**63 - 1), after[1]))
+            chosen = chosen.where(tuple_(*order) < after)
         with self._records.reading() as connection:
             found = connection.execute(chosen.order_by(*(one.desc() for one in order)).limit(limit + 1)).all()
         positions = [(row.queued_ns, row.id) for row in found]
