@@ -143,7 +143,7 @@ class Rules:
             Firing(
                 moment(at_ns), moment(end_ns) if end_ns else None, facts.title, facts.summary, facts.labels
             )
-            for at_ns, to_ns, facts in latest
+            for at_ns, end_ns, facts in latest
         ]
         description = wording.description(condition)
         return AlertPreview(
