@@ -1,9 +1,8 @@
 """What the real command line makes of some arguments, short of carrying them out."""
 
-from contextlib import ExitStack
 from functools import cache
-from unittest import mock
 
+from typer import BadParameter
 from typer.main import get_command
 
 from butfor.cli import app
@@ -27,6 +26,8 @@ def resolve(arguments):
     command, rest = root(), list(arguments)
     while rest and rest[0] in subcommands(command):
         command = subcommands(command)[rest.pop(0)]
+    if command is not root() and rest and rest[0].startswith("-"):  # a group alone runs one of these
+        command = subcommands(command).get("list") or subcommands(command).get("show") or command
     return command, rest
 
 
@@ -36,7 +37,8 @@ def parse(arguments):
     if subcommands(command):
         assert rest in ([], ["--help"], ["--version"]), f"`butfor {' '.join(arguments)}` is no command"
     elif "--help" not in rest:
-        with ExitStack() as unopened:  # the page's files are not here
-            for file in (one for one in command.params if one.type.name == "filename"):
-                unopened.enter_context(mock.patch.object(file.type, "convert"))
+        try:
             command.make_context("butfor", rest).close()
+        except BadParameter as error:
+            if not isinstance(error.__context__, FileNotFoundError):  # the page's files are not here
+                raise

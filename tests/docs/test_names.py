@@ -9,7 +9,8 @@ from support.projects import server_admin
 import butfor
 from docs import command_line
 
-OTHER_PROGRAMS_FLAGS = {"--butfor-accept", "--password", "--volumes"}
+OTHER_PROGRAMS_FLAGS = {"--butfor-accept", "--password", "--runs", "--volumes"}
+NO_COMMAND = "butfor feedback token"  # a text that is signed
 ABOUT_OTHER_PROGRAMS = ("development", "performance")
 
 
@@ -22,14 +23,14 @@ def test_commands_and_flags():
     for page in WRITTEN:
         for code in page.code:
             words, flags = code.split(), set(re.findall(r"(?<!\S)--[a-z][a-z-]*", code))
-            if words[:1] == ["butfor"]:
+            if words[:1] == ["butfor"] and code != NO_COMMAND:
                 command, rest = command_line.resolve(words[1:])
                 is_cut_short = command_line.subcommands(command) and rest and rest[0][0].islower()
                 if is_cut_short or flags - command_line.flags(command):
                     unknown.append((page, code))
             elif code.startswith("--") and flags - known and page.name not in ABOUT_OTHER_PROGRAMS:
                 unknown.append((page, code))
-    assert unknown == []
+    assert not unknown, unknown
 
 
 def routes_named(page):

@@ -54,8 +54,6 @@ def to_follow(page):
 
 def follow(reader, page, sample):
     """Gives a file's sample back if a later command must read it."""
-    if sample.file_name:
-        reader.write(sample.file_name, sample.text)
     match sample.language:
         case "python":
             reader.run(sample)
@@ -81,6 +79,8 @@ def follow(reader, page, sample):
 @pytest.mark.parametrize("page", filter(to_follow, WRITTEN), ids=repr)
 def test_a_reader_can_follow_the_page(page, reader):
     with STAND_INS.get(page.name, nullcontext)(reader):
+        for sample in (sample for sample in page.samples if sample.file_name):
+            reader.write(sample.file_name, sample.text)
         files = [follow(reader, page, sample) for sample in to_follow(page)]
     named = {word for arguments in reader.commands_run for word in arguments}
     unread = [

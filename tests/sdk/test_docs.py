@@ -50,7 +50,7 @@ def test_every_public_name_option_and_field_is_on_the_sdk_page():
         kinds += kind.__subclasses__()
         fields |= kind.writers.keys()
     names = {*butfor.__all__, *ActionOptions.__annotations__, *butfor.init.__annotations__, *fields}
-    assert names - words == {"Client", "ButforError"}
+    assert names - words == {"Client"}
 
 
 def test_every_attribute_is_in_the_contract():

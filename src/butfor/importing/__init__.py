@@ -1,4 +1,4 @@
-"""Sends OTLP files and chat transcripts to a server. `docs/import.md` lists the formats."""
+"""Sends OTLP files and chat transcripts to a server. `docs/sending.md` lists the formats."""
 
 from butfor.importing.importer import Importer
 from butfor.importing.report import Refusal, Report, UnreadableError
