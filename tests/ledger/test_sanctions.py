@@ -14,15 +14,15 @@ from support.workshop import Workshop, opened_stores
 
 from butfor.proofs.notes import PublicKey
 from butfor.proofs.verification import verify
-from butfor.server.ledger.audit import Auditor
 from butfor.server.ledger.documents import SEALED_COLUMNS, documents
-from butfor.server.ledger.reports import moment
+from butfor.server.ledger.reviews import compare_reviews
 from butfor.server.ledger.service import Ledger
 from butfor.server.ledger.settings import LedgerSettings
 from butfor.server.ledger.stored import Stored
 from butfor.server.model.removal import Removal
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Observation
+from butfor.server.model.time import moment
 from butfor.server.store.tables.ledger import audits, plans, salts
 
 
@@ -210,14 +210,14 @@ def test_bringing_back_what_was_erased_shows_also_after_the_next_erasure(case, i
 
 
 def test_whoever_asks_during_an_audit_gets_one_that_covers_what_they_have_seen(case, monkeypatch):
-    is_halfway, may_end, compare_reviews = threading.Event(), threading.Event(), Auditor._compare_reviews
+    is_halfway, may_end = threading.Event(), threading.Event()
 
-    def slowly(auditor):
+    def slowly(*arguments):
         is_halfway.set()
         may_end.wait(60)
-        compare_reviews(auditor)
+        return compare_reviews(*arguments)
 
-    monkeypatch.setattr(Auditor, "_compare_reviews", slowly)
+    monkeypatch.setattr("butfor.server.ledger.audit.compare_reviews", slowly)
     first = case.ledger.start_audit(case.scope)
     assert is_halfway.wait(60)
     case.send(*Refund().spans)

@@ -1,13 +1,9 @@
 """Compares all that a project stores with its log."""
 
-import json
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any
 
-from sqlalchemy import func, literal, select, union_all
+from sqlalchemy import select
 
 from butfor.proofs.errors import ProofError
 from butfor.proofs.leaves import Evidence, Resealed
@@ -17,6 +13,7 @@ from butfor.server.ledger.log import Logs
 from butfor.server.ledger.mandates import Mandates
 from butfor.server.ledger.replay import GONE, REPORTED, Expected, Replay
 from butfor.server.ledger.reports import Audit, Discrepancy, Harm, Notes, about_entry, about_evidence
+from butfor.server.ledger.reviews import compare_reviews
 from butfor.server.ledger.sealing import Sealer
 from butfor.server.ledger.seals import Seal, Seals, Source
 from butfor.server.ledger.stored import BATCH, EARLIEST, LATEST, Stored
@@ -25,7 +22,6 @@ from butfor.server.model.scope import Scope
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.journal import describe_entry, entry_document
 from butfor.server.store.stores import Stores
-from butfor.server.store.tables import journal, reviews
 from butfor.server.store.tables.ledger import timestamps
 
 _PART_NAMES = ("its facts", "its content", "what Butfor read from it")
@@ -72,23 +68,32 @@ class Auditor:
         )
         yield from replay.pieces()
         evidence = _Subject(
-            *("evidence", "span store", replay.evidence, head.evidence_through, stored.evidence_between),
-            *("received_ns", stored.documents, describe, about_evidence),
+            source="evidence",
+            store="span store",
+            expected=replay.evidence,
+            through=head.evidence_through,
+            between=stored.evidence_between,
+            number="received_ns",
+            documents=stored.documents,
+            describe=describe,
+            about=about_evidence,
         )
         entries = _Subject(
-            *(
-                "journal",
-                "journal",
-                replay.journal,
-                max(last_entry, head.journal_through),
-                stored.entries_between,
-            ),
-            *("sequence", lambda entry: [entry_document(entry)], describe_entry, about_entry),
+            source="journal",
+            store="journal",
+            expected=replay.journal,
+            through=max(last_entry, head.journal_through),
+            between=stored.entries_between,
+            number="sequence",
+            documents=lambda entry: [entry_document(entry)],
+            describe=describe_entry,
+            about=about_entry,
         )
         yield from self._compare(evidence)
         yield from self._compare(entries)
         yield from self._find_disguised(replay.evidence)
-        self._compare_reviews()
+        for found in compare_reviews(self._stores.records, project):
+            self._notes.add(found)
         yield from self._check_timestamps()
 
     def _compare(self, subject: _Subject) -> Iterator[None]:
@@ -182,44 +187,6 @@ class Auditor:
         except StoreUnavailableError as error:
             self._note_unreadable("evidence", "span store", error)
 
-    def _compare_reviews(self) -> None:
-        """The table of reviews should be where the journal's entries lead. One statement sees one moment."""
-        project = self._scope.project
-        is_review = journal.c.project == project, journal.c.kind == "review"
-        latest = select(func.max(journal.c.sequence)).where(*is_review).group_by(journal.c.target)
-        journalled = select(literal(0), *map(raw, journal.c["target", "facts", "actor"]))
-        standing = select(literal(1), *map(raw, reviews.c["trace_id", "outcome", "actor"]))
-        both = union_all(
-            journalled.where(*is_review, journal.c.action == "set", journal.c.sequence.in_(latest)),
-            standing.where(reviews.c.project == project),
-        )
-        actors: dict[str, set[str]] = defaultdict(set)
-        given: dict[str, Any] = {}
-        stored: dict[str, Any] = {}
-        with self._stores.records.reading() as connection:
-            for is_stored, *texts in connection.execute(both):
-                trace_id, value, actor = (text.decode(errors="replace") for text in texts)
-                actors[trace_id].add(actor)
-                (stored if is_stored else given)[trace_id] = value if is_stored else _outcome(value)
-        for trace_id in dict.fromkeys(chain(given, stored)):
-            if trace_id not in stored:
-                found: tuple[Harm, str] = (
-                    "removed",
-                    f"The review “{given[trace_id]}” is in the journal, but gone.",
-                )
-            elif trace_id not in given:
-                found = "inserted", f"The review “{stored[trace_id]}” is stored, but nobody gave it."
-            elif stored[trace_id] != given[trace_id]:
-                found = (
-                    "altered",
-                    f"The review is stored as “{stored[trace_id]}”, and was “{given[trace_id]}”.",
-                )
-            elif len(actors[trace_id]) > 1:
-                found = "altered", f"The review “{stored[trace_id]}” is stored as that of another reviewer."
-            else:
-                continue
-            self._notes.add(Discrepancy(found[0], "review", found[1], trace_id))
-
     def _check_timestamps(self) -> Iterator[None]:
         chosen = select(timestamps.c.size, raw(timestamps.c.checkpoint), raw(timestamps.c.reply))
         chosen = chosen.where(timestamps.c.project == self._scope.project).order_by(timestamps.c.size)
@@ -248,10 +215,3 @@ class Auditor:
             when = f"{at:%Y-%m-%d %H:%M:%S} UTC"
             message = f"The log does not begin with the {size} leaves that were timestamped at {when}."
             self._notes.of_log("rolled_back", message)
-
-
-def _outcome(facts: str) -> Any:
-    try:
-        return json.loads(facts)["outcome"]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return "unreadable"

@@ -12,10 +12,11 @@ from msgspec import json
 from sqlalchemy import ColumnElement, Connection, select
 
 from butfor.server.ledger.log import Logs
-from butfor.server.ledger.reports import Audit, Discrepancy, moment
+from butfor.server.ledger.reports import Audit, Discrepancy
 from butfor.server.ledger.seals import opened
 from butfor.server.ledger.tree import raw
 from butfor.server.model.scope import Scope
+from butfor.server.model.time import moment
 from butfor.server.store.errors import StoreUnavailableError, obstacle
 from butfor.server.store.peers import Lock
 from butfor.server.store.stores import Stores

@@ -15,15 +15,17 @@ from butfor.proofs.merkle import is_consistent
 from butfor.proofs.notes import Checkpoint, to_base64
 from butfor.server.ledger.documents import Row, describe
 from butfor.server.ledger.log import Logs
-from butfor.server.ledger.reports import about_entry, about_evidence, moment
+from butfor.server.ledger.reports import about_entry, about_evidence
 from butfor.server.ledger.seals import PARTS, Seal, Seals, Source
-from butfor.server.ledger.stored import Stored, batches
+from butfor.server.ledger.stored import BATCH, Stored
 from butfor.server.ledger.timestamping import Timestamper
 from butfor.server.ledger.tree import ProvenLeaf, Tree
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Task
+from butfor.server.model.time import moment
 from butfor.server.store.journal import describe_entry, entry_document
+from butfor.server.store.outlines import in_batches
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables import journal
 
@@ -130,7 +132,7 @@ class Bundler:
         tree = Tree(connection, self._scope.project)
         seals: dict[int, Seal] = {}
         proven: dict[int, ProvenLeaf] = {}
-        for numbers in batches([row[key] for row in rows]):
+        for numbers in in_batches([row[key] for row in rows], BATCH):
             found = Seals(connection, self._stores.keyring.cipher, self._scope.project, source).of(numbers)
             seals |= found
             proven |= tree.signed_leaves([seal.position for seal in found.values()], signed)

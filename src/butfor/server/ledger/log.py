@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Head:
+    """Its stored tag covers every field, so a further one must be left out of that."""
+
     checkpoint: str = ""  # none until the log is first opened for appending
     signed_ns: int = 0
     evidence_through: int = 0  # every row that arrived by this time has been looked at

@@ -1,6 +1,8 @@
 """Whether anyone asked for a removal. The server would also carry out one planted in its tables."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from butfor.server.ledger.stored import LATEST, Stored
 from butfor.server.store.tables import journal
@@ -29,19 +31,18 @@ def _number(value: object) -> float:
     return value if isinstance(value, int | float) else float("inf")
 
 
-def _sampling_policies(stored: Stored) -> dict[str, _Sampling]:
-    """Those that were on, by version."""
-    settings = stored.entries(journal.c.kind == "sampling", journal.c.action == "set")
-    ends = [entry["at_ns"] for entry in settings[1:]] + [LATEST]
+def _settings(stored: Stored, kind: str) -> Iterator[tuple[str, int, int, dict[str, Any]]]:
+    """The target of each, from when until when it stood, and its facts."""
+    entries = stored.entries(journal.c.kind == kind, journal.c.action == "set")
+    ends = [entry["at_ns"] for entry in entries[1:]] + [LATEST]
+    for entry, until_ns in zip(entries, ends, strict=False):
+        facts = entry["facts"] if isinstance(entry["facts"], dict) else {}
+        yield entry["target"], entry["at_ns"], until_ns, facts
+
+
+def _requests(stored: Stored, kind: str) -> set[str]:
     return {
-        entry["target"]: _Sampling(
-            entry["at_ns"],
-            until_ns,
-            _number(facts.get("since_ns")),
-            _number(facts.get("grace_seconds")) * 10**9,
-        )
-        for entry, until_ns in zip(settings, ends, strict=False)
-        if isinstance(facts := entry["facts"], dict) and facts.get("enabled") is True
+        entry["target"] for entry in stored.entries(journal.c.kind == kind, journal.c.action == "request")
     }
 
 
@@ -53,18 +54,18 @@ class Mandates:
     """From the journal, whose entries the audit checks too."""
 
     def __init__(self, stored: Stored) -> None:
-        requests = stored.entries(journal.c.kind == "erasure", journal.c.action == "request")
-        self.erasures = {entry["target"] for entry in requests}
-        requests = stored.entries(journal.c.kind == "remapping", journal.c.action == "request")
-        self.remappings = {entry["target"] for entry in requests}
-        settings = stored.entries(journal.c.kind == "expiry", journal.c.action == "set")
-        ends = [entry["at_ns"] for entry in settings[1:]] + [LATEST]
-        self._samplings = _sampling_policies(stored)
+        self.erasures, self.remappings = _requests(stored, "erasure"), _requests(stored, "remapping")
+        self._samplings = {
+            version: _Sampling(
+                from_ns, until_ns, _number(facts.get("since_ns")), _number(facts.get("grace_seconds")) * 10**9
+            )
+            for version, from_ns, until_ns, facts in _settings(stored, "sampling")
+            if facts.get("enabled") is True
+        }
         self._retentions = []
-        for entry, until_ns in zip(settings, ends, strict=False):
-            facts = entry["facts"] if isinstance(entry["facts"], dict) else {}
+        for _, from_ns, until_ns, facts in _settings(stored, "expiry"):
             periods = [_period(facts.get(f"{name}_days")) for name in ("evidence", "traces", "content")]
-            self._retentions.append(_Retention(entry["at_ns"], until_ns, periods[0], min(periods)))
+            self._retentions.append(_Retention(from_ns, until_ns, periods[0], min(periods)))
 
     def had_expired(self, received_ns: int, at_ns: int, is_removed: bool) -> bool:
         return any(

@@ -3,19 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Literal
+
+from butfor.server.model.time import moment
 
 Harm = Literal["altered", "removed", "inserted", "rolled_back"]
 Place = Literal["evidence", "journal", "review", "log"]
 
 MAX_LISTED = 1000
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-def moment(time_ns: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=time_ns // 1000)
 
 
 def spelled(time_ns: int) -> str:

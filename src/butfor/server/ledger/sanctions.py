@@ -12,11 +12,12 @@ from butfor.proofs.leaves import NO_LEAF, Evidence, Resealed, Sanction
 from butfor.server.ledger.documents import Row
 from butfor.server.ledger.log import Logs, replacing
 from butfor.server.ledger.seals import Seal, Seals, new_seal, opened
-from butfor.server.ledger.stored import BATCH, Stored, batches
+from butfor.server.ledger.stored import BATCH, Stored
 from butfor.server.ledger.tree import Tree, raw
 from butfor.server.model.removal import Removal
 from butfor.server.model.scope import Scope
 from butfor.server.store.errors import StoreUnavailableError
+from butfor.server.store.outlines import in_batches
 from butfor.server.store.rows import decode_span
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.ledger import plans
@@ -61,7 +62,7 @@ class Sanctions:
     def announce(self, scope: Scope, removal: Removal) -> None:
         plan = _Plan(removal.reason, removal.reference)
         removed = set(removal.removed)
-        for times in batches(sorted({*removed, *removal.changed})):
+        for times in in_batches(sorted({*removed, *removal.changed}), BATCH):
             self._plan_for(scope, times, removal, removed, plan)
         if plan.removed or plan.changed or plan.broken:
             data = msgpack.encode(plan)
@@ -72,19 +73,15 @@ class Sanctions:
     def _plan_for(
         self, scope: Scope, times: Sequence[int], removal: Removal, removed: set[int], plan: _Plan
     ) -> None:
-        stored, signed = (
-            Stored(self._stores, scope),
-            self._logs.open(self._logs.head(scope.project).checkpoint),
-        )
+        stored = Stored(self._stores, scope)
+        signed = self._logs.open(self._logs.head(scope.project).checkpoint)
         found = stored.evidence_at(times)
         if removal.reason == "sampling" and not all(map(_may_be_sampled_out, found)):
             raise StoreUnavailableError(
                 "The ledger does not let sampling remove the evidence of an action or a memory write"
             )
-        rows, copies = (
-            {row["received_ns"]: row for row in found},
-            Counter(row["received_ns"] for row in found),
-        )
+        rows = {row["received_ns"]: row for row in found}
+        copies = Counter(row["received_ns"] for row in found)
         with self._stores.records.reading() as connection:
             seals = Seals(connection, self._cipher, scope.project, "evidence").of(times)
             proven = Tree(connection, scope.project).signed_leaves(
@@ -145,7 +142,7 @@ class Sanctions:
                 if gone or broken:
                     log.append(Sanction(now, plan.reason, plan.reference, tuple(gone), tuple(broken)))
                 seals.destroy([*gone, *broken])
-        for times in batches(list(plan.changed)):
+        for times in in_batches(plan.changed, BATCH):
             done = {}
             for row in stored.evidence_at(times):
                 change = plan.changed[row["received_ns"]]

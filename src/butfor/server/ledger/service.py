@@ -15,7 +15,7 @@ from butfor.proofs.notes import to_base64
 from butfor.server.ledger.audits import AUDIT_TARGET, Audits
 from butfor.server.ledger.bundles import Bundler, UnprovableError
 from butfor.server.ledger.log import Logs
-from butfor.server.ledger.reports import Audit, Consistency, LastAudit, LedgerHealth, moment
+from butfor.server.ledger.reports import Audit, Consistency, LastAudit, LedgerHealth
 from butfor.server.ledger.sanctions import Sanctions
 from butfor.server.ledger.sealing import Sealer
 from butfor.server.ledger.settings import LedgerSettings
@@ -25,6 +25,7 @@ from butfor.server.ledger.tree import Tree
 from butfor.server.model.removal import Removal
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
+from butfor.server.model.time import moment
 from butfor.server.store.cipher import DamagedValueError
 from butfor.server.store.errors import StoreUnavailableError
 from butfor.server.store.peers import Lock

@@ -31,10 +31,6 @@ _READS_AS_EVIDENCE = f"""{IS_OBSERVATION} OR arrayExists(
 _DAY_NS = 86_400 * 10**9
 
 
-def batches(numbers: Sequence[int]) -> Iterator[Sequence[int]]:
-    return (numbers[first : first + BATCH] for first in range(0, len(numbers), BATCH))
-
-
 class Stored:
     def __init__(self, stores: Stores, scope: Scope) -> None:
         self._stores = stores

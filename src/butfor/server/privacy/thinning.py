@@ -16,6 +16,7 @@ from butfor.server.dialects.contract import EVIDENCE
 from butfor.server.model.removal import Cutoffs, Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
+from butfor.server.privacy.belongings import MAX_TRACES_A_TIE
 from butfor.server.privacy.holds import Held
 from butfor.server.store.alterations import RowChanges
 from butfor.server.store.blobs import BlobStore
@@ -24,7 +25,6 @@ from butfor.server.store.rows import LINK_TAG
 from butfor.server.store.stored_rows import Rewrite, StoredRow
 
 _MAX_HOPS = 8
-_MAX_TRACES_A_TIE = 10_000
 
 
 @dataclass(slots=True)
@@ -85,9 +85,7 @@ class Planner:
         self._outlines, self._project, self._cutoffs = outlines, project, cutoffs
         self._seen: set[str] = set()
         self.tally = Tally()
-        self.gone: set[str] = (
-            set()
-        )  # traces of which nothing stays, and that are older than the metrics may be
+        self.gone: set[str] = set()  # traces of which nothing stays, older than the metrics may be
 
     def plan(self, due: list[tuple[int, str]], held: Held) -> Plan:
         """For the rows that are due, and all others of their traces."""
@@ -146,7 +144,7 @@ class Planner:
                 ties.setdefault(tie, set()).add(trace_id)
         tied: set[str] = set()
         for _ in range(_MAX_HOPS):
-            carriers = self._outlines.traces_carrying(self._project, ties, _MAX_TRACES_A_TIE)
+            carriers = self._outlines.traces_carrying(self._project, ties, MAX_TRACES_A_TIE)
             others = {other for tie, found in carriers.items() for other in found if {other} != ties[tie]}
             has_user = self._outlines.with_evidence(self._project, others, self._cutoffs.evidence)
             further: dict[str, set[str]] = {}
