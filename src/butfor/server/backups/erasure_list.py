@@ -73,6 +73,7 @@ class ErasureList:
 
 
 def _checksum(listed: ErasureList) -> str:
+    """It covers every field, so a further one takes a new FORMAT."""
     same = replace(listed, taken_at=listed.taken_at.astimezone(UTC), checksum="")
     return hashlib.sha256(msgspec.json.encode(same, order="sorted")).hexdigest()
 
@@ -101,7 +102,7 @@ def _projects(connection: Connection) -> dict[str, ListedProject]:
 
 
 def read_list(connection: Connection) -> ErasureList:
-    connection.exec_driver_sql("BEGIN")
+    """The connection must see one moment."""
     installation = select(installation_keys.c.id).where(installation_keys.c.purpose == "subjects")
     closed_ns = func.coalesce(people.c.disabled_ns, people.c.removed_ns)
     closed = select(people.c.id, closed_ns).where(closed_ns.is_not(None))
@@ -124,6 +125,7 @@ def list_in_folder(data_dir: Path) -> ErasureList:
     )
     try:
         with engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
             return read_list(connection)
     except (DBAPIError, NoResultFound) as error:
         cause = error.orig if isinstance(error, DBAPIError) else "it is empty"

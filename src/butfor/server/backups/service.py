@@ -56,7 +56,7 @@ class Backups:
             return [Backup(row.id, moment(row.taken_ns), moment(row.sent_ns), row.bytes) for row in rows]
 
     def erasure_list(self) -> ErasureList:
-        with self._stores.records.reading() as connection:
+        with self._stores.records.reading_one_moment() as connection:
             return read_list(connection)
 
     def take(self, scope: Scope) -> Generator[bytes]:
