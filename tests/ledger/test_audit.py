@@ -303,18 +303,19 @@ def test_a_rollback_of_both_stores_shows_only_against_a_kept_checkpoint(cases, t
 def test_a_file_that_is_no_checkpoint_of_this_log_is_refused(cases, tmp_path):
     admin, kept = cases["untouched"].admin, tmp_path / "checkpoint.txt"
 
-    def reply():
-        return butfor("audit", "--checkpoint", kept, caller=admin, status=3).output
+    def reply(status=3):
+        return butfor("audit", "--checkpoint", kept, caller=admin, status=status).output
 
     assert "Cannot read" in reply()
     for text, says in [
         ("", "not a signed note"),
         (cases["review"].checkpoint, "is of the log"),
         (cases["untouched"].checkpoint.replace("\n", "\n1", 1), "changed after it was signed"),
-        (cases["untouched"].checkpoint.replace("— butfor", "— other"), "signed by another key"),
     ]:
         kept.write_text(text)
         assert says in reply()
+    kept.write_text(cases["untouched"].checkpoint.replace("— butfor", "— other"))
+    assert "signed by another key" in reply(status=1)
 
 
 def wait_for_audit(admin, is_done):
