@@ -76,7 +76,7 @@ def follow(reader, page, sample):
     return None
 
 
-@pytest.mark.parametrize("page", filter(to_follow, WRITTEN), ids=repr)
+@pytest.mark.parametrize("page", list(filter(to_follow, WRITTEN)), ids=repr)
 def test_a_reader_can_follow_the_page(page, reader):
     with STAND_INS.get(page.name, nullcontext)(reader):
         for sample in (sample for sample in page.samples if sample.file_name):
