@@ -13,7 +13,7 @@ from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
-from butfor.golden import Recording, check, describe
+from butfor.contract_tests import Recording, check, describe
 from butfor.server.dialects import map_span
 
 # By kind and field: the attributes and events that may hold it, in any dialect.

@@ -67,7 +67,7 @@ def test_a_button_makes_a_case_of_an_incident(guarded_server, page_of):
     form.get_by_role("button", name="Save the case").click()
     form.get_by_role("link", name="denied").click()
 
-    expect(section(page, "Minimise")).to_contain_text("module:function regressions denied")
+    expect(section(page, "Minimize")).to_contain_text("module:function regressions denied")
     expect(section(page, "Recording")).to_contain_text("pay_out")
     criteria = reviewer.get("/datasets/regressions/cases/denied")["criteria"]
     assert (criteria[0]["type"], criteria[-1]) == (

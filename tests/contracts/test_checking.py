@@ -5,8 +5,8 @@ from support.mapped import CAPTURES, captured_spans, raw
 from support.refund_run import ARGUMENTS, RESULT, added, changed, joined, refund_run
 from support.spans import chat, tool
 
-from butfor.golden import ContractError, Recording, accepted, check, describe, widened
-from butfor.golden.files import parse, written
+from butfor.contract_tests import ContractError, Recording, accepted, check, describe, widened
+from butfor.contract_tests.files import parse, written
 
 CONTRACT = describe(refund_run())
 LOOKUP, CHAT, ROOT = "“execute_tool lookup_order”", "“chat *”", "“invoke_agent support”"

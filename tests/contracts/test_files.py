@@ -1,8 +1,8 @@
 import pytest
 from support.refund_run import refund_run
 
-from butfor.golden import ContractError, describe, read_contract
-from butfor.golden.files import written
+from butfor.contract_tests import ContractError, describe, read_contract
+from butfor.contract_tests.files import written
 
 TEXT = """\
 butfor_contract: 1

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-LOADED_AT_START = "butfor.golden" in sys.modules
+LOADED_AT_START = "butfor.contract_tests" in sys.modules
 
 
 def run_agent(result, reply="Done."):

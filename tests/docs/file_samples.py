@@ -7,7 +7,7 @@ from dataclasses import fields
 
 import yaml
 
-from butfor import evaluators, golden
+from butfor import contract_tests, evaluators
 from butfor.reconcilers import configuration
 from butfor.server.alerts.delivery.notices import Notice, NoticedAlert, NoticeData
 from butfor.server.guardrails.figures import Figure
@@ -69,7 +69,7 @@ def for_prometheus(_, path):
 LOADERS = {
     ("alerts", '"alert.firing"'): notice,
     ("api", "mcpServers"): mcp_settings,
-    ("contract-tests", "steps:"): lambda _, path: golden.read_contract(path),
+    ("contract-tests", "steps:"): lambda _, path: contract_tests.read_contract(path),
     ("evaluators", '"type"'): lambda _, path: list(map(evaluators.validate, json.loads(path.read_text()))),
     ("health", "livenessProbe"): probes,
     ("health", "scrape_configs"): for_prometheus,

@@ -17,7 +17,7 @@ from support.removal import until
 from support.spans import TestSpan, trace_request
 
 import butfor
-from butfor import golden
+from butfor import contract_tests
 from butfor.prompts import cache
 from docs import app
 
@@ -86,15 +86,15 @@ def alerts(reader):
 
 
 @page("contract-tests")
-def contract_tests(reader):
+def contract_tests_page(reader):
     shutil.copy("app.py", "agent.py")
     reader.own_values["-- python"] = f"-- {sys.executable}"
     reader.names["agent"] = SimpleNamespace(run=app.answer)
-    with golden.watch(accept=True) as watched:
+    with contract_tests.watch(accept=True) as watched:
         app.answer("Refund order A-7")
         watched.check("refund.contract.yaml")
     yield
-    with golden.watch() as watched:
+    with contract_tests.watch() as watched:
         reader.names["test_the_trace_is_whole"](watched)
 
 

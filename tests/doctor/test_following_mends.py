@@ -11,9 +11,9 @@ from support.spans import TestSpan, agent, chat, say, tool, unique
 from typer.testing import CliRunner
 
 import butfor
-from butfor import Client, golden
+from butfor import Client, contract_tests
 from butfor.cli import app
-from butfor.golden.examining import checkup_of
+from butfor.contract_tests.examining import checkup_of
 from butfor.server.doctor import service
 
 
@@ -65,7 +65,7 @@ def test_those_for_the_sdk():
                 butfor.llm(model="gpt-4o", messages="Refund it", reply="Done.").end()
                 (tools or butfor.tool("issue_refund")(lambda order: "paid"))(order="A-1")
 
-        with golden.watch() as watched:
+        with contract_tests.watch() as watched:
             wrap(work)
             return {one.code: one for one in checkup_of(watched.take(), None, 20).workflows[0].mends}
 

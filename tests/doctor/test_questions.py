@@ -8,8 +8,8 @@ from support.mapped import CAPTURES, captured_spans, raw, truth_of
 from support.refund_run import ARGUMENTS, RESULT, added, changed, joined, refund_run
 
 from butfor.contract.questions import QUESTIONS
-from butfor.golden import Recording
-from butfor.golden.examining import checkup_of
+from butfor.contract_tests import Recording
+from butfor.contract_tests.examining import checkup_of
 
 CONTEXT = {
     "user.id": "u",

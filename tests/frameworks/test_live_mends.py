@@ -5,7 +5,7 @@ from pathlib import Path
 from support.mapped import mapped
 from support.spans import unique
 
-from butfor import Client, golden
+from butfor import Client, contract_tests
 from butfor.server.doctor.emitters import emitter_of
 
 LANGCHAIN = "openinference.instrumentation.langchain"
@@ -25,10 +25,12 @@ def test_pydantic_ai(server, run_script):
         assert (mend["snippet"], mend["questions"], mend["runs"]) == (snippet, CONTENT, 1)
         assert content_mends(client.doctor(name, sample=2)) == []
         runs = client.runs(f"workflow = {name}", order="oldest")
-        silent, first, second = (golden.Recording.of_traces(client, [run["trace_id"]]) for run in runs)
-    contract = golden.describe(first)
-    assert golden.check(contract, second, strict=True).passed
-    messages = [breach.message for breach in golden.check(contract, silent).breaches]
+        silent, first, second = (
+            contract_tests.Recording.of_traces(client, [run["trace_id"]]) for run in runs
+        )
+    contract = contract_tests.describe(first)
+    assert contract_tests.check(contract, second, strict=True).passed
+    messages = [breach.message for breach in contract_tests.check(contract, silent).breaches]
     assert "“execute_tool issue_refund” no longer has arguments, result." in messages
 
 

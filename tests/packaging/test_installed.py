@@ -91,7 +91,7 @@ class Installation:
 IMPORT_ALL_BUT_THE_EXTRAS = """
 import importlib, pkgutil, butfor
 extras = ("butfor.server", "butfor.reconcilers", "butfor.mcp", "butfor.sdk.pytest_plugin", "butfor.__main__")
-extras += ("butfor.golden", "butfor.cli.views.contract")
+extras += ("butfor.contract_tests", "butfor.cli.views.contract")
 for module in pkgutil.walk_packages(butfor.__path__, "butfor."):
     if not module.name.startswith(extras):
         importlib.import_module(module.name)

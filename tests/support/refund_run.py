@@ -3,7 +3,7 @@
 import json
 import secrets
 
-from butfor.golden import Recording
+from butfor.contract_tests import Recording
 from support.mapped import raw
 from support.spans import agent, chat, say, tool
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import butfor
-from butfor import client, datasets, evaluators, experiments, golden, guardrails, redaction, replay
+from butfor import client, contract_tests, datasets, evaluators, experiments, guardrails, redaction, replay
 from butfor.experiments.pytest_cases import CaseUnderTest
 from butfor.sdk import pytest_plugin
 from surface.describing import Surface
 
 ROOT = Path(__file__).parents[2]
-PUBLIC = [butfor, client, guardrails, evaluators, datasets, experiments, replay, golden, redaction]
+PUBLIC = [butfor, client, guardrails, evaluators, datasets, experiments, replay, contract_tests, redaction]
 
 _CONSTRUCTED = {
     *(butfor.Client, butfor.Decision, butfor.Proposal, butfor.Reference, butfor.Signer, butfor.Template),
@@ -30,8 +30,8 @@ ONLY = {
     evaluators.Function: "name version",
     replay.Change: "kind name span_id original version value absent",
     replay.Replayed: "trajectory ending reason notes live_calls recorded_calls error",
-    golden.Recording: "of_files of_traces notes",
-    golden.Watch: "check",
+    contract_tests.Recording: "of_files of_traces notes",
+    contract_tests.Watch: "check",
     CaseUnderTest: "case check",
 }
 _FOR_DEVELOPMENT = {"test", "lint"}

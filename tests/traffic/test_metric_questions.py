@@ -87,7 +87,7 @@ TOTALS = {
     "time_to_first_token": 30,
     "tokens": 5020,
     "input_tokens": 4410,
-    "cached_tokens": 500,
+    "cached_input_tokens": 500,
     "output_tokens": 610,
     "cost": 2.7,
     "cost_per_run": 1.35,

@@ -18,7 +18,7 @@ from butfor.cli.options import AsJson, Url
 from butfor.cli.terminal import plain, print_json, show
 
 if TYPE_CHECKING:
-    from butfor.golden import Recording
+    from butfor.contract_tests import Recording
 
 contract = group("Describe what a good run records, and check that later runs still do.")
 
@@ -64,7 +64,7 @@ class _WithCommand(TyperCommand):
 @contextmanager
 def reading_runs() -> Iterator[None]:
     require_extra("contract")
-    from butfor.golden import ContractError
+    from butfor.contract_tests import ContractError
 
     try:
         yield
@@ -73,7 +73,7 @@ def reading_runs() -> Iterator[None]:
 
 
 def recording_of(files: list[Path]) -> "Recording":
-    from butfor.golden import Recording
+    from butfor.contract_tests import Recording
 
     recording = Recording.of_files(files)
     show(*map(plain, recording.notes), stderr=True)
@@ -81,7 +81,7 @@ def recording_of(files: list[Path]) -> "Recording":
 
 
 def _recordings(context: typer.Context) -> list["Recording"]:
-    from butfor.golden import Recording
+    from butfor.contract_tests import Recording
 
     given, command = context.params, context.meta[_COMMAND]
     if sum(map(bool, (given["files"], given["traces"], command))) != 1:
@@ -95,7 +95,7 @@ def _recordings(context: typer.Context) -> list["Recording"]:
     if given["traces"]:
         with connect(given["url"]) as client:
             return [Recording.of_traces(client, given["traces"])]
-    from butfor.golden.receiver import run_command
+    from butfor.contract_tests.receiver import run_command
     from butfor.sdk.settings import server_url
 
     server = server_url(given["url"]) if given["url"] or os.environ.get("BUTFOR_URL") else None
@@ -128,23 +128,23 @@ def record(
     """
 
     with reading_runs():
-        from butfor import golden
+        from butfor import contract_tests
         from butfor.cli.views.contract import recorded, summary
-        from butfor.golden.files import written
+        from butfor.contract_tests.files import written
 
         if add and replace:
             wrong_usage("Give --add or --replace, and not both.")
-        earlier = golden.read_contract(path) if add or (path.exists() and not replace) else None
+        earlier = contract_tests.read_contract(path) if add or (path.exists() and not replace) else None
         recordings = _recordings(context)
         if earlier and add:
-            made = golden.widened(earlier, *recordings, workflow=workflow)
+            made = contract_tests.widened(earlier, *recordings, workflow=workflow)
         else:
-            made = golden.describe(*recordings, workflow=workflow)
+            made = contract_tests.describe(*recordings, workflow=workflow)
         is_unchanged = earlier is not None and written(earlier) == written(made)
         if earlier and not (add or is_unchanged):
             fail(f"{path} holds another contract. Widen it with --add, or write over it with --replace.")
         if not is_unchanged:
-            golden.write_contract(made, path)
+            contract_tests.write_contract(made, path)
     if as_json:
         print_json({"contract": str(path), "changed": not is_unchanged, **summary(made)})
     else:
@@ -175,14 +175,14 @@ def check(
     """
 
     with reading_runs():
-        from butfor import golden
+        from butfor import contract_tests
         from butfor.cli.views.contract import checked
 
-        held, recordings = golden.read_contract(path), _recordings(context)
-        outcome = golden.check(held, *recordings, workflow=workflow, strict=strict)
+        held, recordings = contract_tests.read_contract(path), _recordings(context)
+        outcome = contract_tests.check(held, *recordings, workflow=workflow, strict=strict)
         has_spans = all(breach.fault != "no_spans" for breach in outcome.breaches)
         if is_accepted := accept and has_spans and bool(outcome.breaches or outcome.notes):
-            golden.write_contract(golden.accepted(held, *recordings, workflow=workflow), path)
+            contract_tests.write_contract(contract_tests.accepted(held, *recordings, workflow=workflow), path)
     if as_json:
         print_json(
             {"contract": str(path), "passed": outcome.passed, "accepted": is_accepted} | asdict(outcome)

@@ -1,4 +1,4 @@
-"""`butfor datasets make-case` and `minimise`: from an incident to a small regression test."""
+"""`butfor datasets make-case` and `minimize`: from an incident to a small regression test."""
 
 import json
 import os
@@ -21,7 +21,7 @@ from butfor.cli.terminal import console, print_json, show
 if TYPE_CHECKING:
     from butfor.client import Client
     from butfor.client.dataset_replies import DatasetChange
-    from butfor.datasets import Case, Minimised
+    from butfor.datasets import Case, Minimized
 
 _ENTRY = "MODULE:FUNCTION"
 _RUNS_A_LINE = 10
@@ -47,7 +47,7 @@ Criteria = Annotated[
 
 
 @dataclass(frozen=True, slots=True)
-class _Minimising:
+class _Minimizing:
     entry: str
     fixed_entry: str | None
     max_runs: int
@@ -61,9 +61,9 @@ class _Minimising:
 
         return load_entry(self.entry), self.fixed_entry and load_entry(self.fixed_entry)
 
-    def run(self, case: "Case", client: "Client | None") -> "Minimised":
+    def run(self, case: "Case", client: "Client | None") -> "Minimized":
         """With a client, the server reads the spans of frameworks, which the SDK alone cannot."""
-        from butfor.datasets import minimise
+        from butfor.datasets import minimize
         from butfor.replay.once import RunOptions
         from butfor.sdk.trajectories import otlp_body
 
@@ -72,7 +72,7 @@ class _Minimising:
             replay["build"] = lambda spans: client.trajectories.from_otlp(otlp_body(spans)) if spans else None
         screen = console(stderr=True)
 
-        def progress(now: "Minimised") -> None:
+        def progress(now: "Minimized") -> None:
             line = f"Run {now.runs} of at most {self.max_runs}: {now.size_after:,} bytes"
             if screen.is_terminal:
                 status.update(line)
@@ -80,7 +80,7 @@ class _Minimising:
                 screen.print(line)
 
         with screen.status("Running the whole case") as status, redirect_stdout(sys.stderr):
-            return minimise(
+            return minimize(
                 case,
                 *self.load(),
                 max_runs=self.max_runs,
@@ -94,13 +94,13 @@ class _Minimising:
 
 @contextmanager
 def plain_errors(*details: str) -> Iterator[None]:
-    from butfor.datasets import CannotMinimiseError, CaseFileError
+    from butfor.datasets import CannotMinimizeError, CaseFileError
     from butfor.evaluators import SpecError
     from butfor.replay.entry import EntryError
 
     try:
         yield
-    except (CaseFileError, CannotMinimiseError, EntryError, SpecError) as error:
+    except (CaseFileError, CannotMinimizeError, EntryError, SpecError) as error:
         fail(str(error), *details)
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}.", *details)
@@ -141,19 +141,19 @@ def _agreed(criteria: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return criteria
 
 
-def _save_smaller(client: "Client", name: str, report: "Minimised", seen_in: int) -> "DatasetChange":
+def _save_smaller(client: "Client", name: str, report: "Minimized", seen_in: int) -> "DatasetChange":
     parts, note = (
         report.case.to_json(),
-        f"Minimised from {report.size_before:,} to {report.size_after:,} bytes",
+        f"Minimized from {report.size_before:,} to {report.size_after:,} bytes",
     )
     smaller = {"input": parts["input"], "recording": parts["recording"]}
     return client.datasets.change_case(name, report.case.id, seen_in=seen_in, note=note, **smaller)
 
 
-def _print(case: "Case", report: "Minimised | None", saved: "DatasetChange | str", as_json: bool) -> None:
+def _print(case: "Case", report: "Minimized | None", saved: "DatasetChange | str", as_json: bool) -> None:
     from dataclasses import asdict
 
-    from butfor.cli.views.datasets import change_line, minimised_view
+    from butfor.cli.views.datasets import change_line, minimized_view
     from butfor.cli.views.layout import text
 
     if as_json:
@@ -161,10 +161,10 @@ def _print(case: "Case", report: "Minimised | None", saved: "DatasetChange | str
             {name: value for name, value in asdict(report).items() if name != "case"} if report else None
         )
         change = None if isinstance(saved, str) else saved
-        print_json({"case": case.to_json(), "change": change, "minimised": figures})
+        print_json({"case": case.to_json(), "change": change, "minimized": figures})
         return
     if report:
-        show(minimised_view(report), "")
+        show(minimized_view(report), "")
     show(text(saved) if isinstance(saved, str) else change_line(saved))
 
 
@@ -176,7 +176,7 @@ def make_case(
     criteria: Criteria = None,
     expected: Annotated[str | None, typer.Option(metavar="TEXT", help="The right answer.")] = None,
     entry: Annotated[
-        str | None, typer.Option(metavar=_ENTRY, help="Minimise it too, by running the faulty agent.")
+        str | None, typer.Option(metavar=_ENTRY, help="Minimize it too, by running the faulty agent.")
     ] = None,
     fixed_entry: FixedEntry = None,
     max_runs: MaxRuns = 200,
@@ -197,13 +197,13 @@ def make_case(
     if (dataset is None) == (file is None):
         wrong_usage("Say where the case goes: either --dataset NAME or --file cases.jsonl.")
     if fixed_entry and not entry:
-        wrong_usage("--fixed-entry is for minimising, which takes --entry too.")
+        wrong_usage("--fixed-entry is for minimizing, which takes --entry too.")
     if file:
         _require_json_lines(file)
-    minimising = _Minimising(entry, fixed_entry, max_runs, repeats, keep, smallest, policy) if entry else None
+    minimizing = _Minimizing(entry, fixed_entry, max_runs, repeats, keep, smallest, policy) if entry else None
     with plain_errors(), connect(url) as client:
-        if minimising:
-            minimising.load()
+        if minimizing:
+            minimizing.load()
         draft = client.datasets.draft(trace_id := only_run(client, run))
         shown = draft["case"]
         shown["id"], shown["expected"] = case_id or shown["id"], expected or shown["expected"]
@@ -218,9 +218,9 @@ def make_case(
         saved: DatasetChange | str = made["change"] or f"Saved the case {case.id} in {file}."
         if file:
             save_case(file, case)
-        if minimising:
+        if minimizing:
             with plain_errors("The case is saved whole."):
-                case = (report := minimising.run(case, client)).case
+                case = (report := minimizing.run(case, client)).case
             if file:
                 save_case(file, case)
             elif report.dropped and made["change"]:
@@ -228,7 +228,7 @@ def make_case(
     _print(case, report, saved, as_json)
 
 
-def minimise(
+def minimize(
     source: Annotated[str, typer.Argument(metavar="DATASET-OR-FILE", help="Where the case is.")],
     case_id: Annotated[str, typer.Argument(metavar="CASE", help="The case's id.")],
     entry: Annotated[str, typer.Option(metavar=_ENTRY, help="The faulty agent.")],
@@ -246,7 +246,7 @@ def minimise(
     from butfor.datasets import Case, read_cases, save_case
     from butfor.datasets.loading import is_file
 
-    minimising = _Minimising(entry, fixed_entry, max_runs, repeats, keep, smallest, policy)
+    minimizing = _Minimizing(entry, fixed_entry, max_runs, repeats, keep, smallest, policy)
     saved: DatasetChange | str = "Nothing was saved."
     with plain_errors():
         if is_file(source):
@@ -254,7 +254,7 @@ def minimise(
                 _require_json_lines(source)
             if not (case := next((one for one in read_cases(source) if one.id == case_id), None)):
                 fail(f"{source} has no case “{case_id}”.")
-            if (report := minimising.run(case, None)).dropped and not dry_run:
+            if (report := minimizing.run(case, None)).dropped and not dry_run:
                 save_case(source, report.case)
                 saved = f"Saved the case {case.id} in {source}."
         else:
@@ -262,6 +262,6 @@ def minimise(
                 wrong_usage("A version never changes. Name the dataset alone, or add --dry-run.")
             with connect(url) as client:
                 stored = client.datasets.case(source, case_id)
-                if (report := minimising.run(Case.from_json(dict(stored)), client)).dropped and not dry_run:
+                if (report := minimizing.run(Case.from_json(dict(stored)), client)).dropped and not dry_run:
                     saved = _save_smaller(client, source, report, stored["changed_in"])
     _print(report.case, report, saved, as_json)

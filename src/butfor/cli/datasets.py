@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from butfor.cli.connection import connect
-from butfor.cli.dataset_cases import Criteria, make_case, minimise, plain_errors
+from butfor.cli.dataset_cases import Criteria, make_case, minimize, plain_errors
 from butfor.cli.exits import confirm, fail, wrong_usage
 from butfor.cli.files import writing
 from butfor.cli.groups import group
@@ -264,4 +264,4 @@ def delete(name: Name, yes: Yes = False, as_json: AsJson = False, url: Url = Non
 
 
 datasets.command()(make_case)
-datasets.command()(minimise)
+datasets.command()(minimize)

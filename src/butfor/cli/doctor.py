@@ -30,7 +30,7 @@ def _questions(given: list[str] | None) -> list[str]:
 
 def _of_files(files: list[Path], workflow: str | None, sample: int) -> "Checkup":
     with reading_runs():
-        from butfor.golden.examining import checkup_of
+        from butfor.contract_tests.examining import checkup_of
 
         return cast("Checkup", asdict(checkup_of(recording_of(files), workflow, sample)))
 

@@ -3,26 +3,26 @@
 from typing import TYPE_CHECKING
 
 from butfor.datasets.case import Case
-from butfor.datasets.errors import CannotMinimiseError, CaseFileError
+from butfor.datasets.errors import CannotMinimizeError, CaseFileError
 from butfor.datasets.files import read_cases, save_case, write_cases
 from butfor.lazy import on_first_use
 
 if TYPE_CHECKING:
     from butfor.datasets.loading import LoadedCases, load_cases
-    from butfor.datasets.minimising import Minimised, minimise
+    from butfor.datasets.minimizing import Minimized, minimize
 else:  # the server needs neither a client nor the SDK
     __getattr__ = on_first_use(
-        __name__, {".loading": ("LoadedCases", "load_cases"), ".minimising": ("Minimised", "minimise")}
+        __name__, {".loading": ("LoadedCases", "load_cases"), ".minimizing": ("Minimized", "minimize")}
     )
 
 __all__ = [
-    "CannotMinimiseError",
+    "CannotMinimizeError",
     "Case",
     "CaseFileError",
     "LoadedCases",
-    "Minimised",
+    "Minimized",
     "load_cases",
-    "minimise",
+    "minimize",
     "read_cases",
     "save_case",
     "write_cases",

@@ -15,5 +15,5 @@ class CaseFileError(ButforError, ValueError):
         self.columns = columns or {}
 
 
-class CannotMinimiseError(ButforError):
+class CannotMinimizeError(ButforError):
     """The message says why, and what to do."""

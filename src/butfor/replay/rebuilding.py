@@ -64,7 +64,7 @@ def rebuilt(value: Any, annotation: Any) -> Any:
     wanted = _required(annotation)
     if wanted is str:
         return as_text(value)
-    with suppress(Exception):  # the class has changed since, or a minimiser has dropped a field
+    with suppress(Exception):  # the class has changed since, or a minimizer has dropped a field
         if wanted in (int, float, bool) and isinstance(value, str):
             return json.loads(value)
         if (made := revived(copy := plain(value), wanted)) is not copy:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from butfor.contract_tests import Watch
     from butfor.experiments.pytest_cases import CaseUnderTest
-    from butfor.golden import Watch
     from butfor.sdk.testing import RecordedSpans
 
 _fail = partial(pytest.fail, pytrace=False)
@@ -28,7 +28,7 @@ def butfor_spans() -> Iterator["RecordedSpans"]:
 @pytest.fixture
 def butfor_contract(request: pytest.FixtureRequest, butfor_spans: "RecordedSpans") -> Iterator["Watch"]:
     """Run the agent, then call its `check(FILE)`, to hold the spans against a contract."""
-    from butfor.golden import watching
+    from butfor.contract_tests import watching
 
     accepts, advice = request.config.getoption("butfor_accept"), "run pytest with --butfor-accept"
     with watching(butfor_spans, request.path.parent, accepts, advice) as watched:

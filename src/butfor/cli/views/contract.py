@@ -8,8 +8,8 @@ from rich.console import Group, RenderableType
 
 from butfor.cli.views.layout import indented, section, text
 from butfor.cli.views.units import count
-from butfor.golden import Breach, Contract, Outcome
-from butfor.golden.fields import CONTENT
+from butfor.contract_tests import Breach, Contract, Outcome
+from butfor.contract_tests.fields import CONTENT
 
 _MOST_NOTES = 20
 

@@ -19,12 +19,12 @@ from butfor.client.dataset_replies import (
 )
 
 if TYPE_CHECKING:
-    from butfor.datasets import Minimised
+    from butfor.datasets import Minimized
 
 _MOST_DROPS_LISTED = 30
 _EVIDENCE = {"content_expired": " (its content has expired)", "expired": " (no longer stored)"}
 _ENDINGS = {
-    "out_of_runs": "The runs are used up, so more could go. Raise --max-runs, or minimise it again.",
+    "out_of_runs": "The runs are used up, so more could go. Raise --max-runs, or minimize it again.",
     "interrupted": "Interrupted. What was dropped until then stays dropped.",
     "not_confirmed": "The smaller case did not fail when run again, so it stays as it was. Raise --repeats.",
 }
@@ -130,7 +130,7 @@ def skipped_view(report: ChatExportReport) -> RenderableType:
     return Group(*lines)
 
 
-def minimised_view(report: "Minimised") -> RenderableType:
+def minimized_view(report: "Minimized") -> RenderableType:
     kinds = Counter(piece.kind for piece in report.dropped)
     places = Counter((piece.kind, piece.where) for piece in report.dropped)
     listed = [

@@ -27,7 +27,7 @@ MetricName = Literal[
     "time_to_first_token",
     "tokens",
     "input_tokens",
-    "cached_tokens",
+    "cached_input_tokens",
     "output_tokens",
     "cost",
     "cost_per_run",

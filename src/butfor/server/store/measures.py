@@ -97,7 +97,7 @@ MEASURES: dict[MetricName, Measure] = {
     ),
     "tokens": _sum("runs", "1", "input_tokens + output_tokens"),
     "input_tokens": _sum("runs", "1", "input_tokens"),
-    "cached_tokens": _sum("runs", "1", "cached_input_tokens"),
+    "cached_input_tokens": _sum("runs", "1", "cached_input_tokens"),
     "output_tokens": _sum("runs", "1", "output_tokens"),
     "cost": _cost("runs", "1", "cost", _UNPRICED_RUN),
     "cost_per_run": Measure("runs", "avg(cost)", "count(cost)", f"countIf({_UNPRICED_RUN})"),
@@ -120,7 +120,7 @@ MEASURES: dict[MetricName, Measure] = {
 MEASURES_BY_CALL: dict[MetricName, Measure] = {
     "tokens": _sum("calls", _MODEL, "call_input_tokens + call_output_tokens"),
     "input_tokens": _sum("calls", _MODEL, "call_input_tokens"),
-    "cached_tokens": _sum("calls", _MODEL, "call_cached_input_tokens"),
+    "cached_input_tokens": _sum("calls", _MODEL, "call_cached_input_tokens"),
     "output_tokens": _sum("calls", _MODEL, "call_output_tokens"),
     "cost": _cost("calls", _MODEL, "call_cost", _UNPRICED_CALL),
 }

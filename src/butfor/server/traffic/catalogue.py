@@ -81,7 +81,9 @@ _GROUPS: dict[str, dict[MetricName, Definition]] = {
     "Tokens and cost": {
         "tokens": Definition("Tokens", "Input and output tokens together.", "model", "tokens"),
         "input_tokens": Definition("Input tokens", "With the cached ones.", "model", "tokens"),
-        "cached_tokens": Definition("Cached tokens", "Input tokens read from a cache.", "model", "tokens"),
+        "cached_input_tokens": Definition(
+            "Cached tokens", "Input tokens read from a cache.", "model", "tokens"
+        ),
         "output_tokens": Definition("Output tokens", "With those for reasoning.", "model", "tokens"),
         "cost": Definition("Cost", "Of the model calls that have a price.", "model", "usd", worse="higher"),
         "cost_per_run": Definition(

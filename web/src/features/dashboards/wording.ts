@@ -27,7 +27,7 @@ const FILLED_BY: [string, MetricName[]][] = [
   ["It fills when streamed model calls record their first chunk.", ["time_to_first_token"]],
   [
     "It fills when model calls record their usage.",
-    ["tokens", "input_tokens", "cached_tokens", "output_tokens"],
+    ["tokens", "input_tokens", "cached_input_tokens", "output_tokens"],
   ],
   ["It fills when calls record their usage and the model has a price in Settings.", ["cost", "cost_per_run"]],
   ["It fills when a policy denies an action that @butfor.action records.", ["denials"]],

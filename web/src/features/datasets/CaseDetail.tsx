@@ -12,7 +12,7 @@ import { Loaded } from "../../ui/states";
 import { Value } from "../../ui/Value";
 import { CaseForm } from "./CaseForm";
 import { ask, type Case, casePath, datasetPath, datasetQueries, useDatasetChange } from "./queries";
-import { gist, minimiseCommand } from "./wording";
+import { gist, minimizeCommand } from "./wording";
 
 interface RecordedStep {
   kind: Kind;
@@ -99,8 +99,8 @@ function Parts({ shown, dataset }: { shown: Case; dataset: string }) {
         </Section>
       )}
       {criteria_in_words.length > 0 && (
-        <Section title="Minimise" hint="Your agent runs in your own process, so this is a command">
-          <Snippet code={minimiseCommand(dataset, shown.id)} />
+        <Section title="Minimize" hint="Your agent runs in your own process, so this is a command">
+          <Snippet code={minimizeCommand(dataset, shown.id)} />
         </Section>
       )}
     </>

@@ -12,7 +12,7 @@ import { Loaded } from "../../ui/states";
 import { useRun } from "../run/useRun";
 import { CaseForm } from "./CaseForm";
 import { ask, type Case, type Change, datasetQueries, useMayChange } from "./queries";
-import { minimiseCommand } from "./wording";
+import { minimizeCommand } from "./wording";
 import "./datasets.css";
 
 interface Made {
@@ -61,7 +61,7 @@ function DraftForm({ traceId, done }: { traceId: string; done: (made?: Made) => 
               ))}
             </datalist>
           </CaseForm>
-          <p className="faint small">Or keep it in your repository, minimised:</p>
+          <p className="faint small">Or keep it in your repository, minimized:</p>
           <Snippet code={`butfor datasets make-case ${traceId} --file cases.jsonl --entry module:function`} />
         </div>
       )}
@@ -80,8 +80,8 @@ function Saved({ made: { case: saved, change } }: { made: Made }) {
         </Link>{" "}
         in version {version} of {name}.
       </Notice>
-      <p className="muted">Minimise it with the faulty release, then hold every release to it:</p>
-      <Snippet code={`${minimiseCommand(name, saved.id)}\nbutfor gate ${name} --entry module:function`} />
+      <p className="muted">Minimize it with the faulty release, then hold every release to it:</p>
+      <Snippet code={`${minimizeCommand(name, saved.id)}\nbutfor gate ${name} --entry module:function`} />
     </div>
   );
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { gist, minimiseCommand, typedValue } from "./wording";
+import { gist, minimizeCommand, typedValue } from "./wording";
 
 test("a field that was not touched keeps its type", () => {
   expect(typedValue("42", 42, "It")).toBe(42);
@@ -22,7 +22,7 @@ test("a conversation is listed by its last message", () => {
 });
 
 test("an id stays one word in a command", () => {
-  expect(minimiseCommand("refunds", "-it's $(x)")).toBe(
-    "butfor datasets minimise --entry module:function -- refunds '-it'\\''s $(x)'",
+  expect(minimizeCommand("refunds", "-it's $(x)")).toBe(
+    "butfor datasets minimize --entry module:function -- refunds '-it'\\''s $(x)'",
   );
 });

@@ -55,7 +55,7 @@ export function shellWord(text: string): string {
 }
 
 /** After `--`, an id that starts with a hyphen is not taken for an option. */
-export function minimiseCommand(dataset: string, id: string): string {
+export function minimizeCommand(dataset: string, id: string): string {
   const rest = `${id.startsWith("-") ? "-- " : ""}${shellWord(dataset)} ${shellWord(id)}`;
-  return `butfor datasets minimise --entry module:function ${rest}`;
+  return `butfor datasets minimize --entry module:function ${rest}`;
 }

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from butfor.golden.recording import Recording
+from butfor.contract_tests.recording import Recording
 from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.conversation import merge_contents
 from butfor.server.analysis.effects import ToolEffects

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from butfor.contract import attributes as names
-from butfor.golden.fields import OF_THE_OUTCOME, Fields, context_of, fields_of
-from butfor.golden.model import Identity, Step
-from butfor.golden.names import MAX_NAME, matches, own_name, pattern_for, precision
-from butfor.golden.recording import Recording
+from butfor.contract_tests.fields import OF_THE_OUTCOME, Fields, context_of, fields_of
+from butfor.contract_tests.model import Identity, Step
+from butfor.contract_tests.names import MAX_NAME, matches, own_name, pattern_for, precision
+from butfor.contract_tests.recording import Recording
 from butfor.server.analysis.assembly import assemble
 from butfor.server.analysis.pricing import Unpriced
 from butfor.server.dialects import map_span, read_content

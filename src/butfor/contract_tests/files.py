@@ -8,9 +8,9 @@ import yaml
 
 from butfor.contract.formats import too_new
 from butfor.contract.kinds import KINDS
+from butfor.contract_tests.fields import KNOWN, PREFIXES
+from butfor.contract_tests.model import MAX_SIBLINGS, Contract, ContractError, Identity, Step
 from butfor.files import whole_file
-from butfor.golden.fields import KNOWN, PREFIXES
-from butfor.golden.model import MAX_SIBLINGS, Contract, ContractError, Identity, Step
 from butfor.templates import TemplateError, plain_yaml
 
 FORMAT = 1

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from butfor.contract.kinds import KINDS
-from butfor.golden.fields import ONCE, in_order
-from butfor.golden.model import MAX_SIBLINGS, Contract, ContractError, Identity, Step
-from butfor.golden.names import matches
-from butfor.golden.recording import Recording
-from butfor.golden.seen import Seen, by_run, tops_of
+from butfor.contract_tests.fields import ONCE, in_order
+from butfor.contract_tests.model import MAX_SIBLINGS, Contract, ContractError, Identity, Step
+from butfor.contract_tests.names import matches
+from butfor.contract_tests.recording import Recording
+from butfor.contract_tests.seen import Seen, by_run, tops_of
 
 NO_SPANS = "No span arrived. Check that tracing is switched on, and that spans are flushed before the end."
 

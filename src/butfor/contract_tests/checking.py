@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
-from butfor.golden.describing import no_spans
-from butfor.golden.fields import ONCE, in_order
-from butfor.golden.likeness import is_same_call, likely_pairs
-from butfor.golden.model import Breach, Contract, Fault, Identity, Outcome, Step
-from butfor.golden.names import has_name
-from butfor.golden.recording import Recording
-from butfor.golden.seen import Seen, by_run, tops_of
+from butfor.contract_tests.describing import no_spans
+from butfor.contract_tests.fields import ONCE, in_order
+from butfor.contract_tests.likeness import is_same_call, likely_pairs
+from butfor.contract_tests.model import Breach, Contract, Fault, Identity, Outcome, Step
+from butfor.contract_tests.names import has_name
+from butfor.contract_tests.recording import Recording
+from butfor.contract_tests.seen import Seen, by_run, tops_of
 from butfor.server.analysis.wording import listed
 
 _HOW_LOST = {

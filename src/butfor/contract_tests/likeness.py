@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from butfor.golden.model import Identity, Step
-from butfor.golden.names import ANYTHING, has_name, has_subject
-from butfor.golden.seen import Seen
+from butfor.contract_tests.model import Identity, Step
+from butfor.contract_tests.names import ANYTHING, has_name, has_subject
+from butfor.contract_tests.seen import Seen
 
 _SIMILAR = 0.7
 _MOST_CANDIDATES = 30

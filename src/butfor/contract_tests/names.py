@@ -7,7 +7,7 @@ from typing import Any
 import re2
 
 from butfor.contract.shapes.content import Content
-from butfor.golden.model import Identity
+from butfor.contract_tests.model import Identity
 from butfor.server.model.span import Span
 
 ANYTHING = "*"

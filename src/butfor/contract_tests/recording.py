@@ -12,7 +12,7 @@ import msgspec
 
 from butfor.client import ButforError, Client
 from butfor.client.api import OtlpResult
-from butfor.golden.model import ContractError
+from butfor.contract_tests.model import ContractError
 from butfor.importing import Importer, UnreadableError, find_files
 from butfor.server import otlp
 from butfor.server.model.raw import RawLog, RawSpan

@@ -11,11 +11,11 @@ from unittest.mock import patch
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk import trace as tracing
 
-from butfor.golden.checking import check
-from butfor.golden.describing import accepted, describe
-from butfor.golden.files import read_contract, write_contract
-from butfor.golden.model import ContractError, Outcome
-from butfor.golden.recording import Recording
+from butfor.contract_tests.checking import check
+from butfor.contract_tests.describing import accepted, describe
+from butfor.contract_tests.files import read_contract, write_contract
+from butfor.contract_tests.model import ContractError, Outcome
+from butfor.contract_tests.recording import Recording
 from butfor.sdk.testing import RecordedSpans, record_spans
 from butfor.server.otlp import Encoding
 

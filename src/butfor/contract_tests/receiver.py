@@ -15,8 +15,8 @@ from typing import Any
 
 import httpx
 
-from butfor.golden.model import ContractError
-from butfor.golden.recording import Recording
+from butfor.contract_tests.model import ContractError
+from butfor.contract_tests.recording import Recording
 from butfor.server import otlp
 
 _HOST = "127.0.0.1"

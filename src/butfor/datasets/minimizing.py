@@ -9,7 +9,7 @@ from typing import Literal
 
 from butfor import evaluators
 from butfor.datasets.case import Case
-from butfor.datasets.errors import CannotMinimiseError
+from butfor.datasets.errors import CannotMinimizeError
 from butfor.datasets.pieces import Path, Piece, Pieces
 from butfor.evaluators.checks import check_types
 from butfor.evaluators.result import Result
@@ -22,8 +22,8 @@ _LEAST_LIKENESS = 0.6
 
 
 @dataclass(slots=True)
-class Minimised:
-    """Sizes are bytes of JSON. While minimising goes on, `progress` is given this as it stands."""
+class Minimized:
+    """Sizes are bytes of JSON. While minimizing goes on, `progress` is given this as it stands."""
 
     case: Case
     size_before: int
@@ -55,7 +55,7 @@ def size_of(case: Case) -> int:
     return len(case.to_line().encode(errors="replace"))
 
 
-def minimise(
+def minimize(
     case: Case,
     entry: Entry | str,
     fixed_entry: Entry | str | None = None,
@@ -64,9 +64,9 @@ def minimise(
     repeats: int = 1,
     keep: Collection[str] = (),
     smallest: bool = False,
-    progress: Callable[[Minimised], object] | None = None,
+    progress: Callable[[Minimized], object] | None = None,
     replay: RunOptions | None = None,
-) -> Minimised:
+) -> Minimized:
     """Drop messages, documents and fields for as long as `entry` fails the same criteria.
 
     `fixed_entry` must keep passing. Without one, what a fix is likely to need stays, unless `smallest`.
@@ -74,7 +74,7 @@ def minimise(
     """
     needed = repeats * (3 if fixed_entry else 2)
     if repeats < 1 or max_runs <= needed:
-        raise CannotMinimiseError(f"With {repeats} repeats, minimising takes more than {needed} runs.")
+        raise CannotMinimizeError(f"With {repeats} repeats, minimizing takes more than {needed} runs.")
     faulty = load_entry(entry) if isinstance(entry, str) else entry
     fixed = load_entry(fixed_entry) if isinstance(fixed_entry, str) else fixed_entry
     search = _Search(case, faulty, fixed, max_runs, repeats, progress, replay or {})
@@ -90,7 +90,7 @@ class _Search:
         fixed: Entry | None,
         max_runs: int,
         repeats: int,
-        progress: Callable[[Minimised], object] | None,
+        progress: Callable[[Minimized], object] | None,
         replay: RunOptions,
     ) -> None:
         self._original, self._entry, self._fixed, self._replay = case, entry, fixed, replay
@@ -98,7 +98,7 @@ class _Search:
         self._criteria = scored_here or ([] if case.expected is None else [{"type": "answer"}])
         self._repeats, self._progress = repeats, progress
         self._last_run = max_runs - repeats  # the rest confirm the result
-        self._report = Minimised(case, size_of(case), size_of(case), repeats=repeats)
+        self._report = Minimized(case, size_of(case), size_of(case), repeats=repeats)
         self._dropped: dict[Path, Piece] = {}
         self._wanted: _Behaviour | None = None
         self._answer: list[str] | None = None
@@ -120,11 +120,11 @@ class _Search:
     def begin(self) -> set[str]:
         """Learn how the whole case fails. Gives the names of what the agent asked for."""
         if not self._criteria:
-            raise CannotMinimiseError("Minimising needs an expected answer, or a criterion that is no judge.")
+            raise CannotMinimizeError("Minimizing needs an expected answer, or a criterion that is no judge.")
         tried = [self._run(self._entry, self._original) for _ in range(self._repeats)]
         failed = [one for one in tried if one[0].is_scorable and evaluators.overall(one[1]) == "fail"]
         if not failed:
-            raise CannotMinimiseError(f"The case does not fail on this entry. {_why(*tried[0])}")
+            raise CannotMinimizeError(f"The case does not fail on this entry. {_why(*tried[0])}")
         [(self._wanted, count)] = Counter(_behaviour(*one) for one in failed).most_common(1)
         majority = self._repeats // 2 + 1
         self._failures_needed = min(count, majority)
@@ -135,7 +135,7 @@ class _Search:
         if self._fixed:
             fixes = [self._run(self._fixed, self._original) for _ in range(self._repeats)]
             if not (passes := sum(_passes(*one) for one in fixes)):
-                raise CannotMinimiseError(f"The fixed entry does not pass the whole case. {_why(*fixes[0])}")
+                raise CannotMinimizeError(f"The fixed entry does not pass the whole case. {_why(*fixes[0])}")
             self._passes_needed = min(passes, majority)
         elif not any(check_types()[criterion["type"]].faults_an_act for criterion in failing):
             self._answer = _words(next(one[0] for one in failed if _behaviour(*one) == self._wanted))
@@ -181,7 +181,7 @@ class _Search:
             if group and not self._try_without(pieces, group) and len(group) > 1:
                 groups += group[: len(group) // 2], group[len(group) // 2 :]
 
-    def reduce(self, pieces: Pieces) -> Minimised:
+    def reduce(self, pieces: Pieces) -> Minimized:
         report = self._report
         report.held_back = pieces.held_back
         try:
