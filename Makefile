@@ -19,7 +19,7 @@ demo: install
 install: .venv/.installed
 
 test: install $(FRAMEWORKS)/.installed
-	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n 3 $(ARGS)
 
 lint: install
 	$(BIN)/ruff check
