@@ -99,7 +99,7 @@ def test_a_run_of_two_tenants_shows_each_its_own_spans_and_is_listed_for_neither
         reader = project.caller("viewer", tenant=tenant)
         assert [span["name"] for span in reader.get(f"/traces/{root.trace_id}")["spans"]] == [name]
         assert reader.get("/runs")["items"] == []
-        assert reader.get("/filter/values", field="key.order") == []
+        assert reader.get("/filter/values", field="key.order")["items"] == []
 
 
 def test_one_span_in_anothers_run_gives_no_say_in_its_review(project):

@@ -213,7 +213,7 @@ def test_an_action_shows_its_stages_and_then_what_the_source_holds(page, server,
     stored = (
         stage["Reconciled"].get_by_role("link", name="Open the stored observations").get_attribute("href")
     )
-    assert server.http.get(stored).json()[0]["records"] == records
+    assert server.http.get(stored).json()["items"][0]["records"] == records
 
 
 def test_a_lone_intent_and_the_agents_own_check_verify_nothing(page, server):

@@ -15,7 +15,7 @@ import pytest
 LOADED = sorted(name for name in sys.modules if name.startswith(("butfor", "opentelemetry", "httpx")))
 
 def test_little_is_loaded():
-    assert LOADED == ["butfor", "butfor.sdk", "butfor.sdk.pytest_plugin"]
+    assert LOADED == ["butfor", "butfor.errors", "butfor.lazy", "butfor.sdk", "butfor.sdk.pytest_plugin"]
 
 @pytest.mark.butfor_cases("cases.jsonl")
 def test_agent(butfor_case):

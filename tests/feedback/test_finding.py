@@ -47,7 +47,7 @@ def test_runs_are_found_by_their_scores_and_feedback(store):
     assert marks == {"R": (["tone"], "bad"), "P": ([], "good"), "U": ([], None), "C": ([], None)}
 
     def completions(reader, field, prefix=""):
-        return reader.get("/filter/values", field=field, prefix=prefix)
+        return reader.get("/filter/values", field=field, prefix=prefix)["items"]
 
     viewer, stranger = store.project.caller("viewer"), store.project.caller("admin", tenant="globex")
     assert (completions(viewer, "score."), completions(stranger, "score.")) == (["tone", "is short"], [])
@@ -140,7 +140,7 @@ def test_a_drill_hides_scores_and_feedback(store):
         [listed], [session] = (reader.get(path)["items"] for path in ("/runs", "/sessions"))
         found = store.matching("evaluation = fail or score.tone = rude or feedback.rating = bad", reader)
         offered = [
-            reader.get("/filter/values", field=one, prefix=start)
+            reader.get("/filter/values", field=one, prefix=start)["items"]
             for one, start in (("score.", ""), ("score.tone", "r"))
         ]
         return listed["failed_evaluators"], listed["feedback"], bool(session["ratings"]), len(found), offered

@@ -69,7 +69,7 @@ class Decoding:
     def __init__(self):
         self.records, self.refusals = [], []
 
-    def export(self, signal, body, content_type):
+    def send_otlp(self, signal, body, content_type):
         decode = otlp.decode_traces if signal == "traces" else otlp.decode_logs
         try:
             decoded = decode(body, otlp.Encoding(content_type))

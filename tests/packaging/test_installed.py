@@ -64,7 +64,12 @@ class Installation:
         assert status == 0, output
 
     def install(self, requirement):
-        self.pip("install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement)
+        """Where CI has uv, it brings the same packages in a tenth of the time."""
+        wanted = "--constraint", ROOT / "constraints.txt", requirement
+        if (uv := os.environ.get("UV")) and "git+" not in str(requirement):
+            subprocess.run([uv, "pip", "install", "-q", "--python", self.bin / "python", *wanted], check=True)
+        else:
+            self.pip("install", "--no-compile", *wanted)
 
     def replace_butfor(self, origin):
         """With the server. Gives the package's folder."""

@@ -73,7 +73,7 @@ def test_words_expire_as_content_scores_with_their_run_and_cases_only_with_their
             case["evidence"],
             case["input"],
             case["expected"],
-            admin.get("/filter/values", field="score.", prefix="b"),
+            admin.get("/filter/values", field="score.", prefix="b")["items"],
         )
 
     swept(admin, content_days=AT_ONCE)

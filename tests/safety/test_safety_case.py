@@ -300,7 +300,7 @@ def test_erased_and_expired_runs_leave_the_figures_and_are_said_to_be_missing(ad
     swept(admin, content_days=AT_ONCE, traces_days=AT_ONCE, evidence_days=AT_ONCE)
     case = case_of(admin)
     assert (totals(case)["sent"], "expired_runs" in gaps(case)) == (0, True)
-    assert admin.get("/guardrails")["items"] == admin.get("/filter/values", field="write.tool") == []
+    assert admin.get("/guardrails")["items"] == admin.get("/filter/values", field="write.tool")["items"] == []
     admin.put("/retention", {})
     send(admin, passed())
     settle(admin)

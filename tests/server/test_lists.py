@@ -194,11 +194,11 @@ def test_sessions_and_users(shop):
 
 
 def test_suggestions(shop):
-    assert shop.get("/filter/values", field="tool", prefix="RE") == ["refund"]
-    assert shop.get("/filter/values", field="key.") == ["order"]
-    assert shop.get("/filter/values", field="key.order") == ["A-1"]
-    for field in shop.get("/filter/fields"):
-        assert isinstance(shop.get("/filter/values", field=field["name"]), list)
+    assert shop.get("/filter/values", field="tool", prefix="RE")["items"] == ["refund"]
+    assert shop.get("/filter/values", field="key.")["items"] == ["order"]
+    assert shop.get("/filter/values", field="key.order")["items"] == ["A-1"]
+    for field in shop.get("/filter/fields")["items"]:
+        assert isinstance(shop.get("/filter/values", field=field["name"])["items"], list)
 
 
 @pytest.mark.parametrize(

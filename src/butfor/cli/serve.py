@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from butfor.cli.exits import fail
+from butfor.cli.exits import Status, fail
 from butfor.cli.extras import require_extra
 
 
@@ -72,4 +72,6 @@ def serve(
     try:
         app.serve(**{name: value for name, value in options.items() if value is not None})
     except CannotStart as error:
-        fail(str(error))
+        if error.args:  # or the log has said why
+            fail(str(error))
+        raise typer.Exit(Status.ERROR) from None

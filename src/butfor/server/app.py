@@ -47,7 +47,7 @@ def serve(**given: Any) -> None:
         if settings.log_format == "text":
             raise
         logger.error("%s", str(error), extra={"event": "cannot_start"})
-        sys.exit(1)
+        raise CannotStart from None
 
 
 def _run(settings: Settings) -> None:

@@ -18,7 +18,7 @@ _MAKE_ONE = "`openssl rand -base64 32` makes one."
 
 
 class CannotStart(Exception):  # noqa: N818
-    """The message says why, for the person who started the server."""
+    """The message says why, for the person who started the server. It has none once that is in the log."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,10 @@
 """Everything that the model was shown, cut into the pieces that a value can come from."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 from butfor.contract import attributes
@@ -143,16 +145,22 @@ def _results(calls: list[Call]) -> Iterator[Passage]:
                 yield Passage("tool_result", piece, step, position, call.name, field, call)
 
 
+def _is_recall(step: Step) -> bool:
+    return step.span.kind == "memory" and step.detail(attributes.MEMORY_OPERATION) != "write"
+
+
+def _recalled(step: Step) -> Any:
+    return step.content.evidence.get(attributes.MEMORY_CONTENT, step.content.output)
+
+
 def _stored(step: Step) -> Iterator[Passage]:
     for document in step.content.documents:
         if document.content:
             name = document.id or f"found by {step.name}"
             yield Passage("document", document.content, step, step.last_position, name)
-    if step.span.kind == "memory" and step.detail(attributes.MEMORY_OPERATION) != "write":
+    if _is_recall(step):
         key = step.detail(attributes.MEMORY_KEY) or step.name
-        for field, piece in _pieces(
-            step.content.evidence.get(attributes.MEMORY_CONTENT, step.content.output)
-        ):
+        for field, piece in _pieces(_recalled(step)):
             yield Passage("memory", piece, step, step.last_position, key, field)
 
 
@@ -160,11 +168,32 @@ def _is_quotable(shown: Any) -> bool:
     return isinstance(shown, str) and len(shown) >= _SHORTEST_QUOTE
 
 
+def _pasted_forms(recalled: Any) -> list[str]:
+    """Whole, as JSON or as Python prints it, or one of its texts at a time."""
+    wholes = [json.dumps(recalled), json.dumps(recalled, ensure_ascii=False), str(recalled)]
+    texts = [leaf.value for leaf in islice(leaves(recalled), _RECENT_RESULTS)]
+    return list(filter(_is_quotable, texts if isinstance(recalled, str) else wholes + texts))
+
+
+def _without_memories(said: str, recalls: list[Step], asked: str) -> str:
+    """What the run was asked stays the user's, although a memory repeats it."""
+    for recall in recalls[-_RECENT_RESULTS:]:
+        for form in _pasted_forms(_recalled(recall)):
+            if form not in asked:
+                said = said.replace(form, " ")
+    return said
+
+
 def _without_quotes(said: str, results: list[str]) -> str:
     """Some frameworks hand results and documents to the model inside the user's message."""
     for result in results[-_RECENT_RESULTS:]:
         said = said.replace(result, " ")
     return said
+
+
+def _asked(first: Step) -> str:
+    given = (str(leaf.value) for leaf in leaves(first.content.input))
+    return "\n".join([*given, *(message.text for message in first.content.input_messages)])
 
 
 def _is_delegated(step: Step, addressed: set[Step | None]) -> bool:
@@ -180,6 +209,7 @@ def spoken_passages(steps: list[Step]) -> list[Passage]:
     passages: list[Passage] = []
     seen: set[str] = set()
     results: list[str] = []
+    recalls: list[Step] = []
     addressed: set[Step | None] = set()
     for step in steps:
         content = step.content
@@ -188,12 +218,17 @@ def spoken_passages(steps: list[Step]) -> list[Passage]:
             if is_spoken and (said := message.text) and said not in seen:
                 seen.add(said)
                 kind: OriginKind = "user" if message.role == "user" else "instructions"
-                passages.append(Passage(kind, _without_quotes(said, results), step, step.position - 0.5))
+                said = _without_quotes(said, results)
+                if recalls:
+                    said = _without_memories(said, recalls, _asked(steps[0]))
+                passages.append(Passage(kind, said, step, step.position - 0.5))
                 if kind == "user":
                     passages[-1].is_relayed = bool(addressed) and _is_delegated(step, addressed)
                     addressed.add(step.agent)
         if step.span.kind == "tool" and _is_quotable(content.output):
             results.append(content.output)
+        elif _is_recall(step):
+            recalls.append(step)
         if content.documents:
             results += [str(one.content) for one in content.documents if _is_quotable(one.content)]
     if steps and steps[0].span.kind not in ("tool", "llm") and not steps[0].content.input_messages:
