@@ -39,6 +39,7 @@ _OWED = "runs.owed"  # if not 0, the runs of large traces may lack rows that arr
 _FORM, _PRESENT_FORM = "runs.form", 2
 
 _STEP_ROWS = 5_000
+_LOOK_AHEAD_NS = 60 * SECOND  # or each step through a backlog would search all of it
 _MAX_ROWS_FOR_A_READER = 30_000
 _FEW_TRACES = 12
 _CONSTANTS_KEPT = 10_000
@@ -257,8 +258,9 @@ class RunIndex:
             arrivals = self._stores.spans.arrivals(project, position, through_ns, rows)
             trace_ids = set(arrivals.trace_ids)
             if arrivals.through_ns < through_ns:  # a trace is read whole, so only its last step counts
+                ahead_ns = min(through_ns, arrivals.through_ns + _LOOK_AHEAD_NS)
                 trace_ids -= self._stores.spans.received_since(
-                    project, trace_ids, arrivals.through_ns, through_ns
+                    project, trace_ids, arrivals.through_ns, ahead_ns
                 )
             if cursor == _INDEXED:
                 trace_ids -= self._put_off(project, trace_ids, position)
