@@ -8,6 +8,7 @@ from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.store.askers import rows_for_the_asker
 from butfor.server.store.engine import Engine
+from butfor.server.store.integers import within_64_bits
 
 # Conditions on a run.
 IS_UNEXPIRED = f"expired < {Expiry.ALL:d}"
@@ -44,7 +45,7 @@ class Query:
         return self._bind(list(values), "Array(String)")
 
     def integer(self, value: int) -> str:
-        return self._bind(max(-(2**63), min(value, 2**63 - 1)), "Int64")
+        return self._bind(within_64_bits(value), "Int64")
 
     def number(self, value: float) -> str:
         return self._bind(value, "Float64")

@@ -15,6 +15,7 @@ from butfor.server.model.span import Span, SpanRef
 from butfor.server.store import bodies, rows
 from butfor.server.store.blobs import Blob, BlobStore
 from butfor.server.store.engine import Engine
+from butfor.server.store.integers import within_64_bits
 from butfor.server.store.passages import with_histories
 from butfor.server.store.query import BY_INDEX, Query
 from butfor.server.store.schema import IDS
@@ -200,7 +201,7 @@ class SpanStore:
         started_by_ns: int = _LATEST_NS,
     ) -> list[Span]:
         """The latest spans that carry one of the ids, ignoring case, and are in no trace of `outside`."""
-        in_time = f"start_ns <= {min(started_by_ns, _LATEST_NS):d}"
+        in_time = f"start_ns <= {within_64_bits(started_by_ns):d}"
         return _first_copies(scope, self._latest_with_ids(scope, "mapped", ids, outside, limit, in_time))
 
     def with_responses(

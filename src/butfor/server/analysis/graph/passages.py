@@ -145,11 +145,11 @@ def _results(calls: list[Call]) -> Iterator[Passage]:
                 yield Passage("tool_result", piece, step, position, call.name, field, call)
 
 
-def _is_recall(step: Step) -> bool:
+def is_recall(step: Step) -> bool:
     return step.span.kind == "memory" and step.detail(attributes.MEMORY_OPERATION) != "write"
 
 
-def _recalled(step: Step) -> Any:
+def recalled_by(step: Step) -> Any:
     return step.content.evidence.get(attributes.MEMORY_CONTENT, step.content.output)
 
 
@@ -158,9 +158,9 @@ def _stored(step: Step) -> Iterator[Passage]:
         if document.content:
             name = document.id or f"found by {step.name}"
             yield Passage("document", document.content, step, step.last_position, name)
-    if _is_recall(step):
+    if is_recall(step):
         key = step.detail(attributes.MEMORY_KEY) or step.name
-        for field, piece in _pieces(_recalled(step)):
+        for field, piece in _pieces(recalled_by(step)):
             yield Passage("memory", piece, step, step.last_position, key, field)
 
 
@@ -178,7 +178,7 @@ def _pasted_forms(recalled: Any) -> list[str]:
 def _without_memories(said: str, recalls: list[Step], asked: str) -> str:
     """What the run was asked stays the user's, although a memory repeats it."""
     for recall in recalls[-_RECENT_RESULTS:]:
-        for form in _pasted_forms(_recalled(recall)):
+        for form in _pasted_forms(recalled_by(recall)):
             if form not in asked:
                 said = said.replace(form, " ")
     return said
@@ -191,9 +191,12 @@ def _without_quotes(said: str, results: list[str]) -> str:
     return said
 
 
+def _given_to(step: Step) -> list[str]:
+    return [str(leaf.value) for leaf in leaves(step.content.input)]
+
+
 def _asked(first: Step) -> str:
-    given = (str(leaf.value) for leaf in leaves(first.content.input))
-    return "\n".join([*given, *(message.text for message in first.content.input_messages)])
+    return "\n".join([*_given_to(first), *(message.text for message in first.content.input_messages)])
 
 
 def _is_delegated(step: Step, addressed: set[Step | None]) -> bool:
@@ -227,12 +230,12 @@ def spoken_passages(steps: list[Step]) -> list[Passage]:
                     addressed.add(step.agent)
         if step.span.kind == "tool" and _is_quotable(content.output):
             results.append(content.output)
-        elif _is_recall(step):
+        elif is_recall(step):
             recalls.append(step)
         if content.documents:
             results += [str(one.content) for one in content.documents if _is_quotable(one.content)]
     if steps and steps[0].span.kind not in ("tool", "llm") and not steps[0].content.input_messages:
-        given = [str(leaf.value) for leaf in leaves(steps[0].content.input)]
+        given = _given_to(steps[0])
         if given and not (len(given) == 1 and given[0] in seen):
             passages.append(Passage("user", "\n".join(given), steps[0], 0))
     return passages

@@ -4,13 +4,18 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from butfor.contract import attributes
 from butfor.language import text
 from butfor.language.verbs import effect_in_name
 from butfor.server.analysis.graph.actions import staged_actions
 from butfor.server.analysis.graph.calls import Call, collect_calls
 from butfor.server.analysis.graph.flow import Argument, Flow
-from butfor.server.analysis.graph.passages import Passage, outside_passages, spoken_passages
+from butfor.server.analysis.graph.passages import (
+    Passage,
+    is_recall,
+    outside_passages,
+    recalled_by,
+    spoken_passages,
+)
 from butfor.server.analysis.graph.steps import Step, ordered_steps
 from butfor.server.analysis.guarding.standing import Guarding
 from butfor.server.analysis.lazy import lazy
@@ -89,17 +94,12 @@ class TaskGraph:
 
     @lazy
     def memory_reads(self) -> list[Step]:
-        memory = (step for step in self.steps if step.span.kind == "memory")
-        return [step for step in memory if step.detail(attributes.MEMORY_OPERATION) != "write"]
+        return list(filter(is_recall, self.steps))
 
     @lazy
     def blind_reads(self) -> list[Step]:
         """The reads of memory whose content was not recorded."""
-        return [
-            read
-            for read in self.memory_reads
-            if read.content.evidence.get(attributes.MEMORY_CONTENT, read.content.output) is None
-        ]
+        return [read for read in self.memory_reads if recalled_by(read) is None]
 
     def blind_reads_before(self, position: int) -> list[Step]:
         end = bisect_left(self.blind_reads, position, key=lambda step: step.position)
