@@ -39,7 +39,3 @@ class ClusterSettings(BaseModel):
         "", description="The id of its access key. Butfor never asks a machine's metadata service."
     )
     s3_secret_access_key: SecretStr | None = Field(None, description="That key's secret.")
-
-    @property
-    def is_cluster(self) -> bool:
-        return self.postgres_url is not None
