@@ -41,9 +41,10 @@ def test_duplicates_are_told_once_by_cause_and_again_only_when_they_come_back(wa
     watched.observe(late, times=2)
 
     def counts():
-        return {one["labels"]["workflow"]: one["count"] for one in watched.firing("duplicated_write")}
+        return {one["labels"]["workflow"]: (one["count"], len(one["rules"])) for one in watched.firing()}
 
-    eventually(lambda: counts() == {"refunds": 25, "late": 1})
+    eventually(lambda: counts() == {"refunds": (25, 2), "late": (1, 1)})  # its run is older than the rules
+    assert {one["kind"] for one in watched.firing()} == {"duplicated_write"}
     assert [(one["told"], bool(one["muted_until"])) for one in alerts.all()] == [([], True)] * 2
     alerts.mutes.end(mute["id"])
     (posted,) = receiver.wait_for(path)
