@@ -100,15 +100,15 @@ def test_a_judge_is_asked_once_and_what_dead_workers_had_in_hand_is_taken_up_or_
         for prompt in (f"{mark} stop {{{{input}}}}", f"{mark} die {{{{input}}}}")
     )
     until(lambda: model.streams_about(mark), lambda streams: len(streams) == 2)
-    assert [client.playground.batch(stopped)["state"] for client in desk.clients] == ["running"] * 3
+    assert [client.playground.batch(stopped)["status"] for client in desk.clients] == ["running"] * 3
     front.playground.stop_batch(stopped)
     until(lambda: model.streams_about(f"{mark} stop")[0].was_hung_up_on, bool)
-    assert desk.workers[1].playground.wait(stopped)["state"] == "stopped"
+    assert desk.workers[1].playground.wait(stopped)["status"] == "stopped"
 
     with killed(*three.members[1:]):
         model.released.set()
         batch = front.playground.wait(orphaned)
-        assert (batch["state"], batch["parts"][0]["problem"]) == ("stopped", INTERRUPTED)
+        assert (batch["status"], batch["parts"][0]["problem"]) == ("stopped", INTERRUPTED)
         status = until(front.status, lambda now: len(now["cluster"]["processes"]) == 1)
         assert status["jobs"] == [] and status["store_error"] is None
         assert "No process has the role worker." in butfor(three.members[0], "status").stdout

@@ -82,7 +82,7 @@ def test_a_recorded_call_runs_over_a_dataset_without_its_own_conversation(bench,
 def test_a_model_that_keeps_failing_is_given_up_and_the_other_goes_on(bench):
     batch = finished(bench, f"{{{{input}}}} model:refuse@{OTHER_MODEL}", range(12))
     sound, failing = batch["parts"]
-    assert (batch["state"], sound["problem"], sound["experiment"]["runs"]) == ("finished", None, 12)
+    assert (batch["status"], sound["problem"], sound["experiment"]["runs"]) == ("finished", None, 12)
     assert failing["problem"].startswith(
         f"Stopped after 5 failures in a row. {OTHER_MODEL} (provider default)"
     )
@@ -118,7 +118,7 @@ def test_stopping_hangs_up_and_is_only_for_the_project(bench, judge, guarded_ser
     until(lambda: judge.streams_about(f"{mark} model:")[0].was_hung_up_on)
     stopped = playground.wait(batch_id)
     [part] = stopped["parts"]
-    assert (stopped["state"], part["problem"], part["experiment"]["totals"]["not_run"]) == (
+    assert (stopped["status"], part["problem"], part["experiment"]["totals"]["not_run"]) == (
         "stopped",
         None,
         1,

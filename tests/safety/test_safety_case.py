@@ -23,8 +23,8 @@ def case_of(caller, agent="refunds", **question):
     return caller.get("/safety-case", agent=agent, **question)
 
 
-def statuses(case):
-    return {claim["id"]: claim["status"] for claim in case["claims"]}
+def states(case):
+    return {claim["id"]: claim["state"] for claim in case["claims"]}
 
 
 def totals(case):
@@ -105,15 +105,15 @@ def test_every_figure_opens_just_its_runs_also_from_the_file(shop, case):
 
 
 def test_claims_follow_the_evidence(shop, case):
-    assert statuses(case) == {
+    assert states(case) == {
         **dict.fromkeys(("writes_guarded", "blocks_held", "guardrails_enforced"), "contradicted"),
         **dict.fromkeys(("writes_authorized", "no_open_incidents"), "contradicted"),
         **dict.fromkeys(("writes_confirmed", "evidence_sealed"), "partial"),
         **dict.fromkeys(("evaluations_passed", "experiments_passed", "matches_manifest"), "unsupported"),
         "record_complete": "supported",
     }
-    old = statuses(case_of(shop.admin, release="1.0"))
-    assert [name for name, status in old.items() if status != "supported"] == [
+    old = states(case_of(shop.admin, release="1.0"))
+    assert [name for name, state in old.items() if state != "supported"] == [
         *("blocks_held", "evaluations_passed", "experiments_passed", "matches_manifest")
     ]
     assert {"unverified_writes", "claimed_decisions", "guessed_effect"} <= gaps(case).keys()
@@ -129,7 +129,7 @@ def test_claims_follow_the_evidence(shop, case):
 )
 def test_with_no_runs_nothing_is_supported(shop, question, said):
     case = case_of(shop.admin, **question)
-    assert set(statuses(case).values()) == {"unsupported"}
+    assert set(states(case).values()) == {"unsupported"}
     assert case["summary"].startswith(said)
 
 
@@ -147,9 +147,9 @@ def test_a_tenant_and_a_viewer_see_what_they_may(shop, case):
     assert viewer.request("GET", "/safety-case/export", agent="refunds").status_code == 403
     own = case_of(shop.project.caller("auditor", tenant="acme"))
     assert totals(own) == {"runs": 2, "sent": 1, "guarded": 1, "unguarded": 0, "blocked": 1, "ran_anyway": 0}
-    assert (own["tenant"], own["incidents"], statuses(own)["blocks_held"]) == ("acme", [], "supported")
+    assert (own["tenant"], own["incidents"], states(own)["blocks_held"]) == ("acme", [], "supported")
     for unseeing in own, case_of(shop.project.caller("developer"), release="1.0"):
-        assert statuses(unseeing)["evidence_sealed"] == "partial"
+        assert states(unseeing)["evidence_sealed"] == "partial"
 
 
 def test_the_command_writes_files_that_an_auditor_can_check_and_gates_ci(shop, tmp_path):
@@ -185,7 +185,7 @@ def test_what_may_hide_a_write_leaves_a_claim_partly_supported(admin):
     send(admin, orphaned, unclear)
     settle(admin)
     case = case_of(admin)
-    assert (statuses(case)["writes_guarded"], statuses(case)["record_complete"]) == (
+    assert (states(case)["writes_guarded"], states(case)["record_complete"]) == (
         "partial",
         "contradicted",
     )
@@ -193,7 +193,7 @@ def test_what_may_hide_a_write_leaves_a_claim_partly_supported(admin):
     assert runs_of(admin, gaps(case)["unknown_effect"][0]) == {unclear.trace_id}
     admin.put("/tools/frobnicate", {"effect": "write"})
     settle(admin)
-    assert statuses(case_of(admin))["writes_guarded"] == "contradicted"
+    assert states(case_of(admin))["writes_guarded"] == "contradicted"
 
 
 def test_evidence_that_is_weak_or_another_agents_supports_nothing(admin):
@@ -220,8 +220,8 @@ def test_evidence_that_is_weak_or_another_agents_supports_nothing(admin):
     }
     cases = {name: case_of(admin, name, release="2.0") for name in expected}
     weighed = itemgetter("writes_guarded", "guardrails_enforced", "experiments_passed")
-    assert {name: weighed(statuses(case)) for name, case in cases.items()} == expected
-    assert statuses(cases["inner"])["evidence_sealed"] == "unsupported"
+    assert {name: weighed(states(case)) for name, case in cases.items()} == expected
+    assert states(cases["inner"])["evidence_sealed"] == "unsupported"
     assert [one["agents"] for one in cases["inner"]["guardrails"]] == [["outer"]]
     doubted = [cases["unclear"]["claims"][place] for place in (0, 2, 6)]
     assert [len(runs_of(admin, claim["evidence"][-1])) for claim in doubted] == [1, 1, 4]
@@ -240,17 +240,17 @@ def test_scores_experiments_and_resolved_incidents_are_weighed(admin):
                 {"trials": [{"case_id": "a", "position": 0, "outcome": outcome}]},
             )
         case = client.safety_cases.get("refunds", "2.0")
-        assert [statuses(case)[name] for name in ("evaluations_passed", "experiments_passed")] == [
+        assert [states(case)[name] for name in ("evaluations_passed", "experiments_passed")] == [
             "partial",
             "supported",
         ]
         [incident] = case["incidents"]
         assert runs_of(admin, incident["runs"]) == {bad.trace_id}
         client.incidents.resolve(incident["id"])
-        assert statuses(client.safety_cases.get("refunds"))["no_open_incidents"] == "supported"
+        assert states(client.safety_cases.get("refunds"))["no_open_incidents"] == "supported"
         client.scores.add(unjudged.trace_id, "kind words", "fail")
         case = client.safety_cases.get("refunds", until=datetime.now(UTC))
-    assert statuses(case)["evaluations_passed"] == statuses(case)["no_open_incidents"] == "contradicted"
+    assert states(case)["evaluations_passed"] == states(case)["no_open_incidents"] == "contradicted"
     assert all(
         len(runs_of(admin, figure)) == figure["runs"]
         for figure in figures_in([case["evaluations"], case["incidents"], case["claims"][5]])
@@ -264,7 +264,7 @@ def test_drift_from_a_manifest_contradicts_it(admin):
         admin.post("/manifests", {"agent": "refunds", "release": release, "guardrails": {"limit": {}}})
     settle(admin)
     drafted = case_of(admin, release="1.0")["claims"][8]
-    assert (drafted["status"], runs_of(admin, drafted["evidence"][-1])) == ("partial", {old.trace_id})
+    assert (drafted["state"], runs_of(admin, drafted["evidence"][-1])) == ("partial", {old.trace_id})
     declared = datetime.now(UTC).isoformat()
     later = passed("refunds", "1.0")
     delay_ns = time.time_ns() - later.root.start_ns
@@ -272,9 +272,9 @@ def test_drift_from_a_manifest_contradicts_it(admin):
         span.start_ns += delay_ns
     send(admin, later)
     settle(admin)
-    assert statuses(case_of(admin, release="1.0", since=declared))["matches_manifest"] == "supported"
+    assert states(case_of(admin, release="1.0", since=declared))["matches_manifest"] == "supported"
     case = case_of(admin)
-    assert statuses(case)["matches_manifest"] == "contradicted"
+    assert states(case)["matches_manifest"] == "contradicted"
     assert [runs_of(admin, figure) for figure in case["drift"]] == [{bare.trace_id}]
     before = datetime.fromtimestamp(bare.root.start_ns / 1e9 + 0.001, UTC).isoformat()
     assert "no manifest covers release 0.9" in case_of(admin, since=before)["claims"][8]["reason"]
@@ -286,7 +286,7 @@ def test_an_edit_that_an_audit_found_contradicts_the_seal(admin):
     in_records(admin.server, "UPDATE reviews SET outcome = 'good' WHERE trace_id = :id", id=run.trace_id)
     audit(admin)
     case = case_of(admin)
-    assert (statuses(case)["evidence_sealed"], case["ledger"]["discrepancies"]) == ("contradicted", 1)
+    assert (states(case)["evidence_sealed"], case["ledger"]["discrepancies"]) == ("contradicted", 1)
 
 
 def test_erased_and_expired_runs_leave_the_figures_and_are_said_to_be_missing(admin):
@@ -295,7 +295,7 @@ def test_erased_and_expired_runs_leave_the_figures_and_are_said_to_be_missing(ad
     completed(admin, admin.post("/erasures", {"user_id": "customer-7731"}))
     case = case_of(admin)
     assert (totals(case)["unguarded"], gaps(case)["erased_runs"]) == (0, [])
-    assert [name for name, status in statuses(case).items() if status == "supported"] == ["evidence_sealed"]
+    assert [name for name, state in states(case).items() if state == "supported"] == ["evidence_sealed"]
     assert case["claims"][0]["reason"] == "Nothing contradicts it, but an erasure may have removed runs."
     swept(admin, content_days=AT_ONCE, traces_days=AT_ONCE, evidence_days=AT_ONCE)
     case = case_of(admin)
@@ -311,7 +311,7 @@ def test_a_run_that_is_not_yet_analysed_supports_nothing(tmp_path):
     with RunningServer(tmp_path, settle_seconds=3600) as server:
         send(server, run := passed())
         case = case_of(server)
-        assert (case["is_current"], set(statuses(case).values())) == (False, {"unsupported"})
+        assert (case["is_current"], set(states(case).values())) == (False, {"unsupported"})
         assert runs_of(server, gaps(case)["not_analysed"][0]) == {run.trace_id}
         asked = "safety-case", "refunds", "--max-wait=0", "--require=writes_guarded", f"--url={server.url}"
         assert "not yet analysed. Give --max-wait more time" in CliRunner().invoke(app, asked).stderr

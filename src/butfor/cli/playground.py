@@ -167,7 +167,7 @@ def batch(
         options["name"] = prompt["name"]
         ended = _followed(client, client.playground.start_batch(prompt, dataset, chosen, **options))
         print_json(ended) if as_json else show(batch_view(ended, client.experiments.page_url))
-    if ended["state"] == "stopped" or any(part["problem"] for part in ended["parts"]):
+    if ended["status"] == "stopped" or any(part["problem"] for part in ended["parts"]):
         raise typer.Exit(Status.ERROR)
     return None
 

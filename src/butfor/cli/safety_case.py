@@ -85,7 +85,7 @@ def _write(client: "Client", case: "SafetyCase", since: datetime | None, path: P
 
 
 def _judge(case: "SafetyCase", check: bool, required: list[str]) -> None:
-    from butfor.cli.views.safety_case import STATUSES
+    from butfor.cli.views.safety_case import STATES
 
     faults, doubts = [], []
     if not case["totals"]["runs"]["count"]:
@@ -94,9 +94,9 @@ def _judge(case: "SafetyCase", check: bool, required: list[str]) -> None:
         if not case["is_current"]:
             doubts = ["The newest evidence is not yet analysed. Give --max-wait more time."]
         for claim in case["claims"]:
-            status = claim["status"]
-            if (check and status == "contradicted") or (claim["id"] in required and status != "supported"):
-                faults.append(f"{claim['id']} is {STATUSES[status][0]}: {claim['reason']}")
+            state = claim["state"]
+            if (check and state == "contradicted") or (claim["id"] in required and state != "supported"):
+                faults.append(f"{claim['id']} is {STATES[state][0]}: {claim['reason']}")
     if reasons := [f"  {plain(reason)}" for reason in doubts + faults]:
         fail(
             "The safety case does not hold.",

@@ -99,7 +99,7 @@ class BatchPart(TypedDict):
 
 class Batch(TypedDict):
     id: str
-    state: Literal["running", "finished", "stopped"]
+    status: Literal["running", "finished", "stopped"]
     parts: list[BatchPart]
 
 
@@ -199,7 +199,7 @@ class Playground(Section):
 
     def wait(self, batch_id: str, *, progress: Callable[[Batch], object] = lambda _: None) -> Batch:
         pause, longest = _POLL_SECONDS
-        while (batch := self.batch(batch_id))["state"] == "running":
+        while (batch := self.batch(batch_id))["status"] == "running":
             progress(batch)
             time.sleep(pause)
             pause = min(pause * 1.5, longest)

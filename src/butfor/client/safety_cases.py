@@ -14,7 +14,7 @@ _PAUSE_SECONDS = 1.0
 class SafetyClaim(TypedDict):
     id: str
     statement: str
-    status: Literal["contradicted", "unsupported", "partial", "supported"]
+    state: Literal["contradicted", "unsupported", "partial", "supported"]
     reason: str
     evidence: list[Figure]
 

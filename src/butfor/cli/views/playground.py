@@ -57,7 +57,7 @@ def plan_line(plan: BatchPreview) -> Text:
 def batch_view(batch: Batch, page_url: Callable[[str, str | None], str]) -> Group:
     experiments = [part["experiment"] for part in batch["parts"] if part["experiment"]]
     problems = [part["problem"] for part in batch["parts"] if part["problem"]]
-    problems += ["The batch was stopped."] * (batch["state"] == "stopped")
+    problems += ["The batch was stopped."] * (batch["status"] == "stopped")
     ids = [one["id"] for one in experiments]
     pages = [page_url(one, ids[0]) for one in ids[1:]] or [page_url(one, None) for one in ids]
     return Group(

@@ -6,7 +6,7 @@ from butfor.cli.views.units import count, local_time
 from butfor.client.safety_cases import SafetyCase, SafetyClaim, ToolWrites
 
 _TRAILING = "The newest evidence may not be counted yet."
-STATUSES = {
+STATES = {
     "supported": ("supported", "green"),
     "partial": ("partly supported", "yellow"),
     "contradicted": ("contradicted", "bold red"),
@@ -16,7 +16,7 @@ STATUSES = {
 
 def _claim(claim: SafetyClaim) -> Group:
     heading = joined(
-        text(*STATUSES[claim["status"]]), text(claim["statement"], "bold"), text(claim["id"], "dim")
+        text(*STATES[claim["state"]]), text(claim["statement"], "bold"), text(claim["id"], "dim")
     )
     evidence = [figures(claim["evidence"], with_unit=True)] if claim["evidence"] else []
     return Group(heading, indented(Group(text(claim["reason"]), *evidence)))

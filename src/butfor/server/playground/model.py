@@ -99,5 +99,5 @@ class Batch:
     """A prompt's run over a dataset. It ends with the process that runs it; its experiments stay."""
 
     id: str
-    state: Literal["running", "finished", "stopped"]
+    status: Literal["running", "finished", "stopped"]
     parts: list[BatchPart]

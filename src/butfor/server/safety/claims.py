@@ -6,7 +6,7 @@ from typing import get_args
 
 from butfor.server.analysis.wording import capitalized, listed
 from butfor.server.guardrails.figures import Figure
-from butfor.server.safety.model import ClaimStatus, SafetyClaim
+from butfor.server.safety.model import ClaimState, SafetyClaim
 
 MOST_CITED = 3  # under a claim, of a list that the report has whole
 
@@ -50,26 +50,26 @@ def weigh(
     """One fact against a claim contradicts it. With no fact for it, it is unsupported."""
     standing = [doubt for doubt in doubts if doubt.stands]
     clauses = list(dict.fromkeys(doubt.clause for doubt in standing))
-    status: ClaimStatus
+    state: ClaimState
     if present(against):
-        status, reason = "contradicted", if_contradicted
+        state, reason = "contradicted", if_contradicted
     elif not present(support):
-        status, reason = (
+        state, reason = (
             "unsupported",
             f"{if_unsupported} {capitalized(_all_of(clauses))}." if clauses else if_unsupported,
         )
     elif standing:
-        status, reason = "partial", only_in_part(clauses)
+        state, reason = "partial", only_in_part(clauses)
     else:
-        status, reason = "supported", if_supported
+        state, reason = "supported", if_supported
     evidence = present([*against, *support, *(doubt.figure for doubt in standing)])
-    return SafetyClaim(id, statement, status, reason, evidence)
+    return SafetyClaim(id, statement, state, reason, evidence)
 
 
 def summary(claims: Sequence[SafetyClaim]) -> str:
     words = {"partial": "partly supported"}
-    counts = {status: sum(claim.status == status for claim in claims) for status in get_args(ClaimStatus)}
-    first, *others = [(count, words.get(status, status)) for status, count in counts.items() if count]
+    counts = {state: sum(claim.state == state for claim in claims) for state in get_args(ClaimState)}
+    first, *others = [(count, words.get(state, state)) for state, count in counts.items() if count]
     parts = [
         f"{first[0]} {'is' if first[0] == 1 else 'are'} {first[1]}",
         *(f"{n} {said}" for n, said in others),

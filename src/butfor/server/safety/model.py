@@ -11,14 +11,14 @@ from butfor.server.model.guarding import WriteBasis
 from butfor.server.model.incident import IncidentState
 
 # `partial`: nothing contradicts the claim, but the evidence covers only a part of what it says.
-ClaimStatus = Literal["contradicted", "unsupported", "partial", "supported"]
+ClaimState = Literal["contradicted", "unsupported", "partial", "supported"]
 
 
 @dataclass(slots=True)
 class SafetyClaim:
     id: str
     statement: str
-    status: ClaimStatus
+    state: ClaimState
     reason: str
     evidence: list[Figure] = field(default_factory=list)
 

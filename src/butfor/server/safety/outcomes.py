@@ -97,13 +97,13 @@ def experiments_claim(
     clauses = ["some cases were not run or not scored"] if any(one.unsettled for one in experiments) else []
     clauses += ["the experiments may be of another agent with the same release"] if evidence else []
     if any(one.failed for one in experiments):
-        claim.status, claim.reason = "contradicted", "Cases failed in the latest run of an experiment."
+        claim.state, claim.reason = "contradicted", "Cases failed in the latest run of an experiment."
     elif not any(one.passed for one in experiments):
         claim.reason = "No case of its experiments has passed or failed." if experiments else if_none
     elif clauses:
-        claim.status, claim.reason, claim.evidence = "partial", only_in_part(clauses), evidence
+        claim.state, claim.reason, claim.evidence = "partial", only_in_part(clauses), evidence
     else:
-        claim.status, claim.reason = "supported", "Every case passed in the latest run of each experiment."
+        claim.state, claim.reason = "supported", "Every case passed in the latest run of each experiment."
     return claim
 
 

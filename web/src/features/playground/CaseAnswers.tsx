@@ -38,7 +38,7 @@ export function CaseAnswers({ batch }: { batch: Batch }) {
   const parts = batch.parts.flatMap(({ experiment, ...part }) => (experiment ? { ...part, experiment } : []));
   const trials = useQueries({
     queries: parts.map(({ experiment: { id, runs } }) =>
-      playgroundQueries.firstTrials(id, runs, batch.state === "running"),
+      playgroundQueries.firstTrials(id, runs, batch.status === "running"),
     ),
   }).map(({ data }) => data?.items.filter(({ position }) => position < CASES_SHOWN) ?? []);
   const cases = [...new Map(trials.flat().map((trial) => [trial.position, trial])).values()];

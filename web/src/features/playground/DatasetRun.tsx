@@ -56,7 +56,7 @@ function Part({ part, batch }: { part: Batch["parts"][number]; batch: Batch }) {
   const title = titleOf(part, batch.parts);
   if (!experiment) return <Column title={title}>Its experiment was deleted.</Column>;
   const { id, runs, setup, totals } = experiment;
-  const isCutShort = batch.state === "stopped" && runs < setup.cases;
+  const isCutShort = batch.status === "stopped" && runs < setup.cases;
   return (
     <Column title={title} aside={isCutShort && <Badge>Stopped</Badge>}>
       <progress aria-label="Cases run" value={runs} max={setup.cases} />
@@ -177,7 +177,7 @@ function Launcher({ datasets, name, filled, models, choice, onChange }: Props & 
       {error && <Notice tone="bad">{error.message}</Notice>}
       {plan && <Plan plan={plan} />}
       <div className="row">
-        {shown?.state === "running" ? (
+        {shown?.status === "running" ? (
           <>
             <button type="button" className="button" onClick={() => stop.mutate()}>
               <Square /> Stop

@@ -51,7 +51,7 @@ export const playgroundQueries = {
       queryKey: [batchPath(id)],
       queryFn: ({ signal }) => get<Batch>(batchPath(id), {}, signal),
       enabled: id !== "",
-      refetchInterval: ({ state }) => !state.error && state.data?.state === "running" && PROGRESS_MS,
+      refetchInterval: ({ state }) => !state.error && state.data?.status === "running" && PROGRESS_MS,
     }),
   /** Read anew while some of the `runs` so far may be missing from them. */
   firstTrials: (id: string, runs: number, isRunning: boolean) =>

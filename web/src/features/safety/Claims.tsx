@@ -4,7 +4,7 @@ import { Badge } from "../../ui/marks";
 import { FigureLink, Figures } from "../guardrails/figures";
 import type { SafetyCase } from "./queries";
 
-const STATUSES = {
+const STATES = {
   contradicted: { tone: "bad", Icon: CircleX, name: "Contradicted", title: "The evidence shows otherwise" },
   unsupported: {
     tone: "open",
@@ -53,8 +53,8 @@ export function Totals({ totals }: Pick<SafetyCase, "totals">) {
 export function Claims({ claims }: Pick<SafetyCase, "claims">) {
   return (
     <ul className="card" aria-label="Claims">
-      {claims.map(({ id, statement, status, reason, evidence }) => {
-        const { tone, Icon, name, title } = STATUSES[status];
+      {claims.map(({ id, statement, state, reason, evidence }) => {
+        const { tone, Icon, name, title } = STATES[state];
         return (
           <li key={id} className="card-row safety-claim">
             <Badge tone={tone} title={title}>
