@@ -1,34 +1,20 @@
-import { Link, useLocation } from "@tanstack/react-router";
 import { clsx } from "clsx";
 import type { ReactNode } from "react";
-import { hindrance, useMe } from "../features/people/me";
 import { PageHeader } from "../ui/layout";
 import { NotAllowed } from "../ui/states";
-import { AREAS } from "./areas";
+import { useWhereabouts } from "./navigation";
 
-type Props = { area: keyof typeof AREAS; wide?: boolean; children: ReactNode };
+type Props = { area: string; wide?: boolean; children: ReactNode };
 
+/** A sheet under the tabs of its place, for those who may open it. */
 export function AreaPage({ area, wide, children }: Props) {
-  const me = useMe();
-  const { pathname } = useLocation();
-  const tabs = AREAS[area].map((tab) => ({ ...tab, reason: hindrance(me, tab.right) }));
-  const reason = tabs.find(({ to }) => to === pathname)?.reason;
+  const obstacle = useWhereabouts()?.obstacle;
   return (
     <>
-      <PageHeader title={area}>
-        <nav className="tabs" aria-label={area}>
-          {tabs
-            .filter((tab) => !tab.reason)
-            .map(({ to, name }) => (
-              <Link key={to} to={to as string} activeOptions={{ exact: true, includeSearch: false }}>
-                {name}
-              </Link>
-            ))}
-        </nav>
-      </PageHeader>
+      <PageHeader title={area} />
       <div className="scroll">
-        {reason ? (
-          <NotAllowed reason={reason} />
+        {obstacle ? (
+          <NotAllowed reason={obstacle} />
         ) : (
           <div className={clsx("sheet", !wide && "narrow")}>{children}</div>
         )}

@@ -11,7 +11,7 @@ import { moment } from "../lib/format";
 import { useDebounced } from "../lib/hooks";
 import { toggleTheme } from "../lib/theme";
 import { StatusIcon } from "../ui/marks";
-import { useAreaPages, usePages } from "./navigation";
+import { useNavigation } from "./navigation";
 
 const RUNS_SHOWN = 6;
 
@@ -22,13 +22,16 @@ export function Palette({ close }: { close: () => void }) {
   const q = useDebounced(searchText(typed), 200);
   const runs = useInfiniteQuery({ ...queries.search(q), enabled: q !== "" }).data ?? [];
 
-  const areaPages = useAreaPages();
-  const pages = [...usePages(), ...(typed.trim() ? areaPages : [])];
-
-  const commands = [
-    ...pages.map(({ to, name, Icon }) => ({ name, Icon, run: () => navigate({ to }) })),
-    { name: "Switch theme", Icon: SunMoon, run: toggleTheme },
-  ].filter(({ name }) => name.toLowerCase().includes(typed.trim().toLowerCase()));
+  const sought = typed.trim().toLowerCase();
+  const pages = useNavigation()
+    .flatMap(({ places }) => places)
+    .flatMap(({ name: place, Icon, pages }) =>
+      pages.map(({ to, name }) => ({ name, place, Icon, run: () => navigate({ to }) })),
+    );
+  const isNamed = ({ name }: { name: string }) => Number(name.toLowerCase().startsWith(sought));
+  const commands = [...pages, { name: "Switch theme", place: "", Icon: SunMoon, run: toggleTheme }]
+    .filter(({ name, place }) => `${place} ${name}`.toLowerCase().includes(sought))
+    .sort((one, other) => isNamed(other) - isNamed(one));
 
   const closing = (action: () => unknown) => () => {
     close();
@@ -43,9 +46,14 @@ export function Palette({ close }: { close: () => void }) {
         <Command label="Go to a run or a page" shouldFilter={false} vimBindings={false} loop>
           <Command.Input value={typed} onValueChange={setTyped} placeholder="An id, some words, or a page" />
           <Command.List>
-            {commands.map(({ name, Icon, run }) => (
-              <Command.Item key={name} value={name} className="option" onSelect={closing(run)}>
-                <Icon /> {name}
+            {commands.map(({ name, place, Icon, run }) => (
+              <Command.Item
+                key={place + name}
+                value={place + name}
+                className="option"
+                onSelect={closing(run)}
+              >
+                <Icon /> {name} {place !== name && <span className="faint push">{place}</span>}
               </Command.Item>
             ))}
             {typed.trim() && (
@@ -77,7 +85,7 @@ export function Palette({ close }: { close: () => void }) {
             <kbd>j</kbd> <kbd>k</kbd> next, previous
           </span>
           <span>
-            <kbd>1</kbd>–<kbd>4</kbd> a run's tabs
+            <kbd>1</kbd>–<kbd>5</kbd> a run's tabs
           </span>
           <span>
             <kbd>Esc</kbd> close

@@ -1,3 +1,4 @@
+import { useMatches } from "@tanstack/react-router";
 import {
   Activity,
   BadgeCheck,
@@ -7,90 +8,162 @@ import {
   ClipboardCheck,
   Database,
   FileText,
-  FlaskConical,
-  GitCompareArrows,
   Inbox,
   ListTree,
   type LucideIcon,
-  MessagesSquare,
-  Play,
-  Radar,
   ScrollText,
   Settings2,
   Shield,
-  Stethoscope,
-  Timer,
-  Users,
 } from "lucide-react";
 import { hindrance, type Right, useMe } from "../features/people/me";
-import { AREAS } from "./areas";
 
 interface Page {
   to: string;
   name: string;
-  Icon: LucideIcon;
-  /** The start of the addresses that count as this page, if not its own. */
-  within?: string;
   rights: Right[];
+  /** Where the addresses of its details start, if not at its own. */
+  within?: string;
 }
 
-const WORK: Page[] = [
-  { to: "/", within: "/incidents/", name: "Incidents", Icon: Inbox, rights: ["traces", "evidence"] },
-  { to: "/alerts", name: "Alerts", Icon: Bell, rights: ["traces", "evidence"] },
-  { to: "/dashboards", name: "Dashboards", Icon: ChartColumn, rights: ["traces"] },
-  { to: "/runs", name: "Runs", Icon: ListTree, rights: ["traces"] },
-  { to: "/sessions", name: "Sessions", Icon: MessagesSquare, rights: ["traces"] },
-  { to: "/users", name: "Users", Icon: Users, rights: ["traces"] },
-  { to: "/what-changed", name: "What changed", Icon: GitCompareArrows, rights: ["traces"] },
-  { to: "/blast-radius", name: "Blast radius", Icon: Radar, rights: ["traces", "evidence"] },
-  { to: "/drills", name: "Drills", Icon: Timer, rights: ["judge", "content", "evidence"] },
-];
-const QUALITY: Page[] = [
-  { to: "/datasets", name: "Datasets", Icon: Database, rights: ["content"] },
-  { to: "/experiments", name: "Experiments", Icon: FlaskConical, rights: ["content"] },
-];
-const PARTS: Page[] = [
-  { to: "/agents", name: "Agents", Icon: Bot, rights: ["traces"] },
-  { to: "/prompts", name: "Prompts", Icon: FileText, rights: ["content"] },
-  { to: "/playground", name: "Playground", Icon: Play, rights: ["content", "judge"] },
-  { to: "/guardrails", name: "Guardrails", Icon: Shield, rights: ["traces", "evidence"] },
-  { to: "/safety-case", name: "Safety case", Icon: BadgeCheck, rights: ["traces", "evidence"] },
-  { to: "/doctor", name: "Doctor", Icon: Stethoscope, rights: ["traces", "evidence"] },
-];
-const STATUS: Page = { to: "/status", name: "Status", Icon: Activity, rights: ["traces"] };
-const AREA_ICONS = [
-  ["Evaluation", ClipboardCheck],
-  ["Audit", ScrollText],
-  ["Settings", Settings2],
-] as const;
+/** An item of the sidebar. Its pages are its tabs. */
+export interface Place {
+  name: string;
+  Icon: LucideIcon;
+  pages: Page[];
+}
 
-/** The tabs of Evaluation, Audit and Settings that one may open. */
-export function useAreaPages() {
+function page(to: string, name: string, ...rights: Right[]): Page {
+  return { to, name, rights };
+}
+
+function place(name: string, Icon: LucideIcon, ...pages: Page[]): Place {
+  return { name, Icon, pages };
+}
+
+/** The one source of the sidebar, the tabs, the breadcrumbs and the palette. */
+const PLACES_BY_WORK = {
+  Investigate: [
+    place(
+      "Incidents",
+      Inbox,
+      { ...page("/", "Incidents", "traces", "evidence"), within: "/incidents" },
+      page("/blast-radius", "Blast radius", "traces", "evidence"),
+      page("/what-changed", "What changed", "traces"),
+      page("/drills", "Drills", "judge", "content", "evidence"),
+    ),
+    place(
+      "Runs",
+      ListTree,
+      page("/runs", "Runs", "traces"),
+      page("/sessions", "Sessions", "traces"),
+      page("/users", "Users", "traces"),
+    ),
+    place(
+      "Agents",
+      Bot,
+      page("/agents", "Agents", "traces"),
+      page("/doctor", "Doctor", "traces", "evidence"),
+    ),
+  ],
+  Improve: [
+    place(
+      "Prompts",
+      FileText,
+      page("/prompts", "Prompts", "content"),
+      page("/playground", "Playground", "content", "judge"),
+    ),
+    place(
+      "Datasets",
+      Database,
+      page("/datasets", "Datasets", "content"),
+      page("/experiments", "Experiments", "content"),
+    ),
+    place(
+      "Evaluation",
+      ClipboardCheck,
+      page("/evaluation", "Scores", "evidence"),
+      page("/evaluation/evaluators", "Evaluators", "traces"),
+      page("/evaluation/rules", "Rules", "evidence"),
+      page("/evaluation/queue", "Review queue", "judge"),
+      page("/evaluation/calibration", "Calibration", "content"),
+      page("/evaluation/feedback", "Feedback", "traces"),
+    ),
+  ],
+  Guard: [
+    place(
+      "Guardrails",
+      Shield,
+      page("/guardrails", "Guardrails", "traces", "evidence"),
+      page("/guardrails/try", "Try a guardrail", "traces", "evidence", "content"),
+    ),
+    place("Safety case", BadgeCheck, page("/safety-case", "Safety case", "traces", "evidence")),
+    place(
+      "Audit",
+      ScrollText,
+      page("/audit", "Ledger", "audit"),
+      page("/audit/access-log", "Access log", "audit"),
+      page("/audit/erasures", "Erasures", "audit"),
+      page("/audit/capture", "Capture report", "audit"),
+    ),
+  ],
+  Operate: [
+    place("Dashboards", ChartColumn, page("/dashboards", "Dashboards", "traces")),
+    place(
+      "Alerts",
+      Bell,
+      page("/alerts", "Alerts", "traces", "evidence"),
+      page("/alerts/rules", "Rules", "evidence"),
+      page("/alerts/mutes", "Mutes", "evidence"),
+      page("/alerts/deliveries", "Deliveries", "evidence"),
+    ),
+    place("Status", Activity, page("/status", "Status", "traces")),
+    place(
+      "Settings",
+      Settings2,
+      page("/settings", "Tools and prices", "traces"),
+      page("/settings/keys", "Keys", "govern"),
+      page("/settings/people", "People", "govern"),
+      page("/settings/issuers", "Issuers", "govern"),
+      page("/settings/capture", "Capture", "govern"),
+      page("/settings/sampling", "Sampling", "govern"),
+      page("/settings/destinations", "Destinations", "configure"),
+      page("/settings/forwarding", "Forwarding", "govern"),
+      page("/settings/retention", "Retention", "govern"),
+      page("/settings/projects", "Projects", "govern"),
+    ),
+  ],
+};
+
+const PAGES = Object.values(PLACES_BY_WORK)
+  .flat()
+  .flatMap((place) => place.pages.map((page) => ({ place, page })));
+
+/** The places under each heading, with only the pages that one may open. */
+export function useNavigation() {
   const me = useMe();
-  return AREA_ICONS.flatMap(([area, Icon]) =>
-    AREAS[area]
-      .filter(({ right }) => !hindrance(me, right))
-      .map(({ to, name }) => ({ area, to: to as string, name: `${area}: ${name}`, Icon })),
+  return Object.entries(PLACES_BY_WORK)
+    .map(([work, places]) => ({
+      work,
+      places: places
+        .map((place) => ({ ...place, pages: place.pages.filter(({ rights }) => !hindrance(me, ...rights)) }))
+        .filter(({ pages }) => pages.length),
+    }))
+    .filter(({ places }) => places.length);
+}
+
+/** The page that is shown, or whose detail is. `obstacle` says why one may not open it. */
+export function useWhereabouts() {
+  const me = useMe();
+  const path = useMatches({ select: (matches) => matches.at(-1)?.pathname.replace(/(.)\/$/, "$1") ?? "" });
+  const found = PAGES.findLast(
+    ({ page }) => path === page.to || path.startsWith(`${page.within ?? page.to}/`),
   );
-}
-
-/** What the sidebar and the command palette list. An area opens at its first tab that one may see. */
-export function usePages() {
-  const me = useMe();
-  const tabs = useAreaPages();
-  const open = (pages: Page[], group: string) =>
-    pages
-      .filter(({ rights }) => !hindrance(me, ...rights))
-      .map((page) => ({ ...page, group, within: page.within ?? page.to }));
-  const areas = (...names: string[]) =>
-    AREA_ICONS.flatMap(([name, Icon]): Page[] => {
-      const first = names.includes(name) && tabs.find(({ area }) => area === name);
-      return first ? [{ to: first.to, within: AREAS[name][0].to, name, Icon, rights: [] }] : [];
-    });
-  return [
-    ...open(WORK, "work"),
-    ...open(PARTS, "parts"),
-    ...open([...areas("Evaluation"), ...QUALITY], "quality"),
-    ...open([STATUS, ...areas("Audit", "Settings")], "server"),
-  ];
+  if (!found) return undefined;
+  const { place, page } = found;
+  return {
+    place: place.name,
+    page,
+    tabs: place.pages.filter((tab) => tab === page || !hindrance(me, ...tab.rights)),
+    obstacle: hindrance(me, ...page.rights),
+  };
 }
