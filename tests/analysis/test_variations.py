@@ -128,7 +128,7 @@ def test_a_proposal_that_was_denied_and_then_mended():
     assert found(job.prepared(is_new=False).finish()) == []
 
 
-def test_arguments_normalised_again_after_the_approval():
+def test_arguments_normalized_again_after_the_approval():
     job = Job(GERMAN).gather().prepared()
     job.decide()
     job.normalize(channel="express")

@@ -182,12 +182,12 @@ def test_an_action_shows_its_stages_and_then_what_the_source_holds(page, server,
     action = section(page, "Actions").get_by_role("article")
     stage = {
         name: action.get_by_role("listitem", name=name)
-        for name in ("Proposed", "Normalised", "Authorised", "Executed", "Reconciled", "Told the user")
+        for name in ("Proposed", "Normalized", "Authorized", "Executed", "Reconciled", "Told the user")
     }
     says(action.get_by_role("heading", level=3), "Policy escalated", f"maria{MARK} allowed", "Unverified")
     says(stage["Proposed"], f"order: A-1042{MARK}")
-    says(stage["Normalised"], "amount480.00removed", "centsadded48000")
-    says(stage["Authorised"], f"Escalated by policy: over the limit{MARK}", f"limit{MARK}: 100")
+    says(stage["Normalized"], "amount480.00removed", "centsadded48000")
+    says(stage["Authorized"], f"Escalated by policy: over the limit{MARK}", f"limit{MARK}: 100")
     says(
         stage["Executed"],
         "Attempt 1Timed out, outcome unknown",
@@ -199,9 +199,9 @@ def test_an_action_shows_its_stages_and_then_what_the_source_holds(page, server,
     says(stage["Reconciled"], "No source has been read.")
     expect(action.get_by_text("Verified", exact=True)).to_have_count(0)
 
-    stage["Authorised"].get_by_role("link", name="Open the evidence").last.click()
+    stage["Authorized"].get_by_role("link", name="Open the evidence").last.click()
     says(section(page, "Action"), f"Approvermaria{MARK}", "checked the photos")
-    expect(section(page, "Action").locator("[aria-current=step]")).to_have_text("Authorised")
+    expect(section(page, "Action").locator("[aria-current=step]")).to_have_text("Authorized")
 
     records = [{"order": f"A-1042{MARK}", "cents": cents, f"note{MARK}": None} for cents in (48000, 4800)]
     observation = {"action_id": pages["action id"], "source": f"ledger{MARK}", "records": records}

@@ -67,7 +67,7 @@ def test_a_run_says_who_vouches_for_what(project, page_of):
     expect(header).to_contain_text("support-bot Claimed")
     page.get_by_role("link", name="Explanation").click()
     signed, refused = (
-        page.get_by_role("listitem", name="Authorised").locator(".piece").nth(n) for n in (0, 1)
+        page.get_by_role("listitem", name="Authorized").locator(".piece").nth(n) for n in (0, 1)
     )
     for words in ("Verified", "by the issuer policy", "Not signedthe reason"):
         expect(signed).to_contain_text(words)

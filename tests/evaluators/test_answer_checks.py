@@ -133,8 +133,8 @@ def test_a_schema_names_the_place_that_does_not_fit():
 def test_arguments_are_held_to_the_definition_that_the_model_was_given():
     parameters = {"type": "object", "properties": {"amount": {"type": "number"}}, "required": ["amount"]}
     offer = model_call(tools=[{"name": "pay", "parameters": parameters}])
-    normalised = action("pay", {"cents": 500}, proposed={"amount": 5})
-    assert outcome(e.schema(tool="*"), run(offer, normalised)) == "pass"
+    normalized = action("pay", {"cents": 500}, proposed={"amount": 5})
+    assert outcome(e.schema(tool="*"), run(offer, normalized)) == "pass"
     assert fault(e.schema(tool="*"), run(offer, tool("pay", {"amount": "5"})))[0] == "2"
     assert outcome(e.schema(tool="*"), run(offer, tool("mail"))) == "unscored"
     assert outcome(e.schema({"type": "array"}, tool="mail", side="output"), run(tool("mail"))) == "fail"

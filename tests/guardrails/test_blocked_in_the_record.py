@@ -113,7 +113,7 @@ def queued():
     ("work", "denied"),
     [(repeated, "step_budget, when it was to be repeated."), (queued, "payee, after it had been queued.")],
 )
-def test_a_later_block_does_not_make_an_earlier_attempt_unauthorised(work, denied, server):
+def test_a_later_block_does_not_make_an_earlier_attempt_unauthorized(work, denied, server):
     explanation = server.get(f"/traces/{sent_run(server, work)}/explanation")
     assert not [one for one in explanation["findings"] if "approved" in one["headline"]]
     assert explanation["account"]["allowed_by"]["text"] == f"refund was denied by the guardrail {denied}"

@@ -45,7 +45,7 @@ def decisions(spans):
     ]
 
 
-def test_a_block_comes_before_the_policy_and_sees_the_normalised_arguments(declare, sent, spans):
+def test_a_block_comes_before_the_policy_and_sees_the_normalized_arguments(declare, sent, spans):
     refund = declare(guardrails=[limit()], policy=lambda proposal: pytest.fail("it was asked"))
     with pytest.raises(ActionDenied) as denied:
         refund(101)

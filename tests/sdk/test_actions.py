@@ -114,7 +114,7 @@ def test_the_intent_has_ended_before_the_function_is_called(butfor_spans):
     assert butfor.action(lambda: butfor_spans[-1].stage)() == "intent"
 
 
-def test_a_default_is_normalised_and_not_proposed(butfor_spans):
+def test_a_default_is_normalized_and_not_proposed(butfor_spans):
     assert butfor.action(lambda order, currency="EUR": currency)("A-1") == "EUR"
     assert butfor_spans.one(stage="propose")["butfor.action.arguments"] == {"order": "A-1"}
     assert butfor_spans.one(stage="normalize")["butfor.action.arguments"] == {

@@ -46,7 +46,7 @@ class TrajectoryStep:
     outcome: CallOutcome | None = None  # of a tool or an action
     call_id: str | None = None  # the model's id for a call of a tool
     from_messages: bool = False  # a call with no span of its own; `span_id` is the model call that asked
-    proposed: Any = None  # an action's arguments before they were normalised
+    proposed: Any = None  # an action's arguments before they were normalized
     earlier_decisions: list[dict[str, Any]] = field(default_factory=list)  # oldest first
     attempts: list[dict[str, Any]] = field(default_factory=list)
     claim: str | None = None  # what the user was last told of an action

@@ -23,9 +23,9 @@ def action_view(action: Action) -> RenderableType:
     arguments = _arguments(action["arguments"], spans["normalize"])
     rows: list[tuple[str, Cell]] = [
         ("Proposed", _arguments(action["proposed"], spans["propose"])),
-        ("Normalised" if spans["normalize"] else "Arguments", arguments),
+        ("Normalized" if spans["normalize"] else "Arguments", arguments),
         ("Withheld", ", ".join(action["withheld"])),
-        ("Authorised", _lines([*map(_decision, action["decisions"])]) or text("no decision recorded", "dim")),
+        ("Authorized", _lines([*map(_decision, action["decisions"])]) or text("no decision recorded", "dim")),
         ("Executed", _lines([*map(_attempt, action["attempts"])])),
         ("User told", _lines([*map(_claim, action["claims"])])),
         ("Expected", _expected(action)),

@@ -35,7 +35,7 @@ class Action(Protocol[P, R]):
     def __get__(self, instance: object, owner: type | None = None) -> "Action[..., R]": ...
 
     def propose(self, *args: P.args, **kwargs: P.kwargs) -> ActionRun[R]:
-        """Normalise and ask the policy, but do not execute."""
+        """Normalize and ask the policy, but do not execute."""
 
     def resume(self, token: str | bytes, /, **arguments: Any) -> AbstractContextManager[ActionRun[R]]:
         """Take up a run from its token. Give again the arguments that were withheld or ignored."""

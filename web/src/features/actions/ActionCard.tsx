@@ -6,14 +6,14 @@ import { Badge, type Tone, TrustBadge } from "../../ui/marks";
 import { Text } from "../../ui/Text";
 import { Time } from "../../ui/Time";
 import { Reconciled } from "./Reconciled";
-import { Authorised, Executed, Normalised, type OfAction, Proposed, Told } from "./stages";
+import { Authorized, Executed, Normalized, type OfAction, Proposed, Told } from "./stages";
 import { type Action, STAGES, STATE_TONES } from "./words";
 import "./actions.css";
 
 const BODIES = {
   propose: Proposed,
-  normalize: Normalised,
-  authorize: Authorised,
+  normalize: Normalized,
+  authorize: Authorized,
   execute: Executed,
   reconcile: Reconciled,
 };

@@ -52,7 +52,7 @@ export function Proposed({ action }: OfAction) {
   );
 }
 
-export function Normalised({ action }: OfAction) {
+export function Normalized({ action }: OfAction) {
   const { proposed, arguments: sent, withheld } = action;
   if (!useMay("content")) return <WithheldStage span={spanOf(action, "normalize")} />;
   if (sent == null) return <Missing>The arguments to send were not recorded.</Missing>;
@@ -80,7 +80,7 @@ function unsigned({ reason, prerequisites, versions, signed_version }: Beside): 
     .join(", ");
 }
 
-export function Authorised({ action: { decisions } }: OfAction) {
+export function Authorized({ action: { decisions } }: OfAction) {
   if (!decisions.length) return <Missing>No decision was recorded.</Missing>;
   return (
     <Gradually items={decisions}>

@@ -6,8 +6,8 @@ export type Action = Explanation["actions"][number];
 
 export const STAGES = [
   { name: "propose", title: "Proposed" },
-  { name: "normalize", title: "Normalised" },
-  { name: "authorize", title: "Authorised" },
+  { name: "normalize", title: "Normalized" },
+  { name: "authorize", title: "Authorized" },
   { name: "execute", title: "Executed" },
   { name: "reconcile", title: "Reconciled" },
 ] as const;

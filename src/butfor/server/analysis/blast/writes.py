@@ -105,7 +105,7 @@ def unclassified_tools(task: Task, first: Use, effects: ToolEffects) -> set[str]
 
 
 def _carried(attempted: Attempted, given: Values, asked: Values) -> list[str]:
-    """Normalising may change a value's form, so the proposal counts as well as what was sent."""
+    """Normalizing may change a value's form, so the proposal counts as well as what was sent."""
     forms = (attempted.write.arguments, attempted.proposed) if given else ()
     found = (leaf for form in forms for leaf in leaves(structured(form)))
     return list(

@@ -118,7 +118,7 @@ def may_be_skew(action: StagedAction, attempt: Step) -> bool:
 
 
 def _last_digest(action: StagedAction, attempt: Step) -> Step:
-    """An attempt that states no digest sent what was last normalised."""
+    """An attempt that states no digest sent what was last normalized."""
     normalized = [step for step in action.stage("normalize") if step.position < attempt.position]
     return normalized[-1] if normalized and not attempt.detail(attributes.ACTION_DIGEST) else attempt
 

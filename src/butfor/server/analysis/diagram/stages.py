@@ -57,7 +57,7 @@ def _stage(sketch: Sketch, call: Call, action: StagedAction, step: Step) -> Caus
         node.verified = is_signed(step)
         return node
     if stage == "normalize":
-        return sketch.node("normalization", step, "Normalised", _arguments(step))
+        return sketch.node("normalization", step, "Normalized", _arguments(step))
     if step in action.attempts:
         return _attempt(sketch, action, step)
     return sketch.node("proposal", step, f"Proposed {call.name}", _arguments(step))
