@@ -102,6 +102,9 @@ def assert_whole(folder, facts, apart_from=(), **settings):
 
 def test_a_data_folder_opens_whole(release):
     assert_whole(release.folder / "plain", release.facts)
+    tables = {path.stem: path.read_text() for path in release.folder.glob("plain/**/*.sql")}
+    columns = (line.split("\t") for line in (KEPT.parent / "engine_columns.tsv").read_text().splitlines())
+    assert [(table, name) for table, name, _ in columns if f"`{name}` " not in tables[table]] == []
 
 
 def test_an_encrypted_data_folder_opens_whole(release):

@@ -2,9 +2,8 @@
 
 import threading
 from collections.abc import Hashable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from datetime import UTC, datetime
+from functools import partial
 
 from cachetools import TTLCache
 
@@ -28,6 +27,7 @@ from butfor.server.model.explanation import Comparison, Explanation
 from butfor.server.model.replay import Replay
 from butfor.server.model.scope import Scope
 from butfor.server.model.task import Task
+from butfor.server.store.askers import beside
 from butfor.server.store.stores import Stores
 
 MAX_NAMED_BASELINES = 100
@@ -127,13 +127,11 @@ class Explanations:
         if unknown := next((wanted for wanted in (trace_id, *baseline_ids) if wanted not in tasks), None):
             raise NotFoundError(f"No trace has the id {unknown}.")
         task = tasks[trace_id]
-        with ThreadPoolExecutor(1) as beside:  # both searches mostly wait for the store
-            completing = beside.submit(
-                copy_context().run, Surroundings(self._stores, self._tasks, scope).complete, task
-            )
+
+        def chosen() -> Baselines:
             if baseline_ids:
-                baselines = named_baselines(_others((tasks[named] for named in baseline_ids), task))
-            else:
-                baselines = self.baselines(scope, task, [tasks[key] for key in unlisted if key in tasks])
-        completing.result()
+                return named_baselines(_others((tasks[named] for named in baseline_ids), task))
+            return self.baselines(scope, task, [tasks[key] for key in unlisted if key in tasks])
+
+        baselines, _ = beside(chosen, partial(Surroundings(self._stores, self._tasks, scope).complete, task))
         return task, baselines

@@ -56,16 +56,7 @@ def carried_on(earlier: RunRow, fresh: RunRow, trace: Trace) -> RunRow:
 
 def is_whole(earlier: RunRow, fresh: RunRow) -> bool:
     """Whether every span that was ever counted is stored."""
-    return (
-        _knows_its_spans(earlier)
-        and fresh.expired < Expiry.TRACE
-        and set(fresh.span_ids) >= set(earlier.span_ids)
-    )
-
-
-def _knows_its_spans(row: RunRow) -> bool:
-    """Not where they had expired before rows listed them."""
-    return len(row.span_ids) == row.spans
+    return fresh.expired < Expiry.TRACE and set(fresh.span_ids) >= set(earlier.span_ids)
 
 
 def _end_ns(row: RunRow) -> int:
@@ -73,8 +64,6 @@ def _end_ns(row: RunRow) -> int:
 
 
 def _not_counted(earlier: RunRow, trace: Trace) -> list[Node]:
-    if not _knows_its_spans(earlier):
-        return [node for node in trace.nodes if node.span.start_ns > _end_ns(earlier)]
     counted = set(earlier.span_ids)
     return [node for node in trace.nodes if span_number(node.span.span_id) not in counted]
 

@@ -166,7 +166,7 @@ class RunIndex:
                 version = self._peers.now_ns()
                 kept = [replace(row, derived_ns=version) for row in filter(None, map(revised, lost))]
                 self._stores.runs.put(project, kept)
-                self._derive(project, self._derive(project, batch))
+                self._derive(project, batch)
             self._alterations.delete_derived(project, "runs", trace_ids, f"derived_ns <= {stale_ns:d}")
             self._stores.signals.forget(
                 project, set(trace_ids) - self._stores.runs.seen(project, trace_ids).keys()
@@ -264,7 +264,7 @@ class RunIndex:
                 )
             if cursor == _INDEXED:
                 trace_ids -= self._put_off(project, trace_ids, position)
-            self._derive(project, self._derive(project, list(trace_ids)))
+            self._derive(project, trace_ids)
             self._cursors.set(project, cursor, arrivals.through_ns)
             return True
 
@@ -286,7 +286,7 @@ class RunIndex:
             self._stores.writer.require_room()
             large = self._stores.runs.with_spans(project, large_traces.LARGE_SPANS)
             grown = self._stores.spans.received_since(project, large, owed_ns - 1)
-            self._derive(project, self._derive(project, list(grown)))
+            self._derive(project, grown)
             self._cursors.set(project, _OWED, 0)
 
     @to_its_end()
@@ -299,13 +299,17 @@ class RunIndex:
             self._pay_for_another(project)
             if trace_ids := large.due() if only_if_due else set(large.owed):
                 self._stores.writer.require_room()
-                self._derive(project, self._derive(project, list(trace_ids)))
+                self._derive(project, trace_ids)
                 large.owed -= trace_ids
             if not large.owed:
                 self._cursors.set(project, _OWED, 0)
             return bool(trace_ids)
 
-    def _derive(self, project: Scope, trace_ids: list[str]) -> list[str]:
+    def _derive(self, project: Scope, trace_ids: Collection[str]) -> None:
+        twins = self._derive_only(project, trace_ids)
+        self._derive_only(project, twins)
+
+    def _derive_only(self, project: Scope, trace_ids: Collection[str]) -> list[str]:
         """Gives the other traces that share a model call with these, and so may have changed too."""
         if not trace_ids:
             return []

@@ -14,7 +14,6 @@ from butfor.server.model.scope import Scope
 from butfor.server.store.journal import ENTRY_FIELDS
 from butfor.server.store.query import Query
 from butfor.server.store.rows import IS_OBSERVATION, id_token
-from butfor.server.store.schema import IDS
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables import journal
 
@@ -75,7 +74,7 @@ class Stored:
     def observations_of(self, action_ids: Collection[str]) -> list[Row]:
         """Of every tenant: one that states none may be a tenant's own."""
         query = Query(self._stores.engine, self._scope.with_every_tenant())
-        has_id = f"hasAnyTokens({IDS}, {query.texts(map(id_token, action_ids))})"
+        has_id = query.carries(map(id_token, action_ids))
         return self._rows(query, has_id, IS_OBSERVATION) if action_ids else []
 
     def evidence_in_disguise(self) -> Iterator[Row]:

@@ -11,7 +11,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
 from butfor.server.parts import Parts
 from butfor.server.store.makeup_sql import hides_digest
-from butfor.server.store.manifests import Seen, count_runs, parts_seen
+from butfor.server.store.manifests import Seen, parts_seen
 
 
 def _during(period: Period) -> str:
@@ -32,7 +32,7 @@ class ReleaseRuns:
 
     def count(self, text: str) -> int:
         chosen = self._parts.run_lists.filter(self._scope, Selection(text))
-        return count_runs(self._parts.stores.engine, self._scope, chosen)
+        return self._parts.stores.statistics.count(self._scope, chosen)
 
     def filter(self, departure: Departure | None, periods: Sequence[Period]) -> str:
         """Of the runs that began in one of the periods, and show the departure."""

@@ -176,7 +176,8 @@ class Safety:
         return f"No run of {agent} began in this period."
 
     def _counted(self, scope: Scope, runs: Runs, id: str, label: str) -> Figure:
-        count = self._store.count(scope, self._parts.run_lists.filter(scope, Selection(runs.filter)))
+        chosen = self._parts.run_lists.filter(scope, Selection(runs.filter))
+        count = self._parts.stores.statistics.count(scope, chosen)
         return runs.figure(id, label, count, tone="warn")
 
     def _namesakes(self, scope: Scope, agent: str, release: str, site: Site) -> Figure:

@@ -35,11 +35,11 @@ class ActionSpans:
         wanted = f"({_IS_EVIDENCE} AND {action_id} != '')"
         if tools:
             wanted += f" OR has({query.texts(tools)}, JSONExtractString(mapped, 'tool'))"
-        period = f"received_ns > {query.integer(after_ns)}", f"received_ns <= {query.integer(through_ns)}"
+        source = query.spans(query.arrived(after_ns, through_ns), IS_SPAN, wanted)
         ((trace_ids, action_ids, count, last),) = query.rows(
             "SELECT groupUniqArray(trace_id), groupUniqArrayIf(action, action != ''), "
             f"count(), max(received_ns) FROM (SELECT trace_id, {action_id} AS action, received_ns "
-            f"{query.spans(*period, IS_SPAN, wanted)} ORDER BY received_ns LIMIT {limit:d})"
+            f"{source} ORDER BY received_ns LIMIT {limit:d})"
         )
         return ActionArrivals(trace_ids, action_ids, last if count == limit else through_ns)
 

@@ -11,7 +11,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
 from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import condition
-from butfor.server.store.query import Query
+from butfor.server.store.query import Query, of_traces_in
 from butfor.server.store.signal_sql import evaluation_incidents
 
 MAX_CAUSES = 500
@@ -164,7 +164,7 @@ class AlertQueries:
             "has(final_states, 'duplicated')",
             f"explained_ns > {query.integer(explained_after_ns)}",
         )
-        runs = query.runs(condition(query, chosen), f"trace_id IN (SELECT trace_id {tasks})")
+        runs = query.runs(condition(query, chosen), of_traces_in(tasks))
         own_tools = "arrayMap(one -> one.tool, arrayFilter(one -> one.state = 'duplicated', writes))"
         found = query.rows(f"""
             SELECT trace_id, incident_id, workflow, headline, tools, start_ns, received_ns, explained_ns

@@ -12,7 +12,12 @@ from butfor.server.store.engine import Engine
 from butfor.server.store.folder import DataFolder
 from butfor.server.store.keyring import Keyring, KeyringFile, OperatorKeys
 from butfor.server.store.records import Records
+from butfor.server.store.schema import VERSIONS
 from butfor.server.store.snapshots import Snapshots
+
+_LATEST_VERSION = "SELECT max(version) FROM ({})".format(
+    " UNION ALL ".join(f"SELECT max({column}) AS version FROM {table}" for table, column in VERSIONS.items())
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,4 +40,6 @@ def open_folder(path: Path, keys: OperatorKeys, stack: ExitStack) -> Backends:
     keyring.encrypt_plain_data(records, blobs, engine)
     latest = engine.rows("SELECT project, max(received_ns) FROM spans GROUP BY project", {})
     clock = ArrivalClock({row[0]: row[1] for row in latest})
+    # The clock may have been set back since, and a derived row replaces only those of an earlier time.
+    records.peers.not_before(engine.rows(_LATEST_VERSION, {})[0][0])
     return Backends(keyring, records, blobs, engine, clock, folder, Snapshots(folder, records, engine, blobs))

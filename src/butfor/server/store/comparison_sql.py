@@ -4,12 +4,15 @@ from butfor.server.model.filter import Condition
 from butfor.server.store.query import Query
 
 
-def compare(query: Query, left: str, chosen: Condition) -> str:
-    first = chosen.values[0]
+def compare_text(query: Query, left: str, chosen: Condition) -> str:
     if chosen.operator == "~":
-        return f"positionCaseInsensitiveUTF8({left}, {query.text(str(first))}) > 0"
-    if isinstance(first, str):
-        return f"{left} IN {query.texts(map(str, chosen.values))}"
+        return f"positionCaseInsensitiveUTF8({left}, {query.text(str(chosen.values[0]))}) > 0"
+    return f"{left} IN {query.texts(map(str, chosen.values))}"
+
+
+def compare(query: Query, left: str, chosen: Condition) -> str:
+    if chosen.operator == "~" or isinstance(chosen.values[0], str):
+        return compare_text(query, left, chosen)
     if chosen.field.type == "text":
         left = f"toFloat64OrNull({left})"
     bound = [query.integer(v) if isinstance(v, int) else query.number(float(v)) for v in chosen.values]

@@ -25,7 +25,7 @@ from butfor.server.store.guarding_sql import guarding_condition, of_one_item
 from butfor.server.store.histories import STAND_IN
 from butfor.server.store.makeup_sql import makeup_condition, of_one_agent
 from butfor.server.store.passage_search import history_contains
-from butfor.server.store.query import IS_STORED, Query
+from butfor.server.store.query import IS_STORED, Query, of_traces_in
 from butfor.server.store.rows import IS_SPAN
 from butfor.server.store.search import matches
 from butfor.server.store.signal_sql import evaluation_incidents, has_signals, signal_condition
@@ -91,11 +91,11 @@ def condition(query: Query, chosen: Filter) -> str:
         case Condition(field=Field(name=name)) if name in OF_MAKEUPS:
             return makeup_condition(query, chosen)
         case Condition(field=Field(name="text")):
-            return _has_span(query, matches(query, str(chosen.values[0])))
+            return has_span(query, matches(query, str(chosen.values[0])))
         case Condition(field=Field(name="cause" | "severity" | "incident" | "final_state")):
             return _verdict_condition(query, chosen)
         case Condition(field=Field(name="attr.")):
-            return _has_span(query, _attribute_condition(query, chosen))
+            return has_span(query, _attribute_condition(query, chosen))
         case Condition(field=Field(name="artifact.")):
             versions = column(query, chosen.field, chosen.member)
             stated = f"if(empty({versions}), [''], {versions})"
@@ -111,8 +111,12 @@ def has_failed(query: Query) -> str:
     return f"(status = 'error' OR NOT ({condition(query, where('cause', '=', 'none'))}))"
 
 
-def _has_span(query: Query, span_condition: str) -> str:
-    return f"trace_id IN (SELECT trace_id {query.spans(span_condition)})"
+def has_span(query: Query, *conditions: str) -> str:
+    return of_traces_in(query.spans(*conditions))
+
+
+def of_matching_runs(query: Query, chosen: Filter) -> str:
+    return of_traces_in(query.runs(condition(query, chosen)))
 
 
 def _verdict_condition(query: Query, chosen: Condition) -> str:

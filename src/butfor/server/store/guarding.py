@@ -9,7 +9,7 @@ from butfor.server.model.guarding import ActivationFacts, GapFacts, WriteFacts
 from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
-from butfor.server.store.filter_sql import condition
+from butfor.server.store.filter_sql import condition, of_matching_runs
 from butfor.server.store.guarding_sql import present_gaps
 from butfor.server.store.query import Query
 from butfor.server.store.signal_sql import evaluation_incidents
@@ -29,10 +29,6 @@ def _hashable(value: Any) -> Any:
     return tuple(value) if isinstance(value, list) else value
 
 
-def _among(query: Query, chosen: Filter) -> str:
-    return f"trace_id IN (SELECT trace_id {query.runs(condition(query, chosen))})"
-
-
 class GuardingStore:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -50,7 +46,7 @@ class GuardingStore:
         self, scope: Scope, chosen: Filter, column: str, counts: str, facts: Callable[..., Facts]
     ) -> dict[Facts, Occurrences]:
         query = Query(self._engine, scope)
-        source = query.verdicts(f"notEmpty({column})", _among(query, chosen))
+        source = query.verdicts(f"notEmpty({column})", of_matching_runs(query, chosen))
         groups = f"""SELECT {column} AS items, sumForEach({counts}) AS sums, count() AS runs,
             sipHash64(toString(items)) AS id {source} GROUP BY items"""
         found = query.rows(
@@ -70,10 +66,6 @@ class GuardingStore:
         [(total, *with_gap)] = query.rows(f"SELECT count(), {counts} {query.runs(condition(query, chosen))}")
         return total, dict(zip(gaps, with_gap, strict=True))
 
-    def count(self, scope: Scope, chosen: Filter) -> int:
-        query = Query(self._engine, scope)
-        return int(query.rows(f"SELECT count() {query.runs(condition(query, chosen))}")[0][0])
-
     def expired_runs(self, scope: Scope, chosen: Filter) -> int:
         """Those of which only the figures are left."""
         query = Query(self._engine, scope)
@@ -87,13 +79,13 @@ class GuardingStore:
         found = query.rows(
             f"SELECT incident_id, count() FROM (SELECT incident_id, trace_id {caused} "
             f"UNION ALL SELECT incident_id, trace_id FROM ({evaluation_incidents(query)})) "
-            f"WHERE {_among(query, chosen)} GROUP BY incident_id"
+            f"WHERE {of_matching_runs(query, chosen)} GROUP BY incident_id"
         )
         return {row[0]: row[1] for row in found}
 
     def outcomes(self, scope: Scope, chosen: Filter) -> list[tuple[dict[str, str], int]]:
         """What evaluators said, by evaluator, with the number of runs of which they said just that."""
         query = Query(self._engine, scope)
-        source = query.signals("notEmpty(outcomes)", _among(query, chosen))
+        source = query.signals("notEmpty(outcomes)", of_matching_runs(query, chosen))
         found = query.rows(f"SELECT mapSort(outcomes) AS said, count() {source} GROUP BY said")
         return [(said, runs) for said, runs in found]

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from butfor.server.model.filter import AllOf, AnyOf, Condition, Filter
 from butfor.server.model.guarding import GUARDING_FIELDS
 from butfor.server.model.removal import Expiry
-from butfor.server.store.query import Query
+from butfor.server.store.comparison_sql import compare_text
+from butfor.server.store.query import Query, of_traces_in
 
 COLUMN_OF = {"write": "writes", "guardrail": "activations"}
 LISTS = ("write.passed", "write.blocked_by", "write.decided_by")
@@ -21,12 +22,6 @@ def _family(chosen: Filter) -> str | None:
     return None
 
 
-def _compared(query: Query, left: str, chosen: Condition) -> str:
-    if chosen.operator == "~":
-        return f"positionCaseInsensitiveUTF8({left}, {query.text(str(chosen.values[0]))}) > 0"
-    return f"{left} IN {query.texts(map(str, chosen.values))}"
-
-
 def _of_an_item(query: Query, chosen: Filter, member: str = "tupleElement(item, '{}')") -> str:
     if isinstance(chosen, AllOf | AnyOf):
         joint = " AND " if isinstance(chosen, AllOf) else " OR "
@@ -34,8 +29,8 @@ def _of_an_item(query: Query, chosen: Filter, member: str = "tupleElement(item, 
     assert isinstance(chosen, Condition)
     value = member.format(chosen.field.name.partition(".")[2])
     if chosen.field.name in LISTS:
-        return f"arrayExists(one -> {_compared(query, 'one', chosen)}, {value})"
-    return _compared(query, value, chosen)
+        return f"arrayExists(one -> {compare_text(query, 'one', chosen)}, {value})"
+    return compare_text(query, value, chosen)
 
 
 def is_of_a_write(chosen: Filter) -> bool:
@@ -48,7 +43,7 @@ def write_test(query: Query, parts: Sequence[Filter]) -> str:
 
 
 def _explained(query: Query, test: str) -> str:
-    return f"trace_id IN (SELECT trace_id {query.verdicts(test)})"
+    return of_traces_in(query.verdicts(test))
 
 
 def _has_item(query: Query, column: str, chosen: Filter) -> str:
@@ -85,8 +80,8 @@ def guarding_condition(query: Query, chosen: Condition) -> str:
     if column := _family(chosen):
         return _has_item(query, column, chosen)
     if chosen.field.name == "cause.incident":
-        return _explained(query, f"incident_id != '' AND {_compared(query, 'incident_id', chosen)}")
-    tests = [_explained(query, f"arrayExists(item -> {_compared(query, 'item.1', chosen)}, gaps)")]
+        return _explained(query, f"incident_id != '' AND {compare_text(query, 'incident_id', chosen)}")
+    tests = [_explained(query, f"arrayExists(item -> {compare_text(query, 'item.1', chosen)}, gaps)")]
     tests += [test for gap, test in present_gaps(query).items() if gap in chosen.values]
     return " OR ".join(tests)
 
@@ -97,6 +92,6 @@ def common_values(query: Query, field_name: str, prefix: str, limit: int) -> lis
         return []
     value = f"tupleElement(arrayJoin({COLUMN_OF[family]}), '{name}')"
     value = f"arrayJoin({value})" if field_name in LISTS else value
-    source = query.verdicts("value != ''", f"startsWith(lowerUTF8(value), lowerUTF8({query.text(prefix)}))")
+    source = query.verdicts("value != ''", query.begins("value", prefix))
     sql = f"SELECT {value} AS value {source} GROUP BY value ORDER BY count() DESC, value LIMIT {limit:d}"
     return [value for (value,) in query.rows(sql)]

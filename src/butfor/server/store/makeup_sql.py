@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from butfor.server.model.filter import OF_MAKEUPS, Condition, Field, Filter
 from butfor.server.model.makeup import DIGEST
+from butfor.server.store.comparison_sql import compare_text
 from butfor.server.store.makeups import USED, VERSION, line
-from butfor.server.store.query import Query
+from butfor.server.store.query import Query, of_traces_in
 
 _COLUMNS = {"agent": "agent", "agent_release": "release"}
 _MOST_NEEDLES = 255  # in one call of multiSearchAny
@@ -17,11 +18,9 @@ def hides_digest(sees_content: bool, part: str) -> bool:
 
 
 def _test(query: Query, chosen: Condition) -> str:
-    values = [str(value) for value in chosen.values]
     if column := _COLUMNS.get(chosen.field.name):
-        if chosen.operator == "~":
-            return f"positionCaseInsensitiveUTF8({column}, {query.text(values[0])}) > 0"
-        return f"{column} IN {query.texts(values)}"
+        return compare_text(query, column, chosen)
+    values = [str(value) for value in chosen.values]
     if chosen.field.name == "part":
         lines = [line(value, USED, "") for value in values if value]
     else:
@@ -33,7 +32,7 @@ def _test(query: Query, chosen: Condition) -> str:
 
 
 def makeup_condition(query: Query, *together: Condition) -> str:
-    return f"trace_id IN (SELECT trace_id {query.makeups(*(_test(query, one) for one in together))})"
+    return of_traces_in(query.makeups(*(_test(query, one) for one in together)))
 
 
 def of_one_agent(query: Query, parts: Sequence[Filter]) -> tuple[list[str], list[Filter]]:
@@ -62,7 +61,7 @@ def makeup_values(query: Query, field: Field, member: str, prefix: str, limit: i
         value, wanted = _COLUMNS[field.name], "cells = ['', '', '']"
     else:
         value, wanted = "cells[1]", "cells[2] = ''"
-    begins = f"startsWith(lowerUTF8(value), lowerUTF8({query.text(prefix)}))"
+    begins = query.begins("value", prefix)
     found = query.rows(
         f"SELECT {value} AS value FROM {source} WHERE {wanted} AND value != '' AND {begins} "
         f"GROUP BY value ORDER BY sum(n) DESC, value LIMIT {limit:d}"

@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Row, func, select
 
-from butfor.server.model.filter import Filter
 from butfor.server.model.makeup import CHECKED_TOOL, DIGEST
 from butfor.server.model.manifest import Declaration, DeclaredGuardrail, Manifest
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
 from butfor.server.store.engine import Engine
-from butfor.server.store.filter_sql import condition
 from butfor.server.store.makeups import USED, VERSION
 from butfor.server.store.query import Query
 from butfor.server.store.records import Records
@@ -129,8 +127,3 @@ def parts_seen(
         WHERE part != '' AND fact IN {facts} GROUP BY part, fact, value
         ORDER BY part, fact, sum(n) DESC, value LIMIT {MOST_VERSIONS} BY part, fact LIMIT {_MOST_ROWS}""")
     return [Seen(*row) for row in found]
-
-
-def count_runs(engine: Engine, scope: Scope, chosen: Filter) -> int:
-    query = Query(engine, scope)
-    return int(query.rows(f"SELECT count() {query.runs(condition(query, chosen))}")[0][0])

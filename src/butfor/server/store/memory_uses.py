@@ -7,7 +7,6 @@ from butfor.server.model.span import Span
 from butfor.server.store import rows
 from butfor.server.store.engine import Engine
 from butfor.server.store.query import Query
-from butfor.server.store.schema import IDS
 from butfor.server.store.withheld import span_for
 
 Place = tuple[int, str]
@@ -28,7 +27,7 @@ class MemoryUses:
         query = Query(self._engine, scope)
         order = "start_ns, concat(trace_id, span_id)"
         source = query.spans(
-            f"hasAnyTokens({IDS}, {query.texts(map(rows.id_token, tags))})",
+            query.carries(map(rows.id_token, tags)),
             f"tenant IN {query.texts(['', tenant])}",
             f"({order}) < ({query.integer(place[0])}, {query.text(place[1])})" if place else "1",
             rows.IS_SPAN,

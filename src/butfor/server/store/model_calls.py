@@ -39,8 +39,7 @@ class ModelCalls:
     def arrived(self, scope: Scope, after_ns: int, through_ns: int, limit: int) -> ArrivedCalls:
         query = Query(self._engine, scope)
         source = query.spans(
-            f"received_ns > {query.integer(after_ns)}",
-            f"received_ns <= {query.integer(through_ns)}",
+            query.arrived(after_ns, through_ns),
             f"({_IS_MODEL_CALL}) OR (record = 'log' AND span_id != '')",
         )
         found = query.rows(

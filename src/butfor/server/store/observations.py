@@ -11,7 +11,6 @@ from butfor.server.model.task import Observation
 from butfor.server.store.engine import Engine
 from butfor.server.store.query import Query
 from butfor.server.store.rows import IS_OBSERVATION, IS_SPAN, id_token
-from butfor.server.store.schema import IDS
 from butfor.server.store.words import words_beyond_ascii
 
 
@@ -39,8 +38,7 @@ def _of_tenant(query: Query, tenant: str, ids: Collection[str]) -> str:
     """An observation that states no tenant is a tenant's when no other span than its own has the action."""
     if not tenant:
         return "1"
-    wanted, own = query.texts(map(id_token, ids)), query.text(tenant)
-    carriers = query.spans(f"hasAnyTokens({IDS}, {wanted})", IS_SPAN)
+    own, carriers = query.text(tenant), query.spans(query.carries(map(id_token, ids)), IS_SPAN)
     own_alone = f"SELECT arrayJoin(ids) AS id {carriers} GROUP BY id HAVING min(tenant = {own})"
     return f"tenant = {own} OR (tenant = '' AND ids[1] IN ({own_alone}))"
 
@@ -65,7 +63,7 @@ class ObservationStore:
         if not ids:
             return []
         query = Query(self._engine, scope.with_every_tenant())
-        has_id = f"hasAnyTokens({IDS}, {query.texts(map(id_token, ids))})"
+        has_id = query.carries(map(id_token, ids))
         source = query.spans(has_id, IS_OBSERVATION, _of_tenant(query, scope.tenant, ids))
         found = dict.fromkeys(
             map(tuple, query.rows(f"SELECT envelope, content {source} ORDER BY received_ns"))

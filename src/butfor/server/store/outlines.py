@@ -158,7 +158,7 @@ class Outlines:
         """The stored user ids that differ from these only in case."""
         query, user_id = Query(self._engine, scope), "JSONExtractString(mapped, 'user_id')"
         tokens = set(map(id_token, ids))
-        source = query.spans(f"hasAnyTokens({IDS}, {query.texts(tokens)})", "subject != ''")
+        source = query.spans(query.carries(tokens), "subject != ''")
         return {one for (one,) in query.rows(f"SELECT DISTINCT {user_id} {source}") if one.lower() in tokens}
 
 

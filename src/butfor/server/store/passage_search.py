@@ -7,16 +7,15 @@ from msgspec import json
 
 from butfor.server.store.passages import groups_with
 from butfor.server.store.query import Query
-from butfor.server.store.schema import IDS, PASSAGE_WORDS, WORDS
-from butfor.server.store.words import Term
+from butfor.server.store.schema import PASSAGE_WORDS, WORDS
+from butfor.server.store.words import MAX_TOKENS, Term
 
 _MAX_TERMS = 16  # of a longer text, the longest stand for the rest
-_MAX_TOKENS = 64  # the most that one call of hasAllTokens takes
 _MAX_LISTED_GROUPS = 2000
 
 
 def _holds(query: Query, words: str, term: Term) -> str:
-    tokens = f"hasAllTokens({words}, {query.texts(term.tokens[:_MAX_TOKENS])})"
+    tokens = f"hasAllTokens({words}, {query.texts(term.tokens[:MAX_TOKENS])})"
     return f"{tokens} AND match({words}, {query.text(term.pattern)})" if term.pattern else tokens
 
 
@@ -50,7 +49,7 @@ def matches_with_history(query: Query, terms: Sequence[Term]) -> list[str]:
 
     def in_history(place: int) -> str:
         if len(listed[place]) <= _MAX_LISTED_GROUPS:
-            return f"hasAnyTokens({IDS}, {query.texts(listed[place])})"
+            return query.carries(listed[place])
         return _leading_to(query, lookups[place])
 
     if not (shared := {place: in_history(place) for place in listed}):

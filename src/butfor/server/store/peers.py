@@ -110,6 +110,10 @@ class Peers:
             self._latest_ns = max(self._latest_ns + 1, time.time_ns())
             return self._latest_ns
 
+    def not_before(self, given_ns: int) -> None:
+        """Of a time that was given before this process started."""
+        self._latest_ns = max(self._latest_ns, given_ns)
+
     def begin_working(self) -> None:
         """From now on this process is one of the workers."""
 

@@ -9,6 +9,7 @@ from butfor.server.model.scope import Scope
 from butfor.server.store.askers import rows_for_the_asker
 from butfor.server.store.engine import Engine
 from butfor.server.store.integers import within_64_bits
+from butfor.server.store.schema import IDS, VERSIONS
 
 # Conditions on a run.
 IS_UNEXPIRED = f"expired < {Expiry.ALL:d}"
@@ -19,7 +20,10 @@ BY_INDEX = "SETTINGS use_skip_indexes_on_data_read = 0"
 # Left to itself, the engine passes the projection of `runs` over when the rows lie in a small part.
 BY_START = "SETTINGS prefer_optimize_projection = 1"
 
-_VERSIONS = {"runs": "derived_ns", "verdicts": "explained_ns"}
+
+def of_traces_in(source: str) -> str:
+    """A condition on any table. `source` is what one of a query's methods gave."""
+    return f"trace_id IN (SELECT trace_id {source})"
 
 
 class Query:
@@ -52,6 +56,17 @@ class Query:
 
     def numbers(self, values: Iterable[float]) -> str:
         return self._bind(list(values), "Array(Float64)")
+
+    def carries(self, tokens: Iterable[str]) -> str:
+        """A condition on a span, by the index of ids. `rows.id_token` gives the token of an id."""
+        return f"hasAnyTokens({IDS}, {self.texts(tokens)})"
+
+    def arrived(self, after_ns: int, through_ns: int) -> str:
+        return f"received_ns > {self.integer(after_ns)} AND received_ns <= {self.integer(through_ns)}"
+
+    def begins(self, text_sql: str, prefix: str) -> str:
+        """In any letter case."""
+        return f"startsWith(lowerUTF8({text_sql}), lowerUTF8({self.text(prefix)}))"
 
     def spans(self, *conditions: str) -> str:
         return self._source("spans", conditions)
@@ -111,7 +126,7 @@ class Query:
             source = self.metrics(named) if table == "runs" else self.verdicts(named)
         else:
             source = self._source(table, [named])
-        found = self.rows(f"SELECT trace_id, {_VERSIONS[table]}, {', '.join(columns)} {source}")
+        found = self.rows(f"SELECT trace_id, {VERSIONS[table]}, {', '.join(columns)} {source}")
         return {row[0]: row[2:] for row in sorted(found, key=itemgetter(0, 1))}
 
     def _source(self, table: str, conditions: Sequence[str]) -> str:

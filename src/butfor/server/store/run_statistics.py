@@ -98,6 +98,10 @@ class RunStatistics:
     def _matching(self, query: Query, scope: Scope, chosen: Filter) -> tuple[str, str]:
         return condition(query, chosen), derived_since(query, self._ranges.derived_from(scope, chosen))
 
+    def count(self, scope: Scope, chosen: Filter) -> int:
+        query = Query(self._engine, scope)
+        return int(query.rows(f"SELECT count() {query.runs(condition(query, chosen))}")[0][0])
+
     def counts(self, scope: Scope) -> Counts:
         """Far cheaper than counting the spans themselves, and as far behind as the table is."""
         query = Query(self._engine, scope)
@@ -135,9 +139,7 @@ class RunStatistics:
             values = f"arrayJoin({call_values(query, field.name)})"
         elif field.type == "list" or field.name == "artifact.":
             values = f"arrayJoin({values})"
-        source = query.unexpired_runs(
-            "value != ''", f"startsWith(lowerUTF8(value), lowerUTF8({query.text(prefix)}))"
-        )
+        source = query.unexpired_runs("value != ''", query.begins("value", prefix))
         sql = f"SELECT {values} AS value {source} GROUP BY value ORDER BY count() DESC, value LIMIT {limit:d}"
         return [value for (value,) in query.rows(sql)]
 

@@ -8,7 +8,7 @@ from butfor.server.model.makeup import DIGEST
 from butfor.server.model.scope import Scope
 from butfor.server.model.traits import Combination, Feature, FeatureGroup, Tally
 from butfor.server.store.engine import Engine
-from butfor.server.store.filter_sql import condition, is_shown, readable_attributes
+from butfor.server.store.filter_sql import condition, is_shown, of_matching_runs, readable_attributes
 from butfor.server.store.query import Query
 from butfor.server.store.rows import IS_SPAN
 
@@ -45,8 +45,7 @@ class Population:
 
 def _attributes(query: Query, chosen: Filter) -> str:
     """Each trace's attributes that hold neither content nor a measure, with those of its resources."""
-    of_chosen = f"trace_id IN (SELECT trace_id {query.runs(condition(query, chosen))})"
-    source = query.spans(IS_SPAN, readable_attributes(query), of_chosen)
+    source = query.spans(IS_SPAN, readable_attributes(query), of_matching_runs(query, chosen))
     value = """if(startsWith(pair.2, '"'), JSONExtractString(pair.2), pair.2)"""
     names = "JSONExtract(attribute_names, 1, 'Array(String)')"
     sent = (
@@ -61,7 +60,7 @@ def _attributes(query: Query, chosen: Filter) -> str:
 
 def _digests(query: Query, chosen: Filter) -> str:
     """Those of each trace's tool schemas and prompts."""
-    source = query.makeups(f"trace_id IN (SELECT trace_id {query.runs(condition(query, chosen))})")
+    source = query.makeups(of_matching_runs(query, chosen))
     shown = "1" if query.sees_content else "NOT startsWith(cells[1], 'prompt.')"
     return rf"""SELECT trace_id, groupUniqArray(('part.' || cells[1], cells[3])) AS digests
         FROM (SELECT trace_id, splitByChar('\t', arrayJoin(splitByChar('\n', bundle))) AS cells {source})

@@ -105,7 +105,7 @@ class RunStore:
     def drop(self, project: Scope, judged: Mapping[str, int], derived_ns: int) -> set[str]:
         """Marks those whose last row arrived at the time given. Gives all such that are marked now."""
         query = Query(self._engine, project)
-        source = query.metrics(f"trace_id IN {query.texts(judged)}", "length(span_ids) = spans OR dropped")
+        source = query.metrics(f"trace_id IN {query.texts(judged)}")
         found = query.rows(f"SELECT trace_id, received_ns, dropped {source}")
         marked = {
             trace_id: dropped for trace_id, received_ns, dropped in found if judged[trace_id] == received_ns

@@ -207,6 +207,14 @@ ORDER BY (project, trace_id)
 SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 1048576, {_DURABLE}, {_SMALL}
 """
 
+# By derived table, the column by which a trace's latest row replaces the others.
+VERSIONS = {
+    "runs": "derived_ns",
+    "verdicts": "explained_ns",
+    "signals": "derived_ns",
+    "makeups": "derived_ns",
+}
+
 # Every start runs them all, so each must be safe to repeat. A table that a release has made changes only
 # by a further statement here, such as `ALTER TABLE … ADD COLUMN IF NOT EXISTS`, with a new `formats.FORMAT`.
 STATEMENTS = (_SPANS, _PASSAGES, _RUNS, _VERDICTS, _SIGNALS, _MAKEUPS)

@@ -9,13 +9,12 @@ from butfor.server.store.engine import Engine
 from butfor.server.store.passage_search import matches_with_history
 from butfor.server.store.query import BY_INDEX, Query
 from butfor.server.store.rows import IS_OBSERVATION, IS_SPAN, RESPONSE_TAG, id_token
-from butfor.server.store.schema import IDS, WORDS
-from butfor.server.store.words import search_terms
+from butfor.server.store.schema import WORDS
+from butfor.server.store.words import MAX_TOKENS, search_terms
 
 MAX_SEARCH_CHARACTERS = 2000
 _MAX_PATTERNS = 16  # further terms still need their tokens, but these may stand in any order
 _MAX_OBSERVED_ACTIONS = 1000
-_MAX_TOKENS = 64  # the most that one call of hasAllTokens takes
 _LATEST_ROWS = 1000
 _MOST_RIVALS = 2000
 
@@ -42,13 +41,13 @@ def matches(query: Query, text: str) -> str:
         return "0"
     conditions = [
         f"trace_id = {query.text(whole)}",
-        f"hasAnyTokens({IDS}, {query.texts([whole, RESPONSE_TAG + whole])})",
+        query.carries([whole, RESPONSE_TAG + whole]),
     ]
     if terms := search_terms(text):
         tokens = list(dict.fromkeys(token for term in terms for token in term.tokens))
         tests = [
-            f"hasAllTokens({WORDS}, {query.texts(tokens[start : start + _MAX_TOKENS])})"
-            for start in range(0, len(tokens), _MAX_TOKENS)
+            f"hasAllTokens({WORDS}, {query.texts(tokens[start : start + MAX_TOKENS])})"
+            for start in range(0, len(tokens), MAX_TOKENS)
         ]
         patterns = [term.pattern for term in terms if term.pattern][:_MAX_PATTERNS]
         if query.sees_content:
@@ -134,7 +133,7 @@ class SpanSearch:
         found = _matches_any(query, [text, *or_as])
         page = _Page(query, found, before)
         if action_ids := page.observed_actions():
-            page = _Page(query, f"{found} OR hasAnyTokens({IDS}, {query.texts(action_ids)})", before)
+            page = _Page(query, f"{found} OR {query.carries(action_ids)}", before)
         return page.hits(limit)
 
     def spans(self, scope: Scope, trace_id: str, text: str, or_as: Sequence[str] = ()) -> list[str]:

@@ -3,13 +3,13 @@
 from butfor.server.model.feedback import NEUTRAL
 from butfor.server.model.filter import Condition
 from butfor.server.model.incident import FAILED_EVALUATION
-from butfor.server.store.query import Query
+from butfor.server.store.query import Query, of_traces_in
 
 _SENTIMENTS = {"good": ">", "neutral": "=", "bad": "<"}
 
 
 def has_signals(query: Query, test: str) -> str:
-    return f"trace_id IN (SELECT trace_id {query.signals(test)})"
+    return of_traces_in(query.signals(test))
 
 
 def signal_condition(query: Query, chosen: Condition) -> str:

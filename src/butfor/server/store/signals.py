@@ -15,7 +15,7 @@ from butfor.server.store.alterations import Alterations
 from butfor.server.store.askers import to_its_end
 from butfor.server.store.engine import Engine
 from butfor.server.store.outlines import in_batches
-from butfor.server.store.query import Query
+from butfor.server.store.query import Query, of_traces_in
 from butfor.server.store.records import Records
 from butfor.server.store.subjects import Subjects
 from butfor.server.store.tables.core import reviews
@@ -129,8 +129,8 @@ class SignalStore:
     def evaluators(self, scope: Scope, prefix: str, limit: int) -> list[str]:
         """Those that have scored the most runs."""
         query = Query(self._engine, scope)
-        conditions = [f"startsWith(lowerUTF8(name), lowerUTF8({query.text(prefix)}))"]
-        conditions += [f"trace_id IN (SELECT trace_id {query.runs()})"] if scope.tenant else []
+        conditions = [query.begins("name", prefix)]
+        conditions += [of_traces_in(query.runs())] if scope.tenant else []
         found = query.rows(
             f"SELECT arrayJoin(mapKeys(outcomes)) AS name {query.signals(*conditions)} "
             f"GROUP BY name ORDER BY count() DESC, name LIMIT {limit:d}"

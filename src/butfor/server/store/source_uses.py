@@ -9,11 +9,11 @@ from butfor.server.model.filter import AllOf, Condition, Filter, field_named
 from butfor.server.model.makeup import is_digest
 from butfor.server.model.scope import Scope
 from butfor.server.store.engine import Engine
-from butfor.server.store.filter_sql import condition
+from butfor.server.store.filter_sql import condition, has_span
 from butfor.server.store.query import Query
 from butfor.server.store.rows import id_token, memory_tag
 from butfor.server.store.runs import Position
-from butfor.server.store.schema import IDS, WORDS
+from butfor.server.store.schema import WORDS
 from butfor.server.store.search import matches
 from butfor.server.store.words import search_terms
 
@@ -39,10 +39,6 @@ class Candidate:
         return self.position[1]
 
 
-def _has_span(query: Query, *conditions: str) -> str:
-    return f"trace_id IN (SELECT trace_id {query.spans(*conditions)})"
-
-
 def uses_condition(query: Query, source: Source | None) -> str:
     if source is None or source.kind == "memory":
         return "0"
@@ -55,24 +51,24 @@ def uses_condition(query: Query, source: Source | None) -> str:
         return f"{stated} OR {condition(query, derived)}" if is_digest(source.version) else stated
     if source.kind == "artifact":
         return f"mapContains(artifacts, {name})"
-    return _has_span(query, matches(query, source.name)) if search_terms(source.name) else "1"
+    return has_span(query, matches(query, source.name)) if search_terms(source.name) else "1"
 
 
 def _accesses(query: Query, wanted: Wanted) -> str:
     if not wanted.accesses:
         return "0"
     exact = query.texts({id_token(memory_tag(*access)) for access in wanted.accesses})
-    any_revision = query.texts({id_token(memory_tag(*access[:2])) for access in wanted.accesses})
+    any_revision = {id_token(memory_tag(*access[:2])) for access in wanted.accesses}
     found = (
-        f"hasAnyTokens({IDS}, {any_revision})",
+        query.carries(any_revision),
         f"hasAny(ids, {exact}) OR NOT position(mapped, {query.text(MEMORY_REVISION)})",
         f"start_ns >= {query.integer(wanted.accessed_since_ns)}",
     )
     if wanted.tenants is None:
-        return _has_span(query, *found)
+        return has_span(query, *found)
     # A span with no tenant has its run's, and a run with none has its task's.
-    stated = _has_span(query, *found, f"tenant IN {query.texts(set(wanted.tenants) - {''})}")
-    inherited = _has_span(query, *found, "tenant = ''")
+    stated = has_span(query, *found, f"tenant IN {query.texts(set(wanted.tenants) - {''})}")
+    inherited = has_span(query, *found, "tenant = ''")
     return f"{stated} OR (tenant IN {query.texts({*wanted.tenants, ''})} AND {inherited})"
 
 
@@ -82,7 +78,7 @@ def _condition(query: Query, wanted: Wanted) -> str:
 
 def _writes_memory(query: Query) -> str:
     operation = query.text(f'"{MEMORY_OPERATION}":"write"')
-    writers = _has_span(
+    writers = has_span(
         query, f"hasAllTokens({WORDS}, ['write'])", f"positionCaseInsensitive(mapped, {operation})"
     )
     tasks = query.runs(writers, "task_id != ''")

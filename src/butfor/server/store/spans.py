@@ -18,7 +18,6 @@ from butfor.server.store.engine import Engine
 from butfor.server.store.integers import within_64_bits
 from butfor.server.store.passages import with_histories
 from butfor.server.store.query import BY_INDEX, Query
-from butfor.server.store.schema import IDS
 from butfor.server.store.withheld import raw_span_for, span_for
 
 
@@ -129,9 +128,7 @@ class SpanStore:
     ) -> tuple[StoredTrace | None, list[Span]]:
         """With the latest spans of other traces that link to it. Nearly always that takes one query."""
         query, tag = Query(self._engine, scope), rows.LINK_TAG + trace_id
-        source = query.spans(
-            f"trace_id = {query.text(trace_id)} OR hasAnyTokens({IDS}, {query.texts([rows.id_token(tag)])})"
-        )
+        source = query.spans(f"trace_id = {query.text(trace_id)} OR {query.carries([rows.id_token(tag)])}")
         found = query.rows(f"SELECT {', '.join(_TRACE_COLUMNS)} {source} LIMIT {limit:d} {BY_INDEX}")
         if len(found) == limit:
             linking = self.spans_with_ids(scope, [tag], [trace_id], limit)
@@ -226,7 +223,7 @@ class SpanStore:
             return []
         query = Query(self._engine, scope)
         source = query.spans(
-            f"hasAnyTokens({IDS}, {query.texts(map(rows.id_token, ids))})",
+            query.carries(map(rows.id_token, ids)),
             f"trace_id NOT IN {query.texts(outside)}",
             condition,
             rows.IS_SPAN,
@@ -236,7 +233,7 @@ class SpanStore:
 
     def first_traces_with_id(self, scope: Scope, any_id: str, limit: int) -> list[str]:
         query = Query(self._engine, scope)
-        source = query.spans(f"hasAnyTokens({IDS}, {query.texts([rows.id_token(any_id)])})")
+        source = query.spans(query.carries([rows.id_token(any_id)]))
         first = f"SELECT trace_id {source} GROUP BY trace_id ORDER BY min(received_ns) LIMIT {limit:d}"
         return [trace_id for (trace_id,) in query.rows(first)]
 
@@ -246,7 +243,7 @@ class SpanStore:
             return Tied([], may_be_observed=False)
         query = Query(self._engine, scope)
         source = query.spans(
-            f"hasAnyTokens({IDS}, {query.texts(map(rows.id_token, ids))})",
+            query.carries(map(rows.id_token, ids)),
             f"trace_id NOT IN {query.texts(outside)}",
             f"{rows.IS_SPAN} OR {rows.IS_OBSERVATION}",
         )
@@ -259,9 +256,7 @@ class SpanStore:
     def blob(self, scope: Scope, blob_id: str) -> Blob | None:
         """A blob that some row in the scope refers to."""
         query = Query(self._engine, scope)
-        source = query.spans(
-            f"hasAnyTokens({IDS}, {query.texts([blob_id])})", f"has(blobs, {query.text(blob_id)})"
-        )
+        source = query.spans(query.carries([blob_id]), f"has(blobs, {query.text(blob_id)})")
         return self._blobs.get(scope, blob_id) if query.rows(f"SELECT 1 {source} LIMIT 1") else None
 
     def counts(self, scope: Scope) -> Counts:
@@ -282,9 +277,7 @@ class SpanStore:
     def arrivals(self, scope: Scope, after_ns: int, through_ns: int, limit: int) -> Arrivals:
         """The traces that the next `limit` rows belong to or observe, and how far those rows reach."""
         query = Query(self._engine, scope)
-        source = query.spans(
-            f"received_ns > {query.integer(after_ns)}", f"received_ns <= {query.integer(through_ns)}"
-        )
+        source = query.spans(query.arrived(after_ns, through_ns))
         ((trace_ids, observed, count, last),) = query.rows(
             "SELECT groupUniqArrayIf(trace_id, trace_id != ''), "
             f"groupUniqArrayIf(ids[1], {rows.IS_OBSERVATION}), count(), max(received_ns) "
@@ -299,8 +292,7 @@ class SpanStore:
     ) -> set[str]:
         query = Query(self._engine, scope)
         source = query.spans(
-            f"received_ns > {query.integer(since_ns)}",
-            f"received_ns <= {query.integer(through_ns)}",
+            query.arrived(since_ns, through_ns),
             f"trace_id IN {query.texts(trace_ids)}",
         )
         return {trace_id for (trace_id,) in query.rows(f"SELECT DISTINCT trace_id {source}")}
@@ -313,8 +305,7 @@ class SpanStore:
     def last_touched(self, scope: Scope, footprint: Footprint, since_ns: int) -> dict[str, int]:
         """When the latest row since then arrived, by each trace id and id that rows in the footprint have."""
         query = Query(self._engine, scope.with_every_tenant())
-        trace_ids, ids = query.texts(footprint.trace_ids), query.texts(footprint.ids)
-        is_in_footprint = f"trace_id IN {trace_ids} OR hasAnyTokens({IDS}, {ids})"
+        is_in_footprint = f"trace_id IN {query.texts(footprint.trace_ids)} OR {query.carries(footprint.ids)}"
         source = query.spans(f"received_ns > {query.integer(since_ns)}", is_in_footprint)
         sql = (
             f"SELECT arrayJoin(arrayPushBack(ids, trace_id)) AS mark, max(received_ns) {source} GROUP BY mark"
@@ -324,9 +315,7 @@ class SpanStore:
     def marks(self, scope: Scope, after_ns: int, through_ns: int, limit: int) -> Sequence[Sequence[Any]]:
         """The time of arrival, the trace id and the other ids of each of the next rows."""
         query = Query(self._engine, scope)
-        source = query.spans(
-            f"received_ns > {query.integer(after_ns)}", f"received_ns <= {query.integer(through_ns)}"
-        )
+        source = query.spans(query.arrived(after_ns, through_ns))
         return query.rows(f"SELECT received_ns, trace_id, ids {source} ORDER BY received_ns LIMIT {limit:d}")
 
     def backlog(self, scope: Scope, after_ns: int) -> Backlog:

@@ -14,7 +14,6 @@ from butfor.server.store.histories import REFERENCE_MARK, Columns, Splitter, ref
 from butfor.server.store.outlines import among, in_batches
 from butfor.server.store.passages import with_histories
 from butfor.server.store.query import Query
-from butfor.server.store.schema import IDS
 from butfor.server.store.words import all_words, words_beyond_ascii
 
 _ROWS_A_READ = 500
@@ -142,7 +141,7 @@ class StoredRows:
         found: set[int] = set()
         for batch in in_batches(blob_ids, _ROWS_A_READ):
             query = Query(self._engine, scope)
-            source = query.spans(f"hasAnyTokens({IDS}, {query.texts(batch)})")
+            source = query.spans(query.carries(batch))
             found.update(row[0] for row in query.rows(f"SELECT received_ns {source}"))
         return found
 

@@ -15,6 +15,8 @@ import re2
 from butfor.contract.jsontext import whole_characters
 from butfor.contract.normal_forms import normalized
 
+MAX_TOKENS = 64  # the most that one call of hasAllTokens takes
+
 # Scripts that are written without spaces, or that attach particles to words: each character is a token.
 _UNSPACED = re2.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー]"
