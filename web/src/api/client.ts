@@ -1,5 +1,6 @@
 import { parseExact } from "../lib/json";
 import { type Parameters, queryString } from "../lib/url";
+import { noteAnswer } from "./connection";
 import { hasEntered, projectHeader } from "./project";
 import type { Schema } from "./types";
 
@@ -42,8 +43,10 @@ async function respond(path: string, options: RequestInit): Promise<Response> {
   const headers = { ...projectHeader(), ...options.headers };
   const response = await fetch(API + path, { ...options, headers }).catch((error: unknown) => {
     if (options.signal?.aborted) throw error;
+    noteAnswer(false);
     throw new ApiError(0, { detail: "The server does not answer. Is butfor serve still running?" });
   });
+  noteAnswer(true);
   // The session or the membership has ended. Loading anew also takes what was read off the page.
   const isShutOut = response.status === 401 || ([403, 404].includes(response.status) && path === "/me");
   if (isShutOut && hasEntered() && !path.startsWith("/sign-in")) location.reload();

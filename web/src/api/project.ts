@@ -5,7 +5,9 @@
 const NAME = "butfor_project";
 
 const linked = new URLSearchParams(location.search).get("project");
-let wanted = linked ?? sessionStorage.getItem(NAME) ?? localStorage.getItem(NAME) ?? "";
+// The router drops it from the address, and signing in loads the page anew.
+if (linked) sessionStorage.setItem(NAME, linked);
+let wanted = sessionStorage.getItem(NAME) ?? localStorage.getItem(NAME) ?? "";
 let confirmed = false;
 
 function setCookie() {

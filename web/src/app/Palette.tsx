@@ -10,6 +10,7 @@ import { runLink, useSubmitSearch } from "../features/search/useSubmitSearch";
 import { moment } from "../lib/format";
 import { useDebounced } from "../lib/hooks";
 import { toggleTheme } from "../lib/theme";
+import { Overlay } from "../ui/Modal";
 import { StatusIcon } from "../ui/marks";
 import { useNavigation } from "./navigation";
 
@@ -39,59 +40,51 @@ export function Palette({ close }: { close: () => void }) {
   };
 
   return (
-    <Dialog.Root open onOpenChange={close}>
-      <Dialog.Overlay className="palette-overlay" />
-      <Dialog.Content className="palette floating" aria-describedby={undefined}>
-        <Dialog.Title className="visually-hidden">Go to</Dialog.Title>
-        <Command label="Go to a run or a page" shouldFilter={false} vimBindings={false} loop>
-          <Command.Input value={typed} onValueChange={setTyped} placeholder="An id, some words, or a page" />
-          <Command.List>
-            {commands.map(({ name, place, Icon, run }) => (
-              <Command.Item
-                key={place + name}
-                value={place + name}
-                className="option"
-                onSelect={closing(run)}
-              >
-                <Icon /> {name} {place !== name && <span className="faint push">{place}</span>}
-              </Command.Item>
-            ))}
-            {typed.trim() && (
-              <Command.Item value="search" className="option" onSelect={closing(() => submitSearch(typed))}>
-                <Search /> <span className="truncate">Search for “{typed.trim()}”</span>
-              </Command.Item>
-            )}
-            {runs.slice(0, RUNS_SHOWN).map((run) => (
-              <Command.Item
-                key={run.trace_id}
-                value={run.trace_id}
-                className="option"
-                onSelect={closing(() => navigate(runLink(run.trace_id, q)))}
-              >
-                <StatusIcon status={run.status} />
-                <span className="truncate">
-                  {run.workflow} <span className="muted">{run.input_preview}</span>
-                </span>
-                <span className="faint push nowrap">{moment(run.started_at)}</span>
-              </Command.Item>
-            ))}
-          </Command.List>
-        </Command>
-        <footer className="palette-keys">
-          <span>
-            <kbd>/</kbd> search
-          </span>
-          <span>
-            <kbd>j</kbd> <kbd>k</kbd> next, previous
-          </span>
-          <span>
-            <kbd>1</kbd>–<kbd>5</kbd> a run's tabs
-          </span>
-          <span>
-            <kbd>Esc</kbd> close
-          </span>
-        </footer>
-      </Dialog.Content>
-    </Dialog.Root>
+    <Overlay width={620} className="palette" close={close}>
+      <Dialog.Title className="visually-hidden">Go to</Dialog.Title>
+      <Command label="Go to a run or a page" shouldFilter={false} vimBindings={false} loop>
+        <Command.Input value={typed} onValueChange={setTyped} placeholder="An id, some words, or a page" />
+        <Command.List label="Pages and runs">
+          {commands.map(({ name, place, Icon, run }) => (
+            <Command.Item key={place + name} value={place + name} className="option" onSelect={closing(run)}>
+              <Icon /> {name} {place !== name && <span className="faint push">{place}</span>}
+            </Command.Item>
+          ))}
+          {typed.trim() && (
+            <Command.Item value="search" className="option" onSelect={closing(() => submitSearch(typed))}>
+              <Search /> <span className="truncate">Search for “{typed.trim()}”</span>
+            </Command.Item>
+          )}
+          {runs.slice(0, RUNS_SHOWN).map((run) => (
+            <Command.Item
+              key={run.trace_id}
+              value={run.trace_id}
+              className="option"
+              onSelect={closing(() => navigate(runLink(run.trace_id, q)))}
+            >
+              <StatusIcon status={run.status} />
+              <span className="truncate">
+                {run.workflow} <span className="muted">{run.input_preview}</span>
+              </span>
+              <span className="faint push nowrap">{moment(run.started_at)}</span>
+            </Command.Item>
+          ))}
+        </Command.List>
+      </Command>
+      <footer className="palette-keys">
+        <span>
+          <kbd>/</kbd> search
+        </span>
+        <span>
+          <kbd>j</kbd> <kbd>k</kbd> next, previous
+        </span>
+        <span>
+          <kbd>1</kbd>–<kbd>5</kbd> a run's tabs
+        </span>
+        <span>
+          <kbd>Esc</kbd> close
+        </span>
+      </footer>
+    </Overlay>
   );
 }

@@ -6,7 +6,8 @@ import { useMeQuery } from "../features/people/me";
 import { SignInPage } from "../features/people/SignInPage";
 import { useKeys } from "../lib/keys";
 import { Whereabouts } from "../ui/layout";
-import { Loaded } from "../ui/states";
+import { ErrorState, Loading } from "../ui/states";
+import { LostServer } from "./LostServer";
 import { useWhereabouts } from "./navigation";
 import { Palette } from "./Palette";
 import { Sidebar } from "./Sidebar";
@@ -45,7 +46,19 @@ function Workspace() {
 function Entrance() {
   const me = useMeQuery();
   if (me.error instanceof ApiError && me.error.status === 401) return <SignInPage />;
-  return <Loaded query={me}>{() => <Workspace />}</Loaded>;
+  return (
+    <>
+      {me.data ? (
+        <Workspace />
+      ) : (
+        <main>
+          <h1 className="visually-hidden">Butfor</h1>
+          {me.error ? <ErrorState error={me.error} retry={me.refetch} /> : <Loading />}
+        </main>
+      )}
+      <LostServer />
+    </>
+  );
 }
 
 export function Shell() {

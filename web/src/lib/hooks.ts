@@ -19,5 +19,8 @@ export function useDraft(applied: string): [string, (text: string) => void] {
 export function useTitle(title: string): void {
   useEffect(() => {
     document.title = `${title} · Butfor`;
+    return () => {
+      document.title = "Butfor";
+    };
   }, [title]);
 }

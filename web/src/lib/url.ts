@@ -18,10 +18,17 @@ export function parseQuery(text: string): Record<string, string | string[]> {
   return Object.fromEntries(entries);
 }
 
-/** A validator for a route whose parameters are each one optional text. */
+/** The parameters that choose runs. */
+export const SELECTION = ["filter", "range", "since", "until"] as const;
+
+/**
+ * A validator for a route whose parameters are each one optional text. It drops any other, which a page
+ * would pass on and the API refuse.
+ */
 export function texts<Name extends string>(...names: Name[]) {
   return (search: Record<string, unknown>) =>
-    Object.fromEntries(names.map((name) => [name, [search[name]].flat()[0] || undefined])) as {
-      [Key in Name]?: string;
-    };
+    Object.fromEntries([
+      ...Object.keys(search).map((name) => [name, undefined]),
+      ...names.map((name) => [name, [search[name]].flat()[0] || undefined]),
+    ]) as { [Key in Name]?: string };
 }

@@ -17,6 +17,8 @@ export function CopyButton({
     const timer = setTimeout(() => setCopied(false), 1500);
     return () => clearTimeout(timer);
   }, [copied]);
+  // Browsers give no clipboard to a page that came over plain HTTP from another machine.
+  if (!isSecureContext) return null;
   const copy = () => navigator.clipboard.writeText(text()).then(() => setCopied(true));
   return (
     <button type="button" className="icon-button copy" title={label} aria-label={label} onClick={copy}>

@@ -2,6 +2,7 @@ import { Link } from "@tanstack/react-router";
 import type { ReactNode } from "react";
 import { ApiError } from "../api/client";
 import { OtherProjects } from "../features/people/OtherProjects";
+import { PageHeader } from "./layout";
 import "./states.css";
 
 export function Loading() {
@@ -11,6 +12,7 @@ export function Loading() {
       <span />
       <span />
       <span />
+      <p className="muted">The server is taking long to answer.</p>
     </div>
   );
 }
@@ -47,10 +49,12 @@ export function ErrorState({ error, retry }: { error: unknown; retry: () => void
     <div role="alert">
       <Empty title={missing ? "Not found" : "This could not be loaded"}>
         <p>{error instanceof Error ? error.message : String(error)}</p>
-        <button type="button" className="button" onClick={() => retry()}>
-          Try again
-        </button>
-        {missing && error.path && <OtherProjects path={error.path} />}
+        <div className="row wrap">
+          <button type="button" className="button" onClick={() => retry()}>
+            Try again
+          </button>
+          {missing && error.path && <OtherProjects path={error.path} />}
+        </div>
       </Empty>
     </div>
   );
@@ -58,21 +62,36 @@ export function ErrorState({ error, retry }: { error: unknown; retry: () => void
 
 export function NotFound() {
   return (
-    <Empty title="There is no such page">
-      <Link to="/runs" className="link">
-        Go to the runs
-      </Link>
-    </Empty>
+    <>
+      <PageHeader title="Not found" />
+      <Empty title="There is no such page">
+        <Link to="/runs" className="link">
+          Go to the runs
+        </Link>
+      </Empty>
+    </>
   );
+}
+
+/** In place of a page whose code has thrown. */
+export function Crashed({ error }: { error: unknown }) {
+  return <ErrorState error={error} retry={() => location.reload()} />;
 }
 
 interface LoadedProps<Data> {
   query: { data: Data | undefined; error: Error | null; refetch: () => unknown };
+  /** The page's header until then, where the children draw the real one. */
+  title?: string;
   children: (data: Data) => ReactNode;
 }
 
 /** What was loaded stays on the page when a later refresh fails. */
-export function Loaded<Data>({ query, children }: LoadedProps<Data>) {
+export function Loaded<Data>({ query, title, children }: LoadedProps<Data>) {
   if (query.data !== undefined) return children(query.data);
-  return query.error ? <ErrorState error={query.error} retry={query.refetch} /> : <Loading />;
+  return (
+    <>
+      {title && <PageHeader title={title} />}
+      {query.error ? <ErrorState error={query.error} retry={query.refetch} /> : <Loading />}
+    </>
+  );
 }
