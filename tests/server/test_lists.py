@@ -209,6 +209,22 @@ def test_a_bad_parameter_is_named(shop, params):
     assert (reply.status_code, next(iter(params)) in reply.json()["detail"]) == (400, True)
 
 
+@pytest.mark.parametrize(
+    ("address", "said"),
+    [
+        (
+            "/users?fitler=x",
+            "“fitler”. This route takes cursor, filter, limit, since, until.",
+        ),
+        ("/stats?since=2025-03-14", "no query parameter “since”. This route takes none."),
+        ("/runs?filter=name=ant&filter=name=bee", "“filter” can be given only once."),
+    ],
+)
+def test_a_parameter_that_would_be_ignored_is_refused(shop, address, said):
+    reply = shop.http.get(f"/api/v1{address}")
+    assert (reply.status_code, reply.json()["detail"].endswith(said)) == (400, True)
+
+
 def test_a_late_root_changes_the_run_and_does_not_add_one(server):
     root = TestSpan("agent", {"session.id": (session := unique("s"))})
     server.send(root.child("chat", chat(tokens=(5, 1))))

@@ -20,7 +20,7 @@ def listed(names: Sequence[str]) -> list[str]:
 
 
 def searched_by(question: Mapping[str, Any], shape: type, subject: str) -> dict[str, Any]:
-    """The server would pass over a misspelt condition, and give more than was asked for."""
+    """A misspelt condition is a TypeError at the call, as with any other keyword."""
     if unknown := question.keys() - shape.__annotations__.keys():
         raise TypeError(f"{subject} cannot be searched by {', '.join(sorted(unknown))}.")
     return given(**question)

@@ -16,6 +16,7 @@ from butfor.redaction import redact_text
 from butfor.redaction.names import Secrecy, secrecy
 from butfor.server.access.log import Act, EntryType
 from butfor.server.access.marks import marks
+from butfor.server.api.query import parameters
 from butfor.server.model.blast_radius import SourceKind
 from butfor.server.model.run import RunOrder
 from butfor.server.model.scope import Scope
@@ -179,7 +180,7 @@ async def describe(request: Request, subjects: Subjects, scope: Scope, type: Ent
     room = _MAX_VALUES_OF_A_REFUSAL if type == "refusal" else _MAX_VALUES
     describer = _Describer(subjects, scope, settings if type == "change" else frozenset(), room)
     given: dict[str, Any] = {}
-    for name in _query_names(route.dependant):
+    for name, _ in parameters(route.dependant):
         if name not in _PAGING and any(values := request.query_params.getlist(name)):
             given[name] = values if len(values) > 1 else values[0]
     in_path = {name: value for name, value in request.path_params.items() if name != "project_id"}
@@ -193,9 +194,3 @@ async def describe(request: Request, subjects: Subjects, scope: Scope, type: Ent
     # A tenant's key may be in the hands of an end user, whose address is an identifier.
     address = request.client.host if request.client and not scope.tenant else ""
     return Act(route.name, target, details, list(describer.marks), address)
-
-
-def _query_names(dependant: Any) -> Iterator[str]:
-    yield from (parameter.alias for parameter in dependant.query_params)
-    for part in dependant.dependencies:
-        yield from _query_names(part)

@@ -1,6 +1,6 @@
 """Each route says which rights it takes. The OpenAPI document lists them under `security`.
 
-Saying so also confines a tenant's key, and puts the route in the access log.
+Saying so also confines a tenant's key, checks the names in the query, and puts the route in the access log.
 """
 
 from collections.abc import AsyncIterator, Collection
@@ -11,6 +11,7 @@ from fastapi.security import HTTPBearer, SecurityScopes
 
 from butfor.server.access.errors import EndedKeyError, ForbiddenError, WrongProjectError
 from butfor.server.api.logged import log_refusal, log_refused_key, logged
+from butfor.server.api.query import refuse_what_would_be_ignored
 from butfor.server.api.services import OwnScope, Scoped, Served
 from butfor.server.model.scope import Right, Scope
 
@@ -58,6 +59,7 @@ async def _guard(
     rights = cast(list[Right], needed.scopes)
     try:
         _require(request, scope, rights)
+        refuse_what_would_be_ignored(request)
         async with logged(request, services, scope, rights):
             yield
     except ForbiddenError as error:
