@@ -3,7 +3,6 @@
 import io
 import sys
 import traceback
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -63,7 +62,7 @@ from butfor.cli.serve import serve
 from butfor.cli.tools import tools
 from butfor.cli.what_changed import what_changed
 
-_HEADINGS: dict[str, dict[str, typer.Typer | Callable[..., None]]] = {
+Root.by_heading = {
     "Get started": {"demo": demo, "serve": serve, "import": import_files, "status": status, "doctor": doctor},
     "Investigate": {
         "explain": explain,
@@ -157,15 +156,6 @@ def butfor(
     ] = False,
 ) -> None:
     """Observability for LLM agents that shows cause, not only order."""
-
-
-for heading, commands in _HEADINGS.items():
-    for name, command in commands.items():
-        Root.headings[name] = heading
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
 
 
 def main() -> None:

@@ -2,6 +2,9 @@
 
 import os
 import sys
+from collections import UserDict
+from collections.abc import Callable
+from functools import cache
 from itertools import groupby
 from typing import Annotated, Any, ClassVar
 
@@ -68,25 +71,50 @@ def _takes_a_project(
     pass
 
 
-class Root(_Listed):
-    """Gives --project to every command that takes --url, and keeps status 1 for a failed check."""
+Declared = typer.Typer | Callable[..., None]
 
-    headings: ClassVar[dict[str, str]] = {}  # by command, in the order in which they are listed
+
+@cache
+def _project_option() -> Any:
+    example = typer.Typer(add_completion=False)
+    example.command()(_takes_a_project)
+    return typer.main.get_command(example).params[0]
+
+
+@cache
+def _built(name: str, declared: Declared) -> Any:
+    """Whatever takes --url also gets --project."""
+    holder = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
+    if isinstance(declared, typer.Typer):
+        holder.add_typer(declared, name=name)
+    else:
+        holder.command(name)(declared)
+    waiting = [built := typer.main.get_group(holder).commands[name]]
+    for command in waiting:
+        waiting += command.commands.values() if isinstance(command, TyperGroup) else ()
+        if any("--url" in parameter.opts for parameter in command.params):
+            command.params.append(_project_option())
+    return built
+
+
+class _BuiltWhenAsked(UserDict[str, Any]):
+    """Building every command takes a tenth of a second, and a call needs one."""
+
+    def __getitem__(self, name: str) -> Any:
+        return _built(name, self.data[name])
+
+
+class Root(_Listed):
+    """Builds only the command that is called, and keeps status 1 for a failed check."""
+
+    by_heading: ClassVar[dict[str, dict[str, Declared]]]
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.commands = {name: self.commands[name] for name in self.headings}
-        example = typer.Typer(add_completion=False)
-        example.command()(_takes_a_project)
-        [option] = typer.main.get_command(example).params
-        waiting = list(self.commands.values())
-        for command in waiting:
-            waiting += command.commands.values() if isinstance(command, TyperGroup) else ()
-            if any("--url" in parameter.opts for parameter in command.params):
-                command.params.append(option)
+        self.commands = _BuiltWhenAsked(one for some in self.by_heading.values() for one in some.items())
 
     def heading_of(self, name: str) -> str:
-        return self.headings[name]
+        return next(heading for heading, commands in self.by_heading.items() if name in commands)
 
     def invoke(self, ctx: Any) -> Any:
         try:
