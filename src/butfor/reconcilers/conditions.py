@@ -5,6 +5,8 @@ from typing import Any
 
 from cel_expr_python import cel  # type: ignore[import-untyped]
 
+from butfor.contract.integers import MAX_INT64, MIN_INT64
+
 _ENVIRONMENT = cel.NewEnv(variables=dict.fromkeys(("records", "arguments", "expected"), cel.Type.DYN))
 
 
@@ -33,7 +35,7 @@ def _within_cel(value: Any) -> Any:
         return {str(key): _within_cel(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(_within_cel, value))
-    return str(value) if isinstance(value, int) and not -(2**63) <= value < 2**63 else value
+    return str(value) if isinstance(value, int) and not MIN_INT64 <= value <= MAX_INT64 else value
 
 
 def holds(condition: str, records: list[Any], arguments: Any, expected: Any) -> bool:

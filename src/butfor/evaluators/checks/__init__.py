@@ -1,11 +1,10 @@
 """The deterministic evaluators. Each subclass of `Check` that a module here defines is a type of spec."""
 
-import pkgutil
 from functools import cache
-from importlib import import_module
 from inspect import getmembers, isabstract, isclass
 from typing import get_args
 
+from butfor.discovery import modules_in
 from butfor.evaluators.checks.base import Check
 from butfor.evaluators.result import Target
 
@@ -13,10 +12,9 @@ from butfor.evaluators.result import Target
 @cache
 def check_types() -> dict[str, type[Check]]:
     """By their `type`, in the order in which forms offer them."""
-    modules = [import_module(one.name) for one in pkgutil.iter_modules(__path__, f"{__name__}.")]
     defined = [
         found
-        for module in modules
+        for module in modules_in(__name__)
         for _, found in getmembers(module, isclass)
         if found.__module__ == module.__name__ and issubclass(found, Check) and not isabstract(found)
     ]

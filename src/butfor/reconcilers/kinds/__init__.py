@@ -1,15 +1,15 @@
 """The kinds of source. Each module here is one, by its own name, and names its class as `SOURCE`."""
 
-import pkgutil
 from importlib import import_module
 from typing import Any
 
+from butfor.discovery import names_in
 from butfor.reconcilers.source import Source
 
 
 def source_type(kind: str) -> type[Source[Any, Any]]:
     """Only the kinds that a file uses are imported, so none needs another's libraries."""
-    kinds = [module.name for module in pkgutil.iter_modules(__path__)]
+    kinds = names_in(__name__)
     if kind not in kinds:
         raise ValueError(f"kind must be one of {', '.join(kinds)}")
     try:

@@ -9,6 +9,7 @@ from opentelemetry.trace import Link, Status
 
 from butfor.contract import attributes as names
 from butfor.contract.attestations import ATTESTATIONS, unchecked_claims
+from butfor.contract.integers import MAX_INT64, MIN_INT64
 from butfor.contract.jsontext import decoded, whole_characters
 from butfor.redaction import might_hold_secret, redact_bytes, redact_text, redact_value
 from butfor.redaction.rule import REDACTED
@@ -40,7 +41,7 @@ def _encodable(value: Any) -> Any:
         return [_encodable(item) for item in value]
     if isinstance(value, Mapping):
         return {_encodable(key): _encodable(item) for key, item in value.items()}
-    return str(value) if isinstance(value, int) and not -(2**63) <= value < 2**63 else value
+    return str(value) if isinstance(value, int) and not MIN_INT64 <= value <= MAX_INT64 else value
 
 
 class _Copy(ReadableSpan):

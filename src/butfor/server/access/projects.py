@@ -8,15 +8,12 @@ from itertools import count
 from sqlalchemy import select
 
 from butfor.server.access.errors import UnknownProjectError
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.scope import Scope
 from butfor.server.store.records import Records
 from butfor.server.store.tables import projects
 
 _MAX_ID_CHARACTERS = 40
-
-
-class NameTakenError(Exception):
-    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,4 +82,4 @@ class Projects:
     def _require_free(self, name: str, apart_from: str = "") -> None:
         for project in self._by_id.values():
             if project.id != apart_from and project.name.casefold() == name.casefold():
-                raise NameTakenError("Another project already has that name.")
+                raise ConflictError("Another project already has that name.")

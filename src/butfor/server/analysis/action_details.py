@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from butfor.contract import attributes
+from butfor.contract.integers import MAX_INT64
 from butfor.server.analysis.graph.actions import (
     Postcondition,
     StagedAction,
@@ -25,7 +26,6 @@ from butfor.server.model.time import milliseconds_between, moment
 MAX_SHOWN_RECORDS = 50
 
 _TOOL_ANSWERS = {"done": ("ok", "committed"), "failed": ("error", "rejected")}
-_LAST_NS = 2**63 - 1
 
 
 def _text(value: Any) -> str | None:
@@ -145,7 +145,7 @@ def describe_action(
         arguments=tool_calls[-1].arguments if tool_calls else action.sent_arguments,
         withheld=action.withheld,
         expected=postcondition.expectation,
-        deadline_at=moment(min(postcondition.deadline_ns, _LAST_NS)) if action.attempts else None,
+        deadline_at=moment(min(postcondition.deadline_ns, MAX_INT64)) if action.attempts else None,
         attempts=[_attempt(step, calls.get(step)) for step in action.attempts],
         claims=list(map(_claim, action.claims)),
         observations=sorted(observed, key=lambda one: one.at),

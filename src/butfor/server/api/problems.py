@@ -17,16 +17,12 @@ from butfor.server.access.errors import (
     UnauthenticatedError,
     UnknownProjectError,
 )
-from butfor.server.access.projects import NameTakenError
 from butfor.server.api.replies import JsonReply
 from butfor.server.attestation.issuers import IssuerError, UnknownIssuerError
-from butfor.server.capture.versions import StalePolicyError
-from butfor.server.dashboards import shelf
-from butfor.server.evaluation.datasets import changes as datasets
 from butfor.server.investigation.errors import BadQuestionError, FilterError, NotFoundError, SampledOutError
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.run import SampledOutRun
 from butfor.server.people import errors as people
-from butfor.server.prompts import rows as prompts
 from butfor.server.prompts.writer import SecretError
 from butfor.server.store.errors import OWN_FAULT, StoreUnavailableError
 
@@ -63,12 +59,7 @@ _STATUSES: dict[type[Exception], int] = {
     UnknownIssuerError: 404,
     UnknownProjectError: 404,
     people.UnknownError: 404,
-    NameTakenError: 409,
-    StalePolicyError: 409,
-    datasets.ConflictError: 409,
-    people.ConflictError: 409,
-    prompts.ConflictError: 409,
-    shelf.ConflictError: 409,
+    ConflictError: 409,
     SecretError: 422,
 }
 _WITH_MORE_TO_SAY = (

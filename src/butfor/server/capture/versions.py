@@ -5,15 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from butfor.server.capture.policy import Policy
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
 from butfor.server.store.by_project import ByProject
 from butfor.server.store.records import Records
 from butfor.server.store.tables.capture import capture_policies
-
-
-class StalePolicyError(Exception):
-    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +46,7 @@ class PolicyVersions:
             if policy == current.policy:
                 return current
             if replaces not in (None, current.version):
-                raise StalePolicyError(
+                raise ConflictError(
                     f"Version {current.version} was saved while you edited version {replaces}. "
                     "Load it, and make your change again."
                 )

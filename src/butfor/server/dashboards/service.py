@@ -11,9 +11,10 @@ from butfor.server.access.errors import ForbiddenError
 from butfor.server.dashboards.built_in import OVERVIEW
 from butfor.server.dashboards.drawing import check_chart, draw
 from butfor.server.dashboards.model import Chart, Dashboard, Drawings, SavedFilter, View
-from butfor.server.dashboards.shelf import ConflictError, Draft, Shelf, may_change
+from butfor.server.dashboards.shelf import Draft, Shelf, may_change
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.investigation.filter_language import parse_filter
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
 from butfor.server.store.records import Records

@@ -10,15 +10,12 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.dashboards.model import MAX_SAVED
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.scope import Scope
 from butfor.server.store.records import Records
 from butfor.server.store.tables.dashboards import saved_views
 
 _saved = saved_views.c
-
-
-class ConflictError(Exception):
-    pass
 
 
 @dataclass(frozen=True, slots=True)

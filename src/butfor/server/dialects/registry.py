@@ -2,8 +2,8 @@
 
 from typing import Final
 
+from butfor.discovery import declared_in
 from butfor.server.dialects.dialect import Dialect
-from butfor.server.model.discovery import declared_in
 
 DIALECTS: Final = tuple(
     sorted(declared_in("butfor.server.dialects", "DIALECT", Dialect), key=lambda dialect: dialect.precedence)

@@ -3,6 +3,7 @@
 import time
 from dataclasses import astuple, replace
 
+from butfor.contract.integers import MAX_INT64
 from butfor.redaction import redact_text
 from butfor.server.drills.marking import mark
 from butfor.server.drills.scoreboard import scoreboard
@@ -55,7 +56,7 @@ class Drills:
 
     def page(self, scope: Scope, cursor: str | None, limit: int) -> Page[Drill]:
         if cursor and not (
-            cursor.isascii() and cursor.isdecimal() and len(cursor) < 20 and int(cursor) < 2**63
+            cursor.isascii() and cursor.isdecimal() and len(cursor) < 20 and int(cursor) <= MAX_INT64
         ):
             raise BadQuestionError("The cursor is not one that this server gave. Start from the first page.")
         rows = self._store.newest(scope, int(cursor or 0), limit + 1)

@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from butfor.contract.integers import MAX_INT64
 from butfor.server.forwarding.backends import counted, is_run_of, progressing
 from butfor.server.forwarding.model import BackendRow, Backlog, Tally
 from butfor.server.forwarding.stored import Stored
@@ -20,7 +21,6 @@ from butfor.server.store.tables.forwarding import forwarded_runs as runs
 
 _HOUR_NS = 3600 * SECOND
 _RUNS_A_SKIP = 10_000
-_LATEST = 2**63 - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +67,7 @@ class AllSpans(_Queue):
         with progressing(self._records, self._project, self._backend, position=through_ns, **values):
             return through_ns < self.committed_ns
 
-    def backlog(self, through_ns: int = _LATEST) -> Backlog:
+    def backlog(self, through_ns: int = MAX_INT64) -> Backlog:
         return self.stored.backlog(self._backend.position, min(through_ns, self.committed_ns))
 
     def skip_excess(self, backlog: Backlog) -> Tally:
@@ -122,7 +122,7 @@ class ChosenRuns(_Queue):
             is_run = is_run_of(self._project, self._backend), runs.c.trace_id == bindparam("run")
             connection.execute(runs.update().where(*is_run), changes)
 
-    def backlog(self, through_ns: int = _LATEST) -> Backlog:
+    def backlog(self, through_ns: int = MAX_INT64) -> Backlog:
         totals = select(func.sum(runs.c.waiting), func.min(runs.c.next_ns)).where(
             runs.c.next_ns <= through_ns
         )

@@ -3,13 +3,13 @@
 import math
 from base64 import b64encode
 
+from butfor.contract.integers import MAX_INT64
 from butfor.redaction import redact_bytes
 from butfor.server.model.raw import Attributes
 from butfor.server.otlp.outcomes import BadRecordError
 
 TRACE_ID_BYTES = 16
 SPAN_ID_BYTES = 8
-MAX_INT64 = 2**63 - 1
 MAX_UINT32 = 2**32 - 1
 SPAN_KINDS = range(6)
 STATUS_CODES = range(3)

@@ -5,10 +5,6 @@ class UnknownError(Exception):
     """There is no such person, invitation, session or link."""
 
 
-class ConflictError(Exception):
-    pass
-
-
 class UnfitPasswordError(Exception):
     pass
 

@@ -14,12 +14,13 @@ from butfor.server.access.errors import (
 )
 from butfor.server.access.gate import ADMIN_KEY_ID, ADMIN_KEY_SCOPE, Gate
 from butfor.server.access.service import Access
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.scope import Scope
 from butfor.server.people import admission, passwords
 from butfor.server.people.attempts import Attempts
 from butfor.server.people.cookies import Cookies
 from butfor.server.people.directory import Directory, Person
-from butfor.server.people.errors import ConflictError, UnknownError
+from butfor.server.people.errors import UnknownError
 from butfor.server.people.invitations import Invitation, Invitations
 from butfor.server.people.log import SignInLog
 from butfor.server.people.provider import Identity, Provider

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.access.keys import Keys
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
 from butfor.server.people.directory import Directory, Membership, Person
-from butfor.server.people.errors import ConflictError, UnknownError
+from butfor.server.people.errors import UnknownError
 from butfor.server.people.invitations import Invitation, Invitations
 from butfor.server.people.log import SignInLog
 from butfor.server.people.sessions import Sessions

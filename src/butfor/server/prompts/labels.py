@@ -6,9 +6,10 @@ from sqlalchemy import Row, func, select
 
 from butfor.redaction import redact_text
 from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.scope import Scope
 from butfor.server.prompts.model import LabelAction, LabelChange
-from butfor.server.prompts.rows import ConflictError, PromptRows, writing
+from butfor.server.prompts.rows import PromptRows, writing
 from butfor.server.store.records import Records
 from butfor.server.store.tables.prompts import prompt_label_moves as moves
 from butfor.server.store.tables.prompts import prompt_versions as versions

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, func, select
 
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.investigation.errors import NotFoundError
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.scope import Scope
 from butfor.server.store.records import Records
 from butfor.server.store.tables.prompts import prompt_label_moves as moves
@@ -21,10 +22,6 @@ from butfor.templates.names import version_or_label
 _NAMED_IN_A_MESSAGE = 20
 
 IS_STANDING = versions.c.deleted_ns.is_(None)
-
-
-class ConflictError(Exception):
-    """The prompt is not in the state that the change needs."""
 
 
 def require_whole_project(scope: Scope) -> None:

@@ -9,9 +9,10 @@ from sqlalchemy import func, select
 
 from butfor.redaction import redact_text
 from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.scope import Scope
 from butfor.server.prompts.model import SavedPrompt
-from butfor.server.prompts.rows import IS_STANDING, ConflictError, PromptRows, writing
+from butfor.server.prompts.rows import IS_STANDING, PromptRows, writing
 from butfor.server.prompts.views import Views
 from butfor.server.store.records import Records
 from butfor.server.store.tables.prompts import prompt_label_moves as moves

@@ -3,12 +3,12 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from butfor.discovery import declared_in
 from butfor.server.analysis import wording
 from butfor.server.analysis.causes import versions
 from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.causes.detector import AFTER_THE_WRITE, Detector, Fault, Suspicion, Weight
 from butfor.server.analysis.graph.actions import fails_only_condition
-from butfor.server.model.discovery import declared_in
 from butfor.server.model.explanation import Statement
 
 DETECTORS = sorted(

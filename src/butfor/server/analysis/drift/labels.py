@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
+from butfor.contract.integers import MAX_INT64
 from butfor.contract.prompts import DEFAULT_REFRESH_SECONDS
 from butfor.server.model.manifest import LabelMoves
 from butfor.server.model.time import SECOND
 
 # For a refresh that is under way, and for a sender's clock that differs from the server's.
 SLACK_NS = 30 * SECOND
-NEVER_NS = 2**63 - 1
+NEVER_NS = MAX_INT64
 
 _LONGEST_REFRESH_SECONDS = 365 * 86_400
 

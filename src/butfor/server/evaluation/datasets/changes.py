@@ -19,6 +19,7 @@ from butfor.server.evaluation.datasets.store import (
     unknown_dataset,
 )
 from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.scope import Scope
 from butfor.server.store.peers import Lock
 from butfor.server.store.records import Records
@@ -27,10 +28,6 @@ from butfor.server.store.tables.datasets import dataset_versions as versions
 from butfor.server.store.tables.datasets import datasets
 
 _NAME = re.compile(r"\w[\w.-]{0,99}")
-
-
-class ConflictError(Exception):
-    """Somebody else was first."""
 
 
 def require_good_name(name: str) -> None:

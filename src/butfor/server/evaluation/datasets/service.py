@@ -13,7 +13,7 @@ from butfor.datasets.columns import Chosen
 from butfor.datasets.errors import CaseFileError
 from butfor.datasets.reading import CaseFile, id_from_input
 from butfor.server.access.errors import ForbiddenError
-from butfor.server.evaluation.datasets.changes import ConflictError, DatasetWriter, require_good_name
+from butfor.server.evaluation.datasets.changes import DatasetWriter, require_good_name
 from butfor.server.evaluation.datasets.chat import Judged, as_chat, chat_report
 from butfor.server.evaluation.datasets.exports import as_csv, as_json_lines
 from butfor.server.evaluation.datasets.from_runs import FromRuns
@@ -32,6 +32,7 @@ from butfor.server.evaluation.datasets.store import DatasetStore
 from butfor.server.evaluation.feedback.service import Feedback
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.model.errors import ConflictError
 from butfor.server.model.scope import Scope
 from butfor.server.parts import Parts
 

@@ -10,6 +10,7 @@ from itertools import islice
 from statistics import median
 from typing import Any
 
+from butfor.contract.integers import MAX_INT64
 from butfor.experiments.comparison import ExperimentComparison, compare
 from butfor.experiments.results import (
     CaseResult,
@@ -30,7 +31,6 @@ from butfor.server.model.time import moment, nanoseconds
 from butfor.server.parts import Parts
 from butfor.server.store.integers import within_64_bits
 
-_END_OF_TIME = 2**63 - 1
 _FOREIGN_CURSOR = "The cursor is not one that this server gave. Start from the first page."
 
 
@@ -67,9 +67,9 @@ class Experiments:
     def page(
         self, scope: Scope, name: str | None, dataset: str | None, cursor: str | None, limit: int
     ) -> Page[ExperimentSummary]:
-        if cursor and not (re.fullmatch("[0-9]{1,19}", cursor) and int(cursor) <= _END_OF_TIME):
+        if cursor and not (re.fullmatch("[0-9]{1,19}", cursor) and int(cursor) <= MAX_INT64):
             raise BadQuestionError(_FOREIGN_CURSOR)
-        newest = self._store.newest(scope, int(cursor or _END_OF_TIME))
+        newest = self._store.newest(scope, int(cursor or MAX_INT64))
         wanted = (r for r in newest if name in (None, r.setup.name) and dataset in (None, r.setup.dataset))
         rows = list(islice(wanted, limit + 1))
         next_cursor = str(rows[limit - 1].created_ns) if len(rows) > limit else None
