@@ -26,7 +26,7 @@ def test_an_auditor_saves_a_bundle_that_verifies_and_finds_an_edit(guarded_serve
     page = page_of(project.caller("auditor"))
 
     page.goto(f"/runs/{refund.trace_id}")
-    bundle = saved(page, page.get_by_role("button", name="Bundle"), tmp_path / "bundle.zip")
+    bundle = saved(page, page.get_by_role("link", name="Bundle"), tmp_path / "bundle.zip")
     page.goto("/audit")
     key = saved(page, page.get_by_role("link", name="Save key"), tmp_path / "ledger.key")
     checkpoint = saved(page, page.get_by_role("link", name="Save checkpoint"), tmp_path / "checkpoint.txt")

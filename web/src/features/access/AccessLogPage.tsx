@@ -2,10 +2,10 @@ import { useInfiniteQuery } from "@tanstack/react-query";
 import { getRouteApi, Link } from "@tanstack/react-router";
 import { Download } from "lucide-react";
 import type { FormEvent } from "react";
-import { API } from "../../api/client";
 import { AreaPage } from "../../app/AreaPage";
 import { label, shortId } from "../../lib/format";
 import { queryString } from "../../lib/url";
+import { DownloadLink } from "../../ui/DownloadLink";
 import { Badge, type Tone } from "../../ui/marks";
 import { NextPage } from "../../ui/paging";
 import { Segmented } from "../../ui/Segmented";
@@ -138,13 +138,12 @@ function AccessLog() {
         />
         <RangePicker time={question} onChoose={ask} />
         {mayExport && (
-          <a
+          <DownloadLink
             className="button push"
-            href={`${API}/access-log/export${queryString(logParameters(question))}`}
-            download
+            path={`/access-log/export${queryString(logParameters(question))}`}
           >
             <Download /> Export CSV
-          </a>
+          </DownloadLink>
         )}
       </div>
       <p className="faint small">

@@ -2,9 +2,9 @@ import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { Download } from "lucide-react";
 import type { ReactNode } from "react";
-import { API } from "../../api/client";
 import { count, plural } from "../../lib/format";
 import { queryString } from "../../lib/url";
+import { DownloadLink } from "../../ui/DownloadLink";
 import { Section } from "../../ui/layout";
 import { Loaded, NotAllowed } from "../../ui/states";
 import { hindrance, useMe } from "../people/me";
@@ -18,16 +18,16 @@ interface FormatProps {
 }
 
 function Format({ dataset, format, name, children }: FormatProps) {
-  const address = `${API}${datasetPath(dataset.name)}/export${queryString({ format, version: dataset.version })}`;
+  const path = `${datasetPath(dataset.name)}/export${queryString({ format, version: dataset.version })}`;
   return (
     <div className="card-row row">
       <div className="grow">
         <strong>{name}</strong>
         <p className="muted">{children}</p>
       </div>
-      <a className="button" href={address} download aria-label={`Download ${name}`}>
+      <DownloadLink path={path} aria-label={`Download ${name}`}>
         <Download /> Download
-      </a>
+      </DownloadLink>
     </div>
   );
 }

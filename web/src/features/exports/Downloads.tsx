@@ -1,8 +1,8 @@
 import { Download } from "lucide-react";
 import { useState } from "react";
-import { API } from "../../api/client";
 import { type Selection, toParameters } from "../../api/queries";
 import { type Parameters, queryString } from "../../lib/url";
+import { DownloadLink } from "../../ui/DownloadLink";
 import { Menu } from "../../ui/Menu";
 import { Segmented } from "../../ui/Segmented";
 import { useMay } from "../people/me";
@@ -14,18 +14,16 @@ interface Props {
   parameters: Parameters;
 }
 
-/** Plain links, so that the browser writes the file as it comes, and says so if it breaks off. */
 export function Downloads({ subject, parameters }: Props) {
   const isWhole = useMay("content", "evidence") && subject === "spans";
   return Object.entries({ ...TABLES, ...(isWhole && { otlp: "OTLP" }) }).map(([format, name]) => (
-    <a
+    <DownloadLink
       key={format}
       className="option"
-      href={`${API}/exports/${subject}${queryString({ ...parameters, format })}`}
-      download
+      path={`/exports/${subject}${queryString({ ...parameters, format })}`}
     >
       <Download /> Download {name}
-    </a>
+    </DownloadLink>
   ));
 }
 

@@ -1,11 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
 import { Download } from "lucide-react";
-import { API } from "../../api/client";
 import { items, resource } from "../../api/queries";
 import type { Reply } from "../../api/types";
 import { queryString } from "../../lib/url";
 import { Snippet } from "../../ui/copy";
+import { DownloadLink } from "../../ui/DownloadLink";
 import { PageHeader, Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { Empty, Loaded } from "../../ui/states";
@@ -88,14 +88,12 @@ function Report({ report }: { report: SafetyCase }) {
 
 function Downloads({ report: { agent, release, since, until } }: { report: SafetyCase }) {
   return (["html", "json"] as const).map((format) => (
-    <a
+    <DownloadLink
       key={format}
-      className="button"
-      href={`${API}/safety-case/export${queryString({ agent, release, since, until, format })}`}
-      download
+      path={`/safety-case/export${queryString({ agent, release, since, until, format })}`}
     >
       <Download /> {format.toUpperCase()}
-    </a>
+    </DownloadLink>
   ));
 }
 

@@ -1,10 +1,10 @@
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { getRouteApi, Link } from "@tanstack/react-router";
 import { Download, X } from "lucide-react";
-import { API } from "../../api/client";
 import { AreaPage } from "../../app/AreaPage";
 import { shortId } from "../../lib/format";
 import { queryString } from "../../lib/url";
+import { DownloadLink } from "../../ui/DownloadLink";
 import { Section } from "../../ui/layout";
 import { NextPage } from "../../ui/paging";
 import { Segmented } from "../../ui/Segmented";
@@ -164,13 +164,12 @@ function Scores() {
               </Link>
             )}
             {mayExport && (
-              <a
+              <DownloadLink
                 className="button push"
-                href={`${API}/scores/export${queryString(scoreParameters(question))}`}
-                download
+                path={`/scores/export${queryString(scoreParameters(question))}`}
               >
                 <Download /> Export CSV
-              </a>
+              </DownloadLink>
             )}
           </div>
           <List question={question} />

@@ -1,10 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import { Download } from "lucide-react";
-import { API } from "../../api/client";
 import { items } from "../../api/queries";
 import type { Reply } from "../../api/types";
 import { bytes, duration } from "../../lib/format";
 import { Snippet } from "../../ui/copy";
+import { DownloadLink, download } from "../../ui/DownloadLink";
 import { Section } from "../../ui/layout";
 import { Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
@@ -43,16 +43,15 @@ function Latest() {
           )
         }
       </Loaded>
-      {/* A form, so that the browser streams the file to the disk. */}
-      <form className="row wrap" method="post" action={`${API}/backups`}>
-        <button type="submit" className="button">
+      <div className="row wrap">
+        <button type="button" className="button" onClick={() => download("/backups", "post")}>
           <Download /> Download a backup
         </button>
-        <a className="button" href={`${API}/backups/erasures`} download>
+        <DownloadLink path="/backups/erasures">
           <Download /> Download the list of erasures
-        </a>
+        </DownloadLink>
         <span className="faint small">With the list, a restore erases again whoever was erased since</span>
-      </form>
+      </div>
     </Section>
   );
 }
