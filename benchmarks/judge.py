@@ -52,7 +52,7 @@ def main() -> None:
         )
         for trace_id, is_true in truths.items():
             client.calibration.label(
-                name, trace_id, "pass" if is_true else "fail", reviewer="by construction"
+                name, trace_id, "pass" if is_true else "fail", labeller="by construction"
             )
         began = time.monotonic()
         client.calibration.judge_labelled(name)

@@ -129,7 +129,7 @@ def test_feedback_of_an_erased_person_goes_and_does_not_come_back(store):
     assert store.said(trace_id=new.trace_id) == [("rating", 1.0)]
 
 
-def test_a_reviewer_adds_lists_exports_and_removes_from_the_terminal(store, tmp_path):
+def test_the_team_adds_lists_exports_and_removes_from_the_terminal(store, tmp_path):
     def butfor(*arguments, status=0):
         settings = {"BUTFOR_URL": store.server.url, "BUTFOR_KEY": store.admin.key, "COLUMNS": "160"}
         result = CliRunner().invoke(app, ["feedback", *arguments], env=settings, catch_exceptions=False)
@@ -147,7 +147,7 @@ def test_a_reviewer_adds_lists_exports_and_removes_from_the_terminal(store, tmp_
     assert sorted(row["text"] or row["rating"] for row in rows) == ["'=1+1 [red]", "0.25", "1.0"]
     butfor("list", "--output", str(tmp_path / "bad.jsonl"), "--rating", "bad")
     bad = json.loads((tmp_path / "bad.jsonl").read_text())
-    assert (bad["source"], bad["workflow"]) == ("reviewer", "helpdesk")
+    assert (bad["source"], bad["workflow"]) == ("team", "helpdesk")
     butfor("remove", bad["id"])
     first = store.admin.get("/feedback", limit=1)
     rest = store.admin.get("/feedback", limit=1, cursor=first["next_cursor"])

@@ -4,7 +4,7 @@ import pytest
 
 from butfor.server.evaluation.calibration import report
 from butfor.server.evaluation.calibration.agreement import agreement, kappa, majority, weighted_kappa
-from butfor.server.evaluation.calibration.labels import ReviewLabel
+from butfor.server.evaluation.calibration.labels import CalibrationLabel
 from butfor.server.evaluation.judges.spec import read_spec
 
 
@@ -46,7 +46,7 @@ def test_a_tie_is_no_majority():
 
 def test_the_trend_goes_by_the_week_in_which_a_run_was_first_labelled():
     def label(trace_id, day):
-        return ReviewLabel(trace_id, None, "pass", "", "", "", datetime(2026, 6, day, tzinfo=UTC))
+        return CalibrationLabel(trace_id, None, "pass", "", "", "", datetime(2026, 6, day, tzinfo=UTC))
 
     labels = [label("a", 1), label("a", 30), label("b", 7), label("c", 8)]  # the 1st and 8th are Mondays
     said = {"a": "pass", "b": "fail", "c": "pass"}

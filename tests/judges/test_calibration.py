@@ -8,26 +8,26 @@ from butfor.client import ButforError
 COUNTS = ("labelled", "skipped", "new", "second_look")
 
 
-def test_the_queue_is_blind_and_is_each_reviewers_own(bench):
+def test_the_queue_is_blind_and_is_each_labellers_own(bench):
     calibration = bench.client.calibration
     rude, kind, third = map(bench.judged, ("no way", "Gladly.", "judge:prose"))
 
-    def counts(reviewer):
-        queue = calibration.queue("tone", reviewer=reviewer)
+    def counts(labeller):
+        queue = calibration.queue("tone", labeller=labeller)
         return [queue[name] for name in COUNTS]
 
     queue = calibration.queue("tone")
     assert {run["trace_id"] for run in queue["runs"]} == {rude, kind, third}
     assert "It says" not in json.dumps(queue)
-    assert calibration.label("tone", kind, None, reviewer="Ada")["judge"] is None
-    assert calibration.label("tone", rude, "PASS", reviewer="Ada")["judge"]["choice"] == "fail"
+    assert calibration.label("tone", kind, None, labeller="Ada")["judge"] is None
+    assert calibration.label("tone", rude, "PASS", labeller="Ada")["judge"]["choice"] == "fail"
     assert (counts("ada"), counts("Bo")) == ([1, 1, 1, 0], [0, 0, 2, 1])
-    assert calibration.queue("tone", reviewer="Bo", take="second_look")["runs"][0]["trace_id"] == rude
-    assert kind in bench.butfor("calibration", "queue", "tone", "--take", "skipped", "--reviewer", "Ada")
+    assert calibration.queue("tone", labeller="Bo", take="second_look")["runs"][0]["trace_id"] == rude
+    assert kind in bench.butfor("calibration", "queue", "tone", "--take", "skipped", "--labeller", "Ada")
 
-    calibration.remove_label("tone", rude, reviewer="Bo")
-    assert [(one["reviewer"], one["label"]) for one in calibration.labels("tone")] == [("Ada", "pass")]
-    bench.butfor("calibration", "unlabel", "tone", rude, "--reviewer", "Ada")
+    calibration.remove_label("tone", rude, labeller="Bo")
+    assert [(one["labeller"], one["label"]) for one in calibration.labels("tone")] == [("Ada", "pass")]
+    bench.butfor("calibration", "unlabel", "tone", rude, "--labeller", "Ada")
     assert counts("Ada") == [0, 1, 2, 0]
 
 
@@ -37,13 +37,13 @@ def test_each_version_is_measured_against_the_same_labels(bench):
     runs = {answer: bench.judged(answer) for answer in (*answers, "Hm.")}
     for answer, label in answers.items():
         calibration.label("tone", runs[answer], label, note=f"It said {answer}")
-    calibration.label("tone", runs["Yes."], "pass", reviewer="Ada")
-    for reviewer, label in (("Ada", "pass"), ("Bo", "fail")):
-        calibration.label("tone", runs["Hm."], label, reviewer=reviewer)
+    calibration.label("tone", runs["Yes."], "pass", labeller="Ada")
+    for labeller, label in (("Ada", "pass"), ("Bo", "fail")):
+        calibration.label("tone", runs["Hm."], label, labeller=labeller)
 
     report = calibration.report("tone")
     [first] = report["versions"]
-    assert (report["labelled"], report["reviewers"], report["among_reviewers"]["share"]) == (6, 3, 0.5)
+    assert (report["labelled"], report["labellers"], report["among_labellers"]["share"]) == (6, 3, 0.5)
     # Observed 3/4, and by chance (2 * 3 + 2 * 1) / 16.
     assert (first["matrix"], first["agreement"]["share"], first["kappa"]) == ([[2, 0], [1, 1]], 0.75, 0.5)
     assert (first["unscored"], first["tied"], first["not_judged"]) == (1, 1, 0)
@@ -68,8 +68,8 @@ def test_each_version_is_measured_against_the_same_labels(bench):
     third = calibration.report("tone")["versions"][0]
     assert (third["other_labels"], third["agreement"]["share"], third["kappa"]) == (6, None, None)
     assert [calibration.queue("tone")[name] for name in COUNTS] == [0, 0, 6, 0]
-    calibration.label("tone", runs["Sure."], 3, reviewer="Bo")
-    assert calibration.report("tone")["among_reviewers"]["compared"] == 0
+    calibration.label("tone", runs["Sure."], 3, labeller="Bo")
+    assert calibration.report("tone")["among_labellers"]["compared"] == 0
     assert [calibration.queue("tone")[name] for name in COUNTS] == [0, 0, 5, 1]
 
 

@@ -20,8 +20,8 @@ Version = Annotated[
     int | None,
     typer.Option("--version", min=1, metavar="N", help="The judge's version. Default: the latest."),
 ]
-Reviewer = Annotated[
-    str | None, typer.Option("--reviewer", metavar="NAME", help="Your name, if you share a key or have none.")
+Labeller = Annotated[
+    str | None, typer.Option("--labeller", metavar="NAME", help="Your name, if you share a key or have none.")
 ]
 Step = Annotated[
     str | None,
@@ -69,7 +69,7 @@ def runs(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Read the disagreements, with the reviewers' notes and the judge's reasoning."""
+    """Read the disagreements, with the labellers' notes and the judge's reasoning."""
     from butfor.cli.views.calibration import runs_view
 
     with connect(url) as client:
@@ -86,7 +86,7 @@ def queue(
             "--take", help="Runs that nobody has labelled, that only others have, or that you skipped."
         ),
     ] = "new",
-    reviewer: Reviewer = None,
+    labeller: Labeller = None,
     limit: AtMost = None,
     as_json: AsJson = False,
     url: Url = None,
@@ -95,7 +95,7 @@ def queue(
     from butfor.cli.views.calibration import queue_view
 
     with connect(url) as client:
-        found = client.calibration.queue(judge, reviewer=reviewer, take=take, limit=limit)
+        found = client.calibration.queue(judge, labeller=labeller, take=take, limit=limit)
     show_reply(found, queue_view, as_json)
 
 
@@ -107,7 +107,7 @@ def label(
         str, typer.Argument(metavar="LABEL", help="One of the rubric's, such as pass or fail.")
     ],
     note: Annotated[str, typer.Option("--note", metavar="TEXT", help="Why you chose the label.")] = "",
-    reviewer: Reviewer = None,
+    labeller: Labeller = None,
     span: Step = None,
     as_json: AsJson = False,
     url: Url = None,
@@ -118,7 +118,7 @@ def label(
 
     with connect(url) as client:
         trace_id = only_run(client, run)
-        given = client.calibration.label(judge, trace_id, choice, note=note, reviewer=reviewer, span_id=span)
+        given = client.calibration.label(judge, trace_id, choice, note=note, labeller=labeller, span_id=span)
     if as_json:
         print_json(given)
     else:
@@ -129,7 +129,7 @@ def label(
 def unlabel(
     judge: Judge,
     run: RunArgument,
-    reviewer: Reviewer = None,
+    labeller: Labeller = None,
     span: Step = None,
     as_json: AsJson = False,
     url: Url = None,
@@ -137,7 +137,7 @@ def unlabel(
     """Take back your label for a run."""
     with connect(url) as client:
         trace_id = only_run(client, run)
-        client.calibration.remove_label(judge, trace_id, reviewer=reviewer, span_id=span)
+        client.calibration.remove_label(judge, trace_id, labeller=labeller, span_id=span)
     say({"trace_id": trace_id, "removed": True}, "The run has no label of yours.", as_json)
 
 
@@ -148,7 +148,7 @@ def labels(judge: Judge, limit: AtMost = None, as_json: AsJson = False, url: Url
 
     with connect(url) as client:
         found = list(client.calibration.labels(judge, limit=limit))
-    show_list(found, labels_view, as_json, "None. Give some in the review queue, under Evaluation.")
+    show_list(found, labels_view, as_json, "None. Give some in the labelling queue, under Evaluation.")
 
 
 @calibration.command()

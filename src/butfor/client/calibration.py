@@ -15,7 +15,7 @@ class QueuedRun(TypedDict):
     span_id: str | None
 
 
-class ReviewQueue(TypedDict):
+class LabellingQueue(TypedDict):
     evaluator: str
     version: int
     rubric: str
@@ -28,12 +28,12 @@ class ReviewQueue(TypedDict):
     runs: list[QueuedRun]
 
 
-class ReviewLabel(TypedDict):
+class CalibrationLabel(TypedDict):
     trace_id: str
     span_id: str | None
     label: str | None
     note: str
-    reviewer: str
+    labeller: str
     actor: str
     created_at: str
 
@@ -46,7 +46,7 @@ class JudgeAnswer(TypedDict):
 
 
 class Labelling(TypedDict):
-    label: ReviewLabel
+    label: CalibrationLabel
     judge: JudgeAnswer | None
 
 
@@ -54,7 +54,7 @@ class LabelledRun(TypedDict):
     trace_id: str
     span_id: str | None
     people: str | None
-    labels: list[ReviewLabel]
+    labels: list[CalibrationLabel]
     judge: JudgeAnswer | None
 
 
@@ -92,21 +92,21 @@ class VersionCalibration(TypedDict):
 class CalibrationReport(TypedDict):
     evaluator: str
     labelled: int
-    reviewers: int
-    among_reviewers: Agreement
+    labellers: int
+    among_labellers: Agreement
     trend_period: Literal["day", "week"]
     versions: list[VersionCalibration]
 
 
 class Calibration(Section):
-    """`reviewer` tells apart those who share a key, or have none. `span_id` is for a judge of steps."""
+    """`labeller` tells apart those who share a key, or have none. `span_id` is for a judge of steps."""
 
     def queue(
-        self, evaluator: str, *, reviewer: str | None = None, take: Take = "new", limit: int | None = None
-    ) -> ReviewQueue:
+        self, evaluator: str, *, labeller: str | None = None, take: Take = "new", limit: int | None = None
+    ) -> LabellingQueue:
         """The rubric and the next runs to label, without what the judge said of them."""
-        asked = given(reviewer=reviewer, take=take, limit=limit)
-        return cast(ReviewQueue, self._get("evaluators", evaluator, "queue", **asked))
+        asked = given(labeller=labeller, take=take, limit=limit)
+        return cast(LabellingQueue, self._get("evaluators", evaluator, "queue", **asked))
 
     def label(
         self,
@@ -115,21 +115,21 @@ class Calibration(Section):
         label: str | int | None,
         *,
         note: str = "",
-        reviewer: str | None = None,
+        labeller: str | None = None,
         span_id: str | None = None,
     ) -> Labelling:
         """Give or change your label. With None, skip the run."""
-        body = given(note=note, reviewer=reviewer, span_id=span_id)
+        body = given(note=note, labeller=labeller, span_id=span_id)
         body["label"] = None if label is None else str(label)
         return cast(Labelling, self._reply("PUT", "evaluators", evaluator, "labels", trace_id, json=body))
 
     def remove_label(
-        self, evaluator: str, trace_id: str, *, reviewer: str | None = None, span_id: str | None = None
+        self, evaluator: str, trace_id: str, *, labeller: str | None = None, span_id: str | None = None
     ) -> None:
-        asked = given(reviewer=reviewer, span_id=span_id)
+        asked = given(labeller=labeller, span_id=span_id)
         self._reply("DELETE", "evaluators", evaluator, "labels", trace_id, params=asked)
 
-    def labels(self, evaluator: str, *, limit: int | None = None) -> Iterator[ReviewLabel]:
+    def labels(self, evaluator: str, *, limit: int | None = None) -> Iterator[CalibrationLabel]:
         """Newest first."""
         return self._items("evaluators", evaluator, "labels", limit=limit)
 

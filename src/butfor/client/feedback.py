@@ -62,7 +62,7 @@ class Feedback(Section):
         correction: str | None = None,
         kind: str | None = None,
     ) -> list[FeedbackItem]:
-        """As a reviewer, on a run or session that is stored. An application calls `butfor.feedback`."""
+        """As one of the team, on a run or session that is stored. An application calls `butfor.feedback`."""
         about = given(trace_id=trace_id, span_id=span_id, session_id=session_id, user_id=user_id)
         said = given(rating=rating, comment=comment, correction=correction, kind=kind)
         return cast(list[FeedbackItem], self._reply("POST", "feedback", json=about | said)["items"])

@@ -6,11 +6,11 @@ from butfor.cli.views.layout import Listing, body, copyable, indented, joined, l
 from butfor.cli.views.units import age, count
 from butfor.client.calibration import (
     Agreement,
+    CalibrationLabel,
     CalibrationReport,
     JudgeAnswer,
     LabelledRun,
-    ReviewLabel,
-    ReviewQueue,
+    LabellingQueue,
     VersionCalibration,
 )
 
@@ -27,11 +27,11 @@ def _kappa(value: float | None) -> str:
 
 
 def report_view(report: CalibrationReport, version: VersionCalibration) -> Group:
-    among = report["among_reviewers"]
+    among = report["among_labellers"]
     head = joined(
         text(report["evaluator"], "bold"),
-        f"{count(report['labelled'], 'run')} labelled by {count(report['reviewers'], 'reviewer')}",
-        f"reviewers agree on {_share(among)}" if among["compared"] else None,
+        f"{count(report['labelled'], 'run')} labelled by {count(report['labellers'], 'labeller')}",
+        f"labellers agree on {_share(among)}" if among["compared"] else None,
     )
     versions = Listing(
         (">Version", "~Model", "Agreement (95% interval)", ">Kappa", ">Could not score", ">Not judged"),
@@ -51,7 +51,7 @@ def report_view(report: CalibrationReport, version: VersionCalibration) -> Group
     facts = labelled(
         [
             ("Weighted kappa", None if weighted is None else _kappa(weighted)),
-            ("Left out, as reviewers are split", f"{version['tied'] or ''}"),
+            ("Left out, as labellers are split", f"{version['tied'] or ''}"),
             ("Left out, as labelled by other choices", f"{version['other_labels'] or ''}"),
         ]
     )
@@ -81,21 +81,21 @@ def runs_view(runs: list[LabelledRun]) -> Group:
 
 
 def _run(run: LabelledRun) -> Group:
-    said = [(one["reviewer"], ": ".join(filter(None, (one["label"], one["note"])))) for one in run["labels"]]
+    said = [(one["labeller"], ": ".join(filter(None, (one["label"], one["note"])))) for one in run["labels"]]
     return Group(
         copyable(run["trace_id"]), indented(labelled([*said, ("The judge", judge_said(run["judge"]))]))
     )
 
 
-def labels_view(labels: list[ReviewLabel]) -> Listing:
+def labels_view(labels: list[CalibrationLabel]) -> Listing:
     rows = (
-        (one["trace_id"], one["label"] or "", one["reviewer"], age(one["created_at"]), one["note"])
+        (one["trace_id"], one["label"] or "", one["labeller"], age(one["created_at"]), one["note"])
         for one in labels
     )
-    return Listing(("Run", "Label", "~Reviewer", "When", "~Note"), rows)
+    return Listing(("Run", "Label", "~Labeller", "When", "~Note"), rows)
 
 
-def queue_view(queue: ReviewQueue) -> Group:
+def queue_view(queue: LabellingQueue) -> Group:
     progress = f"You have labelled {queue['labelled']:,} and skipped {queue['skipped']:,}"
     left = f"{queue['new']:,} new", f"{queue['second_look']:,} for a second look"
     runs = (copyable(" ".join(filter(None, (run["trace_id"], run["span_id"])))) for run in queue["runs"])

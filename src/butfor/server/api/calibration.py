@@ -1,4 +1,4 @@
-"""Routes for the review queue and calibration."""
+"""Routes for the labelling queue and calibration."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ from butfor.server.api.paging import Limit
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
 from butfor.server.api.services import Scoped, Served
-from butfor.server.evaluation.calibration.labels import ReviewLabel
-from butfor.server.evaluation.calibration.queue import ReviewQueue, Take
+from butfor.server.evaluation.calibration.labels import CalibrationLabel
+from butfor.server.evaluation.calibration.queue import LabellingQueue, Take
 from butfor.server.evaluation.calibration.report import CalibrationReport, LabelledRun
 from butfor.server.evaluation.calibration.service import Labelling, RunQuestion, Showing
 from butfor.server.model.run import Page
@@ -24,7 +24,7 @@ router = APIRouter(prefix="/evaluators/{name}")
 _TO_READ = needs("traces", "evidence", "content")
 _TO_LABEL = needs("judge", "evidence", "content")
 
-Reviewer = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
+Labeller = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
 Version = Annotated[int | None, Query(ge=1, le=10**9, description="Default: the latest.")]
 
 
@@ -36,11 +36,11 @@ ActorNames = Annotated[Mapping[str, str], Depends(_actor_names)]
 
 
 class GivenLabel(Body):
-    """A `label` of null skips the run. `reviewer` tells apart those who share a key, or have none."""
+    """A `label` of null skips the run. `labeller` tells apart those who share a key, or have none."""
 
     label: Annotated[str, Field(max_length=200)] | None = Field(examples=["pass"])
     note: Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000)] = ""
-    reviewer: Reviewer = ""
+    labeller: Labeller = ""
     span_id: HexId | None = Field(None, max_length=16, examples=[None])
 
 
@@ -49,15 +49,15 @@ class QueuedForJudging:
     queued: int
 
 
-@router.get("/queue", response_model=ReviewQueue, dependencies=_TO_LABEL)
-def get_review_queue(
-    name: str, scope: Scoped, services: Served, reviewer: Reviewer = "", take: Take = "new", limit: Limit = 20
+@router.get("/queue", response_model=LabellingQueue, dependencies=_TO_LABEL)
+def get_labelling_queue(
+    name: str, scope: Scoped, services: Served, labeller: Labeller = "", take: Take = "new", limit: Limit = 20
 ) -> Response:
     """The rubric and the next runs to label, without what the judge said of them."""
-    return JsonReply(services.evaluation.calibration.queue(scope, name, reviewer, take, limit))
+    return JsonReply(services.evaluation.calibration.queue(scope, name, labeller, take, limit))
 
 
-@router.get("/labels", response_model=Page[ReviewLabel], dependencies=_TO_READ)
+@router.get("/labels", response_model=Page[CalibrationLabel], dependencies=_TO_READ)
 def list_labels(
     name: str,
     scope: Scoped,
@@ -76,7 +76,7 @@ def put_label(
 ) -> Response:
     """Give or change your label. The reply reveals the judge's answer."""
     calibration, subject = services.evaluation.calibration, (trace_id, given.span_id)
-    return JsonReply(calibration.label(scope, name, subject, given.reviewer, given.label, given.note, names))
+    return JsonReply(calibration.label(scope, name, subject, given.labeller, given.label, given.note, names))
 
 
 @router.delete("/labels/{trace_id}", status_code=204, dependencies=_TO_LABEL)
@@ -85,11 +85,11 @@ def delete_label(
     trace_id: HexId,
     scope: Scoped,
     services: Served,
-    reviewer: Reviewer = "",
+    labeller: Labeller = "",
     span_id: HexId | None = None,
 ) -> None:
     """Take back your label or your skip."""
-    services.evaluation.calibration.remove_label(scope, name, (trace_id, span_id), reviewer)
+    services.evaluation.calibration.remove_label(scope, name, (trace_id, span_id), labeller)
 
 
 @router.get("/calibration", response_model=CalibrationReport, dependencies=_TO_READ)

@@ -1,4 +1,4 @@
-"""Routes for feedback: from applications, browsers and reviewers, and to read it."""
+"""Routes for feedback: from applications, browsers and the team, and to read it."""
 
 from datetime import datetime
 from typing import Annotated
@@ -70,8 +70,8 @@ async def post_browser_feedback(request: Request, services: Served) -> None:
     "/feedback", status_code=201, response_model=Items[FeedbackItem], dependencies=needs("judge", "evidence")
 )
 def add_feedback(item: NewFeedback, scope: Scoped, services: Served) -> Response:
-    """A reviewer's own, on a run or session that is stored."""
-    return JsonReply(Items(services.evaluation.feedback.from_reviewer(scope, item)), 201)
+    """The team's own, on a run or session that is stored."""
+    return JsonReply(Items(services.evaluation.feedback.from_team(scope, item)), 201)
 
 
 @router.get("/feedback", response_model=Page[FeedbackItem], dependencies=needs("traces", "evidence"))

@@ -7,7 +7,7 @@ from typing import Literal
 from butfor.contract.feedback import FeedbackKind, Sentiment
 
 FeedbackTarget = Literal["trace", "span", "session"]
-FeedbackSource = Literal["application", "browser", "reviewer"]
+FeedbackSource = Literal["application", "browser", "team"]
 
 NEUTRAL = 0.5
 

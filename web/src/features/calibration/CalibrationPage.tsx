@@ -52,7 +52,7 @@ function Unjudged({ name, version }: { name: string; version: Version }) {
 
 function Figures({ report, version }: { report: Report; version: Version }) {
   const { agreement } = version;
-  const among = report.among_reviewers;
+  const among = report.among_labellers;
   return (
     <>
       <dl className="figures">
@@ -65,7 +65,7 @@ function Figures({ report, version }: { report: Report; version: Version }) {
           {version.weighted_kappa !== null && kappaText(version.weighted_kappa)}
         </Fact>
         <Fact name="Could not score">{count(version.unscored)}</Fact>
-        <Fact name="Reviewers among themselves">
+        <Fact name="Labellers among themselves">
           {among.compared > 0 && `${percent(among.share)} of ${count(among.compared)}`}
         </Fact>
       </dl>
@@ -92,7 +92,8 @@ function Measured({ report }: { report: Report }) {
     return (
       <Empty title="Nobody has labelled a run for this judge">
         <p>
-          Label some in the review queue. With fifty, the agreement is known to within ten or fifteen points.
+          Label some in the labelling queue. With fifty, the agreement is known to within ten or fifteen
+          points.
         </p>
       </Empty>
     );
@@ -140,7 +141,7 @@ function OfJudge({ name, picker }: { name: string; picker: ReactNode }) {
         {picker}
         {report.data && (
           <span className="muted">
-            {plural(report.data.labelled, "run")} labelled by {plural(report.data.reviewers, "reviewer")}
+            {plural(report.data.labelled, "run")} labelled by {plural(report.data.labellers, "labeller")}
           </span>
         )}
         <Link to="/evaluation/evaluators" search={{ name }} className="button push">

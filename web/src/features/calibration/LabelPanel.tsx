@@ -4,8 +4,8 @@ import { Notice } from "../../ui/marks";
 import { Text } from "../../ui/Text";
 import { keysOf } from "./keys";
 import { Choice, JudgeSaid } from "./parts";
-import type { Labelling, Queue } from "./queries";
-import type { Review } from "./useReview";
+import type { GivenLabel, Queue } from "./queries";
+import type { Labelling } from "./useLabelling";
 
 /** A key that is held down would label runs that nobody has read. */
 function useNoRepeat(keys: string) {
@@ -19,7 +19,7 @@ function useNoRepeat(keys: string) {
   }, [keys]);
 }
 
-function Revealed({ title, given }: { title: string; given: Labelling }) {
+function Revealed({ title, given }: { title: string; given: GivenLabel }) {
   const { label } = given.label;
   if (!label) return null;
   const isDisputed = given.judge?.choice && given.judge.choice !== label;
@@ -45,21 +45,31 @@ function Revealed({ title, given }: { title: string; given: Labelling }) {
   );
 }
 
-export function LabelPanel({ queue, review, isRead }: { queue: Queue; review: Review; isRead: boolean }) {
-  const { current, previous } = review;
+export function LabelPanel({
+  queue,
+  labelling,
+  isRead,
+}: {
+  queue: Queue;
+  labelling: Labelling;
+  isRead: boolean;
+}) {
+  const { current, previous } = labelling;
   const note = useRef<HTMLTextAreaElement>(null);
   const keys = keysOf(queue.choices);
   useNoRepeat(`${keys.join("")}su`);
   useKeys({
-    ...Object.fromEntries(queue.choices.map((choice, at) => [keys[at], () => isRead && review.give(choice)])),
+    ...Object.fromEntries(
+      queue.choices.map((choice, at) => [keys[at], () => isRead && labelling.give(choice)]),
+    ),
     n: () => note.current?.focus(),
-    s: () => review.give(null),
-    b: review.back,
-    u: review.undo,
+    s: () => labelling.give(null),
+    b: labelling.back,
+    u: labelling.undo,
   });
 
   return (
-    <aside className="review-panel stack" aria-label="Your label">
+    <aside className="labelling-panel stack" aria-label="Your label">
       <div className="card">
         <div className="card-row stack">
           <h2>
@@ -73,11 +83,11 @@ export function LabelPanel({ queue, review, isRead }: { queue: Queue; review: Re
               <button
                 key={choice}
                 type="button"
-                className="button review-choice"
+                className="button labelling-choice"
                 aria-pressed={current?.given?.label.label === choice}
                 aria-keyshortcuts={keys[at]}
                 disabled={!isRead}
-                onClick={() => review.give(choice)}
+                onClick={() => labelling.give(choice)}
               >
                 <kbd aria-hidden>{keys[at]}</kbd> {choice}
               </button>
@@ -85,35 +95,35 @@ export function LabelPanel({ queue, review, isRead }: { queue: Queue; review: Re
           </div>
           <textarea
             ref={note}
-            className="field review-note"
+            className="field labelling-note"
             aria-label="Note"
             placeholder="Note (n, then Enter)"
             maxLength={4000}
             disabled={!current}
             value={current?.note ?? ""}
-            onChange={(event) => review.setNote(event.target.value)}
+            onChange={(event) => labelling.setNote(event.target.value)}
             onKeyDown={(event) => {
               const isDone = event.key === "Escape" || (event.key === "Enter" && !event.shiftKey);
               if (!isDone || event.nativeEvent.isComposing) return;
               event.preventDefault();
               event.currentTarget.blur();
-              review.saveNote();
+              labelling.saveNote();
             }}
           />
           <div className="row wrap">
-            <button type="button" className="button" disabled={!current} onClick={() => review.give(null)}>
+            <button type="button" className="button" disabled={!current} onClick={() => labelling.give(null)}>
               <kbd aria-hidden>s</kbd> {current?.given ? "Next" : "Skip"}
             </button>
-            <button type="button" className="button" disabled={!previous} onClick={review.back}>
+            <button type="button" className="button" disabled={!previous} onClick={labelling.back}>
               <kbd aria-hidden>b</kbd> Back
             </button>
-            <button type="button" className="button" disabled={!review.mayUndo} onClick={review.undo}>
+            <button type="button" className="button" disabled={!labelling.mayUndo} onClick={labelling.undo}>
               <kbd aria-hidden>u</kbd> Undo
             </button>
           </div>
         </div>
       </div>
-      {review.error && <Notice tone="bad">Not saved. {review.error.message}</Notice>}
+      {labelling.error && <Notice tone="bad">Not saved. {labelling.error.message}</Notice>}
       {current?.given ? (
         <Revealed title="This run" given={current.given} />
       ) : (

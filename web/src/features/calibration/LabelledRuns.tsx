@@ -9,7 +9,7 @@ import { Loaded } from "../../ui/states";
 import { Text } from "../../ui/Text";
 import { Choice, JudgeSaid } from "./parts";
 import { calibrationQueries, type LabelledRun, type RunChoice, type Version } from "./queries";
-import { RunUnderReview } from "./RunUnderReview";
+import { RunToLabel } from "./RunToLabel";
 
 function Reading({ run }: { run: LabelledRun }) {
   const [isOpen, setOpen] = useState(false);
@@ -19,9 +19,7 @@ function Reading({ run }: { run: LabelledRun }) {
       <summary className="faint small" data-stop>
         Read the run
       </summary>
-      {isOpen && (
-        <Loaded query={trajectory}>{(loaded) => <RunUnderReview queued={run} run={loaded} />}</Loaded>
-      )}
+      {isOpen && <Loaded query={trajectory}>{(loaded) => <RunToLabel queued={run} run={loaded} />}</Loaded>}
     </details>
   );
 }
@@ -38,10 +36,10 @@ function Run({ run }: { run: LabelledRun }) {
         <code>{shortId(run.trace_id)}</code>
       </Link>
       <dl className="sayings">
-        {run.labels.map(({ reviewer, label, note }, index) => (
+        {run.labels.map(({ labeller, label, note }, index) => (
           <Fragment key={index}>
-            <dt className="truncate" title={reviewer}>
-              {reviewer}
+            <dt className="truncate" title={labeller}>
+              {labeller}
             </dt>
             <dd className="said">
               <Choice choice={label ?? ""} /> <Text text={note} limit={400} />

@@ -11,12 +11,12 @@ import { useMe } from "../people/me";
 import { LabelPanel } from "./LabelPanel";
 import { WithJudge } from "./parts";
 import { calibrationQueries, type Queue, type Take } from "./queries";
-import { RunUnderReview } from "./RunUnderReview";
-import { useReview } from "./useReview";
+import { RunToLabel } from "./RunToLabel";
+import { useLabelling } from "./useLabelling";
 
 const route = getRouteApi("/evaluation/queue");
 
-const REVIEWER = "butfor.reviewer";
+const LABELLER = "butfor.labeller";
 const TAKES: Record<Take, string> = { new: "New", second_look: "Second look", skipped: "Skipped" };
 
 function Finished({ queue }: { queue: Queue }) {
@@ -40,22 +40,22 @@ function Finished({ queue }: { queue: Queue }) {
   );
 }
 
-function Reviewing({
+function Desk({
   name,
-  reviewer,
+  labeller,
   take,
   tools,
 }: {
   name: string;
-  reviewer: string;
+  labeller: string;
   take: Take;
   tools: ReactNode;
 }) {
   const navigate = route.useNavigate();
   const client = useQueryClient();
-  const review = useReview(name, reviewer, take);
-  const traceId = review.current?.trace_id;
-  const upcoming = review.next?.trace_id;
+  const labelling = useLabelling(name, labeller, take);
+  const traceId = labelling.current?.trace_id;
+  const upcoming = labelling.next?.trace_id;
   const run = useQuery({ ...calibrationQueries.trajectory(traceId ?? ""), enabled: Boolean(traceId) });
   useRowKeys();
   useEffect(() => {
@@ -67,7 +67,7 @@ function Reviewing({
     if (traceId) document.querySelector("main .scroll")?.scrollTo(0, 0);
   }, [traceId]);
 
-  const counts = review.queue.data;
+  const counts = labelling.queue.data;
   const total =
     counts &&
     counts.labelled + counts.skipped + counts.new + (take === "second_look" ? counts.second_look : 0);
@@ -91,17 +91,17 @@ function Reviewing({
           </span>
         )}
       </div>
-      <Loaded query={review.queue}>
+      <Loaded query={labelling.queue}>
         {(queue) => {
-          const { current } = review;
+          const { current } = labelling;
           return (
-            <div className="review-desk">
-              <LabelPanel queue={queue} review={review} isRead={Boolean(current && run.data)} />
+            <div className="labelling-desk">
+              <LabelPanel queue={queue} labelling={labelling} isRead={Boolean(current && run.data)} />
               {current ? (
                 <Loaded query={run}>
-                  {(loaded) => <RunUnderReview key={traceId} queued={current} run={loaded} />}
+                  {(loaded) => <RunToLabel key={traceId} queued={current} run={loaded} />}
                 </Loaded>
-              ) : review.queue.isFetching ? (
+              ) : labelling.queue.isFetching ? (
                 <Loading />
               ) : (
                 <Finished queue={queue} />
@@ -118,7 +118,7 @@ export function QueuePage() {
   const search = route.useSearch();
   const take = search.take && search.take in TAKES ? (search.take as Take) : "new";
   const { person } = useMe();
-  const [reviewer, setReviewer] = useState(localStorage.getItem(REVIEWER) ?? "");
+  const [labeller, setLabeller] = useState(localStorage.getItem(LABELLER) ?? "");
   const nameField = !person && (
     <input
       className="field"
@@ -126,11 +126,11 @@ export function QueuePage() {
       placeholder="Your name, if you are several"
       size={26}
       maxLength={100}
-      defaultValue={reviewer}
+      defaultValue={labeller}
       onKeyDown={(event) => event.key === "Enter" && event.currentTarget.blur()}
       onBlur={({ target }) => {
-        localStorage.setItem(REVIEWER, target.value.trim());
-        setReviewer(target.value.trim());
+        localStorage.setItem(LABELLER, target.value.trim());
+        setLabeller(target.value.trim());
       }}
     />
   );
@@ -138,11 +138,11 @@ export function QueuePage() {
     <AreaPage area="Evaluation" wide>
       <WithJudge evaluator={search.evaluator}>
         {(name, picker) => (
-          <Reviewing
-            key={`${name}\n${take}\n${reviewer}`}
+          <Desk
+            key={`${name}\n${take}\n${labeller}`}
             name={name}
             take={take}
-            reviewer={person ? "" : reviewer}
+            labeller={person ? "" : labeller}
             tools={
               <>
                 {picker}

@@ -14,7 +14,7 @@ export type JudgeAnswer = NonNullable<LabelledRun["judge"]>;
 export type Trajectory = Reply<"/traces/{trace_id}/trajectory">;
 export type Take = "new" | "second_look" | "skipped";
 
-export interface Labelling {
+export interface GivenLabel {
   label: LabelledRun["labels"][number];
   judge: JudgeAnswer | null;
 }
@@ -24,9 +24,9 @@ export type RunChoice = { show?: string; people?: string; judge?: string };
 const PROGRESS_MS = 1_000;
 
 export const calibrationQueries = {
-  queue: (name: string, reviewer: string, take: Take) =>
+  queue: (name: string, labeller: string, take: Take) =>
     queryOptions({
-      ...resource<Queue>(`${evaluatorPath(name)}/queue`, { reviewer, take }),
+      ...resource<Queue>(`${evaluatorPath(name)}/queue`, { labeller, take }),
       staleTime: 0,
       gcTime: 0,
     }),

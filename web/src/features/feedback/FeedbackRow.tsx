@@ -14,7 +14,7 @@ import { type FeedbackItem, removeFeedback } from "./queries";
 const SOURCES: Record<FeedbackItem["source"], string> = {
   application: "through the application",
   browser: "from a browser",
-  reviewer: "entered by a reviewer",
+  team: "entered by the team",
 };
 
 function Words({ item }: { item: FeedbackItem }) {

@@ -18,20 +18,20 @@ from butfor.server.store.tables.calibration import review_labels
 
 
 @dataclass(slots=True)
-class ReviewLabel:
+class CalibrationLabel:
     trace_id: str
     span_id: str | None  # of the step, where the evaluator judges one
-    label: str | None  # None where the reviewer skipped the run
+    label: str | None  # None where the labeller skipped the run
     note: str
-    reviewer: str
+    labeller: str
     actor: str
     created_at: datetime
 
 
-def shown(row: Row[Any], actor_names: Mapping[str, str]) -> ReviewLabel:
-    reviewer = row.name or actor_names.get(row.actor, row.actor)
-    return ReviewLabel(
-        row.trace_id, row.span_id or None, row.label, row.note, reviewer, row.actor, moment(row.created_ns)
+def shown(row: Row[Any], actor_names: Mapping[str, str]) -> CalibrationLabel:
+    labeller = row.name or actor_names.get(row.actor, row.actor)
+    return CalibrationLabel(
+        row.trace_id, row.span_id or None, row.label, row.note, labeller, row.actor, moment(row.created_ns)
     )
 
 
@@ -44,8 +44,8 @@ class LabelStore:
         self._records = stores.records
         self._mark = stores.subjects.mark
 
-    def reviewer(self, scope: Scope, name: str) -> str:
-        """A person who is signed in is one reviewer, whichever name they give."""
+    def labeller(self, scope: Scope, name: str) -> str:
+        """A person who is signed in is one labeller, whichever name they give."""
         return self._mark(scope, f"{scope.actor}\n{'' if scope.person_id else name.casefold()}")
 
     def given(self, scope: Scope, evaluator: str) -> Sequence[Row[Any]]:
@@ -75,9 +75,9 @@ class LabelStore:
         label: str | None,
         note: str,
     ) -> Row[Any]:
-        """In place of what this reviewer said of the task before. It is stored with the first trace."""
+        """In place of what this labeller said of the task before. It is stored with the first trace."""
         row = {"project": scope.project, "evaluator": evaluator, "trace_id": trace_ids[0], "span_id": span_id}
-        row |= {"reviewer": self.reviewer(scope, name), "actor": scope.actor, "note": note}
+        row |= {"reviewer": self.labeller(scope, name), "actor": scope.actor, "note": note}
         said = {"name": "" if scope.person_id else name, "label": label, "created_ns": time.time_ns()}
         with self._records.writing() as connection:
             require_not_erased(connection, scope, trace_ids)
@@ -105,5 +105,5 @@ class LabelStore:
         return (
             of_evaluator(scope, evaluator)
             & on_the_run
-            & (review_labels.c.reviewer == self.reviewer(scope, name))
+            & (review_labels.c.reviewer == self.labeller(scope, name))
         )

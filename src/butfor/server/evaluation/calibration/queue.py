@@ -1,4 +1,4 @@
-"""Which runs a reviewer is shown next. Nothing here depends on what a judge said of them."""
+"""Which runs a labeller is shown next. Nothing here depends on what a judge said of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,30 +26,30 @@ class QueuedRun:
 
 
 @dataclass(slots=True)
-class ReviewQueue:
+class LabellingQueue:
     evaluator: str
     version: int
     rubric: str
     target: Target
     choices: list[str]
-    labelled: int  # this and the next: by this reviewer
+    labelled: int  # this and the next: by this labeller
     skipped: int
     new: int
     second_look: int
     runs: list[QueuedRun]
 
 
-def review_queue(
+def labelling_queue(
     connection: Connection,
     scope: Scope,
     evaluator: str,
     version: int,
     spec: JudgeSpec,
-    reviewer: str,
+    labeller: str,
     take: Take,
     limit: int,
     misfits: Sequence[int],
-) -> ReviewQueue:
+) -> LabellingQueue:
     """`misfits` are the times of the labels that the version does not have. Their runs are offered again."""
     is_of_steps = spec.target == "step"
     judged = select(
@@ -63,7 +63,7 @@ def review_queue(
         (scores.c.target == "step") == is_of_steps,
         (scores.c.outcome != "unscored") | scores.c.retryable,  # the rest hold nothing to judge
     )
-    mine, is_given = review_labels.c.reviewer == reviewer, review_labels.c.label.is_not(None)
+    mine, is_given = review_labels.c.reviewer == labeller, review_labels.c.label.is_not(None)
     listed = bindparam("misfits", misfits, BigInteger, expanding=True, literal_execute=True)  # of any length
     seen = (
         select(
@@ -89,8 +89,8 @@ def review_queue(
         for name, group in groups.items()
     }
     runs = groups[take].subquery()
-    # A random sample, which each reviewer enters at another place so that two at once share the work.
+    # A random sample, which each labeller enters at another place so that two at once share the work.
     place = func.substr(runs.c.trace_id, func.length(runs.c.trace_id) - (_RANDOM_DIGITS - 1))
-    first = select(runs).order_by(place < reviewer[:_RANDOM_DIGITS], place).limit(limit)
+    first = select(runs).order_by(place < labeller[:_RANDOM_DIGITS], place).limit(limit)
     queued = [QueuedRun(row.trace_id, row.span_id or None) for row in connection.execute(first)]
-    return ReviewQueue(evaluator, version, spec.rubric, spec.target, spec.choices, **counted, runs=queued)
+    return LabellingQueue(evaluator, version, spec.rubric, spec.target, spec.choices, **counted, runs=queued)

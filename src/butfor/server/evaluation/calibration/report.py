@@ -15,7 +15,7 @@ from butfor.server.evaluation.calibration.agreement import (
     majority,
     weighted_kappa,
 )
-from butfor.server.evaluation.calibration.labels import ReviewLabel
+from butfor.server.evaluation.calibration.labels import CalibrationLabel
 from butfor.server.evaluation.judges.spec import JudgeSpec
 
 TrendPeriod = Literal["day", "week"]
@@ -37,7 +37,7 @@ class LabelledRun:
     trace_id: str
     span_id: str | None
     people: str | None  # the commonest label; None on a tie, or where no label is one of the version's
-    labels: list[ReviewLabel]
+    labels: list[CalibrationLabel]
     judge: JudgeAnswer | None
 
     @property
@@ -67,7 +67,7 @@ class VersionCalibration:
     agreement: Agreement
     unscored: int  # the judge could not score the run
     not_judged: int
-    tied: int  # the reviewers are split evenly
+    tied: int  # the labellers are split evenly
     other_labels: int  # given by a rubric with other choices, or another kind of target
     waiting: int  # runs in the queue for this version
     kappa: float | None  # None is "undefined"
@@ -80,26 +80,26 @@ class VersionCalibration:
 class CalibrationReport:
     evaluator: str
     labelled: int
-    reviewers: int
-    among_reviewers: Agreement  # of the runs with several labels, those on which all are the same
+    labellers: int
+    among_labellers: Agreement  # of the runs with several labels, those on which all are the same
     trend_period: TrendPeriod
     versions: list[VersionCalibration]  # newest first
 
 
-def by_subject(labels: Iterable[ReviewLabel]) -> dict[Subject, list[ReviewLabel]]:
-    grouped: dict[Subject, list[ReviewLabel]] = defaultdict(list)
+def by_subject(labels: Iterable[CalibrationLabel]) -> dict[Subject, list[CalibrationLabel]]:
+    grouped: dict[Subject, list[CalibrationLabel]] = defaultdict(list)
     for label in labels:
         grouped[label.trace_id, label.span_id].append(label)
     return grouped
 
 
-def _votes(spec: JudgeSpec, labels: Sequence[ReviewLabel]) -> list[str]:
+def _votes(spec: JudgeSpec, labels: Sequence[CalibrationLabel]) -> list[str]:
     fitting = (one.label for one in labels if one.label and bool(one.span_id) == (spec.target == "step"))
     return list(filter(None, map(spec.choice_named, fitting)))
 
 
 def labelled_runs(
-    spec: JudgeSpec, labels: Mapping[Subject, list[ReviewLabel]], answers: Mapping[Subject, JudgeAnswer]
+    spec: JudgeSpec, labels: Mapping[Subject, list[CalibrationLabel]], answers: Mapping[Subject, JudgeAnswer]
 ) -> list[LabelledRun]:
     return [
         LabelledRun(
@@ -109,13 +109,13 @@ def labelled_runs(
     ]
 
 
-def among_reviewers(spec: JudgeSpec, labels: Mapping[Subject, list[ReviewLabel]]) -> Agreement:
+def among_labellers(spec: JudgeSpec, labels: Mapping[Subject, list[CalibrationLabel]]) -> Agreement:
     """Two who were given different choices have not disagreed."""
     several = [set(votes) for given in labels.values() if len(votes := _votes(spec, given)) > 1]
     return agreement(sum(len(said) == 1 for said in several), len(several))
 
 
-def trend_period(labels: Sequence[ReviewLabel]) -> TrendPeriod:
+def trend_period(labels: Sequence[CalibrationLabel]) -> TrendPeriod:
     times = [label.created_at for label in labels]
     return "week" if times and (max(times) - min(times)).days > _MOST_DAYS_BY_DAY else "day"
 

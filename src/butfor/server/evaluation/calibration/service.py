@@ -9,8 +9,8 @@ from sqlalchemy import Row, func, select
 from butfor.server.access.errors import ForbiddenError
 from butfor.server.analysis.wording import quoted
 from butfor.server.evaluation.calibration import labels, report
-from butfor.server.evaluation.calibration.labels import LabelStore, ReviewLabel
-from butfor.server.evaluation.calibration.queue import ReviewQueue, Take, review_queue
+from butfor.server.evaluation.calibration.labels import CalibrationLabel, LabelStore
+from butfor.server.evaluation.calibration.queue import LabellingQueue, Take, labelling_queue
 from butfor.server.evaluation.calibration.report import CalibrationReport, JudgeAnswer, LabelledRun, Subject
 from butfor.server.evaluation.judges.judging import judged_place
 from butfor.server.evaluation.judges.spec import JudgeSpec, read_spec
@@ -36,7 +36,7 @@ ActorNames = Mapping[str, str]
 
 @dataclass(slots=True)
 class Labelling:
-    label: ReviewLabel
+    label: CalibrationLabel
     judge: JudgeAnswer | None  # its latest answer, which a skip does not reveal
 
 
@@ -73,21 +73,21 @@ class Calibration:
         self._scores = scores
         self._labels = LabelStore(parts.stores)
 
-    def queue(self, scope: Scope, name: str, reviewer: str, take: Take, limit: int) -> ReviewQueue:
+    def queue(self, scope: Scope, name: str, labeller: str, take: Take, limit: int) -> LabellingQueue:
         judge, spec = self._judge(scope, name)
-        mark = self._labels.reviewer(scope, self._masked(scope, reviewer))
+        mark = self._labels.labeller(scope, self._masked(scope, labeller))
         has_changed = any(one.choices != spec.choices for _, one in self._versions(scope, name))
         given = self._labels.given(scope, name) if has_changed else ()
         misfits = [row.created_ns for row in given if not spec.choice_named(row.label)]
         with self._records.reading() as connection:
-            return review_queue(connection, scope, name, judge.version, spec, mark, take, limit, misfits)
+            return labelling_queue(connection, scope, name, judge.version, spec, mark, take, limit, misfits)
 
     def label(
         self,
         scope: Scope,
         name: str,
         subject: Subject,
-        reviewer: str,
+        labeller: str,
         label: str | None,
         note: str,
         names: ActorNames,
@@ -98,19 +98,19 @@ class Calibration:
         if label is not None and choice is None:
             raise BadQuestionError(f"{quoted(label, 50)} is not one of {', '.join(spec.choices)}.")
         trace_ids, span_id = self._place(scope, spec, subject)
-        reviewer, note = self._masked(scope, reviewer), self._masked(scope, note)
-        given = labels.shown(self._labels.put(scope, name, trace_ids, span_id, reviewer, choice, note), names)
+        labeller, note = self._masked(scope, labeller), self._masked(scope, note)
+        given = labels.shown(self._labels.put(scope, name, trace_ids, span_id, labeller, choice, note), names)
         answers = self._answers(scope, name, given.trace_id) if choice else {}
         fitting = (answers[version].get((given.trace_id, given.span_id)) for version in sorted(answers)[::-1])
         return Labelling(given, next(filter(None, fitting), None))
 
-    def remove_label(self, scope: Scope, name: str, subject: Subject, reviewer: str) -> None:
+    def remove_label(self, scope: Scope, name: str, subject: Subject, labeller: str) -> None:
         trace_ids, span_id = self._place(scope, self._judge(scope, name)[1], subject)
-        self._labels.remove(scope, name, trace_ids, span_id, self._masked(scope, reviewer))
+        self._labels.remove(scope, name, trace_ids, span_id, self._masked(scope, labeller))
 
     def labels(
         self, scope: Scope, name: str, cursor: str | None, limit: int, names: ActorNames
-    ) -> Page[ReviewLabel]:
+    ) -> Page[CalibrationLabel]:
         self._judge(scope, name)
         rows = self._labels.newest(scope, name, cursor_position(cursor), limit + 1)
         positions = [(row.created_ns, row.reviewer) for row in rows]
@@ -133,9 +133,9 @@ class Calibration:
             versions.append(
                 report.version_calibration(judge.version, judge.created_at, spec, runs, period, in_queue)
             )
-        reviewers = len({row.reviewer for row in rows})
+        labellers = len({row.reviewer for row in rows})
         return CalibrationReport(
-            name, len(subjects), reviewers, report.among_reviewers(latest, subjects), period, versions
+            name, len(subjects), labellers, report.among_labellers(latest, subjects), period, versions
         )
 
     def runs(

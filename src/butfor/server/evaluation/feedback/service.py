@@ -1,4 +1,4 @@
-"""Takes feedback from applications, browsers and reviewers, and answers questions about it."""
+"""Takes feedback from applications, browsers and the team, and answers questions about it."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -93,9 +93,9 @@ class Feedback:
         self._admit(allowed.scope)
         self._taking(allowed.scope, "browser").take(items, int(claims.iat * SECOND))
 
-    def from_reviewer(self, scope: Scope, item: NewFeedback) -> list[FeedbackItem]:
+    def from_team(self, scope: Scope, item: NewFeedback) -> list[FeedbackItem]:
         self._parts.run_index.catch_up(scope)
-        taking = self._taking(scope, "reviewer")
+        taking = self._taking(scope, "team")
         if not taking.has_run(item):
             what = f"trace has the id {item.trace_id}" if item.trace_id else "session has that id"
             raise NotFoundError(f"No {what}.")

@@ -107,7 +107,7 @@ class Taking:
     def _find_runs(self, arrivals: Sequence[_Arrival]) -> None:
         store, sessions = self._stores.runs, defaultdict(list)
         runs = store.unexpired(self._reader, [one.sent.trace_id for one in arrivals if one.sent.trace_id])
-        # A reviewer names the session as it is stored.
+        # The team names the session as it is stored.
         spellings = {name for one in arrivals for name in (one.session_id, one.sent.session_id) if name}
         for run in store.latest_of_sessions(self._reader, list(spellings), _LATEST_RUNS):
             sessions[run.session_id].append(run)
@@ -174,13 +174,13 @@ class Taking:
         }
 
     def _id(self, shared: dict[str, Any], part: Part) -> str:
-        """An application cannot speak for a reviewer, nor one tenant's for another's user."""
-        reviewer = f"reviewer {shared['actor']}" if self._source == "reviewer" else ""
+        """An application cannot speak for the team, nor one tenant's for another's user."""
+        member = f"team {shared['actor']}" if self._source == "team" else ""
         place = (shared[name] for name in ("sender_tenant", "trace_id", "span_id", "session", "subject"))
         words = part.text if part.kind == "comment" else ""
         # Lists go by falling id after time, so what is said at once shows in the order of the kinds.
         rank = len(KINDS) - KINDS.index(part.kind)
-        return f"{rank:x}" + self._mark("\n".join((*place, reviewer, part.kind, words)))[1:]
+        return f"{rank:x}" + self._mark("\n".join((*place, member, part.kind, words)))[1:]
 
     def _require_few(self, connection: Connection, arrival: _Arrival) -> None:
         shared = self._shared_columns(arrival)

@@ -75,7 +75,7 @@ class JudgeSpec(BaseModel):
 
     @property
     def choices(self) -> list[str]:
-        """What the judge may answer, and so may a reviewer."""
+        """What the judge may answer, and so may a labeller."""
         if self.scale:
             return [str(point) for point in range(self.scale.min, self.scale.max + 1)]
         return self.labels or ["pass", "fail"]

@@ -25,7 +25,7 @@ function Side({ name, value }: { name: string; value: unknown }) {
 
 function StepView({ step, isOpen }: { step: Step; isOpen: boolean }) {
   return (
-    <details className="card-row review-step" open={isOpen}>
+    <details className="card-row labelling-step" open={isOpen}>
       <summary className="row" data-stop>
         <KindIcon kind={step.kind} />
         <span className="truncate">{step.name}</span>
@@ -40,7 +40,7 @@ function StepView({ step, isOpen }: { step: Step; isOpen: boolean }) {
   );
 }
 
-export function RunUnderReview({ queued, run }: { queued: QueuedRun; run: Trajectory }) {
+export function RunToLabel({ queued, run }: { queued: QueuedRun; run: Trajectory }) {
   const turns = useQuery(queries.conversation(queued.trace_id)).data ?? [];
   const judged = queued.span_id && run.steps.findLast(({ span_id }) => span_id === queued.span_id);
   const link = (
@@ -49,7 +49,7 @@ export function RunUnderReview({ queued, run }: { queued: QueuedRun; run: Trajec
     </Link>
   );
   return (
-    <article className="review-run" aria-label={`Run ${queued.trace_id}`}>
+    <article className="labelling-run" aria-label={`Run ${queued.trace_id}`}>
       <Section title={judged ? "The step to label" : "Request and answer"} hint={link}>
         <div className="card">
           <div className="card-row">

@@ -3,12 +3,12 @@ import { useState } from "react";
 import { remove, send } from "../../api/client";
 import { queryString } from "../../lib/url";
 import { evaluatorPath } from "../scores/queries";
-import { calibrationQueries, type Labelling, type QueuedRun, type Take } from "./queries";
+import { calibrationQueries, type GivenLabel, type QueuedRun, type Take } from "./queries";
 
 export interface Visit extends QueuedRun {
   note: string;
   /** With a label of null, the run was skipped. */
-  given?: Labelling;
+  given?: GivenLabel;
 }
 
 function isSame(one: QueuedRun, other: QueuedRun): boolean {
@@ -16,8 +16,8 @@ function isSame(one: QueuedRun, other: QueuedRun): boolean {
 }
 
 /** The runs that were shown stay in their order, so that a refreshed queue never swaps the one in view. */
-export function useReview(evaluator: string, reviewer: string, take: Take) {
-  const queue = useQuery(calibrationQueries.queue(evaluator, reviewer, take));
+export function useLabelling(evaluator: string, labeller: string, take: Take) {
+  const queue = useQuery(calibrationQueries.queue(evaluator, labeller, take));
   const [visits, setVisits] = useState<Visit[]>([]);
   const [place, setPlace] = useState(0);
   const next = queue.data?.runs.find((run) => !visits.some((visit) => isSame(visit, run)));
@@ -35,7 +35,7 @@ export function useReview(evaluator: string, reviewer: string, take: Take) {
   const undone = current?.given ? place : place - 1;
 
   async function save(visit: Visit, label: string | null) {
-    const body = { label, note: visit.note, reviewer, span_id: visit.span_id };
+    const body = { label, note: visit.note, labeller, span_id: visit.span_id };
     update(place, { given: JSON.parse(await send("PUT", path(visit), body)) });
   }
 
@@ -64,7 +64,7 @@ export function useReview(evaluator: string, reviewer: string, take: Take) {
     const visit = visits[undone];
     if (!visit?.given) return;
     whenIdle(async () => {
-      await remove(path(visit) + queryString({ reviewer, span_id: visit.span_id }));
+      await remove(path(visit) + queryString({ labeller, span_id: visit.span_id }));
       update(undone, { given: undefined });
       setPlace(undone);
     });
@@ -85,4 +85,4 @@ export function useReview(evaluator: string, reviewer: string, take: Take) {
   };
 }
 
-export type Review = ReturnType<typeof useReview>;
+export type Labelling = ReturnType<typeof useLabelling>;
