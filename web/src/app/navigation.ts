@@ -84,7 +84,7 @@ const PLACES_BY_WORK = {
       page("/evaluation", "Scores", "evidence"),
       page("/evaluation/evaluators", "Evaluators", "traces"),
       page("/evaluation/rules", "Rules", "evidence"),
-      page("/evaluation/queue", "Review queue", "judge"),
+      page("/evaluation/queue", "Labelling", "judge"),
       page("/evaluation/calibration", "Calibration", "content"),
       page("/evaluation/feedback", "Feedback", "traces"),
     ),
@@ -103,7 +103,7 @@ const PLACES_BY_WORK = {
       page("/audit", "Ledger", "audit"),
       page("/audit/access-log", "Access log", "audit"),
       page("/audit/erasures", "Erasures", "audit"),
-      page("/audit/capture", "Capture report", "audit"),
+      page("/audit/capture", "Capture report", "audit", "content"),
     ),
   ],
   Operate: [
@@ -113,6 +113,7 @@ const PLACES_BY_WORK = {
       Bell,
       page("/alerts", "Alerts", "traces", "evidence"),
       page("/alerts/rules", "Rules", "evidence"),
+      page("/alerts/destinations", "Destinations", "configure"),
       page("/alerts/mutes", "Mutes", "evidence"),
       page("/alerts/deliveries", "Deliveries", "evidence"),
     ),
@@ -121,22 +122,22 @@ const PLACES_BY_WORK = {
       "Settings",
       Settings2,
       page("/settings", "Tools and prices", "traces"),
-      page("/settings/keys", "Keys", "govern"),
-      page("/settings/people", "People", "govern"),
-      page("/settings/issuers", "Issuers", "govern"),
-      page("/settings/capture", "Capture", "govern"),
+      page("/settings/capture", "Capture", "audit", "content"),
       page("/settings/sampling", "Sampling", "govern"),
-      page("/settings/destinations", "Destinations", "configure"),
+      page("/settings/retention", "Retention", "audit"),
       page("/settings/forwarding", "Forwarding", "govern"),
-      page("/settings/retention", "Retention", "govern"),
+      page("/settings/people", "People", "govern"),
+      page("/settings/keys", "Keys", "govern"),
+      page("/settings/issuers", "Issuers", "govern"),
       page("/settings/projects", "Projects", "govern"),
     ),
   ],
 };
 
-const PAGES = Object.values(PLACES_BY_WORK)
+const LONGEST_FIRST = Object.values(PLACES_BY_WORK)
   .flat()
-  .flatMap((place) => place.pages.map((page) => ({ place, page })));
+  .flatMap((place) => place.pages.map((page) => ({ place, page })))
+  .sort((one, other) => other.page.to.length - one.page.to.length);
 
 /** The places under each heading, with only the pages that one may open. */
 export function useNavigation() {
@@ -154,8 +155,9 @@ export function useNavigation() {
 /** The page that is shown, or whose detail is. `obstacle` says why one may not open it. */
 export function useWhereabouts() {
   const me = useMe();
-  const path = useMatches({ select: (matches) => matches.at(-1)?.pathname.replace(/(.)\/$/, "$1") ?? "" });
-  const found = PAGES.findLast(
+  // An address that has no route matches only the root.
+  const path = useMatches({ select: (matches) => matches[1]?.pathname.replace(/(.)\/$/, "$1") ?? "" });
+  const found = LONGEST_FIRST.find(
     ({ page }) => path === page.to || path.startsWith(`${page.within ?? page.to}/`),
   );
   if (!found) return undefined;

@@ -39,7 +39,7 @@ export function Table<Row>({ label, columns, rows, rowKey, link }: Props<Row>) {
         <tr>
           {columns.map(({ name, header, width, numeric }) => (
             <th key={name} style={{ width }} className={clsx(numeric && "numeric")}>
-              {header ?? name}
+              {header ?? (name || <span className="visually-hidden">Actions</span>)}
             </th>
           ))}
         </tr>
