@@ -90,7 +90,9 @@ def test_a_link_orders_an_approval_before_a_service_whose_clock_is_behind(good_s
     run.execute(trace="worker", parent="", links=[Link(approval.trace_id, approval.span_id)])
     explanation = run.explained(good_staged)
     assert explanation.findings == []
-    assert explanation.account.allowed_by.text == "pay_claim was allowed by dana."
+    assert explanation.account.allowed_by.text == (
+        "pay_claim was allowed by dana; the payouts policy (version 3) had escalated it."
+    )
 
 
 def test_a_superseded_policy_is_a_cause_only_for_a_run_known_to_be_bad(good_staged):

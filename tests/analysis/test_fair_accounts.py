@@ -7,6 +7,9 @@ import pytest
 from analysis.runs import Run, StagedRun, history
 from support.spans import say
 
+from butfor.server.analysis.graph.broken_rule import BrokenRule, broken_rule
+from butfor.server.model.task import Expectation
+
 WORKER = {"service.name": "worker"}
 
 
@@ -50,6 +53,37 @@ def test_an_account_says_which_write_was_not_checked():
     true_now = run.explained().account.true_now
     assert true_now.text.startswith("ledger confirms pay_claim")
     assert true_now.text.endswith("The source of truth was not checked for send_letter.")
+    assert (true_now.verified, true_now.partly_verified) == (False, True)
+    assert run.explained().account.allowed_by.text.endswith("No decision was recorded for send_letter.")
+
+
+def test_a_queued_write_has_neither_failed_nor_gone_unanswered():
+    explanation = queued([]).explained()
+    assert " was queued. " in explanation.account.true_now.text
+    assert [write.status for write in explanation.writes] == ["ok"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "text", "values"),
+    [
+        ("records.all(r, r.cents > 0 && r.to == r.payer)", "to == payer", {"to": "b", "payer": "a"}),
+        ("size(records) == 2 && records.all(x, x.cents < 8)", "cents < 8", {"cents": 9}),
+        ("records.all(r, r.to == 'r.x && (' && r.cents > 0)", "to == 'r.x && ('", {"to": "a"}),
+        (
+            "records.all(r, r.cents < 0 && true || r.cents > 8)",
+            "cents < 0 && true || cents > 8",
+            {"cents": 7},
+        ),
+        (
+            "records.all(r, false) || records.all(r, false)",
+            "records.all(r, false) || records.all(r, false)",
+            {},
+        ),
+    ],
+)
+def test_of_a_condition_the_part_that_fails_is_named_with_its_values(condition, text, values):
+    records = [{"cents": 7, "to": "a", "payer": "a"}, {"cents": 9, "to": "b", "payer": "a"}]
+    assert broken_rule(Expectation({}, 2, condition, 0), records, {}) == BrokenRule(text, values)
 
 
 def test_a_failed_condition_is_quoted():

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 from support.server import RunningServer
 from support.spans import TestSpan, agent, tool
 
-from browser.visit import visit
+from browser.visit import section, visit
 
 
 def refund_run(order, refunds):
@@ -22,6 +22,10 @@ def test_the_inbox_fills_by_itself_and_an_incident_is_assigned_and_resolved(chro
         row.get_by_role("link").click()
         expect(page.get_by_role("heading", level=1)).to_contain_text("issue_refund")
         expect(page.get_by_role("table", name="Runs").get_by_role("link")).to_have_count(2)
+        page.get_by_role("link", name="Open its explanation").click()
+        affected = section(page, "Who else was affected")
+        expect(affected).to_contain_text("1 other task had the same cause")
+        affected.get_by_role("link", name="Go to the incident").click()
         page.get_by_label("Owner").fill("<b>payments</b>")
         page.get_by_role("button", name="Resolve").click()
         expect(page.get_by_role("button", name="Reopen")).to_be_visible()

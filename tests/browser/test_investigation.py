@@ -95,6 +95,11 @@ def test_a_span_id_or_a_traceparent_can_be_pasted(page, shop):
     page.go_back()
     expect(rows(page, "Runs")).to_have_count(1)
 
+    page.get_by_role("searchbox").fill(f"You overcharged me for {run.order}!")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name=run.order).click()
+    expect(page).to_have_url(f"{run.url}/explanation")
+
 
 def test_the_five_answers_fit_one_screen_however_long_the_run_talks(page, server):
     speech = "Please see to this matter.\n" * 300

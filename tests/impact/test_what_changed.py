@@ -62,6 +62,22 @@ def test_two_causes_are_both_named_and_one_may_be_a_lack(server, client):
     assert [client.overview(factor["filter"])["runs"] for factor in found["factors"]] == [14, 10]
 
 
+def test_what_only_tells_workflows_apart_is_no_factor(server, client):
+    tenant, risky, calm = unique("tenant"), unique("risky"), [unique("calm"), unique("calm")]
+
+    def run(workflow, prompt, release="1", error=None):
+        context = {"butfor.tenant": tenant, f"butfor.artifact.prompt.{prompt}": "1"}
+        return Run(context=context, workflow=workflow, release=release, error=error)
+
+    runs = [run(risky, "pay", "2", "No") for _ in range(8)] + [run(risky, "pay") for _ in range(8)]
+    runs += [run(calm[0], "pay") for _ in range(3)] + [run(calm[1], "track", "2") for _ in range(6)]
+    send(server, *runs, *(run(calm[1], "track") for _ in range(24)))
+    assert set(conditions(client.what_changed(f"tenant = {tenant}"))) == {
+        "release = 2",
+        f"workflow = {risky}",
+    }
+
+
 def test_a_small_sample_gives_no_factor(server, client):
     def build(number, workflow):
         return Run(release=str(number % 2), workflow=workflow, error="No" if number % 2 else None)

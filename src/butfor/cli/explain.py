@@ -14,6 +14,7 @@ from butfor.cli.terminal import print_json, show
 if TYPE_CHECKING:
     from butfor.client import Client
     from butfor.client.explanations import Explanation
+    from butfor.client.replies import Run
 
 
 def explain(
@@ -58,8 +59,15 @@ def explain_match(client: "Client", given: str, baselines: list[str]) -> tuple[s
 
 
 def print_explanation(client: "Client", trace_id: str, explanation: "Explanation") -> None:
-    from butfor.cli.views.explanation import explanation_view
+    from butfor.cli.views.explanation import MOST_ALIKE, explanation_view
     from butfor.cli.views.layout import copyable
 
     page = client.page_url(trace_id, "explanation")
-    show(explanation_view(client.trace(trace_id), explanation), "", copyable(page))
+    alike = _of_the_same_incident(client, trace_id, MOST_ALIKE) if explanation["root_cause"] else []
+    show(explanation_view(client.trace(trace_id), explanation, alike), "", copyable(page))
+
+
+def _of_the_same_incident(client: "Client", trace_id: str, limit: int) -> list["Run"]:
+    """Empty until the task has settled."""
+    cause = next((run["cause"] for run in client.runs(f"trace = {trace_id}", limit=1)), None)
+    return list(client.runs(f"incident = {cause['incident_id']}", limit=limit)) if cause else []

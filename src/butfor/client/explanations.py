@@ -11,6 +11,7 @@ class Statement(TypedDict):
     text: str
     evidence: SpanRef | None
     verified: bool
+    partly_verified: bool
 
 
 class Account(TypedDict):
@@ -33,6 +34,7 @@ class Finding(SpanRef):
     subject: str
     headline: str
     replay_verdict: str | None
+    argument: str | None
 
 
 class ArgumentOrigin(TypedDict):

@@ -16,10 +16,12 @@ from butfor.client.explanations import (
     Statement,
     Write,
 )
-from butfor.client.replies import Trace
+from butfor.client.replies import Run, Trace
+
+MOST_ALIKE = 10
 
 
-def explanation_view(trace: Trace, explanation: Explanation) -> Group:
+def explanation_view(trace: Trace, explanation: Explanation, alike: list[Run]) -> Group:
     findings = explanation["findings"]
     blamed = {finding["span_id"] for finding in findings}
     is_withheld = any(gap["code"] == "content_withheld" for gap in explanation["evidence_gaps"])
@@ -28,20 +30,23 @@ def explanation_view(trace: Trace, explanation: Explanation) -> Group:
         labelled(identities(trace)),
         "",
         _account(explanation),
+        section("Who else was affected", *_others(trace, alike)),
         section(
-            "Causes, in order",
+            "Causal chain",
             *(_finding(number, finding, explanation) for number, finding in enumerate(findings, 1)),
         ),
         section("Replays", *map(brief, explanation["replays"])),
         section("Failed evaluations", *map(_failure, explanation["failed_evaluations"])),
-        section("Let through by", *(bullet(one["text"]) for one in explanation["contributing_factors"])),
+        section(
+            "Contributing factors", *(bullet(one["text"]) for one in explanation["contributing_factors"])
+        ),
         section("Actions", *map(action_view, explanation["actions"])),
         section(
             "Writes, and where each argument came from", *_writes(explanation["writes"], blamed, is_withheld)
         ),
-        section("Also noticed", *(bullet(remark["text"]) for remark in explanation["remarks"])),
-        section("Not in the record", *(bullet(gap["message"]) for gap in explanation["evidence_gaps"])),
-        section("Baseline", text(explanation["baseline_reason"])),
+        section("Remarks", *(bullet(remark["text"]) for remark in explanation["remarks"])),
+        section("Evidence gaps", *(bullet(gap["message"]) for gap in explanation["evidence_gaps"])),
+        section("Compared with", text(explanation["baseline_reason"])),
     )
 
 
@@ -62,9 +67,24 @@ def _account(explanation: Explanation) -> RenderableType:
     )
 
 
+def _others(trace: Trace, alike: list[Run]) -> Iterator[RenderableType]:
+    """`alike` has a run of each task in the incident."""
+    if not (cause := next((run["cause"] for run in alike if run["cause"]), None)):
+        return
+    if len(alike) == 1:
+        yield text("No other task of this workflow had the same cause.")
+        return
+    others = [run for run in alike if run["trace_id"] != trace["trace_id"]]
+    others = [run for run in others if not run["task_id"] or run["task_id"] != trace["task_id"]]
+    names = [", ".join(run["keys"].values()) or run["user_id"] or run["trace_id"] for run in others]
+    yield text(f"The same cause: {', '.join(names)}{', …' * (len(alike) == MOST_ALIKE)}")
+    yield text(f"butfor runs incident={cause['incident_id']}", "dim")
+
+
 def _statement(statement: Statement) -> Text:
     verified = text("(verified)", "green") if statement["verified"] else None
-    return joined(statement["text"], verified, separator=" ")
+    partly = text("(partly verified)", "green") if statement["partly_verified"] else None
+    return joined(statement["text"], verified, partly, separator=" ")
 
 
 def _finding(number: int, finding: Finding, explanation: Explanation) -> RenderableType:

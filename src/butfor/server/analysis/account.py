@@ -1,4 +1,4 @@
-"""The five answers at the head of the incident page."""
+"""The five answers at the head of an explanation."""
 
 from collections.abc import Hashable
 
@@ -11,15 +11,20 @@ from butfor.server.analysis.graph.actions import (
     Postcondition,
     StagedAction,
     fails_only_condition,
+    transport_of,
     wrong_fields,
 )
-from butfor.server.analysis.graph.authority import covers
+from butfor.server.analysis.graph.authority import covers, is_signed
+from butfor.server.analysis.graph.broken_rule import broken_rule
 from butfor.server.analysis.graph.calls import Call
+from butfor.server.analysis.graph.steps import Step
 from butfor.server.model.explanation import Account, Statement
+from butfor.server.model.task import Observation
 
 _QUOTE_LENGTH = 280
 _REASON_LENGTH = 160
 _MOST_WRITES = 3
+_FAULTY = ("duplicated", "mismatch", "absent")
 _DECIDED = {"allow": "allowed", "deny": "denied", "escalate": "escalated"}
 _REPORTED = {
     "done": "reported success",
@@ -52,26 +57,50 @@ def _asked(case: Case) -> Statement:
     return Statement(wording.quoted(opening.text, _QUOTE_LENGTH) + more, opening.step.ref)
 
 
+def _against_rule(action: StagedAction, observation: Observation) -> str:
+    expectation = Postcondition(action, observation.expectation).expectation
+    rule = broken_rule(expectation, observation.records, action.sent_arguments)
+    values = wording.listed([f"{name} {wording.shown(value)}" for name, value in rule.values.items()])
+    records = wording.counted(len(observation.records), "record")
+    held = f"shows {action.name} with {values}" if values else f"holds {records} of {action.name}"
+    return f"{observation.source} {held}, against the rule {wording.quoted(rule.text, 120)}"
+
+
+def _too_often(action: StagedAction, observation: Observation) -> str:
+    expected, found = (
+        Postcondition(action, observation.expectation).expectation.count,
+        len(observation.records),
+    )
+    often = wording.times(found) if expected == 1 and not observation.truncated else "too often"
+    held = f"{'more than ' * observation.truncated}{wording.counted(found, 'record')}"
+    return (
+        f"{action.name} took effect {often}: {observation.source} holds {held}, "
+        f"where there should be {expected}"
+    )
+
+
 def observed_clause(case: Case, call: Call) -> str | None:
-    state, observation = case.state_of(call)
-    if observation is None:
+    (state, observation), action = case.state_of(call), case.action_of(call)
+    if observation is None or action is None:
         return None
     source, records = observation.source, wording.counted(len(observation.records), "record")
-    action = case.action_of(call)
-    if state == "mismatch" and action and (wrong := wrong_fields(action, observation)):
+    if state == "duplicated":
+        return _too_often(action, observation)
+    if state == "mismatch" and (wrong := wrong_fields(action, observation)):
         path, expected, found = wrong[0]
         return f"{source} holds {path} {wording.shown(found)} for {call.name}, not {wording.shown(expected)}"
-    if state == "mismatch" and action and fails_only_condition(action, observation):
-        condition = Postcondition(action, observation.expectation).expectation.condition
-        return (
-            f"{source} holds {records} of {call.name}, against the rule {wording.quoted(str(condition), 120)}"
-        )
+    if state == "mismatch" and fails_only_condition(action, observation):
+        return _against_rule(action, observation)
     return {
         "confirmed": f"{source} confirms {wording.call_text(call)}",
-        "absent": f"{source} holds no record of {call.name}",
+        "absent": f"{call.name} did not take effect: {source} holds no record of it",
         "pending": f"{source} does not show {call.name} yet",
-        "duplicated": f"{source} holds {records} of {call.name}, which is more than there should be",
     }.get(state, f"{source} holds {records} of {call.name}, which is not as it should be")
+
+
+def is_queued(call: Call) -> bool:
+    attempts = call.action.attempts if call.action and call.outcome == "unknown" else []
+    return bool(attempts) and transport_of(attempts[-1]) == "queued"
 
 
 def _in_vain(case: Case, call: Call) -> str | None:
@@ -85,7 +114,9 @@ def _in_vain(case: Case, call: Call) -> str | None:
 
 def _outcome(case: Case, call: Call) -> str:
     """A write that its worker blocked has been queued, and yet was not sent."""
-    return _REPORTED["held" if case.graph.guarding.blocker(call) else call.outcome]
+    if case.graph.guarding.blocker(call):
+        return _REPORTED["held"]
+    return "was queued" if is_queued(call) else _REPORTED[call.outcome]
 
 
 def _reported(case: Case, calls: list[Call]) -> str:
@@ -103,14 +134,23 @@ def _sentences(clauses: list[str]) -> str:
     )
 
 
-def _true_now(case: Case) -> Statement:
+def _left_out(case: Case, verdict: Verdict) -> str:
+    missing = {cause.subject for cause in verdict.causes if cause.code == "missing_write"}
+    return _sentences([f"{name} was never called" for name in sorted(missing - case.graph.tools)])
+
+
+def _true_now(case: Case, verdict: Verdict) -> Statement:
+    left_out = _left_out(case, verdict)
     if not case.writes:
-        return Statement("The record shows no write, so nothing is known to have changed.")
+        return Statement(
+            f"{left_out} The record shows no write, so nothing is known to have changed.".strip()
+        )
     requests: dict[Hashable, list[Call]] = {}
     for call in case.writes:
         requests.setdefault(case.action_of(call) or call.request, []).append(call)
-    observed = [(observed_clause(case, calls[-1]), calls) for calls in requests.values()]
-    verified = all(seen for seen, _ in observed)
+    # Only a few are named, so those that went wrong come first.
+    ordered = sorted(requests.values(), key=lambda calls: case.state_of(calls[-1])[0] not in _FAULTY)
+    observed = [(observed_clause(case, calls[-1]), calls) for calls in ordered]
     unsettled = [(_in_vain(case, calls[-1]), calls[0].name) for seen, calls in observed if not seen]
     tried = list(dict.fromkeys(clause for clause, _ in unsettled if clause))
     unchecked = list(dict.fromkeys(name for clause, name in unsettled if not clause))
@@ -118,7 +158,10 @@ def _true_now(case: Case) -> Statement:
     caveat = f" {_sentences(tried)}" if tried else ""
     caveat += f" The source of truth was not checked{which}." if unchecked else ""
     said = _sentences([seen or _reported(case, calls) for seen, calls in observed])
-    return Statement(said + caveat, case.writes[0].step.ref, verified)
+    verified = not unsettled and not left_out
+    is_partly_verified = not verified and len(unsettled) < len(observed)
+    text = f"{left_out} {said}{caveat}".strip()
+    return Statement(text, ordered[0][0].step.ref, verified, is_partly_verified)
 
 
 def _if_late(action: StagedAction) -> str:
@@ -127,8 +170,22 @@ def _if_late(action: StagedAction) -> str:
         return ""
     if not decision.detail(attributes.GUARDRAIL_NAME):
         return ", after it had run"
-    is_queued = action.attempts[-1].detail(attributes.EXECUTION_TRANSPORT) == "queued"
-    return ", after it had been queued" if is_queued else ", when it was to be repeated"
+    was_queued = transport_of(action.attempts[-1]) == "queued"
+    return ", after it had been queued" if was_queued else ", when it was to be repeated"
+
+
+def _decided(action: StagedAction) -> str:
+    *earlier, last = action.decisions
+    outcome = _DECIDED.get(last.detail(attributes.DECISION_OUTCOME), "decided")
+    clause = f"{action.name} was {outcome} by {wording.decider(last)}{_if_late(action)}"
+    # A verified answer may say only what is signed.
+    if earlier and is_signed(earlier[-1]) >= is_signed(last) and _is_escalation(earlier[-1]):
+        return f"{clause}; {wording.decider(earlier[-1])} had escalated it"
+    return clause
+
+
+def _is_escalation(decision: Step) -> bool:
+    return decision.detail(attributes.DECISION_OUTCOME) == "escalate"
 
 
 def _allowed_by(case: Case) -> Statement:
@@ -136,15 +193,14 @@ def _allowed_by(case: Case) -> Statement:
         return Statement("There was no write to allow.")
     decided = [action for action in case.staged_writes() if action.decisions]
     if not decided:
-        return Statement("No approval or policy decision was recorded.", case.writes[0].step.ref)
-    clauses = []
-    for action in decided:
-        last = action.decisions[-1]
-        outcome = _DECIDED.get(last.detail(attributes.DECISION_OUTCOME), "decided")
-        clauses.append(f"{action.name} was {outcome} by {wording.decider(last)}{_if_late(action)}")
-    is_each_decided = all(call.action and call.action.decisions for call in case.writes)
-    verified = is_each_decided and all(covers(action, action.decisions[-1]) for action in decided)
-    return Statement(_sentences(clauses), decided[0].decisions[-1].ref, verified)
+        return Statement("No approval or policy decision was recorded.")
+    undecided = [call.name for call in case.writes if not (call.action and call.action.decisions)]
+    signed = [covers(action, action.decisions[-1]) for action in decided]
+    text = _sentences(list(map(_decided, decided)))
+    if undecided:
+        text += f" No decision was recorded for {wording.listed(list(dict.fromkeys(undecided)))}."
+    verified = all(signed) and not undecided
+    return Statement(text, decided[0].decisions[-1].ref, verified, any(signed) and not verified)
 
 
 def _told(case: Case) -> Statement:
@@ -190,4 +246,4 @@ def give_account(case: Case, verdict: Verdict) -> Account:
             f" Only {wording.counted(len(case.task.traces), 'trace')} of this task were read; it has more."
         )
         went_wrong = Statement(went_wrong.text + unseen, went_wrong.evidence)
-    return Account(_asked(case), _true_now(case), _allowed_by(case), _told(case), went_wrong)
+    return Account(_asked(case), _true_now(case, verdict), _allowed_by(case), _told(case), went_wrong)

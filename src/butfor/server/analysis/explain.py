@@ -1,11 +1,11 @@
 """Why a task went as it did."""
 
-from butfor.server.analysis.account import give_account
+from butfor.server.analysis.account import give_account, is_queued
 from butfor.server.analysis.action_details import describe_action
 from butfor.server.analysis.baselines import Baselines
 from butfor.server.analysis.causes.case import Case
 from butfor.server.analysis.causes.controls import contributing_factors
-from butfor.server.analysis.causes.verdict import reach_verdict
+from butfor.server.analysis.causes.verdict import Verdict, reach_verdict
 from butfor.server.analysis.diagram.causal_graph import causal_graph
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.findings import findings_of
@@ -23,7 +23,14 @@ def _write(case: Case, call: Call) -> Write:
     span, (_, basis) = call.step.span, case.norms.effects.of(call.name, call.annotated)
     origins = [origin_of(case, call, argument) for argument in case.graph.arguments(call)]
     blocker = case.graph.guarding.blocker(call)
-    return Write(call.name, span.trace_id, span.span_id, _STATUS[call.outcome], basis, origins, blocker)
+    status: Status = "ok" if is_queued(call) else _STATUS[call.outcome]
+    return Write(call.name, span.trace_id, span.span_id, status, basis, origins, blocker)
+
+
+def _remarks(verdict: Verdict) -> list[Statement]:
+    """A wrong record that was traced to an earlier cause is the harm, which the account states."""
+    doubts = (doubt for doubt in verdict.doubts if not (verdict.causes and doubt.code == "wrong_effect"))
+    return [Statement(doubt.summary, doubt.step.ref) for doubt in doubts] + verdict.remarks
 
 
 def explain(task: Task, baselines: Baselines, effects: ToolEffects) -> Explanation:
@@ -36,7 +43,7 @@ def explain(task: Task, baselines: Baselines, effects: ToolEffects) -> Explanati
         account=give_account(case, verdict),
         root_cause=findings[0] if findings else None,
         findings=findings,
-        remarks=[Statement(doubt.summary, doubt.step.ref) for doubt in verdict.doubts] + verdict.remarks,
+        remarks=_remarks(verdict),
         writes=[_write(case, call) for call in case.writes],
         actions=[
             describe_action(action, observed, case.looked_up.get(action, ()))

@@ -76,6 +76,7 @@ def _finding(case: Case, cause: Suspicion) -> Finding:
         party=_party(cause),
         subject=subject,
         headline=_headline(cause, subject),
+        argument=cause.argument,
     )
 
 

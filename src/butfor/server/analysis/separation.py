@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from butfor.server.analysis.proportions import Count, chance_within, log_chance, tests_that_count
@@ -11,13 +11,13 @@ from butfor.server.model.what_changed import Trait
 
 FALSE_ALARM_CHANCE = 0.05  # that a reply has any factor at all, where nothing bears on failure
 
-# What people change on purpose is named first.
+# What a whole workflow has is no change. After that, what people change on purpose is named first.
 _FIELD_ORDER = (
+    "workflow",
     "release",
     "artifact",
     "part",
     "model",
-    "workflow",
     "service",
     "environment",
     "tenant",
@@ -39,6 +39,10 @@ class Split:
     @property
     def tasks(self) -> Count:
         return Count(self.tally.tasks, self.tally.failed_tasks)
+
+    @property
+    def is_workflow(self) -> bool:
+        return self.traits[0].field == "workflow" and self.traits[0].present
 
     def holds_for(self, combination: Combination) -> bool:
         trait = self.traits[0]
@@ -87,18 +91,36 @@ def beyond_chance(candidates: Sequence[Split], whole: Tally) -> list[Split]:
     return sorted(found, key=lambda split: (split.log_p, _rank(split.traits[0])))
 
 
-def _adds_to(
-    stronger: Sequence[Split], split: Split, combinations: Sequence[Combination], level: float
-) -> bool:
-    parts: dict[tuple[bool, ...], Count] = defaultdict(lambda: Count(0, 0))
-    wholes: dict[tuple[bool, ...], Count] = defaultdict(lambda: Count(0, 0))
+def _chance_beside(
+    stratum_of: Callable[[Combination], Hashable], split: Split, combinations: Sequence[Combination]
+) -> float:
+    parts: dict[Hashable, Count] = defaultdict(lambda: Count(0, 0))
+    wholes: dict[Hashable, Count] = defaultdict(lambda: Count(0, 0))
     for combination in combinations:
-        stratum = tuple(other.holds_for(combination) for other in stronger)
-        count = Count(combination.tasks, combination.failed_tasks)
+        stratum, count = stratum_of(combination), Count(combination.tasks, combination.failed_tasks)
         wholes[stratum] += count
         if split.holds_for(combination):
             parts[stratum] += count
-    return chance_within((parts[stratum], whole) for stratum, whole in wholes.items()) <= level
+    return chance_within((parts[stratum], whole) for stratum, whole in wholes.items())
+
+
+def _adds_to(
+    stronger: Sequence[Split], split: Split, combinations: Sequence[Combination], level: float
+) -> bool:
+    def held(combination: Combination) -> Hashable:
+        return tuple(other.holds_for(combination) for other in stronger)
+
+    return _chance_beside(held, split, combinations) <= level
+
+
+def within_workflows(found: Sequence[Split], combinations: Sequence[Combination]) -> list[Split]:
+    """Leaves out what only tells a workflow that fails more from one that fails less."""
+
+    def workflows(combination: Combination) -> Hashable:
+        return frozenset(value for name, value in combination.features if name == "workflow")
+
+    level = FALSE_ALARM_CHANCE / max(len(found), 1)
+    return [one for one in found if one.is_workflow or _chance_beside(workflows, one, combinations) <= level]
 
 
 def set_apart(found: Sequence[Split], combinations: Sequence[Combination]) -> list[Split]:

@@ -95,9 +95,8 @@ def keyed(has_key: bool) -> str:
 
 
 def held(observation: Observation) -> Statement:
-    return Statement(
-        f"{observation.source} holds {counted(len(observation.records), 'record')} of it.", verified=True
-    )
+    records = counted(len(observation.records), "record") if observation.records else "no record"
+    return Statement(f"{observation.source} holds {records} of it.", verified=True)
 
 
 def revision(step: Step) -> str:
@@ -111,7 +110,7 @@ def lapse(nanoseconds: int) -> str:
     """`3 days`"""
     seconds = abs(nanoseconds) // 10**9
     unit, size = next(pair for pair in _UNITS if seconds >= 0.98 * pair[1] or pair[1] == 1)
-    return counted(round(seconds / size), unit)
+    return counted(round(seconds / size), unit) if seconds else "less than a second"
 
 
 def decider(decision: Step) -> str:

@@ -12,6 +12,7 @@ from butfor.server.analysis.separation import (
     rest,
     set_apart,
     splits,
+    within_workflows,
 )
 from butfor.server.analysis.wording import counted
 from butfor.server.investigation.errors import BadQuestionError, FilterError
@@ -30,6 +31,7 @@ from butfor.server.store.sampled_out import SampledOut
 FAILING = "status = error or review = bad or cause != none"
 MAX_CANDIDATES = 5000
 MAX_FACTORS = 30
+MAX_WORKFLOWS = 100
 MAX_SCANNED_SPANS = 500_000
 
 _USUAL_LAG_SECONDS = 30
@@ -148,7 +150,8 @@ class Changes:
         found = beyond_chance(candidates, whole)
         if len(found) > MAX_FACTORS:
             notes.append(f"Of {len(found):,} differences, only the strongest {MAX_FACTORS} were looked into.")
-        found = self._set_apart(scope, population, found[:MAX_FACTORS])
+        workflows = [split for split in candidates if split.is_workflow][:MAX_WORKFLOWS]
+        found = self._set_apart(scope, population, found[:MAX_FACTORS], workflows)
         factors = [_factor(split, whole, selection.filter.strip(), failing) for split in found]
         summary = _summary(whole, factors, len(candidates))
         return WhatChanged(summary, failing, whole.runs, whole.failed_runs, len(candidates), factors, notes)
@@ -162,9 +165,12 @@ class Changes:
             raise BadQuestionError(f"In the filter for failing runs: {error}") from None
         return Population(chosen, self._lists.filter(scope, Selection(failing)), left_out=left_out)
 
-    def _set_apart(self, scope: Scope, population: Population, found: list[Split]) -> list[Split]:
-        if len(found) < 2:
+    def _set_apart(
+        self, scope: Scope, population: Population, found: list[Split], workflows: list[Split]
+    ) -> list[Split]:
+        if len(found) < (1 if workflows else 2):
             return found
-        among = [(split.traits[0].field, split.traits[0].value) for split in found]
+        among = [(split.traits[0].field, split.traits[0].value) for split in found + workflows]
         population = replace(population, with_attributes=any(name.startswith("attr.") for name, _ in among))
-        return set_apart(found, self._store.combinations(scope, population, among))
+        combinations = self._store.combinations(scope, population, among)
+        return set_apart(within_workflows(found, combinations) if workflows else found, combinations)

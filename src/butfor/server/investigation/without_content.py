@@ -48,7 +48,8 @@ _PLAIN_NODES = ("memory", "version", "missing")
 
 
 def _finding(finding: Finding) -> Finding:
-    return replace(finding, summary=f"{finding.headline}.", evidence=[])
+    argument = finding.argument and general_path(finding.argument)
+    return replace(finding, summary=f"{finding.headline}.", evidence=[], argument=argument)
 
 
 def _origin(origin: ArgumentOrigin) -> ArgumentOrigin:

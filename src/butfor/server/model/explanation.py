@@ -39,6 +39,7 @@ class Statement:
     text: str
     evidence: SpanRef | None = None
     verified: bool = False
+    partly_verified: bool = False  # it speaks of several writes, and is verified for only some
 
 
 @dataclass(slots=True)
@@ -56,6 +57,7 @@ class Finding:
     subject: str = ""  # the tool or action concerned
     headline: str = ""  # holds no value of the run, so the same cause has the same one in every run
     replay_verdict: ReplayVerdict | None = None  # of the replays that changed its source
+    argument: str | None = None  # the path of the argument at fault
 
 
 @dataclass(slots=True)

@@ -99,13 +99,17 @@ function Stage({ title, tone, children }: { title: string; tone?: Tone; children
   );
 }
 
-export function ActionCard({ action, startsOpen }: OfAction & { startsOpen: boolean }) {
+export function ActionCard({
+  action,
+  anchor,
+  startsOpen,
+}: OfAction & { anchor?: string; startsOpen: boolean }) {
   const [chosen, setChosen] = useState<boolean>();
   const open = chosen ?? startsOpen;
   const { name, id, final_state, observations } = action;
   const isVerified = final_state !== "unverified" && observations.some((one) => one.verified && !one.error);
   return (
-    <article className="card action" aria-label={name}>
+    <article id={anchor} className="card action" aria-label={name}>
       <h3>
         <button type="button" className="row card-head" aria-expanded={open} onClick={() => setChosen(!open)}>
           <ChevronRight />

@@ -177,7 +177,7 @@ function isContradicted({ claims, final_state, differences }: Action, index: num
 
 export function Told({ action }: OfAction) {
   const mayRead = useMay("content");
-  if (!action.claims.length) return <Missing>Nothing about this action was recorded.</Missing>;
+  if (!action.claims.length) return <Missing>No reply is recorded as being about this action.</Missing>;
   return (
     <Gradually items={action.claims}>
       {({ outcome, text, span, at }, index) => (

@@ -1,4 +1,4 @@
-import { getRouteApi } from "@tanstack/react-router";
+import { getRouteApi, Link } from "@tanstack/react-router";
 import { Download } from "lucide-react";
 import { API } from "../../api/client";
 import { type Selection, toParameters } from "../../api/queries";
@@ -83,7 +83,13 @@ export function BlastRadiusPage() {
             Name a memory revision, a document, a version of a prompt or a policy, or a release. Butfor lists
             every run that used it and every write that followed, to export and repair.
           </p>
-          <p>Spans, findings and a run's release link here too.</p>
+          <p>
+            Or start from an{" "}
+            <Link to="/" className="link">
+              incident
+            </Link>
+            : a run's explanation links here from its cause.
+          </p>
         </Empty>
       )}
     </>

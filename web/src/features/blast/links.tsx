@@ -47,10 +47,11 @@ export function SpanSources({ span }: { span: SpanView }) {
   return <SourceLinks sources={sourcesOf(span, useTenant(span.trace_id, hasMemory(span)))} />;
 }
 
-/** Where a bad input came from, and the memory revisions that its evidence shows it passing through. */
+/** An outdated policy, or where a bad input came from and the memory revisions that it passed through. */
 export function FindingSources({ finding }: { finding: Explanation["findings"][number] }) {
   const cited = finding.evidence.flatMap(({ evidence }) => (evidence ? [evidence] : []));
-  const refs: SpanRef[] = finding.source ? [finding.source, ...cited.slice(0, EVIDENCE_READ)] : [];
+  const origin = finding.code === "superseded_policy" ? finding : finding.source;
+  const refs: SpanRef[] = origin ? [origin, ...cited.slice(0, EVIDENCE_READ)] : [];
   const distinct = [...new Map(refs.map((ref) => [ref.span_id, ref])).values()];
   const [source, ...others] = useQueries({ queries: distinct.map((ref) => queries.span(ref)) });
   const memories = others.flatMap(({ data }) => (data && hasMemory(data) ? [data] : []));

@@ -1,14 +1,18 @@
 import { linkOptions } from "@tanstack/react-router";
 import type { SpanRef } from "../../api/types";
 import { count, label } from "../../lib/format";
+import { asText, isContainer } from "../../lib/json";
 import { Badge, KindIcon } from "../../ui/marks";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
 import { STATE_TONES } from "../actions/words";
 import { useMay } from "../people/me";
+import { about } from "../runs/about";
 import { SpanLink } from "../span/SpanLink";
 import { Withheld } from "../span/Withheld";
 import type { AffectedRun, AffectedWrite, BlastRadius } from "./source";
+
+const LONGEST_ARGUMENTS = 600;
 
 export interface WriteRow {
   run: AffectedRun;
@@ -19,8 +23,11 @@ function spanLink({ trace_id, span_id }: SpanRef) {
   return linkOptions({ to: "/runs/$traceId", params: { traceId: trace_id }, search: { span: span_id } });
 }
 
-function about({ keys, user_id, workflow }: AffectedRun): string {
-  return Object.values(keys).join(", ") || user_id || workflow;
+function inWords(sent: unknown): string {
+  if (!isContainer(sent) || Array.isArray(sent)) return sent == null ? "" : asText(sent);
+  return Object.entries(sent)
+    .map(([name, value]) => `${name} ${asText(value)}`)
+    .join(", ");
 }
 
 function Faint({ text }: { text: string }) {
@@ -53,20 +60,16 @@ const WRITE_COLUMNS: Column<WriteRow>[] = [
       </>
     ),
   },
-  { name: "About", width: "11%", cell: ({ run }) => about(run) },
+  { name: "About", width: "9%", cell: ({ run }) => about(run) },
   {
     name: "Arguments",
-    width: "27%",
-    cell: ({ write }) => (
-      <code>
-        <Faint text={write.arguments == null ? "" : JSON.stringify(write.arguments).slice(0, 600)} />
-      </code>
-    ),
+    width: "33%",
+    cell: ({ write }) => <Faint text={inWords(write.arguments).slice(0, LONGEST_ARGUMENTS)} />,
   },
   { name: "Value from the source", width: 160, cell: ({ write }) => <Influence write={write} /> },
   {
     name: "Final state",
-    width: 190,
+    width: 160,
     cell: ({ write }) => (
       <span className="row">
         <Badge tone={STATE_TONES[write.final_state]}>{label(write.final_state)}</Badge>

@@ -106,10 +106,16 @@ function columns(time: TimeRange, scale: number): Column<Factor>[] {
       name: "First seen",
       width: 140,
       cell: ({ first_at, traits, filter }) => {
-        const [source] = traits.flatMap(sourceOf);
+        const isWorkflow = traits[0]?.field === "workflow";
+        const [source] = isWorkflow ? [] : traits.flatMap(sourceOf);
         return (
           <div className="factor-pair">
             {first_at && <Time at={first_at} />}
+            {isWorkflow && (
+              <Link to="/what-changed" search={(asked) => ({ ...asked, filter })} className="link small">
+                Look within it
+              </Link>
+            )}
             {source && (
               <Link to="/blast-radius" search={{ ...source, ...time, filter }} className="link small">
                 Blast radius

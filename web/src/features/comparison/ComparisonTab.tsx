@@ -1,5 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { getRouteApi, Link } from "@tanstack/react-router";
+import { ChevronsUpDown } from "lucide-react";
+import { useState } from "react";
 import { queries } from "../../api/queries";
 import type { Comparison } from "../../api/types";
 import { plural, shortId } from "../../lib/format";
@@ -13,14 +15,25 @@ import { useRun } from "../run/useRun";
 import { WithEvidence } from "../span/evidence";
 import { Aspects } from "./Aspects";
 import { Differences } from "./Differences";
-import { StepRow } from "./StepRow";
+import { folded } from "./folding";
+import { differs, StepRow } from "./StepRow";
 import "./comparison.css";
 
 const route = getRouteApi("/runs/$traceId/comparison");
 
+/** A stage such as `propose` says little without its action. */
+function placeOf(steps: Comparison["steps"], index: number): string {
+  const step = steps[index];
+  const action = steps.slice(0, index).findLast(({ depth }) => step && depth < step.depth);
+  return step?.kind === "action" && action?.kind === "action"
+    ? `${step.name} ${action.name}`
+    : `${step?.name}`;
+}
+
 function Steps({ comparison, nearest }: { comparison: Comparison; nearest: string }) {
   const navigate = route.useNavigate();
   const [choice, setChoice] = useDraft(route.useSearch().expected ?? "");
+  const [isUnfolded, setUnfolded] = useState(false);
   const showExpected = choice !== "";
   const all = [
     ...comparison.differences,
@@ -32,6 +45,7 @@ function Steps({ comparison, nearest }: { comparison: Comparison; nearest: strin
     (step) => showExpected || !(step.expected && step.change === "missing"),
   );
   const divergence = steps.findIndex((step) => step.first_divergence);
+  const lines = folded(steps, (step) => isUnfolded || step.first_divergence || differs(step, showExpected));
   const overall = comparison.differences.filter((difference) => showExpected || !difference.expected);
 
   function toggle() {
@@ -49,7 +63,7 @@ function Steps({ comparison, nearest }: { comparison: Comparison; nearest: strin
           ) : (
             <>
               This run first leaves the good runs at{" "}
-              <strong className="mono">{steps[divergence]?.name}</strong>.
+              <strong className="mono">{placeOf(steps, divergence)}</strong>.
             </>
           )}
         </p>
@@ -78,8 +92,24 @@ function Steps({ comparison, nearest }: { comparison: Comparison; nearest: strin
             <Differences differences={overall} />
           </div>
         )}
-        <Gradually items={steps} reach={divergence}>
-          {(step, index) => <StepRow key={index} step={step} showExpected={showExpected} />}
+        <Gradually
+          items={lines}
+          reach={lines.findIndex((line) => "step" in line && line.step.first_divergence)}
+        >
+          {(line, index) =>
+            "step" in line ? (
+              <StepRow key={index} step={line.step} showExpected={showExpected} />
+            ) : (
+              <button
+                key={index}
+                type="button"
+                className="step steps-folded small"
+                onClick={() => setUnfolded(true)}
+              >
+                <ChevronsUpDown /> {plural(line.folded, "step")} as in good runs
+              </button>
+            )
+          }
         </Gradually>
       </div>
     </div>

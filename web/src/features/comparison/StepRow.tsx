@@ -27,12 +27,16 @@ function Side({ side, isStop }: { side: Step["run"]; isStop: boolean }) {
   );
 }
 
+function shownDifferences(step: Step, showExpected: boolean) {
+  return step.differences.filter(({ expected }) => showExpected || !expected);
+}
+
+export function differs(step: Step, showExpected: boolean): boolean {
+  if (step.change === "changed") return shownDifferences(step, showExpected).length > 0;
+  return step.change !== "same" && (showExpected || !step.expected);
+}
+
 export function StepRow({ step, showExpected }: { step: Step; showExpected: boolean }) {
-  const differences = step.differences.filter(({ expected }) => showExpected || !expected);
-  const differs =
-    step.change === "changed"
-      ? differences.length > 0
-      : step.change !== "same" && (showExpected || !step.expected);
   return (
     <div
       className="step"
@@ -44,13 +48,15 @@ export function StepRow({ step, showExpected }: { step: Step; showExpected: bool
           <KindIcon kind={step.kind} />
           <span className="truncate step-name">{step.name}</span>
           {step.effect === "write" && <Badge>Write</Badge>}
-          {differs && <Badge tone={step.expected ? "neutral" : "warn"}>{label(step.change)}</Badge>}
+          {differs(step, showExpected) && (
+            <Badge tone={step.expected ? "neutral" : "warn"}>{label(step.change)}</Badge>
+          )}
           {step.first_divergence && <Badge tone="bad">First divergence</Badge>}
         </span>
         <Side side={step.baseline} isStop={!step.run} />
         <Side side={step.run} isStop />
       </div>
-      <Differences differences={differences} />
+      <Differences differences={shownDifferences(step, showExpected)} />
     </div>
   );
 }

@@ -5,6 +5,9 @@ import { ActionCard } from "../actions/ActionCard";
 import { type Action, STATE_TONES } from "../actions/words";
 import { useRun } from "../run/useRun";
 
+/** The id of its card on the page. */
+export const WORST_ACTION = "final-state";
+
 const OPEN_AT_FIRST = 2;
 const PENDING_REFRESH_MS = 10_000;
 const URGENCY = ["bad", "warn", "good"] as const;
@@ -24,7 +27,14 @@ export function Actions({ actions }: { actions: Action[] }) {
   const open = worst.slice(0, OPEN_AT_FIRST);
   return (
     <Gradually items={actions} reach={open[0] && actions.indexOf(open[0])}>
-      {(action) => <ActionCard key={action.id} action={action} startsOpen={open.includes(action)} />}
+      {(action) => (
+        <ActionCard
+          key={action.id}
+          anchor={action === open[0] ? WORST_ACTION : undefined}
+          action={action}
+          startsOpen={open.includes(action)}
+        />
+      )}
     </Gradually>
   );
 }

@@ -49,9 +49,10 @@ export function Chain({ explanation: { findings, root_cause, baselines } }: { ex
                 {index === root && "Root cause: "}
                 {label(finding.category)}
               </Badge>{" "}
-              <FindingVerdict finding={finding} />
+              <FindingVerdict finding={finding} />{" "}
               <strong>
-                <Sentence text={finding.summary} />
+                {/* The five answers have just given the root cause's own sentence. */}
+                <Sentence text={index === root ? finding.headline : finding.summary} />
               </strong>
             </p>
             {finding.evidence.length > 0 && <Statements statements={finding.evidence} />}
@@ -84,7 +85,7 @@ export function Chain({ explanation: { findings, root_cause, baselines } }: { ex
                 </span>
               )}
             </div>
-            <FindingSources finding={finding} />
+            {index !== root && <FindingSources finding={finding} />}
           </div>
         </li>
       ))}

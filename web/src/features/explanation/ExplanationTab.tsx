@@ -15,6 +15,7 @@ import { useRun } from "../run/useRun";
 import { WithEvidence } from "../span/evidence";
 import { Account } from "./Account";
 import { Actions } from "./Actions";
+import { Affected } from "./Affected";
 import { Chain, Statements } from "./Chain";
 import { Timeline } from "./Timeline";
 import { Writes } from "./Writes";
@@ -25,14 +26,12 @@ function Incident({ explanation }: { explanation: Explanation }) {
   return (
     <div className="sheet">
       <Account explanation={explanation} />
+      <Affected explanation={explanation} />
       {findings.length > 0 && (
         <Section title="Causal chain" hint="From the root cause to the harm">
           <Chain explanation={explanation} />
         </Section>
       )}
-      <FailedEvaluations failures={explanation.failed_evaluations} />
-      <ReplaySection explanation={explanation} />
-      <MakeCase explanation={explanation} />
       {explanation.contributing_factors.length > 0 && (
         <Section
           title="Contributing factors"
@@ -43,6 +42,9 @@ function Incident({ explanation }: { explanation: Explanation }) {
           </div>
         </Section>
       )}
+      <FailedEvaluations failures={explanation.failed_evaluations} />
+      <ReplaySection explanation={explanation} />
+      <MakeCase explanation={explanation} />
       <CausalGraph graph={explanation.graph} />
       <Agents graph={explanation.graph} />
       {actions.length > 0 && (
@@ -51,13 +53,13 @@ function Incident({ explanation }: { explanation: Explanation }) {
         </Section>
       )}
       {writes.length > 0 && (
-        <Section title="Writes" hint="Calls that changed something, and where each argument came from">
+        <Section title="Writes" hint="Calls that change something, and where each argument came from">
           <Writes writes={writes} findings={findings} />
         </Section>
       )}
       <Timeline findings={findings} />
       {remarks.length > 0 && (
-        <Section title="Remarks" hint="Handled trouble and harmless differences">
+        <Section title="Remarks" hint="Handled trouble, and differences that do not count as causes">
           <div className="card card-row">
             <Statements statements={remarks} />
           </div>

@@ -1,5 +1,5 @@
 const QUOTE_OR_NAME =
-  /(“[^”]*”)|(?<![\w@./-])([a-z][a-z\d]*_\w+(?:\.\w+|\[\d+\])*)(?![\w@-]|\.\w)( \([^()]*\))?/gi;
+  /(“[^”]*”)|(?<![\w@./-])([a-z][a-z\d]*_\w+(?:[./]\w+|\[\d+\])*)(?![\w@-]|\.\w)( \([^()]*\))?/gi;
 
 /** Sets names such as issue_refund as code, and lets the arguments after them recede. Quotations stay plain. */
 export function Sentence({ text }: { text: string }) {

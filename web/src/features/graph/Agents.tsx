@@ -11,7 +11,7 @@ import type { Shape } from "./layout";
 type Graph = Explanation["graph"];
 
 const SHAPE: Shape = { direction: "LR", width: 210, height: 52 };
-const LONGEST_SCOPE = 28;
+const LONGEST_SCOPE = 48;
 
 function AgentBox({ name, span, calls, findings }: Graph["agents"][number]) {
   return (

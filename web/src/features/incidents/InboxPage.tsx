@@ -24,7 +24,7 @@ function Cause({ incident }: { incident: Incident }) {
   return (
     <span className="incident-cause">
       <span className="row">
-        <strong className="truncate" title={incident.headline}>
+        <strong>
           <Sentence text={incident.headline} />
         </strong>
         {incident.state === "regressed" && <StateBadge state={incident.state} />}
@@ -37,7 +37,7 @@ function Cause({ incident }: { incident: Incident }) {
 }
 
 const COLUMNS: Column<Incident>[] = [
-  { name: "Cause", cell: (incident) => <Cause incident={incident} /> },
+  { name: "Cause", wraps: true, cell: (incident) => <Cause incident={incident} /> },
   { name: "Severity", width: 88, cell: ({ severity }) => <Severity severity={severity} /> },
   { name: "Tasks", width: 64, numeric: true, cell: (incident) => count(incident.count) },
   { name: "14 days", width: 112, cell: ({ trend }) => <Trend counts={trend} /> },
@@ -53,14 +53,15 @@ const COLUMNS: Column<Incident>[] = [
   },
   {
     name: "Owner",
-    width: 140,
+    width: 130,
     cell: ({ owner, party }) => owner ?? <span className="faint">{label(party)}</span>,
   },
 ];
 
 function NoIncidents({ inbox, resolved }: { inbox: Inbox; resolved: boolean }) {
-  const traces = useQuery(queries.stats()).data?.traces;
-  if (traces === undefined) return null;
+  const status = useQuery(queries.status());
+  if (!status.data) return <Loaded query={status}>{() => null}</Loaded>;
+  const { traces } = status.data;
   if (traces === 0) return <FirstRun />;
   if (resolved) return <Empty title="No incident is resolved" />;
   return (
@@ -71,6 +72,9 @@ function NoIncidents({ inbox, resolved }: { inbox: Inbox; resolved: boolean }) {
       </p>
       <Link to="/runs" className="link">
         See {plural(traces, "run")}
+      </Link>
+      <Link to="/doctor" className="link">
+        See what your runs cannot answer yet
       </Link>
     </Empty>
   );

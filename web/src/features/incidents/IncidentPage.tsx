@@ -11,9 +11,12 @@ import { Notice } from "../../ui/marks";
 import { NextPage } from "../../ui/paging";
 import { Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
+import { QUESTIONS } from "../explanation/Account";
 import { Sentence } from "../explanation/Sentence";
+import { equals } from "../filter/completion";
 import { HoldLink } from "../privacy/links";
 import { RunTable } from "../runs/RunTable";
+import { runLink } from "../search/useSubmitSearch";
 import { FailureRow } from "./FailedEvaluations";
 import { Severity, StateBadge, Trend } from "./marks";
 import { changeIncident, incidentQuery } from "./queries";
@@ -57,9 +60,13 @@ function LatestExample({ traceId, evaluator }: { traceId: string; evaluator: str
     <Loaded query={explanation}>
       {({ account, failed_evaluations }) => (
         <div className="card">
-          <p className="card-row prose">
-            <Sentence text={account.went_wrong.text} />
-          </p>
+          <dl className="card-row latest-answers">
+            {QUESTIONS.map(([name, question]) => (
+              <Fact key={name} name={question}>
+                <Sentence text={account[name].text} />
+              </Fact>
+            ))}
+          </dl>
           {evaluator && (
             <ul className="latest-failures">
               {failed_evaluations
@@ -69,14 +76,6 @@ function LatestExample({ traceId, evaluator }: { traceId: string; evaluator: str
                 ))}
             </ul>
           )}
-          <p className="card-row prose muted">
-            <Sentence text={account.true_now.text} />
-          </p>
-          <p className="card-row">
-            <Link to="/runs/$traceId/explanation" params={{ traceId }} className="link" data-stop>
-              Open its explanation
-            </Link>
-          </p>
         </div>
       )}
     </Loaded>
@@ -118,7 +117,14 @@ function Details({ incident }: { incident: Incident }) {
         <Fact name="Last release">{incident.last_release}</Fact>
         <Fact name="Resolved">{incident.resolved_at && <Time at={incident.resolved_at} />}</Fact>
       </dl>
-      <Section title="The latest">
+      <Section
+        title="The latest"
+        hint={
+          <Link {...runLink(incident.latest_trace_id)} className="link" data-stop>
+            Open its explanation
+          </Link>
+        }
+      >
         <LatestExample
           traceId={incident.latest_trace_id}
           evaluator={isEvaluation ? incident.subject : null}
@@ -127,9 +133,19 @@ function Details({ incident }: { incident: Incident }) {
       <Section
         title="Runs"
         hint={
-          <Link to="/runs" search={{ filter }} className="link">
-            Filter and sort them
-          </Link>
+          <>
+            <Link to="/runs" search={{ filter }} className="link">
+              Filter and sort them
+            </Link>
+            {" · "}
+            <Link
+              to="/what-changed"
+              search={{ filter: equals("workflow", incident.workflow), failing: filter }}
+              className="link"
+            >
+              What sets them apart?
+            </Link>
+          </>
         }
       >
         <div className="card">
@@ -148,12 +164,16 @@ export function IncidentPage() {
   return (
     <>
       <header className="page-header">
-        <Link to="/" className="muted">
+        <Link to="/" className="crumb">
           Incidents
         </Link>
         <ChevronRight className="faint" />
         <code className="faint">{id}</code>
-        {incident.data && <Handling incident={incident.data} />}
+        {incident.data ? (
+          <Handling incident={incident.data} />
+        ) : (
+          <h1 className="visually-hidden">Incident</h1>
+        )}
       </header>
       <div className="scroll">
         <Loaded query={incident}>{(found) => <Details incident={found} />}</Loaded>

@@ -9,6 +9,7 @@ import { FeedbackMark } from "../feedback/marks";
 import { useMay } from "../people/me";
 import { runLink } from "../search/useSubmitSearch";
 import { Withheld } from "../span/Withheld";
+import { about } from "./about";
 
 interface Sorting {
   order: string;
@@ -34,16 +35,19 @@ function sortable(name: string, orders: string[], sorting?: Sorting) {
   return { name, header };
 }
 
+export function RunIcon({ run: { cause, status } }: { run: Run }) {
+  if (!cause) return <StatusIcon status={status} />;
+  return (
+    <CircleAlert className="bad" role="img" aria-label={label(cause.category)}>
+      <title>{cause.headline}</title>
+    </CircleAlert>
+  );
+}
+
 function Name({ run }: { run: Run }) {
   return (
     <>
-      {run.cause ? (
-        <CircleAlert className="bad" role="img" aria-label={label(run.cause.category)}>
-          <title>{run.cause.headline}</title>
-        </CircleAlert>
-      ) : (
-        <StatusIcon status={run.status} />
-      )}
+      <RunIcon run={run} />
       <span className="truncate" title={run.name}>
         {run.workflow}
       </span>
@@ -80,16 +84,16 @@ const STATE_TONES: Record<Run["final_states"][number], Tone> = {
   confirmed: "good",
 };
 
-/** Of a task's several actions, the one whose state is the most worrying. */
+/** Of a task's several actions, the most worrying. A write that was denied is absent with no fault. */
 const FINAL_STATE: Column<Run> = {
   name: "Final state",
   width: 104,
-  cell: ({ final_states }) => {
+  cell: ({ final_states, cause }) => {
     const [state, tone] =
       Object.entries(STATE_TONES).find(([state]) => final_states.some((one) => one === state)) ?? [];
     return (
       state && (
-        <Badge tone={tone} title={final_states.join(", ")}>
+        <Badge tone={cause && state === "absent" ? "bad" : tone} title={final_states.join(", ")}>
           {label(state)}
         </Badge>
       )
@@ -98,14 +102,22 @@ const FINAL_STATE: Column<Run> = {
 };
 
 export function RunTable({ runs, q = "", sorting }: { runs: Run[]; q?: string; sorting?: Sorting }) {
-  const noInput = useMay("content") ? <span className="faint">No content recorded</span> : <Withheld />;
+  const mayRead = useMay("content");
+  function withoutInput({ name, workflow, task_id, models }: Run) {
+    if (!mayRead) return <Withheld />;
+    const isLaterStep = task_id && !models.length && name !== workflow;
+    return <span className="faint">{isLaterStep ? name : "No content recorded"}</span>;
+  }
   const preview = (text: string | null) => (
     <span title={text ?? undefined}>
       <Marked text={text ?? ""} sought={q} />
     </span>
   );
   const columns: Column<Run>[] = [
-    { name: "Workflow", width: "20%", cell: (run) => <Name run={run} /> },
+    { name: "Workflow", width: "17%", cell: (run) => <Name run={run} /> },
+    ...(runs.some((run) => Object.keys(run.keys).length)
+      ? [{ name: "About", width: "8%", cell: (run: Run) => preview(about(run)) }]
+      : []),
     {
       ...sortable("Started", ["newest", "oldest"], sorting),
       width: 132,
@@ -117,20 +129,20 @@ export function RunTable({ runs, q = "", sorting }: { runs: Run[]; q?: string; s
     },
     {
       name: "Input",
-      cell: (run) => (run.input_preview ? preview(run.input_preview) : noInput),
+      cell: (run) => (run.input_preview ? preview(run.input_preview) : withoutInput(run)),
     },
     { name: "Output", cell: (run) => <span className="muted">{preview(run.output_preview)}</span> },
     ...(runs.some((run) => run.final_states.length) ? [FINAL_STATE] : []),
     {
       ...sortable("Duration", ["slowest"], sorting),
-      width: 92,
+      width: 84,
       numeric: true,
       cell: (run) => duration(run.duration_ms),
     },
     { name: "Tokens", width: 68, numeric: true, cell: (run) => tokens(run.usage) },
     {
       ...sortable("Cost", ["costliest"], sorting),
-      width: 104,
+      width: 96,
       numeric: true,
       cell: (run) => cost(run.usage.cost),
     },

@@ -7,6 +7,37 @@ import { NextPage } from "../../ui/paging";
 import { Empty, Loaded } from "../../ui/states";
 import { RunTable } from "../runs/RunTable";
 import { SampledOutResults } from "../runs/SampledOut";
+import { likeliestTerms } from "./pasted";
+import { useSubmitSearch } from "./useSubmitSearch";
+
+function NothingFound({ q }: { q: string }) {
+  const search = useSubmitSearch();
+  const isFilter = /[=<>~]/.test(q);
+  const terms = isFilter ? [] : likeliestTerms(q);
+  return (
+    <Empty title={`No run has “${q}”`}>
+      <p>
+        {terms.length
+          ? "A run must have all the words, and a complaint seldom uses those of the conversation. Try one:"
+          : "Ids match whole, so check that all of it was pasted. Words are found only where the content was recorded."}
+      </p>
+      {terms.length > 0 && (
+        <div className="row wrap">
+          {terms.map((term) => (
+            <button key={term} type="button" className="button" onClick={() => search(term)}>
+              {term}
+            </button>
+          ))}
+        </div>
+      )}
+      {isFilter && (
+        <Link to="/runs" search={{ filter: q }} className="link">
+          Use it as a filter
+        </Link>
+      )}
+    </Empty>
+  );
+}
 
 export function SearchResults({ q }: { q: string }) {
   const results = useInfiniteQuery(queries.search(q));
@@ -32,19 +63,7 @@ export function SearchResults({ q }: { q: string }) {
               {sampledOut}
             </>
           ) : (
-            sampledOut || (
-              <Empty title={`No run has “${q}”`}>
-                <p>
-                  Ids match whole, so check that all of it was pasted. Words are found only where the content
-                  was recorded.
-                </p>
-                {/[=<>~]/.test(q) && (
-                  <Link to="/runs" search={{ filter: q }} className="link">
-                    Use it as a filter
-                  </Link>
-                )}
-              </Empty>
-            )
+            sampledOut || <NothingFound q={q} />
           )
         }
       </Loaded>

@@ -11,7 +11,17 @@ export function runLink(traceId: string, q = "") {
     : linkOptions({ to: "/runs/$traceId/explanation", params: { traceId } });
 }
 
-/** Shows the results, and goes straight on to the run when there is only one. */
+/** The runs of one task share their explanation, so its first run stands for them. */
+function onlyMatch({ items, sampled_out, next_cursor }: Reply<"/search">) {
+  const runs = [...items, ...sampled_out];
+  const first = items.at(-1) ?? runs[0];
+  const isOneTask = runs.every(
+    (run) => run === first || (run.task_id && run.task_id === first?.task_id && run.tenant === first.tenant),
+  );
+  return isOneTask && !next_cursor ? first : undefined;
+}
+
+/** Shows the results, and goes straight on when they are all of one task. */
 export function useSubmitSearch() {
   const router = useRouter();
   const client = useQueryClient();
@@ -22,8 +32,8 @@ export function useSubmitSearch() {
     const results = router.state.location.href;
     await client.prefetchInfiniteQuery({ ...queries.search(q), staleTime: 0 });
     const found = client.getQueryData(queries.search(q).queryKey)?.pages[0] as Reply<"/search"> | undefined;
-    const [only, ...others] = [...(found?.items ?? []), ...(found?.sampled_out ?? [])];
-    if (only && !others.length && router.state.location.href === results) {
+    const only = found && onlyMatch(found);
+    if (only && router.state.location.href === results) {
       await router.navigate(runLink(only.trace_id, q));
     }
   };

@@ -40,6 +40,8 @@ interface Props {
   attribute: [string, string];
   groups: UseInfiniteQueryResult<RunGroup[]>;
   columns: Column<RunGroup>[];
+  /** Those that follow the totals. */
+  lastColumns?: Column<RunGroup>[];
   link: (group: RunGroup) => LinkOptions;
   selection: Selection;
   onChange: (change: Selection) => void;
@@ -51,6 +53,7 @@ export function GroupList({
   attribute: [attribute, example],
   groups,
   columns,
+  lastColumns = [],
   link,
   selection,
   onChange,
@@ -80,7 +83,7 @@ export function GroupList({
               rows.length ? (
                 <Table
                   label={title}
-                  columns={[...columns, ...TOTALS]}
+                  columns={[...columns, ...TOTALS, ...lastColumns]}
                   rows={rows}
                   rowKey={({ id }) => id}
                   link={link}

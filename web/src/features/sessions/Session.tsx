@@ -6,7 +6,7 @@ import type { Run } from "../../api/types";
 import { cost, count, duration, tokens } from "../../lib/format";
 import { useRowKeys } from "../../lib/keys";
 import { Fact, PageHeader } from "../../ui/layout";
-import { ReviewBadge, StatusIcon } from "../../ui/marks";
+import { ReviewBadge } from "../../ui/marks";
 import { Gradually, NextPage } from "../../ui/paging";
 import { Empty, Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
@@ -17,6 +17,7 @@ import { FeedbackRow } from "../feedback/FeedbackRow";
 import { type FeedbackItem, feedbackQuery } from "../feedback/queries";
 import { equals } from "../filter/completion";
 import { useMay } from "../people/me";
+import { RunIcon } from "../runs/RunTable";
 import { Unlisted, unlistedRuns } from "../runs/SampledOut";
 import { runLink } from "../search/useSubmitSearch";
 
@@ -45,12 +46,17 @@ function Exchange({ run, feedback }: { run: Run; feedback: FeedbackItem[] }) {
   return (
     <article className="card">
       <header className="card-row card-head row">
-        <StatusIcon status={run.status} />
+        <RunIcon run={run} />
         <Link {...runLink(run.trace_id)} className="link truncate" data-stop>
           {run.workflow}
         </Link>
+        {run.cause && (
+          <span className="bad small truncate" title={run.cause.headline}>
+            {run.cause.headline}
+          </span>
+        )}
         <ReviewBadge review={run.review} />
-        <span className="faint small number push">
+        <span className="faint small number push nowrap">
           <Time at={run.started_at} /> · {duration(run.duration_ms)}
           {run.usage.cost !== null && ` · ${cost(run.usage.cost)}`}
         </span>

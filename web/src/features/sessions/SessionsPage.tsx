@@ -10,8 +10,8 @@ import { Session } from "./Session";
 const route = getRouteApi("/sessions");
 
 const COLUMNS: Column<RunGroup>[] = [
-  { name: "Session", width: "18%", cell: ({ id }) => <span className="truncate">{id}</span> },
-  { name: "User", width: "13%", cell: (session) => session.user_id },
+  { name: "Session", width: "14%", cell: ({ id }) => <span className="truncate">{id}</span> },
+  { name: "User", width: "10%", cell: (session) => session.user_id },
   { name: "First input", cell: (session) => <span className="muted">{session.first_input}</span> },
 ];
 const RATINGS: Column<RunGroup> = {

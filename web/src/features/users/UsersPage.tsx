@@ -13,7 +13,6 @@ const route = getRouteApi("/users");
 
 const COLUMNS: Column<RunGroup>[] = [
   { name: "User", cell: ({ id }) => <span className="truncate">{id}</span> },
-  { name: "", width: 72, cell: ({ id }) => <EraseLink user={id} /> },
   {
     name: "Sessions",
     width: 130,
@@ -35,6 +34,13 @@ const COLUMNS: Column<RunGroup>[] = [
   },
 ];
 
+const ERASE: Column<RunGroup> = {
+  name: "Erase",
+  header: <span className="visually-hidden">Erase</span>,
+  width: 88,
+  cell: ({ id }) => <EraseLink user={id} />,
+};
+
 export function UsersPage() {
   const selection = route.useSearch();
   const navigate = route.useNavigate();
@@ -44,6 +50,7 @@ export function UsersPage() {
       attribute={["user.id", "customer-77"]}
       groups={useInfiniteQuery(queries.users(selection))}
       columns={COLUMNS}
+      lastColumns={[ERASE]}
       link={({ id }) => linkOptions({ to: "/runs", search: { filter: equals("user", id) } })}
       selection={selection}
       onChange={(change) => navigate({ search: { ...selection, ...change } })}

@@ -23,7 +23,7 @@ def _contradiction(action: StagedAction, claim: Step, state: FinalState) -> str 
     if said != "succeeded" or state in ("confirmed", "duplicated"):
         return None
     if state in ("absent", "mismatch"):
-        return "it never took effect" if state == "absent" else "the record is not as it should be"
+        return "it never took effect" if state == "absent" else "the source of truth shows a wrong result"
     outcomes = {outcome_of(attempt) for attempt in attempts}
     if "committed" in outcomes:
         return None

@@ -16,7 +16,7 @@ def _condition(case: Case, call: Call, cause: Suspicion) -> str:
     if cause.missing_step:
         return f"Requiring {cause.missing_step} first would have stopped it."
     field = next((leaf.field for leaf in call.leaves if leaf.path == cause.argument), "")
-    if cause.code in ("planted_instruction", "wrong_argument") and (
+    if cause.code in ("planted_instruction", "planted_memory", "wrong_argument") and (
         habit := case.norms.habit(call.name, field)
     ):
         return (

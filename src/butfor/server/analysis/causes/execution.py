@@ -71,8 +71,8 @@ def _unsafe_retry(case: Case, action: StagedAction, first: Step, retry: Step) ->
         yield Statement(f"{action.name} was retried {how}, but took effect only once.", retry.ref)
         return
     if outcome_of(first) == "unknown":
-        did = "had taken effect" if state == "duplicated" else "may have taken effect"
-        yield _ambiguity(case, action, first, UNANSWERED_WRITE, f"but {did} when it was sent again")
+        did = "had already taken effect" if state == "duplicated" else "may have taken effect"
+        yield _ambiguity(case, action, first, UNANSWERED_WRITE, f"and was sent again although it {did}")
     summary = f"{action.name} was retried {how}."
     yield Suspicion(
         Weight.CERTAIN,

@@ -69,7 +69,8 @@ def _rewrites(lineage: Lineage) -> list[Statement]:
     return [
         Statement(
             f"A run of {revision.graph.trace.workflow} {'copied it to' if place else 'saved it as'} "
-            f"{wording.revision(revision.step)}.",
+            f"{wording.revision(revision.step)}, "
+            f"{wording.lapse(lineage.read.span.start_ns - revision.step.span.start_ns)} earlier.",
             revision.step.ref,
         )
         for place, revision in enumerate(reversed(lineage.revisions))
@@ -86,8 +87,8 @@ def _poisoned(call: Call, argument: Argument, lineage: Lineage) -> Suspicion | N
         return None
     how = f"from text in {origin.description}" if origin else "with no source on record"
     summary = (
-        f"The agent called {call.name} with {wording.setting(argument)} from memory, where a run of "
-        f"{first.graph.trace.workflow} had saved it {how}."
+        f"The agent called {call.name} with {wording.setting(argument)} from a memory "
+        f"that an earlier run had saved {how}."
     )
     evidence = [
         *([wording.says(first.graph.flow, origin, argument.leaf.value)] if origin else []),

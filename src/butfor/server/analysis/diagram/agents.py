@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from butfor.contract import attributes
 from butfor.language.verbs import name_words
@@ -42,11 +43,15 @@ def _delegators(graph: TaskGraph) -> Iterator[tuple[str, Step]]:
             )
 
 
+def _spelled(scope: Any) -> str:
+    if isinstance(scope, dict):
+        return "; ".join(f"{name}: {_spelled(value)}" for name, value in scope.items())
+    return ", ".join(map(_spelled, scope)) if isinstance(scope, list) else str(scope)
+
+
 def _scope(step: Step) -> str | None:
     scope = step.content.evidence.get(attributes.DELEGATION_SCOPE)
-    if isinstance(scope, list):
-        return wording.shortened(", ".join(map(str, scope)))
-    return wording.shortened(str(scope)) if scope else None
+    return wording.shortened(_spelled(scope)) if scope else None
 
 
 def agents_and_handoffs(graph: TaskGraph, causes: list[Suspicion]) -> tuple[list[Agent], list[Handoff]]:
