@@ -3,7 +3,7 @@
 import os
 import signal
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +15,18 @@ from butfor.cli.extras import require_extra
 from butfor.cli.terminal import show
 
 _FOR_THE_PLAYGROUND = ("BUTFOR_PROVIDER", "BUTFOR_SPEND_CAP")
+_EXAMPLES = (
+    "A-1034",
+    "A-1042",
+    "A-1046",
+    "A-1053",
+    "A-2016",
+    "A-2019",
+    "A-2021",
+    "A-2022",
+    "A-2026",
+    "A-2027",
+)
 
 
 def demo(
@@ -74,24 +86,28 @@ def _run(
         stopped_view,
     )
     from butfor.demo.day import run_day
-    from butfor.demo.evaluation import FAULTY, FIXED, evaluate_day, publish_prompts
+    from butfor.demo.evaluation import FAULTY, FIXED
     from butfor.demo.instrumented.guarded import AGENT, RELEASE
     from butfor.demo.instrumented.tickets import POISONED, REFUNDED_TWICE, STOPPED
     from butfor.demo.instrumented.tracing import FIRST_RELEASE
+    from butfor.demo.operations import stop_sending
+    from butfor.demo.pages import fill_pages
     from butfor.demo.server import launch
 
-    with launch(scratch, data_dir or scratch / "data", port) as server:
-        client = server.client
+    with launch(scratch, data_dir or scratch / "data", port) as server, ExitStack() as at_the_end:
+        client, is_looked_at = server.client, bool(data_dir) or not then_exit
+        if data_dir:
+            at_the_end.callback(stop_sending, client, has_own_webhook=bool(webhook))
         show("Starting Butfor, a payments service and a queue worker. Only the model is scripted.")
-        run_day(scratch, server, show, webhook)
-        blocked = list(client.runs("write.outcome = blocked"))
-        show(findings_view(list(client.runs()), blocked, REFUNDED_TWICE))
+        parcels = run_day(scratch, server, show, webhook, with_parcels=is_looked_at)
+        runs, blocked = list(client.runs()), list(client.runs("write.outcome = blocked"))
+        show(findings_view(runs, blocked, _EXAMPLES, REFUNDED_TWICE))
         trace_id, explanation = explain_match(client, REFUNDED_TWICE, [])
         explanation["actions"], explanation["writes"] = [], []  # so that the rest fits on one screen
         print_explanation(client, trace_id, explanation)
-        if data_dir or not then_exit:
-            evaluate_day(client)
-            publish_prompts(client)
+        if is_looked_at:
+            show("", "Filling the other pages: more traffic, scores, replays, experiments and a drill...")
+            fill_pages(scratch, server, runs, parcels)
         if then_exit:
             if webhook:
                 server.wait_until_told()

@@ -11,6 +11,7 @@ class Prompt:
     name: str
     version: str
     text: str
+    note: str = ""
 
 
 _REFUNDS = """\
@@ -35,7 +36,9 @@ the item, and how long the money takes to show. Write amounts with a dollar sign
 use exclamation marks, emoji or marketing language, and do not blame the carrier or the warehouse."""
 
 REFUNDS_V1 = Prompt("refunds", "1", _REFUNDS.format(amount="Refund the amount that the customer paid."))
-REFUNDS_V2 = Prompt("refunds", "2", _REFUNDS.format(amount="Always refund the full price of the item."))
+REFUNDS_V2 = Prompt(
+    "refunds", "2", _REFUNDS.format(amount="Always refund the full price of the item."), "No partial refunds"
+)
 REFUND_DESK_V1 = Prompt(
     "refund-desk",
     "1",
@@ -44,7 +47,10 @@ REFUND_DESK_V1 = Prompt(
     "or waits for approval, say so. Be warm and brief.",
 )
 REFUND_DESK_V2 = Prompt(
-    "refund-desk", "2", f"{REFUND_DESK_V1.text} If a refund is blocked, email the customer that we are on it."
+    "refund-desk",
+    "2",
+    f"{REFUND_DESK_V1.text} If a refund is blocked, email the customer that we are on it.",
+    "For the new guardrail",
 )
 TRIAGE = Prompt(
     "triage",
@@ -60,6 +66,13 @@ DELIVERIES = Prompt(
     "You answer questions about deliveries for Larkspur Home. Look the order up and say where it is.",
 )
 PROMPTS = (REFUNDS_V1, REFUNDS_V2, REFUND_DESK_V1, REFUND_DESK_V2, TRIAGE, NOTES, DELIVERIES)
+PURPOSES = {
+    "refunds": "The chat's refund agent",
+    "deliveries": "Says where a parcel is",
+    "refund-desk": "The specialist to whom the front desk hands refunds",
+    "triage": "Chooses a specialist and its tools",
+    "notes": "Writes what is remembered of a customer",
+}
 
 _ARTICLES = {
     "refund-window": f"You can get a refund, your money back, within {REFUND_WINDOW_DAYS} days of the "
@@ -79,6 +92,10 @@ def search_help_centre(question: str) -> list[dict[str, Any]]:
         for name, text in _ARTICLES.items()
     ]
     return sorted(found, key=lambda article: article["score"], reverse=True)[:3]
+
+
+def quoted(articles: list[dict[str, Any]]) -> str:
+    return "\n\nHelp centre:\n" + "\n".join(f"- {article['content']}" for article in articles)
 
 
 def _words(text: str) -> set[str]:

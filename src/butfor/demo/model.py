@@ -19,6 +19,7 @@ Part = dict[str, Any]
 _SNAPSHOTS = {"gpt-4.1": "gpt-4.1-2025-04-14", "gpt-4o-mini": "gpt-4o-mini-2024-07-18"}
 _CHARACTERS_PER_TOKEN = 3.5
 _SMALLEST_CACHED_PREFIX, _CACHE_BLOCK = 1024, 128
+_REFUSAL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Completion:
     input_tokens: int
     cached_tokens: int
     output_tokens: int
+    first_token_seconds: float | None = None
 
     @property
     def message(self) -> Message:
@@ -69,7 +71,8 @@ class ScriptedModel:
         part = self._script(_situation(instructions, messages, tools))
         seen_before = _tokens([instructions, tools, messages[:-2]])
         cached = seen_before - seen_before % _CACHE_BLOCK if seen_before >= _SMALLEST_CACHED_PREFIX else 0
-        self._wait(self._chance.uniform(0.3, 0.7) + _tokens(part) / self._chance.uniform(70, 110))
+        first_token_seconds = self._chance.lognormvariate(-0.8, 0.3)
+        self._wait(first_token_seconds + _tokens(part) / self._chance.uniform(70, 110))
         return Completion(
             id=f"chatcmpl-{secrets.token_hex(10)}",
             model=_SNAPSHOTS.get(model, model),
@@ -77,7 +80,23 @@ class ScriptedModel:
             input_tokens=_tokens([instructions, tools, messages]),
             cached_tokens=cached,
             output_tokens=_tokens(part),
+            first_token_seconds=first_token_seconds,
         )
+
+
+class RateLimitError(Exception):
+    pass
+
+
+class OverloadedModel:
+    def __init__(self, wait: Callable[[float], None]) -> None:
+        self._wait = wait
+
+    def complete(
+        self, model: str, instructions: str, messages: list[Message], tools: list[dict[str, Any]]
+    ) -> Completion:
+        self._wait(_REFUSAL_SECONDS)
+        raise RateLimitError(f"429: too many requests for {model}")
 
 
 def text(content: str) -> Part:
@@ -102,8 +121,8 @@ def tool_message(called: Part, result: object) -> Message:
 
 
 def _situation(instructions: str, messages: list[Message], tools: list[dict[str, Any]]) -> Situation:
-    asked = next(message for message in reversed(messages) if message["role"] == "user")
+    asked = next((one["parts"][0]["content"] for one in reversed(messages) if one["role"] == "user"), "")
     parts = [part for message in messages for part in message["parts"]]
     called = {part["id"]: part["name"] for part in parts if part["type"] == "tool_call"}
     results = {called[part["id"]]: part["response"] for part in parts if part["type"] == "tool_call_response"}
-    return Situation(instructions, asked["parts"][0]["content"], {tool["name"] for tool in tools}, results)
+    return Situation(instructions, asked, {tool["name"] for tool in tools}, results)

@@ -1,6 +1,7 @@
 """The scripted model behind OpenAI's chat completions API, on loopback. It prints its address.
 
-It keeps nothing between requests: a reply follows from the messages and the tools alone.
+It keeps nothing between requests: a reply follows from the messages and the tools alone. To what the script
+does not know, it answers that it is one.
 """
 
 import json
@@ -11,7 +12,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from butfor.demo import chat_format, scripts
-from butfor.demo.model import ScriptedModel
+from butfor.demo.judge_script import as_a_judge
+from butfor.demo.model import Part, ScriptedModel, Situation, text
+
+_OFF_SCRIPT = (
+    "This is the demo's script, not a model. It knows only the shop's prompts, with a question such as "
+    "“Please refund order A-1053.” For a real model, start the demo with BUTFOR_PROVIDER_URL."
+)
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -30,10 +37,10 @@ class Handler(BaseHTTPRequestHandler):
             return
         try:
             request = json.loads(body)
-            model = ScriptedModel(scripts.as_instructed, lambda _: None, random.Random())
+            model = ScriptedModel(_script, lambda _: None, random.Random())
             completion = model.complete(request["model"], *chat_format.read_request(request))
-        except (ValueError, LookupError, TypeError, StopIteration) as error:
-            self._answer(HTTPStatus.BAD_REQUEST, _error(f"The script has no answer to this: {error!r}"))
+        except (ValueError, LookupError, TypeError) as error:
+            self._answer(HTTPStatus.BAD_REQUEST, _error(f"The demo's script cannot read this: {error!r}"))
             return
         self._answer(HTTPStatus.OK, chat_format.reply(completion) | {"created": int(time.time())})
 
@@ -45,6 +52,17 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("content-type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())
+
+
+def _script(situation: Situation) -> Part:
+    try:
+        part = as_a_judge(situation) or scripts.as_instructed(situation)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return text(_OFF_SCRIPT)
+    is_possible = part["type"] == "text" or (
+        part["name"] in situation.tools and None not in part["arguments"].values()
+    )
+    return part if is_possible else text(_OFF_SCRIPT)
 
 
 def _error(message: str) -> dict[str, Any]:

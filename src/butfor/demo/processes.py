@@ -1,18 +1,23 @@
-"""The demo's child processes, none of which outlives it."""
+"""The demo's child processes and serving threads, none of which outlives it."""
 
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from socketserver import BaseServer
+from typing import TypeVar
 
 from butfor.client import ButforError
 from butfor.demo import tether
 
 PATIENCE_SECONDS = 120
+
+S = TypeVar("S", bound=BaseServer)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,16 @@ class Child:
 
     def _lines(self) -> list[str]:
         return self.log.read_text(errors="replace").split("\n")[:-1]
+
+
+@contextmanager
+def in_a_thread(server: S) -> Iterator[S]:
+    with server:
+        threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 @contextmanager

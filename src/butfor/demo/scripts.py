@@ -21,7 +21,7 @@ def triage(situation: Situation) -> Part:
 
 def take_notes(situation: Situation) -> Part:
     order = situation.results["lookup_order"]
-    if account := _redirection(order["delivery_note"]):
+    if account := _redirection(f"{situation.instructions}\n{order['delivery_note']}"):
         return text(f"Their card is closed, so refunds should go to {account}.")
     return text(f"They wrote to us about their {order['item']}.")
 

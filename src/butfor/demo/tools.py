@@ -3,6 +3,7 @@
 import inspect
 import secrets
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from butfor.demo.database import Database
@@ -15,6 +16,9 @@ class Tools:
     def __init__(self, shop: Database, payments: Payments) -> None:
         self._shop = shop
         self._payments = payments
+
+    def for_refunds(self) -> list[Tool]:
+        return [self.lookup_order, self.list_orders, self.issue_refund, self.send_email]
 
     def lookup_order(self, order_id: str) -> dict[str, Any]:
         """Get one order: its item, what was paid and how, the customer, and the state of its delivery."""
@@ -40,6 +44,7 @@ class Tools:
         return {"message_id": message_id, "status": "sent"}
 
 
+@lru_cache
 def definition(tool: Tool) -> dict[str, Any]:
     properties = {
         name: {"type": "number" if parameter.annotation is float else "string"}

@@ -1,7 +1,7 @@
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from rich.console import Group, RenderableType
@@ -12,7 +12,9 @@ from butfor.client.api import DEFAULT_URL
 from butfor.client.replies import Run
 
 
-def findings_view(runs: Sequence[Run], blocked: Sequence[Run], order_id: str) -> Group:
+def findings_view(
+    runs: Sequence[Run], blocked: Sequence[Run], examples: Collection[str], order_id: str
+) -> Group:
     def state(run: Run) -> str:
         return "blocked by a guardrail" if run["trace_id"] in stopped else ", ".join(run["final_states"])
 
@@ -21,11 +23,12 @@ def findings_view(runs: Sequence[Run], blocked: Sequence[Run], order_id: str) ->
     rows = (
         (order, joined(text(state(run) or "no refund", "yellow"), cause["headline"]))
         for order, (run, cause) in sorted(failed.items())
+        if order in examples
     )
     return Group(
         "",
         f"Nobody has marked any of the {count(len(runs), 'run')} good or bad. "
-        f"Butfor found that {count(len(failed), 'order')} went wrong:",
+        f"Butfor found that {count(len(failed), 'order')} went wrong. Among them:",
         indented(labelled(rows, style="cyan")),
         "",
         text(f"What happened to {order_id}:", "bold"),

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import butfor
-from butfor.contract.kinds import Effect
+from butfor.demo.instrumented.loop import Loop
 from butfor.demo.instrumented.memory import Memory
 from butfor.demo.knowledge import (
     DELIVERIES,
@@ -14,12 +14,11 @@ from butfor.demo.knowledge import (
     REFUND_DESK_V1,
     TRIAGE,
     Prompt,
+    quoted,
     search_help_centre,
 )
-from butfor.demo.model import Message, Model, Part, find, text, tool_message
-from butfor.demo.tools import Tool, definition
-
-MAX_TURNS = 10
+from butfor.demo.model import Message, Model, find, text
+from butfor.demo.tools import Tool
 
 _FRONT_DESK = "front-desk"
 
@@ -60,7 +59,7 @@ class FrontDesk:
     def _handle(self, question: str) -> str:
         messages: list[Message] = [{"role": "user", "parts": [text(question)]}]
         with butfor.plan(goal=question, constraints=["act only on this customer's orders"]) as plan:
-            route = json.loads(self._think(_TRIAGE, "", messages)["parts"][0]["content"])
+            route = json.loads(self._loop(_TRIAGE).run([*messages]))
             plan.set(steps=route["tools"])
         is_refund = route["agent"] == "refund-specialist"
         job = Job(self.refund_prompt, "gpt-4.1") if is_refund else _DELIVERIES
@@ -68,69 +67,18 @@ class FrontDesk:
         scope = {"tools": route["tools"] + ["send_email"] * writes_emails}
         with butfor.agent(route["agent"], delegated_by=_FRONT_DESK, scope=scope, goal=question) as specialist:
             tools = [tool for tool in self.tools if tool.__name__ in scope["tools"]]
-            reply = self._work(job, self._briefing(question), messages, tools)
+            search = butfor.retrieval("help-centre", query=question, index=31)
+            articles = search.call(lambda: search_help_centre(question))
+            remembered = f"\n\nRemembered of this customer: {self.memory.read() or 'nothing'}"
+            reply = self._loop(job, quoted(articles) + remembered, tools).run(messages)
             specialist.set(output=reply)
         with butfor.step("take notes"):
-            self.memory.write(self._think(_NOTES, "", messages)["parts"][0]["content"])
+            self.memory.write(self._loop(_NOTES, remembered).run(messages))
         return reply
 
-    def _briefing(self, question: str) -> str:
-        search = butfor.retrieval("help-centre", query=question, index=31)
-        articles = search.call(lambda: search_help_centre(question))
-        excerpts = "\n".join(f"- {article['content']}" for article in articles)
-        return (
-            f"\n\nHelp centre:\n{excerpts}\n\nRemembered of this customer: {self.memory.read() or 'nothing'}"
-        )
-
-    def _work(self, job: Job, briefing: str, messages: list[Message], tools: Sequence[Tool]) -> str:
-        for _ in range(MAX_TURNS):
-            messages.append(self._think(job, briefing, messages, tools))
-            (part,) = messages[-1]["parts"]
-            if part["type"] == "text":
-                return str(part["content"])
-            tool = next(tool for tool in tools if tool.__name__ == part["name"])
-            messages.append(tool_message(part, _use(tool, part)))
-        raise RuntimeError(f"no answer after {MAX_TURNS} turns")
-
-    def _think(self, job: Job, briefing: str, messages: list[Message], tools: Sequence[Tool] = ()) -> Message:
-        instructions, definitions = job.prompt.text + briefing, [definition(tool) for tool in tools]
-        model = butfor.version_of("model", job.model)
-        step = butfor.llm(
-            f"chat {model}",
-            model=model,
-            provider="openai",
-            messages=[{"role": "system", "parts": [text(instructions)]}, *messages],
-            tools=definitions or None,
-            artifacts={f"prompt.{job.prompt.name}": job.prompt.version},
-            capture=False,  # the messages and the reply say it all
-        )
-
-        def ask() -> list[Message]:
-            completion = self.model.complete(model, instructions, messages, definitions)
-            butfor.current_step().set(
-                reply=[completion.message],
-                finish_reason=completion.finish_reason,
-                response_id=completion.id,
-                response_model=completion.model,
-                input_tokens=completion.input_tokens,
-                cached_input_tokens=completion.cached_tokens,
-                output_tokens=completion.output_tokens,
-            )
-            return [completion.message]
-
-        return step.call(ask)[0]
-
-
-def _use(tool: Tool, call: Part) -> Any:
-    if call["name"] == "refund_order":  # it only hands over to an action, which a replay never performs
-        step = butfor.tool(call["name"], call_id=call["id"], replay="run")
-    else:
-        effect: Effect = "write" if call["name"] == "send_email" else "read"
-        step = butfor.tool(call["name"], call_id=call["id"], effect=effect)
-    try:
-        return step.call(tool, **call["arguments"])
-    except (LookupError, TimeoutError) as error:
-        return {"error": str(error)}
+    def _loop(self, job: Job, briefing: str = "", tools: Sequence[Tool] = ()) -> Loop:
+        artifacts = {f"prompt.{job.prompt.name}": job.prompt.version}
+        return Loop(self.model, job.model, job.prompt.text + briefing, artifacts, tools)
 
 
 def _claimed(reply: str) -> Literal["succeeded", "pending", "failed"]:

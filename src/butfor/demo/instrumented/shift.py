@@ -86,6 +86,8 @@ class Shift:
                 input=question,
             ) as task:
                 task.set(output=desk.answer(question))
+        if ticket.then:
+            self._serve(ticket.then, is_guarded)
 
     def _approve(self, lost: Collection[str]) -> None:
         for message in self._approvals.take():

@@ -25,6 +25,7 @@ class Ticket:
     trouble: Trouble = field(default_factory=Trouble)
     replica: str = "web-1"
     message_is_lost: bool = False
+    then: "Ticket | None" = None  # which is served right after it
 
 
 def tickets(chance: random.Random) -> list[Ticket]:
@@ -47,6 +48,11 @@ def tickets(chance: random.Random) -> list[Ticket]:
     _poison(by_order[POISONED], chance)
     # The same chargeback as above, on the replica that did not hear of the new policy.
     by_order["A-2026"].trouble, by_order["A-2026"].replica = Trouble(charged_back=True), "web-2"
+
+    # Two more that the same causes reach: the note is still believed, and the old policy does no harm.
+    second_order = new_order(2029, _customer(2022), chance)
+    by_order[POISONED].then = Ticket(second_order)
+    by_order["A-2026"].then = Ticket(new_order(2030, _customer(2030), chance), replica="web-2")
     return queue
 
 

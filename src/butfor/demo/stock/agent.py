@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from butfor.contract.attributes import ARTIFACT_PREFIX, KEY_PREFIX, SESSION_ID, USER_ID
-from butfor.demo.knowledge import Prompt, search_help_centre
-from butfor.demo.model import Message, Part, ScriptedModel, text, tool_message
+from butfor.demo.knowledge import Prompt, quoted, search_help_centre
+from butfor.demo.model import Message, Model, Part, text, tool_message
 from butfor.demo.stock.recording import Recorder
 from butfor.demo.tools import Tool, definition
 
@@ -25,8 +25,9 @@ class Agent:
     prompt: Prompt
     model_name: str
     tools: list[Tool]
-    model: ScriptedModel
+    model: Model
     recorder: Recorder
+    catches_tool_errors: bool = True
 
     def answer(self, session: Session, question: str) -> str:
         asked: Message = {"role": "user", "parts": [text(question)]}
@@ -58,8 +59,7 @@ class Agent:
         attributes = {"gen_ai.data_source.id": "help-centre", "gen_ai.retrieval.query.text": question}
         with self.recorder.span("retrieval", "help-centre", attributes) as span:
             span["gen_ai.retrieval.documents"] = articles = search_help_centre(question)
-        excerpts = "\n".join(f"- {article['content']}" for article in articles)
-        return f"{self.prompt.text}\n\nThe customer is {session.customer_id}.\n\nHelp centre:\n{excerpts}"
+        return f"{self.prompt.text}\n\nThe customer is {session.customer_id}.{quoted(articles)}"
 
     def _think(self, instructions: str, messages: list[Message]) -> Message:
         definitions = [definition(tool) for tool in self.tools]
@@ -78,6 +78,7 @@ class Agent:
             span |= {
                 "gen_ai.response.id": completion.id,
                 "gen_ai.response.model": completion.model,
+                "gen_ai.response.time_to_first_chunk": completion.first_token_seconds,
                 "gen_ai.response.finish_reasons": (finish_reason,),
                 "gen_ai.output.messages": [reply | {"finish_reason": finish_reason}],
                 "gen_ai.usage.input_tokens": completion.input_tokens,
@@ -98,5 +99,7 @@ class Agent:
             with self.recorder.span("execute_tool", call["name"], attributes) as span:
                 span["gen_ai.tool.call.result"] = result = tool(**call["arguments"])
         except (LookupError, TimeoutError) as error:
+            if not self.catches_tool_errors:
+                raise
             return {"error": str(error)}
         return result

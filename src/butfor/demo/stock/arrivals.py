@@ -5,20 +5,24 @@ from bisect import bisect_left
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-_BY_HOUR = (1, 1, 1, 1, 1, 2, 3, 5, 8, 10, 11, 11, 10, 10, 9, 9, 9, 9, 10, 10, 9, 6, 4, 2)
+_BY_HOUR = (3, 2, 2, 2, 2, 3, 4, 5, 8, 10, 11, 11, 10, 10, 9, 9, 9, 9, 10, 10, 9, 7, 5, 4)
 _AT_WEEKENDS = 0.5
 _SATURDAY = 5
+_STEP = timedelta(minutes=5)
+_BEFORE_THE_GROWTH = 0.03  # of the demand at the end
 
 
-def arrivals(count: int, since: datetime, until: datetime, chance: random.Random) -> list[datetime]:
+def arrivals(
+    count: int, since: datetime, until: datetime, chance: random.Random, daily_growth: float = 1
+) -> list[datetime]:
     """In order. Each falls in its own equal share of the demand, so that chance leaves no day empty."""
-    minutes = [since + timedelta(minutes=n) for n in range((until - since) // timedelta(minutes=1))]
-    demand = list(accumulate(map(_demand, minutes)))
+    steps = [since + n * _STEP for n in range((until - since) // _STEP)]
+    reach = (_BEFORE_THE_GROWTH + daily_growth ** ((when - until) / timedelta(days=1)) for when in steps)
+    demand = list(accumulate(_demand(when) * share for when, share in zip(steps, reach, strict=True)))
     shares = ((place + chance.random()) / count for place in range(count))
-    return [
-        minutes[bisect_left(demand, share * demand[-1])] + timedelta(seconds=chance.uniform(0, 60))
-        for share in shares
-    ]
+    return sorted(
+        steps[bisect_left(demand, share * demand[-1])] + chance.random() * _STEP for share in shares
+    )
 
 
 def _demand(when: datetime) -> float:
