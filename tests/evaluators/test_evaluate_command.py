@@ -89,7 +89,7 @@ def test_nothing_scored_is_no_success(evaluate, calls):
 @pytest.mark.parametrize(
     ("references", "told"),
     [
-        (["absent.json"], "absent.json cannot be read"),
+        (["absent.json"], "absent.json: It cannot be read"),
         (["mine.py:lenght"], "Did you mean “length”?"),
         (["absent_module:check"], "absent_module cannot be imported"),
         (["tools.json", '{"type": "allowed_tools", "tools": []}'], "Two evaluators are called allowed_tools"),

@@ -1,28 +1,23 @@
 """Evaluators as people write them down: on the command line, or in a JSON or TOML file."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from butfor.cli.exits import fail, wrong_usage
-from butfor.cli.files import read_document
+from butfor.evaluators.fields import SpecError
+from butfor.evaluators.loading import specs_in_file, specs_in_text
 
 
 def given_specs(inline: str | None, path: Path | None) -> list[dict[str, Any]]:
-    """One spec, a list of them, or such a list under `evaluators`."""
+    """Unchecked, since the server may know types that this process does not."""
     if (inline is None) == (path is None):
         wrong_usage("Give either --spec or --file.")
-    place = str(path or "--spec")
     try:
-        found = read_document(path) if path else json.loads(inline or "")
-    except (ValueError, RecursionError) as error:
-        wrong_usage(f"--spec is not JSON: {error}.")
-    if isinstance(found, dict):
-        found = found.get("evaluators", [found])
-    if not (found and isinstance(found, list) and all(isinstance(spec, dict) for spec in found)):
-        fail(f'{place} must hold a spec, such as {{"type": "no_error"}}, or a list of them.')
-    try:
-        json.dumps(found, allow_nan=False)
-    except (TypeError, ValueError):
-        fail(f"{place} holds a date, a time or a number that JSON lacks. Put it in quotation marks.")
+        found: list[Any] = specs_in_file(path, list) if path else specs_in_text(inline or "")
+    except SpecError as error:
+        if path:
+            fail(str(error))
+        wrong_usage(f"--spec: {error}")
+    if not all(isinstance(spec, dict) for spec in found):
+        fail(f'{path or "--spec"} must hold a spec, such as {{"type": "no_error"}}, or a list of them.')
     return found

@@ -1,20 +1,18 @@
 """The files that commands are given, and those that they write."""
 
-import json
 import signal
 import sys
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from butfor.cli.exits import fail, wrong_usage
-from butfor.files import whole_file
+from butfor.files import is_toml, read_json, read_toml, whole_file
 
 Format = TypeVar("Format", bound=str)
 
-_MAX_DOCUMENT_BYTES = 2**20
+_MAX_DOCUMENT_MEBIBYTES = 1
 
 
 def format_of(path: Path, formats: tuple[Format, ...]) -> Format:
@@ -26,19 +24,10 @@ def format_of(path: Path, formats: tuple[Format, ...]) -> Format:
 
 def read_document(path: Path) -> Any:
     """TOML if the name says so, and else JSON."""
-    is_toml = path.suffix.lower() == ".toml"
     try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_DOCUMENT_BYTES + 1)
-        if len(data) > _MAX_DOCUMENT_BYTES:
-            fail(f"{path} is over {_MAX_DOCUMENT_BYTES >> 20} MiB.")
-        return tomllib.loads(data.decode("utf-8-sig")) if is_toml else json.loads(data)
-    except OSError as error:
-        fail(f"Cannot read {path}: {error.strerror}.")
-    except UnicodeDecodeError:
-        fail(f"{path} is not UTF-8. Save it as that.")
-    except (ValueError, RecursionError) as error:
-        fail(f"{path} is not {'TOML' if is_toml else 'JSON'}: {error}.")
+        return (read_toml if is_toml(path) else read_json)(path, _MAX_DOCUMENT_MEBIBYTES)
+    except ValueError as error:
+        fail(f"{path}: {error}")
 
 
 @contextmanager

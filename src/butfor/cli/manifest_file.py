@@ -10,7 +10,7 @@ from typing import Any
 import re2
 
 from butfor.contract.jsontext import nests_too_deep
-from butfor.files import read_text
+from butfor.files import parsing, read_text
 
 _BARE_KEY = re2.compile(r"[A-Za-z0-9_-]+")
 _USUAL_GUARDRAIL = {"version": ["*"], "tools": [], "required": True}
@@ -19,16 +19,13 @@ _USUAL_GUARDRAIL = {"version": ["*"], "tools": [], "required": True}
 def read_manifest(path: Path) -> dict[str, Any]:
     """Raises ValueError. A number stays as it is written, so that release 2.10 is not 2.1."""
     source = read_text(path)
-    try:
-        if source.lstrip().startswith("{"):
+    is_json = source.lstrip().startswith("{")
+    with parsing(source, "JSON" if is_json else "TOML"):
+        if is_json:
             document = json.loads(source, parse_float=str, parse_constant=str)
         else:
             document = tomllib.loads(source, parse_float=str)
-    except RecursionError:
-        document = None
-    except ValueError as error:
-        raise ValueError(f"It is neither TOML nor JSON: {error}.") from None
-    if document is None or nests_too_deep(document):
+    if nests_too_deep(document):
         raise ValueError("It nests far deeper than a manifest does.")
     return {
         key.lower(): dict(_flat(value, key.lower() == "guardrails"))

@@ -40,12 +40,12 @@ def named_file(argument: str) -> "Local | None":
 
 def given_values(variables: list[str], path: Path | None) -> dict[str, Any]:
     from butfor.contract.jsontext import parse_json
-    from butfor.files import read_text
+    from butfor.files import read_json
 
     try:
-        values = parse_json(read_text(path)) if path else {}
+        values = read_json(path, parse=parse_json) if path else {}
     except ValueError as error:
-        fail(f"{path} must hold the values as JSON. {error}")
+        fail(f"{path}: {error}")
     if not isinstance(values, dict):
         fail(f'{path} must hold one object, such as {{"question": "Where is my order?"}}.')
     if odd := [pair for pair in variables if "=" not in pair]:

@@ -1,5 +1,6 @@
 """A contract as YAML."""
 
+import os
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,12 @@ from butfor.contract.formats import too_new
 from butfor.contract.kinds import KINDS
 from butfor.contract_tests.fields import KNOWN, PREFIXES
 from butfor.contract_tests.model import MAX_SIBLINGS, Contract, ContractError, Identity, Step
-from butfor.files import whole_file
+from butfor.files import read_text, whole_file
 from butfor.templates import TemplateError, plain_yaml
 
 FORMAT = 1
-MAX_CHARACTERS = 2**20
 
+_MAX_MEBIBYTES = 1
 _VERSION = "butfor_contract"
 _KEYS = ("name", "kind", "tool", "action", "stage", "optional", "fields", "once", "steps")
 _HEADER = """\
@@ -107,19 +108,11 @@ def parse(source: str) -> Contract:
 
 def read_contract(path: str | Path) -> Contract:
     """Raises ContractError, which names the file and its mistake."""
+    if not os.path.lexists(path):
+        raise ContractError(f"There is no contract {path}. Make one with `butfor contract record`.")
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
-            source = file.read(MAX_CHARACTERS + 1)
-        if len(source) > MAX_CHARACTERS:
-            raise ContractError(f"It is over {MAX_CHARACTERS >> 20} MiB, far more than a contract.")
-        return parse(source)
-    except FileNotFoundError:
-        raise ContractError(f"There is no contract {path}. Make one with `butfor contract record`.") from None
-    except OSError as error:
-        raise ContractError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise ContractError(f"{path} is not UTF-8. Save it as that.") from None
-    except ContractError as error:
+        return parse(read_text(Path(path), _MAX_MEBIBYTES))
+    except (ValueError, ContractError) as error:
         raise ContractError(f"{path}: {error}") from None
 
 
@@ -144,7 +137,7 @@ def written(contract: Contract) -> str:
 
 def write_contract(contract: Contract, path: str | Path) -> None:
     """As YAML. A file that is there is replaced only once the new one is whole."""
-    if len(text := written(contract)) > MAX_CHARACTERS:
+    if len((text := written(contract)).encode()) > _MAX_MEBIBYTES << 20:
         raise ContractError("These runs have too many different steps for one contract. Choose fewer.")
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)

@@ -17,8 +17,10 @@ from butfor.evaluators.fields import SpecError, nearest
 from butfor.evaluators.functions import function
 from butfor.evaluators.running import Evaluator
 from butfor.evaluators.specs import MAX_SPECS, Spec, validate, validate_all
+from butfor.files import is_toml, parsing, read_json_text, read_toml
 
-MAX_FILE_BYTES = 16 * 2**20
+_MAX_FILE_MEBIBYTES = 16
+_HEADINGS = ("evaluators", "guardrails")
 
 Item = TypeVar("Item")
 
@@ -26,7 +28,7 @@ Item = TypeVar("Item")
 def load(reference: str) -> list[Evaluator]:
     """A spec in JSON, a file of them, or `module:name` for a function, a spec or a list of either."""
     if reference.lstrip().startswith(("{", "[")):
-        return list(validate_all(json_in_text(reference)))
+        return list(validate_all(specs_in_text(reference)))
     module, _, name = reference.rpartition(":")
     if Path(reference).exists() or not module or not name.replace(".", "_").isidentifier():
         return list(load_specs(reference))
@@ -36,42 +38,50 @@ def load(reference: str) -> list[Evaluator]:
 
 
 def load_specs(path: str | Path) -> list[Spec]:
-    return json_in_file(path, validate_all)
+    return specs_in_file(path, validate_all)
 
 
-def json_in_file(path: str | Path, read: Callable[[list[Any]], list[Item]]) -> list[Item]:
-    """The file holds one spec, a JSON list of them, or one on each line. What `read` raises names it."""
+def specs_in_file(path: str | Path, read: Callable[[list[Any]], list[Item]]) -> list[Item]:
+    """TOML if the name says so, and else JSON. What `read` raises names the file."""
     try:
-        with Path(path).open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise SpecError(f"A file of specs may take at most {MAX_FILE_BYTES >> 20} MiB.")
-        return read(json_in_text(data.decode(json.detect_encoding(data))))
-    except OSError as error:
-        raise SpecError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        raise SpecError(f"{path} is not text in {error.encoding.upper()}. Save it as UTF-8.") from None
+        if is_toml(Path(path)):
+            return read(_listed([read_toml(Path(path), _MAX_FILE_MEBIBYTES)]))
+        return read(specs_in_text(read_json_text(Path(path), _MAX_FILE_MEBIBYTES)))
     except SpecError as error:
         raise SpecError(f"{path}: {error}", error.field) from None
+    except ValueError as error:
+        raise SpecError(f"{path}: {error}") from None
 
 
-def json_in_text(text: str) -> list[Any]:
-    specs: list[Any] = []
+def specs_in_text(text: str) -> list[Any]:
+    """JSON: one spec, a list of them, or one on each line."""
+    values: list[Any] = []
     decoder, at = json.JSONDecoder(), 0
-    while len(specs) <= MAX_SPECS and (rest := text[at:].lstrip()):
-        try:
-            value, at = decoder.raw_decode(text, len(text) - len(rest))
-        except json.JSONDecodeError as error:
-            raise SpecError(
-                f"This is not JSON, at line {error.lineno}, column {error.colno}: {error.msg}."
-            ) from None
-        except (RecursionError, ValueError):
-            raise SpecError("The JSON nests too deeply, or has too long a number.") from None
+    try:
+        with parsing(text, "JSON"):
+            while len(values) <= MAX_SPECS and (rest := text[at:].lstrip()):
+                value, at = decoder.raw_decode(text, len(text) - len(rest))
+                values.append(value)
+    except ValueError as error:
+        raise SpecError(str(error)) from None
+    return _listed(values)
+
+
+def _listed(values: list[Any]) -> list[Any]:
+    """A list may stand under a heading, as it must in TOML."""
+    specs = []
+    for value in values:
+        if isinstance(value, dict) and "type" not in value:
+            value = next((value[heading] for heading in _HEADINGS if heading in value), value or [])
         specs += value if isinstance(value, list) else [value]
-        if value == []:
-            break
     if not specs:
         raise SpecError("There is no spec in it.")
+    try:
+        json.dumps(specs, allow_nan=False)
+    except RecursionError:
+        raise SpecError("It nests too deeply.") from None
+    except (TypeError, ValueError):
+        raise SpecError("It holds a date, a time or NaN. Put it in quotation marks.") from None
     return specs
 
 

@@ -1,7 +1,6 @@
 """Reads the reconcilers' file. It contacts no source."""
 
 import difflib
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from butfor.contract.formats import too_new
+from butfor.files import read_toml
 from butfor.reconcilers.credentials import holds_password
 from butfor.reconcilers.errors import ConfigurationError
 from butfor.reconcilers.kinds import source_type
@@ -96,17 +96,6 @@ def _reconciler(target: Target, name: str, table: dict[str, Any], sources: dict[
     return Reconciler(_validated(Declaration, stated), source, lookup)
 
 
-def _document(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise ValueError(f"it cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text. Save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"it is not TOML: {error}") from None
-
-
 def _require_known_format(stated: object) -> None:
     if type(stated) is not int or stated < 1:
         raise ValueError(f"{_VERSION} is the number of the file's format, such as {FORMAT}")
@@ -117,13 +106,13 @@ def _require_known_format(stated: object) -> None:
 def load(path: Path) -> list[Reconciler]:
     """Raises ConfigurationError."""
     with _reading(str(path)):
-        document = _document(path)
+        document = read_toml(path)
         _require_known_format(document.pop(_VERSION, FORMAT))
         if unknown := document.keys() - {"sources", *_TARGETS}:
             raise ValueError(_unknown("section", min(unknown), ["sources", *_TARGETS]))
         tables = {section: _tables(document, section) for section in ("sources", *_TARGETS)}
         if not any(tables[section] for section in _TARGETS):
-            raise ValueError("it declares no reconciler. Add a table [actions.NAME] or [tools.NAME]")
+            raise ValueError("It declares no reconciler. Add a table [actions.NAME] or [tools.NAME]")
     sources, reconcilers = {}, []
     for name, table in tables["sources"].items():
         with _reading(f"{path}, [sources.{name}]"):

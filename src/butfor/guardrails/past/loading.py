@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from butfor.evaluators.fields import SpecError, SpecField
-from butfor.evaluators.loading import imported, json_in_file, json_in_text
+from butfor.evaluators.loading import imported, specs_in_file, specs_in_text
 from butfor.evaluators.specs import MAX_SPECS
 from butfor.evaluators.values import shown
 from butfor.guardrails.guardrail import SETTINGS, Guardrail
@@ -23,11 +23,11 @@ def load(reference: str, assignments: Sequence[str]) -> list[Guardrail]:
 
     module, _, name = reference.rpartition(":")
     if reference.lstrip().startswith(("{", "[")):
-        return read(json_in_text(reference))
+        return read(specs_in_text(reference))
     if reference.replace("-", "_").isidentifier() and not Path(reference).is_file():
         return read([{"type": reference.replace("-", "_").lower()}])
     if Path(reference).exists() or not module or not name.replace(".", "_").isidentifier():
-        return json_in_file(reference, read)
+        return specs_in_file(reference, read)
     named = imported(reference)
     return read(list(named) if isinstance(named, list | tuple) else [named])
 

@@ -68,6 +68,11 @@ _WITH_MORE_TO_SAY = (
 )
 
 
+def _fault(found: Mapping[str, Any]) -> str:
+    place = ".".join(map(str, found["loc"][1:] or found["loc"]))
+    return f"{place}: {found['msg'].removeprefix('Value error, ').removesuffix('.')}."
+
+
 async def _answer_with(status: int, _: Request, error: Exception) -> Response:
     return problem(status, str(error))
 
@@ -77,8 +82,7 @@ async def _answer(_: Request, error: Exception) -> Response:
         case FilterError():
             return problem(400, str(error), position=error.position, length=error.length)
         case RequestValidationError():
-            faults = [f"{'.'.join(map(str, f['loc'][1:] or f['loc']))}: {f['msg']}." for f in error.errors()]
-            return problem(400, " ".join(faults[:5]))
+            return problem(400, " ".join(map(_fault, error.errors()[:5])))
         case UnauthenticatedError():
             return problem(401, str(error), ASK_FOR_KEY)
         case RateLimitedError():

@@ -1,7 +1,6 @@
 """Model endpoints come from the environment or from a file, and from nowhere else."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,6 +16,8 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
+
+from butfor.files import read_toml
 
 DEFAULT_PROVIDER = "default"
 
@@ -86,16 +87,12 @@ class _File(BaseModel):
 
 def read_endpoints(path: Path) -> dict[str, Endpoint]:
     try:
-        return _File.model_validate(tomllib.loads(path.expanduser().read_text("utf-8-sig"))).providers
-    except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{path} is not TOML: {error}") from None
+        return _File.model_validate(read_toml(path.expanduser())).providers
     except ValidationError as error:
         faults = "; ".join(map(_fault, error.errors()[:5]))
         raise ValueError(f"{path}: {faults}") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {str(error).removesuffix('.')}") from None
 
 
 def _fault(fault: Any) -> str:
