@@ -7,13 +7,11 @@ from pathlib import Path
 
 from agents import Agent, Runner
 from agents.mcp import MCPServerStdio
-from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
 from refunds import INSTRUCTIONS, QUESTIONS
 
 import butfor
 
-butfor.init("mcp-agent", content_purpose="investigating refund complaints")
-OpenAIAgentsInstrumentor().instrument(exclusive_processor=True)
+butfor.init("mcp-agent", instrument="openai_agents", content_purpose="investigating refund complaints")
 
 
 async def main() -> None:

@@ -2,13 +2,10 @@
 
 import refunds
 from agents import Agent, Runner, function_tool
-from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
 
 import butfor
 
-butfor.init("openai-agents", content_purpose="investigating refund complaints")
-# As the only processor, it also stops the SDK from uploading traces to OpenAI.
-OpenAIAgentsInstrumentor().instrument(exclusive_processor=True)
+butfor.init("refund-desk", instrument="openai_agents", content_purpose="investigating refund complaints")
 
 agent = Agent(
     name="refund-agent",

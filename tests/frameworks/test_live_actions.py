@@ -14,9 +14,9 @@ from butfor import Client
 
 EXAMPLES = Path(__file__).parents[2] / "examples/actions"
 SERVICES = {
-    "with_openai_agents.py": "openai-agents",
+    "with_openai_agents.py": "refund-desk",
     "with_pydantic_ai.py": "pydantic-ai",
-    "with_langgraph.py": "langgraph",
+    "with_langgraph.py": "refund-graph",
     "with_mcp.py": "mcp-agent",
 }
 

@@ -13,7 +13,7 @@ from butfor.sdk.export.sender import Sender
 from butfor.sdk.faults import Contained, warn
 from butfor.sdk.interception import REPLAY
 from butfor.sdk.runtime import Runtime
-from butfor.sdk.scope import current_scope
+from butfor.sdk.scope import current_scope, present_context
 from butfor.sdk.values import as_text
 
 _DAY = 86_400
@@ -41,7 +41,7 @@ def _hex_id(given: str | int, digits: int, what: str) -> str:
 
 def _trace_and_user(trace_id: str | int | None, user: object) -> tuple[str, object]:
     """Inside the trace, its user gives the feedback unless another is named."""
-    here = trace.get_current_span().get_span_context()
+    here = trace.get_current_span(present_context()).get_span_context()
     if trace_id is None and not here.is_valid:
         raise _BadFeedbackError("No trace is running here, so name one.")
     named = _hex_id(here.trace_id if trace_id is None else trace_id, 32, "trace")

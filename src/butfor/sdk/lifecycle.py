@@ -2,13 +2,14 @@
 
 import atexit
 import os
+from collections.abc import Sequence
 
 from opentelemetry import trace
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 
 from butfor.contract import attributes as names
-from butfor.sdk import settings
+from butfor.sdk import frameworks, settings
 from butfor.sdk.content import Attributes, ContentPolicy, frozen, thawed
 from butfor.sdk.export.cleaning import Cleaner, Mask
 from butfor.sdk.export.sender import EXIT_SECONDS, Sender
@@ -16,11 +17,13 @@ from butfor.sdk.faults import Contained, warn
 from butfor.sdk.guarding import Guards
 from butfor.sdk.interception import REPLAY
 from butfor.sdk.runtime import OwnProvider, Runtime
+from butfor.sdk.wrapping import listed
 
 
 def init(
     service: str | None = None,
     *,
+    instrument: str | Sequence[str] = (),
     release: str | None = None,
     environment: str | None = None,
     url: str | None = None,
@@ -34,30 +37,31 @@ def init(
 ) -> None:
     """Start sending spans to a Butfor server: the SDK's own, and those of every other library.
 
-    Call it after the application has set its own tracer provider, if it has one. Prompts, results and
-    documents are sent only when `content_purpose` says why. A second call replaces the first.
+    Call it after the application has set its own tracer provider, if it has one. `instrument` names the
+    libraries whose installed instrumentation to switch on, such as "langgraph" or "openai_agents". Prompts,
+    results and documents are sent only when `content_purpose` says why. A second call replaces the first.
     """
     with Contained("start, so nothing will be recorded"):
         settings.Stated.address = settings.Address(url, key, spool_dir)
+        is_under_test = Runtime.active is not None and not isinstance(Runtime.active.destination, Sender)
         if REPLAY.get():
             provider_to_join(tracer_provider, {})  # without one, other libraries would make no spans
-            return
-        if Runtime.active is not None and not isinstance(Runtime.active.destination, Sender):
-            return  # a test is recording the application that calls this
-        shutdown()
-        stated = {
-            names.SERVICE: settings.setting(service, "SERVICE"),
-            names.RELEASE: settings.setting(release, "RELEASE"),
-            names.ENVIRONMENT: settings.setting(environment, "ENVIRONMENT"),
-        }
-        resource = {name: value for name, value in stated.items() if value}
-        url, key = settings.server_url(url), settings.setting(key, "KEY")
-        folder = settings.spool_folder(spool_dir, url, key)
-        content = ContentPolicy(_purpose(content_purpose), settings.digest_key_for(digest_key, folder))
-        cleaner = Cleaner(content, mask, resource)
-        sender = Sender(url, key, cleaner, folder, spool_bytes)
-        Runtime.active = Runtime(provider_to_join(tracer_provider, resource), content, cleaner, sender)
-        sender.start()
+        elif not is_under_test:
+            shutdown()
+            stated = {
+                names.SERVICE: settings.setting(service, "SERVICE"),
+                names.RELEASE: settings.setting(release, "RELEASE"),
+                names.ENVIRONMENT: settings.setting(environment, "ENVIRONMENT"),
+            }
+            resource = {name: value for name, value in stated.items() if value}
+            url, key = settings.server_url(url), settings.setting(key, "KEY")
+            folder = settings.spool_folder(spool_dir, url, key)
+            content = ContentPolicy(_purpose(content_purpose), settings.digest_key_for(digest_key, folder))
+            cleaner = Cleaner(content, mask, resource)
+            sender = Sender(url, key, cleaner, folder, spool_bytes)
+            Runtime.active = Runtime(provider_to_join(tracer_provider, resource), content, cleaner, sender)
+            sender.start()
+        frameworks.instrument(listed(instrument), tracer_provider)
 
 
 def _purpose(given: object) -> str:

@@ -16,6 +16,7 @@ from butfor.contract import attributes as names
 from butfor.contract.attestations import IDENTITY_TYPE, unchecked_claims
 from butfor.contract.kinds import LinkType
 from butfor.sdk.faults import Contained, warn
+from butfor.sdk.frameworks import in_frameworks_span
 from butfor.sdk.guarding import Guardrails, Guards, Watch, guardrails_in
 
 if TYPE_CHECKING:
@@ -121,6 +122,10 @@ def outermost_scope(context: otel.Context) -> Scope:
     return Scope({names.TASK_ID: str(task_id)[:_LONGEST_TASK_ID]}) if task_id else Scope()
 
 
+def present_context() -> otel.Context:
+    return in_frameworks_span(otel.get_current())
+
+
 def current_scope() -> Scope:
     frame = current_frame()
     return frame.scope if frame else outermost_scope(otel.get_current())
@@ -130,12 +135,13 @@ def current_scope() -> Scope:
 def entered(scope: Scope, base: otel.Context | None = None, guardrails: Guardrails = None) -> Iterator[None]:
     previous, outer, frame = otel.get_current(), current_frame(), Frame()
     frame.scope, frame.step = scope, outer.innermost_step() if outer else None
-    frame.anchor = get_current_span(base).get_span_context().span_id
+    inside = in_frameworks_span(previous) if base is None else base
+    frame.anchor = get_current_span(inside).get_span_context().span_id
     frame.is_remote = base is not None and scope.task_id != (outer.scope.task_id if outer else "")
     stated = guardrails_in(guardrails)
     if Guards.watcher is not None:
         frame.watch = Guards.watcher.watch(frame, outer, stated)
-    otel.attach(otel.set_value(FRAME, frame, scope.in_baggage(base)))
+    otel.attach(otel.set_value(FRAME, frame, scope.in_baggage(inside)))
     try:
         yield
     finally:

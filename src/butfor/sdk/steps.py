@@ -15,6 +15,7 @@ from butfor.sdk.coroutines import finished
 from butfor.sdk.failures import record_failure
 from butfor.sdk.faults import Contained, warn
 from butfor.sdk.fields import COMMON, StepFields, Writer, Writers
+from butfor.sdk.frameworks import in_frameworks_span
 from butfor.sdk.guarding import Guards, guardrails_in
 from butfor.sdk.interception import REPLAY, Replays, interceptor
 from butfor.sdk.runtime import ENDING, Runtime
@@ -263,7 +264,8 @@ class Step(Frame):
 
     def _begin(self) -> None:
         self._is_started = True
-        self.context = self._outside = context = otel.get_current()
+        self._outside = context = otel.get_current()
+        self.context = in_frameworks_span(context)
         frame: Any = context.get(FRAME)
         self.scope = frame.scope if frame else outermost_scope(context)
         try:

@@ -18,7 +18,16 @@ from butfor.contract import attributes as names
 from butfor.errors import ButforError
 from butfor.sdk.faults import Contained, warn
 from butfor.sdk.kinds.work import TaskFields, TaskStep, new_task_id
-from butfor.sdk.scope import IDENTITY, Scope, attested_task, current_scope, entered, link_to, outermost_scope
+from butfor.sdk.scope import (
+    IDENTITY,
+    Scope,
+    attested_task,
+    current_scope,
+    entered,
+    link_to,
+    outermost_scope,
+    present_context,
+)
 from butfor.sdk.values import as_json
 
 _VERSION = "bf1."  # tokens wait in users' rows, so every later release must read this format
@@ -64,7 +73,8 @@ def unpacked(token: object) -> Carried:
 
 def token() -> str:
     """The present step, task, user and keys as one string, to put in a message or a row."""
-    return Carried(trace.get_current_span().get_span_context(), current_scope().attributes).packed()
+    here = trace.get_current_span(present_context()).get_span_context()
+    return Carried(here, current_scope().attributes).packed()
 
 
 class ResumedStep(TaskStep):
@@ -103,7 +113,7 @@ def resume(token: str | bytes | None, name: str = "resume", /, **fields: Unpack[
 def headers() -> dict[str, str]:
     """W3C headers for a request that the present step waits for. They hold the task id, and no identity."""
     carrier: dict[str, str] = {}
-    _TRACE_CONTEXT.inject(carrier)
+    _TRACE_CONTEXT.inject(carrier, present_context())
     _BAGGAGE.inject(carrier, current_scope().in_baggage(None))
     return carrier
 

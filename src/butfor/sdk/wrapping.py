@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from butfor.sdk.coroutines import finished
+from butfor.sdk.frameworks import supplied_parameters
 from butfor.sdk.interception import Replays, interceptor
 from butfor.sdk.streams import Reading
 
@@ -83,6 +84,8 @@ class Invocation:
 def decorated(function: Any, kind: "type[Step]", name: str | None, fields: Mapping[str, Any]) -> Any:
     if kind.kind == "tool":
         Replays.declared.update((name or "", name_of(function)))
+    if supplied := supplied_parameters(function):
+        fields = {**fields, "ignore": (*listed(fields.get("ignore", ())), *supplied)}
     return wrap(function, kind, name, fields)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, get_args, get_type_hints
 
 from butfor.contract.kinds import Effect
 from butfor.sdk.actions.decisions import Decision, Proposal
+from butfor.sdk.frameworks import supplied_parameters
 from butfor.sdk.guarding import Guardrails, guardrails_in
 from butfor.sdk.wrapping import RECEIVERS, is_async, listed, name_of
 
@@ -66,7 +67,7 @@ class Declaration:
         self.guardrails = guardrails_in(options.get("guardrails"))
         self.withheld = listed(options.get("withhold", ()))
         receiver = [first for first in list(self.sent.parameters)[:1] if first in RECEIVERS]
-        self.ignored = (*listed(options.get("ignore", ())), *receiver)
+        self.ignored = (*listed(options.get("ignore", ())), *receiver, *supplied_parameters(function))
         # The model sees what `normalize` takes, unless that is simply every argument.
         self.facade = normalize if normalize and not _is_open(inspect.signature(normalize)) else function
         self.signature = self._public_signature()

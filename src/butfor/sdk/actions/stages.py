@@ -21,7 +21,8 @@ class Stage(Step):
     def lineage(self) -> Sequence[Link] | None:
         """A run that is taken up outside its task, or in another, still belongs to its own."""
         own = self.run._scope
-        is_at_home = own.task_id == self.scope.task_id and get_current_span().get_span_context().is_valid
+        is_in_span = get_current_span(self.context).get_span_context().is_valid
+        is_at_home = own.task_id == self.scope.task_id and is_in_span
         self.scope = Scope({**own.attributes}, self.scope.artifacts, own.actions)
         return None if is_at_home else link_to(self.run._origin, "follows") or None
 
