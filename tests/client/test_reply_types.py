@@ -81,6 +81,7 @@ ROUTES = {
     "/datasets/{name}/cases": Datasets.cases,
     "/datasets/{name}/chat-report": Datasets.chat_report,
     "/traces/{trace_id}/case-draft": Datasets.draft,
+    "/traces/{trace_id}/cases": Datasets.made_from,
     "/experiments": Experiments.all,
     "/experiments/{experiment_id}": Experiments.get,
     "/experiments/{experiment_id}/trials": Experiments.trials,

@@ -97,3 +97,6 @@ def test_a_case_that_nothing_could_fail_is_refused(server, client, name):
     assert client.trace(trace_id)["review"] is None
     made = client.datasets.make_case(trace_id, name, expected="In Oslo.")
     assert (made["case"]["criteria"], made["change"]["version"]) == ([{"type": "answer"}], 1)
+    assert client.datasets.made_from(trace_id) == [{"dataset": name, "id": made["case"]["id"]}]
+    client.datasets.remove_cases(name, [made["case"]["id"]])
+    assert client.datasets.made_from(trace_id) == []

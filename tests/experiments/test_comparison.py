@@ -73,6 +73,24 @@ def test_the_gate(candidate, options, objection):
     assert [said[: len(objection)] for said in verdict.objections] == [objection] * bool(objection)
 
 
+@pytest.mark.parametrize(
+    ("candidate", "options", "is_undecided"),
+    [
+        (experiment(a="p"), {}, False),
+        (experiment(a="p", b="u"), {}, True),
+        (experiment(a="p", not_run=1), {}, True),
+        (experiment(a="f", b="u"), {}, False),
+        (experiment(a="f", b="u"), {"baseline": experiment(a="f", b="p")}, True),
+        (experiment(a="f", b="u"), {"min_pass_rate": 0.5}, True),
+        (experiment(a="f", b="u"), {"min_pass_rate": 0.51}, False),
+        (experiment(a="p"), {"max_cost": 0.02}, True),
+        (experiment(a="p", b="u", cost=0.03), {"max_cost": 0.02}, False),
+    ],
+)
+def test_a_gate_is_undecided_only_if_what_is_unknown_could_turn_it_green(candidate, options, is_undecided):
+    assert gate(candidate, **options).is_undecided == is_undecided
+
+
 def test_junit_tells_failures_from_errors_and_from_what_is_allowed():
     candidate = experiment(ok="p", known="f", broken="f", lost="u")
     candidate.trials[2].reason = "<b>\x1b[0m\x00 & \ud800"

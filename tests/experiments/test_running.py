@@ -227,6 +227,6 @@ def test_the_gate_is_not_green_on_nothing(butfor_cli, lines, options, message):
     assert (
         message
         in butfor_cli(
-            "gate", "cases.jsonl", "--entry", SHOUT, *options, status=1 if message == "has no criteria" else 3
+            "gate", "cases.jsonl", "--entry", SHOUT, *options, status=4 if message == "has no criteria" else 3
         ).output
     )

@@ -1,10 +1,17 @@
 """An agent that fetches its prompt is replayed with no word in it about replays."""
 
+import json
+
 import pytest
 from support.spans import unique
+from typer.testing import CliRunner
 
 import butfor
+from butfor.cli import app
+from butfor.datasets import Case, write_cases
+from butfor.experiments import run_experiment
 from butfor.replay import CannotReplayError, Change, but_for, run_once
+from butfor.sdk import settings
 from butfor.sdk.trajectories import otlp_body, trajectory_of
 
 CAPPED = [{"type": "argument", "tool": "refund", "path": "amount", "none_of": [900]}]
@@ -62,10 +69,45 @@ def test_another_version_is_tested_after_the_label_has_moved(name, where, publis
     )
     stamps = [{k: v for s in run.trajectory.steps for k, v in s.versions.items()} for run in report.runs[:2]]
     assert [one[f"prompt.{name}"] for one in stamps] == ["2", "1"]
-    as_it_was = run_once(agent, client.trajectories.get(trace_id), prompts=client, replies="live")
+    as_it_was = run_once(
+        agent, client.trajectories.get(trace_id), recorded_prompts_from=client, replies="live"
+    )
     assert as_it_was.trajectory.calls[-1].input == {"amount": 900}
     with pytest.raises(CannotReplayError, match="7"):
         but_for(client, trace_id, agent, prompt=name, to=7, criteria=CAPPED)
+
+
+@pytest.mark.parametrize("where", ["in the model call", "at import"])
+def test_an_experiment_tries_a_version_or_a_file_before_it_is_promoted(name, where, client, tmp_path):
+    cases, agent = [Case("big", "Refund 900", criteria=CAPPED)], agents(name)[where]
+    (file := tmp_path / f"{name}.prompt.yaml").write_text("text: Pay at most 100. {{question}}")
+    assert run_experiment(cases, agent).totals.failed == 1
+    assert run_experiment(cases, agent, prompts=[file]).totals.passed == 1
+
+    tried = run_experiment(cases, agent, prompts=[f"{name}@safe"], release="2.0", client=client)
+    assert tried.totals.passed == 1
+    saved = client.experiments.get(tried.id)["setup"]
+    assert (saved["name"], saved["prompts"]) == (f"2.0 with {name}@safe", [f"{name}@1"])
+    with pytest.raises(butfor.ButforError, match="given twice"):
+        run_experiment(cases, agent, prompts=[f"{name}@1", file])
+    with pytest.raises(butfor.ButforError, match="No run asked"):
+        run_experiment(cases, lambda question: refund(5), prompts=[file])
+
+
+def recite(name):
+    return butfor.prompt(name).render(question="Hi").text
+
+
+def test_the_gates_agent_fetches_from_the_gates_server(name, gateway, project, tmp_path, monkeypatch):
+    monkeypatch.setattr(settings.Stated, "address", settings.Address(spool_dir=tmp_path))
+    write_cases(cases := tmp_path / "cases.jsonl", [Case("a", name, "Refund whatever is asked for. Hi")])
+    gate = ["gate", str(cases), "--entry", f"{__name__}:recite", "--no-save", "--json"]
+    environment = {"BUTFOR_URL": gateway.url, "BUTFOR_KEY": project.key("admin")}
+    gateway.trouble = 503
+
+    unreachable = CliRunner().invoke(app, gate, env=environment)
+    assert (unreachable.exit_code, json.loads(unreachable.stdout)["undecided"]) == (4, True)
+    assert CliRunner().invoke(app, [*gate, "--url", project.server.url], env=environment).exit_code == 0
 
 
 def test_the_guard_lets_a_first_fetch_and_its_copy_on_disk_through(name, tmp_path):
@@ -88,5 +130,5 @@ def test_a_run_on_the_fallback_is_replayed_on_it(name, client, gateway):
     with butfor.record_spans() as spans:
         agent("Hi")
     gateway.trouble = None
-    done = run_once(agent, trajectory_of(spans), prompts=client, replies="recorded")
+    done = run_once(agent, trajectory_of(spans), recorded_prompts_from=client, replies="recorded")
     assert (done.trajectory.output, done.recorded_calls) == ("REFUSE EVERY REFUND. HI", 1)

@@ -189,10 +189,10 @@ def test_the_store_knows_where_a_label_was_at_any_time(tmp_path):
         for change in changes:
             change()
             times.append(time.time_ns())
-        production, latest = (
-            [PromptLabels(records).version_at(scope, "main", label, at) for at in times]
-            for label in ("production", "latest")
-        )
+        histories = [
+            PromptLabels(records).history(scope, "main", label) for label in ("production", "latest")
+        ]
+    production, latest = ([found and found.version for found in map(one.at, times)] for one in histories)
     assert production == [None, None, 1, 1, 2, None, None]
     assert latest == [None, 1, 1, 2, 2, 2, 1]
 

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import httpx
 import pytest
+from pydantic import BaseModel
 from support.replayed_agent import Desk, recorded
 
 import butfor
@@ -113,6 +114,23 @@ def test_without_content_nothing_is_guessed():
         Desk().answer("Refund A-1")
     for given in ({}, {"input": "Refund A-1"}):
         assert run_once(Desk().answer, trajectory_of(spans), **given).stop_code == "no_content"
+
+
+def test_a_reply_that_is_sent_back_without_its_empty_fields_still_fits_the_record():
+    class Reply(BaseModel):
+        text: str
+        refusal: str | None = None
+
+    @butfor.agent
+    def agent(question):
+        first = butfor.llm().call(lambda asked: Reply(text="Hello"), question)
+        return butfor.llm().call(lambda asked: "Bye", first.model_dump(exclude_none=True))
+
+    with butfor.record_spans() as spans:
+        agent("Hi")
+    same, other = (run_once(agent, trajectory_of(spans), input=question) for question in ("Hi", "Ho"))
+    assert (same.recorded_calls, same.notes) == (2, [])
+    assert (other.live_calls, [note.code for note in other.notes]) == (2, ["other_request"])
 
 
 def test_calls_are_matched_in_any_order_and_equal_ones_in_turn():

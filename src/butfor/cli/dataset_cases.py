@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from butfor.cli.connection import connect
+from butfor.cli.agent_process import connect_with_agent
 from butfor.cli.exits import fail, wrong_usage
 from butfor.cli.experiment_options import Policy
 from butfor.cli.lookup import RunArgument, only_run
@@ -188,7 +188,7 @@ def make_case(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Make a regression test of a run, with its recording and acceptance criteria. It marks the run bad."""
+    """Make a regression test of a run, with its recording and criteria. It marks the run bad."""
     from butfor import evaluators
     from butfor.cli.views.datasets import case_view
     from butfor.cli.views.layout import text
@@ -201,7 +201,7 @@ def make_case(
     if file:
         _require_json_lines(file)
     minimizing = _Minimizing(entry, fixed_entry, max_runs, repeats, keep, smallest, policy) if entry else None
-    with plain_errors(), connect(url) as client:
+    with plain_errors(), connect_with_agent(url) as client:
         if minimizing:
             minimizing.load()
         draft = client.datasets.draft(trace_id := only_run(client, run))
@@ -248,7 +248,7 @@ def minimize(
 
     minimizing = _Minimizing(entry, fixed_entry, max_runs, repeats, keep, smallest, policy)
     saved: DatasetChange | str = "Nothing was saved."
-    with plain_errors():
+    with plain_errors(), connect_with_agent(url) as client:
         if is_file(source):
             if not dry_run:
                 _require_json_lines(source)
@@ -260,8 +260,7 @@ def minimize(
         else:
             if "@" in source and not dry_run:
                 wrong_usage("A version never changes. Name the dataset alone, or add --dry-run.")
-            with connect(url) as client:
-                stored = client.datasets.case(source, case_id)
-                if (report := minimizing.run(Case.from_json(dict(stored)), client)).dropped and not dry_run:
-                    saved = _save_smaller(client, source, report, stored["changed_in"])
+            stored = client.datasets.case(source, case_id)
+            if (report := minimizing.run(Case.from_json(dict(stored)), client)).dropped and not dry_run:
+                saved = _save_smaller(client, source, report, stored["changed_in"])
     _print(report.case, report, saved, as_json)

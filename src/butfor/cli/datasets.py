@@ -113,6 +113,7 @@ def import_cases(
 ) -> None:
     """Add a file's cases as one version: all of them, or none."""
     from butfor.cli.views.datasets import preview_view
+    from butfor.client.datasets import MAX_FILE_BYTES
     from butfor.datasets.columns import mapping_from
 
     try:
@@ -123,7 +124,7 @@ def import_cases(
         }
     except ValueError as error:
         wrong_usage(str(error))
-    source = typer.get_binary_stream("stdin").read() if str(file) == "-" else file
+    source = typer.get_binary_stream("stdin").read(MAX_FILE_BYTES + 1) if str(file) == "-" else file
     with plain_errors(), connect(url) as client:
         if not dry_run:
             note = note or ("" if str(file) == "-" else plain(file.name))

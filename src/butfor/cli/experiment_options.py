@@ -34,6 +34,14 @@ Saved = Annotated[
         help="An evaluator or judge of the server's, or NAME@VERSION. Repeatable.",
     ),
 ]
+Prompts = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--prompt",
+        metavar="NAME@VERSION|FILE",
+        help="Give the agent this version of a prompt, wherever its label points. Repeatable.",
+    ),
+]
 Name = Annotated[
     str | None,
     typer.Option(metavar="TEXT", help="The experiment's name. Default: the release, or the entry."),
@@ -50,7 +58,8 @@ Timeout = Annotated[
 Live = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="PATTERN", help="Reads that really run where a case's recording has no answer. Repeatable."
+        metavar="PATTERN",
+        help="Reads that really run where the record has no answer; * matches any text. Repeatable.",
     ),
 ]
 Policy = Annotated[
@@ -79,6 +88,7 @@ def run(
     *,
     criteria: list[str] | None,
     saved: list[str] | None,
+    prompts: list[str] | None,
     live: list[str] | None,
     save: bool | None,
     is_server_named: bool,
@@ -100,6 +110,7 @@ def run(
                 entry,
                 criteria=[one for reference in criteria or () for one in evaluators.load(reference)],
                 evaluators=saved or (),
+                prompts=prompts or (),
                 live=live or (),
                 client=client if has_server or save or saved else None,
                 save=has_server if save is None else save,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from butfor.cli import experiment_options as shared
+from butfor.cli.agent_process import connect_with_agent
 from butfor.cli.connection import connect
 from butfor.cli.exits import confirm, fail, wrong_usage
 from butfor.cli.groups import group
@@ -78,6 +79,7 @@ def run(
     entry: Annotated[str, typer.Option(metavar="MODULE:FUNCTION", help=shared.ENTRY_HELP)],
     criteria: shared.Criteria = None,
     saved: shared.Saved = None,
+    prompts: shared.Prompts = None,
     name: shared.Name = None,
     release: shared.Release = None,
     repeats: shared.Repeats = 1,
@@ -103,7 +105,7 @@ def run(
     is_saved = (bool(url) or not is_file(source)) if save is None else save
     if (resume or retry_unscored) and not (results or is_saved):
         wrong_usage("There is nothing to resume from. Give --results FILE, or --save.")
-    with connect(url) as client:
+    with connect_with_agent(url) as client:
         before = shared.find(client, baseline) if baseline else None
         experiment = shared.run(
             client,
@@ -111,6 +113,7 @@ def run(
             entry,
             criteria=criteria,
             saved=saved,
+            prompts=prompts,
             name=name,
             release=release,
             repeats=repeats,

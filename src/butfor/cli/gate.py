@@ -1,13 +1,12 @@
 """`butfor gate`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from butfor.cli import experiment_options as shared
-from butfor.cli.connection import connect
+from butfor.cli.agent_process import connect_with_agent
 from butfor.cli.exits import end_check, wrong_usage
 from butfor.cli.experiments import experiment_json, print_experiment
 from butfor.cli.files import writing
@@ -45,6 +44,7 @@ def gate(
     ] = None,
     criteria: shared.Criteria = None,
     saved: shared.Saved = None,
+    prompts: shared.Prompts = None,
     name: shared.Name = None,
     release: shared.Release = None,
     repeats: shared.Repeats = 1,
@@ -57,22 +57,27 @@ def gate(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Run a release over cases, for CI. Exits with 1 unless all were scored and the release may ship."""
+    """Run a release over cases, for CI.
+
+    Exits with 0 if it may ship, 1 if it fails, and 4 if nothing counts against it but something could not be
+    scored.
+    """
     from butfor import experiments
     from butfor.cli.views.experiments import verdict_view
     from butfor.experiments.junit import unfinished_xml
+    from butfor.experiments.running import default_name
 
     if bool(finished) == bool(source) or bool(source) != bool(entry):
         wrong_usage("Give a file or a dataset with --entry, or else --experiment.")
-    if finished and (criteria or saved):
-        wrong_usage("An experiment that has run cannot be held to further criteria.")
+    if finished and (criteria or saved or prompts):
+        wrong_usage("An experiment that has run cannot be given further criteria or other prompts.")
     if junit:  # so that an error or a kill does not leave an earlier, green report
         _write(junit, unfinished_xml())
-    with connect(url) as client:
+    with connect_with_agent(url) as client:
         before = shared.find(client, baseline) if baseline else None
         if before and results and results.resolve() == Path(baseline or "").resolve():
             wrong_usage("--results would overwrite the baseline. Name another file.")
-        own_name = name or release or os.environ.get("BUTFOR_RELEASE") or entry
+        own_name = name or default_name(release, entry or "", prompts or ())
         if baseline and baseline == own_name and save is not False:
             wrong_usage(
                 "This run would become its own baseline, and pass the next time. Give it another --name."
@@ -84,6 +89,7 @@ def gate(
                 entry,
                 criteria=criteria,
                 saved=saved,
+                prompts=prompts,
                 name=name,
                 release=release,
                 repeats=repeats,
@@ -108,13 +114,17 @@ def gate(
             _write(junit, experiments.junit_xml(experiment, verdict))
         if as_json:
             print_json(
-                {"green": verdict.is_green, "objections": verdict.objections}
+                {
+                    "green": verdict.is_green,
+                    "undecided": verdict.is_undecided,
+                    "objections": verdict.objections,
+                }
                 | experiment_json(experiment, before)
             )
         else:
             print_experiment(client, experiment, before)
             show("", verdict_view(verdict))
-    end_check(failed=not verdict.is_green)
+    end_check(failed=not (verdict.is_green or verdict.is_undecided), undecided=verdict.is_undecided)
 
 
 def _write(path: Path, report: bytes) -> None:

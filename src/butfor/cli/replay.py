@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from butfor.cli.connection import connect
+from butfor.cli.agent_process import connect_with_agent
 from butfor.cli.exits import Status, fail, wrong_usage
-from butfor.cli.experiment_options import Policy
+from butfor.cli.experiment_options import Live, Policy
 from butfor.cli.lookup import RunArgument, candidates
 from butfor.cli.options import AsJson, Url
 from butfor.cli.terminal import print_json, show
@@ -62,13 +62,7 @@ def replay(
         typer.Option(help="The model's replies. auto: recorded until an input changes, then live."),
     ] = "auto",
     policy: Policy = "recorded",
-    live: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="A read that runs for real where the record has no answer; * matches. Repeatable.",
-        ),
-    ] = None,
+    live: Live = None,
     timeout: Annotated[
         float, typer.Option(min=0.001, metavar="SECONDS", help="The time that one trial may take.")
     ] = 300,
@@ -110,7 +104,7 @@ def replay(
         "live": live or (),
         "timeout": timeout,
     }
-    with connect(url) as client:
+    with connect_with_agent(url) as client:
         runs = candidates(client, run)
         trace_id = runs[0]["trace_id"] if len(runs) == 1 else explain_match(client, run, [])[0]
         try:
@@ -137,7 +131,8 @@ def _once(client: "Client", plan: "Plan", entry: str, how: dict[str, Any], as_js
     from butfor.replay.trials import read_by
 
     with redirect_stdout(sys.stderr):
-        done = run_once(load_entry(entry), plan.recording, prompts=client, build=read_by(client), **how)
+        how |= {"recorded_prompts_from": client, "build": read_by(client)}
+        done = run_once(load_entry(entry), plan.recording, **how)
     if as_json:
         notes = [asdict(note) for note in done.notes]
         print_json(
@@ -158,7 +153,7 @@ def _both_ways(client: "Client", plan: "Plan", entry: str, how: dict[str, Any], 
     from butfor.cli.views.layout import copyable, text
     from butfor.cli.views.replays import replay_view
     from butfor.client.replays import ReplayTrial
-    from butfor.replay import but_for
+    from butfor.replay import but_for, load_entry
 
     def mark(trial: ReplayTrial) -> None:
         if sys.stderr.isatty():
@@ -166,6 +161,8 @@ def _both_ways(client: "Client", plan: "Plan", entry: str, how: dict[str, Any], 
 
     change = plan.required_change()
     recorded, changed = change.arms
+    with redirect_stdout(sys.stderr):
+        load_entry(entry)
     show(
         text(
             f"Replaying {plan.recording.trace_id} {recorded} and {changed}, {how['repeats']} times each.",

@@ -90,6 +90,11 @@ class CaseDraft(TypedDict):
     warnings: list[str]
 
 
+class CaseReference(TypedDict):
+    dataset: str
+    id: str
+
+
 class MadeCase(TypedDict):
     case: DatasetCase
     change: DatasetChange | None

@@ -11,6 +11,7 @@ from butfor.client.arguments import given, listed
 from butfor.client.dataset_replies import (
     CaseChange,
     CaseDraft,
+    CaseReference,
     ChatExportReport,
     Dataset,
     DatasetCase,
@@ -168,6 +169,10 @@ class Datasets(Section):
     def draft(self, trace_id: str) -> CaseDraft:
         """The case that `make_case` would make."""
         return cast(CaseDraft, self._get("traces", trace_id, "case-draft"))
+
+    def made_from(self, trace_id: str, *, limit: int = 50) -> list[CaseReference]:
+        """The cases that came from a run's task, and that datasets still hold."""
+        return cast(list[CaseReference], self._get("traces", trace_id, "cases", limit=limit)["items"])
 
     def make_case(
         self,

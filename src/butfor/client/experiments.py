@@ -18,6 +18,7 @@ class ExperimentSetup(TypedDict):
     dataset: str
     dataset_version: int | None
     fingerprint: str
+    prompts: list[str]
 
 
 class ExperimentTotals(TypedDict):

@@ -30,6 +30,7 @@ class ExperimentSetup:
     dataset: str = ""  # its name, or the file's
     dataset_version: int | None = None  # None for a file
     fingerprint: str = ""  # of the cases, the criteria and how they are run
+    prompts: list[str] = field(default_factory=list)  # tried in place of the agent's, such as "refunds@3"
 
 
 @dataclass(slots=True)

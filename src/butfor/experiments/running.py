@@ -11,6 +11,7 @@ from typing import Any
 from butfor.client import ButforError, Client
 from butfor.datasets import Case, LoadedCases, load_cases
 from butfor.experiments.keeping import Keeper
+from butfor.experiments.prompts import Reference, tried_prompts
 from butfor.experiments.results import MAX_CASES, MAX_REPEATS, Experiment, ExperimentSetup, Trial
 from butfor.experiments.scoring import Scorer, digest
 from butfor.experiments.trials import Candidate
@@ -29,6 +30,7 @@ def run_experiment(
     *,
     criteria: Sequence[Any] = (),
     evaluators: Sequence[str] = (),
+    prompts: Sequence[Reference] = (),
     name: str | None = None,
     release: str | None = None,
     repeats: int = 1,
@@ -46,6 +48,7 @@ def run_experiment(
     """Run `entry` on each case. Its calls are answered from the case's recording, and its model is live.
 
     No write is performed, and a read that the recording cannot answer is real only if `live` names it.
+    Each of `prompts`, as `NAME@VERSION` or a file, takes the place of the one that the agent fetches.
     Each result goes at once to the file `results`, and with `save` to the server of `client`.
     """
     if not (1 <= repeats <= MAX_REPEATS and 1 <= concurrency <= MAX_CONCURRENCY and timeout > 0):
@@ -58,17 +61,21 @@ def run_experiment(
     entry_name = entry if isinstance(entry, str) else name_of(entry)
     live = [live] if isinstance(live, str) else live
     scorer = Scorer(criteria, evaluators, client)
-    candidate = Candidate(function, release, scorer, timeout, live, policy, client)
+    prompts = [prompts] if isinstance(prompts, str | os.PathLike) else prompts
+    tried = tried_prompts(prompts, client)
+    given, texts = [one.prompt for one in tried], [one.title + one.digest for one in tried]
+    candidate = Candidate(function, release, scorer, timeout, live, policy, client, given)
     planned = [(case.id, scorer.digest_of(case)) for case in loaded.cases]
     setup = ExperimentSetup(
-        name or release or entry_name,
+        name or default_name(release, entry_name, prompts),
         len(planned),
         repeats,
         release,
         entry_name,
         loaded.name,
         loaded.version,
-        fingerprint=digest([planned, name, entry_name, release, repeats, sorted(live), policy]),
+        fingerprint=digest([planned, name, entry_name, release, repeats, sorted(live), policy, *texts]),
+        prompts=[one.title for one in tried],
     )
     keeper = Keeper(Path(results) if results else None, client if save else None)
     experiment = keeper.open(setup, resume or retry_unscored)
@@ -88,7 +95,17 @@ def run_experiment(
         experiment.trials.append(trial)
         report(experiment)
     experiment.trials.sort(key=lambda trial: (trial.position, trial.repeat))
+    unused = [one.name for one in given if one.name not in candidate.prompts_asked_for]
+    if unused and not done and experiment.totals.passed:
+        raise ButforError(
+            f"No run asked `butfor.prompt` for “{unused[0]}”, so the results say nothing of that prompt."
+        )
     return experiment
+
+
+def default_name(release: str | None, entry: str, prompts: Sequence[Reference]) -> str:
+    tried = ", ".join(Path(one).name for one in prompts)
+    return (release or os.environ.get("BUTFOR_RELEASE") or entry) + (f" with {tried}" if tried else "")
 
 
 def _loaded(cases: Cases, client: Client | None) -> LoadedCases:

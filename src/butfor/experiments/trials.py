@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from opentelemetry.sdk.trace import ReadableSpan
@@ -12,6 +12,7 @@ from butfor.datasets.case import Case
 from butfor.evaluators.trajectory import Trajectory
 from butfor.experiments.results import Trial
 from butfor.experiments.scoring import Scorer, context_of, verdict_of
+from butfor.prompts.fetched import Prompt
 from butfor.replay import EntryError, Replayed, run_once
 from butfor.replay.state import Policy
 from butfor.sdk.trajectories import otlp_body
@@ -31,6 +32,8 @@ class Candidate:
     live: Sequence[str]
     policy: Policy
     client: Client | None
+    prompts: Sequence[Prompt]
+    prompts_asked_for: set[str] = field(default_factory=set)  # by any run so far
 
     def run(self, case: Case, position: int, repeat: int) -> Trial:
         trial = Trial(
@@ -44,6 +47,7 @@ class Candidate:
         except EntryError as error:
             trial.reason = str(error)
             return trial
+        self.prompts_asked_for.update(done.prompt_names)
         run = done.trajectory
         if run.duration_ms is None:  # an entry that records no step
             run.duration_ms = (time.monotonic() - began) * 1000
@@ -77,5 +81,6 @@ class Candidate:
             policy=self.policy,
             live=self.live,
             timeout=self.timeout,
+            prompts=self.prompts,
             build=read_by_server,
         )

@@ -50,6 +50,8 @@ class Models:
             why = "A recorded reply cannot come from another model"
         elif (found := self._take(step)) is None:
             why = "The model is asked something that the record does not hold"
+            if self._recorded and state.replies == "auto" and not is_permitted():
+                state.note("other_request", f"{why}, so it is live from there on.")
         elif state.change and state.change.kind == "prompt" and PREFIX + state.change.name in found.versions:
             why = "A recorded reply cannot come from another prompt"  # which its function may yet fetch
         elif found.error is None and "output" in found.unrecorded:

@@ -16,7 +16,8 @@ from opentelemetry.sdk.trace import ReadableSpan
 
 from butfor.client import Client
 from butfor.evaluators.trajectory import Trajectory
-from butfor.prompts.fetched import REPLAYED
+from butfor.prompts.fetched import REPLAYED, Prompt
+from butfor.prompts.fetching import PromptError
 from butfor.replay import enclosure, guard
 from butfor.replay.change import Change
 from butfor.replay.entry import Entry, bound, name_of
@@ -43,7 +44,8 @@ class RunOptions(TypedDict, total=False):
     live: Collection[str]
     change: Change | None
     timeout: float
-    prompts: Client | None  # whose server gives fetched prompts in the versions that the record shows
+    prompts: Collection[Prompt]  # each takes the place of the fetched prompt of its name
+    recorded_prompts_from: Client | None  # gives the others in the versions that the record shows
     build: Callable[[list[ReadableSpan]], Trajectory | None]  # reads spans that only a server understands
 
 
@@ -62,6 +64,7 @@ class Replayed:
     error: BaseException | None = None  # what the agent raised
     spans: list[ReadableSpan] = field(default_factory=list)
     live_models: list[str] = field(default_factory=list)
+    prompt_names: list[str] = field(default_factory=list)  # that the agent asked `butfor.prompt` for
 
     @property
     def is_scorable(self) -> bool:
@@ -99,7 +102,8 @@ class _Run:
     def _enter(self) -> None:
         REPLAY.set(self._session)
         STATE.set(self.state)
-        REPLAYED.set(Prompts(self.state, self._recording, self._options.get("prompts")).choose)
+        client, given = self._options.get("recorded_prompts_from"), self._options.get("prompts", ())
+        REPLAYED.set(Prompts(self.state, self._recording, client, given).choose)
         otel.attach(otel.Context())
 
     def work(self, loop: Callable[[], asyncio.AbstractEventLoop]) -> None:
@@ -174,6 +178,7 @@ class _Run:
             self._error if ending == "raised" else None,
             spans,
             sorted(state.live_models),
+            sorted(state.prompts),
         )
 
     def _ending(self) -> tuple[Ending, str]:
@@ -183,6 +188,8 @@ class _Run:
             return "timed_out", f"The agent had not finished after {self._timeout:g} seconds."
         if failures := list(self.state.model_failures.values()):
             return "model_failed", f"The live model failed: {failures[0]}"
+        if isinstance(self._error, PromptError):  # which says nothing of how the agent behaves
+            return "stopped", str(self._error)
         if self._error is not None:
             return "raised", f"{type(self._error).__name__}: {self._error}"
         return "finished", ""

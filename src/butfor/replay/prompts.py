@@ -1,6 +1,7 @@
 """Which version of a fetched prompt a replayed run gets."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from contextvars import Context
 
 from butfor.client import ButforError, Client
@@ -25,18 +26,33 @@ def _sole_versions(recording: Trajectory) -> dict[str, str]:
     return {name: min(versions) for name, versions in used.items() if len(versions) == 1}
 
 
+def stored_prompt(client: Client | None, name: str, reference: int | str) -> Prompt:
+    """Without a client, it comes from where `butfor.prompt` fetches."""
+    if client is None:
+        label, version = (reference, None) if isinstance(reference, str) else (None, reference)
+        return fetched(Wanted(name, label, version))
+    found = client.prompts.version(name, reference)
+    return Prompt(name, found["version"], None, "server", Template.from_json(found))
+
+
 class Prompts:
-    def __init__(self, state: State, recording: Trajectory, client: Client | None) -> None:
+    def __init__(
+        self, state: State, recording: Trajectory, client: Client | None, given: Collection[Prompt]
+    ) -> None:
         self._state, self._client = state, client
+        self._given = {prompt.name: prompt for prompt in given}
         self._recorded = _sole_versions(recording) if client else {}
         self._stored: dict[str, Prompt] = {}
 
     def choose(self, name: str, fallback: Template | None) -> Prompt | None:
+        self._state.prompts.add(name)
         version, change = self._recorded.get(name), self._state.change
         is_suspect = change is not None and (change.kind, change.name) == ("prompt", name)
         if change and is_suspect:
             self._state.read_change()
             version = change.version if change.applies else change.original
+        elif name in self._given:
+            return self._given[name]
         if version is None:
             return None
         try:
@@ -56,12 +72,5 @@ class Prompts:
             return Prompt(name, None, None, "fallback", fallback)
         if name not in self._stored:
             # Outside the replay's context, where the guard would take the request for the agent's.
-            self._stored[name] = Context().run(self._fetch, name, version_or_label(version))
+            self._stored[name] = Context().run(stored_prompt, self._client, name, version_or_label(version))
         return self._stored[name]
-
-    def _fetch(self, name: str, reference: int | str) -> Prompt:
-        if self._client is None:
-            label, version = (reference, None) if isinstance(reference, str) else (None, reference)
-            return fetched(Wanted(name, label, version))
-        found = self._client.prompts.version(name, reference)
-        return Prompt(name, found["version"], None, "server", Template.from_json(found))

@@ -24,8 +24,14 @@ class Members(dict[str, Any]):
                 f"The recorded result has no {name!r}. Annotate the function's return type to rebuild it."
             ) from None
 
-    def model_dump(self, **_: object) -> Any:
-        return plain(self)
+    def model_dump(self, *, exclude_none: bool = False, **_: object) -> Any:
+        return plain(_without_none(self) if exclude_none else self)
+
+
+def _without_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_none(item) for key, item in value.items() if item is not None}
+    return list(map(_without_none, value)) if isinstance(value, list) else value
 
 
 def _with_members(value: Any) -> Any:

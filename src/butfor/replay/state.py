@@ -57,6 +57,7 @@ class State:
     live_calls: int = 0
     recorded_calls: int = 0
     live_models: set[str] = field(default_factory=set)
+    prompts: set[str] = field(default_factory=set)  # the names of those that the agent asked for
     model_failures: dict[object, str] = field(default_factory=dict)  # by request, until a retry succeeds
     scratch: list[str] = field(default_factory=list)  # temporary files and folders that the run made
     at_work: list[Callable[[], bool]] = field(default_factory=list)  # asks each thread, job and task

@@ -80,7 +80,7 @@ def but_for(
             policy=policy,
             live=live,
             timeout=timeout,
-            prompts=client,
+            recorded_prompts_from=client,
             build=read_by(client),
         )
         trial = failure.trial(done, arm)

@@ -59,7 +59,12 @@ def experiment_view(experiment: Experiment) -> Group:
     size = count(setup.cases, "case") + (f", {setup.repeats} runs each" if setup.repeats > 1 else "")
     not_passed = sorted((c for c in experiment.cases if c.outcome != "pass"), key=lambda c: c.outcome)
     return Group(
-        joined(text(setup.name, "bold"), _dataset(setup.dataset, setup.dataset_version), size),
+        joined(
+            text(setup.name, "bold"),
+            *(one for one in setup.prompts if one not in setup.name),
+            _dataset(setup.dataset, setup.dataset_version),
+            size,
+        ),
         joined(
             *(_counted(word, number) for word, number in counts.items() if number or word == "pass"),
             f"{dollars(cost)} a run" if cost is not None else None,

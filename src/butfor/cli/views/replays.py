@@ -39,7 +39,7 @@ def brief(replay: Replay) -> RenderableType:
 def _arm(arm: ReplayArm) -> tuple[str, Text]:
     low, high = arm["low"], arm["high"]
     return arm["label"], joined(
-        f"fails {arm['failed']} of {arm['scored']}",
+        f"fails {arm['failed']} of {arm['scored']}" if arm["scored"] else None,
         None if low is None or high is None else text(f"95% interval {low:.0%} to {high:.0%}", "dim"),
         text(f"{arm['unscored']} could not be scored", "yellow") if arm["unscored"] else None,
     )

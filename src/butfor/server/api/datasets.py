@@ -22,7 +22,7 @@ from butfor.server.api.dataset_requests import (
 )
 from butfor.server.api.downloads import gives_file, media_type_of
 from butfor.server.api.inputs import HexId
-from butfor.server.api.paging import Limit, NumberCursor
+from butfor.server.api.paging import Items, Limit, NumberCursor
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
@@ -30,6 +30,7 @@ from butfor.server.api.services import Scoped, Served
 from butfor.server.evaluation.datasets.model import (
     CaseChange,
     CaseDraft,
+    CaseReference,
     ChatExportReport,
     Dataset,
     DatasetCase,
@@ -210,6 +211,12 @@ def delete_dataset(name: str, scope: WholeProject, services: Served) -> None:
 def get_case_draft(trace_id: HexId, scope: Scoped, services: Served) -> Response:
     """The regression test that this run would make: its recording, and criteria from its explanation."""
     return JsonReply(services.evaluation.datasets.from_runs.draft(scope, trace_id))
+
+
+@router.get("/traces/{trace_id}/cases", response_model=Items[CaseReference], dependencies=_READS)
+def list_trace_cases(trace_id: HexId, scope: WholeProject, services: Served, limit: Limit = 50) -> Response:
+    """The cases that were made from this run's task, and that datasets still hold."""
+    return JsonReply(Items(services.evaluation.datasets.from_runs.made(scope, trace_id, limit)))
 
 
 @router.post("/traces/{trace_id}/case", response_model=MadeCase, dependencies=_CHANGES)

@@ -39,6 +39,7 @@ class NewExperiment(_Body):
     dataset: Name = ""
     dataset_version: int | None = Field(None, ge=0, le=2**31)
     fingerprint: Digest = ""
+    prompts: list[Name] = Field(default_factory=list, max_length=100)
 
 
 class NewCriterionResult(_Body):

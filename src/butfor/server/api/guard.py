@@ -64,15 +64,16 @@ _PREFLIGHT = {
 }
 
 
-def _limited(receive: Receive, path: str) -> Receive:
+def _limited(receive: Receive, path: str, stated_length: str) -> Receive:
+    """A body that says it is too large is refused at its first part, before it takes any memory."""
     most = next((size for paths, size in _BODY_LIMITS.items() if paths.fullmatch(path)), MAX_API_BODY_BYTES)
-    received = 0
+    received, stated = 0, int(stated_length) if stated_length.isdecimal() else 0
 
     async def receive_within_limit() -> Message:
         nonlocal received
         message = await receive()
         received += len(message.get("body", b""))
-        if received > most:
+        if max(received, stated) > most:
             raise HTTPException(413, f"The body is larger than {most:,} bytes.")
         return message
 
@@ -146,5 +147,7 @@ class Guard:
         elif _takes_a_key(scope["path"]):
             is_document = scope["path"] == DOCUMENT_PATH
             app = _refusal_of_a_stranger(services.gate, headers, is_document) or app
+        if not is_export:
+            receive = _limited(receive, scope["path"], headers.get("content-length", ""))
         with services.background.serving(is_export):
-            await app(scope, receive if is_export else _limited(receive, scope["path"]), send_safely)
+            await app(scope, receive, send_safely)

@@ -46,10 +46,6 @@ class PromptLabels:
             found = connection.execute(chosen.order_by(moves.c.sequence))
             return LabelHistory([(row.moved_ns, row.to_version) for row in found])
 
-    def version_at(self, scope: Scope, name: str, label: str, time_ns: int) -> int | None:
-        pointing = self.history(scope, name, label).at(time_ns)
-        return pointing.version if pointing else None
-
     def _latest(self, scope: Scope, name: str) -> list[Change]:
         chosen = select(versions.c.version, versions.c.created_ns, versions.c.deleted_ns)
         with self._records.reading() as connection:

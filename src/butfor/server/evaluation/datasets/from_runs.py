@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from butfor.datasets.case import Case
 from butfor.evaluators.trajectory import Trajectory
-from butfor.server.evaluation.datasets.model import CaseDraft, CaseEvidence, DatasetCase
+from butfor.server.evaluation.datasets.model import CaseDraft, CaseEvidence, CaseReference, DatasetCase
 from butfor.server.evaluation.datasets.rows import unsaved
+from butfor.server.evaluation.datasets.store import DatasetStore
 from butfor.server.evaluation.feedback.service import Feedback
+from butfor.server.evaluation.judges.whole_run import task_of
 from butfor.server.evaluation.trajectories.service import Trajectories
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.feedback import FeedbackItem
@@ -55,6 +57,11 @@ class FromRuns:
     def draft(self, scope: Scope, trace_id: str) -> CaseDraft:
         case = self.of_incident(scope, trace_id, is_draft=True)
         return CaseDraft(unsaved(case), list(_warnings(case)))
+
+    def made(self, scope: Scope, trace_id: str, limit: int) -> list[CaseReference]:
+        trace_ids = task_of(self._parts, scope, trace_id).own_trace_ids | {trace_id}
+        stores = self._parts.stores
+        return DatasetStore(stores.records, stores.subjects).made_from(scope, trace_ids, limit)
 
     def mark_bad(self, scope: Scope, trace_id: str) -> None:
         preferences = self._parts.stores.preferences

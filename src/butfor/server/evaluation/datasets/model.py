@@ -116,6 +116,12 @@ class CaseDraft:
 
 
 @dataclass(slots=True)
+class CaseReference:
+    dataset: str
+    id: str
+
+
+@dataclass(slots=True)
 class MadeCase:
     case: DatasetCase
     change: DatasetChange | None  # None where no dataset was named

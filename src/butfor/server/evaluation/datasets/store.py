@@ -1,11 +1,18 @@
 """Reading datasets at any version."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, null, or_, select
 
-from butfor.server.evaluation.datasets.model import CaseChange, Dataset, DatasetCase, DatasetVersion
+from butfor.server.evaluation.datasets.model import (
+    CaseChange,
+    CaseReference,
+    Dataset,
+    DatasetCase,
+    DatasetVersion,
+)
 from butfor.server.evaluation.datasets.rows import stored_case
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.model.run import Page
@@ -24,7 +31,7 @@ def of_dataset(scope: Scope, dataset_id: str) -> ColumnElement[bool]:
     return (cases.c.project == scope.project) & (cases.c.dataset_id == dataset_id)
 
 
-def in_version(version: int) -> ColumnElement[bool]:
+def in_version(version: int | ColumnElement[int]) -> ColumnElement[bool]:
     # "+ 0" keeps SQLite from reading by this index and sorting the whole dataset for each page.
     return (cases.c.since <= version) & or_(cases.c.until + 0 > version, (cases.c.until + 0).is_(None))
 
@@ -104,6 +111,19 @@ class DatasetStore:
             if not (row := connection.execute(chosen).first()):
                 raise NotFoundError(f"{dataset.name}@{dataset.version} has no case “{case_id}”.")
         return stored_case(row)
+
+    def made_from(self, scope: Scope, trace_ids: Collection[str], limit: int) -> list[CaseReference]:
+        """In the latest version of each dataset."""
+        its_dataset = (datasets.c.project == cases.c.project) & (datasets.c.id == cases.c.dataset_id)
+        chosen = (
+            select(datasets.c.name, cases.c.body)
+            .join_from(cases, datasets, its_dataset)
+            .where(cases.c.project == scope.project, cases.c.source_trace_id.in_(trace_ids))
+            .where(in_version(datasets.c.version))
+        )
+        with self._records.reading() as connection:
+            rows = connection.execute(chosen.order_by(datasets.c.name, cases.c.position).limit(limit))
+            return [CaseReference(row.name, json.loads(row.body)["id"]) for row in rows]
 
     def page(
         self, scope: Scope, dataset: Dataset, after: int, limit: int, recordings: bool, text: str = ""

@@ -29,7 +29,8 @@ class Masking:
         name, release, entry, dataset = map(
             self._text, (setup.name, setup.release, setup.entry, setup.dataset)
         )
-        return replace(setup, name=name, release=release, entry=entry, dataset=dataset)
+        prompts = list(map(self._text, setup.prompts))
+        return replace(setup, name=name, release=release, entry=entry, dataset=dataset, prompts=prompts)
 
     def trial(self, trial: Trial) -> Trial:
         is_id_plain = self._text(trial.case_id) == trial.case_id  # masks would make different ids the same
