@@ -214,6 +214,10 @@ def test_what_is_no_bundle_or_no_key_is_refused_in_words(sample, key, tmp_path):
     whole, cut, other = tmp_path / "whole.zip", tmp_path / "cut.zip", tmp_path / "other.key"
     whole.write_bytes(bundle.zipped(sample[1]))
     cut.write_bytes(whole.read_bytes()[:-200])
+    changed, data = tmp_path / "changed.zip", whole.read_bytes()
+    changed.write_bytes(data[:99] + bytes([data[99] ^ 1]) + data[100:])
+    (problem,) = json.loads(butfor("verify", changed, "--key", key, "--json", status=1).stdout)["problems"]
+    assert "README.txt was changed or damaged" in problem
     other.write_text(str(Signer("butfor/0", bytes(32)).public))
     for path, key_file, says in [
         (whole, other, "signed by another key"),

@@ -297,7 +297,7 @@ def test_a_hold_keeps_its_task_until_it_is_released_and_the_record_says_so(erase
         on_task: {"traces": 1, "spans": 4, "logs": 0, "observations": 1, "files": 0},
         on_witness: {"traces": 1, "spans": 1, "logs": 0, "observations": 0, "files": 0},
     }
-    assert case.preview["kept"] == [{"hold_id": on_task, "amounts": kept[on_task]}]
+    assert [(one["hold_id"], one["amounts"]) for one in case.preview["kept"]] == [(on_task, kept[on_task])]
     assert case.record["removed"] == case.preview["removed"] == kept[on_witness]
     assert set(case.admin.search("user-held")) == {case.disputed.trace_id, case.witness.trace_id}
 

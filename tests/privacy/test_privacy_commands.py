@@ -20,22 +20,27 @@ def butfor(admin):
     return run
 
 
-def test_a_person_is_erased_only_when_that_is_confirmed(admin, butfor):
+def test_a_person_is_erased_only_when_that_is_confirmed(admin, butfor, tmp_path):
     held, plain = (Run(context={"user.id": "customer-77", "butfor.task.id": task}) for task in ("t-1", "t-2"))
     admin.send(held.root, plain.root)
     hold = json.loads(butfor("holds", "place", "--task", "t-1", "--reason", "Case \x1b[31m7", "--json"))
     assert "task t-1" in (listed := butfor("holds")) and "Case \\u001b[31m7" in listed
 
-    assert f"Kept by hold {hold['id']}  1 trace, 1 span" in butfor(
+    assert f"Kept by hold {hold['id']}  1 run, 1 span: “Case" in butfor(
         "erasures", "start", "customer-77", "--dry-run"
     )
+    assert "No run has this user id" in butfor("erasures", "start", "custmer-77", "--dry-run")
     assert "Add --yes" in butfor("erasures", "start", "customer-77", status=2)
     assert "No erasure" in butfor("erasures")
 
-    told = butfor("erasures", "start", "customer-77", "--reference", "Ticket 9", "--yes")
+    told = butfor("erasures", "start", "customer-77", "--reference", "<Ticket 9> customer-77", "--yes")
     assert "complete, but for what a hold keeps" in told and "Ticket 9" in told
     (record,) = json.loads(butfor("erasures", "--user", "customer-77", "--json"))
     assert butfor("erasures", "show", record["id"]) in told
+    butfor("erasures", "show", record["id"], "-o", str(tmp_path / "record.html"))
+    page = (tmp_path / "record.html").read_text()
+    assert "Complete, with exceptions" in page and "7”, keeps 1 run, 1 span." in page
+    assert "&lt;Ticket 9&gt; [erased]" in page and "customer-77" not in page
     assert (spans_of(admin, plain.trace_id), spans_of(admin, held.trace_id)) == ([], ["payout"])
 
     butfor("holds", "release", hold["id"], "--yes")

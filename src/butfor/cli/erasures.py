@@ -1,14 +1,16 @@
 """`butfor erasures`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from butfor.cli.connection import connect
 from butfor.cli.exits import confirm
+from butfor.cli.files import format_of, write_text
 from butfor.cli.groups import group
-from butfor.cli.options import AsJson, Url, Yes
-from butfor.cli.printing import show_list, show_reply
+from butfor.cli.options import AsJson, Url, Yes, output_option
+from butfor.cli.printing import say_written, show_list, show_reply
 from butfor.cli.terminal import plain, print_json, show
 
 if TYPE_CHECKING:
@@ -63,10 +65,11 @@ def start_erasure(
         if dry_run or not yes:
             preview = client.erasures.preview(user_id, identifiers=also or (), tenant=tenant)
             if dry_run and as_json:
-                return print_json(preview)
+                print_json(preview)
+                return
             show(erasure_preview(preview), stderr=not dry_run)
             if dry_run:
-                return None
+                return
             confirm(f"Erase {user_id} for good?")
         erasure = client.erasures.start(user_id, identifiers=also or (), tenant=tenant, reference=reference)
         if wait:
@@ -75,18 +78,27 @@ def start_erasure(
             told, erasure = erasure["obstacle"], client.erasures.wait(erasure["id"], timeout=_WAIT_SECONDS)
             if erasure["obstacle"] not in (None, told):
                 show(plain(f"{erasure['obstacle']} It tries again."), stderr=True)
-    return _print(erasure, as_json)
+    _print(erasure, as_json)
+    if not as_json:
+        show(f"`butfor erasures show {erasure['id']} -o FILE.html` saves this record.", stderr=True)
 
 
 @erasures.command("show")
 def show_erasure(
     erasure_id: Annotated[str, typer.Argument(metavar="ID", help="The erasure's id.")],
+    output: Annotated[Path | None, output_option("Also write the record as .html, to hand over.")] = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Say how far an erasure has come, what it removed and what a hold kept."""
+    if output:
+        format_of(output, ("html",))
     with connect(url) as client:
-        _print(client.erasures.get(erasure_id.lower()), as_json)
+        erasure = client.erasures.get(erasure_id.lower())
+        _print(erasure, as_json)
+        if output:
+            write_text(output, client.erasures.export(erasure["id"]))
+            say_written(output, as_json=False)
 
 
 def _print(erasure: "Erasure", as_json: bool) -> None:

@@ -111,7 +111,10 @@ def verify(
         Path, typer.Argument(metavar="BUNDLE", help="The zip, or the folder that it unpacks to.")
     ],
     key: Annotated[
-        Path, typer.Option(metavar="FILE", help="The ledger's public key, from `butfor ledger key`.")
+        Path,
+        typer.Option(
+            metavar="FILE", help="The ledger's public key, from Audit → Ledger or `butfor ledger key`."
+        ),
     ],
     authority: Annotated[
         Path | None,
@@ -130,17 +133,21 @@ def verify(
     try:
         public_key = PublicKey.parse(_read(key))
         authorities = parse_authorities(_read(reading := authority).encode()) if authority else ()
-        files, ignored = bundle.read(reading := path)
-    except NewerBundleError as error:
-        fail(f"{reading}: {error}")
     except ProofError as error:
         check_failed(f"{reading}: {error}")
+    try:
+        files, ignored = bundle.read(path)
+    except NewerBundleError as error:
+        fail(f"{path}: {error}")
+    except ProofError as error:
+        result = verification.Verification(problems=[f"{path}: {error}"])
     except OSError as error:
         fail(f"Cannot read {path}: {error.strerror or error}.")
-    result = verification.verify(files, public_key, authorities)
-    result.ignored = ignored
+    else:
+        result = verification.verify(files, public_key, authorities)
+        result.ignored = ignored
     if as_json:
         print_json(verification_json(result))
     else:
-        show(verification_view(result, is_authority_checked=bool(authorities)))
+        show(verification_view(result, public_key.name, is_authority_checked=bool(authorities)))
     end_check(failed=bool(result.problems))

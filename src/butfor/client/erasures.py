@@ -20,6 +20,7 @@ class Amounts(TypedDict):
 
 class Kept(TypedDict):
     hold_id: str
+    reason: str
     amounts: Amounts
 
 
@@ -35,6 +36,7 @@ class Erasure(ErasurePreview):
     step: str
     obstacle: str | None
     reference: str | None
+    is_of_one_tenant: bool
     requested_at: str
     requested_by: str
     requested_by_name: str
@@ -70,6 +72,10 @@ class Erasures(Section):
 
     def get(self, erasure_id: str) -> Erasure:
         return cast(Erasure, self._get("erasures", erasure_id))
+
+    def export(self, erasure_id: str) -> str:
+        """The record as an HTML page to hand over. The access log records it as an export."""
+        return self._response("GET", "erasures", erasure_id, "export").text
 
     def wait(self, erasure_id: str, *, timeout: float = 600) -> Erasure:
         """Until it is complete or the seconds have passed. Its `status` says which."""

@@ -20,7 +20,7 @@ class Figure(TypedDict):
     id: str
     label: str
     count: int
-    unit: Literal["run", "write", "check"]
+    unit: Literal["run", "write", "activation"]
     runs: int
     filter: str
     url: str

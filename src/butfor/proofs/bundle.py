@@ -31,11 +31,12 @@ The evidence of one task, from a Butfor server
 
     butfor verify THIS-BUNDLE --key FILE
 
-checks it with no server. FILE holds the server's public key, which must reach you by another way than this.
+checks it with no server and no account. The command comes with the Python package butfor.
+FILE holds the server's public key, which must reach you by another way than this.
 
 {MANIFEST}    the hash of every other file, signed
 {CHECKPOINT}  the size and the root of the project's Merkle log (RFC 9162), signed
-{EVIDENCE}       a file for each span, observation and review
+{EVIDENCE}       a file for each span (an agent's step), observation (a lookup in another system) and review
                 A span that was sent again with other content ends in -resent. The first copy stands.
     received_at     when the server received it, by the server's clock
     facts           ids, times and the attributes that hold no content
@@ -126,6 +127,11 @@ def _unzipped(archive: ZipFile) -> dict[str, bytes]:
         if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # zipfile unpacks others with no limit
             raise ProofError(f"{name} is not compressed with Deflate. Unpack the zip, and verify its folder.")
         if member.file_size or not name.endswith("/"):
-            with archive.open(member) as file:
-                files[name] = file.read(member.file_size + 1)
+            try:
+                with archive.open(member) as file:
+                    files[name] = file.read(member.file_size + 1)
+            except _DAMAGE as error:
+                raise ProofError(
+                    f"It is not a whole zip file: {name} was changed or damaged ({error})."
+                ) from None
     return files

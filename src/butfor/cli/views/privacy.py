@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from butfor.client.erasures import Amounts, Erasure, ErasurePreview
     from butfor.client.retention import Hold, RetentionPreview, RetentionSetting, Tally
 
+_UNKNOWN_USER = "No run has this user id. Check its spelling and the project."
 _SHORT_ID = (
     "The user id is too short to be looked for in what belongs to others. "
     "Give it with --also to have it replaced there all the same."
@@ -20,7 +21,7 @@ _SHORT_ID = (
 
 def amounts(of: "Amounts") -> str:
     counted = (
-        (of["traces"], "trace"),
+        (of["traces"], "run"),
         (of["spans"], "span"),
         (of["logs"], "log record"),
         (of["observations"], "observation"),
@@ -30,12 +31,17 @@ def amounts(of: "Amounts") -> str:
 
 
 def _kept(outcome: "ErasurePreview") -> list[tuple[str, str]]:
-    rows = [(f"Kept by hold {kept['hold_id']}", amounts(kept["amounts"])) for kept in outcome["kept"]]
+    rows = [
+        (f"Kept by hold {kept['hold_id']}", f"{amounts(kept['amounts'])}: “{kept['reason']}”")
+        for kept in outcome["kept"]
+    ]
     return [*rows, ("Note", "" if outcome["searched_mentions"] else _SHORT_ID)]
 
 
 def erasure_preview(preview: "ErasurePreview") -> Group:
-    return Group(labelled([("Would remove", amounts(preview["removed"])), *_kept(preview)]))
+    facts = labelled([("Would remove", amounts(preview["removed"])), *_kept(preview)])
+    is_known = preview["kept"] or any(preview["removed"].values())
+    return Group(facts) if is_known else Group(facts, text(_UNKNOWN_USER, "yellow"))
 
 
 def _state(erasure: "Erasure") -> str:
@@ -51,7 +57,9 @@ def erasure_record(erasure: "Erasure") -> Group:
         ("Status", _state(erasure)),
         ("Waiting because", erasure["obstacle"]),
         ("Reference", erasure["reference"]),
-        ("Requested", f"{local_time(erasure['requested_at'])} by {erasure['requested_by_name'] or 'anyone'}"),
+        ("Covers", "one tenant only" if erasure["is_of_one_tenant"] else None),
+        ("Requested", local_time(erasure["requested_at"])),
+        ("Requested by", erasure["requested_by_name"]),
         ("Completed", erasure["completed_at"] and local_time(erasure["completed_at"])),
         ("Removed", amounts(erasure["removed"]) if is_counted else None),
         ("Masked in", count(erasure["masked"], "record") + " of others" if erasure["masked"] else None),
@@ -122,4 +130,4 @@ def hold_list(holds: Iterable["Hold"]) -> Listing:
         )
         for one in holds
     )
-    return Listing(["Id", "~On", ">Traces", "Placed", "~By", "~Reason"], rows)
+    return Listing(["Id", "~On", ">Runs", "Placed", "~By", "~Reason"], rows)

@@ -1,13 +1,19 @@
 """Routes for erasing a person. No reply and no record holds the person's identifiers."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse
+from jinja2 import Template
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
 from butfor.redaction import redact_text
+from butfor.server.analysis.report.templates import template
+from butfor.server.analysis.wording import counted
+from butfor.server.api.downloads import gives_file, saved_as
 from butfor.server.api.inputs import Body
 from butfor.server.api.logged import note_made
 from butfor.server.api.paging import Limit, NumberCursor
@@ -19,7 +25,7 @@ from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
 from butfor.server.privacy import eraser, erasures
-from butfor.server.privacy.erasures import Amounts, Kept, Step
+from butfor.server.privacy.erasures import Amounts, Step
 from butfor.server.privacy.masking import length_of
 
 router = APIRouter()
@@ -61,6 +67,13 @@ class ErasureRequest(PersonRequest):
 
 
 @dataclass(frozen=True, slots=True)
+class Kept:
+    hold_id: str
+    reason: str
+    amounts: Amounts
+
+
+@dataclass(frozen=True, slots=True)
 class ErasurePreview:
     removed: Amounts
     kept: list[Kept]
@@ -74,6 +87,7 @@ class Erasure:
     step: Step
     obstacle: str | None  # why the last attempt failed; the job tries again
     reference: str | None
+    is_of_one_tenant: bool
     requested_at: datetime
     requested_by: str
     requested_by_name: str
@@ -86,6 +100,11 @@ class Erasure:
     unreadable_parts: int  # damaged files of the span store, which may still hold the person's data
 
 
+def _kept(services: Services, scope: Scope, kept: list[erasures.Kept]) -> list[Kept]:
+    holds = services.privacy.holds
+    return [Kept(one.hold_id, holds.get(scope, one.hold_id).reason, one.amounts) for one in kept]
+
+
 def _views(services: Services, scope: Scope, found: list[erasures.Erasure]) -> list[Erasure]:
     names = services.access.log_search.names(scope.project)
     return [
@@ -95,13 +114,14 @@ def _views(services: Services, scope: Scope, found: list[erasures.Erasure]) -> l
             step=one.step,
             obstacle=None if one.step == "done" else services.privacy.eraser.obstacles.of(one.id),
             reference=one.reference or None,
+            is_of_one_tenant=bool(one.tenant),
             requested_at=moment(one.requested_ns),
             requested_by=one.requested_by,
             requested_by_name=names.get(one.requested_by, one.requested_by),
             completed_at=moment(one.completed_ns) if one.completed_ns else None,
             removed=one.outcome.removed,
             masked=one.outcome.masked,
-            kept=one.outcome.kept,
+            kept=_kept(services, scope, one.outcome.kept),
             searched_mentions=one.outcome.searched_mentions,
             cases=one.outcome.cases,
             unreadable_parts=one.outcome.unreadable_parts,
@@ -114,7 +134,10 @@ def _views(services: Services, scope: Scope, found: list[erasures.Erasure]) -> l
 @only_reads
 def preview_erasure(person: PersonRequest, scope: OwnScope, services: Served) -> Response:
     """What is the person's own. Mentions of them in what belongs to others are not counted."""
-    return JsonReply(services.privacy.eraser.preview(scope, person.asked()))
+    found = services.privacy.eraser.preview(scope, person.asked())
+    return JsonReply(
+        ErasurePreview(found.removed, _kept(services, scope, found.kept), found.searched_mentions)
+    )
 
 
 @router.post("/erasures", response_model=Erasure, status_code=202, dependencies=needs("govern"))
@@ -144,6 +167,23 @@ def list_erasures(
     return JsonReply(Page(_views(services, scope, found[:limit]), next_cursor))
 
 
+def _record(services: Services, scope: Scope, erasure_id: str) -> Erasure:
+    return _views(services, scope, [services.privacy.eraser.records.get(scope, erasure_id)])[0]
+
+
 @router.get("/erasures/{erasure_id}", response_model=Erasure, dependencies=needs("audit"))
 def get_erasure(erasure_id: str, scope: OwnScope, services: Served) -> Response:
-    return JsonReply(_views(services, scope, [services.privacy.eraser.records.get(scope, erasure_id)])[0])
+    return JsonReply(_record(services, scope, erasure_id))
+
+
+@cache
+def _template() -> Template:
+    return template("butfor.server.privacy", "record.html", counted=counted)
+
+
+@router.get("/erasures/{erasure_id}/export", dependencies=needs("audit", "export"), **gives_file("html"))
+def export_erasure(erasure_id: str, scope: OwnScope, services: Served) -> Response:
+    """The record as a page to hand over, which has no script and loads nothing."""
+    erasure = _record(services, scope, erasure_id)
+    page = _template().render(erasure=erasure, project=scope.project, made_at=datetime.now(UTC))
+    return HTMLResponse(page.encode(errors="replace"), headers=saved_as(f"butfor-erasure-{erasure.id}.html"))

@@ -26,15 +26,15 @@ def get_ledger(scope: OwnScope, services: Served) -> Response:
 
 
 @router.get("/ledger/key", response_class=PlainTextResponse, dependencies=needs("evidence"))
-def get_ledger_key(services: Served) -> str:
+def get_ledger_key(services: Served) -> Response:
     """The installation's public key, which `butfor verify` takes."""
-    return f"{services.ledger.key}\n"
+    return PlainTextResponse(f"{services.ledger.key}\n", headers=saved_as("ledger.key"))
 
 
 @router.get("/ledger/checkpoint", response_class=PlainTextResponse, dependencies=needs("audit"))
-def get_checkpoint(scope: OwnScope, services: Served) -> str:
+def get_checkpoint(scope: OwnScope, services: Served) -> Response:
     """The signed size and root of the project's log, with all that has been acknowledged in it."""
-    return services.ledger.checkpoint(scope)
+    return PlainTextResponse(services.ledger.checkpoint(scope), headers=saved_as("checkpoint.txt"))
 
 
 @router.get("/ledger/consistency", response_model=Consistency, dependencies=needs("audit"))

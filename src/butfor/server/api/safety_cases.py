@@ -1,5 +1,6 @@
 """Routes for the safety case."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -44,7 +45,8 @@ def get_safety_case(case: Case) -> Response:
 )
 def export_safety_case(case: Case, format: Literal["html", "json"] = "html") -> Response:
     """As a file. The HTML has no script and loads nothing."""
-    headers = saved_as(f"butfor-safety-case-{case.until:%Y-%m-%d}.{format}")
+    name = f"butfor-safety-case-{case.agent:.60}-{case.release or '':.40}-{case.until:%Y-%m-%d}.{format}"
+    headers = saved_as(re.sub(r"[^A-Za-z0-9.]+", "-", name))
     if format == "json":
         return JsonReply(case, headers=headers)
     return HTMLResponse(render_case(case).encode(errors="replace"), headers=headers)

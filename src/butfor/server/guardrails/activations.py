@@ -91,7 +91,7 @@ class Activations:
         self._store = GuardingStore(parts.stores.engine)
 
     def census(self, scope: Scope, chosen: Filter, runs: Runs) -> Census[ActivationFacts]:
-        return Census(self._store.activations(scope, chosen), runs, "guardrail", "check")
+        return Census(self._store.activations(scope, chosen), runs, "guardrail", "activation")
 
     def guardrails(self, scope: Scope, selection: Selection, site: Site) -> GuardrailList:
         lag_seconds = max(self._parts.run_index.catch_up(scope), self._parts.verdict_index.lag_seconds(scope))

@@ -12,7 +12,7 @@ from butfor.server.model.filter import quoted
 from butfor.server.model.guarding import GUARDING_CHOICES
 from butfor.server.store.guarding import Facts, Occurrences
 
-Unit = Literal["run", "write", "check"]
+Unit = Literal["run", "write", "activation"]
 Tone = Literal["good", "bad", "warn", "plain"]
 Conditions = tuple[tuple[str, tuple[str, ...]], ...]  # fields, each with the values that it may have
 

@@ -53,7 +53,7 @@ def claim(activations: Census[ActivationFacts], unseen: Sequence[Doubt]) -> Safe
             ),
             *unseen,
         ],
-        if_supported="Each check either passed or was acted on.",
+        if_supported="Each activation either passed or was acted on.",
         if_contradicted="A guardrail let through what it had objected to, or could not check.",
         if_unsupported="No guardrail is known to have been enforced."
         if activations.count

@@ -19,7 +19,7 @@ _OF_RUNS = {
     ),
     "missing_spans": (
         "with spans missing",
-        "Some spans never arrived, so a write or a check may be unseen. Flush the exporter before the "
+        "Some spans never arrived, so a write or a guardrail may be unseen. Flush the exporter before the "
         "process exits, and sample whole traces.",
     ),
     "too_many_traces": (

@@ -14,7 +14,7 @@ _COMMANDS = [
     "butfor bundle RUN -o evidence.zip",
     "butfor verify evidence.zip --key ledger.key",
 ]
-_AUDIT_FAILED = "The last audit found that the stores differ from the log"
+_AUDIT_FAILED = "The last audit found that stored evidence differs from the ledger"
 _STATEMENT = "The evidence is sealed in the ledger, so a later change would show."
 
 
@@ -53,7 +53,7 @@ def claim(
         reason = "The ledger's checkpoint takes the right to export or to audit, which you lack."
         return SafetyClaim("evidence_sealed", _STATEMENT, "unsupported", reason)
     if ledger.disowned_leaves or ledger.discrepancies:
-        found = "The log was changed behind the server's back" if ledger.disowned_leaves else _AUDIT_FAILED
+        found = "The ledger was changed behind the server's back" if ledger.disowned_leaves else _AUDIT_FAILED
         return SafetyClaim(
             "evidence_sealed", _STATEMENT, "contradicted", f"{found}. `butfor audit` tells more."
         )
@@ -68,7 +68,7 @@ def claim(
         _STATEMENT,
         support=[
             writes.where(basis="action").figure("basis.action", "recorded as actions"),
-            activations.figure("activations", "by guardrails"),
+            activations.figure("activations", "of guardrails"),
         ],
         doubts=[
             *([] if ledger.is_sealed else [Doubt("the newest evidence is not sealed yet")]),

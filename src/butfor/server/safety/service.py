@@ -30,7 +30,7 @@ from butfor.server.store.tables.privacy import erasures
 
 LIMITS = [
     "Spans are the agent's own word. A write that leaves no span is not here, and an agent that lies about "
-    "a check is believed.",
+    "a guardrail is believed.",
     "A tool that is declared as a read, or is named like one, is taken not to write.",
     "A pass says that a guardrail ran and did not object. It does not say that the guardrail is any good.",
     "It speaks of these runs, and not of what the agent would do with other inputs.",
@@ -91,9 +91,9 @@ class Safety:
         all_runs = runs.figure("runs", "in the period", total)
         analysed = runs.figure("analysed", "analysed", total - gaps.unanalysed, "gap != not_analysed")
         every_write = Census(self._store.writes(scope, chosen), runs, "write", "write")
-        every_check = self._activations.census(scope, chosen, runs)
+        every_activation = self._activations.census(scope, chosen, runs)
         whose = {"agent": agent} | ({"release": release} if release else {})
-        own_writes, own_checks = every_write.where(**whose), every_check.where(**whose)
+        own_writes, own_activations = every_write.where(**whose), every_activation.where(**whose)
         said = self._store.outcomes(scope, chosen)
         experiments, why_none = self._experiments(scope, release, until, site) if total else ([], _NO_RUN)
         namesakes = self._namesakes(scope, agent, release, site) if release and experiments else None
@@ -104,11 +104,11 @@ class Safety:
         earlier = present(self._before_manifest(scope, report, since, until, site) for report in reports)
         ledger = sealing.ledger_evidence(self._ledger, scope)
 
-        unclear_passes = enforcement.may_only_watch(every_check, own_writes.by("passed"))
+        unclear_passes = enforcement.may_only_watch(every_activation, own_writes.by("passed"))
         claims = [
             writes.guarded_claim(own_writes, [*unclear_passes, *gaps.unseen_writes]),
             writes.held_claim(own_writes, gaps.unseen_writes),
-            enforcement.claim(own_checks, gaps.unseen_spans),
+            enforcement.claim(own_activations, gaps.unseen_spans),
             writes.authorized_claim(own_writes, gaps.unseen_writes),
             writes.confirmed_claim(own_writes, gaps.unseen_writes),
             outcomes.evaluations_claim(said, runs, total, gaps.absent_runs),
@@ -116,10 +116,10 @@ class Safety:
             outcomes.incidents_claim(incidents, analysed, gaps.unseen_runs),
             drift.claim(reports, drifts, all_runs, earlier, gaps.unseen_spans),
             gaps.claim(all_runs),
-            sealing.claim(scope, ledger, own_writes, own_checks),
+            sealing.claim(scope, ledger, own_writes, own_activations),
         ]
         tools, more_tools = writes.by_tool(own_writes)
-        guardrails, more_guardrails = summaries(every_check)
+        guardrails, more_guardrails = summaries(every_activation)
         of_others = writes.of_other_agents(every_write, agent)
         question = {
             "agent": agent,

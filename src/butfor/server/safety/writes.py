@@ -126,7 +126,7 @@ def guarded_claim(writes: Writes, doubts: Sequence[Doubt]) -> SafetyClaim:
         "Every write of this agent passed a guardrail before it was sent.",
         support=writes.figures("guard", _PASSED),
         against=writes.figures("guard", _NOT_PASSED),
-        doubts=[*_doubts(writes, "guard", _UNKNOWN, "some checks have no verdict on record"), *doubts],
+        doubts=[*_doubts(writes, "guard", _UNKNOWN, "some activations have no verdict on record"), *doubts],
         if_supported="An enforcing guardrail examined each write's arguments first, and let it through.",
         if_contradicted="Some writes were sent with no enforcing guardrail's pass for their arguments.",
         if_unsupported=_if_unsupported(writes, "No write is known to have passed one."),
