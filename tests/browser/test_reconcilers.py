@@ -62,3 +62,6 @@ def test_failing_silent_and_missing_reconcilers_show(chromium, own_server):
         expect(section(page, "Actions")).to_contain_text("Unverified")
         expect(section(page, "Actions").locator(".final-state")).to_contain_text(f"refused {MARKUP}")
         expect(section(page, "Actions").get_by_text("Verified", exact=True)).to_have_count(0)
+        page.get_by_role("navigation", name="Views of the run").get_by_role("link", name="Trace").click()
+        expect(page.get_by_role("treeitem")).to_contain_text("Unverified")
+        expect(section(page, "Action")).to_contain_text("Final stateUnverified")

@@ -41,6 +41,23 @@ def test_ten_thousand_spans_draw_only_the_rows_in_view(page, server):
     expect(section(page, "Arguments").locator("mark")).to_have_text("haystack-needle")
 
 
+def test_the_list_stays_at_hand_beside_a_run(page, server):
+    workflow = f"stepping-{secrets.token_hex(4)}"
+    runs = [TestSpan("run", agent(workflow), start_ns=time.time_ns() - age * 10**9) for age in (1, 2, 3)]
+    server.send(*runs)
+    page.goto(f"/runs?filter=workflow%3D{workflow}")
+    rows(page, "Runs").first.get_by_role("link").click()
+    page.get_by_role("link", name="Conversation").click()
+    expect(page.get_by_role("button", name="Previous run")).to_be_disabled()
+    expect(page.get_by_text("This run recorded no messages")).to_be_visible()
+    page.keyboard.press("J")
+    expect(page).to_have_url(f"/runs/{runs[1].trace_id}/conversation")
+    page.get_by_role("button", name="Show the list").click()
+    page.get_by_role("navigation", name="Runs of the list").get_by_role("link").last.click()
+    expect(page).to_have_url(f"/runs/{runs[2].trace_id}/conversation")
+    expect(page.get_by_role("button", name="Next run")).to_be_disabled()
+
+
 def test_links_lead_both_ways_between_runs(page, server):
     asked = TestSpan("ask for approval")
     approved = TestSpan("approve", links=(asked,))
@@ -74,12 +91,14 @@ def test_a_span_shows_its_documents_events_and_error(page, server):
         "retrieval.documents.0.document.score": 0.91,
         "retrieval.documents.0.document.content": "Refunds within 30 days.",
     }
-    span = TestSpan("search", retrieval, error="index is stale", events=(("retry", {"attempt": 2}),))
+    events = ("retry", {"attempt": 2}), ("exception", {"exception.stacktrace": "frame\n" * 300 + "the last"})
+    span = TestSpan("search", retrieval, error="index is stale", events=events)
     server.send(span)
     page.goto(f"/runs/{span.trace_id}")
     expect(page.get_by_role("alert")).to_have_text("index is stale")
     expect(section(page, "Documents")).to_contain_text("policy-7score 0.91Refunds within 30 days.")
     expect(section(page, "Events")).to_contain_text("attempt: 2")
+    expect(section(page, "Events")).to_contain_text("frame the last")
     page.get_by_role("button", name="Resource").click()
     expect(section(page, "Resource")).to_contain_text("service.name: shop")
 

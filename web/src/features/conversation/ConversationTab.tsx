@@ -7,6 +7,8 @@ import { useRowKeys } from "../../lib/keys";
 import { Snippet } from "../../ui/copy";
 import { Gradually } from "../../ui/paging";
 import { Empty, Loaded } from "../../ui/states";
+import { DoctorLink } from "../doctor/DoctorLink";
+import { equals } from "../filter/completion";
 import { useRun } from "../run/useRun";
 import { SpanName } from "../span/SpanName";
 import { MessageView } from "./MessageView";
@@ -63,29 +65,27 @@ function Turns({ turns }: { turns: Turn[] }) {
   );
 }
 
+function NoMessages() {
+  const workflow = useRun().trace.data?.workflow;
+  return (
+    <Empty title="This run recorded no messages">
+      <p>
+        Prompts and replies are left out until you ask for them. With Butfor's SDK, say why you keep them:
+      </p>
+      <Snippet code={'butfor.init("my-agent", content_purpose="investigating failures")'} />
+      <p>Other libraries have a switch of their own. The doctor names the one for whatever sent this run.</p>
+      <DoctorLink filter={workflow && equals("workflow", workflow)} />
+    </Empty>
+  );
+}
+
 export function ConversationTab() {
   const conversation = useQuery(queries.conversation(useRun().traceId));
   useRowKeys();
   return (
     <div className="scroll">
       <Loaded query={conversation}>
-        {(turns) =>
-          turns.length ? (
-            <Turns turns={turns} />
-          ) : (
-            <Empty title="This run recorded no messages">
-              <p>
-                Many instrumentations leave prompts and replies out until they are asked. For those that
-                follow OpenTelemetry's GenAI conventions:
-              </p>
-              <Snippet
-                code={
-                  "export OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental\nexport OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
-                }
-              />
-            </Empty>
-          )
-        }
+        {(turns) => (turns.length ? <Turns turns={turns} /> : <NoMessages />)}
       </Loaded>
     </div>
   );

@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import type { Message } from "../../api/types";
 import { label } from "../../lib/format";
 import { asText } from "../../lib/json";
+import { CopyButton } from "../../ui/copy";
 import { MEDIA_REFERENCE, Media, mediaUrl } from "../../ui/Media";
 import { Text } from "../../ui/Text";
 import { Value } from "../../ui/Value";
@@ -62,6 +63,7 @@ function PartView({ part, role }: { part: Part; role: string }) {
 }
 
 export function MessageView({ message, aside }: { message: Message; aside?: ReactNode }) {
+  const texts = message.parts.flatMap((part) => (part.type === "text" ? asText(part.content ?? "") : []));
   return (
     <div className="message" data-role={message.role}>
       <span className="message-role truncate">{label(message.role)}</span>
@@ -69,6 +71,7 @@ export function MessageView({ message, aside }: { message: Message; aside?: Reac
         {message.parts.map((part, index) => (
           <PartView key={index} part={part} role={message.role} />
         ))}
+        {texts.length > 0 && <CopyButton text={() => texts.join("\n")} label="Copy the message" />}
       </div>
       {aside}
     </div>

@@ -46,9 +46,24 @@ function columns(mends: Mend[]): Column<Answer>[] {
     { name: "Runs", wraps: true, cell: ({ summary }) => <span className="muted">{summary}</span> },
     {
       name: "Mend",
-      width: 90,
-      cell: ({ question }) =>
-        mends.flatMap(({ questions }, at) => (questions.includes(question) ? [at + 1] : [])).join(", "),
+      width: 120,
+      cell: ({ question }) => (
+        <span className="row">
+          {mends.map(
+            ({ questions }, at) =>
+              questions.includes(question) && (
+                <button
+                  key={at}
+                  type="button"
+                  className="link"
+                  onClick={() => document.getElementById(`mend-${at + 1}`)?.focus()}
+                >
+                  No. {at + 1}
+                </button>
+              ),
+          )}
+        </span>
+      ),
     },
     { name: "Example", width: 90, cell: ({ example }) => <Example span={example}>A run</Example> },
   ];
@@ -58,7 +73,7 @@ function columns(mends: Mend[]): Column<Answer>[] {
 function MendCard({ mend, number, answers }: { mend: Mend; number: number; answers: Answer[] }) {
   const gained = answers.filter(({ question }) => mend.questions.includes(question));
   return (
-    <li className="card-row stack">
+    <li id={`mend-${number}`} tabIndex={-1} className="card-row stack">
       <div className="row wrap">
         <h3 className="prose">
           {number}. {mend.problem}

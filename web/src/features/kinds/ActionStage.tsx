@@ -1,9 +1,11 @@
+import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
-import { duration } from "../../lib/format";
-import { TrustBadge } from "../../ui/marks";
+import { queries } from "../../api/queries";
+import { duration, label } from "../../lib/format";
+import { Badge, TrustBadge } from "../../ui/marks";
 import { Value } from "../../ui/Value";
 import { Records } from "../actions/Records";
-import { Answer, ClaimBadge, Outcome, STAGES } from "../actions/words";
+import { type Action, Answer, ClaimBadge, Outcome, STAGES, STATE_TONES } from "../actions/words";
 import { field, word } from "./attributes";
 import { Field, Id, type OfSpan, Panel, Row } from "./Fields";
 
@@ -19,6 +21,33 @@ function Track({ stage }: { stage: string }) {
   );
 }
 
+/** An action that was never sent is absent with no fault, so it gets no badge. */
+export function FinalStateBadge({ action: { final_state, attempts, reason } }: { action: Action }) {
+  if (!attempts.length && ["absent", "pending", "unverified"].includes(final_state)) return null;
+  return (
+    <Badge
+      tone={final_state === "unverified" ? "open" : STATE_TONES[final_state]}
+      title={reason ?? undefined}
+    >
+      {label(final_state)}
+    </Badge>
+  );
+}
+
+/** With the state itself, where the page has already loaded the explanation. */
+function ToFinalState({ span }: OfSpan) {
+  const explanation = useQuery({ ...queries.explanation(span.trace_id), enabled: false }).data;
+  const action = explanation?.actions.find(({ id }) => id === word(span, "butfor.action.id"));
+  return (
+    <span className="row push">
+      <Link to="/runs/$traceId/explanation" params={{ traceId: span.trace_id }} className="link small">
+        Final state
+      </Link>
+      {action && <FinalStateBadge action={action} />}
+    </span>
+  );
+}
+
 export function ActionStage({ span }: OfSpan) {
   const stated = (name: string) => word(span, `butfor.${name}`);
   const [stage, decision, claim] = [stated("action.stage"), stated("decision.outcome"), stated("claim")];
@@ -30,9 +59,7 @@ export function ActionStage({ span }: OfSpan) {
   const aside = (
     <>
       {!isSigned && <TrustBadge verified={false} />}
-      <Link to="/runs/$traceId/explanation" params={{ traceId: span.trace_id }} className="link small push">
-        Final state
-      </Link>
+      <ToFinalState span={span} />
     </>
   );
   return (

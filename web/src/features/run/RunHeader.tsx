@@ -23,6 +23,7 @@ import { useMay } from "../people/me";
 import { HoldLink } from "../privacy/links";
 import { lastList } from "../runs/lastList";
 import { WhyKept } from "../sampling/WhyKept";
+import { type List, ListButtons } from "./ListBeside";
 
 function ReviewButtons({ trace }: { trace: TraceView }) {
   const path = `${tracePath(trace.trace_id)}/review`;
@@ -112,7 +113,7 @@ function Release({ release }: { release: string | null }) {
   );
 }
 
-export function RunHeader({ trace }: { trace: TraceView }) {
+export function RunHeader({ trace, list }: { trace: TraceView; list?: List }) {
   const { usage, session_id } = trace;
   const { hidesCauses } = useEnteredDrill();
   const mayJudge = useMay("judge");
@@ -122,6 +123,7 @@ export function RunHeader({ trace }: { trace: TraceView }) {
   return (
     <header className="run-header">
       <div className="row">
+        {list && <ListButtons list={list} />}
         <BackToList traceId={trace.trace_id} />
         <ChevronRight className="faint" />
         <h1 className="truncate">{trace.workflow}</h1>
@@ -166,7 +168,12 @@ export function RunHeader({ trace }: { trace: TraceView }) {
         </Fact>
         <Fact name="Task">
           {trace.task_id && (
-            <Link to="/runs" search={{ q: trace.task_id }} className="link truncate">
+            <Link
+              to="/runs"
+              search={{ q: trace.task_id }}
+              className="link truncate task-id"
+              title={trace.task_id}
+            >
               {trace.task_id}
             </Link>
           )}

@@ -5,10 +5,11 @@ import { Loaded } from "../../ui/states";
 import { useEnteredDrill } from "../drills/session";
 import { hindrance, useMe } from "../people/me";
 import { PartialRun, SampledOutPage } from "../runs/SampledOut";
+import { type List, ListBeside, useListBeside } from "./ListBeside";
 import { RunHeader } from "./RunHeader";
 import { TaskRuns } from "./TaskRuns";
 import { useArrivingSpans } from "./useArrivingSpans";
-import { useFindings } from "./useFindings";
+import { useExplanationAtHand } from "./useExplanationAtHand";
 import { useRun } from "./useRun";
 import "./run.css";
 
@@ -20,9 +21,9 @@ const TABS = [
   { to: "/runs/$traceId/scores", name: "Scores", right: "evidence" },
 ] as const;
 
-export function RunPage() {
+function Run({ list }: { list?: List }) {
   const { traceId, baseline, trace } = useRun();
-  const hasCause = useFindings().length > 0;
+  const hasCause = Boolean(useExplanationAtHand()?.findings.length);
   const { hidesCauses } = useEnteredDrill();
   const navigate = useNavigate();
   useArrivingSpans(trace.data);
@@ -35,10 +36,10 @@ export function RunPage() {
     return <SampledOutPage run={trace.error.sampledOut} />;
   }
   return (
-    <Loaded query={trace}>
+    <Loaded query={trace} title="Run">
       {(view) => (
         <>
-          <RunHeader trace={view} />
+          <RunHeader trace={view} list={list} />
           <PartialRun trace={view} />
           <TaskRuns trace={view} />
           <nav className="tabs" aria-label="Views of the run">
@@ -55,5 +56,17 @@ export function RunPage() {
         </>
       )}
     </Loaded>
+  );
+}
+
+export function RunPage() {
+  const list = useListBeside(useRun().traceId);
+  return (
+    <div className="split">
+      {list?.isShown && <ListBeside list={list} />}
+      <div className="run">
+        <Run list={list} />
+      </div>
+    </div>
   );
 }

@@ -5,11 +5,11 @@ import { shortId } from "../../lib/format";
 import { Badge } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
 import { Time } from "../../ui/Time";
-import { Value } from "../../ui/Value";
 import { MessageView } from "../conversation/MessageView";
 import { ModelCall, Tool } from "../kinds/calls";
 import { Documents } from "../kinds/Documents";
 import { hasOwnView, KindView } from "../kinds/KindView";
+import { Events } from "./Events";
 import { Fold } from "./Fold";
 import { SpanLink } from "./SpanLink";
 
@@ -64,27 +64,6 @@ function Messages({
   );
 }
 
-function Events({ span }: { span: SpanView }) {
-  return (
-    <Fold title="Events" value={span.events} closed={span.status !== "error"}>
-      <Gradually items={span.events}>
-        {({ name, time, attributes, body }, index) => (
-          <div key={index} className="stack">
-            <div className="row small">
-              <code className="truncate grow">{name}</code>
-              <span className="faint">
-                <Time at={time} />
-              </span>
-            </div>
-            {body != null && <Value value={body} />}
-            {Object.keys(attributes).length > 0 && <Value value={attributes} />}
-          </div>
-        )}
-      </Gradually>
-    </Fold>
-  );
-}
-
 const RECENT_MESSAGES = 2;
 
 export function SpanBody({ span }: { span: SpanView }) {
@@ -95,6 +74,7 @@ export function SpanBody({ span }: { span: SpanView }) {
     hasOwnView(span) ||
     (span.input ?? span.output) != null;
   const isQueryShown = span.kind === "retrieval" && "gen_ai.retrieval.query.text" in span.attributes;
+  const purpose = span.details["butfor.content.purpose"];
   const related = [
     ...span.links.map((other) => ({ relation: "Links to", span: other })),
     ...span.linked_from.map((other) => ({ relation: "Linked from", span: other })),
@@ -138,8 +118,9 @@ export function SpanBody({ span }: { span: SpanView }) {
       <Fold title="Attributes" value={span.attributes} closed={hasContent} />
       <Fold title="Resource" value={span.resource} closed />
       <p className="fold faint small prose">
-        Read as {span.dialect || "plain OpenTelemetry"}
-        {span.emitter && `, sent by ${span.emitter}`}
+        {span.emitter ? `Sent by ${span.emitter}` : "Sent"}{" "}
+        {span.dialect ? `in the ${span.dialect} dialect` : "as plain OpenTelemetry"}.
+        {purpose && ` Its content is kept for ${purpose}.`}
       </p>
     </>
   );

@@ -38,7 +38,6 @@ function Facts({ span }: { span: SpanView }) {
       {Object.entries(span.artifacts).map(([name, version]) => (
         <SpanArtifact key={name} name={name} version={version} />
       ))}
-      <Fact name="Content kept for">{span.details["butfor.content.purpose"]}</Fact>
       <Fact name="Span">
         <code>{span.span_id}</code>
       </Fact>

@@ -1,8 +1,9 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { type KeyboardEvent, type MouseEvent, useEffect, useMemo, useRef } from "react";
 import { useKeys } from "../../lib/keys";
-import { useFindings } from "../run/useFindings";
+import { useExplanationAtHand } from "../run/useExplanationAtHand";
 import { Ruler } from "./Bar";
+import { outcomesOf } from "./outcomes";
 import { ROW_HEIGHT, SpanTreeRow } from "./SpanTreeRow";
 import { hasChildren, type TreeNode } from "./tree";
 import type { Tree } from "./useTree";
@@ -17,7 +18,9 @@ interface Props {
 
 export function SpanTree({ tree, matches, waterfallMs, onSelect }: Props) {
   const { rows, selected, closed } = tree;
-  const findings = useFindings();
+  const explanation = useExplanationAtHand();
+  const findings = explanation?.findings ?? [];
+  const outcomes = useMemo(() => outcomesOf(explanation), [explanation]);
   const scroller = useRef<HTMLDivElement>(null);
   const virtualizer = useVirtualizer({
     count: rows.length,
@@ -89,6 +92,7 @@ export function SpanTree({ tree, matches, waterfallMs, onSelect }: Props) {
                 node={node}
                 top={start}
                 finding={findings.findIndex(({ span_id }) => span_id === node.span.span_id)}
+                outcome={outcomes.get(node.span.span_id)}
                 open={isOpen(node)}
                 selected={index === position}
                 matches={matching?.has(node)}

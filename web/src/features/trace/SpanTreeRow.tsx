@@ -1,5 +1,5 @@
 import { ChevronRight, Link2 } from "lucide-react";
-import { memo } from "react";
+import { memo, type ReactNode } from "react";
 import { compact, cost, count, duration } from "../../lib/format";
 import { Badge, FindingBadge, StatusIcon } from "../../ui/marks";
 import { SpanName } from "../span/SpanName";
@@ -14,6 +14,7 @@ interface Props {
   top: number;
   /** Its place in the causal chain, or -1. */
   finding: number;
+  outcome: ReactNode;
   open: boolean;
   selected: boolean;
   /** Undefined while nothing is searched for. */
@@ -21,7 +22,7 @@ interface Props {
   waterfallMs?: number;
 }
 
-function Row({ node, top, finding, open, selected, matches, waterfallMs }: Props) {
+function Row({ node, top, finding, outcome, open, selected, matches, waterfallMs }: Props) {
   const { span } = node;
   const branches = hasChildren(node);
   return (
@@ -54,6 +55,7 @@ function Row({ node, top, finding, open, selected, matches, waterfallMs }: Props
         <SpanName span={span} />
         {span.status !== "ok" && <StatusIcon status={span.status} />}
         <FindingBadge place={finding} />
+        {outcome}
         {span.links.length + span.linked_from.length > 0 && (
           <Link2 className="link" role="img" aria-label="Has links" />
         )}
