@@ -123,7 +123,7 @@ export function QueuePage() {
     <input
       className="field"
       aria-label="Your name"
-      placeholder="Your name, if you are several"
+      placeholder="Your name, if others label too"
       size={26}
       maxLength={100}
       defaultValue={labeller}

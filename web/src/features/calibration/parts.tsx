@@ -47,9 +47,10 @@ function NoJudges() {
   return (
     <Empty title="This project has no judge yet">
       <p>
-        A judge is a model with a rubric. People label the same runs here, to learn how far it can be trusted.
+        A judge is a model with a rubric. To learn how far it can be trusted, people label the runs that it
+        judged, and calibration compares the two.
       </p>
-      <Link to="/evaluation/evaluators" className="button">
+      <Link to="/evaluation/evaluators" search={{ view: "edit", type: "judge" }} className="button primary">
         Make a judge
       </Link>
     </Empty>

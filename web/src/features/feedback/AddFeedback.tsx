@@ -5,7 +5,6 @@ import { Notice } from "../../ui/marks";
 import { Segmented } from "../../ui/Segmented";
 import { useMay } from "../people/me";
 import { addFeedback, type NewFeedback } from "./queries";
-import "./feedback.css";
 
 const RATINGS = ["good", "neutral", "bad"].map((value) => ({ value, label: label(value) }));
 
@@ -32,7 +31,7 @@ export function AddFeedback({ about }: { about: Pick<NewFeedback, "trace_id" | "
     <label className="labelled">
       {title}
       <textarea
-        className="field feedback-text"
+        className="field"
         rows={2}
         value={draft[name] ?? ""}
         onChange={({ target }) => setDraft({ ...draft, [name]: target.value })}

@@ -1,13 +1,13 @@
 import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { getRouteApi, Link } from "@tanstack/react-router";
 import { Download } from "lucide-react";
-import { API } from "../../api/client";
 import { toParameters } from "../../api/queries";
 import { AreaPage } from "../../app/AreaPage";
 import { count, plural } from "../../lib/format";
 import { useRowKeys } from "../../lib/keys";
 import { queryString } from "../../lib/url";
 import { Snippet } from "../../ui/copy";
+import { DownloadLink } from "../../ui/DownloadLink";
 import { Fact } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { NextPage } from "../../ui/paging";
@@ -90,14 +90,12 @@ function Toolbar({ question, ask }: { question: Question; ask: (change: Question
       {mayExport && (
         <span className="row push">
           {Object.entries({ csv: "CSV", jsonl: "JSON Lines" }).map(([format, name]) => (
-            <a
+            <DownloadLink
               key={format}
-              className="button"
-              href={`${API}/feedback/export${queryString({ ...toParameters(question), format })}`}
-              download
+              path={`/feedback/export${queryString({ ...toParameters(question), format })}`}
             >
-              <Download /> {name}
-            </a>
+              <Download /> Export {name}
+            </DownloadLink>
           ))}
         </span>
       )}

@@ -63,7 +63,7 @@ function Field({ field, value, example }: Props) {
 
 export function CheckFields({ type, spec }: { type: Pick<EvaluatorType, "fields" | "example">; spec: Spec }) {
   return (
-    <div className="spec-fields">
+    <div className="form-fields">
       {type.fields.map((field) => (
         <Field key={field.name} field={field} value={spec[field.name]} example={type.example[field.name]} />
       ))}

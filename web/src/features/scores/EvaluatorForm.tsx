@@ -18,11 +18,17 @@ const VIEWS = [
 ];
 const JUDGE_SUMMARY = "A model reads the run and answers by your rubric. Its reasoning is an opinion.";
 
-export function EvaluatorForm({ types, from }: { types: EvaluatorType[]; from?: Evaluator }) {
+interface Props {
+  types: EvaluatorType[];
+  from?: Evaluator;
+  asJudge?: boolean;
+}
+
+export function EvaluatorForm({ types, from, asJudge }: Props) {
   const form = useRef<HTMLFormElement>(null);
   const navigate = useNavigate();
   const taken = useQuery(scoreQueries.evaluators(true)).data ?? [];
-  const [spec, setSpec] = useState<Spec>(from?.spec ?? { type: "allowed_tools" });
+  const [spec, setSpec] = useState<Spec>(from?.spec ?? { type: asJudge ? "judge" : "allowed_tools" });
   const [view, setView] = useState("form");
   const [mistake, setMistake] = useState<string>();
   const type = types.find((one) => one.type === spec.type && one.type !== "judge");
@@ -63,7 +69,7 @@ export function EvaluatorForm({ types, from }: { types: EvaluatorType[]; from?: 
 
   return (
     <form ref={form} className="card evaluator-form" aria-label="Evaluator" onSubmit={submit}>
-      <div className="card-row spec-fields">
+      <div className="card-row form-fields">
         <label className="labelled">
           Name
           <input

@@ -5,27 +5,16 @@ import { useChange } from "../../api/queries";
 import { label } from "../../lib/format";
 import { Section } from "../../ui/layout";
 import { Badge, Notice } from "../../ui/marks";
-import { Text } from "../../ui/Text";
 import { Time } from "../../ui/Time";
-import { Value } from "../../ui/Value";
 import { Diff } from "../kinds/Diff";
 import { useMay } from "../people/me";
 import { Withheld } from "../span/Withheld";
-import { type Evaluator, type EvaluatorType, evaluatorPath, type Spec } from "./queries";
+import { Definition } from "./Definition";
+import { type Evaluator, type EvaluatorType, evaluatorPath } from "./queries";
 import { TryOnRun } from "./TryOnRun";
 
 export function typeTitle(type: string, types: EvaluatorType[]): string {
   return type === "judge" ? "Model judge" : (types.find((one) => one.type === type)?.title ?? label(type));
-}
-
-function Definition({ spec, summary }: { spec: Spec; summary?: string }) {
-  const { type: _, rubric, ...rest } = spec;
-  return (
-    <div className="card-row stack">
-      {typeof rubric === "string" ? <Text text={rubric} /> : <p className="muted">{summary}</p>}
-      {Object.keys(rest).length > 0 && <Value value={rest} />}
-    </div>
-  );
 }
 
 function Changes({ chosen, versions }: { chosen: Evaluator; versions: Evaluator[] }) {
@@ -96,7 +85,7 @@ export function EvaluatorView({ chosen, versions, types }: Props) {
         {chosen.description && <p className="muted prose">{chosen.description}</p>}
         {spec ? (
           <div className="card">
-            <Definition spec={spec} summary={types.find((one) => one.type === type)?.summary} />
+            <Definition spec={spec} type={types.find((one) => one.type === type)} />
             <TryOnRun key={version} spec={() => spec} />
           </div>
         ) : (

@@ -38,7 +38,12 @@ function List({ all, types }: { all: Evaluator[]; types: EvaluatorType[] }) {
       ),
     },
     { name: "Type", width: "20%", cell: ({ type }) => typeTitle(type, types) },
-    { name: "Description", cell: ({ description }) => <span className="muted">{description}</span> },
+    {
+      name: "Description",
+      cell: ({ description, type }) => (
+        <span className="muted">{description || types.find((one) => one.type === type)?.summary}</span>
+      ),
+    },
     { name: "Version", width: 70, numeric: true, cell: ({ version }) => version },
     { name: "Saved", width: 146, cell: ({ created_at }) => <Time at={created_at} /> },
   ];
@@ -94,13 +99,13 @@ function One({ name, types }: { name: string; types: EvaluatorType[] }) {
 }
 
 function Evaluators({ types }: { types: EvaluatorType[] }) {
-  const { name, view } = route.useSearch();
+  const { name, view, type } = route.useSearch();
   const all = useQuery(scoreQueries.evaluators(true));
   if (name) return <One key={name} name={name} types={types} />;
   if (view !== "edit") return <Loaded query={all}>{(found) => <List all={found} types={types} />}</Loaded>;
   return (
     <Section title="New evaluator">
-      <EvaluatorForm types={types} />
+      <EvaluatorForm types={types} asJudge={type === "judge"} />
     </Section>
   );
 }

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { label } from "../../lib/format";
 import { KINDS, Notice } from "../../ui/marks";
+import { judgeQueries } from "../judges/queries";
 import { type Spec, scoreQueries } from "./queries";
 import type { Answering } from "./specs";
 
@@ -145,14 +146,14 @@ export function JudgeFields({ spec }: { spec: Spec }) {
   const saved = spec as Judge;
   const [ready, setReady] = useState("");
   const rubrics = useQuery(scoreQueries.rubrics()).data ?? [];
-  const offered = useQuery(scoreQueries.models()).data;
+  const offered = useQuery(judgeQueries.models()).data;
   const own = saved.model ? [{ provider: saved.provider, model: saved.model }] : [];
   const models = [...own, ...(offered ?? [])].map(({ provider, model }) => [
     JSON.stringify([provider, model]),
     provider && provider !== "default" ? `${model} (${provider})` : model,
   ]);
   return (
-    <div className="spec-fields">
+    <div className="form-fields">
       {offered?.length === 0 && (
         <div className="whole">
           <Notice tone="warn">

@@ -103,7 +103,7 @@ export function RuleForm({ evaluators, rule, suggested, onDone }: Props) {
             onApply={setFilter}
           />
         </div>
-        <form id={formId} className="spec-fields" aria-label="Rule" onSubmit={submit}>
+        <form id={formId} className="form-fields" aria-label="Rule" onSubmit={submit}>
           <label className="labelled">
             Rate, in percent of the runs that match
             <input

@@ -101,11 +101,13 @@ function RuleCard({ rule, evaluators }: { rule: Rule; evaluators: Evaluator[] })
         </Fact>
         <Fact name="Rate">{`${figure(rule.rate * 100)}%`}</Fact>
         <Fact name="Filter">{filter === null ? <Withheld /> : filter}</Fact>
-        {rule.evaluators.map((reference) => (
-          <Fact key={reference} name="Evaluator">
-            <EvaluatorLink reference={reference} />
-          </Fact>
-        ))}
+        <Fact name={rule.evaluators.length > 1 ? "Evaluators" : "Evaluator"}>
+          <span className="row wrap choices">
+            {rule.evaluators.map((reference) => (
+              <EvaluatorLink key={reference} reference={reference} />
+            ))}
+          </span>
+        </Fact>
       </dl>
       <Progress rule={rule} />
       {!rule.progress.waiting && <Retry question={{ rule_id: id }} runs={rule.progress.retryable} />}
@@ -138,8 +140,8 @@ function Rules({ rules, evaluators }: { rules: Rule[]; evaluators: Evaluator[] }
         </p>
         {add}
         {!evaluators.length && (
-          <Link to="/evaluation/evaluators" className="link">
-            Make an evaluator first
+          <Link to="/evaluation/evaluators" search={{ view: "edit" }} className="button primary">
+            Make an evaluator
           </Link>
         )}
       </Empty>
@@ -160,21 +162,15 @@ function Rules({ rules, evaluators }: { rules: Rule[]; evaluators: Evaluator[] }
   );
 }
 
-function LoadedRules() {
+export function RulesPage() {
   const rules = useQuery(scoreQueries.rules());
   const evaluators = useQuery(scoreQueries.evaluators());
   return (
-    <Loaded query={rules}>
-      {(found) => <Loaded query={evaluators}>{(all) => <Rules rules={found} evaluators={all} />}</Loaded>}
-    </Loaded>
-  );
-}
-
-export function RulesPage() {
-  return (
     <AreaPage area="Evaluation">
-      <LoadedRules />
-      <Spend />
+      <Loaded query={rules}>
+        {(found) => <Loaded query={evaluators}>{(all) => <Rules rules={found} evaluators={all} />}</Loaded>}
+      </Loaded>
+      {evaluators.data?.some(({ type }) => type === "judge") && <Spend />}
     </AreaPage>
   );
 }

@@ -9,7 +9,7 @@ import { Text } from "../../ui/Text";
 import { Time } from "../../ui/Time";
 import { useRun } from "../run/useRun";
 import { SpanLink } from "../span/SpanLink";
-import { EvaluatorName, figure, Outcome, Reason, SOURCES, TrialResult, useMayEvaluate } from "./parts";
+import { EvaluatorName, figure, Reason, ScoreOutcome, SOURCES, TrialResult, useMayEvaluate } from "./parts";
 import type { Repetition, RunScores, Score } from "./queries";
 
 const TARGETS = { answer: "The answer", step: "A step", trajectory: "The trajectory" };
@@ -71,8 +71,8 @@ export function ScoreCard({ score, isOutdated }: { score: Score; isOutdated?: bo
             <EvaluatorName score={score} />
           )}
         </strong>
-        <Outcome said={score} />
-        {score.standing !== "stands" && <Badge tone="open">Does not stand</Badge>}
+        <ScoreOutcome score={score} />
+        {score.standing !== "stands" && <Badge tone="open">Not current</Badge>}
         {isOutdated && <Badge tone="warn">The run has changed since</Badge>}
         {mayRepeat && (
           <button
@@ -88,20 +88,24 @@ export function ScoreCard({ score, isOutdated }: { score: Score; isOutdated?: bo
       </div>
       <Reason said={score} judgeModel={score.judge_model} />
       <dl className="facts">
-        <Fact name="Of">{TARGETS[score.target]}</Fact>
+        <Fact name="Judged">{TARGETS[score.target]}</Fact>
         <Fact name="Span">
           <NamedSpan traceId={score.trace_id} spanId={score.span_id} />
         </Fact>
-        {score.cited.slice(0, 20).map((spanId) => (
-          <Fact key={spanId} name="Cites">
-            <NamedSpan spanId={spanId} />
-          </Fact>
-        ))}
+        <Fact name="Cites">
+          {score.cited.length > 0 && (
+            <span className="row wrap">
+              {score.cited.slice(0, 20).map((spanId) => (
+                <NamedSpan key={spanId} spanId={spanId} />
+              ))}
+            </span>
+          )}
+        </Fact>
         <Fact name="Source">{SOURCES[score.source]}</Fact>
         <Fact name="Model">{score.judge_model}</Fact>
         <Fact name="Cost">{score.cost !== null && cost(score.cost)}</Fact>
         <Fact name="Release">{score.release}</Fact>
-        <Fact name={score.rule_id ? "By a rule" : "Scored"}>
+        <Fact name={score.rule_id ? "Scored by a rule" : "Scored"}>
           <Time at={score.created_at} />
         </Fact>
       </dl>

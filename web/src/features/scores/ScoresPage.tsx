@@ -14,7 +14,7 @@ import { Time } from "../../ui/Time";
 import { RangePicker } from "../filter/RangePicker";
 import { useMay } from "../people/me";
 import { Withheld } from "../span/Withheld";
-import { EvaluatorName, isOpinion, OpinionBadge, OUTCOMES, Outcome, Retry } from "./parts";
+import { EvaluatorName, isOpinion, OpinionBadge, OUTCOMES, Retry, ScoreOutcome } from "./parts";
 import { type Question, type Score, scoreParameters, scoreQueries } from "./queries";
 import { Summary } from "./Summary";
 
@@ -42,7 +42,7 @@ const NARROWINGS = [
 const COLUMNS: Column<Score>[] = [
   { name: "Run", width: 96, cell: ({ trace_id }) => <code>{shortId(trace_id)}</code> },
   { name: "Evaluator", width: "18%", cell: (score) => <EvaluatorName score={score} /> },
-  { name: "Outcome", width: 140, cell: (score) => <Outcome said={score} /> },
+  { name: "Outcome", width: 140, cell: (score) => <ScoreOutcome score={score} /> },
   {
     name: "Reason",
     cell: (score) => (
@@ -84,11 +84,12 @@ function List({ question }: { question: Question }) {
 }
 
 function NoScores() {
+  const hasEvaluators = useQuery(scoreQueries.evaluators()).data?.length;
   return (
     <Empty title="No scores yet">
       <p>An evaluator checks or judges a run, and a rule runs it on live traffic or on history.</p>
-      <Link to="/evaluation/evaluators" className="button primary">
-        Go to the evaluators
+      <Link to={hasEvaluators ? "/evaluation/rules" : "/evaluation/evaluators"} className="button primary">
+        {hasEvaluators ? "Go to the rules" : "Make an evaluator"}
       </Link>
     </Empty>
   );

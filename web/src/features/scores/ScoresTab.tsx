@@ -30,7 +30,7 @@ function EvaluateNow({ traceId }: { traceId: string }) {
   if (!evaluators) return null;
   if (!evaluators.length)
     return (
-      <Link to="/evaluation/evaluators" className="link">
+      <Link to="/evaluation/evaluators" search={{ view: "edit" }} className="link">
         Make an evaluator
       </Link>
     );

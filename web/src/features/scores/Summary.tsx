@@ -1,7 +1,7 @@
 import { Link } from "@tanstack/react-router";
 import { cost, count } from "../../lib/format";
 import { type Column, Table } from "../../ui/Table";
-import { EvaluatorName, figure, SOURCES, share } from "./parts";
+import { EvaluatorName, SOURCES, share, useMeasure } from "./parts";
 import type { Question, ScoreSummary } from "./queries";
 
 function narrowed(row: ScoreSummary, question: Question, outcome?: string): Question {
@@ -34,6 +34,8 @@ interface Props {
 }
 
 export function Summary({ rows, question }: Props) {
+  const measure = useMeasure();
+
   function tally(name: string, outcome: string, of: (row: ScoreSummary) => number, width: number) {
     const cell = (row: ScoreSummary) =>
       of(row) ? (
@@ -51,7 +53,12 @@ export function Summary({ rows, question }: Props) {
     question.by === "release" && { name: "Release", cell: ({ release }) => release || "–" },
     { name: "Source", width: 104, cell: ({ source }) => <span className="muted">{SOURCES[source]}</span> },
     { name: "Pass rate", width: 150, cell: (row) => <PassRate rate={row.pass_rate} /> },
-    { name: "Mean", numeric: true, width: 76, cell: ({ mean }) => figure(mean) },
+    {
+      name: "Mean",
+      numeric: true,
+      width: 88,
+      cell: (row) => (row.mean === null ? "–" : measure(row)(row.mean)),
+    },
     tally("Passed", "pass", (row) => row.passed, 72),
     tally("Failed", "fail", (row) => row.failed, 68),
     tally("No verdict", "scored", (row) => row.scored, 84),

@@ -1,15 +1,23 @@
+import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { RotateCw } from "lucide-react";
 import { post } from "../../api/client";
 import { useChange } from "../../api/queries";
-import { cost, count, plural, shortId } from "../../lib/format";
+import { cost, count, duration, plural, shortId } from "../../lib/format";
 import { queryString } from "../../lib/url";
 import { Badge, Notice, type Tone } from "../../ui/marks";
 import { Text } from "../../ui/Text";
 import { hindrance, useMe } from "../people/me";
 import { SpanLink } from "../span/SpanLink";
 import { Withheld } from "../span/Withheld";
-import { type Question, type Score, scoreParameters, type Trial, type Verdict } from "./queries";
+import {
+  type Question,
+  type Score,
+  scoreParameters,
+  scoreQueries,
+  type Trial,
+  type Verdict,
+} from "./queries";
 import "./scores.css";
 
 export const OUTCOMES: Record<Score["outcome"], { name: string; tone: Tone }> = {
@@ -49,9 +57,39 @@ export function useMayEvaluate(): boolean {
   return !hindrance(me, "judge", "content", "evidence") && !me.tenant;
 }
 
-export function Outcome({ said: { outcome, value, label } }: { said: Verdict }) {
+const UNITS: Record<string, (value: number) => string> = {
+  cost,
+  latency: duration,
+  tokens: (value) => `${figure(value)} tok`,
+};
+
+/** A budget's value is an amount. An earlier version may have been of another type, so its value stays bare. */
+export function useMeasure() {
+  const evaluators = useQuery(scoreQueries.evaluators(true)).data;
+  return ({
+    evaluator,
+    evaluator_version,
+    source,
+  }: Pick<Score, "evaluator" | "source"> & { evaluator_version: string | null }) => {
+    const latest = evaluators?.find(({ name }) => name === evaluator);
+    const isIt = source === "check" && (!evaluator_version || evaluator_version === String(latest?.version));
+    return (isIt && latest && UNITS[latest.type]) || figure;
+  };
+}
+
+export function ScoreOutcome({ score }: { score: Score }) {
+  return <Outcome said={score} measure={useMeasure()(score)} />;
+}
+
+function Outcome({
+  said: { outcome, value, label },
+  measure = figure,
+}: {
+  said: Verdict;
+  measure?: (value: number) => string;
+}) {
   const repeatsVerdict = value === { pass: 1, fail: 0 }[outcome as string];
-  const measured = [value !== null && !repeatsVerdict && figure(value), label].filter(Boolean).join(" · ");
+  const measured = [value !== null && !repeatsVerdict && measure(value), label].filter(Boolean).join(" · ");
   return (
     <span className="row">
       {(outcome !== "scored" || !measured) && (

@@ -75,7 +75,6 @@ export const scoreQueries = {
   evaluators: (archived = false) => items<Evaluator>("/evaluators", { archived: String(archived) }),
   versions: (name: string) => items<Evaluator>(`${evaluatorPath(name)}/versions`),
   types: () => items<EvaluatorType>("/evaluator-types"),
-  models: () => items<{ provider: string; model: string }>("/judges/models"),
   rubrics: () => items<{ name: string; spec: Spec }>("/judges/rubrics"),
   latestRuns: () => resource<Reply<"/runs">>("/runs", { limit: 20 }),
   rules: () =>

@@ -19,7 +19,7 @@ export const scoresRoutes = [
     getParentRoute: () => root,
     path: "/evaluation/evaluators",
     component: EvaluatorsPage,
-    validateSearch: texts("name", "version", "view"),
+    validateSearch: texts("name", "version", "view", "type"),
   }),
   createRoute({
     getParentRoute: () => root,
