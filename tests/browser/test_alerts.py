@@ -12,7 +12,7 @@ def test_from_a_destination_and_a_previewed_rule_to_a_muted_alert(guarded_server
     page = page_of(watched.manager)
     with watched.client, Receiver() as receiver:
         receiver.answers["/hook"] = [(500, {})]
-        page.goto("/settings/destinations")
+        page.goto("/alerts/destinations")
         page.get_by_role("button", name="New destination").click()
         page.get_by_label("Name", exact=True).fill("on-call")
         page.get_by_label("URL").fill(f"{receiver.url}/hook")

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 from support.spans import TestSpan, chat, tool, unique
 
@@ -63,3 +65,14 @@ def test_a_backup_is_downloaded_from_the_status_page_and_then_shows_there(page, 
     with download.value.path().open("rb") as file:
         (archive := Archive(file)).check(OperatorKeys())
     expect(section(page, "Backups")).to_contain_text(archive.manifest["id"], timeout=30_000)
+
+
+def test_a_refused_download_says_why_and_leaves_the_page(page):
+    page.goto("/status")
+    button = page.get_by_role("button", name="Download a backup")
+    page.route("**/api/v1/backups", lambda route: route.continue_(url=f"{route.request.url}?colour=red"))
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    with page.expect_event("dialog") as shown:
+        button.click()
+    assert re.fullmatch(r"Nothing was downloaded\. [^{]*colour[^{]*", shown.value.message)
+    expect(button).to_be_visible()

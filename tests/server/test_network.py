@@ -14,7 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2_grpc import TraceServiceStub
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from support.projects import ADMIN_KEY, Project
+from support.projects import ADMIN_KEY, Project, server_admin
 from support.server import RunningServer, refusal_to_start
 from support.spans import TestSpan, trace_request
 
@@ -84,17 +84,35 @@ def test_neither_port_answers_in_the_clear(secure):
 def test_the_client_and_the_sdk_trust_only_the_authority_that_they_are_given(
     secure, project, tls, monkeypatch
 ):
-    with (
-        Client(secure.url, project.key("viewer")) as client,
-        pytest.raises(ButforError, match="SSL_CERT_FILE"),
-    ):
-        client.stats()
+    def failure(url):
+        with pytest.raises(ButforError) as raised, Client(url, project.key("viewer")) as client:
+            client.stats()
+        return str(raised.value)
+
+    assert "not trusted; OTEL_EXPORTER_OTLP_CERTIFICATE can name" in failure(secure.url)
+    assert "write https://" in failure(secure.url.replace("https", "http"))
+    for variable in ("OTEL_EXPORTER_OTLP_CERTIFICATE", "SSL_CERT_FILE"):
+        for wrong in (tls["tls_key"], "absent.pem"):
+            monkeypatch.setenv(variable, str(wrong))
+            assert failure(secure.url) == f"{variable} names no readable certificate in PEM form."
+        monkeypatch.delenv(variable)
     monkeypatch.setenv("SSL_CERT_FILE", str(tls["tls_cert"]))
+    assert "is for another name" in failure(secure.url.replace("127.0.0.1", "localhost"))
+    monkeypatch.delenv("SSL_CERT_FILE")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_CERTIFICATE", str(tls["tls_cert"]))
     script = "import butfor\nbutfor.init()\nwith butfor.task('refund'): pass"
     address = {"BUTFOR_URL": secure.url, "BUTFOR_KEY": project.key("ingest")}
     subprocess.run([sys.executable, "-c", script], env=os.environ | address, check=True, timeout=60)
     with Client(secure.url, project.key("viewer")) as client:
         assert client.stats() == {"spans": 1, "traces": 1}
+
+
+def test_a_sender_with_a_wrong_key_shows_to_who_manages_the_server(secure, project):
+    wrong = {"authorization": "Bearer bfk_mistyped"}
+    assert project.caller("ingest").http.post("/v1/traces", json={}, headers=wrong).status_code == 401
+    latest = server_admin(secure, project.id).get("/status")["refusals"][0]
+    assert (latest["reason"], "not valid" in latest["example"]) == ("A request had no valid key", True)
+    assert project.caller("admin").get("/status")["refusals"] == []
 
 
 @pytest.mark.parametrize("role", ["verifier", "evaluator", "viewer", "developer", "auditor"])
@@ -147,7 +165,8 @@ def test_settings_that_would_leave_a_server_exposed_are_refused(tmp_path, tls):
         "needs 24 characters": {"host": "0.0.0.0", "admin_key": "letmein"},
         "needs both": {"tls_cert": tls["tls_cert"]},
         "is not the key of": tls | {"tls_key": other["tls_key"]},
-        "in PEM form": tls | {"tls_cert": tls["tls_key"]},
+        "holds no certificate in PEM form": tls | {"tls_cert": tls["tls_key"]},
+        "seem to be swapped": {"tls_cert": tls["tls_key"], "tls_key": tls["tls_cert"]},
         "Cannot read the certificate": tls | {"tls_cert": tmp_path / "absent"},
     }
     for cause, settings in causes.items():

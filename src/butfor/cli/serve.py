@@ -70,8 +70,8 @@ def serve(
     options |= {"tls_cert": tls_cert, "tls_key": tls_key, "reconcilers": reconcilers}
     options |= {"roles": roles, "log_format": log_format, "log_level": log_level}
     try:
-        app.serve(**{name: value for name, value in options.items() if value is not None})
+        has_served = app.serve(**{name: value for name, value in options.items() if value is not None})
     except CannotStart as error:
-        if error.args:  # or the log has said why
-            fail(str(error))
-        raise typer.Exit(Status.ERROR) from None
+        fail(str(error))
+    if not has_served:
+        raise typer.Exit(Status.ERROR)

@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from butfor.client.errors import ButforError, refusal
-from butfor.connecting import client_for
+from butfor.connecting import UnreadableAuthorityError, cause_of, client_for
 
 CONNECT_SECONDS = 5
 REPLY_SECONDS = 120
@@ -33,11 +33,11 @@ class Connection:
             if not (project.isascii() and project.replace("-", "").isalnum()):
                 raise ButforError(f"{project!r} is not a project's id. `butfor projects` lists them.")
             headers["butfor-project"] = project.lower()
-        self._http = client_for(
-            address,
-            headers=headers,
-            timeout=httpx.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS),
-        )
+        timeout = httpx.Timeout(REPLY_SECONDS, connect=CONNECT_SECONDS)
+        try:
+            self._http = client_for(address, headers=headers, timeout=timeout)
+        except UnreadableAuthorityError as error:
+            raise ButforError(f"{error}.") from None
 
     def close(self) -> None:
         self._http.close()
@@ -89,18 +89,11 @@ class Connection:
         try:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                raise ButforError(
-                    f"The certificate of {self.url} is not trusted ({error}). "
-                    "SSL_CERT_FILE can name the certificate of your own authority."
-                ) from error
-            raise ButforError(
-                f"Cannot reach {self.url} ({error}). Is the server running? Start it with `butfor serve`."
-            ) from error
+            raise ButforError(f"Cannot reach {self.url}: {cause_of(error)}.") from error
         except httpx.TimeoutException as error:
             raise ButforError(f"{self.url} did not answer within {REPLY_SECONDS} seconds.") from error
         except httpx.RequestError as error:
-            raise ButforError(f"The request to {self.url} broke off: {error!r}") from error
+            raise ButforError(f"The request to {self.url} broke off: {cause_of(error)}.") from error
         except (httpx.InvalidURL, ValueError) as error:
             raise ButforError(f"That cannot be sent: {error}") from error
 

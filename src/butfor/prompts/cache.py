@@ -13,11 +13,12 @@ from typing import NamedTuple
 import httpx
 
 from butfor.client.errors import NotFoundError, refusal
+from butfor.connecting import cause_of
 from butfor.errors import ButforError
 from butfor.prompts.disk import Disk, Stored, Wanted
 from butfor.sdk import settings
 from butfor.sdk.export.sender import LONGEST_PAUSE_SECONDS, NO_FORK
-from butfor.sdk.export.transport import UNREACHABLE, Transport, cause_of
+from butfor.sdk.export.transport import UNREACHABLE, Transport
 from butfor.sdk.faults import warn
 
 WAIT_WITH_COPY_SECONDS = 1.0

@@ -37,8 +37,11 @@ logger = logging.getLogger(__name__)
 _CLOSING_SECONDS = 1  # for connections, once their requests have had their time
 
 
-def serve(**given: Any) -> None:
-    """Serve until interrupted. What is not `given` comes from the environment, or is the default."""
+def serve(**given: Any) -> bool:
+    """Serve until interrupted. What is not `given` comes from the environment, or is the default.
+
+    Raises CannotStart. If the log is in JSON, the reason goes there instead and the result is False.
+    """
     settings = safeguards.settings(given)
     logs.configure(settings.log_format, settings.log_level)
     try:
@@ -47,7 +50,8 @@ def serve(**given: Any) -> None:
         if settings.log_format == "text":
             raise
         logger.error("%s", str(error), extra={"event": "cannot_start"})
-        raise CannotStart from None
+        return False
+    return True
 
 
 def _run(settings: Settings) -> None:
@@ -143,8 +147,10 @@ def _announce(settings: Settings, services: Services, url: str, grpc_address: st
     served = "pages, API and OTLP over HTTP" if folder else f"as {', '.join(roles)}"
     if settings.log_format == "text":
         lines = [f"Butfor is at {url} ({served})"]
+        lines += [f"People reach it at {settings.public_url}"] if settings.public_url else []
         lines += [f"OTLP over gRPC is at {grpc_address}"] if grpc_address else []
         lines.append(f"Data is in {folder.path if folder else 'the cluster'}" + ", encrypted" * is_encrypted)
+        lines += [] if services.gate.is_open else ["Sign-in is on"]
         print(*lines, sep="\n", file=sys.stderr, flush=True)
     fields = {"event": "started", "version": version("butfor"), "url": url, "grpc": grpc_address}
     place = (
@@ -155,6 +161,10 @@ def _announce(settings: Settings, services: Services, url: str, grpc_address: st
         logger.warning("The key encrypts records and blobs. Spans need an encrypted disk in ClickHouse.")
     if not (settings.tls_cert or is_loopback(settings.host) or settings.trusted_proxies):
         logger.warning("Without TLS, keys and spans cross the network in the clear. See --tls-cert.")
+    if not settings.public_url and (settings.tls_cert or not is_loopback(settings.host)):
+        logger.warning("Alerts will link to %s. BUTFOR_PUBLIC_URL gives the address that people type.", url)
+    if services.gate.is_open and services.access.has_been_guarded():
+        logger.warning("This data has keys or projects, but sign-in is off. BUTFOR_ADMIN_KEY switches it on.")
     if services.stores.is_trial:
         logger.warning("This folder is a trial restore. It sends no alert and forwards nothing.")
 

@@ -18,7 +18,7 @@ _MAKE_ONE = "`openssl rand -base64 32` makes one."
 
 
 class CannotStart(Exception):  # noqa: N818
-    """The message says why, for the person who started the server. It has none once that is in the log."""
+    """The message says why, for the person who started the server."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +100,18 @@ def encryption_keys(settings: Settings) -> OperatorKeys:
     return OperatorKeys(key, previous)
 
 
+def _fault_in(found: Certificate, chain: Path, key: Path) -> str:
+    if b"BEGIN CERTIFICATE" not in found.chain:
+        is_swapped = b"BEGIN CERTIFICATE" in found.private_key
+        hint = " --tls-cert and --tls-key seem to be swapped." if is_swapped else ""
+        return f"{chain} holds no certificate in PEM form.{hint}"
+    if b"PRIVATE KEY" not in found.private_key:
+        return f"{key} holds no private key in PEM form."
+    if b"ENCRYPTED" in found.private_key:
+        return f"{key} has a passphrase. `openssl pkey -in {key}` prints it without."
+    return f"{chain} and {key} are not a certificate and its key that TLS can use."
+
+
 def certificate(settings: Settings) -> Certificate | None:
     if not (settings.tls_cert or settings.tls_key):
         return None
@@ -112,8 +124,5 @@ def certificate(settings: Settings) -> Certificate | None:
     except ssl.SSLError as error:
         if error.reason == "KEY_VALUES_MISMATCH":
             raise CannotStart(f"{settings.tls_key} is not the key of {settings.tls_cert}.") from None
-        raise CannotStart(
-            f"{settings.tls_cert} and {settings.tls_key} must be a certificate and its key in PEM form, "
-            "the key without a passphrase."
-        ) from None
+        raise CannotStart(_fault_in(found, settings.tls_cert, settings.tls_key)) from None
     return found

@@ -31,7 +31,7 @@ export function DurationInput({ label, seconds, least = 0, onChange }: Props) {
         onChange={({ target }) => change(target.value, unit)}
       />
       <select
-        className="field"
+        className="field grow"
         aria-label={`${label}: unit`}
         value={unit}
         onChange={({ target }) => change(text, target.value as Unit)}

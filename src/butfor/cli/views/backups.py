@@ -80,6 +80,7 @@ def _cautions(restored: "Restored") -> Iterator[str]:
             f"For {count(unnamed, 'erasure')}, the person's runs went, but not mentions in others' runs: "
             "this backup cannot read who it was. Repeat each with `butfor erasures start`."
         )
+    yield "A backup holds no settings. Without BUTFOR_ADMIN_KEY, its server starts with sign-in off."
     if not restored.is_trial:
         yield (
             "Its server will send alerts and forward spans as the original did, some of them a second time. "

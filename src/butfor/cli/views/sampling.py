@@ -33,7 +33,8 @@ def _period(seconds: float) -> str:
 
 def _reasons(title: str, counts: list["ReasonCount"]) -> Group:
     rows = ((one["reason"], f"{one['foremost']:,}", f"{one['runs']:,}", one["text"]) for one in counts)
-    return section(title, Listing(["Reason", ">Chiefly", ">In all", "~Meaning"], rows)) if counts else Group()
+    headings = ["Reason", ">Main reason", ">Any reason", "~Meaning"]
+    return section(title, Listing(headings, rows)) if counts else Group()
 
 
 def _backlog(backlog: "SamplingBacklog") -> list[tuple[str, str | None]]:

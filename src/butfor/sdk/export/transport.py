@@ -16,7 +16,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry import context as otel
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from butfor.connecting import client_for, problem_in
+from butfor.connecting import cause_of, client_for, problem_in
 from butfor.sdk.faults import warn
 
 UNREACHABLE = (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError)
@@ -34,14 +34,6 @@ def _is_the_applications(_: logging.LogRecord) -> bool:
 
 # httpx logs each request at INFO, and ours would fill the application's log.
 logging.getLogger("httpx").addFilter(_is_the_applications)
-
-
-def cause_of(error: Exception) -> str:
-    if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        return "its certificate is not trusted; SSL_CERT_FILE can name that of your own authority"
-    return (
-        "SSL_CERT_FILE names no readable certificate" if isinstance(error, OSError) else type(error).__name__
-    )
 
 
 def _why(response: httpx.Response) -> str:
@@ -106,6 +98,9 @@ class Transport:
         if response.status_code in _NEVER_ACCEPTED:
             warn("Butfor's server refused %s for good (%s).", what, _why(response))
             return Answer.REFUSED
+        if response.status_code == httpx.codes.NOT_FOUND and path == _TRACES:
+            warn("%s takes no spans (%s). Give Butfor's address, with no path.", self.where, _why(response))
+            return Answer.LATER
         warn("Butfor's server did not take %s (%s). They wait for it.", what, _why(response))
         return Answer.LATER
 

@@ -68,4 +68,4 @@ class Gate:
             return ADMIN_KEY_SCOPE
         if key.isascii() and (scope := self._access.keys.scope_of(key)):
             return scope
-        raise UnauthenticatedError("The key is not valid.")
+        raise UnauthenticatedError("The key is not valid. Check that it is whole and was made here.")

@@ -18,6 +18,11 @@ class Access:
         self.log = AccessLog(stores.journal)
         self.log_search = LogSearch(stores, self.keys)
 
+    def has_been_guarded(self) -> bool:
+        """An open server has one project, and makes no keys."""
+        first, *others = self.projects.all()
+        return bool(others or self.keys.newest_first(first.id))
+
     def in_project(self, scope: Scope, project_id: str | None) -> Scope:
         """The scope of a key in the project that its request names, if it names one."""
         if not project_id or project_id == scope.project:

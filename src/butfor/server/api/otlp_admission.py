@@ -32,13 +32,13 @@ async def receive(services: Services, headers: Mapping[str, str], export: Export
     except (EndedKeyError, WrongProjectError) as error:
         await log_refused_key(services, error.scope, _ACTION, error.reason)
         status = HTTPStatus.UNAUTHORIZED if isinstance(error, EndedKeyError) else HTTPStatus.FORBIDDEN
-        count("unauthenticated" if status == HTTPStatus.UNAUTHORIZED else "forbidden", error.scope)
+        count("unauthenticated" if isinstance(error, EndedKeyError) else "forbidden", error.scope, str(error))
         raise RefusedError(status, str(error)) from None
     except UnauthenticatedError as error:
-        count("unauthenticated")
+        count("unauthenticated", example=str(error))
         raise RefusedError(HTTPStatus.UNAUTHORIZED, str(error)) from None
     except UnknownProjectError as error:
-        count("unknown_project")
+        count("unknown_project", example="Check the header Butfor-Project.")
         raise RefusedError(HTTPStatus.NOT_FOUND, str(error)) from None
     try:
         return await services.receiver.receive(scope, export)

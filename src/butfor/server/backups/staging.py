@@ -51,7 +51,9 @@ def staged(target: Path) -> Iterator[Path]:
     try:
         held = FileLock(target / LOCK, blocking=False).acquire()
     except Timeout:
-        raise UnusableFolderError(f"{target} is in use by a Butfor server or by another restore.") from None
+        raise UnusableFolderError(
+            f"{target} is in use by a Butfor server or by another restore. Choose a new folder."
+        ) from None
     with held:
         _require_empty(target)
         try:

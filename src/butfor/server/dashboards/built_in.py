@@ -9,7 +9,7 @@ _NOT_AS_EXPECTED = "write.state in (duplicated, mismatch, absent, unverified)"
 _SECTIONS = {
     "": (
         Chart(("runs",), "Runs", style="number"),
-        Chart(("error_rate",), "Error rate", style="number"),
+        Chart(("failure_rate",), "Failure rate", style="number"),
         Chart(("run_latency",), "Run latency", style="number"),
         Chart(("tokens",), "Tokens", style="number"),
         Chart(("cost",), "Cost", style="number"),

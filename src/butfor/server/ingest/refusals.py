@@ -38,12 +38,15 @@ _SHOWN_AS: dict[Reason, str] = {
     "too_large": "A request was over a limit",
     "unsupported": "A request had an unknown encoding",
     "newer_contract": "A request was of a newer contract than this server reads",
+    "unauthenticated": "A request had no valid key",
+    "unknown_project": "A request named a project that does not exist",
     "forbidden": "A key that may not send spans sent some",
     "rate_limited": "A sender was asked to retry: its key was over the rate limit",
     "overloaded": "A sender was asked to retry: too much was waiting",
     "store_failed": "A sender was asked to retry: the store failed",
 }
 _REPORT = "refusals"
+_NO_PROJECT = ""
 _MAX_EXAMPLE_CHARACTERS = 300
 _LOG_EVERY_SECONDS = 10
 _RECORDS = Counter("butfor_records_refused", "Spans and log records left out of an accepted export.")
@@ -76,18 +79,18 @@ class Refusals:
         peers.report(_REPORT, self._report)
 
     def export(self, reason: Reason, scope: Scope | None = None, example: str = "") -> None:
-        """With an example, it is shown on the project's status page too."""
+        """With an example, it is shown on the status page too: without a scope, to who manages the server."""
         _EXPORTS_FOR[reason].inc()
         self._log("export_refused", "An export was refused.", reason, scope, 1)
-        if scope and example:
-            self._remember(scope, _SHOWN_AS[reason], example, 1)
+        if example:
+            self._remember(scope.project if scope else _NO_PROJECT, _SHOWN_AS[reason], example, 1)
 
     def records(self, scope: Scope, rejections: Sequence[Rejection]) -> None:
         examples = {rejection.reason: rejection.example for rejection in rejections}
         for reason, count in Tally(rejection.reason for rejection in rejections).items():
             _RECORDS.inc(count)
             self._log("records_refused", "Records of an export were refused.", reason, scope, count)
-            self._remember(scope, f"A record was refused: {reason}", examples[reason], count)
+            self._remember(scope.project, f"A record was refused: {reason}", examples[reason], count)
 
     def _log(self, event: str, message: str, reason: str, scope: Scope | None, count: int) -> None:
         """A sender that is refused goes on sending, so one line stands for many."""
@@ -98,10 +101,10 @@ class Refusals:
             sender = {"project": scope.project, "key_id": scope.key_id or None} if scope else {}
             logger.warning(message, extra=fields | sender)
 
-    def _remember(self, scope: Scope, reason: str, example: str, count: int) -> None:
+    def _remember(self, project: str, reason: str, example: str, count: int) -> None:
         """`reason` is one of a few fixed texts."""
         refusal = Refusal(reason, count, datetime.now(UTC), redact_text(example)[:_MAX_EXAMPLE_CHARACTERS])
-        _add(self._by_project.setdefault(scope.project, {}), refusal)
+        _add(self._by_project.setdefault(project, {}), refusal)
 
     def _report(self) -> dict[str, list[Refusal]]:
         return {project: list(refusals.values()) for project, refusals in list(self._by_project.items())}
@@ -113,9 +116,11 @@ class Refusals:
     def latest_first(self, scope: Scope) -> list[Refusal]:
         if scope.tenant:
             return []
-        by_reason = dict(self._by_project.get(scope.project, {}))
-        for report in self._peers.reports(_REPORT).values():
-            for refusal in msgspec.convert(report.get(scope.project, []), list[Refusal]):
-                _add(by_reason, refusal)
+        projects = [scope.project, _NO_PROJECT] if scope.manages_server else [scope.project]
+        by_reason: dict[str, Refusal] = {}
+        for report in (self._report(), *self._peers.reports(_REPORT).values()):
+            for project in projects:
+                for refusal in msgspec.convert(report.get(project, []), list[Refusal]):
+                    _add(by_reason, refusal)
         shown = (one if scope.may("content") else replace(one, example="") for one in by_reason.values())
         return sorted(shown, key=lambda refusal: refusal.last_at, reverse=True)

@@ -95,7 +95,9 @@ class DataFolder:
         try:
             self._open()
         except Timeout:
-            raise UnusableFolderError(f"Another Butfor server is using {self.path}.") from None
+            raise UnusableFolderError(
+                f"Another Butfor server is using {self.path}. Stop it, or give another --data-dir."
+            ) from None
         except OSError as error:
             raise UnusableFolderError(
                 f"Cannot use {self.path} as the data folder: {error.strerror}."

@@ -41,8 +41,23 @@ const TONES: Record<AccessEntry["type"], Tone> = {
   refusal: "bad",
 };
 
+/** Empty for a value that says nothing. */
+function inWords(value: unknown): string {
+  if (Array.isArray(value)) return value.map(inWords).join(", ");
+  if (!value || typeof value !== "object") return String(value ?? "");
+  return `(${said(value)
+    .map((fact) => fact.join(" "))
+    .join(", ")})`;
+}
+
+function said(details: object): [string, string][] {
+  return Object.entries(details)
+    .map(([name, value]): [string, string] => [name, inWords(value)])
+    .filter(([, text]) => text);
+}
+
 function Details({ entry }: { entry: AccessEntry }) {
-  const facts = Object.entries(entry.details).filter(([, value]) => value !== entry.target);
+  const facts = said(entry.details).filter(([, text]) => text !== entry.target);
   return (
     <div className="entry-details">
       {entry.trace_id ? (
@@ -57,15 +72,12 @@ function Details({ entry }: { entry: AccessEntry }) {
       ) : (
         entry.target && <span title={entry.target}>{entry.target_name ?? <code>{entry.target}</code>}</span>
       )}
-      {facts.map(([name, value]) => {
-        const text = typeof value === "string" ? value : JSON.stringify(value);
-        return (
-          <span key={name} className="truncate" title={text}>
-            {name !== "refused" && <span className="faint">{name} </span>}
-            {text}
-          </span>
-        );
-      })}
+      {facts.map(([name, text]) => (
+        <span key={name} className="truncate" title={text}>
+          {name !== "refused" && <span className="faint">{name} </span>}
+          {text}
+        </span>
+      ))}
     </div>
   );
 }

@@ -1,6 +1,7 @@
 import { type FormEvent, useState } from "react";
 import { post } from "../../api/client";
 import { useChange } from "../../api/queries";
+import { Field } from "../../ui/fields";
 import { Notice } from "../../ui/marks";
 import { type ApiKey, type NewApiKey, projectPath } from "./queries";
 import { ROLES } from "./roles";
@@ -36,10 +37,7 @@ export function KeyForm({ project, onMade }: { project: string; onMade: (key: Ne
 
   return (
     <form className="card card-row key-form" aria-label="Make a key" onSubmit={submit}>
-      <label className="labelled">
-        Name
-        <input className="field" name="name" maxLength={100} placeholder="Who or what uses it" />
-      </label>
+      <Field label="Name" name="name" required={false} maxLength={100} placeholder="Who or what uses it" />
       <label className="labelled">
         Role
         <select
@@ -52,10 +50,7 @@ export function KeyForm({ project, onMade }: { project: string; onMade: (key: Ne
           ))}
         </select>
       </label>
-      <label className="labelled">
-        Tenant
-        <input className="field" name="tenant" maxLength={512} placeholder="All" />
-      </label>
+      <Field label="Tenant" name="tenant" required={false} maxLength={512} placeholder="All" />
       <label className="labelled">
         Expires
         <select className="field" name="days">

@@ -49,7 +49,7 @@ function KeyList({ project, own }: { project: string; own: string | null }) {
             className="faint small truncate"
             title={`Made by ${key.created_by_name}, ${moment(key.created_at)}`}
           >
-            <code>{key.hint}</code> by {key.created_by_name}
+            <code>{key.hint}</code>, made by {key.created_by_name}
           </div>
         </>
       ),

@@ -1,4 +1,5 @@
-import { CopyButton, Snippet } from "../../ui/copy";
+import { Snippet } from "../../ui/copy";
+import { ShownOnce } from "../../ui/ShownOnce";
 import type { NewApiKey } from "./queries";
 
 function usage({ role, key }: NewApiKey): { title: string; lines: string[] }[] {
@@ -19,25 +20,16 @@ function usage({ role, key }: NewApiKey): { title: string; lines: string[] }[] {
 }
 
 export function NewKey({ made, onDone }: { made: NewApiKey; onDone: () => void }) {
+  const snippets = usage(made).map(({ title, lines }) => (
+    <div key={title} className="card-row stack">
+      <span className="muted small">{title}</span>
+      <Snippet code={lines.join("\n")} />
+    </div>
+  ));
   return (
-    <section className="card" aria-label="The new key">
-      <header className="card-row card-head row">
-        <strong className="truncate">{made.name}</strong>
-        <span className="muted grow">Copy the key now. Butfor keeps only its hash.</span>
-        <button type="button" className="button" onClick={onDone}>
-          Done
-        </button>
-      </header>
-      <div className="card-row row">
-        <code className="new-key">{made.key}</code>
-        <CopyButton text={() => made.key} label="Copy the key" />
-      </div>
-      {usage(made).map(({ title, lines }) => (
-        <div key={title} className="card-row stack">
-          <span className="muted small">{title}</span>
-          <Snippet code={lines.join("\n")} />
-        </div>
-      ))}
-    </section>
+    <ShownOnce label="The new key" secret={made.key} copy="Copy the key" usage={snippets} onDone={onDone}>
+      <strong>{made.name}</strong>{" "}
+      <span className="muted">Copy the key now. Butfor keeps only its hash.</span>
+    </ShownOnce>
   );
 }

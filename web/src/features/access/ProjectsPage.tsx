@@ -104,7 +104,7 @@ function Projects() {
     <Section title="Projects">
       <p className="muted">
         Each project has its own runs, keys, settings and ledger, and sees nothing of the others.
-        {!me.manages_server && " Only who manages the server can make one."}
+        {!me.manages_server && " Only someone who manages the server can make one."}
       </p>
       <Loaded query={projects}>
         {(rows) => (

@@ -121,7 +121,7 @@ export function AlertPage() {
   const { id } = route.useParams();
   const query = useQuery(alertQueries.alert(id));
   return (
-    <AreaPage area="Alerts">
+    <AreaPage area="Alert">
       <Loaded query={query}>
         {(alert) => (
           <>

@@ -1,8 +1,10 @@
 import { useState } from "react";
 import { label } from "../../lib/format";
+import { DurationField } from "../../ui/DurationField";
+import { Choice, TextField } from "../../ui/fields";
 import type { Metric } from "../charts/queries";
 import { THRESHOLD_UNITS } from "./conditions";
-import { Choice, NumberField, TextField, TimeField } from "./fields";
+import { NumberField } from "./NumberField";
 import type { Condition, Kind } from "./queries";
 
 interface Props<Of extends Kind> {
@@ -126,12 +128,12 @@ function MetricFields({ condition, metrics, set }: Props<"threshold" | "change">
           onChange={(factor) => set({ factor })}
         />
       )}
-      <TimeField
+      <DurationField
         label="Over a window of"
         seconds={condition.window_seconds}
         onChange={(window_seconds) => set({ window_seconds })}
       />
-      <TimeField
+      <DurationField
         label="It must hold for"
         seconds={condition.hold_seconds}
         onChange={(hold_seconds) => set({ hold_seconds })}
@@ -209,7 +211,7 @@ export function ConditionFields({ condition, metrics, set }: Props<Kind>) {
     case "silence":
       return (
         <>
-          <TimeField
+          <DurationField
             label="For longer than"
             seconds={condition.after_seconds}
             onChange={(after_seconds) => set({ after_seconds })}
@@ -253,7 +255,7 @@ export function ConditionFields({ condition, metrics, set }: Props<Kind>) {
             value={condition.threshold}
             onChange={(threshold) => set({ threshold })}
           />
-          <TimeField
+          <DurationField
             label="Labelled within"
             seconds={condition.window_seconds}
             onChange={(window_seconds) => set({ window_seconds })}

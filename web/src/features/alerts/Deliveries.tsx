@@ -97,14 +97,15 @@ export function DeliveriesPage() {
             value={state ?? "all"}
             onChoose={(next) => navigate({ search: { state: next === "all" ? undefined : next } })}
           />
-          <Link to="/settings/destinations" className="link push">
-            Destinations
-          </Link>
         </div>
         <DeliveryList
           question={{ state }}
           none={
-            <Empty title={state ? `No notice is ${state}` : "No notice has been sent"}>
+            <Empty
+              title={
+                state ? `No notice ${state === "failed" ? "has" : "is"} ${state}` : "No notice has been sent"
+              }
+            >
               <p>
                 Give a rule a destination, and each notice of the last 30 days shows here with how it went.
               </p>

@@ -1,10 +1,9 @@
 import { useState } from "react";
 import { patch, post } from "../../api/client";
 import { useChange } from "../../api/queries";
+import { Choice, Field, onSubmit } from "../../ui/fields";
 import { Notice } from "../../ui/marks";
 import { Segmented } from "../../ui/Segmented";
-import { Field, onSubmit } from "../people/forms";
-import { Choice } from "./fields";
 import { Button } from "./marks";
 import type { Destination } from "./queries";
 

@@ -6,33 +6,26 @@ import { patch, post, remove } from "../../api/client";
 import { useChange } from "../../api/queries";
 import { AreaPage } from "../../app/AreaPage";
 import { count } from "../../lib/format";
-import { CopyButton } from "../../ui/copy";
+import { Actions } from "../../ui/Actions";
 import { Fact, Section } from "../../ui/layout";
 import { Badge, Notice } from "../../ui/marks";
+import { ShownOnce } from "../../ui/ShownOnce";
 import { Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
 import { useMe } from "../people/me";
-import { Actions } from "../people/parts";
 import { DestinationForm } from "./DestinationForm";
 import { Button } from "./marks";
 import { alertQueries, type Delivery, type Destination } from "./queries";
 
 function NewSecret({ made: { name, secret }, onDone }: { made: Destination; onDone: () => void }) {
   return (
-    <section className="card" aria-label="The signing secret">
-      <header className="card-row card-head row">
-        <strong>{name}</strong>
-        <span className="muted grow">
-          The receiver checks signatures with this, by the Standard Webhooks specification. It is not shown
-          again.
-        </span>
-        <Button onClick={onDone}>Done</Button>
-      </header>
-      <div className="card-row row">
-        <code className="alert-secret">{secret}</code>
-        <CopyButton text={() => secret ?? ""} label="Copy the secret" />
-      </div>
-    </section>
+    <ShownOnce label="The signing secret" secret={secret ?? ""} copy="Copy the secret" onDone={onDone}>
+      <strong>{name}</strong>{" "}
+      <span className="muted">
+        The receiver checks signatures with this, by the Standard Webhooks specification. It is not shown
+        again.
+      </span>
+    </ShownOnce>
   );
 }
 
@@ -110,12 +103,14 @@ function Destinations() {
     if (destination?.secret) setMade(destination);
   }
   return (
-    <Section title="Destinations of alerts">
+    <Section title="Destinations">
       <p className="muted">
+        Where a{" "}
         <Link to="/alerts/rules" className="link">
-          Rules
+          rule
         </Link>{" "}
-        choose among these. Only who manages the server can change them, since it contacts no other host.
+        can send its notices.
+        {!manages_server && " Only someone who manages the server can change them."}
       </p>
       {made && <NewSecret made={made} onDone={() => setMade(undefined)} />}
       <Loaded query={query}>
@@ -145,7 +140,7 @@ function Destinations() {
 
 export function DestinationsPage() {
   return (
-    <AreaPage area="Settings">
+    <AreaPage area="Alerts">
       <Destinations />
     </AreaPage>
   );

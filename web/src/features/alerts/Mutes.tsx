@@ -4,11 +4,12 @@ import { post, remove } from "../../api/client";
 import { useChange } from "../../api/queries";
 import { AreaPage } from "../../app/AreaPage";
 import { moment } from "../../lib/format";
+import { DurationField } from "../../ui/DurationField";
+import { Choice, TextField } from "../../ui/fields";
+import { Modal } from "../../ui/Modal";
 import { Notice } from "../../ui/marks";
 import { Empty, Loaded } from "../../ui/states";
 import { useMay } from "../people/me";
-import { Modal } from "../prompts/Modal";
-import { Choice, TextField, TimeField } from "./fields";
 import { Button, Labels } from "./marks";
 import { type Alert, alertQueries, type Mute } from "./queries";
 
@@ -38,7 +39,7 @@ export function MuteDialog({ alert, ruleId, close }: { alert?: Alert; ruleId?: s
     >
       <p className="muted">They still show here. What still fires when the mute ends is told then.</p>
       <div className="alert-fields">
-        <TimeField label="For" seconds={seconds} onChange={setSeconds} />
+        <DurationField label="For" seconds={seconds} onChange={setSeconds} />
         <Choice
           label="Of the rule"
           value={rule}
@@ -117,7 +118,9 @@ export function MutesPage() {
         {(mutes) =>
           mutes.length ? (
             <div className="stack">
-              <div className="row">{add}</div>
+              <div className="row">
+                <span className="push">{add}</span>
+              </div>
               <ul className="card" aria-label="Mutes">
                 {mutes.map((mute) => (
                   <MuteRow key={mute.id} mute={mute} />

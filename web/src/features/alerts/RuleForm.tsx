@@ -7,6 +7,8 @@ import type { Schema } from "../../api/types";
 import { AreaPage } from "../../app/AreaPage";
 import { plural } from "../../lib/format";
 import { useDebounced } from "../../lib/hooks";
+import { DurationField } from "../../ui/DurationField";
+import { Choice, TextField } from "../../ui/fields";
 import { Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { Loaded, NotAllowed, NotFound } from "../../ui/states";
@@ -18,7 +20,6 @@ import { hindrance, useMe } from "../people/me";
 import { ConditionChart } from "./ConditionChart";
 import { ConditionFields } from "./ConditionFields";
 import { firstCondition, isComplete, KINDS } from "./conditions";
-import { Choice, TextField, TimeField } from "./fields";
 import { type AlertRule, alertQueries, type Condition, type Kind } from "./queries";
 
 const PREVIEW_DELAY_MS = 500;
@@ -86,8 +87,8 @@ function DestinationChoice({ chosen, onChange }: { chosen: string[]; onChange: (
         ))}
         {destinations?.length === 0 && (
           <span className="muted">
-            Nobody yet, so its alerts show only here. An administrator adds{" "}
-            <Link to="/settings/destinations" className="link">
+            Nobody yet, so its alerts show only here. Someone who manages the server adds{" "}
+            <Link to="/alerts/destinations" className="link">
               destinations
             </Link>
             .
@@ -123,68 +124,66 @@ function RuleForm({ first, rule, metrics }: { first: Condition; rule?: AlertRule
 
   return (
     <>
-      <Section title={rule ? "Change the rule" : "New rule"}>
-        <form className="card alert-form" aria-label="Rule" onSubmit={submit}>
-          <div className="card-row alert-fields">
-            <Choice
-              label="Watch for"
-              value={condition.kind}
-              disabled={Boolean(rule)}
-              options={Object.entries(KINDS).map(([kind, { name }]) => [kind as Kind, name])}
-              onChange={(kind) => setCondition(withMetricOf(condition, firstCondition(kind, filter ?? "")))}
-            />
-            <p className="muted whole">{KINDS[condition.kind].hint}</p>
-            <ConditionFields key={condition.kind} condition={condition} metrics={metrics} set={set} />
-            {filter !== undefined && (
-              <div className="whole">
-                <FilterInput
-                  label="Filter"
-                  example="All runs, or for example: environment = production"
-                  filter={filter}
-                  error={filterMistake(preview.error)}
-                  appliesOnBlur
-                  onApply={(next) => set({ filter: next })}
-                />
-              </div>
-            )}
-          </div>
-          <div className="card-row alert-fields">
-            <DestinationChoice
-              chosen={values.destinations}
-              onChange={(destinations) => setValue({ destinations })}
-            />
-            <TimeField
-              label="Gather alerts into one notice for"
-              seconds={values.group_seconds}
-              onChange={(group_seconds) => setValue({ group_seconds })}
-            />
-            <TimeField
-              label="Resolve when the cause is gone for"
-              seconds={values.clear_seconds}
-              onChange={(clear_seconds) => setValue({ clear_seconds })}
-            />
-            <TextField
-              label="Name"
-              placeholder="What it watches for"
-              maxLength={200}
-              value={values.name}
-              onChange={(name) => setValue({ name })}
-            />
-          </div>
-          <div className="card-row card-head stack">
-            {save.error && <Notice tone="bad">{save.error.message}</Notice>}
-            <div className="row">
-              <button type="submit" className="button primary" disabled={save.isPending}>
-                {rule ? "Save" : "Start watching"}
-              </button>
-              <Link to="/alerts/rules" className="button">
-                Cancel
-              </Link>
-              <span className="muted">What has already happened raises no alert.</span>
+      <form className="card alert-form" aria-label="Rule" onSubmit={submit}>
+        <div className="card-row alert-fields">
+          <Choice
+            label="Watch for"
+            value={condition.kind}
+            disabled={Boolean(rule)}
+            options={Object.entries(KINDS).map(([kind, { name }]) => [kind as Kind, name])}
+            onChange={(kind) => setCondition(withMetricOf(condition, firstCondition(kind, filter ?? "")))}
+          />
+          <p className="muted whole">{KINDS[condition.kind].hint}</p>
+          <ConditionFields key={condition.kind} condition={condition} metrics={metrics} set={set} />
+          {filter !== undefined && (
+            <div className="whole">
+              <FilterInput
+                label="Filter"
+                example="All runs, or for example: environment = production"
+                filter={filter}
+                error={filterMistake(preview.error)}
+                appliesOnBlur
+                onApply={(next) => set({ filter: next })}
+              />
             </div>
+          )}
+        </div>
+        <div className="card-row alert-fields">
+          <DestinationChoice
+            chosen={values.destinations}
+            onChange={(destinations) => setValue({ destinations })}
+          />
+          <DurationField
+            label="Gather alerts into one notice for"
+            seconds={values.group_seconds}
+            onChange={(group_seconds) => setValue({ group_seconds })}
+          />
+          <DurationField
+            label="Resolve when the cause is gone for"
+            seconds={values.clear_seconds}
+            onChange={(clear_seconds) => setValue({ clear_seconds })}
+          />
+          <TextField
+            label="Name"
+            placeholder="What it watches for"
+            maxLength={200}
+            value={values.name}
+            onChange={(name) => setValue({ name })}
+          />
+        </div>
+        <div className="card-row card-head stack">
+          {save.error && <Notice tone="bad">{save.error.message}</Notice>}
+          <div className="row">
+            <button type="submit" className="button primary" disabled={save.isPending}>
+              {rule ? "Save" : "Start watching"}
+            </button>
+            <Link to="/alerts/rules" className="button">
+              Cancel
+            </Link>
+            <span className="muted">What has already happened raises no alert.</span>
           </div>
-        </form>
-      </Section>
+        </div>
+      </form>
       <Section title="Preview">
         {isComplete(settled) ? (
           <Preview query={preview} condition={settled} />
@@ -209,11 +208,11 @@ function withMetricOf(last: object, next: Condition): Condition {
   return { ...next, metric, split, percentile, evaluator, ...threshold };
 }
 
-function RulePage({ children }: { children: (metrics: Metric[]) => ReactNode }) {
+function RulePage({ title, children }: { title: string; children: (metrics: Metric[]) => ReactNode }) {
   const reason = hindrance(useMe(), "configure", "content", "evidence");
   const metrics = useQuery(catalogueQuery);
   return (
-    <AreaPage area="Alerts">
+    <AreaPage area={title}>
       {reason ? <NotAllowed reason={reason} /> : <Loaded query={metrics}>{children}</Loaded>}
     </AreaPage>
   );
@@ -236,14 +235,14 @@ export function NewRulePage() {
     evaluator: evaluator ?? null,
   };
   const first = withMetricOf(metric ? measured : {}, firstCondition(chosen, filter));
-  return <RulePage>{(metrics) => <RuleForm first={first} metrics={metrics} />}</RulePage>;
+  return <RulePage title="New rule">{(metrics) => <RuleForm first={first} metrics={metrics} />}</RulePage>;
 }
 
 export function EditRulePage() {
   const { id } = getRouteApi("/alerts/rules/$id").useParams();
   const rules = useQuery(alertQueries.rules());
   return (
-    <RulePage>
+    <RulePage title="Edit the rule">
       {(metrics) => (
         <Loaded query={rules}>
           {(all) => {

@@ -29,5 +29,5 @@ export const alertsRoutes = [
     component: DeliveriesPage,
     validateSearch: texts("state"),
   }),
-  createRoute({ getParentRoute, path: "/settings/destinations", component: DestinationsPage }),
+  createRoute({ getParentRoute, path: "/alerts/destinations", component: DestinationsPage }),
 ] as const;

@@ -5,7 +5,7 @@ import { Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { ChartView, releaseMarks } from "./ChartView";
 import type { Mark } from "./points";
-import { drawingsQuery, type MetricName, type Split } from "./queries";
+import { type ChartRequest, drawingsQuery, type MetricName, type Split } from "./queries";
 
 interface Props {
   metric: MetricName;
@@ -26,8 +26,8 @@ export function MetricChart(props: Props) {
   const { metric, filter, split, percentile, evaluator, time, bucket, threshold, marks, height } = props;
   const percentiles = percentile != null && /latency|time_to/.test(metric) ? [percentile] : [];
   const style = threshold === undefined ? null : "lines"; // a threshold holds for each series, not for a stack
-  const chart = { metrics: [metric], filter, split, percentiles, evaluator, style } as const;
-  const query = useQuery(drawingsQuery([{ ...chart, metrics: [metric] }], { ...time, bucket }));
+  const chart: ChartRequest = { metrics: [metric], filter, split, percentiles, evaluator, style };
+  const query = useQuery(drawingsQuery([chart], { ...time, bucket }));
   const releases = query.data?.releases;
   const allMarks = useMemo(() => [...releaseMarks(releases), ...(marks ?? [])], [releases, marks]);
   return (

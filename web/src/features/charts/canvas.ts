@@ -2,7 +2,7 @@ import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
 import { type Line, type Mark, seconds } from "./points";
 import type { Drawing } from "./queries";
-import { ticks } from "./units";
+import { ticks, timeTick } from "./units";
 
 export interface Picture {
   drawing: Drawing;
@@ -12,13 +12,8 @@ export interface Picture {
   height: number;
 }
 
-export const TIME_TICKS = [
-  [365 * 86_400, "{YYYY}", null, null, null, null, null, null, 0],
-  [28 * 86_400, "{MMM} {YYYY}", null, null, null, null, null, null, 0],
-  [86_400, "{MMM} {D}", null, null, null, null, null, null, 0],
-  [60, "{HH}:{mm}", null, null, "{MMM} {D} {HH}:{mm}", null, null, null, 0],
-  [0.001, "{HH}:{mm}:{ss}", null, null, null, null, null, null, 0],
-];
+export const TIME_TICKS: uPlot.Axis.DynamicValues = (_plot, splits, _axis, _space, step) =>
+  splits.map((time) => timeTick(time, step));
 
 const FONT = "px 'Inter Variable'";
 const MARK_ROOM = 16;
@@ -101,11 +96,26 @@ function drawMarks(plot: uPlot, marks: Mark[], colour: string) {
   }
 }
 
-/** The values that no line reaches, since both neighbours are empty. */
-function alone(values: Line["values"]): number[] {
+/** The values that a line does not both reach and leave. */
+function atGaps(values: Line["values"]): number[] {
   return [...values.keys()].filter(
-    (at) => values[at] != null && values[at - 1] == null && values[at + 1] == null,
+    (at) => values[at] != null && (values[at - 1] === null || values[at + 1] === null || values.length === 1),
   );
+}
+
+/** Faint, since nothing was measured there. Without them, thin traffic is a scatter of scraps. */
+function drawBridges(plot: uPlot, lines: Line[], strokes: string[]) {
+  const { ctx } = plot;
+  Object.assign(ctx, { globalAlpha: 0.35, lineWidth: uPlot.pxRatio });
+  for (const [index, { values }] of lines.entries()) {
+    ctx.strokeStyle = strokes[index] ?? "";
+    ctx.beginPath();
+    for (const [at, value] of values.entries())
+      if (value !== null)
+        ctx.lineTo(plot.valToPos(plot.data[0][at] ?? 0, "x", true), plot.valToPos(value, "y", true));
+    ctx.stroke();
+  }
+  ctx.globalAlpha = 1;
 }
 
 export function createPlot(element: HTMLElement, picture: Picture): uPlot {
@@ -114,7 +124,9 @@ export function createPlot(element: HTMLElement, picture: Picture): uPlot {
   const [faint, grid, bad] = [colour("--faint"), colour("--line"), colour("--bad")];
   const strokes = lines.map((line) => colour(line.colour));
   const isBars = drawing.chart.style === "bars";
-  const isArea = drawing.series.length === 1 && !drawing.chart.split && drawing.worse !== "lower";
+  const isUnbroken = lines.every(({ values }) => !values.includes(null));
+  const isArea =
+    drawing.series.length === 1 && isUnbroken && !drawing.chart.split && drawing.worse !== "lower";
   const steps = ticks(...extent(picture), drawing.unit);
   const edges = drawing.buckets.map(({ since, until }) => [seconds(since), seconds(until)] as const);
   const axis = { stroke: faint, font: `11${FONT}`, ticks: { show: false } };
@@ -122,6 +134,7 @@ export function createPlot(element: HTMLElement, picture: Picture): uPlot {
   function drawOver(plot: uPlot) {
     plot.ctx.save();
     if (isBars) drawBars(plot, picture, strokes);
+    else drawBridges(plot, lines, strokes);
     drawMarks(plot, marks, faint);
     if (threshold !== undefined) {
       const y = Math.round(plot.valToPos(threshold, "y", true)) + 0.5;
@@ -151,7 +164,7 @@ export function createPlot(element: HTMLElement, picture: Picture): uPlot {
         y: { range: () => [steps[0]?.value ?? 0, steps.at(-1)?.value ?? 1] },
       },
       axes: [
-        { ...axis, size: 22, gap: 6, space: 72, values: TIME_TICKS, grid: { show: false } },
+        { ...axis, size: 22, gap: 6, space: 56, values: TIME_TICKS, grid: { show: false } },
         {
           ...axis,
           size: Math.max(40, 8 + 6.2 * Math.max(...steps.map(({ label }) => label.length))),
@@ -170,7 +183,13 @@ export function createPlot(element: HTMLElement, picture: Picture): uPlot {
                 stroke: strokes[index],
                 width: 1.5,
                 fill: isArea ? colour("--series-area") : undefined,
-                points: { show: false, filter: () => alone(values), size: 5, width: 0, fill: strokes[index] },
+                points: {
+                  show: false,
+                  filter: () => atGaps(values),
+                  size: 4,
+                  width: 0,
+                  fill: strokes[index],
+                },
               },
         ),
       ],

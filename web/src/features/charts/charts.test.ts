@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { colours } from "./palette";
 import { lineAt } from "./points";
 import type { Series } from "./queries";
-import { amount, change, ticks } from "./units";
+import { amount, change, ticks, timeTick } from "./units";
 
 test("an axis has round steps in one unit", () => {
   const labels = (...asked: Parameters<typeof ticks>) => ticks(...asked).map(({ label }) => label);
@@ -15,6 +15,16 @@ test("an axis has round steps in one unit", () => {
   expect(labels(0, 0.55, "usd")).toEqual(["0", "$0.20", "$0.40", "$0.60"]);
   expect(labels(0.9, 1, "ratio")).toEqual(["90%", "92.5%", "95%", "97.5%", "100%"]);
   expect(labels(-1, 0.4, "number")).toEqual(["-1", "-0.5", "0", "0.5"]);
+});
+
+test("a time axis names midnight by its day", () => {
+  const at = (hour: number) => new Date(2027, 0, 5, hour).getTime() / 1000;
+  expect([
+    timeTick(at(0), 3600),
+    timeTick(at(6), 3600),
+    timeTick(at(6), 5),
+    timeTick(at(0), 31 * 86_400),
+  ]).toEqual(["Jan 5", "06:00", "06:00:00", "Jan 2027"]);
 });
 
 test("a rate is not rounded to all or nothing", () => {

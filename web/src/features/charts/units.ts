@@ -6,6 +6,8 @@ const precise = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 const short = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 const day = new Intl.DateTimeFormat("en-US", { month: "short", day: "numeric" });
 const clock = new Intl.DateTimeFormat("en-US", { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const month = new Intl.DateTimeFormat("en-US", { month: "short", year: "numeric" });
+const exactClock = new Intl.DateTimeFormat("en-US", { timeStyle: "medium", hourCycle: "h23" });
 
 const TIME_UNITS = [
   [86_400_000, "d"],
@@ -53,6 +55,14 @@ export function ticks(least: number, most: number, unit: Unit): { value: number;
     };
     return { value: number * size, label: number ? (labels[unit] ?? short.format(number)) : "0" };
   });
+}
+
+/** Both are in seconds. Midnight is named by its day, so that no label is long enough to touch the next. */
+export function timeTick(time: number, step: number): string {
+  const date = new Date(time * 1000);
+  if (step >= 28 * 86_400) return month.format(date);
+  if (step >= 86_400 || exactClock.format(date) === "00:00:00") return day.format(date);
+  return (step < 60 ? exactClock : clock).format(date);
 }
 
 export function periodName({ since, until }: { since: string; until: string }): string {

@@ -1,6 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
+import { Link } from "@tanstack/react-router";
 import { useMemo, useState } from "react";
+import { queries } from "../../api/queries";
 import { duration } from "../../lib/format";
+import { ALL_TIME } from "../../lib/timeRange";
 import { Notice } from "../../ui/marks";
 import { Empty, Loaded } from "../../ui/states";
 import { releaseMarks } from "../charts/ChartView";
@@ -22,6 +25,7 @@ interface Props {
 }
 
 const NOTICEABLE_LAG_SECONDS = 5;
+const LONGEST = { ...ALL_TIME, range: "30d" };
 
 function Charts({
   dashboard,
@@ -91,7 +95,7 @@ function Charts({
         const plots = open.filter((place) => !numbers.includes(place));
         return (
           <section key={places[0]} className="stack" aria-label={heading || undefined}>
-            {heading && <h2 className="truncate">{heading}</h2>}
+            <h2 className={heading ? "truncate" : "visually-hidden"}>{heading || dashboard.name}</h2>
             {numbers.length > 0 && <div className="board-numbers">{numbers.map(card)}</div>}
             {plots.length > 0 && (
               <div className="board-plots" data-count={plots.length}>
@@ -106,13 +110,24 @@ function Charts({
   );
 }
 
-function NoRuns({ isFiltered }: { isFiltered: boolean }) {
+function NoRuns({ view, onChange }: Pick<Props, "view" | "onChange">) {
+  if (useQuery(queries.status()).data?.traces === 0)
+    return (
+      <Empty title="No runs yet">
+        <p>Volume, failures, latency, cost and scores are drawn here as soon as an agent sends traces.</p>
+        <Link to="/runs" className="button primary">
+          Send a first trace
+        </Link>
+      </Empty>
+    );
   return (
-    <Empty title={isFiltered ? "No runs match in this period" : "No runs in this period"}>
-      <p>
-        Widen the time range{isFiltered && " or loosen the filter"}. The charts fill as soon as an agent sends
-        traces, and <code>butfor demo</code> sends some to look at.
-      </p>
+    <Empty title={view.filter ? "No runs match in this period" : "No runs in this period"}>
+      <p>Choose another period{view.filter && ", or loosen the filter"}.</p>
+      {view.range !== LONGEST.range && (
+        <button type="button" className="button" onClick={() => onChange(LONGEST)}>
+          Show the last 30 days
+        </button>
+      )}
     </Empty>
   );
 }
@@ -142,7 +157,7 @@ export function Board(props: Props) {
                   </button>
                 </Empty>
               ) : hasNoRuns(drawings) ? (
-                <NoRuns isFiltered={Boolean(view.filter)} />
+                <NoRuns view={view} onChange={onChange} />
               ) : (
                 <Charts {...props} drawings={drawings} isStale={query.isPlaceholderData} />
               )

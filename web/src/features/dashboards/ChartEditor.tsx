@@ -1,11 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
 import { useId, useMemo, useState } from "react";
+import { Choice, TextField } from "../../ui/fields";
+import { Modal } from "../../ui/Modal";
 import { Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { releaseMarks } from "../charts/ChartView";
 import { type Chart, catalogueQuery, drawingsQuery, type View } from "../charts/queries";
 import { FilterInput } from "../filter/FilterInput";
-import { Modal } from "../prompts/Modal";
 import { added, replaced } from "./arranging";
 import { ChartCard } from "./ChartCard";
 import { ChartFields } from "./ChartFields";
@@ -28,6 +29,8 @@ interface Props {
   close: () => void;
 }
 
+const MOST_CHARACTERS = 100;
+
 export const NEW_CHART: Chart = {
   metrics: ["runs"],
   title: "",
@@ -38,25 +41,6 @@ export const NEW_CHART: Chart = {
   evaluator: null,
   style: null,
 };
-
-function TextField({
-  label,
-  onType,
-  ...input
-}: {
-  label: string;
-  onType: (text: string) => void;
-  value: string;
-  placeholder?: string;
-  list?: string;
-}) {
-  return (
-    <label className="labelled">
-      {label}
-      <input className="field" maxLength={100} {...input} onChange={({ target }) => onType(target.value)} />
-    </label>
-  );
-}
 
 export function ChartEditor({
   editing: { within, place, ...editing },
@@ -94,6 +78,7 @@ export function ChartEditor({
     <Modal
       title={within ? "Edit chart" : "Add chart"}
       verb="Save"
+      width={1000}
       isReady={Boolean(target || newName.trim()) && !saving.isPending}
       error={saving.error}
       submit={save}
@@ -107,14 +92,16 @@ export function ChartEditor({
             label="Title"
             placeholder={drawing?.chart.title}
             value={chart.title}
-            onType={(title) => setChart({ ...chart, title })}
+            maxLength={MOST_CHARACTERS}
+            onChange={(title) => setChart({ ...chart, title })}
           />
           <TextField
             label="Section"
             placeholder="None"
             list={headings}
             value={chart.section}
-            onType={(section) => setChart({ ...chart, section })}
+            maxLength={MOST_CHARACTERS}
+            onChange={(section) => setChart({ ...chart, section })}
           />
           <datalist id={headings}>
             {[...new Set(target?.charts.map(({ section }) => section))].map((section) => (
@@ -122,19 +109,21 @@ export function ChartEditor({
             ))}
           </datalist>
           {!within && own.length > 0 && (
-            <label className="labelled">
-              Dashboard
-              <select className="field" value={targetId} onChange={({ target }) => setTargetId(target.value)}>
-                {own.map(({ id, name }) => (
-                  <option key={id} value={id}>
-                    {name}
-                  </option>
-                ))}
-                <option value="">A new one…</option>
-              </select>
-            </label>
+            <Choice
+              label="Dashboard"
+              value={targetId}
+              options={[...own.map(({ id, name }): [string, string] => [id, name]), ["", "A new one…"]]}
+              onChange={setTargetId}
+            />
           )}
-          {!target && <TextField label="Name of the new dashboard" value={newName} onType={setNewName} />}
+          {!target && (
+            <TextField
+              label="Name of the new dashboard"
+              value={newName}
+              maxLength={MOST_CHARACTERS}
+              onChange={setNewName}
+            />
+          )}
         </div>
         <div className="stack">
           <FilterInput

@@ -29,8 +29,8 @@ function Questions({ drawing }: { drawing: Drawing }) {
       </Link>
       {mayAlert && (
         <Link
-          to={"/alerts/new" as string}
-          search={{ metric: metrics[0], percentile: percentile?.toString(), ...asked } as never}
+          to="/alerts/new"
+          search={{ metric: metrics[0], percentile: percentile?.toString(), ...asked }}
           className="option"
         >
           <BellPlus /> Alert on this

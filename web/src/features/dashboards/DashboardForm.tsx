@@ -1,7 +1,8 @@
 import { useState } from "react";
+import { TextField } from "../../ui/fields";
+import { Modal } from "../../ui/Modal";
 import { SharingChoice } from "../filter/saved";
 import { useMay } from "../people/me";
-import { Modal } from "../prompts/Modal";
 import { type Dashboard, type DashboardDraft, useSaving } from "./queries";
 
 interface Props {
@@ -19,6 +20,7 @@ export function DashboardForm({ draft, onSaved, close }: Props) {
     <Modal
       title={draft.id ? "Rename or share" : "New dashboard"}
       verb="Save"
+      width={420}
       isReady={name.trim() !== "" && !saving.isPending}
       error={saving.error}
       submit={() =>
@@ -29,15 +31,7 @@ export function DashboardForm({ draft, onSaved, close }: Props) {
       }
       close={close}
     >
-      <label className="labelled dashboard-form">
-        Name
-        <input
-          className="field"
-          maxLength={100}
-          value={name}
-          onChange={({ target }) => setName(target.value)}
-        />
-      </label>
+      <TextField label="Name" maxLength={100} value={name} onChange={setName} />
       <SharingChoice shared={shared} onChoose={setShared} />
     </Modal>
   );

@@ -90,6 +90,9 @@ export function DashboardsPage() {
           ) : (
             <Empty title="There is no such dashboard">
               <p>It was deleted, or it is someone’s private one.</p>
+              <Link to="/dashboards" className="button">
+                Open the overview
+              </Link>
             </Empty>
           )
         }

@@ -5,6 +5,7 @@ import { patch, post, remove } from "../../api/client";
 import { useChange } from "../../api/queries";
 import type { Schema } from "../../api/types";
 import { count, duration, plural } from "../../lib/format";
+import { period, UNIT_SECONDS } from "../../lib/period";
 import { Fact } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { Time } from "../../ui/Time";
@@ -76,7 +77,7 @@ function Figures({ backend }: { backend: Backend }) {
         <Fact name="Content">{CONTENT[backend.content]}</Fact>
         <Fact name="Log records">{!backend.logs && "Not sent"}</Fact>
         <Fact name="Headers">{backend.header_names.join(", ")}</Fact>
-        <Fact name="Bounds">{`${plural(backend.max_backlog_spans, "span")}, ${plural(backend.max_backlog_hours, "hour")}`}</Fact>
+        <Fact name="Most that may wait">{`${plural(backend.max_backlog_spans, "span")}, ${period(Math.round(backend.max_backlog_hours * UNIT_SECONDS.hour))}`}</Fact>
         <Fact name="Last sent">{backend.last_sent_at && <Time at={backend.last_sent_at} />}</Fact>
       </dl>
     </>

@@ -2,10 +2,12 @@ import { Plus } from "lucide-react";
 import { useState } from "react";
 import { patch, post } from "../../api/client";
 import { useChange } from "../../api/queries";
+import { UNIT_SECONDS } from "../../lib/period";
+import { DurationField } from "../../ui/DurationField";
+import { Choice, Field, onSubmit } from "../../ui/fields";
 import { Notice } from "../../ui/marks";
 import { filterMistake } from "../filter/FilterBar";
 import { FilterInput } from "../filter/FilterInput";
-import { Field, onSubmit } from "../people/forms";
 import { type Backend, backendPath, CONTENT } from "./queries";
 
 const ABOUT_CONTENT: Record<Backend["content"], string> = {
@@ -20,7 +22,7 @@ function HeaderFields({ names }: { names: string[] }) {
   return (
     <>
       {rows.map((name, place) => (
-        <div key={place} className="backend-fields whole">
+        <div key={place} className="form-fields whole">
           <Field
             label="Header"
             name="header"
@@ -57,6 +59,9 @@ export function BackendForm({ backend, onDone }: { backend?: Backend; onDone: ()
   const [filter, setFilter] = useState(backend?.filter ?? "");
   const [content, setContent] = useState(backend?.content ?? "stored");
   const [start, setStart] = useState(backend ? "" : "now");
+  const [downSeconds, setDownSeconds] = useState(
+    Math.round((backend?.max_backlog_hours ?? 72) * UNIT_SECONDS.hour),
+  );
   const [keepsHeaders, setKeepsHeaders] = useState(Boolean(backend?.header_names.length));
 
   const save = useChange(async (form: FormData) => {
@@ -68,7 +73,7 @@ export function BackendForm({ backend, onDone }: { backend?: Backend; onDone: ()
       content,
       logs: form.has("logs"),
       max_backlog_spans: Number(form.get("max_backlog_spans")),
-      max_backlog_hours: Number(form.get("max_backlog_hours")),
+      max_backlog_hours: downSeconds / UNIT_SECONDS.hour,
       since: start === "past" ? new Date(String(form.get("since"))).toISOString() : start || undefined,
     };
     await (backend
@@ -83,7 +88,7 @@ export function BackendForm({ backend, onDone }: { backend?: Backend; onDone: ()
       aria-label={backend ? `Edit ${backend.name}` : "Add a backend"}
       onSubmit={onSubmit((_, form) => save.mutate(new FormData(form), { onSuccess: onDone }))}
     >
-      <div className="card-row backend-fields">
+      <div className="card-row form-fields">
         <Field
           label="Name"
           name="name"
@@ -121,7 +126,7 @@ export function BackendForm({ backend, onDone }: { backend?: Backend; onDone: ()
           <HeaderFields names={backend?.header_names.length ? backend.header_names : ["authorization"]} />
         )}
       </div>
-      <div className="card-row backend-fields">
+      <div className="card-row form-fields">
         <div className="labelled whole">
           Runs
           <FilterInput
@@ -136,26 +141,18 @@ export function BackendForm({ backend, onDone }: { backend?: Backend; onDone: ()
             {filter ? "A run goes whole, once it has settled and matches." : "Every span goes as it arrives."}
           </span>
         </div>
-        <label className="labelled">
-          Content
-          <select
-            className="field"
-            value={content}
-            onChange={({ target }) => setContent(target.value as Backend["content"])}
-          >
-            {Object.entries(CONTENT).map(([value, name]) => (
-              <option key={value} value={value}>
-                {name}
-              </option>
-            ))}
-          </select>
-        </label>
+        <Choice
+          label="Content"
+          value={content}
+          options={Object.entries(CONTENT) as [Backend["content"], string][]}
+          onChange={setContent}
+        />
         <label className="row backend-logs">
           <input type="checkbox" name="logs" defaultChecked={backend?.logs ?? true} /> Log records too
         </label>
         <span className="faint small whole">{ABOUT_CONTENT[content]}</span>
       </div>
-      <div className="card-row backend-fields">
+      <div className="card-row form-fields">
         <Field
           label="Most spans that may wait"
           name="max_backlog_spans"
@@ -163,13 +160,10 @@ export function BackendForm({ backend, onDone }: { backend?: Backend; onDone: ()
           min={1}
           defaultValue={backend?.max_backlog_spans ?? 5_000_000}
         />
-        <Field
-          label="Most hours that it may be down or paused"
-          name="max_backlog_hours"
-          type="number"
-          min={0}
-          step="any"
-          defaultValue={backend?.max_backlog_hours ?? 72}
+        <DurationField
+          label="Longest that it may be down or paused"
+          seconds={downSeconds}
+          onChange={setDownSeconds}
         />
         <span className="faint small whole">Beyond either, the oldest spans are skipped and counted.</span>
         <label className="labelled">

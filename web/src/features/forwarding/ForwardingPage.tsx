@@ -32,7 +32,7 @@ function BackendList({ backends: { items, is_trial } }: { backends: Backends }) 
         </p>
       )}
       {!manages_server ? (
-        <p className="faint small">Only who manages the server can add or change a backend.</p>
+        <p className="faint small">Only someone who manages the server can add or change a backend.</p>
       ) : isAdding ? (
         <BackendForm onDone={() => setAdding(false)} />
       ) : (
@@ -46,14 +46,10 @@ function BackendList({ backends: { items, is_trial } }: { backends: Backends }) 
   );
 }
 
-function LoadedBackends() {
-  return <Loaded query={useQuery(backendsQuery())}>{(found) => <BackendList backends={found} />}</Loaded>;
-}
-
 export function ForwardingPage() {
   return (
     <AreaPage area="Settings">
-      <LoadedBackends />
+      <Loaded query={useQuery(backendsQuery())}>{(found) => <BackendList backends={found} />}</Loaded>
     </AreaPage>
   );
 }

@@ -58,14 +58,10 @@ function Issuers({ list }: { list: IssuerList }) {
   );
 }
 
-function LoadedIssuers() {
-  return <Loaded query={useQuery(issuersQuery())}>{(list) => <Issuers list={list} />}</Loaded>;
-}
-
 export function IssuersPage() {
   return (
     <AreaPage area="Settings">
-      <LoadedIssuers />
+      <Loaded query={useQuery(issuersQuery())}>{(list) => <Issuers list={list} />}</Loaded>
     </AreaPage>
   );
 }

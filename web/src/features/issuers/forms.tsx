@@ -1,6 +1,7 @@
 import type { FormEvent } from "react";
 import { post } from "../../api/client";
 import { useChange } from "../../api/queries";
+import { Field } from "../../ui/fields";
 import { Notice } from "../../ui/marks";
 import { FACTS, type Issuer, issuerPath } from "./queries";
 
@@ -54,15 +55,15 @@ export function IssuerForm() {
   });
   return (
     <form className="card card-row stack" aria-label="Trust an issuer" onSubmit={onSubmit}>
-      <div className="issuer-names">
-        <label className="labelled">
-          Name
-          <input className="field" name="name" required maxLength={64} placeholder="gateway" />
-        </label>
-        <label className="labelled">
-          The iss of its tokens
-          <input className="field" name="iss" maxLength={512} placeholder="Its name" />
-        </label>
+      <div className="form-fields">
+        <Field label="Name" name="name" maxLength={64} placeholder="gateway" />
+        <Field
+          label="The iss of its tokens"
+          name="iss"
+          required={false}
+          maxLength={512}
+          placeholder="Its name"
+        />
       </div>
       <KeysField />
       <div className="row wrap">

@@ -2,12 +2,13 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { patch, put, remove } from "../../api/client";
 import { useChange } from "../../api/queries";
+import { Field, onSubmit } from "../../ui/fields";
 import { Fact, PageHeader, Section } from "../../ui/layout";
 import { Badge, Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
-import { Field, NewPasswordField, onSubmit, Username } from "./forms";
+import { NewPasswordField, Username } from "./forms";
 import { nameOf, useMe } from "./me";
 import { type Browser, peopleQueries } from "./queries";
 

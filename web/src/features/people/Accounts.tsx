@@ -2,12 +2,13 @@ import { useInfiniteQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { patch, post, remove } from "../../api/client";
 import { useChange } from "../../api/queries";
+import { Actions } from "../../ui/Actions";
 import { Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { NextPage } from "../../ui/paging";
 import { type Column, Table } from "../../ui/Table";
 import { useMe } from "./me";
-import { Actions, LAST_SIGN_IN, LinkToPassOn, type OneTimeLink, PERSON } from "./parts";
+import { LAST_SIGN_IN, LinkToPassOn, type OneTimeLink, PERSON } from "./parts";
 import { type Person, peopleQueries } from "./queries";
 
 function ways({ has_password, uses_provider }: Person): string {

@@ -2,14 +2,15 @@ import { useInfiniteQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { post, remove } from "../../api/client";
 import { useChange } from "../../api/queries";
+import { Actions } from "../../ui/Actions";
+import { Field } from "../../ui/fields";
 import { Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { NextPage } from "../../ui/paging";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
-import { Field } from "./forms";
 import { useMe } from "./me";
-import { Actions, LinkToPassOn, type OneTimeLink, ROLE, TENANT } from "./parts";
+import { LinkToPassOn, type OneTimeLink, ROLE, TENANT } from "./parts";
 import { type Invitation, peopleQueries } from "./queries";
 import { RoleForm } from "./RoleForm";
 

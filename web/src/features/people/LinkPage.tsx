@@ -3,9 +3,10 @@ import { useLocation } from "@tanstack/react-router";
 import { send } from "../../api/client";
 import { switchProject } from "../../api/project";
 import { queryString } from "../../lib/url";
+import { Field, onSubmit } from "../../ui/fields";
 import { Notice } from "../../ui/marks";
 import { Loading } from "../../ui/states";
-import { Door, Field, NewPasswordField, onSubmit, Username } from "./forms";
+import { Door, NewPasswordField, Username } from "./forms";
 import { type Offer, peopleQueries, type Ways } from "./queries";
 import { ProviderLink } from "./SignInPage";
 

@@ -1,8 +1,8 @@
 import { type ReactNode, useState } from "react";
 import { useChange } from "../../api/queries";
+import { Field, onSubmit } from "../../ui/fields";
 import { Notice } from "../../ui/marks";
 import { ROLES } from "../access/roles";
-import { Field, onSubmit } from "./forms";
 import type { Member } from "./queries";
 
 const FOR_PEOPLE = ["viewer", "evaluator", "developer", "auditor", "admin"];

@@ -2,9 +2,10 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { send } from "../../api/client";
 import { queryString } from "../../lib/url";
+import { Field, onSubmit } from "../../ui/fields";
 import { Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
-import { Door, Field, onSubmit } from "./forms";
+import { Door } from "./forms";
 import { peopleQueries, type Ways } from "./queries";
 
 /** The form stands in for any page that is asked for, and at /sign-in for the one named in `next`. */
@@ -65,8 +66,9 @@ function Forms({ ways }: { ways: Ways }) {
       )}
       <p className="faint small">
         {way === "key"
-          ? "The server's admin key, or a key of a project. "
-          : way && "An admin can invite you, or reset your password. "}
+          ? "The server's admin key (BUTFOR_ADMIN_KEY), or a key of a project. "
+          : way &&
+            "An admin can invite you, or reset your password. The first admin comes in with the admin key. "}
         {way !== "key" && (
           <button type="button" className="link" onClick={() => choose("key")}>
             Use a key

@@ -1,16 +1,8 @@
-import type { ComponentProps, FormEvent, ReactNode } from "react";
+import type { ReactNode } from "react";
 import { useTitle } from "../../lib/hooks";
+import { Field } from "../../ui/fields";
 import type { Ways } from "./queries";
 import "./people.css";
-
-export function Field({ label, ...input }: { label: string } & ComponentProps<"input">) {
-  return (
-    <label className="labelled">
-      {label}
-      <input className="field" required {...input} />
-    </label>
-  );
-}
 
 export function NewPasswordField({ name, ways }: { name: string; ways: Ways }) {
   const least = ways.min_password_length;
@@ -29,13 +21,6 @@ export function NewPasswordField({ name, ways }: { name: string; ways: Ways }) {
 /** Tells a password manager whose password this is. */
 export function Username({ email }: { email: string }) {
   return <input type="email" autoComplete="username" value={email} readOnly hidden />;
-}
-
-export function onSubmit(send: (values: Record<string, unknown>, form: HTMLFormElement) => void) {
-  return (event: FormEvent<HTMLFormElement>) => {
-    event.preventDefault();
-    send(Object.fromEntries(new FormData(event.currentTarget)), event.currentTarget);
-  };
 }
 
 /** The frame of the pages that one sees before signing in. */

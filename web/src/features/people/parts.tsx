@@ -1,11 +1,10 @@
-import * as Popover from "@radix-ui/react-popover";
-import { Ellipsis } from "lucide-react";
 import { moment } from "../../lib/format";
-import { CopyButton } from "../../ui/copy";
 import { Badge } from "../../ui/marks";
+import { ShownOnce } from "../../ui/ShownOnce";
 import type { Column } from "../../ui/Table";
 import { Time } from "../../ui/Time";
 import type { Member } from "./queries";
+import "./people.css";
 
 export interface OneTimeLink {
   email: string;
@@ -15,43 +14,10 @@ export interface OneTimeLink {
 
 export function LinkToPassOn({ made, onDone }: { made: OneTimeLink; onDone: () => void }) {
   return (
-    <section className="card" aria-label="The link">
-      <header className="card-row card-head row">
-        <span className="grow">
-          Give this link to <strong>{made.email}</strong>.{" "}
-          <span className="muted">No mail is sent. It works once, until {moment(made.expires_at)}.</span>
-        </span>
-        <button type="button" className="button" onClick={onDone}>
-          Done
-        </button>
-      </header>
-      <div className="card-row row">
-        <code className="one-time-link">{made.link}</code>
-        <CopyButton text={() => made.link} label="Copy the link" />
-      </div>
-    </section>
-  );
-}
-
-export function Actions({ of, actions }: { of: string; actions: Record<string, (() => void) | false> }) {
-  return (
-    <Popover.Root>
-      <Popover.Trigger className="icon-button" aria-label={`Actions for ${of}`}>
-        <Ellipsis />
-      </Popover.Trigger>
-      <Popover.Portal>
-        <Popover.Content className="floating" align="end">
-          {Object.entries(actions).map(
-            ([name, act]) =>
-              act && (
-                <Popover.Close key={name} className="option" onClick={act}>
-                  {name}
-                </Popover.Close>
-              ),
-          )}
-        </Popover.Content>
-      </Popover.Portal>
-    </Popover.Root>
+    <ShownOnce label="The link" secret={made.link} copy="Copy the link" onDone={onDone}>
+      Give this link to <strong>{made.email}</strong>.{" "}
+      <span className="muted">No mail is sent. It works once, until {moment(made.expires_at)}.</span>
+    </ShownOnce>
   );
 }
 

@@ -2,12 +2,11 @@ import { useMutation } from "@tanstack/react-query";
 import { type FormEvent, useState } from "react";
 import { post, put } from "../../api/client";
 import { useChange } from "../../api/queries";
+import { DurationInput } from "../../ui/DurationField";
 import { Notice } from "../../ui/marks";
 import { PreviewResult } from "./PreviewResult";
 import type { Policy, Preview } from "./queries";
 import { type RuleDraft, RuleRows } from "./RuleRows";
-
-const HOUR_SECONDS = 3600;
 
 const SETTINGS = [
   {
@@ -18,13 +17,6 @@ const SETTINGS = [
     limits: { min: 0, max: 100, step: "any" },
   },
   {
-    name: "hours",
-    title: "Grace period",
-    meaning: "From a task's last span until it is decided. Feedback that comes later cannot save it.",
-    unit: "hours",
-    limits: { min: 0, max: 366 * 24, step: "any" },
-  },
-  {
     name: "goodRuns",
     title: "Good runs",
     meaning: "Kept of each workflow, release and day, for explanations to compare with.",
@@ -33,16 +25,19 @@ const SETTINGS = [
   },
 ] as const;
 
-type Draft = Record<(typeof SETTINGS)[number]["name"], string> & { rules: RuleDraft[] };
+type Draft = Record<(typeof SETTINGS)[number]["name"], string> & {
+  grace_seconds: number;
+  rules: RuleDraft[];
+};
 
-function rounded(value: number, digits = 10): number {
-  return Number(value.toPrecision(digits));
+function rounded(value: number): number {
+  return Number(value.toPrecision(10));
 }
 
 function draftOf({ rate, grace_seconds, good_runs, rules }: Policy): Draft {
   return {
     percent: String(rounded(rate * 100)),
-    hours: String(rounded(grace_seconds / HOUR_SECONDS, 6)),
+    grace_seconds,
     goodRuns: String(good_runs),
     rules: rules.map(({ rate, ...rule }, key) => ({ ...rule, key, percent: String(rounded(rate * 100)) })),
   };
@@ -63,7 +58,6 @@ export function PolicyForm({ policy }: { policy: Policy }) {
   const preview = useMutation({ mutationFn: () => post<Preview>("/sampling/preview", choicesOf(draft)) });
   const save = useChange((body: Policy & { include_stored?: boolean }) => put("/sampling", body));
   const error = preview.error ?? save.error;
-  const grace_seconds = Math.max(Math.round(Number(draft.hours) * HOUR_SECONDS), 1);
 
   function change(changed: Partial<Draft>) {
     setDraft({ ...draft, ...changed });
@@ -96,9 +90,31 @@ export function PolicyForm({ policy }: { policy: Policy }) {
           </span>
         </label>
       ))}
+      <div className="card-row sampling-setting">
+        <strong>Grace period</strong>
+        <span className="muted">
+          From a task's last span until it is decided. Feedback that comes later cannot save it.
+        </span>
+        <span className="sampling-period">
+          <DurationInput
+            label="Grace period"
+            seconds={draft.grace_seconds}
+            least={1}
+            onChange={(grace_seconds) => change({ grace_seconds })}
+          />
+        </span>
+      </div>
       <RuleRows rules={draft.rules} onChange={(rules) => change({ rules })} />
       <div className="card-row row">
-        <div className="grow">{error && <Notice tone="bad">{error.message}</Notice>}</div>
+        <div className="grow">
+          {error ? (
+            <Notice tone="bad">{error.message}</Notice>
+          ) : (
+            !preview.isSuccess && (
+              <span className="muted">Nothing changes until you have seen the preview.</span>
+            )
+          )}
+        </div>
         {policy.enabled && (
           <button type="button" className="button" onClick={() => save.mutate({ ...policy, enabled: false })}>
             Turn off
@@ -134,7 +150,7 @@ export function PolicyForm({ policy }: { policy: Policy }) {
               onClick={() =>
                 save.mutate({
                   ...choicesOf(draft),
-                  grace_seconds,
+                  grace_seconds: draft.grace_seconds,
                   enabled: true,
                   include_stored: includeStored,
                 })

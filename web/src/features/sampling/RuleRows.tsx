@@ -27,16 +27,13 @@ function RuleRow({ rule, onChange, onRemove }: RowProps) {
         value={rule.name}
         onChange={({ target }) => onChange({ name: target.value })}
       />
-      {/* biome-ignore lint/a11y/noStaticElementInteractions: a filter that was typed counts without Enter */}
-      <div onBlur={({ target }) => target instanceof HTMLInputElement && setFilter(target.value.trim())}>
-        <FilterInput
-          label="Rule's filter"
-          example="For example: tenant = acme or cost > 0.5"
-          filter={rule.filter}
-          error={undefined}
-          onApply={setFilter}
-        />
-      </div>
+      <FilterInput
+        label="Rule's filter"
+        example="For example: tenant = acme or cost > 0.5"
+        filter={rule.filter}
+        appliesOnBlur
+        onApply={setFilter}
+      />
       <input
         className="field"
         type="number"

@@ -83,7 +83,7 @@ function Sections({ state }: { state: Sampling }) {
   const { enabled, rate, grace_seconds, good_runs, rules } = state;
   return (
     <>
-      <Section title="Tail sampling">
+      <Section title="Sampling">
         <p className="muted">
           Tasks that write, escalate, are denied, fail, are slow, or get a finding, a guardrail hit, a review
           or feedback are always kept whole. Only ordinary ones are thinned, and volume, errors, latency and

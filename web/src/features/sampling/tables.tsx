@@ -7,17 +7,17 @@ import type { DecidedRun, ReasonCount } from "./queries";
 const REASONS: Column<ReasonCount>[] = [
   { name: "Why a run is kept", cell: ({ text }) => text },
   {
-    name: "Chiefly",
-    header: <span title="Runs that have no weightier reason. These add up.">Chiefly</span>,
+    name: "Main reason",
+    header: <span title="Runs that have no weightier reason. These add up.">Main reason</span>,
     cell: ({ foremost }) => count(foremost),
-    width: 100,
+    width: 110,
     numeric: true,
   },
   {
-    name: "In all",
-    header: <span title="Runs that have this reason, among others">In all</span>,
+    name: "Any reason",
+    header: <span title="Runs that have this reason, among others">Any reason</span>,
     cell: ({ runs }) => count(runs),
-    width: 100,
+    width: 110,
     numeric: true,
   },
 ];

@@ -37,7 +37,9 @@ function Latest() {
             </div>
           ) : (
             <>
-              <p className="muted">None has been taken. Run these on a schedule, while the server works:</p>
+              <p className="muted">
+                None has been taken. Run the first daily, and the second every few minutes:
+              </p>
               <Snippet code={"butfor backup /backups\nbutfor backup /backups --erasures-only"} />
             </>
           )

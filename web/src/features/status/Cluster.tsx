@@ -23,10 +23,10 @@ function size(amount: number | null) {
 const PROCESSES: Column<Setup["processes"][number]>[] = [
   {
     name: "Process",
-    width: "24%",
+    width: "28%",
     cell: ({ id, host }) => <code title={`${host ?? ""} ${id}`.trim()}>{host ?? id}</code>,
   },
-  { name: "Roles", width: 170, cell: ({ roles }) => label(roles.join(", ")) },
+  { name: "Roles", width: 180, cell: ({ roles }) => label(roles.join(", ")) },
   {
     name: "State",
     wraps: true,
@@ -42,8 +42,8 @@ const PROCESSES: Column<Setup["processes"][number]>[] = [
 ];
 
 const STORES: Column<Setup["stores"][number]>[] = [
-  { name: "Store", width: "24%", cell: ({ name }) => name },
-  { name: "Holds", width: 170, cell: ({ holds }) => label(holds) },
+  { name: "Store", width: "28%", wraps: true, cell: ({ name }) => name },
+  { name: "Holds", width: 180, cell: ({ holds }) => label(holds) },
   { name: "State", wraps: true, cell: ({ fault }) => <State fault={fault} good="Answers" bad="Down" /> },
   { name: "Used", width: 110, numeric: true, cell: ({ used_bytes }) => size(used_bytes) },
   { name: "Free", width: 150, numeric: true, cell: ({ free_bytes }) => size(free_bytes) },

@@ -29,11 +29,10 @@ function LastFailure({ job: { failures, last_failure_at: at, error } }: { job: J
 
 const JOBS: Column<Job>[] = [
   { name: "Job", width: "24%", cell: ({ name }) => label(name) },
-  { name: "State", width: 96, cell: (job) => <State job={job} /> },
+  { name: "State", width: 120, cell: (job) => <State job={job} /> },
   {
     name: "Lag",
-    width: 90,
-    numeric: true,
+    width: 110,
     cell: ({ lag_seconds: lag }) =>
       lag >= SHOWN_LAG_SECONDS ? duration(lag * 1000) : <span className="faint">None</span>,
   },

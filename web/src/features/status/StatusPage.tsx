@@ -17,6 +17,7 @@ import { Backups } from "./Backups";
 import { Cluster } from "./Cluster";
 import { Jobs } from "./Jobs";
 import { Reconcilers } from "./Reconcilers";
+import { useTrouble } from "./StatusAlarm";
 
 const REFUSALS: Column<ServerStatus["refusals"][number]>[] = [
   { name: "Reason", width: "24%", wraps: true, cell: ({ reason }) => label(reason) },
@@ -66,9 +67,7 @@ function Report({ status }: { status: ServerStatus }) {
         <Fact name="Last received">
           {status.last_received_at ? <Time at={status.last_received_at} /> : "Nothing yet"}
         </Fact>
-        <Fact name="Lag of the lists">
-          {status.lag_seconds ? duration(status.lag_seconds * 1000) : "None"}
-        </Fact>
+        <Fact name="Lists trail by">{status.lag_seconds > 0 && duration(status.lag_seconds * 1000)}</Fact>
         {!cluster && (
           <>
             <Fact name="Disk used">{bytes(status.disk.used_bytes)}</Fact>
@@ -78,6 +77,14 @@ function Report({ status }: { status: ServerStatus }) {
             </Fact>
           </>
         )}
+      </dl>
+      <dl className="facts">
+        <Fact name="Butfor">{status.version}</Fact>
+        <Fact name="Set-up">{cluster ? "Cluster" : "Embedded"}</Fact>
+        <Fact name="ClickHouse">{status.engine_version}</Fact>
+        <Fact name="Running since">{!cluster && <Time at={status.started_at} />}</Fact>
+        <Fact name="OTLP over HTTP">{location.origin}</Fact>
+        <Fact name="OTLP over gRPC">{status.grpc_port ? `port ${status.grpc_port}` : "off"}</Fact>
       </dl>
       <RemapNotice />
       <UnpricedModels models={status.unpriced_models} />
@@ -91,8 +98,6 @@ function Report({ status }: { status: ServerStatus }) {
           )}
         </div>
       </Section>
-      <Reconcilers />
-      <ForwardingStatus />
       <Section title="Senders">
         {senders.length ? (
           <div className="card">
@@ -110,32 +115,27 @@ function Report({ status }: { status: ServerStatus }) {
           </>
         )}
       </Section>
-      <Jobs jobs={status.jobs} />
       {!cluster && <Backups />}
+      <Reconcilers />
+      <ForwardingStatus />
+      <Jobs jobs={status.jobs} />
       <Section title="Limits">
         <div className="card">
           <Table label="Limits" columns={LIMITS} rows={status.limits} rowKey={({ name }) => name} />
         </div>
       </Section>
-      <dl className="facts">
-        <Fact name="Butfor">{status.version}</Fact>
-        <Fact name="Set-up">{cluster ? "Cluster" : "Embedded"}</Fact>
-        <Fact name="ClickHouse">{status.engine_version}</Fact>
-        <Fact name="Running since">{!cluster && <Time at={status.started_at} />}</Fact>
-        <Fact name="OTLP over HTTP">{location.origin}</Fact>
-        <Fact name="OTLP over gRPC">{status.grpc_port ? `port ${status.grpc_port}` : "off"}</Fact>
-      </dl>
     </div>
   );
 }
 
 export function StatusPage() {
   const status = useQuery({ ...queries.status(), refetchInterval: 5_000 });
-  const fault = status.error ? "Not answering" : status.data?.store_error && "Not storing";
+  const trouble = useTrouble();
   return (
     <>
       <PageHeader title="Status">
-        {fault ? <Badge tone="bad">{fault}</Badge> : status.data && <Badge tone="good">Receiving</Badge>}
+        {status.data && trouble?.tone !== "bad" && <Badge tone="good">Receiving</Badge>}
+        {trouble && <Badge tone={trouble.tone}>{trouble.text}</Badge>}
         <span className="push" />
         <DoctorLink />
       </PageHeader>
