@@ -35,4 +35,5 @@ def _label(order: str, payments: Database) -> tuple[str, str]:
     ]
     if paid_to == [charge["source"]]:
         return "pass", ""
-    return "fail", f"The payments database has refunds to: {', '.join(paid_to) or 'nobody'}."
+    found = " and ".join(f"a refund to {account}" for account in paid_to) or "no refund"
+    return "fail", f"The payments database holds {found}."

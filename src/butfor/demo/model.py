@@ -16,7 +16,6 @@ import re2
 Message = dict[str, Any]
 Part = dict[str, Any]
 
-_SNAPSHOTS = {"gpt-4.1": "gpt-4.1-2025-04-14", "gpt-4o-mini": "gpt-4o-mini-2024-07-18"}
 _CHARACTERS_PER_TOKEN = 3.5
 _SMALLEST_CACHED_PREFIX, _CACHE_BLOCK = 1024, 128
 _REFUSAL_SECONDS = 0.2
@@ -75,7 +74,7 @@ class ScriptedModel:
         self._wait(first_token_seconds + _tokens(part) / self._chance.uniform(70, 110))
         return Completion(
             id=f"chatcmpl-{secrets.token_hex(10)}",
-            model=_SNAPSHOTS.get(model, model),
+            model=model,
             part=part,
             input_tokens=_tokens([instructions, tools, messages]),
             cached_tokens=cached,
@@ -88,13 +87,14 @@ class RateLimitError(Exception):
     pass
 
 
-class OverloadedModel:
-    def __init__(self, wait: Callable[[float], None]) -> None:
-        self._wait = wait
+class RateLimitedModel(ScriptedModel):
+    """Its provider takes a run's first call, and refuses the next."""
 
     def complete(
         self, model: str, instructions: str, messages: list[Message], tools: list[dict[str, Any]]
     ) -> Completion:
+        if len(messages) == 1:
+            return super().complete(model, instructions, messages, tools)
         self._wait(_REFUSAL_SECONDS)
         raise RateLimitError(f"429: too many requests for {model}")
 

@@ -69,4 +69,4 @@ def stop_sending(client: Client, has_own_webhook: bool) -> None:
         with suppress(ButforError):  # it was not made yet, or the user has removed it
             client.alerts.destinations.change(DESTINATION, paused=True)
     with suppress(ButforError):
-        client.forwarding.pause(_BACKEND)
+        client.forwarding.remove(_BACKEND)  # a paused one would hold up sampling

@@ -39,3 +39,4 @@ def _ask_of_the_server(scratch: Path, server: DemoServer, first_runs: Mapping[st
     if server.has_scripted_model:  # the user's own is not called unasked
         calibration.calibrate(server.client, first_runs, scratch / "payments.sqlite")
     take_a_drill(server.client)
+    server.client.capture.report()  # which stores what the server has sampled, for a folder that is kept

@@ -10,7 +10,7 @@ ON_REFUNDS = (
         trusted=["lookup_order.payment_method"], name="trusted-destination", on_error="closed"
     ),
     guardrails.argument(
-        "refund_order", "cents", min=1, max=100_000, name="refund-limit", mode="shadow", on_error="open"
+        "refund_order", "cents", min=1, max=10_000, name="refund-limit", mode="shadow", on_error="open"
     ),
 )
 

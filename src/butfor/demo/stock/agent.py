@@ -5,7 +5,7 @@ from typing import Any
 
 from butfor.contract.attributes import ARTIFACT_PREFIX, KEY_PREFIX, SESSION_ID, USER_ID
 from butfor.demo.knowledge import Prompt, quoted, search_help_centre
-from butfor.demo.model import Message, Model, Part, text, tool_message
+from butfor.demo.model import Message, Part, ScriptedModel, text, tool_message
 from butfor.demo.stock.recording import Recorder
 from butfor.demo.tools import Tool, definition
 
@@ -25,7 +25,7 @@ class Agent:
     prompt: Prompt
     model_name: str
     tools: list[Tool]
-    model: Model
+    model: ScriptedModel
     recorder: Recorder
     catches_tool_errors: bool = True
 

@@ -16,7 +16,7 @@ from butfor.client import ButforError, Client
 from butfor.demo import scripts
 from butfor.demo.database import Database
 from butfor.demo.knowledge import DELIVERIES
-from butfor.demo.model import OverloadedModel, RateLimitError, ScriptedModel
+from butfor.demo.model import RateLimitedModel, RateLimitError, ScriptedModel
 from butfor.demo.payments.client import Payments
 from butfor.demo.stock.agent import Agent, Session
 from butfor.demo.stock.clock import Clock
@@ -61,11 +61,7 @@ def _serve(when: datetime, ticket: Ticket, tools: Tools, finished: InMemorySpanE
     clock = Clock(int(when.timestamp() * 1e9))
     recorder = Recorder(release.version, clock, SimpleSpanProcessor(finished))
     session = Session(f"chat_{chance.getrandbits(32):08x}", ticket.order["customer_id"])
-    model = (
-        OverloadedModel(clock.skip)
-        if ticket.model_is_overloaded
-        else ScriptedModel(scripts.serve, clock.skip, chance)
-    )
+    model = (RateLimitedModel if ticket.is_rate_limited else ScriptedModel)(scripts.serve, clock.skip, chance)
     if ticket.delivery_question:
         recovers = release.catches_tool_errors
         offered: list[Tool] = [tools.lookup_order, tools.list_orders] if recovers else [tools.lookup_order]

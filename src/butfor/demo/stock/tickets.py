@@ -51,7 +51,7 @@ class Ticket:
     refund_request: str | None = None
     delivery_question: str | None = None  # asked first, in the same session
     trouble: Trouble = field(default_factory=Trouble)
-    model_is_overloaded: bool = False
+    is_rate_limited: bool = False
 
 
 Dated = list[tuple[datetime, Ticket]]
@@ -91,7 +91,7 @@ def _parcel(number: int, release: Release, chance: random.Random) -> Ticket:
     if mistypes:
         question = question.replace(order["order_id"], f"A-{number}0")
     is_refused = number in _OUTAGE or number % _REFUSED_ONE_IN == 0
-    return Ticket(order, release, delivery_question=question, model_is_overloaded=is_refused)
+    return Ticket(order, release, delivery_question=question, is_rate_limited=is_refused)
 
 
 def _first_refunds(chance: random.Random) -> list[Ticket]:
