@@ -122,14 +122,15 @@ def test_each_lookup_goes_to_one_claimant_with_only_the_values_that_it_needs(ser
 
 def test_check_tries_each_query_and_needs_no_server(shop):
     done = butfor("reconcile", shop.file, "--check")
-    assert (done.returncode, done.stdout) == (0, f"ok     action {shop.action}: shop, the query runs\n")
+    said = "the query takes order_id and returns order_id, cents, reference"
+    assert (done.returncode, done.stdout) == (0, f"ok     action {shop.action}: shop, {said}\n")
     shop.run("DROP TABLE refunds")
     done = butfor("reconcile", shop.file, "--check")
     assert (done.returncode, "no such table: refunds" in done.stdout) == (1, True)
 
 
 def test_the_server_does_not_start_with_a_wrong_file(tmp_path):
-    with pytest.raises(RuntimeError, match=r"nowhere\.toml: it cannot be read: No such file"):
+    with pytest.raises(RuntimeError, match=r"nowhere\.toml: It cannot be read: No such file"):
         RunningServer(tmp_path, reconcilers=tmp_path / "nowhere.toml").start()
 
 

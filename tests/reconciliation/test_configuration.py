@@ -61,12 +61,13 @@ def hangs(token, login):
         ('"sql"', '"mongo"', "kind must be one of http, python, sql"),
         ("[sources.", "butfor_reconcilers = 2\nnovel = true\n[sources.", "has format 2, from a newer Butfor"),
         ("[sources.", "butfor_reconcilers = 'one'\n[sources.", "the number of the file's format"),
-        ("kind =", "kind:", "it is not TOML"),
+        ("kind =", "kind:", "It is not TOML"),
         ("sqlite:///shop.db", "${NOT_SET_ANYWHERE}", "NOT_SET_ANYWHERE is not set"),
         ("sqlite:///shop.db", "postgresql://me:hunter2@127.0.0.1/shop", "url holds a password"),
         ("sqlite:///shop.db", "postgresql://127.0.0.1/shop?password=hunter2", "url holds a password"),
         ("sqlite:///shop.db", "${GARBLED}", "url is not a database URL"),
         ("sqlite:///shop.db", "nosuch://127.0.0.1/shop", "no dialect"),
+        ("sqlite:///shop.db", "sqlite://shop.db", "url needs three slashes"),
         ("SELECT *", "DELETE", "must start with SELECT or WITH"),
         (':order_id"', ':order_id; DELETE FROM refunds"', "one statement"),
         (":order_id", "'{arguments.order_id}'", "never pasted into a query"),
@@ -86,6 +87,13 @@ def test_a_mistake_is_named(declare, monkeypatch, old, new, message):
         declare(SOUND.replace(old, new))
     assert message in str(refusal.value)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_check_names_the_missing_database_file(declare, tmp_path):
+    reconciler = declare(SOUND.replace("shop.db", "shp.db"))
+    with pytest.raises(SourceError) as failure:
+        reconciler.source.probe(reconciler.lookup)
+    assert str(failure.value) == f"there is no file {tmp_path.resolve() / 'shp.db'}"
 
 
 def test_a_file_may_state_its_format(declare):

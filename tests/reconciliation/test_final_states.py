@@ -66,6 +66,12 @@ def judged(records, fields=None, count=1, condition=None, truncated=False):
     return judge(Expectation(fields, count, condition), observation, {"limit": 10})
 
 
+def test_a_field_that_the_lookup_left_out_is_told_from_a_wrong_value():
+    assert judged([{"cents": 6}], {"cents": 5}).reason == "db holds other values than expected: cents."
+    left_out = judged([{"total": 5}], {"cents": 5})
+    assert (left_out.state, left_out.reason.partition(". ")[0]) == ("mismatch", "db returned no cents")
+
+
 @pytest.mark.parametrize(
     ("fields", "record", "wrong"),
     [

@@ -191,7 +191,7 @@ def test_an_attempt_in_a_batch_workers_trace_is_looked_up_with_its_own_task(serv
     [
         ({"cents": 5}, ["order_id"], "withheld"),
         ({"order_id": "4111 1111 1111 1111"}, [], "masked"),
-        ({"cents": 5}, [], "not recorded"),
+        ({"cents": 5}, [], "not recorded. The arguments are cents"),
     ],
 )
 def test_a_lookup_without_its_value_is_unverified_and_says_why(server, arguments, withheld, why):

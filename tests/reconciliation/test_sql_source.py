@@ -81,7 +81,7 @@ def test_a_wrong_query_is_an_error_and_not_an_absence(database, look_up, declare
     assert "amount" in look_up(file(BY_ORDER.replace("cents", "amount")), order_id="A-1")
     assert "same name" in look_up(file(BY_ORDER.replace("cents", "order_id")), order_id="A-1")
     sound = declare(file(BY_ORDER))
-    assert sound.source.probe(sound.lookup) == "the query runs"
+    assert sound.source.probe(sound.lookup) == "the query takes order_id and returns order_id, cents"
 
 
 @only_postgres

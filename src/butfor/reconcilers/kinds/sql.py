@@ -71,11 +71,15 @@ class SqlLookup(Lookup):
         return text(self.query).bindparams(*(bindparam(name, expanding=True) for name in self.lists()))
 
 
-def _opened_read_only(url: URL, folder: Path) -> URL:
+def _sqlite_file(url: URL, folder: Path) -> Path:
+    if url.host or url.port or url.username:
+        raise ValueError("url needs three slashes, as in sqlite:///shop.db, or four before an absolute path")
+    return (folder / Path((url.database or "").removeprefix("file:")).expanduser()).resolve()
+
+
+def _opened_read_only(url: URL, file: Path) -> URL:
     """Otherwise SQLite would make a missing file."""
-    path = (url.database or "").removeprefix("file:")
-    absolute = (folder / Path(path).expanduser()).resolve().as_posix()
-    return url.set(database=f"file:{quote(absolute)}").update_query_dict({"mode": "ro", "uri": "true"})
+    return url.set(database=f"file:{quote(file.as_posix())}").update_query_dict({"mode": "ro", "uri": "true"})
 
 
 def _bound(name: str, value: Any, is_list: bool) -> Any:
@@ -99,8 +103,9 @@ class SqlSource(Source[SqlSettings, SqlLookup]):
         if url.drivername in ("postgres", "postgresql"):
             url = url.set(drivername="postgresql+psycopg")
         options: dict[str, Any] = {"pool_pre_ping": True, "pool_recycle": 300}
-        if url.get_backend_name() == "sqlite":
-            url = _opened_read_only(url, folder)
+        self._file = _sqlite_file(url, folder) if url.get_backend_name() == "sqlite" else None
+        if self._file:
+            url = _opened_read_only(url, self._file)
             options = {"poolclass": NullPool, "connect_args": {"timeout": settings.timeout}}
         elif url.drivername.startswith("postgresql+psycopg"):
             options["connect_args"] = {"connect_timeout": math.ceil(settings.timeout)}
@@ -129,7 +134,7 @@ class SqlSource(Source[SqlSettings, SqlLookup]):
         except StatementError as error:
             raise SourceError(str(error.orig)) from None
 
-    def _run(self, lookup: SqlLookup, parameters: Mapping[str, Any]) -> Found:
+    def _run(self, lookup: SqlLookup, parameters: Mapping[str, Any]) -> tuple[list[str], Found]:
         lists = lookup.lists()
         bound = {name: _bound(name, value, name in lists) for name, value in parameters.items()}
         streamed = {"stream_results": True, "max_row_buffer": MAX_RECORDS + 1}
@@ -139,14 +144,16 @@ class SqlSource(Source[SqlSettings, SqlLookup]):
         ):
             if len(set(columns := result.keys())) < len(columns):
                 raise SourceError("two columns of the query have the same name. Rename one with AS")
-            return collect(result.mappings())
+            return list(columns), collect(result.mappings())
 
     def read(self, lookup: SqlLookup, values: Mapping[str, Any]) -> Found:
-        return self._run(lookup, fill(lookup.templates(), values))
+        return self._run(lookup, fill(lookup.templates(), values))[1]
 
     def probe(self, lookup: SqlLookup) -> str:
-        self._run(lookup, dict.fromkeys(lookup.templates()))
-        return "the query runs"
+        if self._file and not self._file.is_file():
+            raise SourceError(f"there is no file {self._file}")
+        columns, _ = self._run(lookup, dict.fromkeys(parameters := lookup.templates()))
+        return f"the query takes {', '.join(parameters)} and returns {', '.join(columns)}"
 
     def close(self) -> None:
         self._engine.dispose()

@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 MAX_VALUE_BYTES = 128 * 2**10
 
+_ARGUMENTS_NAMED = 12
 _LOOKED_UP = frozenset(("action_arguments", "tool_arguments", "tool_results"))
 _PSEUDONYM = re2.compile(PSEUDONYM_PATTERN)
 _OF_ATTEMPTS = {
@@ -108,9 +109,18 @@ class Check:
                 )
             if is_masked(value):
                 return f"The lookup needs {path}, which was masked."
-            if is_withheld or value in (None, "", []):
-                return f"The lookup needs {path}, which was {'withheld' if is_withheld else 'not recorded'}."
+            if is_withheld:
+                return f"The lookup needs {path}, which was withheld."
+            if value in (None, "", []):
+                return f"The lookup needs {path}, which was not recorded.{self._arguments_beside(path)}"
         return self._oversize
+
+    def _arguments_beside(self, path: str) -> str:
+        """So that a misspelt name in the reconcilers' file shows."""
+        arguments = self.facts.get("arguments")
+        if not (path.startswith("arguments.") and arguments and isinstance(arguments, dict)):
+            return ""
+        return f" The arguments are {', '.join(list(arguments)[:_ARGUMENTS_NAMED])}."
 
     def _was_taken(self, value: Any) -> bool:
         if value is None:

@@ -53,6 +53,16 @@ def _by_count(expected: int, observation: Observation) -> Judgement | None:
     return Judgement(state, f"{source} holds {held}, where there should be {expected or 'none'}.")
 
 
+def _why_unequal(fields: dict[str, Any], observation: Observation, wrong: list[FieldDifference]) -> str:
+    """A field that no record has is more often a slip in the lookup than in the data."""
+    paths = list(dict.fromkeys(difference.path for difference in wrong))
+    returned = {name for record in observation.records if isinstance(record, dict) for name in record}
+    listed = ", ".join(paths[:5])
+    if all(path in fields and path not in returned for path in paths):
+        return f"{observation.source} returned no {listed}. A lookup must return each expected field by name."
+    return f"{observation.source} holds other values than expected: {listed}."
+
+
 def _by_condition(expectation: Expectation, records: list[Any], arguments: Any) -> tuple[FinalState, str]:
     from butfor.reconcilers.conditions import ConditionError, holds  # a large library that few tasks need
 
@@ -91,8 +101,7 @@ def judge(expectation: Expectation, observation: Observation, arguments: Any) ->
     wrong = list(islice(differences, MAX_DIFFERENCES))
     judgement = _by_count(expectation.count or 0, observation)
     if not judgement and wrong:
-        paths = ", ".join(list(dict.fromkeys(difference.path for difference in wrong))[:5])
-        judgement = Judgement("mismatch", f"{observation.source} holds other values than expected: {paths}.")
+        judgement = Judgement("mismatch", _why_unequal(fields, observation, wrong))
     if not judgement and records and (has_stand_in(fields) or (fields and any(map(has_stand_in, records)))):
         reason = "The number of records is right, but the capture policy left their fields uncompared."
         judgement = Judgement("unverified", reason)
