@@ -1,7 +1,7 @@
 import { useId } from "react";
 import { label } from "../../lib/format";
 import type { EvaluatorType, Spec, SpecField } from "./queries";
-import { shown } from "./specs";
+import { fieldTitle, shown } from "./specs";
 
 const HOW: Partial<Record<SpecField["kind"], string>> = { texts: "one a line", json: "JSON" };
 
@@ -27,7 +27,7 @@ function Field({ field, value, example }: Props) {
   );
   const title = (
     <label htmlFor={id}>
-      {label(field.name)} {notes.length > 0 && <span className="faint">({notes.join(", ")})</span>}
+      {fieldTitle(field.name)} {notes.length > 0 && <span className="faint">({notes.join(", ")})</span>}
     </label>
   );
   return (

@@ -69,6 +69,7 @@ export function RuleForm({ evaluators, rule, suggested, onDone }: Props) {
   return (
     <div className="card rule-form">
       <fieldset className="card-row row wrap choices" aria-label="Evaluators">
+        <span className="muted">Evaluators</span>
         {evaluators.map(({ name }) => (
           <label key={name} className="row">
             <input

@@ -102,6 +102,8 @@ function Scores() {
   const { by, ...question } = search;
   const { outcome, ...everyOutcome } = question;
   const summary = useQuery(scoreQueries.summary(everyOutcome, by));
+  const rules = useQuery({ ...scoreQueries.rules(), enabled: Boolean(search.rule_id) }).data;
+  const ruleName = rules?.find(({ id }) => id === search.rule_id)?.name;
   const ask = (change: typeof search) => navigate({ search: { ...search, ...change } });
   const isNarrowed = Object.values(everyOutcome).some(Boolean);
   if (summary.data?.length === 0 && !isNarrowed && !summary.isPlaceholderData) return <NoScores />;
@@ -125,7 +127,8 @@ function Scores() {
               title="Remove this condition"
               onClick={() => ask({ [name]: undefined })}
             >
-              <span className="faint">{title}</span> <span className="truncate">{search[name]}</span> <X />
+              <span className="faint">{title}</span>{" "}
+              <span className="truncate">{(name === "rule_id" && ruleName) || search[name]}</span> <X />
             </button>
           ))}
         </div>

@@ -15,6 +15,10 @@ function lines(typed: string): string[] {
     .filter(Boolean);
 }
 
+export function fieldTitle(name: string): string {
+  return label(name).replace(/ usd$/, ", in US dollars").replace(/ ms$/, ", in milliseconds");
+}
+
 export function readJson(typed: string, what: string): unknown {
   try {
     return parseExact(typed);
@@ -37,7 +41,7 @@ function read(field: SpecField, form: FormData): unknown {
   const typed = text(form, name);
   if (!typed.trim()) return field.kind === "texts" && field.required ? [] : undefined;
   if (field.kind === "texts") return lines(typed);
-  if (field.kind === "json") return readJson(typed, label(field.name));
+  if (field.kind === "json") return readJson(typed, fieldTitle(field.name));
   if (field.kind === "number" || field.kind === "integer") return Number(typed);
   return field.kind === "choice" && typed === field.default ? undefined : typed;
 }
