@@ -82,6 +82,7 @@ def test_the_pages_say_why_they_are_closed(guarded_server, page_of, page):
     confined.goto("/settings")
     expect(confined.get_by_role("button", name="Save")).to_be_disabled()
     confined.get_by_role("link", name="Runs").click()
+    confined.get_by_role("button", name="OpenTelemetry").click()
     expect(confined.get_by_text("OTEL_EXPORTER_OTLP_HEADERS=Authorization")).to_be_visible()
     page.goto("/settings/keys")
     expect(page.get_by_text("This server is open")).to_be_visible()

@@ -125,6 +125,6 @@ def test_charts_are_drawn_together_and_a_point_gives_its_runs(project):
     assert [one["trace_id"] for one in listed] == [failed.trace_id]
 
     shown = butfor(admin, "dashboards", "show", "--until", NOON.isoformat()).stdout
-    assert "Error rate  33.3%  0.0% in the period before" in shown
+    assert "Failure rate  33.3%  0.0% in the period before" in shown
     assert "Releases: shop 2" in shown
     assert "Time to first token" in " ".join(shown.split()).partition("Nothing in this period")[2]

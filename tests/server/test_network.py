@@ -158,6 +158,15 @@ def test_a_key_over_its_rate_is_told_to_wait_and_others_are_not(project, padding
     assert post().status_code == 200
 
 
+@pytest.mark.embedded
+def test_a_folder_that_had_sign_in_warns_when_it_is_served_without(tmp_path):
+    with RunningServer(tmp_path, admin_key=ADMIN_KEY) as guarded:
+        Project(guarded)
+    assert "sign-in is off" not in guarded.log.read_text()
+    with RunningServer(tmp_path) as opened:
+        assert "sign-in is off" in opened.log.read_text()
+
+
 def test_settings_that_would_leave_a_server_exposed_are_refused(tmp_path, tls):
     other = self_signed(tmp_path, "other")
     causes = {

@@ -76,7 +76,7 @@ export function periodName({ since, until }: { since: string; until: string }): 
 
 /** How far `now` is above or below `before`: in points for a ratio, and else in percent. */
 export function change(now: number, before: number, unit: Unit): string {
-  if (unit === "ratio") return `${Number((Math.abs(now - before) * 100).toFixed(2))} pp`;
+  if (unit === "ratio") return percentage(Math.abs(now - before)).replace("%", " pp");
   if (!before) return amount(Math.abs(now), unit);
   const share = Math.abs((now - before) / before);
   return share >= 9
