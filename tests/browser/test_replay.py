@@ -11,8 +11,12 @@ def test_a_replay_takes_the_place_of_the_command_that_makes_it(guarded_server, p
     trace_id, developer = poisoned_run(project.caller("ingest")), project.caller("developer")
     page = page_of(developer)
     page.goto(f"/runs/{trace_id}/explanation")
-    section = page.get_by_role("region", name="But-for replay")
-    expect(section).to_contain_text(f"butfor replay {trace_id} --entry module:function")
+    section = page.get_by_role("region", name="Replay")
+    expect(section).to_contain_text("to get the command")
+    expect(section).not_to_contain_text("butfor replay")
+    section.get_by_label("Entry").fill("app:answer")
+    here = f"--url {guarded_server.url} --project {project.id}"
+    expect(section).to_contain_text(f"butfor replay {trace_id} --entry app:answer {here}")
 
     with butfor.Client(guarded_server.url, key=developer.key) as client:
         for suspect in ({}, {"document": "kb-2"}):

@@ -14,7 +14,7 @@ from docs import command_line
 # These lines are parsed and not run.
 ONLY_PARSED = {
     r"butfor (serve|demo|restore)\b": "starts a server or makes its folder",
-    r"butfor\.demo\.": "needs the demo, whose tests run the same",
+    r"butfor\.demo\.|A-1053 --dataset": "needs the demo, whose tests run the same",
     r"butfor show B-2001": "needs an example's run, as in tests/frameworks",
     r"FH-607939|butfor drills (start|answer)": "is about a drill that is made up anew each time",
     r"--url https://|http://jaeger": "names another host",

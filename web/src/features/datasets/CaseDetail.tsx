@@ -4,15 +4,15 @@ import { useState } from "react";
 import type { Kind } from "../../api/types";
 import { plural, shortId } from "../../lib/format";
 import { queryString } from "../../lib/url";
-import { Snippet } from "../../ui/copy";
 import { Fact, Section } from "../../ui/layout";
 import { Badge, KINDS, KindIcon, Notice } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
 import { Loaded } from "../../ui/states";
 import { Value } from "../../ui/Value";
+import { AgentCommands } from "../experiments/AgentCommands";
 import { CaseForm } from "./CaseForm";
 import { ask, type Case, casePath, datasetPath, datasetQueries, useDatasetChange } from "./queries";
-import { gist, minimizeCommand } from "./wording";
+import { gist } from "./wording";
 
 interface RecordedStep {
   kind: Kind;
@@ -30,7 +30,7 @@ export function Source({ of: { source_trace_id: traceId, evidence } }: { of: Cas
           {shortId(traceId)}
         </code>
       ) : (
-        <Link to="/runs/$traceId" params={{ traceId }} className="link mono">
+        <Link to="/runs/$traceId/explanation" params={{ traceId }} className="link mono">
           {shortId(traceId)}
         </Link>
       )}
@@ -54,7 +54,7 @@ function Step({ step: { kind, name, input, output } }: { step: RecordedStep }) {
   );
 }
 
-function Parts({ shown, dataset }: { shown: Case; dataset: string }) {
+function Parts({ shown, dataset, mayChange }: { shown: Case; dataset: string; mayChange: boolean }) {
   const { input, expected, criteria_in_words, metadata, recording, evidence } = shown;
   const steps = (recording?.steps ?? []) as RecordedStep[];
   return (
@@ -98,9 +98,9 @@ function Parts({ shown, dataset }: { shown: Case; dataset: string }) {
           <Value value={metadata} />
         </Section>
       )}
-      {criteria_in_words.length > 0 && (
-        <Section title="Minimize" hint="Your agent runs in your own process, so this is a command">
-          <Snippet code={minimizeCommand(dataset, shown.id)} />
+      {mayChange && criteria_in_words.length > 0 && (
+        <Section title="Minimize" hint="Drop what the faulty release does not need in order to fail">
+          <AgentCommands commands={[{ verb: "datasets minimize", words: [dataset, shown.id] }]} />
         </Section>
       )}
     </>
@@ -166,7 +166,7 @@ export function CaseDetail({ name, id, version, mayChange, open }: Props) {
             )}
           </div>
           {removal.error && <Notice tone="bad">{removal.error.message}</Notice>}
-          <Parts shown={shown} dataset={name} />
+          <Parts shown={shown} dataset={name} mayChange={mayChange} />
         </div>
       )}
     </Loaded>

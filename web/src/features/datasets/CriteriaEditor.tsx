@@ -83,8 +83,8 @@ export function CriteriaEditor({ criteria, onChange, onOpen }: Props) {
   }
 
   return (
-    <fieldset className="stack criteria" aria-label="Acceptance criteria">
-      <span className="muted small">Acceptance criteria</span>
+    <fieldset className="stack criteria" aria-label="Criteria">
+      <span className="muted small">Criteria</span>
       <div className="card">
         {criteria.map(({ spec, words }, index) => {
           const type = typeCalled(spec.type);

@@ -1,8 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { getRouteApi, Link, useNavigate } from "@tanstack/react-router";
-import { FlaskConical, Pencil, Trash2 } from "lucide-react";
+import { FlaskConical, Trash2 } from "lucide-react";
 import { plural } from "../../lib/format";
 import { useRowKeys } from "../../lib/keys";
+import { EditDescription } from "../../ui/EditDescription";
 import { PageHeader } from "../../ui/layout";
 import { Badge, Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
@@ -28,17 +29,10 @@ const VIEWS = [
 function Header({ dataset }: { dataset: Dataset }) {
   const { name, description, version, cases } = dataset;
   const navigate = useNavigate();
-  const describe = useDatasetChange((text: string) => ask("PATCH", datasetPath(name), { description: text }));
   const removal = useDatasetChange(async () => {
     await ask("DELETE", datasetPath(name));
     await navigate({ to: "/datasets" });
   });
-  const error = describe.error ?? removal.error;
-
-  function askForDescription() {
-    const text = prompt("What is this dataset for?", description);
-    if (text !== null) describe.mutate(text);
-  }
 
   return (
     <PageHeader title={name}>
@@ -46,19 +40,10 @@ function Header({ dataset }: { dataset: Dataset }) {
       <span className="faint truncate dataset-about" title={description}>
         {[plural(cases, "case"), description].filter(Boolean).join(" · ")}
       </span>
-      {useMayChange() && (
-        <button
-          type="button"
-          className="icon-button"
-          aria-label="Edit the description"
-          onClick={askForDescription}
-        >
-          <Pencil />
-        </button>
-      )}
-      {error && (
+      {useMayChange() && <EditDescription path={datasetPath(name)} description={description} />}
+      {removal.error && (
         <span className="bad small" role="alert">
-          {error.message}
+          {removal.error.message}
         </span>
       )}
       <Link to="/experiments" search={{ dataset: name }} className="button push" aria-label="Experiments">
@@ -115,7 +100,7 @@ export function DatasetPage() {
   const Shown = views.find((one) => one.view === view)?.Shown ?? Cases;
   useRowKeys();
   return (
-    <Loaded query={dataset}>
+    <Loaded query={dataset} title={name}>
       {(loaded) => (
         <>
           <Header dataset={loaded} />

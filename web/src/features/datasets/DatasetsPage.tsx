@@ -1,10 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
-import { linkOptions, useNavigate } from "@tanstack/react-router";
+import { Link, linkOptions, useNavigate } from "@tanstack/react-router";
 import { Plus } from "lucide-react";
 import { type FormEvent, useState } from "react";
 import { count } from "../../lib/format";
 import { useRowKeys } from "../../lib/keys";
-import { Snippet } from "../../ui/copy";
 import { PageHeader } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { Empty, Loaded } from "../../ui/states";
@@ -85,10 +84,17 @@ export function DatasetsPage() {
             ) : (
               <Empty title="No dataset yet">
                 <p>
-                  A dataset holds the cases that a release must pass. Make a test case on a run’s explanation,
-                  or import a CSV or JSON Lines file.
+                  A dataset holds the cases that a release must pass. Make a case of{" "}
+                  <Link to="/" className="link">
+                    a run that went wrong
+                  </Link>
+                  , or start a dataset and import a CSV or JSON Lines file.
                 </p>
-                <Snippet code="butfor datasets import refunds cases.csv" />
+                {mayChange && !isCreating && (
+                  <button type="button" className="button primary" onClick={() => setCreating(true)}>
+                    Start a dataset
+                  </button>
+                )}
               </Empty>
             )
           }

@@ -9,6 +9,7 @@ import { Empty, Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { Text } from "../../ui/Text";
 import { Time } from "../../ui/Time";
+import { knownActor } from "../people/actors";
 import { type Case, type CaseChange, type Dataset, datasetQueries, type Version } from "./queries";
 import { counts, gist } from "./wording";
 
@@ -27,7 +28,7 @@ const COLUMNS: Column<Version>[] = [
   { name: "What", width: 130, cell: ({ action }) => ACTIONS[action] },
   { name: "Changes", cell: counts },
   { name: "Note", cell: ({ note }) => <span className="muted">{note}</span> },
-  { name: "Who", cell: ({ actor_name }) => actor_name },
+  { name: "Who", cell: ({ actor_name }) => knownActor(actor_name) },
   { name: "When", width: 136, cell: ({ created_at }) => <Time at={created_at} /> },
   { name: "Cases", width: 90, numeric: true, cell: ({ cases }) => count(cases) },
 ];

@@ -1,6 +1,6 @@
-import { infiniteQueryOptions, keepPreviousData, queryOptions, useMutation } from "@tanstack/react-query";
+import { infiniteQueryOptions, keepPreviousData, useMutation } from "@tanstack/react-query";
 import { get, request, send } from "../../api/client";
-import { tracePath } from "../../api/queries";
+import { items, resource, tracePath } from "../../api/queries";
 import { queryClient } from "../../api/queryClient";
 import type { components } from "../../api/schema";
 import type { Page, Reply, Run } from "../../api/types";
@@ -12,6 +12,7 @@ export type Dataset = Reply<"/datasets/{name}">;
 export type Case = Reply<"/datasets/{name}/cases/{case_id}">;
 export type CaseChange = Reply<"/datasets/{name}/changes">["items"][number];
 export type Version = Reply<"/datasets/{name}/versions">["items"][number];
+export type CaseReference = Reply<"/traces/{trace_id}/cases">["items"][number];
 export type Draft = Reply<"/traces/{trace_id}/case-draft">;
 export type Change = Required<components["schemas"]["DatasetChange"]>;
 export type Part = NonNullable<components["schemas"]["ImportColumn"]["part"]>;
@@ -31,13 +32,6 @@ export function casePath(name: string, id: string): string {
   return `${datasetPath(name)}/cases/${encodeURIComponent(id)}`;
 }
 
-function one<Body>(path: string, parameters: Parameters = {}) {
-  return queryOptions({
-    queryKey: [path, parameters],
-    queryFn: ({ signal }) => get<Body>(path, parameters, signal),
-  });
-}
-
 function pages<Item>(path: string, parameters: Parameters = {}) {
   return infiniteQueryOptions({
     queryKey: [path, "pages", parameters],
@@ -49,19 +43,20 @@ function pages<Item>(path: string, parameters: Parameters = {}) {
 }
 
 export const datasetQueries = {
-  all: () => one<Page<Dataset>>("/datasets"),
-  dataset: (name: string, version?: string) => one<Dataset>(datasetPath(name), { version }),
+  all: () => resource<Page<Dataset>>("/datasets"),
+  dataset: (name: string, version?: string) => resource<Dataset>(datasetPath(name), { version }),
   cases: ({ name, version }: Dataset, q?: string) => ({
     ...pages<Case>(`${datasetPath(name)}/cases`, { version, q }),
     placeholderData: keepPreviousData,
   }),
-  case: (name: string, id: string, version?: string) => one<Case>(casePath(name, id), { version }),
+  case: (name: string, id: string, version?: string) => resource<Case>(casePath(name, id), { version }),
   versions: (name: string) => pages<Version>(`${datasetPath(name)}/versions`),
   changes: ({ name, version }: Dataset) => pages<CaseChange>(`${datasetPath(name)}/changes`, { version }),
   chatReport: ({ name, version }: Dataset) =>
-    one<Reply<"/datasets/{name}/chat-report">>(`${datasetPath(name)}/chat-report`, { version }),
+    resource<Reply<"/datasets/{name}/chat-report">>(`${datasetPath(name)}/chat-report`, { version }),
   reviewedRuns: () => pages<Run>("/runs", { filter: "review = good or review = bad" }),
-  draft: (traceId: string) => one<Draft>(`${tracePath(traceId)}/case-draft`),
+  madeFrom: (traceId: string) => items<CaseReference>(`${tracePath(traceId)}/cases`),
+  draft: (traceId: string) => resource<Draft>(`${tracePath(traceId)}/case-draft`),
 };
 
 export async function ask<Body = Change>(method: string, path: string, body?: unknown): Promise<Body> {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { gist, minimizeCommand, typedValue } from "./wording";
+import { gist, typedValue } from "./wording";
 
 test("a field that was not touched keeps its type", () => {
   expect(typedValue("42", 42, "It")).toBe(42);
@@ -19,10 +19,4 @@ test("a conversation is listed by its last message", () => {
       { role: "user", content: "Hello" },
     ]),
   ).toBe("Hello");
-});
-
-test("an id stays one word in a command", () => {
-  expect(minimizeCommand("refunds", "-it's $(x)")).toBe(
-    "butfor datasets minimize --entry module:function -- refunds '-it'\\''s $(x)'",
-  );
 });

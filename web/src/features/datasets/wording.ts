@@ -49,13 +49,3 @@ export function typedValue(text: string, before: unknown, what: string): unknown
     throw new Error(`${what} is not valid JSON.`);
   return value;
 }
-
-export function shellWord(text: string): string {
-  return /^\w[\w.@/-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
-/** After `--`, an id that starts with a hyphen is not taken for an option. */
-export function minimizeCommand(dataset: string, id: string): string {
-  const rest = `${id.startsWith("-") ? "-- " : ""}${shellWord(dataset)} ${shellWord(id)}`;
-  return `butfor datasets minimize --entry module:function ${rest}`;
-}

@@ -8,7 +8,7 @@ import { Badge, Notice, type Tone } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
 import { Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
-import { CaseFilter, CaseRow, Crumb, criterionSummary, datasetOf, mentions, OUTCOMES, Picker } from "./parts";
+import { CaseFilter, CaseRow, criterionSummary, datasetOf, mentions, OUTCOMES, Picker } from "./parts";
 import {
   type CaseResult,
   type ComparedCase,
@@ -162,9 +162,7 @@ function Compared({ baseline, candidate }: { baseline: Experiment; candidate: Ex
   const comparison = useQuery(comparisonQuery(baseline, candidate));
   return (
     <>
-      <PageHeader title={`${candidate.setup.name} against ${baseline.setup.name}`}>
-        <Crumb />
-      </PageHeader>
+      <PageHeader title={`${candidate.setup.name} against ${baseline.setup.name}`} />
       <div className="scroll">
         <div className="sheet">
           <div className="row wrap">
@@ -223,9 +221,11 @@ export function ComparisonPage() {
   useRowKeys();
   if (!baselineId) return <Navigate to="/experiments/$id" params={{ id }} replace />;
   return (
-    <Loaded query={before}>
+    <Loaded query={before} title="Comparison">
       {(baseline) => (
-        <Loaded query={after}>{(candidate) => <Compared baseline={baseline} candidate={candidate} />}</Loaded>
+        <Loaded query={after} title="Comparison">
+          {(candidate) => <Compared baseline={baseline} candidate={candidate} />}
+        </Loaded>
       )}
     </Loaded>
   );

@@ -1,5 +1,5 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { getRouteApi } from "@tanstack/react-router";
+import { getRouteApi, Link } from "@tanstack/react-router";
 import { Trash2 } from "lucide-react";
 import { cost, count, duration } from "../../lib/format";
 import { useRowKeys } from "../../lib/keys";
@@ -13,7 +13,6 @@ import { useMay } from "../people/me";
 import {
   CaseFilter,
   CaseRow,
-  Crumb,
   criterionSummary,
   datasetOf,
   mentions,
@@ -29,6 +28,7 @@ import {
   deleteExperiment,
   type Experiment,
   experimentQuery,
+  isEntry,
   plannedRuns,
   resultsQuery,
 } from "./queries";
@@ -85,6 +85,17 @@ function Cases({ id, cases }: { id: string; cases: CaseResult[] }) {
   );
 }
 
+/** A stored version's page is where it is promoted. A file has none. */
+function TriedPrompt({ title }: { title: string }) {
+  const [name = "", version] = title.split("@");
+  if (!version) return <span>{title}</span>;
+  return (
+    <Link to="/prompts/$name" params={{ name }} search={{ version }} className="link">
+      {title}
+    </Link>
+  );
+}
+
 function Overview({ experiment }: { experiment: Experiment }) {
   const { id, setup, totals, runs } = experiment;
   const navigate = route.useNavigate();
@@ -96,17 +107,32 @@ function Overview({ experiment }: { experiment: Experiment }) {
   const mayDelete = useMay("judge");
   return (
     <>
-      <PageHeader title={setup.name}>
-        <Crumb />
-      </PageHeader>
+      <PageHeader title={setup.name} />
       <div className="scroll">
         <div className="sheet">
           {removal.error && <Notice tone="bad">{removal.error.message}</Notice>}
           <div className="row wrap">
             <dl className="facts">
-              <Fact name="Dataset">{datasetOf(experiment)}</Fact>
+              <Fact name="Dataset">
+                {setup.dataset_version === null ? (
+                  setup.dataset
+                ) : (
+                  <Link
+                    to="/datasets/$name"
+                    params={{ name: setup.dataset }}
+                    search={{ version: String(setup.dataset_version) }}
+                    className="link"
+                  >
+                    {datasetOf(experiment)}
+                  </Link>
+                )}
+              </Fact>
               <Fact name="Release">{setup.release}</Fact>
               <Fact name="Entry">{setup.entry}</Fact>
+              <Fact name="Prompts tried">
+                {setup.prompts.length > 0 &&
+                  setup.prompts.map((title) => <TriedPrompt key={title} title={title} />)}
+              </Fact>
               <Fact name="Repeats">{count(setup.repeats)}</Fact>
               <Fact name="Started">
                 <Time at={experiment.created_at} />
@@ -134,8 +160,13 @@ function Overview({ experiment }: { experiment: Experiment }) {
           </div>
           {runs < plannedRuns(experiment) && (
             <Notice tone="warn">
-              {count(runs)} of {count(plannedRuns(experiment))} runs are in. If it has stopped, give the same
-              command again with <code>--resume</code>.
+              {count(runs)} of {count(plannedRuns(experiment))} runs are in.{" "}
+              {isEntry(setup.entry) && (
+                <>
+                  If it has stopped, <code>butfor experiments run --resume</code> goes on, given the same
+                  options.
+                </>
+              )}
             </Notice>
           )}
           <dl className="figures">
@@ -175,5 +206,9 @@ function Overview({ experiment }: { experiment: Experiment }) {
 export function ExperimentPage() {
   const experiment = useQuery(experimentQuery(route.useParams().id));
   useRowKeys();
-  return <Loaded query={experiment}>{(loaded) => <Overview experiment={loaded} />}</Loaded>;
+  return (
+    <Loaded query={experiment} title="Experiment">
+      {(loaded) => <Overview experiment={loaded} />}
+    </Loaded>
+  );
 }

@@ -1,29 +1,26 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
 import { getRouteApi, Link, linkOptions } from "@tanstack/react-router";
-import { cost, count, duration } from "../../lib/format";
+import { Play } from "lucide-react";
+import { useState } from "react";
+import { cost, duration } from "../../lib/format";
 import { useRowKeys } from "../../lib/keys";
-import { Snippet } from "../../ui/copy";
 import { PageHeader } from "../../ui/layout";
 import { Badge } from "../../ui/marks";
 import { NextPage } from "../../ui/paging";
 import { Empty, Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
-import { datasetOf } from "./parts";
+import { GateCommand } from "./GateCommand";
+import { datasetOf, Totals } from "./parts";
 import { type Experiment, experimentsQuery, plannedRuns } from "./queries";
 
 const route = getRouteApi("/experiments");
 
 function Standing({ experiment }: { experiment: Experiment }) {
-  const { totals, setup, runs } = experiment;
   return (
     <span className="row">
-      <span className="number">
-        {count(totals.passed)} of {count(setup.cases)} passed
-      </span>
-      {totals.failed > 0 && <Badge tone="bad">{count(totals.failed)} failed</Badge>}
-      {totals.unscored > 0 && <Badge tone="warn">{count(totals.unscored)} not scored</Badge>}
-      {runs < plannedRuns(experiment) && <Badge tone="open">Unfinished</Badge>}
+      <Totals experiment={experiment} />
+      {experiment.runs < plannedRuns(experiment) && <Badge tone="open">Unfinished</Badge>}
     </span>
   );
 }
@@ -46,10 +43,10 @@ function columns(rows: Experiment[]): Column<Experiment>[] {
     );
   }
   return [
-    { name: "Name", cell: ({ setup }) => <strong className="truncate">{setup.name}</strong> },
+    { name: "Name", width: "28%", cell: ({ setup }) => <strong className="truncate">{setup.name}</strong> },
     { name: "Dataset", cell: datasetOf },
     { name: "Release", width: 90, cell: ({ setup }) => setup.release },
-    { name: "Cases", width: 300, cell: (row) => <Standing experiment={row} /> },
+    { name: "Cases", width: 260, cell: (row) => <Standing experiment={row} /> },
     { name: "Cost", width: 76, numeric: true, cell: (row) => cost(row.cost) },
     { name: "Latency", width: 76, numeric: true, cell: (row) => duration(row.duration_ms) },
     { name: "Started", width: 132, cell: ({ created_at }) => <Time at={created_at} /> },
@@ -60,16 +57,34 @@ function columns(rows: Experiment[]): Column<Experiment>[] {
 export function ExperimentsPage() {
   const { dataset } = route.useSearch();
   const experiments = useInfiniteQuery(experimentsQuery(dataset));
+  const [isStarting, setStarting] = useState(false);
+  const hasAny = Boolean(experiments.data?.length);
   useRowKeys();
   return (
     <>
       <PageHeader title={dataset ? `Experiments on ${dataset}` : "Experiments"}>
+        <span className="grow" />
         {dataset && (
-          <Link to="/experiments" className="link push">
+          <Link to="/experiments" className="link">
             Show all
           </Link>
         )}
+        {hasAny && (
+          <button
+            type="button"
+            className="button"
+            aria-expanded={isStarting}
+            onClick={() => setStarting(!isStarting)}
+          >
+            <Play /> Run an experiment
+          </button>
+        )}
       </PageHeader>
+      {hasAny && isStarting && (
+        <div className="stack experiment-start">
+          <GateCommand dataset={dataset} />
+        </div>
+      )}
       <div className="scroll">
         <Loaded query={experiments}>
           {(rows) =>
@@ -87,7 +102,7 @@ export function ExperimentsPage() {
             ) : (
               <Empty title="No experiment yet">
                 <p>An experiment runs a release of your agent over a dataset, in your own process.</p>
-                <Snippet code="butfor experiments run DATASET --entry module:function" />
+                <GateCommand dataset={dataset} />
               </Empty>
             )
           }

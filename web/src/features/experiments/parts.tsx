@@ -1,5 +1,4 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
-import { Link } from "@tanstack/react-router";
 import { ChevronDown, ChevronRight, Search } from "lucide-react";
 import type { ReactNode } from "react";
 import { count, moment } from "../../lib/format";
@@ -50,11 +49,15 @@ export function criterionSummary(totals: CriterionTotals | null): string {
     .join(" · ");
 }
 
-export function Crumb() {
+export function Totals({ experiment: { totals, setup } }: { experiment: Experiment }) {
   return (
-    <Link to="/experiments" className="link push">
-      All experiments
-    </Link>
+    <>
+      <span className="number">
+        {count(totals.passed)} of {count(setup.cases)} passed
+      </span>
+      {totals.failed > 0 && <Badge tone="bad">{count(totals.failed)} failed</Badge>}
+      {totals.unscored > 0 && <Badge tone="warn">{count(totals.unscored)} not scored</Badge>}
+    </>
   );
 }
 

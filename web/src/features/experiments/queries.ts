@@ -22,6 +22,11 @@ export function plannedRuns({ setup }: Experiment): number {
   return setup.cases * setup.repeats;
 }
 
+/** One that the command line can import. The playground's runs and a script's own functions are not. */
+export function isEntry(text: string): boolean {
+  return /^[^:]+:[\p{L}_][\p{L}\p{N}_.]*$/u.test(text) && !/^(playground|__main__):/.test(text);
+}
+
 export function experimentsQuery(dataset: string | undefined) {
   return infiniteQueryOptions({
     queryKey: ["/experiments", "all", dataset],

@@ -3,15 +3,18 @@ import { Link } from "@tanstack/react-router";
 import { ApiError, get } from "../../api/client";
 import type { Reply } from "../../api/types";
 import { plural } from "../../lib/format";
+import { Snippet } from "../../ui/copy";
 import { Section } from "../../ui/layout";
 import { Badge, type Tone } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
+import { useCommandLine } from "../people/useCommandLine";
 import { Revisions } from "./Revisions";
 import "./manifests.css";
 
 type Report = Reply<"/manifests/drift">;
 type Drift = Report["drift"][number];
 
+const FILE = "manifest.toml";
 const REFRESH_MS = 15_000;
 const KINDS: Record<Drift["kind"], [string, Tone]> = {
   undeclared: ["Not declared", "warn"],
@@ -54,15 +57,35 @@ function DriftTable({ drift }: { drift: Drift[] }) {
   );
 }
 
-function Outcome({ report: { declaration, runs, drift, is_cut, lag_seconds } }: { report: Report }) {
+interface Props {
+  agent: string;
+  release: string;
+}
+
+function Undeclared({ agent, release }: Props) {
+  const commandLine = useCommandLine();
+  const pull = commandLine({ verb: "manifests pull", words: [agent], options: { release } });
   return (
     <>
-      {!declaration && (
-        <p className="muted">
-          None is in force, so a change of model, prompt or tool raises no finding. Draft one with{" "}
-          <code>butfor manifests pull</code>, and declare it with <code>butfor manifests push</code>.
-        </p>
-      )}
+      <p className="muted">None is in force, so a change of model, prompt or tool raises no finding.</p>
+      <details>
+        <summary className="small link">Declare one</summary>
+        <div className="stack">
+          <p className="muted small">Draft it from what these runs used:</p>
+          <Snippet code={`${pull} > ${FILE}`} />
+          <p className="muted small">Read it, and then put it in force:</p>
+          <Snippet code={commandLine({ verb: "manifests push", words: [FILE] })} />
+        </div>
+      </details>
+    </>
+  );
+}
+
+function Outcome({ report, agent, release }: Props & { report: Report }) {
+  const { declaration, runs, drift, is_cut, lag_seconds } = report;
+  return (
+    <>
+      {!declaration && <Undeclared agent={agent} release={release} />}
       {declaration && !drift.length && (
         <p className="row">
           {runs > 0 && <Badge tone="good">No drift</Badge>}
@@ -76,7 +99,7 @@ function Outcome({ report: { declaration, runs, drift, is_cut, lag_seconds } }: 
   );
 }
 
-export function ManifestPanel({ agent, release }: { agent: string; release: string }) {
+export function ManifestPanel({ agent, release }: Props) {
   const query = useQuery({
     queryKey: ["/manifests/drift", agent, release],
     queryFn: ({ signal }) => get<Report>("/manifests/drift", { agent, release }, signal),
@@ -88,7 +111,7 @@ export function ManifestPanel({ agent, release }: { agent: string; release: stri
   const hint = declaration && `Revision ${declaration.revision} is in force`;
   return (
     <Section title="Manifest" hint={hint}>
-      <Loaded query={query}>{(report) => <Outcome report={report} />}</Loaded>
+      <Loaded query={query}>{(report) => <Outcome report={report} agent={agent} release={release} />}</Loaded>
       <Revisions agent={agent} release={release} />
     </Section>
   );

@@ -3,6 +3,7 @@ import { get } from "../../api/client";
 import type { Reply } from "../../api/types";
 import { label } from "../../lib/format";
 import { Time } from "../../ui/Time";
+import { knownActor } from "../people/actors";
 
 type History = Reply<"/manifests/history">;
 type Manifest = NonNullable<History["items"][number]["manifest"]>;
@@ -59,7 +60,8 @@ export function Revisions({ agent, release }: { agent: string; release: string }
       <summary>
         Revision {revision}{" "}
         <span className="muted">
-          {manifest ? "declared" : "withdrawn"} by {declared_by}, <Time at={declared_at} />
+          {manifest ? "declared" : "withdrawn"}
+          {knownActor(declared_by) && ` by ${declared_by}`}, <Time at={declared_at} />
           {note && ` · ${note}`}
         </span>
       </summary>

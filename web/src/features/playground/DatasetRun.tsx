@@ -9,6 +9,7 @@ import { Fact } from "../../ui/layout";
 import { Badge, Notice } from "../../ui/marks";
 import { Empty, Loaded } from "../../ui/states";
 import { datasetQueries } from "../datasets/queries";
+import { Totals } from "../experiments/parts";
 import { scoreQueries } from "../scores/queries";
 import { CaseAnswers } from "./CaseAnswers";
 import { Column } from "./Columns";
@@ -61,11 +62,7 @@ function Part({ part, batch }: { part: Batch["parts"][number]; batch: Batch }) {
     <Column title={title} aside={isCutShort && <Badge>Stopped</Badge>}>
       <progress aria-label="Cases run" value={runs} max={setup.cases} />
       <div className="row wrap">
-        <span className="number">
-          {count(totals.passed)} of {count(setup.cases)} passed
-        </span>
-        {totals.failed > 0 && <Badge tone="bad">{count(totals.failed)} failed</Badge>}
-        {totals.unscored > 0 && <Badge tone="warn">{count(totals.unscored)} not scored</Badge>}
+        <Totals experiment={experiment} />
         {totals.not_run > 0 && <Badge tone="open">{count(totals.not_run)} not run</Badge>}
       </div>
       <dl className="facts">
@@ -110,7 +107,7 @@ function Evaluators({ chosen, onChange }: { chosen: string[]; onChange: (names: 
       ))}
       {!names.length && (
         <Link to="/evaluation/evaluators" className="link">
-          Make one
+          None is saved. Make one
         </Link>
       )}
     </fieldset>

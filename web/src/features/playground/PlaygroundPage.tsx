@@ -18,7 +18,7 @@ function OfPrompt({ name, reference, offered }: { name: string; reference: strin
   // The workbench stays while another version loads, and with it the answers to compare.
   const query = useQuery({ ...promptQueries.version(name, reference), placeholderData: keepPreviousData });
   return (
-    <Loaded query={query}>
+    <Loaded query={query} title="Playground">
       {(opened) => {
         const stored = { name, version: opened.version };
         // The address names the place, so that a label that moves takes no edit away.
@@ -44,7 +44,7 @@ function startOf(call: RecordedCall) {
 function OfCall({ span, offered }: { span: SpanRef; offered: Model[] }) {
   const place = `${span.trace_id} ${span.span_id}`;
   return (
-    <Loaded query={useQuery(playgroundQueries.recordedCall(span))}>
+    <Loaded query={useQuery(playgroundQueries.recordedCall(span))} title="Playground">
       {(recorded) => {
         const { prompt_name: name, prompt_version: version } = recorded;
         return (
@@ -71,7 +71,7 @@ export function PlaygroundPage() {
   const reason = hindrance(me, "judge", "content") ?? confined;
   if (reason) return <NotAllowed reason={reason} />;
   return (
-    <Loaded query={models}>
+    <Loaded query={models} title="Playground">
       {(found) => {
         const offered = found.map(({ provider, model }) => ({ provider, model }));
         if (trace && span) return <OfCall span={{ trace_id: trace, span_id: span }} offered={offered} />;

@@ -8,6 +8,7 @@ import { NextPage } from "../../ui/paging";
 import { Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
+import { knownActor } from "../people/actors";
 import { RollBack } from "./moves";
 import { LabelBadge, useMayChange, VersionLink } from "./parts";
 import {
@@ -38,7 +39,7 @@ const HISTORY: Column<Move & { place: number }>[] = [
   { name: "When", width: 150, cell: ({ moved_at }) => <Time at={moved_at} /> },
   { name: "Label", width: 130, cell: ({ label }) => <LabelBadge label={label} /> },
   { name: "Change", width: 210, cell: (move) => <Moved {...move} /> },
-  { name: "Who", width: "18%", cell: ({ actor_name }) => actor_name },
+  { name: "Who", width: "18%", cell: ({ actor_name }) => knownActor(actor_name) },
   { name: "Note", wraps: true, cell: ({ note }) => <span className="muted">{note}</span> },
 ];
 
@@ -65,7 +66,7 @@ export function Labels({ prompt }: { prompt: Prompt }) {
                 <LabelBadge label={one.label} />
                 <VersionLink name={name} version={one.version} />
                 <span className="faint small truncate grow">
-                  since <Time at={one.moved_at} /> {one.actor_name && `· ${one.actor_name}`}
+                  since <Time at={one.moved_at} /> {knownActor(one.actor_name) && `· ${one.actor_name}`}
                 </span>
                 {mayChange && one.rollback_version !== null && (
                   <button type="button" className="button" onClick={() => setRollingBack(one.label)}>

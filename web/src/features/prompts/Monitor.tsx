@@ -144,7 +144,7 @@ export function Monitor({ prompt, version }: { prompt?: string; version?: string
                     ))}
                   </ul>
                 ) : (
-                  <Empty title="Nothing was found" />
+                  <Empty title="No sign of injection or of a leak" />
                 )
               }
             </Loaded>

@@ -1,9 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import { getRouteApi, Link, useNavigate } from "@tanstack/react-router";
-import { Archive, ArchiveRestore, Pencil, Trash2 } from "lucide-react";
+import { Archive, ArchiveRestore, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { ApiError } from "../../api/client";
 import { useKeys, useRowKeys } from "../../lib/keys";
+import { EditDescription } from "../../ui/EditDescription";
 import { PageHeader } from "../../ui/layout";
 import { Badge, Notice } from "../../ui/marks";
 import { ErrorState, Loaded, Loading } from "../../ui/states";
@@ -28,15 +29,10 @@ function Header({ prompt }: { prompt: Prompt }) {
     await ask("DELETE", promptPath(name));
     await navigate({ to: "/prompts" });
   });
+  const mayChange = useMayChange();
   const error = update.error ?? removal.error;
 
-  function describe() {
-    const text = window.prompt("What is this prompt for?", description);
-    if (text !== null) update.mutate({ description: text });
-  }
-
   const tools = [
-    { verb: "Edit the description", Icon: Pencil, act: describe },
     {
       verb: archived ? "Bring it back from the archive" : "Archive the prompt",
       Icon: archived ? ArchiveRestore : Archive,
@@ -55,7 +51,8 @@ function Header({ prompt }: { prompt: Prompt }) {
         <span className="faint truncate grow" title={description}>
           {description}
         </span>
-        {useMayChange() &&
+        {mayChange && <EditDescription path={promptPath(name)} description={description} />}
+        {mayChange &&
           tools.map(({ verb, Icon, act }) => (
             <button
               key={verb}
@@ -176,5 +173,9 @@ export function PromptPage() {
   if (prompt.error instanceof ApiError && prompt.error.isRefusal) {
     return <OnlyNamed name={name} refusal={prompt.error} retry={prompt.refetch} />;
   }
-  return <Loaded query={prompt}>{(held) => <Held key={name} prompt={held} />}</Loaded>;
+  return (
+    <Loaded query={prompt} title={name}>
+      {(held) => <Held key={name} prompt={held} />}
+    </Loaded>
+  );
 }

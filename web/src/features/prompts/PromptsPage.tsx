@@ -1,10 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { getRouteApi, Link, linkOptions } from "@tanstack/react-router";
-import { Plus } from "lucide-react";
+import { Plus, ScanSearch } from "lucide-react";
 import { useState } from "react";
 import { count, plural } from "../../lib/format";
 import { useRowKeys } from "../../lib/keys";
-import { Snippet } from "../../ui/copy";
 import { PageHeader } from "../../ui/layout";
 import { Badge } from "../../ui/marks";
 import { Empty, Loaded } from "../../ui/states";
@@ -19,12 +18,6 @@ import { type Prompt, promptQueries, type UsedPrompt } from "./queries";
 import { useKeptDraft } from "./useKeptDraft";
 
 const route = getRouteApi("/prompts");
-
-const FIRST_PROMPT = `import butfor
-
-prompt = butfor.prompt("support", fallback="Answer this: {{question}}")
-request = prompt.render(question="Where is my order?")
-openai.chat.completions.create(**request.openai(model="gpt-5-mini"))`;
 
 interface Row {
   name: string;
@@ -69,8 +62,8 @@ const COLUMNS: Column<Row>[] = [
     cell: ({ used }) => (used ? <RunsLink filter={used.filter}>{count(used.runs)}</RunsLink> : "0"),
   },
   {
-    name: "Hits",
-    width: 70,
+    name: "Monitor hits",
+    width: 110,
     numeric: true,
     cell: ({ name, hits }) =>
       hits > 0 && (
@@ -91,6 +84,7 @@ const COLUMNS: Column<Row>[] = [
 function List({ prompts }: { prompts: Prompt[] }) {
   const period = usePeriod();
   const showsArchived = Boolean(route.useSearch().archived);
+  const mayChange = useMayChange();
   const [sought, setSought] = useState("");
   const used = useQuery(promptQueries.used(period));
   const hits = useQuery(promptQueries.monitoring({}, period)).data?.versions ?? [];
@@ -119,7 +113,11 @@ function List({ prompts }: { prompts: Prompt[] }) {
               Keep a prompt here, and change it without a release. Save one, promote it to production, and
               fetch it. Each model call then carries its version.
             </p>
-            <Snippet code={FIRST_PROMPT} />
+            {mayChange && (
+              <Link to="/prompts" search={{ view: "new" }} className="button primary">
+                Write the first
+              </Link>
+            )}
           </Empty>
         )}
       </Loaded>
@@ -182,28 +180,32 @@ export function PromptsPage() {
       </>
     );
   }
+  if (view === "monitor") {
+    return (
+      <>
+        <PageHeader title="Monitor" />
+        <Monitor />
+      </>
+    );
+  }
   return (
     <>
       <PageHeader title="Prompts">
-        <nav className="tabs" aria-label="Prompts">
-          <Link
-            to="/prompts"
-            search={{ ...period, view: undefined }}
-            activeOptions={{ explicitUndefined: true }}
-          >
-            All
-          </Link>
-          <Link to="/prompts" search={{ ...period, view: "monitor" }}>
-            Monitor
-          </Link>
-        </nav>
+        <Link
+          to="/prompts"
+          search={{ ...period, view: "monitor" }}
+          className="button push"
+          title="Signs of injection or of a leak, in all model calls"
+        >
+          <ScanSearch /> Monitor
+        </Link>
         {mayChange && (
           <Link to="/prompts" search={{ view: "new" }} className="button">
             <Plus /> {kept.isEdited ? "Go on with the new prompt" : "New prompt"}
           </Link>
         )}
       </PageHeader>
-      {view === "monitor" ? <Monitor /> : tenant ? <List prompts={[]} /> : <Held />}
+      {tenant ? <List prompts={[]} /> : <Held />}
     </>
   );
 }

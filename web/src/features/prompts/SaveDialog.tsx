@@ -1,10 +1,11 @@
 import { useState } from "react";
+import { TextField } from "../../ui/fields";
+import { Modal } from "../../ui/Modal";
 import { Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { type Checked, useChecks, Warnings } from "./checks";
 import type { PromptContent } from "./content";
 import { Differences } from "./Differences";
-import { Modal } from "./Modal";
 import { ask, promptPath, usePromptChange, type Version } from "./queries";
 
 interface Props {
@@ -69,28 +70,22 @@ export function SaveDialog({ name: given, startedFrom, content, onSaved, onClose
       close={onClose}
     >
       {!given && (
-        <label className="labelled">
-          Name
-          <input
-            className="field"
-            required
-            maxLength={100}
-            placeholder="support"
-            value={typed}
-            onChange={(event) => setTyped(event.target.value)}
-          />
-        </label>
-      )}
-      <label className="labelled">
-        Note
-        <input
-          className="field"
-          maxLength={1000}
-          placeholder="What changed, and why"
-          value={note}
-          onChange={(event) => setNote(event.target.value)}
+        <TextField
+          label="Name"
+          required
+          maxLength={100}
+          placeholder="support"
+          value={typed}
+          onChange={setTyped}
         />
-      </label>
+      )}
+      <TextField
+        label="Note"
+        maxLength={1000}
+        placeholder="What changed, and why"
+        value={note}
+        onChange={setNote}
+      />
       <Loaded query={checks}>
         {(checked) => (
           <Review checked={checked} name={checked.diff?.name ?? name} startedFrom={startedFrom} />

@@ -10,7 +10,8 @@ import { Notice } from "../../ui/marks";
 import { NextPage } from "../../ui/paging";
 import { Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
-import { Value } from "../../ui/Value";
+import { GateCommand } from "../experiments/GateCommand";
+import { knownActor } from "../people/actors";
 import { useMay } from "../people/me";
 import { Warnings } from "./checks";
 import { Promote, RollBack } from "./moves";
@@ -18,17 +19,21 @@ import { Preview } from "./Preview";
 import { LabelBadge, PRODUCTION, RunsLink, useMayChange, usePeriod } from "./parts";
 import { ask, type Prompt, promptPath, promptQueries, usePromptChange, type Version } from "./queries";
 import { TemplateMessages } from "./TemplateMessages";
+import { Tools } from "./Tools";
 import { Scored } from "./Usage";
 
 const SCORES_SHOWN = 3;
 
 function snippet({ name, version, labels, variables, placeholders, model }: Version): string {
   const chosen = labels[0] ? `, label="${labels[0]}"` : `, version=${version}`;
-  const values = [...variables.map((one) => `${one}=...`), ...placeholders.map((one) => `${one}=[]`)];
+  const values = [...variables.map((one) => `"${one}": "…"`), ...placeholders.map((one) => `"${one}": []`)];
   return [
+    "import butfor",
+    "import openai",
+    "",
     `prompt = butfor.prompt("${name}"${labels.includes(PRODUCTION) ? "" : chosen})`,
-    `request = prompt.render(${values.join(", ")})`,
-    `openai.chat.completions.create(**request.openai(${model ? "" : "model=..."}))`,
+    `request = prompt.render(${values.length ? `{${values.join(", ")}}` : ""})`,
+    `openai.chat.completions.create(**request.openai(${model ? "" : 'model="gpt-5-mini"'}))`,
   ].join("\n");
 }
 
@@ -75,6 +80,7 @@ function Shown({ prompt, version: shown }: { prompt: Prompt; version: Version })
   const [isRollingBack, setRollingBack] = useState(false);
   const production = prompt.labels.find((one) => one.label === PRODUCTION && one.version === version);
   const mayChange = useMayChange(prompt);
+  const mayTry = useMay("judge", "evidence", "content");
   const removal = usePromptChange(async () => {
     await ask("DELETE", promptPath(name, "versions", version));
     await navigate({ to: "/prompts/$name", params: { name } });
@@ -99,7 +105,11 @@ function Shown({ prompt, version: shown }: { prompt: Prompt; version: Version })
             </button>
           )}
           {mayChange && (
-            <button type="button" className="button primary" onClick={() => setPromoting(true)}>
+            <button
+              type="button"
+              className={production ? "button" : "button primary"}
+              onClick={() => setPromoting(true)}
+            >
               <Tag /> Promote
             </button>
           )}
@@ -122,7 +132,7 @@ function Shown({ prompt, version: shown }: { prompt: Prompt; version: Version })
           <Fact name="Saved">
             <Time at={shown.created_at} />
           </Fact>
-          <Fact name="By">{shown.actor_name}</Fact>
+          <Fact name="By">{knownActor(shown.actor_name)}</Fact>
           <Fact name="Digest">
             <code title={shown.digest}>{shown.digest.slice(0, 12)}</code>
           </Fact>
@@ -143,9 +153,10 @@ function Shown({ prompt, version: shown }: { prompt: Prompt; version: Version })
         <TemplateMessages messages={messages ?? [{ content: text ?? "" }]} />
         <Warnings warnings={shown.warnings} />
       </Section>
-      {tools.length > 0 && (
-        <Section title="Tools">
-          <Value value={tools} />
+      <Tools tools={tools} />
+      {!production && mayTry && (
+        <Section title="Before you promote it" hint="Run your agent over a dataset with this version">
+          <GateCommand prompt={`${name}@${version}`} />
         </Section>
       )}
       <Preview content={{ text, messages, model, parameters, tools }} names={shown} />
@@ -183,7 +194,7 @@ export function Versions({ prompt, shown }: { prompt: Prompt; shown: UseQueryRes
                 </span>
                 {note && <span className="muted truncate">{note}</span>}
                 <span className="faint small truncate">
-                  <Time at={created_at} /> {actor_name && `· ${actor_name}`}
+                  <Time at={created_at} /> {knownActor(actor_name) && `· ${actor_name}`}
                 </span>
               </Link>
             ))

@@ -1,6 +1,6 @@
 import { useId, useState } from "react";
+import { Modal } from "../../ui/Modal";
 import { Between } from "./Comparing";
-import { Modal } from "./Modal";
 import { PRODUCTION } from "./parts";
 import { ask, type Label, type Prompt, promptPath, usePromptChange } from "./queries";
 

@@ -69,6 +69,9 @@ export function AgentsPage() {
                     Agents appear here with their first runs, and there is nothing to declare. Set{" "}
                     <code>service.version</code> to tell their releases apart.
                   </p>
+                  <Link to="/runs" className="button primary">
+                    Send the first run
+                  </Link>
                 </Empty>
               )}
             </div>

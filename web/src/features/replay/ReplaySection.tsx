@@ -1,14 +1,15 @@
 import { useState } from "react";
 import type { Explanation } from "../../api/types";
 import { label } from "../../lib/format";
-import { Snippet } from "../../ui/copy";
 import { Section } from "../../ui/layout";
 import { Badge } from "../../ui/marks";
 import { Time } from "../../ui/Time";
+import { AgentCommands } from "../experiments/AgentCommands";
+import { knownActor } from "../people/actors";
 import { useMay } from "../people/me";
 import { useRun } from "../run/useRun";
 import { Trials } from "./Trials";
-import { type Arm, type Replay, TONES } from "./types";
+import { type Arm, provenEntries, type Replay, TONES } from "./types";
 import "./replay.css";
 
 const CAVEATS: Record<string, string> = {
@@ -28,7 +29,7 @@ function ArmRow({ arm: { label, failed, scored, unscored, low, high } }: { arm: 
   return (
     <div className="replay-arm">
       <span className="replay-label prose">{label}</span>
-      <strong className="number">{isKnown ? `fails ${failed} of ${scored}` : "no score"}</strong>
+      <strong className="number">{isKnown ? `fails ${failed} of ${scored}` : "No score"}</strong>
       <span className="replay-scale" aria-hidden>
         {isKnown && (
           <>
@@ -49,7 +50,7 @@ function Result({ replay }: { replay: Replay }) {
   const [isOpen, setOpen] = useState(false);
   const role = replay.aside ? "Another suspect" : replay.finding ? "The root cause's source" : "Suspect";
   const facts = [
-    replay.ran_by,
+    knownActor(replay.ran_by),
     replay.entry,
     replay.release && `release ${replay.release}`,
     ...replay.models,
@@ -103,7 +104,7 @@ export function ReplaySection({ explanation: { replays, root_cause } }: { explan
     (root_cause.replay_verdict ?? "inconclusive") === "inconclusive";
   if (replays.length === 0 && !isUntested) return null;
   return (
-    <Section title="But-for replay" hint="The run again, with one thing changed. No write is performed">
+    <Section title="Replay" hint="The run again, with one thing changed. No write is performed">
       <ul className="card">
         {replays
           .toSorted((one, other) => Number(!!one.aside) - Number(!!other.aside))
@@ -113,10 +114,12 @@ export function ReplaySection({ explanation: { replays, root_cause } }: { explan
         {isUntested && (
           <li className="card-row stack">
             <p className="prose muted">
-              The root cause is a hypothesis until the failure goes away without it. Run this beside your
-              agent's code, naming the function that takes the run's input.
+              The root cause is a hypothesis until the failure goes away without it.
             </p>
-            <Snippet code={`butfor replay ${traceId} --entry module:function --url ${location.origin}`} />
+            <AgentCommands
+              entries={provenEntries(replays)}
+              commands={[{ verb: "replay", words: [traceId] }]}
+            />
           </li>
         )}
       </ul>
