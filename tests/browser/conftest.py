@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from browser.planted import Planted
 from browser.shop import Shop
 from browser.visit import visit
 
@@ -28,9 +29,14 @@ def chromium():
         yield playwright.chromium.launch(executable_path=executable, args=_ARGUMENTS)
 
 
+@pytest.fixture(scope="package")
+def spare_tabs(chromium, server, guarded_server):
+    return {server.url: [], guarded_server.url: []}
+
+
 @pytest.fixture
-def page(chromium, server):
-    with visit(chromium, server) as opened:
+def page(chromium, server, spare_tabs):
+    with visit(chromium, server, spare_tabs[server.url]) as opened:
         yield opened
 
 
@@ -40,13 +46,19 @@ def shop(server):
     return Shop(server)
 
 
+@pytest.fixture(scope="package")
+def planted(guarded_server):
+    return Planted(guarded_server)
+
+
 @pytest.fixture
-def page_of(chromium):
+def page_of(chromium, spare_tabs):
     """Opens a browser signed in as a `Caller`, such as `project.caller("auditor")`, or as a `Member`."""
     with ExitStack() as stack:
 
         def open_page(caller):
-            page, url = stack.enter_context(visit(chromium, caller.server)), caller.server.url
+            url = caller.server.url
+            page = stack.enter_context(visit(chromium, caller.server, spare_tabs.get(url)))
             if key := getattr(caller, "key", None):
                 assert page.request.post("/api/v1/sign-in/key", data={"key": key}).ok
             cookies = dict(caller.http.cookies)

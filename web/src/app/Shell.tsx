@@ -52,7 +52,7 @@ function Entrance() {
         <Workspace />
       ) : (
         <main>
-          <h1 className="visually-hidden">Butfor</h1>
+          {me.error && <h1 className="visually-hidden">Butfor</h1>}
           {me.error ? <ErrorState error={me.error} retry={me.refetch} /> : <Loading />}
         </main>
       )}
