@@ -3,7 +3,9 @@
 import sys
 
 import pytest
+from rich.console import Console
 
+from butfor.cli.views.reconcilers import reconcilers_view
 from butfor.reconcilers.configuration import load
 from butfor.reconcilers.errors import ConfigurationError, SourceError
 from butfor.reconcilers.reading import Caller
@@ -94,6 +96,17 @@ def test_a_check_names_the_missing_database_file(declare, tmp_path):
     with pytest.raises(SourceError) as failure:
         reconciler.source.probe(reconciler.lookup)
     assert str(failure.value) == f"there is no file {tmp_path.resolve() / 'shp.db'}"
+
+
+def test_the_status_points_at_a_misspelt_action(capsys):
+    declared = {"name": "issue_refnd", "target": "action", "source": "shop", "kind": "sql", "state": "ok"}
+    idle = declared | {"backlog": 0, "last_success_at": None, "last_error_at": None}
+    unreconciled = [{"name": name, "actions": 2} for name in ("issue_refund", "send_email")]
+    Console(width=100).print(reconcilers_view({"items": [idle], "unreconciled": unreconciled}))
+    assert [line.strip() for line in capsys.readouterr().out.splitlines()[-2:]] == [
+        "- issue_refund · 2 times · is the reconciler for issue_refnd misspelt?",
+        "- send_email · 2 times",
+    ]
 
 
 def test_a_file_may_state_its_format(declare):

@@ -62,7 +62,7 @@ function Trace({ trace }: { trace: TraceView }) {
               type="button"
               className="button bad"
               title="Next error (e)"
-              aria-label="Next error"
+              aria-label={`Next error, of ${count(errors.length)}`}
               onClick={nextError}
             >
               <CircleAlert /> {count(errors.length)}
