@@ -92,11 +92,12 @@ def report_of(seen):
 
 def replies_about(reader, trace_id, span_ids, paths, **params):
     """Of each route that can be asked about the trace, or about nothing in particular."""
-    for path in paths:
+    for path, taken in paths.items():
+        asked = {name: value for name, value in params.items() if name in taken}
         for span_id in span_ids if "{span_id}" in path else [""]:
             filled = path.replace("{trace_id}", trace_id).replace("{span_id}", span_id)
             if "{" not in filled:
-                reply = reader.request("GET", filled, **params)
+                reply = reader.request("GET", filled, **asked)
                 assert reply.status_code < 500, filled
                 yield filled, reply.text
 
@@ -104,7 +105,11 @@ def replies_about(reader, trace_id, span_ids, paths, **params):
 @pytest.fixture(scope="module")
 def paths(closed_server):
     routes = Project(closed_server).caller("viewer").get("/openapi.json")["paths"]
-    return [path.removeprefix("/api/v1") for path, methods in routes.items() if "get" in methods]
+    return {
+        path.removeprefix("/api/v1"): {one["name"] for one in methods["get"].get("parameters", [])}
+        for path, methods in routes.items()
+        if "get" in methods
+    }
 
 
 @pytest.mark.parametrize("fault", Fault, ids=lambda fault: fault.name)
@@ -126,7 +131,7 @@ def test_an_incident_has_the_same_cause_and_none_of_its_words(project, paths, fa
         assert [one["approver"] for one in ours["decisions"]] == [d["approver"] for d in theirs["decisions"]]
     assert shown["evidence_gaps"][0]["code"] == "content_withheld"
 
-    of_the_trace = [path for path in paths if "{trace_id}" in path]
+    of_the_trace = {path: taken for path, taken in paths.items() if "{trace_id}" in path}
     blamed = [shown["root_cause"]["span_id"]]
     for path, text in replies_about(viewer, shown["root_cause"]["trace_id"], blamed, of_the_trace):
         assert not words_of(text) & private, path
@@ -335,7 +340,7 @@ BLANKED_OR_REWRITTEN = """
     Difference.value Difference.baseline_value AspectSummary.text Rewrite.values AffectedWrite.carried
     AffectedWrite.arguments Attempt.digest Decision.digest FailedEvaluation.reason Replay.suspect
     Replay.summary Replay.criteria ReplayArm.label ReplayTrial.reason ReplayTrial.answer ReplayTrial.writes
-    ReplayTrial.notes
+    ReplayTrial.notes Finding.argument
 """
 IDS_NAMES_AND_OWN_WORDS = """
     Action.id Action.name AffectedRun.keys AffectedRun.release AffectedRun.span_id AffectedRun.task_id

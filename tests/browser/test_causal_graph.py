@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browser.payouts import MARKUP, Payout
-from browser.visit import rows, section
+from browser.visit import section
 
 
 @pytest.fixture(scope="module")
@@ -10,23 +10,26 @@ def payout(server):
     return Payout(server)
 
 
-def test_a_pasted_order_id_gives_cause_approver_and_final_state_in_two_steps(page, payout):
+def test_a_pasted_order_id_gives_cause_approver_and_final_state_at_once(page, payout):
     page.goto("/")
     page.get_by_role("searchbox").fill(payout.order)
     page.keyboard.press("Enter")
-    rows(page, "Runs").first.get_by_role("link").click()
 
     answers = page.get_by_role("list", name="The five answers").get_by_role("listitem")
-    for place, said in (1, "payments confirms"), (2, "allowed by maria"), (4, "saved it from text in"):
+    for place, said in (1, "payments confirms"), (2, "allowed by maria"), (4, "saved from text in"):
         expect(answers.nth(place)).to_contain_text(said)
         expect(answers.nth(place)).to_be_in_viewport(ratio=1)
     expect(answers.nth(1)).to_contain_text("Verified")
     expect(answers.last).to_contain_text("Critical")
+    expect(section(page, "Who else was affected").get_by_role("link", name=payout.account)).to_be_visible()
+    answers.nth(1).click()
+    expect(page.get_by_role("table", name="Records")).to_be_in_viewport()
 
 
 def test_the_graph_leads_from_a_letter_days_ago_to_the_final_state(page, payout):
     page.goto(payout.url)
     expect(section(page, "Causal chain")).to_contain_text("The agent owner answers for it")
+    expect(section(page, "Causal chain")).to_contain_text("3 days earlier")
     expect(section(page, "Contributing factors")).to_contain_text("validation skipped")
     graph = section(page, "Causal graph")
     expect(graph.get_by_role("link", name="Proposed issue_refund")).to_contain_text("Cause 1")

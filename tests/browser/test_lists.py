@@ -97,7 +97,7 @@ def test_an_empty_server_says_how_to_fill_it_and_reports_when_it_stops(chromium,
         advised = {"/playground": "BUTFOR_PROVIDER_URL=https", "/sessions": "session.id", "/users": "user.id"}
         for path, advice in (advised | {"/runs": own_server.url}).items():
             page.goto(path)
-            page.get_by_role("button", name="Copy the snippet").first.click()
+            page.get_by_role("button", name="Copy the snippet").nth(1 if path == "/runs" else 0).click()
             assert advice in page.evaluate("navigator.clipboard.readText()")
 
         own_server.send(TestSpan("run", agent("first", "Hello")))

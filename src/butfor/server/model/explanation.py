@@ -189,7 +189,7 @@ class EvidenceGap:
 
 @dataclass(slots=True)
 class Account:
-    """The five answers at the head of the incident page. Each says so when the record has no answer."""
+    """The five answers at the head of an explanation. Each says so when the record has no answer."""
 
     asked: Statement
     true_now: Statement

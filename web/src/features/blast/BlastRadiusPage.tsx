@@ -1,9 +1,9 @@
 import { getRouteApi, Link } from "@tanstack/react-router";
 import { Download } from "lucide-react";
-import { API } from "../../api/client";
 import { type Selection, toParameters } from "../../api/queries";
 import { useRowKeys } from "../../lib/keys";
 import { queryString } from "../../lib/url";
+import { DownloadLink } from "../../ui/DownloadLink";
 import { PageHeader } from "../../ui/layout";
 import { Empty, Loaded } from "../../ui/states";
 import { FilterBar, filterMistake } from "../filter/FilterBar";
@@ -19,14 +19,12 @@ function Exports({ question }: { question: Source & Selection }) {
   return (
     <div className="row push">
       {["csv", "json"].map((format) => (
-        <a
+        <DownloadLink
           key={format}
-          className="button"
-          href={`${API}/blast-radius/export${queryString({ ...toParameters(question), format })}`}
-          download
+          path={`/blast-radius/export${queryString({ ...toParameters(question), format })}`}
         >
           <Download /> Export {format.toUpperCase()}
-        </a>
+        </DownloadLink>
       ))}
     </div>
   );

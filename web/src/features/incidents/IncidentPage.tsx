@@ -14,6 +14,7 @@ import { Time } from "../../ui/Time";
 import { QUESTIONS } from "../explanation/Account";
 import { Sentence } from "../explanation/Sentence";
 import { equals } from "../filter/completion";
+import { useMay } from "../people/me";
 import { HoldLink } from "../privacy/links";
 import { RunTable } from "../runs/RunTable";
 import { runLink } from "../search/useSubmitSearch";
@@ -28,6 +29,13 @@ function Handling({ incident }: { incident: Incident }) {
   const change = useChange(changeIncident(incident.id));
   const [owner, setOwner] = useDraft(incident.owner ?? "");
   const isResolved = incident.state === "resolved";
+  if (!useMay("judge"))
+    return (
+      <div className="row push">
+        {incident.owner && <span className="muted truncate">Owner: {incident.owner}</span>}
+        <HoldLink incident={incident.id} />
+      </div>
+    );
   return (
     <div className="row push">
       {change.error && <Notice tone="bad">{change.error.message}</Notice>}
@@ -86,7 +94,6 @@ function Details({ incident }: { incident: Incident }) {
   const filter = `incident = ${incident.id}`;
   const runs = useInfiniteQuery(queries.runs({ filter }));
   const isEvaluation = incident.category === "failed_evaluation";
-  useTitle(incident.headline);
   return (
     <div className="sheet">
       <div className="stack">
@@ -160,6 +167,7 @@ function Details({ incident }: { incident: Incident }) {
 export function IncidentPage() {
   const { id } = route.useParams();
   const incident = useQuery(incidentQuery(id));
+  useTitle(incident.data?.headline ?? "Incident");
   useRowKeys();
   return (
     <>
