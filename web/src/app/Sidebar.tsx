@@ -57,7 +57,12 @@ export function Sidebar({ openPalette }: { openPalette: () => void }) {
           <ul aria-labelledby={`work-${work}`}>
             {places.map(({ name, Icon, pages }) => (
               <li key={name}>
-                <Link to={pages[0]?.to} className="nav-item" title={name} data-here={name === here}>
+                <Link
+                  to={pages[0]?.to}
+                  className="nav-item"
+                  title={name}
+                  aria-current={name === here || undefined}
+                >
                   <Icon />
                   <span className="nav-name">{name}</span>
                   {name === "Alerts" && <FiringCount />}

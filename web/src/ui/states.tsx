@@ -35,6 +35,13 @@ export function NotAllowed({ reason }: { reason: string }) {
   );
 }
 
+/** The server's messages set a command in backticks. */
+function withCommands(message: string): ReactNode {
+  return message
+    .split(/`(butfor [^`]+)`/)
+    .map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece));
+}
+
 export function ErrorState({ error, retry }: { error: unknown; retry: () => void }) {
   if (error instanceof ApiError && error.status === 423) {
     return (
@@ -46,9 +53,9 @@ export function ErrorState({ error, retry }: { error: unknown; retry: () => void
   if (error instanceof ApiError && error.status === 403) return <NotAllowed reason={error.message} />;
   const missing = error instanceof ApiError && error.status === 404;
   return (
-    <div role="alert">
+    <div role="alert" className="failure">
       <Empty title={missing ? "Not found" : "This could not be loaded"}>
-        <p>{error instanceof Error ? error.message : String(error)}</p>
+        <p>{withCommands(error instanceof Error ? error.message : String(error))}</p>
         <div className="row wrap">
           <button type="button" className="button" onClick={() => retry()}>
             Try again
