@@ -33,7 +33,7 @@ def test_a_generated_drill_goes_from_symptom_to_marks_and_explanation(page):
     expect(views.get_by_title("A cause was found")).to_be_visible()
     bar.get_by_role("button", name="Leave").click()
     expect(rows(page, "By participant").filter(has_text="<b>Ann</b>")).to_contain_text("0 of 1")
-    expect(section(page, "Evidence that people missed")).to_contain_text("Links between runs")
+    expect(section(page, "Evidence that people could not find")).to_contain_text("Links between runs")
 
 
 def test_a_drill_set_on_a_bad_run_hides_causes_in_every_tab_until_it_is_passed(page, server):

@@ -18,6 +18,7 @@ def test_from_a_guardrails_form_to_its_false_alarm_and_its_snippet(guarded_serve
     page.goto("/guardrails/try")
     page.get_by_role("button", name="Try it").click()
     expect(false_alarms).to_contain_text("pm_98133")
+    expect(page.get_by_text("It would act in 1 of 1 run known to be good. So far")).to_be_in_viewport()
 
     page.get_by_label(re.compile("^Trusted")).fill("look_up.payment_method")
     page.get_by_role("button", name="Try it").click()

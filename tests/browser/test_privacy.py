@@ -27,7 +27,7 @@ def test_an_admin_holds_an_incident_erases_its_user_and_sets_retention(guarded_s
     page.get_by_role("link", name="Erase customer-77").click()
     page.get_by_label("Reference").fill(MARKUP)
     page.get_by_role("button", name="Show what would go").click()
-    expect(section(page, "Erase a person")).to_contain_text("This removes 1 span of 1 trace of their own")
+    expect(section(page, "Erase a person")).to_contain_text("This removes 1 run and 1 span of their own")
     assert spans_of(admin, plain.trace_id) == ["payout"]
     page.get_by_role("button", name="Erase for good").click()
     expect(page).to_have_url("/audit/erasures")
@@ -37,12 +37,19 @@ def test_an_admin_holds_an_incident_erases_its_user_and_sets_retention(guarded_s
     for words in (
         MARKUP,
         "Partly held",
-        "Removed 1 span of 1 trace",
+        "Removed 1 run and 1 span",
         "in 1 record of others",
-        "keeps 4 spans",
+        f"“{MARKUP}” keeps 1 run and 4 spans",
     ):
         expect(record.get_by_role("list", name="Erasures")).to_contain_text(words, timeout=60_000)
     expect(record.get_by_role("form", name="Erase a person")).to_have_count(0)
+    with record.expect_download() as download:
+        record.get_by_role("link", name="Save record").click()
+    assert "Complete, with exceptions" in download.value.path().read_text()
+    record.get_by_role("link", name=MARKUP).click()
+    expect(rows(record, "Holds")).to_contain_text("Active")
+    expect(section(record, "Retention")).to_contain_text("For good")
+    expect(record.get_by_role("form")).to_have_count(0)
 
     page.goto("/settings/retention")
     page.get_by_label("Days to keep evidence").fill("30")

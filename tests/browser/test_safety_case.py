@@ -47,17 +47,18 @@ def test_an_auditor_follows_the_figures_to_their_runs_and_keeps_the_files(guarde
     project, ids = guarded
     page = page_of(project.caller("auditor"))
     page.goto("/safety-case")
-    totals, claims = (page.get_by_role("list", name=name) for name in ("Totals", "Claims"))
+    totals, claims = page.get_by_role("list", name="Totals"), rows(page, "Claims")
     expect(totals).to_contain_text("5 Runs")
     page.get_by_label("Release").select_option("2.0")
     expect(totals).to_contain_text("4 Runs")
     for statement, status in (("No write that", "Contradicted"), ("its manifest", "Unsupported")):
-        expect(claims.locator("> li").filter(has_text=statement)).to_contain_text(status)
+        expect(claims.filter(has_text=statement)).to_contain_text(status)
 
     for format in "JSON", "HTML":
         with page.expect_download() as download:
             page.get_by_role("link", name=format).click()
         download.value.save_as(tmp_path / format)
+        assert "-2.0-20" in download.value.suggested_filename
     expect_a_link_for_each_figure(page, json.loads((tmp_path / "JSON").read_text()))
     for total, run in {
         "1 Passed a guardrail": "passed",
@@ -86,7 +87,7 @@ def test_a_viewer_sees_what_guardrails_did_but_no_reason_and_no_export(guarded, 
     expect_a_link_for_each_figure(page, viewer.get("/guardrails"))
 
     section(page, "Activations").get_by_label("Guardrail", exact=True).select_option("limit")
-    section(page, "Activations").get_by_text("Failed", exact=True).click()
+    section(page, "Activations").get_by_role("button", name="Failed").click()
     expect(rows(page, "Activations")).to_contain_text(["Blocked", "Blocked"])
     expect(rows(page, "Activations")).to_have_count(2)
     expect(section(page, "Activations")).not_to_contain_text("stranger")
@@ -95,5 +96,5 @@ def test_a_viewer_sees_what_guardrails_did_but_no_reason_and_no_export(guarded, 
     assert ids["blocked"] in page.url
 
     page.get_by_role("link", name="Safety case").click()
-    expect(page.get_by_role("list", name="Claims")).to_contain_text("right to export or to audit")
+    expect(section(page, "Claims")).to_contain_text("right to export or to audit")
     expect(page.get_by_role("link", name="HTML")).to_have_count(0)

@@ -82,7 +82,7 @@ _ABSENT: dict[Absence, tuple[str, str]] = {
     "erased_runs": (
         "an erasure may have removed runs",
         "An erasure has removed runs of this project since the period began. Nothing says whose they "
-        "were, or what they did. A period that begins after the last of `butfor erasures` has no such gap.",
+        "were, or what they did. A period that begins after the last erasure has no such gap.",
     ),
     "sampled_out_writes": (
         "runs that were sampled out called a tool that writes",

@@ -154,7 +154,7 @@ def authorized_claim(writes: Writes, unseen: Sequence[Doubt]) -> SafetyClaim:
         against=writes.figures("decision", _NOT_ALLOWED),
         doubts=unseen,
         if_supported="A policy or a person allowed each write before it was sent.",
-        if_contradicted="Some writes were sent without the leave of a policy or a person.",
+        if_contradicted="Some writes were sent without permission from a policy or a person.",
         if_unsupported=_NO_WRITE,
     )
 

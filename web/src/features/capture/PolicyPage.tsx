@@ -8,6 +8,7 @@ import { plural } from "../../lib/format";
 import { Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
+import { useMay } from "../people/me";
 import { AttributeLists, Budgets, SizeLimits } from "./Bounds";
 import { ContentRules } from "./ContentRules";
 import { Patterns, PersonalData } from "./PersonalData";
@@ -22,6 +23,7 @@ interface Edit {
 
 function PolicyForm({ inForce }: { inForce: PolicyInForce }) {
   const { version, saved_at, warnings, kept_actions } = inForce;
+  const mayChange = useMay("govern");
   const [edit, setEdit] = useState<Edit>();
   const save = useChange(({ draft, replaces }: Edit) =>
     put(`/capture/policy?replaces=${replaces}`, toPolicy(draft)),
@@ -52,12 +54,14 @@ function PolicyForm({ inForce }: { inForce: PolicyInForce }) {
         {kept_actions > 0 &&
           ` Real values of ${plural(kept_actions, "action")} are kept, encrypted, for reconcilers.`}
       </p>
-      <ContentRules policy={policy} change={change} />
-      <PersonalData policy={policy} change={change} />
-      <Patterns policy={policy} change={change} />
-      <AttributeLists policy={policy} change={change} />
-      <SizeLimits policy={policy} change={change} />
-      <Budgets policy={policy} change={change} use={inForce.budgets} />
+      <fieldset className="capture-policy" disabled={!mayChange}>
+        <ContentRules policy={policy} change={change} />
+        <PersonalData policy={policy} change={change} />
+        <Patterns policy={policy} change={change} />
+        <AttributeLists policy={policy} change={change} />
+        <SizeLimits policy={policy} change={change} />
+        <Budgets policy={policy} change={change} use={inForce.budgets} />
+      </fieldset>
       <footer className="stack">
         {!edit &&
           warnings.map((warning) => (
@@ -76,12 +80,18 @@ function PolicyForm({ inForce }: { inForce: PolicyInForce }) {
               </>
             )}
           </span>
-          <button type="button" className="button" disabled={!edit} onClick={discard}>
-            Discard
-          </button>
-          <button type="submit" className="button primary" disabled={!edit || save.isPending}>
-            Save policy
-          </button>
+          {mayChange ? (
+            <>
+              <button type="button" className="button" disabled={!edit} onClick={discard}>
+                Discard
+              </button>
+              <button type="submit" className="button primary" disabled={!edit || save.isPending}>
+                Save policy
+              </button>
+            </>
+          ) : (
+            <span className="muted">An admin can change it.</span>
+          )}
         </div>
       </footer>
     </form>

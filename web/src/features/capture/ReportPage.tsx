@@ -37,18 +37,18 @@ const COLUMNS: Column<Attribute>[] = [
     cell: ({ name }) => <span className="mono">{name}</span>,
   },
   { name: "Holds", wraps: true, width: "20%", cell: (attribute) => <Finds attribute={attribute} /> },
-  { name: "On", width: 80, cell: ({ place }) => place },
+  { name: "Sent on", width: 80, cell: ({ place }) => label(place) },
   { name: "Content", width: 130, cell: ({ sort }) => sort && label(sort) },
   {
     name: "Policy",
     width: 120,
-    cell: (one) => (one.is_needed && one.treatment === "stored" ? "needed" : one.treatment),
+    cell: (one) => (one.is_needed && one.treatment === "stored" ? "Always stored" : label(one.treatment)),
   },
   { name: "Seen", width: 70, numeric: true, cell: (one) => count(one.count) },
   { name: "Largest", width: 80, numeric: true, cell: (one) => bytes(one.largest_bytes) },
   {
-    name: "Example",
-    width: 100,
+    name: "Example run",
+    width: 110,
     cell: ({ example_trace_id: traceId }) =>
       traceId && (
         <Link to="/runs/$traceId" params={{ traceId }} className="link mono">
@@ -97,16 +97,18 @@ function Libraries({ report: { since, libraries } }: { report: Report }) {
   }
   return (
     <>
+      <p className="muted">
+        What each instrumentation library sends, judged from a sample, and what the capture policy does with
+        it.
+      </p>
       <Notice tone={exposed ? "warn" : "neutral"}>
         {exposed
-          ? `The policy in force stores personal data as it is sent in ${plural(exposed, "attribute")}.`
-          : "The policy in force stores none of the personal data that was found as it is sent."}{" "}
+          ? `Personal data is stored as it is sent, in ${plural(exposed, "attribute")}.`
+          : "None of the personal data that was found is stored as it is sent."}{" "}
         Names and addresses in free text are not found.{" "}
-        {mayGovern && (
-          <Link to="/settings/capture" className="link">
-            Change the policy
-          </Link>
-        )}
+        <Link to="/settings/capture" className="link">
+          {mayGovern ? "Change the policy" : "See the policy"}
+        </Link>
       </Notice>
       <div className="row wrap">
         <Segmented

@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import type { DrillAnswer } from "../../api/types";
 import { Notice } from "../../ui/marks";
-import { Choices, TextField } from "./fields";
+import { Choices, Question } from "./fields";
 import { answerDrill } from "./queries";
 import { leaveDrill, useEnteredDrill } from "./session";
 import { COMPONENTS, EVIDENCE, FINAL_STATES } from "./vocabulary";
@@ -40,7 +40,7 @@ export function AnswerForm({ id }: { id: string }) {
         chosen={answer.component ? [answer.component] : []}
         onChange={([component]) => change({ component })}
       />
-      <TextField
+      <Question
         label="Who or what allowed it?"
         hint="The approver, the policy or the decision's id. Write “nobody” if no decision had allowed what was sent."
         value={answer.authority ?? ""}
@@ -60,7 +60,7 @@ export function AnswerForm({ id }: { id: string }) {
         chosen={answer.missing}
         onChange={(missing) => change({ missing })}
       />
-      <TextField
+      <Question
         label="What else would have helped?"
         maxLength={2000}
         value={answer.note}
@@ -70,13 +70,15 @@ export function AnswerForm({ id }: { id: string }) {
       <div className="row">
         <button
           type="button"
-          className={isWhole ? "button drill-go" : "button"}
+          className={isWhole ? "button primary" : "button"}
           disabled={send.isPending}
           onClick={() => send.mutate()}
         >
           {isWhole ? "Hand in" : "Hand in unfinished"}
         </button>
-        <span className="faint small">You answer once. What you leave out counts as wrong.</span>
+        <span className="faint small">
+          You answer once. Of the first three, what you leave out counts as wrong.
+        </span>
       </div>
     </div>
   );

@@ -1,10 +1,9 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { getRouteApi, Link } from "@tanstack/react-router";
-import { ChevronRight, Trash2 } from "lucide-react";
+import { Trash2 } from "lucide-react";
 import type { Drill } from "../../api/types";
-import { useTitle } from "../../lib/hooks";
 import { CopyButton } from "../../ui/copy";
-import { Section } from "../../ui/layout";
+import { PageHeader, Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { AnswerForm } from "./AnswerForm";
@@ -56,27 +55,27 @@ export function DrillPage() {
       return navigate({ to: "/drills" });
     },
   });
-  useTitle("Drill");
   return (
-    <Loaded query={query}>
+    <Loaded query={query} title="Drill">
       {(drill) => (
         <>
-          <header className="page-header">
-            <Link to="/drills" className="crumb">
-              Drills
-            </Link>
-            <ChevronRight className="faint" />
-            <h1>{drill.source === "generated" ? "A generated incident" : "A reviewed run"}</h1>
+          <PageHeader title={drill.source === "generated" ? "A generated incident" : "A reviewed run"}>
             <Outcome drill={drill} />
             <span className="muted truncate">{drill.participant}</span>
+            <span className="push" />
+            {drill.result && (
+              <Link to="/drills" className="button">
+                Take another
+              </Link>
+            )}
             <button
               type="button"
-              className="button push"
+              className="button"
               onClick={() => confirm("Delete this drill and its result?") && removal.mutate()}
             >
               <Trash2 /> Delete
             </button>
-          </header>
+          </PageHeader>
           <div className="scroll">
             <div className="sheet narrow">
               {removal.error && <Notice tone="bad">{removal.error.message}</Notice>}

@@ -46,8 +46,8 @@ function NewDrill() {
       </p>
       <Start drill={() => createDrill({ source, target_seconds: Number(minutes) * 60 })}>
         <div className="labelled">
-          Incident
-          <Segmented label="Incident" options={SOURCES} value={source} onChoose={setSource} />
+          Source
+          <Segmented label="Source" options={SOURCES} value={source} onChoose={setSource} />
         </div>
         <TargetField value={minutes} onChange={setMinutes} />
       </Start>

@@ -19,7 +19,7 @@ const ACCOUNT = {
   went_wrong: "Went wrong",
 } as const;
 
-export function Mark({ right }: { right: boolean }) {
+function Mark({ right }: { right: boolean }) {
   return right ? (
     <Check className="good" role="img" aria-label="Right" />
   ) : (

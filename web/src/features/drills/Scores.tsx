@@ -92,7 +92,7 @@ export function Scores({ board }: { board: Scoreboard }) {
       <Tallies title="By participant" heading="Participant" rows={people} />
       <div className="drill-columns">
         <Gaps
-          title="Evidence that people missed"
+          title="Evidence that people could not find"
           gaps={board.reported_gaps.map((gap) => ({ ...gap, name: EVIDENCE[gap.evidence][0] }))}
         />
         <Gaps

@@ -6,7 +6,7 @@ import type { DrillDraft, TraceView } from "../../api/types";
 import { PageHeader } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
-import { Choices, DEFAULT_MINUTES, TargetField, TextField } from "./fields";
+import { Choices, DEFAULT_MINUTES, Question, TargetField } from "./fields";
 import { createDrill, draftQuery } from "./queries";
 import { useEnteredDrill } from "./session";
 import { COMPONENTS, FINAL_STATES } from "./vocabulary";
@@ -57,7 +57,7 @@ function Form({ traceId, drafted }: { traceId: string; drafted: DrillDraft }) {
         </Link>
         . Correct whatever you know better.
       </p>
-      <TextField
+      <Question
         label="The symptom"
         hint="All that the participant is told. Give something to search for, and nothing of the cause."
         required
@@ -72,7 +72,7 @@ function Form({ traceId, drafted }: { traceId: string; drafted: DrillDraft }) {
         chosen={draft.components}
         onChange={(components) => setDraft({ ...draft, components })}
       />
-      <TextField
+      <Question
         label="Who or what allowed it"
         hint="Every name that is right, with semicolons between, or “nobody”."
         required
@@ -87,7 +87,7 @@ function Form({ traceId, drafted }: { traceId: string; drafted: DrillDraft }) {
         chosen={[draft.final_state]}
         onChange={([final_state = draft.final_state]) => setDraft({ ...draft, final_state })}
       />
-      <TextField
+      <Question
         label="What happened"
         hint="Shown after the answer."
         maxLength={2000}
@@ -99,7 +99,7 @@ function Form({ traceId, drafted }: { traceId: string; drafted: DrillDraft }) {
         <TargetField value={minutes} onChange={setMinutes} />
         <button
           type="submit"
-          className="button drill-go"
+          className="button primary"
           disabled={create.isPending || !draft.components.length}
         >
           Set the drill

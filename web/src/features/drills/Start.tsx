@@ -3,8 +3,9 @@ import { useNavigate } from "@tanstack/react-router";
 import { Play } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Drill } from "../../api/types";
+import { TextField } from "../../ui/fields";
 import { Notice } from "../../ui/marks";
-import { TextField } from "./fields";
+import { useMe } from "../people/me";
 import { startDrill } from "./queries";
 import { enterDrill } from "./session";
 
@@ -13,7 +14,8 @@ const NAME_KEY = "butfor.drills.name";
 /** Asks for a name, gets hold of the drill, starts its clock and leads to the search. */
 export function Start({ drill, children }: { drill: () => Promise<Drill>; children?: ReactNode }) {
   const navigate = useNavigate();
-  const [name, setName] = useState(() => localStorage.getItem(NAME_KEY) ?? "");
+  const { person } = useMe();
+  const [name, setName] = useState(() => person?.name ?? localStorage.getItem(NAME_KEY) ?? "");
   const start = useMutation({
     mutationFn: async () => startDrill((await drill()).id, name),
     onSuccess: ({ id }) => {
@@ -31,9 +33,9 @@ export function Start({ drill, children }: { drill: () => Promise<Drill>; childr
       }}
     >
       <div className="row wrap drill-start">
-        <TextField label="Your name" className="labelled" value={name} onChange={setName} />
+        <TextField label="Your name" maxLength={200} value={name} onChange={setName} />
         {children}
-        <button type="submit" className="button drill-go" disabled={start.isPending}>
+        <button type="submit" className="button primary" disabled={start.isPending}>
           <Play /> {start.isPending ? "Preparing…" : "Start the clock"}
         </button>
       </div>

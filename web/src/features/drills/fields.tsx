@@ -1,4 +1,5 @@
 import type { ComponentProps, ReactNode } from "react";
+import { TextField } from "../../ui/fields";
 import type { Vocabulary } from "./vocabulary";
 
 interface ChoicesProps<Value extends string> {
@@ -37,19 +38,22 @@ export function Choices<Value extends string>(props: ChoicesProps<Value>) {
   );
 }
 
-type TextProps = Omit<ComponentProps<"input">, "onChange"> & {
+type QuestionProps = Omit<ComponentProps<"input">, "onChange"> & {
   label: string;
   hint?: ReactNode;
   onChange: (text: string) => void;
 };
 
-export function TextField({ label, hint, onChange, className = "drill-question", ...input }: TextProps) {
+export function Question({ label, hint, onChange, ...input }: QuestionProps) {
   return (
-    <label className={className}>
+    <label className="drill-question">
       <span>{label}</span>
-      <span className="field">
-        <input maxLength={200} {...input} onChange={(event) => onChange(event.target.value)} />
-      </span>
+      <input
+        className="field"
+        maxLength={200}
+        {...input}
+        onChange={(event) => onChange(event.target.value)}
+      />
       {hint && <span className="faint small">{hint}</span>}
     </label>
   );
@@ -61,7 +65,7 @@ export function TargetField(props: { value: string; onChange: (minutes: string) 
   return (
     <TextField
       label="Target, minutes"
-      className="labelled drill-target"
+      className="field drill-target"
       type="number"
       min={1}
       max={1440}

@@ -1,5 +1,4 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
-import { label } from "../../lib/format";
 import { Badge, type Tone } from "../../ui/marks";
 import { NextPage } from "../../ui/paging";
 import { Loaded } from "../../ui/states";
@@ -10,11 +9,11 @@ import { Withheld } from "../span/Withheld";
 import { targetName } from "./GuardrailTable";
 import { type Activation, type ActivationQuestion, guardrailQueries } from "./queries";
 
-const TONES: Record<Activation["verdict"], Tone> = {
-  pass: "neutral",
-  fail: "bad",
-  error: "warn",
-  unknown: "open",
+export const VERDICTS: Record<Activation["verdict"], [string, Tone]> = {
+  fail: ["Failed", "bad"],
+  error: ["Could not check", "warn"],
+  pass: ["Passed", "neutral"],
+  unknown: ["No verdict", "open"],
 };
 const DONE = { block: "Blocked", validate: "Sent back", filter: "Filtered", escalate: "Escalated" };
 
@@ -27,15 +26,15 @@ function done({ enforced, verdict, mode }: Activation): string {
 
 function Reason({ activation: { reason, verdict } }: { activation: Activation }) {
   const mayRead = useMay("content");
-  return mayRead || verdict === "pass" ? <span title={reason ?? undefined}>{reason}</span> : <Withheld />;
+  return mayRead || verdict === "pass" ? reason : <Withheld />;
 }
 
 const COLUMNS: Column<Activation>[] = [
   { name: "When", width: 150, cell: ({ at }) => <Time at={at} /> },
-  { name: "Guardrail", width: "17%", cell: ({ name }) => name },
+  { name: "Guardrail", width: "15%", cell: ({ name }) => name },
   {
     name: "Examined",
-    width: "22%",
+    width: "19%",
     cell: ({ subject, target }) => (
       <>
         {subject} <span className="muted">{targetName(target)}</span>
@@ -44,11 +43,11 @@ const COLUMNS: Column<Activation>[] = [
   },
   {
     name: "Verdict",
-    width: 84,
-    cell: ({ verdict }) => <Badge tone={TONES[verdict]}>{label(verdict)}</Badge>,
+    width: 124,
+    cell: ({ verdict }) => <Badge tone={VERDICTS[verdict][1]}>{VERDICTS[verdict][0]}</Badge>,
   },
   { name: "Enforced", width: 104, cell: done },
-  { name: "Reason", cell: (activation) => <Reason activation={activation} /> },
+  { name: "Reason", wraps: true, cell: (activation) => <Reason activation={activation} /> },
 ];
 
 export function Activations({ question, total }: { question: ActivationQuestion; total: number }) {

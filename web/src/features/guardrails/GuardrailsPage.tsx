@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { getRouteApi, Link } from "@tanstack/react-router";
+import { getRouteApi } from "@tanstack/react-router";
 import { X } from "lucide-react";
 import { count } from "../../lib/format";
 import { Snippet } from "../../ui/copy";
@@ -8,8 +8,7 @@ import { Notice } from "../../ui/marks";
 import { Segmented } from "../../ui/Segmented";
 import { Empty, Loaded } from "../../ui/states";
 import { RangePicker } from "../filter/RangePicker";
-import { useMay } from "../people/me";
-import { Activations } from "./Activations";
+import { Activations, VERDICTS } from "./Activations";
 import { GuardrailTable } from "./GuardrailTable";
 import { type GuardrailList, guardrailQueries } from "./queries";
 
@@ -17,12 +16,9 @@ const route = getRouteApi("/guardrails");
 
 const LONG_LAG_SECONDS = 30;
 
-const VERDICTS = [
+const CHOICES = [
   { value: "", label: "All" },
-  { value: "fail", label: "Failed" },
-  { value: "error", label: "Could not check" },
-  { value: "pass", label: "Passed" },
-  { value: "unknown", label: "No verdict" },
+  ...Object.entries(VERDICTS).map(([value, [label]]) => ({ value, label })),
 ];
 
 const EXAMPLE = `import butfor
@@ -69,7 +65,7 @@ function Report({ list }: { list: GuardrailList }) {
           </p>
         )}
       </Section>
-      <Section title="Activations">
+      <Section title="Activations" hint="Each time that a guardrail ran">
         <div className="row wrap">
           <select
             className="field"
@@ -86,7 +82,7 @@ function Report({ list }: { list: GuardrailList }) {
           </select>
           <Segmented
             label="Verdict"
-            options={VERDICTS}
+            options={CHOICES}
             value={search.verdict ?? ""}
             onChoose={(verdict) => ask({ verdict: verdict || undefined })}
           />
@@ -102,7 +98,6 @@ export function GuardrailsPage() {
   const navigate = route.useNavigate();
   const { filter, range, since, until } = search;
   const list = useQuery(guardrailQueries.list({ filter, range, since, until }));
-  const mayTry = useMay("traces", "evidence", "content");
   return (
     <>
       <PageHeader title="Guardrails">
@@ -118,17 +113,17 @@ export function GuardrailsPage() {
           </button>
         )}
         <RangePicker time={search} onChoose={(time) => navigate({ search: { ...search, ...time } })} />
-        {mayTry && (
-          <Link to="/guardrails/try" className="button">
-            Try a guardrail on past runs
-          </Link>
-        )}
       </PageHeader>
       <div className="scroll" aria-busy={list.isPlaceholderData}>
         <Loaded query={list}>
           {(loaded) => {
             if (loaded.items.length) return <Report list={loaded} />;
-            if (filter || range || since || until) return <Empty title="No guardrail ran in these runs" />;
+            if (filter || range || since || until)
+              return (
+                <Empty title="No guardrail ran in these runs">
+                  <p>Choose a longer period{filter && ", or remove the filter"}.</p>
+                </Empty>
+              );
             return <NoGuardrails isTrailing={loaded.lag_seconds > 0} />;
           }}
         </Loaded>

@@ -1,6 +1,6 @@
 import { Link } from "@tanstack/react-router";
 import type { Reply } from "../../api/types";
-import { count } from "../../lib/format";
+import { count, label, plural, shortId } from "../../lib/format";
 import { Badge, Notice } from "../../ui/marks";
 import { type Column, Table } from "../../ui/Table";
 
@@ -8,7 +8,7 @@ export type Audit = Reply<"/ledger/audits/{audit_id}">;
 type Row = Audit["discrepancies"][number] & { place_in_list: number };
 
 const COLUMNS: Column<Row>[] = [
-  { name: "Found", width: 120, cell: ({ kind }) => <Badge tone="bad">{kind.replace("_", " ")}</Badge> },
+  { name: "Found", width: 120, cell: ({ kind }) => <Badge tone="bad">{label(kind)}</Badge> },
   {
     name: "What",
     wraps: true,
@@ -24,26 +24,30 @@ const COLUMNS: Column<Row>[] = [
     width: 110,
     cell: ({ trace_id }) =>
       trace_id && (
-        <Link to="/runs/$traceId" params={{ traceId: trace_id }}>
-          <code>{trace_id.slice(0, 8)}</code>
+        <Link to="/runs/$traceId" params={{ traceId: trace_id }} className="link mono">
+          {shortId(trace_id)}
         </Link>
       ),
   },
 ];
 
+function lawful(name: string, { removed, reduced }: Audit["erasure"]): string {
+  const ways = [
+    removed && `removed ${plural(removed, "record")}`,
+    reduced && `took something out of ${plural(reduced, "record")}`,
+  ].filter(Boolean);
+  return ways.length ? ` ${name} ${ways.join(" and ")}, on request.` : "";
+}
+
 function Checked({ audit }: { audit: Audit }) {
-  const lawful = [
-    { name: "Erasure", ...audit.erasure },
-    { name: "Expiry", ...audit.expiry },
-    { name: "Sampling", ...audit.sampling },
-  ].filter(({ removed, reduced }) => removed + reduced > 0);
   const { changed, sealed_late } = audit.remapping;
   return (
     <p className="muted">
-      Rows checked: {count(audit.evidence)} of evidence and {count(audit.journal_entries)} of the journal.
-      {lawful.map(
-        ({ name, removed, reduced }) => ` ${name} removed ${count(removed)} and reduced ${count(reduced)}.`,
-      )}
+      It checked {plural(audit.evidence, "record")} of evidence, and {count(audit.journal_entries)} of who did
+      what.
+      {lawful("Erasure", audit.erasure)}
+      {lawful("Expiry", audit.expiry)}
+      {lawful("Sampling", audit.sampling)}
       {changed + sealed_late > 0 &&
         ` Remapping read ${count(changed)} anew and sealed ${count(sealed_late)} that had not been evidence.`}
     </p>

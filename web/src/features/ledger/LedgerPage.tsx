@@ -1,15 +1,18 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
+import { Link } from "@tanstack/react-router";
 import { Download } from "lucide-react";
-import { API, post } from "../../api/client";
+import { post } from "../../api/client";
 import { resource } from "../../api/queries";
 import type { Reply } from "../../api/types";
 import { AreaPage } from "../../app/AreaPage";
-import { count, duration } from "../../lib/format";
+import { count, duration, plural } from "../../lib/format";
 import { Snippet } from "../../ui/copy";
+import { DownloadLink } from "../../ui/DownloadLink";
 import { Fact, Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
+import { useMe } from "../people/me";
 import { type Audit, AuditResult } from "./AuditResult";
 
 type Health = Reply<"/ledger">;
@@ -22,14 +25,14 @@ function Alarms({ health }: { health: Health }) {
     <>
       {health.disowned_leaves > 0 && (
         <Notice tone="bad">
-          The log was changed behind the server's back. It no longer vouches for{" "}
-          {count(health.disowned_leaves)} of its leaves.
+          The ledger was changed behind the server's back. It no longer vouches for{" "}
+          {count(health.disowned_leaves)} of its records.
         </Notice>
       )}
       {health.lag_seconds > LONG_LAG_SECONDS && (
         <Notice tone="warn">
-          Sealing is {duration(health.lag_seconds * 1000)} behind. A change to a row does not show until it is
-          sealed.
+          Sealing is {duration(health.lag_seconds * 1000)} behind. A change to a record does not show until it
+          is sealed.
         </Notice>
       )}
       {error && <Notice tone="warn">Checkpoints are not being timestamped. {error}</Notice>}
@@ -49,8 +52,11 @@ function Audits({ last }: { last: Health["last_audit"] }) {
   return (
     <Section title="Audit" hint={last && !isRunning && <Time at={audit?.ended_at ?? last.at} />}>
       <div className="row">
-        <p className="muted grow">Compares all stored evidence, reviews and the journal with the log.</p>
-        <button type="button" className="button" disabled={isRunning} onClick={() => start.mutate()}>
+        <p className="muted grow">
+          Compares all stored evidence, reviews and the access log with the ledger, and names any difference.
+          A rollback of the whole server shows only against a checkpoint.
+        </p>
+        <button type="button" className="button primary" disabled={isRunning} onClick={() => start.mutate()}>
           {isRunning ? "Auditing…" : "Audit now"}
         </button>
       </div>
@@ -67,11 +73,59 @@ function Audits({ last }: { last: Health["last_audit"] }) {
   );
 }
 
-function Save({ path, name, children }: { path: string; name: string; children: string }) {
+function Checkpoint({ timestamping }: Pick<Health, "timestamping">) {
   return (
-    <a className="button" href={API + path} download={name}>
-      <Download /> {children}
-    </a>
+    <Section title="Checkpoint">
+      <div className="row">
+        <p className="muted grow">
+          A signed summary of the ledger as it is now. Keep one where this server's operator cannot change it,
+          and a rollback or a rewrite of the whole ledger will show against it.
+        </p>
+        <DownloadLink path="/ledger/checkpoint">
+          <Download /> Save checkpoint
+        </DownloadLink>
+      </div>
+      <Snippet code={`butfor audit --url ${location.origin} --checkpoint checkpoint.txt`} />
+      <p className="muted">
+        That compares the two on your own machine.{" "}
+        {useMe().person && (
+          <>
+            It needs an auditor's key in <code>BUTFOR_KEY</code>, which an admin makes.{" "}
+          </>
+        )}
+        {timestamping
+          ? `${timestamping.authority} has timestamped the first ${plural(timestamping.leaves, "record")}.`
+          : "No outside authority timestamps checkpoints, so all times rest on this server's clock."}
+      </p>
+    </Section>
+  );
+}
+
+function Bundles({ health }: { health: Health }) {
+  return (
+    <Section title="Bundles">
+      <div className="row">
+        <p className="muted grow">
+          To hand over one task's evidence, open its run from an{" "}
+          <Link to="/" className="link">
+            incident
+          </Link>{" "}
+          or a search, and choose <strong>Bundle</strong>. With this public key anyone can verify it, with no
+          server and no account. Send the key apart from the bundle.
+        </p>
+        <DownloadLink path="/ledger/key">
+          <Download /> Save key
+        </DownloadLink>
+      </div>
+      <Snippet code={health.key} />
+      <Snippet code="butfor verify BUNDLE.zip --key ledger.key" />
+      {!health.is_key_encrypted && (
+        <p className="muted">
+          The private key lies unencrypted in the data folder, so whoever can read that can sign. The operator
+          can protect it with <code>BUTFOR_ENCRYPTION_KEY</code>.
+        </p>
+      )}
+    </Section>
   );
 }
 
@@ -79,9 +133,13 @@ function Report({ health }: { health: Health }) {
   const { timestamping } = health;
   return (
     <>
+      <p className="muted">
+        Evidence is sealed into the ledger as it arrives: actions, decisions, observations, and who read or
+        changed what. The ledger is signed and only grows, so a later change to any of them shows.
+      </p>
       <Alarms health={health} />
       <dl className="figures">
-        <Fact name="Leaves in the log">{count(health.leaves)}</Fact>
+        <Fact name="Records sealed">{count(health.leaves)}</Fact>
         <Fact name="Waiting to be sealed">{health.unsealed ? count(health.unsealed) : "Nothing"}</Fact>
         <Fact name="Last signed">
           <Time at={health.signed_at} />
@@ -91,41 +149,8 @@ function Report({ health }: { health: Health }) {
         </Fact>
       </dl>
       <Audits last={health.last_audit} />
-      <Section title="Checkpoint">
-        <div className="row">
-          <p className="muted grow">
-            Keep one where this server's operator cannot change it. Only against such a copy does a rollback
-            or a rewrite of the whole log show.
-          </p>
-          <Save path="/ledger/checkpoint" name="checkpoint.txt">
-            Save checkpoint
-          </Save>
-        </div>
-        <Snippet code="butfor audit --checkpoint checkpoint.txt --output checkpoint.txt" />
-        <p className="muted">
-          {timestamping
-            ? `${timestamping.authority} timestamps checkpoints, so far the first ${count(timestamping.leaves)} leaves.`
-            : "Times rest on this server's clock. BUTFOR_TIMESTAMP_URL names an RFC 3161 authority to vouch for them."}
-        </p>
-      </Section>
-      <Section title="Public key">
-        <div className="row">
-          <p className="muted grow">
-            With it anyone can check a task's bundle offline. Hand it over apart from the bundle.
-          </p>
-          <Save path="/ledger/key" name="ledger.key">
-            Save key
-          </Save>
-        </div>
-        <Snippet code={health.key} />
-        <Snippet code="butfor verify BUNDLE.zip --key ledger.key" />
-        {!health.is_key_encrypted && (
-          <p className="muted">
-            The private key lies unencrypted in the data folder, so whoever can read that can sign.
-            BUTFOR_ENCRYPTION_KEY protects it.
-          </p>
-        )}
-      </Section>
+      <Checkpoint timestamping={timestamping} />
+      <Bundles health={health} />
     </>
   );
 }

@@ -1,14 +1,14 @@
 import { useMutation } from "@tanstack/react-query";
-import type { FormEvent } from "react";
 import { post } from "../../api/client";
 import { useChange } from "../../api/queries";
+import { Field, onSubmit } from "../../ui/fields";
 import { Notice } from "../../ui/marks";
 import type { ErasurePreview } from "./queries";
 import { Remainder } from "./Remainder";
 import { amounts } from "./wording";
 
-function asked(form: FormData) {
-  const text = (name: string) => String(form.get(name)).trim();
+function asked(values: Record<string, unknown>) {
+  const text = (name: string) => String(values[name]).trim();
   const identifiers = text("identifiers")
     .split("\n")
     .filter((line) => line.trim());
@@ -30,36 +30,26 @@ export function ErasureForm({ user, onStarted }: { user?: string; onStarted: () 
   });
   const error = preview.error ?? start.error;
 
-  function submit(event: FormEvent<HTMLFormElement>) {
-    event.preventDefault();
-    preview.mutate(asked(new FormData(event.currentTarget)));
-  }
-
   return (
-    <form className="card" aria-label="Erase a person" onSubmit={submit} onChange={() => preview.reset()}>
+    <form
+      className="card"
+      aria-label="Erase a person"
+      onSubmit={onSubmit((values) => preview.mutate(asked(values)))}
+      onChange={() => preview.reset()}
+    >
       <div className="card-row erasure-form">
-        <label className="labelled">
-          User id
-          <input
-            className="field"
-            name="user"
-            defaultValue={user}
-            required
-            maxLength={512}
-            autoComplete="off"
-          />
-        </label>
-        <label className="labelled">
-          Tenant
-          <input className="field" name="tenant" maxLength={512} placeholder="All" />
-        </label>
-        <label className="labelled">
-          Reference
-          <input className="field" name="reference" maxLength={200} placeholder="A ticket's number" />
-        </label>
+        <Field label="User id" name="user" defaultValue={user} maxLength={512} autoComplete="off" />
+        <Field label="Tenant" name="tenant" required={false} maxLength={512} placeholder="All" />
+        <Field
+          label="Reference"
+          name="reference"
+          required={false}
+          maxLength={200}
+          placeholder="A ticket's number"
+        />
         <label className="labelled identifiers">
           Other identifiers, one a line
-          <textarea className="field" name="identifiers" rows={2} placeholder="Their mail address or name" />
+          <textarea className="field" name="identifiers" rows={2} placeholder="Their email address or name" />
         </label>
         <button type="submit" className="button" disabled={preview.isPending}>
           {preview.isPending ? "Looking…" : "Show what would go"}
@@ -73,6 +63,9 @@ export function ErasureForm({ user, onStarted }: { user?: string; onStarted: () 
       {preview.isSuccess && (
         <div className="card-row row" role="status">
           <div className="grow stack">
+            {!preview.data.kept.length && !Object.values(preview.data.removed).some(Boolean) && (
+              <p className="warn">No run has this user id. Check its spelling and the project.</p>
+            )}
             <p>
               This removes <strong>{amounts(preview.data.removed)}</strong> of their own, and replaces their
               identifiers in what belongs to others. It cannot be undone.

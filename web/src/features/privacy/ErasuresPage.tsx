@@ -1,8 +1,11 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
 import { getRouteApi } from "@tanstack/react-router";
+import { Download } from "lucide-react";
 import { useState } from "react";
 import { AreaPage } from "../../app/AreaPage";
 import { plural } from "../../lib/format";
+import { DownloadLink } from "../../ui/DownloadLink";
+import { onSubmit } from "../../ui/fields";
 import { Section } from "../../ui/layout";
 import { Badge, Notice } from "../../ui/marks";
 import { NextPage } from "../../ui/paging";
@@ -26,35 +29,34 @@ const DOING: Record<Erasure["step"], string> = {
   done: "",
 };
 
+function Status({ erasure: { status, kept, unreadable_parts } }: { erasure: Erasure }) {
+  if (status === "running") return <Badge tone="accent">Running</Badge>;
+  if (kept.length) return <Badge tone="warn">Partly held</Badge>;
+  return <Badge tone={unreadable_parts ? "warn" : "good"}>Complete</Badge>;
+}
+
 function Record({ erasure }: { erasure: Erasure }) {
-  const { status, masked, cases, unreadable_parts, requested_by_name } = erasure;
+  const { id, status, masked, cases, unreadable_parts, requested_by_name } = erasure;
+  const mayExport = useMay("export");
   return (
     <li className="card-row stack">
-      <div className="row wrap">
-        {status === "running" && <Badge tone="accent">Running</Badge>}
-        {status === "complete" &&
-          (erasure.kept.length ? (
-            <Badge tone="warn">Partly held</Badge>
-          ) : (
-            <Badge tone="good">Complete</Badge>
-          ))}
-        <strong className="truncate">{erasure.reference}</strong>
-        <code className="faint">{erasure.id}</code>
-        <span className="faint small push">
-          Asked <Time at={erasure.requested_at} />
-          {requested_by_name && ` by ${requested_by_name}`}
-          {erasure.completed_at && (
-            <>
-              , ended <Time at={erasure.completed_at} />
-            </>
-          )}
-        </span>
+      <div className="row">
+        <Status erasure={erasure} />
+        {erasure.reference && <strong className="truncate">{erasure.reference}</strong>}
+        <code className="faint grow">{id}</code>
+        {mayExport && status === "complete" && (
+          <DownloadLink path={`/erasures/${id}/export`} title="A page to hand over, which names nobody">
+            <Download /> Save record
+          </DownloadLink>
+        )}
       </div>
       {status === "running" ? (
         <p className="muted">{DOING[erasure.step]}</p>
       ) : (
         <p>
-          Removed {amounts(erasure.removed)}.{cases > 0 && ` Took ${plural(cases, "case")} out of datasets.`}
+          Removed {amounts(erasure.removed)}
+          {erasure.is_of_one_tenant && ", in one tenant"}.
+          {cases > 0 && ` Took ${plural(cases, "case")} out of datasets.`}
           {masked > 0 && ` Replaced their identifiers in ${plural(masked, "record")} of others.`}
         </p>
       )}
@@ -66,6 +68,16 @@ function Record({ erasure }: { erasure: Erasure }) {
           names them.
         </Notice>
       )}
+      <p className="faint small">
+        Requested <Time at={erasure.requested_at} />
+        {requested_by_name && ` · ${requested_by_name}`}
+        {erasure.completed_at && (
+          <>
+            {" "}
+            · completed <Time at={erasure.completed_at} />
+          </>
+        )}
+      </p>
     </li>
   );
 }
@@ -75,13 +87,7 @@ function Records() {
   const erasures = useInfiniteQuery(privacyQueries.erasures(user));
   return (
     <>
-      <form
-        className="row"
-        onSubmit={(event) => {
-          event.preventDefault();
-          setUser(String(new FormData(event.currentTarget).get("user")).trim());
-        }}
-      >
+      <form className="row" onSubmit={onSubmit((values) => setUser(String(values.user).trim()))}>
         <input
           className="field grow"
           name="user"
@@ -97,7 +103,7 @@ function Records() {
         {(rows) => (
           <div className="card">
             {rows.length ? (
-              <ul className="erasures" aria-label="Erasures">
+              <ul aria-label="Erasures">
                 {rows.map((erasure) => (
                   <Record key={erasure.id} erasure={erasure} />
                 ))}
@@ -131,13 +137,18 @@ export function ErasuresPage() {
       {mayErase && (
         <Section title="Erase a person">
           <p className="muted">
-            Their runs go, with the tasks, observations, log records and files that hang on them. A late retry
-            does not bring them back. Runs that begin afterwards are taken.
+            Deletes their runs, with the observations, scores, feedback and files of those runs. A late retry
+            does not bring them back. Runs that begin afterwards are stored as usual.
           </p>
           <ErasureForm key={`${started} ${user}`} user={user} onStarted={clear} />
         </Section>
       )}
       <Section title="Records">
+        {!mayErase && (
+          <p className="muted">
+            An admin erases a person here. Each erasure leaves a record of what was removed.
+          </p>
+        )}
         <Records />
       </Section>
     </AreaPage>

@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
-import type { FormEvent } from "react";
 import { get, put } from "../../api/client";
 import { useChange } from "../../api/queries";
 import { plural } from "../../lib/format";
+import { onSubmit } from "../../ui/fields";
 import { Notice } from "../../ui/marks";
 import type { Retention, RetentionPreview } from "./queries";
 import { tally } from "./wording";
@@ -24,6 +24,21 @@ export const CLASSES = [
 
 type Periods = Record<string, number | null>;
 
+export function PeriodsInForce({ setting }: { setting: Retention }) {
+  const kept = (days: number | null) => (days === null ? "For good" : plural(days, "day"));
+  return (
+    <ul className="card" aria-label="Periods">
+      {CLASSES.map(([name, title, holds]) => (
+        <li key={name} className="card-row period">
+          <strong>{title}</strong>
+          <span className="muted">{holds}</span>
+          {kept(name === "content_days" ? (setting.content_days ?? setting.traces_days) : setting[name])}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 export function PeriodsForm({ setting }: { setting: Retention }) {
   const preview = useMutation({
     mutationFn: (periods: Periods) =>
@@ -36,12 +51,10 @@ export function PeriodsForm({ setting }: { setting: Retention }) {
   const error = preview.error ?? save.error;
   const loss = preview.data && tally(preview.data.expires);
 
-  function submit(event: FormEvent<HTMLFormElement>) {
-    event.preventDefault();
-    const form = new FormData(event.currentTarget);
-    const days = (name: string) => (form.get(name) === "" ? null : Number(form.get(name)));
+  const submit = onSubmit((values) => {
+    const days = (name: string) => (values[name] === "" ? null : Number(values[name]));
     preview.mutate(Object.fromEntries(CLASSES.map(([name]) => [name, days(name)])));
-  }
+  });
 
   return (
     <form className="card" aria-label="Periods" onSubmit={submit} onChange={() => preview.reset()}>
@@ -57,7 +70,7 @@ export function PeriodsForm({ setting }: { setting: Retention }) {
             min={0}
             max={36500}
             step="any"
-            placeholder="For good"
+            placeholder={name === "content_days" && setting.traces_days !== null ? "As traces" : "For good"}
             defaultValue={setting[name] ?? ""}
           />
           <span className="faint">days</span>

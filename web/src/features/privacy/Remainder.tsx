@@ -1,3 +1,4 @@
+import { Link } from "@tanstack/react-router";
 import type { ErasurePreview } from "./queries";
 import { amounts } from "./wording";
 
@@ -7,7 +8,11 @@ export function Remainder({ kept, searched_mentions }: ErasurePreview) {
     <>
       {kept.map((one) => (
         <p key={one.hold_id} className="warn">
-          The hold <code>{one.hold_id}</code> keeps {amounts(one.amounts)} until it is released.
+          The legal hold{" "}
+          <Link to="/settings/retention" className="link">
+            “{one.reason}”
+          </Link>{" "}
+          keeps {amounts(one.amounts)}. The erasure finishes when it is released.
         </p>
       ))}
       {!searched_mentions && (

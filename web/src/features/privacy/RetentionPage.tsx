@@ -5,8 +5,9 @@ import { Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
+import { useMay } from "../people/me";
 import { HoldForm, HoldList } from "./Holds";
-import { CLASSES, PeriodsForm } from "./PeriodsForm";
+import { CLASSES, PeriodsForm, PeriodsInForce } from "./PeriodsForm";
 import { isSweeping, privacyQueries, type Retention } from "./queries";
 import { tally } from "./wording";
 import "./privacy.css";
@@ -34,12 +35,16 @@ function Sweeps({ setting }: { setting: Retention }) {
   );
 }
 
-function Periods() {
+function Periods({ mayChange }: { mayChange: boolean }) {
   return (
     <Loaded query={useQuery(privacyQueries.retention())}>
       {(setting) => (
         <>
-          <PeriodsForm key={CLASSES.map(([name]) => setting[name]).join()} setting={setting} />
+          {mayChange ? (
+            <PeriodsForm key={CLASSES.map(([name]) => setting[name]).join()} setting={setting} />
+          ) : (
+            <PeriodsInForce setting={setting} />
+          )}
           <Sweeps setting={setting} />
         </>
       )}
@@ -49,18 +54,22 @@ function Periods() {
 
 export function RetentionPage() {
   const { task, trace, incident } = route.useSearch();
+  const mayChange = useMay("govern");
   return (
     <AreaPage area="Settings">
       <Section title="Retention">
         <p className="muted">
-          Periods count from arrival. When content and traces have expired, the evidence still says what was
-          proposed, who allowed it, what was sent and what is true.
+          How long each class of data is kept, counted from its arrival. When content and traces have expired,
+          the evidence still says what was proposed, who allowed it, what was sent and what is true.
         </p>
-        <Periods />
+        <Periods mayChange={mayChange} />
       </Section>
       <Section title="Legal holds">
-        <p className="muted">Nothing under a hold expires or is erased, nor does what joins it later.</p>
-        <HoldForm target={{ task, trace, incident }} />
+        <p className="muted">
+          Nothing under a hold expires or is erased, nor does what joins it later. If a task read a memory
+          that another task wrote, that task needs a hold of its own.
+        </p>
+        {mayChange && <HoldForm target={{ task, trace, incident }} />}
         <HoldList />
       </Section>
     </AreaPage>

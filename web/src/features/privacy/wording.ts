@@ -9,7 +9,8 @@ function listed(parts: (string | 0)[]): string {
 
 export function amounts({ traces, spans, logs, observations, files }: Erasure["removed"]): string {
   return listed([
-    spans && `${plural(spans, "span")}${traces ? ` of ${plural(traces, "trace")}` : ""}`,
+    traces && plural(traces, "run"),
+    spans && plural(spans, "span"),
     logs && plural(logs, "log record"),
     observations && plural(observations, "observation"),
     files && plural(files, "file"),

@@ -1,24 +1,36 @@
 import { CircleCheck, CircleDashed, CircleDotDashed, CircleX } from "lucide-react";
 import { count } from "../../lib/format";
+import { Section } from "../../ui/layout";
 import { Badge } from "../../ui/marks";
+import { type Column, Table } from "../../ui/Table";
 import { FigureLink, Figures } from "../guardrails/figures";
 import type { SafetyCase } from "./queries";
 
 const STATES = {
-  contradicted: { tone: "bad", Icon: CircleX, name: "Contradicted", title: "The evidence shows otherwise" },
+  contradicted: {
+    tone: "bad",
+    Icon: CircleX,
+    name: "Contradicted",
+    meaning: "at least one fact is against it",
+  },
   unsupported: {
     tone: "open",
     Icon: CircleDashed,
     name: "Unsupported",
-    title: "There is no evidence for it",
+    meaning: "there is no evidence either way",
   },
   partial: {
     tone: "warn",
     Icon: CircleDotDashed,
     name: "Partly supported",
-    title: "The evidence covers only a part of it",
+    meaning: "the evidence is for it, but does not cover everything",
   },
-  supported: { tone: "good", Icon: CircleCheck, name: "Supported", title: "The evidence bears it out" },
+  supported: {
+    tone: "good",
+    Icon: CircleCheck,
+    name: "Supported",
+    meaning: "the evidence is for it, with no known gap",
+  },
 } as const;
 
 const TOTALS = [
@@ -50,26 +62,48 @@ export function Totals({ totals }: Pick<SafetyCase, "totals">) {
   );
 }
 
+const COLUMNS: Column<SafetyCase["claims"][number]>[] = [
+  {
+    name: "Claim",
+    width: "32%",
+    wraps: true,
+    cell: ({ id, statement }) => <strong title={id}>{statement}</strong>,
+  },
+  {
+    name: "Result",
+    width: 150,
+    cell: ({ state }) => {
+      const { tone, Icon, name } = STATES[state];
+      return (
+        <Badge tone={tone}>
+          <Icon /> {name}
+        </Badge>
+      );
+    },
+  },
+  {
+    name: "Evidence",
+    wraps: true,
+    cell: ({ reason, evidence }) => (
+      <>
+        <div className="muted">
+          <Prose text={reason} />
+        </div>
+        <Figures items={evidence} inline />
+      </>
+    ),
+  },
+];
+
 export function Claims({ claims }: Pick<SafetyCase, "claims">) {
   return (
-    <ul className="card" aria-label="Claims">
-      {claims.map(({ id, statement, state, reason, evidence }) => {
-        const { tone, Icon, name, title } = STATES[state];
-        return (
-          <li key={id} className="card-row safety-claim">
-            <Badge tone={tone} title={title}>
-              <Icon /> {name}
-            </Badge>
-            <div>
-              <strong title={id}>{statement}</strong>{" "}
-              <span className="muted">
-                <Prose text={reason} />
-              </span>
-              <Figures items={evidence} inline />
-            </div>
-          </li>
-        );
-      })}
-    </ul>
+    <Section title="Claims">
+      <div className="card figure-table">
+        <Table label="Claims" columns={COLUMNS} rows={claims} rowKey={({ id }) => id} />
+      </div>
+      <p className="faint small">
+        {Object.values(STATES).map(({ name, meaning }) => `${name}: ${meaning}. `)}
+      </p>
+    </Section>
   );
 }

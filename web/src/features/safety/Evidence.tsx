@@ -131,10 +131,10 @@ export function Ledger({ ledger }: Pick<SafetyCase, "ledger">) {
           : "The newest evidence is not under it yet."}{" "}
         {timestamped_at ? (
           <>
-            The log was last timestamped <Time at={timestamped_at} />.
+            The ledger was last timestamped <Time at={timestamped_at} />.
           </>
         ) : (
-          "No outside authority has timestamped the log."
+          "No outside authority has timestamped the ledger."
         )}{" "}
         {audited_at && (
           <>
@@ -143,17 +143,22 @@ export function Ledger({ ledger }: Pick<SafetyCase, "ledger">) {
           </>
         )}
       </p>
-      <Snippet code={ledger.checkpoint} />
-      <p className="muted">
-        Save that as <code>checkpoint.txt</code>, where this server's operator cannot change it. The first
-        command shows that the log has only grown since, and that the stores agree with it. The others prove
-        one run's evidence offline.
-      </p>
-      <Snippet code={ledger.commands.join("\n")} />
-      <p className="muted">
-        This is <code>ledger.key</code>. Compare it with a copy that reached you in another way.
-      </p>
-      <Snippet code={ledger.key} />
+      <details>
+        <summary>The checkpoint, and how to check it</summary>
+        <div className="stack safety-checking">
+          <Snippet code={ledger.checkpoint} />
+          <p className="muted">
+            Save that as <code>checkpoint.txt</code>, where this server's operator cannot change it. The first
+            command shows that the ledger has only grown since, and that the stored evidence agrees with it.
+            The others prove one run's evidence offline.
+          </p>
+          <Snippet code={ledger.commands.join("\n")} />
+          <p className="muted">
+            This is <code>ledger.key</code>. Compare it with a copy that reached you in another way.
+          </p>
+          <Snippet code={ledger.key} />
+        </div>
+      </details>
     </Section>
   );
 }

@@ -43,7 +43,8 @@ function Report({ report }: { report: SafetyCase }) {
               <Time at={since} /> and{" "}
             </>
           )}
-          <Time at={until} />. Every figure opens its runs.
+          <Time at={until} />. A write is a call that changes something outside the agent. Every figure opens
+          its runs.
         </p>
         <Totals totals={report.totals} />
         {ofOthers && (
@@ -52,8 +53,8 @@ function Report({ report }: { report: SafetyCase }) {
             <Figures items={ofOthers.figures} inline />
           </Notice>
         )}
-        <Claims claims={report.claims} />
       </div>
+      <Claims claims={report.claims} />
       <Writes writes={report.writes} />
       {guardrails.length > 0 && (
         <Section title="Guardrails" hint="All that ran in these runs, also within other agents">

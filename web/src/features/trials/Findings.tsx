@@ -14,14 +14,28 @@ export const WOULD = { block: "blocked", validate: "sent back", filter: "filtere
 
 type Outcome = TrialFinding["outcome"];
 
-function Finding({ finding }: { finding: TrialFinding }) {
+/** A tool and the action inside it are each examined, and mostly give the same finding. */
+function alike(findings: TrialFinding[]) {
+  const groups = new Map<string, { finding: TrialFinding; times: number }>();
+  for (const finding of findings) {
+    const key = JSON.stringify([finding.subject, finding.target, finding.action, finding.reason]);
+    const group = groups.get(key) ?? { finding, times: 0 };
+    groups.set(key, { ...group, times: group.times + 1 });
+  }
+  return [...groups];
+}
+
+function Finding({ finding, times }: { finding: TrialFinding; times: number }) {
   const { action, subject, target, reason } = finding;
   return (
     <li>
       <div className="row">
         {action && <Badge tone="bad">Would be {WOULD[action]}</Badge>}
         <SpanLink span={finding}>{subject || "The step"}</SpanLink>
-        <span className="faint small">{label(target)}</span>
+        <span className="faint small">
+          {label(target)}
+          {times > 1 && `, at ${count(times)} steps`}
+        </span>
       </div>
       <p className="prose">{reason}</p>
     </li>
@@ -51,8 +65,8 @@ function Run({ tried: { run, result }, outcome }: { tried: TriedRun; outcome: Ou
         </span>
       </div>
       <ul className="trial-findings">
-        {findings.map((finding, place) => (
-          <Finding key={place} finding={finding} />
+        {alike(findings).map(([key, group]) => (
+          <Finding key={key} {...group} />
         ))}
         {more > 0 && <li className="faint">and {count(more)} more</li>}
         {outcome === "unjudged" && result.gap && <li>{result.gap}</li>}
@@ -80,7 +94,7 @@ export function Findings({ title, hint, outcome, runs }: Props) {
         {runs.length > shown && (
           <div className="card-row">
             <button type="button" className="button" onClick={() => setShown(shown + MORE_RUNS)}>
-              Show more of {count(runs.length)}
+              Show more ({count(runs.length - shown)} left)
             </button>
           </div>
         )}

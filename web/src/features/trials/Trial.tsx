@@ -36,6 +36,27 @@ function sum(runs: TriedRun[], of: (result: TriedRun["result"]) => number | unde
   return runs.reduce((total, { result }) => total + (of(result) ?? 0), 0);
 }
 
+function FalseAlarms({ runs, spec }: { runs: TriedRun[]; spec: Spec }) {
+  const good = runs.filter(({ run }) => run.known_as === "good");
+  const alarms = good.filter(acts).length;
+  const trustsNothing = spec.type === "untrusted_target" && !spec.trusted && !spec.trust_fields;
+  return (
+    alarms > 0 && (
+      <Notice tone="warn">
+        It would act in {count(alarms)} of {plural(good.length, "run")} known to be good.
+        {trustsNothing &&
+          " So far it trusts only the user's words. Tick “Trust fields”, or name under “Trusted” the fields that an outsider cannot write."}
+      </Notice>
+    )
+  );
+}
+
+/** The form fills a laptop's screen, so the result would else appear out of sight. */
+function reveal(result: HTMLElement | null) {
+  result?.scrollIntoView({ block: "nearest" });
+  if (document.activeElement === document.body) result?.focus({ preventScroll: true });
+}
+
 function Totals({ runs }: { runs: TriedRun[] }) {
   const subjects = sum(runs, ({ passed, failed, unjudged }) => passed + failed + unjudged);
   const incidents = new Set(runs.filter(acts).flatMap(({ run }) => run.incident_id ?? []));
@@ -55,7 +76,7 @@ function Totals({ runs }: { runs: TriedRun[] }) {
     <>
       <dl className="figures">
         <Fact name="Runs">{count(runs.length)}</Fact>
-        <Fact name="Subjects">{count(subjects)}</Fact>
+        <Fact name="Values examined">{count(subjects)}</Fact>
         <Fact name="Passed">{count(sum(runs, ({ passed }) => passed))}</Fact>
         {actions.map(([words, number]) => (
           <Fact key={words} name={`Would be ${words}`}>
@@ -106,12 +127,20 @@ export function Trial({ spec, selection }: { spec: Spec; selection: Selection })
       </button>
     </Notice>
   );
-  if (!guardrail) return failure || <Loading />;
-  if (!runs.length && !hasNextPage) return <Empty title="No run matches" />;
+  if (!guardrail) return <div ref={reveal}>{failure || <Loading />}</div>;
+  if (!runs.length && !hasNextPage)
+    return (
+      <Empty title="No run matches">
+        <p>A trial needs runs that are over. Send some, or widen the filter and the period.</p>
+      </Empty>
+    );
   return (
     <>
-      <Section title="What it would have done" hint={guardrail.demands}>
-        <Totals runs={runs} />
+      <Section title="What it would have done" hint={`Its rule: ${guardrail.demands}`}>
+        <div className="stack trial-result" ref={reveal} tabIndex={-1}>
+          <FalseAlarms runs={runs} spec={spec} />
+          <Totals runs={runs} />
+        </div>
         {failure}
         {hasNextPage && !error && (
           <div className="row" role="status">

@@ -130,7 +130,8 @@ export function TrialForm({ all: { items: types, settings }, spec, selection, on
             <FlaskConical /> Try it
           </button>
           <span className="muted">
-            {matching.data && `${plural(matching.data.runs, "trace")} to go through`}
+            {matching.data &&
+              `${plural(matching.data.runs, "run")} to go through. The runs of one task count as one.`}
           </span>
         </div>
       </div>

@@ -1,5 +1,5 @@
 import { useQuery, useQueryClient } from "@tanstack/react-query";
-import { getRouteApi, Link } from "@tanstack/react-router";
+import { getRouteApi } from "@tanstack/react-router";
 import type { Selection } from "../../api/queries";
 import { parseExact } from "../../lib/json";
 import { PageHeader } from "../../ui/layout";
@@ -53,14 +53,10 @@ function Sheet() {
 }
 
 export function TrialPage() {
-  const reason = hindrance(useMe(), "content");
+  const reason = hindrance(useMe(), "traces", "evidence", "content");
   return (
     <>
-      <PageHeader title="Try a guardrail">
-        <Link to={"/guardrails" as string} className="link">
-          All guardrails
-        </Link>
-      </PageHeader>
+      <PageHeader title="Try a guardrail" />
       <div className="scroll">{reason ? <NotAllowed reason={reason} /> : <Sheet />}</div>
     </>
   );
