@@ -4,7 +4,6 @@ import { resource, tracePath } from "../../api/queries";
 import type { Page, Reply } from "../../api/types";
 
 export type Sampling = Reply<"/sampling">;
-export type SamplingRule = Sampling["rules"][number];
 export type ReasonCount = Sampling["reasons"][number];
 export type DecidedRun = Reply<"/sampling/kept">["items"][number];
 export type Policy = Pick<Sampling, "enabled" | "rate" | "grace_seconds" | "good_runs" | "rules">;
