@@ -71,7 +71,10 @@ def test_only_the_same_read_by_the_same_caller_shares_an_entry(project, auditor)
 
 
 def test_padding_does_not_push_the_question_out_of_its_entry(project, auditor):
-    project.caller("developer").get("/search", **{f"pad{number}": "x" for number in range(300)}, q="ada")
+    developer, padding = project.caller("developer"), {f"pad{number}": "x" for number in range(300)}
+    assert developer.request("GET", "/search", **padding, q="ada").status_code == 400
+    assert developer.request("GET", "/search", q=["x"] * 300 + ["ada"]).status_code == 400
+    developer.get("/search", q="ada")
     assert actions(auditor, identifier="ada") == ["search"]
 
 

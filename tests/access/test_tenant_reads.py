@@ -53,7 +53,7 @@ def test_no_route_shows_anything_of_another_tenant(neighbours):
     project, word, ours, theirs = neighbours
     reader, admin = project.caller("admin", tenant="acme"), project.caller("admin")
     routes = admin.get("/openapi.json")["paths"]
-    params = {
+    values = {
         "q": "A-1",
         "key": "prefs",
         "name": "7",
@@ -65,15 +65,19 @@ def test_no_route_shows_anything_of_another_tenant(neighbours):
         filled = path.replace("{trace_id}", ours[0].trace_id).replace("{span_id}", ours[-1].span_id)
         if "{" in filled:
             continue
-        params["kind"] = "memory" if path.endswith("/replay-plan") else "release"
+        values["kind"] = "memory" if path.endswith("/replay-plan") else "release"
+        taken = {one["name"] for one in routes[f"/api/v1{path}"]["get"].get("parameters", [])}
+        params = {name: value for name, value in values.items() if name in taken}
         shown_to_admin += word in admin.request("GET", filled, **params).text
-        for more in ({}, {"tenant": "globex"}, {"filter": "tenant = globex"}):
+        narrowings = {}, {"tenant": "globex"}, {"filter": "tenant = globex"}
+        for more in (more for more in narrowings if more.keys() <= taken):
             text = reader.request("GET", filled, **params, **more).text
             assert word not in text and theirs[0].trace_id not in text, (filled, more)
         if "{trace_id}" in path:
             of_theirs = path.replace("{trace_id}", theirs[0].trace_id).replace("{span_id}", theirs[0].span_id)
             reply = reader.request("GET", of_theirs, **params)
-            assert reply.status_code == 404, of_theirs
+            is_closed_to_tenants = reader.request("GET", filled, **params).status_code == 403
+            assert reply.status_code == (403 if is_closed_to_tenants else 404), of_theirs
     assert shown_to_admin >= 6
     assert reader.get("/stats") == {"spans": len(ours), "traces": 1}
     baseline = {"baseline": theirs[0].trace_id}

@@ -159,9 +159,10 @@ def test_who_may_see_and_change_a_manifest(desk, client, project):
     (digest,) = draft["prompts"]["system"]
     viewer, tenants = project.caller("viewer"), project.caller("viewer", tenant="acme")
     for path in ("", "/history", "/draft", "/drift"):
-        assert digest in project.admin.request("GET", f"/manifests{path}", **which).text
-        assert digest not in viewer.request("GET", f"/manifests{path}", **which).raise_for_status().text
-        assert tenants.request("GET", f"/manifests{path}", **which).status_code == 403
+        asked = which if path else {"agent": desk.name}
+        assert digest in project.admin.request("GET", f"/manifests{path}", **asked).text
+        assert digest not in viewer.request("GET", f"/manifests{path}", **asked).raise_for_status().text
+        assert tenants.request("GET", f"/manifests{path}", **asked).status_code == 403
     guess = desk.manifest(prompts={"system": "sha256:000000000000"})
     assert [len(caller.post("/manifests/checks", guess)["drift"]) for caller in (viewer, project.admin)] == [
         0,
