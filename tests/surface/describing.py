@@ -80,6 +80,13 @@ def _values(called, name, hint, is_required):
         yield demand(called, name)
 
 
+def _defaults(called, callee):
+    """None leaves the choice to Butfor, so it is no promise."""
+    for name, parameter in inspect.signature(callee).parameters.items():
+        if isinstance(parameter.default, str | int | float | tuple):
+            yield f"{called} has {parameter.default!r} for {name} by default"
+
+
 def _stored_by(function):
     return {one.argval for one in dis.get_instructions(function) if one.opname == "STORE_ATTR"}
 
@@ -170,11 +177,13 @@ class Surface:
             yield (called := f"{path}()")
             hints = _hints(kind if dataclasses.is_dataclass(kind) else kind.__init__)
             yield from _parameters(called, inspect.signature(kind).parameters.values(), hints)
+            yield from _defaults(called, kind)
 
     def _function(self, path, function, is_method, above):
         called = f"{path}()"
         yield called
         yield f"{called} is {'awaited' if inspect.iscoroutinefunction(function) else 'not awaited'}"
+        yield from _defaults(called, function)
         # What every overload asks for is a demand, and what any takes is a promise.
         forms = [self._form(called, one, is_method, above) for one in get_overloads(function) or [function]]
         demands = demand(called, "")

@@ -79,6 +79,8 @@ def breaks(tmp_path, monkeypatch):
         ("letter, copies=1", "letter, /, copies=1", "no longer: mail.send() takes letter by name"),
         ("signed=False", "signed", "newly: mail.send() demands signed"),
         ("signed=False", "signed=False, route", "newly: mail.send() demands route"),
+        ("copies=1", "copies=2", "no longer: mail.send() has 1 for copies by default"),
+        ('text: str = ""', 'text: str = "Hi"', "no longer: mail.Letter() has '' for text by default"),
         ("def send", "async def send", "no longer: mail.send() is not awaited"),
         ("speed:", "pace:", "no longer: mail.send() takes speed by name"),
         ('"slow", "fast"', '"fast"', "no longer: mail.send() takes 'slow' for speed"),
