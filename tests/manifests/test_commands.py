@@ -80,12 +80,13 @@ def test_a_file_as_people_write_it(desk, butfor, tmp_path):
     [
         ("", "agent: Field required"),
         ("agent = support", "line 1"),
+        ('agent = "a\\tb"\nrelease = "1"', "agent: Take out the line break, tab"),
         ('agent = "a"\nrelease = "1"\n[tool]\nx = 1', "tool: "),
         ('agent = "a"\nrelease = "1"\n[guardrails]\nx = "on"', "guardrails.x.mode"),
         ('agent = "a"\nrelease = "1"\n[owners]\nlookup = "me"', "“lookup”"),
         ('{"tools": ' + "[" * 5000, "nests"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_mistake_is_named_with_its_file(butfor, tmp_path, text, named):
     (file := tmp_path / "wrong.toml").write_text(text)

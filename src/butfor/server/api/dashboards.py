@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints
 
 from butfor.server.api.inputs import Body
 from butfor.server.api.logged import note_made
+from butfor.server.api.problems import ONE_LINE
 from butfor.server.api.reading import only_reads
 from butfor.server.api.replies import JsonReply
 from butfor.server.api.rights import needs
@@ -30,7 +31,7 @@ router = APIRouter()
 MAX_NAME_CHARACTERS = 100
 
 Words = Annotated[
-    str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME_CHARACTERS, pattern=r"^[^\x00-\x1f]*$")
+    str, StringConstraints(strip_whitespace=True, max_length=MAX_NAME_CHARACTERS, pattern=ONE_LINE)
 ]
 FilterText = Annotated[str, StringConstraints(strip_whitespace=True), Field(examples=["status = error"])]
 

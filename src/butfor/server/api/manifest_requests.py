@@ -7,6 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from butfor.contract.kinds import GuardrailMode
 from butfor.server.api.inputs import Body
+from butfor.server.api.problems import ONE_LINE
 from butfor.server.model.manifest import ANY, OWNER_OF_THE_AGENT, SECTION_OF, Manifest
 from butfor.server.store.manifests import manifest_of
 
@@ -36,11 +37,10 @@ def _named(default: Any) -> BeforeValidator:
     return BeforeValidator(by_name)
 
 
-_ONE_LINE = r"^[^\x00-\x1f]*$"
-Release = Annotated[str, StringConstraints(max_length=200, pattern=_ONE_LINE), BeforeValidator(_text)]
+Release = Annotated[str, StringConstraints(max_length=200, pattern=ONE_LINE), BeforeValidator(_text)]
 Name = Annotated[
     str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=_ONE_LINE),
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=ONE_LINE),
     BeforeValidator(_text),
 ]
 Versions = Annotated[list[Name], Field(min_length=1, max_length=MOST_VERSIONS), BeforeValidator(_versions)]

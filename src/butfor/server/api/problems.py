@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 PROBLEM_MEDIA_TYPE = "application/problem+json"
 RETRY_SOON = {"Retry-After": "1"}
 ASK_FOR_KEY = {"WWW-Authenticate": "Bearer"}
+ONE_LINE = r"^[^\x00-\x1f]*$"  # a field's pattern, which a refusal puts in words
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,8 @@ _WITH_MORE_TO_SAY = (
 
 def _fault(found: Mapping[str, Any]) -> str:
     place = ".".join(map(str, found["loc"][1:] or found["loc"]))
+    if found.get("ctx", {}).get("pattern") == ONE_LINE:
+        return f"{place}: Take out the line break, tab or other control character."
     return f"{place}: {found['msg'].removeprefix('Value error, ').removesuffix('.')}."
 
 

@@ -13,7 +13,7 @@ from butfor.server.access.errors import EndedKeyError, ForbiddenError, WrongProj
 from butfor.server.api.logged import log_refusal, log_refused_key, logged
 from butfor.server.api.query import refuse_what_would_be_ignored
 from butfor.server.api.services import OwnScope, Scoped, Served
-from butfor.server.model.scope import Right, Scope
+from butfor.server.model.scope import RIGHTS_OF, Right, Scope
 
 PROJECT_WIDE: frozenset[Right] = frozenset({"configure", "audit", "govern"})
 
@@ -41,7 +41,8 @@ def _require(request: Request, scope: Scope, rights: Collection[Right]) -> None:
         if not stays_within or PROJECT_WIDE.intersection(rights):
             raise ForbiddenError(_CONFINED)
     if lacking := [right for right in rights if not scope.may(right)]:
-        raise ForbiddenError(f"This takes the right “{lacking[0]}”, which you lack.")
+        roles = ", ".join(role for role, held in RIGHTS_OF.items() if held.issuperset(rights))
+        raise ForbiddenError(f"This takes the right “{lacking[0]}”, which you lack. Roles that may: {roles}.")
 
 
 async def _log_refused_keys(request: Request, services: Served) -> AsyncIterator[None]:

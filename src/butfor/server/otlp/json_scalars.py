@@ -8,6 +8,7 @@ from typing import Any
 from opentelemetry.proto.logs.v1.logs_pb2 import SeverityNumber
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
+from butfor.contract.integers import MAX_INT64, MIN_INT64
 from butfor.server.otlp import rules
 from butfor.server.otlp.outcomes import BadRecordError
 
@@ -98,7 +99,7 @@ def integer_value(value: Any) -> int | float | str:
     number = whole_number(value)
     if number is None:
         return double_value(value)
-    if -rules.MAX_INT64 - 1 <= number <= rules.MAX_INT64:
+    if MIN_INT64 <= number <= MAX_INT64:
         return number
     return value if type(value) is float else str(number)
 
