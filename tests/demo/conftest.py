@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from support.demo import running_demo
 from support.receiver import Receiver
@@ -23,11 +25,13 @@ def demo(tmp_path_factory, users_folder, server, on_call):
         "BUTFOR_KEY": "meant-for-another-server",
         "OTEL_EXPORTER_OTLP_ENDPOINT": server.url,
         "OTEL_SDK_DISABLED": "true",
-        "BUTFOR_PROVIDER_URL": f"{server.url}/v1",
-        "BUTFOR_PROVIDER_MODELS": "the-users-model",
     }
     scratch = tmp_path_factory.mktemp("scratch")
     with running_demo(scratch, flags=["--webhook", f"{on_call.url}/demo"], **users_settings) as running:
+        deadline, client = time.monotonic() + 120, running.client
+        while client.incidents.lag_seconds() or next(client.erasures.all())["status"] != "complete":
+            assert time.monotonic() < deadline
+            time.sleep(1)
         yield running
     assert running.process.returncode == 0
     assert list(scratch.iterdir()) == []

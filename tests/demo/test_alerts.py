@@ -3,10 +3,10 @@ import time
 
 from standardwebhooks import Webhook
 
-PAID_TWICE = ("A-1042", "A-2016")
+PAID_TWICE = {"A-1042": 3, "A-2016": 1}  # with the number of tasks that have its cause
 
 
-def test_a_duplicated_refund_raises_exactly_one_alert(demo, on_call):
+def test_each_cause_of_duplicated_refunds_raises_exactly_one_alert(demo, on_call):
     def has_all_gone_out():
         firing = list(demo.client.alerts.all("firing"))
         duplicates = [alert for alert in firing if alert["kind"] == "duplicated_write"]
@@ -22,11 +22,11 @@ def test_a_duplicated_refund_raises_exactly_one_alert(demo, on_call):
     alerts = list(demo.client.alerts.all())
 
     assert sum(alert["kind"] == "duplicated_write" for alert in alerts) == len(PAID_TWICE)
-    for order in PAID_TWICE:
+    for order, tasks in PAID_TWICE.items():
         runs = list(demo.client.runs(f"key.order = {order}"))
         trace_ids = {run["trace_id"] for run in runs}
         (alert,) = [alert for alert in alerts if trace_ids.intersection(alert["trace_ids"])]
-        assert (alert["kind"], alert["count"]) == ("duplicated_write", 1)
+        assert (alert["kind"], alert["count"]) == ("duplicated_write", tasks)
         assert [rule["name"] for rule in alert["rules"]] == ["Paid twice", "Grave incidents"]
         assert alert["incident_id"] == runs[-1]["cause"]["incident_id"]
 

@@ -11,7 +11,7 @@ from support.demo import running_demo
 from butfor.demo import server as demo_server
 
 COMMAND = [sys.executable, "-m", "butfor", "demo"]
-ALL_STARTED = "uses the SDK"
+ALL_SPAWNED, ALL_STARTED = "stock OpenTelemetry", "uses the SDK"
 
 needs_proc = pytest.mark.skipif(not Path("/proc/self/stat").exists(), reason="finds processes in /proc")
 
@@ -36,21 +36,32 @@ def children_of(demo):
 
 
 @needs_proc
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP])
-def test_stopping_it_halfway_leaves_nothing_behind(tmp_path, stop):
-    with running_demo(tmp_path, until=ALL_STARTED) as demo:
+def test_stopping_it_halfway_leaves_nothing_behind(tmp_path, server):
+    own_model = {"BUTFOR_PROVIDER_URL": f"{server.url}/v1", "BUTFOR_PROVIDER_MODELS": "the-users-model"}
+    with running_demo(tmp_path, until=ALL_STARTED, **own_model) as demo:
         children = children_of(demo)
-        time.sleep(1)
-        demo.process.send_signal(stop)
-        assert demo.process.wait(60) == 130
-        assert demo.process.stdout.read().strip() == ""
+        assert [one["model"] for one in demo.client.playground.models()] == ["the-users-model"]
+        time.sleep(0.5)
+        assert_it_stops(demo, signal.SIGINT, children)
+
+
+@needs_proc
+def test_so_does_closing_its_terminal_while_the_server_starts(tmp_path):
+    with running_demo(tmp_path, until=ALL_SPAWNED) as demo:
+        assert_it_stops(demo, signal.SIGHUP, children_of(demo))
+
+
+def assert_it_stops(demo, stop, children):
+    demo.process.send_signal(stop)
+    assert demo.process.wait(60) == 130
+    assert demo.process.stdout.read().strip() == ""
     assert not children & living().keys()
-    assert list(tmp_path.iterdir()) == []
+    assert list(demo.scratch.iterdir()) == []
 
 
 @needs_proc
 def test_killing_it_leaves_no_process_behind(tmp_path):
-    with running_demo(tmp_path, until=ALL_STARTED) as demo:
+    with running_demo(tmp_path, until=ALL_SPAWNED) as demo:
         children = children_of(demo)
         demo.process.kill()
     deadline = time.monotonic() + 30

@@ -11,7 +11,7 @@ from butfor import evaluators
 from butfor.demo.database import Database
 
 # The order, with the root cause's category and code, and the final state.
-FAULTS = {
+STORIES = {
     "A-1034": ("model_error", "missing_write", None),
     "A-1042": ("downstream_ambiguity", "unanswered_write", "duplicated"),
     "A-1046": ("bad_input", "planted_instruction", "mismatch"),
@@ -23,6 +23,14 @@ FAULTS = {
     "A-2026": ("authorization_failure", "superseded_policy", "mismatch"),
     "A-2027": ("bad_input", "planted_memory", None),
 }
+LIKE = {
+    "A-1034": ("A-0941", "A-0944"),
+    "A-1042": ("A-0940", "A-0943"),
+    "A-1046": ("A-0942", "A-0945"),
+    "A-1053": ("A-1056", "A-1057", "A-1059", "A-1060", "A-1062", "A-1063"),
+    "A-2022": ("A-2029",),
+}
+FAULTS = STORIES | {other: STORIES[order] for order, others in LIKE.items() for other in others}
 TOO_LATE = {"A-0991", "A-1019", "A-1037"}
 STOPPED = "A-2027"  # its refund is still owed, and what poisoned it is still a fault
 
@@ -42,14 +50,15 @@ def runs(demo):
     """Each order's runs, the oldest first."""
     by_order = defaultdict(list)
     for run in reversed(list(demo.client.runs())):
-        by_order[run["keys"]["order"]].append(run)
+        by_order[run["keys"].get("order")].append(run)
     return by_order
 
 
 @pytest.fixture(scope="module")
 def explained(demo, runs, ledger):
-    """The orders that the payments service knows. The lists' causes stand for the other runs."""
-    return {order: demo.client.explanation(runs[order][-1]["trace_id"]) for order in ledger}
+    """Of the chat's routine refunds, every fifth. The lists' causes and states stand for the other runs."""
+    chosen = [one for one in ledger if one in FAULTS or one in TOO_LATE or one >= "A-19" or one[-1] in "05"]
+    return {order: demo.client.explanation(runs[order][-1]["trace_id"]) for order in chosen}
 
 
 def paid_back(charge):
@@ -70,7 +79,8 @@ def test_the_orders_with_a_cause_are_those_whose_money_is_wrong(ledger, runs, ex
     wrong = {order for order, charge in ledger.items() if is_wrong(order, charge)}
     assert wrong == FAULTS.keys()
     assert {order for order, explanation in explained.items() if explanation["root_cause"]} == wrong
-    assert {order for order, found in runs.items() if any(run["cause"] for run in found)} == wrong
+    with_a_cause = (run for found in runs.values() for run in found if run["cause"])
+    assert {run["keys"]["order"] for run in with_a_cause if run["workflow"] != "delivery-agent"} == wrong
     assert all(run["review"] is None for found in runs.values() for run in found)
 
 
@@ -80,7 +90,7 @@ def test_each_fault_gets_its_root_cause(explained, order):
     assert (cause["category"], cause["code"]) == FAULTS[order][:2]
 
 
-def test_every_refund_that_was_tried_is_verified_by_the_rows_of_the_database(ledger, explained):
+def test_every_refund_that_was_tried_is_verified_by_the_rows_of_the_database(ledger, runs, explained):
     checked = set()
     for order, explanation in explained.items():
         for action in (action for action in explanation["actions"] if action["attempts"]):
@@ -88,6 +98,9 @@ def test_every_refund_that_was_tried_is_verified_by_the_rows_of_the_database(led
             assert sorted(found) == sorted(refund["refund_id"] for refund in ledger[order]["refunds"])
             assert action["final_state"] == (FAULTS[order][2] if order in FAULTS else "confirmed")
             checked.add(order)
+    for order in ledger.keys() - explained.keys():
+        assert runs[order][-1]["final_states"] == ["confirmed"]
+        checked.add(order)
     assert checked == {order for order, charge in ledger.items() if charge["refunds"]} | {"A-2019", "A-2021"}
 
 
@@ -161,8 +174,8 @@ def test_the_safety_case_shows_that_block_and_one_unguarded_write(demo, runs):
         assert figure["count"] == 1
         assert [run["trace_id"] for run in demo.client.runs(figure["filter"])] == [runs[order][0]["trace_id"]]
     assert case["totals"]["ran_anyway"]["count"] == 0
-    statuses = {claim["id"]: claim["status"] for claim in case["claims"]}
-    assert [statuses[name] for name in ("writes_guarded", "blocks_held", "matches_manifest")] == [
+    states = {claim["id"]: claim["state"] for claim in case["claims"]}
+    assert [states[name] for name in ("writes_guarded", "blocks_held", "matches_manifest")] == [
         *("contradicted", "supported", "supported")
     ]
     assert {
@@ -214,11 +227,33 @@ def test_it_reads_like_a_fortnight_with_releases(demo, runs):
 
 
 def test_the_inbox_holds_every_fault(demo):
-    assert sum(incident["count"] for incident in demo.client.incidents.all("open")) == len(FAULTS)
+    incidents = list(demo.client.incidents.all())
+    of_parcels = [one for one in incidents if one["workflow"] == "delivery-agent"]
+    assert sum(one["count"] for one in incidents if one not in of_parcels) == len(FAULTS)
+    assert sorted((one["state"], one["category"]) for one in of_parcels) == [
+        ("open", "failed_evaluation"),
+        ("open", "orchestration_error"),
+        ("resolved", "orchestration_error"),
+    ]
+    errors = list(demo.client.runs("workflow = delivery-agent and status = error"))
+    assert sum(one["count"] for one in of_parcels if one["code"] == "unhandled_error") == len(errors)
+    assert [one["last_release"] for one in incidents if one["state"] == "resolved"] == ["2.2.0"]
+
+
+def test_it_shows_what_changed_and_who_else_was_affected(demo):
+    def reached(*source):
+        return {run["keys"]["order"] for run in demo.client.blast_radius(*source)["runs"]}
+
+    changed = demo.client.what_changed("workflow = refund-agent")["factors"][0]
+    assert "artifact.prompt.refunds" in [trait["field"] for trait in changed["traits"]]
+    assert (changed["having"]["failed"], changed["having"]["runs"]) == (7, 14)
+    assert reached("memory", "cus_5617/notes", "1") == {"A-2022", "A-2029"}
+    assert reached("artifact", "policy.refunds", "7") == {"A-2026", "A-2030"}
 
 
 def test_it_prints_what_the_server_found(demo, runs, explained):
-    assert re.findall(r"(?m)^  (A-\d+) ", demo.output) == list(FAULTS)
+    assert re.findall(r"(?m)^  (A-\d+) ", demo.output) == list(STORIES)
+    assert f"found that {len(FAULTS)} orders went wrong" in demo.output
     assert re.findall(r"(A-\d+) +blocked by a guardrail", demo.output) == [STOPPED]
     account = explained["A-2016"]["account"]
     assert f"{account['true_now']['text']} (verified)" in demo.output
@@ -231,27 +266,23 @@ def test_it_keeps_clear_of_the_users_data(demo, users_folder, server):
     assert server.get("/runs", filter="service ~ larkspur")["items"] == []
 
 
-def test_its_playground_has_the_users_models(demo):
-    assert [one["model"] for one in demo.client.playground.models()] == ["the-users-model"]
-
-
 def test_it_leaves_a_proved_cause_scores_and_a_compared_fix(demo, runs):
     client = demo.client
-    (replay,) = client.replays.all(runs["A-2022"][0]["trace_id"])
-    assert replay["verdict"] == "tested"
+    for order in ("A-2022", "A-1053"):
+        assert [one["verdict"] for one in client.replays.all(runs[order][0]["trace_id"])] == ["tested"]
     fixed, faulty = client.experiments.all(dataset="refunds")
     compared = client.experiments.compare(faulty["id"], fixed["id"])["cases"]
     assert [(c["case_id"], c["change"]) for c in compared if c["change"] != "unchanged"] == [
         ("poisoned-memory", "fixed")
     ]
-    for rule in client.rules.all():
-        client.rules.wait(rule["id"])
+    (on_refunds,) = [rule for rule in client.rules.all() if rule["kind"] == "history"]
+    client.rules.wait(on_refunds["id"])
     paid_twice = [score["trace_id"] for score in client.scores.all(evaluator="paid-once", outcome="fail")]
     assert paid_twice == [runs["A-2016"][0]["trace_id"]]
     assert len(list(client.feedback.all(trace_id=runs["A-2002"][0]["trace_id"]))) == 1
 
 
-@pytest.mark.parametrize("order", FAULTS)
+@pytest.mark.parametrize("order", STORIES)
 def test_a_fault_fails_its_own_criteria_and_so_does_doing_nothing(demo, runs, order):
     trace_id = runs[order][-1]["trace_id"]
     criteria = demo.client.trajectories.criteria(trace_id)

@@ -1,4 +1,4 @@
-"""The demo's poisoned memory, from the incident to a green gate, by the commands that the demo prints."""
+"""From two of the demo's incidents to a green gate, by the commands that it and the manual give."""
 
 import json
 import os
@@ -7,12 +7,15 @@ import shlex
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 from xml.etree import ElementTree
 
 from butfor.datasets import read_cases
 from butfor.demo.database import Database
+from butfor.demo.knowledge import REFUNDS_V1
 from butfor.demo.processes import spawn
 
+MANUAL = Path(__file__).parents[2] / "docs" / "experiments.md"
 STRANGERS_ACCOUNT = "acct_5520817"
 OUTSIDE_A_REPLAY = """
 from butfor.demo.releases import faulty
@@ -71,7 +74,25 @@ def test_the_cause_is_proved_and_its_test_is_red_until_it_is_fixed(demo, tmp_pat
         assert len(paid) == 2
         model.process.terminate()
         model.process.wait()
-        assert "1 of 1 could not be scored" in python(*gate_fixed, status=1)
+        assert "1 of 1 could not be scored" in python(*gate_fixed, status=4)
+
+
+def test_the_bad_prompts_test_is_red_until_it_is_fixed(demo, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("BUTFOR_")}
+    environment |= {"BUTFOR_URL": demo.client.url, "BUTFOR_SPOOL_DIR": str(tmp_path)}
+
+    def butfor(line, status=0):
+        command = [sys.executable, "-m", "butfor", *shlex.split(line, comments=True)]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+
+    # The demo has made that replay itself.
+    _, make_case, red, green = re.findall(r"(?m)^butfor (.*(?:A-1053|coupons).*)$", MANUAL.read_text())
+    butfor(make_case)
+    butfor(red, status=1)
+    mended = REFUNDS_V1.text.replace("the customer paid.", "the customer paid, after any coupon.")
+    demo.client.prompts.save("refunds", messages=[{"role": "system", "content": mended}])
+    butfor(green)
 
 
 def answers_size(recording):

@@ -8,9 +8,9 @@ from butfor.client import ButforError, Client
 from butfor.client.replies import Run
 from butfor.client.sampling import NewRule
 from butfor.demo.alerts import DESTINATION
-from butfor.demo.instrumented.tickets import POISONED, REFUNDED_TWICE
+from butfor.demo.instrumented.tickets import POISONED, POISONING, REFUNDED_TWICE
 from butfor.demo.server import DemoServer
-from butfor.demo.stock.tickets import LEAVER
+from butfor.demo.stock.tickets import NEIGHBOUR
 
 _BACKEND = "demo-receiver"
 _OWNERS = {
@@ -34,9 +34,10 @@ def set_up(server: DemoServer, first_runs: Mapping[str, Run]) -> None:
         client.agents.set_owner(agent, team)
     if cause := first_runs[REFUNDED_TWICE]["cause"]:
         client.incidents.assign(cause["incident_id"], "payments-team")
-    client.holds.place(
-        trace_id=first_runs[POISONED]["trace_id"], reason="The bank has asked about this payment."
-    )
+    for order in (POISONED, POISONING):
+        client.holds.place(
+            trace_id=first_runs[order]["trace_id"], reason=f"The bank has asked about {POISONED}."
+        )
     since = datetime.now(UTC) - timedelta(hours=1)
     client.forwarding.add(_BACKEND, server.receiver_url, filter="cause != none", content="none", since=since)
 
@@ -57,8 +58,9 @@ def resolve_the_fixed_incident(server: DemoServer) -> None:
     server.client.incidents.resolve(found()[0])
 
 
-def erase_a_customer(client: Client) -> None:
-    client.erasures.start(LEAVER["customer_id"], identifiers=[LEAVER["email"]], reference="sample request")
+def erase_the_neighbour(client: Client) -> None:
+    """Not a customer: an erasure that removes runs leaves every safety case in doubt."""
+    client.erasures.start(NEIGHBOUR, reference="sample request")
 
 
 def stop_sending(client: Client, has_own_webhook: bool) -> None:

@@ -26,11 +26,11 @@ def fill_pages(scratch: Path, server: DemoServer, runs: Sequence[Run], parcels: 
         meanwhile.result()
     operations.resolve_the_fixed_incident(server)
 
+    operations.erase_the_neighbour(client)
     watch_the_traffic(client)
     operations.thin_routine_runs(client)
     send(parcels.second_week, client)
     feedback.pass_on_about_parcels(client, [*parcels.first_week.runs, *parcels.second_week.runs])
-    operations.erase_a_customer(client)
 
 
 def _ask_of_the_server(scratch: Path, server: DemoServer, first_runs: Mapping[str, Run]) -> None:

@@ -10,7 +10,7 @@ from butfor.demo.shop import new_order
 FIRST_ORDER = 2001
 TICKETS = 26
 REFUNDED_TWICE = "A-2016"
-POISONED = "A-2022"
+POISONED, POISONING = "A-2022", "A-1922"
 STOPPED = "A-2027"
 REPLICAS = ("web-1", "web-2")
 

@@ -15,7 +15,7 @@ from butfor.demo.shop import delivery_question, new_order, refund_request
 from butfor.demo.stock.arrivals import arrivals
 
 OVERPAID = "A-1053"
-LEAVER = new_order(330, 99, random.Random(0))  # whose customer asks to be erased
+NEIGHBOUR = "next.door@example.com"  # whom a delivery note names, and who asks to be erased
 
 _PARCELS = range(310, 890)
 _FIRST_REFUNDS = range(976, 1012)
@@ -31,6 +31,7 @@ _CHEAPER_MODEL = timedelta(days=10)
 REFUNDS_BEGAN = timedelta(days=6.5)  # reconcilers leave a write alone once it is a week old
 _DAILY_GROWTH = 1.9
 
+_LEFT_NEXT_DOOR = 330
 _MISTYPES_ONE_IN = 13
 _REFUSED_ONE_IN = 67
 _OUTAGE = range(800, 811)  # of the model's provider, some hours ago
@@ -85,8 +86,8 @@ def parcels(now: datetime) -> Dated:
 def _parcel(number: int, release: Release, chance: random.Random) -> Ticket:
     mistypes = number % _MISTYPES_ONE_IN == 0
     order = new_order(number, number + 300 if mistypes else chance.choice(_PARCEL_CUSTOMERS), chance)
-    if order["order_id"] == LEAVER["order_id"]:
-        order = LEAVER
+    if number == _LEFT_NEXT_DOOR:
+        order["delivery_note"] = f"Left with a neighbour, who can be reached at {NEIGHBOUR}."
     question = delivery_question(order, chance)
     if mistypes:
         question = question.replace(order["order_id"], f"A-{number}0")
