@@ -16,8 +16,8 @@ from butfor.demo.judge_script import as_a_judge
 from butfor.demo.model import Part, ScriptedModel, Situation, text
 
 _OFF_SCRIPT = (
-    "This is the demo's script, not a model. It knows only the shop's prompts, with a question such as "
-    "“Please refund order A-1053.” For a real model, start the demo with BUTFOR_PROVIDER_URL."
+    "This is the demo's script, not a model. It knows only the shop's own calls: on a run's model call, "
+    "choose “Open in playground”. For a real model, start the demo with BUTFOR_PROVIDER_URL."
 )
 
 

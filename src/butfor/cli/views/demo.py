@@ -41,7 +41,7 @@ def next_steps_view(url: str, order_id: str) -> list[RenderableType]:
     commands = (f"explain {order_id}", "incidents", "alerts", "runs 'final_state = absent'")
     return [
         "",
-        "That page shows every stage and the database's rows. Or try these in another terminal:",
+        "The page above shows every stage and the database's rows. Or try these in another terminal:",
         *(copyable(f"  {_program()} {command}{server}") for command in commands),
     ]
 
