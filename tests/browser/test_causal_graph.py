@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browser.payouts import MARKUP, Payout
-from browser.visit import section
+from browser.visit import rows, section
 
 
 @pytest.fixture(scope="module")
@@ -10,10 +10,11 @@ def payout(server):
     return Payout(server)
 
 
-def test_a_pasted_order_id_gives_cause_approver_and_final_state_at_once(page, payout):
+def test_a_pasted_order_id_gives_cause_approver_and_final_state_in_two_steps(page, payout):
     page.goto("/")
     page.get_by_role("searchbox").fill(payout.order)
     page.keyboard.press("Enter")
+    rows(page, "Runs").first.get_by_role("link").click()
 
     answers = page.get_by_role("list", name="The five answers").get_by_role("listitem")
     for place, said in (1, "payments confirms"), (2, "allowed by maria"), (4, "saved from text in"):

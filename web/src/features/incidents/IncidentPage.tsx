@@ -144,14 +144,18 @@ function Details({ incident }: { incident: Incident }) {
             <Link to="/runs" search={{ filter }} className="link">
               Filter and sort them
             </Link>
-            {" · "}
-            <Link
-              to="/what-changed"
-              search={{ filter: equals("workflow", incident.workflow), failing: filter }}
-              className="link"
-            >
-              What sets them apart?
-            </Link>
+            {incident.count > 1 && (
+              <>
+                {" · "}
+                <Link
+                  to="/what-changed"
+                  search={{ filter: equals("workflow", incident.workflow), failing: filter }}
+                  className="link"
+                >
+                  What sets them apart?
+                </Link>
+              </>
+            )}
           </>
         }
       >
