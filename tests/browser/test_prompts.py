@@ -88,7 +88,7 @@ def test_a_call_leads_to_its_version_and_its_figures_and_hits_lead_back(guarded_
     hits.get_by_role("link", name="A user's message").click()
     expect(selected_span(page)).to_contain_text("chat")
 
-    page.get_by_role("main").get_by_role("link", name="Prompts").click()
+    page.get_by_role("link", name="Prompts").first.click()
     page.get_by_role("link", name="in-git").click()
     page.get_by_role("row", name="Calls 1").get_by_role("link").click()
     expect(rows(page, "Runs")).to_contain_text(["older"])

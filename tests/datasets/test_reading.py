@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from butfor.datasets import Case, CaseFileError, read_cases, save_case
+from butfor.datasets import Case, CaseFileError, read_cases, reading, save_case
 from butfor.datasets.reading import parse_cases
 from butfor.evaluators import Trajectory, TrajectoryStep
 from butfor.server.evaluation.datasets.exports import as_csv, as_json_lines
@@ -207,3 +207,19 @@ def test_a_case_may_state_its_format_and_a_newer_one_is_refused(text):
         parse_cases(text.replace("N", "2").encode())
     with pytest.raises(CaseFileError, match="the number of the case's format"):
         parse_cases(text.replace("N", "0").encode())
+
+
+@pytest.mark.parametrize(
+    ("start", "row", "end"),
+    [
+        ("input\n", "a\n", ""),
+        ("input\r", "a\r", ""),
+        ("", '{"input": "a"}\n', ""),
+        ("[", '{"input": "a"},', "]"),
+    ],
+)
+def test_too_many_cases_are_refused_before_any_is_made(start, row, end, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_CASES", 3)
+    assert len(reading.parse_cases((start + row * 3 + end).encode())) == 3
+    with pytest.raises(CaseFileError, match="at most 3 cases"):
+        reading.CaseFile((start + row * 4 + end).encode())

@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, Literal
 
 from butfor.contract.formats import too_new
@@ -13,7 +14,7 @@ from butfor.contract.shapes.messages import role_named
 from butfor.datasets.case import Case, fault_in, recording_from
 from butfor.datasets.columns import Chosen, Part, fault_of, field_name, folded, lookalikes, parts_of
 from butfor.datasets.errors import CaseFileError
-from butfor.datasets.records import is_json, json_records, line_at
+from butfor.datasets.records import Record, is_json, json_records, line_at
 from butfor.datasets.tables import table_records
 from butfor.evaluators.trajectory import Trajectory
 
@@ -51,11 +52,9 @@ class CaseFile:
         self._chosen, self._prepare, text = columns or {}, prepare, _text(data, encoding)
         if fault := fault_of(self._chosen):
             raise CaseFileError(fault)
-        self._header: list[str] | None = None
-        if is_json(text):
-            self._records = json_records(text)
-        else:
-            self._header, self._records = table_records(text, self._chosen)
+        self._header, self._records = _records(text, self._chosen)
+        if max(map(text.count, "\r\n:")) > MAX_CASES:  # each record has at least one of these
+            _refuse_too_many(_records(text, self._chosen)[1])
         self.format: Literal["csv", "jsonl"] = "jsonl" if self._header is None else "csv"
         self.columns: dict[str, Part] = {}  # what each was taken for, so far
 
@@ -98,6 +97,17 @@ def parse_cases(data: bytes, columns: Chosen | None = None, encoding: str | None
     return list(CaseFile(data, columns, encoding))
 
 
+def _records(text: str, chosen: Chosen) -> tuple[list[str] | None, Iterator[Record]]:
+    """With the header, if it is a table."""
+    return (None, json_records(text)) if is_json(text) else table_records(text, chosen)
+
+
+def _refuse_too_many(records: Iterator[Record]) -> None:
+    """Counting takes a fraction of the time and none of the memory that making the cases does."""
+    for line, _ in islice(records, MAX_CASES, None):
+        raise CaseFileError(f"a file holds at most {MAX_CASES:,} cases. Split it.", line)
+
+
 def _text(data: bytes, encoding: str | None) -> str:
     for start, what in _OTHER_FORMATS.items():
         if data.startswith(start):
@@ -128,8 +138,6 @@ def _each_once(cases: Iterable[tuple[int, Case]]) -> Iterator[Case]:
     for line, case in cases:
         digest = hashlib.sha256(json.dumps(case.to_json(), sort_keys=True).encode()).digest()
         if case.id not in first_with:
-            if len(first_with) == MAX_CASES:
-                raise CaseFileError(f"a dataset holds at most {MAX_CASES:,} cases.", line)
             first_with[case.id] = line, digest
             yield case
         elif (first := first_with[case.id])[1] != digest:

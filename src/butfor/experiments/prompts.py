@@ -25,7 +25,7 @@ class TriedPrompt:
 def tried_prompts(references: Sequence[Reference], client: Client | None) -> list[TriedPrompt]:
     """A label is read once, so that all runs get one version even if it moves."""
     by_name: dict[str, TriedPrompt] = {}
-    for reference in map(os.fspath, references):
+    for reference in (os.fspath(one) for one in references):
         tried = _from_file(Path(reference)) if is_prompt_file(Path(reference)) else _stored(reference, client)
         if by_name.setdefault(tried.prompt.name, tried) is not tried:
             raise ButforError(f"The prompt “{tried.prompt.name}” is given twice. Try one version at a time.")

@@ -171,7 +171,8 @@ class Batches:
         if of_agents := counts["of_agents"]:
             plan.warnings.append(
                 f"The criteria of {counted(of_agents, 'case')} are for a whole run with tools. "
-                "Here the model answers once and no tool runs, so an answer that does nothing may pass them."
+                "Here the model answers once and no tool runs, so a right answer may fail them and one that "
+                "does nothing may pass. To try the prompt on the whole agent, use `butfor gate --prompt`."
             )
         return plan
 

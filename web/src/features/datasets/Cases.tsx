@@ -17,7 +17,11 @@ const route = getRouteApi("/datasets/$name");
 export const CASE_COLUMNS: Column<Case>[] = [
   { name: "Case", width: "20%", cell: ({ id }) => <code className="truncate">{id}</code> },
   { name: "Input", cell: ({ input }) => gist(input) },
-  { name: "Expected", cell: ({ expected }) => gist(expected) },
+  {
+    name: "Expected",
+    cell: ({ expected, criteria_in_words }) =>
+      gist(expected) || <span className="muted">{criteria_in_words[0]}</span>,
+  },
 ];
 const MORE_COLUMNS: Column<Case>[] = [
   { name: "Criteria", width: 76, numeric: true, cell: ({ criteria }) => criteria.length || "" },

@@ -107,57 +107,56 @@ function Overview({ experiment }: { experiment: Experiment }) {
   const mayDelete = useMay("judge");
   return (
     <>
-      <PageHeader title={setup.name} />
+      <PageHeader title={setup.name}>
+        <div className="row push">
+          <Picker
+            label="Compare with"
+            beside={experiment}
+            onChoose={(baseline) =>
+              navigate({ to: "/experiments/$id/comparison", params: { id }, search: { baseline } })
+            }
+          />
+          {mayDelete && (
+            <button
+              type="button"
+              className="button"
+              onClick={() => confirm("Delete this experiment and its results?") && removal.mutate()}
+            >
+              <Trash2 /> Delete
+            </button>
+          )}
+        </div>
+      </PageHeader>
       <div className="scroll">
         <div className="sheet">
           {removal.error && <Notice tone="bad">{removal.error.message}</Notice>}
-          <div className="row wrap">
-            <dl className="facts">
-              <Fact name="Dataset">
-                {setup.dataset_version === null ? (
-                  setup.dataset
-                ) : (
-                  <Link
-                    to="/datasets/$name"
-                    params={{ name: setup.dataset }}
-                    search={{ version: String(setup.dataset_version) }}
-                    className="link"
-                  >
-                    {datasetOf(experiment)}
-                  </Link>
-                )}
-              </Fact>
-              <Fact name="Release">{setup.release}</Fact>
-              <Fact name="Entry">{setup.entry}</Fact>
-              <Fact name="Prompts tried">
-                {setup.prompts.length > 0 &&
-                  setup.prompts.map((title) => <TriedPrompt key={title} title={title} />)}
-              </Fact>
-              <Fact name="Repeats">{count(setup.repeats)}</Fact>
-              <Fact name="Started">
-                <Time at={experiment.created_at} />
-              </Fact>
-              <Fact name="Id">{id}</Fact>
-            </dl>
-            <div className="row push">
-              <Picker
-                label="Compare with"
-                beside={experiment}
-                onChoose={(baseline) =>
-                  navigate({ to: "/experiments/$id/comparison", params: { id }, search: { baseline } })
-                }
-              />
-              {mayDelete && (
-                <button
-                  type="button"
-                  className="button"
-                  onClick={() => confirm("Delete this experiment and its results?") && removal.mutate()}
+          <dl className="facts">
+            <Fact name="Dataset">
+              {setup.dataset_version === null ? (
+                setup.dataset
+              ) : (
+                <Link
+                  to="/datasets/$name"
+                  params={{ name: setup.dataset }}
+                  search={{ version: String(setup.dataset_version) }}
+                  className="link"
                 >
-                  <Trash2 /> Delete
-                </button>
+                  {datasetOf(experiment)}
+                </Link>
               )}
-            </div>
-          </div>
+            </Fact>
+            <Fact name="Release">{setup.release}</Fact>
+            <Fact name="Entry">{setup.entry}</Fact>
+            <Fact name="Prompts tried">
+              {setup.prompts.length > 0 &&
+                setup.prompts.map((title) => <TriedPrompt key={title} title={title} />)}
+            </Fact>
+            <Fact name="Repeats">{count(setup.repeats)}</Fact>
+            <Fact name="Started">
+              <Time at={experiment.created_at} />
+            </Fact>
+            <Fact name="Id">{id}</Fact>
+          </dl>
           {runs < plannedRuns(experiment) && (
             <Notice tone="warn">
               {count(runs)} of {count(plannedRuns(experiment))} runs are in.{" "}

@@ -43,10 +43,10 @@ function columns(rows: Experiment[]): Column<Experiment>[] {
     );
   }
   return [
-    { name: "Name", width: "28%", cell: ({ setup }) => <strong className="truncate">{setup.name}</strong> },
-    { name: "Dataset", cell: datasetOf },
+    { name: "Name", wraps: true, cell: ({ setup }) => <strong className="prose">{setup.name}</strong> },
+    { name: "Dataset", width: 180, cell: datasetOf },
     { name: "Release", width: 90, cell: ({ setup }) => setup.release },
-    { name: "Cases", width: 260, cell: (row) => <Standing experiment={row} /> },
+    { name: "Cases", width: 250, cell: (row) => <Standing experiment={row} /> },
     { name: "Cost", width: 76, numeric: true, cell: (row) => cost(row.cost) },
     { name: "Latency", width: 76, numeric: true, cell: (row) => duration(row.duration_ms) },
     { name: "Started", width: 132, cell: ({ created_at }) => <Time at={created_at} /> },

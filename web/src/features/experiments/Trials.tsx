@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { type ReactNode, useState } from "react";
 import type { Kind } from "../../api/types";
-import { cost, duration } from "../../lib/format";
+import { cost, duration, plural } from "../../lib/format";
 import { Badge, KindIcon } from "../../ui/marks";
 import { Gradually } from "../../ui/paging";
 import { Segmented } from "../../ui/Segmented";
@@ -95,11 +95,16 @@ function Answered({ title, trial, chooser }: { title: string; trial?: Trial; cho
           </li>
         ))}
       </ul>
-      {trial.notes.map((note) => (
-        <p key={note} className="prose faint small">
-          {note}
-        </p>
-      ))}
+      {trial.notes.length > 0 && (
+        <details>
+          <summary className="small link">{plural(trial.notes.length, "note")} on how it ran</summary>
+          {trial.notes.map((note) => (
+            <p key={note} className="prose faint small">
+              {note}
+            </p>
+          ))}
+        </details>
+      )}
     </section>
   );
 }

@@ -79,6 +79,7 @@ function Shown({ prompt, version: shown }: { prompt: Prompt; version: Version })
   const [isPromoting, setPromoting] = useState(false);
   const [isRollingBack, setRollingBack] = useState(false);
   const production = prompt.labels.find((one) => one.label === PRODUCTION && one.version === version);
+  const isCandidate = !prompt.labels.some((one) => one.label === PRODUCTION && one.version >= version);
   const mayChange = useMayChange(prompt);
   const mayTry = useMay("judge", "evidence", "content");
   const removal = usePromptChange(async () => {
@@ -149,16 +150,16 @@ function Shown({ prompt, version: shown }: { prompt: Prompt; version: Version })
         )}
       </header>
       <Figures {...shown} />
+      {isCandidate && mayTry && (
+        <Section title="Before you promote it" hint="Run your agent over a dataset with this version">
+          <GateCommand prompt={`${name}@${version}`} />
+        </Section>
+      )}
       <Section title="Template">
         <TemplateMessages messages={messages ?? [{ content: text ?? "" }]} />
         <Warnings warnings={shown.warnings} />
       </Section>
       <Tools tools={tools} />
-      {!production && mayTry && (
-        <Section title="Before you promote it" hint="Run your agent over a dataset with this version">
-          <GateCommand prompt={`${name}@${version}`} />
-        </Section>
-      )}
       <Preview content={{ text, messages, model, parameters, tools }} names={shown} />
       <Section title="In your application">
         <Snippet code={snippet(shown)} />
