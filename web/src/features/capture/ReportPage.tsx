@@ -91,7 +91,10 @@ function Libraries({ report: { since, libraries } }: { report: Report }) {
   if (!libraries.length) {
     return (
       <Empty title="Nothing has arrived yet">
-        <p>Send a run, and this lists what each instrumentation library put in it.</p>
+        <p>This report lists what each instrumentation library sends, and where it holds personal data.</p>
+        <Link to="/runs" className="button primary">
+          Send a first trace
+        </Link>
       </Empty>
     );
   }

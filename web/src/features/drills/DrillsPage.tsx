@@ -84,24 +84,26 @@ export function DrillsPage() {
           >
             <Loaded query={board}>{(loaded) => <Scores board={loaded} />}</Loaded>
           </Section>
-          <Loaded query={drills}>
-            {(rows) =>
-              rows.length > 0 && (
-                <Section title="All drills">
-                  <div className="card">
-                    <Table
-                      label="Drills"
-                      columns={COLUMNS}
-                      rows={rows}
-                      rowKey={({ id }) => id}
-                      link={({ id }) => linkOptions({ to: "/drills/$id", params: { id } })}
-                    />
-                  </div>
-                  <NextPage query={drills} />
-                </Section>
-              )
-            }
-          </Loaded>
+          {board.data && (
+            <Loaded query={drills}>
+              {(rows) =>
+                rows.length > 0 && (
+                  <Section title="All drills">
+                    <div className="card">
+                      <Table
+                        label="Drills"
+                        columns={COLUMNS}
+                        rows={rows}
+                        rowKey={({ id }) => id}
+                        link={({ id }) => linkOptions({ to: "/drills/$id", params: { id } })}
+                      />
+                    </div>
+                    <NextPage query={drills} />
+                  </Section>
+                )
+              }
+            </Loaded>
+          )}
         </div>
       </div>
     </>

@@ -25,7 +25,9 @@ const EXAMPLE = `import butfor
 from butfor import guardrails
 
 butfor.init()
-limit = guardrails.argument("issue_refund", "amount", max=500, on_error="closed")
+limit = guardrails.argument(
+    "issue_refund", "amount", max=500, on_error="closed"
+)
 
 @butfor.tool(effect="write", guardrails=[limit])
 def issue_refund(order: str, amount: float): ...`;

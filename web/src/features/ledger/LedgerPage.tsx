@@ -13,6 +13,7 @@ import { Notice } from "../../ui/marks";
 import { Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
 import { useMe } from "../people/me";
+import { useCommandLine } from "../people/useCommandLine";
 import { type Audit, AuditResult } from "./AuditResult";
 
 type Health = Reply<"/ledger">;
@@ -74,6 +75,8 @@ function Audits({ last }: { last: Health["last_audit"] }) {
 }
 
 function Checkpoint({ timestamping }: Pick<Health, "timestamping">) {
+  const { person } = useMe();
+  const commandLine = useCommandLine();
   return (
     <Section title="Checkpoint">
       <div className="row">
@@ -85,10 +88,10 @@ function Checkpoint({ timestamping }: Pick<Health, "timestamping">) {
           <Download /> Save checkpoint
         </DownloadLink>
       </div>
-      <Snippet code={`butfor audit --url ${location.origin} --checkpoint checkpoint.txt`} />
+      <Snippet code={commandLine({ verb: "audit", options: { checkpoint: "checkpoint.txt" } })} />
       <p className="muted">
         That compares the two on your own machine.{" "}
-        {useMe().person && (
+        {person && (
           <>
             It needs an auditor's key in <code>BUTFOR_KEY</code>, which an admin makes.{" "}
           </>

@@ -1,10 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
-import { getRouteApi } from "@tanstack/react-router";
+import { getRouteApi, Link } from "@tanstack/react-router";
 import { Download } from "lucide-react";
 import { items, resource } from "../../api/queries";
 import type { Reply } from "../../api/types";
 import { queryString } from "../../lib/url";
-import { Snippet } from "../../ui/copy";
 import { DownloadLink } from "../../ui/DownloadLink";
 import { PageHeader, Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
@@ -167,9 +166,11 @@ export function SafetyCasePage() {
           <Empty title="No agent has run yet">
             <p>
               A safety case says which of an agent's writes passed a guardrail and which did not, with the
-              runs that show it. Send some runs, or start the demo.
+              runs that show it.
             </p>
-            <Snippet code="butfor demo" />
+            <Link to="/runs" className="button primary">
+              Send a first trace
+            </Link>
           </Empty>
         )}
       </Loaded>
