@@ -94,14 +94,17 @@ class Pieces:
         )
 
     def _may_serve_a_fix(self, piece: Piece, value: Any) -> bool:
-        """A fix reads facts, such as the right account or `refundable: false`, that the fault ignored."""
+        """A fix reads facts, such as the right account or `refundable: false`, that the fault ignored.
+
+        It may also take another branch, and look up any field that a tool's result always has.
+        """
         if not self._cautious or isinstance(index := piece.path[0], str):
             return False
         step = self._steps[index]
         if step.name not in self._asked:
             return True
         facts = (leaf is not None and len(str(leaf).split()) == 1 for _, leaf in _leaves(value))
-        return step.kind != "retrieval" and any(facts)
+        return step.kind != "retrieval" and (piece.kind == "field" or any(facts))
 
     def _offer(self, piece: Piece, value: Any, depth: int) -> None:
         name = piece.path[-1]

@@ -164,7 +164,7 @@ export function Workbench({ place, start, offered, source, stored, recorded }: P
             </Section>
           )}
         </div>
-        <div className="scroll stack playground-results">
+        <div className="scroll stack">
           {offered.length > 0 && (
             <>
               <div className="row">

@@ -145,8 +145,14 @@ function Held({ prompt }: { prompt: Prompt }) {
 function OnlyNamed({ name, refusal, retry }: { name: string; refusal: ApiError; retry: () => void }) {
   const { view, version } = route.useSearch();
   const usage = useQuery(promptQueries.usage(name, {}));
-  if (usage.isPending) return <Loading />;
-  if (!usage.data?.versions.length) return <ErrorState error={refusal} retry={retry} />;
+  if (!usage.data?.versions.length) {
+    return (
+      <>
+        <PageHeader title={name} />
+        {usage.isPending ? <Loading /> : <ErrorState error={refusal} retry={retry} />}
+      </>
+    );
+  }
   const shown = view === "monitor" ? view : undefined;
   return (
     <>
