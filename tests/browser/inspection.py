@@ -19,8 +19,9 @@ _SETTLE = """async () => {
         quiet = awaited || document.querySelector(".loading, [aria-busy=true]") ? 0 : quiet + 1;
     }
 }"""
-_VIOLATIONS = """async (options) => {
-    const { violations } = await axe.run({ resultTypes: ["violations"], selectors: false, ...options });
+_VIOLATIONS = """async ([within, options]) => {
+    const briefly = { resultTypes: ["violations"], selectors: false };
+    const { violations } = await axe.run(within ?? document, { ...briefly, ...options });
     return violations
         .filter(({ impact }) => impact === "serious" || impact === "critical")
         .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
@@ -69,10 +70,10 @@ def layout_faults(page):
     return page.evaluate(_LAYOUT_FAULTS)
 
 
-def violations(page):
+def violations(page, within=None):
     """Those that axe calls serious or critical. Only colours differ in the dark theme."""
-    found = page.evaluate(_VIOLATIONS, {})
+    found = page.evaluate(_VIOLATIONS, [within, {}])
     page.evaluate("document.documentElement.dataset.theme = 'dark'")
-    found += [f"dark {fault}" for fault in page.evaluate(_VIOLATIONS, {"runOnly": ["color-contrast"]})]
+    in_the_dark = page.evaluate(_VIOLATIONS, [within, {"runOnly": ["color-contrast"]}])
     page.evaluate("document.documentElement.dataset.theme = 'light'")
-    return found
+    return found + [f"dark {fault}" for fault in in_the_dark]

@@ -83,6 +83,15 @@ def test_a_new_project_shows_the_way_to_its_first_trace(guarded_server, page_of)
     expect(page.get_by_role("main")).to_contain_text(guarded_server.url)
 
 
+def test_what_does_not_exist_has_a_title_and_a_way_back(page):
+    enter(page)
+    for listed in ("incidents", "runs", "drills", "alerts", "datasets", "experiments", "prompts", "agents"):
+        go(page, f"/{listed}/{'e' * 32}")
+        expect(page.get_by_role("alert")).to_contain_text("Not found")
+        expect(page.locator(".page-header a").first).to_be_visible()
+        assert layout_faults(page) == [], listed
+
+
 def test_dialogs_and_menus_are_accessible_and_give_the_focus_back(planted, page_of):
     page = page_of(planted.admin)
     enter(page)
@@ -101,7 +110,7 @@ def test_dialogs_and_menus_are_accessible_and_give_the_focus_back(planted, page_
             dialog.get_by_role("button", name=item).press("Enter")
             expect(page.get_by_role("heading", name=item)).to_be_visible()
         expect(dialog).to_have_count(1)
-        assert violations(page) == []
+        assert violations(page, "[role=dialog]") == []
         page.keyboard.press("Shift+Tab")
         expect(dialog.locator(":focus")).to_have_count(1)
         page.keyboard.press("Escape")

@@ -35,6 +35,7 @@ def test_in_every_csv_file(planted, separator):
     assert {path.removeprefix("/api/v1") for path in routes if path.endswith("/export")} == {
         *exports,
         "/safety-case/export",  # HTML or JSON
+        "/erasures/{erasure_id}/export",  # HTML
     }
     exports |= {f"/exports/{subject}": {"format": "csv"} for subject in ("runs", "spans")}
     exports["/exports/metrics"] = {"format": "csv", "metric": "runs", "split": "user"}
