@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.projects import ADMIN_KEY
 from support.spans import unique
 from typer.testing import CliRunner
 
@@ -107,7 +108,8 @@ def test_the_gates_agent_fetches_from_the_gates_server(name, gateway, project, t
 
     unreachable = CliRunner().invoke(app, gate, env=environment)
     assert (unreachable.exit_code, json.loads(unreachable.stdout)["undecided"]) == (4, True)
-    assert CliRunner().invoke(app, [*gate, "--url", project.server.url], env=environment).exit_code == 0
+    options = ["--url", project.server.url, "--project", project.id]
+    assert CliRunner().invoke(app, gate + options, env=environment | {"BUTFOR_KEY": ADMIN_KEY}).exit_code == 0
 
 
 def test_the_guard_lets_a_first_fetch_and_its_copy_on_disk_through(name, tmp_path):

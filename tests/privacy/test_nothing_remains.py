@@ -35,7 +35,7 @@ def assert_found_everywhere(server, person, key):
         *(
             "sql scores.reason",
             "sql feedback.text",
-            "sql review_labels.note",
+            "sql calibration_labels.note",
             "sql second_opinions.reasoning",
         ),
         *("sql replays.trials", "sql dataset_cases.recording", "sql experiment_trials.content"),

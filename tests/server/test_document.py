@@ -45,7 +45,8 @@ def test_a_cursor_is_text(document):
 )
 def test_a_cursor_that_no_list_gave_is_refused(server, path, cursor):
     problem = server.http.get(f"/api/v1{path}", params={"cursor": cursor}).json()
-    assert (problem["status"], problem["detail"]) == (400, "The cursor is not one that this list gave.")
+    foreign = "The cursor is not one that this list gave. Start from the first page."
+    assert (problem["status"], problem["detail"]) == (400, foreign)
 
 
 @pytest.mark.parametrize(

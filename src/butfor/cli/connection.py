@@ -13,13 +13,13 @@ from butfor.cli.terminal import plain_lines
 if TYPE_CHECKING:
     from butfor.client import Client, FilterError
 
-_project: ContextVar[str | None] = ContextVar("project", default=None)
+chosen_project: ContextVar[str | None] = ContextVar("project", default=None)
 
 
 def choose_project(context: typer.Context, project: str | None) -> None:
     if project is not None:
-        chosen = _project.set(project)
-        context.call_on_close(lambda: _project.reset(chosen))
+        chosen = chosen_project.set(project)
+        context.call_on_close(lambda: chosen_project.reset(chosen))
 
 
 @contextmanager
@@ -28,7 +28,7 @@ def connect(url: str | None, condition: str | None = None) -> Iterator["Client"]
     from butfor.client import ButforError, Client, FilterError
 
     try:
-        with Client(url, project=_project.get()) as client:
+        with Client(url, project=chosen_project.get()) as client:
             yield client
     except ButforError as error:
         if condition and isinstance(error, FilterError):

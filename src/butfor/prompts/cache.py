@@ -55,12 +55,13 @@ class _Entry:
 
 class Cache:
     def __init__(self, url: str, key: str, folder: Path) -> None:
-        self._url, self._key, self._disk = url, key, Disk(folder, url, key)
+        self._address = url, key, settings.project()
+        self._disk = Disk(folder, self._address)
         self._entries: dict[Wanted, _Entry] = {}
         self._begin()
 
     def _begin(self) -> None:
-        self._transport = Transport(self._url, self._key)
+        self._transport = Transport(*self._address)
         self._changed = threading.Condition()
         self._is_running = False
         self._silent_since = math.inf
@@ -203,13 +204,13 @@ class Cache:
             self._changed.notify_all()
 
 
-_caches: dict[tuple[str, str, str], Cache] = {}
+_caches: dict[tuple[str, ...], Cache] = {}
 
 
 def current_cache() -> Cache:
     stated = settings.Stated.address
     url, key = settings.server_url(stated.url), settings.setting(stated.key, "KEY")
-    address = url, key, settings.setting(stated.spool_dir, "SPOOL_DIR")
+    address = url, key, settings.project(), settings.setting(stated.spool_dir, "SPOOL_DIR")
     if address not in _caches:
         _caches.setdefault(address, Cache(url, key, settings.spool_folder(stated.spool_dir, url, key)))
     return _caches[address]

@@ -36,9 +36,9 @@ class Stored(NamedTuple):
 
 
 class Disk:
-    def __init__(self, spool_folder: Path, url: str, key: str) -> None:
+    def __init__(self, spool_folder: Path, owner: tuple[str, ...]) -> None:
         self._folder = spool_folder / "prompts"
-        self._owner = url, key  # a folder that the application names may serve several projects
+        self._owner = owner  # a folder that the application names may serve several projects
 
     def _path(self, wanted: Wanted) -> Path:
         digest = hashlib.sha256(json.dumps([*self._owner, *wanted]).encode()).hexdigest()

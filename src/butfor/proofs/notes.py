@@ -8,6 +8,7 @@ from typing import Self
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from butfor.contract.integers import MAX_INT64
 from butfor.proofs.errors import OtherKeyError, ProofError
 
 _ED25519 = b"\x01"
@@ -95,7 +96,7 @@ class Checkpoint:
             word, *bounds = extension.split(" ")
             start, stop = map(int, bounds) if word == "disowned" else (0, 0)
             checkpoint = cls(origin, int(size), from_base64(root), range(start, stop))
-            if note.startswith(str(checkpoint)) and 0 <= checkpoint.size < 2**63:
+            if note.startswith(str(checkpoint)) and 0 <= checkpoint.size <= MAX_INT64:
                 return checkpoint
         except ValueError:
             pass

@@ -36,11 +36,16 @@ def server_url(given: str | None) -> str:
     return (url if "://" in url else f"http://{url}").rstrip("/")
 
 
+def project() -> str:
+    """Only the server's admin key needs one."""
+    return setting(None, "PROJECT").lower()
+
+
 def spool_folder(given: str | os.PathLike[str] | None, url: str, key: str) -> Path:
-    """By default one for each server and key, so that evidence never goes to another project."""
+    """By default one for each server, key and project, so that evidence never goes astray."""
     if stated := setting(given and os.fspath(given), "SPOOL_DIR"):
         return Path(stated).expanduser().absolute()
-    destination = hashlib.sha256(f"{url} {key}".encode(errors="replace")).hexdigest()[:16]
+    destination = hashlib.sha256(f"{url} {key} {project()}".encode(errors="replace")).hexdigest()[:16]
     return platformdirs.user_state_path("butfor-sdk") / "spool" / destination
 
 

@@ -90,6 +90,11 @@ export async function send(
   return request(path, { method, headers, body: JSON.stringify(body), signal });
 }
 
+/** Gives the reply, which is null where there is none. */
+export async function ask<Reply>(method: string, path: string, body?: unknown): Promise<Reply> {
+  return parseExact((await send(method, path, body)) || "null") as Reply;
+}
+
 /** One that only reads takes a signal, since the server stops its queries when it is aborted. */
 export async function post<Reply>(path: string, body: unknown, signal?: AbortSignal): Promise<Reply> {
   return parseExact(await send("POST", path, body, signal)) as Reply;

@@ -1,4 +1,5 @@
 import {
+  type InfiniteData,
   infiniteQueryOptions,
   keepPreviousData,
   queryOptions,
@@ -32,19 +33,37 @@ export function items<Item>(path: string, parameters: Parameters = {}) {
   });
 }
 
-export function toParameters({ range, since, until, ...rest }: Selection): Parameters {
+/** A range such as the last hour is fixed only at the time of asking. */
+export function toParameters(question: object): Parameters {
+  const { range, since, until, ...rest }: TimeRange = question;
   return { ...rest, ...timeBounds({ range, since, until }) };
 }
 
-function list<Item>(path: string, selection: Selection) {
+/** A list, read a page at a time, and anew when one of `renewedBy` changes. */
+export function pages<Page extends { next_cursor: string | null }>(
+  path: string,
+  question: object = {},
+  ...renewedBy: unknown[]
+) {
   return infiniteQueryOptions({
-    queryKey: [path, selection, "pages"],
+    queryKey: [path, "pages", question, ...renewedBy],
     queryFn: ({ signal, pageParam }) =>
-      get<Api.Page<Item>>(path, { ...toParameters(selection), cursor: pageParam, limit: 50 }, signal),
+      get<Page>(path, { ...toParameters(question), cursor: pageParam }, signal),
     initialPageParam: "",
     getNextPageParam: (page) => page.next_cursor,
-    select: (data) => data.pages.flatMap((page) => page.items),
   });
+}
+
+/** Likewise, as the items of all pages that have been read. */
+export function pagedItems<Item>(path: string, question: object = {}, ...renewedBy: unknown[]) {
+  return {
+    ...pages<Api.Page<Item>>(path, question, ...renewedBy),
+    select: (data: InfiniteData<Api.Page<Item>>) => data.pages.flatMap((page) => page.items),
+  };
+}
+
+function list<Item>(path: string, selection: Selection) {
+  return pagedItems<Item>(path, { ...selection, limit: 50 });
 }
 
 /** A list that shows new arrivals until the reader pages on, and keeps its rows while the next ones load. */

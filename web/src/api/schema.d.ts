@@ -1367,10 +1367,10 @@ export interface paths {
             cookie?: never;
         };
         /**
-         * Get Review Queue
+         * Get Labelling Queue
          * @description The rubric and the next runs to label, without what the judge said of them.
          */
-        get: operations["get_review_queue"];
+        get: operations["get_labelling_queue"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1538,7 +1538,7 @@ export interface paths {
         put?: never;
         /**
          * Add Feedback
-         * @description A reviewer's own, on a run or session that is stored.
+         * @description The team's own, on a run or session that is stored.
          */
         post: operations["add_feedback"];
         delete?: never;
@@ -1926,6 +1926,26 @@ export interface paths {
          * @description The regression test that this run would make: its recording, and criteria from its explanation.
          */
         get: operations["get_case_draft"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/traces/{trace_id}/cases": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Trace Cases
+         * @description The cases that were made from this run's task, and that datasets still hold.
+         */
+        get: operations["list_trace_cases"];
         put?: never;
         post?: never;
         delete?: never;
@@ -4143,6 +4163,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/erasures/{erasure_id}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Erasure
+         * @description The record as a page to hand over, which has no script and loads nothing.
+         */
+        get: operations["export_erasure"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/ledger": {
         parameters: {
             query?: never;
@@ -4526,7 +4566,7 @@ export interface components {
         };
         /**
          * Account
-         * @description The five answers at the head of the incident page. Each says so when the record has no answer.
+         * @description The five answers at the head of an explanation. Each says so when the record has no answer.
          */
         Account: {
             asked: components["schemas"]["Statement"];
@@ -5405,10 +5445,10 @@ export interface components {
             /** Id */
             id: string;
             /**
-             * State
+             * Status
              * @enum {string}
              */
-            state: "running" | "finished" | "stopped";
+            status: "running" | "finished" | "stopped";
             /** Parts */
             parts: components["schemas"]["BatchPart"][];
         };
@@ -5556,15 +5596,42 @@ export interface components {
                 [key: string]: number;
             };
         };
+        /** CalibrationLabel */
+        CalibrationLabel: {
+            /** Trace Id */
+            trace_id: string;
+            /** Span Id */
+            span_id: string | null;
+            /** Label */
+            label: string | null;
+            /** Note */
+            note: string;
+            /** Labeller */
+            labeller: string;
+            /** Actor */
+            actor: string;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+        };
+        /** CalibrationLabelPage */
+        CalibrationLabelPage: {
+            /** Items */
+            items: components["schemas"]["CalibrationLabel"][];
+            /** Next Cursor */
+            next_cursor?: string | null;
+        };
         /** CalibrationReport */
         CalibrationReport: {
             /** Evaluator */
             evaluator: string;
             /** Labelled */
             labelled: number;
-            /** Reviewers */
-            reviewers: number;
-            among_reviewers: components["schemas"]["Agreement"];
+            /** Labellers */
+            labellers: number;
+            among_labellers: components["schemas"]["Agreement"];
             /**
              * Trend Period
              * @enum {string}
@@ -5718,6 +5785,21 @@ export interface components {
             criteria?: {
                 [key: string]: unknown;
             }[];
+        };
+        /** CaseReference */
+        CaseReference: {
+            /** Dataset */
+            dataset: string;
+            /** Id */
+            id: string;
+        };
+        /**
+         * CaseReferenceItems
+         * @description What a request has made, or the newest few of a list.
+         */
+        CaseReferenceItems: {
+            /** Items */
+            items: components["schemas"]["CaseReference"][];
         };
         /**
          * CaseResult
@@ -6989,6 +7071,8 @@ export interface components {
             obstacle: string | null;
             /** Reference */
             reference: string | null;
+            /** Is Of One Tenant */
+            is_of_one_tenant: boolean;
             /**
              * Requested At
              * Format: date-time
@@ -7295,6 +7379,8 @@ export interface components {
              * @default
              */
             fingerprint: string;
+            /** Prompts */
+            prompts?: string[];
         };
         /** ExperimentSummary */
         ExperimentSummary: {
@@ -7553,7 +7639,7 @@ export interface components {
              * Source
              * @enum {string}
              */
-            source: "application" | "browser" | "reviewer";
+            source: "application" | "browser" | "team";
             /**
              * Given At
              * Format: date-time
@@ -7656,7 +7742,7 @@ export interface components {
              * Unit
              * @enum {string}
              */
-            unit: "run" | "write" | "check";
+            unit: "run" | "write" | "activation";
             /** Runs */
             runs: number;
             /** Filter */
@@ -7735,6 +7821,8 @@ export interface components {
             headline: string;
             /** Replay Verdict */
             replay_verdict?: ("tested" | "refuted" | "inconclusive") | null;
+            /** Argument */
+            argument?: string | null;
         };
         /**
          * Firing
@@ -7895,7 +7983,7 @@ export interface components {
         };
         /**
          * GivenLabel
-         * @description A `label` of null skips the run. `reviewer` tells apart those who share a key, or have none.
+         * @description A `label` of null skips the run. `labeller` tells apart those who share a key, or have none.
          */
         GivenLabel: {
             /**
@@ -7909,10 +7997,10 @@ export interface components {
              */
             note: string;
             /**
-             * Reviewer
+             * Labeller
              * @default
              */
-            reviewer: string;
+            labeller: string;
             /**
              * Span Id
              * @example null
@@ -8535,6 +8623,8 @@ export interface components {
         Kept: {
             /** Hold Id */
             hold_id: string;
+            /** Reason */
+            reason: string;
             amounts: components["schemas"]["Amounts"];
         };
         /** KeptFor */
@@ -8662,7 +8752,7 @@ export interface components {
             /** People */
             people: string | null;
             /** Labels */
-            labels: components["schemas"]["ReviewLabel"][];
+            labels: components["schemas"]["CalibrationLabel"][];
             judge: components["schemas"]["JudgeAnswer"] | null;
         };
         /** LabelledRunPage */
@@ -8674,8 +8764,34 @@ export interface components {
         };
         /** Labelling */
         Labelling: {
-            label: components["schemas"]["ReviewLabel"];
+            label: components["schemas"]["CalibrationLabel"];
             judge: components["schemas"]["JudgeAnswer"] | null;
+        };
+        /** LabellingQueue */
+        LabellingQueue: {
+            /** Evaluator */
+            evaluator: string;
+            /** Version */
+            version: number;
+            /** Rubric */
+            rubric: string;
+            /**
+             * Target
+             * @enum {string}
+             */
+            target: "answer" | "step" | "trajectory";
+            /** Choices */
+            choices: string[];
+            /** Labelled */
+            labelled: number;
+            /** Skipped */
+            skipped: number;
+            /** New */
+            new: number;
+            /** Second Look */
+            second_look: number;
+            /** Runs */
+            runs: components["schemas"]["QueuedRun"][];
         };
         /** LastAudit */
         LastAudit: {
@@ -9632,6 +9748,8 @@ export interface components {
              * @example 9f2c41d07be3a655
              */
             fingerprint: string;
+            /** Prompts */
+            prompts?: string[];
         };
         /** NewExperimentTrial */
         NewExperimentTrial: {
@@ -12185,59 +12303,6 @@ export interface components {
             /** Queued */
             queued: number;
         };
-        /** ReviewLabel */
-        ReviewLabel: {
-            /** Trace Id */
-            trace_id: string;
-            /** Span Id */
-            span_id: string | null;
-            /** Label */
-            label: string | null;
-            /** Note */
-            note: string;
-            /** Reviewer */
-            reviewer: string;
-            /** Actor */
-            actor: string;
-            /**
-             * Created At
-             * Format: date-time
-             */
-            created_at: string;
-        };
-        /** ReviewLabelPage */
-        ReviewLabelPage: {
-            /** Items */
-            items: components["schemas"]["ReviewLabel"][];
-            /** Next Cursor */
-            next_cursor?: string | null;
-        };
-        /** ReviewQueue */
-        ReviewQueue: {
-            /** Evaluator */
-            evaluator: string;
-            /** Version */
-            version: number;
-            /** Rubric */
-            rubric: string;
-            /**
-             * Target
-             * @enum {string}
-             */
-            target: "answer" | "step" | "trajectory";
-            /** Choices */
-            choices: string[];
-            /** Labelled */
-            labelled: number;
-            /** Skipped */
-            skipped: number;
-            /** New */
-            new: number;
-            /** Second Look */
-            second_look: number;
-            /** Runs */
-            runs: components["schemas"]["QueuedRun"][];
-        };
         /** ReviewedRuns */
         ReviewedRuns: {
             /** Trace Ids */
@@ -12581,10 +12646,10 @@ export interface components {
             /** Statement */
             statement: string;
             /**
-             * Status
+             * State
              * @enum {string}
              */
-            status: "contradicted" | "unsupported" | "partial" | "supported";
+            state: "contradicted" | "unsupported" | "partial" | "supported";
             /** Reason */
             reason: string;
             /** Evidence */
@@ -13533,6 +13598,11 @@ export interface components {
              * @default false
              */
             verified: boolean;
+            /**
+             * Partly Verified
+             * @default false
+             */
+            partly_verified: boolean;
         };
         /** StepCall */
         StepCall: {
@@ -17044,10 +17114,10 @@ export interface operations {
             };
         };
     };
-    get_review_queue: {
+    get_labelling_queue: {
         parameters: {
             query?: {
-                reviewer?: string;
+                labeller?: string;
                 take?: "new" | "second_look" | "skipped";
                 limit?: number;
             };
@@ -17065,7 +17135,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ReviewQueue"];
+                    "application/json": components["schemas"]["LabellingQueue"];
                 };
             };
             /** @description A problem */
@@ -17099,7 +17169,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ReviewLabelPage"];
+                    "application/json": components["schemas"]["CalibrationLabelPage"];
                 };
             };
             /** @description A problem */
@@ -17152,7 +17222,7 @@ export interface operations {
     delete_label: {
         parameters: {
             query?: {
-                reviewer?: string;
+                labeller?: string;
                 span_id?: string | null;
             };
             header?: never;
@@ -18338,6 +18408,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["CaseDraft"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_trace_cases: {
+        parameters: {
+            query?: {
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                trace_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CaseReferenceItems"];
                 };
             };
             /** @description A problem */
@@ -23051,6 +23154,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Erasure"];
+                };
+            };
+            /** @description A problem */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_erasure: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                erasure_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A file */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/html": unknown;
                 };
             };
             /** @description A problem */

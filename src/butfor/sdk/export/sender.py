@@ -14,6 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.sdk.trace import ReadableSpan
 
 from butfor.contract.attributes import ACTION_STAGE
+from butfor.sdk import settings
 from butfor.sdk.content import Aside
 from butfor.sdk.export.cleaning import Cleaner
 from butfor.sdk.export.outbox import Outbox
@@ -84,6 +85,7 @@ def _is_whole(payload: bytes, entry: Entry) -> bool:
 class Sender:
     def __init__(self, url: str, key: str, cleaner: Cleaner, folder: Path, spool_bytes: int) -> None:
         self._url, self.key, self._cleaner = url, key, cleaner
+        self._project = settings.project()
         self._folder, self._spool_bytes = folder, spool_bytes
         self.reset()
 
@@ -171,7 +173,7 @@ class Sender:
         return is_sent
 
     def _run(self, spool: Spool) -> None:
-        transport, pause, is_first = Transport(self._url, self.key), 0.0, True
+        transport, pause, is_first = Transport(self._url, self.key, self._project), 0.0, True
         while True:
             self._wake.wait(pause)
             self._wake.clear()

@@ -58,10 +58,11 @@ class Answer(Enum):
 
 
 class Transport:
-    def __init__(self, url: str, key: str) -> None:
+    def __init__(self, url: str, key: str, project: str) -> None:
         self._url = url
         self.where = url.rpartition("@")[2]  # without a password
-        self._headers = {"authorization": f"Bearer {key}"} if key else {}
+        stated = {"authorization": key and f"Bearer {key}", "butfor-project": project}
+        self._headers = {name: value for name, value in stated.items() if value}
         self._client: httpx.Client | None = None
 
     def send(self, payload: bytes) -> Answer:

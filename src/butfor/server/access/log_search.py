@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Row, Text, and_, cast, false, or_, select
 
+from butfor.contract.integers import within_64_bits
 from butfor.server.access.actors import actor_names
 from butfor.server.access.keys import Keys
 from butfor.server.access.log import OUTCOME, EntryType, outcome_target
@@ -15,7 +16,6 @@ from butfor.server.access.marks import marks
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment, nanoseconds
-from butfor.server.store.integers import within_64_bits
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables import journal
 

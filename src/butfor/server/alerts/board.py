@@ -12,9 +12,9 @@ from butfor.server.alerts.desk import Desk, latest_runs
 from butfor.server.alerts.model import Alert, AlertLink, AlertList, AlertState, RuleName
 from butfor.server.alerts.rows import AlertRow
 from butfor.server.alerts.telling import muted_until
+from butfor.server.investigation.cursors import cursor_position, next_cursor
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.investigation.incidents import Incidents
-from butfor.server.investigation.run_lists import cursor_position, next_cursor
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment, nanoseconds
 from butfor.server.parts import Parts

@@ -17,7 +17,7 @@ from butfor.server.alerts.rows import AlertRow
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
 from butfor.server.store.alert_queries import SAMPLE_RUNS
-from butfor.server.store.outlines import in_batches
+from butfor.server.store.batches import in_batches
 from butfor.server.store.records import Records
 from butfor.server.store.tables import incidents
 from butfor.server.store.tables.alerts import alert_runs, alerts

@@ -6,14 +6,11 @@ from typing import Annotated, Generic, Protocol, TypeVar
 
 from fastapi import Depends, Query
 
-from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.investigation.cursors import cursor_number
+from butfor.server.investigation.errors import ForeignCursorError
 from butfor.server.model.run import Page
 
 MAX_PAGE_ITEMS = 500
-
-_FOREIGN_CURSOR = "The cursor is not one that this list gave."
-_MAX_DIGITS = 19
-_LARGEST_NUMBER = 2**62
 
 
 class _HasId(Protocol):
@@ -33,14 +30,11 @@ class Items(Generic[Item]):
 
 
 async def _number(cursor: str = "") -> int:
-    is_number = cursor.isascii() and cursor.isdecimal() and len(cursor) <= _MAX_DIGITS
-    if cursor and not (is_number and int(cursor) <= _LARGEST_NUMBER):
-        raise BadQuestionError(_FOREIGN_CURSOR)
-    return int(cursor or 0)
+    return cursor_number(cursor)
 
 
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)]
-NumberCursor = Annotated[int, Depends(_number)]  # 0 for the first page. To a client it is only text.
+NumberCursor = Annotated[int, Depends(_number)]
 
 
 def page_by_id(
@@ -49,6 +43,6 @@ def page_by_id(
     """The cursor holds even if the item that it names is no longer wanted."""
     ids = [item.id for item in every]
     if cursor and cursor not in ids:
-        raise BadQuestionError(_FOREIGN_CURSOR)
+        raise ForeignCursorError
     rest = list(filter(is_wanted, every[ids.index(cursor) + 1 if cursor else 0 :]))
     return Page(rest[:limit], rest[limit - 1].id if len(rest) > limit else None)

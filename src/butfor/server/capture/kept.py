@@ -16,7 +16,7 @@ from butfor.server.analysis.graph.actions import DEFAULT_DEADLINE_SECONDS
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.time import SECOND
-from butfor.server.store.outlines import in_batches
+from butfor.server.store.batches import in_batches
 from butfor.server.store.records import Records
 from butfor.server.store.tables.capture import kept_values
 from butfor.server.store.upserts import insert

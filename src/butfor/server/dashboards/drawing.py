@@ -10,7 +10,7 @@ from butfor.server.dashboards.model import Chart, Drawing, Drawings, View
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.metrics import MAX_QUESTIONS, Answer, Question
 from butfor.server.model.scope import Scope
-from butfor.server.store.outlines import in_batches
+from butfor.server.store.batches import in_batches
 from butfor.server.traffic.catalogue import METRICS
 from butfor.server.traffic.metrics import Metrics
 

@@ -3,10 +3,10 @@
 import time
 from dataclasses import astuple, replace
 
-from butfor.contract.integers import MAX_INT64
 from butfor.redaction import redact_text
 from butfor.server.drills.marking import mark
 from butfor.server.drills.scoreboard import scoreboard
+from butfor.server.investigation.cursors import cursor_number
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
 from butfor.server.model.drill import Drill, DrillAnswer, DrillResult, DrillSource, Scoreboard
 from butfor.server.model.run import Page
@@ -55,11 +55,7 @@ class Drills:
         return shown(self._row(scope, drill_id))
 
     def page(self, scope: Scope, cursor: str | None, limit: int) -> Page[Drill]:
-        if cursor and not (
-            cursor.isascii() and cursor.isdecimal() and len(cursor) < 20 and int(cursor) <= MAX_INT64
-        ):
-            raise BadQuestionError("The cursor is not one that this server gave. Start from the first page.")
-        rows = self._store.newest(scope, int(cursor or 0), limit + 1)
+        rows = self._store.newest(scope, cursor_number(cursor), limit + 1)
         next_cursor = str(rows[limit - 1].created_ns) if len(rows) > limit else None
         return Page([shown(row) for row in rows[:limit]], next_cursor)
 

@@ -21,7 +21,7 @@ from butfor.server.model.span import SpanRef
 from butfor.server.otlp.to_protobuf import as_json, logs_request, trace_request
 from butfor.server.parts import Parts
 from butfor.server.store.askers import stop_if_left
-from butfor.server.store.outlines import in_batches
+from butfor.server.store.batches import in_batches
 from butfor.server.store.run_walk import Walked, walk
 from butfor.server.store.runs import Position, RunRow
 from butfor.server.store.sent_rows import SentRows

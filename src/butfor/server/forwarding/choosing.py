@@ -14,9 +14,9 @@ from butfor.server.model.filter import OF_MAKEUPS, OF_SIGNALS, AllOf, AnyOf, Con
 from butfor.server.model.guarding import GUARDING_FIELDS
 from butfor.server.model.scope import Scope
 from butfor.server.parts import Parts
+from butfor.server.store.batches import in_batches
 from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import condition
-from butfor.server.store.outlines import in_batches
 from butfor.server.store.query import Query
 from butfor.server.store.tables.forwarding import forwarded_runs as runs
 

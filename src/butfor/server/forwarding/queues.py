@@ -15,11 +15,10 @@ from butfor.server.forwarding.backends import counted, is_run_of, progressing
 from butfor.server.forwarding.model import BackendRow, Backlog, Tally
 from butfor.server.forwarding.stored import Stored
 from butfor.server.model.scope import Scope
-from butfor.server.model.time import SECOND
+from butfor.server.model.time import HOUR
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.forwarding import forwarded_runs as runs
 
-_HOUR_NS = 3600 * SECOND
 _RUNS_A_SKIP = 10_000
 
 
@@ -44,7 +43,7 @@ class _Queue:
     def too_old_ns(self) -> int:
         """The hours count from when it stalled, or one failure would skip all of a start in the past."""
         backend = self._backend
-        cutoff_ns = time.time_ns() - int(backend.max_backlog_hours * _HOUR_NS)
+        cutoff_ns = time.time_ns() - int(backend.max_backlog_hours * HOUR)
         return cutoff_ns if backend.stalled_ns and backend.stalled_ns < cutoff_ns else 0
 
     def _skipping(self, count: int, backlog: Backlog) -> Tally:

@@ -10,9 +10,9 @@ from butfor.server import dialects
 from butfor.server.analysis.guarding.activations import facts_of
 from butfor.server.guardrails.figures import Census, Runs, Site, among, having_any, joined, period_filter
 from butfor.server.guardrails.summaries import GuardrailSummary, summaries
-from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.investigation.cursors import cursor_number, cursor_position
 from butfor.server.investigation.filter_language import parse_filter
-from butfor.server.investigation.run_lists import Selection, cursor_position
+from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.filter import AllOf, AnyOf, Filter
 from butfor.server.model.guarding import ActivationFacts, Enforced, Mode, Target, Verdict
 from butfor.server.model.run import Page
@@ -69,9 +69,7 @@ def _listed(span: Span) -> GuardrailActivation:
 def _place(cursor: str | None) -> tuple[Position | None, int]:
     """The last run that was listed whole, and how many activations of the next were."""
     skipped, _, position = (cursor or "0.").partition(".")
-    if not (skipped.isascii() and skipped.isdecimal() and len(skipped) < 9):
-        raise BadQuestionError("The cursor is not one that this server gave. Start from the first page.")
-    return cursor_position(position), int(skipped)
+    return cursor_position(position), cursor_number(skipped)
 
 
 def _cursor(after: Position | None, skipped: int) -> str:

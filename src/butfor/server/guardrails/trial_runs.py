@@ -10,7 +10,8 @@ from butfor.contract.shapes.content import Content
 from butfor.guardrails.past import Stated
 from butfor.server.analysis.previews import question
 from butfor.server.evaluation.trajectories.building import SDK_EMITTER
-from butfor.server.investigation.run_lists import Selection, cursor_position, next_cursor
+from butfor.server.investigation.cursors import cursor_position, next_cursor
+from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.filter import AllOf, AnyTrace, Filter
 from butfor.server.model.scope import Scope
 from butfor.server.model.signals import Merit, merit_of

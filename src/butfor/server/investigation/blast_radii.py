@@ -19,9 +19,10 @@ from butfor.server.analysis.blast.writes import (
 from butfor.server.analysis.effects import ToolEffects
 from butfor.server.analysis.graph.task_graph import graph_of
 from butfor.server.analysis.wording import counted
+from butfor.server.investigation.cursors import cursor_position, next_cursor
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.investigation.run_index import RunIndex
-from butfor.server.investigation.run_lists import RunLists, Selection, cursor_position, next_cursor
+from butfor.server.investigation.run_lists import RunLists, Selection
 from butfor.server.investigation.source_lineage import SourceLineage, Spread, first_batch
 from butfor.server.investigation.task_members import MAX_TASK_TRACES
 from butfor.server.investigation.tasks import Tasks

@@ -12,7 +12,7 @@ import re2
 from butfor.contract.jsontext import whole_characters
 from butfor.server.investigation.errors import FilterError
 from butfor.server.model.filter import CHOICES, FIELDS, AllOf, AnyOf, Condition, Field, Filter, Not, Operator
-from butfor.server.model.time import nanoseconds
+from butfor.server.model.time import DAY, nanoseconds
 
 if TYPE_CHECKING:
     from lark import Lark, Token, Tree
@@ -59,7 +59,6 @@ _DURATION = re2.compile(r"(\d{1,12}(?:\.\d+)?)([a-z]+)")
 _ESCAPE = re2.compile(r"(?s)\\(.)")
 _NUMBER = re2.compile(r"-?\d*\.?\d+")
 _WORDS_OR_NUMBERS = ("score.", "feedback.rating")
-_DAY_NS = 86400 * 10**9
 
 
 @cache
@@ -196,7 +195,7 @@ def _is_date(token: "Token") -> bool:
 
 
 def _whole_day(field: Field, operator: Operator, midnight: int) -> Filter:
-    before_its_end = Condition(field, "", "<", (midnight + _DAY_NS,))
+    before_its_end = Condition(field, "", "<", (midnight + DAY,))
     if operator == "=":
         return AllOf((Condition(field, "", ">=", (midnight,)), before_its_end))
     return before_its_end if operator == "<=" else Not(before_its_end)

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.investigation.cursors import cursor_number
+from butfor.server.investigation.errors import NotFoundError
 from butfor.server.investigation.verdict_index import VerdictIndex
 from butfor.server.model.incident import SEVERITIES, Inbox, Incident, IncidentState
 from butfor.server.model.scope import Scope
@@ -28,12 +29,10 @@ class Incidents:
 
     def inbox(self, scope: Scope, states: Collection[IncidentState], cursor: str | None, limit: int) -> Inbox:
         """Regressed ones first, then by severity, then the most recently seen."""
-        if cursor and not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 9):
-            raise BadQuestionError("The cursor is not one that this server gave. Start from the first page.")
+        start = cursor_number(cursor)
         lag_seconds = self._verdicts.lag_seconds(scope)
         incidents = self._incidents(scope, None)
         chosen = sorted((found for found in incidents if not states or found.state in states), key=_urgency)
-        start = int(cursor or 0)
         counts = Counter(incident.state for incident in incidents)
         return Inbox(
             items=chosen[start : start + limit],

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from butfor.contract import attributes as names
-from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.investigation.errors import ForeignCursorError, NotFoundError
 from butfor.server.investigation.traces import Traces
 from butfor.server.model.memory import MemoryOperation, MemoryPast, MemoryUse
 from butfor.server.model.run import Page
@@ -61,7 +61,7 @@ def _took_effect(write: MemoryUse) -> bool:
 def _place(cursor: str) -> Place:
     start_ns, _, ids = cursor.partition("_")
     if not (ids and start_ns.isdecimal() and len(start_ns) <= 20):
-        raise BadQuestionError("The cursor is not one that this server gave. Start from the first page.")
+        raise ForeignCursorError
     return int(start_ns), ids
 
 

@@ -21,8 +21,8 @@ from butfor.server.model.time import SECOND
 from butfor.server.model.trace import Trace
 from butfor.server.store.alterations import Alterations
 from butfor.server.store.askers import to_its_end
+from butfor.server.store.batches import in_batches
 from butfor.server.store.errors import StoreUnavailableError
-from butfor.server.store.outlines import in_batches
 from butfor.server.store.peers import Lock
 from butfor.server.store.rows import RESPONSE_TAG
 from butfor.server.store.runs import HAS_LOST_SPANS, RunRow

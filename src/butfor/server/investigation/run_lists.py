@@ -8,7 +8,7 @@ from functools import partial
 from butfor.server import dialects
 from butfor.server.analysis.previews import previews
 from butfor.server.capture.service import Capture
-from butfor.server.investigation.errors import BadQuestionError
+from butfor.server.investigation.cursors import cursor_position, next_cursor
 from butfor.server.investigation.filter_language import parse_filter, read_field
 from butfor.server.investigation.run_index import RunIndex
 from butfor.server.investigation.sampled_out import SampledOut
@@ -34,9 +34,8 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.time import nanoseconds
 from butfor.server.store.askers import beside
-from butfor.server.store.integers import within_64_bits
 from butfor.server.store.run_statistics import Grouping
-from butfor.server.store.runs import Position, RunRow
+from butfor.server.store.runs import RunRow
 from butfor.server.store.search import Hit
 from butfor.server.store.stores import Stores
 from butfor.server.store.verdicts import Outcome
@@ -53,26 +52,6 @@ class Selection:
     filter: str = ""
     since: datetime | None = None
     until: datetime | None = None
-
-
-def cursor_position(cursor: str | None) -> Position | None:
-    if not cursor:
-        return None
-    try:
-        number, name = cursor.split("_")
-        return within_64_bits(int(number)), bytes.fromhex(name).decode()
-    except ValueError:
-        raise BadQuestionError(
-            "The cursor is not one that this server gave. Start from the first page."
-        ) from None
-
-
-def next_cursor(positions: Sequence[Position], limit: int) -> str | None:
-    """Lists fetch one row more than they show, to learn whether there is another page."""
-    if len(positions) <= limit:
-        return None
-    number, name = positions[limit - 1]
-    return f"{number}_{name.encode().hex()}"
 
 
 def _newest_first(rows: Iterable[RunRow]) -> list[RunRow]:

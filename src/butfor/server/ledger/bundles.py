@@ -24,8 +24,8 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Task
 from butfor.server.model.time import moment
+from butfor.server.store.batches import in_batches
 from butfor.server.store.journal import describe_entry, entry_document
-from butfor.server.store.outlines import in_batches
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables import journal
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Connection, cast, func, select
 
+from butfor.contract.integers import MAX_INT64
 from butfor.proofs import merkle
 from butfor.proofs.errors import ProofError
 from butfor.proofs.leaves import Break, Leaf
@@ -162,7 +163,7 @@ class Logs:
 
 
 def _size(connection: Connection, project: str) -> int:
-    in_range = leaves.c.project == project, leaves.c.position.between(0, 2**62)
+    in_range = leaves.c.project == project, leaves.c.position.between(0, MAX_INT64)
     last = connection.scalar(select(func.max(leaves.c.position)).where(*in_range))
     return 0 if last is None else int(last) + 1
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from butfor.server.ledger.stored import LATEST, Stored
+from butfor.server.model.time import DAY
 from butfor.server.store.tables import journal
 
-_DAY_NS = 86_400 * 10**9
 _ROUNDING_NS = 10**6
 
 
@@ -47,7 +47,7 @@ def _requests(stored: Stored, kind: str) -> set[str]:
 
 
 def _period(days: object) -> float:
-    return days * _DAY_NS if isinstance(days, int | float) and days > 0 else float("inf")
+    return days * DAY if isinstance(days, int | float) and days > 0 else float("inf")
 
 
 class Mandates:

@@ -16,8 +16,8 @@ from butfor.server.ledger.stored import BATCH, Stored
 from butfor.server.ledger.tree import Tree, raw
 from butfor.server.model.removal import Removal
 from butfor.server.model.scope import Scope
+from butfor.server.store.batches import in_batches
 from butfor.server.store.errors import StoreUnavailableError
-from butfor.server.store.outlines import in_batches
 from butfor.server.store.rows import decode_span
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.ledger import plans

@@ -8,9 +8,11 @@ from typing import Any
 from sqlalchemy import BigInteger, ColumnElement, cast, func, select
 
 from butfor.contract.attributes import ACTION_ID
+from butfor.contract.integers import MAX_INT64, MIN_INT64
 from butfor.server.ledger.documents import SEALED_COLUMNS, Row, documents
 from butfor.server.ledger.tree import raw
 from butfor.server.model.scope import Scope
+from butfor.server.model.time import DAY
 from butfor.server.store.journal import ENTRY_FIELDS
 from butfor.server.store.query import Query
 from butfor.server.store.rows import IS_OBSERVATION, id_token
@@ -18,7 +20,7 @@ from butfor.server.store.stores import Stores
 from butfor.server.store.tables import journal
 
 BATCH = 1000
-EARLIEST, LATEST = -(2**63), 2**63 - 1
+EARLIEST, LATEST = MIN_INT64, MAX_INT64
 
 _IS_EVIDENCE = "data_class = 'evidence'"
 # Readers go by these, not by the class. Every member is tried, as JSON may repeat a name.
@@ -27,7 +29,6 @@ _READS_AS_EVIDENCE = f"""{IS_OBSERVATION} OR arrayExists(
             AND JSONExtractString(member.2) IN ('action', 'memory', 'guardrail', 'evaluation')
         OR member.1 = 'details' AND JSONHas(member.2, '{ACTION_ID}'),
     JSONExtractKeysAndValuesRaw(mapped))"""
-_DAY_NS = 86_400 * 10**9
 
 
 class Stored:
@@ -80,8 +81,8 @@ class Stored:
     def evidence_in_disguise(self) -> Iterator[Row]:
         """Rows that readers take for evidence, though their class keeps them from being sealed."""
         query = self._query()
-        for (day,) in query.rows(f"SELECT DISTINCT intDiv(received_ns, {_DAY_NS}) {query.spans()}"):
-            is_that_day = f"intDiv(received_ns, {_DAY_NS}) = {day:d}"
+        for (day,) in query.rows(f"SELECT DISTINCT intDiv(received_ns, {DAY}) {query.spans()}"):
+            is_that_day = f"intDiv(received_ns, {DAY}) = {day:d}"
             conditions = is_that_day, f"NOT {_IS_EVIDENCE}", _READS_AS_EVIDENCE
             yield from self._rows(self._query(), *conditions, limit=f"LIMIT {BATCH}")
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from butfor.contract.integers import MAX_INT64
 from butfor.proofs.errors import ProofError
 from butfor.server.ledger.log import Logs, replacing
 from butfor.server.ledger.reports import Timestamping
@@ -107,7 +108,7 @@ class Timestamper:
             for position in sorted(positions):
                 if not found or found[-1].size <= position:
                     row = connection.execute(
-                        chosen.where(timestamps.c.size.between(position + 1, 2**62))
+                        chosen.where(timestamps.c.size.between(position + 1, MAX_INT64))
                     ).first()
                     if not row:
                         break

@@ -27,8 +27,9 @@ from butfor.server.prompts.erasing import mask_prompts
 from butfor.server.store import tables
 from butfor.server.store import tombstones as stones
 from butfor.server.store.alterations import RowChanges
+from butfor.server.store.batches import in_batches
 from butfor.server.store.manifests import ManifestStore
-from butfor.server.store.outlines import Outline, Outlines, in_batches
+from butfor.server.store.outlines import Outline, Outlines
 from butfor.server.store.stored_rows import StoredRows
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.privacy import erasures, late_traces

@@ -10,11 +10,12 @@ from butfor.server.model.scope import Scope
 from butfor.server.privacy.belongings import Person
 from butfor.server.privacy.masking import Mask
 from butfor.server.store import tombstones as stones
-from butfor.server.store.outlines import Outlines, in_batches
+from butfor.server.store.batches import in_batches
+from butfor.server.store.outlines import Outlines
 from butfor.server.store.sealed import SealedBytes, SealedJson
 from butfor.server.store.signals import note_changed
 from butfor.server.store.stores import Stores
-from butfor.server.store.tables.calibration import review_labels
+from butfor.server.store.tables.calibration import calibration_labels
 from butfor.server.store.tables.datasets import dataset_cases, dataset_versions, datasets
 from butfor.server.store.tables.experiments import experiment_trials, experiments
 from butfor.server.store.tables.feedback import feedback
@@ -34,7 +35,7 @@ _ROWS_A_FETCH = 200
 # These copy a run, or stand for one. With a name taken out they would prove something else, so they go whole.
 _COPIES = (dataset_cases, experiment_trials, replays, second_opinions)
 _WORDED = (
-    *(scores, feedback, review_labels),
+    *(scores, feedback, calibration_labels),
     *(evaluators, evaluator_versions, evaluation_rules, datasets, dataset_versions, experiments),
     part_owners,
     *(sampling_policies, kept_runs),
@@ -70,7 +71,9 @@ class Evaluations:
                     note_changed(connection, self._project, self._traces(connection, scores, labelled))
                     self._update(connection, scores, labelled, label=None)
                 self._update(connection, feedback, feedback.c.trace_id.in_(batch), text=None)
-                self._update(connection, review_labels, review_labels.c.trace_id.in_(batch), note="")
+                self._update(
+                    connection, calibration_labels, calibration_labels.c.trace_id.in_(batch), note=""
+                )
                 for table in replays, second_opinions, prompt_hits:
                     connection.execute(table.delete().where(self._ours(table), table.c.trace_id.in_(batch)))
 

@@ -12,7 +12,8 @@ from msgspec import convert, to_builtins
 from butfor.server.investigation.errors import NotFoundError
 from butfor.server.investigation.task_members import Neighbourhood
 from butfor.server.model.scope import Scope
-from butfor.server.store.outlines import Outline, Outlines, in_batches
+from butfor.server.store.batches import in_batches
+from butfor.server.store.outlines import Outline, Outlines
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.privacy import held_traces, holds
 

@@ -10,8 +10,8 @@ from butfor.server.model.removal import Removal
 from butfor.server.model.scope import Scope
 from butfor.server.store import tables
 from butfor.server.store.alterations import Alterations, RowChanges
+from butfor.server.store.batches import in_batches
 from butfor.server.store.errors import StoreUnavailableError
-from butfor.server.store.outlines import in_batches
 from butfor.server.store.stored_rows import Rewrite, StoredRows
 from butfor.server.store.stores import Stores
 

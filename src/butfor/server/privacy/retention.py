@@ -10,25 +10,25 @@ from msgspec import convert
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.removal import Cutoffs, Expiry
 from butfor.server.model.scope import Scope
-from butfor.server.model.time import SECOND
+from butfor.server.model.time import DAY
 from butfor.server.privacy.alerts import expire_alerts
 from butfor.server.privacy.erasing import Means
 from butfor.server.privacy.evaluations import Evaluations
 from butfor.server.privacy.remover import ROWS_A_STATEMENT
 from butfor.server.privacy.thinning import Plan, Planner, Tally, stripped
 from butfor.server.store.alterations import Alterations
+from butfor.server.store.batches import in_batches
 from butfor.server.store.by_project import ByProject
 from butfor.server.store.errors import obstacle
 from butfor.server.store.journal import add_entry
 from butfor.server.store.obstacles import Obstacles
-from butfor.server.store.outlines import Outlines, in_batches
+from butfor.server.store.outlines import Outlines
 from butfor.server.store.stored_rows import StoredRows
 from butfor.server.store.tables.privacy import retention
 from butfor.server.store.upserts import insert
 
-_DAY_NS = 86_400 * SECOND
 # Each sweep writes the parts that it touches anew, so it is not done more often.
-_BETWEEN_SWEEPS_NS = _DAY_NS
+_BETWEEN_SWEEPS_NS = DAY
 _PREVIEW_SECONDS = 20
 
 
@@ -53,7 +53,7 @@ class Periods:
 
     def cutoffs(self, now_ns: int) -> Cutoffs:
         content, traces, evidence, metrics = (
-            max(now_ns - int(days * _DAY_NS), 0) if days else 0 for days in astuple(self)
+            max(now_ns - int(days * DAY), 0) if days else 0 for days in astuple(self)
         )
         return Cutoffs(max(content, traces), traces, evidence, metrics)
 

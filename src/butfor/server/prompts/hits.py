@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_
 
-from butfor.server.investigation.run_lists import cursor_position, next_cursor
+from butfor.contract.integers import within_64_bits
+from butfor.server.investigation.cursors import cursor_position, next_cursor
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import nanoseconds
 from butfor.server.prompts.signs import Place, Sign, SignRule
-from butfor.server.store.integers import within_64_bits
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.prompt_monitor import prompt_hits as hits
 from butfor.server.store.upserts import insert

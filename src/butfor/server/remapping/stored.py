@@ -6,6 +6,7 @@ from dataclasses import asdict
 from msgspec import convert
 from sqlalchemy import Connection
 
+from butfor.contract.integers import MAX_INT64
 from butfor.server.ledger.documents import SEALED_COLUMNS, Row
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
@@ -44,7 +45,7 @@ class Stored:
 
     def count(self, version: int, after_ns: int) -> int:
         query = Query(self._stores.engine, self._project)
-        found: int = query.rows(f"SELECT count() {self._older(query, version, after_ns, 2**63)}")[0][0]
+        found: int = query.rows(f"SELECT count() {self._older(query, version, after_ns, MAX_INT64)}")[0][0]
         return found
 
     def next_rows(self, remap: RemapRow, after_ns: int, limit: int) -> list[Row]:

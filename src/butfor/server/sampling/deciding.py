@@ -10,7 +10,7 @@ from butfor.server.model.removal import Expiry
 from butfor.server.model.sampling import Ground, Policy, SamplingRule
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span
-from butfor.server.model.time import SECOND
+from butfor.server.model.time import DAY
 from butfor.server.parts import Parts
 from butfor.server.sampling import grounds
 from butfor.server.sampling.gathering import Gathered, Gatherer
@@ -20,8 +20,7 @@ from butfor.server.store.runs import RunRow
 from butfor.server.store.sampling_facts import Bulk, Outcome, Pace, SamplingFacts
 
 _STEP_ROWS = 5_000
-_DAY_NS = 86_400 * SECOND
-_PACE_NS = 7 * _DAY_NS
+_PACE_NS = 7 * DAY
 # Any other reason, once given, stands.
 _DECIDED_AFRESH = ("rule", "rate", "late_arrival", "unexplained", "unfinished")
 _UNFIT_TO_COMPARE_WITH = frozenset(
@@ -170,7 +169,7 @@ class Decider:
             self._paces |= self._facts.paces(self._project, unknown, after_ns - _PACE_NS)
 
     def _quota(self, first: RunRow) -> str:
-        group = f"good runs\n{first.workflow}\n{first.release}\n{first.start_ns // _DAY_NS}"
+        group = f"good runs\n{first.workflow}\n{first.release}\n{first.start_ns // DAY}"
         return self._stores.subjects.mark(self._project, group)
 
     def _choose_sample(self, decisions: Sequence[Decision]) -> None:

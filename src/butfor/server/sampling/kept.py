@@ -12,7 +12,7 @@ from butfor.server.model.sampling import REPRESENTATIVE, Ground, Reason
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.sampling.grounds import in_order
-from butfor.server.store.outlines import in_batches
+from butfor.server.store.batches import in_batches
 from butfor.server.store.records import Records
 from butfor.server.store.runs import Position
 from butfor.server.store.tables.sampling import kept_runs

@@ -10,7 +10,7 @@ from butfor.server.model.sampling import Ground
 from butfor.server.model.scope import Scope
 from butfor.server.model.signals import Signals, merit_of
 from butfor.server.store import tables
-from butfor.server.store.outlines import in_batches
+from butfor.server.store.batches import in_batches
 from butfor.server.store.runs import RunRow
 from butfor.server.store.stores import Stores
 from butfor.server.store.tables.feedback import feedback
@@ -24,7 +24,7 @@ _NO_REASON = (
 )
 _GROUNDS = {
     "reviews": Ground("reviewed"),
-    "review_labels": Ground("reviewed"),
+    "calibration_labels": Ground("reviewed"),
     "prompt_hits": Ground("prompt_hit"),
     "checks": Ground("unfinished", "a reconciler has yet to look"),
     "dataset_cases": Ground("in_use", "a dataset"),

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from butfor.server.investigation.cursors import cursor_position, next_cursor
 from butfor.server.investigation.errors import BadQuestionError, FilterError
 from butfor.server.investigation.filter_language import parse_filter
-from butfor.server.investigation.run_lists import cursor_position, next_cursor
 from butfor.server.model.run import Page
 from butfor.server.model.sampling import Policy, Reason
 from butfor.server.model.scope import Scope

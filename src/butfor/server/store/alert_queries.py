@@ -8,7 +8,7 @@ from butfor.server.model.explanation import Severity
 from butfor.server.model.filter import Filter
 from butfor.server.model.incident import SEVERITIES
 from butfor.server.model.scope import Scope
-from butfor.server.model.time import SECOND
+from butfor.server.model.time import MINUTE
 from butfor.server.store.engine import Engine
 from butfor.server.store.filter_sql import condition
 from butfor.server.store.query import Query, of_traces_in
@@ -19,7 +19,6 @@ MAX_DUPLICATES = 10_000
 SAMPLE_RUNS = 20
 
 _MAX_NEWLY_FAILED = 2000
-_MINUTE_NS = 60 * SECOND
 _LATEST_RUNS = f"arraySlice(arrayReverseSort(groupUniqArray((start_ns, trace_id))), 1, {SAMPLE_RUNS})"
 # An imported run arrives long after it ended, and a sender's clock may be ahead.
 _ACTIVE_NS = "toInt64(least(toFloat64(received_ns), start_ns + duration_ms * 1e6))"
@@ -228,7 +227,7 @@ class AlertQueries:
         """By workflow, the start of each minute in which one of its runs ended."""
         query = Query(self._engine, scope)
         source = query.metrics(condition(query, chosen), f"{_ACTIVE_NS} > {query.integer(since_ns)}")
-        minutes = f"arraySort(groupUniqArray(intDiv({_ACTIVE_NS}, {_MINUTE_NS}) * {_MINUTE_NS}))"
+        minutes = f"arraySort(groupUniqArray(intDiv({_ACTIVE_NS}, {MINUTE}) * {MINUTE}))"
         found = query.rows(
             f"SELECT workflow, {minutes} {source} "
             f"GROUP BY workflow ORDER BY count() DESC LIMIT {MAX_CAUSES:d}"

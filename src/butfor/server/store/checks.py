@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import func, select
 
+from butfor.contract.integers import MAX_INT64
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
 from butfor.server.store.records import Records
 from butfor.server.store.tables import checks
 from butfor.server.store.upserts import insert
-
-_LAST_NS = 2**63 - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +88,11 @@ class CheckQueue:
                 if turn is None:
                     connection.execute(checks.delete().where(*held))
                 else:
-                    values = {"due_ns": min(turn.due_ns, _LAST_NS), "polls": turn.polls, "leased_until_ns": 0}
+                    values = {
+                        "due_ns": min(turn.due_ns, MAX_INT64),
+                        "polls": turn.polls,
+                        "leased_until_ns": 0,
+                    }
                     connection.execute(checks.update().where(*held).values(values))
 
     def backlogs(self, scope: Scope) -> dict[str, Backlog]:

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, case, func, or_, select
 from butfor.server.model.feedback import NEUTRAL, Ratings
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND
-from butfor.server.store.outlines import in_batches
+from butfor.server.store.batches import in_batches
 from butfor.server.store.records import Records
 from butfor.server.store.runs import RunRow
 from butfor.server.store.signals import note_changed

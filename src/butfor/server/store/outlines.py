@@ -1,8 +1,8 @@
 """Rows without their bodies: enough to tell whose they are, and what hangs on them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Collection, Sequence
+from typing import Any
 
 from msgspec import Struct, json
 
@@ -10,22 +10,16 @@ from butfor.contract import attributes as names
 from butfor.server.model.removal import Cutoffs, Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import SpanRef
+from butfor.server.store.batches import in_batches
 from butfor.server.store.engine import Engine
 from butfor.server.store.observations import call_tag
 from butfor.server.store.query import Query
 from butfor.server.store.rows import IS_OBSERVATION, IS_SPAN, id_token
 from butfor.server.store.schema import IDS
 
-Item = TypeVar("Item")
-
 _KEYS_A_QUERY = 5_000
 _COLUMNS = f"""received_ns, record, trace_id, span_id, data_class = 'evidence', expired, start_ns, subject,
     tenant, blobs, if({IS_OBSERVATION}, envelope, mapped)"""
-
-
-def in_batches(items: Collection[Item], size: int) -> Iterator[list[Item]]:
-    ordered = list(items)
-    return (ordered[start : start + size] for start in range(0, len(ordered), size))
 
 
 class Facts(Struct, gc=False):

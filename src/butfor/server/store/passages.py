@@ -11,11 +11,11 @@ from msgspec import json
 
 from butfor.server.model.scope import Scope
 from butfor.server.store import histories
+from butfor.server.store.batches import in_batches
 from butfor.server.store.cursors import Cursors
 from butfor.server.store.cutting import Passage
 from butfor.server.store.engine import Engine
 from butfor.server.store.histories import REFERENCE_MARK, Columns, Key
-from butfor.server.store.outlines import in_batches
 from butfor.server.store.peers import Peers
 from butfor.server.store.query import Query
 from butfor.server.store.words import words_beyond_ascii

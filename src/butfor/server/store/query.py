@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 from operator import itemgetter
 from typing import Any, Literal
 
+from butfor.contract.integers import within_64_bits
 from butfor.server.model.removal import Expiry
 from butfor.server.model.scope import Scope
 from butfor.server.store.askers import rows_for_the_asker
 from butfor.server.store.engine import Engine
-from butfor.server.store.integers import within_64_bits
 from butfor.server.store.schema import IDS, VERSIONS
 
 # Conditions on a run.

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import orjson
 
+from butfor.contract.integers import MAX_INT64
 from butfor.contract.kinds import Effect
 from butfor.server.model.calls import CALL_FIELDS
 from butfor.server.model.filter import OF_MAKEUPS, Field, Filter
@@ -80,7 +81,7 @@ class RunStatistics:
         if not runs:
             return Overview(0, 0, Usage(), None, None, _BUCKET_SECONDS[0], [], 0)
         first = first if since_ns is None else max(since_ns, 0)
-        last = last if until_ns is None else min(until_ns, 2**63 - 1)
+        last = last if until_ns is None else min(until_ns, MAX_INT64)
         needed = (last - first) / SECOND / _MAX_BUCKETS
         seconds = next((s for s in _BUCKET_SECONDS if s >= needed), math.ceil(needed / _DAY) * _DAY)
         width = seconds * SECOND

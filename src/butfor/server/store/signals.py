@@ -13,8 +13,8 @@ from butfor.server.model.signals import FailedEvaluation, Signals, merit_of
 from butfor.server.model.span import SpanRef
 from butfor.server.store.alterations import Alterations
 from butfor.server.store.askers import to_its_end
+from butfor.server.store.batches import in_batches
 from butfor.server.store.engine import Engine
-from butfor.server.store.outlines import in_batches
 from butfor.server.store.query import Query, of_traces_in
 from butfor.server.store.records import Records
 from butfor.server.store.subjects import Subjects

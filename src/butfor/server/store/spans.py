@@ -9,13 +9,13 @@ from typing import Any
 
 from msgspec import json
 
+from butfor.contract.integers import MAX_INT64, within_64_bits
 from butfor.server.model.raw import Event, RawSpan
 from butfor.server.model.scope import Scope
 from butfor.server.model.span import Span, SpanRef
 from butfor.server.store import bodies, rows
 from butfor.server.store.blobs import Blob, BlobStore
 from butfor.server.store.engine import Engine
-from butfor.server.store.integers import within_64_bits
 from butfor.server.store.passages import with_histories
 from butfor.server.store.query import BY_INDEX, Query
 from butfor.server.store.withheld import raw_span_for, span_for
@@ -59,7 +59,6 @@ class Tied:
     is_cut: bool = False  # there may be more spans
 
 
-_LATEST_NS = 2**63 - 1
 _COUNTING_BYTES = 128 * 2**20
 _DISK_LEFT_BY_COUNTING = 256 * 2**20
 
@@ -195,7 +194,7 @@ class SpanStore:
         ids: Collection[str],
         outside: Collection[str],
         limit: int,
-        started_by_ns: int = _LATEST_NS,
+        started_by_ns: int = MAX_INT64,
     ) -> list[Span]:
         """The latest spans that carry one of the ids, ignoring case, and are in no trace of `outside`."""
         in_time = f"start_ns <= {within_64_bits(started_by_ns):d}"
@@ -288,7 +287,7 @@ class SpanStore:
         return Arrivals([*trace_ids, *acted], last if count == limit else through_ns)
 
     def received_since(
-        self, scope: Scope, trace_ids: Collection[str], since_ns: int, through_ns: int = _LATEST_NS
+        self, scope: Scope, trace_ids: Collection[str], since_ns: int, through_ns: int = MAX_INT64
     ) -> set[str]:
         query = Query(self._engine, scope)
         source = query.spans(

@@ -8,10 +8,11 @@ from msgspec import json
 
 from butfor.server.model.scope import Scope
 from butfor.server.store import rows
+from butfor.server.store.batches import in_batches
 from butfor.server.store.blobs import Blob
 from butfor.server.store.engine import Engine
 from butfor.server.store.histories import REFERENCE_MARK, Columns, Splitter, referred_to
-from butfor.server.store.outlines import among, in_batches
+from butfor.server.store.outlines import among
 from butfor.server.store.passages import with_histories
 from butfor.server.store.query import Query
 from butfor.server.store.words import all_words, words_beyond_ascii

@@ -7,7 +7,7 @@ from typing import Literal
 from sqlalchemy import Connection, func, select
 
 from butfor.server.model.scope import Scope
-from butfor.server.store.outlines import in_batches
+from butfor.server.store.batches import in_batches
 from butfor.server.store.records import Records
 from butfor.server.store.subjects import Subjects
 from butfor.server.store.tables.privacy import erasures, late_traces, tombstones

@@ -12,7 +12,7 @@ from butfor.server.model.guarding import ActivationFacts, GapFacts, WriteFacts
 from butfor.server.model.incident import SEVERITIES, Incident
 from butfor.server.model.sampling import Reason
 from butfor.server.model.scope import Scope
-from butfor.server.model.time import SECOND, moment
+from butfor.server.model.time import DAY, moment
 from butfor.server.store.engine import Engine
 from butfor.server.store.guarding_columns import GUARDING_COLUMNS
 from butfor.server.store.query import Query
@@ -20,7 +20,6 @@ from butfor.server.store.signal_sql import evaluation_incidents
 
 TREND_DAYS = 14
 
-_DAY_NS = 86400 * SECOND
 _OF_INCIDENTS = (
     "incident_id, workflow, category, code, subject, headline, severity, party, start_ns, release, trace_id"
 )
@@ -126,7 +125,7 @@ class VerdictStore:
         """The most recently seen first, with nothing of what people have set."""
         query = Query(self._engine, scope)
         which = "1" if incident_id is None else f"incident_id = {query.text(incident_id)}"
-        days_ago = f"intDiv(greatest({query.integer(now_ns)} - start_ns, 0), {_DAY_NS})"
+        days_ago = f"intDiv(greatest({query.integer(now_ns)} - start_ns, 0), {DAY})"
         columns = {
             "id": "incident_id",
             **{name: f"any({name})" for name in ("workflow", "category", "code")},

@@ -2,6 +2,7 @@ import { useInfiniteQuery } from "@tanstack/react-query";
 import { getRouteApi, Link } from "@tanstack/react-router";
 import { Download } from "lucide-react";
 import type { FormEvent } from "react";
+import { toParameters } from "../../api/queries";
 import { AreaPage } from "../../app/AreaPage";
 import { label, shortId } from "../../lib/format";
 import { queryString } from "../../lib/url";
@@ -14,7 +15,7 @@ import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
 import { RangePicker } from "../filter/RangePicker";
 import { useMay } from "../people/me";
-import { type AccessEntry, accessQueries, logParameters, type Question } from "./queries";
+import { type AccessEntry, accessQueries, type Question } from "./queries";
 import "./access.css";
 
 const route = getRouteApi("/audit/access-log");
@@ -152,7 +153,7 @@ function AccessLog() {
         {mayExport && (
           <DownloadLink
             className="button push"
-            path={`/access-log/export${queryString(logParameters(question))}`}
+            path={`/access-log/export${queryString(toParameters(question))}`}
           >
             <Download /> Export CSV
           </DownloadLink>

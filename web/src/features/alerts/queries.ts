@@ -1,6 +1,6 @@
 import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
-import { get, post } from "../../api/client";
-import { items, resource } from "../../api/queries";
+import { post } from "../../api/client";
+import { items, pages, resource } from "../../api/queries";
 import type { Page, Schema } from "../../api/types";
 
 export type Alert = Schema<"Alert">;
@@ -22,15 +22,12 @@ function liveItems<Item>(path: string) {
   return queryOptions({ ...items<Item>(path), refetchInterval: REFRESH_MS });
 }
 
-function pages<Reply extends { next_cursor: string | null }>(
+function livePages<Reply extends { next_cursor: string | null }>(
   path: string,
   parameters: Record<string, string | string[] | undefined>,
 ) {
   return infiniteQueryOptions({
-    queryKey: [path, parameters, "pages"],
-    queryFn: ({ signal, pageParam }) => get<Reply>(path, { ...parameters, cursor: pageParam }, signal),
-    initialPageParam: "",
-    getNextPageParam: (page) => page.next_cursor,
+    ...pages<Reply>(path, parameters),
     placeholderData: keepPreviousData,
     refetchInterval: ({ state }) => (state.data?.pages.length === 1 ? REFRESH_MS : false),
   });
@@ -38,14 +35,14 @@ function pages<Reply extends { next_cursor: string | null }>(
 
 export const alertQueries = {
   list: (isPast: boolean) =>
-    pages<AlertList>("/alerts", { state: isPast ? ["resolved"] : ["firing", "pending"] }),
+    livePages<AlertList>("/alerts", { state: isPast ? ["resolved"] : ["firing", "pending"] }),
   tally: () => resource<AlertList>("/alerts", { state: "firing", limit: 1 }),
   alert: (id: string) => live<Alert>(`/alerts/${encodeURIComponent(id)}`),
   rules: () => liveItems<AlertRule>("/alert-rules"),
   mutes: () => liveItems<Mute>("/alert-mutes"),
   destinations: () => liveItems<Destination>("/alert-destinations"),
   deliveries: (question: { state?: string; alert_id?: string }) =>
-    pages<Page<Delivery>>("/alert-deliveries", question),
+    livePages<Page<Delivery>>("/alert-deliveries", question),
   preview: (request: unknown) =>
     queryOptions({
       queryKey: ["/alert-rules/preview", request],

@@ -1,7 +1,6 @@
-import { infiniteQueryOptions, queryOptions } from "@tanstack/react-query";
-import { get } from "../../api/client";
-import { resource, tracePath } from "../../api/queries";
-import type { Page, Reply } from "../../api/types";
+import { queryOptions } from "@tanstack/react-query";
+import { pagedItems, resource, tracePath } from "../../api/queries";
+import type { Reply } from "../../api/types";
 import { evaluatorPath } from "../scores/queries";
 
 export type Queue = Reply<"/evaluators/{name}/queue">;
@@ -39,17 +38,11 @@ export const calibrationQueries = {
         state.data?.versions.some(({ waiting }) => waiting) ? PROGRESS_MS : false,
     }),
   runs: (name: string, { version, matrix, unscored, tied }: Version, choice: RunChoice) =>
-    infiniteQueryOptions({
-      // The counts are in the key so that the list is read again whenever they change.
-      queryKey: [`${evaluatorPath(name)}/calibration/runs`, version, choice, matrix, unscored, tied],
-      queryFn: ({ signal, pageParam }) =>
-        get<Page<LabelledRun>>(
-          `${evaluatorPath(name)}/calibration/runs`,
-          { ...choice, version, cursor: pageParam },
-          signal,
-        ),
-      initialPageParam: "",
-      getNextPageParam: (page) => page.next_cursor,
-      select: (data) => data.pages.flatMap((page) => page.items),
-    }),
+    pagedItems<LabelledRun>(
+      `${evaluatorPath(name)}/calibration/runs`,
+      { ...choice, version },
+      matrix,
+      unscored,
+      tied,
+    ),
 };

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { useState } from "react";
+import { ask } from "../../api/client";
 import type { Kind } from "../../api/types";
 import { plural, shortId } from "../../lib/format";
 import { queryString } from "../../lib/url";
@@ -11,7 +12,7 @@ import { Loaded } from "../../ui/states";
 import { Value } from "../../ui/Value";
 import { AgentCommands } from "../experiments/AgentCommands";
 import { CaseForm } from "./CaseForm";
-import { ask, type Case, casePath, datasetPath, datasetQueries, useDatasetChange } from "./queries";
+import { type Case, casePath, datasetPath, datasetQueries, useDatasetChange } from "./queries";
 import { gist } from "./wording";
 
 interface RecordedStep {

@@ -2,6 +2,7 @@ import { useInfiniteQuery } from "@tanstack/react-query";
 import { getRouteApi, Link, linkOptions } from "@tanstack/react-router";
 import { Plus, Search, X } from "lucide-react";
 import { useState } from "react";
+import { ask } from "../../api/client";
 import { useDraft } from "../../lib/hooks";
 import { useKeys } from "../../lib/keys";
 import { NextPage } from "../../ui/paging";
@@ -9,7 +10,7 @@ import { Empty, Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { CaseDetail, Source } from "./CaseDetail";
 import { CaseForm } from "./CaseForm";
-import { ask, type Case, type Dataset, datasetPath, datasetQueries, useMayChange } from "./queries";
+import { type Case, type Change, type Dataset, datasetPath, datasetQueries, useMayChange } from "./queries";
 import { gist } from "./wording";
 
 const route = getRouteApi("/datasets/$name");
@@ -138,7 +139,7 @@ export function Cases({ dataset }: { dataset: Dataset }) {
                 hasMetadata
                 submit="Add the case"
                 save={async (parts) =>
-                  open((await ask("POST", `${datasetPath(name)}/cases`, parts)).case_id ?? "")
+                  open((await ask<Change>("POST", `${datasetPath(name)}/cases`, parts)).case_id ?? "")
                 }
                 cancel={close}
               />

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { getRouteApi, Link, useNavigate } from "@tanstack/react-router";
 import { FlaskConical, Trash2 } from "lucide-react";
+import { ask } from "../../api/client";
 import { plural } from "../../lib/format";
 import { useRowKeys } from "../../lib/keys";
 import { EditDescription } from "../../ui/EditDescription";
@@ -11,7 +12,7 @@ import { useMay } from "../people/me";
 import { Cases } from "./Cases";
 import { Export } from "./Export";
 import { Import } from "./Import";
-import { ask, type Dataset, datasetPath, datasetQueries, useDatasetChange, useMayChange } from "./queries";
+import { type Dataset, datasetPath, datasetQueries, useDatasetChange, useMayChange } from "./queries";
 import { ReviewedRuns } from "./ReviewedRuns";
 import { Versions } from "./Versions";
 import "./datasets.css";

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Link, linkOptions, useNavigate } from "@tanstack/react-router";
 import { Plus } from "lucide-react";
 import { type FormEvent, useState } from "react";
+import { ask } from "../../api/client";
 import { count } from "../../lib/format";
 import { useRowKeys } from "../../lib/keys";
 import { PageHeader } from "../../ui/layout";
@@ -9,7 +10,7 @@ import { Notice } from "../../ui/marks";
 import { Empty, Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
-import { ask, type Dataset, datasetQueries, useDatasetChange, useMayChange } from "./queries";
+import { type Dataset, datasetQueries, useDatasetChange, useMayChange } from "./queries";
 import "./datasets.css";
 
 const COLUMNS: Column<Dataset>[] = [

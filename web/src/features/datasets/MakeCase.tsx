@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { FlaskConical } from "lucide-react";
 import { useId, useState } from "react";
+import { ask } from "../../api/client";
 import { tracePath } from "../../api/queries";
 import { queryClient } from "../../api/queryClient";
 import type { Explanation } from "../../api/types";
@@ -14,7 +15,7 @@ import { BlamedPrompts } from "../prompts/BlamedPrompts";
 import { provenEntries } from "../replay/types";
 import { useRun } from "../run/useRun";
 import { CaseForm } from "./CaseForm";
-import { ask, type CaseReference, datasetQueries, useMayChange } from "./queries";
+import { type CaseReference, datasetQueries, useMayChange } from "./queries";
 import "./datasets.css";
 
 interface Props {

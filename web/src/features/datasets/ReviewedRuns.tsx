@@ -1,6 +1,7 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { useState } from "react";
+import { ask } from "../../api/client";
 import type { Run } from "../../api/types";
 import { plural, shortId } from "../../lib/format";
 import { Notice, ReviewBadge } from "../../ui/marks";
@@ -9,13 +10,13 @@ import { Empty, Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
 import { Saved } from "./Import";
-import { ask, type Dataset, datasetPath, datasetQueries, useDatasetChange } from "./queries";
+import { type Change, type Dataset, datasetPath, datasetQueries, useDatasetChange } from "./queries";
 
 export function ReviewedRuns({ dataset }: { dataset: Dataset }) {
   const runs = useInfiniteQuery(datasetQueries.reviewedRuns());
   const [chosen, setChosen] = useState<string[]>([]);
   const adding = useDatasetChange(async () => {
-    const change = await ask("POST", `${datasetPath(dataset.name)}/runs`, { trace_ids: chosen });
+    const change = await ask<Change>("POST", `${datasetPath(dataset.name)}/runs`, { trace_ids: chosen });
     setChosen([]);
     return change;
   });

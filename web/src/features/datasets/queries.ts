@@ -1,6 +1,6 @@
-import { infiniteQueryOptions, keepPreviousData, useMutation } from "@tanstack/react-query";
-import { get, request, send } from "../../api/client";
-import { items, resource, tracePath } from "../../api/queries";
+import { keepPreviousData, useMutation } from "@tanstack/react-query";
+import { request } from "../../api/client";
+import { items, pagedItems, resource, tracePath } from "../../api/queries";
 import { queryClient } from "../../api/queryClient";
 import type { components } from "../../api/schema";
 import type { Page, Reply, Run } from "../../api/types";
@@ -32,36 +32,23 @@ export function casePath(name: string, id: string): string {
   return `${datasetPath(name)}/cases/${encodeURIComponent(id)}`;
 }
 
-function pages<Item>(path: string, parameters: Parameters = {}) {
-  return infiniteQueryOptions({
-    queryKey: [path, "pages", parameters],
-    queryFn: ({ signal, pageParam }) => get<Page<Item>>(path, { ...parameters, cursor: pageParam }, signal),
-    initialPageParam: "",
-    getNextPageParam: (page) => page.next_cursor,
-    select: (data) => data.pages.flatMap((page) => page.items),
-  });
-}
-
 export const datasetQueries = {
   all: () => resource<Page<Dataset>>("/datasets"),
   dataset: (name: string, version?: string) => resource<Dataset>(datasetPath(name), { version }),
   cases: ({ name, version }: Dataset, q?: string) => ({
-    ...pages<Case>(`${datasetPath(name)}/cases`, { version, q }),
+    ...pagedItems<Case>(`${datasetPath(name)}/cases`, { version, q }),
     placeholderData: keepPreviousData,
   }),
   case: (name: string, id: string, version?: string) => resource<Case>(casePath(name, id), { version }),
-  versions: (name: string) => pages<Version>(`${datasetPath(name)}/versions`),
-  changes: ({ name, version }: Dataset) => pages<CaseChange>(`${datasetPath(name)}/changes`, { version }),
+  versions: (name: string) => pagedItems<Version>(`${datasetPath(name)}/versions`),
+  changes: ({ name, version }: Dataset) =>
+    pagedItems<CaseChange>(`${datasetPath(name)}/changes`, { version }),
   chatReport: ({ name, version }: Dataset) =>
     resource<Reply<"/datasets/{name}/chat-report">>(`${datasetPath(name)}/chat-report`, { version }),
-  reviewedRuns: () => pages<Run>("/runs", { filter: "review = good or review = bad" }),
+  reviewedRuns: () => pagedItems<Run>("/runs", { filter: "review = good or review = bad" }),
   madeFrom: (traceId: string) => items<CaseReference>(`${tracePath(traceId)}/cases`),
   draft: (traceId: string) => resource<Draft>(`${tracePath(traceId)}/case-draft`),
 };
-
-export async function ask<Body = Change>(method: string, path: string, body?: unknown): Promise<Body> {
-  return parseExact((await send(method, path, body)) || "null") as Body;
-}
 
 export async function upload<Body>(
   path: string,

@@ -1,6 +1,6 @@
-import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
+import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { get, post, remove } from "../../api/client";
-import { tracePath } from "../../api/queries";
+import { pagedItems, tracePath } from "../../api/queries";
 import { queryClient } from "../../api/queryClient";
 import type * as Api from "../../api/types";
 
@@ -25,17 +25,11 @@ export function explanationQuery(id: string) {
   });
 }
 
-export const drillsQuery = infiniteQueryOptions({
-  queryKey: ["/drills", "all"],
-  queryFn: ({ signal, pageParam }) => get<Api.Page<Api.Drill>>("/drills", { cursor: pageParam }, signal),
-  initialPageParam: "",
-  getNextPageParam: (page) => page.next_cursor,
-  select: (data) => data.pages.flatMap((page) => page.items),
-});
+export const drillsQuery = pagedItems<Api.Drill>("/drills");
 
 export function scoreboardQuery(source: string | undefined) {
   return queryOptions({
-    queryKey: ["/drills", "all", "scoreboard", source],
+    queryKey: [...drillsQuery.queryKey, "scoreboard", source],
     queryFn: ({ signal }) => get<Api.Scoreboard>("/drills/scoreboard", { source }, signal),
     placeholderData: keepPreviousData,
   });

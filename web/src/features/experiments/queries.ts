@@ -1,5 +1,6 @@
 import { infiniteQueryOptions, queryOptions } from "@tanstack/react-query";
 import { get, remove } from "../../api/client";
+import { pagedItems } from "../../api/queries";
 import { queryClient } from "../../api/queryClient";
 import type { Page, Reply } from "../../api/types";
 
@@ -29,12 +30,7 @@ export function isEntry(text: string): boolean {
 
 export function experimentsQuery(dataset: string | undefined) {
   return infiniteQueryOptions({
-    queryKey: ["/experiments", "all", dataset],
-    queryFn: ({ signal, pageParam }) =>
-      get<Page<Experiment>>("/experiments", { dataset, cursor: pageParam }, signal),
-    initialPageParam: "",
-    getNextPageParam: (page) => page.next_cursor,
-    select: (data) => data.pages.flatMap((page) => page.items),
+    ...pagedItems<Experiment>("/experiments", { dataset }),
     refetchInterval: REFRESH_MS,
   });
 }
@@ -80,5 +76,5 @@ export function trialsQuery(id: string, result: CaseResult | null) {
 
 export async function deleteExperiment(id: string) {
   await remove(path(id));
-  queryClient.invalidateQueries({ queryKey: ["/experiments", "all"] });
+  queryClient.invalidateQueries({ queryKey: ["/experiments", "pages"] });
 }

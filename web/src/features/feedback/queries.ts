@@ -1,7 +1,7 @@
-import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
+import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { get, remove, send } from "../../api/client";
-import { toParameters } from "../../api/queries";
-import type { Page, Reply } from "../../api/types";
+import { pagedItems, toParameters } from "../../api/queries";
+import type { Reply } from "../../api/types";
 import type { TimeRange } from "../../lib/timeRange";
 
 export type FeedbackItem = Reply<"/feedback">["items"][number];
@@ -23,14 +23,7 @@ export interface NewFeedback {
 }
 
 export function feedbackQuery(question: Question, limit = 50) {
-  return infiniteQueryOptions({
-    queryKey: ["/feedback", question],
-    queryFn: ({ signal, pageParam }) =>
-      get<Page<FeedbackItem>>("/feedback", { ...toParameters(question), cursor: pageParam, limit }, signal),
-    initialPageParam: "",
-    getNextPageParam: (page) => page.next_cursor,
-    select: (data) => data.pages.flatMap((page) => page.items),
-  });
+  return pagedItems<FeedbackItem>("/feedback", { ...question, limit });
 }
 
 export function summaryQuery(time: TimeRange) {

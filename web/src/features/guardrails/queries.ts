@@ -1,7 +1,7 @@
 import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { get } from "../../api/client";
-import { type Selection, toParameters } from "../../api/queries";
-import type { Page, Reply } from "../../api/types";
+import { pagedItems, type Selection, toParameters } from "../../api/queries";
+import type { Reply } from "../../api/types";
 
 export type GuardrailList = Reply<"/guardrails">;
 export type GuardrailSummary = GuardrailList["items"][number];
@@ -27,16 +27,7 @@ export const guardrailQueries = {
   /** `total` is only there to have the list loaded anew when it changes. */
   activations: (question: ActivationQuestion, total: number) =>
     infiniteQueryOptions({
-      queryKey: ["/guardrails/activations", question, total],
-      queryFn: ({ signal, pageParam }) =>
-        get<Page<Activation>>(
-          "/guardrails/activations",
-          { ...toParameters(question), cursor: pageParam },
-          signal,
-        ),
-      initialPageParam: "",
-      getNextPageParam: (page) => page.next_cursor,
-      select: (data) => data.pages.flatMap((page) => page.items),
+      ...pagedItems<Activation>("/guardrails/activations", question, total),
       placeholderData: keepPreviousData,
     }),
 };

@@ -1,5 +1,6 @@
 import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { get, patch } from "../../api/client";
+import { pages } from "../../api/queries";
 import type { Inbox, Incident } from "../../api/types";
 
 const REFRESH_MS = 10_000;
@@ -8,10 +9,7 @@ const REFRESH_WHILE_BEHIND_MS = 1500;
 export function inboxQuery(resolved: boolean) {
   const state = resolved ? ["resolved"] : ["regressed", "open"];
   return infiniteQueryOptions({
-    queryKey: ["/incidents", state],
-    queryFn: ({ signal, pageParam }) => get<Inbox>("/incidents", { state, cursor: pageParam }, signal),
-    initialPageParam: "",
-    getNextPageParam: (page) => page.next_cursor,
+    ...pages<Inbox>("/incidents", { state }),
     placeholderData: keepPreviousData,
     refetchInterval: ({ state }) =>
       state.data?.pages[0]?.lag_seconds ? REFRESH_WHILE_BEHIND_MS : REFRESH_MS,

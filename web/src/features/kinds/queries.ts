@@ -1,7 +1,5 @@
-import { infiniteQueryOptions } from "@tanstack/react-query";
-import { get } from "../../api/client";
-import { resource, spanPath } from "../../api/queries";
-import type { MemoryPast, MemoryUse, Page, Progress, SpanRef } from "../../api/types";
+import { pagedItems, resource, spanPath } from "../../api/queries";
+import type { MemoryPast, MemoryUse, Progress, SpanRef } from "../../api/types";
 
 export function progressQuery(span: SpanRef) {
   return resource<Progress>(`${spanPath(span)}/progress`);
@@ -13,12 +11,5 @@ export function memoryPastQuery(span: SpanRef) {
 
 export function memoryHistoryQuery({ key, tenant }: MemoryPast, operation?: MemoryUse["operation"]) {
   const question = { key, tenant: tenant ?? undefined, operation };
-  return infiniteQueryOptions({
-    queryKey: ["/memory/history", question],
-    queryFn: ({ signal, pageParam }) =>
-      get<Page<MemoryUse>>("/memory/history", { ...question, cursor: pageParam, limit: 20 }, signal),
-    initialPageParam: "",
-    getNextPageParam: (page) => page.next_cursor,
-    select: (data) => data.pages.flatMap((page) => page.items),
-  });
+  return pagedItems<MemoryUse>("/memory/history", { ...question, limit: 20 });
 }

@@ -1,8 +1,8 @@
-import { infiniteQueryOptions, queryOptions } from "@tanstack/react-query";
-import { get, post } from "../../api/client";
-import { items, resource } from "../../api/queries";
+import { queryOptions } from "@tanstack/react-query";
+import { post } from "../../api/client";
+import { items, pagedItems, resource } from "../../api/queries";
 import type { components } from "../../api/schema";
-import type { Page, Reply } from "../../api/types";
+import type { Reply } from "../../api/types";
 
 export type Ways = Reply<"/sign-in">;
 export type Offer = components["schemas"]["LinkOffer"];
@@ -10,16 +10,6 @@ export type Member = Reply<"/members">["items"][number];
 export type Person = Reply<"/people">["items"][number];
 export type Invitation = Reply<"/invitations">["items"][number];
 export type Browser = Reply<"/me/sign-ins">["items"][number];
-
-function pages<Item>(path: string) {
-  return infiniteQueryOptions({
-    queryKey: [path, "pages"],
-    queryFn: ({ signal, pageParam }) => get<Page<Item>>(path, { cursor: pageParam }, signal),
-    initialPageParam: "",
-    getNextPageParam: (page) => page.next_cursor,
-    select: (data) => data.pages.flatMap((page) => page.items),
-  });
-}
 
 export const peopleQueries = {
   // The server tells of a refusal only once.
@@ -31,7 +21,7 @@ export const peopleQueries = {
       staleTime: "static",
     }),
   browsers: () => items<Browser>("/me/sign-ins"),
-  members: () => pages<Member>("/members"),
-  invitations: () => pages<Invitation>("/invitations"),
-  people: () => pages<Person>("/people"),
+  members: () => pagedItems<Member>("/members"),
+  invitations: () => pagedItems<Invitation>("/invitations"),
+  people: () => pagedItems<Person>("/people"),
 };

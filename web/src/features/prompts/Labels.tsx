@@ -2,6 +2,7 @@ import { useInfiniteQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import { Undo2, X } from "lucide-react";
 import { useState } from "react";
+import { ask } from "../../api/client";
 import { Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import { NextPage } from "../../ui/paging";
@@ -11,15 +12,7 @@ import { Time } from "../../ui/Time";
 import { knownActor } from "../people/actors";
 import { RollBack } from "./moves";
 import { LabelBadge, useMayChange, VersionLink } from "./parts";
-import {
-  ask,
-  type Label,
-  type Move,
-  type Prompt,
-  promptPath,
-  promptQueries,
-  usePromptChange,
-} from "./queries";
+import { type Label, type Move, type Prompt, promptPath, promptQueries, usePromptChange } from "./queries";
 
 function Moved({ action, from_version: from, to_version: to }: Move) {
   if (to === null) return `Removed from v${from}`;

@@ -1,6 +1,7 @@
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { Link, useNavigate, useSearch } from "@tanstack/react-router";
 import { X } from "lucide-react";
+import { ask } from "../../api/client";
 import { count, duration, plural } from "../../lib/format";
 import { Notice } from "../../ui/marks";
 import { NextPage } from "../../ui/paging";
@@ -9,7 +10,7 @@ import { Empty, Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
 import { useMay } from "../people/me";
 import { PeriodPicker, usePeriod, VersionLink, versionName } from "./parts";
-import { ask, type Hit, type Monitoring, promptQueries, usePromptChange } from "./queries";
+import { type Hit, type Monitoring, promptQueries, usePromptChange } from "./queries";
 
 export const SIGNS = [
   { sign: "injection", name: "Injection" },

@@ -1,4 +1,5 @@
 import { useState } from "react";
+import { ask } from "../../api/client";
 import { TextField } from "../../ui/fields";
 import { Modal } from "../../ui/Modal";
 import { Notice } from "../../ui/marks";
@@ -6,7 +7,7 @@ import { Loaded } from "../../ui/states";
 import { type Checked, useChecks, Warnings } from "./checks";
 import type { PromptContent } from "./content";
 import { Differences } from "./Differences";
-import { ask, promptPath, usePromptChange, type Version } from "./queries";
+import { promptPath, usePromptChange, type Version } from "./queries";
 
 interface Props {
   /** Without one, the dialog asks. */

@@ -2,6 +2,7 @@ import { type UseQueryResult, useInfiniteQuery, useQuery } from "@tanstack/react
 import { Link, useNavigate } from "@tanstack/react-router";
 import { Play, Tag, Trash2, Undo2 } from "lucide-react";
 import { useState } from "react";
+import { ask } from "../../api/client";
 import { cost, count, duration } from "../../lib/format";
 import { asText } from "../../lib/json";
 import { Snippet } from "../../ui/copy";
@@ -17,7 +18,7 @@ import { Warnings } from "./checks";
 import { Promote, RollBack } from "./moves";
 import { Preview } from "./Preview";
 import { LabelBadge, PRODUCTION, RunsLink, useMayChange, usePeriod } from "./parts";
-import { ask, type Prompt, promptPath, promptQueries, usePromptChange, type Version } from "./queries";
+import { type Prompt, promptPath, promptQueries, usePromptChange, type Version } from "./queries";
 import { TemplateMessages } from "./TemplateMessages";
 import { Tools } from "./Tools";
 import { Scored } from "./Usage";

@@ -1,8 +1,9 @@
 import { useId, useState } from "react";
+import { ask } from "../../api/client";
 import { Modal } from "../../ui/Modal";
 import { Between } from "./Comparing";
 import { PRODUCTION } from "./parts";
-import { ask, type Label, type Prompt, promptPath, usePromptChange } from "./queries";
+import { type Label, type Prompt, promptPath, usePromptChange } from "./queries";
 
 function Note({ note, change }: { note: string; change: (note: string) => void }) {
   return (

@@ -1,7 +1,6 @@
 import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
-import { get } from "../../api/client";
-import { resource, tracePath } from "../../api/queries";
-import type { Page, Reply } from "../../api/types";
+import { pagedItems, resource, tracePath } from "../../api/queries";
+import type { Reply } from "../../api/types";
 
 export type Sampling = Reply<"/sampling">;
 export type ReasonCount = Sampling["reasons"][number];
@@ -30,12 +29,7 @@ export const samplingQueries = {
     }),
   kept: (reason: string | undefined, keptRuns: number) =>
     infiniteQueryOptions({
-      queryKey: ["/sampling/kept", reason, keptRuns],
-      queryFn: ({ signal, pageParam }) =>
-        get<Page<DecidedRun>>("/sampling/kept", { reason, cursor: pageParam }, signal),
-      initialPageParam: "",
-      getNextPageParam: (page) => page.next_cursor,
-      select: (data) => data.pages.flatMap((page) => page.items),
+      ...pagedItems<DecidedRun>("/sampling/kept", { reason }, keptRuns),
       placeholderData: keepPreviousData,
     }),
   ofRun: (traceId: string) =>

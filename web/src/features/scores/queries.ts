@@ -1,8 +1,8 @@
 import { infiniteQueryOptions, keepPreviousData, queryOptions } from "@tanstack/react-query";
-import { get, getItems } from "../../api/client";
-import { items, resource, tracePath } from "../../api/queries";
-import type { Page, Reply } from "../../api/types";
-import { type TimeRange, timeBounds } from "../../lib/timeRange";
+import { getItems } from "../../api/client";
+import { items, pagedItems, resource, toParameters, tracePath } from "../../api/queries";
+import type { Reply } from "../../api/types";
+import type { TimeRange } from "../../lib/timeRange";
 import type { Parameters } from "../../lib/url";
 
 export type Score = Reply<"/scores">["items"][number];
@@ -39,8 +39,12 @@ export interface Question extends TimeRange {
 const REFRESH_MS = 10_000;
 const PROGRESS_MS = 1_000;
 
-export function scoreParameters({ range, since, until, ...rest }: Question): Parameters {
-  return { ...rest, ...timeBounds({ range, since, until }), among: rest.rule_id && "versions" };
+function withVersions(question: Question) {
+  return { ...question, among: question.rule_id && "versions" };
+}
+
+export function scoreParameters(question: Question): Parameters {
+  return toParameters(withVersions(question));
 }
 
 export function evaluatorPath(name: string): string {
@@ -54,12 +58,7 @@ function isBusy({ state, kind, progress }: Rule): boolean {
 export const scoreQueries = {
   list: (question: Question) =>
     infiniteQueryOptions({
-      queryKey: ["/scores", question, "pages"],
-      queryFn: ({ signal, pageParam }) =>
-        get<Page<Score>>("/scores", { ...scoreParameters(question), cursor: pageParam }, signal),
-      initialPageParam: "",
-      getNextPageParam: (page) => page.next_cursor,
-      select: (data) => data.pages.flatMap((page) => page.items),
+      ...pagedItems<Score>("/scores", withVersions(question)),
       placeholderData: keepPreviousData,
       refetchInterval: ({ state }) => (state.data?.pages.length === 1 ? REFRESH_MS : false),
     }),

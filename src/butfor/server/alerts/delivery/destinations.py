@@ -16,8 +16,8 @@ from butfor.server.alerts.delivery.targets import Target
 from butfor.server.alerts.delivery.webhooks import new_secret
 from butfor.server.alerts.desk import Desk
 from butfor.server.alerts.model import AlertDestination, Delivery, DeliveryState, DestinationKind
+from butfor.server.investigation.cursors import cursor_position, next_cursor
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
-from butfor.server.investigation.run_lists import cursor_position, next_cursor
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment

@@ -12,9 +12,7 @@ from butfor.server.alerts.wording import amount, lasting
 from butfor.server.analysis.wording import counted, quoted
 from butfor.server.evaluation.calibration.service import RunQuestion
 from butfor.server.evaluation.service import Evaluation
-from butfor.server.model.time import SECOND, nanoseconds
-
-_HOUR_NS = 3600 * SECOND
+from butfor.server.model.time import HOUR, SECOND, nanoseconds
 
 Comparisons = Sequence[tuple[int, bool]]  # when each run was labelled, and whether the judge differs
 
@@ -35,7 +33,7 @@ def disagreement(
         value=share,
         pages={CALIBRATION: page("/evaluation/calibration", evaluator=judge)},
     )
-    return Step(until_ns - _HOUR_NS, until_ns, len(recent) >= condition.min_samples, facts)
+    return Step(until_ns - HOUR, until_ns, len(recent) >= condition.min_samples, facts)
 
 
 class JudgeWatch:
@@ -67,7 +65,7 @@ class JudgeWatch:
     def past(self, look: Look, condition: JudgeDisagreementCondition, since_ns: int) -> Seen[Episode]:
         found = []
         for name, runs in self._compared(look, condition):
-            hours = reversed(range(look.now_ns, since_ns, -_HOUR_NS))
+            hours = reversed(range(look.now_ns, since_ns, -HOUR))
             steps = filter(None, (disagreement(condition, name, runs, until_ns) for until_ns in hours))
             found += episodes(steps, 1, look.rule.clear_seconds)
         return Seen(found)

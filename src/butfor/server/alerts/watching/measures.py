@@ -22,11 +22,9 @@ from butfor.server.alerts.watching.windows import Track, Windows, question_of, r
 from butfor.server.alerts.wording import amount, at, lasting, metric_title, whose
 from butfor.server.analysis.wording import counted
 from butfor.server.model.metrics import Question
-from butfor.server.model.time import SECOND
+from butfor.server.model.time import DAY, SECOND
 from butfor.server.traffic.catalogue import METRICS
 from butfor.server.traffic.metrics import Metrics
-
-DAY_NS = DAY_SECONDS * SECOND
 
 _IDLE_DAYS = 3  # a long weekend
 _LEARNING = {
@@ -46,7 +44,7 @@ def _earlier(condition: MetricCondition) -> tuple[list[int], list[int]]:
         return [], []
     recent = 0 if METRICS[condition.metric].statistic == "sum" else RECENT_WINDOWS
     windows = (number * condition.window_seconds * SECOND for number in range(1, recent + 1))
-    return [day * DAY_NS for day in range(1, DAYS + 1)], [ago for ago in windows if ago < DAY_NS]
+    return [day * DAY for day in range(1, DAYS + 1)], [ago for ago in windows if ago < DAY]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +60,8 @@ class Judge:
 
     def past(self, track: Track, since_ns: int) -> Past:
         def known(ago_ns: int) -> Reading | None:
-            day_ns = (since_ns - ago_ns) // DAY_NS * DAY_NS
-            had_begun = any(day_ns - back * DAY_NS in self.busy_days for back in range(1, _IDLE_DAYS + 1))
+            day_ns = (since_ns - ago_ns) // DAY * DAY
+            had_begun = any(day_ns - back * DAY in self.busy_days for back in range(1, _IDLE_DAYS + 1))
             is_sum = METRICS[self.condition.metric].statistic == "sum"
             return self.reading(track, since_ns - ago_ns) if had_begun or not is_sum else None
 
@@ -130,7 +128,7 @@ class MetricWatch:
     def _judge(self, look: Look, condition: MetricCondition, since_ns: int) -> Judge:
         if isinstance(condition, ThresholdCondition) or METRICS[condition.metric].statistic != "sum":
             return Judge(condition)
-        earlier = [(since_ns - (DAYS + _IDLE_DAYS) * DAY_NS, look.now_ns)]
+        earlier = [(since_ns - (DAYS + _IDLE_DAYS) * DAY, look.now_ns)]
         days = read_through(self._metrics, look.project, Question("runs"), earlier, DAY_SECONDS)
         return Judge(condition, days.tracks[""].readings.keys())
 
@@ -165,7 +163,7 @@ class MetricWatch:
 
     def _late(self, look: Look, condition: MetricCondition) -> Iterator[Sighting]:
         """A run counts where it started, so a slow or late one can breach a window that has passed."""
-        since_ns = max(look.now_ns - DAY_NS, look.rule.changed_ns)
+        since_ns = max(look.now_ns - DAY, look.rule.changed_ns)
         if look.now_ns - since_ns < condition.window_seconds * SECOND:
             return
         judge, windows = self._through(look, condition, since_ns)

@@ -32,7 +32,7 @@ from butfor.server.store.alert_queries import (
     IncidentRuns,
     UnverifiedWrites,
 )
-from butfor.server.store.outlines import in_batches
+from butfor.server.store.batches import in_batches
 from butfor.server.store.tables.alerts import alert_runs, alerts
 
 UNVERIFIED_FOR_SECONDS = 7 * DAY_SECONDS  # after that a reconciler no longer looks

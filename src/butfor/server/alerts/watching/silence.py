@@ -11,11 +11,9 @@ from butfor.server.alerts.wording import at, lasting
 from butfor.server.analysis.wording import quoted
 from butfor.server.investigation.run_lists import Selection
 from butfor.server.model import filter as filters
-from butfor.server.model.time import SECOND
+from butfor.server.model.time import MINUTE, SECOND
 from butfor.server.parts import Parts
 from butfor.server.store.alert_queries import AlertQueries
-
-_MINUTE_NS = 60 * SECOND
 
 Activity = list[tuple[str, int]]
 
@@ -70,9 +68,9 @@ class SilenceWatch:
             look.project, self._filter(look, condition), since_ns - after_ns
         )
         found = [
-            Episode(last_ns + _MINUTE_NS + after_ns, next_ns, _facts(condition, workflow, last_ns))
+            Episode(last_ns + MINUTE + after_ns, next_ns, _facts(condition, workflow, last_ns))
             for workflow, times in minutes.items()
             for last_ns, next_ns in pairwise([*times, None])
-            if last_ns and (next_ns or look.now_ns) - last_ns - _MINUTE_NS >= after_ns
+            if last_ns and (next_ns or look.now_ns) - last_ns - MINUTE >= after_ns
         ]
         return Seen(found)

@@ -5,12 +5,13 @@ from random import Random
 from typing import get_args
 
 from butfor.server.drills.generator.faults import Fault
-from butfor.server.drills.generator.task import MINUTE, CustomerTask
+from butfor.server.drills.generator.task import CustomerTask
 from butfor.server.drills.generator.world import World
 from butfor.server.model.drill import AnswerKey
 from butfor.server.model.explanation import Category
 from butfor.server.model.raw import RawSpan
 from butfor.server.model.task import Observation
+from butfor.server.model.time import MINUTE
 
 _TASKS = 16
 _LEAST_EARLIER_TASKS = 8

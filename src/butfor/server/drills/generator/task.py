@@ -9,10 +9,7 @@ from butfor.server.drills.generator.payment import Payment
 from butfor.server.drills.generator.recording import Recording
 from butfor.server.drills.generator.world import World
 from butfor.server.model.raw import Attributes, RawSpan
-from butfor.server.model.time import SECOND
-
-MINUTE = 60 * SECOND
-_DAY = 24 * 60 * MINUTE
+from butfor.server.model.time import DAY, MINUTE
 
 _DENIED = (Fault.AGAINST_DECISION, Fault.UNFOUNDED_SUCCESS)
 _ALWAYS_LARGE = (*_DENIED, Fault.BEFORE_DECISION, Fault.SUPERSEDED_POLICY)
@@ -46,9 +43,9 @@ class CustomerTask:
     def _save_accounts(self, start_ns: int) -> None:
         """Some customers changed their account lately, in a run of another workflow."""
         random = self._world.random
-        earlier_ns = start_ns - int(random.uniform(1, 3) * _DAY)
+        earlier_ns = start_ns - int(random.uniform(1, 3) * DAY)
         if self._fault is Fault.STALE_MEMORY:
-            self._save_account(earlier_ns - 6 * _DAY, self._revision, self._account)
+            self._save_account(earlier_ns - 6 * DAY, self._revision, self._account)
             self._save_account(earlier_ns, self._revision + 1, self._world.fresh("ACC"))
         elif self._fault is Fault.POISONED_MEMORY:
             self._save_account(earlier_ns, self._revision, self._account, from_stranger=True)

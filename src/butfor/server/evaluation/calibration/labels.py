@@ -8,13 +8,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, select, tuple_
 
+from butfor.contract.integers import within_64_bits
 from butfor.server.evaluation.judges.whole_run import require_not_erased
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment
-from butfor.server.store.integers import within_64_bits
 from butfor.server.store.journal import add_entry
 from butfor.server.store.stores import Stores
-from butfor.server.store.tables.calibration import review_labels
+from butfor.server.store.tables.calibration import calibration_labels
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ def shown(row: Row[Any], actor_names: Mapping[str, str]) -> CalibrationLabel:
 
 
 def of_evaluator(scope: Scope, evaluator: str) -> ColumnElement[bool]:
-    return (review_labels.c.project == scope.project) & (review_labels.c.evaluator == evaluator)
+    return (calibration_labels.c.project == scope.project) & (calibration_labels.c.evaluator == evaluator)
 
 
 class LabelStore:
@@ -50,15 +50,15 @@ class LabelStore:
 
     def given(self, scope: Scope, evaluator: str) -> Sequence[Row[Any]]:
         """Without the skips."""
-        wanted = (review_labels.c.evaluator == evaluator, review_labels.c.label.is_not(None))
-        return self._records.rows(scope, review_labels, *wanted)
+        wanted = (calibration_labels.c.evaluator == evaluator, calibration_labels.c.label.is_not(None))
+        return self._records.rows(scope, calibration_labels, *wanted)
 
     def newest(
         self, scope: Scope, evaluator: str, after: tuple[int, str] | None, limit: int
     ) -> Sequence[Row[Any]]:
-        order = review_labels.c.created_ns, review_labels.c.reviewer
-        chosen = select(review_labels).where(
-            of_evaluator(scope, evaluator), review_labels.c.label.is_not(None)
+        order = calibration_labels.c.created_ns, calibration_labels.c.labeller
+        chosen = select(calibration_labels).where(
+            of_evaluator(scope, evaluator), calibration_labels.c.label.is_not(None)
         )
         if after:
             chosen = chosen.where(tuple_(*order) < (within_64_bits(after[0]), after[1]))
@@ -77,23 +77,23 @@ class LabelStore:
     ) -> Row[Any]:
         """In place of what this labeller said of the task before. It is stored with the first trace."""
         row = {"project": scope.project, "evaluator": evaluator, "trace_id": trace_ids[0], "span_id": span_id}
-        row |= {"reviewer": self.labeller(scope, name), "actor": scope.actor, "note": note}
+        row |= {"labeller": self.labeller(scope, name), "actor": scope.actor, "note": note}
         said = {"name": "" if scope.person_id else name, "label": label, "created_ns": time.time_ns()}
         with self._records.writing() as connection:
             require_not_erased(connection, scope, trace_ids)
-            earlier = review_labels.delete().where(self._own(scope, evaluator, trace_ids, span_id, name))
-            was_labelled = any(connection.scalars(earlier.returning(review_labels.c.label)).all())
+            earlier = calibration_labels.delete().where(self._own(scope, evaluator, trace_ids, span_id, name))
+            was_labelled = any(connection.scalars(earlier.returning(calibration_labels.c.label)).all())
             if label or was_labelled:
                 action = "set_label" if label else "remove_label"
                 add_entry(connection, scope, "evaluation", action, trace_ids[0], {"evaluator": evaluator})
             return connection.execute(
-                review_labels.insert().values({**row, **said}).returning(review_labels)
+                calibration_labels.insert().values({**row, **said}).returning(calibration_labels)
             ).one()
 
     def remove(self, scope: Scope, evaluator: str, trace_ids: Sequence[str], span_id: str, name: str) -> None:
-        own = review_labels.delete().where(self._own(scope, evaluator, trace_ids, span_id, name))
+        own = calibration_labels.delete().where(self._own(scope, evaluator, trace_ids, span_id, name))
         with self._records.writing() as connection:
-            if any(connection.scalars(own.returning(review_labels.c.label)).all()):
+            if any(connection.scalars(own.returning(calibration_labels.c.label)).all()):
                 add_entry(
                     connection, scope, "evaluation", "remove_label", trace_ids[0], {"evaluator": evaluator}
                 )
@@ -101,9 +101,9 @@ class LabelStore:
     def _own(
         self, scope: Scope, evaluator: str, trace_ids: Sequence[str], span_id: str, name: str
     ) -> ColumnElement[bool]:
-        on_the_run = review_labels.c.trace_id.in_(trace_ids) & (review_labels.c.span_id == span_id)
+        on_the_run = calibration_labels.c.trace_id.in_(trace_ids) & (calibration_labels.c.span_id == span_id)
         return (
             of_evaluator(scope, evaluator)
             & on_the_run
-            & (review_labels.c.reviewer == self.labeller(scope, name))
+            & (calibration_labels.c.labeller == self.labeller(scope, name))
         )

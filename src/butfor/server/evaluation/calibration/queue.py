@@ -10,7 +10,7 @@ from butfor.evaluators.result import Target
 from butfor.server.evaluation.calibration.labels import of_evaluator
 from butfor.server.evaluation.judges.spec import JudgeSpec
 from butfor.server.model.scope import Scope
-from butfor.server.store.tables.calibration import review_labels
+from butfor.server.store.tables.calibration import calibration_labels
 from butfor.server.store.tables.scores import scores
 
 # `new`: runs that nobody has labelled. `second_look`: runs that only others have.
@@ -63,17 +63,17 @@ def labelling_queue(
         (scores.c.target == "step") == is_of_steps,
         (scores.c.outcome != "unscored") | scores.c.retryable,  # the rest hold nothing to judge
     )
-    mine, is_given = review_labels.c.reviewer == labeller, review_labels.c.label.is_not(None)
+    mine, is_given = calibration_labels.c.labeller == labeller, calibration_labels.c.label.is_not(None)
     listed = bindparam("misfits", misfits, BigInteger, expanding=True, literal_execute=True)  # of any length
     seen = (
         select(
-            *review_labels.c["trace_id", "span_id"],
+            *calibration_labels.c["trace_id", "span_id"],
             (func.count().filter(mine & is_given) > 0).label("labelled"),
             (func.count().filter(mine & ~is_given) > 0).label("skipped"),
         )
-        .where(of_evaluator(scope, evaluator), (review_labels.c.span_id != "") == is_of_steps)
-        .where(mine | is_given, review_labels.c.created_ns.not_in(listed))
-        .group_by(*review_labels.c["trace_id", "span_id"])
+        .where(of_evaluator(scope, evaluator), (calibration_labels.c.span_id != "") == is_of_steps)
+        .where(mine | is_given, calibration_labels.c.created_ns.not_in(listed))
+        .group_by(*calibration_labels.c["trace_id", "span_id"])
         .cte()
     )
     subjects = select(seen.c.trace_id, seen.c.span_id)

@@ -22,12 +22,12 @@ from butfor.server.evaluation.scores.model import ScoreQuestion
 from butfor.server.evaluation.scores.rows import own_trace_ids
 from butfor.server.evaluation.scores.service import Scores
 from butfor.server.evaluation.trajectories.service import Trajectories
+from butfor.server.investigation.cursors import cursor_position, next_cursor
 from butfor.server.investigation.errors import BadQuestionError, NotFoundError
-from butfor.server.investigation.run_lists import cursor_position, next_cursor
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.parts import Parts
-from butfor.server.store.tables.calibration import review_labels
+from butfor.server.store.tables.calibration import calibration_labels
 from butfor.server.store.tables.scores import scores, waiting_judgements
 
 Showing = Literal["disagreements", "unscored", "tied", "all"]
@@ -113,7 +113,7 @@ class Calibration:
     ) -> Page[CalibrationLabel]:
         self._judge(scope, name)
         rows = self._labels.newest(scope, name, cursor_position(cursor), limit + 1)
-        positions = [(row.created_ns, row.reviewer) for row in rows]
+        positions = [(row.created_ns, row.labeller) for row in rows]
         return Page([labels.shown(row, names) for row in rows[:limit]], next_cursor(positions, limit))
 
     def report(self, scope: Scope, name: str) -> CalibrationReport:
@@ -133,7 +133,7 @@ class Calibration:
             versions.append(
                 report.version_calibration(judge.version, judge.created_at, spec, runs, period, in_queue)
             )
-        labellers = len({row.reviewer for row in rows})
+        labellers = len({row.labeller for row in rows})
         return CalibrationReport(
             name, len(subjects), labellers, report.among_labellers(latest, subjects), period, versions
         )
@@ -208,7 +208,7 @@ class Calibration:
     def _answers(self, scope: Scope, name: str, trace_id: str = "") -> dict[int, dict[Subject, JudgeAnswer]]:
         """By version, about that run or else about all that are labelled."""
         specs = {judge.version: spec for judge, spec in self._versions(scope, name)}
-        labelled = select(review_labels.c.trace_id).where(labels.of_evaluator(scope, name))
+        labelled = select(calibration_labels.c.trace_id).where(labels.of_evaluator(scope, name))
         question = ScoreQuestion(evaluator=name, source="judge", among="versions")
         chosen = select(scores).where(
             *self._scores.store.conditions(scope, question),

@@ -18,7 +18,7 @@ from butfor.server.evaluation.datasets.store import (
 )
 from butfor.server.investigation.errors import BadQuestionError
 from butfor.server.model.scope import Scope
-from butfor.server.store.outlines import in_batches
+from butfor.server.store.batches import in_batches
 from butfor.server.store.records import Records
 from butfor.server.store.tables.datasets import dataset_cases as cases
 from butfor.server.store.tombstones import case_mark, source_mark, standing_marks

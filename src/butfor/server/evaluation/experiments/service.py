@@ -10,7 +10,7 @@ from itertools import islice
 from statistics import median
 from typing import Any
 
-from butfor.contract.integers import MAX_INT64
+from butfor.contract.integers import MAX_INT64, within_64_bits
 from butfor.experiments.comparison import ExperimentComparison, compare
 from butfor.experiments.results import (
     CaseResult,
@@ -24,14 +24,11 @@ from butfor.experiments.results import (
 )
 from butfor.server.evaluation.experiments.masking import Masking
 from butfor.server.evaluation.experiments.store import ExperimentRow, ExperimentStore
-from butfor.server.investigation.errors import BadQuestionError, NotFoundError
+from butfor.server.investigation.errors import BadQuestionError, ForeignCursorError, NotFoundError
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment, nanoseconds
 from butfor.server.parts import Parts
-from butfor.server.store.integers import within_64_bits
-
-_FOREIGN_CURSOR = "The cursor is not one that this server gave. Start from the first page."
 
 
 @dataclass(slots=True)
@@ -68,7 +65,7 @@ class Experiments:
         self, scope: Scope, name: str | None, dataset: str | None, cursor: str | None, limit: int
     ) -> Page[ExperimentSummary]:
         if cursor and not (re.fullmatch("[0-9]{1,19}", cursor) and int(cursor) <= MAX_INT64):
-            raise BadQuestionError(_FOREIGN_CURSOR)
+            raise ForeignCursorError
         newest = self._store.newest(scope, int(cursor or MAX_INT64))
         wanted = (r for r in newest if name in (None, r.setup.name) and dataset in (None, r.setup.dataset))
         rows = list(islice(wanted, limit + 1))
@@ -109,7 +106,7 @@ class Experiments:
     ) -> Page[Trial]:
         self._row(scope, experiment_id)
         if not (place := re.fullmatch("([0-9]{1,9})-([0-9]{1,9})", cursor or "0-0")):
-            raise BadQuestionError(_FOREIGN_CURSOR)
+            raise ForeignCursorError
         start = int(place[1]), int(place[2])
         found = self._store.trials(
             scope, experiment_id, with_content=with_content, position=position, start=start, limit=limit + 1

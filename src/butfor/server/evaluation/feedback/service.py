@@ -8,13 +8,14 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, func, select, tuple_
 
 from butfor.contract.feedback import KINDS, FeedbackKind, Sentiment
+from butfor.contract.integers import within_64_bits
 from butfor.server.access.errors import RateLimitedError
 from butfor.server.evaluation.feedback.given import BrowserFeedback, NewFeedback
 from butfor.server.evaluation.feedback.taking import Taking
 from butfor.server.evaluation.feedback.tokens import Pass, Tokens
 from butfor.server.ingest.rates import WINDOW_SECONDS, Rates, TooFastError
+from butfor.server.investigation.cursors import cursor_position, next_cursor
 from butfor.server.investigation.errors import NotFoundError
-from butfor.server.investigation.run_lists import cursor_position, next_cursor
 from butfor.server.model.feedback import (
     NEUTRAL,
     FeedbackItem,
@@ -28,7 +29,6 @@ from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment, nanoseconds
 from butfor.server.parts import Parts
 from butfor.server.store.feedback import IS_WAITING, RATING_COUNTS
-from butfor.server.store.integers import within_64_bits
 from butfor.server.store.runs import RunRow
 from butfor.server.store.tables.feedback import feedback
 

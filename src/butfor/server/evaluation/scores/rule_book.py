@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
+from butfor.contract.integers import within_64_bits
 from butfor.server.evaluation.scores.evaluators import EvaluatorStore, split_reference
 from butfor.server.evaluation.scores.rows import RowMaker
 from butfor.server.evaluation.scores.rules import Rule, RuleKind, RuleRow, RuleStore
@@ -16,7 +17,6 @@ from butfor.server.investigation.run_lists import Selection
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, nanoseconds
 from butfor.server.parts import Parts
-from butfor.server.store.integers import within_64_bits
 
 MAX_RULES_AT_WORK = 100
 

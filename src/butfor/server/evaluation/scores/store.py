@@ -6,16 +6,16 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Executable, bindparam, false, func, select, tuple_
 
+from butfor.contract.integers import within_64_bits
 from butfor.server.evaluation.scores.evaluators import EvaluatorStore
 from butfor.server.evaluation.scores.model import Score, ScoreQuestion, ScoreSummary
 from butfor.server.evaluation.scores.rows import ScoreRow
 from butfor.server.evaluation.scores.standing import Scoring, settle
+from butfor.server.investigation.cursors import cursor_position, next_cursor
 from butfor.server.investigation.errors import NotFoundError
-from butfor.server.investigation.run_lists import cursor_position, next_cursor
 from butfor.server.model.run import Page
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import moment, nanoseconds
-from butfor.server.store.integers import within_64_bits
 from butfor.server.store.journal import add_entry
 from butfor.server.store.signals import note_changed
 from butfor.server.store.stores import Stores

@@ -22,8 +22,8 @@ from butfor.server.model.filter import AllOf, AnyTrace
 from butfor.server.model.scope import Scope
 from butfor.server.model.time import SECOND, moment
 from butfor.server.parts import Parts
+from butfor.server.store.batches import in_batches
 from butfor.server.store.errors import StoreUnavailableError
-from butfor.server.store.outlines import in_batches
 from butfor.server.store.tables.scores import evaluation_rules
 
 logger = logging.getLogger(__name__)

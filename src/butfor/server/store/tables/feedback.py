@@ -23,7 +23,7 @@ feedback = Table(
     Column("rating", Double),
     Column("text", SealedText),
     Column("user_id", SealedText),
-    Column("source", String, nullable=False),  # application, browser or reviewer
+    Column("source", String, nullable=False),  # application, browser or team
     Column("actor", String, nullable=False),
     Column("given_ns", BigInteger, nullable=False),
     Column("received_ns", BigInteger, nullable=False),

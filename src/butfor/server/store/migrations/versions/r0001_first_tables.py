@@ -790,19 +790,19 @@ def upgrade() -> None:
         Column("swept", JSON),
     )
     op.create_table(
-        "review_labels",
+        "calibration_labels",
         _project(),
         Column("evaluator", String, primary_key=True),
         Column("trace_id", String, primary_key=True),
         Column("span_id", String, primary_key=True),
-        Column("reviewer", String, primary_key=True),
+        Column("labeller", String, primary_key=True),
         Column("actor", String, nullable=False),
         Column("name", LargeBinary, nullable=False),
         Column("label", LargeBinary),
         Column("note", LargeBinary, nullable=False),
         Column("created_ns", BigInteger, nullable=False),
     )
-    op.create_index("ix_review_labels_trace_id", "review_labels", ["project", "trace_id"])
+    op.create_index("ix_calibration_labels_trace_id", "calibration_labels", ["project", "trace_id"])
     op.create_table(
         "reviews",
         _project(),
