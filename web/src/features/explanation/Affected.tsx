@@ -95,7 +95,7 @@ export function Affected({ explanation: { root_cause, writes } }: { explanation:
   return (
     root_cause && (
       <Section title="Who else was affected">
-        <div className="card card-row stack">
+        <div className="card card-row stack affected">
           <SameCause key={traceId} cause={root_cause} />
           <div className="row wrap affected-sources">
             <FindingSources finding={root_cause} />
