@@ -25,7 +25,7 @@ function Side({ name, value }: { name: string; value: unknown }) {
 
 function StepView({ step, isOpen }: { step: Step; isOpen: boolean }) {
   return (
-    <details className="card-row labelling-step" open={isOpen}>
+    <details className="card-row" open={isOpen}>
       <summary className="row" data-stop>
         <KindIcon kind={step.kind} />
         <span className="truncate">{step.name}</span>

@@ -125,7 +125,7 @@ export function InboxPage() {
               <>
                 <Toolbar inbox={inbox} resolved={resolved} />
                 {incidents.length ? (
-                  <div className="scroll inbox" aria-busy={query.isPlaceholderData}>
+                  <div className="scroll" aria-busy={query.isPlaceholderData}>
                     <Table
                       label="Incidents"
                       columns={COLUMNS}
