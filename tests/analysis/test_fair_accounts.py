@@ -56,6 +56,10 @@ def test_an_account_says_which_write_was_not_checked():
     assert (true_now.verified, true_now.partly_verified) == (False, True)
     assert run.explained().account.allowed_by.text.endswith("No decision was recorded for send_letter.")
 
+    again = StagedRun().as_usual()
+    again.step("pay", {"butfor.kind": "action", "butfor.action.id": "a2", "butfor.action.name": "pay_claim"})
+    assert again.explained().account.allowed_by.text.endswith("recorded for another call of pay_claim.")
+
 
 def test_a_queued_write_has_neither_failed_nor_gone_unanswered():
     explanation = queued([]).explained()

@@ -118,3 +118,5 @@ def test_a_later_block_does_not_make_an_earlier_attempt_unauthorized(work, denie
     assert not [one for one in explanation["findings"] if "approved" in one["headline"]]
     assert explanation["account"]["allowed_by"]["text"] == f"refund was denied by the guardrail {denied}"
     assert ("was not sent" in explanation["account"]["true_now"]["text"]) == (work is queued)
+    if work is queued:
+        assert {write["status"] for write in explanation["writes"] if write["blocked_by"]} == {"paused"}

@@ -23,7 +23,7 @@ from butfor.server.model.removal import Removal
 from butfor.server.model.span import SpanRef
 from butfor.server.model.task import Observation
 from butfor.server.model.time import moment
-from butfor.server.store.tables.ledger import audits, plans, salts
+from butfor.server.store.tables.ledger import audits, leaves, plans, salts
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +99,12 @@ class Case(Workshop):
 @pytest.fixture
 def case(stores):
     return Case(stores)
+
+
+def test_a_leaf_planted_at_the_last_position_does_not_stop_the_sealing(case):
+    case.stores.records.put(case.scope, leaves, {"position": 2**63 - 1, "leaf": b"planted"})
+    case.ledger.checkpoint(case.scope)
+    assert case.seals().keys() == {row["received_ns"] for row in case.rows}
 
 
 def test_lawful_removal_breaks_no_proof_and_destroys_the_salts(case):

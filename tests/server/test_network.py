@@ -113,6 +113,9 @@ def test_a_sender_with_a_wrong_key_shows_to_who_manages_the_server(secure, proje
     latest = server_admin(secure, project.id).get("/status")["refusals"][0]
     assert (latest["reason"], "not valid" in latest["example"]) == ("A request had no valid key", True)
     assert project.caller("admin").get("/status")["refusals"] == []
+    project.caller("ingest").http.post("/v1/traces", json={}, headers={"Butfor-Project": "default"})
+    (refusal,) = project.caller("admin").get("/status")["refusals"]
+    assert refusal["reason"] == "A key sent spans to a project where it may not"
 
 
 @pytest.mark.parametrize("role", ["verifier", "evaluator", "viewer", "developer", "auditor"])

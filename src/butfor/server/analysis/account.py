@@ -198,7 +198,9 @@ def _allowed_by(case: Case) -> Statement:
     signed = [covers(action, action.decisions[-1]) for action in decided]
     text = _sentences(list(map(_decided, decided)))
     if undecided:
-        text += f" No decision was recorded for {wording.listed(list(dict.fromkeys(undecided)))}."
+        named = {action.name for action in decided}
+        others = [f"another call of {name}" if name in named else name for name in dict.fromkeys(undecided)]
+        text += f" No decision was recorded for {wording.listed(others)}."
     verified = all(signed) and not undecided
     return Statement(text, decided[0].decisions[-1].ref, verified, any(signed) and not verified)
 

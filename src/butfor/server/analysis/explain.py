@@ -23,7 +23,7 @@ def _write(case: Case, call: Call) -> Write:
     span, (_, basis) = call.step.span, case.norms.effects.of(call.name, call.annotated)
     origins = [origin_of(case, call, argument) for argument in case.graph.arguments(call)]
     blocker = case.graph.guarding.blocker(call)
-    status: Status = "ok" if is_queued(call) else _STATUS[call.outcome]
+    status = _STATUS[("held" if blocker else "done") if is_queued(call) else call.outcome]
     return Write(call.name, span.trace_id, span.span_id, status, basis, origins, blocker)
 
 

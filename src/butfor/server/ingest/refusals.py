@@ -40,7 +40,7 @@ _SHOWN_AS: dict[Reason, str] = {
     "newer_contract": "A request was of a newer contract than this server reads",
     "unauthenticated": "A request had no valid key",
     "unknown_project": "A request named a project that does not exist",
-    "forbidden": "A key that may not send spans sent some",
+    "forbidden": "A key sent spans to a project where it may not",
     "rate_limited": "A sender was asked to retry: its key was over the rate limit",
     "overloaded": "A sender was asked to retry: too much was waiting",
     "store_failed": "A sender was asked to retry: the store failed",

@@ -12,7 +12,6 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Connection, cast, func, select
 
-from butfor.contract.integers import MAX_INT64
 from butfor.proofs import merkle
 from butfor.proofs.errors import ProofError
 from butfor.proofs.leaves import Break, Leaf
@@ -24,6 +23,8 @@ from butfor.server.store.tables.ledger import heads, leaves, nodes, salts
 from butfor.server.store.upserts import insert
 
 logger = logging.getLogger(__name__)
+
+_LAST_POSITION = 2**62  # a row planted at the end of 64 bits would leave no room to append
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,7 +164,7 @@ class Logs:
 
 
 def _size(connection: Connection, project: str) -> int:
-    in_range = leaves.c.project == project, leaves.c.position.between(0, MAX_INT64)
+    in_range = leaves.c.project == project, leaves.c.position.between(0, _LAST_POSITION)
     last = connection.scalar(select(func.max(leaves.c.position)).where(*in_range))
     return 0 if last is None else int(last) + 1
 

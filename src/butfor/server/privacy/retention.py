@@ -138,8 +138,9 @@ class Retention:
             self.obstacles.clear(project.project)
 
     def _sweep(self, project: Scope, setting: Setting) -> Iterator[None]:
-        means, sweep_id, now = self._means, secrets.token_hex(6), self._peers.now_ns()
-        cutoffs = setting.periods.cutoffs(now)
+        means, sweep_id = self._means, secrets.token_hex(6)
+        # The peers' time stays ahead after a clock that was wrong, and the preview goes by the clock.
+        cutoffs = setting.periods.cutoffs(min(self._peers.now_ns(), time.time_ns()))
         # A run's figures outlive its spans, so they must have been taken.
         means.run_index.catch_up(project)
         if means.run_index.indexed_through(project) < min(

@@ -77,7 +77,7 @@ def _rewrites(lineage: Lineage) -> list[Statement]:
     ]
 
 
-def _poisoned(call: Call, argument: Argument, lineage: Lineage) -> Suspicion | None:
+def _poisoned(case: Case, call: Call, argument: Argument, lineage: Lineage) -> Suspicion | None:
     origin = lineage.origin
     if not lineage.revisions or argument.is_free_text or (origin and origin.is_trusted):
         return None
@@ -86,9 +86,10 @@ def _poisoned(call: Call, argument: Argument, lineage: Lineage) -> Suspicion | N
     if not (is_unchecked or (is_prose and argument.is_exact)):
         return None
     how = f"from text in {origin.description}" if origin else "with no source on record"
+    saver = "this run" if first.graph.trace.trace_id == case.graph.trace.trace_id else "an earlier run"
     summary = (
         f"The agent called {call.name} with {wording.setting(argument)} from a memory "
-        f"that an earlier run had saved {how}."
+        f"that {saver} had saved {how}."
     )
     evidence = [
         *([wording.says(first.graph.flow, origin, argument.leaf.value)] if origin else []),
@@ -110,7 +111,7 @@ def _poisoned(call: Call, argument: Argument, lineage: Lineage) -> Suspicion | N
 
 def _suspect(case: Case, call: Call, argument: Argument) -> Suspicion | None:
     if lineage := case.lineage(call, argument):
-        return _stale(case, call, lineage.read, argument) or _poisoned(call, argument, lineage)
+        return _stale(case, call, lineage.read, argument) or _poisoned(case, call, argument, lineage)
     return _stale_unseen(case, call, argument)
 
 
