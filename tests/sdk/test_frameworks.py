@@ -16,6 +16,13 @@ def test_a_frameworks_context_is_passed_on_and_not_recorded(butfor_spans):
     def look_up(order: str, context: "Context | None" = None):
         return context is not None
 
+    class Desk:
+        @butfor.step
+        @classmethod
+        def greet(cls, customer: "OnlyForTypeChecking"):  # noqa: F821
+            return customer
+
+    assert Desk.greet("Ada") == "Ada"
     assert refund("the conversation", "A-1") == "the conversation"
     assert look_up("A-1", "the conversation") is True
     assert list(inspect.signature(refund).parameters) == ["context", "order"]
@@ -36,6 +43,7 @@ def test_an_applications_own_class_of_that_name_is_an_argument(butfor_spans):
 
 
 def test_a_missing_instrumentation_is_named(butfor_spans, faults):
+    butfor.init("support", instrument=None)
     butfor.init("support", instrument="LangGraph")
     [message] = faults()
     assert "cannot trace 'LangGraph': install openinference-instrumentation-langchain." in message

@@ -163,6 +163,18 @@ def test_spans_wait_while_the_server_is_down(unserved_programs, tmp_path):
     assert programs.spooled() == []
 
 
+def test_spans_for_an_unknown_project_wait_and_the_setting_is_named(programs):
+    source = """
+        butfor.init()
+        with butfor.task("refund"):
+            pass
+        print(butfor.flush(60))
+    """
+    assert programs.run(source, BUTFOR_PROJECT="nowhere") == "False"
+    assert "check BUTFOR_PROJECT" in programs.log
+    assert programs.spooled()
+
+
 def test_a_server_that_never_answers_holds_up_neither_a_call_nor_the_exit(unserved_programs):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         unserved_programs.url = f"http://127.0.0.1:{silent.getsockname()[1]}"

@@ -75,7 +75,7 @@ def supplied_parameters(function: Callable[..., Any]) -> list[str]:
     try:
         hints = get_type_hints(function, include_extras=True)
     except Exception:  # a name that is imported only for type checking
-        hints = inspect.get_annotations(function)
+        hints = getattr(function, "__annotations__", {})
     return [name for name, hint in hints.items() if name != "return" and _is_supplied(hint)]
 
 

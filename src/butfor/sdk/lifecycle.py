@@ -61,7 +61,8 @@ def init(
             sender = Sender(url, key, cleaner, folder, spool_bytes)
             Runtime.active = Runtime(provider_to_join(tracer_provider, resource), content, cleaner, sender)
             sender.start()
-        frameworks.instrument(listed(instrument), tracer_provider)
+        with Contained("read `instrument`, which takes a library's name or a list of them"):
+            frameworks.instrument(listed(instrument or ()), tracer_provider)
 
 
 def _purpose(given: object) -> str:

@@ -100,7 +100,9 @@ class Transport:
             warn("Butfor's server refused %s for good (%s).", what, _why(response))
             return Answer.REFUSED
         if response.status_code == httpx.codes.NOT_FOUND and path == _TRACES:
-            warn("%s takes no spans (%s). Give Butfor's address, with no path.", self.where, _why(response))
+            advice = "Give Butfor's address, with no path"
+            advice += ", and check BUTFOR_PROJECT" * ("butfor-project" in self._headers)
+            warn("%s takes no spans (%s). %s.", self.where, _why(response), advice)
             return Answer.LATER
         warn("Butfor's server did not take %s (%s). They wait for it.", what, _why(response))
         return Answer.LATER
