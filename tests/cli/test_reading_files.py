@@ -1,4 +1,5 @@
 import pytest
+import typer
 
 from butfor import evaluators
 from butfor.cli.evaluator_files import given_specs
@@ -49,3 +50,17 @@ def test_the_file_that_saves_evaluators_also_runs_them(tmp_path, name, data):
     (file := tmp_path / name).write_bytes(data)
     assert given_specs(None, file) == SPECS
     assert evaluators.load_specs(file) == [evaluators.validate(spec) for spec in SPECS]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (AS_LINES * 125, "more than 200 specs"),
+        ('{"evaluators": [{"type": "no_error"}], "guardrails": [{"type": "secrets"}]}', "It has both"),
+    ],
+    ids=["too many", "both kinds"],
+)
+def test_no_part_of_a_file_of_specs_is_passed_over(text, said, capsys):
+    with pytest.raises(typer.Exit):
+        given_specs(text, None)
+    assert said in capsys.readouterr().err

@@ -6,6 +6,7 @@ from typing import Any
 from butfor.cli.exits import fail, wrong_usage
 from butfor.evaluators.fields import SpecError
 from butfor.evaluators.loading import specs_in_file, specs_in_text
+from butfor.evaluators.specs import MAX_SPECS
 
 
 def given_specs(inline: str | None, path: Path | None) -> list[dict[str, Any]]:
@@ -18,6 +19,8 @@ def given_specs(inline: str | None, path: Path | None) -> list[dict[str, Any]]:
         if path:
             fail(str(error))
         wrong_usage(f"--spec: {error}")
+    if len(found) > MAX_SPECS:  # reading stops there
+        fail(f"{path or '--spec'} holds more than {MAX_SPECS} specs. Split it.")
     if not all(isinstance(spec, dict) for spec in found):
         fail(f'{path or "--spec"} must hold a spec, such as {{"type": "no_error"}}, or a list of them.')
     return found

@@ -72,6 +72,8 @@ def _listed(values: list[Any]) -> list[Any]:
     specs = []
     for value in values:
         if isinstance(value, dict) and "type" not in value:
+            if all(heading in value for heading in _HEADINGS):
+                raise SpecError("It has both evaluators and guardrails. Give each a file of its own.")
             value = next((value[heading] for heading in _HEADINGS if heading in value), value or [])
         specs += value if isinstance(value, list) else [value]
     if not specs:
