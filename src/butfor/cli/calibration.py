@@ -148,7 +148,7 @@ def labels(judge: Judge, limit: AtMost = None, as_json: AsJson = False, url: Url
 
     with connect(url) as client:
         found = list(client.calibration.labels(judge, limit=limit))
-    show_list(found, labels_view, as_json, "None. Give some in the labelling queue, under Evaluation.")
+    show_list(found, labels_view, as_json, "None. Give some under Evaluation → Labelling.")
 
 
 @calibration.command()

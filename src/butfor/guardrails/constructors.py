@@ -1,4 +1,4 @@
-"""The built-in guardrails, from Python. `docs/guardrails.md` says what each catches and misses."""
+"""The built-in guardrails, from Python. `docs/guardrail-detectors.md` says what each catches and misses."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack

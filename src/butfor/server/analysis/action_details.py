@@ -1,4 +1,4 @@
-"""An action as the incident page shows it: stages, authority, attempts, claims and observations."""
+"""An action as an explanation shows it: stages, authority, attempts, claims and observations."""
 
 from collections.abc import Sequence
 from dataclasses import replace
