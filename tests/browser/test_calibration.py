@@ -56,7 +56,7 @@ def test_a_cell_leads_to_its_runs_and_a_new_version_is_measured(bench, page_of):
     page = page_of(bench.admin)
     page.goto("/evaluation/calibration?evaluator=tone")
     expect(section(page, "Version 1")).to_contain_text(
-        "Agreement75% of 495% interval30% to 95%Cohen's kappa0.50Could not score1"
+        "Agreement75% of 495% interval30.1% to 95.4%Cohen's kappa0.50Could not score1"
     )
     expect(section(page, "Trend")).to_contain_text("75%of 4")
     expect(section(page, "Runs").get_by_role("listitem")).to_contain_text(["<b>Go away.</b>"])
@@ -69,7 +69,7 @@ def test_a_cell_leads_to_its_runs_and_a_new_version_is_measured(bench, page_of):
     page.reload()
     expect(section(page, "Version 2")).to_contain_text("Cohen's kappaundefined")
     page.get_by_role("button", name="Judge them now").click()
-    expect(rows(page, "Versions")).to_contain_text(["100% 51% to 100%1.00", "75% 30% to 95%0.50"])
+    expect(rows(page, "Versions")).to_contain_text(["100% 51% to 100%1.00", "75% 30.1% to 95.4%0.50"])
     expect(section(page, "Spent on models today")).to_contain_text("Calls10")
 
 

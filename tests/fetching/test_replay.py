@@ -79,7 +79,7 @@ def test_another_version_is_tested_after_the_label_has_moved(name, where, publis
 
 
 @pytest.mark.parametrize("where", ["in the model call", "at import"])
-def test_an_experiment_tries_a_version_or_a_file_before_it_is_promoted(name, where, client, tmp_path):
+def test_an_experiment_tries_a_version_or_a_file_before_its_promotion(name, where, client, project, tmp_path):
     cases, agent = [Case("big", "Refund 900", criteria=CAPPED)], agents(name)[where]
     (file := tmp_path / f"{name}.prompt.yaml").write_text("text: Pay at most 100. {{question}}")
     assert run_experiment(cases, agent).totals.failed == 1
@@ -92,7 +92,15 @@ def test_an_experiment_tries_a_version_or_a_file_before_it_is_promoted(name, whe
     with pytest.raises(butfor.ButforError, match="given twice"):
         run_experiment(cases, agent, prompts=[f"{name}@1", file])
     with pytest.raises(butfor.ButforError, match="No run asked"):
-        run_experiment(cases, lambda question: refund(5), prompts=[file])
+        run_experiment(cases, lambda question: refund(5), prompts=[file], client=client, name=name)
+
+    def gate_of(experiment):
+        arguments = ["gate", "--experiment", experiment, "--json", "--url", client.url]
+        done = CliRunner().invoke(app, arguments, env={"BUTFOR_KEY": project.key("admin")})
+        return done.exit_code, json.loads(done.stdout)["objections"]
+
+    assert gate_of(tried.id) == (0, [])
+    assert gate_of(name) == (4, [f"No run asked for the prompt “{file.name}”."])
 
 
 def recite(name):

@@ -39,7 +39,8 @@ def test_a_person_is_erased_only_when_that_is_confirmed(admin, butfor, tmp_path)
     assert butfor("erasures", "show", record["id"]) in told
     butfor("erasures", "show", record["id"], "-o", str(tmp_path / "record.html"))
     page = (tmp_path / "record.html").read_text()
-    assert "Complete, with exceptions" in page and "7) keeps 1 run, 1 span." in page
+    assert "Complete, with exceptions" in page and "</code> keeps 1 run, 1 span." in page
+    assert "Case " not in page  # a hold's reason is not for the person who is handed the record
     assert "&lt;Ticket 9&gt; [erased]" in page and "customer-77" not in page
     assert (spans_of(admin, plain.trace_id), spans_of(admin, held.trace_id)) == ([], ["payout"])
 

@@ -67,6 +67,7 @@ class Trial(TypedDict):
     expected: Any
     output: Any
     trajectory: dict[str, Any] | None
+    prompts: list[str]
 
 
 class CaseResult(TypedDict):

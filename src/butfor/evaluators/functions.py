@@ -12,6 +12,7 @@ from typing import Any, get_args, overload
 from butfor.evaluators.fields import SpecError, nearest
 from butfor.evaluators.result import Outcome, Result, Target
 from butfor.evaluators.trajectory import Side, Trajectory
+from butfor.signatures import signature_of
 
 _GIVEN = ("trajectory", "run", "input", "output", "answer", "expected", "metadata")
 _SIDE_OF: dict[str, Side] = {"input": "input", "output": "output", "answer": "output"}
@@ -43,7 +44,7 @@ class Function:
         values = dict(
             zip(_GIVEN, (run, run, run.input, run.output, run.output, expected, metadata or {}), strict=True)
         )
-        parameters = inspect.signature(self.function).parameters
+        parameters = signature_of(self.function).parameters
         by_place = [name for name in self.wants if parameters[name].kind is inspect.Parameter.POSITIONAL_ONLY]
         named = {name: values[wanted] for name, wanted in self.wants.items() if name not in by_place}
         return self.function(*(values[self.wants[name]] for name in by_place), **named)
@@ -83,7 +84,7 @@ def digest_of_source(given: Callable[..., Any]) -> str:
 
 def _wants(given: Callable[..., Any], name: str) -> dict[str, str]:
     try:
-        parameters = inspect.signature(given).parameters.values()
+        parameters = signature_of(given).parameters.values()
     except ValueError:
         raise SpecError(f"The parameters of {name} cannot be read. Wrap it in a function.") from None
     named = [one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]

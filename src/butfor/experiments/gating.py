@@ -48,6 +48,7 @@ def gate(
     object_to(totals.not_run, "did not run", doubts)
     unscored = sum(bool(case.unscored) or case.passed + case.failed < repeats for case in cases)
     object_to(unscored, "could not be scored", doubts)
+    doubts += [f"No run asked for the prompt “{prompt}”." for prompt in experiment.unused_prompts]
 
     failed = tolerated = {case.case_id for case in cases if case.outcome == "fail"}
     if baseline is not None:

@@ -67,6 +67,7 @@ class Trial:
     expected: Any = None
     output: Any = None
     trajectory: dict[str, Any] | None = None
+    prompts: list[str] = field(default_factory=list)  # those of the setup that the run asked for
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -199,3 +200,9 @@ class Experiment:
     @property
     def criteria(self) -> list[CriterionTotals]:
         return criterion_totals(self.trials)
+
+    @property
+    def unused_prompts(self) -> list[str]:
+        """Those that were to be tried, and of which the results say nothing."""
+        used = {prompt for trial in self.trials for prompt in trial.prompts}
+        return [prompt for prompt in self.setup.prompts if prompt not in used]

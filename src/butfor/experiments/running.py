@@ -63,8 +63,8 @@ def run_experiment(
     scorer = Scorer(criteria, evaluators, client)
     prompts = [prompts] if isinstance(prompts, str | os.PathLike) else prompts
     tried = tried_prompts(prompts, client)
-    given, texts = [one.prompt for one in tried], [one.title + one.digest for one in tried]
-    candidate = Candidate(function, release, scorer, timeout, live, policy, client, given)
+    texts = [one.title + one.digest for one in tried]
+    candidate = Candidate(function, release, scorer, timeout, live, policy, client, tried)
     planned = [(case.id, scorer.digest_of(case)) for case in loaded.cases]
     setup = ExperimentSetup(
         name or default_name(release, entry_name, prompts),
@@ -95,8 +95,7 @@ def run_experiment(
         experiment.trials.append(trial)
         report(experiment)
     experiment.trials.sort(key=lambda trial: (trial.position, trial.repeat))
-    unused = [one.name for one in given if one.name not in candidate.prompts_asked_for]
-    if unused and not done and experiment.totals.passed:
+    if (unused := experiment.unused_prompts) and experiment.totals.passed:
         raise ButforError(
             f"No run asked `butfor.prompt` for “{unused[0]}”, so the results say nothing of that prompt."
         )

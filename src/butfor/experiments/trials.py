@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from opentelemetry.sdk.trace import ReadableSpan
@@ -10,9 +10,9 @@ from opentelemetry.sdk.trace import ReadableSpan
 from butfor.client import ButforError, Client
 from butfor.datasets.case import Case
 from butfor.evaluators.trajectory import Trajectory
+from butfor.experiments.prompts import TriedPrompt
 from butfor.experiments.results import Trial
 from butfor.experiments.scoring import Scorer, context_of, verdict_of
-from butfor.prompts.fetched import Prompt
 from butfor.replay import EntryError, Replayed, run_once
 from butfor.replay.state import Policy
 from butfor.sdk.trajectories import otlp_body
@@ -32,8 +32,7 @@ class Candidate:
     live: Sequence[str]
     policy: Policy
     client: Client | None
-    prompts: Sequence[Prompt]
-    prompts_asked_for: set[str] = field(default_factory=set)  # by any run so far
+    prompts: Sequence[TriedPrompt]
 
     def run(self, case: Case, position: int, repeat: int) -> Trial:
         trial = Trial(
@@ -47,7 +46,7 @@ class Candidate:
         except EntryError as error:
             trial.reason = str(error)
             return trial
-        self.prompts_asked_for.update(done.prompt_names)
+        trial.prompts = [one.title for one in self.prompts if one.prompt.name in done.prompt_names]
         run = done.trajectory
         if run.duration_ms is None:  # an entry that records no step
             run.duration_ms = (time.monotonic() - began) * 1000
@@ -81,6 +80,6 @@ class Candidate:
             policy=self.policy,
             live=self.live,
             timeout=self.timeout,
-            prompts=self.prompts,
+            prompts=[one.prompt for one in self.prompts],
             build=read_by_server,
         )

@@ -13,6 +13,7 @@ from butfor.contract.kinds import GuardrailVerdict
 from butfor.evaluators.functions import digest_of_source
 from butfor.guardrails.subjects import RunSoFar, Subject, Verdict
 from butfor.sdk.wrapping import is_async
+from butfor.signatures import signature_of
 
 Errors = type[Exception] | tuple[type[Exception], ...]
 
@@ -21,7 +22,7 @@ _FAILED = "The check failed."
 
 def _parameters(function: Callable[..., Any]) -> list[str]:
     try:
-        return list(inspect.signature(function).parameters)
+        return list(signature_of(function).parameters)
     except (TypeError, ValueError):
         return []
 

@@ -14,6 +14,7 @@ from butfor.replay import enclosure
 from butfor.replay.rebuilding import rebuilt
 from butfor.replay.state import ReplayStopped
 from butfor.sdk.interception import REPLAY
+from butfor.signatures import signature_of
 
 Entry = Callable[..., Any]
 
@@ -57,7 +58,7 @@ def bound(entry: Entry, given: Any, extras: Mapping[str, Any], is_recorded: bool
     try:
         signature = inspect.signature(entry, eval_str=True)
     except NameError:  # an annotation that is imported only for type checking
-        signature = inspect.signature(entry)
+        signature = signature_of(entry)
     parameters = signature.parameters
     own = [parameter for name, parameter in parameters.items() if name not in extras]
     named = {name: value for name, value in extras.items() if name in parameters}

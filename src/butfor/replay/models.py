@@ -1,7 +1,6 @@
 """Model calls: a recorded reply while everything that the model sees is as it was, and then live."""
 
 from functools import wraps
-from inspect import signature
 from typing import Any
 
 from butfor.evaluators.trajectory import TrajectoryStep
@@ -12,6 +11,7 @@ from butfor.replay.record import Record, as_recorded, exactly, same_request
 from butfor.replay.state import State, is_permitted
 from butfor.sdk.steps import Step
 from butfor.sdk.values import as_json
+from butfor.signatures import signature_of
 
 
 def go_live(state: State, why: str) -> None:
@@ -100,7 +100,7 @@ class Models:
 
         @wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            bound = signature(function).bind(*args, **kwargs)
+            bound = signature_of(function).bind(*args, **kwargs)
             bound.apply_defaults()
             holder = bound.arguments if "model" in bound.arguments else bound.arguments.get("kwargs", {})
             if model := changed_model(self._state, holder.get("model")):

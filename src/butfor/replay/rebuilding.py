@@ -9,6 +9,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from butfor.sdk.values import as_text, plain, revived
 from butfor.sdk.wrapping import is_async
+from butfor.signatures import signature_of
 
 Function = Callable[..., Any]
 
@@ -48,7 +49,7 @@ def result_type(function: Function) -> Any:
     """Of a generator, the type of a list of its chunks."""
     stated = None
     with suppress(Exception):  # a name that is imported only for type checking
-        stated = inspect.signature(function).return_annotation
+        stated = signature_of(function).return_annotation
         stated = get_type_hints(getattr(function, "func", function)).get("return")
     if isinstance(stated, str) or stated is inspect.Signature.empty:
         return None

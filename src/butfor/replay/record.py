@@ -1,6 +1,5 @@
 """The recorded steps, handed out to the calls that match them."""
 
-import inspect
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -13,6 +12,7 @@ from butfor.evaluators.trajectory import Trajectory, TrajectoryStep
 from butfor.redaction import redact_value
 from butfor.sdk.steps import Step
 from butfor.sdk.values import as_text
+from butfor.signatures import signature_of
 
 Test = Callable[[TrajectoryStep], bool]
 
@@ -73,7 +73,7 @@ def same_arguments(one: Any, other: Any, function: Callable[..., Any]) -> bool:
         return bool(one == other)
     defaults = {}
     with suppress(TypeError, ValueError):
-        parameters = inspect.signature(function).parameters.values()
+        parameters = signature_of(function).parameters.values()
         defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
     return {**defaults, **one} == {**defaults, **other}
 

@@ -11,6 +11,7 @@ from opentelemetry import context as otel
 from opentelemetry import trace
 
 from butfor.sdk.faults import Contained, warn
+from butfor.signatures import signature_of
 
 # Where two packages instrument one library, OpenInference's is taken.
 _INSTRUMENTOR_GROUPS = ("openinference_instrumentor", "opentelemetry_instrumentor")
@@ -75,7 +76,8 @@ def supplied_parameters(function: Callable[..., Any]) -> list[str]:
     try:
         hints = get_type_hints(function, include_extras=True)
     except Exception:  # a name that is imported only for type checking
-        hints = getattr(function, "__annotations__", {})
+        stated = signature_of(getattr(function, "__func__", function)).parameters
+        hints = {name: parameter.annotation for name, parameter in stated.items()}
     return [name for name, hint in hints.items() if name != "return" and _is_supplied(hint)]
 
 

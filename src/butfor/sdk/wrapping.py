@@ -11,6 +11,7 @@ from butfor.sdk.coroutines import finished
 from butfor.sdk.frameworks import supplied_parameters
 from butfor.sdk.interception import Replays, interceptor
 from butfor.sdk.streams import Reading
+from butfor.signatures import signature_of
 
 if TYPE_CHECKING:
     from butfor.sdk.steps import Step
@@ -35,7 +36,7 @@ class Parameters:
 
     def __init__(self, function: Function, ignore: Iterable[str]) -> None:
         try:
-            self.all = list(inspect.signature(function).parameters.values())
+            self.all = list(signature_of(function).parameters.values())
         except (TypeError, ValueError):
             self.all = []
         self.positional = [p.name for p in self.all if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]

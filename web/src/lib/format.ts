@@ -29,6 +29,14 @@ export function plural(value: number, noun: string): string {
   return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 }
 
+/** Neither 0% nor 100% unless it is exactly that. */
+export function percent(share: number | null): string {
+  if (share === null) return "–";
+  if (share > 0.999 && share < 1) return ">99.9%";
+  if (share > 0 && share < 0.0001) return "<0.01%";
+  return `${Number((share * 100).toFixed(Math.abs(share) < 0.01 ? 2 : 1))}%`;
+}
+
 export function cost(usd: number | null | undefined): string {
   if (usd == null) return NONE;
   return (usd > 0 && usd < 0.1 ? cents : dollars).format(usd);

@@ -18,6 +18,7 @@ export function download(path: string, method: "get" | "post" = "get") {
   const frame = Object.assign(document.createElement("iframe"), { name, hidden: true });
   document.body.append(frame);
   frame.addEventListener("load", () => {
+    if (frame.contentDocument?.URL === "about:blank") return; // some browsers load that first
     const reason = reasonIn(frame);
     frame.remove();
     alert(`Nothing was downloaded. ${reason}`);

@@ -14,6 +14,7 @@ from butfor.reconcilers.errors import SourceError
 from butfor.reconcilers.records import Found, collect
 from butfor.reconcilers.source import Lookup, Source, SourceSettings
 from butfor.reconcilers.templates import check_template, fill
+from butfor.signatures import signature_of
 
 
 class PythonSettings(SourceSettings):
@@ -44,7 +45,7 @@ class PythonSource(Source[PythonSettings, PythonLookup]):
             sys.path.append(str(self.folder))
         try:
             function = self._functions[lookup.function] = getattr(importlib.import_module(module), name)
-            inspect.signature(function).bind(**self._given, **lookup.parameters)
+            signature_of(function).bind(**self._given, **lookup.parameters)
         except Exception as error:  # importing runs the operator's code
             raise ValueError(f"{lookup.function} cannot be used: {type(error).__name__}: {error}") from None
 

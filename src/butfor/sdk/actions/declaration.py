@@ -11,6 +11,7 @@ from butfor.sdk.actions.decisions import Decision, Proposal
 from butfor.sdk.frameworks import supplied_parameters
 from butfor.sdk.guarding import Guardrails, guardrails_in
 from butfor.sdk.wrapping import RECEIVERS, is_async, listed, name_of
+from butfor.signatures import signature_of
 
 if TYPE_CHECKING:
     from butfor.sdk.actions.decisions import ActionHeld
@@ -62,14 +63,14 @@ class Declaration:
         self.function, self.normalize, self.options = function, normalize, options
         self.name = name or name_of(function)
         self.is_async = is_async(function)
-        self.sent = inspect.signature(function)
+        self.sent = signature_of(function)
         self.takes_key = KEY_PARAMETER in self.sent.parameters
         self.guardrails = guardrails_in(options.get("guardrails"))
         self.withheld = listed(options.get("withhold", ()))
         receiver = [first for first in list(self.sent.parameters)[:1] if first in RECEIVERS]
         self.ignored = (*listed(options.get("ignore", ())), *receiver, *supplied_parameters(function))
         # The model sees what `normalize` takes, unless that is simply every argument.
-        self.facade = normalize if normalize and not _is_open(inspect.signature(normalize)) else function
+        self.facade = normalize if normalize and not _is_open(signature_of(normalize)) else function
         self.signature = self._public_signature()
         self._check()
         proposed = [str(p) for p in self.signature.parameters.values() if p.name not in self.ignored]
@@ -77,7 +78,7 @@ class Declaration:
         self.schema_version = options.get("schema_version", hashlib.sha256(shape.encode()).hexdigest()[:12])
 
     def _public_signature(self) -> inspect.Signature:
-        shown = inspect.signature(self.facade).parameters
+        shown = signature_of(self.facade).parameters
         passed = [p for p in self.sent.parameters.values() if p.name in self.ignored and p.name not in shown]
         own = [p for p in shown.values() if p.name != KEY_PARAMETER]
         leading = [p for p in passed if p.kind is not p.KEYWORD_ONLY and p.default is p.empty]

@@ -1,7 +1,6 @@
 """One action, from its proposal to what the user was told."""
 
 import asyncio
-import inspect
 import time
 import uuid
 from collections.abc import Callable, Coroutine, Mapping
@@ -34,6 +33,7 @@ from butfor.sdk.scope import IDENTITY, current_scope
 from butfor.sdk.tokens import Carried
 from butfor.sdk.values import as_json, plain, travels
 from butfor.sdk.wrapping import is_async
+from butfor.signatures import signature_of
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -215,7 +215,7 @@ class ActionRun(Generic[R]):
         with self._stage("normalize", {}) as stage:
             self.arguments = self._declaration.defaults() | self._proposed
             if normalize is not None:
-                wanted = inspect.signature(normalize).parameters
+                wanted = signature_of(normalize).parameters
                 passed = {name: value for name, value in self._passed.items() if name in wanted}
                 self.arguments = dict(await awaited(normalize(**self.arguments, **passed)))
             request = self._evidence.request(self.arguments)

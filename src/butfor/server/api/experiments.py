@@ -70,6 +70,7 @@ class NewExperimentTrial(_Body):
     expected: Any = None
     output: Any = None
     trajectory: dict[str, Any] | None = None
+    prompts: list[Name] = Field(default_factory=list, max_length=100)
 
     @model_validator(mode="after")
     def _is_shallow(self) -> Self:

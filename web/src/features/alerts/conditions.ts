@@ -22,7 +22,7 @@ export const KINDS: Record<Kind, { name: string; hint: string }> = {
   budget: { name: "A budget", hint: "Spend on models in a calendar day or month. Each share is told once." },
   judge_disagreement: {
     name: "A judge that disagrees with people",
-    hint: "Its latest version, against the labels given in the labelling queue.",
+    hint: "Its latest version, against the labels given under Evaluation → Labelling.",
   },
   silence: {
     name: "Silence from a workflow",

@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { post } from "../../api/client";
 import { useChange } from "../../api/queries";
 import { AreaPage } from "../../app/AreaPage";
-import { count, plural } from "../../lib/format";
+import { count, percent, plural } from "../../lib/format";
 import { useRowKeys } from "../../lib/keys";
 import { Fact, Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
@@ -15,7 +15,7 @@ import { useMay } from "../people/me";
 import { evaluatorPath } from "../scores/queries";
 import { Interval, intervalText, Matrix, Trend } from "./charts";
 import { LabelledRuns } from "./LabelledRuns";
-import { kappaText, percent, WithJudge } from "./parts";
+import { kappaText, WithJudge } from "./parts";
 import { calibrationQueries, type Report, type Version } from "./queries";
 
 const route = getRouteApi("/evaluation/calibration");
@@ -92,7 +92,7 @@ function Measured({ report }: { report: Report }) {
     return (
       <Empty title="Nobody has labelled a run for this judge">
         <p>
-          Label some in the labelling queue. With fifty, the agreement is known to within ten or fifteen
+          Label some under Labelling. With fifty, the agreement is known to within ten or fifteen
           points.
         </p>
       </Empty>

@@ -1,7 +1,7 @@
 import { Link } from "@tanstack/react-router";
 import type { CSSProperties } from "react";
-import { count, plural } from "../../lib/format";
-import { kappaText, percent } from "./parts";
+import { count, percent, plural } from "../../lib/format";
+import { kappaText } from "./parts";
 import type { Agreement, RunChoice, Version } from "./queries";
 
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });

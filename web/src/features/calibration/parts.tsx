@@ -72,10 +72,6 @@ export function JudgeSaid({ answer }: { answer: JudgeAnswer | null }) {
   );
 }
 
-export function percent(share: number | null): string {
-  return share === null ? "–" : `${Math.round(share * 100)}%`;
-}
-
 export function kappaText(kappa: number | null): string {
   return kappa === null ? "undefined" : kappa.toFixed(2);
 }

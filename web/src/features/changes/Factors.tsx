@@ -1,6 +1,6 @@
 import { Link, linkOptions } from "@tanstack/react-router";
 import type { Reply } from "../../api/types";
-import { count } from "../../lib/format";
+import { count, percent } from "../../lib/format";
 import type { TimeRange } from "../../lib/timeRange";
 import { type Column, Table } from "../../ui/Table";
 import { Time } from "../../ui/Time";
@@ -13,7 +13,6 @@ type Rate = Factor["having"];
 
 const SAME_SHOWN = 5;
 const ARTIFACT = /^(artifact|part)\./;
-const percent = new Intl.NumberFormat("en-US", { style: "percent", maximumFractionDigits: 1 }).format;
 const points = new Intl.NumberFormat("en-US", { signDisplay: "exceptZero", maximumFractionDigits: 1 }).format;
 
 function written({ field, value, present }: Trait): string {

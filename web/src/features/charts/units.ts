@@ -1,4 +1,4 @@
-import { cost, duration } from "../../lib/format";
+import { cost, duration, percent } from "../../lib/format";
 import type { Unit } from "./queries";
 
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
@@ -20,18 +20,12 @@ export function amount(value: number | null, unit: Unit): string {
   if (value === null) return "–";
   if (unit === "milliseconds") return duration(value);
   if (unit === "usd") return cost(value);
-  if (unit === "ratio") return percentage(value);
+  if (unit === "ratio") return percent(value);
   if (unit === "number") return (Math.abs(value) < 1000 ? precise : whole).format(value);
   return (value < (unit === "tokens" ? 10_000 : 1_000_000) ? whole : short).format(value);
 }
 
 /** Neither 0% nor 100% unless it is exactly so. */
-function percentage(ratio: number): string {
-  if (ratio > 0.999 && ratio < 1) return ">99.9%";
-  if (ratio > 0 && ratio < 0.0001) return "<0.01%";
-  return `${Number((ratio * 100).toFixed(ratio < 0.01 ? 2 : 1))}%`;
-}
-
 function timeUnit(ms: number): readonly [number, string] {
   return TIME_UNITS.find(([size]) => ms >= 2 * size || (size === 1000 && ms > 800)) ?? [1, "ms"];
 }
@@ -76,7 +70,7 @@ export function periodName({ since, until }: { since: string; until: string }): 
 
 /** How far `now` is above or below `before`: in points for a ratio, and else in percent. */
 export function change(now: number, before: number, unit: Unit): string {
-  if (unit === "ratio") return percentage(Math.abs(now - before)).replace("%", " pp");
+  if (unit === "ratio") return percent(Math.abs(now - before)).replace("%", " pp");
   if (!before) return amount(Math.abs(now), unit);
   const share = Math.abs((now - before) / before);
   return share >= 9

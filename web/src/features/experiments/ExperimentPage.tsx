@@ -1,7 +1,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { getRouteApi, Link } from "@tanstack/react-router";
 import { Trash2 } from "lucide-react";
-import { cost, count, duration } from "../../lib/format";
+import { cost, count, duration, percent } from "../../lib/format";
 import { useRowKeys } from "../../lib/keys";
 import { Fact, PageHeader, Section } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
@@ -19,7 +19,6 @@ import {
   OUTCOMES,
   OutcomeBadge,
   Picker,
-  percent,
   repeatsOf,
 } from "./parts";
 import {

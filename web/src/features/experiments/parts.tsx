@@ -23,13 +23,6 @@ export function repeatsOf({ passed, failed, unscored }: CaseResult): string {
   return runs > 1 ? `${passed} of ${runs} runs passed` : "";
 }
 
-/** Never rounded to all or none. */
-export function percent(share: number | null): string {
-  if (share === null) return "–";
-  const shown = share > 0 && share < 1 ? Math.min(Math.max(share, 0.001), 0.999) : share;
-  return `${Number((shown * 100).toFixed(1))}%`;
-}
-
 export function datasetOf({ setup }: Experiment): string {
   return setup.dataset_version === null
     ? setup.dataset

@@ -15,7 +15,7 @@ function samePlace(): string {
 
 export function ProjectSwitcher() {
   const { open, project, projects } = useMe();
-  if (open && projects.length === 1) return null;
+  if (open) return null;
   return (
     <Popover.Root>
       <Popover.Trigger

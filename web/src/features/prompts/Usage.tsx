@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "@tanstack/react-router";
 import type { ReactNode } from "react";
-import { compact, cost, count, duration, plural } from "../../lib/format";
+import { compact, cost, count, duration, percent, plural } from "../../lib/format";
 import { Empty, Loaded } from "../../ui/states";
 import { Time } from "../../ui/Time";
 import { SIGNS } from "./Monitor";
@@ -13,7 +13,6 @@ interface Line {
   cell: (usage: VersionUsage) => ReactNode;
 }
 
-const percent = new Intl.NumberFormat("en-US", { style: "percent", maximumFractionDigits: 1 }).format;
 const NONE = <span className="faint">–</span>;
 const WHILE_BEHIND_MS = 3000;
 

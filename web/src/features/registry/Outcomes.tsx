@@ -1,4 +1,4 @@
-import { cost, count, duration, plural } from "../../lib/format";
+import { cost, count, duration, percent, plural } from "../../lib/format";
 import { Badge } from "../../ui/marks";
 import { type Column, Table } from "../../ui/Table";
 import { RunsLink } from "./marks";
@@ -7,7 +7,7 @@ import { type ReleaseComparison, releaseName } from "./queries";
 type Outcome = ReleaseComparison["outcomes"][number];
 
 const FIGURES: Record<Outcome["unit"], (value: number) => string> = {
-  share: new Intl.NumberFormat("en-US", { style: "percent", maximumFractionDigits: 1 }).format,
+  share: percent,
   value: new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 }).format,
   usd: (usd) => cost(Math.max(usd, 0)),
   ms: duration,

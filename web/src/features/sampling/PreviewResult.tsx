@@ -1,12 +1,8 @@
-import { bytes, count } from "../../lib/format";
+import { bytes, count, percent } from "../../lib/format";
 import { Fact } from "../../ui/layout";
 import { Notice } from "../../ui/marks";
 import type { Preview } from "./queries";
 import { DecidedRuns, Reasons } from "./tables";
-
-function share(part: number, whole: number): string {
-  return `${Math.round((100 * part) / whole)}%`;
-}
 
 export function PreviewResult({ preview }: { preview: Preview }) {
   const { runs, kept_runs, dropped_runs, dropped_bytes } = preview;
@@ -16,9 +12,9 @@ export function PreviewResult({ preview }: { preview: Preview }) {
       {runs > 0 && (
         <dl className="figures">
           <Fact name="Would keep">{`${count(kept_runs)} of ${count(runs)} runs`}</Fact>
-          <Fact name="Would drop">{`${count(dropped_runs)} (${share(dropped_runs, runs)})`}</Fact>
+          <Fact name="Would drop">{`${count(dropped_runs)} (${percent(dropped_runs / runs)})`}</Fact>
           <Fact name="Would save, before compression">
-            {`${bytes(dropped_bytes)} (${share(dropped_bytes, preview.bytes)})`}
+            {`${bytes(dropped_bytes)} (${percent(dropped_bytes / preview.bytes)})`}
           </Fact>
         </dl>
       )}

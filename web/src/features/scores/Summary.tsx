@@ -1,7 +1,7 @@
 import { Link } from "@tanstack/react-router";
-import { cost, count } from "../../lib/format";
+import { cost, count, percent } from "../../lib/format";
 import { type Column, Table } from "../../ui/Table";
-import { EvaluatorName, SOURCES, share, useMeasure } from "./parts";
+import { EvaluatorName, SOURCES, useMeasure } from "./parts";
 import type { Question, ScoreSummary } from "./queries";
 
 function narrowed(row: ScoreSummary, question: Question, outcome?: string): Question {
@@ -18,7 +18,7 @@ function narrowed(row: ScoreSummary, question: Question, outcome?: string): Ques
 function PassRate({ rate }: { rate: number | null }) {
   return (
     <span className="row">
-      <span className="pass-rate number">{share(rate)}</span>
+      <span className="pass-rate number">{percent(rate)}</span>
       {rate !== null && (
         <span className="pass-bar" aria-hidden>
           <span style={{ width: `${rate * 100}%` }} />

@@ -44,13 +44,6 @@ export function figure(value: number | null): string {
   return value === null ? "–" : figures.format(value);
 }
 
-/** Neither 0% nor 100% unless it is exactly that. */
-export function share(rate: number | null): string {
-  if (rate === null) return "–";
-  const percent = rate > 0 && rate < 1 ? Math.min(Math.max(rate * 100, 0.1), 99.9) : rate * 100;
-  return `${Number(percent.toFixed(1))}%`;
-}
-
 /** Evaluating spends the project's budget and changes what all its tenants see. */
 export function useMayEvaluate(): boolean {
   const me = useMe();

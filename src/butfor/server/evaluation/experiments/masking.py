@@ -53,6 +53,7 @@ class Masking:
             criteria=criteria,
             notes=[*map(self._text, trial.notes)] if self._keeps_content else [_NOT_KEPT],
             release=self._text(trial.release),
+            prompts=list(map(self._text, trial.prompts)),
             input=self._content(trial.input),
             expected=self._content(trial.expected),
             output=self._content(trial.output),
