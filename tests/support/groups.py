@@ -8,7 +8,7 @@ from xdist.scheduler import EachScheduling
 _TESTS = Path(__file__).parents[1]
 # The third process has the rest.
 _FOLDERS = (
-    "analysis assembly browser cluster demo dialects otlp redaction",
+    "analysis assembly browser cluster demo dialects impact otlp redaction",
     "access attestation capture end_to_end frameworks ledger operations packaging people privacy "
     "reconciliation sdk",
 )

@@ -6,11 +6,12 @@ import numpy
 
 from butfor.server.alerts.conditions import ChangeCondition
 from butfor.server.alerts.watching.look import episodes
-from butfor.server.alerts.watching.measures import DAY_NS, Judge
+from butfor.server.alerts.watching.measures import Judge
 from butfor.server.alerts.watching.shifts import Reading
 from butfor.server.alerts.watching.windows import Track
+from butfor.server.model.time import DAY
 
-HOUR_NS = DAY_NS // 24
+HOUR_NS = DAY // 24
 LEARNING_DAYS = 8
 
 
@@ -45,7 +46,7 @@ class Traffic:
 
 def _judge(metric, days, direction):
     condition = ChangeCondition(kind="change", metric=metric, direction=direction)
-    return Judge(condition, {day * DAY_NS for day in range(LEARNING_DAYS + days)})
+    return Judge(condition, {day * DAY for day in range(LEARNING_DAYS + days)})
 
 
 def _watched(days):

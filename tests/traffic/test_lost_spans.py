@@ -221,14 +221,14 @@ def test_a_span_that_arrives_during_the_deletion_does_not_make_the_rest_vanish(d
 def test_rows_of_an_earlier_form_are_derived_again_or_keep_their_figures(desk, run):
     desk.record(gone := a_run())
     expire(desk, gone)
-    old = [replace(desk.row(one), derived_ns=desk.row(one).derived_ns + 1) for one in (run, gone)]
-    desk.stores.runs.put(desk.scope, old)
-    assert desk.ask("model_calls").total == 0
-    assert desk.mark(run) == set()
+    calls = desk.ask("model_calls").total
+    desk.stores.runs.put(desk.scope, [replace(desk.row(run), derived_ns=desk.row(run).derived_ns + 1)])
+    assert desk.ask("model_calls").total == calls / 2  # that row lacks its calls
     desk.stores.cursors.set(desk.scope, "runs.form", 1)
     desk.send(*gone.spans[:2])
     list(desk.index.work(desk.scope))
-    assert figures(desk) == FIGURES | {"runs": 2, "spans": 8, "tokens": 6000, "cost": 2.4}
+    twice = {"runs": 2, "spans": 8, "model_calls": 4, "tool_calls": 2, "tokens": 6000, "cost": 2.4}
+    assert figures(desk) == FIGURES | twice
 
 
 def test_each_id_of_a_dropped_run_finds_it_and_totals_keep_it(desk, run):

@@ -7477,6 +7477,8 @@ export interface components {
             trajectory?: {
                 [key: string]: unknown;
             } | null;
+            /** Prompts */
+            prompts?: string[];
         };
         /** ExperimentTrialPage */
         ExperimentTrialPage: {
@@ -9807,6 +9809,8 @@ export interface components {
             trajectory?: {
                 [key: string]: unknown;
             } | null;
+            /** Prompts */
+            prompts?: string[];
         };
         /** NewExperimentTrials */
         NewExperimentTrials: {
