@@ -91,10 +91,7 @@ function Measured({ report }: { report: Report }) {
   if (!version || !report.labelled) {
     return (
       <Empty title="Nobody has labelled a run for this judge">
-        <p>
-          Label some under Labelling. With fifty, the agreement is known to within ten or fifteen
-          points.
-        </p>
+        <p>Label some under Labelling. With fifty, the agreement is known to within ten or fifteen points.</p>
       </Empty>
     );
   }
