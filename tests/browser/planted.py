@@ -124,6 +124,7 @@ class Planted:
             "/audit/access-log": "priced",  # first, since the visits that follow are logged too
             "/runs": "workflow",
             f"{run}?span={self.span_id}": "told",
+            f"{run}?find={self.span_id}": None,
             f"{run}/explanation": "approver",
             f"{run}/conversation": "prompt",
             f"{run}/comparison?baseline={self.good_id}": "tool",
