@@ -24,7 +24,7 @@ def test_a_replay_takes_the_place_of_the_command_that_makes_it(guarded_server, p
     page.reload()
     source, innocent = (section.get_by_role("listitem").nth(place) for place in (0, 1))
     expect(source).to_contain_text("The root cause's source: revision 7 of memory u-1/notes Tested")
-    expect(source).to_contain_text("fails 0 of 595% interval 0% to 43.4%")
+    expect(source).to_contain_text("fails 0 of 595% interval 0% to 43%")
     expect(innocent).to_contain_text("Another suspect: document kb-2 Refuted")
     expect(page.get_by_role("region", name="Causal chain")).to_contain_text("Tested by replay")
     expect(section).not_to_contain_text("--entry")

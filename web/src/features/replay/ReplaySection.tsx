@@ -1,6 +1,6 @@
 import { useState } from "react";
 import type { Explanation } from "../../api/types";
-import { label, percent } from "../../lib/format";
+import { label } from "../../lib/format";
 import { Section } from "../../ui/layout";
 import { Badge } from "../../ui/marks";
 import { Time } from "../../ui/Time";
@@ -21,6 +21,8 @@ const CAVEATS: Record<string, string> = {
 
 // Other causes lie in what a replay takes from the record, such as a decision or a lost write.
 const CHANGEABLE = ["bad_input", "model_error"];
+
+const percent = (share: number) => `${Math.round(share * 100)}%`;
 
 function ArmRow({ arm: { label, failed, scored, unscored, low, high } }: { arm: Arm }) {
   const isKnown = low !== null && high !== null;
